@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 288176; 289712 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 288176; 289355 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s_t, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,662 +59,1176 @@ RAW_ENTRY:
   mov x17, #0
 0:
   add x5, x2, #0
-  add x6, x4, #0
-  movk x6, #0x4000, lsl #48
-  movz x7, #0x1000
-  movk x7, #0x400, lsl #16
-  movz x8, #0x1040
-  movk x8, #0x480, lsl #16
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  movz x10, #0x10c0
-  movk x10, #0x580, lsl #16
-  movz x11, #0x2a
-  1: // for i0 < 42
-    .inst 0x00201085 //     0 ldz z0, [s_t+64*i0]                  products.py:15 > transposition.py:45
-    add x12, x5, #2688
+  movk x5, #0x4000, lsl #48
+  .inst 0x00201085 //     0 ldz z0,z1, [s_t]                     products.py:15 > transposition.py:45
+  add x6, x2, #2688
+  movk x6, #0x4200, lsl #48
+  .inst 0x00201086 //     2 ldz z2,z3, [s_t+2688]                products.py:15 > transposition.py:45
+  add x7, x6, #2688
+  movk x7, #0x4400, lsl #48
+  .inst 0x00201087 //     4 ldz z4,z5, [s_t+5376]                products.py:15 > transposition.py:45
+  add x8, x7, #2688
+  movk x8, #0x4600, lsl #48
+  .inst 0x00201088 //     6 ldz z6,z7, [s_t+8064]                products.py:15 > transposition.py:45
+  add x9, x8, #2688
+  movk x9, #0x4800, lsl #48
+  .inst 0x00201089 //     9 ldz z8,z9, [s_t+10752]               products.py:15 > transposition.py:45
+  add x10, x9, #2688
+  movk x10, #0x4a00, lsl #48
+  .inst 0x0020108a //    11 ldz z10,z11, [s_t+13440]             products.py:15 > transposition.py:45
+  add x11, x10, #2688
+  movk x11, #0x4c00, lsl #48
+  .inst 0x0020108b //    13 ldz z12,z13, [s_t+16128]             products.py:15 > transposition.py:45
+  add x12, x11, #2688
+  movk x12, #0xe00, lsl #48
+  .inst 0x0020108c //    15 ldz z14, [s_t+18816]                 products.py:15 > transposition.py:45
+  add x13, x2, #2
+  movk x13, #0x1000, lsl #48
+  .inst 0x0020108d //    16 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
+  add x14, x2, #2690
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //    17 ldz z18, [s_t+2690]                  products.py:15 > transposition.py:45
+  add x15, x6, #2690
+  movk x15, #0x1400, lsl #48
+  .inst 0x0020108f //    18 ldz z20, [s_t+5378]                  products.py:15 > transposition.py:45
+  add x16, x7, #2690
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 //    19 ldz z22, [s_t+8066]                  products.py:15 > transposition.py:45
+  add x5, x8, #2690
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //    20 ldz z24, [s_t+10754]                 products.py:15 > transposition.py:45
+  add x6, x5, #2688
+  movk x6, #0x1a00, lsl #48
+  .inst 0x00201086 //    21 ldz z26, [s_t+13442]                 products.py:15 > transposition.py:45
+  add x7, x6, #2688
+  movk x7, #0x1c00, lsl #48
+  .inst 0x00201087 //    22 ldz z28, [s_t+16130]                 products.py:15 > transposition.py:45
+  add x8, x7, #2688
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201088 //    23 ldz z30, [s_t+18818]                 products.py:15 > transposition.py:45
+  add x9, x2, #4
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //    24 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
+  add x10, x2, #2692
+  movk x10, #0x2200, lsl #48
+  .inst 0x0020108a //    25 ldz z34, [s_t+2692]                  products.py:15 > transposition.py:45
+  add x11, x10, #2688
+  movk x11, #0x2400, lsl #48
+  .inst 0x0020108b //    26 ldz z36, [s_t+5380]                  products.py:15 > transposition.py:45
+  add x12, x11, #2688
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //    27 ldz z38, [s_t+8068]                  products.py:15 > transposition.py:45
+  add x13, x12, #2688
+  movk x13, #0x2800, lsl #48
+  .inst 0x0020108d //    28 ldz z40, [s_t+10756]                 products.py:15 > transposition.py:45
+  add x14, x5, #2690
+  movk x14, #0x2a00, lsl #48
+  .inst 0x0020108e //    29 ldz z42, [s_t+13444]                 products.py:15 > transposition.py:45
+  add x15, x6, #2690
+  movk x15, #0x2c00, lsl #48
+  .inst 0x0020108f //    30 ldz z44, [s_t+16132]                 products.py:15 > transposition.py:45
+  add x16, x7, #2690
+  movk x16, #0x2e00, lsl #48
+  .inst 0x00201090 //    31 ldz z46, [s_t+18820]                 products.py:15 > transposition.py:45
+  add x5, x2, #6
+  movk x5, #0x3000, lsl #48
+  .inst 0x00201085 //    32 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
+  add x6, x2, #2694
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //    33 ldz z50, [s_t+2694]                  products.py:15 > transposition.py:45
+  add x7, x6, #2688
+  movk x7, #0x3400, lsl #48
+  .inst 0x00201087 //    34 ldz z52, [s_t+5382]                  products.py:15 > transposition.py:45
+  add x8, x7, #2688
+  movk x8, #0x3600, lsl #48
+  .inst 0x00201088 //    35 ldz z54, [s_t+8070]                  products.py:15 > transposition.py:45
+  add x9, x8, #2688
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 //    36 ldz z56, [s_t+10758]                 products.py:15 > transposition.py:45
+  add x10, x9, #2688
+  movk x10, #0x3a00, lsl #48
+  .inst 0x0020108a //    37 ldz z58, [s_t+13446]                 products.py:15 > transposition.py:45
+  add x11, x10, #2688
+  movk x11, #0x3c00, lsl #48
+  .inst 0x0020108b //    38 ldz z60, [s_t+16134]                 products.py:15 > transposition.py:45
+  add x12, x11, #2688
+  movk x12, #0x3e00, lsl #48
+  .inst 0x0020108c //    39 ldz z62, [s_t+18822]                 products.py:15 > transposition.py:45
+  movz x13, #0x1000
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d //    40 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  .inst 0x00201044 //    56 stx x0, [scratch]                    products.py:15 > edges.py:43
+  add x14, x13, #2048, lsl #12
+  .inst 0x0020112e //    41 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  add x15, x4, #64
+  .inst 0x0020104f //    57 stx x0, [scratch+64]                 products.py:15 > edges.py:43
+  movz x16, #0x1400
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //    42 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+  add x5, x4, #128
+  .inst 0x00201065 //    58 sty y0, [scratch+128]                products.py:15 > edges.py:43
+  movk x13, #0x580, lsl #16
+  .inst 0x0020112d //    43 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+  add x6, x4, #192
+  .inst 0x00201046 //    59 stx x0, [scratch+192]                products.py:15 > edges.py:43
+  movk x16, #0x600, lsl #16
+  .inst 0x00201130 //    44 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+  add x7, x4, #256
+  .inst 0x00201067 //    60 sty y0, [scratch+256]                products.py:15 > edges.py:43
+  add x8, x11, #2746
+  movk x8, #0xf00, lsl #48
+  .inst 0x00201088 //    45 ldz z15, [s_t+18880]                 products.py:15 > transposition.py:45
+  add x9, x16, #2048, lsl #12
+  .inst 0x00201129 //    46 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  add x10, x4, #320
+  .inst 0x0020106a //    62 sty y0, [scratch+320]                products.py:15 > edges.py:43
+  add x11, x2, #66
+  movk x11, #0x1100, lsl #48
+  .inst 0x0020108b //    47 ldz z17, [s_t+66]                    products.py:15 > transposition.py:45
+  add x12, x2, #2754
+  movk x12, #0x1300, lsl #48
+  .inst 0x0020108c //    48 ldz z19, [s_t+2754]                  products.py:15 > transposition.py:45
+  add x14, x4, #384
+  add x15, x12, #2688
+  movk x15, #0x1500, lsl #48
+  movk x16, #0x700, lsl #16
+  movk x13, #0x780, lsl #16
+  movz x5, #0x1000
+  movk x5, #0x410, lsl #16
+  add x6, x5, #2048, lsl #12
+  movz x7, #0x14
+  1: // for i0 < 20
+    .inst 0x00201130 //    49 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+    .inst 0x0020106e //    65 sty y0, [scratch+1024*i0+384]        products.py:15 > edges.py:43
+    .inst 0x0020108f //    50 ldz z21, [s_t+128*i0+5442]           products.py:15 > transposition.py:45
+    add x8, x15, #2688
+    movk x8, #0x1700, lsl #48
+    .inst 0x00201088 //    51 ldz z23, [s_t+128*i0+8130]           products.py:15 > transposition.py:45
+    .inst 0x0020112d //    52 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    add x9, x14, #64
+    .inst 0x00201049 //    68 stx x0, [scratch+1024*i0+448]        products.py:15 > edges.py:43
+    add x10, x8, #2688
+    movk x10, #0x1900, lsl #48
+    .inst 0x0020108a //    53 ldz z25, [s_t+128*i0+10818]          products.py:15 > transposition.py:45
+    add x11, x10, #2688
+    movk x11, #0x1b00, lsl #48
+    .inst 0x0020108b //    54 ldz z27, [s_t+128*i0+13506]          products.py:15 > transposition.py:45
+    add x12, x11, #2688
+    movk x12, #0x1d00, lsl #48
+    .inst 0x0020108c //    55 ldz z29, [s_t+128*i0+16194]          products.py:15 > transposition.py:45
+    add x8, x12, #2688
+    movk x8, #0x1f00, lsl #48
+    .inst 0x00201088 //    56 ldz z31, [s_t+128*i0+18882]          products.py:15 > transposition.py:45
+    sub x9, x15, #1278
+    sub x9, x9, #1, lsl #12
+    movk x9, #0x2100, lsl #48
+    .inst 0x00201089 //    57 ldz z33, [s_t+128*i0+68]             products.py:15 > transposition.py:45
+    sub x10, x15, #2686
+    movk x10, #0x2300, lsl #48
+    .inst 0x0020108a //    58 ldz z35, [s_t+128*i0+2756]           products.py:15 > transposition.py:45
+    add x11, x15, #2
+    movk x11, #0x2500, lsl #48
+    .inst 0x0020108b //    59 ldz z37, [s_t+128*i0+5444]           products.py:15 > transposition.py:45
+    add x12, x15, #2690
+    movk x12, #0x2700, lsl #48
+    .inst 0x0020108c //    60 ldz z39, [s_t+128*i0+8132]           products.py:15 > transposition.py:45
+    add x8, x12, #2688
+    movk x8, #0x2900, lsl #48
+    .inst 0x00201088 //    61 ldz z41, [s_t+128*i0+10820]          products.py:15 > transposition.py:45
+    add x9, x8, #2688
+    movk x9, #0x2b00, lsl #48
+    .inst 0x00201089 //    62 ldz z43, [s_t+128*i0+13508]          products.py:15 > transposition.py:45
+    add x10, x9, #2688
+    movk x10, #0x2d00, lsl #48
+    .inst 0x0020108a //    63 ldz z45, [s_t+128*i0+16196]          products.py:15 > transposition.py:45
+    add x11, x10, #2688
+    movk x11, #0x2f00, lsl #48
+    .inst 0x0020108b //    64 ldz z47, [s_t+128*i0+18884]          products.py:15 > transposition.py:45
+    sub x12, x15, #1276
+    sub x12, x12, #1, lsl #12
+    movk x12, #0x3100, lsl #48
+    .inst 0x0020108c //    65 ldz z49, [s_t+128*i0+70]             products.py:15 > transposition.py:45
+    sub x8, x15, #2684
+    movk x8, #0x3300, lsl #48
+    .inst 0x00201088 //    66 ldz z51, [s_t+128*i0+2758]           products.py:15 > transposition.py:45
+    add x9, x15, #4
+    movk x9, #0x3500, lsl #48
+    .inst 0x00201089 //    67 ldz z53, [s_t+128*i0+5446]           products.py:15 > transposition.py:45
+    add x10, x15, #2692
+    movk x10, #0x3700, lsl #48
+    .inst 0x0020108a //    68 ldz z55, [s_t+128*i0+8134]           products.py:15 > transposition.py:45
+    add x11, x10, #2688
+    movk x11, #0x3900, lsl #48
+    .inst 0x0020108b //    69 ldz z57, [s_t+128*i0+10822]          products.py:15 > transposition.py:45
+    add x12, x11, #2688
+    movk x12, #0x3b00, lsl #48
+    .inst 0x0020108c //    70 ldz z59, [s_t+128*i0+13510]          products.py:15 > transposition.py:45
+    add x8, x12, #2688
+    movk x8, #0x3d00, lsl #48
+    .inst 0x00201088 //    71 ldz z61, [s_t+128*i0+16198]          products.py:15 > transposition.py:45
+    add x9, x8, #2688
+    movk x9, #0x3f00, lsl #48
+    .inst 0x00201089 //    72 ldz z63, [s_t+128*i0+18886]          products.py:15 > transposition.py:45
+    .inst 0x00201125 //    73 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+    add x10, x14, #128
+    .inst 0x0020104a //    89 stx x0, [scratch+1024*i0+512]        products.py:15 > edges.py:43
+    sub x11, x15, #1218
+    sub x11, x11, #1, lsl #12
+    movk x11, #0x0, lsl #48
+    .inst 0x0020108b //    74 ldz z0, [s_t+128*i0+128]             products.py:15 > transposition.py:45
+    sub x12, x15, #2626
     movk x12, #0x200, lsl #48
-    .inst 0x0020108c //     9 ldz z2, [s_t+64*i0+2688]             products.py:15 > transposition.py:45
-    add x13, x12, #2688
-    movk x13, #0x400, lsl #48
-    .inst 0x0020108d //    10 ldz z4, [s_t+64*i0+5376]             products.py:15 > transposition.py:45
-    add x14, x13, #2688
-    movk x14, #0x600, lsl #48
-    .inst 0x0020108e //    11 ldz z6, [s_t+64*i0+8064]             products.py:15 > transposition.py:45
-    add x15, x14, #2688
-    movk x15, #0x800, lsl #48
-    .inst 0x0020108f //    12 ldz z8, [s_t+64*i0+10752]            products.py:15 > transposition.py:45
-    add x16, x15, #2688
-    movk x16, #0xa00, lsl #48
-    .inst 0x00201090 //    14 ldz z10, [s_t+64*i0+13440]           products.py:15 > transposition.py:45
-    add x12, x16, #2688
-    movk x12, #0xc00, lsl #48
-    .inst 0x0020108c //    16 ldz z12, [s_t+64*i0+16128]           products.py:15 > transposition.py:45
-    add x13, x12, #2688
-    movk x13, #0xe00, lsl #48
-    .inst 0x0020108d //    19 ldz z14, [s_t+64*i0+18816]           products.py:15 > transposition.py:45
-    add x14, x5, #2
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //    20 ldz z16, [s_t+64*i0+2]               products.py:15 > transposition.py:45
-    add x15, x5, #2690
-    movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //    21 ldz z18, [s_t+64*i0+2690]            products.py:15 > transposition.py:45
-    add x16, x15, #2688
-    movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //    22 ldz z20, [s_t+64*i0+5378]            products.py:15 > transposition.py:45
-    add x12, x16, #2688
-    movk x12, #0x1600, lsl #48
-    .inst 0x0020108c //    23 ldz z22, [s_t+64*i0+8066]            products.py:15 > transposition.py:45
-    add x13, x12, #2688
-    movk x13, #0x1800, lsl #48
-    .inst 0x0020108d //    24 ldz z24, [s_t+64*i0+10754]           products.py:15 > transposition.py:45
-    add x14, x13, #2688
-    movk x14, #0x1a00, lsl #48
-    .inst 0x0020108e //    25 ldz z26, [s_t+64*i0+13442]           products.py:15 > transposition.py:45
-    add x15, x14, #2688
-    movk x15, #0x1c00, lsl #48
-    .inst 0x0020108f //    26 ldz z28, [s_t+64*i0+16130]           products.py:15 > transposition.py:45
-    add x16, x15, #2688
-    movk x16, #0x1e00, lsl #48
-    .inst 0x00201090 //    27 ldz z30, [s_t+64*i0+18818]           products.py:15 > transposition.py:45
-    add x12, x5, #4
-    movk x12, #0x2000, lsl #48
-    .inst 0x0020108c //    28 ldz z32, [s_t+64*i0+4]               products.py:15 > transposition.py:45
-    add x13, x5, #2692
-    movk x13, #0x2200, lsl #48
-    .inst 0x0020108d //    29 ldz z34, [s_t+64*i0+2692]            products.py:15 > transposition.py:45
-    add x14, x13, #2688
-    movk x14, #0x2400, lsl #48
-    .inst 0x0020108e //    30 ldz z36, [s_t+64*i0+5380]            products.py:15 > transposition.py:45
-    add x15, x14, #2688
-    movk x15, #0x2600, lsl #48
-    .inst 0x0020108f //    31 ldz z38, [s_t+64*i0+8068]            products.py:15 > transposition.py:45
-    add x16, x15, #2688
-    movk x16, #0x2800, lsl #48
-    .inst 0x00201090 //    32 ldz z40, [s_t+64*i0+10756]           products.py:15 > transposition.py:45
-    add x12, x16, #2688
-    movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c //    33 ldz z42, [s_t+64*i0+13444]           products.py:15 > transposition.py:45
-    add x13, x12, #2688
-    movk x13, #0x2c00, lsl #48
-    .inst 0x0020108d //    34 ldz z44, [s_t+64*i0+16132]           products.py:15 > transposition.py:45
-    add x14, x13, #2688
-    movk x14, #0x2e00, lsl #48
-    .inst 0x0020108e //    35 ldz z46, [s_t+64*i0+18820]           products.py:15 > transposition.py:45
-    add x15, x5, #6
-    movk x15, #0x3000, lsl #48
-    .inst 0x0020108f //    36 ldz z48, [s_t+64*i0+6]               products.py:15 > transposition.py:45
-    add x16, x5, #2694
-    movk x16, #0x3200, lsl #48
-    .inst 0x00201090 //    37 ldz z50, [s_t+64*i0+2694]            products.py:15 > transposition.py:45
-    add x12, x16, #2688
-    movk x12, #0x3400, lsl #48
-    .inst 0x0020108c //    38 ldz z52, [s_t+64*i0+5382]            products.py:15 > transposition.py:45
-    add x13, x12, #2688
-    movk x13, #0x3600, lsl #48
-    .inst 0x0020108d //    39 ldz z54, [s_t+64*i0+8070]            products.py:15 > transposition.py:45
-    add x14, x13, #2688
-    movk x14, #0x3800, lsl #48
-    .inst 0x0020108e //    40 ldz z56, [s_t+64*i0+10758]           products.py:15 > transposition.py:45
-    add x15, x14, #2688
-    movk x15, #0x3a00, lsl #48
-    .inst 0x0020108f //    41 ldz z58, [s_t+64*i0+13446]           products.py:15 > transposition.py:45
-    add x16, x15, #2688
-    movk x16, #0x3c00, lsl #48
-    .inst 0x00201090 //    42 ldz z60, [s_t+64*i0+16134]           products.py:15 > transposition.py:45
-    add x12, x16, #2688
-    movk x12, #0x3e00, lsl #48
-    .inst 0x0020108c //    43 ldz z62, [s_t+64*i0+18822]           products.py:15 > transposition.py:45
-    .inst 0x00201127 //    44 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-    .inst 0x00201128 //    45 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-    .inst 0x00201129 //    46 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-    .inst 0x0020112a //    47 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-    .inst 0x00201046 //    61 stx x0,x1, [scratch+512*i0]          products.py:15 > edges.py:43
-    movz x13, #0x1000
-    movk x13, #0x600, lsl #16
-    .inst 0x0020112d //    48 extrv x[0] = z[0::2, 16]             products.py:15 > transposition.py:47
-    movz x14, #0x1040
-    movk x14, #0x680, lsl #16
-    .inst 0x0020112e //    49 extrv x[64] = z[0::2, 20]            products.py:15 > transposition.py:47
-    add x15, x6, #128
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020104f //    63 stx x2,x3, [scratch+512*i0+128]      products.py:15 > edges.py:43
-    movz x16, #0x1080
-    movk x16, #0x700, lsl #16
-    .inst 0x00201130 //    50 extrv x[128] = z[0::2, 24]           products.py:15 > transposition.py:47
-    movz x12, #0x10c0
-    movk x12, #0x780, lsl #16
-    .inst 0x0020112c //    51 extrv x[192] = z[0::2, 28]           products.py:15 > transposition.py:47
-    add x13, x6, #256
-    .inst 0x0020104d //    65 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
-    add x14, x15, #256
-    .inst 0x0020104e //    67 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
-    add x5, x5, #64
-    add x6, x6, #512
-  subs x11, x11, #1
-  b.ne 1b
-  movz x11, #0x38
-  2: // for i0 < 56
-    movz x5, #0x3810, lsl #16
-    .inst 0x002011c5 //  1856 mac16 z[1::2] = 0 (*) 0              products.py:15 > few_columns.py:35
-    movz x7, #0x2a
-    3: // for i1 < 42
-      movz x9, #0x2a80
-      movk x9, #0x37, lsl #16
-      movk x9, #0x1000, lsl #48
-      add x8, x1, x9
-      movz x10, #0xfc00
-      msub x8, x11, x10, x8
-      movz x6, #0x40
-      msub x8, x7, x6, x8
-      .inst 0x00201088 //  1860 ldz z16, [a+64512*i0+64*i1]          products.py:15 > few_columns.py:39
-      add x15, x8, #2688
-      movk x15, #0x1200, lsl #48
-      .inst 0x0020108f //  1861 ldz z18, [a+64512*i0+64*i1+2688]     products.py:15 > few_columns.py:39
-      add x16, x15, #2688
-      movk x16, #0x1400, lsl #48
-      .inst 0x00201090 //  1862 ldz z20, [a+64512*i0+64*i1+5376]     products.py:15 > few_columns.py:39
-      add x12, x16, #2688
-      movk x12, #0x1600, lsl #48
-      .inst 0x0020108c //  1863 ldz z22, [a+64512*i0+64*i1+8064]     products.py:15 > few_columns.py:39
-      add x13, x12, #2688
-      movk x13, #0x1800, lsl #48
-      .inst 0x0020108d //  1864 ldz z24, [a+64512*i0+64*i1+10752]    products.py:15 > few_columns.py:39
-      add x14, x13, #2688
-      movk x14, #0x1a00, lsl #48
-      .inst 0x0020108e //  1865 ldz z26, [a+64512*i0+64*i1+13440]    products.py:15 > few_columns.py:39
-      add x5, x14, #2688
-      movk x5, #0x1c00, lsl #48
-      .inst 0x00201085 //  1866 ldz z28, [a+64512*i0+64*i1+16128]    products.py:15 > few_columns.py:39
-      add x9, x5, #2688
-      movk x9, #0x1e00, lsl #48
-      .inst 0x00201089 //  1867 ldz z30, [a+64512*i0+64*i1+18816]    products.py:15 > few_columns.py:39
-      add x10, x9, #2688
-      movk x10, #0x2000, lsl #48
-      .inst 0x0020108a //  1868 ldz z32, [a+64512*i0+64*i1+21504]    products.py:15 > few_columns.py:39
-      add x6, x10, #2688
-      movk x6, #0x2200, lsl #48
-      .inst 0x00201086 //  1869 ldz z34, [a+64512*i0+64*i1+24192]    products.py:15 > few_columns.py:39
-      add x8, x6, #2688
-      movk x8, #0x2400, lsl #48
-      .inst 0x00201088 //  1870 ldz z36, [a+64512*i0+64*i1+26880]    products.py:15 > few_columns.py:39
-      add x15, x8, #2688
-      movk x15, #0x2600, lsl #48
-      .inst 0x0020108f //  1871 ldz z38, [a+64512*i0+64*i1+29568]    products.py:15 > few_columns.py:39
-      add x16, x15, #2688
-      movk x16, #0x2800, lsl #48
-      .inst 0x00201090 //  1872 ldz z40, [a+64512*i0+64*i1+32256]    products.py:15 > few_columns.py:39
-      add x12, x16, #2688
-      movk x12, #0x2a00, lsl #48
-      .inst 0x0020108c //  1873 ldz z42, [a+64512*i0+64*i1+34944]    products.py:15 > few_columns.py:39
-      add x13, x12, #2688
-      movk x13, #0x2c00, lsl #48
-      .inst 0x0020108d //  1874 ldz z44, [a+64512*i0+64*i1+37632]    products.py:15 > few_columns.py:39
-      add x14, x13, #2688
-      movk x14, #0x2e00, lsl #48
-      .inst 0x0020108e //  1875 ldz z46, [a+64512*i0+64*i1+40320]    products.py:15 > few_columns.py:39
-      add x5, x14, #2688
-      movk x5, #0x3000, lsl #48
-      .inst 0x00201085 //  1876 ldz z48, [a+64512*i0+64*i1+43008]    products.py:15 > few_columns.py:39
-      add x9, x5, #2688
-      movk x9, #0x3200, lsl #48
-      .inst 0x00201089 //  1877 ldz z50, [a+64512*i0+64*i1+45696]    products.py:15 > few_columns.py:39
-      add x10, x9, #2688
-      movk x10, #0x3400, lsl #48
-      .inst 0x0020108a //  1878 ldz z52, [a+64512*i0+64*i1+48384]    products.py:15 > few_columns.py:39
-      add x6, x10, #2688
-      movk x6, #0x3600, lsl #48
-      .inst 0x00201086 //  1879 ldz z54, [a+64512*i0+64*i1+51072]    products.py:15 > few_columns.py:39
-      add x8, x6, #2688
-      movk x8, #0x3800, lsl #48
-      .inst 0x00201088 //  1880 ldz z56, [a+64512*i0+64*i1+53760]    products.py:15 > few_columns.py:39
-      add x15, x8, #2688
-      movk x15, #0x3a00, lsl #48
-      .inst 0x0020108f //  1881 ldz z58, [a+64512*i0+64*i1+56448]    products.py:15 > few_columns.py:39
-      add x16, x15, #2688
-      movk x16, #0x3c00, lsl #48
-      .inst 0x00201090 //  1882 ldz z60, [a+64512*i0+64*i1+59136]    products.py:15 > few_columns.py:39
-      add x12, x16, #2688
-      movk x12, #0x3e00, lsl #48
-      .inst 0x0020108c //  1883 ldz z62, [a+64512*i0+64*i1+61824]    products.py:15 > few_columns.py:39
-      movz x13, #0x11c0
-      movk x13, #0x420, lsl #16
-      .inst 0x0020112d //  1884 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
-      movz x14, #0x14c0
-      movk x14, #0x400, lsl #16
-      .inst 0x0020112e //  1885 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
-      movz x9, #0x5410
-      movk x9, #0x400, lsl #48
-      add x5, x4, x9
-      movz x10, #0x200
-      msub x5, x7, x10, x5
-      .inst 0x00201025 //  1874 ldy y4, [scratch+512*i1+16]          products.py:15 > few_columns.py:41
-      movz x6, #0x1140
-      movk x6, #0x460, lsl #16
-      .inst 0x00201126 //  1886 extrv x[320] = z[0::2, 3]            products.py:15 > few_columns.py:42
-      movz x8, #0x1540
-      movk x8, #0x440, lsl #16
-      .inst 0x00201128 //  1887 extrv y[320] = z[0::2, 2]            products.py:15 > few_columns.py:41
-      sub x15, x5, #16
-      movk x15, #0x0, lsl #48
-      .inst 0x0020100f //  1876 ldx x0, [scratch+512*i1]             products.py:15 > few_columns.py:42
-      movz x16, #0x1440
-      movk x16, #0x480, lsl #16
-      .inst 0x00201130 //  1888 extrv y[64] = z[0::2, 4]             products.py:15 > few_columns.py:41
-      add x12, x5, #64
-      movk x12, #0x200, lsl #48
-      .inst 0x0020102c //  1877 ldy y2, [scratch+512*i1+80]          products.py:15 > few_columns.py:41
-      movz x13, #0x10c0
-      movk x13, #0x4a0, lsl #16
-      .inst 0x0020112d //  1889 extrv x[192] = z[0::2, 5]            products.py:15 > few_columns.py:42
-      add x14, x5, #16
-      movk x14, #0x600, lsl #48
-      .inst 0x0020100e //  1879 ldx x6, [scratch+512*i1+32]          products.py:15 > few_columns.py:42
-      add x9, x14, #16
-      .inst 0x00201029 //  1881 ldy y6, [scratch+512*i1+48]          products.py:15 > few_columns.py:41
-      movz x10, #0x1040
-      movk x10, #0x4e0, lsl #16
-      .inst 0x0020112a //  1890 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
-      movz x5, #0x15c0
-      movk x5, #0x4c0, lsl #16
-      .inst 0x00201125 //  1891 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-      movz x6, #0x40d0
-      movk x6, #0x17, lsl #16
-      .inst 0x002011c6 //  1901 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-      sub x8, x12, #16
-      movk x8, #0x400, lsl #48
-      .inst 0x00201008 //  1883 ldx x4, [scratch+512*i1+64]          products.py:15 > few_columns.py:42
-      add x15, x15, #112
-      .inst 0x0020102f //  1884 ldy y0, [scratch+512*i1+112]         products.py:15 > few_columns.py:41
-      add x16, x12, #16
-      .inst 0x00201010 //  1886 ldx x2, [scratch+512*i1+96]          products.py:15 > few_columns.py:42
-      movz x12, #0x11c0
-      movk x12, #0x520, lsl #16
-      .inst 0x0020112c //  1892 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
-      movz x13, #0x14c0
-      movk x13, #0x500, lsl #16
-      .inst 0x0020112d //  1893 extrv y[192] = z[0::2, 8]            products.py:15 > few_columns.py:41
-      movz x14, #0x4150
-      movk x14, #0x15, lsl #16
-      .inst 0x002011ce //  1905 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-      add x9, x8, #80
-      .inst 0x00201029 //  1888 ldy y4, [scratch+512*i1+144]         products.py:15 > few_columns.py:41
-      movz x10, #0x1140
-      movk x10, #0x560, lsl #16
-      .inst 0x0020112a //  1894 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
-      movz x5, #0x1540
-      movk x5, #0x540, lsl #16
-      .inst 0x00201125 //  1895 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
-      movz x8, #0x4050
-      movk x8, #0x13, lsl #16
-      .inst 0x002011c8 //  1909 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-      add x15, x15, #16
-      movz x16, #0x1440
-      movk x16, #0x580, lsl #16
-      movz x12, #0x41d0
-      movk x12, #0x11, lsl #16
-      movz x13, #0x2
-      4: // for i2 < 2
-        .inst 0x0020100f //  1890 ldx x0, [scratch+512*i1+128*i2+128]  products.py:15 > few_columns.py:42
-        .inst 0x00201130 //  1896 extrv y[64] = z[0::2, 12] ...        products.py:15 > few_columns.py:41
-        add x9, x15, #80
-        movk x9, #0x200, lsl #48
-        .inst 0x00201029 //  1891 ldy y2, [scratch+512*i1+128*i2+208]  products.py:15 > few_columns.py:41
-        add x10, x16, #3200
-        add x10, x10, #511, lsl #12
-        .inst 0x0020112a //  1897 extrv x[192] = z[0::2, 13] ...       products.py:15 > few_columns.py:42
-        add x5, x15, #32
-        movk x5, #0x600, lsl #48
-        .inst 0x00201005 //  1893 ldx x6, [scratch+512*i1+128*i2+160]  products.py:15 > few_columns.py:42
-        .inst 0x002011cc //  1913 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-        add x9, x5, #16
-        .inst 0x00201029 //  1895 ldy y6, [scratch+512*i1+128*i2+176]  products.py:15 > few_columns.py:41
-        add x10, x16, #3072
-        add x10, x10, #1535, lsl #12
-        .inst 0x0020112a //  1898 extrv x[64] = z[0::2, 15] ...        products.py:15 > few_columns.py:42
-        add x5, x16, #384
-        add x5, x5, #1024, lsl #12
-        .inst 0x00201125 //  1899 extrv y[448] = z[0::2, 14] ...       products.py:15 > few_columns.py:41
-        .inst 0x002011c6 //  1917 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-        add x9, x15, #64
-        movk x9, #0x400, lsl #48
-        .inst 0x00201009 //  1897 ldx x4, [scratch+512*i1+128*i2+192]  products.py:15 > few_columns.py:42
-        add x10, x15, #112
-        .inst 0x0020102a //  1898 ldy y0, [scratch+512*i1+128*i2+240]  products.py:15 > few_columns.py:41
-        add x5, x15, #96
-        movk x5, #0x200, lsl #48
-        .inst 0x00201005 //  1900 ldx x2, [scratch+512*i1+128*i2+224]  products.py:15 > few_columns.py:42
-        add x9, x16, #3456
-        add x9, x9, #2559, lsl #12
-        .inst 0x00201129 //  1900 extrv x[448] = z[0::2, 17] ...       products.py:15 > few_columns.py:42
-        add x10, x16, #128
-        add x10, x10, #2048, lsl #12
-        .inst 0x0020112a //  1921 extrv y[192] = z[0::2, 16] ...       products.py:15 > few_columns.py:41
-        movz x14, #0x4150
-        movk x14, #0x15, lsl #16
-        .inst 0x002011ce //  1922 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-        add x5, x15, #144
-        movk x5, #0x400, lsl #48
-        .inst 0x00201025 //  1902 ldy y4, [scratch+512*i1+128*i2+272]  products.py:15 > few_columns.py:41
-        add x9, x16, #3328
-        add x9, x9, #3583, lsl #12
-        .inst 0x00201129 //  1926 extrv x[320] = z[0::2, 19] ...       products.py:15 > few_columns.py:42
-        add x10, x16, #256
-        add x10, x10, #3072, lsl #12
-        .inst 0x0020112a //  1927 extrv y[320] = z[0::2, 18] ...       products.py:15 > few_columns.py:41
-        movz x8, #0x4050
-        movk x8, #0x13, lsl #16
-        .inst 0x002011c8 //  1928 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-        add x15, x15, #128
-        movz x5, #0x100, lsl #16
-        add x16, x16, x5
-      subs x13, x13, #1
-      b.ne 4b
-      add x13, x4, #1408
-      add x13, x13, #5, lsl #12
-      movz x15, #0x200
-      msub x13, x7, x15, x13
-      .inst 0x0020100d //  1929 ldx x0, [scratch+512*i1+384]         products.py:15 > few_columns.py:42
-      movz x16, #0x1440
-      movk x16, #0x780, lsl #16
-      .inst 0x00201130 //  1956 extrv y[64] = z[0::2, 28]            products.py:15 > few_columns.py:41
-      add x9, x13, #80
-      movk x9, #0x200, lsl #48
-      .inst 0x00201029 //  1933 ldy y2, [scratch+512*i1+464]         products.py:15 > few_columns.py:41
-      movz x10, #0x10c0
-      movk x10, #0x7a0, lsl #16
-      .inst 0x0020112a //  1957 extrv x[192] = z[0::2, 29]           products.py:15 > few_columns.py:42
-      add x5, x13, #32
-      movk x5, #0x600, lsl #48
-      .inst 0x00201005 //  1935 ldx x6, [scratch+512*i1+416]         products.py:15 > few_columns.py:42
-      .inst 0x002011cc //  1958 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-      add x15, x5, #16
-      .inst 0x0020102f //  1937 ldy y6, [scratch+512*i1+432]         products.py:15 > few_columns.py:41
-      movz x13, #0x1040
-      movk x13, #0x7e0, lsl #16
-      .inst 0x0020112d //  1962 extrv x[64] = z[0::2, 31]            products.py:15 > few_columns.py:42
-      movz x16, #0x15c0
-      movk x16, #0x7c0, lsl #16
-      .inst 0x00201130 //  1963 extrv y[448] = z[0::2, 30]           products.py:15 > few_columns.py:41
-      .inst 0x002011c6 //  1964 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-      add x9, x5, #32
-      movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  1941 ldx x4, [scratch+512*i1+448]         products.py:15 > few_columns.py:42
-      add x10, x5, #80
-      movk x10, #0x0, lsl #48
-      .inst 0x0020102a //  1942 ldy y0, [scratch+512*i1+496]         products.py:15 > few_columns.py:41
-      add x5, x5, #64
-      movk x5, #0x200, lsl #48
-      .inst 0x00201005 //  1944 ldx x2, [scratch+512*i1+480]         products.py:15 > few_columns.py:42
-      .inst 0x002011ce //  1968 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-      .inst 0x002011c8 //  1973 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-      .inst 0x002011cc //  1979 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-    subs x7, x7, #1
-    b.ne 3b
-    movz x7, #0x10c0
-    movk x7, #0x730, lsl #16
-    .inst 0x00201127 //  6909 extrv x[192] = z[1::2, 25]           products.py:15 > few_columns.py:44
-    movz x15, #0x1080
-    movk x15, #0x750, lsl #16
-    .inst 0x0020112f //  6910 extrv x[128] = z[1::2, 26]           products.py:15 > few_columns.py:44
-    sub x13, x13, #1792, lsl #12
-    .inst 0x0020112d //  6911 extrv x[64] = z[1::2, 27]            products.py:15 > few_columns.py:44
-    movz x16, #0x1580
-    movk x16, #0x790, lsl #16
-    .inst 0x00201130 //  6912 extrv y[384] = z[1::2, 28]           products.py:15 > few_columns.py:44
-    movz x6, #0x1540
-    movk x6, #0x7b0, lsl #16
-    .inst 0x00201126 //  6913 extrv y[320] = z[1::2, 29]           products.py:15 > few_columns.py:44
-    movz x9, #0x1400
-    movk x9, #0x7d0, lsl #16
-    .inst 0x00201129 //  6914 extrv y[0] = z[1::2, 30]             products.py:15 > few_columns.py:44
-    movz x10, #0x14c0
-    movk x10, #0x7f0, lsl #16
-    .inst 0x0020112a //  6915 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-    movz x5, #0x1140
-    movk x5, #0x710, lsl #16
-    .inst 0x00201125 //  6916 extrv x[320] = z[1::2, 24]           products.py:15 > few_columns.py:44
-    movz x14, #0x333, lsl #16
-    movk x14, #0x5, lsl #32
-    movk x14, #0x1, lsl #48
-    .inst 0x0020124e //  6925 vecint z[51] += x[192] + 0           products.py:15 > few_columns.py:44
-    add x8, x14, #496, lsl #12
-    .inst 0x00201248 //  6926 vecint z[53] += x[128] + 0           products.py:15 > few_columns.py:44
-    add x12, x14, #992, lsl #12
-    .inst 0x0020124c //  6927 vecint z[55] += x[64] + 0            products.py:15 > few_columns.py:44
-    movk x14, #0x180
-    movk x14, #0x390, lsl #16
-    movk x14, #0x4, lsl #32
-    .inst 0x0020124e //  6928 vecint z[57] += 0 + y[384]           products.py:15 > few_columns.py:44
-    add x7, x14, #4032
-    add x7, x7, #511, lsl #12
-    .inst 0x00201247 //  6929 vecint z[59] += 0 + y[320]           products.py:15 > few_columns.py:44
-    movk x8, #0x3d0, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 //  6930 vecint z[61] += 0 + y[0]             products.py:15 > few_columns.py:44
-    add x15, x8, #192
-    add x15, x15, #512, lsl #12
-    .inst 0x0020124f //  6931 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-    sub x13, x12, #1472, lsl #12
-    .inst 0x0020124d //  6932 vecint z[49] += x[320] + 0           products.py:15 > few_columns.py:44
-    movz x6, #0x69c0
-    movk x6, #0x3300, lsl #48
-    add x16, x4, x6
-    movz x9, #0x30
-    msub x16, x11, x9, x16
-    .inst 0x002010b0 //  6935 stz z51, [scratch+48*i0+24384]       products.py:15 > few_columns.py:16
-    add x10, x16, #2752
-    movk x10, #0x3500, lsl #48
-    .inst 0x002010aa //  6936 stz z53, [scratch+48*i0+27136]       products.py:15 > few_columns.py:16
-    add x5, x10, #2752
-    movk x5, #0x3700, lsl #48
-    .inst 0x002010a5 //  6937 stz z55, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
-    add x12, x5, #2752
-    movk x12, #0x3900, lsl #48
-    .inst 0x002010ac //  6938 stz z57, [scratch+48*i0+32640]       products.py:15 > few_columns.py:16
-    add x14, x12, #2752
-    movk x14, #0x3b00, lsl #48
-    .inst 0x002010ae //  6939 stz z59, [scratch+48*i0+35392]       products.py:15 > few_columns.py:16
-    add x7, x14, #2752
-    movk x7, #0x3d00, lsl #48
-    .inst 0x002010a7 //  6940 stz z61, [scratch+48*i0+38144]       products.py:15 > few_columns.py:16
-    add x8, x7, #2752
-    movk x8, #0x3f00, lsl #48
-    .inst 0x002010a8 //  6941 stz z63, [scratch+48*i0+40896]       products.py:15 > few_columns.py:16
-    sub x15, x16, #2752
-    movk x15, #0x3100, lsl #48
-    .inst 0x002010af //  6942 stz z49, [scratch+48*i0+21632]       products.py:15 > few_columns.py:16
-  subs x11, x11, #1
-  b.ne 2b
-  add x11, x4, #1152
-  add x11, x11, #5, lsl #12
-  add x13, x3, #0
-  movk x13, #0x100, lsl #48
-  add x6, x0, #0
-  movk x6, #0x100, lsl #48
-  movz x9, #0x1000
-  movk x9, #0x400, lsl #16
-  movz x16, #0x10, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  add x10, x16, #0
-  movk x10, #0x111, lsl #16
-  movz x5, #0x2a
-  5: // for i0 < 42
-    .inst 0x0020108b // 286608 ldz z0, [scratch+64*i0+21632]        products.py:15 > transposition.py:45
-    add x12, x11, #2752
-    movk x12, #0x200, lsl #48
-    .inst 0x0020108c // 286609 ldz z2, [scratch+64*i0+24384]        products.py:15 > transposition.py:45
-    add x14, x12, #2752
-    movk x14, #0x400, lsl #48
-    .inst 0x0020108e // 286618 ldz z4, [scratch+64*i0+27136]        products.py:15 > transposition.py:45
-    add x7, x14, #2752
-    movk x7, #0x600, lsl #48
-    .inst 0x00201087 // 286619 ldz z6, [scratch+64*i0+29888]        products.py:15 > transposition.py:45
-    add x8, x7, #2752
+    .inst 0x0020108c //    75 ldz z2, [s_t+128*i0+2816]            products.py:15 > transposition.py:45
+    .inst 0x00201126 //    76 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+    add x8, x14, #192
+    .inst 0x00201048 //    92 stx x0, [scratch+1024*i0+576]        products.py:15 > edges.py:43
+    add x9, x15, #62
+    movk x9, #0x400, lsl #48
+    .inst 0x00201089 //    77 ldz z4, [s_t+128*i0+5504]            products.py:15 > transposition.py:45
+    movz x10, #0x1400
+    movk x10, #0x510, lsl #16
+    .inst 0x0020112a //    78 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+    add x11, x14, #256
+    .inst 0x0020106b //    94 sty y0, [scratch+1024*i0+640]        products.py:15 > edges.py:43
+    add x12, x15, #2750
+    movk x12, #0x600, lsl #48
+    .inst 0x0020108c //    79 ldz z6, [s_t+128*i0+8192]            products.py:15 > transposition.py:45
+    add x8, x12, #2688
     movk x8, #0x800, lsl #48
-    .inst 0x00201088 // 286620 ldz z8, [scratch+64*i0+32640]        products.py:15 > transposition.py:45
-    add x15, x8, #2752
-    movk x15, #0xa00, lsl #48
-    .inst 0x0020108f // 286621 ldz z10, [scratch+64*i0+35392]       products.py:15 > transposition.py:45
-    add x12, x15, #2752
+    .inst 0x00201088 //    80 ldz z8, [s_t+128*i0+10880]           products.py:15 > transposition.py:45
+    movz x9, #0x1000
+    movk x9, #0x590, lsl #16
+    .inst 0x00201129 //    81 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+    add x10, x14, #320
+    .inst 0x0020104a //    97 stx x0, [scratch+1024*i0+704]        products.py:15 > edges.py:43
+    add x11, x8, #2688
+    movk x11, #0xa00, lsl #48
+    .inst 0x0020108b //    82 ldz z10, [s_t+128*i0+13568]          products.py:15 > transposition.py:45
+    add x12, x11, #2688
     movk x12, #0xc00, lsl #48
-    .inst 0x0020108c // 286622 ldz z12, [scratch+64*i0+38144]       products.py:15 > transposition.py:45
-    add x14, x12, #2752
-    movk x14, #0xe00, lsl #48
-    .inst 0x0020108e // 286623 ldz z14, [scratch+64*i0+40896]       products.py:15 > transposition.py:45
-    add x7, x11, #2
-    movk x7, #0x1000, lsl #48
-    .inst 0x00201087 // 286624 ldz z16, [scratch+64*i0+21634]       products.py:15 > transposition.py:45
-    add x8, x11, #2754
-    movk x8, #0x1200, lsl #48
-    .inst 0x00201088 // 286625 ldz z18, [scratch+64*i0+24386]       products.py:15 > transposition.py:45
-    add x15, x8, #2752
-    movk x15, #0x1400, lsl #48
-    .inst 0x0020108f // 286626 ldz z20, [scratch+64*i0+27138]       products.py:15 > transposition.py:45
-    add x12, x15, #2752
-    movk x12, #0x1600, lsl #48
-    .inst 0x0020108c // 286627 ldz z22, [scratch+64*i0+29890]       products.py:15 > transposition.py:45
-    add x14, x12, #2752
-    movk x14, #0x1800, lsl #48
-    .inst 0x0020108e // 286628 ldz z24, [scratch+64*i0+32642]       products.py:15 > transposition.py:45
-    add x7, x14, #2752
-    movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 // 286629 ldz z26, [scratch+64*i0+35394]       products.py:15 > transposition.py:45
-    add x8, x7, #2752
+    .inst 0x0020108c //    83 ldz z12, [s_t+128*i0+16256]          products.py:15 > transposition.py:45
+    sub x8, x16, #3840, lsl #12
+    .inst 0x00201128 //    84 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    add x9, x14, #384
+    .inst 0x00201069 //   100 sty y0, [scratch+1024*i0+768]        products.py:15 > edges.py:43
+    add x10, x12, #2688
+    movk x10, #0xe00, lsl #48
+    .inst 0x0020108a //    85 ldz z14, [s_t+128*i0+18944]          products.py:15 > transposition.py:45
+    sub x11, x16, #1792, lsl #12
+    .inst 0x0020112b //    86 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+    add x12, x14, #448
+    .inst 0x0020106c //   102 sty y0, [scratch+1024*i0+832]        products.py:15 > edges.py:43
+    sub x8, x15, #1216
+    sub x8, x8, #1, lsl #12
+    movk x8, #0x1000, lsl #48
+    .inst 0x00201088 //    87 ldz z16, [s_t+128*i0+130]            products.py:15 > transposition.py:45
+    sub x9, x15, #2624
+    movk x9, #0x1200, lsl #48
+    .inst 0x00201089 //    88 ldz z18, [s_t+128*i0+2818]           products.py:15 > transposition.py:45
+    add x10, x16, #256, lsl #12
+    .inst 0x0020112a //    89 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+    add x11, x14, #512
+    .inst 0x0020106b //   105 sty y0, [scratch+1024*i0+896]        products.py:15 > edges.py:43
+    add x12, x15, #64
+    movk x12, #0x1400, lsl #48
+    .inst 0x0020108c //    90 ldz z20, [s_t+128*i0+5506]           products.py:15 > transposition.py:45
+    add x8, x15, #2752
+    movk x8, #0x1600, lsl #48
+    .inst 0x00201088 //    91 ldz z22, [s_t+128*i0+8194]           products.py:15 > transposition.py:45
+    add x9, x13, #256, lsl #12
+    .inst 0x00201129 //    92 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+    add x10, x14, #576
+    .inst 0x0020104a //   108 stx x0, [scratch+1024*i0+960]        products.py:15 > edges.py:43
+    add x11, x8, #2688
+    movk x11, #0x1800, lsl #48
+    .inst 0x0020108b //    93 ldz z24, [s_t+128*i0+10882]          products.py:15 > transposition.py:45
+    add x12, x11, #2688
+    movk x12, #0x1a00, lsl #48
+    .inst 0x0020108c //    94 ldz z26, [s_t+128*i0+13570]          products.py:15 > transposition.py:45
+    add x8, x12, #2688
     movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 // 286630 ldz z28, [scratch+64*i0+38146]       products.py:15 > transposition.py:45
-    add x15, x8, #2752
-    movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f // 286631 ldz z30, [scratch+64*i0+40898]       products.py:15 > transposition.py:45
-    add x12, x11, #4
-    movk x12, #0x2000, lsl #48
-    .inst 0x0020108c // 286632 ldz z32, [scratch+64*i0+21636]       products.py:15 > transposition.py:45
-    add x14, x11, #2756
-    movk x14, #0x2200, lsl #48
-    .inst 0x0020108e // 286633 ldz z34, [scratch+64*i0+24388]       products.py:15 > transposition.py:45
-    add x7, x14, #2752
-    movk x7, #0x2400, lsl #48
-    .inst 0x00201087 // 286634 ldz z36, [scratch+64*i0+27140]       products.py:15 > transposition.py:45
-    add x8, x7, #2752
+    .inst 0x00201088 //    95 ldz z28, [s_t+128*i0+16258]          products.py:15 > transposition.py:45
+    add x9, x8, #2688
+    movk x9, #0x1e00, lsl #48
+    .inst 0x00201089 //    96 ldz z30, [s_t+128*i0+18946]          products.py:15 > transposition.py:45
+    sub x10, x15, #1214
+    sub x10, x10, #1, lsl #12
+    movk x10, #0x2000, lsl #48
+    .inst 0x0020108a //    97 ldz z32, [s_t+128*i0+132]            products.py:15 > transposition.py:45
+    sub x11, x15, #2622
+    movk x11, #0x2200, lsl #48
+    .inst 0x0020108b //    98 ldz z34, [s_t+128*i0+2820]           products.py:15 > transposition.py:45
+    add x12, x15, #66
+    movk x12, #0x2400, lsl #48
+    .inst 0x0020108c //    99 ldz z36, [s_t+128*i0+5508]           products.py:15 > transposition.py:45
+    add x8, x15, #2754
     movk x8, #0x2600, lsl #48
-    .inst 0x00201088 // 286635 ldz z38, [scratch+64*i0+29892]       products.py:15 > transposition.py:45
-    add x15, x8, #2752
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f // 286636 ldz z40, [scratch+64*i0+32644]       products.py:15 > transposition.py:45
-    add x12, x15, #2752
-    movk x12, #0x2a00, lsl #48
-    .inst 0x0020108c // 286637 ldz z42, [scratch+64*i0+35396]       products.py:15 > transposition.py:45
-    add x14, x12, #2752
-    movk x14, #0x2c00, lsl #48
-    .inst 0x0020108e // 286638 ldz z44, [scratch+64*i0+38148]       products.py:15 > transposition.py:45
-    add x7, x14, #2752
-    movk x7, #0x2e00, lsl #48
-    .inst 0x00201087 // 286639 ldz z46, [scratch+64*i0+40900]       products.py:15 > transposition.py:45
-    add x8, x11, #6
+    .inst 0x00201088 //   100 ldz z38, [s_t+128*i0+8196]           products.py:15 > transposition.py:45
+    add x9, x8, #2688
+    movk x9, #0x2800, lsl #48
+    .inst 0x00201089 //   101 ldz z40, [s_t+128*i0+10884]          products.py:15 > transposition.py:45
+    add x10, x9, #2688
+    movk x10, #0x2a00, lsl #48
+    .inst 0x0020108a //   102 ldz z42, [s_t+128*i0+13572]          products.py:15 > transposition.py:45
+    add x11, x10, #2688
+    movk x11, #0x2c00, lsl #48
+    .inst 0x0020108b //   103 ldz z44, [s_t+128*i0+16260]          products.py:15 > transposition.py:45
+    add x12, x11, #2688
+    movk x12, #0x2e00, lsl #48
+    .inst 0x0020108c //   104 ldz z46, [s_t+128*i0+18948]          products.py:15 > transposition.py:45
+    sub x8, x15, #1212
+    sub x8, x8, #1, lsl #12
     movk x8, #0x3000, lsl #48
-    .inst 0x00201088 // 286640 ldz z48, [scratch+64*i0+21638]       products.py:15 > transposition.py:45
-    add x15, x11, #2758
-    movk x15, #0x3200, lsl #48
-    .inst 0x0020108f // 286641 ldz z50, [scratch+64*i0+24390]       products.py:15 > transposition.py:45
-    add x12, x15, #2752
-    movk x12, #0x3400, lsl #48
-    .inst 0x0020108c // 286642 ldz z52, [scratch+64*i0+27142]       products.py:15 > transposition.py:45
-    add x14, x12, #2752
-    movk x14, #0x3600, lsl #48
-    .inst 0x0020108e // 286643 ldz z54, [scratch+64*i0+29894]       products.py:15 > transposition.py:45
-    add x7, x14, #2752
-    movk x7, #0x3800, lsl #48
-    .inst 0x00201087 // 286644 ldz z56, [scratch+64*i0+32646]       products.py:15 > transposition.py:45
-    add x8, x7, #2752
+    .inst 0x00201088 //   105 ldz z48, [s_t+128*i0+134]            products.py:15 > transposition.py:45
+    sub x9, x15, #2620
+    movk x9, #0x3200, lsl #48
+    .inst 0x00201089 //   106 ldz z50, [s_t+128*i0+2822]           products.py:15 > transposition.py:45
+    add x10, x15, #68
+    movk x10, #0x3400, lsl #48
+    .inst 0x0020108a //   107 ldz z52, [s_t+128*i0+5510]           products.py:15 > transposition.py:45
+    add x11, x15, #2756
+    movk x11, #0x3600, lsl #48
+    .inst 0x0020108b //   108 ldz z54, [s_t+128*i0+8198]           products.py:15 > transposition.py:45
+    add x12, x11, #2688
+    movk x12, #0x3800, lsl #48
+    .inst 0x0020108c //   109 ldz z56, [s_t+128*i0+10886]          products.py:15 > transposition.py:45
+    add x8, x12, #2688
     movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 // 286645 ldz z58, [scratch+64*i0+35398]       products.py:15 > transposition.py:45
-    add x15, x8, #2752
-    movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f // 286646 ldz z60, [scratch+64*i0+38150]       products.py:15 > transposition.py:45
-    add x12, x15, #2752
-    movk x12, #0x3e00, lsl #48
-    .inst 0x0020108c // 286647 ldz z62, [scratch+64*i0+40902]       products.py:15 > transposition.py:45
-    .inst 0x00201129 // 286648 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    .inst 0x00201088 //   110 ldz z58, [s_t+128*i0+13574]          products.py:15 > transposition.py:45
+    add x9, x8, #2688
+    movk x9, #0x3c00, lsl #48
+    .inst 0x00201089 //   111 ldz z60, [s_t+128*i0+16262]          products.py:15 > transposition.py:45
+    add x10, x9, #2688
+    movk x10, #0x3e00, lsl #48
+    .inst 0x0020108a //   112 ldz z62, [s_t+128*i0+18950]          products.py:15 > transposition.py:45
+    sub x11, x5, #256, lsl #12
+    .inst 0x0020112b //   113 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    add x12, x14, #640
+    .inst 0x0020104c //   129 stx x0, [scratch+1024*i0+1024]       products.py:15 > edges.py:43
+    sub x8, x15, #1154
+    sub x8, x8, #1, lsl #12
+    movk x8, #0x100, lsl #48
+    .inst 0x00201088 //   114 ldz z1, [s_t+128*i0+192]             products.py:15 > transposition.py:45
+    sub x9, x15, #2562
+    movk x9, #0x300, lsl #48
+    .inst 0x00201089 //   115 ldz z3, [s_t+128*i0+2880]            products.py:15 > transposition.py:45
+    add x10, x5, #1792, lsl #12
+    .inst 0x0020112a //   116 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    add x11, x14, #704
+    .inst 0x0020104b //   132 stx x0, [scratch+1024*i0+1088]       products.py:15 > edges.py:43
+    add x12, x15, #126
+    movk x12, #0x500, lsl #48
+    .inst 0x0020108c //   117 ldz z5, [s_t+128*i0+5568]            products.py:15 > transposition.py:45
+    movz x8, #0x1400
+    movk x8, #0x500, lsl #16
+    .inst 0x00201128 //   118 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+    add x9, x14, #768
+    .inst 0x00201069 //   134 sty y0, [scratch+1024*i0+1152]       products.py:15 > edges.py:43
+    add x10, x15, #2814
+    movk x10, #0x700, lsl #48
+    .inst 0x0020108a //   119 ldz z7, [s_t+128*i0+8256]            products.py:15 > transposition.py:45
+    add x11, x10, #2688
+    movk x11, #0x900, lsl #48
+    .inst 0x0020108b //   120 ldz z9, [s_t+128*i0+10944]           products.py:15 > transposition.py:45
+    add x12, x6, #3840, lsl #12
+    .inst 0x0020112c //   121 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+    add x8, x14, #832
+    .inst 0x00201048 //   137 stx x0, [scratch+1024*i0+1216]       products.py:15 > edges.py:43
+    add x9, x11, #2688
+    movk x9, #0xb00, lsl #48
+    .inst 0x00201089 //   122 ldz z11, [s_t+128*i0+13632]          products.py:15 > transposition.py:45
+    add x10, x9, #2688
+    movk x10, #0xd00, lsl #48
+    .inst 0x0020108a //   123 ldz z13, [s_t+128*i0+16320]          products.py:15 > transposition.py:45
+    movz x11, #0x1400
+    movk x11, #0x600, lsl #16
+    .inst 0x0020112b //   124 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    add x12, x14, #896
+    .inst 0x0020106c //   140 sty y0, [scratch+1024*i0+1280]       products.py:15 > edges.py:43
+    add x8, x10, #2688
+    movk x8, #0xf00, lsl #48
+    .inst 0x00201088 //   125 ldz z15, [s_t+128*i0+19008]          products.py:15 > transposition.py:45
+    sub x9, x16, #2048, lsl #12
+    .inst 0x00201129 //   126 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    add x10, x14, #960
+    .inst 0x0020106a //   142 sty y0, [scratch+1024*i0+1344]       products.py:15 > edges.py:43
+    sub x11, x15, #1152
+    sub x11, x11, #1, lsl #12
+    movk x11, #0x1100, lsl #48
+    .inst 0x0020108b //   127 ldz z17, [s_t+128*i0+194]            products.py:15 > transposition.py:45
+    sub x12, x15, #2560
+    movk x12, #0x1300, lsl #48
+    .inst 0x0020108c //   128 ldz z19, [s_t+128*i0+2882]           products.py:15 > transposition.py:45
+    add x14, x14, #1024
+    add x15, x15, #128
+  subs x7, x7, #1
+  b.ne 1b
+  .inst 0x00201130 //  1649 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+  add x7, x4, #384
+  add x7, x7, #5, lsl #12
+  .inst 0x00201067 //  1665 sty y0, [scratch+20864]              products.py:15 > edges.py:43
+  add x14, x2, #3906
+  add x14, x14, #1, lsl #12
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e //  1650 ldz z21, [s_t+8002]                  products.py:15 > transposition.py:45
+  add x15, x14, #2688
+  movk x15, #0x1700, lsl #48
+  .inst 0x0020108f //  1651 ldz z23, [s_t+10690]                 products.py:15 > transposition.py:45
+  .inst 0x0020112d //  1652 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  add x8, x7, #64
+  .inst 0x00201048 //  1668 stx x0, [scratch+20928]              products.py:15 > edges.py:43
+  add x9, x15, #2688
+  movk x9, #0x1900, lsl #48
+  .inst 0x00201089 //  1653 ldz z25, [s_t+13378]                 products.py:15 > transposition.py:45
+  add x10, x9, #2688
+  movk x10, #0x1b00, lsl #48
+  .inst 0x0020108a //  1654 ldz z27, [s_t+16066]                 products.py:15 > transposition.py:45
+  add x11, x10, #2688
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b //  1655 ldz z29, [s_t+18754]                 products.py:15 > transposition.py:45
+  add x12, x11, #2688
+  movk x12, #0x1f00, lsl #48
+  .inst 0x0020108c //  1656 ldz z31, [s_t+21442]                 products.py:15 > transposition.py:45
+  add x16, x2, #2628
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //  1657 ldz z33, [s_t+2628]                  products.py:15 > transposition.py:45
+  add x7, x16, #2688
+  movk x7, #0x2300, lsl #48
+  .inst 0x00201087 //  1658 ldz z35, [s_t+5316]                  products.py:15 > transposition.py:45
+  add x14, x14, #2
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e //  1659 ldz z37, [s_t+8004]                  products.py:15 > transposition.py:45
+  add x15, x14, #2688
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f //  1660 ldz z39, [s_t+10692]                 products.py:15 > transposition.py:45
+  add x13, x9, #2
+  movk x13, #0x2900, lsl #48
+  .inst 0x0020108d //  1661 ldz z41, [s_t+13380]                 products.py:15 > transposition.py:45
+  add x8, x9, #2690
+  movk x8, #0x2b00, lsl #48
+  .inst 0x00201088 //  1662 ldz z43, [s_t+16068]                 products.py:15 > transposition.py:45
+  add x9, x8, #2688
+  movk x9, #0x2d00, lsl #48
+  .inst 0x00201089 //  1663 ldz z45, [s_t+18756]                 products.py:15 > transposition.py:45
+  add x10, x9, #2688
+  movk x10, #0x2f00, lsl #48
+  .inst 0x0020108a //  1664 ldz z47, [s_t+21444]                 products.py:15 > transposition.py:45
+  add x11, x2, #2630
+  movk x11, #0x3100, lsl #48
+  .inst 0x0020108b //  1665 ldz z49, [s_t+2630]                  products.py:15 > transposition.py:45
+  add x12, x11, #2688
+  movk x12, #0x3300, lsl #48
+  .inst 0x0020108c //  1666 ldz z51, [s_t+5318]                  products.py:15 > transposition.py:45
+  add x16, x7, #2690
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //  1667 ldz z53, [s_t+8006]                  products.py:15 > transposition.py:45
+  add x7, x14, #2690
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //  1668 ldz z55, [s_t+10694]                 products.py:15 > transposition.py:45
+  add x14, x7, #2688
+  movk x14, #0x3900, lsl #48
+  .inst 0x0020108e //  1669 ldz z57, [s_t+13382]                 products.py:15 > transposition.py:45
+  add x15, x8, #2
+  movk x15, #0x3b00, lsl #48
+  .inst 0x0020108f //  1670 ldz z59, [s_t+16070]                 products.py:15 > transposition.py:45
+  add x13, x8, #2690
+  movk x13, #0x3d00, lsl #48
+  .inst 0x0020108d //  1671 ldz z61, [s_t+18758]                 products.py:15 > transposition.py:45
+  add x8, x9, #2690
+  movk x8, #0x3f00, lsl #48
+  .inst 0x00201088 //  1672 ldz z63, [s_t+21446]                 products.py:15 > transposition.py:45
+  .inst 0x00201125 //  1673 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+  add x9, x4, #512
+  add x9, x9, #5, lsl #12
+  .inst 0x00201049 //  1689 stx x0, [scratch+20992]              products.py:15 > edges.py:43
+  .inst 0x00201126 //  1674 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+  add x10, x9, #64
+  .inst 0x0020104a //  1690 stx x0, [scratch+21056]              products.py:15 > edges.py:43
+  movz x11, #0x1400
+  movk x11, #0x510, lsl #16
+  .inst 0x0020112b //  1675 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+  add x12, x9, #128
+  .inst 0x0020106c //  1691 sty y0, [scratch+21120]              products.py:15 > edges.py:43
+  movk x5, #0x590, lsl #16
+  .inst 0x00201125 //  1676 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+  add x16, x9, #192
+  .inst 0x00201050 //  1692 stx x0, [scratch+21184]              products.py:15 > edges.py:43
+  movk x11, #0x610, lsl #16
+  .inst 0x0020112b //  1677 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+  add x7, x9, #256
+  .inst 0x00201067 //  1693 sty y0, [scratch+21248]              products.py:15 > edges.py:43
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020112e //  1678 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+  add x15, x9, #320
+  .inst 0x0020106f //  1694 sty y0, [scratch+21312]              products.py:15 > edges.py:43
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //  1679 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+  add x13, x9, #384
+  .inst 0x0020106d //  1695 sty y0, [scratch+21376]              products.py:15 > edges.py:43
+  movk x6, #0x790, lsl #16
+  .inst 0x00201126 //  1680 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+  add x8, x9, #448
+  .inst 0x00201048 //  1696 stx x0, [scratch+21440]              products.py:15 > edges.py:43
+  movz x9, #0x38
+  2: // for i0 < 56
+    movz x10, #0x3800, lsl #16
+    .inst 0x002011ca //  1681 mac16 z[0::2] = 0 (*) 0              products.py:15 > few_columns.py:35
+    movz x12, #0x2a
+    3: // for i1 < 42
+      movz x16, #0x2a80
+      movk x16, #0x37, lsl #16
+      movk x16, #0x1100, lsl #48
+      add x5, x1, x16
+      movz x7, #0xfc00
+      msub x5, x9, x7, x5
+      movz x14, #0x40
+      msub x5, x12, x14, x5
+      .inst 0x00201085 //  1685 ldz z17, [a+64512*i0+64*i1]          products.py:15 > few_columns.py:39
+      add x15, x5, #2688
+      movk x15, #0x1300, lsl #48
+      .inst 0x0020108f //  1686 ldz z19, [a+64512*i0+64*i1+2688]     products.py:15 > few_columns.py:39
+      add x11, x15, #2688
+      movk x11, #0x1500, lsl #48
+      .inst 0x0020108b //  1687 ldz z21, [a+64512*i0+64*i1+5376]     products.py:15 > few_columns.py:39
+      add x13, x11, #2688
+      movk x13, #0x1700, lsl #48
+      .inst 0x0020108d //  1688 ldz z23, [a+64512*i0+64*i1+8064]     products.py:15 > few_columns.py:39
+      add x6, x13, #2688
+      movk x6, #0x1900, lsl #48
+      .inst 0x00201086 //  1689 ldz z25, [a+64512*i0+64*i1+10752]    products.py:15 > few_columns.py:39
+      add x8, x6, #2688
+      movk x8, #0x1b00, lsl #48
+      .inst 0x00201088 //  1690 ldz z27, [a+64512*i0+64*i1+13440]    products.py:15 > few_columns.py:39
+      add x10, x8, #2688
+      movk x10, #0x1d00, lsl #48
+      .inst 0x0020108a //  1691 ldz z29, [a+64512*i0+64*i1+16128]    products.py:15 > few_columns.py:39
+      add x16, x10, #2688
+      movk x16, #0x1f00, lsl #48
+      .inst 0x00201090 //  1692 ldz z31, [a+64512*i0+64*i1+18816]    products.py:15 > few_columns.py:39
+      add x7, x16, #2688
+      movk x7, #0x2100, lsl #48
+      .inst 0x00201087 //  1693 ldz z33, [a+64512*i0+64*i1+21504]    products.py:15 > few_columns.py:39
+      add x14, x7, #2688
+      movk x14, #0x2300, lsl #48
+      .inst 0x0020108e //  1694 ldz z35, [a+64512*i0+64*i1+24192]    products.py:15 > few_columns.py:39
+      add x5, x14, #2688
+      movk x5, #0x2500, lsl #48
+      .inst 0x00201085 //  1695 ldz z37, [a+64512*i0+64*i1+26880]    products.py:15 > few_columns.py:39
+      add x15, x5, #2688
+      movk x15, #0x2700, lsl #48
+      .inst 0x0020108f //  1696 ldz z39, [a+64512*i0+64*i1+29568]    products.py:15 > few_columns.py:39
+      add x11, x15, #2688
+      movk x11, #0x2900, lsl #48
+      .inst 0x0020108b //  1697 ldz z41, [a+64512*i0+64*i1+32256]    products.py:15 > few_columns.py:39
+      add x13, x11, #2688
+      movk x13, #0x2b00, lsl #48
+      .inst 0x0020108d //  1698 ldz z43, [a+64512*i0+64*i1+34944]    products.py:15 > few_columns.py:39
+      add x6, x13, #2688
+      movk x6, #0x2d00, lsl #48
+      .inst 0x00201086 //  1699 ldz z45, [a+64512*i0+64*i1+37632]    products.py:15 > few_columns.py:39
+      add x8, x6, #2688
+      movk x8, #0x2f00, lsl #48
+      .inst 0x00201088 //  1700 ldz z47, [a+64512*i0+64*i1+40320]    products.py:15 > few_columns.py:39
+      add x10, x8, #2688
+      movk x10, #0x3100, lsl #48
+      .inst 0x0020108a //  1701 ldz z49, [a+64512*i0+64*i1+43008]    products.py:15 > few_columns.py:39
+      add x16, x10, #2688
+      movk x16, #0x3300, lsl #48
+      .inst 0x00201090 //  1702 ldz z51, [a+64512*i0+64*i1+45696]    products.py:15 > few_columns.py:39
+      add x7, x16, #2688
+      movk x7, #0x3500, lsl #48
+      .inst 0x00201087 //  1703 ldz z53, [a+64512*i0+64*i1+48384]    products.py:15 > few_columns.py:39
+      add x14, x7, #2688
+      movk x14, #0x3700, lsl #48
+      .inst 0x0020108e //  1704 ldz z55, [a+64512*i0+64*i1+51072]    products.py:15 > few_columns.py:39
+      add x5, x14, #2688
+      movk x5, #0x3900, lsl #48
+      .inst 0x00201085 //  1705 ldz z57, [a+64512*i0+64*i1+53760]    products.py:15 > few_columns.py:39
+      add x15, x5, #2688
+      movk x15, #0x3b00, lsl #48
+      .inst 0x0020108f //  1706 ldz z59, [a+64512*i0+64*i1+56448]    products.py:15 > few_columns.py:39
+      add x11, x15, #2688
+      movk x11, #0x3d00, lsl #48
+      .inst 0x0020108b //  1707 ldz z61, [a+64512*i0+64*i1+59136]    products.py:15 > few_columns.py:39
+      add x13, x11, #2688
+      movk x13, #0x3f00, lsl #48
+      .inst 0x0020108d //  1708 ldz z63, [a+64512*i0+64*i1+61824]    products.py:15 > few_columns.py:39
+      movz x6, #0x1000
+      movk x6, #0x430, lsl #16
+      .inst 0x00201126 //  1709 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+      movz x10, #0x5400
+      movk x10, #0x100, lsl #48
+      add x8, x4, x10
+      movz x16, #0x200
+      msub x8, x12, x16, x8
+      .inst 0x00201008 //  1698 ldx x1, [scratch+512*i1]             products.py:15 > few_columns.py:42
+      movz x7, #0x1400
+      movk x7, #0x410, lsl #16
+      .inst 0x00201127 //  1710 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+      add x14, x8, #16
+      .inst 0x0020102e //  1699 ldy y1, [scratch+512*i1+16]          products.py:15 > few_columns.py:41
+      movz x5, #0x1080
+      movk x5, #0x470, lsl #16
+      .inst 0x00201125 //  1711 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+      add x15, x8, #32
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //  1701 ldx x3, [scratch+512*i1+32]          products.py:15 > few_columns.py:42
+      movz x11, #0x1480
+      movk x11, #0x450, lsl #16
+      .inst 0x0020112b //  1712 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+      add x13, x15, #16
+      .inst 0x0020102d //  1703 ldy y3, [scratch+512*i1+48]          products.py:15 > few_columns.py:41
+      movz x6, #0x1100
+      movk x6, #0x4b0, lsl #16
+      .inst 0x00201126 //  1713 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+      add x10, x8, #64
+      movk x10, #0x500, lsl #48
+      .inst 0x0020100a //  1705 ldx x5, [scratch+512*i1+64]          products.py:15 > few_columns.py:42
+      movz x16, #0x1500
+      movk x16, #0x490, lsl #16
+      .inst 0x00201130 //  1714 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+      add x8, x10, #16
+      .inst 0x00201028 //  1706 ldy y5, [scratch+512*i1+80]          products.py:15 > few_columns.py:41
+      movz x7, #0x4010
+      .inst 0x002011c7 //  1726 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      movz x14, #0x1180
+      movk x14, #0x4f0, lsl #16
+      .inst 0x0020112e //  1715 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+      add x5, x10, #32
+      movk x5, #0x700, lsl #48
+      .inst 0x00201005 //  1708 ldx x7, [scratch+512*i1+96]          products.py:15 > few_columns.py:42
+      movz x15, #0x1580
+      movk x15, #0x4d0, lsl #16
+      .inst 0x0020112f //  1716 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
+      add x11, x5, #16
+      .inst 0x0020102b //  1710 ldy y7, [scratch+512*i1+112]         products.py:15 > few_columns.py:41
+      movz x13, #0x4090
+      movk x13, #0x2, lsl #16
+      .inst 0x002011cd //  1730 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      movz x6, #0x1000
+      movk x6, #0x530, lsl #16
+      add x10, x10, #64
+      movk x10, #0x100, lsl #48
+      movz x16, #0x4110
+      movk x16, #0x4, lsl #16
+      movz x8, #0x4190
+      movk x8, #0x6, lsl #16
+      movz x14, #0x3
+      4: // for i2 < 3
+        .inst 0x00201126 //  1717 extrv x[0] = z[1::2, 9] ...          products.py:15 > few_columns.py:42
+        .inst 0x0020100a //  1712 ldx x1, [scratch+512*i1+128*i2+128]  products.py:15 > few_columns.py:42
+        sub x5, x6, #3072
+        sub x5, x5, #511, lsl #12
+        .inst 0x00201125 //  1718 extrv y[0] = z[1::2, 8] ...          products.py:15 > few_columns.py:41
+        add x15, x10, #16
+        .inst 0x0020102f //  1713 ldy y1, [scratch+512*i1+128*i2+144]  products.py:15 > few_columns.py:41
+        .inst 0x002011d0 //  1734 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+        add x11, x6, #128
+        add x11, x11, #1024, lsl #12
+        .inst 0x0020112b //  1719 extrv x[128] = z[1::2, 11] ...       products.py:15 > few_columns.py:42
+        add x5, x10, #32
+        movk x5, #0x300, lsl #48
+        .inst 0x00201005 //  1715 ldx x3, [scratch+512*i1+128*i2+160]  products.py:15 > few_columns.py:42
+        add x15, x6, #1152
+        add x15, x15, #512, lsl #12
+        .inst 0x0020112f //  1720 extrv y[128] = z[1::2, 10] ...       products.py:15 > few_columns.py:41
+        add x11, x5, #16
+        .inst 0x0020102b //  1717 ldy y3, [scratch+512*i1+128*i2+176]  products.py:15 > few_columns.py:41
+        .inst 0x002011c8 //  1738 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+        add x5, x6, #256
+        add x5, x5, #2048, lsl #12
+        .inst 0x00201125 //  1721 extrv x[256] = z[1::2, 13] ...       products.py:15 > few_columns.py:42
+        add x15, x10, #64
+        movk x15, #0x500, lsl #48
+        .inst 0x0020100f //  1719 ldx x5, [scratch+512*i1+128*i2+192]  products.py:15 > few_columns.py:42
+        add x11, x6, #1280
+        add x11, x11, #1536, lsl #12
+        .inst 0x0020112b //  1722 extrv y[256] = z[1::2, 12] ...       products.py:15 > few_columns.py:41
+        add x5, x15, #16
+        .inst 0x00201025 //  1720 ldy y5, [scratch+512*i1+128*i2+208]  products.py:15 > few_columns.py:41
+        movz x7, #0x4010
+        .inst 0x002011c7 //  1742 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+        add x15, x6, #384
+        add x15, x15, #3072, lsl #12
+        .inst 0x0020112f //  1723 extrv x[384] = z[1::2, 15] ...       products.py:15 > few_columns.py:42
+        add x11, x10, #96
+        movk x11, #0x700, lsl #48
+        .inst 0x0020100b //  1722 ldx x7, [scratch+512*i1+128*i2+224]  products.py:15 > few_columns.py:42
+        add x5, x6, #1408
+        add x5, x5, #2560, lsl #12
+        .inst 0x00201125 //  1724 extrv y[384] = z[1::2, 14] ...       products.py:15 > few_columns.py:41
+        add x7, x11, #16
+        .inst 0x00201027 //  1724 ldy y7, [scratch+512*i1+128*i2+240]  products.py:15 > few_columns.py:41
+        movz x13, #0x4090
+        movk x13, #0x2, lsl #16
+        .inst 0x002011cd //  1746 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+        movz x15, #0x100, lsl #16
+        add x6, x6, x15
+        add x10, x10, #128
+      subs x14, x14, #1
+      b.ne 4b
+      .inst 0x002011d0 //  1802 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      .inst 0x002011c8 //  1808 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    subs x12, x12, #1
+    b.ne 3b
+    movz x12, #0x1000
+    movk x12, #0x720, lsl #16
+    .inst 0x0020112c //  6738 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
     movz x14, #0x1040
-    movk x14, #0x480, lsl #16
-    .inst 0x0020112e // 286649 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-    movz x7, #0x1080
-    movk x7, #0x500, lsl #16
-    .inst 0x00201127 // 286650 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-    movz x8, #0x10c0
-    movk x8, #0x580, lsl #16
-    .inst 0x00201128 // 286651 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-    .inst 0x0020108d // 286652 ldz z1, [e+512*i0]                   products.py:15 > edges.py:40
-    add x15, x13, #64
-    movk x15, #0x1100, lsl #48
-    .inst 0x0020108f // 286653 ldz z17, [e+512*i0+64]               products.py:15 > edges.py:40
-    .inst 0x00201250 // 286664 vecint z[1] += x[0] + 0              products.py:15 > edges.py:40
-    add x12, x13, #128
-    movk x12, #0x2100, lsl #48
-    .inst 0x0020108c // 286654 ldz z33, [e+512*i0+128]              products.py:15 > edges.py:40
-    movz x14, #0x1000
-    movk x14, #0x600, lsl #16
-    .inst 0x0020112e // 286655 extrv x[0] = z[0::2, 16]             products.py:15 > transposition.py:47
-    .inst 0x0020124a // 286665 vecint z[17] += x[64] + 0            products.py:15 > edges.py:40
-    add x7, x13, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201087 // 286656 ldz z3, [e+512*i0+192]               products.py:15 > edges.py:40
-    movz x8, #0x1040
-    movk x8, #0x680, lsl #16
-    .inst 0x00201128 // 286657 extrv x[64] = z[0::2, 20]            products.py:15 > transposition.py:47
-    add x15, x10, #0
-    movk x15, #0x212, lsl #16
-    .inst 0x0020124f // 286666 vecint z[33] += x[128] + 0           products.py:15 > edges.py:40
-    movz x12, #0x1080
-    movk x12, #0x700, lsl #16
-    .inst 0x0020112c // 286658 extrv x[128] = z[0::2, 24]           products.py:15 > transposition.py:47
-    sub x14, x10, #3552, lsl #12
-    .inst 0x0020124e // 286667 vecint z[3] += x[192] + 0            products.py:15 > edges.py:40
-    movz x7, #0x10c0
-    movk x7, #0x780, lsl #16
-    .inst 0x00201127 // 286659 extrv x[192] = z[0::2, 28]           products.py:15 > transposition.py:47
-    .inst 0x002010a6 // 286674 stz z1, [out+512*i0]                 products.py:15 > edges.py:43
-    add x8, x13, #256
-    .inst 0x00201088 // 286679 ldz z1, [e+512*i0+256]               products.py:15 > edges.py:40
-    add x12, x6, #64
-    movk x12, #0x1100, lsl #48
-    .inst 0x002010ac // 286675 stz z17, [out+512*i0+64]             products.py:15 > edges.py:43
-    add x7, x13, #320
-    movk x7, #0x1100, lsl #48
-    .inst 0x00201087 // 286680 ldz z17, [e+512*i0+320]              products.py:15 > edges.py:40
-    .inst 0x00201250 // 286681 vecint z[1] += x[0] + 0              products.py:15 > edges.py:40
-    add x8, x6, #128
-    movk x8, #0x2100, lsl #48
-    .inst 0x002010a8 // 286676 stz z33, [out+512*i0+128]            products.py:15 > edges.py:43
-    add x12, x13, #384
-    movk x12, #0x2100, lsl #48
-    .inst 0x0020108c // 286682 ldz z33, [e+512*i0+384]              products.py:15 > edges.py:40
-    .inst 0x0020124a // 286683 vecint z[17] += x[64] + 0            products.py:15 > edges.py:40
-    add x7, x6, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x002010a7 // 286677 stz z3, [out+512*i0+192]             products.py:15 > edges.py:43
-    add x8, x13, #448
-    movk x8, #0x300, lsl #48
-    .inst 0x00201088 // 286684 ldz z3, [e+512*i0+448]               products.py:15 > edges.py:40
-    .inst 0x0020124f // 286685 vecint z[33] += x[128] + 0           products.py:15 > edges.py:40
-    .inst 0x0020124e // 286686 vecint z[3] += x[192] + 0            products.py:15 > edges.py:40
-    add x12, x6, #256
-    .inst 0x002010ac // 286691 stz z1, [out+512*i0+256]             products.py:15 > edges.py:43
-    add x7, x6, #320
-    movk x7, #0x1100, lsl #48
-    .inst 0x002010a7 // 286693 stz z17, [out+512*i0+320]            products.py:15 > edges.py:43
-    add x8, x6, #384
-    movk x8, #0x2100, lsl #48
-    .inst 0x002010a8 // 286695 stz z33, [out+512*i0+384]            products.py:15 > edges.py:43
-    add x15, x6, #448
-    movk x15, #0x300, lsl #48
-    .inst 0x002010af // 286696 stz z3, [out+512*i0+448]             products.py:15 > edges.py:43
+    movk x14, #0x740, lsl #16
+    .inst 0x0020112e //  6739 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+    movz x6, #0x1080
+    movk x6, #0x760, lsl #16
+    .inst 0x00201126 //  6740 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+    movz x10, #0x1400
+    movk x10, #0x780, lsl #16
+    .inst 0x0020112a //  6741 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+    movz x11, #0x1440
+    movk x11, #0x7a0, lsl #16
+    .inst 0x0020112b //  6742 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+    movz x5, #0x1480
+    movk x5, #0x7c0, lsl #16
+    .inst 0x00201125 //  6743 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+    movz x7, #0x14c0
+    movk x7, #0x7e0, lsl #16
+    .inst 0x00201127 //  6744 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+    movz x13, #0x10c0
+    movk x13, #0x700, lsl #16
+    .inst 0x0020112d //  6745 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+    movz x15, #0x303, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x1, lsl #48
+    .inst 0x0020124f //  6761 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+    add x16, x15, #464, lsl #12
+    .inst 0x00201250 //  6754 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+    add x8, x15, #992, lsl #12
+    .inst 0x00201248 //  6755 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+    add x12, x15, #1520, lsl #12
+    .inst 0x0020124c //  6756 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+    movk x15, #0x380, lsl #16
+    movk x15, #0x4, lsl #32
+    .inst 0x0020124f //  6757 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+    add x14, x15, #64
+    add x14, x14, #512, lsl #12
+    .inst 0x0020124e //  6758 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+    add x6, x15, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201246 //  6759 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+    add x10, x15, #192
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020124a //  6760 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+    movz x5, #0x5f00
+    movk x5, #0x3000, lsl #48
+    add x11, x4, x5
+    movz x7, #0x30
+    msub x11, x9, x7, x11
+    .inst 0x002010ab //  6771 stz z48, [scratch+48*i0+21632]       products.py:15 > few_columns.py:16
+    add x13, x11, #2752
+    movk x13, #0x3200, lsl #48
+    .inst 0x002010ad //  6764 stz z50, [scratch+48*i0+24384]       products.py:15 > few_columns.py:16
+    add x16, x13, #2752
+    movk x16, #0x3400, lsl #48
+    .inst 0x002010b0 //  6765 stz z52, [scratch+48*i0+27136]       products.py:15 > few_columns.py:16
+    add x8, x16, #2752
+    movk x8, #0x3600, lsl #48
+    .inst 0x002010a8 //  6766 stz z54, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
+    add x12, x8, #2752
+    movk x12, #0x3800, lsl #48
+    .inst 0x002010ac //  6767 stz z56, [scratch+48*i0+32640]       products.py:15 > few_columns.py:16
+    add x15, x12, #2752
+    movk x15, #0x3a00, lsl #48
+    .inst 0x002010af //  6768 stz z58, [scratch+48*i0+35392]       products.py:15 > few_columns.py:16
+    add x14, x15, #2752
+    movk x14, #0x3c00, lsl #48
+    .inst 0x002010ae //  6769 stz z60, [scratch+48*i0+38144]       products.py:15 > few_columns.py:16
+    add x6, x14, #2752
+    movk x6, #0x3e00, lsl #48
+    .inst 0x002010a6 //  6770 stz z62, [scratch+48*i0+40896]       products.py:15 > few_columns.py:16
+  subs x9, x9, #1
+  b.ne 2b
+  add x9, x4, #1152
+  add x9, x9, #5, lsl #12
+  .inst 0x00201089 // 286657 ldz z0, [scratch+21632]              products.py:15 > transposition.py:45
+  add x10, x9, #2752
+  movk x10, #0x200, lsl #48
+  .inst 0x0020108a // 286658 ldz z2, [scratch+24384]              products.py:15 > transposition.py:45
+  add x5, x10, #2752
+  movk x5, #0x400, lsl #48
+  .inst 0x00201085 // 286667 ldz z4, [scratch+27136]              products.py:15 > transposition.py:45
+  add x7, x5, #2752
+  movk x7, #0x600, lsl #48
+  .inst 0x00201087 // 286668 ldz z6, [scratch+29888]              products.py:15 > transposition.py:45
+  add x11, x7, #2752
+  movk x11, #0x800, lsl #48
+  .inst 0x0020108b // 286669 ldz z8, [scratch+32640]              products.py:15 > transposition.py:45
+  add x13, x11, #2752
+  movk x13, #0xa00, lsl #48
+  .inst 0x0020108d // 286670 ldz z10, [scratch+35392]             products.py:15 > transposition.py:45
+  add x16, x13, #2752
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 // 286671 ldz z12, [scratch+38144]             products.py:15 > transposition.py:45
+  add x8, x16, #2752
+  movk x8, #0xe00, lsl #48
+  .inst 0x00201088 // 286672 ldz z14, [scratch+40896]             products.py:15 > transposition.py:45
+  add x12, x9, #2
+  movk x12, #0x1000, lsl #48
+  .inst 0x0020108c // 286673 ldz z16, [scratch+21634]             products.py:15 > transposition.py:45
+  add x15, x9, #2754
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f // 286674 ldz z18, [scratch+24386]             products.py:15 > transposition.py:45
+  add x14, x10, #2754
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e // 286675 ldz z20, [scratch+27138]             products.py:15 > transposition.py:45
+  add x6, x5, #2754
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 // 286676 ldz z22, [scratch+29890]             products.py:15 > transposition.py:45
+  add x9, x6, #2752
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 // 286677 ldz z24, [scratch+32642]             products.py:15 > transposition.py:45
+  add x10, x9, #2752
+  movk x10, #0x1a00, lsl #48
+  .inst 0x0020108a // 286678 ldz z26, [scratch+35394]             products.py:15 > transposition.py:45
+  add x5, x10, #2752
+  movk x5, #0x1c00, lsl #48
+  .inst 0x00201085 // 286679 ldz z28, [scratch+38146]             products.py:15 > transposition.py:45
+  add x7, x5, #2752
+  movk x7, #0x1e00, lsl #48
+  .inst 0x00201087 // 286680 ldz z30, [scratch+40898]             products.py:15 > transposition.py:45
+  add x11, x12, #2
+  movk x11, #0x2000, lsl #48
+  .inst 0x0020108b // 286681 ldz z32, [scratch+21636]             products.py:15 > transposition.py:45
+  add x13, x12, #2754
+  movk x13, #0x2200, lsl #48
+  .inst 0x0020108d // 286682 ldz z34, [scratch+24388]             products.py:15 > transposition.py:45
+  add x16, x15, #2754
+  movk x16, #0x2400, lsl #48
+  .inst 0x00201090 // 286683 ldz z36, [scratch+27140]             products.py:15 > transposition.py:45
+  add x8, x14, #2754
+  movk x8, #0x2600, lsl #48
+  .inst 0x00201088 // 286684 ldz z38, [scratch+29892]             products.py:15 > transposition.py:45
+  add x12, x6, #2754
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c // 286685 ldz z40, [scratch+32644]             products.py:15 > transposition.py:45
+  add x15, x9, #2754
+  movk x15, #0x2a00, lsl #48
+  .inst 0x0020108f // 286686 ldz z42, [scratch+35396]             products.py:15 > transposition.py:45
+  add x14, x10, #2754
+  movk x14, #0x2c00, lsl #48
+  .inst 0x0020108e // 286687 ldz z44, [scratch+38148]             products.py:15 > transposition.py:45
+  add x6, x5, #2754
+  movk x6, #0x2e00, lsl #48
+  .inst 0x00201086 // 286688 ldz z46, [scratch+40900]             products.py:15 > transposition.py:45
+  add x9, x11, #2
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 // 286689 ldz z48, [scratch+21638]             products.py:15 > transposition.py:45
+  add x10, x11, #2754
+  movk x10, #0x3200, lsl #48
+  .inst 0x0020108a // 286690 ldz z50, [scratch+24390]             products.py:15 > transposition.py:45
+  add x5, x13, #2754
+  movk x5, #0x3400, lsl #48
+  .inst 0x00201085 // 286691 ldz z52, [scratch+27142]             products.py:15 > transposition.py:45
+  add x7, x16, #2754
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 // 286692 ldz z54, [scratch+29894]             products.py:15 > transposition.py:45
+  add x11, x7, #2752
+  movk x11, #0x3800, lsl #48
+  .inst 0x0020108b // 286693 ldz z56, [scratch+32646]             products.py:15 > transposition.py:45
+  add x13, x11, #2752
+  movk x13, #0x3a00, lsl #48
+  .inst 0x0020108d // 286694 ldz z58, [scratch+35398]             products.py:15 > transposition.py:45
+  add x16, x13, #2752
+  movk x16, #0x3c00, lsl #48
+  .inst 0x00201090 // 286695 ldz z60, [scratch+38150]             products.py:15 > transposition.py:45
+  add x8, x14, #2754
+  movk x8, #0x3e00, lsl #48
+  .inst 0x00201088 // 286696 ldz z62, [scratch+40902]             products.py:15 > transposition.py:45
+  movz x12, #0x1040
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c // 286697 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+  movz x15, #0x1000
+  movk x15, #0x480, lsl #16
+  .inst 0x0020112f // 286698 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  movz x14, #0x1480
+  movk x14, #0x500, lsl #16
+  .inst 0x0020112e // 286699 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  movz x6, #0x11c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201126 // 286700 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+  movz x9, #0x1440
+  movk x9, #0x600, lsl #16
+  .inst 0x00201129 // 286701 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+  movz x10, #0x1400
+  movk x10, #0x680, lsl #16
+  .inst 0x0020112a // 286702 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  movz x5, #0x1580
+  movk x5, #0x700, lsl #16
+  .inst 0x00201125 // 286703 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+  add x7, x3, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201087 // 286704 ldz z1, [e]                          products.py:15 > edges.py:40
+  add x11, x3, #64
+  movk x11, #0x300, lsl #48
+  .inst 0x0020108b // 286705 ldz z3, [e+64]                       products.py:15 > edges.py:40
+  add x13, x3, #128
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d // 286706 ldz z5, [e+128]                      products.py:15 > edges.py:40
+  add x16, x3, #192
+  movk x16, #0x700, lsl #48
+  .inst 0x00201090 // 286707 ldz z7, [e+192]                      products.py:15 > edges.py:40
+  add x8, x3, #256
+  movk x8, #0x900, lsl #48
+  .inst 0x00201088 // 286708 ldz z9, [e+256]                      products.py:15 > edges.py:40
+  movz x12, #0x11, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c // 286713 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+  add x15, x12, #496, lsl #12
+  .inst 0x0020124f // 286714 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+  movk x12, #0x80
+  movk x12, #0x50, lsl #16
+  movk x12, #0x4, lsl #32
+  .inst 0x0020124c // 286715 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+  add x14, x15, #1136, lsl #12
+  .inst 0x0020124e // 286716 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+  add x6, x12, #4032
+  add x6, x6, #1023, lsl #12
+  .inst 0x00201246 // 286717 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+  add x9, x3, #320
+  movk x9, #0xb00, lsl #48
+  .inst 0x00201089 // 286709 ldz z11, [e+320]                     products.py:15 > edges.py:40
+  movk x15, #0xb0, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f // 286718 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+  add x10, x3, #384
+  movk x10, #0xd00, lsl #48
+  .inst 0x0020108a // 286710 ldz z13, [e+384]                     products.py:15 > edges.py:40
+  add x5, x3, #448
+  movk x5, #0xf00, lsl #48
+  add x7, x0, #0
+  movk x7, #0x100, lsl #48
+  add x11, x4, #1216
+  add x11, x11, #5, lsl #12
+  add x13, x12, #256
+  add x13, x13, #2048, lsl #12
+  movz x16, #0x1000
+  movk x16, #0x780, lsl #16
+  add x8, x14, #1936, lsl #12
+  movz x12, #0x29
+  5: // for i0 < 41
+    .inst 0x0020124d // 286719 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+    .inst 0x00201085 // 286711 ldz z15, [e+512*i0+448]              products.py:15 > edges.py:40
+    .inst 0x002010a7 // 286723 stz z1, [out+512*i0]                 products.py:15 > edges.py:43
+    add x14, x7, #64
+    movk x14, #0x300, lsl #48
+    .inst 0x002010ae // 286724 stz z3, [out+512*i0+64]              products.py:15 > edges.py:43
+    .inst 0x00201130 // 286712 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    add x6, x7, #128
+    movk x6, #0x500, lsl #48
+    .inst 0x002010a6 // 286725 stz z5, [out+512*i0+128]             products.py:15 > edges.py:43
+    add x9, x7, #192
+    movk x9, #0x700, lsl #48
+    .inst 0x002010a9 // 286726 stz z7, [out+512*i0+192]             products.py:15 > edges.py:43
+    add x15, x7, #256
+    movk x15, #0x900, lsl #48
+    .inst 0x002010af // 286727 stz z9, [out+512*i0+256]             products.py:15 > edges.py:43
+    add x10, x7, #320
+    movk x10, #0xb00, lsl #48
+    .inst 0x002010aa // 286728 stz z11, [out+512*i0+320]            products.py:15 > edges.py:43
+    .inst 0x0020108b // 286720 ldz z0, [scratch+64*i0+21696]        products.py:15 > transposition.py:45
+    add x14, x11, #2752
+    movk x14, #0x200, lsl #48
+    .inst 0x0020108e // 286721 ldz z2, [scratch+64*i0+24448]        products.py:15 > transposition.py:45
+    add x6, x14, #2752
+    movk x6, #0x400, lsl #48
+    .inst 0x00201086 // 286722 ldz z4, [scratch+64*i0+27200]        products.py:15 > transposition.py:45
+    add x9, x6, #2752
+    movk x9, #0x600, lsl #48
+    .inst 0x00201089 // 286729 ldz z6, [scratch+64*i0+29952]        products.py:15 > transposition.py:45
+    add x15, x9, #2752
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f // 286730 ldz z8, [scratch+64*i0+32704]        products.py:15 > transposition.py:45
+    add x10, x15, #2752
+    movk x10, #0xa00, lsl #48
+    .inst 0x0020108a // 286731 ldz z10, [scratch+64*i0+35456]       products.py:15 > transposition.py:45
+    add x14, x10, #2752
+    movk x14, #0xc00, lsl #48
+    .inst 0x0020108e // 286732 ldz z12, [scratch+64*i0+38208]       products.py:15 > transposition.py:45
+    add x6, x14, #2752
+    movk x6, #0xe00, lsl #48
+    .inst 0x00201086 // 286733 ldz z14, [scratch+64*i0+40960]       products.py:15 > transposition.py:45
+    add x9, x11, #2
+    movk x9, #0x1000, lsl #48
+    .inst 0x00201089 // 286734 ldz z16, [scratch+64*i0+21698]       products.py:15 > transposition.py:45
+    add x15, x11, #2754
+    movk x15, #0x1200, lsl #48
+    .inst 0x0020108f // 286735 ldz z18, [scratch+64*i0+24450]       products.py:15 > transposition.py:45
+    add x10, x15, #2752
+    movk x10, #0x1400, lsl #48
+    .inst 0x0020108a // 286736 ldz z20, [scratch+64*i0+27202]       products.py:15 > transposition.py:45
+    add x14, x10, #2752
+    movk x14, #0x1600, lsl #48
+    .inst 0x0020108e // 286737 ldz z22, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
+    add x6, x14, #2752
+    movk x6, #0x1800, lsl #48
+    .inst 0x00201086 // 286738 ldz z24, [scratch+64*i0+32706]       products.py:15 > transposition.py:45
+    add x9, x6, #2752
+    movk x9, #0x1a00, lsl #48
+    .inst 0x00201089 // 286739 ldz z26, [scratch+64*i0+35458]       products.py:15 > transposition.py:45
+    add x15, x9, #2752
+    movk x15, #0x1c00, lsl #48
+    .inst 0x0020108f // 286740 ldz z28, [scratch+64*i0+38210]       products.py:15 > transposition.py:45
+    add x10, x15, #2752
+    movk x10, #0x1e00, lsl #48
+    .inst 0x0020108a // 286741 ldz z30, [scratch+64*i0+40962]       products.py:15 > transposition.py:45
+    add x14, x11, #4
+    movk x14, #0x2000, lsl #48
+    .inst 0x0020108e // 286742 ldz z32, [scratch+64*i0+21700]       products.py:15 > transposition.py:45
+    add x6, x11, #2756
+    movk x6, #0x2200, lsl #48
+    .inst 0x00201086 // 286743 ldz z34, [scratch+64*i0+24452]       products.py:15 > transposition.py:45
+    add x9, x6, #2752
+    movk x9, #0x2400, lsl #48
+    .inst 0x00201089 // 286744 ldz z36, [scratch+64*i0+27204]       products.py:15 > transposition.py:45
+    .inst 0x00201248 // 286745 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+    add x15, x9, #2752
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f // 286746 ldz z38, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
+    add x10, x15, #2752
+    movk x10, #0x2800, lsl #48
+    .inst 0x0020108a // 286747 ldz z40, [scratch+64*i0+32708]       products.py:15 > transposition.py:45
+    add x14, x10, #2752
+    movk x14, #0x2a00, lsl #48
+    .inst 0x0020108e // 286748 ldz z42, [scratch+64*i0+35460]       products.py:15 > transposition.py:45
+    add x6, x14, #2752
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 // 286749 ldz z44, [scratch+64*i0+38212]       products.py:15 > transposition.py:45
+    add x9, x7, #384
+    movk x9, #0xd00, lsl #48
+    .inst 0x002010a9 // 286750 stz z13, [out+512*i0+384]            products.py:15 > edges.py:43
+    add x15, x6, #2752
+    movk x15, #0x2e00, lsl #48
+    .inst 0x0020108f // 286751 ldz z46, [scratch+64*i0+40964]       products.py:15 > transposition.py:45
+    add x10, x11, #6
+    movk x10, #0x3000, lsl #48
+    .inst 0x0020108a // 286752 ldz z48, [scratch+64*i0+21702]       products.py:15 > transposition.py:45
+    add x14, x11, #2758
+    movk x14, #0x3200, lsl #48
+    .inst 0x0020108e // 286753 ldz z50, [scratch+64*i0+24454]       products.py:15 > transposition.py:45
+    add x6, x14, #2752
+    movk x6, #0x3400, lsl #48
+    .inst 0x00201086 // 286754 ldz z52, [scratch+64*i0+27206]       products.py:15 > transposition.py:45
+    add x9, x7, #448
+    movk x9, #0xf00, lsl #48
+    .inst 0x002010a9 // 286755 stz z15, [out+512*i0+448]            products.py:15 > edges.py:43
+    add x15, x6, #2752
+    movk x15, #0x3600, lsl #48
+    .inst 0x0020108f // 286756 ldz z54, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
+    add x10, x15, #2752
+    movk x10, #0x3800, lsl #48
+    .inst 0x0020108a // 286757 ldz z56, [scratch+64*i0+32710]       products.py:15 > transposition.py:45
+    add x14, x10, #2752
+    movk x14, #0x3a00, lsl #48
+    .inst 0x0020108e // 286758 ldz z58, [scratch+64*i0+35462]       products.py:15 > transposition.py:45
+    add x6, x14, #2752
+    movk x6, #0x3c00, lsl #48
+    .inst 0x00201086 // 286759 ldz z60, [scratch+64*i0+38214]       products.py:15 > transposition.py:45
+    add x9, x6, #2752
+    movk x9, #0x3e00, lsl #48
+    .inst 0x00201089 // 286760 ldz z62, [scratch+64*i0+40966]       products.py:15 > transposition.py:45
+    movz x15, #0x1040
+    movk x15, #0x400, lsl #16
+    .inst 0x0020112f // 286761 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+    movz x10, #0x1000
+    movk x10, #0x480, lsl #16
+    .inst 0x0020112a // 286762 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    movz x14, #0x1480
+    movk x14, #0x500, lsl #16
+    .inst 0x0020112e // 286763 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    movz x6, #0x11c0
+    movk x6, #0x580, lsl #16
+    .inst 0x00201126 // 286764 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+    movz x9, #0x1440
+    movk x9, #0x600, lsl #16
+    .inst 0x00201129 // 286765 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+    movz x15, #0x1400
+    movk x15, #0x680, lsl #16
+    .inst 0x0020112f // 286766 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    movz x10, #0x1580
+    movk x10, #0x700, lsl #16
+    .inst 0x0020112a // 286767 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+    add x14, x5, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020108e // 286768 ldz z1, [e+512*i0+512]               products.py:15 > edges.py:40
+    add x6, x5, #128
+    movk x6, #0x300, lsl #48
+    .inst 0x00201086 // 286769 ldz z3, [e+512*i0+576]               products.py:15 > edges.py:40
+    add x9, x5, #192
+    movk x9, #0x500, lsl #48
+    .inst 0x00201089 // 286770 ldz z5, [e+512*i0+640]               products.py:15 > edges.py:40
+    add x15, x5, #256
+    movk x15, #0x700, lsl #48
+    .inst 0x0020108f // 286771 ldz z7, [e+512*i0+704]               products.py:15 > edges.py:40
+    add x10, x5, #320
+    movk x10, #0x900, lsl #48
+    .inst 0x0020108a // 286772 ldz z9, [e+512*i0+768]               products.py:15 > edges.py:40
+    sub x14, x8, #3568, lsl #12
+    .inst 0x0020124e // 286777 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+    sub x6, x8, #3072, lsl #12
+    .inst 0x00201246 // 286778 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+    sub x9, x13, #256
+    sub x9, x9, #2048, lsl #12
+    .inst 0x00201249 // 286779 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+    sub x15, x8, #1936, lsl #12
+    .inst 0x0020124f // 286780 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+    sub x10, x13, #320
+    sub x10, x10, #1024, lsl #12
+    .inst 0x0020124a // 286781 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+    add x14, x5, #384
+    movk x14, #0xb00, lsl #48
+    .inst 0x0020108e // 286773 ldz z11, [e+512*i0+832]              products.py:15 > edges.py:40
+    sub x6, x8, #1024, lsl #12
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 // 286782 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+    add x9, x5, #448
+    movk x9, #0xd00, lsl #48
+    .inst 0x00201089 // 286774 ldz z13, [e+512*i0+896]              products.py:15 > edges.py:40
+    add x5, x5, #512
+    add x7, x7, #512
     add x11, x11, #64
-    add x13, x13, #512
-    add x6, x6, #512
-  subs x5, x5, #1
+  subs x12, x12, #1
   b.ne 5b
+  .inst 0x0020124d // 289343 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+  add x12, x3, #960
+  add x12, x12, #5, lsl #12
+  movk x12, #0xf00, lsl #48
+  .inst 0x0020108c // 289335 ldz z15, [e+21440]                   products.py:15 > edges.py:40
+  add x5, x0, #512
+  add x5, x5, #5, lsl #12
+  movk x5, #0x100, lsl #48
+  .inst 0x002010a5 // 289347 stz z1, [out+20992]                  products.py:15 > edges.py:43
+  add x7, x5, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x002010a7 // 289348 stz z3, [out+21056]                  products.py:15 > edges.py:43
+  .inst 0x00201130 // 289336 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  add x11, x5, #128
+  movk x11, #0x500, lsl #48
+  .inst 0x002010ab // 289349 stz z5, [out+21120]                  products.py:15 > edges.py:43
+  add x15, x5, #192
+  movk x15, #0x700, lsl #48
+  .inst 0x002010af // 289350 stz z7, [out+21184]                  products.py:15 > edges.py:43
+  add x10, x5, #256
+  movk x10, #0x900, lsl #48
+  .inst 0x002010aa // 289351 stz z9, [out+21248]                  products.py:15 > edges.py:43
+  add x14, x5, #320
+  movk x14, #0xb00, lsl #48
+  .inst 0x002010ae // 289352 stz z11, [out+21312]                 products.py:15 > edges.py:43
+  .inst 0x00201248 // 289353 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+  add x6, x5, #384
+  movk x6, #0xd00, lsl #48
+  .inst 0x002010a6 // 289354 stz z13, [out+21376]                 products.py:15 > edges.py:43
+  add x9, x5, #448
+  movk x9, #0xf00, lsl #48
+  .inst 0x002010a9 // 289363 stz z15, [out+21440]                 products.py:15 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 288176; 289712 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 288176; 289355 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -51,657 +51,1171 @@ __attribute__((noinline)) static void amx_frodo_as_1344_m1_body(uint64_t x0, uin
 #endif
   if (switches) SET_OR_CLR(0);
   ADD(x5, x2, 0);
-  ADD(x6, x4, 0);
-  MOVK(x6, 0x4000, 48);
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x400, 16);
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x480, 16);
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x580, 16);
-  MOVZ(x11, 0x2a, 0);
-  do { // for i0 < 42
-    AMX(4, x5); //     0 ldz z0, [s_t+64*i0]                  products.py:15 > transposition.py:45
-    ADD(x12, x5, 2688);
+  MOVK(x5, 0x4000, 48);
+  AMX(4, x5); //     0 ldz z0,z1, [s_t]                     products.py:15 > transposition.py:45
+  ADD(x6, x2, 2688);
+  MOVK(x6, 0x4200, 48);
+  AMX(4, x6); //     2 ldz z2,z3, [s_t+2688]                products.py:15 > transposition.py:45
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x4400, 48);
+  AMX(4, x7); //     4 ldz z4,z5, [s_t+5376]                products.py:15 > transposition.py:45
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x4600, 48);
+  AMX(4, x8); //     6 ldz z6,z7, [s_t+8064]                products.py:15 > transposition.py:45
+  ADD(x9, x8, 2688);
+  MOVK(x9, 0x4800, 48);
+  AMX(4, x9); //     9 ldz z8,z9, [s_t+10752]               products.py:15 > transposition.py:45
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x4a00, 48);
+  AMX(4, x10); //    11 ldz z10,z11, [s_t+13440]             products.py:15 > transposition.py:45
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x4c00, 48);
+  AMX(4, x11); //    13 ldz z12,z13, [s_t+16128]             products.py:15 > transposition.py:45
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0xe00, 48);
+  AMX(4, x12); //    15 ldz z14, [s_t+18816]                 products.py:15 > transposition.py:45
+  ADD(x13, x2, 2);
+  MOVK(x13, 0x1000, 48);
+  AMX(4, x13); //    16 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
+  ADD(x14, x2, 2690);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //    17 ldz z18, [s_t+2690]                  products.py:15 > transposition.py:45
+  ADD(x15, x6, 2690);
+  MOVK(x15, 0x1400, 48);
+  AMX(4, x15); //    18 ldz z20, [s_t+5378]                  products.py:15 > transposition.py:45
+  ADD(x16, x7, 2690);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); //    19 ldz z22, [s_t+8066]                  products.py:15 > transposition.py:45
+  ADD(x5, x8, 2690);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //    20 ldz z24, [s_t+10754]                 products.py:15 > transposition.py:45
+  ADD(x6, x5, 2688);
+  MOVK(x6, 0x1a00, 48);
+  AMX(4, x6); //    21 ldz z26, [s_t+13442]                 products.py:15 > transposition.py:45
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x1c00, 48);
+  AMX(4, x7); //    22 ldz z28, [s_t+16130]                 products.py:15 > transposition.py:45
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x1e00, 48);
+  AMX(4, x8); //    23 ldz z30, [s_t+18818]                 products.py:15 > transposition.py:45
+  ADD(x9, x2, 4);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //    24 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
+  ADD(x10, x2, 2692);
+  MOVK(x10, 0x2200, 48);
+  AMX(4, x10); //    25 ldz z34, [s_t+2692]                  products.py:15 > transposition.py:45
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); //    26 ldz z36, [s_t+5380]                  products.py:15 > transposition.py:45
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x2600, 48);
+  AMX(4, x12); //    27 ldz z38, [s_t+8068]                  products.py:15 > transposition.py:45
+  ADD(x13, x12, 2688);
+  MOVK(x13, 0x2800, 48);
+  AMX(4, x13); //    28 ldz z40, [s_t+10756]                 products.py:15 > transposition.py:45
+  ADD(x14, x5, 2690);
+  MOVK(x14, 0x2a00, 48);
+  AMX(4, x14); //    29 ldz z42, [s_t+13444]                 products.py:15 > transposition.py:45
+  ADD(x15, x6, 2690);
+  MOVK(x15, 0x2c00, 48);
+  AMX(4, x15); //    30 ldz z44, [s_t+16132]                 products.py:15 > transposition.py:45
+  ADD(x16, x7, 2690);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); //    31 ldz z46, [s_t+18820]                 products.py:15 > transposition.py:45
+  ADD(x5, x2, 6);
+  MOVK(x5, 0x3000, 48);
+  AMX(4, x5); //    32 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
+  ADD(x6, x2, 2694);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //    33 ldz z50, [s_t+2694]                  products.py:15 > transposition.py:45
+  ADD(x7, x6, 2688);
+  MOVK(x7, 0x3400, 48);
+  AMX(4, x7); //    34 ldz z52, [s_t+5382]                  products.py:15 > transposition.py:45
+  ADD(x8, x7, 2688);
+  MOVK(x8, 0x3600, 48);
+  AMX(4, x8); //    35 ldz z54, [s_t+8070]                  products.py:15 > transposition.py:45
+  ADD(x9, x8, 2688);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //    36 ldz z56, [s_t+10758]                 products.py:15 > transposition.py:45
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); //    37 ldz z58, [s_t+13446]                 products.py:15 > transposition.py:45
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x3c00, 48);
+  AMX(4, x11); //    38 ldz z60, [s_t+16134]                 products.py:15 > transposition.py:45
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x3e00, 48);
+  AMX(4, x12); //    39 ldz z62, [s_t+18822]                 products.py:15 > transposition.py:45
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); //    40 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  AMX(2, x4); //    56 stx x0, [scratch]                    products.py:15 > edges.py:43
+  ADD(x14, x13, 8388608);
+  AMX(9, x14); //    41 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  ADD(x15, x4, 64);
+  AMX(2, x15); //    57 stx x0, [scratch+64]                 products.py:15 > edges.py:43
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //    42 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+  ADD(x5, x4, 128);
+  AMX(3, x5); //    58 sty y0, [scratch+128]                products.py:15 > edges.py:43
+  MOVK(x13, 0x580, 16);
+  AMX(9, x13); //    43 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+  ADD(x6, x4, 192);
+  AMX(2, x6); //    59 stx x0, [scratch+192]                products.py:15 > edges.py:43
+  MOVK(x16, 0x600, 16);
+  AMX(9, x16); //    44 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+  ADD(x7, x4, 256);
+  AMX(3, x7); //    60 sty y0, [scratch+256]                products.py:15 > edges.py:43
+  ADD(x8, x11, 2746);
+  MOVK(x8, 0xf00, 48);
+  AMX(4, x8); //    45 ldz z15, [s_t+18880]                 products.py:15 > transposition.py:45
+  ADD(x9, x16, 8388608);
+  AMX(9, x9); //    46 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  ADD(x10, x4, 320);
+  AMX(3, x10); //    62 sty y0, [scratch+320]                products.py:15 > edges.py:43
+  ADD(x11, x2, 66);
+  MOVK(x11, 0x1100, 48);
+  AMX(4, x11); //    47 ldz z17, [s_t+66]                    products.py:15 > transposition.py:45
+  ADD(x12, x2, 2754);
+  MOVK(x12, 0x1300, 48);
+  AMX(4, x12); //    48 ldz z19, [s_t+2754]                  products.py:15 > transposition.py:45
+  ADD(x14, x4, 384);
+  ADD(x15, x12, 2688);
+  MOVK(x15, 0x1500, 48);
+  MOVK(x16, 0x700, 16);
+  MOVK(x13, 0x780, 16);
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x410, 16);
+  ADD(x6, x5, 8388608);
+  MOVZ(x7, 0x14, 0);
+  do { // for i0 < 20
+    AMX(9, x16); //    49 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+    AMX(3, x14); //    65 sty y0, [scratch+1024*i0+384]        products.py:15 > edges.py:43
+    AMX(4, x15); //    50 ldz z21, [s_t+128*i0+5442]           products.py:15 > transposition.py:45
+    ADD(x8, x15, 2688);
+    MOVK(x8, 0x1700, 48);
+    AMX(4, x8); //    51 ldz z23, [s_t+128*i0+8130]           products.py:15 > transposition.py:45
+    AMX(9, x13); //    52 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    ADD(x9, x14, 64);
+    AMX(2, x9); //    68 stx x0, [scratch+1024*i0+448]        products.py:15 > edges.py:43
+    ADD(x10, x8, 2688);
+    MOVK(x10, 0x1900, 48);
+    AMX(4, x10); //    53 ldz z25, [s_t+128*i0+10818]          products.py:15 > transposition.py:45
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x1b00, 48);
+    AMX(4, x11); //    54 ldz z27, [s_t+128*i0+13506]          products.py:15 > transposition.py:45
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x1d00, 48);
+    AMX(4, x12); //    55 ldz z29, [s_t+128*i0+16194]          products.py:15 > transposition.py:45
+    ADD(x8, x12, 2688);
+    MOVK(x8, 0x1f00, 48);
+    AMX(4, x8); //    56 ldz z31, [s_t+128*i0+18882]          products.py:15 > transposition.py:45
+    ADD(x9, x15, -1278);
+    ADD(x9, x9, -4096);
+    MOVK(x9, 0x2100, 48);
+    AMX(4, x9); //    57 ldz z33, [s_t+128*i0+68]             products.py:15 > transposition.py:45
+    ADD(x10, x15, -2686);
+    MOVK(x10, 0x2300, 48);
+    AMX(4, x10); //    58 ldz z35, [s_t+128*i0+2756]           products.py:15 > transposition.py:45
+    ADD(x11, x15, 2);
+    MOVK(x11, 0x2500, 48);
+    AMX(4, x11); //    59 ldz z37, [s_t+128*i0+5444]           products.py:15 > transposition.py:45
+    ADD(x12, x15, 2690);
+    MOVK(x12, 0x2700, 48);
+    AMX(4, x12); //    60 ldz z39, [s_t+128*i0+8132]           products.py:15 > transposition.py:45
+    ADD(x8, x12, 2688);
+    MOVK(x8, 0x2900, 48);
+    AMX(4, x8); //    61 ldz z41, [s_t+128*i0+10820]          products.py:15 > transposition.py:45
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2b00, 48);
+    AMX(4, x9); //    62 ldz z43, [s_t+128*i0+13508]          products.py:15 > transposition.py:45
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x2d00, 48);
+    AMX(4, x10); //    63 ldz z45, [s_t+128*i0+16196]          products.py:15 > transposition.py:45
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x2f00, 48);
+    AMX(4, x11); //    64 ldz z47, [s_t+128*i0+18884]          products.py:15 > transposition.py:45
+    ADD(x12, x15, -1276);
+    ADD(x12, x12, -4096);
+    MOVK(x12, 0x3100, 48);
+    AMX(4, x12); //    65 ldz z49, [s_t+128*i0+70]             products.py:15 > transposition.py:45
+    ADD(x8, x15, -2684);
+    MOVK(x8, 0x3300, 48);
+    AMX(4, x8); //    66 ldz z51, [s_t+128*i0+2758]           products.py:15 > transposition.py:45
+    ADD(x9, x15, 4);
+    MOVK(x9, 0x3500, 48);
+    AMX(4, x9); //    67 ldz z53, [s_t+128*i0+5446]           products.py:15 > transposition.py:45
+    ADD(x10, x15, 2692);
+    MOVK(x10, 0x3700, 48);
+    AMX(4, x10); //    68 ldz z55, [s_t+128*i0+8134]           products.py:15 > transposition.py:45
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x3900, 48);
+    AMX(4, x11); //    69 ldz z57, [s_t+128*i0+10822]          products.py:15 > transposition.py:45
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x3b00, 48);
+    AMX(4, x12); //    70 ldz z59, [s_t+128*i0+13510]          products.py:15 > transposition.py:45
+    ADD(x8, x12, 2688);
+    MOVK(x8, 0x3d00, 48);
+    AMX(4, x8); //    71 ldz z61, [s_t+128*i0+16198]          products.py:15 > transposition.py:45
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3f00, 48);
+    AMX(4, x9); //    72 ldz z63, [s_t+128*i0+18886]          products.py:15 > transposition.py:45
+    AMX(9, x5); //    73 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+    ADD(x10, x14, 128);
+    AMX(2, x10); //    89 stx x0, [scratch+1024*i0+512]        products.py:15 > edges.py:43
+    ADD(x11, x15, -1218);
+    ADD(x11, x11, -4096);
+    MOVK(x11, 0x0, 48);
+    AMX(4, x11); //    74 ldz z0, [s_t+128*i0+128]             products.py:15 > transposition.py:45
+    ADD(x12, x15, -2626);
     MOVK(x12, 0x200, 48);
-    AMX(4, x12); //     9 ldz z2, [s_t+64*i0+2688]             products.py:15 > transposition.py:45
-    ADD(x13, x12, 2688);
-    MOVK(x13, 0x400, 48);
-    AMX(4, x13); //    10 ldz z4, [s_t+64*i0+5376]             products.py:15 > transposition.py:45
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x600, 48);
-    AMX(4, x14); //    11 ldz z6, [s_t+64*i0+8064]             products.py:15 > transposition.py:45
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x800, 48);
-    AMX(4, x15); //    12 ldz z8, [s_t+64*i0+10752]            products.py:15 > transposition.py:45
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0xa00, 48);
-    AMX(4, x16); //    14 ldz z10, [s_t+64*i0+13440]           products.py:15 > transposition.py:45
-    ADD(x12, x16, 2688);
-    MOVK(x12, 0xc00, 48);
-    AMX(4, x12); //    16 ldz z12, [s_t+64*i0+16128]           products.py:15 > transposition.py:45
-    ADD(x13, x12, 2688);
-    MOVK(x13, 0xe00, 48);
-    AMX(4, x13); //    19 ldz z14, [s_t+64*i0+18816]           products.py:15 > transposition.py:45
-    ADD(x14, x5, 2);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //    20 ldz z16, [s_t+64*i0+2]               products.py:15 > transposition.py:45
-    ADD(x15, x5, 2690);
-    MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //    21 ldz z18, [s_t+64*i0+2690]            products.py:15 > transposition.py:45
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //    22 ldz z20, [s_t+64*i0+5378]            products.py:15 > transposition.py:45
-    ADD(x12, x16, 2688);
-    MOVK(x12, 0x1600, 48);
-    AMX(4, x12); //    23 ldz z22, [s_t+64*i0+8066]            products.py:15 > transposition.py:45
-    ADD(x13, x12, 2688);
-    MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //    24 ldz z24, [s_t+64*i0+10754]           products.py:15 > transposition.py:45
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x1a00, 48);
-    AMX(4, x14); //    25 ldz z26, [s_t+64*i0+13442]           products.py:15 > transposition.py:45
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x1c00, 48);
-    AMX(4, x15); //    26 ldz z28, [s_t+64*i0+16130]           products.py:15 > transposition.py:45
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x1e00, 48);
-    AMX(4, x16); //    27 ldz z30, [s_t+64*i0+18818]           products.py:15 > transposition.py:45
-    ADD(x12, x5, 4);
-    MOVK(x12, 0x2000, 48);
-    AMX(4, x12); //    28 ldz z32, [s_t+64*i0+4]               products.py:15 > transposition.py:45
-    ADD(x13, x5, 2692);
-    MOVK(x13, 0x2200, 48);
-    AMX(4, x13); //    29 ldz z34, [s_t+64*i0+2692]            products.py:15 > transposition.py:45
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x2400, 48);
-    AMX(4, x14); //    30 ldz z36, [s_t+64*i0+5380]            products.py:15 > transposition.py:45
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x2600, 48);
-    AMX(4, x15); //    31 ldz z38, [s_t+64*i0+8068]            products.py:15 > transposition.py:45
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x2800, 48);
-    AMX(4, x16); //    32 ldz z40, [s_t+64*i0+10756]           products.py:15 > transposition.py:45
-    ADD(x12, x16, 2688);
-    MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); //    33 ldz z42, [s_t+64*i0+13444]           products.py:15 > transposition.py:45
-    ADD(x13, x12, 2688);
-    MOVK(x13, 0x2c00, 48);
-    AMX(4, x13); //    34 ldz z44, [s_t+64*i0+16132]           products.py:15 > transposition.py:45
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x2e00, 48);
-    AMX(4, x14); //    35 ldz z46, [s_t+64*i0+18820]           products.py:15 > transposition.py:45
-    ADD(x15, x5, 6);
-    MOVK(x15, 0x3000, 48);
-    AMX(4, x15); //    36 ldz z48, [s_t+64*i0+6]               products.py:15 > transposition.py:45
-    ADD(x16, x5, 2694);
-    MOVK(x16, 0x3200, 48);
-    AMX(4, x16); //    37 ldz z50, [s_t+64*i0+2694]            products.py:15 > transposition.py:45
-    ADD(x12, x16, 2688);
-    MOVK(x12, 0x3400, 48);
-    AMX(4, x12); //    38 ldz z52, [s_t+64*i0+5382]            products.py:15 > transposition.py:45
-    ADD(x13, x12, 2688);
-    MOVK(x13, 0x3600, 48);
-    AMX(4, x13); //    39 ldz z54, [s_t+64*i0+8070]            products.py:15 > transposition.py:45
-    ADD(x14, x13, 2688);
-    MOVK(x14, 0x3800, 48);
-    AMX(4, x14); //    40 ldz z56, [s_t+64*i0+10758]           products.py:15 > transposition.py:45
-    ADD(x15, x14, 2688);
-    MOVK(x15, 0x3a00, 48);
-    AMX(4, x15); //    41 ldz z58, [s_t+64*i0+13446]           products.py:15 > transposition.py:45
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x3c00, 48);
-    AMX(4, x16); //    42 ldz z60, [s_t+64*i0+16134]           products.py:15 > transposition.py:45
-    ADD(x12, x16, 2688);
-    MOVK(x12, 0x3e00, 48);
-    AMX(4, x12); //    43 ldz z62, [s_t+64*i0+18822]           products.py:15 > transposition.py:45
-    AMX(9, x7); //    44 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-    AMX(9, x8); //    45 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-    AMX(9, x9); //    46 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-    AMX(9, x10); //    47 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-    AMX(2, x6); //    61 stx x0,x1, [scratch+512*i0]          products.py:15 > edges.py:43
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x600, 16);
-    AMX(9, x13); //    48 extrv x[0] = z[0::2, 16]             products.py:15 > transposition.py:47
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x680, 16);
-    AMX(9, x14); //    49 extrv x[64] = z[0::2, 20]            products.py:15 > transposition.py:47
-    ADD(x15, x6, 128);
-    MOVK(x15, 0x4200, 48);
-    AMX(2, x15); //    63 stx x2,x3, [scratch+512*i0+128]      products.py:15 > edges.py:43
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(9, x16); //    50 extrv x[128] = z[0::2, 24]           products.py:15 > transposition.py:47
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x780, 16);
-    AMX(9, x12); //    51 extrv x[192] = z[0::2, 28]           products.py:15 > transposition.py:47
-    ADD(x13, x6, 256);
-    AMX(2, x13); //    65 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
-    ADD(x14, x15, 256);
-    AMX(2, x14); //    67 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
-    ADD(x5, x5, 64);
-    ADD(x6, x6, 512);
-  } while (AGAIN(x11));
-  MOVZ(x11, 0x38, 0);
-  do { // for i0 < 56
-    MOVZ(x5, 0x3810, 16);
-    AMX(14, x5); //  1856 mac16 z[1::2] = 0 (*) 0              products.py:15 > few_columns.py:35
-    MOVZ(x7, 0x2a, 0);
-    do { // for i1 < 42
-      MOVZ(x9, 0x2a80, 0);
-      MOVK(x9, 0x37, 16);
-      MOVK(x9, 0x1000, 48);
-      ADD_REGISTER(x8, x1, x9);
-      MOVZ(x10, 0xfc00, 0);
-      MSUB(x8, x11, x10, x8);
-      MOVZ(x6, 0x40, 0);
-      MSUB(x8, x7, x6, x8);
-      AMX(4, x8); //  1860 ldz z16, [a+64512*i0+64*i1]          products.py:15 > few_columns.py:39
-      ADD(x15, x8, 2688);
-      MOVK(x15, 0x1200, 48);
-      AMX(4, x15); //  1861 ldz z18, [a+64512*i0+64*i1+2688]     products.py:15 > few_columns.py:39
-      ADD(x16, x15, 2688);
-      MOVK(x16, 0x1400, 48);
-      AMX(4, x16); //  1862 ldz z20, [a+64512*i0+64*i1+5376]     products.py:15 > few_columns.py:39
-      ADD(x12, x16, 2688);
-      MOVK(x12, 0x1600, 48);
-      AMX(4, x12); //  1863 ldz z22, [a+64512*i0+64*i1+8064]     products.py:15 > few_columns.py:39
-      ADD(x13, x12, 2688);
-      MOVK(x13, 0x1800, 48);
-      AMX(4, x13); //  1864 ldz z24, [a+64512*i0+64*i1+10752]    products.py:15 > few_columns.py:39
-      ADD(x14, x13, 2688);
-      MOVK(x14, 0x1a00, 48);
-      AMX(4, x14); //  1865 ldz z26, [a+64512*i0+64*i1+13440]    products.py:15 > few_columns.py:39
-      ADD(x5, x14, 2688);
-      MOVK(x5, 0x1c00, 48);
-      AMX(4, x5); //  1866 ldz z28, [a+64512*i0+64*i1+16128]    products.py:15 > few_columns.py:39
-      ADD(x9, x5, 2688);
-      MOVK(x9, 0x1e00, 48);
-      AMX(4, x9); //  1867 ldz z30, [a+64512*i0+64*i1+18816]    products.py:15 > few_columns.py:39
-      ADD(x10, x9, 2688);
-      MOVK(x10, 0x2000, 48);
-      AMX(4, x10); //  1868 ldz z32, [a+64512*i0+64*i1+21504]    products.py:15 > few_columns.py:39
-      ADD(x6, x10, 2688);
-      MOVK(x6, 0x2200, 48);
-      AMX(4, x6); //  1869 ldz z34, [a+64512*i0+64*i1+24192]    products.py:15 > few_columns.py:39
-      ADD(x8, x6, 2688);
-      MOVK(x8, 0x2400, 48);
-      AMX(4, x8); //  1870 ldz z36, [a+64512*i0+64*i1+26880]    products.py:15 > few_columns.py:39
-      ADD(x15, x8, 2688);
-      MOVK(x15, 0x2600, 48);
-      AMX(4, x15); //  1871 ldz z38, [a+64512*i0+64*i1+29568]    products.py:15 > few_columns.py:39
-      ADD(x16, x15, 2688);
-      MOVK(x16, 0x2800, 48);
-      AMX(4, x16); //  1872 ldz z40, [a+64512*i0+64*i1+32256]    products.py:15 > few_columns.py:39
-      ADD(x12, x16, 2688);
-      MOVK(x12, 0x2a00, 48);
-      AMX(4, x12); //  1873 ldz z42, [a+64512*i0+64*i1+34944]    products.py:15 > few_columns.py:39
-      ADD(x13, x12, 2688);
-      MOVK(x13, 0x2c00, 48);
-      AMX(4, x13); //  1874 ldz z44, [a+64512*i0+64*i1+37632]    products.py:15 > few_columns.py:39
-      ADD(x14, x13, 2688);
-      MOVK(x14, 0x2e00, 48);
-      AMX(4, x14); //  1875 ldz z46, [a+64512*i0+64*i1+40320]    products.py:15 > few_columns.py:39
-      ADD(x5, x14, 2688);
-      MOVK(x5, 0x3000, 48);
-      AMX(4, x5); //  1876 ldz z48, [a+64512*i0+64*i1+43008]    products.py:15 > few_columns.py:39
-      ADD(x9, x5, 2688);
-      MOVK(x9, 0x3200, 48);
-      AMX(4, x9); //  1877 ldz z50, [a+64512*i0+64*i1+45696]    products.py:15 > few_columns.py:39
-      ADD(x10, x9, 2688);
-      MOVK(x10, 0x3400, 48);
-      AMX(4, x10); //  1878 ldz z52, [a+64512*i0+64*i1+48384]    products.py:15 > few_columns.py:39
-      ADD(x6, x10, 2688);
-      MOVK(x6, 0x3600, 48);
-      AMX(4, x6); //  1879 ldz z54, [a+64512*i0+64*i1+51072]    products.py:15 > few_columns.py:39
-      ADD(x8, x6, 2688);
-      MOVK(x8, 0x3800, 48);
-      AMX(4, x8); //  1880 ldz z56, [a+64512*i0+64*i1+53760]    products.py:15 > few_columns.py:39
-      ADD(x15, x8, 2688);
-      MOVK(x15, 0x3a00, 48);
-      AMX(4, x15); //  1881 ldz z58, [a+64512*i0+64*i1+56448]    products.py:15 > few_columns.py:39
-      ADD(x16, x15, 2688);
-      MOVK(x16, 0x3c00, 48);
-      AMX(4, x16); //  1882 ldz z60, [a+64512*i0+64*i1+59136]    products.py:15 > few_columns.py:39
-      ADD(x12, x16, 2688);
-      MOVK(x12, 0x3e00, 48);
-      AMX(4, x12); //  1883 ldz z62, [a+64512*i0+64*i1+61824]    products.py:15 > few_columns.py:39
-      MOVZ(x13, 0x11c0, 0);
-      MOVK(x13, 0x420, 16);
-      AMX(9, x13); //  1884 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
-      MOVZ(x14, 0x14c0, 0);
-      MOVK(x14, 0x400, 16);
-      AMX(9, x14); //  1885 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
-      MOVZ(x9, 0x5410, 0);
-      MOVK(x9, 0x400, 48);
-      ADD_REGISTER(x5, x4, x9);
-      MOVZ(x10, 0x200, 0);
-      MSUB(x5, x7, x10, x5);
-      AMX(1, x5); //  1874 ldy y4, [scratch+512*i1+16]          products.py:15 > few_columns.py:41
-      MOVZ(x6, 0x1140, 0);
-      MOVK(x6, 0x460, 16);
-      AMX(9, x6); //  1886 extrv x[320] = z[0::2, 3]            products.py:15 > few_columns.py:42
-      MOVZ(x8, 0x1540, 0);
-      MOVK(x8, 0x440, 16);
-      AMX(9, x8); //  1887 extrv y[320] = z[0::2, 2]            products.py:15 > few_columns.py:41
-      ADD(x15, x5, -16);
-      MOVK(x15, 0x0, 48);
-      AMX(0, x15); //  1876 ldx x0, [scratch+512*i1]             products.py:15 > few_columns.py:42
-      MOVZ(x16, 0x1440, 0);
-      MOVK(x16, 0x480, 16);
-      AMX(9, x16); //  1888 extrv y[64] = z[0::2, 4]             products.py:15 > few_columns.py:41
-      ADD(x12, x5, 64);
-      MOVK(x12, 0x200, 48);
-      AMX(1, x12); //  1877 ldy y2, [scratch+512*i1+80]          products.py:15 > few_columns.py:41
-      MOVZ(x13, 0x10c0, 0);
-      MOVK(x13, 0x4a0, 16);
-      AMX(9, x13); //  1889 extrv x[192] = z[0::2, 5]            products.py:15 > few_columns.py:42
-      ADD(x14, x5, 16);
-      MOVK(x14, 0x600, 48);
-      AMX(0, x14); //  1879 ldx x6, [scratch+512*i1+32]          products.py:15 > few_columns.py:42
-      ADD(x9, x14, 16);
-      AMX(1, x9); //  1881 ldy y6, [scratch+512*i1+48]          products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x1040, 0);
-      MOVK(x10, 0x4e0, 16);
-      AMX(9, x10); //  1890 extrv x[64] = z[0::2, 7]             products.py:15 > few_columns.py:42
-      MOVZ(x5, 0x15c0, 0);
-      MOVK(x5, 0x4c0, 16);
-      AMX(9, x5); //  1891 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-      MOVZ(x6, 0x40d0, 0);
-      MOVK(x6, 0x17, 16);
-      AMX(14, x6); //  1901 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-      ADD(x8, x12, -16);
-      MOVK(x8, 0x400, 48);
-      AMX(0, x8); //  1883 ldx x4, [scratch+512*i1+64]          products.py:15 > few_columns.py:42
-      ADD(x15, x15, 112);
-      AMX(1, x15); //  1884 ldy y0, [scratch+512*i1+112]         products.py:15 > few_columns.py:41
-      ADD(x16, x12, 16);
-      AMX(0, x16); //  1886 ldx x2, [scratch+512*i1+96]          products.py:15 > few_columns.py:42
-      MOVZ(x12, 0x11c0, 0);
-      MOVK(x12, 0x520, 16);
-      AMX(9, x12); //  1892 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
-      MOVZ(x13, 0x14c0, 0);
-      MOVK(x13, 0x500, 16);
-      AMX(9, x13); //  1893 extrv y[192] = z[0::2, 8]            products.py:15 > few_columns.py:41
-      MOVZ(x14, 0x4150, 0);
-      MOVK(x14, 0x15, 16);
-      AMX(14, x14); //  1905 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-      ADD(x9, x8, 80);
-      AMX(1, x9); //  1888 ldy y4, [scratch+512*i1+144]         products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x1140, 0);
-      MOVK(x10, 0x560, 16);
-      AMX(9, x10); //  1894 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
-      MOVZ(x5, 0x1540, 0);
-      MOVK(x5, 0x540, 16);
-      AMX(9, x5); //  1895 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
-      MOVZ(x8, 0x4050, 0);
-      MOVK(x8, 0x13, 16);
-      AMX(14, x8); //  1909 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-      ADD(x15, x15, 16);
-      MOVZ(x16, 0x1440, 0);
-      MOVK(x16, 0x580, 16);
-      MOVZ(x12, 0x41d0, 0);
-      MOVK(x12, 0x11, 16);
-      MOVZ(x13, 0x2, 0);
-      do { // for i2 < 2
-        AMX(0, x15); //  1890 ldx x0, [scratch+512*i1+128*i2+128]  products.py:15 > few_columns.py:42
-        AMX(9, x16); //  1896 extrv y[64] = z[0::2, 12] ...        products.py:15 > few_columns.py:41
-        ADD(x9, x15, 80);
-        MOVK(x9, 0x200, 48);
-        AMX(1, x9); //  1891 ldy y2, [scratch+512*i1+128*i2+208]  products.py:15 > few_columns.py:41
-        ADD(x10, x16, 3200);
-        ADD(x10, x10, 2093056);
-        AMX(9, x10); //  1897 extrv x[192] = z[0::2, 13] ...       products.py:15 > few_columns.py:42
-        ADD(x5, x15, 32);
-        MOVK(x5, 0x600, 48);
-        AMX(0, x5); //  1893 ldx x6, [scratch+512*i1+128*i2+160]  products.py:15 > few_columns.py:42
-        AMX(14, x12); //  1913 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-        ADD(x9, x5, 16);
-        AMX(1, x9); //  1895 ldy y6, [scratch+512*i1+128*i2+176]  products.py:15 > few_columns.py:41
-        ADD(x10, x16, 3072);
-        ADD(x10, x10, 6287360);
-        AMX(9, x10); //  1898 extrv x[64] = z[0::2, 15] ...        products.py:15 > few_columns.py:42
-        ADD(x5, x16, 384);
-        ADD(x5, x5, 4194304);
-        AMX(9, x5); //  1899 extrv y[448] = z[0::2, 14] ...       products.py:15 > few_columns.py:41
-        AMX(14, x6); //  1917 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-        ADD(x9, x15, 64);
-        MOVK(x9, 0x400, 48);
-        AMX(0, x9); //  1897 ldx x4, [scratch+512*i1+128*i2+192]  products.py:15 > few_columns.py:42
-        ADD(x10, x15, 112);
-        AMX(1, x10); //  1898 ldy y0, [scratch+512*i1+128*i2+240]  products.py:15 > few_columns.py:41
-        ADD(x5, x15, 96);
-        MOVK(x5, 0x200, 48);
-        AMX(0, x5); //  1900 ldx x2, [scratch+512*i1+128*i2+224]  products.py:15 > few_columns.py:42
-        ADD(x9, x16, 3456);
-        ADD(x9, x9, 10481664);
-        AMX(9, x9); //  1900 extrv x[448] = z[0::2, 17] ...       products.py:15 > few_columns.py:42
-        ADD(x10, x16, 128);
-        ADD(x10, x10, 8388608);
-        AMX(9, x10); //  1921 extrv y[192] = z[0::2, 16] ...       products.py:15 > few_columns.py:41
-        MOVZ(x14, 0x4150, 0);
-        MOVK(x14, 0x15, 16);
-        AMX(14, x14); //  1922 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-        ADD(x5, x15, 144);
-        MOVK(x5, 0x400, 48);
-        AMX(1, x5); //  1902 ldy y4, [scratch+512*i1+128*i2+272]  products.py:15 > few_columns.py:41
-        ADD(x9, x16, 3328);
-        ADD(x9, x9, 14675968);
-        AMX(9, x9); //  1926 extrv x[320] = z[0::2, 19] ...       products.py:15 > few_columns.py:42
-        ADD(x10, x16, 256);
-        ADD(x10, x10, 12582912);
-        AMX(9, x10); //  1927 extrv y[320] = z[0::2, 18] ...       products.py:15 > few_columns.py:41
-        MOVZ(x8, 0x4050, 0);
-        MOVK(x8, 0x13, 16);
-        AMX(14, x8); //  1928 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-        ADD(x15, x15, 128);
-        MOVZ(x5, 0x100, 16);
-        ADD_REGISTER(x16, x16, x5);
-      } while (AGAIN(x13));
-      ADD(x13, x4, 1408);
-      ADD(x13, x13, 20480);
-      MOVZ(x15, 0x200, 0);
-      MSUB(x13, x7, x15, x13);
-      AMX(0, x13); //  1929 ldx x0, [scratch+512*i1+384]         products.py:15 > few_columns.py:42
-      MOVZ(x16, 0x1440, 0);
-      MOVK(x16, 0x780, 16);
-      AMX(9, x16); //  1956 extrv y[64] = z[0::2, 28]            products.py:15 > few_columns.py:41
-      ADD(x9, x13, 80);
-      MOVK(x9, 0x200, 48);
-      AMX(1, x9); //  1933 ldy y2, [scratch+512*i1+464]         products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x10c0, 0);
-      MOVK(x10, 0x7a0, 16);
-      AMX(9, x10); //  1957 extrv x[192] = z[0::2, 29]           products.py:15 > few_columns.py:42
-      ADD(x5, x13, 32);
-      MOVK(x5, 0x600, 48);
-      AMX(0, x5); //  1935 ldx x6, [scratch+512*i1+416]         products.py:15 > few_columns.py:42
-      AMX(14, x12); //  1958 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-      ADD(x15, x5, 16);
-      AMX(1, x15); //  1937 ldy y6, [scratch+512*i1+432]         products.py:15 > few_columns.py:41
-      MOVZ(x13, 0x1040, 0);
-      MOVK(x13, 0x7e0, 16);
-      AMX(9, x13); //  1962 extrv x[64] = z[0::2, 31]            products.py:15 > few_columns.py:42
-      MOVZ(x16, 0x15c0, 0);
-      MOVK(x16, 0x7c0, 16);
-      AMX(9, x16); //  1963 extrv y[448] = z[0::2, 30]           products.py:15 > few_columns.py:41
-      AMX(14, x6); //  1964 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-      ADD(x9, x5, 32);
-      MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  1941 ldx x4, [scratch+512*i1+448]         products.py:15 > few_columns.py:42
-      ADD(x10, x5, 80);
-      MOVK(x10, 0x0, 48);
-      AMX(1, x10); //  1942 ldy y0, [scratch+512*i1+496]         products.py:15 > few_columns.py:41
-      ADD(x5, x5, 64);
-      MOVK(x5, 0x200, 48);
-      AMX(0, x5); //  1944 ldx x2, [scratch+512*i1+480]         products.py:15 > few_columns.py:42
-      AMX(14, x14); //  1968 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-      AMX(14, x8); //  1973 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-      AMX(14, x12); //  1979 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-    } while (AGAIN(x7));
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x730, 16);
-    AMX(9, x7); //  6909 extrv x[192] = z[1::2, 25]           products.py:15 > few_columns.py:44
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(9, x15); //  6910 extrv x[128] = z[1::2, 26]           products.py:15 > few_columns.py:44
-    ADD(x13, x13, -7340032);
-    AMX(9, x13); //  6911 extrv x[64] = z[1::2, 27]            products.py:15 > few_columns.py:44
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x790, 16);
-    AMX(9, x16); //  6912 extrv y[384] = z[1::2, 28]           products.py:15 > few_columns.py:44
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x7b0, 16);
-    AMX(9, x6); //  6913 extrv y[320] = z[1::2, 29]           products.py:15 > few_columns.py:44
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x7d0, 16);
-    AMX(9, x9); //  6914 extrv y[0] = z[1::2, 30]             products.py:15 > few_columns.py:44
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x7f0, 16);
-    AMX(9, x10); //  6915 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-    MOVZ(x5, 0x1140, 0);
-    MOVK(x5, 0x710, 16);
-    AMX(9, x5); //  6916 extrv x[320] = z[1::2, 24]           products.py:15 > few_columns.py:44
-    MOVZ(x14, 0x333, 16);
-    MOVK(x14, 0x5, 32);
-    MOVK(x14, 0x1, 48);
-    AMX(18, x14); //  6925 vecint z[51] += x[192] + 0           products.py:15 > few_columns.py:44
-    ADD(x8, x14, 2031616);
-    AMX(18, x8); //  6926 vecint z[53] += x[128] + 0           products.py:15 > few_columns.py:44
-    ADD(x12, x14, 4063232);
-    AMX(18, x12); //  6927 vecint z[55] += x[64] + 0            products.py:15 > few_columns.py:44
-    MOVK(x14, 0x180, 0);
-    MOVK(x14, 0x390, 16);
-    MOVK(x14, 0x4, 32);
-    AMX(18, x14); //  6928 vecint z[57] += 0 + y[384]           products.py:15 > few_columns.py:44
-    ADD(x7, x14, 4032);
-    ADD(x7, x7, 2093056);
-    AMX(18, x7); //  6929 vecint z[59] += 0 + y[320]           products.py:15 > few_columns.py:44
-    MOVK(x8, 0x3d0, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); //  6930 vecint z[61] += 0 + y[0]             products.py:15 > few_columns.py:44
-    ADD(x15, x8, 192);
-    ADD(x15, x15, 2097152);
-    AMX(18, x15); //  6931 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-    ADD(x13, x12, -6029312);
-    AMX(18, x13); //  6932 vecint z[49] += x[320] + 0           products.py:15 > few_columns.py:44
-    MOVZ(x6, 0x69c0, 0);
-    MOVK(x6, 0x3300, 48);
-    ADD_REGISTER(x16, x4, x6);
-    MOVZ(x9, 0x30, 0);
-    MSUB(x16, x11, x9, x16);
-    AMX(5, x16); //  6935 stz z51, [scratch+48*i0+24384]       products.py:15 > few_columns.py:16
-    ADD(x10, x16, 2752);
-    MOVK(x10, 0x3500, 48);
-    AMX(5, x10); //  6936 stz z53, [scratch+48*i0+27136]       products.py:15 > few_columns.py:16
-    ADD(x5, x10, 2752);
-    MOVK(x5, 0x3700, 48);
-    AMX(5, x5); //  6937 stz z55, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
-    ADD(x12, x5, 2752);
-    MOVK(x12, 0x3900, 48);
-    AMX(5, x12); //  6938 stz z57, [scratch+48*i0+32640]       products.py:15 > few_columns.py:16
-    ADD(x14, x12, 2752);
-    MOVK(x14, 0x3b00, 48);
-    AMX(5, x14); //  6939 stz z59, [scratch+48*i0+35392]       products.py:15 > few_columns.py:16
-    ADD(x7, x14, 2752);
-    MOVK(x7, 0x3d00, 48);
-    AMX(5, x7); //  6940 stz z61, [scratch+48*i0+38144]       products.py:15 > few_columns.py:16
-    ADD(x8, x7, 2752);
-    MOVK(x8, 0x3f00, 48);
-    AMX(5, x8); //  6941 stz z63, [scratch+48*i0+40896]       products.py:15 > few_columns.py:16
-    ADD(x15, x16, -2752);
-    MOVK(x15, 0x3100, 48);
-    AMX(5, x15); //  6942 stz z49, [scratch+48*i0+21632]       products.py:15 > few_columns.py:16
-  } while (AGAIN(x11));
-  ADD(x11, x4, 1152);
-  ADD(x11, x11, 20480);
-  ADD(x13, x3, 0);
-  MOVK(x13, 0x100, 48);
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x100, 48);
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x400, 16);
-  MOVZ(x16, 0x10, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  ADD(x10, x16, 0);
-  MOVK(x10, 0x111, 16);
-  MOVZ(x5, 0x2a, 0);
-  do { // for i0 < 42
-    AMX(4, x11); // 286608 ldz z0, [scratch+64*i0+21632]        products.py:15 > transposition.py:45
-    ADD(x12, x11, 2752);
-    MOVK(x12, 0x200, 48);
-    AMX(4, x12); // 286609 ldz z2, [scratch+64*i0+24384]        products.py:15 > transposition.py:45
-    ADD(x14, x12, 2752);
-    MOVK(x14, 0x400, 48);
-    AMX(4, x14); // 286618 ldz z4, [scratch+64*i0+27136]        products.py:15 > transposition.py:45
-    ADD(x7, x14, 2752);
-    MOVK(x7, 0x600, 48);
-    AMX(4, x7); // 286619 ldz z6, [scratch+64*i0+29888]        products.py:15 > transposition.py:45
-    ADD(x8, x7, 2752);
+    AMX(4, x12); //    75 ldz z2, [s_t+128*i0+2816]            products.py:15 > transposition.py:45
+    AMX(9, x6); //    76 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+    ADD(x8, x14, 192);
+    AMX(2, x8); //    92 stx x0, [scratch+1024*i0+576]        products.py:15 > edges.py:43
+    ADD(x9, x15, 62);
+    MOVK(x9, 0x400, 48);
+    AMX(4, x9); //    77 ldz z4, [s_t+128*i0+5504]            products.py:15 > transposition.py:45
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x510, 16);
+    AMX(9, x10); //    78 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+    ADD(x11, x14, 256);
+    AMX(3, x11); //    94 sty y0, [scratch+1024*i0+640]        products.py:15 > edges.py:43
+    ADD(x12, x15, 2750);
+    MOVK(x12, 0x600, 48);
+    AMX(4, x12); //    79 ldz z6, [s_t+128*i0+8192]            products.py:15 > transposition.py:45
+    ADD(x8, x12, 2688);
     MOVK(x8, 0x800, 48);
-    AMX(4, x8); // 286620 ldz z8, [scratch+64*i0+32640]        products.py:15 > transposition.py:45
-    ADD(x15, x8, 2752);
-    MOVK(x15, 0xa00, 48);
-    AMX(4, x15); // 286621 ldz z10, [scratch+64*i0+35392]       products.py:15 > transposition.py:45
-    ADD(x12, x15, 2752);
+    AMX(4, x8); //    80 ldz z8, [s_t+128*i0+10880]           products.py:15 > transposition.py:45
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x590, 16);
+    AMX(9, x9); //    81 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+    ADD(x10, x14, 320);
+    AMX(2, x10); //    97 stx x0, [scratch+1024*i0+704]        products.py:15 > edges.py:43
+    ADD(x11, x8, 2688);
+    MOVK(x11, 0xa00, 48);
+    AMX(4, x11); //    82 ldz z10, [s_t+128*i0+13568]          products.py:15 > transposition.py:45
+    ADD(x12, x11, 2688);
     MOVK(x12, 0xc00, 48);
-    AMX(4, x12); // 286622 ldz z12, [scratch+64*i0+38144]       products.py:15 > transposition.py:45
-    ADD(x14, x12, 2752);
-    MOVK(x14, 0xe00, 48);
-    AMX(4, x14); // 286623 ldz z14, [scratch+64*i0+40896]       products.py:15 > transposition.py:45
-    ADD(x7, x11, 2);
-    MOVK(x7, 0x1000, 48);
-    AMX(4, x7); // 286624 ldz z16, [scratch+64*i0+21634]       products.py:15 > transposition.py:45
-    ADD(x8, x11, 2754);
-    MOVK(x8, 0x1200, 48);
-    AMX(4, x8); // 286625 ldz z18, [scratch+64*i0+24386]       products.py:15 > transposition.py:45
-    ADD(x15, x8, 2752);
-    MOVK(x15, 0x1400, 48);
-    AMX(4, x15); // 286626 ldz z20, [scratch+64*i0+27138]       products.py:15 > transposition.py:45
-    ADD(x12, x15, 2752);
-    MOVK(x12, 0x1600, 48);
-    AMX(4, x12); // 286627 ldz z22, [scratch+64*i0+29890]       products.py:15 > transposition.py:45
-    ADD(x14, x12, 2752);
-    MOVK(x14, 0x1800, 48);
-    AMX(4, x14); // 286628 ldz z24, [scratch+64*i0+32642]       products.py:15 > transposition.py:45
-    ADD(x7, x14, 2752);
-    MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); // 286629 ldz z26, [scratch+64*i0+35394]       products.py:15 > transposition.py:45
-    ADD(x8, x7, 2752);
+    AMX(4, x12); //    83 ldz z12, [s_t+128*i0+16256]          products.py:15 > transposition.py:45
+    ADD(x8, x16, -15728640);
+    AMX(9, x8); //    84 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    ADD(x9, x14, 384);
+    AMX(3, x9); //   100 sty y0, [scratch+1024*i0+768]        products.py:15 > edges.py:43
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0xe00, 48);
+    AMX(4, x10); //    85 ldz z14, [s_t+128*i0+18944]          products.py:15 > transposition.py:45
+    ADD(x11, x16, -7340032);
+    AMX(9, x11); //    86 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+    ADD(x12, x14, 448);
+    AMX(3, x12); //   102 sty y0, [scratch+1024*i0+832]        products.py:15 > edges.py:43
+    ADD(x8, x15, -1216);
+    ADD(x8, x8, -4096);
+    MOVK(x8, 0x1000, 48);
+    AMX(4, x8); //    87 ldz z16, [s_t+128*i0+130]            products.py:15 > transposition.py:45
+    ADD(x9, x15, -2624);
+    MOVK(x9, 0x1200, 48);
+    AMX(4, x9); //    88 ldz z18, [s_t+128*i0+2818]           products.py:15 > transposition.py:45
+    ADD(x10, x16, 1048576);
+    AMX(9, x10); //    89 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+    ADD(x11, x14, 512);
+    AMX(3, x11); //   105 sty y0, [scratch+1024*i0+896]        products.py:15 > edges.py:43
+    ADD(x12, x15, 64);
+    MOVK(x12, 0x1400, 48);
+    AMX(4, x12); //    90 ldz z20, [s_t+128*i0+5506]           products.py:15 > transposition.py:45
+    ADD(x8, x15, 2752);
+    MOVK(x8, 0x1600, 48);
+    AMX(4, x8); //    91 ldz z22, [s_t+128*i0+8194]           products.py:15 > transposition.py:45
+    ADD(x9, x13, 1048576);
+    AMX(9, x9); //    92 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+    ADD(x10, x14, 576);
+    AMX(2, x10); //   108 stx x0, [scratch+1024*i0+960]        products.py:15 > edges.py:43
+    ADD(x11, x8, 2688);
+    MOVK(x11, 0x1800, 48);
+    AMX(4, x11); //    93 ldz z24, [s_t+128*i0+10882]          products.py:15 > transposition.py:45
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x1a00, 48);
+    AMX(4, x12); //    94 ldz z26, [s_t+128*i0+13570]          products.py:15 > transposition.py:45
+    ADD(x8, x12, 2688);
     MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); // 286630 ldz z28, [scratch+64*i0+38146]       products.py:15 > transposition.py:45
-    ADD(x15, x8, 2752);
-    MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); // 286631 ldz z30, [scratch+64*i0+40898]       products.py:15 > transposition.py:45
-    ADD(x12, x11, 4);
-    MOVK(x12, 0x2000, 48);
-    AMX(4, x12); // 286632 ldz z32, [scratch+64*i0+21636]       products.py:15 > transposition.py:45
-    ADD(x14, x11, 2756);
-    MOVK(x14, 0x2200, 48);
-    AMX(4, x14); // 286633 ldz z34, [scratch+64*i0+24388]       products.py:15 > transposition.py:45
-    ADD(x7, x14, 2752);
-    MOVK(x7, 0x2400, 48);
-    AMX(4, x7); // 286634 ldz z36, [scratch+64*i0+27140]       products.py:15 > transposition.py:45
-    ADD(x8, x7, 2752);
+    AMX(4, x8); //    95 ldz z28, [s_t+128*i0+16258]          products.py:15 > transposition.py:45
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x1e00, 48);
+    AMX(4, x9); //    96 ldz z30, [s_t+128*i0+18946]          products.py:15 > transposition.py:45
+    ADD(x10, x15, -1214);
+    ADD(x10, x10, -4096);
+    MOVK(x10, 0x2000, 48);
+    AMX(4, x10); //    97 ldz z32, [s_t+128*i0+132]            products.py:15 > transposition.py:45
+    ADD(x11, x15, -2622);
+    MOVK(x11, 0x2200, 48);
+    AMX(4, x11); //    98 ldz z34, [s_t+128*i0+2820]           products.py:15 > transposition.py:45
+    ADD(x12, x15, 66);
+    MOVK(x12, 0x2400, 48);
+    AMX(4, x12); //    99 ldz z36, [s_t+128*i0+5508]           products.py:15 > transposition.py:45
+    ADD(x8, x15, 2754);
     MOVK(x8, 0x2600, 48);
-    AMX(4, x8); // 286635 ldz z38, [scratch+64*i0+29892]       products.py:15 > transposition.py:45
-    ADD(x15, x8, 2752);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); // 286636 ldz z40, [scratch+64*i0+32644]       products.py:15 > transposition.py:45
-    ADD(x12, x15, 2752);
-    MOVK(x12, 0x2a00, 48);
-    AMX(4, x12); // 286637 ldz z42, [scratch+64*i0+35396]       products.py:15 > transposition.py:45
-    ADD(x14, x12, 2752);
-    MOVK(x14, 0x2c00, 48);
-    AMX(4, x14); // 286638 ldz z44, [scratch+64*i0+38148]       products.py:15 > transposition.py:45
-    ADD(x7, x14, 2752);
-    MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); // 286639 ldz z46, [scratch+64*i0+40900]       products.py:15 > transposition.py:45
-    ADD(x8, x11, 6);
+    AMX(4, x8); //   100 ldz z38, [s_t+128*i0+8196]           products.py:15 > transposition.py:45
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x2800, 48);
+    AMX(4, x9); //   101 ldz z40, [s_t+128*i0+10884]          products.py:15 > transposition.py:45
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x2a00, 48);
+    AMX(4, x10); //   102 ldz z42, [s_t+128*i0+13572]          products.py:15 > transposition.py:45
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x2c00, 48);
+    AMX(4, x11); //   103 ldz z44, [s_t+128*i0+16260]          products.py:15 > transposition.py:45
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x2e00, 48);
+    AMX(4, x12); //   104 ldz z46, [s_t+128*i0+18948]          products.py:15 > transposition.py:45
+    ADD(x8, x15, -1212);
+    ADD(x8, x8, -4096);
     MOVK(x8, 0x3000, 48);
-    AMX(4, x8); // 286640 ldz z48, [scratch+64*i0+21638]       products.py:15 > transposition.py:45
-    ADD(x15, x11, 2758);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); // 286641 ldz z50, [scratch+64*i0+24390]       products.py:15 > transposition.py:45
-    ADD(x12, x15, 2752);
-    MOVK(x12, 0x3400, 48);
-    AMX(4, x12); // 286642 ldz z52, [scratch+64*i0+27142]       products.py:15 > transposition.py:45
-    ADD(x14, x12, 2752);
-    MOVK(x14, 0x3600, 48);
-    AMX(4, x14); // 286643 ldz z54, [scratch+64*i0+29894]       products.py:15 > transposition.py:45
-    ADD(x7, x14, 2752);
-    MOVK(x7, 0x3800, 48);
-    AMX(4, x7); // 286644 ldz z56, [scratch+64*i0+32646]       products.py:15 > transposition.py:45
-    ADD(x8, x7, 2752);
+    AMX(4, x8); //   105 ldz z48, [s_t+128*i0+134]            products.py:15 > transposition.py:45
+    ADD(x9, x15, -2620);
+    MOVK(x9, 0x3200, 48);
+    AMX(4, x9); //   106 ldz z50, [s_t+128*i0+2822]           products.py:15 > transposition.py:45
+    ADD(x10, x15, 68);
+    MOVK(x10, 0x3400, 48);
+    AMX(4, x10); //   107 ldz z52, [s_t+128*i0+5510]           products.py:15 > transposition.py:45
+    ADD(x11, x15, 2756);
+    MOVK(x11, 0x3600, 48);
+    AMX(4, x11); //   108 ldz z54, [s_t+128*i0+8198]           products.py:15 > transposition.py:45
+    ADD(x12, x11, 2688);
+    MOVK(x12, 0x3800, 48);
+    AMX(4, x12); //   109 ldz z56, [s_t+128*i0+10886]          products.py:15 > transposition.py:45
+    ADD(x8, x12, 2688);
     MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); // 286645 ldz z58, [scratch+64*i0+35398]       products.py:15 > transposition.py:45
-    ADD(x15, x8, 2752);
-    MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); // 286646 ldz z60, [scratch+64*i0+38150]       products.py:15 > transposition.py:45
-    ADD(x12, x15, 2752);
-    MOVK(x12, 0x3e00, 48);
-    AMX(4, x12); // 286647 ldz z62, [scratch+64*i0+40902]       products.py:15 > transposition.py:45
-    AMX(9, x9); // 286648 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    AMX(4, x8); //   110 ldz z58, [s_t+128*i0+13574]          products.py:15 > transposition.py:45
+    ADD(x9, x8, 2688);
+    MOVK(x9, 0x3c00, 48);
+    AMX(4, x9); //   111 ldz z60, [s_t+128*i0+16262]          products.py:15 > transposition.py:45
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0x3e00, 48);
+    AMX(4, x10); //   112 ldz z62, [s_t+128*i0+18950]          products.py:15 > transposition.py:45
+    ADD(x11, x5, -1048576);
+    AMX(9, x11); //   113 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    ADD(x12, x14, 640);
+    AMX(2, x12); //   129 stx x0, [scratch+1024*i0+1024]       products.py:15 > edges.py:43
+    ADD(x8, x15, -1154);
+    ADD(x8, x8, -4096);
+    MOVK(x8, 0x100, 48);
+    AMX(4, x8); //   114 ldz z1, [s_t+128*i0+192]             products.py:15 > transposition.py:45
+    ADD(x9, x15, -2562);
+    MOVK(x9, 0x300, 48);
+    AMX(4, x9); //   115 ldz z3, [s_t+128*i0+2880]            products.py:15 > transposition.py:45
+    ADD(x10, x5, 7340032);
+    AMX(9, x10); //   116 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    ADD(x11, x14, 704);
+    AMX(2, x11); //   132 stx x0, [scratch+1024*i0+1088]       products.py:15 > edges.py:43
+    ADD(x12, x15, 126);
+    MOVK(x12, 0x500, 48);
+    AMX(4, x12); //   117 ldz z5, [s_t+128*i0+5568]            products.py:15 > transposition.py:45
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x500, 16);
+    AMX(9, x8); //   118 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+    ADD(x9, x14, 768);
+    AMX(3, x9); //   134 sty y0, [scratch+1024*i0+1152]       products.py:15 > edges.py:43
+    ADD(x10, x15, 2814);
+    MOVK(x10, 0x700, 48);
+    AMX(4, x10); //   119 ldz z7, [s_t+128*i0+8256]            products.py:15 > transposition.py:45
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0x900, 48);
+    AMX(4, x11); //   120 ldz z9, [s_t+128*i0+10944]           products.py:15 > transposition.py:45
+    ADD(x12, x6, 15728640);
+    AMX(9, x12); //   121 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+    ADD(x8, x14, 832);
+    AMX(2, x8); //   137 stx x0, [scratch+1024*i0+1216]       products.py:15 > edges.py:43
+    ADD(x9, x11, 2688);
+    MOVK(x9, 0xb00, 48);
+    AMX(4, x9); //   122 ldz z11, [s_t+128*i0+13632]          products.py:15 > transposition.py:45
+    ADD(x10, x9, 2688);
+    MOVK(x10, 0xd00, 48);
+    AMX(4, x10); //   123 ldz z13, [s_t+128*i0+16320]          products.py:15 > transposition.py:45
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x600, 16);
+    AMX(9, x11); //   124 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    ADD(x12, x14, 896);
+    AMX(3, x12); //   140 sty y0, [scratch+1024*i0+1280]       products.py:15 > edges.py:43
+    ADD(x8, x10, 2688);
+    MOVK(x8, 0xf00, 48);
+    AMX(4, x8); //   125 ldz z15, [s_t+128*i0+19008]          products.py:15 > transposition.py:45
+    ADD(x9, x16, -8388608);
+    AMX(9, x9); //   126 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    ADD(x10, x14, 960);
+    AMX(3, x10); //   142 sty y0, [scratch+1024*i0+1344]       products.py:15 > edges.py:43
+    ADD(x11, x15, -1152);
+    ADD(x11, x11, -4096);
+    MOVK(x11, 0x1100, 48);
+    AMX(4, x11); //   127 ldz z17, [s_t+128*i0+194]            products.py:15 > transposition.py:45
+    ADD(x12, x15, -2560);
+    MOVK(x12, 0x1300, 48);
+    AMX(4, x12); //   128 ldz z19, [s_t+128*i0+2882]           products.py:15 > transposition.py:45
+    ADD(x14, x14, 1024);
+    ADD(x15, x15, 128);
+  } while (AGAIN(x7));
+  AMX(9, x16); //  1649 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+  ADD(x7, x4, 384);
+  ADD(x7, x7, 20480);
+  AMX(3, x7); //  1665 sty y0, [scratch+20864]              products.py:15 > edges.py:43
+  ADD(x14, x2, 3906);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); //  1650 ldz z21, [s_t+8002]                  products.py:15 > transposition.py:45
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x1700, 48);
+  AMX(4, x15); //  1651 ldz z23, [s_t+10690]                 products.py:15 > transposition.py:45
+  AMX(9, x13); //  1652 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  ADD(x8, x7, 64);
+  AMX(2, x8); //  1668 stx x0, [scratch+20928]              products.py:15 > edges.py:43
+  ADD(x9, x15, 2688);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //  1653 ldz z25, [s_t+13378]                 products.py:15 > transposition.py:45
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); //  1654 ldz z27, [s_t+16066]                 products.py:15 > transposition.py:45
+  ADD(x11, x10, 2688);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //  1655 ldz z29, [s_t+18754]                 products.py:15 > transposition.py:45
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x1f00, 48);
+  AMX(4, x12); //  1656 ldz z31, [s_t+21442]                 products.py:15 > transposition.py:45
+  ADD(x16, x2, 2628);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //  1657 ldz z33, [s_t+2628]                  products.py:15 > transposition.py:45
+  ADD(x7, x16, 2688);
+  MOVK(x7, 0x2300, 48);
+  AMX(4, x7); //  1658 ldz z35, [s_t+5316]                  products.py:15 > transposition.py:45
+  ADD(x14, x14, 2);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //  1659 ldz z37, [s_t+8004]                  products.py:15 > transposition.py:45
+  ADD(x15, x14, 2688);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //  1660 ldz z39, [s_t+10692]                 products.py:15 > transposition.py:45
+  ADD(x13, x9, 2);
+  MOVK(x13, 0x2900, 48);
+  AMX(4, x13); //  1661 ldz z41, [s_t+13380]                 products.py:15 > transposition.py:45
+  ADD(x8, x9, 2690);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); //  1662 ldz z43, [s_t+16068]                 products.py:15 > transposition.py:45
+  ADD(x9, x8, 2688);
+  MOVK(x9, 0x2d00, 48);
+  AMX(4, x9); //  1663 ldz z45, [s_t+18756]                 products.py:15 > transposition.py:45
+  ADD(x10, x9, 2688);
+  MOVK(x10, 0x2f00, 48);
+  AMX(4, x10); //  1664 ldz z47, [s_t+21444]                 products.py:15 > transposition.py:45
+  ADD(x11, x2, 2630);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); //  1665 ldz z49, [s_t+2630]                  products.py:15 > transposition.py:45
+  ADD(x12, x11, 2688);
+  MOVK(x12, 0x3300, 48);
+  AMX(4, x12); //  1666 ldz z51, [s_t+5318]                  products.py:15 > transposition.py:45
+  ADD(x16, x7, 2690);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //  1667 ldz z53, [s_t+8006]                  products.py:15 > transposition.py:45
+  ADD(x7, x14, 2690);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //  1668 ldz z55, [s_t+10694]                 products.py:15 > transposition.py:45
+  ADD(x14, x7, 2688);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //  1669 ldz z57, [s_t+13382]                 products.py:15 > transposition.py:45
+  ADD(x15, x8, 2);
+  MOVK(x15, 0x3b00, 48);
+  AMX(4, x15); //  1670 ldz z59, [s_t+16070]                 products.py:15 > transposition.py:45
+  ADD(x13, x8, 2690);
+  MOVK(x13, 0x3d00, 48);
+  AMX(4, x13); //  1671 ldz z61, [s_t+18758]                 products.py:15 > transposition.py:45
+  ADD(x8, x9, 2690);
+  MOVK(x8, 0x3f00, 48);
+  AMX(4, x8); //  1672 ldz z63, [s_t+21446]                 products.py:15 > transposition.py:45
+  AMX(9, x5); //  1673 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+  ADD(x9, x4, 512);
+  ADD(x9, x9, 20480);
+  AMX(2, x9); //  1689 stx x0, [scratch+20992]              products.py:15 > edges.py:43
+  AMX(9, x6); //  1674 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+  ADD(x10, x9, 64);
+  AMX(2, x10); //  1690 stx x0, [scratch+21056]              products.py:15 > edges.py:43
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); //  1675 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+  ADD(x12, x9, 128);
+  AMX(3, x12); //  1691 sty y0, [scratch+21120]              products.py:15 > edges.py:43
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //  1676 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+  ADD(x16, x9, 192);
+  AMX(2, x16); //  1692 stx x0, [scratch+21184]              products.py:15 > edges.py:43
+  MOVK(x11, 0x610, 16);
+  AMX(9, x11); //  1677 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+  ADD(x7, x9, 256);
+  AMX(3, x7); //  1693 sty y0, [scratch+21248]              products.py:15 > edges.py:43
+  ADD(x14, x11, 8388608);
+  AMX(9, x14); //  1678 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+  ADD(x15, x9, 320);
+  AMX(3, x15); //  1694 sty y0, [scratch+21312]              products.py:15 > edges.py:43
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //  1679 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+  ADD(x13, x9, 384);
+  AMX(3, x13); //  1695 sty y0, [scratch+21376]              products.py:15 > edges.py:43
+  MOVK(x6, 0x790, 16);
+  AMX(9, x6); //  1680 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+  ADD(x8, x9, 448);
+  AMX(2, x8); //  1696 stx x0, [scratch+21440]              products.py:15 > edges.py:43
+  MOVZ(x9, 0x38, 0);
+  do { // for i0 < 56
+    MOVZ(x10, 0x3800, 16);
+    AMX(14, x10); //  1681 mac16 z[0::2] = 0 (*) 0              products.py:15 > few_columns.py:35
+    MOVZ(x12, 0x2a, 0);
+    do { // for i1 < 42
+      MOVZ(x16, 0x2a80, 0);
+      MOVK(x16, 0x37, 16);
+      MOVK(x16, 0x1100, 48);
+      ADD_REGISTER(x5, x1, x16);
+      MOVZ(x7, 0xfc00, 0);
+      MSUB(x5, x9, x7, x5);
+      MOVZ(x14, 0x40, 0);
+      MSUB(x5, x12, x14, x5);
+      AMX(4, x5); //  1685 ldz z17, [a+64512*i0+64*i1]          products.py:15 > few_columns.py:39
+      ADD(x15, x5, 2688);
+      MOVK(x15, 0x1300, 48);
+      AMX(4, x15); //  1686 ldz z19, [a+64512*i0+64*i1+2688]     products.py:15 > few_columns.py:39
+      ADD(x11, x15, 2688);
+      MOVK(x11, 0x1500, 48);
+      AMX(4, x11); //  1687 ldz z21, [a+64512*i0+64*i1+5376]     products.py:15 > few_columns.py:39
+      ADD(x13, x11, 2688);
+      MOVK(x13, 0x1700, 48);
+      AMX(4, x13); //  1688 ldz z23, [a+64512*i0+64*i1+8064]     products.py:15 > few_columns.py:39
+      ADD(x6, x13, 2688);
+      MOVK(x6, 0x1900, 48);
+      AMX(4, x6); //  1689 ldz z25, [a+64512*i0+64*i1+10752]    products.py:15 > few_columns.py:39
+      ADD(x8, x6, 2688);
+      MOVK(x8, 0x1b00, 48);
+      AMX(4, x8); //  1690 ldz z27, [a+64512*i0+64*i1+13440]    products.py:15 > few_columns.py:39
+      ADD(x10, x8, 2688);
+      MOVK(x10, 0x1d00, 48);
+      AMX(4, x10); //  1691 ldz z29, [a+64512*i0+64*i1+16128]    products.py:15 > few_columns.py:39
+      ADD(x16, x10, 2688);
+      MOVK(x16, 0x1f00, 48);
+      AMX(4, x16); //  1692 ldz z31, [a+64512*i0+64*i1+18816]    products.py:15 > few_columns.py:39
+      ADD(x7, x16, 2688);
+      MOVK(x7, 0x2100, 48);
+      AMX(4, x7); //  1693 ldz z33, [a+64512*i0+64*i1+21504]    products.py:15 > few_columns.py:39
+      ADD(x14, x7, 2688);
+      MOVK(x14, 0x2300, 48);
+      AMX(4, x14); //  1694 ldz z35, [a+64512*i0+64*i1+24192]    products.py:15 > few_columns.py:39
+      ADD(x5, x14, 2688);
+      MOVK(x5, 0x2500, 48);
+      AMX(4, x5); //  1695 ldz z37, [a+64512*i0+64*i1+26880]    products.py:15 > few_columns.py:39
+      ADD(x15, x5, 2688);
+      MOVK(x15, 0x2700, 48);
+      AMX(4, x15); //  1696 ldz z39, [a+64512*i0+64*i1+29568]    products.py:15 > few_columns.py:39
+      ADD(x11, x15, 2688);
+      MOVK(x11, 0x2900, 48);
+      AMX(4, x11); //  1697 ldz z41, [a+64512*i0+64*i1+32256]    products.py:15 > few_columns.py:39
+      ADD(x13, x11, 2688);
+      MOVK(x13, 0x2b00, 48);
+      AMX(4, x13); //  1698 ldz z43, [a+64512*i0+64*i1+34944]    products.py:15 > few_columns.py:39
+      ADD(x6, x13, 2688);
+      MOVK(x6, 0x2d00, 48);
+      AMX(4, x6); //  1699 ldz z45, [a+64512*i0+64*i1+37632]    products.py:15 > few_columns.py:39
+      ADD(x8, x6, 2688);
+      MOVK(x8, 0x2f00, 48);
+      AMX(4, x8); //  1700 ldz z47, [a+64512*i0+64*i1+40320]    products.py:15 > few_columns.py:39
+      ADD(x10, x8, 2688);
+      MOVK(x10, 0x3100, 48);
+      AMX(4, x10); //  1701 ldz z49, [a+64512*i0+64*i1+43008]    products.py:15 > few_columns.py:39
+      ADD(x16, x10, 2688);
+      MOVK(x16, 0x3300, 48);
+      AMX(4, x16); //  1702 ldz z51, [a+64512*i0+64*i1+45696]    products.py:15 > few_columns.py:39
+      ADD(x7, x16, 2688);
+      MOVK(x7, 0x3500, 48);
+      AMX(4, x7); //  1703 ldz z53, [a+64512*i0+64*i1+48384]    products.py:15 > few_columns.py:39
+      ADD(x14, x7, 2688);
+      MOVK(x14, 0x3700, 48);
+      AMX(4, x14); //  1704 ldz z55, [a+64512*i0+64*i1+51072]    products.py:15 > few_columns.py:39
+      ADD(x5, x14, 2688);
+      MOVK(x5, 0x3900, 48);
+      AMX(4, x5); //  1705 ldz z57, [a+64512*i0+64*i1+53760]    products.py:15 > few_columns.py:39
+      ADD(x15, x5, 2688);
+      MOVK(x15, 0x3b00, 48);
+      AMX(4, x15); //  1706 ldz z59, [a+64512*i0+64*i1+56448]    products.py:15 > few_columns.py:39
+      ADD(x11, x15, 2688);
+      MOVK(x11, 0x3d00, 48);
+      AMX(4, x11); //  1707 ldz z61, [a+64512*i0+64*i1+59136]    products.py:15 > few_columns.py:39
+      ADD(x13, x11, 2688);
+      MOVK(x13, 0x3f00, 48);
+      AMX(4, x13); //  1708 ldz z63, [a+64512*i0+64*i1+61824]    products.py:15 > few_columns.py:39
+      MOVZ(x6, 0x1000, 0);
+      MOVK(x6, 0x430, 16);
+      AMX(9, x6); //  1709 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+      MOVZ(x10, 0x5400, 0);
+      MOVK(x10, 0x100, 48);
+      ADD_REGISTER(x8, x4, x10);
+      MOVZ(x16, 0x200, 0);
+      MSUB(x8, x12, x16, x8);
+      AMX(0, x8); //  1698 ldx x1, [scratch+512*i1]             products.py:15 > few_columns.py:42
+      MOVZ(x7, 0x1400, 0);
+      MOVK(x7, 0x410, 16);
+      AMX(9, x7); //  1710 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+      ADD(x14, x8, 16);
+      AMX(1, x14); //  1699 ldy y1, [scratch+512*i1+16]          products.py:15 > few_columns.py:41
+      MOVZ(x5, 0x1080, 0);
+      MOVK(x5, 0x470, 16);
+      AMX(9, x5); //  1711 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+      ADD(x15, x8, 32);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  1701 ldx x3, [scratch+512*i1+32]          products.py:15 > few_columns.py:42
+      MOVZ(x11, 0x1480, 0);
+      MOVK(x11, 0x450, 16);
+      AMX(9, x11); //  1712 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+      ADD(x13, x15, 16);
+      AMX(1, x13); //  1703 ldy y3, [scratch+512*i1+48]          products.py:15 > few_columns.py:41
+      MOVZ(x6, 0x1100, 0);
+      MOVK(x6, 0x4b0, 16);
+      AMX(9, x6); //  1713 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+      ADD(x10, x8, 64);
+      MOVK(x10, 0x500, 48);
+      AMX(0, x10); //  1705 ldx x5, [scratch+512*i1+64]          products.py:15 > few_columns.py:42
+      MOVZ(x16, 0x1500, 0);
+      MOVK(x16, 0x490, 16);
+      AMX(9, x16); //  1714 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+      ADD(x8, x10, 16);
+      AMX(1, x8); //  1706 ldy y5, [scratch+512*i1+80]          products.py:15 > few_columns.py:41
+      MOVZ(x7, 0x4010, 0);
+      AMX(14, x7); //  1726 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1180, 0);
+      MOVK(x14, 0x4f0, 16);
+      AMX(9, x14); //  1715 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+      ADD(x5, x10, 32);
+      MOVK(x5, 0x700, 48);
+      AMX(0, x5); //  1708 ldx x7, [scratch+512*i1+96]          products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1580, 0);
+      MOVK(x15, 0x4d0, 16);
+      AMX(9, x15); //  1716 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
+      ADD(x11, x5, 16);
+      AMX(1, x11); //  1710 ldy y7, [scratch+512*i1+112]         products.py:15 > few_columns.py:41
+      MOVZ(x13, 0x4090, 0);
+      MOVK(x13, 0x2, 16);
+      AMX(14, x13); //  1730 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      MOVZ(x6, 0x1000, 0);
+      MOVK(x6, 0x530, 16);
+      ADD(x10, x10, 64);
+      MOVK(x10, 0x100, 48);
+      MOVZ(x16, 0x4110, 0);
+      MOVK(x16, 0x4, 16);
+      MOVZ(x8, 0x4190, 0);
+      MOVK(x8, 0x6, 16);
+      MOVZ(x14, 0x3, 0);
+      do { // for i2 < 3
+        AMX(9, x6); //  1717 extrv x[0] = z[1::2, 9] ...          products.py:15 > few_columns.py:42
+        AMX(0, x10); //  1712 ldx x1, [scratch+512*i1+128*i2+128]  products.py:15 > few_columns.py:42
+        ADD(x5, x6, -3072);
+        ADD(x5, x5, -2093056);
+        AMX(9, x5); //  1718 extrv y[0] = z[1::2, 8] ...          products.py:15 > few_columns.py:41
+        ADD(x15, x10, 16);
+        AMX(1, x15); //  1713 ldy y1, [scratch+512*i1+128*i2+144]  products.py:15 > few_columns.py:41
+        AMX(14, x16); //  1734 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+        ADD(x11, x6, 128);
+        ADD(x11, x11, 4194304);
+        AMX(9, x11); //  1719 extrv x[128] = z[1::2, 11] ...       products.py:15 > few_columns.py:42
+        ADD(x5, x10, 32);
+        MOVK(x5, 0x300, 48);
+        AMX(0, x5); //  1715 ldx x3, [scratch+512*i1+128*i2+160]  products.py:15 > few_columns.py:42
+        ADD(x15, x6, 1152);
+        ADD(x15, x15, 2097152);
+        AMX(9, x15); //  1720 extrv y[128] = z[1::2, 10] ...       products.py:15 > few_columns.py:41
+        ADD(x11, x5, 16);
+        AMX(1, x11); //  1717 ldy y3, [scratch+512*i1+128*i2+176]  products.py:15 > few_columns.py:41
+        AMX(14, x8); //  1738 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+        ADD(x5, x6, 256);
+        ADD(x5, x5, 8388608);
+        AMX(9, x5); //  1721 extrv x[256] = z[1::2, 13] ...       products.py:15 > few_columns.py:42
+        ADD(x15, x10, 64);
+        MOVK(x15, 0x500, 48);
+        AMX(0, x15); //  1719 ldx x5, [scratch+512*i1+128*i2+192]  products.py:15 > few_columns.py:42
+        ADD(x11, x6, 1280);
+        ADD(x11, x11, 6291456);
+        AMX(9, x11); //  1722 extrv y[256] = z[1::2, 12] ...       products.py:15 > few_columns.py:41
+        ADD(x5, x15, 16);
+        AMX(1, x5); //  1720 ldy y5, [scratch+512*i1+128*i2+208]  products.py:15 > few_columns.py:41
+        MOVZ(x7, 0x4010, 0);
+        AMX(14, x7); //  1742 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+        ADD(x15, x6, 384);
+        ADD(x15, x15, 12582912);
+        AMX(9, x15); //  1723 extrv x[384] = z[1::2, 15] ...       products.py:15 > few_columns.py:42
+        ADD(x11, x10, 96);
+        MOVK(x11, 0x700, 48);
+        AMX(0, x11); //  1722 ldx x7, [scratch+512*i1+128*i2+224]  products.py:15 > few_columns.py:42
+        ADD(x5, x6, 1408);
+        ADD(x5, x5, 10485760);
+        AMX(9, x5); //  1724 extrv y[384] = z[1::2, 14] ...       products.py:15 > few_columns.py:41
+        ADD(x7, x11, 16);
+        AMX(1, x7); //  1724 ldy y7, [scratch+512*i1+128*i2+240]  products.py:15 > few_columns.py:41
+        MOVZ(x13, 0x4090, 0);
+        MOVK(x13, 0x2, 16);
+        AMX(14, x13); //  1746 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+        MOVZ(x15, 0x100, 16);
+        ADD_REGISTER(x6, x6, x15);
+        ADD(x10, x10, 128);
+      } while (AGAIN(x14));
+      AMX(14, x16); //  1802 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      AMX(14, x8); //  1808 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    } while (AGAIN(x12));
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(9, x12); //  6738 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
     MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x480, 16);
-    AMX(9, x14); // 286649 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x500, 16);
-    AMX(9, x7); // 286650 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-    MOVZ(x8, 0x10c0, 0);
-    MOVK(x8, 0x580, 16);
-    AMX(9, x8); // 286651 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-    AMX(4, x13); // 286652 ldz z1, [e+512*i0]                   products.py:15 > edges.py:40
-    ADD(x15, x13, 64);
-    MOVK(x15, 0x1100, 48);
-    AMX(4, x15); // 286653 ldz z17, [e+512*i0+64]               products.py:15 > edges.py:40
-    AMX(18, x16); // 286664 vecint z[1] += x[0] + 0              products.py:15 > edges.py:40
-    ADD(x12, x13, 128);
-    MOVK(x12, 0x2100, 48);
-    AMX(4, x12); // 286654 ldz z33, [e+512*i0+128]              products.py:15 > edges.py:40
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x600, 16);
-    AMX(9, x14); // 286655 extrv x[0] = z[0::2, 16]             products.py:15 > transposition.py:47
-    AMX(18, x10); // 286665 vecint z[17] += x[64] + 0            products.py:15 > edges.py:40
-    ADD(x7, x13, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(4, x7); // 286656 ldz z3, [e+512*i0+192]               products.py:15 > edges.py:40
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x680, 16);
-    AMX(9, x8); // 286657 extrv x[64] = z[0::2, 20]            products.py:15 > transposition.py:47
-    ADD(x15, x10, 0);
-    MOVK(x15, 0x212, 16);
-    AMX(18, x15); // 286666 vecint z[33] += x[128] + 0           products.py:15 > edges.py:40
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x700, 16);
-    AMX(9, x12); // 286658 extrv x[128] = z[0::2, 24]           products.py:15 > transposition.py:47
-    ADD(x14, x10, -14548992);
-    AMX(18, x14); // 286667 vecint z[3] += x[192] + 0            products.py:15 > edges.py:40
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x780, 16);
-    AMX(9, x7); // 286659 extrv x[192] = z[0::2, 28]           products.py:15 > transposition.py:47
-    AMX(5, x6); // 286674 stz z1, [out+512*i0]                 products.py:15 > edges.py:43
-    ADD(x8, x13, 256);
-    AMX(4, x8); // 286679 ldz z1, [e+512*i0+256]               products.py:15 > edges.py:40
-    ADD(x12, x6, 64);
-    MOVK(x12, 0x1100, 48);
-    AMX(5, x12); // 286675 stz z17, [out+512*i0+64]             products.py:15 > edges.py:43
-    ADD(x7, x13, 320);
-    MOVK(x7, 0x1100, 48);
-    AMX(4, x7); // 286680 ldz z17, [e+512*i0+320]              products.py:15 > edges.py:40
-    AMX(18, x16); // 286681 vecint z[1] += x[0] + 0              products.py:15 > edges.py:40
-    ADD(x8, x6, 128);
-    MOVK(x8, 0x2100, 48);
-    AMX(5, x8); // 286676 stz z33, [out+512*i0+128]            products.py:15 > edges.py:43
-    ADD(x12, x13, 384);
-    MOVK(x12, 0x2100, 48);
-    AMX(4, x12); // 286682 ldz z33, [e+512*i0+384]              products.py:15 > edges.py:40
-    AMX(18, x10); // 286683 vecint z[17] += x[64] + 0            products.py:15 > edges.py:40
-    ADD(x7, x6, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(5, x7); // 286677 stz z3, [out+512*i0+192]             products.py:15 > edges.py:43
-    ADD(x8, x13, 448);
-    MOVK(x8, 0x300, 48);
-    AMX(4, x8); // 286684 ldz z3, [e+512*i0+448]               products.py:15 > edges.py:40
-    AMX(18, x15); // 286685 vecint z[33] += x[128] + 0           products.py:15 > edges.py:40
-    AMX(18, x14); // 286686 vecint z[3] += x[192] + 0            products.py:15 > edges.py:40
-    ADD(x12, x6, 256);
-    AMX(5, x12); // 286691 stz z1, [out+512*i0+256]             products.py:15 > edges.py:43
-    ADD(x7, x6, 320);
-    MOVK(x7, 0x1100, 48);
-    AMX(5, x7); // 286693 stz z17, [out+512*i0+320]            products.py:15 > edges.py:43
-    ADD(x8, x6, 384);
-    MOVK(x8, 0x2100, 48);
-    AMX(5, x8); // 286695 stz z33, [out+512*i0+384]            products.py:15 > edges.py:43
-    ADD(x15, x6, 448);
-    MOVK(x15, 0x300, 48);
-    AMX(5, x15); // 286696 stz z3, [out+512*i0+448]             products.py:15 > edges.py:43
+    MOVK(x14, 0x740, 16);
+    AMX(9, x14); //  6739 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x760, 16);
+    AMX(9, x6); //  6740 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x780, 16);
+    AMX(9, x10); //  6741 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x7a0, 16);
+    AMX(9, x11); //  6742 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x7c0, 16);
+    AMX(9, x5); //  6743 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x7e0, 16);
+    AMX(9, x7); //  6744 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(9, x13); //  6745 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+    MOVZ(x15, 0x303, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x1, 48);
+    AMX(18, x15); //  6761 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+    ADD(x16, x15, 1900544);
+    AMX(18, x16); //  6754 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+    ADD(x8, x15, 4063232);
+    AMX(18, x8); //  6755 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+    ADD(x12, x15, 6225920);
+    AMX(18, x12); //  6756 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+    MOVK(x15, 0x380, 16);
+    MOVK(x15, 0x4, 32);
+    AMX(18, x15); //  6757 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+    ADD(x14, x15, 64);
+    ADD(x14, x14, 2097152);
+    AMX(18, x14); //  6758 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+    ADD(x6, x15, 128);
+    ADD(x6, x6, 4194304);
+    AMX(18, x6); //  6759 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+    ADD(x10, x15, 192);
+    ADD(x10, x10, 6291456);
+    AMX(18, x10); //  6760 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+    MOVZ(x5, 0x5f00, 0);
+    MOVK(x5, 0x3000, 48);
+    ADD_REGISTER(x11, x4, x5);
+    MOVZ(x7, 0x30, 0);
+    MSUB(x11, x9, x7, x11);
+    AMX(5, x11); //  6771 stz z48, [scratch+48*i0+21632]       products.py:15 > few_columns.py:16
+    ADD(x13, x11, 2752);
+    MOVK(x13, 0x3200, 48);
+    AMX(5, x13); //  6764 stz z50, [scratch+48*i0+24384]       products.py:15 > few_columns.py:16
+    ADD(x16, x13, 2752);
+    MOVK(x16, 0x3400, 48);
+    AMX(5, x16); //  6765 stz z52, [scratch+48*i0+27136]       products.py:15 > few_columns.py:16
+    ADD(x8, x16, 2752);
+    MOVK(x8, 0x3600, 48);
+    AMX(5, x8); //  6766 stz z54, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
+    ADD(x12, x8, 2752);
+    MOVK(x12, 0x3800, 48);
+    AMX(5, x12); //  6767 stz z56, [scratch+48*i0+32640]       products.py:15 > few_columns.py:16
+    ADD(x15, x12, 2752);
+    MOVK(x15, 0x3a00, 48);
+    AMX(5, x15); //  6768 stz z58, [scratch+48*i0+35392]       products.py:15 > few_columns.py:16
+    ADD(x14, x15, 2752);
+    MOVK(x14, 0x3c00, 48);
+    AMX(5, x14); //  6769 stz z60, [scratch+48*i0+38144]       products.py:15 > few_columns.py:16
+    ADD(x6, x14, 2752);
+    MOVK(x6, 0x3e00, 48);
+    AMX(5, x6); //  6770 stz z62, [scratch+48*i0+40896]       products.py:15 > few_columns.py:16
+  } while (AGAIN(x9));
+  ADD(x9, x4, 1152);
+  ADD(x9, x9, 20480);
+  AMX(4, x9); // 286657 ldz z0, [scratch+21632]              products.py:15 > transposition.py:45
+  ADD(x10, x9, 2752);
+  MOVK(x10, 0x200, 48);
+  AMX(4, x10); // 286658 ldz z2, [scratch+24384]              products.py:15 > transposition.py:45
+  ADD(x5, x10, 2752);
+  MOVK(x5, 0x400, 48);
+  AMX(4, x5); // 286667 ldz z4, [scratch+27136]              products.py:15 > transposition.py:45
+  ADD(x7, x5, 2752);
+  MOVK(x7, 0x600, 48);
+  AMX(4, x7); // 286668 ldz z6, [scratch+29888]              products.py:15 > transposition.py:45
+  ADD(x11, x7, 2752);
+  MOVK(x11, 0x800, 48);
+  AMX(4, x11); // 286669 ldz z8, [scratch+32640]              products.py:15 > transposition.py:45
+  ADD(x13, x11, 2752);
+  MOVK(x13, 0xa00, 48);
+  AMX(4, x13); // 286670 ldz z10, [scratch+35392]             products.py:15 > transposition.py:45
+  ADD(x16, x13, 2752);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); // 286671 ldz z12, [scratch+38144]             products.py:15 > transposition.py:45
+  ADD(x8, x16, 2752);
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); // 286672 ldz z14, [scratch+40896]             products.py:15 > transposition.py:45
+  ADD(x12, x9, 2);
+  MOVK(x12, 0x1000, 48);
+  AMX(4, x12); // 286673 ldz z16, [scratch+21634]             products.py:15 > transposition.py:45
+  ADD(x15, x9, 2754);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); // 286674 ldz z18, [scratch+24386]             products.py:15 > transposition.py:45
+  ADD(x14, x10, 2754);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); // 286675 ldz z20, [scratch+27138]             products.py:15 > transposition.py:45
+  ADD(x6, x5, 2754);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); // 286676 ldz z22, [scratch+29890]             products.py:15 > transposition.py:45
+  ADD(x9, x6, 2752);
+  MOVK(x9, 0x1800, 48);
+  AMX(4, x9); // 286677 ldz z24, [scratch+32642]             products.py:15 > transposition.py:45
+  ADD(x10, x9, 2752);
+  MOVK(x10, 0x1a00, 48);
+  AMX(4, x10); // 286678 ldz z26, [scratch+35394]             products.py:15 > transposition.py:45
+  ADD(x5, x10, 2752);
+  MOVK(x5, 0x1c00, 48);
+  AMX(4, x5); // 286679 ldz z28, [scratch+38146]             products.py:15 > transposition.py:45
+  ADD(x7, x5, 2752);
+  MOVK(x7, 0x1e00, 48);
+  AMX(4, x7); // 286680 ldz z30, [scratch+40898]             products.py:15 > transposition.py:45
+  ADD(x11, x12, 2);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); // 286681 ldz z32, [scratch+21636]             products.py:15 > transposition.py:45
+  ADD(x13, x12, 2754);
+  MOVK(x13, 0x2200, 48);
+  AMX(4, x13); // 286682 ldz z34, [scratch+24388]             products.py:15 > transposition.py:45
+  ADD(x16, x15, 2754);
+  MOVK(x16, 0x2400, 48);
+  AMX(4, x16); // 286683 ldz z36, [scratch+27140]             products.py:15 > transposition.py:45
+  ADD(x8, x14, 2754);
+  MOVK(x8, 0x2600, 48);
+  AMX(4, x8); // 286684 ldz z38, [scratch+29892]             products.py:15 > transposition.py:45
+  ADD(x12, x6, 2754);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); // 286685 ldz z40, [scratch+32644]             products.py:15 > transposition.py:45
+  ADD(x15, x9, 2754);
+  MOVK(x15, 0x2a00, 48);
+  AMX(4, x15); // 286686 ldz z42, [scratch+35396]             products.py:15 > transposition.py:45
+  ADD(x14, x10, 2754);
+  MOVK(x14, 0x2c00, 48);
+  AMX(4, x14); // 286687 ldz z44, [scratch+38148]             products.py:15 > transposition.py:45
+  ADD(x6, x5, 2754);
+  MOVK(x6, 0x2e00, 48);
+  AMX(4, x6); // 286688 ldz z46, [scratch+40900]             products.py:15 > transposition.py:45
+  ADD(x9, x11, 2);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); // 286689 ldz z48, [scratch+21638]             products.py:15 > transposition.py:45
+  ADD(x10, x11, 2754);
+  MOVK(x10, 0x3200, 48);
+  AMX(4, x10); // 286690 ldz z50, [scratch+24390]             products.py:15 > transposition.py:45
+  ADD(x5, x13, 2754);
+  MOVK(x5, 0x3400, 48);
+  AMX(4, x5); // 286691 ldz z52, [scratch+27142]             products.py:15 > transposition.py:45
+  ADD(x7, x16, 2754);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); // 286692 ldz z54, [scratch+29894]             products.py:15 > transposition.py:45
+  ADD(x11, x7, 2752);
+  MOVK(x11, 0x3800, 48);
+  AMX(4, x11); // 286693 ldz z56, [scratch+32646]             products.py:15 > transposition.py:45
+  ADD(x13, x11, 2752);
+  MOVK(x13, 0x3a00, 48);
+  AMX(4, x13); // 286694 ldz z58, [scratch+35398]             products.py:15 > transposition.py:45
+  ADD(x16, x13, 2752);
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); // 286695 ldz z60, [scratch+38150]             products.py:15 > transposition.py:45
+  ADD(x8, x14, 2754);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); // 286696 ldz z62, [scratch+40902]             products.py:15 > transposition.py:45
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); // 286697 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(9, x15); // 286698 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(9, x14); // 286699 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(9, x6); // 286700 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(9, x9); // 286701 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x680, 16);
+  AMX(9, x10); // 286702 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(9, x5); // 286703 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+  ADD(x7, x3, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(4, x7); // 286704 ldz z1, [e]                          products.py:15 > edges.py:40
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x300, 48);
+  AMX(4, x11); // 286705 ldz z3, [e+64]                       products.py:15 > edges.py:40
+  ADD(x13, x3, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); // 286706 ldz z5, [e+128]                      products.py:15 > edges.py:40
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x700, 48);
+  AMX(4, x16); // 286707 ldz z7, [e+192]                      products.py:15 > edges.py:40
+  ADD(x8, x3, 256);
+  MOVK(x8, 0x900, 48);
+  AMX(4, x8); // 286708 ldz z9, [e+256]                      products.py:15 > edges.py:40
+  MOVZ(x12, 0x11, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); // 286713 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+  ADD(x15, x12, 2031616);
+  AMX(18, x15); // 286714 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+  MOVK(x12, 0x80, 0);
+  MOVK(x12, 0x50, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); // 286715 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+  ADD(x14, x15, 4653056);
+  AMX(18, x14); // 286716 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+  ADD(x6, x12, 4032);
+  ADD(x6, x6, 4190208);
+  AMX(18, x6); // 286717 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+  ADD(x9, x3, 320);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); // 286709 ldz z11, [e+320]                     products.py:15 > edges.py:40
+  MOVK(x15, 0xb0, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); // 286718 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+  ADD(x10, x3, 384);
+  MOVK(x10, 0xd00, 48);
+  AMX(4, x10); // 286710 ldz z13, [e+384]                     products.py:15 > edges.py:40
+  ADD(x5, x3, 448);
+  MOVK(x5, 0xf00, 48);
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x100, 48);
+  ADD(x11, x4, 1216);
+  ADD(x11, x11, 20480);
+  ADD(x13, x12, 256);
+  ADD(x13, x13, 8388608);
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x780, 16);
+  ADD(x8, x14, 7929856);
+  MOVZ(x12, 0x29, 0);
+  do { // for i0 < 41
+    AMX(18, x13); // 286719 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+    AMX(4, x5); // 286711 ldz z15, [e+512*i0+448]              products.py:15 > edges.py:40
+    AMX(5, x7); // 286723 stz z1, [out+512*i0]                 products.py:15 > edges.py:43
+    ADD(x14, x7, 64);
+    MOVK(x14, 0x300, 48);
+    AMX(5, x14); // 286724 stz z3, [out+512*i0+64]              products.py:15 > edges.py:43
+    AMX(9, x16); // 286712 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    ADD(x6, x7, 128);
+    MOVK(x6, 0x500, 48);
+    AMX(5, x6); // 286725 stz z5, [out+512*i0+128]             products.py:15 > edges.py:43
+    ADD(x9, x7, 192);
+    MOVK(x9, 0x700, 48);
+    AMX(5, x9); // 286726 stz z7, [out+512*i0+192]             products.py:15 > edges.py:43
+    ADD(x15, x7, 256);
+    MOVK(x15, 0x900, 48);
+    AMX(5, x15); // 286727 stz z9, [out+512*i0+256]             products.py:15 > edges.py:43
+    ADD(x10, x7, 320);
+    MOVK(x10, 0xb00, 48);
+    AMX(5, x10); // 286728 stz z11, [out+512*i0+320]            products.py:15 > edges.py:43
+    AMX(4, x11); // 286720 ldz z0, [scratch+64*i0+21696]        products.py:15 > transposition.py:45
+    ADD(x14, x11, 2752);
+    MOVK(x14, 0x200, 48);
+    AMX(4, x14); // 286721 ldz z2, [scratch+64*i0+24448]        products.py:15 > transposition.py:45
+    ADD(x6, x14, 2752);
+    MOVK(x6, 0x400, 48);
+    AMX(4, x6); // 286722 ldz z4, [scratch+64*i0+27200]        products.py:15 > transposition.py:45
+    ADD(x9, x6, 2752);
+    MOVK(x9, 0x600, 48);
+    AMX(4, x9); // 286729 ldz z6, [scratch+64*i0+29952]        products.py:15 > transposition.py:45
+    ADD(x15, x9, 2752);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); // 286730 ldz z8, [scratch+64*i0+32704]        products.py:15 > transposition.py:45
+    ADD(x10, x15, 2752);
+    MOVK(x10, 0xa00, 48);
+    AMX(4, x10); // 286731 ldz z10, [scratch+64*i0+35456]       products.py:15 > transposition.py:45
+    ADD(x14, x10, 2752);
+    MOVK(x14, 0xc00, 48);
+    AMX(4, x14); // 286732 ldz z12, [scratch+64*i0+38208]       products.py:15 > transposition.py:45
+    ADD(x6, x14, 2752);
+    MOVK(x6, 0xe00, 48);
+    AMX(4, x6); // 286733 ldz z14, [scratch+64*i0+40960]       products.py:15 > transposition.py:45
+    ADD(x9, x11, 2);
+    MOVK(x9, 0x1000, 48);
+    AMX(4, x9); // 286734 ldz z16, [scratch+64*i0+21698]       products.py:15 > transposition.py:45
+    ADD(x15, x11, 2754);
+    MOVK(x15, 0x1200, 48);
+    AMX(4, x15); // 286735 ldz z18, [scratch+64*i0+24450]       products.py:15 > transposition.py:45
+    ADD(x10, x15, 2752);
+    MOVK(x10, 0x1400, 48);
+    AMX(4, x10); // 286736 ldz z20, [scratch+64*i0+27202]       products.py:15 > transposition.py:45
+    ADD(x14, x10, 2752);
+    MOVK(x14, 0x1600, 48);
+    AMX(4, x14); // 286737 ldz z22, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
+    ADD(x6, x14, 2752);
+    MOVK(x6, 0x1800, 48);
+    AMX(4, x6); // 286738 ldz z24, [scratch+64*i0+32706]       products.py:15 > transposition.py:45
+    ADD(x9, x6, 2752);
+    MOVK(x9, 0x1a00, 48);
+    AMX(4, x9); // 286739 ldz z26, [scratch+64*i0+35458]       products.py:15 > transposition.py:45
+    ADD(x15, x9, 2752);
+    MOVK(x15, 0x1c00, 48);
+    AMX(4, x15); // 286740 ldz z28, [scratch+64*i0+38210]       products.py:15 > transposition.py:45
+    ADD(x10, x15, 2752);
+    MOVK(x10, 0x1e00, 48);
+    AMX(4, x10); // 286741 ldz z30, [scratch+64*i0+40962]       products.py:15 > transposition.py:45
+    ADD(x14, x11, 4);
+    MOVK(x14, 0x2000, 48);
+    AMX(4, x14); // 286742 ldz z32, [scratch+64*i0+21700]       products.py:15 > transposition.py:45
+    ADD(x6, x11, 2756);
+    MOVK(x6, 0x2200, 48);
+    AMX(4, x6); // 286743 ldz z34, [scratch+64*i0+24452]       products.py:15 > transposition.py:45
+    ADD(x9, x6, 2752);
+    MOVK(x9, 0x2400, 48);
+    AMX(4, x9); // 286744 ldz z36, [scratch+64*i0+27204]       products.py:15 > transposition.py:45
+    AMX(18, x8); // 286745 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+    ADD(x15, x9, 2752);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); // 286746 ldz z38, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
+    ADD(x10, x15, 2752);
+    MOVK(x10, 0x2800, 48);
+    AMX(4, x10); // 286747 ldz z40, [scratch+64*i0+32708]       products.py:15 > transposition.py:45
+    ADD(x14, x10, 2752);
+    MOVK(x14, 0x2a00, 48);
+    AMX(4, x14); // 286748 ldz z42, [scratch+64*i0+35460]       products.py:15 > transposition.py:45
+    ADD(x6, x14, 2752);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); // 286749 ldz z44, [scratch+64*i0+38212]       products.py:15 > transposition.py:45
+    ADD(x9, x7, 384);
+    MOVK(x9, 0xd00, 48);
+    AMX(5, x9); // 286750 stz z13, [out+512*i0+384]            products.py:15 > edges.py:43
+    ADD(x15, x6, 2752);
+    MOVK(x15, 0x2e00, 48);
+    AMX(4, x15); // 286751 ldz z46, [scratch+64*i0+40964]       products.py:15 > transposition.py:45
+    ADD(x10, x11, 6);
+    MOVK(x10, 0x3000, 48);
+    AMX(4, x10); // 286752 ldz z48, [scratch+64*i0+21702]       products.py:15 > transposition.py:45
+    ADD(x14, x11, 2758);
+    MOVK(x14, 0x3200, 48);
+    AMX(4, x14); // 286753 ldz z50, [scratch+64*i0+24454]       products.py:15 > transposition.py:45
+    ADD(x6, x14, 2752);
+    MOVK(x6, 0x3400, 48);
+    AMX(4, x6); // 286754 ldz z52, [scratch+64*i0+27206]       products.py:15 > transposition.py:45
+    ADD(x9, x7, 448);
+    MOVK(x9, 0xf00, 48);
+    AMX(5, x9); // 286755 stz z15, [out+512*i0+448]            products.py:15 > edges.py:43
+    ADD(x15, x6, 2752);
+    MOVK(x15, 0x3600, 48);
+    AMX(4, x15); // 286756 ldz z54, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
+    ADD(x10, x15, 2752);
+    MOVK(x10, 0x3800, 48);
+    AMX(4, x10); // 286757 ldz z56, [scratch+64*i0+32710]       products.py:15 > transposition.py:45
+    ADD(x14, x10, 2752);
+    MOVK(x14, 0x3a00, 48);
+    AMX(4, x14); // 286758 ldz z58, [scratch+64*i0+35462]       products.py:15 > transposition.py:45
+    ADD(x6, x14, 2752);
+    MOVK(x6, 0x3c00, 48);
+    AMX(4, x6); // 286759 ldz z60, [scratch+64*i0+38214]       products.py:15 > transposition.py:45
+    ADD(x9, x6, 2752);
+    MOVK(x9, 0x3e00, 48);
+    AMX(4, x9); // 286760 ldz z62, [scratch+64*i0+40966]       products.py:15 > transposition.py:45
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x400, 16);
+    AMX(9, x15); // 286761 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x480, 16);
+    AMX(9, x10); // 286762 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x500, 16);
+    AMX(9, x14); // 286763 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x580, 16);
+    AMX(9, x6); // 286764 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+    MOVZ(x9, 0x1440, 0);
+    MOVK(x9, 0x600, 16);
+    AMX(9, x9); // 286765 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(9, x15); // 286766 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    MOVZ(x10, 0x1580, 0);
+    MOVK(x10, 0x700, 16);
+    AMX(9, x10); // 286767 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(4, x14); // 286768 ldz z1, [e+512*i0+512]               products.py:15 > edges.py:40
+    ADD(x6, x5, 128);
+    MOVK(x6, 0x300, 48);
+    AMX(4, x6); // 286769 ldz z3, [e+512*i0+576]               products.py:15 > edges.py:40
+    ADD(x9, x5, 192);
+    MOVK(x9, 0x500, 48);
+    AMX(4, x9); // 286770 ldz z5, [e+512*i0+640]               products.py:15 > edges.py:40
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x700, 48);
+    AMX(4, x15); // 286771 ldz z7, [e+512*i0+704]               products.py:15 > edges.py:40
+    ADD(x10, x5, 320);
+    MOVK(x10, 0x900, 48);
+    AMX(4, x10); // 286772 ldz z9, [e+512*i0+768]               products.py:15 > edges.py:40
+    ADD(x14, x8, -14614528);
+    AMX(18, x14); // 286777 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+    ADD(x6, x8, -12582912);
+    AMX(18, x6); // 286778 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+    ADD(x9, x13, -256);
+    ADD(x9, x9, -8388608);
+    AMX(18, x9); // 286779 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+    ADD(x15, x8, -7929856);
+    AMX(18, x15); // 286780 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+    ADD(x10, x13, -320);
+    ADD(x10, x10, -4194304);
+    AMX(18, x10); // 286781 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+    ADD(x14, x5, 384);
+    MOVK(x14, 0xb00, 48);
+    AMX(4, x14); // 286773 ldz z11, [e+512*i0+832]              products.py:15 > edges.py:40
+    ADD(x6, x8, -4194304);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); // 286782 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+    ADD(x9, x5, 448);
+    MOVK(x9, 0xd00, 48);
+    AMX(4, x9); // 286774 ldz z13, [e+512*i0+896]              products.py:15 > edges.py:40
+    ADD(x5, x5, 512);
+    ADD(x7, x7, 512);
     ADD(x11, x11, 64);
-    ADD(x13, x13, 512);
-    ADD(x6, x6, 512);
-  } while (AGAIN(x5));
+  } while (AGAIN(x12));
+  AMX(18, x13); // 289343 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+  ADD(x12, x3, 960);
+  ADD(x12, x12, 20480);
+  MOVK(x12, 0xf00, 48);
+  AMX(4, x12); // 289335 ldz z15, [e+21440]                   products.py:15 > edges.py:40
+  ADD(x5, x0, 512);
+  ADD(x5, x5, 20480);
+  MOVK(x5, 0x100, 48);
+  AMX(5, x5); // 289347 stz z1, [out+20992]                  products.py:15 > edges.py:43
+  ADD(x7, x5, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(5, x7); // 289348 stz z3, [out+21056]                  products.py:15 > edges.py:43
+  AMX(9, x16); // 289336 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  ADD(x11, x5, 128);
+  MOVK(x11, 0x500, 48);
+  AMX(5, x11); // 289349 stz z5, [out+21120]                  products.py:15 > edges.py:43
+  ADD(x15, x5, 192);
+  MOVK(x15, 0x700, 48);
+  AMX(5, x15); // 289350 stz z7, [out+21184]                  products.py:15 > edges.py:43
+  ADD(x10, x5, 256);
+  MOVK(x10, 0x900, 48);
+  AMX(5, x10); // 289351 stz z9, [out+21248]                  products.py:15 > edges.py:43
+  ADD(x14, x5, 320);
+  MOVK(x14, 0xb00, 48);
+  AMX(5, x14); // 289352 stz z11, [out+21312]                 products.py:15 > edges.py:43
+  AMX(18, x8); // 289353 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+  ADD(x6, x5, 384);
+  MOVK(x6, 0xd00, 48);
+  AMX(5, x6); // 289354 stz z13, [out+21376]                 products.py:15 > edges.py:43
+  ADD(x9, x5, 448);
+  MOVK(x9, 0xf00, 48);
+  AMX(5, x9); // 289363 stz z15, [out+21440]                 products.py:15 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 67476; 68119 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 67476; 68043 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s_t, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,1835 +58,2084 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201082 //     4 ldz z0, [s_t]                        products.py:15 > transposition.py:45
-  add x5, x2, #1280
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     6 ldz z2, [s_t+1280]                   products.py:15 > transposition.py:45
+  add x5, x2, #1282
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //     0 ldz z18, [s_t+1282]                  products.py:15 > transposition.py:45
   add x6, x2, #2560
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //    12 ldz z4, [s_t+2560]                   products.py:15 > transposition.py:45
-  add x7, x2, #3840
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     0 ldz z6, [s_t+3840]                   products.py:15 > transposition.py:45
-  add x8, x5, #3840
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     8 ldz z8, [s_t+5120]                   products.py:15 > transposition.py:45
-  add x9, x6, #3840
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //    10 ldz z10, [s_t+6400]                  products.py:15 > transposition.py:45
-  add x10, x7, #3840
-  movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //    11 ldz z12, [s_t+7680]                  products.py:15 > transposition.py:45
-  add x11, x8, #3840
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //    13 ldz z14, [s_t+8960]                  products.py:15 > transposition.py:45
-  add x12, x2, #2
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //    14 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
-  add x13, x2, #1282
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //    15 ldz z18, [s_t+1282]                  products.py:15 > transposition.py:45
-  add x14, x2, #2562
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    16 ldz z20, [s_t+2562]                  products.py:15 > transposition.py:45
-  add x15, x2, #3842
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    17 ldz z22, [s_t+3842]                  products.py:15 > transposition.py:45
-  add x16, x5, #3842
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    18 ldz z24, [s_t+5122]                  products.py:15 > transposition.py:45
-  add x5, x6, #3842
-  movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    19 ldz z26, [s_t+6402]                  products.py:15 > transposition.py:45
-  add x6, x7, #3842
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    20 ldz z28, [s_t+7682]                  products.py:15 > transposition.py:45
+  movk x6, #0x4400, lsl #48
+  .inst 0x00201086 //    11 ldz z4,z5, [s_t+2560]                products.py:15 > transposition.py:45
+  add x7, x2, #0
+  movk x7, #0x4000, lsl #48
+  .inst 0x00201087 //    13 ldz z0,z1, [s_t]                     products.py:15 > transposition.py:45
+  add x8, x2, #6
+  movk x8, #0x3000, lsl #48
+  .inst 0x00201088 //     1 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
+  add x9, x2, #3590
+  add x9, x9, #1, lsl #12
+  movk x9, #0x3c00, lsl #48
+  .inst 0x00201089 //     2 ldz z60, [s_t+7686]                  products.py:15 > transposition.py:45
+  add x10, x2, #1280
+  movk x10, #0x4200, lsl #48
+  .inst 0x0020108a //    15 ldz z2,z3, [s_t+1280]                products.py:15 > transposition.py:45
+  add x11, x5, #3838
+  movk x11, #0x4800, lsl #48
+  .inst 0x0020108b //    17 ldz z8,z9, [s_t+5120]                products.py:15 > transposition.py:45
+  add x12, x6, #3840
+  movk x12, #0x4a00, lsl #48
+  .inst 0x0020108c //    20 ldz z10,z11, [s_t+6400]              products.py:15 > transposition.py:45
+  sub x13, x9, #6
+  movk x13, #0x4c00, lsl #48
+  .inst 0x0020108d //    22 ldz z12,z13, [s_t+7680]              products.py:15 > transposition.py:45
+  add x14, x9, #1274
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //    24 ldz z14, [s_t+8960]                  products.py:15 > transposition.py:45
+  add x15, x2, #2
+  movk x15, #0x1000, lsl #48
+  .inst 0x0020108f //    25 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
+  add x16, x2, #2562
+  movk x16, #0x1400, lsl #48
+  .inst 0x00201090 //    26 ldz z20, [s_t+2562]                  products.py:15 > transposition.py:45
+  add x5, x2, #3842
+  movk x5, #0x1600, lsl #48
+  .inst 0x00201085 //    27 ldz z22, [s_t+3842]                  products.py:15 > transposition.py:45
+  add x6, x2, #3840
+  movk x6, #0x4600, lsl #48
+  .inst 0x00201086 //    28 ldz z6,z7, [s_t+3840]                products.py:15 > transposition.py:45
   add x7, x5, #2560
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    21 ldz z30, [s_t+8962]                  products.py:15 > transposition.py:45
-  add x8, x2, #4
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    22 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
-  add x9, x2, #1284
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    23 ldz z34, [s_t+1284]                  products.py:15 > transposition.py:45
-  add x10, x2, #2564
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    24 ldz z36, [s_t+2564]                  products.py:15 > transposition.py:45
-  add x11, x2, #3844
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    25 ldz z38, [s_t+3844]                  products.py:15 > transposition.py:45
-  add x12, x9, #3840
+  movk x7, #0x1a00, lsl #48
+  .inst 0x00201087 //    30 ldz z26, [s_t+6402]                  products.py:15 > transposition.py:45
+  add x8, x5, #3840
+  movk x8, #0x1c00, lsl #48
+  .inst 0x00201088 //    31 ldz z28, [s_t+7682]                  products.py:15 > transposition.py:45
+  add x9, x9, #1276
+  movk x9, #0x1e00, lsl #48
+  .inst 0x00201089 //    32 ldz z30, [s_t+8962]                  products.py:15 > transposition.py:45
+  add x10, x2, #3846
+  movk x10, #0x3600, lsl #48
+  .inst 0x0020108a //    33 ldz z54, [s_t+3846]                  products.py:15 > transposition.py:45
+  add x11, x2, #2564
+  movk x11, #0x2400, lsl #48
+  .inst 0x0020108b //    34 ldz z36, [s_t+2564]                  products.py:15 > transposition.py:45
+  add x12, x5, #1282
   movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    26 ldz z40, [s_t+5124]                  products.py:15 > transposition.py:45
-  add x13, x10, #3840
+  .inst 0x0020108c //    35 ldz z40, [s_t+5124]                  products.py:15 > transposition.py:45
+  add x13, x5, #2562
   movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    27 ldz z42, [s_t+6404]                  products.py:15 > transposition.py:45
-  add x14, x11, #3840
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    28 ldz z44, [s_t+7684]                  products.py:15 > transposition.py:45
-  add x15, x5, #2562
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    29 ldz z46, [s_t+8964]                  products.py:15 > transposition.py:45
-  add x16, x2, #6
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    30 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
-  add x5, x2, #1286
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    31 ldz z50, [s_t+1286]                  products.py:15 > transposition.py:45
+  .inst 0x0020108d //    36 ldz z42, [s_t+6404]                  products.py:15 > transposition.py:45
+  add x14, x2, #4
+  movk x14, #0x2000, lsl #48
+  .inst 0x0020108e //    37 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
+  add x15, x2, #1284
+  movk x15, #0x2200, lsl #48
+  .inst 0x0020108f //    38 ldz z34, [s_t+1284]                  products.py:15 > transposition.py:45
+  add x16, x5, #3842
+  movk x16, #0x2c00, lsl #48
+  .inst 0x00201090 //    39 ldz z44, [s_t+7684]                  products.py:15 > transposition.py:45
+  add x5, x7, #2562
+  movk x5, #0x2e00, lsl #48
+  .inst 0x00201085 //    40 ldz z46, [s_t+8964]                  products.py:15 > transposition.py:45
   add x6, x2, #2566
   movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    32 ldz z52, [s_t+2566]                  products.py:15 > transposition.py:45
-  add x7, x2, #3846
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    33 ldz z54, [s_t+3846]                  products.py:15 > transposition.py:45
-  add x8, x5, #3840
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    34 ldz z56, [s_t+5126]                  products.py:15 > transposition.py:45
-  add x9, x6, #3840
-  movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    35 ldz z58, [s_t+6406]                  products.py:15 > transposition.py:45
-  add x10, x7, #3840
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    36 ldz z60, [s_t+7686]                  products.py:15 > transposition.py:45
-  add x11, x8, #3840
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    37 ldz z62, [s_t+8966]                  products.py:15 > transposition.py:45
-  movz x12, #0x1000
-  movk x12, #0x400, lsl #16
-  .inst 0x0020112c //    38 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-  movz x13, #0x1040
-  movk x13, #0x480, lsl #16
-  .inst 0x0020112d //    39 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-  movz x14, #0x1080
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //    40 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-  movz x15, #0x10c0
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //    41 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+  .inst 0x00201086 //    41 ldz z52, [s_t+2566]                  products.py:15 > transposition.py:45
+  add x7, x6, #2560
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //    42 ldz z56, [s_t+5126]                  products.py:15 > transposition.py:45
+  add x8, x6, #3840
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //    43 ldz z58, [s_t+6406]                  products.py:15 > transposition.py:45
+  add x9, x7, #3840
+  movk x9, #0x3e00, lsl #48
+  .inst 0x00201089 //    44 ldz z62, [s_t+8966]                  products.py:15 > transposition.py:45
+  add x10, x2, #3844
+  movk x10, #0x2600, lsl #48
+  .inst 0x0020108a //    45 ldz z38, [s_t+3844]                  products.py:15 > transposition.py:45
+  add x11, x6, #2556
+  movk x11, #0x1800, lsl #48
+  .inst 0x0020108b //    46 ldz z24, [s_t+5122]                  products.py:15 > transposition.py:45
+  add x12, x2, #1346
+  movk x12, #0x1300, lsl #48
+  .inst 0x0020108c //    47 ldz z19, [s_t+1346]                  products.py:15 > transposition.py:45
+  add x13, x7, #3898
+  movk x13, #0xf00, lsl #48
+  .inst 0x0020108d //    48 ldz z15, [s_t+9024]                  products.py:15 > transposition.py:45
+  add x14, x2, #66
+  movk x14, #0x1100, lsl #48
+  .inst 0x0020108e //    49 ldz z17, [s_t+66]                    products.py:15 > transposition.py:45
+  add x15, x2, #1286
+  movk x15, #0x3200, lsl #48
+  .inst 0x0020108f //    50 ldz z50, [s_t+1286]                  products.py:15 > transposition.py:45
   movz x16, #0x1400
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //    51 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+  add x5, x4, #128
+  .inst 0x00201065 //    67 sty y0, [scratch+128]                products.py:15 > edges.py:43
+  movz x6, #0x1000
+  movk x6, #0x400, lsl #16
+  .inst 0x00201126 //    52 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  .inst 0x00201044 //    68 stx x0, [scratch]                    products.py:15 > edges.py:43
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201127 //    53 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  add x8, x4, #64
+  .inst 0x00201048 //    69 stx x0, [scratch+64]                 products.py:15 > edges.py:43
+  movk x6, #0x580, lsl #16
+  .inst 0x00201126 //    54 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+  add x9, x4, #192
+  .inst 0x00201049 //    70 stx x0, [scratch+192]                products.py:15 > edges.py:43
   movk x16, #0x600, lsl #16
-  .inst 0x00201130 //    42 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
-  movz x5, #0x1440
-  movk x5, #0x680, lsl #16
-  .inst 0x00201125 //    43 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
-  movz x6, #0x1480
-  movk x6, #0x700, lsl #16
-  .inst 0x00201126 //    44 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
-  movz x7, #0x14c0
-  movk x7, #0x780, lsl #16
-  .inst 0x00201127 //    45 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
-  add x8, x2, #64
-  add x9, x4, #0
-  movk x9, #0x4000, lsl #48
+  .inst 0x00201130 //    55 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+  add x10, x4, #256
+  .inst 0x0020106a //    71 sty y0, [scratch+256]                products.py:15 > edges.py:43
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020112b //    56 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  add x12, x4, #320
+  .inst 0x0020106c //    72 sty y0, [scratch+320]                products.py:15 > edges.py:43
+  add x13, x4, #384
+  add x14, x2, #2626
+  movk x14, #0x1500, lsl #48
+  movk x16, #0x700, lsl #16
+  movk x6, #0x780, lsl #16
+  sub x15, x7, #1792, lsl #12
+  add x5, x7, #256, lsl #12
+  movz x7, #0x9
+  1: // for i0 < 9
+    .inst 0x00201130 //    57 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+    .inst 0x0020106d //    73 sty y0, [scratch+1024*i0+384]        products.py:15 > edges.py:43
+    .inst 0x0020108e //    58 ldz z21, [s_t+128*i0+2626]           products.py:15 > transposition.py:45
+    add x8, x14, #1280
+    movk x8, #0x1700, lsl #48
+    .inst 0x00201088 //    59 ldz z23, [s_t+128*i0+3906]           products.py:15 > transposition.py:45
+    .inst 0x00201126 //    60 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    add x9, x13, #64
+    .inst 0x00201049 //    76 stx x0, [scratch+1024*i0+448]        products.py:15 > edges.py:43
+    add x10, x14, #2560
+    movk x10, #0x1900, lsl #48
+    .inst 0x0020108a //    61 ldz z25, [s_t+128*i0+5186]           products.py:15 > transposition.py:45
+    add x11, x14, #3840
+    movk x11, #0x1b00, lsl #48
+    .inst 0x0020108b //    62 ldz z27, [s_t+128*i0+6466]           products.py:15 > transposition.py:45
+    add x12, x8, #3840
+    movk x12, #0x1d00, lsl #48
+    .inst 0x0020108c //    63 ldz z29, [s_t+128*i0+7746]           products.py:15 > transposition.py:45
+    add x8, x10, #3840
+    movk x8, #0x1f00, lsl #48
+    .inst 0x00201088 //    64 ldz z31, [s_t+128*i0+9026]           products.py:15 > transposition.py:45
+    sub x9, x14, #2558
+    movk x9, #0x2100, lsl #48
+    .inst 0x00201089 //    65 ldz z33, [s_t+128*i0+68]             products.py:15 > transposition.py:45
+    sub x10, x14, #1278
+    movk x10, #0x2300, lsl #48
+    .inst 0x0020108a //    66 ldz z35, [s_t+128*i0+1348]           products.py:15 > transposition.py:45
+    add x11, x14, #2
+    movk x11, #0x2500, lsl #48
+    .inst 0x0020108b //    67 ldz z37, [s_t+128*i0+2628]           products.py:15 > transposition.py:45
+    add x12, x14, #1282
+    movk x12, #0x2700, lsl #48
+    .inst 0x0020108c //    68 ldz z39, [s_t+128*i0+3908]           products.py:15 > transposition.py:45
+    add x8, x14, #2562
+    movk x8, #0x2900, lsl #48
+    .inst 0x00201088 //    69 ldz z41, [s_t+128*i0+5188]           products.py:15 > transposition.py:45
+    add x9, x14, #3842
+    movk x9, #0x2b00, lsl #48
+    .inst 0x00201089 //    70 ldz z43, [s_t+128*i0+6468]           products.py:15 > transposition.py:45
+    add x10, x8, #2560
+    movk x10, #0x2d00, lsl #48
+    .inst 0x0020108a //    71 ldz z45, [s_t+128*i0+7748]           products.py:15 > transposition.py:45
+    add x11, x8, #3840
+    movk x11, #0x2f00, lsl #48
+    .inst 0x0020108b //    72 ldz z47, [s_t+128*i0+9028]           products.py:15 > transposition.py:45
+    sub x12, x14, #2556
+    movk x12, #0x3100, lsl #48
+    .inst 0x0020108c //    73 ldz z49, [s_t+128*i0+70]             products.py:15 > transposition.py:45
+    sub x8, x14, #1276
+    movk x8, #0x3300, lsl #48
+    .inst 0x00201088 //    74 ldz z51, [s_t+128*i0+1350]           products.py:15 > transposition.py:45
+    add x9, x14, #4
+    movk x9, #0x3500, lsl #48
+    .inst 0x00201089 //    75 ldz z53, [s_t+128*i0+2630]           products.py:15 > transposition.py:45
+    add x10, x14, #1284
+    movk x10, #0x3700, lsl #48
+    .inst 0x0020108a //    76 ldz z55, [s_t+128*i0+3910]           products.py:15 > transposition.py:45
+    add x11, x14, #2564
+    movk x11, #0x3900, lsl #48
+    .inst 0x0020108b //    77 ldz z57, [s_t+128*i0+5190]           products.py:15 > transposition.py:45
+    add x12, x14, #3844
+    movk x12, #0x3b00, lsl #48
+    .inst 0x0020108c //    78 ldz z59, [s_t+128*i0+6470]           products.py:15 > transposition.py:45
+    add x8, x10, #3840
+    movk x8, #0x3d00, lsl #48
+    .inst 0x00201088 //    79 ldz z61, [s_t+128*i0+7750]           products.py:15 > transposition.py:45
+    add x9, x11, #3840
+    movk x9, #0x3f00, lsl #48
+    .inst 0x00201089 //    80 ldz z63, [s_t+128*i0+9030]           products.py:15 > transposition.py:45
+    .inst 0x0020112f //    81 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+    add x10, x13, #128
+    .inst 0x0020104a //    97 stx x0, [scratch+1024*i0+512]        products.py:15 > edges.py:43
+    sub x11, x14, #2498
+    movk x11, #0x0, lsl #48
+    .inst 0x0020108b //    82 ldz z0, [s_t+128*i0+128]             products.py:15 > transposition.py:45
+    sub x12, x14, #1218
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c //    83 ldz z2, [s_t+128*i0+1408]            products.py:15 > transposition.py:45
+    .inst 0x00201125 //    84 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+    add x8, x13, #192
+    .inst 0x00201048 //   100 stx x0, [scratch+1024*i0+576]        products.py:15 > edges.py:43
+    add x9, x14, #62
+    movk x9, #0x400, lsl #48
+    .inst 0x00201089 //    85 ldz z4, [s_t+128*i0+2688]            products.py:15 > transposition.py:45
+    movz x10, #0x1400
+    movk x10, #0x510, lsl #16
+    .inst 0x0020112a //    86 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+    add x11, x13, #256
+    .inst 0x0020106b //   102 sty y0, [scratch+1024*i0+640]        products.py:15 > edges.py:43
+    add x12, x14, #1342
+    movk x12, #0x600, lsl #48
+    .inst 0x0020108c //    87 ldz z6, [s_t+128*i0+3968]            products.py:15 > transposition.py:45
+    add x8, x14, #2622
+    movk x8, #0x800, lsl #48
+    .inst 0x00201088 //    88 ldz z8, [s_t+128*i0+5248]            products.py:15 > transposition.py:45
+    movz x9, #0x1000
+    movk x9, #0x590, lsl #16
+    .inst 0x00201129 //    89 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+    add x10, x13, #320
+    .inst 0x0020104a //   105 stx x0, [scratch+1024*i0+704]        products.py:15 > edges.py:43
+    add x11, x14, #3902
+    movk x11, #0xa00, lsl #48
+    .inst 0x0020108b //    90 ldz z10, [s_t+128*i0+6528]           products.py:15 > transposition.py:45
+    add x12, x8, #2560
+    movk x12, #0xc00, lsl #48
+    .inst 0x0020108c //    91 ldz z12, [s_t+128*i0+7808]           products.py:15 > transposition.py:45
+    sub x8, x16, #3840, lsl #12
+    .inst 0x00201128 //    92 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    add x9, x13, #384
+    .inst 0x00201069 //   108 sty y0, [scratch+1024*i0+768]        products.py:15 > edges.py:43
+    add x10, x11, #2560
+    movk x10, #0xe00, lsl #48
+    .inst 0x0020108a //    93 ldz z14, [s_t+128*i0+9088]           products.py:15 > transposition.py:45
+    sub x11, x16, #1792, lsl #12
+    .inst 0x0020112b //    94 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+    add x12, x13, #448
+    .inst 0x0020106c //   110 sty y0, [scratch+1024*i0+832]        products.py:15 > edges.py:43
+    sub x8, x14, #2496
+    movk x8, #0x1000, lsl #48
+    .inst 0x00201088 //    95 ldz z16, [s_t+128*i0+130]            products.py:15 > transposition.py:45
+    sub x9, x14, #1216
+    movk x9, #0x1200, lsl #48
+    .inst 0x00201089 //    96 ldz z18, [s_t+128*i0+1410]           products.py:15 > transposition.py:45
+    add x10, x16, #256, lsl #12
+    .inst 0x0020112a //    97 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+    add x11, x13, #512
+    .inst 0x0020106b //   113 sty y0, [scratch+1024*i0+896]        products.py:15 > edges.py:43
+    add x12, x14, #64
+    movk x12, #0x1400, lsl #48
+    .inst 0x0020108c //    98 ldz z20, [s_t+128*i0+2690]           products.py:15 > transposition.py:45
+    add x8, x14, #1344
+    movk x8, #0x1600, lsl #48
+    .inst 0x00201088 //    99 ldz z22, [s_t+128*i0+3970]           products.py:15 > transposition.py:45
+    add x9, x6, #256, lsl #12
+    .inst 0x00201129 //   100 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+    add x10, x13, #576
+    .inst 0x0020104a //   116 stx x0, [scratch+1024*i0+960]        products.py:15 > edges.py:43
+    add x11, x14, #2624
+    movk x11, #0x1800, lsl #48
+    .inst 0x0020108b //   101 ldz z24, [s_t+128*i0+5250]           products.py:15 > transposition.py:45
+    add x12, x14, #3904
+    movk x12, #0x1a00, lsl #48
+    .inst 0x0020108c //   102 ldz z26, [s_t+128*i0+6530]           products.py:15 > transposition.py:45
+    add x8, x8, #3840
+    movk x8, #0x1c00, lsl #48
+    .inst 0x00201088 //   103 ldz z28, [s_t+128*i0+7810]           products.py:15 > transposition.py:45
+    add x9, x11, #3840
+    movk x9, #0x1e00, lsl #48
+    .inst 0x00201089 //   104 ldz z30, [s_t+128*i0+9090]           products.py:15 > transposition.py:45
+    sub x10, x14, #2494
+    movk x10, #0x2000, lsl #48
+    .inst 0x0020108a //   105 ldz z32, [s_t+128*i0+132]            products.py:15 > transposition.py:45
+    sub x11, x14, #1214
+    movk x11, #0x2200, lsl #48
+    .inst 0x0020108b //   106 ldz z34, [s_t+128*i0+1412]           products.py:15 > transposition.py:45
+    add x12, x14, #66
+    movk x12, #0x2400, lsl #48
+    .inst 0x0020108c //   107 ldz z36, [s_t+128*i0+2692]           products.py:15 > transposition.py:45
+    add x8, x14, #1346
+    movk x8, #0x2600, lsl #48
+    .inst 0x00201088 //   108 ldz z38, [s_t+128*i0+3972]           products.py:15 > transposition.py:45
+    add x9, x14, #2626
+    movk x9, #0x2800, lsl #48
+    .inst 0x00201089 //   109 ldz z40, [s_t+128*i0+5252]           products.py:15 > transposition.py:45
+    add x10, x14, #3906
+    movk x10, #0x2a00, lsl #48
+    .inst 0x0020108a //   110 ldz z42, [s_t+128*i0+6532]           products.py:15 > transposition.py:45
+    add x11, x8, #3840
+    movk x11, #0x2c00, lsl #48
+    .inst 0x0020108b //   111 ldz z44, [s_t+128*i0+7812]           products.py:15 > transposition.py:45
+    add x12, x9, #3840
+    movk x12, #0x2e00, lsl #48
+    .inst 0x0020108c //   112 ldz z46, [s_t+128*i0+9092]           products.py:15 > transposition.py:45
+    sub x8, x14, #2492
+    movk x8, #0x3000, lsl #48
+    .inst 0x00201088 //   113 ldz z48, [s_t+128*i0+134]            products.py:15 > transposition.py:45
+    sub x9, x14, #1212
+    movk x9, #0x3200, lsl #48
+    .inst 0x00201089 //   114 ldz z50, [s_t+128*i0+1414]           products.py:15 > transposition.py:45
+    add x10, x14, #68
+    movk x10, #0x3400, lsl #48
+    .inst 0x0020108a //   115 ldz z52, [s_t+128*i0+2694]           products.py:15 > transposition.py:45
+    add x11, x14, #1348
+    movk x11, #0x3600, lsl #48
+    .inst 0x0020108b //   116 ldz z54, [s_t+128*i0+3974]           products.py:15 > transposition.py:45
+    add x12, x14, #2628
+    movk x12, #0x3800, lsl #48
+    .inst 0x0020108c //   117 ldz z56, [s_t+128*i0+5254]           products.py:15 > transposition.py:45
+    add x8, x14, #3908
+    movk x8, #0x3a00, lsl #48
+    .inst 0x00201088 //   118 ldz z58, [s_t+128*i0+6534]           products.py:15 > transposition.py:45
+    add x9, x8, #1280
+    movk x9, #0x3c00, lsl #48
+    .inst 0x00201089 //   119 ldz z60, [s_t+128*i0+7814]           products.py:15 > transposition.py:45
+    add x10, x8, #2560
+    movk x10, #0x3e00, lsl #48
+    .inst 0x0020108a //   120 ldz z62, [s_t+128*i0+9094]           products.py:15 > transposition.py:45
+    sub x11, x5, #2304, lsl #12
+    .inst 0x0020112b //   121 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    add x12, x13, #640
+    .inst 0x0020104c //   137 stx x0, [scratch+1024*i0+1024]       products.py:15 > edges.py:43
+    sub x8, x14, #2434
+    movk x8, #0x100, lsl #48
+    .inst 0x00201088 //   122 ldz z1, [s_t+128*i0+192]             products.py:15 > transposition.py:45
+    sub x9, x14, #1154
+    movk x9, #0x300, lsl #48
+    .inst 0x00201089 //   123 ldz z3, [s_t+128*i0+1472]            products.py:15 > transposition.py:45
+    sub x10, x5, #256, lsl #12
+    .inst 0x0020112a //   124 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    add x11, x13, #704
+    .inst 0x0020104b //   140 stx x0, [scratch+1024*i0+1088]       products.py:15 > edges.py:43
+    add x12, x14, #126
+    movk x12, #0x500, lsl #48
+    .inst 0x0020108c //   125 ldz z5, [s_t+128*i0+2752]            products.py:15 > transposition.py:45
+    movz x8, #0x1400
+    movk x8, #0x500, lsl #16
+    .inst 0x00201128 //   126 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+    add x9, x13, #768
+    .inst 0x00201069 //   142 sty y0, [scratch+1024*i0+1152]       products.py:15 > edges.py:43
+    add x10, x14, #1406
+    movk x10, #0x700, lsl #48
+    .inst 0x0020108a //   127 ldz z7, [s_t+128*i0+4032]            products.py:15 > transposition.py:45
+    add x11, x14, #2686
+    movk x11, #0x900, lsl #48
+    .inst 0x0020108b //   128 ldz z9, [s_t+128*i0+5312]            products.py:15 > transposition.py:45
+    add x12, x5, #3840, lsl #12
+    .inst 0x0020112c //   129 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+    add x8, x13, #832
+    .inst 0x00201048 //   145 stx x0, [scratch+1024*i0+1216]       products.py:15 > edges.py:43
+    add x9, x14, #3966
+    movk x9, #0xb00, lsl #48
+    .inst 0x00201089 //   130 ldz z11, [s_t+128*i0+6592]           products.py:15 > transposition.py:45
+    add x10, x9, #1280
+    movk x10, #0xd00, lsl #48
+    .inst 0x0020108a //   131 ldz z13, [s_t+128*i0+7872]           products.py:15 > transposition.py:45
+    movz x11, #0x1400
+    movk x11, #0x600, lsl #16
+    .inst 0x0020112b //   132 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    add x12, x13, #896
+    .inst 0x0020106c //   148 sty y0, [scratch+1024*i0+1280]       products.py:15 > edges.py:43
+    add x8, x9, #2560
+    movk x8, #0xf00, lsl #48
+    .inst 0x00201088 //   133 ldz z15, [s_t+128*i0+9152]           products.py:15 > transposition.py:45
+    sub x9, x16, #2048, lsl #12
+    .inst 0x00201129 //   134 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    add x10, x13, #960
+    .inst 0x0020106a //   150 sty y0, [scratch+1024*i0+1344]       products.py:15 > edges.py:43
+    sub x11, x14, #2432
+    movk x11, #0x1100, lsl #48
+    .inst 0x0020108b //   135 ldz z17, [s_t+128*i0+194]            products.py:15 > transposition.py:45
+    sub x12, x14, #1152
+    movk x12, #0x1300, lsl #48
+    .inst 0x0020108c //   136 ldz z19, [s_t+128*i0+1474]           products.py:15 > transposition.py:45
+    add x13, x13, #1024
+    add x14, x14, #128
+  subs x7, x7, #1
+  b.ne 1b
+  .inst 0x00201130 //   777 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+  add x7, x4, #1408
+  add x7, x7, #2, lsl #12
+  .inst 0x00201067 //   793 sty y0, [scratch+9600]               products.py:15 > edges.py:43
+  add x13, x2, #3778
+  movk x13, #0x1500, lsl #48
+  .inst 0x0020108d //   778 ldz z21, [s_t+3778]                  products.py:15 > transposition.py:45
+  add x14, x13, #1280
+  movk x14, #0x1700, lsl #48
+  .inst 0x0020108e //   779 ldz z23, [s_t+5058]                  products.py:15 > transposition.py:45
+  .inst 0x00201126 //   780 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  add x8, x7, #64
+  .inst 0x00201048 //   796 stx x0, [scratch+9664]               products.py:15 > edges.py:43
+  add x9, x13, #2560
+  movk x9, #0x1900, lsl #48
+  .inst 0x00201089 //   781 ldz z25, [s_t+6338]                  products.py:15 > transposition.py:45
+  add x10, x13, #3840
+  movk x10, #0x1b00, lsl #48
+  .inst 0x0020108a //   782 ldz z27, [s_t+7618]                  products.py:15 > transposition.py:45
+  add x11, x9, #2560
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b //   783 ldz z29, [s_t+8898]                  products.py:15 > transposition.py:45
+  add x12, x9, #3840
+  movk x12, #0x1f00, lsl #48
+  .inst 0x0020108c //   784 ldz z31, [s_t+10178]                 products.py:15 > transposition.py:45
+  add x16, x2, #1220
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //   785 ldz z33, [s_t+1220]                  products.py:15 > transposition.py:45
+  add x7, x2, #2500
+  movk x7, #0x2300, lsl #48
+  .inst 0x00201087 //   786 ldz z35, [s_t+2500]                  products.py:15 > transposition.py:45
+  add x13, x2, #3780
+  movk x13, #0x2500, lsl #48
+  .inst 0x0020108d //   787 ldz z37, [s_t+3780]                  products.py:15 > transposition.py:45
+  add x14, x7, #2560
+  movk x14, #0x2700, lsl #48
+  .inst 0x0020108e //   788 ldz z39, [s_t+5060]                  products.py:15 > transposition.py:45
+  add x6, x7, #3840
+  movk x6, #0x2900, lsl #48
+  .inst 0x00201086 //   789 ldz z41, [s_t+6340]                  products.py:15 > transposition.py:45
+  add x8, x13, #3840
+  movk x8, #0x2b00, lsl #48
+  .inst 0x00201088 //   790 ldz z43, [s_t+7620]                  products.py:15 > transposition.py:45
+  add x9, x6, #2560
+  movk x9, #0x2d00, lsl #48
+  .inst 0x00201089 //   791 ldz z45, [s_t+8900]                  products.py:15 > transposition.py:45
+  add x10, x6, #3840
+  movk x10, #0x2f00, lsl #48
+  .inst 0x0020108a //   792 ldz z47, [s_t+10180]                 products.py:15 > transposition.py:45
+  add x11, x2, #1222
+  movk x11, #0x3100, lsl #48
+  .inst 0x0020108b //   793 ldz z49, [s_t+1222]                  products.py:15 > transposition.py:45
+  add x12, x2, #2502
+  movk x12, #0x3300, lsl #48
+  .inst 0x0020108c //   794 ldz z51, [s_t+2502]                  products.py:15 > transposition.py:45
+  add x16, x2, #3782
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //   795 ldz z53, [s_t+3782]                  products.py:15 > transposition.py:45
+  add x7, x7, #2562
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //   796 ldz z55, [s_t+5062]                  products.py:15 > transposition.py:45
+  add x13, x12, #3840
+  movk x13, #0x3900, lsl #48
+  .inst 0x0020108d //   797 ldz z57, [s_t+6342]                  products.py:15 > transposition.py:45
+  add x14, x16, #3840
+  movk x14, #0x3b00, lsl #48
+  .inst 0x0020108e //   798 ldz z59, [s_t+7622]                  products.py:15 > transposition.py:45
+  add x6, x6, #2562
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //   799 ldz z61, [s_t+8902]                  products.py:15 > transposition.py:45
+  add x8, x8, #2562
+  movk x8, #0x3f00, lsl #48
+  .inst 0x00201088 //   800 ldz z63, [s_t+10182]                 products.py:15 > transposition.py:45
+  .inst 0x0020112f //   801 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+  add x9, x4, #1536
+  add x9, x9, #2, lsl #12
+  .inst 0x00201049 //   817 stx x0, [scratch+9728]               products.py:15 > edges.py:43
+  .inst 0x00201125 //   802 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+  add x10, x9, #64
+  .inst 0x0020104a //   818 stx x0, [scratch+9792]               products.py:15 > edges.py:43
+  movz x11, #0x1400
+  movk x11, #0x510, lsl #16
+  .inst 0x0020112b //   803 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+  add x12, x9, #128
+  .inst 0x0020106c //   819 sty y0, [scratch+9856]               products.py:15 > edges.py:43
+  movk x5, #0x590, lsl #16
+  .inst 0x00201125 //   804 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+  add x16, x9, #192
+  .inst 0x00201050 //   820 stx x0, [scratch+9920]               products.py:15 > edges.py:43
+  movk x11, #0x610, lsl #16
+  .inst 0x0020112b //   805 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+  add x7, x9, #256
+  .inst 0x00201067 //   821 sty y0, [scratch+9984]               products.py:15 > edges.py:43
+  add x13, x11, #2048, lsl #12
+  .inst 0x0020112d //   806 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+  add x14, x9, #320
+  .inst 0x0020106e //   822 sty y0, [scratch+10048]              products.py:15 > edges.py:43
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //   807 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+  add x6, x9, #384
+  .inst 0x00201066 //   823 sty y0, [scratch+10112]              products.py:15 > edges.py:43
+  movk x15, #0x790, lsl #16
+  .inst 0x0020112f //   808 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+  add x8, x9, #448
+  .inst 0x00201048 //   824 stx x0, [scratch+10176]              products.py:15 > edges.py:43
+  movz x9, #0x3800, lsl #16
+  .inst 0x002011c9 //   809 mac16 z[0::2] = 0 (*) 0              products.py:15 > few_columns.py:35
+  add x10, x1, #0
+  movk x10, #0x1100, lsl #48
+  .inst 0x0020108a //   813 ldz z17, [a]                         products.py:15 > few_columns.py:39
+  add x12, x1, #1280
+  movk x12, #0x1300, lsl #48
+  .inst 0x0020108c //   814 ldz z19, [a+1280]                    products.py:15 > few_columns.py:39
+  add x5, x1, #2560
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //   815 ldz z21, [a+2560]                    products.py:15 > few_columns.py:39
+  add x16, x1, #3840
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //   816 ldz z23, [a+3840]                    products.py:15 > few_columns.py:39
+  add x7, x5, #2560
+  movk x7, #0x1900, lsl #48
+  .inst 0x00201087 //   817 ldz z25, [a+5120]                    products.py:15 > few_columns.py:39
+  add x13, x5, #3840
+  movk x13, #0x1b00, lsl #48
+  .inst 0x0020108d //   818 ldz z27, [a+6400]                    products.py:15 > few_columns.py:39
+  add x14, x16, #3840
+  movk x14, #0x1d00, lsl #48
+  .inst 0x0020108e //   819 ldz z29, [a+7680]                    products.py:15 > few_columns.py:39
+  add x11, x7, #3840
+  movk x11, #0x1f00, lsl #48
+  .inst 0x0020108b //   820 ldz z31, [a+8960]                    products.py:15 > few_columns.py:39
+  add x6, x13, #3840
+  movk x6, #0x2100, lsl #48
+  .inst 0x00201086 //   821 ldz z33, [a+10240]                   products.py:15 > few_columns.py:39
+  add x15, x14, #3840
+  movk x15, #0x2300, lsl #48
+  .inst 0x0020108f //   822 ldz z35, [a+11520]                   products.py:15 > few_columns.py:39
+  add x8, x6, #2560
+  movk x8, #0x2500, lsl #48
+  .inst 0x00201088 //   823 ldz z37, [a+12800]                   products.py:15 > few_columns.py:39
+  add x9, x6, #3840
+  movk x9, #0x2700, lsl #48
+  .inst 0x00201089 //   824 ldz z39, [a+14080]                   products.py:15 > few_columns.py:39
+  add x10, x15, #3840
+  movk x10, #0x2900, lsl #48
+  .inst 0x0020108a //   825 ldz z41, [a+15360]                   products.py:15 > few_columns.py:39
+  add x12, x8, #3840
+  movk x12, #0x2b00, lsl #48
+  .inst 0x0020108c //   826 ldz z43, [a+16640]                   products.py:15 > few_columns.py:39
+  add x5, x9, #3840
+  movk x5, #0x2d00, lsl #48
+  .inst 0x00201085 //   827 ldz z45, [a+17920]                   products.py:15 > few_columns.py:39
+  add x16, x10, #3840
+  movk x16, #0x2f00, lsl #48
+  .inst 0x00201090 //   828 ldz z47, [a+19200]                   products.py:15 > few_columns.py:39
+  movz x7, #0x1000
+  movk x7, #0x430, lsl #16
+  .inst 0x00201127 //   829 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+  add x13, x4, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //   818 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
+  movz x14, #0x1400
+  movk x14, #0x410, lsl #16
+  .inst 0x0020112e //   830 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+  add x11, x13, #16
+  .inst 0x0020102b //   819 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
+  movz x6, #0x1080
+  movk x6, #0x470, lsl #16
+  .inst 0x00201126 //   831 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+  add x15, x4, #32
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   821 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+  movz x8, #0x1480
+  movk x8, #0x450, lsl #16
+  .inst 0x00201128 //   832 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+  add x9, x15, #16
+  .inst 0x00201029 //   823 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
+  movz x10, #0x1100
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020112a //   833 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+  add x12, x4, #64
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   825 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
+  movz x5, #0x1500
+  movk x5, #0x490, lsl #16
+  .inst 0x00201125 //   834 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+  add x16, x12, #16
+  .inst 0x00201030 //   826 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
+  movz x7, #0x4010
+  .inst 0x002011c7 //   846 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  movz x13, #0x1180
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020112d //   835 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+  add x14, x4, #96
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //   828 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
+  movz x11, #0x1580
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020112b //   836 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
+  add x6, x14, #16
+  .inst 0x00201026 //   830 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
+  movz x15, #0x4090
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   850 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  movz x8, #0x1000
+  movk x8, #0x530, lsl #16
+  .inst 0x00201128 //   837 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
+  add x9, x4, #128
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   832 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
+  movz x10, #0x1400
+  movk x10, #0x510, lsl #16
+  .inst 0x0020112a //   838 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
+  add x12, x9, #16
+  .inst 0x0020102c //   833 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
+  movz x5, #0x4110
+  movk x5, #0x4, lsl #16
+  .inst 0x002011c5 //   854 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  movz x16, #0x1080
+  movk x16, #0x570, lsl #16
+  .inst 0x00201130 //   839 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
+  add x13, x4, #160
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   835 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
+  movz x14, #0x1480
+  movk x14, #0x550, lsl #16
+  .inst 0x0020112e //   840 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
+  add x11, x13, #16
+  .inst 0x0020102b //   837 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
+  movz x6, #0x4190
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //   858 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  movz x8, #0x1100
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201128 //   841 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
+  add x9, x4, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   839 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
+  movz x10, #0x1500
+  movk x10, #0x590, lsl #16
+  .inst 0x0020112a //   842 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+  add x12, x9, #16
+  .inst 0x0020102c //   840 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+  .inst 0x002011c7 //   862 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  movz x16, #0x1180
+  movk x16, #0x5f0, lsl #16
+  .inst 0x00201130 //   843 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+  add x13, x4, #224
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   842 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
+  movz x14, #0x1580
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020112e //   844 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
+  add x11, x13, #16
+  .inst 0x0020102b //   844 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
+  .inst 0x002011cf //   866 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  movz x8, #0x1000
+  movk x8, #0x630, lsl #16
+  .inst 0x00201128 //   845 extrv x[0] = z[1::2, 17]             products.py:15 > few_columns.py:42
+  add x9, x4, #256
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   846 ldx x1, [scratch+256]                products.py:15 > few_columns.py:42
+  movz x10, #0x1400
+  movk x10, #0x610, lsl #16
+  .inst 0x0020112a //   870 extrv y[0] = z[1::2, 16]             products.py:15 > few_columns.py:41
+  add x12, x9, #16
+  .inst 0x0020102c //   847 ldy y1, [scratch+272]                products.py:15 > few_columns.py:41
+  .inst 0x002011c5 //   871 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  movz x16, #0x1080
+  movk x16, #0x670, lsl #16
+  .inst 0x00201130 //   875 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
+  add x13, x4, #288
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   849 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
+  movz x14, #0x1480
+  movk x14, #0x650, lsl #16
+  .inst 0x0020112e //   876 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
+  add x11, x13, #16
+  .inst 0x0020102b //   851 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
+  .inst 0x002011c6 //   877 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  movz x8, #0x1100
+  movk x8, #0x6b0, lsl #16
+  .inst 0x00201128 //   881 extrv x[256] = z[1::2, 21]           products.py:15 > few_columns.py:42
+  add x9, x4, #320
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   853 ldx x5, [scratch+320]                products.py:15 > few_columns.py:42
+  movz x10, #0x1500
+  movk x10, #0x690, lsl #16
+  .inst 0x0020112a //   882 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
+  add x12, x9, #16
+  .inst 0x0020102c //   854 ldy y5, [scratch+336]                products.py:15 > few_columns.py:41
+  .inst 0x002011c7 //   886 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  movz x16, #0x1180
+  movk x16, #0x6f0, lsl #16
+  .inst 0x00201130 //   883 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
+  add x13, x4, #352
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   856 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
+  movz x14, #0x1580
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020112e //   884 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
+  add x11, x13, #16
+  .inst 0x0020102b //   859 ldy y7, [scratch+368]                products.py:15 > few_columns.py:41
+  .inst 0x002011cf //   892 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  movz x8, #0x1000
+  movk x8, #0x730, lsl #16
+  .inst 0x00201128 //   885 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+  add x9, x4, #384
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   867 ldx x1, [scratch+384]                products.py:15 > few_columns.py:42
+  movz x10, #0x1400
+  movk x10, #0x710, lsl #16
+  .inst 0x0020112a //   890 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+  add x12, x9, #16
+  .inst 0x0020102c //   871 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
+  .inst 0x002011c5 //   898 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  movz x16, #0x1080
+  movk x16, #0x770, lsl #16
+  .inst 0x00201130 //   891 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+  add x13, x4, #416
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //   876 ldx x3, [scratch+416]                products.py:15 > few_columns.py:42
+  movz x14, #0x1480
+  movk x14, #0x750, lsl #16
+  .inst 0x0020112e //   896 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+  add x11, x13, #16
+  .inst 0x0020102b //   878 ldy y3, [scratch+432]                products.py:15 > few_columns.py:41
+  .inst 0x002011c6 //   902 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  movz x8, #0x1100
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201128 //   897 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+  add x9, x4, #448
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   882 ldx x5, [scratch+448]                products.py:15 > few_columns.py:42
+  movz x10, #0x1500
+  movk x10, #0x790, lsl #16
+  .inst 0x0020112a //   906 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+  add x12, x9, #16
+  .inst 0x0020102c //   883 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
+  .inst 0x002011c7 //   907 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  movz x16, #0x1180
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201130 //   911 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+  add x13, x4, #480
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   885 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
+  movz x14, #0x1580
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020112e //   912 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+  add x11, x13, #16
+  .inst 0x0020102b //   887 ldy y7, [scratch+496]                products.py:15 > few_columns.py:41
+  .inst 0x002011cf //   913 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  add x8, x1, #64
+  movk x8, #0x1100, lsl #48
+  add x9, x4, #512
+  movk x9, #0x100, lsl #48
   movz x10, #0x13
-  1: // for i0 < 19
-    .inst 0x00201088 //    50 ldz z0, [s_t+64*i0+64]               products.py:15 > transposition.py:45
-    add x11, x8, #1280
-    movk x11, #0x200, lsl #48
-    .inst 0x0020108b //    51 ldz z2, [s_t+64*i0+1344]             products.py:15 > transposition.py:45
+  2: // for i0 < 19
+    .inst 0x00201088 //   917 ldz z17, [a+64*i0+64]                products.py:15 > few_columns.py:39
+    add x12, x8, #1280
+    movk x12, #0x1300, lsl #48
+    .inst 0x0020108c //   918 ldz z19, [a+64*i0+1344]              products.py:15 > few_columns.py:39
     add x16, x8, #2560
-    movk x16, #0x400, lsl #48
-    .inst 0x00201090 //    52 ldz z4, [s_t+64*i0+2624]             products.py:15 > transposition.py:45
-    add x5, x8, #3840
-    movk x5, #0x600, lsl #48
-    .inst 0x00201085 //    53 ldz z6, [s_t+64*i0+3904]             products.py:15 > transposition.py:45
-    add x6, x5, #1280
-    movk x6, #0x800, lsl #48
-    .inst 0x00201086 //    54 ldz z8, [s_t+64*i0+5184]             products.py:15 > transposition.py:45
-    add x7, x5, #2560
-    movk x7, #0xa00, lsl #48
-    .inst 0x00201087 //    55 ldz z10, [s_t+64*i0+6464]            products.py:15 > transposition.py:45
-    add x11, x5, #3840
-    movk x11, #0xc00, lsl #48
-    .inst 0x0020108b //    56 ldz z12, [s_t+64*i0+7744]            products.py:15 > transposition.py:45
-    add x16, x6, #3840
-    movk x16, #0xe00, lsl #48
-    .inst 0x00201090 //    57 ldz z14, [s_t+64*i0+9024]            products.py:15 > transposition.py:45
-    add x5, x8, #2
-    movk x5, #0x1000, lsl #48
-    .inst 0x00201085 //    58 ldz z16, [s_t+64*i0+66]              products.py:15 > transposition.py:45
-    add x6, x8, #1282
-    movk x6, #0x1200, lsl #48
-    .inst 0x00201086 //    59 ldz z18, [s_t+64*i0+1346]            products.py:15 > transposition.py:45
-    .inst 0x00201049 //    55 stx x0,x1, [scratch+512*i0]          products.py:15 > edges.py:43
-    add x7, x8, #2562
-    movk x7, #0x1400, lsl #48
-    .inst 0x00201087 //    60 ldz z20, [s_t+64*i0+2626]            products.py:15 > transposition.py:45
-    add x11, x8, #3842
-    movk x11, #0x1600, lsl #48
-    .inst 0x0020108b //    61 ldz z22, [s_t+64*i0+3906]            products.py:15 > transposition.py:45
+    movk x16, #0x1500, lsl #48
+    .inst 0x00201090 //   919 ldz z21, [a+64*i0+2624]              products.py:15 > few_columns.py:39
+    add x13, x8, #3840
+    movk x13, #0x1700, lsl #48
+    .inst 0x0020108d //   920 ldz z23, [a+64*i0+3904]              products.py:15 > few_columns.py:39
+    add x14, x12, #3840
+    movk x14, #0x1900, lsl #48
+    .inst 0x0020108e //   921 ldz z25, [a+64*i0+5184]              products.py:15 > few_columns.py:39
+    add x11, x13, #2560
+    movk x11, #0x1b00, lsl #48
+    .inst 0x0020108b //   922 ldz z27, [a+64*i0+6464]              products.py:15 > few_columns.py:39
+    .inst 0x002011c5 //   923 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    add x12, x13, #3840
+    movk x12, #0x1d00, lsl #48
+    .inst 0x0020108c //   927 ldz z29, [a+64*i0+7744]              products.py:15 > few_columns.py:39
+    add x16, x11, #2560
+    movk x16, #0x1f00, lsl #48
+    .inst 0x00201090 //   928 ldz z31, [a+64*i0+9024]              products.py:15 > few_columns.py:39
+    add x13, x11, #3840
+    movk x13, #0x2100, lsl #48
+    .inst 0x0020108d //   929 ldz z33, [a+64*i0+10304]             products.py:15 > few_columns.py:39
+    add x14, x12, #3840
+    movk x14, #0x2300, lsl #48
+    .inst 0x0020108e //   930 ldz z35, [a+64*i0+11584]             products.py:15 > few_columns.py:39
+    add x11, x13, #2560
+    movk x11, #0x2500, lsl #48
+    .inst 0x0020108b //   931 ldz z37, [a+64*i0+12864]             products.py:15 > few_columns.py:39
+    add x12, x13, #3840
+    movk x12, #0x2700, lsl #48
+    .inst 0x0020108c //   932 ldz z39, [a+64*i0+14144]             products.py:15 > few_columns.py:39
+    .inst 0x002011c6 //   933 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    add x16, x14, #3840
+    movk x16, #0x2900, lsl #48
+    .inst 0x00201090 //   937 ldz z41, [a+64*i0+15424]             products.py:15 > few_columns.py:39
+    add x13, x11, #3840
+    movk x13, #0x2b00, lsl #48
+    .inst 0x0020108d //   938 ldz z43, [a+64*i0+16704]             products.py:15 > few_columns.py:39
+    add x14, x12, #3840
+    movk x14, #0x2d00, lsl #48
+    .inst 0x0020108e //   939 ldz z45, [a+64*i0+17984]             products.py:15 > few_columns.py:39
+    add x11, x16, #3840
+    movk x11, #0x2f00, lsl #48
+    .inst 0x0020108b //   940 ldz z47, [a+64*i0+19264]             products.py:15 > few_columns.py:39
+    movz x12, #0x1000
+    movk x12, #0x430, lsl #16
+    .inst 0x0020112c //   941 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+    .inst 0x00201009 //   924 ldx x1, [scratch+512*i0+512]         products.py:15 > few_columns.py:42
+    movz x16, #0x1400
+    movk x16, #0x410, lsl #16
+    .inst 0x00201130 //   942 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+    add x13, x9, #16
+    .inst 0x0020102d //   928 ldy y1, [scratch+512*i0+528]         products.py:15 > few_columns.py:41
+    movz x14, #0x1080
+    movk x14, #0x470, lsl #16
+    .inst 0x0020112e //   943 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    add x11, x9, #32
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //   930 ldx x3, [scratch+512*i0+544]         products.py:15 > few_columns.py:42
+    movz x12, #0x1480
+    movk x12, #0x450, lsl #16
+    .inst 0x0020112c //   944 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    add x16, x11, #16
+    .inst 0x00201030 //   932 ldy y3, [scratch+512*i0+560]         products.py:15 > few_columns.py:41
+    movz x13, #0x1100
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020112d //   945 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+    add x14, x9, #64
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   934 ldx x5, [scratch+512*i0+576]         products.py:15 > few_columns.py:42
+    movz x11, #0x1500
+    movk x11, #0x490, lsl #16
+    .inst 0x0020112b //   946 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    add x12, x14, #16
+    .inst 0x0020102c //   935 ldy y5, [scratch+512*i0+592]         products.py:15 > few_columns.py:41
+    .inst 0x002011c7 //   958 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    movz x16, #0x1180
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201130 //   947 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    add x13, x9, #96
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //   937 ldx x7, [scratch+512*i0+608]         products.py:15 > few_columns.py:42
+    movz x14, #0x1580
+    movk x14, #0x4d0, lsl #16
+    .inst 0x0020112e //   948 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    add x11, x13, #16
+    .inst 0x0020102b //   939 ldy y7, [scratch+512*i0+624]         products.py:15 > few_columns.py:41
+    .inst 0x002011cf //   962 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    movz x12, #0x1000
+    movk x12, #0x530, lsl #16
+    .inst 0x0020112c //   949 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
     add x16, x9, #128
-    movk x16, #0x4200, lsl #48
-    .inst 0x00201050 //    57 stx x2,x3, [scratch+512*i0+128]      products.py:15 > edges.py:43
-    add x5, x6, #3840
-    movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //    62 ldz z24, [s_t+64*i0+5186]            products.py:15 > transposition.py:45
-    add x6, x7, #3840
-    movk x6, #0x1a00, lsl #48
-    .inst 0x00201086 //    63 ldz z26, [s_t+64*i0+6466]            products.py:15 > transposition.py:45
-    add x7, x9, #256
-    .inst 0x00201067 //    59 sty y0,y1, [scratch+512*i0+256]      products.py:15 > edges.py:43
-    add x11, x11, #3840
-    movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b //    64 ldz z28, [s_t+64*i0+7746]            products.py:15 > transposition.py:45
-    add x16, x5, #3840
-    movk x16, #0x1e00, lsl #48
-    .inst 0x00201090 //    65 ldz z30, [s_t+64*i0+9026]            products.py:15 > transposition.py:45
-    add x5, x9, #384
-    movk x5, #0x4200, lsl #48
-    .inst 0x00201065 //    61 sty y2,y3, [scratch+512*i0+384]      products.py:15 > edges.py:43
-    add x6, x8, #4
-    movk x6, #0x2000, lsl #48
-    .inst 0x00201086 //    66 ldz z32, [s_t+64*i0+68]              products.py:15 > transposition.py:45
-    add x7, x8, #1284
-    movk x7, #0x2200, lsl #48
-    .inst 0x00201087 //    67 ldz z34, [s_t+64*i0+1348]            products.py:15 > transposition.py:45
-    add x11, x8, #2564
-    movk x11, #0x2400, lsl #48
-    .inst 0x0020108b //    68 ldz z36, [s_t+64*i0+2628]            products.py:15 > transposition.py:45
-    add x16, x8, #3844
-    movk x16, #0x2600, lsl #48
-    .inst 0x00201090 //    69 ldz z38, [s_t+64*i0+3908]            products.py:15 > transposition.py:45
-    add x5, x7, #3840
-    movk x5, #0x2800, lsl #48
-    .inst 0x00201085 //    70 ldz z40, [s_t+64*i0+5188]            products.py:15 > transposition.py:45
-    add x6, x11, #3840
-    movk x6, #0x2a00, lsl #48
-    .inst 0x00201086 //    71 ldz z42, [s_t+64*i0+6468]            products.py:15 > transposition.py:45
-    add x7, x16, #3840
-    movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 //    72 ldz z44, [s_t+64*i0+7748]            products.py:15 > transposition.py:45
-    add x11, x5, #3840
-    movk x11, #0x2e00, lsl #48
-    .inst 0x0020108b //    73 ldz z46, [s_t+64*i0+9028]            products.py:15 > transposition.py:45
-    add x16, x8, #6
-    movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //    74 ldz z48, [s_t+64*i0+70]              products.py:15 > transposition.py:45
-    add x5, x8, #1286
-    movk x5, #0x3200, lsl #48
-    .inst 0x00201085 //    75 ldz z50, [s_t+64*i0+1350]            products.py:15 > transposition.py:45
-    add x6, x8, #2566
-    movk x6, #0x3400, lsl #48
-    .inst 0x00201086 //    76 ldz z52, [s_t+64*i0+2630]            products.py:15 > transposition.py:45
-    add x7, x8, #3846
-    movk x7, #0x3600, lsl #48
-    .inst 0x00201087 //    77 ldz z54, [s_t+64*i0+3910]            products.py:15 > transposition.py:45
-    add x11, x5, #3840
-    movk x11, #0x3800, lsl #48
-    .inst 0x0020108b //    78 ldz z56, [s_t+64*i0+5190]            products.py:15 > transposition.py:45
-    add x16, x6, #3840
-    movk x16, #0x3a00, lsl #48
-    .inst 0x00201090 //    79 ldz z58, [s_t+64*i0+6470]            products.py:15 > transposition.py:45
-    add x5, x7, #3840
-    movk x5, #0x3c00, lsl #48
-    .inst 0x00201085 //    80 ldz z60, [s_t+64*i0+7750]            products.py:15 > transposition.py:45
-    add x6, x5, #1280
-    movk x6, #0x3e00, lsl #48
-    .inst 0x00201086 //    81 ldz z62, [s_t+64*i0+9030]            products.py:15 > transposition.py:45
-    .inst 0x0020112c //    82 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-    .inst 0x0020112d //    83 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-    .inst 0x0020112e //    84 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-    .inst 0x0020112f //    85 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-    movz x7, #0x1400
-    movk x7, #0x600, lsl #16
-    .inst 0x00201127 //    86 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
-    movz x11, #0x1440
-    movk x11, #0x680, lsl #16
-    .inst 0x0020112b //    87 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
+    .inst 0x00201010 //   941 ldx x1, [scratch+512*i0+640]         products.py:15 > few_columns.py:42
+    movz x13, #0x1400
+    movk x13, #0x510, lsl #16
+    .inst 0x0020112d //   950 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
+    add x14, x9, #144
+    .inst 0x0020102e //   942 ldy y1, [scratch+512*i0+656]         products.py:15 > few_columns.py:41
+    .inst 0x002011c5 //   966 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x11, #0x1080
+    movk x11, #0x570, lsl #16
+    .inst 0x0020112b //   951 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
+    add x12, x9, #160
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   944 ldx x3, [scratch+512*i0+672]         products.py:15 > few_columns.py:42
     movz x16, #0x1480
-    movk x16, #0x700, lsl #16
-    .inst 0x00201130 //    88 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
-    movz x5, #0x14c0
-    movk x5, #0x780, lsl #16
-    .inst 0x00201125 //    89 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
+    movk x16, #0x550, lsl #16
+    .inst 0x00201130 //   952 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    add x13, x12, #16
+    .inst 0x0020102d //   946 ldy y3, [scratch+512*i0+688]         products.py:15 > few_columns.py:41
+    .inst 0x002011c6 //   970 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x14, #0x1100
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020112e //   953 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
+    add x11, x9, #192
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //   948 ldx x5, [scratch+512*i0+704]         products.py:15 > few_columns.py:42
+    movz x12, #0x1500
+    movk x12, #0x590, lsl #16
+    .inst 0x0020112c //   954 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    add x16, x11, #16
+    .inst 0x00201030 //   949 ldy y5, [scratch+512*i0+720]         products.py:15 > few_columns.py:41
+    .inst 0x002011c7 //   974 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    movz x13, #0x1180
+    movk x13, #0x5f0, lsl #16
+    .inst 0x0020112d //   955 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    add x14, x9, #224
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //   951 ldx x7, [scratch+512*i0+736]         products.py:15 > few_columns.py:42
+    movz x11, #0x1580
+    movk x11, #0x5d0, lsl #16
+    .inst 0x0020112b //   956 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
+    add x12, x14, #16
+    .inst 0x0020102c //   953 ldy y7, [scratch+512*i0+752]         products.py:15 > few_columns.py:41
+    .inst 0x002011cf //   978 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    movz x16, #0x1000
+    movk x16, #0x630, lsl #16
+    .inst 0x00201130 //   957 extrv x[0] = z[1::2, 17]             products.py:15 > few_columns.py:42
+    add x13, x9, #256
+    .inst 0x0020100d //   955 ldx x1, [scratch+512*i0+768]         products.py:15 > few_columns.py:42
+    movz x14, #0x1400
+    movk x14, #0x610, lsl #16
+    .inst 0x0020112e //   982 extrv y[0] = z[1::2, 16]             products.py:15 > few_columns.py:41
+    add x11, x9, #272
+    .inst 0x0020102b //   956 ldy y1, [scratch+512*i0+784]         products.py:15 > few_columns.py:41
+    .inst 0x002011c5 //   983 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x12, #0x1080
+    movk x12, #0x670, lsl #16
+    .inst 0x0020112c //   987 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
+    add x16, x9, #288
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //   958 ldx x3, [scratch+512*i0+800]         products.py:15 > few_columns.py:42
+    movz x13, #0x1480
+    movk x13, #0x650, lsl #16
+    .inst 0x0020112d //   988 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
+    add x14, x16, #16
+    .inst 0x0020102e //   960 ldy y3, [scratch+512*i0+816]         products.py:15 > few_columns.py:41
+    .inst 0x002011c6 //   989 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x11, #0x1100
+    movk x11, #0x6b0, lsl #16
+    .inst 0x0020112b //   993 extrv x[256] = z[1::2, 21]           products.py:15 > few_columns.py:42
+    add x12, x9, #320
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   962 ldx x5, [scratch+512*i0+832]         products.py:15 > few_columns.py:42
+    movz x16, #0x1500
+    movk x16, #0x690, lsl #16
+    .inst 0x00201130 //   994 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
+    add x13, x12, #16
+    .inst 0x0020102d //   963 ldy y5, [scratch+512*i0+848]         products.py:15 > few_columns.py:41
+    .inst 0x002011c7 //   998 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    movz x14, #0x1180
+    movk x14, #0x6f0, lsl #16
+    .inst 0x0020112e //   995 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
+    add x11, x9, #352
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //   967 ldx x7, [scratch+512*i0+864]         products.py:15 > few_columns.py:42
+    movz x12, #0x1580
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020112c //   996 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
+    add x16, x11, #16
+    .inst 0x00201030 //   971 ldy y7, [scratch+512*i0+880]         products.py:15 > few_columns.py:41
+    .inst 0x002011cf //  1004 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    movz x13, #0x1000
+    movk x13, #0x730, lsl #16
+    .inst 0x0020112d //   997 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+    add x14, x9, #384
+    .inst 0x0020100e //   979 ldx x1, [scratch+512*i0+896]         products.py:15 > few_columns.py:42
+    movz x11, #0x1400
+    movk x11, #0x710, lsl #16
+    .inst 0x0020112b //  1002 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+    add x12, x9, #400
+    .inst 0x0020102c //   983 ldy y1, [scratch+512*i0+912]         products.py:15 > few_columns.py:41
+    .inst 0x002011c5 //  1010 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x16, #0x1080
+    movk x16, #0x770, lsl #16
+    .inst 0x00201130 //  1003 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+    add x13, x9, #416
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //   988 ldx x3, [scratch+512*i0+928]         products.py:15 > few_columns.py:42
+    movz x14, #0x1480
+    movk x14, #0x750, lsl #16
+    .inst 0x0020112e //  1008 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+    add x11, x13, #16
+    .inst 0x0020102b //   990 ldy y3, [scratch+512*i0+944]         products.py:15 > few_columns.py:41
+    .inst 0x002011c6 //  1014 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x12, #0x1100
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020112c //  1009 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+    add x16, x9, #448
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   994 ldx x5, [scratch+512*i0+960]         products.py:15 > few_columns.py:42
+    movz x13, #0x1500
+    movk x13, #0x790, lsl #16
+    .inst 0x0020112d //  1018 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+    add x14, x16, #16
+    .inst 0x0020102e //   995 ldy y5, [scratch+512*i0+976]         products.py:15 > few_columns.py:41
+    .inst 0x002011c7 //  1019 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    movz x11, #0x1180
+    movk x11, #0x7f0, lsl #16
+    .inst 0x0020112b //  1023 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+    add x12, x9, #480
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   997 ldx x7, [scratch+512*i0+992]         products.py:15 > few_columns.py:42
+    movz x16, #0x1580
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201130 //  1024 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+    add x13, x12, #16
+    .inst 0x0020102d //   999 ldy y7, [scratch+512*i0+1008]        products.py:15 > few_columns.py:41
+    .inst 0x002011cf //  1025 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     add x8, x8, #64
     add x9, x9, #512
   subs x10, x10, #1
-  b.ne 1b
-  add x10, x4, #1536
-  add x10, x10, #2, lsl #12
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //   891 stx x0,x1, [scratch+9728]            products.py:15 > edges.py:43
-  add x8, x10, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //   893 stx x2,x3, [scratch+9856]            products.py:15 > edges.py:43
-  add x9, x10, #256
-  .inst 0x00201069 //   895 sty y0,y1, [scratch+9984]            products.py:15 > edges.py:43
-  add x6, x8, #256
-  .inst 0x00201066 //   897 sty y2,y3, [scratch+10112]           products.py:15 > edges.py:43
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //   882 mac16 z[1::2] = 0 (*) 0              products.py:15 > few_columns.py:35
-  add x13, x1, #0
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d //   886 ldz z16, [a]                         products.py:15 > few_columns.py:39
-  add x14, x1, #1280
-  movk x14, #0x1200, lsl #48
-  .inst 0x0020108e //   887 ldz z18, [a+1280]                    products.py:15 > few_columns.py:39
-  add x15, x1, #2560
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //   888 ldz z20, [a+2560]                    products.py:15 > few_columns.py:39
-  add x7, x1, #3840
-  movk x7, #0x1600, lsl #48
-  .inst 0x00201087 //   889 ldz z22, [a+3840]                    products.py:15 > few_columns.py:39
-  add x11, x7, #1280
-  movk x11, #0x1800, lsl #48
-  .inst 0x0020108b //   890 ldz z24, [a+5120]                    products.py:15 > few_columns.py:39
-  add x16, x7, #2560
-  movk x16, #0x1a00, lsl #48
-  .inst 0x00201090 //   891 ldz z26, [a+6400]                    products.py:15 > few_columns.py:39
-  add x5, x7, #3840
-  movk x5, #0x1c00, lsl #48
-  .inst 0x00201085 //   892 ldz z28, [a+7680]                    products.py:15 > few_columns.py:39
-  add x10, x5, #1280
-  movk x10, #0x1e00, lsl #48
-  .inst 0x0020108a //   893 ldz z30, [a+8960]                    products.py:15 > few_columns.py:39
-  add x8, x5, #2560
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //   894 ldz z32, [a+10240]                   products.py:15 > few_columns.py:39
-  add x9, x5, #3840
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //   895 ldz z34, [a+11520]                   products.py:15 > few_columns.py:39
-  add x6, x8, #2560
-  movk x6, #0x2400, lsl #48
-  .inst 0x00201086 //   896 ldz z36, [a+12800]                   products.py:15 > few_columns.py:39
-  add x12, x8, #3840
-  movk x12, #0x2600, lsl #48
-  .inst 0x0020108c //   897 ldz z38, [a+14080]                   products.py:15 > few_columns.py:39
-  add x13, x9, #3840
-  movk x13, #0x2800, lsl #48
-  .inst 0x0020108d //   898 ldz z40, [a+15360]                   products.py:15 > few_columns.py:39
-  add x14, x6, #3840
-  movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //   899 ldz z42, [a+16640]                   products.py:15 > few_columns.py:39
-  add x15, x12, #3840
-  movk x15, #0x2c00, lsl #48
-  .inst 0x0020108f //   900 ldz z44, [a+17920]                   products.py:15 > few_columns.py:39
-  add x7, x13, #3840
-  movk x7, #0x2e00, lsl #48
-  .inst 0x00201087 //   901 ldz z46, [a+19200]                   products.py:15 > few_columns.py:39
-  movz x11, #0x1000
-  movk x11, #0x420, lsl #16
-  .inst 0x0020112b //   902 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-  add x16, x4, #0
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //   891 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
-  movz x5, #0x1400
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //   903 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
-  add x10, x16, #16
-  .inst 0x0020102a //   892 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
-  movz x8, #0x1080
-  movk x8, #0x460, lsl #16
-  .inst 0x00201128 //   904 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-  add x9, x4, #32
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   894 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-  movz x6, #0x1480
-  movk x6, #0x440, lsl #16
-  .inst 0x00201126 //   905 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-  add x12, x9, #16
-  .inst 0x0020102c //   896 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
-  movz x13, #0x1100
-  movk x13, #0x4a0, lsl #16
-  .inst 0x0020112d //   906 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-  add x14, x4, #64
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //   898 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
-  movz x15, #0x1500
-  movk x15, #0x480, lsl #16
-  .inst 0x0020112f //   907 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-  add x7, x14, #16
-  .inst 0x00201027 //   899 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-  movz x11, #0x4010
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //   919 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  movz x16, #0x1180
-  movk x16, #0x4e0, lsl #16
-  .inst 0x00201130 //   908 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
-  add x5, x4, #96
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //   901 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-  movz x10, #0x1580
-  movk x10, #0x4c0, lsl #16
-  .inst 0x0020112a //   909 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
-  add x8, x5, #16
-  .inst 0x00201028 //   903 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
-  movz x9, #0x4090
-  movk x9, #0x12, lsl #16
-  .inst 0x002011c9 //   923 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  movz x6, #0x1000
-  movk x6, #0x520, lsl #16
-  .inst 0x00201126 //   910 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
-  add x12, x4, #128
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   905 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
-  movz x13, #0x1400
-  movk x13, #0x500, lsl #16
-  .inst 0x0020112d //   911 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-  add x14, x12, #16
-  .inst 0x0020102e //   906 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
-  movz x15, #0x4110
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   927 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  movz x7, #0x1080
-  movk x7, #0x560, lsl #16
-  .inst 0x00201127 //   912 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
-  add x16, x4, #160
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   908 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
-  movz x5, #0x1480
-  movk x5, #0x540, lsl #16
-  .inst 0x00201125 //   913 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
-  add x10, x16, #16
-  .inst 0x0020102a //   910 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
-  movz x8, #0x4190
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //   931 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  movz x6, #0x1100
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201126 //   914 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-  add x12, x4, #192
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   912 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
-  movz x13, #0x1500
-  movk x13, #0x580, lsl #16
-  .inst 0x0020112d //   915 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-  add x14, x12, #16
-  .inst 0x0020102e //   913 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
-  .inst 0x002011cb //   935 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  movz x7, #0x1180
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201127 //   916 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-  add x16, x4, #224
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   915 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
-  movz x5, #0x1580
-  movk x5, #0x5c0, lsl #16
-  .inst 0x00201125 //   917 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
-  add x10, x16, #16
-  .inst 0x0020102a //   917 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
-  .inst 0x002011c9 //   939 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  movz x6, #0x1000
-  movk x6, #0x620, lsl #16
-  .inst 0x00201126 //   918 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
-  add x12, x4, #256
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   919 ldx x1, [scratch+256]                products.py:15 > few_columns.py:42
-  movz x13, #0x1400
-  movk x13, #0x600, lsl #16
-  .inst 0x0020112d //   943 extrv y[0] = z[0::2, 16]             products.py:15 > few_columns.py:41
-  add x14, x12, #16
-  .inst 0x0020102e //   920 ldy y1, [scratch+272]                products.py:15 > few_columns.py:41
-  .inst 0x002011cf //   944 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  movz x7, #0x1080
-  movk x7, #0x660, lsl #16
-  .inst 0x00201127 //   948 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
-  add x16, x4, #288
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   922 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
-  movz x5, #0x1480
-  movk x5, #0x640, lsl #16
-  .inst 0x00201125 //   949 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
-  add x10, x16, #16
-  .inst 0x0020102a //   924 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
-  .inst 0x002011c8 //   950 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  movz x6, #0x1100
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201126 //   954 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
-  add x12, x4, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   926 ldx x5, [scratch+320]                products.py:15 > few_columns.py:42
-  movz x13, #0x1500
-  movk x13, #0x680, lsl #16
-  .inst 0x0020112d //   955 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
-  add x14, x12, #16
-  .inst 0x0020102e //   927 ldy y5, [scratch+336]                products.py:15 > few_columns.py:41
-  .inst 0x002011cb //   959 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  movz x7, #0x1180
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201127 //   956 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
-  add x16, x4, #352
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   929 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
-  movz x5, #0x1580
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201125 //   957 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
-  add x10, x16, #16
-  .inst 0x0020102a //   932 ldy y7, [scratch+368]                products.py:15 > few_columns.py:41
-  .inst 0x002011c9 //   965 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  movz x6, #0x1000
-  movk x6, #0x720, lsl #16
-  .inst 0x00201126 //   958 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-  add x12, x4, #384
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //   940 ldx x1, [scratch+384]                products.py:15 > few_columns.py:42
-  movz x13, #0x1400
-  movk x13, #0x700, lsl #16
-  .inst 0x0020112d //   963 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-  add x14, x12, #16
-  .inst 0x0020102e //   944 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
-  .inst 0x002011cf //   971 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  movz x7, #0x1080
-  movk x7, #0x760, lsl #16
-  .inst 0x00201127 //   964 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-  add x16, x4, #416
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //   949 ldx x3, [scratch+416]                products.py:15 > few_columns.py:42
-  movz x5, #0x1480
-  movk x5, #0x740, lsl #16
-  .inst 0x00201125 //   969 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-  add x10, x16, #16
-  .inst 0x0020102a //   951 ldy y3, [scratch+432]                products.py:15 > few_columns.py:41
-  .inst 0x002011c8 //   975 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  movz x6, #0x1100
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201126 //   970 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-  add x12, x4, #448
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //   955 ldx x5, [scratch+448]                products.py:15 > few_columns.py:42
-  movz x13, #0x1500
-  movk x13, #0x780, lsl #16
-  .inst 0x0020112d //   979 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-  add x14, x12, #16
-  .inst 0x0020102e //   956 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
-  .inst 0x002011cb //   980 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  movz x7, #0x1180
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201127 //   984 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-  add x16, x4, #480
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //   958 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
-  movz x5, #0x1580
-  movk x5, #0x7c0, lsl #16
-  .inst 0x00201125 //   985 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-  add x10, x16, #16
-  .inst 0x0020102a //   960 ldy y7, [scratch+496]                products.py:15 > few_columns.py:41
-  .inst 0x002011c9 //   986 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  add x6, x1, #64
-  movk x6, #0x1000, lsl #48
-  add x12, x4, #512
-  movk x12, #0x100, lsl #48
-  movz x13, #0x13
-  2: // for i0 < 19
-    .inst 0x00201086 //   990 ldz z16, [a+64*i0+64]                products.py:15 > few_columns.py:39
-    add x14, x6, #1280
-    movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //   991 ldz z18, [a+64*i0+1344]              products.py:15 > few_columns.py:39
-    add x7, x6, #2560
-    movk x7, #0x1400, lsl #48
-    .inst 0x00201087 //   992 ldz z20, [a+64*i0+2624]              products.py:15 > few_columns.py:39
-    add x16, x6, #3840
-    movk x16, #0x1600, lsl #48
-    .inst 0x00201090 //   993 ldz z22, [a+64*i0+3904]              products.py:15 > few_columns.py:39
-    add x5, x7, #2560
-    movk x5, #0x1800, lsl #48
-    .inst 0x00201085 //   994 ldz z24, [a+64*i0+5184]              products.py:15 > few_columns.py:39
-    add x10, x7, #3840
-    movk x10, #0x1a00, lsl #48
-    .inst 0x0020108a //   995 ldz z26, [a+64*i0+6464]              products.py:15 > few_columns.py:39
-    .inst 0x002011cf //   996 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    add x14, x16, #3840
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //  1000 ldz z28, [a+64*i0+7744]              products.py:15 > few_columns.py:39
-    add x7, x5, #3840
-    movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 //  1001 ldz z30, [a+64*i0+9024]              products.py:15 > few_columns.py:39
-    add x16, x10, #3840
-    movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //  1002 ldz z32, [a+64*i0+10304]             products.py:15 > few_columns.py:39
-    add x5, x14, #3840
-    movk x5, #0x2200, lsl #48
-    .inst 0x00201085 //  1003 ldz z34, [a+64*i0+11584]             products.py:15 > few_columns.py:39
-    add x10, x5, #1280
-    movk x10, #0x2400, lsl #48
-    .inst 0x0020108a //  1004 ldz z36, [a+64*i0+12864]             products.py:15 > few_columns.py:39
-    add x14, x5, #2560
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //  1005 ldz z38, [a+64*i0+14144]             products.py:15 > few_columns.py:39
-    .inst 0x002011c8 //  1006 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    add x7, x5, #3840
+  b.ne 2b
+  .inst 0x002011c5 //  3050 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  .inst 0x002011c6 //  3056 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  movz x10, #0x1000
+  movk x10, #0x720, lsl #16
+  .inst 0x0020112a //  3066 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+  movz x8, #0x1040
+  movk x8, #0x740, lsl #16
+  .inst 0x00201128 //  3067 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+  movz x9, #0x1080
+  movk x9, #0x760, lsl #16
+  .inst 0x00201129 //  3068 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+  movz x14, #0x1400
+  movk x14, #0x780, lsl #16
+  .inst 0x0020112e //  3069 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+  movz x7, #0x1440
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201127 //  3070 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+  movz x11, #0x1480
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020112b //  3071 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+  movz x12, #0x14c0
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //  3072 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+  movz x16, #0x10c0
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 //  3073 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+  movz x13, #0x303, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  3089 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+  add x15, x13, #464, lsl #12
+  .inst 0x0020124f //  3082 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+  add x5, x13, #992, lsl #12
+  .inst 0x00201245 //  3083 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+  add x6, x13, #1520, lsl #12
+  .inst 0x00201246 //  3084 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+  movk x13, #0x380, lsl #16
+  movk x13, #0x4, lsl #32
+  .inst 0x0020124d //  3085 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+  add x10, x13, #64
+  add x10, x10, #512, lsl #12
+  .inst 0x0020124a //  3086 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+  add x8, x13, #128
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201248 //  3087 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+  add x9, x13, #192
+  add x9, x9, #1536, lsl #12
+  .inst 0x00201249 //  3088 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+  add x14, x4, #2176
+  add x14, x14, #2, lsl #12
+  movk x14, #0x3000, lsl #48
+  .inst 0x002010ae //  3099 stz z48, [scratch+10368]             products.py:15 > few_columns.py:16
+  add x7, x14, #1344
+  movk x7, #0x3200, lsl #48
+  .inst 0x002010a7 //  3094 stz z50, [scratch+11712]             products.py:15 > few_columns.py:16
+  add x11, x14, #2688
+  movk x11, #0x3400, lsl #48
+  .inst 0x002010ab //  3095 stz z52, [scratch+13056]             products.py:15 > few_columns.py:16
+  add x12, x14, #4032
+  movk x12, #0x3600, lsl #48
+  .inst 0x002010ac //  3096 stz z54, [scratch+14400]             products.py:15 > few_columns.py:16
+  add x16, x7, #4032
+  movk x16, #0x3800, lsl #48
+  .inst 0x002010b0 //  3097 stz z56, [scratch+15744]             products.py:15 > few_columns.py:16
+  add x15, x11, #4032
+  movk x15, #0x3a00, lsl #48
+  .inst 0x002010af //  3098 stz z58, [scratch+17088]             products.py:15 > few_columns.py:16
+  add x5, x12, #4032
+  movk x5, #0x3c00, lsl #48
+  .inst 0x002010a5 //  3100 stz z60, [scratch+18432]             products.py:15 > few_columns.py:16
+  add x6, x5, #1344
+  movk x6, #0x3e00, lsl #48
+  .inst 0x002010a6 //  3101 stz z62, [scratch+19776]             products.py:15 > few_columns.py:16
+  movz x13, #0x1a
+  3: // for i0 < 26
+    movz x10, #0x3810, lsl #16
+    .inst 0x002011ca //  3090 mac16 z[1::2] = 0 (*) 0              products.py:15 > few_columns.py:35
+    movz x9, #0x8000
+    movk x9, #0xc, lsl #16
+    movk x9, #0x1000, lsl #48
+    add x8, x1, x9
+    movz x14, #0x7800
+    msub x8, x13, x14, x8
+    .inst 0x00201088 //  3102 ldz z16, [a+30720*i0+20480]          products.py:15 > few_columns.py:39
+    add x7, x8, #1280
+    movk x7, #0x1200, lsl #48
+    .inst 0x00201087 //  3103 ldz z18, [a+30720*i0+21760]          products.py:15 > few_columns.py:39
+    add x11, x8, #2560
+    movk x11, #0x1400, lsl #48
+    .inst 0x0020108b //  3104 ldz z20, [a+30720*i0+23040]          products.py:15 > few_columns.py:39
+    add x12, x8, #3840
+    movk x12, #0x1600, lsl #48
+    .inst 0x0020108c //  3105 ldz z22, [a+30720*i0+24320]          products.py:15 > few_columns.py:39
+    add x16, x7, #3840
+    movk x16, #0x1800, lsl #48
+    .inst 0x00201090 //  3106 ldz z24, [a+30720*i0+25600]          products.py:15 > few_columns.py:39
+    add x15, x11, #3840
+    movk x15, #0x1a00, lsl #48
+    .inst 0x0020108f //  3107 ldz z26, [a+30720*i0+26880]          products.py:15 > few_columns.py:39
+    add x5, x12, #3840
+    movk x5, #0x1c00, lsl #48
+    .inst 0x00201085 //  3108 ldz z28, [a+30720*i0+28160]          products.py:15 > few_columns.py:39
+    add x6, x5, #1280
+    movk x6, #0x1e00, lsl #48
+    .inst 0x00201086 //  3109 ldz z30, [a+30720*i0+29440]          products.py:15 > few_columns.py:39
+    add x10, x5, #2560
+    movk x10, #0x2000, lsl #48
+    .inst 0x0020108a //  3110 ldz z32, [a+30720*i0+30720]          products.py:15 > few_columns.py:39
+    add x9, x5, #3840
+    movk x9, #0x2200, lsl #48
+    .inst 0x00201089 //  3111 ldz z34, [a+30720*i0+32000]          products.py:15 > few_columns.py:39
+    add x14, x6, #3840
+    movk x14, #0x2400, lsl #48
+    .inst 0x0020108e //  3112 ldz z36, [a+30720*i0+33280]          products.py:15 > few_columns.py:39
+    add x8, x9, #2560
+    movk x8, #0x2600, lsl #48
+    .inst 0x00201088 //  3113 ldz z38, [a+30720*i0+34560]          products.py:15 > few_columns.py:39
+    add x7, x9, #3840
     movk x7, #0x2800, lsl #48
-    .inst 0x00201087 //  1010 ldz z40, [a+64*i0+15424]             products.py:15 > few_columns.py:39
-    add x16, x7, #1280
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //  1011 ldz z42, [a+64*i0+16704]             products.py:15 > few_columns.py:39
-    add x5, x7, #2560
-    movk x5, #0x2c00, lsl #48
-    .inst 0x00201085 //  1012 ldz z44, [a+64*i0+17984]             products.py:15 > few_columns.py:39
-    add x10, x7, #3840
-    movk x10, #0x2e00, lsl #48
-    .inst 0x0020108a //  1013 ldz z46, [a+64*i0+19264]             products.py:15 > few_columns.py:39
-    movz x14, #0x1000
-    movk x14, #0x420, lsl #16
-    .inst 0x0020112e //  1014 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-    .inst 0x0020100c //   997 ldx x1, [scratch+512*i0+512]         products.py:15 > few_columns.py:42
-    movz x7, #0x1400
-    movk x7, #0x400, lsl #16
-    .inst 0x00201127 //  1015 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
-    add x16, x12, #16
-    .inst 0x00201030 //  1001 ldy y1, [scratch+512*i0+528]         products.py:15 > few_columns.py:41
+    .inst 0x00201087 //  3114 ldz z40, [a+30720*i0+35840]          products.py:15 > few_columns.py:39
+    add x11, x7, #1280
+    movk x11, #0x2a00, lsl #48
+    .inst 0x0020108b //  3115 ldz z42, [a+30720*i0+37120]          products.py:15 > few_columns.py:39
+    add x12, x7, #2560
+    movk x12, #0x2c00, lsl #48
+    .inst 0x0020108c //  3116 ldz z44, [a+30720*i0+38400]          products.py:15 > few_columns.py:39
+    add x16, x7, #3840
+    movk x16, #0x2e00, lsl #48
+    .inst 0x00201090 //  3117 ldz z46, [a+30720*i0+39680]          products.py:15 > few_columns.py:39
+    add x15, x11, #3840
+    movk x15, #0x3000, lsl #48
+    .inst 0x0020108f //  3118 ldz z48, [a+30720*i0+40960]          products.py:15 > few_columns.py:39
+    add x5, x12, #3840
+    movk x5, #0x3200, lsl #48
+    .inst 0x00201085 //  3119 ldz z50, [a+30720*i0+42240]          products.py:15 > few_columns.py:39
+    add x6, x16, #3840
+    movk x6, #0x3400, lsl #48
+    .inst 0x00201086 //  3120 ldz z52, [a+30720*i0+43520]          products.py:15 > few_columns.py:39
+    add x10, x5, #2560
+    movk x10, #0x3600, lsl #48
+    .inst 0x0020108a //  3121 ldz z54, [a+30720*i0+44800]          products.py:15 > few_columns.py:39
+    add x9, x5, #3840
+    movk x9, #0x3800, lsl #48
+    .inst 0x00201089 //  3122 ldz z56, [a+30720*i0+46080]          products.py:15 > few_columns.py:39
+    add x14, x6, #3840
+    movk x14, #0x3a00, lsl #48
+    .inst 0x0020108e //  3123 ldz z58, [a+30720*i0+47360]          products.py:15 > few_columns.py:39
+    add x8, x9, #2560
+    movk x8, #0x3c00, lsl #48
+    .inst 0x00201088 //  3124 ldz z60, [a+30720*i0+48640]          products.py:15 > few_columns.py:39
+    add x7, x9, #3840
+    movk x7, #0x3e00, lsl #48
+    .inst 0x00201087 //  3125 ldz z62, [a+30720*i0+49920]          products.py:15 > few_columns.py:39
+    movz x11, #0x1000
+    movk x11, #0x420, lsl #16
+    .inst 0x0020112b //  3126 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
+    add x12, x4, #0
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  3115 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
+    movz x16, #0x1400
+    movk x16, #0x400, lsl #16
+    .inst 0x00201130 //  3127 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
+    add x15, x12, #16
+    .inst 0x0020102f //  3116 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
     movz x5, #0x1080
     movk x5, #0x460, lsl #16
-    .inst 0x00201125 //  1016 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    add x10, x12, #32
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1003 ldx x3, [scratch+512*i0+544]         products.py:15 > few_columns.py:42
-    movz x14, #0x1480
-    movk x14, #0x440, lsl #16
-    .inst 0x0020112e //  1017 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    add x7, x10, #16
-    .inst 0x00201027 //  1005 ldy y3, [scratch+512*i0+560]         products.py:15 > few_columns.py:41
-    movz x16, #0x1100
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201130 //  1018 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-    add x5, x12, #64
-    movk x5, #0x500, lsl #48
-    .inst 0x00201005 //  1007 ldx x5, [scratch+512*i0+576]         products.py:15 > few_columns.py:42
-    movz x10, #0x1500
-    movk x10, #0x480, lsl #16
-    .inst 0x0020112a //  1019 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    add x14, x5, #16
-    .inst 0x0020102e //  1008 ldy y5, [scratch+512*i0+592]         products.py:15 > few_columns.py:41
-    .inst 0x002011cb //  1031 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    movz x7, #0x1180
-    movk x7, #0x4e0, lsl #16
-    .inst 0x00201127 //  1020 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
-    add x16, x12, #96
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1010 ldx x7, [scratch+512*i0+608]         products.py:15 > few_columns.py:42
+    .inst 0x00201125 //  3128 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
+    add x6, x4, #32
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  3118 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+    movz x10, #0x1480
+    movk x10, #0x440, lsl #16
+    .inst 0x0020112a //  3129 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
+    add x9, x6, #16
+    .inst 0x00201029 //  3120 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
+    movz x14, #0x1100
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020112e //  3130 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
+    add x8, x4, #64
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  3122 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
+    movz x7, #0x1500
+    movk x7, #0x480, lsl #16
+    .inst 0x00201127 //  3131 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
+    add x11, x8, #16
+    .inst 0x0020102b //  3123 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
+    movz x12, #0x4010
+    movk x12, #0x10, lsl #16
+    .inst 0x002011cc //  3143 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    movz x16, #0x1180
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201130 //  3132 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
+    add x15, x4, #96
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  3125 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
     movz x5, #0x1580
     movk x5, #0x4c0, lsl #16
-    .inst 0x00201125 //  1021 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    add x10, x16, #16
-    .inst 0x0020102a //  1012 ldy y7, [scratch+512*i0+624]         products.py:15 > few_columns.py:41
-    .inst 0x002011c9 //  1035 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    movz x14, #0x1000
-    movk x14, #0x520, lsl #16
-    .inst 0x0020112e //  1022 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
-    add x7, x12, #128
-    .inst 0x00201007 //  1014 ldx x1, [scratch+512*i0+640]         products.py:15 > few_columns.py:42
-    movz x16, #0x1400
-    movk x16, #0x500, lsl #16
-    .inst 0x00201130 //  1023 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-    add x5, x12, #144
-    .inst 0x00201025 //  1015 ldy y1, [scratch+512*i0+656]         products.py:15 > few_columns.py:41
-    .inst 0x002011cf //  1039 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x10, #0x1080
-    movk x10, #0x560, lsl #16
-    .inst 0x0020112a //  1024 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
-    add x14, x12, #160
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1017 ldx x3, [scratch+512*i0+672]         products.py:15 > few_columns.py:42
-    movz x7, #0x1480
-    movk x7, #0x540, lsl #16
-    .inst 0x00201127 //  1025 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    add x16, x14, #16
-    .inst 0x00201030 //  1019 ldy y3, [scratch+512*i0+688]         products.py:15 > few_columns.py:41
-    .inst 0x002011c8 //  1043 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x5, #0x1100
-    movk x5, #0x5a0, lsl #16
-    .inst 0x00201125 //  1026 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    add x10, x12, #192
-    movk x10, #0x500, lsl #48
-    .inst 0x0020100a //  1021 ldx x5, [scratch+512*i0+704]         products.py:15 > few_columns.py:42
-    movz x14, #0x1500
-    movk x14, #0x580, lsl #16
-    .inst 0x0020112e //  1027 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    add x7, x10, #16
-    .inst 0x00201027 //  1022 ldy y5, [scratch+512*i0+720]         products.py:15 > few_columns.py:41
-    .inst 0x002011cb //  1047 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    movz x16, #0x1180
-    movk x16, #0x5e0, lsl #16
-    .inst 0x00201130 //  1028 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    add x5, x12, #224
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  1024 ldx x7, [scratch+512*i0+736]         products.py:15 > few_columns.py:42
-    movz x10, #0x1580
-    movk x10, #0x5c0, lsl #16
-    .inst 0x0020112a //  1029 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
-    add x14, x5, #16
-    .inst 0x0020102e //  1026 ldy y7, [scratch+512*i0+752]         products.py:15 > few_columns.py:41
-    .inst 0x002011c9 //  1051 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    movz x7, #0x1000
-    movk x7, #0x620, lsl #16
-    .inst 0x00201127 //  1030 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
-    add x16, x12, #256
-    .inst 0x00201010 //  1028 ldx x1, [scratch+512*i0+768]         products.py:15 > few_columns.py:42
-    movz x5, #0x1400
-    movk x5, #0x600, lsl #16
-    .inst 0x00201125 //  1055 extrv y[0] = z[0::2, 16]             products.py:15 > few_columns.py:41
-    add x10, x12, #272
-    .inst 0x0020102a //  1029 ldy y1, [scratch+512*i0+784]         products.py:15 > few_columns.py:41
-    .inst 0x002011cf //  1056 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x14, #0x1080
-    movk x14, #0x660, lsl #16
-    .inst 0x0020112e //  1060 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
-    add x7, x12, #288
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  1031 ldx x3, [scratch+512*i0+800]         products.py:15 > few_columns.py:42
-    movz x16, #0x1480
-    movk x16, #0x640, lsl #16
-    .inst 0x00201130 //  1061 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
-    add x5, x7, #16
-    .inst 0x00201025 //  1033 ldy y3, [scratch+512*i0+816]         products.py:15 > few_columns.py:41
-    .inst 0x002011c8 //  1062 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x10, #0x1100
-    movk x10, #0x6a0, lsl #16
-    .inst 0x0020112a //  1066 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
-    add x14, x12, #320
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1035 ldx x5, [scratch+512*i0+832]         products.py:15 > few_columns.py:42
+    .inst 0x00201125 //  3133 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
+    add x6, x15, #16
+    .inst 0x00201026 //  3127 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
+    movz x10, #0x4090
+    movk x10, #0x12, lsl #16
+    .inst 0x002011ca //  3147 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    movz x9, #0x1000
+    movk x9, #0x520, lsl #16
+    .inst 0x00201129 //  3134 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
+    add x14, x4, #128
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  3129 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
+    movz x8, #0x1400
+    movk x8, #0x500, lsl #16
+    .inst 0x00201128 //  3135 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
+    add x7, x14, #16
+    .inst 0x00201027 //  3130 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
+    movz x11, #0x4110
+    movk x11, #0x14, lsl #16
+    .inst 0x002011cb //  3151 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x16, #0x1080
+    movk x16, #0x560, lsl #16
+    .inst 0x00201130 //  3136 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
+    add x15, x4, #160
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  3132 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
+    movz x5, #0x1480
+    movk x5, #0x540, lsl #16
+    .inst 0x00201125 //  3137 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
+    add x6, x15, #16
+    .inst 0x00201026 //  3134 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
+    movz x9, #0x4190
+    movk x9, #0x16, lsl #16
+    .inst 0x002011c9 //  3155 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x14, #0x1100
+    movk x14, #0x5a0, lsl #16
+    .inst 0x0020112e //  3138 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
+    add x8, x4, #192
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  3136 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
     movz x7, #0x1500
-    movk x7, #0x680, lsl #16
-    .inst 0x00201127 //  1067 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
-    add x16, x14, #16
-    .inst 0x00201030 //  1036 ldy y5, [scratch+512*i0+848]         products.py:15 > few_columns.py:41
-    .inst 0x002011cb //  1071 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    movz x5, #0x1180
-    movk x5, #0x6e0, lsl #16
-    .inst 0x00201125 //  1068 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
-    add x10, x12, #352
-    movk x10, #0x700, lsl #48
-    .inst 0x0020100a //  1040 ldx x7, [scratch+512*i0+864]         products.py:15 > few_columns.py:42
-    movz x14, #0x1580
-    movk x14, #0x6c0, lsl #16
-    .inst 0x0020112e //  1069 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
-    add x7, x10, #16
-    .inst 0x00201027 //  1044 ldy y7, [scratch+512*i0+880]         products.py:15 > few_columns.py:41
-    .inst 0x002011c9 //  1077 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    movk x7, #0x580, lsl #16
+    .inst 0x00201127 //  3139 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
+    add x16, x8, #16
+    .inst 0x00201030 //  3137 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+    .inst 0x002011cc //  3159 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    movz x15, #0x1180
+    movk x15, #0x5e0, lsl #16
+    .inst 0x0020112f //  3140 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
+    add x5, x4, #224
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //  3139 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
+    movz x6, #0x1580
+    movk x6, #0x5c0, lsl #16
+    .inst 0x00201126 //  3141 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
+    add x14, x5, #16
+    .inst 0x0020102e //  3141 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
+    .inst 0x002011ca //  3163 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    movz x8, #0x1000
+    movk x8, #0x620, lsl #16
+    .inst 0x00201128 //  3142 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
+    add x7, x4, #256
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  3143 ldx x1, [scratch+256]                products.py:15 > few_columns.py:42
+    movz x16, #0x1400
+    movk x16, #0x600, lsl #16
+    .inst 0x00201130 //  3167 extrv y[0] = z[0::2, 16]             products.py:15 > few_columns.py:41
+    add x15, x7, #16
+    .inst 0x0020102f //  3144 ldy y1, [scratch+272]                products.py:15 > few_columns.py:41
+    .inst 0x002011cb //  3168 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x5, #0x1080
+    movk x5, #0x660, lsl #16
+    .inst 0x00201125 //  3172 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
+    add x6, x4, #288
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  3146 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
+    movz x14, #0x1480
+    movk x14, #0x640, lsl #16
+    .inst 0x0020112e //  3173 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
+    add x8, x6, #16
+    .inst 0x00201028 //  3148 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
+    .inst 0x002011c9 //  3174 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x7, #0x1100
+    movk x7, #0x6a0, lsl #16
+    .inst 0x00201127 //  3178 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
+    add x16, x4, #320
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  3150 ldx x5, [scratch+320]                products.py:15 > few_columns.py:42
+    movz x15, #0x1500
+    movk x15, #0x680, lsl #16
+    .inst 0x0020112f //  3179 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
+    add x5, x16, #16
+    .inst 0x00201025 //  3151 ldy y5, [scratch+336]                products.py:15 > few_columns.py:41
+    .inst 0x002011cc //  3183 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    movz x6, #0x1180
+    movk x6, #0x6e0, lsl #16
+    .inst 0x00201126 //  3180 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
+    add x14, x4, #352
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  3153 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
+    movz x8, #0x1580
+    movk x8, #0x6c0, lsl #16
+    .inst 0x00201128 //  3181 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
+    add x7, x14, #16
+    .inst 0x00201027 //  3156 ldy y7, [scratch+368]                products.py:15 > few_columns.py:41
+    .inst 0x002011ca //  3189 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     movz x16, #0x1000
     movk x16, #0x720, lsl #16
-    .inst 0x00201130 //  1070 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-    add x5, x12, #384
-    .inst 0x00201005 //  1052 ldx x1, [scratch+512*i0+896]         products.py:15 > few_columns.py:42
-    movz x10, #0x1400
-    movk x10, #0x700, lsl #16
-    .inst 0x0020112a //  1075 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-    add x14, x12, #400
-    .inst 0x0020102e //  1056 ldy y1, [scratch+512*i0+912]         products.py:15 > few_columns.py:41
-    .inst 0x002011cf //  1083 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x7, #0x1080
-    movk x7, #0x760, lsl #16
-    .inst 0x00201127 //  1076 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-    add x16, x12, #416
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  1061 ldx x3, [scratch+512*i0+928]         products.py:15 > few_columns.py:42
-    movz x5, #0x1480
-    movk x5, #0x740, lsl #16
-    .inst 0x00201125 //  1081 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-    add x10, x16, #16
-    .inst 0x0020102a //  1063 ldy y3, [scratch+512*i0+944]         products.py:15 > few_columns.py:41
-    .inst 0x002011c8 //  1087 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x14, #0x1100
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020112e //  1082 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-    add x7, x12, #448
-    movk x7, #0x500, lsl #48
-    .inst 0x00201007 //  1067 ldx x5, [scratch+512*i0+960]         products.py:15 > few_columns.py:42
-    movz x16, #0x1500
-    movk x16, #0x780, lsl #16
-    .inst 0x00201130 //  1091 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-    add x5, x7, #16
-    .inst 0x00201025 //  1068 ldy y5, [scratch+512*i0+976]         products.py:15 > few_columns.py:41
-    .inst 0x002011cb //  1092 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    movz x10, #0x1180
-    movk x10, #0x7e0, lsl #16
-    .inst 0x0020112a //  1096 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-    add x14, x12, #480
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1070 ldx x7, [scratch+512*i0+992]         products.py:15 > few_columns.py:42
-    movz x7, #0x1580
-    movk x7, #0x7c0, lsl #16
-    .inst 0x00201127 //  1097 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-    add x16, x14, #16
-    .inst 0x00201030 //  1072 ldy y7, [scratch+512*i0+1008]        products.py:15 > few_columns.py:41
-    .inst 0x002011c9 //  1098 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    add x6, x6, #64
-    add x12, x12, #512
-  subs x13, x13, #1
-  b.ne 2b
-  .inst 0x002011cf //  3123 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  .inst 0x002011c8 //  3129 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  movz x13, #0x1000
-  movk x13, #0x730, lsl #16
-  .inst 0x0020112d //  3139 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-  movz x6, #0x1040
-  movk x6, #0x750, lsl #16
-  .inst 0x00201126 //  3140 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-  movz x12, #0x1080
-  movk x12, #0x770, lsl #16
-  .inst 0x0020112c //  3141 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
-  movz x5, #0x1400
-  movk x5, #0x790, lsl #16
-  .inst 0x00201125 //  3142 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-  movz x11, #0x1440
-  movk x11, #0x7b0, lsl #16
-  .inst 0x0020112b //  3143 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-  movz x10, #0x1480
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020112a //  3144 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-  movz x14, #0x14c0
-  movk x14, #0x7f0, lsl #16
-  .inst 0x0020112e //  3145 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-  movz x7, #0x10c0
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 //  3146 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-  movz x16, #0x313, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3162 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-  add x9, x16, #464, lsl #12
-  .inst 0x00201249 //  3155 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-  add x15, x16, #992, lsl #12
-  .inst 0x0020124f //  3156 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-  add x8, x16, #1520, lsl #12
-  .inst 0x00201248 //  3157 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-  movk x16, #0x390, lsl #16
-  movk x16, #0x4, lsl #32
-  .inst 0x00201250 //  3158 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-  add x13, x16, #64
-  add x13, x13, #512, lsl #12
-  .inst 0x0020124d //  3159 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-  add x6, x16, #128
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201246 //  3160 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-  add x12, x16, #192
-  add x12, x12, #1536, lsl #12
-  .inst 0x0020124c //  3161 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-  add x5, x4, #2176
-  add x5, x5, #2, lsl #12
-  movk x5, #0x3100, lsl #48
-  .inst 0x002010a5 //  3172 stz z49, [scratch+10368]             products.py:15 > few_columns.py:16
-  add x11, x5, #1344
-  movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //  3167 stz z51, [scratch+11712]             products.py:15 > few_columns.py:16
-  add x10, x5, #2688
-  movk x10, #0x3500, lsl #48
-  .inst 0x002010aa //  3168 stz z53, [scratch+13056]             products.py:15 > few_columns.py:16
-  add x14, x5, #4032
-  movk x14, #0x3700, lsl #48
-  .inst 0x002010ae //  3169 stz z55, [scratch+14400]             products.py:15 > few_columns.py:16
-  add x7, x10, #2688
-  movk x7, #0x3900, lsl #48
-  .inst 0x002010a7 //  3170 stz z57, [scratch+15744]             products.py:15 > few_columns.py:16
-  add x9, x10, #4032
-  movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //  3171 stz z59, [scratch+17088]             products.py:15 > few_columns.py:16
-  add x15, x14, #4032
-  movk x15, #0x3d00, lsl #48
-  .inst 0x002010af //  3173 stz z61, [scratch+18432]             products.py:15 > few_columns.py:16
-  add x8, x7, #4032
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //  3174 stz z63, [scratch+19776]             products.py:15 > few_columns.py:16
-  movz x16, #0x1a
-  3: // for i0 < 26
-    movz x13, #0x3800, lsl #16
-    .inst 0x002011cd //  3163 mac16 z[0::2] = 0 (*) 0              products.py:15 > few_columns.py:35
-    movz x12, #0x8000
-    movk x12, #0xc, lsl #16
-    movk x12, #0x1100, lsl #48
-    add x6, x1, x12
-    movz x5, #0x7800
-    msub x6, x16, x5, x6
-    .inst 0x00201086 //  3175 ldz z17, [a+30720*i0+20480]          products.py:15 > few_columns.py:39
-    add x11, x6, #1280
-    movk x11, #0x1300, lsl #48
-    .inst 0x0020108b //  3176 ldz z19, [a+30720*i0+21760]          products.py:15 > few_columns.py:39
-    add x10, x6, #2560
-    movk x10, #0x1500, lsl #48
-    .inst 0x0020108a //  3177 ldz z21, [a+30720*i0+23040]          products.py:15 > few_columns.py:39
-    add x14, x6, #3840
-    movk x14, #0x1700, lsl #48
-    .inst 0x0020108e //  3178 ldz z23, [a+30720*i0+24320]          products.py:15 > few_columns.py:39
-    add x7, x10, #2560
-    movk x7, #0x1900, lsl #48
-    .inst 0x00201087 //  3179 ldz z25, [a+30720*i0+25600]          products.py:15 > few_columns.py:39
-    add x9, x10, #3840
-    movk x9, #0x1b00, lsl #48
-    .inst 0x00201089 //  3180 ldz z27, [a+30720*i0+26880]          products.py:15 > few_columns.py:39
-    add x15, x14, #3840
-    movk x15, #0x1d00, lsl #48
-    .inst 0x0020108f //  3181 ldz z29, [a+30720*i0+28160]          products.py:15 > few_columns.py:39
-    add x8, x7, #3840
-    movk x8, #0x1f00, lsl #48
-    .inst 0x00201088 //  3182 ldz z31, [a+30720*i0+29440]          products.py:15 > few_columns.py:39
-    add x13, x9, #3840
-    movk x13, #0x2100, lsl #48
-    .inst 0x0020108d //  3183 ldz z33, [a+30720*i0+30720]          products.py:15 > few_columns.py:39
-    add x12, x15, #3840
-    movk x12, #0x2300, lsl #48
-    .inst 0x0020108c //  3184 ldz z35, [a+30720*i0+32000]          products.py:15 > few_columns.py:39
-    add x5, x8, #3840
-    movk x5, #0x2500, lsl #48
-    .inst 0x00201085 //  3185 ldz z37, [a+30720*i0+33280]          products.py:15 > few_columns.py:39
-    add x6, x12, #2560
-    movk x6, #0x2700, lsl #48
-    .inst 0x00201086 //  3186 ldz z39, [a+30720*i0+34560]          products.py:15 > few_columns.py:39
-    add x11, x12, #3840
-    movk x11, #0x2900, lsl #48
-    .inst 0x0020108b //  3187 ldz z41, [a+30720*i0+35840]          products.py:15 > few_columns.py:39
-    add x10, x5, #3840
-    movk x10, #0x2b00, lsl #48
-    .inst 0x0020108a //  3188 ldz z43, [a+30720*i0+37120]          products.py:15 > few_columns.py:39
-    add x14, x6, #3840
-    movk x14, #0x2d00, lsl #48
-    .inst 0x0020108e //  3189 ldz z45, [a+30720*i0+38400]          products.py:15 > few_columns.py:39
-    add x7, x11, #3840
-    movk x7, #0x2f00, lsl #48
-    .inst 0x00201087 //  3190 ldz z47, [a+30720*i0+39680]          products.py:15 > few_columns.py:39
-    add x9, x7, #1280
-    movk x9, #0x3100, lsl #48
-    .inst 0x00201089 //  3191 ldz z49, [a+30720*i0+40960]          products.py:15 > few_columns.py:39
-    add x15, x7, #2560
-    movk x15, #0x3300, lsl #48
-    .inst 0x0020108f //  3192 ldz z51, [a+30720*i0+42240]          products.py:15 > few_columns.py:39
-    add x8, x7, #3840
-    movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //  3193 ldz z53, [a+30720*i0+43520]          products.py:15 > few_columns.py:39
-    add x13, x8, #1280
-    movk x13, #0x3700, lsl #48
-    .inst 0x0020108d //  3194 ldz z55, [a+30720*i0+44800]          products.py:15 > few_columns.py:39
-    add x12, x8, #2560
-    movk x12, #0x3900, lsl #48
-    .inst 0x0020108c //  3195 ldz z57, [a+30720*i0+46080]          products.py:15 > few_columns.py:39
-    add x5, x8, #3840
-    movk x5, #0x3b00, lsl #48
-    .inst 0x00201085 //  3196 ldz z59, [a+30720*i0+47360]          products.py:15 > few_columns.py:39
-    add x6, x5, #1280
-    movk x6, #0x3d00, lsl #48
-    .inst 0x00201086 //  3197 ldz z61, [a+30720*i0+48640]          products.py:15 > few_columns.py:39
-    add x11, x5, #2560
-    movk x11, #0x3f00, lsl #48
-    .inst 0x0020108b //  3198 ldz z63, [a+30720*i0+49920]          products.py:15 > few_columns.py:39
-    movz x10, #0x1000
-    movk x10, #0x430, lsl #16
-    .inst 0x0020112a //  3199 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
-    add x14, x4, #0
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  3188 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
-    movz x7, #0x1400
-    movk x7, #0x410, lsl #16
-    .inst 0x00201127 //  3200 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
-    add x9, x14, #16
-    .inst 0x00201029 //  3189 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
-    movz x15, #0x1080
-    movk x15, #0x470, lsl #16
-    .inst 0x0020112f //  3201 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
-    add x8, x4, #32
+    .inst 0x00201130 //  3182 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+    add x15, x4, #384
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  3164 ldx x1, [scratch+384]                products.py:15 > few_columns.py:42
+    movz x5, #0x1400
+    movk x5, #0x700, lsl #16
+    .inst 0x00201125 //  3187 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
+    add x6, x15, #16
+    .inst 0x00201026 //  3168 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
+    .inst 0x002011cb //  3195 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x14, #0x1080
+    movk x14, #0x760, lsl #16
+    .inst 0x0020112e //  3188 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
+    add x8, x4, #416
     movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  3191 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-    movz x13, #0x1480
-    movk x13, #0x450, lsl #16
-    .inst 0x0020112d //  3202 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
-    add x12, x8, #16
-    .inst 0x0020102c //  3193 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
-    movz x5, #0x1100
-    movk x5, #0x4b0, lsl #16
-    .inst 0x00201125 //  3203 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
-    add x6, x4, #64
-    movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  3195 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
-    movz x11, #0x1500
-    movk x11, #0x490, lsl #16
-    .inst 0x0020112b //  3204 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
-    add x10, x6, #16
-    .inst 0x0020102a //  3196 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-    movz x14, #0x4010
-    .inst 0x002011ce //  3216 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    movz x7, #0x1180
-    movk x7, #0x4f0, lsl #16
-    .inst 0x00201127 //  3205 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
-    add x9, x4, #96
-    movk x9, #0x700, lsl #48
-    .inst 0x00201009 //  3198 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-    movz x15, #0x1580
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020112f //  3206 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
-    add x8, x9, #16
-    .inst 0x00201028 //  3200 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
-    movz x13, #0x4090
-    movk x13, #0x2, lsl #16
-    .inst 0x002011cd //  3220 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    movz x12, #0x1000
-    movk x12, #0x530, lsl #16
-    .inst 0x0020112c //  3207 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
-    add x5, x4, #128
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  3202 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
-    movz x6, #0x1400
-    movk x6, #0x510, lsl #16
-    .inst 0x00201126 //  3208 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
-    add x11, x5, #16
-    .inst 0x0020102b //  3203 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
-    movz x10, #0x4110
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  3224 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x7, #0x1080
-    movk x7, #0x570, lsl #16
-    .inst 0x00201127 //  3209 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
-    add x9, x4, #160
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  3205 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
-    movz x15, #0x1480
-    movk x15, #0x550, lsl #16
-    .inst 0x0020112f //  3210 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
-    add x8, x9, #16
-    .inst 0x00201028 //  3207 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
-    movz x12, #0x4190
-    movk x12, #0x6, lsl #16
-    .inst 0x002011cc //  3228 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x5, #0x1100
-    movk x5, #0x5b0, lsl #16
-    .inst 0x00201125 //  3211 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
-    add x6, x4, #192
-    movk x6, #0x500, lsl #48
-    .inst 0x00201006 //  3209 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
-    movz x11, #0x1500
-    movk x11, #0x590, lsl #16
-    .inst 0x0020112b //  3212 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
-    add x7, x6, #16
-    .inst 0x00201027 //  3210 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
-    .inst 0x002011ce //  3232 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    movz x9, #0x1180
-    movk x9, #0x5f0, lsl #16
-    .inst 0x00201129 //  3213 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
-    add x15, x4, #224
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  3212 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
-    movz x8, #0x1580
-    movk x8, #0x5d0, lsl #16
-    .inst 0x00201128 //  3214 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
-    add x5, x15, #16
-    .inst 0x00201025 //  3214 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
-    .inst 0x002011cd //  3236 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    movz x6, #0x1000
-    movk x6, #0x630, lsl #16
-    .inst 0x00201126 //  3215 extrv x[0] = z[1::2, 17]             products.py:15 > few_columns.py:42
-    add x11, x4, #256
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  3216 ldx x1, [scratch+256]                products.py:15 > few_columns.py:42
-    movz x7, #0x1400
-    movk x7, #0x610, lsl #16
-    .inst 0x00201127 //  3240 extrv y[0] = z[1::2, 16]             products.py:15 > few_columns.py:41
-    add x9, x11, #16
-    .inst 0x00201029 //  3217 ldy y1, [scratch+272]                products.py:15 > few_columns.py:41
-    .inst 0x002011ca //  3241 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x15, #0x1080
-    movk x15, #0x670, lsl #16
-    .inst 0x0020112f //  3245 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
-    add x8, x4, #288
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  3219 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
-    movz x5, #0x1480
-    movk x5, #0x650, lsl #16
-    .inst 0x00201125 //  3246 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
-    add x6, x8, #16
-    .inst 0x00201026 //  3221 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
-    .inst 0x002011cc //  3247 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x11, #0x1100
-    movk x11, #0x6b0, lsl #16
-    .inst 0x0020112b //  3251 extrv x[256] = z[1::2, 21]           products.py:15 > few_columns.py:42
-    add x7, x4, #320
-    movk x7, #0x500, lsl #48
-    .inst 0x00201007 //  3223 ldx x5, [scratch+320]                products.py:15 > few_columns.py:42
-    movz x9, #0x1500
-    movk x9, #0x690, lsl #16
-    .inst 0x00201129 //  3252 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
-    add x15, x7, #16
-    .inst 0x0020102f //  3224 ldy y5, [scratch+336]                products.py:15 > few_columns.py:41
-    .inst 0x002011ce //  3256 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    .inst 0x00201008 //  3173 ldx x3, [scratch+416]                products.py:15 > few_columns.py:42
+    movz x7, #0x1480
+    movk x7, #0x740, lsl #16
+    .inst 0x00201127 //  3193 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
+    add x16, x8, #16
+    .inst 0x00201030 //  3175 ldy y3, [scratch+432]                products.py:15 > few_columns.py:41
+    .inst 0x002011c9 //  3199 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x15, #0x1100
+    movk x15, #0x7a0, lsl #16
+    .inst 0x0020112f //  3194 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
+    add x5, x4, #448
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //  3179 ldx x5, [scratch+448]                products.py:15 > few_columns.py:42
+    movz x6, #0x1500
+    movk x6, #0x780, lsl #16
+    .inst 0x00201126 //  3203 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
+    add x14, x5, #16
+    .inst 0x0020102e //  3180 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
+    .inst 0x002011cc //  3204 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
     movz x8, #0x1180
-    movk x8, #0x6f0, lsl #16
-    .inst 0x00201128 //  3253 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
-    add x5, x4, #352
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  3226 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
-    movz x6, #0x1580
-    movk x6, #0x6d0, lsl #16
-    .inst 0x00201126 //  3254 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
-    add x11, x5, #16
-    .inst 0x0020102b //  3229 ldy y7, [scratch+368]                products.py:15 > few_columns.py:41
-    .inst 0x002011cd //  3262 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    movk x8, #0x7e0, lsl #16
+    .inst 0x00201128 //  3208 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
+    add x7, x4, #480
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //  3182 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
+    movz x16, #0x1580
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201130 //  3209 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
+    add x15, x7, #16
+    .inst 0x0020102f //  3184 ldy y7, [scratch+496]                products.py:15 > few_columns.py:41
+    .inst 0x002011ca //  3210 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    movz x6, #0x8040
+    movk x6, #0xc, lsl #16
+    movk x6, #0x1000, lsl #48
+    add x5, x1, x6
+    movz x14, #0x7800
+    msub x5, x13, x14, x5
+    add x12, x4, #512
+    movk x12, #0x100, lsl #48
+    movz x8, #0x4010
+    movk x8, #0x10, lsl #16
+    movz x7, #0x13
+    4: // for i1 < 19
+      .inst 0x00201085 //  3214 ldz z16, [a+30720*i0+64*i1+20544]    products.py:15 > few_columns.py:39
+      add x16, x5, #1280
+      movk x16, #0x1200, lsl #48
+      .inst 0x00201090 //  3215 ldz z18, [a+30720*i0+64*i1+21824]    products.py:15 > few_columns.py:39
+      add x15, x5, #2560
+      movk x15, #0x1400, lsl #48
+      .inst 0x0020108f //  3216 ldz z20, [a+30720*i0+64*i1+23104]    products.py:15 > few_columns.py:39
+      add x10, x5, #3840
+      movk x10, #0x1600, lsl #48
+      .inst 0x0020108a //  3217 ldz z22, [a+30720*i0+64*i1+24384]    products.py:15 > few_columns.py:39
+      add x6, x10, #1280
+      movk x6, #0x1800, lsl #48
+      .inst 0x00201086 //  3218 ldz z24, [a+30720*i0+64*i1+25664]    products.py:15 > few_columns.py:39
+      add x14, x10, #2560
+      movk x14, #0x1a00, lsl #48
+      .inst 0x0020108e //  3219 ldz z26, [a+30720*i0+64*i1+26944]    products.py:15 > few_columns.py:39
+      .inst 0x002011cb //  3220 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      add x16, x10, #3840
+      movk x16, #0x1c00, lsl #48
+      .inst 0x00201090 //  3224 ldz z28, [a+30720*i0+64*i1+28224]    products.py:15 > few_columns.py:39
+      add x15, x6, #3840
+      movk x15, #0x1e00, lsl #48
+      .inst 0x0020108f //  3225 ldz z30, [a+30720*i0+64*i1+29504]    products.py:15 > few_columns.py:39
+      add x10, x14, #3840
+      movk x10, #0x2000, lsl #48
+      .inst 0x0020108a //  3226 ldz z32, [a+30720*i0+64*i1+30784]    products.py:15 > few_columns.py:39
+      add x6, x16, #3840
+      movk x6, #0x2200, lsl #48
+      .inst 0x00201086 //  3227 ldz z34, [a+30720*i0+64*i1+32064]    products.py:15 > few_columns.py:39
+      add x14, x6, #1280
+      movk x14, #0x2400, lsl #48
+      .inst 0x0020108e //  3228 ldz z36, [a+30720*i0+64*i1+33344]    products.py:15 > few_columns.py:39
+      add x16, x6, #2560
+      movk x16, #0x2600, lsl #48
+      .inst 0x00201090 //  3229 ldz z38, [a+30720*i0+64*i1+34624]    products.py:15 > few_columns.py:39
+      .inst 0x002011c9 //  3230 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      add x15, x6, #3840
+      movk x15, #0x2800, lsl #48
+      .inst 0x0020108f //  3234 ldz z40, [a+30720*i0+64*i1+35904]    products.py:15 > few_columns.py:39
+      add x10, x14, #3840
+      movk x10, #0x2a00, lsl #48
+      .inst 0x0020108a //  3235 ldz z42, [a+30720*i0+64*i1+37184]    products.py:15 > few_columns.py:39
+      add x6, x15, #2560
+      movk x6, #0x2c00, lsl #48
+      .inst 0x00201086 //  3236 ldz z44, [a+30720*i0+64*i1+38464]    products.py:15 > few_columns.py:39
+      add x14, x15, #3840
+      movk x14, #0x2e00, lsl #48
+      .inst 0x0020108e //  3237 ldz z46, [a+30720*i0+64*i1+39744]    products.py:15 > few_columns.py:39
+      add x16, x5, #5, lsl #12
+      movk x16, #0x3000, lsl #48
+      .inst 0x00201090 //  3238 ldz z48, [a+30720*i0+64*i1+41024]    products.py:15 > few_columns.py:39
+      add x15, x16, #1280
+      movk x15, #0x3200, lsl #48
+      .inst 0x0020108f //  3239 ldz z50, [a+30720*i0+64*i1+42304]    products.py:15 > few_columns.py:39
+      add x10, x16, #2560
+      movk x10, #0x3400, lsl #48
+      .inst 0x0020108a //  3240 ldz z52, [a+30720*i0+64*i1+43584]    products.py:15 > few_columns.py:39
+      add x6, x16, #3840
+      movk x6, #0x3600, lsl #48
+      .inst 0x00201086 //  3241 ldz z54, [a+30720*i0+64*i1+44864]    products.py:15 > few_columns.py:39
+      add x14, x6, #1280
+      movk x14, #0x3800, lsl #48
+      .inst 0x0020108e //  3242 ldz z56, [a+30720*i0+64*i1+46144]    products.py:15 > few_columns.py:39
+      add x16, x6, #2560
+      movk x16, #0x3a00, lsl #48
+      .inst 0x00201090 //  3243 ldz z58, [a+30720*i0+64*i1+47424]    products.py:15 > few_columns.py:39
+      add x15, x6, #3840
+      movk x15, #0x3c00, lsl #48
+      .inst 0x0020108f //  3244 ldz z60, [a+30720*i0+64*i1+48704]    products.py:15 > few_columns.py:39
+      add x10, x14, #3840
+      movk x10, #0x3e00, lsl #48
+      .inst 0x0020108a //  3245 ldz z62, [a+30720*i0+64*i1+49984]    products.py:15 > few_columns.py:39
+      movz x6, #0x1000
+      movk x6, #0x420, lsl #16
+      .inst 0x00201126 //  3246 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
+      .inst 0x0020100c //  3235 ldx x1, [scratch+512*i1+512]         products.py:15 > few_columns.py:42
+      movz x14, #0x1400
+      movk x14, #0x400, lsl #16
+      .inst 0x0020112e //  3247 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
+      add x16, x12, #16
+      .inst 0x00201030 //  3236 ldy y1, [scratch+512*i1+528]         products.py:15 > few_columns.py:41
+      movz x15, #0x1080
+      movk x15, #0x460, lsl #16
+      .inst 0x0020112f //  3248 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
+      add x10, x12, #32
+      movk x10, #0x300, lsl #48
+      .inst 0x0020100a //  3238 ldx x3, [scratch+512*i1+544]         products.py:15 > few_columns.py:42
+      movz x6, #0x1480
+      movk x6, #0x440, lsl #16
+      .inst 0x00201126 //  3249 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
+      add x14, x10, #16
+      .inst 0x0020102e //  3240 ldy y3, [scratch+512*i1+560]         products.py:15 > few_columns.py:41
+      movz x16, #0x1100
+      movk x16, #0x4a0, lsl #16
+      .inst 0x00201130 //  3250 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
+      add x15, x12, #64
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //  3242 ldx x5, [scratch+512*i1+576]         products.py:15 > few_columns.py:42
+      movz x10, #0x1500
+      movk x10, #0x480, lsl #16
+      .inst 0x0020112a //  3251 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
+      add x6, x15, #16
+      .inst 0x00201026 //  3243 ldy y5, [scratch+512*i1+592]         products.py:15 > few_columns.py:41
+      .inst 0x002011c8 //  3263 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      movz x14, #0x1180
+      movk x14, #0x4e0, lsl #16
+      .inst 0x0020112e //  3252 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
+      add x16, x12, #96
+      movk x16, #0x700, lsl #48
+      .inst 0x00201010 //  3245 ldx x7, [scratch+512*i1+608]         products.py:15 > few_columns.py:42
+      movz x15, #0x1580
+      movk x15, #0x4c0, lsl #16
+      .inst 0x0020112f //  3253 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3247 ldy y7, [scratch+512*i1+624]         products.py:15 > few_columns.py:41
+      movz x6, #0x4090
+      movk x6, #0x12, lsl #16
+      .inst 0x002011c6 //  3267 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      movz x14, #0x1000
+      movk x14, #0x520, lsl #16
+      .inst 0x0020112e //  3254 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
+      add x16, x12, #128
+      .inst 0x00201010 //  3249 ldx x1, [scratch+512*i1+640]         products.py:15 > few_columns.py:42
+      movz x15, #0x1400
+      movk x15, #0x500, lsl #16
+      .inst 0x0020112f //  3255 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
+      add x10, x12, #144
+      .inst 0x0020102a //  3250 ldy y1, [scratch+512*i1+656]         products.py:15 > few_columns.py:41
+      .inst 0x002011cb //  3271 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      movz x14, #0x1080
+      movk x14, #0x560, lsl #16
+      .inst 0x0020112e //  3256 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
+      add x16, x12, #160
+      movk x16, #0x300, lsl #48
+      .inst 0x00201010 //  3252 ldx x3, [scratch+512*i1+672]         products.py:15 > few_columns.py:42
+      movz x15, #0x1480
+      movk x15, #0x540, lsl #16
+      .inst 0x0020112f //  3257 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3254 ldy y3, [scratch+512*i1+688]         products.py:15 > few_columns.py:41
+      .inst 0x002011c9 //  3275 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      movz x14, #0x1100
+      movk x14, #0x5a0, lsl #16
+      .inst 0x0020112e //  3258 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
+      add x16, x12, #192
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //  3256 ldx x5, [scratch+512*i1+704]         products.py:15 > few_columns.py:42
+      movz x15, #0x1500
+      movk x15, #0x580, lsl #16
+      .inst 0x0020112f //  3259 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3257 ldy y5, [scratch+512*i1+720]         products.py:15 > few_columns.py:41
+      .inst 0x002011c8 //  3279 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      movz x14, #0x1180
+      movk x14, #0x5e0, lsl #16
+      .inst 0x0020112e //  3260 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
+      add x16, x12, #224
+      movk x16, #0x700, lsl #48
+      .inst 0x00201010 //  3259 ldx x7, [scratch+512*i1+736]         products.py:15 > few_columns.py:42
+      movz x15, #0x1580
+      movk x15, #0x5c0, lsl #16
+      .inst 0x0020112f //  3261 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3261 ldy y7, [scratch+512*i1+752]         products.py:15 > few_columns.py:41
+      .inst 0x002011c6 //  3283 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      movz x14, #0x1000
+      movk x14, #0x620, lsl #16
+      .inst 0x0020112e //  3262 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
+      add x16, x12, #256
+      .inst 0x00201010 //  3263 ldx x1, [scratch+512*i1+768]         products.py:15 > few_columns.py:42
+      movz x15, #0x1400
+      movk x15, #0x600, lsl #16
+      .inst 0x0020112f //  3287 extrv y[0] = z[0::2, 16]             products.py:15 > few_columns.py:41
+      add x10, x12, #272
+      .inst 0x0020102a //  3264 ldy y1, [scratch+512*i1+784]         products.py:15 > few_columns.py:41
+      .inst 0x002011cb //  3288 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      movz x14, #0x1080
+      movk x14, #0x660, lsl #16
+      .inst 0x0020112e //  3292 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
+      add x16, x12, #288
+      movk x16, #0x300, lsl #48
+      .inst 0x00201010 //  3266 ldx x3, [scratch+512*i1+800]         products.py:15 > few_columns.py:42
+      movz x15, #0x1480
+      movk x15, #0x640, lsl #16
+      .inst 0x0020112f //  3293 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3268 ldy y3, [scratch+512*i1+816]         products.py:15 > few_columns.py:41
+      .inst 0x002011c9 //  3294 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      movz x14, #0x1100
+      movk x14, #0x6a0, lsl #16
+      .inst 0x0020112e //  3298 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
+      add x16, x12, #320
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //  3270 ldx x5, [scratch+512*i1+832]         products.py:15 > few_columns.py:42
+      movz x15, #0x1500
+      movk x15, #0x680, lsl #16
+      .inst 0x0020112f //  3299 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3271 ldy y5, [scratch+512*i1+848]         products.py:15 > few_columns.py:41
+      .inst 0x002011c8 //  3303 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      movz x14, #0x1180
+      movk x14, #0x6e0, lsl #16
+      .inst 0x0020112e //  3300 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
+      add x16, x12, #352
+      movk x16, #0x700, lsl #48
+      .inst 0x00201010 //  3273 ldx x7, [scratch+512*i1+864]         products.py:15 > few_columns.py:42
+      movz x15, #0x1580
+      movk x15, #0x6c0, lsl #16
+      .inst 0x0020112f //  3301 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3276 ldy y7, [scratch+512*i1+880]         products.py:15 > few_columns.py:41
+      .inst 0x002011c6 //  3309 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      movz x14, #0x1000
+      movk x14, #0x720, lsl #16
+      .inst 0x0020112e //  3302 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+      add x16, x12, #384
+      .inst 0x00201010 //  3284 ldx x1, [scratch+512*i1+896]         products.py:15 > few_columns.py:42
+      movz x15, #0x1400
+      movk x15, #0x700, lsl #16
+      .inst 0x0020112f //  3307 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
+      add x10, x12, #400
+      .inst 0x0020102a //  3288 ldy y1, [scratch+512*i1+912]         products.py:15 > few_columns.py:41
+      .inst 0x002011cb //  3315 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      movz x14, #0x1080
+      movk x14, #0x760, lsl #16
+      .inst 0x0020112e //  3308 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
+      add x16, x12, #416
+      movk x16, #0x300, lsl #48
+      .inst 0x00201010 //  3293 ldx x3, [scratch+512*i1+928]         products.py:15 > few_columns.py:42
+      movz x15, #0x1480
+      movk x15, #0x740, lsl #16
+      .inst 0x0020112f //  3313 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3295 ldy y3, [scratch+512*i1+944]         products.py:15 > few_columns.py:41
+      .inst 0x002011c9 //  3319 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      movz x14, #0x1100
+      movk x14, #0x7a0, lsl #16
+      .inst 0x0020112e //  3314 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
+      add x16, x12, #448
+      movk x16, #0x500, lsl #48
+      .inst 0x00201010 //  3299 ldx x5, [scratch+512*i1+960]         products.py:15 > few_columns.py:42
+      movz x15, #0x1500
+      movk x15, #0x780, lsl #16
+      .inst 0x0020112f //  3323 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3300 ldy y5, [scratch+512*i1+976]         products.py:15 > few_columns.py:41
+      .inst 0x002011c8 //  3324 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      movz x14, #0x1180
+      movk x14, #0x7e0, lsl #16
+      .inst 0x0020112e //  3328 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
+      add x16, x12, #480
+      movk x16, #0x700, lsl #48
+      .inst 0x00201010 //  3302 ldx x7, [scratch+512*i1+992]         products.py:15 > few_columns.py:42
+      movz x15, #0x1580
+      movk x15, #0x7c0, lsl #16
+      .inst 0x0020112f //  3329 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
+      add x10, x16, #16
+      .inst 0x0020102a //  3304 ldy y7, [scratch+512*i1+1008]        products.py:15 > few_columns.py:41
+      .inst 0x002011c6 //  3330 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      add x5, x5, #64
+      add x12, x12, #512
+    subs x7, x7, #1
+    b.ne 4b
+    .inst 0x002011cb //  5499 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    .inst 0x002011c9 //  5505 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     movz x7, #0x1000
     movk x7, #0x730, lsl #16
-    .inst 0x00201127 //  3255 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
-    add x9, x4, #384
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  3237 ldx x1, [scratch+384]                products.py:15 > few_columns.py:42
-    movz x15, #0x1400
-    movk x15, #0x710, lsl #16
-    .inst 0x0020112f //  3260 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
-    add x8, x9, #16
-    .inst 0x00201028 //  3241 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
-    .inst 0x002011ca //  3268 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x5, #0x1080
-    movk x5, #0x770, lsl #16
-    .inst 0x00201125 //  3261 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
-    add x6, x4, #416
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  3246 ldx x3, [scratch+416]                products.py:15 > few_columns.py:42
-    movz x11, #0x1480
-    movk x11, #0x750, lsl #16
-    .inst 0x0020112b //  3266 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
-    add x7, x6, #16
-    .inst 0x00201027 //  3248 ldy y3, [scratch+432]                products.py:15 > few_columns.py:41
-    .inst 0x002011cc //  3272 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x9, #0x1100
-    movk x9, #0x7b0, lsl #16
-    .inst 0x00201129 //  3267 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
-    add x15, x4, #448
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  3252 ldx x5, [scratch+448]                products.py:15 > few_columns.py:42
-    movz x8, #0x1500
+    .inst 0x00201127 //  5515 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
+    movz x5, #0x1040
+    movk x5, #0x750, lsl #16
+    .inst 0x00201125 //  5516 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
+    movz x12, #0x1080
+    movk x12, #0x770, lsl #16
+    .inst 0x0020112c //  5517 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
+    movz x8, #0x1400
     movk x8, #0x790, lsl #16
-    .inst 0x00201128 //  3276 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
-    add x5, x15, #16
-    .inst 0x00201025 //  3253 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
-    .inst 0x002011ce //  3277 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    movz x6, #0x1180
-    movk x6, #0x7f0, lsl #16
-    .inst 0x00201126 //  3281 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
-    add x11, x4, #480
-    movk x11, #0x700, lsl #48
-    .inst 0x0020100b //  3255 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
-    movz x7, #0x1580
-    movk x7, #0x7d0, lsl #16
-    .inst 0x00201127 //  3282 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
-    add x9, x11, #16
-    .inst 0x00201029 //  3257 ldy y7, [scratch+496]                products.py:15 > few_columns.py:41
-    .inst 0x002011cd //  3283 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    movz x8, #0x8040
-    movk x8, #0xc, lsl #16
-    movk x8, #0x1100, lsl #48
-    add x15, x1, x8
-    movz x5, #0x7800
-    msub x15, x16, x5, x15
-    add x14, x4, #512
-    movk x14, #0x100, lsl #48
-    movz x6, #0x4010
-    movz x11, #0x13
-    4: // for i1 < 19
-      .inst 0x0020108f //  3287 ldz z17, [a+30720*i0+64*i1+20544]    products.py:15 > few_columns.py:39
-      add x7, x15, #1280
-      movk x7, #0x1300, lsl #48
-      .inst 0x00201087 //  3288 ldz z19, [a+30720*i0+64*i1+21824]    products.py:15 > few_columns.py:39
-      add x9, x15, #2560
-      movk x9, #0x1500, lsl #48
-      .inst 0x00201089 //  3289 ldz z21, [a+30720*i0+64*i1+23104]    products.py:15 > few_columns.py:39
-      add x13, x15, #3840
-      movk x13, #0x1700, lsl #48
-      .inst 0x0020108d //  3290 ldz z23, [a+30720*i0+64*i1+24384]    products.py:15 > few_columns.py:39
-      add x8, x7, #3840
-      movk x8, #0x1900, lsl #48
-      .inst 0x00201088 //  3291 ldz z25, [a+30720*i0+64*i1+25664]    products.py:15 > few_columns.py:39
-      add x5, x9, #3840
-      movk x5, #0x1b00, lsl #48
-      .inst 0x00201085 //  3292 ldz z27, [a+30720*i0+64*i1+26944]    products.py:15 > few_columns.py:39
-      .inst 0x002011ca //  3293 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      add x7, x13, #3840
-      movk x7, #0x1d00, lsl #48
-      .inst 0x00201087 //  3297 ldz z29, [a+30720*i0+64*i1+28224]    products.py:15 > few_columns.py:39
-      add x9, x5, #2560
-      movk x9, #0x1f00, lsl #48
-      .inst 0x00201089 //  3298 ldz z31, [a+30720*i0+64*i1+29504]    products.py:15 > few_columns.py:39
-      add x13, x5, #3840
-      movk x13, #0x2100, lsl #48
-      .inst 0x0020108d //  3299 ldz z33, [a+30720*i0+64*i1+30784]    products.py:15 > few_columns.py:39
-      add x8, x7, #3840
-      movk x8, #0x2300, lsl #48
-      .inst 0x00201088 //  3300 ldz z35, [a+30720*i0+64*i1+32064]    products.py:15 > few_columns.py:39
-      add x5, x8, #1280
-      movk x5, #0x2500, lsl #48
-      .inst 0x00201085 //  3301 ldz z37, [a+30720*i0+64*i1+33344]    products.py:15 > few_columns.py:39
-      add x7, x8, #2560
-      movk x7, #0x2700, lsl #48
-      .inst 0x00201087 //  3302 ldz z39, [a+30720*i0+64*i1+34624]    products.py:15 > few_columns.py:39
-      .inst 0x002011cc //  3303 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      add x9, x8, #3840
-      movk x9, #0x2900, lsl #48
-      .inst 0x00201089 //  3307 ldz z41, [a+30720*i0+64*i1+35904]    products.py:15 > few_columns.py:39
-      add x13, x5, #3840
-      movk x13, #0x2b00, lsl #48
-      .inst 0x0020108d //  3308 ldz z43, [a+30720*i0+64*i1+37184]    products.py:15 > few_columns.py:39
-      add x8, x7, #3840
-      movk x8, #0x2d00, lsl #48
-      .inst 0x00201088 //  3309 ldz z45, [a+30720*i0+64*i1+38464]    products.py:15 > few_columns.py:39
-      add x5, x9, #3840
-      movk x5, #0x2f00, lsl #48
-      .inst 0x00201085 //  3310 ldz z47, [a+30720*i0+64*i1+39744]    products.py:15 > few_columns.py:39
-      add x7, x15, #5, lsl #12
-      movk x7, #0x3100, lsl #48
-      .inst 0x00201087 //  3311 ldz z49, [a+30720*i0+64*i1+41024]    products.py:15 > few_columns.py:39
-      add x9, x7, #1280
-      movk x9, #0x3300, lsl #48
-      .inst 0x00201089 //  3312 ldz z51, [a+30720*i0+64*i1+42304]    products.py:15 > few_columns.py:39
-      add x13, x7, #2560
-      movk x13, #0x3500, lsl #48
-      .inst 0x0020108d //  3313 ldz z53, [a+30720*i0+64*i1+43584]    products.py:15 > few_columns.py:39
-      add x8, x7, #3840
-      movk x8, #0x3700, lsl #48
-      .inst 0x00201088 //  3314 ldz z55, [a+30720*i0+64*i1+44864]    products.py:15 > few_columns.py:39
-      add x5, x8, #1280
-      movk x5, #0x3900, lsl #48
-      .inst 0x00201085 //  3315 ldz z57, [a+30720*i0+64*i1+46144]    products.py:15 > few_columns.py:39
-      add x7, x8, #2560
-      movk x7, #0x3b00, lsl #48
-      .inst 0x00201087 //  3316 ldz z59, [a+30720*i0+64*i1+47424]    products.py:15 > few_columns.py:39
-      add x9, x8, #3840
-      movk x9, #0x3d00, lsl #48
-      .inst 0x00201089 //  3317 ldz z61, [a+30720*i0+64*i1+48704]    products.py:15 > few_columns.py:39
-      add x13, x5, #3840
-      movk x13, #0x3f00, lsl #48
-      .inst 0x0020108d //  3318 ldz z63, [a+30720*i0+64*i1+49984]    products.py:15 > few_columns.py:39
-      movz x8, #0x1000
-      movk x8, #0x430, lsl #16
-      .inst 0x00201128 //  3319 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
-      .inst 0x0020100e //  3308 ldx x1, [scratch+512*i1+512]         products.py:15 > few_columns.py:42
-      movz x5, #0x1400
-      movk x5, #0x410, lsl #16
-      .inst 0x00201125 //  3320 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
-      add x7, x14, #16
-      .inst 0x00201027 //  3309 ldy y1, [scratch+512*i1+528]         products.py:15 > few_columns.py:41
-      movz x9, #0x1080
-      movk x9, #0x470, lsl #16
-      .inst 0x00201129 //  3321 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
-      add x13, x14, #32
-      movk x13, #0x300, lsl #48
-      .inst 0x0020100d //  3311 ldx x3, [scratch+512*i1+544]         products.py:15 > few_columns.py:42
-      movz x8, #0x1480
-      movk x8, #0x450, lsl #16
-      .inst 0x00201128 //  3322 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
-      add x5, x13, #16
-      .inst 0x00201025 //  3313 ldy y3, [scratch+512*i1+560]         products.py:15 > few_columns.py:41
-      movz x7, #0x1100
-      movk x7, #0x4b0, lsl #16
-      .inst 0x00201127 //  3323 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
-      add x9, x14, #64
-      movk x9, #0x500, lsl #48
-      .inst 0x00201009 //  3315 ldx x5, [scratch+512*i1+576]         products.py:15 > few_columns.py:42
-      movz x13, #0x1500
-      movk x13, #0x490, lsl #16
-      .inst 0x0020112d //  3324 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
-      add x8, x9, #16
-      .inst 0x00201028 //  3316 ldy y5, [scratch+512*i1+592]         products.py:15 > few_columns.py:41
-      .inst 0x002011c6 //  3336 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      movz x5, #0x1180
-      movk x5, #0x4f0, lsl #16
-      .inst 0x00201125 //  3325 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
-      add x7, x14, #96
-      movk x7, #0x700, lsl #48
-      .inst 0x00201007 //  3318 ldx x7, [scratch+512*i1+608]         products.py:15 > few_columns.py:42
-      movz x9, #0x1580
-      movk x9, #0x4d0, lsl #16
-      .inst 0x00201129 //  3326 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3320 ldy y7, [scratch+512*i1+624]         products.py:15 > few_columns.py:41
-      movz x8, #0x4090
-      movk x8, #0x2, lsl #16
-      .inst 0x002011c8 //  3340 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      movz x5, #0x1000
-      movk x5, #0x530, lsl #16
-      .inst 0x00201125 //  3327 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
-      add x7, x14, #128
-      .inst 0x00201007 //  3322 ldx x1, [scratch+512*i1+640]         products.py:15 > few_columns.py:42
-      movz x9, #0x1400
-      movk x9, #0x510, lsl #16
-      .inst 0x00201129 //  3328 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
-      add x13, x14, #144
-      .inst 0x0020102d //  3323 ldy y1, [scratch+512*i1+656]         products.py:15 > few_columns.py:41
-      .inst 0x002011ca //  3344 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      movz x5, #0x1080
-      movk x5, #0x570, lsl #16
-      .inst 0x00201125 //  3329 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
-      add x7, x14, #160
-      movk x7, #0x300, lsl #48
-      .inst 0x00201007 //  3325 ldx x3, [scratch+512*i1+672]         products.py:15 > few_columns.py:42
-      movz x9, #0x1480
-      movk x9, #0x550, lsl #16
-      .inst 0x00201129 //  3330 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3327 ldy y3, [scratch+512*i1+688]         products.py:15 > few_columns.py:41
-      .inst 0x002011cc //  3348 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      movz x5, #0x1100
-      movk x5, #0x5b0, lsl #16
-      .inst 0x00201125 //  3331 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
-      add x7, x14, #192
-      movk x7, #0x500, lsl #48
-      .inst 0x00201007 //  3329 ldx x5, [scratch+512*i1+704]         products.py:15 > few_columns.py:42
-      movz x9, #0x1500
-      movk x9, #0x590, lsl #16
-      .inst 0x00201129 //  3332 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3330 ldy y5, [scratch+512*i1+720]         products.py:15 > few_columns.py:41
-      .inst 0x002011c6 //  3352 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      movz x5, #0x1180
-      movk x5, #0x5f0, lsl #16
-      .inst 0x00201125 //  3333 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
-      add x7, x14, #224
-      movk x7, #0x700, lsl #48
-      .inst 0x00201007 //  3332 ldx x7, [scratch+512*i1+736]         products.py:15 > few_columns.py:42
-      movz x9, #0x1580
-      movk x9, #0x5d0, lsl #16
-      .inst 0x00201129 //  3334 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3334 ldy y7, [scratch+512*i1+752]         products.py:15 > few_columns.py:41
-      .inst 0x002011c8 //  3356 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      movz x5, #0x1000
-      movk x5, #0x630, lsl #16
-      .inst 0x00201125 //  3335 extrv x[0] = z[1::2, 17]             products.py:15 > few_columns.py:42
-      add x7, x14, #256
-      .inst 0x00201007 //  3336 ldx x1, [scratch+512*i1+768]         products.py:15 > few_columns.py:42
-      movz x9, #0x1400
-      movk x9, #0x610, lsl #16
-      .inst 0x00201129 //  3360 extrv y[0] = z[1::2, 16]             products.py:15 > few_columns.py:41
-      add x13, x14, #272
-      .inst 0x0020102d //  3337 ldy y1, [scratch+512*i1+784]         products.py:15 > few_columns.py:41
-      .inst 0x002011ca //  3361 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      movz x5, #0x1080
-      movk x5, #0x670, lsl #16
-      .inst 0x00201125 //  3365 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
-      add x7, x14, #288
-      movk x7, #0x300, lsl #48
-      .inst 0x00201007 //  3339 ldx x3, [scratch+512*i1+800]         products.py:15 > few_columns.py:42
-      movz x9, #0x1480
-      movk x9, #0x650, lsl #16
-      .inst 0x00201129 //  3366 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3341 ldy y3, [scratch+512*i1+816]         products.py:15 > few_columns.py:41
-      .inst 0x002011cc //  3367 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      movz x5, #0x1100
-      movk x5, #0x6b0, lsl #16
-      .inst 0x00201125 //  3371 extrv x[256] = z[1::2, 21]           products.py:15 > few_columns.py:42
-      add x7, x14, #320
-      movk x7, #0x500, lsl #48
-      .inst 0x00201007 //  3343 ldx x5, [scratch+512*i1+832]         products.py:15 > few_columns.py:42
-      movz x9, #0x1500
-      movk x9, #0x690, lsl #16
-      .inst 0x00201129 //  3372 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3344 ldy y5, [scratch+512*i1+848]         products.py:15 > few_columns.py:41
-      .inst 0x002011c6 //  3376 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      movz x5, #0x1180
-      movk x5, #0x6f0, lsl #16
-      .inst 0x00201125 //  3373 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
-      add x7, x14, #352
-      movk x7, #0x700, lsl #48
-      .inst 0x00201007 //  3346 ldx x7, [scratch+512*i1+864]         products.py:15 > few_columns.py:42
-      movz x9, #0x1580
-      movk x9, #0x6d0, lsl #16
-      .inst 0x00201129 //  3374 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3349 ldy y7, [scratch+512*i1+880]         products.py:15 > few_columns.py:41
-      .inst 0x002011c8 //  3382 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      movz x5, #0x1000
-      movk x5, #0x730, lsl #16
-      .inst 0x00201125 //  3375 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
-      add x7, x14, #384
-      .inst 0x00201007 //  3357 ldx x1, [scratch+512*i1+896]         products.py:15 > few_columns.py:42
-      movz x9, #0x1400
-      movk x9, #0x710, lsl #16
-      .inst 0x00201129 //  3380 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
-      add x13, x14, #400
-      .inst 0x0020102d //  3361 ldy y1, [scratch+512*i1+912]         products.py:15 > few_columns.py:41
-      .inst 0x002011ca //  3388 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      movz x5, #0x1080
-      movk x5, #0x770, lsl #16
-      .inst 0x00201125 //  3381 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
-      add x7, x14, #416
-      movk x7, #0x300, lsl #48
-      .inst 0x00201007 //  3366 ldx x3, [scratch+512*i1+928]         products.py:15 > few_columns.py:42
-      movz x9, #0x1480
-      movk x9, #0x750, lsl #16
-      .inst 0x00201129 //  3386 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3368 ldy y3, [scratch+512*i1+944]         products.py:15 > few_columns.py:41
-      .inst 0x002011cc //  3392 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      movz x5, #0x1100
-      movk x5, #0x7b0, lsl #16
-      .inst 0x00201125 //  3387 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
-      add x7, x14, #448
-      movk x7, #0x500, lsl #48
-      .inst 0x00201007 //  3372 ldx x5, [scratch+512*i1+960]         products.py:15 > few_columns.py:42
-      movz x9, #0x1500
-      movk x9, #0x790, lsl #16
-      .inst 0x00201129 //  3396 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3373 ldy y5, [scratch+512*i1+976]         products.py:15 > few_columns.py:41
-      .inst 0x002011c6 //  3397 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      movz x5, #0x1180
-      movk x5, #0x7f0, lsl #16
-      .inst 0x00201125 //  3401 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
-      add x7, x14, #480
-      movk x7, #0x700, lsl #48
-      .inst 0x00201007 //  3375 ldx x7, [scratch+512*i1+992]         products.py:15 > few_columns.py:42
-      movz x9, #0x1580
-      movk x9, #0x7d0, lsl #16
-      .inst 0x00201129 //  3402 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
-      add x13, x7, #16
-      .inst 0x0020102d //  3377 ldy y7, [scratch+512*i1+1008]        products.py:15 > few_columns.py:41
-      .inst 0x002011c8 //  3403 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      add x15, x15, #64
-      add x14, x14, #512
-    subs x11, x11, #1
-    b.ne 4b
-    .inst 0x002011ca //  5572 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    .inst 0x002011cc //  5578 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    sub x11, x5, #3328, lsl #12
-    .inst 0x0020112b //  5588 extrv x[384] = z[0::2, 25]           products.py:15 > few_columns.py:44
-    movz x15, #0x1100
-    movk x15, #0x740, lsl #16
-    .inst 0x0020112f //  5589 extrv x[256] = z[0::2, 26]           products.py:15 > few_columns.py:44
-    movz x14, #0x1140
-    movk x14, #0x760, lsl #16
-    .inst 0x0020112e //  5590 extrv x[320] = z[0::2, 27]           products.py:15 > few_columns.py:44
-    movz x6, #0x15c0
-    movk x6, #0x780, lsl #16
-    .inst 0x00201126 //  5591 extrv y[448] = z[0::2, 28]           products.py:15 > few_columns.py:44
-    movz x5, #0x1540
-    movk x5, #0x7a0, lsl #16
-    .inst 0x00201125 //  5592 extrv y[320] = z[0::2, 29]           products.py:15 > few_columns.py:44
-    sub x7, x9, #256, lsl #12
-    .inst 0x00201127 //  5593 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:44
-    movz x9, #0x1500
-    movk x9, #0x7e0, lsl #16
-    .inst 0x00201129 //  5594 extrv y[256] = z[0::2, 31]           products.py:15 > few_columns.py:44
-    movz x13, #0x11c0
-    movk x13, #0x700, lsl #16
-    .inst 0x0020112d //  5595 extrv x[448] = z[0::2, 24]           products.py:15 > few_columns.py:44
-    movz x8, #0x326, lsl #16
-    movk x8, #0x5, lsl #32
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  5604 vecint z[50] += x[384] + 0           products.py:15 > few_columns.py:44
-    add x10, x8, #480, lsl #12
-    .inst 0x0020124a //  5605 vecint z[52] += x[256] + 0           products.py:15 > few_columns.py:44
-    add x12, x8, #1008, lsl #12
-    .inst 0x0020124c //  5606 vecint z[54] += x[320] + 0           products.py:15 > few_columns.py:44
-    movk x8, #0x1c0
-    movk x8, #0x380, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 //  5607 vecint z[56] += 0 + y[448]           products.py:15 > few_columns.py:44
-    add x11, x8, #3968
-    add x11, x11, #511, lsl #12
-    .inst 0x0020124b //  5608 vecint z[58] += 0 + y[320]           products.py:15 > few_columns.py:44
-    add x15, x8, #4032
-    add x15, x15, #1023, lsl #12
-    .inst 0x0020124f //  5609 vecint z[60] += 0 + y[384]           products.py:15 > few_columns.py:44
-    add x14, x8, #3904
-    add x14, x14, #1535, lsl #12
-    .inst 0x0020124e //  5610 vecint z[62] += 0 + y[256]           products.py:15 > few_columns.py:44
-    sub x6, x10, #976, lsl #12
-    .inst 0x00201246 //  5611 vecint z[48] += x[448] + 0           products.py:15 > few_columns.py:44
-    movz x7, #0x32c0
-    movk x7, #0x3200, lsl #48
-    add x5, x4, x7
-    movz x9, #0x30
-    msub x5, x16, x9, x5
-    .inst 0x002010a5 //  5614 stz z50, [scratch+48*i0+11744]       products.py:15 > few_columns.py:16
-    add x13, x5, #1344
-    movk x13, #0x3400, lsl #48
-    .inst 0x002010ad //  5615 stz z52, [scratch+48*i0+13088]       products.py:15 > few_columns.py:16
-    add x10, x5, #2688
-    movk x10, #0x3600, lsl #48
-    .inst 0x002010aa //  5616 stz z54, [scratch+48*i0+14432]       products.py:15 > few_columns.py:16
-    add x12, x5, #4032
-    movk x12, #0x3800, lsl #48
-    .inst 0x002010ac //  5617 stz z56, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
-    add x8, x10, #2688
-    movk x8, #0x3a00, lsl #48
-    .inst 0x002010a8 //  5618 stz z58, [scratch+48*i0+17120]       products.py:15 > few_columns.py:16
-    add x11, x10, #4032
-    movk x11, #0x3c00, lsl #48
-    .inst 0x002010ab //  5619 stz z60, [scratch+48*i0+18464]       products.py:15 > few_columns.py:16
-    add x15, x12, #4032
-    movk x15, #0x3e00, lsl #48
-    .inst 0x002010af //  5620 stz z62, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
-    sub x14, x5, #1344
-    movk x14, #0x3000, lsl #48
-    .inst 0x002010ae //  5621 stz z48, [scratch+48*i0+10400]       products.py:15 > few_columns.py:16
-  subs x16, x16, #1
-  b.ne 3b
-  add x16, x4, #706
-  add x16, x16, #4, lsl #12
-  movk x16, #0x1b00, lsl #48
-  .inst 0x00201090 // 66837 ldz z27, [scratch+17090]             products.py:15 > transposition.py:45
-  add x6, x4, #3526
-  add x6, x6, #2, lsl #12
-  movk x6, #0x3300, lsl #48
-  .inst 0x00201086 // 66838 ldz z51, [scratch+11718]             products.py:15 > transposition.py:45
-  add x7, x16, #2690
-  movk x7, #0x2f00, lsl #48
-  .inst 0x00201087 // 66847 ldz z47, [scratch+19780]             products.py:15 > transposition.py:45
-  add x9, x16, #2
-  movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 // 66848 ldz z43, [scratch+17092]             products.py:15 > transposition.py:45
-  add x5, x6, #4030
-  movk x5, #0x2900, lsl #48
-  .inst 0x00201085 // 66849 ldz z41, [scratch+15748]             products.py:15 > transposition.py:45
-  add x13, x16, #2692
-  movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d // 66850 ldz z63, [scratch+19782]             products.py:15 > transposition.py:45
-  add x10, x6, #2682
-  movk x10, #0x700, lsl #48
-  .inst 0x0020108a // 66851 ldz z7, [scratch+14400]              products.py:15 > transposition.py:45
-  add x12, x6, #4028
-  movk x12, #0x1900, lsl #48
-  .inst 0x0020108c // 66852 ldz z25, [scratch+15746]             products.py:15 > transposition.py:45
-  add x8, x6, #2684
-  movk x8, #0x1700, lsl #48
-  .inst 0x00201088 // 66853 ldz z23, [scratch+14402]             products.py:15 > transposition.py:45
-  sub x11, x6, #1344
-  movk x11, #0x3100, lsl #48
-  .inst 0x0020108b // 66854 ldz z49, [scratch+10374]             products.py:15 > transposition.py:45
-  add x15, x6, #2688
-  movk x15, #0x3700, lsl #48
-  .inst 0x0020108f // 66855 ldz z55, [scratch+14406]             products.py:15 > transposition.py:45
-  add x14, x16, #1344
-  movk x14, #0x1d00, lsl #48
-  .inst 0x0020108e // 66856 ldz z29, [scratch+18434]             products.py:15 > transposition.py:45
-  add x16, x6, #4026
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 // 66857 ldz z9, [scratch+15744]              products.py:15 > transposition.py:45
-  sub x6, x6, #1348
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 // 66858 ldz z17, [scratch+10370]             products.py:15 > transposition.py:45
-  sub x7, x5, #4032
-  movk x7, #0x2300, lsl #48
-  .inst 0x00201087 // 66859 ldz z35, [scratch+11716]             products.py:15 > transposition.py:45
-  sub x9, x5, #4036
-  movk x9, #0x300, lsl #48
-  .inst 0x00201089 // 66860 ldz z3, [scratch+11712]              products.py:15 > transposition.py:45
-  sub x5, x5, #2690
-  movk x5, #0x1500, lsl #48
-  .inst 0x00201085 // 66861 ldz z21, [scratch+13058]             products.py:15 > transposition.py:45
-  add x13, x12, #4032
-  movk x13, #0x1f00, lsl #48
-  .inst 0x0020108d // 66862 ldz z31, [scratch+19778]             products.py:15 > transposition.py:45
-  add x10, x12, #4030
-  movk x10, #0xf00, lsl #48
-  .inst 0x0020108a // 66863 ldz z15, [scratch+19776]             products.py:15 > transposition.py:45
-  sub x12, x6, #2
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c // 66864 ldz z1, [scratch+10368]              products.py:15 > transposition.py:45
-  add x8, x8, #2686
-  movk x8, #0xb00, lsl #48
-  .inst 0x00201088 // 66865 ldz z11, [scratch+17088]             products.py:15 > transposition.py:45
-  add x11, x6, #2686
-  movk x11, #0x500, lsl #48
-  .inst 0x0020108b // 66866 ldz z5, [scratch+13056]              products.py:15 > transposition.py:45
-  add x15, x6, #2692
-  movk x15, #0x3500, lsl #48
-  .inst 0x0020108f // 66867 ldz z53, [scratch+13062]             products.py:15 > transposition.py:45
-  add x14, x6, #1344
-  movk x14, #0x1300, lsl #48
-  .inst 0x0020108e // 66868 ldz z19, [scratch+11714]             products.py:15 > transposition.py:45
-  add x16, x16, #2688
-  movk x16, #0xd00, lsl #48
-  .inst 0x00201090 // 66869 ldz z13, [scratch+18432]             products.py:15 > transposition.py:45
-  add x6, x6, #4034
-  movk x6, #0x2700, lsl #48
-  .inst 0x00201086 // 66870 ldz z39, [scratch+14404]             products.py:15 > transposition.py:45
-  add x7, x6, #4032
-  movk x7, #0x2d00, lsl #48
-  .inst 0x00201087 // 66871 ldz z45, [scratch+18436]             products.py:15 > transposition.py:45
-  add x9, x5, #2
-  movk x9, #0x2500, lsl #48
-  .inst 0x00201089 // 66872 ldz z37, [scratch+13060]             products.py:15 > transposition.py:45
-  add x5, x5, #4036
-  movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 // 66873 ldz z59, [scratch+17094]             products.py:15 > transposition.py:45
-  sub x13, x6, #4032
-  movk x13, #0x2100, lsl #48
-  .inst 0x0020108d // 66874 ldz z33, [scratch+10372]             products.py:15 > transposition.py:45
-  add x10, x6, #1346
-  movk x10, #0x3900, lsl #48
-  .inst 0x0020108a // 66875 ldz z57, [scratch+15750]             products.py:15 > transposition.py:45
-  add x12, x6, #4034
-  movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c // 66876 ldz z61, [scratch+18438]             products.py:15 > transposition.py:45
-  movz x8, #0x1440
-  movk x8, #0x690, lsl #16
-  .inst 0x00201128 // 66877 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-  add x11, x3, #128
-  movk x11, #0x2000, lsl #48
-  .inst 0x0020108b // 66878 ldz z32, [e+128]                     products.py:15 > edges.py:40
-  movz x15, #0x1080
-  movk x15, #0x510, lsl #16
-  .inst 0x0020112f // 66879 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-  movz x14, #0x202, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e // 66895 vecint z[32] += x[128] + 0           products.py:15 > edges.py:40
-  movz x16, #0x1400
-  movk x16, #0x610, lsl #16
-  .inst 0x00201130 // 66880 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-  add x6, x3, #256
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 // 66881 ldz z18, [e+256]                     products.py:15 > edges.py:40
-  add x7, x3, #192
-  movk x7, #0x200, lsl #48
-  .inst 0x00201087 // 66882 ldz z2, [e+192]                      products.py:15 > edges.py:40
-  movz x9, #0x1480
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 // 66883 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-  movz x5, #0x1040
-  movk x5, #0x490, lsl #16
-  .inst 0x00201125 // 66884 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-  movz x13, #0x14c0
-  movk x13, #0x790, lsl #16
-  .inst 0x0020112d // 66885 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-  movz x10, #0x1000
-  movk x10, #0x410, lsl #16
-  .inst 0x0020112a // 66886 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-  movz x12, #0x10c0
-  movk x12, #0x590, lsl #16
-  .inst 0x0020112c // 66887 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-  add x8, x3, #320
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 // 66888 ldz z34, [e+320]                     products.py:15 > edges.py:40
-  movk x14, #0x23, lsl #16
-  .inst 0x0020124e // 66903 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
-  add x11, x3, #448
-  movk x11, #0x1400, lsl #48
-  .inst 0x0020108b // 66889 ldz z20, [e+448]                     products.py:15 > edges.py:40
-  add x15, x3, #64
-  movk x15, #0x1000, lsl #48
-  .inst 0x0020108f // 66890 ldz z16, [e+64]                      products.py:15 > edges.py:40
-  add x16, x14, #3552, lsl #12
-  .inst 0x00201250 // 66900 vecint z[16] += x[64] + 0            products.py:15 > edges.py:40
-  add x6, x0, #64
-  movk x6, #0x1000, lsl #48
-  .inst 0x002010a6 // 66910 stz z16, [out+64]                    products.py:15 > edges.py:43
-  movk x14, #0x120, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e // 66896 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
-  add x7, x3, #384
-  movk x7, #0x400, lsl #48
-  .inst 0x00201087 // 66891 ldz z4, [e+384]                      products.py:15 > edges.py:40
-  .inst 0x00201083 // 66892 ldz z0, [e]                          products.py:15 > edges.py:40
-  movk x16, #0x0, lsl #16
-  .inst 0x00201250 // 66902 vecint z[0] += x[0] + 0              products.py:15 > edges.py:40
-  .inst 0x002010a0 // 66912 stz z0, [out]                        products.py:15 > edges.py:43
-  add x9, x4, #2242
-  add x9, x9, #2, lsl #12
-  movk x9, #0x1100, lsl #48
-  add x5, x3, #512
-  add x13, x0, #512
-  sub x10, x14, #3968
-  sub x10, x10, #3583, lsl #12
-  movz x12, #0x1480
-  movk x12, #0x710, lsl #16
-  movz x8, #0x10c0
-  movk x8, #0x590, lsl #16
-  movz x11, #0x13
-  5: // for i0 < 19
-    .inst 0x00201089 // 66893 ldz z17, [scratch+64*i0+10434]       products.py:15 > transposition.py:45
-    add x15, x9, #2628
-    add x15, x15, #1, lsl #12
-    movk x15, #0x3b00, lsl #48
-    .inst 0x0020108f // 66894 ldz z59, [scratch+64*i0+17158]       products.py:15 > transposition.py:45
-    .inst 0x00201085 // 66917 ldz z0, [e+512*i0+512]               products.py:15 > edges.py:40
-    sub x6, x15, #1346
-    movk x6, #0x2900, lsl #48
-    .inst 0x00201086 // 66897 ldz z41, [scratch+64*i0+15812]       products.py:15 > transposition.py:45
-    add x14, x9, #1346
-    movk x14, #0x2300, lsl #48
-    .inst 0x0020108e // 66898 ldz z35, [scratch+64*i0+11780]       products.py:15 > transposition.py:45
-    add x7, x15, #1338
-    movk x7, #0xd00, lsl #48
-    .inst 0x00201087 // 66899 ldz z13, [scratch+64*i0+18496]       products.py:15 > transposition.py:45
-    add x16, x9, #2690
-    movk x16, #0x2500, lsl #48
-    .inst 0x00201090 // 66901 ldz z37, [scratch+64*i0+13124]       products.py:15 > transposition.py:45
-    add x15, x14, #4028
-    movk x15, #0x900, lsl #48
-    .inst 0x0020108f // 66904 ldz z9, [scratch+64*i0+15808]        products.py:15 > transposition.py:45
-    add x6, x15, #4034
-    movk x6, #0x1f00, lsl #48
-    .inst 0x00201086 // 66905 ldz z31, [scratch+64*i0+19842]       products.py:15 > transposition.py:45
-    add x14, x16, #4030
-    movk x14, #0x1b00, lsl #48
-    .inst 0x0020108e // 66906 ldz z27, [scratch+64*i0+17154]       products.py:15 > transposition.py:45
-    add x7, x9, #1348
-    movk x7, #0x3300, lsl #48
-    .inst 0x00201087 // 66907 ldz z51, [scratch+64*i0+11782]       products.py:15 > transposition.py:45
-    add x16, x14, #2690
-    movk x16, #0x2f00, lsl #48
-    .inst 0x00201090 // 66908 ldz z47, [scratch+64*i0+19844]       products.py:15 > transposition.py:45
-    add x15, x9, #2688
-    movk x15, #0x1500, lsl #48
-    .inst 0x0020108f // 66909 ldz z21, [scratch+64*i0+13122]       products.py:15 > transposition.py:45
-    add x6, x14, #1344
-    movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 // 66911 ldz z29, [scratch+64*i0+18498]       products.py:15 > transposition.py:45
-    add x14, x15, #4034
-    movk x14, #0x2b00, lsl #48
-    .inst 0x0020108e // 66913 ldz z43, [scratch+64*i0+17156]       products.py:15 > transposition.py:45
-    add x7, x14, #1346
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 // 66914 ldz z61, [scratch+64*i0+18502]       products.py:15 > transposition.py:45
-    add x16, x14, #1344
-    movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 // 66915 ldz z45, [scratch+64*i0+18500]       products.py:15 > transposition.py:45
-    add x15, x9, #4036
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f // 66916 ldz z55, [scratch+64*i0+14470]       products.py:15 > transposition.py:45
-    add x6, x9, #1344
-    movk x6, #0x1300, lsl #48
-    .inst 0x00201086 // 66918 ldz z19, [scratch+64*i0+11778]       products.py:15 > transposition.py:45
-    add x14, x14, #2684
-    movk x14, #0xf00, lsl #48
-    .inst 0x0020108e // 66919 ldz z15, [scratch+64*i0+19840]       products.py:15 > transposition.py:45
-    add x7, x9, #2
-    movk x7, #0x2100, lsl #48
-    .inst 0x00201087 // 66920 ldz z33, [scratch+64*i0+10436]       products.py:15 > transposition.py:45
-    add x16, x9, #4030
-    movk x16, #0x700, lsl #48
-    .inst 0x00201090 // 66921 ldz z7, [scratch+64*i0+14464]        products.py:15 > transposition.py:45
-    add x15, x6, #4036
-    movk x15, #0x3900, lsl #48
-    .inst 0x0020108f // 66922 ldz z57, [scratch+64*i0+15814]       products.py:15 > transposition.py:45
-    add x6, x9, #4032
-    movk x6, #0x1700, lsl #48
-    .inst 0x00201086 // 66923 ldz z23, [scratch+64*i0+14466]       products.py:15 > transposition.py:45
-    add x14, x9, #1342
-    movk x14, #0x300, lsl #48
-    .inst 0x0020108e // 66924 ldz z3, [scratch+64*i0+11776]        products.py:15 > transposition.py:45
-    add x7, x9, #2692
-    movk x7, #0x3500, lsl #48
-    .inst 0x00201087 // 66925 ldz z53, [scratch+64*i0+13126]       products.py:15 > transposition.py:45
-    .inst 0x0020124a // 66926 vecint z[4] += 0 + y[128]            products.py:15 > edges.py:40
-    add x16, x6, #1344
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 // 66927 ldz z25, [scratch+64*i0+15810]       products.py:15 > transposition.py:45
-    add x15, x9, #4034
-    movk x15, #0x2700, lsl #48
-    .inst 0x0020108f // 66928 ldz z39, [scratch+64*i0+14468]       products.py:15 > transposition.py:45
-    add x6, x5, #64
-    movk x6, #0x1000, lsl #48
-    .inst 0x00201086 // 66929 ldz z16, [e+512*i0+576]              products.py:15 > edges.py:40
-    add x14, x9, #4
-    movk x14, #0x3100, lsl #48
-    .inst 0x0020108e // 66930 ldz z49, [scratch+64*i0+10438]       products.py:15 > transposition.py:45
-    add x7, x7, #4026
-    movk x7, #0xb00, lsl #48
-    .inst 0x00201087 // 66931 ldz z11, [scratch+64*i0+17152]       products.py:15 > transposition.py:45
-    add x16, x9, #2686
-    movk x16, #0x500, lsl #48
-    .inst 0x00201090 // 66932 ldz z5, [scratch+64*i0+13120]        products.py:15 > transposition.py:45
-    add x15, x7, #2694
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f // 66933 ldz z63, [scratch+64*i0+19846]       products.py:15 > transposition.py:45
-    sub x6, x9, #2
-    movk x6, #0x100, lsl #48
-    .inst 0x00201086 // 66934 ldz z1, [scratch+64*i0+10432]        products.py:15 > transposition.py:45
-    .inst 0x0020112c // 66935 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    .inst 0x00201128 // 66936 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    movz x14, #0x1000
-    movk x14, #0x410, lsl #16
-    .inst 0x0020112e // 66937 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    add x7, x10, #64
-    movk x7, #0x140, lsl #16
-    .inst 0x00201247 // 66938 vecint z[20] += 0 + y[192]           products.py:15 > edges.py:40
-    movz x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 66953 vecint z[0] += x[0] + 0              products.py:15 > edges.py:40
-    movz x15, #0x1040
-    movk x15, #0x490, lsl #16
-    .inst 0x0020112f // 66939 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    movk x16, #0x101, lsl #16
-    .inst 0x00201250 // 66955 vecint z[16] += x[64] + 0            products.py:15 > edges.py:40
-    .inst 0x002010ad // 66963 stz z0, [out+512*i0+512]             products.py:15 > edges.py:43
-    sub x6, x10, #64
-    movk x6, #0x220, lsl #16
-    .inst 0x00201246 // 66940 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
-    sub x14, x13, #64
-    movk x14, #0x1400, lsl #48
-    .inst 0x002010ae // 66948 stz z20, [out+512*i0+448]            products.py:15 > edges.py:43
-    sub x15, x13, #192
-    movk x15, #0x2200, lsl #48
-    .inst 0x002010af // 66950 stz z34, [out+512*i0+320]            products.py:15 > edges.py:43
-    add x16, x5, #320
-    movk x16, #0x2200, lsl #48
-    .inst 0x00201090 // 66956 ldz z34, [e+512*i0+832]              products.py:15 > edges.py:40
-    add x14, x13, #64
-    movk x14, #0x1000, lsl #48
-    .inst 0x002010ae // 66965 stz z16, [out+512*i0+576]            products.py:15 > edges.py:43
-    sub x15, x13, #256
-    movk x15, #0x1200, lsl #48
-    .inst 0x002010af // 66941 stz z18, [out+512*i0+256]            products.py:15 > edges.py:43
-    add x16, x5, #256
-    movk x16, #0x1200, lsl #48
-    .inst 0x00201090 // 66946 ldz z18, [e+512*i0+768]              products.py:15 > edges.py:40
-    movz x14, #0x1400
-    movk x14, #0x610, lsl #16
-    .inst 0x0020112e // 66942 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    add x15, x5, #448
-    movk x15, #0x1400, lsl #48
-    .inst 0x0020108f // 66954 ldz z20, [e+512*i0+960]              products.py:15 > edges.py:40
-    movz x16, #0x1080
-    movk x16, #0x510, lsl #16
-    .inst 0x00201130 // 66943 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+    .inst 0x00201128 //  5518 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
     movz x14, #0x1440
-    movk x14, #0x690, lsl #16
-    .inst 0x0020112e // 66944 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020112e //  5519 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
+    movz x16, #0x1480
+    movk x16, #0x7d0, lsl #16
+    .inst 0x00201130 //  5520 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
     movz x15, #0x14c0
-    movk x15, #0x790, lsl #16
-    .inst 0x0020112f // 66945 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    sub x16, x13, #384
-    movk x16, #0x2000, lsl #48
-    .inst 0x002010b0 // 66947 stz z32, [out+512*i0+128]            products.py:15 > edges.py:43
-    sub x14, x13, #128
-    movk x14, #0x400, lsl #48
-    .inst 0x002010ae // 66949 stz z4, [out+512*i0+384]             products.py:15 > edges.py:43
-    add x15, x5, #128
-    movk x15, #0x2000, lsl #48
-    .inst 0x0020108f // 66952 ldz z32, [e+512*i0+640]              products.py:15 > edges.py:40
-    movz x16, #0x202, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x1, lsl #48
-    .inst 0x00201250 // 66959 vecint z[32] += x[128] + 0           products.py:15 > edges.py:40
-    sub x14, x13, #320
-    movk x14, #0x200, lsl #48
-    .inst 0x002010ae // 66951 stz z2, [out+512*i0+192]             products.py:15 > edges.py:43
-    add x15, x5, #192
-    movk x15, #0x200, lsl #48
-    .inst 0x0020108f // 66957 ldz z2, [e+512*i0+704]               products.py:15 > edges.py:40
-    movk x16, #0x23, lsl #16
-    .inst 0x00201250 // 66958 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
-    add x14, x10, #3968
-    add x14, x14, #3583, lsl #12
-    .inst 0x0020124e // 66960 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
-    add x15, x5, #384
-    movk x15, #0x400, lsl #48
-    .inst 0x0020108f // 66961 ldz z4, [e+512*i0+896]               products.py:15 > edges.py:40
-    add x9, x9, #64
-    add x5, x5, #512
-    add x13, x13, #512
-  subs x11, x11, #1
+    movk x15, #0x7f0, lsl #16
+    .inst 0x0020112f //  5521 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
+    movz x10, #0x10c0
+    movk x10, #0x710, lsl #16
+    .inst 0x0020112a //  5522 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
+    movz x6, #0x313, lsl #16
+    movk x6, #0x5, lsl #32
+    movk x6, #0x1, lsl #48
+    .inst 0x00201246 //  5538 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
+    add x11, x6, #464, lsl #12
+    .inst 0x0020124b //  5531 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
+    add x9, x6, #992, lsl #12
+    .inst 0x00201249 //  5532 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
+    add x7, x6, #1520, lsl #12
+    .inst 0x00201247 //  5533 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
+    movk x6, #0x390, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  5534 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
+    add x5, x6, #64
+    add x5, x5, #512, lsl #12
+    .inst 0x00201245 //  5535 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
+    add x12, x6, #128
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020124c //  5536 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
+    add x8, x6, #192
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201248 //  5537 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
+    movz x16, #0x2d80
+    movk x16, #0x3100, lsl #48
+    add x14, x4, x16
+    movz x15, #0x30
+    msub x14, x13, x15, x14
+    .inst 0x002010ae //  5548 stz z49, [scratch+48*i0+10400]       products.py:15 > few_columns.py:16
+    add x10, x14, #1344
+    movk x10, #0x3300, lsl #48
+    .inst 0x002010aa //  5541 stz z51, [scratch+48*i0+11744]       products.py:15 > few_columns.py:16
+    add x11, x14, #2688
+    movk x11, #0x3500, lsl #48
+    .inst 0x002010ab //  5542 stz z53, [scratch+48*i0+13088]       products.py:15 > few_columns.py:16
+    add x9, x14, #4032
+    movk x9, #0x3700, lsl #48
+    .inst 0x002010a9 //  5543 stz z55, [scratch+48*i0+14432]       products.py:15 > few_columns.py:16
+    add x7, x9, #1344
+    movk x7, #0x3900, lsl #48
+    .inst 0x002010a7 //  5544 stz z57, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
+    add x6, x9, #2688
+    movk x6, #0x3b00, lsl #48
+    .inst 0x002010a6 //  5545 stz z59, [scratch+48*i0+17120]       products.py:15 > few_columns.py:16
+    add x5, x9, #4032
+    movk x5, #0x3d00, lsl #48
+    .inst 0x002010a5 //  5546 stz z61, [scratch+48*i0+18464]       products.py:15 > few_columns.py:16
+    add x12, x5, #1344
+    movk x12, #0x3f00, lsl #48
+    .inst 0x002010ac //  5547 stz z63, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
+  subs x13, x13, #1
+  b.ne 3b
+  add x13, x4, #2176
+  add x13, x13, #2, lsl #12
+  .inst 0x0020108d // 66764 ldz z0, [scratch+10368]              products.py:15 > transposition.py:45
+  add x8, x13, #1344
+  movk x8, #0x200, lsl #48
+  .inst 0x00201088 // 66765 ldz z2, [scratch+11712]              products.py:15 > transposition.py:45
+  add x16, x13, #2688
+  movk x16, #0x400, lsl #48
+  .inst 0x00201090 // 66774 ldz z4, [scratch+13056]              products.py:15 > transposition.py:45
+  add x15, x13, #4032
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f // 66775 ldz z6, [scratch+14400]              products.py:15 > transposition.py:45
+  add x14, x8, #4032
+  movk x14, #0x800, lsl #48
+  .inst 0x0020108e // 66776 ldz z8, [scratch+15744]              products.py:15 > transposition.py:45
+  add x10, x15, #2688
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a // 66777 ldz z10, [scratch+17088]             products.py:15 > transposition.py:45
+  add x11, x15, #4032
+  movk x11, #0xc00, lsl #48
+  .inst 0x0020108b // 66778 ldz z12, [scratch+18432]             products.py:15 > transposition.py:45
+  add x9, x10, #2688
+  movk x9, #0xe00, lsl #48
+  .inst 0x00201089 // 66779 ldz z14, [scratch+19776]             products.py:15 > transposition.py:45
+  add x7, x13, #2
+  movk x7, #0x1000, lsl #48
+  .inst 0x00201087 // 66780 ldz z16, [scratch+10370]             products.py:15 > transposition.py:45
+  add x6, x13, #1346
+  movk x6, #0x1200, lsl #48
+  .inst 0x00201086 // 66781 ldz z18, [scratch+11714]             products.py:15 > transposition.py:45
+  add x5, x13, #2690
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 // 66782 ldz z20, [scratch+13058]             products.py:15 > transposition.py:45
+  add x12, x13, #4034
+  movk x12, #0x1600, lsl #48
+  .inst 0x0020108c // 66783 ldz z22, [scratch+14402]             products.py:15 > transposition.py:45
+  add x13, x5, #2688
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d // 66784 ldz z24, [scratch+15746]             products.py:15 > transposition.py:45
+  add x8, x5, #4032
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 // 66785 ldz z26, [scratch+17090]             products.py:15 > transposition.py:45
+  add x16, x12, #4032
+  movk x16, #0x1c00, lsl #48
+  .inst 0x00201090 // 66786 ldz z28, [scratch+18434]             products.py:15 > transposition.py:45
+  add x15, x8, #2688
+  movk x15, #0x1e00, lsl #48
+  .inst 0x0020108f // 66787 ldz z30, [scratch+19778]             products.py:15 > transposition.py:45
+  sub x14, x5, #2686
+  movk x14, #0x2000, lsl #48
+  .inst 0x0020108e // 66788 ldz z32, [scratch+10372]             products.py:15 > transposition.py:45
+  sub x10, x5, #1342
+  movk x10, #0x2200, lsl #48
+  .inst 0x0020108a // 66789 ldz z34, [scratch+11716]             products.py:15 > transposition.py:45
+  add x11, x5, #2
+  movk x11, #0x2400, lsl #48
+  .inst 0x0020108b // 66790 ldz z36, [scratch+13060]             products.py:15 > transposition.py:45
+  add x9, x5, #1346
+  movk x9, #0x2600, lsl #48
+  .inst 0x00201089 // 66791 ldz z38, [scratch+14404]             products.py:15 > transposition.py:45
+  add x7, x5, #2690
+  movk x7, #0x2800, lsl #48
+  .inst 0x00201087 // 66792 ldz z40, [scratch+15748]             products.py:15 > transposition.py:45
+  add x6, x5, #4034
+  movk x6, #0x2a00, lsl #48
+  .inst 0x00201086 // 66793 ldz z42, [scratch+17092]             products.py:15 > transposition.py:45
+  add x5, x12, #4034
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 // 66794 ldz z44, [scratch+18436]             products.py:15 > transposition.py:45
+  add x12, x5, #1344
+  movk x12, #0x2e00, lsl #48
+  .inst 0x0020108c // 66795 ldz z46, [scratch+19780]             products.py:15 > transposition.py:45
+  sub x13, x9, #4030
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d // 66796 ldz z48, [scratch+10374]             products.py:15 > transposition.py:45
+  sub x8, x7, #4030
+  movk x8, #0x3200, lsl #48
+  .inst 0x00201088 // 66797 ldz z50, [scratch+11718]             products.py:15 > transposition.py:45
+  sub x16, x6, #4030
+  movk x16, #0x3400, lsl #48
+  .inst 0x00201090 // 66798 ldz z52, [scratch+13062]             products.py:15 > transposition.py:45
+  sub x15, x5, #4030
+  movk x15, #0x3600, lsl #48
+  .inst 0x0020108f // 66799 ldz z54, [scratch+14406]             products.py:15 > transposition.py:45
+  sub x14, x5, #2686
+  movk x14, #0x3800, lsl #48
+  .inst 0x0020108e // 66800 ldz z56, [scratch+15750]             products.py:15 > transposition.py:45
+  sub x10, x5, #1342
+  movk x10, #0x3a00, lsl #48
+  .inst 0x0020108a // 66801 ldz z58, [scratch+17094]             products.py:15 > transposition.py:45
+  add x11, x5, #2
+  movk x11, #0x3c00, lsl #48
+  .inst 0x0020108b // 66802 ldz z60, [scratch+18438]             products.py:15 > transposition.py:45
+  add x9, x5, #1346
+  movk x9, #0x3e00, lsl #48
+  .inst 0x00201089 // 66803 ldz z62, [scratch+19782]             products.py:15 > transposition.py:45
+  movz x7, #0x1040
+  movk x7, #0x400, lsl #16
+  .inst 0x00201127 // 66804 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+  movz x6, #0x1000
+  movk x6, #0x480, lsl #16
+  .inst 0x00201126 // 66805 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  movz x5, #0x1480
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 // 66806 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  movz x12, #0x11c0
+  movk x12, #0x580, lsl #16
+  .inst 0x0020112c // 66807 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+  movz x13, #0x1440
+  movk x13, #0x600, lsl #16
+  .inst 0x0020112d // 66808 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+  movz x8, #0x1400
+  movk x8, #0x680, lsl #16
+  .inst 0x00201128 // 66809 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  movz x16, #0x1580
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 // 66810 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+  add x15, x3, #0
+  movk x15, #0x100, lsl #48
+  .inst 0x0020108f // 66811 ldz z1, [e]                          products.py:15 > edges.py:40
+  add x14, x3, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020108e // 66812 ldz z3, [e+64]                       products.py:15 > edges.py:40
+  add x10, x3, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020108a // 66813 ldz z5, [e+128]                      products.py:15 > edges.py:40
+  add x11, x3, #192
+  movk x11, #0x700, lsl #48
+  .inst 0x0020108b // 66814 ldz z7, [e+192]                      products.py:15 > edges.py:40
+  add x9, x3, #256
+  movk x9, #0x900, lsl #48
+  .inst 0x00201089 // 66815 ldz z9, [e+256]                      products.py:15 > edges.py:40
+  movz x7, #0x11, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 // 66820 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+  add x6, x7, #496, lsl #12
+  .inst 0x00201246 // 66821 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+  movk x7, #0x80
+  movk x7, #0x50, lsl #16
+  movk x7, #0x4, lsl #32
+  .inst 0x00201247 // 66822 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+  add x5, x6, #1136, lsl #12
+  .inst 0x00201245 // 66823 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+  add x12, x7, #4032
+  add x12, x12, #1023, lsl #12
+  .inst 0x0020124c // 66824 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+  add x13, x3, #320
+  movk x13, #0xb00, lsl #48
+  .inst 0x0020108d // 66816 ldz z11, [e+320]                     products.py:15 > edges.py:40
+  movk x6, #0xb0, lsl #16
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 // 66825 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+  add x8, x3, #384
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 // 66817 ldz z13, [e+384]                     products.py:15 > edges.py:40
+  add x16, x3, #448
+  movk x16, #0xf00, lsl #48
+  add x15, x0, #0
+  movk x15, #0x100, lsl #48
+  add x14, x4, #2240
+  add x14, x14, #2, lsl #12
+  add x10, x6, #384
+  add x10, x10, #512, lsl #12
+  movz x11, #0x1000
+  movk x11, #0x780, lsl #16
+  add x9, x5, #1936, lsl #12
+  movz x7, #0x13
+  5: // for i0 < 19
+    .inst 0x0020124a // 66826 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+    .inst 0x00201090 // 66818 ldz z15, [e+512*i0+448]              products.py:15 > edges.py:40
+    .inst 0x002010af // 66830 stz z1, [out+512*i0]                 products.py:15 > edges.py:43
+    add x5, x15, #64
+    movk x5, #0x300, lsl #48
+    .inst 0x002010a5 // 66831 stz z3, [out+512*i0+64]              products.py:15 > edges.py:43
+    .inst 0x0020112b // 66819 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    add x12, x15, #128
+    movk x12, #0x500, lsl #48
+    .inst 0x002010ac // 66832 stz z5, [out+512*i0+128]             products.py:15 > edges.py:43
+    add x13, x15, #192
+    movk x13, #0x700, lsl #48
+    .inst 0x002010ad // 66833 stz z7, [out+512*i0+192]             products.py:15 > edges.py:43
+    add x6, x15, #256
+    movk x6, #0x900, lsl #48
+    .inst 0x002010a6 // 66834 stz z9, [out+512*i0+256]             products.py:15 > edges.py:43
+    add x8, x15, #320
+    movk x8, #0xb00, lsl #48
+    .inst 0x002010a8 // 66835 stz z11, [out+512*i0+320]            products.py:15 > edges.py:43
+    .inst 0x0020108e // 66827 ldz z0, [scratch+64*i0+10432]        products.py:15 > transposition.py:45
+    add x5, x14, #1344
+    movk x5, #0x200, lsl #48
+    .inst 0x00201085 // 66828 ldz z2, [scratch+64*i0+11776]        products.py:15 > transposition.py:45
+    add x12, x14, #2688
+    movk x12, #0x400, lsl #48
+    .inst 0x0020108c // 66829 ldz z4, [scratch+64*i0+13120]        products.py:15 > transposition.py:45
+    add x13, x14, #4032
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d // 66836 ldz z6, [scratch+64*i0+14464]        products.py:15 > transposition.py:45
+    add x6, x5, #4032
+    movk x6, #0x800, lsl #48
+    .inst 0x00201086 // 66837 ldz z8, [scratch+64*i0+15808]        products.py:15 > transposition.py:45
+    add x8, x12, #4032
+    movk x8, #0xa00, lsl #48
+    .inst 0x00201088 // 66838 ldz z10, [scratch+64*i0+17152]       products.py:15 > transposition.py:45
+    add x5, x13, #4032
+    movk x5, #0xc00, lsl #48
+    .inst 0x00201085 // 66839 ldz z12, [scratch+64*i0+18496]       products.py:15 > transposition.py:45
+    add x12, x5, #1344
+    movk x12, #0xe00, lsl #48
+    .inst 0x0020108c // 66840 ldz z14, [scratch+64*i0+19840]       products.py:15 > transposition.py:45
+    add x13, x14, #2
+    movk x13, #0x1000, lsl #48
+    .inst 0x0020108d // 66841 ldz z16, [scratch+64*i0+10434]       products.py:15 > transposition.py:45
+    add x6, x14, #1346
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 // 66842 ldz z18, [scratch+64*i0+11778]       products.py:15 > transposition.py:45
+    add x8, x14, #2690
+    movk x8, #0x1400, lsl #48
+    .inst 0x00201088 // 66843 ldz z20, [scratch+64*i0+13122]       products.py:15 > transposition.py:45
+    add x5, x14, #4034
+    movk x5, #0x1600, lsl #48
+    .inst 0x00201085 // 66844 ldz z22, [scratch+64*i0+14466]       products.py:15 > transposition.py:45
+    add x12, x5, #1344
+    movk x12, #0x1800, lsl #48
+    .inst 0x0020108c // 66845 ldz z24, [scratch+64*i0+15810]       products.py:15 > transposition.py:45
+    add x13, x5, #2688
+    movk x13, #0x1a00, lsl #48
+    .inst 0x0020108d // 66846 ldz z26, [scratch+64*i0+17154]       products.py:15 > transposition.py:45
+    add x6, x5, #4032
+    movk x6, #0x1c00, lsl #48
+    .inst 0x00201086 // 66847 ldz z28, [scratch+64*i0+18498]       products.py:15 > transposition.py:45
+    add x8, x6, #1344
+    movk x8, #0x1e00, lsl #48
+    .inst 0x00201088 // 66848 ldz z30, [scratch+64*i0+19842]       products.py:15 > transposition.py:45
+    add x5, x14, #4
+    movk x5, #0x2000, lsl #48
+    .inst 0x00201085 // 66849 ldz z32, [scratch+64*i0+10436]       products.py:15 > transposition.py:45
+    add x12, x14, #1348
+    movk x12, #0x2200, lsl #48
+    .inst 0x0020108c // 66850 ldz z34, [scratch+64*i0+11780]       products.py:15 > transposition.py:45
+    add x13, x14, #2692
+    movk x13, #0x2400, lsl #48
+    .inst 0x0020108d // 66851 ldz z36, [scratch+64*i0+13124]       products.py:15 > transposition.py:45
+    .inst 0x00201249 // 66852 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+    add x6, x14, #4036
+    movk x6, #0x2600, lsl #48
+    .inst 0x00201086 // 66853 ldz z38, [scratch+64*i0+14468]       products.py:15 > transposition.py:45
+    add x8, x6, #1344
+    movk x8, #0x2800, lsl #48
+    .inst 0x00201088 // 66854 ldz z40, [scratch+64*i0+15812]       products.py:15 > transposition.py:45
+    add x5, x6, #2688
+    movk x5, #0x2a00, lsl #48
+    .inst 0x00201085 // 66855 ldz z42, [scratch+64*i0+17156]       products.py:15 > transposition.py:45
+    add x12, x6, #4032
+    movk x12, #0x2c00, lsl #48
+    .inst 0x0020108c // 66856 ldz z44, [scratch+64*i0+18500]       products.py:15 > transposition.py:45
+    add x13, x15, #384
+    movk x13, #0xd00, lsl #48
+    .inst 0x002010ad // 66857 stz z13, [out+512*i0+384]            products.py:15 > edges.py:43
+    add x6, x5, #2688
+    movk x6, #0x2e00, lsl #48
+    .inst 0x00201086 // 66858 ldz z46, [scratch+64*i0+19844]       products.py:15 > transposition.py:45
+    add x8, x14, #6
+    movk x8, #0x3000, lsl #48
+    .inst 0x00201088 // 66859 ldz z48, [scratch+64*i0+10438]       products.py:15 > transposition.py:45
+    add x5, x14, #1350
+    movk x5, #0x3200, lsl #48
+    .inst 0x00201085 // 66860 ldz z50, [scratch+64*i0+11782]       products.py:15 > transposition.py:45
+    add x12, x14, #2694
+    movk x12, #0x3400, lsl #48
+    .inst 0x0020108c // 66861 ldz z52, [scratch+64*i0+13126]       products.py:15 > transposition.py:45
+    add x13, x15, #448
+    movk x13, #0xf00, lsl #48
+    .inst 0x002010ad // 66862 stz z15, [out+512*i0+448]            products.py:15 > edges.py:43
+    add x6, x14, #4038
+    movk x6, #0x3600, lsl #48
+    .inst 0x00201086 // 66863 ldz z54, [scratch+64*i0+14470]       products.py:15 > transposition.py:45
+    add x8, x5, #4032
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 // 66864 ldz z56, [scratch+64*i0+15814]       products.py:15 > transposition.py:45
+    add x5, x6, #2688
+    movk x5, #0x3a00, lsl #48
+    .inst 0x00201085 // 66865 ldz z58, [scratch+64*i0+17158]       products.py:15 > transposition.py:45
+    add x12, x6, #4032
+    movk x12, #0x3c00, lsl #48
+    .inst 0x0020108c // 66866 ldz z60, [scratch+64*i0+18502]       products.py:15 > transposition.py:45
+    add x13, x5, #2688
+    movk x13, #0x3e00, lsl #48
+    .inst 0x0020108d // 66867 ldz z62, [scratch+64*i0+19846]       products.py:15 > transposition.py:45
+    movz x6, #0x1040
+    movk x6, #0x400, lsl #16
+    .inst 0x00201126 // 66868 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+    movz x8, #0x1000
+    movk x8, #0x480, lsl #16
+    .inst 0x00201128 // 66869 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    movz x5, #0x1480
+    movk x5, #0x500, lsl #16
+    .inst 0x00201125 // 66870 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    movz x12, #0x11c0
+    movk x12, #0x580, lsl #16
+    .inst 0x0020112c // 66871 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+    movz x13, #0x1440
+    movk x13, #0x600, lsl #16
+    .inst 0x0020112d // 66872 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+    movz x6, #0x1400
+    movk x6, #0x680, lsl #16
+    .inst 0x00201126 // 66873 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    movz x8, #0x1580
+    movk x8, #0x700, lsl #16
+    .inst 0x00201128 // 66874 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+    add x5, x16, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201085 // 66875 ldz z1, [e+512*i0+512]               products.py:15 > edges.py:40
+    add x12, x16, #128
+    movk x12, #0x300, lsl #48
+    .inst 0x0020108c // 66876 ldz z3, [e+512*i0+576]               products.py:15 > edges.py:40
+    add x13, x16, #192
+    movk x13, #0x500, lsl #48
+    .inst 0x0020108d // 66877 ldz z5, [e+512*i0+640]               products.py:15 > edges.py:40
+    add x6, x16, #256
+    movk x6, #0x700, lsl #48
+    .inst 0x00201086 // 66878 ldz z7, [e+512*i0+704]               products.py:15 > edges.py:40
+    add x8, x16, #320
+    movk x8, #0x900, lsl #48
+    .inst 0x00201088 // 66879 ldz z9, [e+512*i0+768]               products.py:15 > edges.py:40
+    sub x5, x9, #3568, lsl #12
+    .inst 0x00201245 // 66884 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+    sub x12, x9, #3072, lsl #12
+    .inst 0x0020124c // 66885 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+    sub x13, x10, #256
+    sub x13, x13, #2048, lsl #12
+    .inst 0x0020124d // 66886 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+    sub x6, x9, #1936, lsl #12
+    .inst 0x00201246 // 66887 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+    sub x8, x10, #320
+    sub x8, x8, #1024, lsl #12
+    .inst 0x00201248 // 66888 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+    add x5, x16, #384
+    movk x5, #0xb00, lsl #48
+    .inst 0x00201085 // 66880 ldz z11, [e+512*i0+832]              products.py:15 > edges.py:40
+    sub x12, x9, #1024, lsl #12
+    movk x12, #0x4, lsl #32
+    .inst 0x0020124c // 66889 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+    add x13, x16, #448
+    movk x13, #0xd00, lsl #48
+    .inst 0x0020108d // 66881 ldz z13, [e+512*i0+896]              products.py:15 > edges.py:40
+    add x16, x16, #512
+    add x15, x15, #512
+    add x14, x14, #64
+  subs x7, x7, #1
   b.ne 5b
-  .inst 0x00201246 // 68114 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
-  add x11, x0, #1664
-  add x11, x11, #2, lsl #12
-  movk x11, #0x2000, lsl #48
-  .inst 0x002010ab // 68121 stz z32, [out+9856]                  products.py:15 > edges.py:43
-  .inst 0x0020124a // 68116 vecint z[4] += 0 + y[128]            products.py:15 > edges.py:40
-  add x9, x11, #64
-  movk x9, #0x200, lsl #48
-  .inst 0x002010a9 // 68120 stz z2, [out+9920]                   products.py:15 > edges.py:43
-  .inst 0x00201247 // 68118 vecint z[20] += 0 + y[192]           products.py:15 > edges.py:40
-  add x5, x11, #128
-  movk x5, #0x1200, lsl #48
-  .inst 0x002010a5 // 68122 stz z18, [out+9984]                  products.py:15 > edges.py:43
-  add x12, x11, #192
-  movk x12, #0x2200, lsl #48
-  .inst 0x002010ac // 68124 stz z34, [out+10048]                 products.py:15 > edges.py:43
-  add x8, x11, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x002010a8 // 68126 stz z4, [out+10112]                  products.py:15 > edges.py:43
-  add x13, x11, #320
-  movk x13, #0x1400, lsl #48
-  .inst 0x002010ad // 68128 stz z20, [out+10176]                 products.py:15 > edges.py:43
+  .inst 0x0020124a // 68042 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+  add x7, x3, #1984
+  add x7, x7, #2, lsl #12
+  movk x7, #0xf00, lsl #48
+  .inst 0x00201087 // 68034 ldz z15, [e+10176]                   products.py:15 > edges.py:40
+  add x16, x0, #1536
+  add x16, x16, #2, lsl #12
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 // 68046 stz z1, [out+9728]                   products.py:15 > edges.py:43
+  add x15, x16, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x002010af // 68047 stz z3, [out+9792]                   products.py:15 > edges.py:43
+  .inst 0x0020112b // 68035 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  add x14, x16, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x002010ae // 68048 stz z5, [out+9856]                   products.py:15 > edges.py:43
+  add x6, x16, #192
+  movk x6, #0x700, lsl #48
+  .inst 0x002010a6 // 68049 stz z7, [out+9920]                   products.py:15 > edges.py:43
+  add x8, x16, #256
+  movk x8, #0x900, lsl #48
+  .inst 0x002010a8 // 68050 stz z9, [out+9984]                   products.py:15 > edges.py:43
+  add x5, x16, #320
+  movk x5, #0xb00, lsl #48
+  .inst 0x002010a5 // 68051 stz z11, [out+10048]                 products.py:15 > edges.py:43
+  .inst 0x00201249 // 68052 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+  add x12, x16, #384
+  movk x12, #0xd00, lsl #48
+  .inst 0x002010ac // 68053 stz z13, [out+10112]                 products.py:15 > edges.py:43
+  add x13, x16, #448
+  movk x13, #0xf00, lsl #48
+  .inst 0x002010ad // 68062 stz z15, [out+10176]                 products.py:15 > edges.py:43
   cbz x17, 1f
   nop
   nop

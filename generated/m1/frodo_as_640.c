@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 67476; 68119 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 67476; 68043 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,1830 +50,2079 @@ __attribute__((noinline)) static void amx_frodo_as_640_m1_body(uint64_t x0, uint
   amxgen_emulate_valid_on = AMX_FRODO_AS_640_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x2); //     4 ldz z0, [s_t]                        products.py:15 > transposition.py:45
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     6 ldz z2, [s_t+1280]                   products.py:15 > transposition.py:45
+  ADD(x5, x2, 1282);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //     0 ldz z18, [s_t+1282]                  products.py:15 > transposition.py:45
   ADD(x6, x2, 2560);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //    12 ldz z4, [s_t+2560]                   products.py:15 > transposition.py:45
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     0 ldz z6, [s_t+3840]                   products.py:15 > transposition.py:45
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     8 ldz z8, [s_t+5120]                   products.py:15 > transposition.py:45
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //    10 ldz z10, [s_t+6400]                  products.py:15 > transposition.py:45
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //    11 ldz z12, [s_t+7680]                  products.py:15 > transposition.py:45
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //    13 ldz z14, [s_t+8960]                  products.py:15 > transposition.py:45
-  ADD(x12, x2, 2);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    14 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
-  ADD(x13, x2, 1282);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    15 ldz z18, [s_t+1282]                  products.py:15 > transposition.py:45
-  ADD(x14, x2, 2562);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    16 ldz z20, [s_t+2562]                  products.py:15 > transposition.py:45
-  ADD(x15, x2, 3842);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    17 ldz z22, [s_t+3842]                  products.py:15 > transposition.py:45
-  ADD(x16, x5, 3842);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    18 ldz z24, [s_t+5122]                  products.py:15 > transposition.py:45
-  ADD(x5, x6, 3842);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    19 ldz z26, [s_t+6402]                  products.py:15 > transposition.py:45
-  ADD(x6, x7, 3842);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    20 ldz z28, [s_t+7682]                  products.py:15 > transposition.py:45
+  MOVK(x6, 0x4400, 48);
+  AMX(4, x6); //    11 ldz z4,z5, [s_t+2560]                products.py:15 > transposition.py:45
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x4000, 48);
+  AMX(4, x7); //    13 ldz z0,z1, [s_t]                     products.py:15 > transposition.py:45
+  ADD(x8, x2, 6);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //     1 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
+  ADD(x9, x2, 3590);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x3c00, 48);
+  AMX(4, x9); //     2 ldz z60, [s_t+7686]                  products.py:15 > transposition.py:45
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x4200, 48);
+  AMX(4, x10); //    15 ldz z2,z3, [s_t+1280]                products.py:15 > transposition.py:45
+  ADD(x11, x5, 3838);
+  MOVK(x11, 0x4800, 48);
+  AMX(4, x11); //    17 ldz z8,z9, [s_t+5120]                products.py:15 > transposition.py:45
+  ADD(x12, x6, 3840);
+  MOVK(x12, 0x4a00, 48);
+  AMX(4, x12); //    20 ldz z10,z11, [s_t+6400]              products.py:15 > transposition.py:45
+  ADD(x13, x9, -6);
+  MOVK(x13, 0x4c00, 48);
+  AMX(4, x13); //    22 ldz z12,z13, [s_t+7680]              products.py:15 > transposition.py:45
+  ADD(x14, x9, 1274);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //    24 ldz z14, [s_t+8960]                  products.py:15 > transposition.py:45
+  ADD(x15, x2, 2);
+  MOVK(x15, 0x1000, 48);
+  AMX(4, x15); //    25 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
+  ADD(x16, x2, 2562);
+  MOVK(x16, 0x1400, 48);
+  AMX(4, x16); //    26 ldz z20, [s_t+2562]                  products.py:15 > transposition.py:45
+  ADD(x5, x2, 3842);
+  MOVK(x5, 0x1600, 48);
+  AMX(4, x5); //    27 ldz z22, [s_t+3842]                  products.py:15 > transposition.py:45
+  ADD(x6, x2, 3840);
+  MOVK(x6, 0x4600, 48);
+  AMX(4, x6); //    28 ldz z6,z7, [s_t+3840]                products.py:15 > transposition.py:45
   ADD(x7, x5, 2560);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    21 ldz z30, [s_t+8962]                  products.py:15 > transposition.py:45
-  ADD(x8, x2, 4);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    22 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
-  ADD(x9, x2, 1284);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    23 ldz z34, [s_t+1284]                  products.py:15 > transposition.py:45
-  ADD(x10, x2, 2564);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    24 ldz z36, [s_t+2564]                  products.py:15 > transposition.py:45
-  ADD(x11, x2, 3844);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    25 ldz z38, [s_t+3844]                  products.py:15 > transposition.py:45
-  ADD(x12, x9, 3840);
+  MOVK(x7, 0x1a00, 48);
+  AMX(4, x7); //    30 ldz z26, [s_t+6402]                  products.py:15 > transposition.py:45
+  ADD(x8, x5, 3840);
+  MOVK(x8, 0x1c00, 48);
+  AMX(4, x8); //    31 ldz z28, [s_t+7682]                  products.py:15 > transposition.py:45
+  ADD(x9, x9, 1276);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); //    32 ldz z30, [s_t+8962]                  products.py:15 > transposition.py:45
+  ADD(x10, x2, 3846);
+  MOVK(x10, 0x3600, 48);
+  AMX(4, x10); //    33 ldz z54, [s_t+3846]                  products.py:15 > transposition.py:45
+  ADD(x11, x2, 2564);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); //    34 ldz z36, [s_t+2564]                  products.py:15 > transposition.py:45
+  ADD(x12, x5, 1282);
   MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    26 ldz z40, [s_t+5124]                  products.py:15 > transposition.py:45
-  ADD(x13, x10, 3840);
+  AMX(4, x12); //    35 ldz z40, [s_t+5124]                  products.py:15 > transposition.py:45
+  ADD(x13, x5, 2562);
   MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    27 ldz z42, [s_t+6404]                  products.py:15 > transposition.py:45
-  ADD(x14, x11, 3840);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    28 ldz z44, [s_t+7684]                  products.py:15 > transposition.py:45
-  ADD(x15, x5, 2562);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    29 ldz z46, [s_t+8964]                  products.py:15 > transposition.py:45
-  ADD(x16, x2, 6);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    30 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
-  ADD(x5, x2, 1286);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    31 ldz z50, [s_t+1286]                  products.py:15 > transposition.py:45
+  AMX(4, x13); //    36 ldz z42, [s_t+6404]                  products.py:15 > transposition.py:45
+  ADD(x14, x2, 4);
+  MOVK(x14, 0x2000, 48);
+  AMX(4, x14); //    37 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
+  ADD(x15, x2, 1284);
+  MOVK(x15, 0x2200, 48);
+  AMX(4, x15); //    38 ldz z34, [s_t+1284]                  products.py:15 > transposition.py:45
+  ADD(x16, x5, 3842);
+  MOVK(x16, 0x2c00, 48);
+  AMX(4, x16); //    39 ldz z44, [s_t+7684]                  products.py:15 > transposition.py:45
+  ADD(x5, x7, 2562);
+  MOVK(x5, 0x2e00, 48);
+  AMX(4, x5); //    40 ldz z46, [s_t+8964]                  products.py:15 > transposition.py:45
   ADD(x6, x2, 2566);
   MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    32 ldz z52, [s_t+2566]                  products.py:15 > transposition.py:45
-  ADD(x7, x2, 3846);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    33 ldz z54, [s_t+3846]                  products.py:15 > transposition.py:45
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    34 ldz z56, [s_t+5126]                  products.py:15 > transposition.py:45
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    35 ldz z58, [s_t+6406]                  products.py:15 > transposition.py:45
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    36 ldz z60, [s_t+7686]                  products.py:15 > transposition.py:45
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    37 ldz z62, [s_t+8966]                  products.py:15 > transposition.py:45
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    38 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(9, x13); //    39 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //    40 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //    41 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+  AMX(4, x6); //    41 ldz z52, [s_t+2566]                  products.py:15 > transposition.py:45
+  ADD(x7, x6, 2560);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //    42 ldz z56, [s_t+5126]                  products.py:15 > transposition.py:45
+  ADD(x8, x6, 3840);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //    43 ldz z58, [s_t+6406]                  products.py:15 > transposition.py:45
+  ADD(x9, x7, 3840);
+  MOVK(x9, 0x3e00, 48);
+  AMX(4, x9); //    44 ldz z62, [s_t+8966]                  products.py:15 > transposition.py:45
+  ADD(x10, x2, 3844);
+  MOVK(x10, 0x2600, 48);
+  AMX(4, x10); //    45 ldz z38, [s_t+3844]                  products.py:15 > transposition.py:45
+  ADD(x11, x6, 2556);
+  MOVK(x11, 0x1800, 48);
+  AMX(4, x11); //    46 ldz z24, [s_t+5122]                  products.py:15 > transposition.py:45
+  ADD(x12, x2, 1346);
+  MOVK(x12, 0x1300, 48);
+  AMX(4, x12); //    47 ldz z19, [s_t+1346]                  products.py:15 > transposition.py:45
+  ADD(x13, x7, 3898);
+  MOVK(x13, 0xf00, 48);
+  AMX(4, x13); //    48 ldz z15, [s_t+9024]                  products.py:15 > transposition.py:45
+  ADD(x14, x2, 66);
+  MOVK(x14, 0x1100, 48);
+  AMX(4, x14); //    49 ldz z17, [s_t+66]                    products.py:15 > transposition.py:45
+  ADD(x15, x2, 1286);
+  MOVK(x15, 0x3200, 48);
+  AMX(4, x15); //    50 ldz z50, [s_t+1286]                  products.py:15 > transposition.py:45
   MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //    51 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+  ADD(x5, x4, 128);
+  AMX(3, x5); //    67 sty y0, [scratch+128]                products.py:15 > edges.py:43
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x400, 16);
+  AMX(9, x6); //    52 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  AMX(2, x4); //    68 stx x0, [scratch]                    products.py:15 > edges.py:43
+  ADD(x7, x6, 8388608);
+  AMX(9, x7); //    53 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  ADD(x8, x4, 64);
+  AMX(2, x8); //    69 stx x0, [scratch+64]                 products.py:15 > edges.py:43
+  MOVK(x6, 0x580, 16);
+  AMX(9, x6); //    54 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+  ADD(x9, x4, 192);
+  AMX(2, x9); //    70 stx x0, [scratch+192]                products.py:15 > edges.py:43
   MOVK(x16, 0x600, 16);
-  AMX(9, x16); //    42 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x680, 16);
-  AMX(9, x5); //    43 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x700, 16);
-  AMX(9, x6); //    44 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x780, 16);
-  AMX(9, x7); //    45 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
-  ADD(x8, x2, 64);
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x4000, 48);
+  AMX(9, x16); //    55 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+  ADD(x10, x4, 256);
+  AMX(3, x10); //    71 sty y0, [scratch+256]                products.py:15 > edges.py:43
+  ADD(x11, x16, 8388608);
+  AMX(9, x11); //    56 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  ADD(x12, x4, 320);
+  AMX(3, x12); //    72 sty y0, [scratch+320]                products.py:15 > edges.py:43
+  ADD(x13, x4, 384);
+  ADD(x14, x2, 2626);
+  MOVK(x14, 0x1500, 48);
+  MOVK(x16, 0x700, 16);
+  MOVK(x6, 0x780, 16);
+  ADD(x15, x7, -7340032);
+  ADD(x5, x7, 1048576);
+  MOVZ(x7, 0x9, 0);
+  do { // for i0 < 9
+    AMX(9, x16); //    57 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+    AMX(3, x13); //    73 sty y0, [scratch+1024*i0+384]        products.py:15 > edges.py:43
+    AMX(4, x14); //    58 ldz z21, [s_t+128*i0+2626]           products.py:15 > transposition.py:45
+    ADD(x8, x14, 1280);
+    MOVK(x8, 0x1700, 48);
+    AMX(4, x8); //    59 ldz z23, [s_t+128*i0+3906]           products.py:15 > transposition.py:45
+    AMX(9, x6); //    60 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    ADD(x9, x13, 64);
+    AMX(2, x9); //    76 stx x0, [scratch+1024*i0+448]        products.py:15 > edges.py:43
+    ADD(x10, x14, 2560);
+    MOVK(x10, 0x1900, 48);
+    AMX(4, x10); //    61 ldz z25, [s_t+128*i0+5186]           products.py:15 > transposition.py:45
+    ADD(x11, x14, 3840);
+    MOVK(x11, 0x1b00, 48);
+    AMX(4, x11); //    62 ldz z27, [s_t+128*i0+6466]           products.py:15 > transposition.py:45
+    ADD(x12, x8, 3840);
+    MOVK(x12, 0x1d00, 48);
+    AMX(4, x12); //    63 ldz z29, [s_t+128*i0+7746]           products.py:15 > transposition.py:45
+    ADD(x8, x10, 3840);
+    MOVK(x8, 0x1f00, 48);
+    AMX(4, x8); //    64 ldz z31, [s_t+128*i0+9026]           products.py:15 > transposition.py:45
+    ADD(x9, x14, -2558);
+    MOVK(x9, 0x2100, 48);
+    AMX(4, x9); //    65 ldz z33, [s_t+128*i0+68]             products.py:15 > transposition.py:45
+    ADD(x10, x14, -1278);
+    MOVK(x10, 0x2300, 48);
+    AMX(4, x10); //    66 ldz z35, [s_t+128*i0+1348]           products.py:15 > transposition.py:45
+    ADD(x11, x14, 2);
+    MOVK(x11, 0x2500, 48);
+    AMX(4, x11); //    67 ldz z37, [s_t+128*i0+2628]           products.py:15 > transposition.py:45
+    ADD(x12, x14, 1282);
+    MOVK(x12, 0x2700, 48);
+    AMX(4, x12); //    68 ldz z39, [s_t+128*i0+3908]           products.py:15 > transposition.py:45
+    ADD(x8, x14, 2562);
+    MOVK(x8, 0x2900, 48);
+    AMX(4, x8); //    69 ldz z41, [s_t+128*i0+5188]           products.py:15 > transposition.py:45
+    ADD(x9, x14, 3842);
+    MOVK(x9, 0x2b00, 48);
+    AMX(4, x9); //    70 ldz z43, [s_t+128*i0+6468]           products.py:15 > transposition.py:45
+    ADD(x10, x8, 2560);
+    MOVK(x10, 0x2d00, 48);
+    AMX(4, x10); //    71 ldz z45, [s_t+128*i0+7748]           products.py:15 > transposition.py:45
+    ADD(x11, x8, 3840);
+    MOVK(x11, 0x2f00, 48);
+    AMX(4, x11); //    72 ldz z47, [s_t+128*i0+9028]           products.py:15 > transposition.py:45
+    ADD(x12, x14, -2556);
+    MOVK(x12, 0x3100, 48);
+    AMX(4, x12); //    73 ldz z49, [s_t+128*i0+70]             products.py:15 > transposition.py:45
+    ADD(x8, x14, -1276);
+    MOVK(x8, 0x3300, 48);
+    AMX(4, x8); //    74 ldz z51, [s_t+128*i0+1350]           products.py:15 > transposition.py:45
+    ADD(x9, x14, 4);
+    MOVK(x9, 0x3500, 48);
+    AMX(4, x9); //    75 ldz z53, [s_t+128*i0+2630]           products.py:15 > transposition.py:45
+    ADD(x10, x14, 1284);
+    MOVK(x10, 0x3700, 48);
+    AMX(4, x10); //    76 ldz z55, [s_t+128*i0+3910]           products.py:15 > transposition.py:45
+    ADD(x11, x14, 2564);
+    MOVK(x11, 0x3900, 48);
+    AMX(4, x11); //    77 ldz z57, [s_t+128*i0+5190]           products.py:15 > transposition.py:45
+    ADD(x12, x14, 3844);
+    MOVK(x12, 0x3b00, 48);
+    AMX(4, x12); //    78 ldz z59, [s_t+128*i0+6470]           products.py:15 > transposition.py:45
+    ADD(x8, x10, 3840);
+    MOVK(x8, 0x3d00, 48);
+    AMX(4, x8); //    79 ldz z61, [s_t+128*i0+7750]           products.py:15 > transposition.py:45
+    ADD(x9, x11, 3840);
+    MOVK(x9, 0x3f00, 48);
+    AMX(4, x9); //    80 ldz z63, [s_t+128*i0+9030]           products.py:15 > transposition.py:45
+    AMX(9, x15); //    81 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+    ADD(x10, x13, 128);
+    AMX(2, x10); //    97 stx x0, [scratch+1024*i0+512]        products.py:15 > edges.py:43
+    ADD(x11, x14, -2498);
+    MOVK(x11, 0x0, 48);
+    AMX(4, x11); //    82 ldz z0, [s_t+128*i0+128]             products.py:15 > transposition.py:45
+    ADD(x12, x14, -1218);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); //    83 ldz z2, [s_t+128*i0+1408]            products.py:15 > transposition.py:45
+    AMX(9, x5); //    84 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+    ADD(x8, x13, 192);
+    AMX(2, x8); //   100 stx x0, [scratch+1024*i0+576]        products.py:15 > edges.py:43
+    ADD(x9, x14, 62);
+    MOVK(x9, 0x400, 48);
+    AMX(4, x9); //    85 ldz z4, [s_t+128*i0+2688]            products.py:15 > transposition.py:45
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x510, 16);
+    AMX(9, x10); //    86 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+    ADD(x11, x13, 256);
+    AMX(3, x11); //   102 sty y0, [scratch+1024*i0+640]        products.py:15 > edges.py:43
+    ADD(x12, x14, 1342);
+    MOVK(x12, 0x600, 48);
+    AMX(4, x12); //    87 ldz z6, [s_t+128*i0+3968]            products.py:15 > transposition.py:45
+    ADD(x8, x14, 2622);
+    MOVK(x8, 0x800, 48);
+    AMX(4, x8); //    88 ldz z8, [s_t+128*i0+5248]            products.py:15 > transposition.py:45
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x590, 16);
+    AMX(9, x9); //    89 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+    ADD(x10, x13, 320);
+    AMX(2, x10); //   105 stx x0, [scratch+1024*i0+704]        products.py:15 > edges.py:43
+    ADD(x11, x14, 3902);
+    MOVK(x11, 0xa00, 48);
+    AMX(4, x11); //    90 ldz z10, [s_t+128*i0+6528]           products.py:15 > transposition.py:45
+    ADD(x12, x8, 2560);
+    MOVK(x12, 0xc00, 48);
+    AMX(4, x12); //    91 ldz z12, [s_t+128*i0+7808]           products.py:15 > transposition.py:45
+    ADD(x8, x16, -15728640);
+    AMX(9, x8); //    92 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    ADD(x9, x13, 384);
+    AMX(3, x9); //   108 sty y0, [scratch+1024*i0+768]        products.py:15 > edges.py:43
+    ADD(x10, x11, 2560);
+    MOVK(x10, 0xe00, 48);
+    AMX(4, x10); //    93 ldz z14, [s_t+128*i0+9088]           products.py:15 > transposition.py:45
+    ADD(x11, x16, -7340032);
+    AMX(9, x11); //    94 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+    ADD(x12, x13, 448);
+    AMX(3, x12); //   110 sty y0, [scratch+1024*i0+832]        products.py:15 > edges.py:43
+    ADD(x8, x14, -2496);
+    MOVK(x8, 0x1000, 48);
+    AMX(4, x8); //    95 ldz z16, [s_t+128*i0+130]            products.py:15 > transposition.py:45
+    ADD(x9, x14, -1216);
+    MOVK(x9, 0x1200, 48);
+    AMX(4, x9); //    96 ldz z18, [s_t+128*i0+1410]           products.py:15 > transposition.py:45
+    ADD(x10, x16, 1048576);
+    AMX(9, x10); //    97 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+    ADD(x11, x13, 512);
+    AMX(3, x11); //   113 sty y0, [scratch+1024*i0+896]        products.py:15 > edges.py:43
+    ADD(x12, x14, 64);
+    MOVK(x12, 0x1400, 48);
+    AMX(4, x12); //    98 ldz z20, [s_t+128*i0+2690]           products.py:15 > transposition.py:45
+    ADD(x8, x14, 1344);
+    MOVK(x8, 0x1600, 48);
+    AMX(4, x8); //    99 ldz z22, [s_t+128*i0+3970]           products.py:15 > transposition.py:45
+    ADD(x9, x6, 1048576);
+    AMX(9, x9); //   100 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+    ADD(x10, x13, 576);
+    AMX(2, x10); //   116 stx x0, [scratch+1024*i0+960]        products.py:15 > edges.py:43
+    ADD(x11, x14, 2624);
+    MOVK(x11, 0x1800, 48);
+    AMX(4, x11); //   101 ldz z24, [s_t+128*i0+5250]           products.py:15 > transposition.py:45
+    ADD(x12, x14, 3904);
+    MOVK(x12, 0x1a00, 48);
+    AMX(4, x12); //   102 ldz z26, [s_t+128*i0+6530]           products.py:15 > transposition.py:45
+    ADD(x8, x8, 3840);
+    MOVK(x8, 0x1c00, 48);
+    AMX(4, x8); //   103 ldz z28, [s_t+128*i0+7810]           products.py:15 > transposition.py:45
+    ADD(x9, x11, 3840);
+    MOVK(x9, 0x1e00, 48);
+    AMX(4, x9); //   104 ldz z30, [s_t+128*i0+9090]           products.py:15 > transposition.py:45
+    ADD(x10, x14, -2494);
+    MOVK(x10, 0x2000, 48);
+    AMX(4, x10); //   105 ldz z32, [s_t+128*i0+132]            products.py:15 > transposition.py:45
+    ADD(x11, x14, -1214);
+    MOVK(x11, 0x2200, 48);
+    AMX(4, x11); //   106 ldz z34, [s_t+128*i0+1412]           products.py:15 > transposition.py:45
+    ADD(x12, x14, 66);
+    MOVK(x12, 0x2400, 48);
+    AMX(4, x12); //   107 ldz z36, [s_t+128*i0+2692]           products.py:15 > transposition.py:45
+    ADD(x8, x14, 1346);
+    MOVK(x8, 0x2600, 48);
+    AMX(4, x8); //   108 ldz z38, [s_t+128*i0+3972]           products.py:15 > transposition.py:45
+    ADD(x9, x14, 2626);
+    MOVK(x9, 0x2800, 48);
+    AMX(4, x9); //   109 ldz z40, [s_t+128*i0+5252]           products.py:15 > transposition.py:45
+    ADD(x10, x14, 3906);
+    MOVK(x10, 0x2a00, 48);
+    AMX(4, x10); //   110 ldz z42, [s_t+128*i0+6532]           products.py:15 > transposition.py:45
+    ADD(x11, x8, 3840);
+    MOVK(x11, 0x2c00, 48);
+    AMX(4, x11); //   111 ldz z44, [s_t+128*i0+7812]           products.py:15 > transposition.py:45
+    ADD(x12, x9, 3840);
+    MOVK(x12, 0x2e00, 48);
+    AMX(4, x12); //   112 ldz z46, [s_t+128*i0+9092]           products.py:15 > transposition.py:45
+    ADD(x8, x14, -2492);
+    MOVK(x8, 0x3000, 48);
+    AMX(4, x8); //   113 ldz z48, [s_t+128*i0+134]            products.py:15 > transposition.py:45
+    ADD(x9, x14, -1212);
+    MOVK(x9, 0x3200, 48);
+    AMX(4, x9); //   114 ldz z50, [s_t+128*i0+1414]           products.py:15 > transposition.py:45
+    ADD(x10, x14, 68);
+    MOVK(x10, 0x3400, 48);
+    AMX(4, x10); //   115 ldz z52, [s_t+128*i0+2694]           products.py:15 > transposition.py:45
+    ADD(x11, x14, 1348);
+    MOVK(x11, 0x3600, 48);
+    AMX(4, x11); //   116 ldz z54, [s_t+128*i0+3974]           products.py:15 > transposition.py:45
+    ADD(x12, x14, 2628);
+    MOVK(x12, 0x3800, 48);
+    AMX(4, x12); //   117 ldz z56, [s_t+128*i0+5254]           products.py:15 > transposition.py:45
+    ADD(x8, x14, 3908);
+    MOVK(x8, 0x3a00, 48);
+    AMX(4, x8); //   118 ldz z58, [s_t+128*i0+6534]           products.py:15 > transposition.py:45
+    ADD(x9, x8, 1280);
+    MOVK(x9, 0x3c00, 48);
+    AMX(4, x9); //   119 ldz z60, [s_t+128*i0+7814]           products.py:15 > transposition.py:45
+    ADD(x10, x8, 2560);
+    MOVK(x10, 0x3e00, 48);
+    AMX(4, x10); //   120 ldz z62, [s_t+128*i0+9094]           products.py:15 > transposition.py:45
+    ADD(x11, x5, -9437184);
+    AMX(9, x11); //   121 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    ADD(x12, x13, 640);
+    AMX(2, x12); //   137 stx x0, [scratch+1024*i0+1024]       products.py:15 > edges.py:43
+    ADD(x8, x14, -2434);
+    MOVK(x8, 0x100, 48);
+    AMX(4, x8); //   122 ldz z1, [s_t+128*i0+192]             products.py:15 > transposition.py:45
+    ADD(x9, x14, -1154);
+    MOVK(x9, 0x300, 48);
+    AMX(4, x9); //   123 ldz z3, [s_t+128*i0+1472]            products.py:15 > transposition.py:45
+    ADD(x10, x5, -1048576);
+    AMX(9, x10); //   124 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    ADD(x11, x13, 704);
+    AMX(2, x11); //   140 stx x0, [scratch+1024*i0+1088]       products.py:15 > edges.py:43
+    ADD(x12, x14, 126);
+    MOVK(x12, 0x500, 48);
+    AMX(4, x12); //   125 ldz z5, [s_t+128*i0+2752]            products.py:15 > transposition.py:45
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x500, 16);
+    AMX(9, x8); //   126 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+    ADD(x9, x13, 768);
+    AMX(3, x9); //   142 sty y0, [scratch+1024*i0+1152]       products.py:15 > edges.py:43
+    ADD(x10, x14, 1406);
+    MOVK(x10, 0x700, 48);
+    AMX(4, x10); //   127 ldz z7, [s_t+128*i0+4032]            products.py:15 > transposition.py:45
+    ADD(x11, x14, 2686);
+    MOVK(x11, 0x900, 48);
+    AMX(4, x11); //   128 ldz z9, [s_t+128*i0+5312]            products.py:15 > transposition.py:45
+    ADD(x12, x5, 15728640);
+    AMX(9, x12); //   129 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+    ADD(x8, x13, 832);
+    AMX(2, x8); //   145 stx x0, [scratch+1024*i0+1216]       products.py:15 > edges.py:43
+    ADD(x9, x14, 3966);
+    MOVK(x9, 0xb00, 48);
+    AMX(4, x9); //   130 ldz z11, [s_t+128*i0+6592]           products.py:15 > transposition.py:45
+    ADD(x10, x9, 1280);
+    MOVK(x10, 0xd00, 48);
+    AMX(4, x10); //   131 ldz z13, [s_t+128*i0+7872]           products.py:15 > transposition.py:45
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x600, 16);
+    AMX(9, x11); //   132 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    ADD(x12, x13, 896);
+    AMX(3, x12); //   148 sty y0, [scratch+1024*i0+1280]       products.py:15 > edges.py:43
+    ADD(x8, x9, 2560);
+    MOVK(x8, 0xf00, 48);
+    AMX(4, x8); //   133 ldz z15, [s_t+128*i0+9152]           products.py:15 > transposition.py:45
+    ADD(x9, x16, -8388608);
+    AMX(9, x9); //   134 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    ADD(x10, x13, 960);
+    AMX(3, x10); //   150 sty y0, [scratch+1024*i0+1344]       products.py:15 > edges.py:43
+    ADD(x11, x14, -2432);
+    MOVK(x11, 0x1100, 48);
+    AMX(4, x11); //   135 ldz z17, [s_t+128*i0+194]            products.py:15 > transposition.py:45
+    ADD(x12, x14, -1152);
+    MOVK(x12, 0x1300, 48);
+    AMX(4, x12); //   136 ldz z19, [s_t+128*i0+1474]           products.py:15 > transposition.py:45
+    ADD(x13, x13, 1024);
+    ADD(x14, x14, 128);
+  } while (AGAIN(x7));
+  AMX(9, x16); //   777 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+  ADD(x7, x4, 1408);
+  ADD(x7, x7, 8192);
+  AMX(3, x7); //   793 sty y0, [scratch+9600]               products.py:15 > edges.py:43
+  ADD(x13, x2, 3778);
+  MOVK(x13, 0x1500, 48);
+  AMX(4, x13); //   778 ldz z21, [s_t+3778]                  products.py:15 > transposition.py:45
+  ADD(x14, x13, 1280);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //   779 ldz z23, [s_t+5058]                  products.py:15 > transposition.py:45
+  AMX(9, x6); //   780 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  ADD(x8, x7, 64);
+  AMX(2, x8); //   796 stx x0, [scratch+9664]               products.py:15 > edges.py:43
+  ADD(x9, x13, 2560);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //   781 ldz z25, [s_t+6338]                  products.py:15 > transposition.py:45
+  ADD(x10, x13, 3840);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); //   782 ldz z27, [s_t+7618]                  products.py:15 > transposition.py:45
+  ADD(x11, x9, 2560);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //   783 ldz z29, [s_t+8898]                  products.py:15 > transposition.py:45
+  ADD(x12, x9, 3840);
+  MOVK(x12, 0x1f00, 48);
+  AMX(4, x12); //   784 ldz z31, [s_t+10178]                 products.py:15 > transposition.py:45
+  ADD(x16, x2, 1220);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //   785 ldz z33, [s_t+1220]                  products.py:15 > transposition.py:45
+  ADD(x7, x2, 2500);
+  MOVK(x7, 0x2300, 48);
+  AMX(4, x7); //   786 ldz z35, [s_t+2500]                  products.py:15 > transposition.py:45
+  ADD(x13, x2, 3780);
+  MOVK(x13, 0x2500, 48);
+  AMX(4, x13); //   787 ldz z37, [s_t+3780]                  products.py:15 > transposition.py:45
+  ADD(x14, x7, 2560);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //   788 ldz z39, [s_t+5060]                  products.py:15 > transposition.py:45
+  ADD(x6, x7, 3840);
+  MOVK(x6, 0x2900, 48);
+  AMX(4, x6); //   789 ldz z41, [s_t+6340]                  products.py:15 > transposition.py:45
+  ADD(x8, x13, 3840);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); //   790 ldz z43, [s_t+7620]                  products.py:15 > transposition.py:45
+  ADD(x9, x6, 2560);
+  MOVK(x9, 0x2d00, 48);
+  AMX(4, x9); //   791 ldz z45, [s_t+8900]                  products.py:15 > transposition.py:45
+  ADD(x10, x6, 3840);
+  MOVK(x10, 0x2f00, 48);
+  AMX(4, x10); //   792 ldz z47, [s_t+10180]                 products.py:15 > transposition.py:45
+  ADD(x11, x2, 1222);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); //   793 ldz z49, [s_t+1222]                  products.py:15 > transposition.py:45
+  ADD(x12, x2, 2502);
+  MOVK(x12, 0x3300, 48);
+  AMX(4, x12); //   794 ldz z51, [s_t+2502]                  products.py:15 > transposition.py:45
+  ADD(x16, x2, 3782);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //   795 ldz z53, [s_t+3782]                  products.py:15 > transposition.py:45
+  ADD(x7, x7, 2562);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //   796 ldz z55, [s_t+5062]                  products.py:15 > transposition.py:45
+  ADD(x13, x12, 3840);
+  MOVK(x13, 0x3900, 48);
+  AMX(4, x13); //   797 ldz z57, [s_t+6342]                  products.py:15 > transposition.py:45
+  ADD(x14, x16, 3840);
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); //   798 ldz z59, [s_t+7622]                  products.py:15 > transposition.py:45
+  ADD(x6, x6, 2562);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //   799 ldz z61, [s_t+8902]                  products.py:15 > transposition.py:45
+  ADD(x8, x8, 2562);
+  MOVK(x8, 0x3f00, 48);
+  AMX(4, x8); //   800 ldz z63, [s_t+10182]                 products.py:15 > transposition.py:45
+  AMX(9, x15); //   801 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+  ADD(x9, x4, 1536);
+  ADD(x9, x9, 8192);
+  AMX(2, x9); //   817 stx x0, [scratch+9728]               products.py:15 > edges.py:43
+  AMX(9, x5); //   802 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+  ADD(x10, x9, 64);
+  AMX(2, x10); //   818 stx x0, [scratch+9792]               products.py:15 > edges.py:43
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); //   803 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+  ADD(x12, x9, 128);
+  AMX(3, x12); //   819 sty y0, [scratch+9856]               products.py:15 > edges.py:43
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //   804 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+  ADD(x16, x9, 192);
+  AMX(2, x16); //   820 stx x0, [scratch+9920]               products.py:15 > edges.py:43
+  MOVK(x11, 0x610, 16);
+  AMX(9, x11); //   805 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+  ADD(x7, x9, 256);
+  AMX(3, x7); //   821 sty y0, [scratch+9984]               products.py:15 > edges.py:43
+  ADD(x13, x11, 8388608);
+  AMX(9, x13); //   806 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+  ADD(x14, x9, 320);
+  AMX(3, x14); //   822 sty y0, [scratch+10048]              products.py:15 > edges.py:43
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //   807 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+  ADD(x6, x9, 384);
+  AMX(3, x6); //   823 sty y0, [scratch+10112]              products.py:15 > edges.py:43
+  MOVK(x15, 0x790, 16);
+  AMX(9, x15); //   808 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+  ADD(x8, x9, 448);
+  AMX(2, x8); //   824 stx x0, [scratch+10176]              products.py:15 > edges.py:43
+  MOVZ(x9, 0x3800, 16);
+  AMX(14, x9); //   809 mac16 z[0::2] = 0 (*) 0              products.py:15 > few_columns.py:35
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x1100, 48);
+  AMX(4, x10); //   813 ldz z17, [a]                         products.py:15 > few_columns.py:39
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x1300, 48);
+  AMX(4, x12); //   814 ldz z19, [a+1280]                    products.py:15 > few_columns.py:39
+  ADD(x5, x1, 2560);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //   815 ldz z21, [a+2560]                    products.py:15 > few_columns.py:39
+  ADD(x16, x1, 3840);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //   816 ldz z23, [a+3840]                    products.py:15 > few_columns.py:39
+  ADD(x7, x5, 2560);
+  MOVK(x7, 0x1900, 48);
+  AMX(4, x7); //   817 ldz z25, [a+5120]                    products.py:15 > few_columns.py:39
+  ADD(x13, x5, 3840);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); //   818 ldz z27, [a+6400]                    products.py:15 > few_columns.py:39
+  ADD(x14, x16, 3840);
+  MOVK(x14, 0x1d00, 48);
+  AMX(4, x14); //   819 ldz z29, [a+7680]                    products.py:15 > few_columns.py:39
+  ADD(x11, x7, 3840);
+  MOVK(x11, 0x1f00, 48);
+  AMX(4, x11); //   820 ldz z31, [a+8960]                    products.py:15 > few_columns.py:39
+  ADD(x6, x13, 3840);
+  MOVK(x6, 0x2100, 48);
+  AMX(4, x6); //   821 ldz z33, [a+10240]                   products.py:15 > few_columns.py:39
+  ADD(x15, x14, 3840);
+  MOVK(x15, 0x2300, 48);
+  AMX(4, x15); //   822 ldz z35, [a+11520]                   products.py:15 > few_columns.py:39
+  ADD(x8, x6, 2560);
+  MOVK(x8, 0x2500, 48);
+  AMX(4, x8); //   823 ldz z37, [a+12800]                   products.py:15 > few_columns.py:39
+  ADD(x9, x6, 3840);
+  MOVK(x9, 0x2700, 48);
+  AMX(4, x9); //   824 ldz z39, [a+14080]                   products.py:15 > few_columns.py:39
+  ADD(x10, x15, 3840);
+  MOVK(x10, 0x2900, 48);
+  AMX(4, x10); //   825 ldz z41, [a+15360]                   products.py:15 > few_columns.py:39
+  ADD(x12, x8, 3840);
+  MOVK(x12, 0x2b00, 48);
+  AMX(4, x12); //   826 ldz z43, [a+16640]                   products.py:15 > few_columns.py:39
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); //   827 ldz z45, [a+17920]                   products.py:15 > few_columns.py:39
+  ADD(x16, x10, 3840);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //   828 ldz z47, [a+19200]                   products.py:15 > few_columns.py:39
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(9, x7); //   829 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //   818 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(9, x14); //   830 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+  ADD(x11, x13, 16);
+  AMX(1, x11); //   819 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(9, x6); //   831 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+  ADD(x15, x4, 32);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   821 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(9, x8); //   832 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+  ADD(x9, x15, 16);
+  AMX(1, x9); //   823 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(9, x10); //   833 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+  ADD(x12, x4, 64);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   825 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(9, x5); //   834 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+  ADD(x16, x12, 16);
+  AMX(1, x16); //   826 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
+  MOVZ(x7, 0x4010, 0);
+  AMX(14, x7); //   846 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(9, x13); //   835 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+  ADD(x14, x4, 96);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //   828 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(9, x11); //   836 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
+  ADD(x6, x14, 16);
+  AMX(1, x6); //   830 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
+  MOVZ(x15, 0x4090, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   850 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x530, 16);
+  AMX(9, x8); //   837 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
+  ADD(x9, x4, 128);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   832 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(9, x10); //   838 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
+  ADD(x12, x9, 16);
+  AMX(1, x12); //   833 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
+  MOVZ(x5, 0x4110, 0);
+  MOVK(x5, 0x4, 16);
+  AMX(14, x5); //   854 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x570, 16);
+  AMX(9, x16); //   839 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
+  ADD(x13, x4, 160);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   835 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(9, x14); //   840 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
+  ADD(x11, x13, 16);
+  AMX(1, x11); //   837 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
+  MOVZ(x6, 0x4190, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //   858 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(9, x8); //   841 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
+  ADD(x9, x4, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   839 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x590, 16);
+  AMX(9, x10); //   842 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+  ADD(x12, x9, 16);
+  AMX(1, x12); //   840 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+  AMX(14, x7); //   862 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x5f0, 16);
+  AMX(9, x16); //   843 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+  ADD(x13, x4, 224);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   842 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(9, x14); //   844 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
+  ADD(x11, x13, 16);
+  AMX(1, x11); //   844 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
+  AMX(14, x15); //   866 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(9, x8); //   845 extrv x[0] = z[1::2, 17]             products.py:15 > few_columns.py:42
+  ADD(x9, x4, 256);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   846 ldx x1, [scratch+256]                products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x610, 16);
+  AMX(9, x10); //   870 extrv y[0] = z[1::2, 16]             products.py:15 > few_columns.py:41
+  ADD(x12, x9, 16);
+  AMX(1, x12); //   847 ldy y1, [scratch+272]                products.py:15 > few_columns.py:41
+  AMX(14, x5); //   871 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(9, x16); //   875 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
+  ADD(x13, x4, 288);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   849 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(9, x14); //   876 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
+  ADD(x11, x13, 16);
+  AMX(1, x11); //   851 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
+  AMX(14, x6); //   877 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x6b0, 16);
+  AMX(9, x8); //   881 extrv x[256] = z[1::2, 21]           products.py:15 > few_columns.py:42
+  ADD(x9, x4, 320);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   853 ldx x5, [scratch+320]                products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x690, 16);
+  AMX(9, x10); //   882 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
+  ADD(x12, x9, 16);
+  AMX(1, x12); //   854 ldy y5, [scratch+336]                products.py:15 > few_columns.py:41
+  AMX(14, x7); //   886 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x6f0, 16);
+  AMX(9, x16); //   883 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
+  ADD(x13, x4, 352);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   856 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(9, x14); //   884 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
+  ADD(x11, x13, 16);
+  AMX(1, x11); //   859 ldy y7, [scratch+368]                products.py:15 > few_columns.py:41
+  AMX(14, x15); //   892 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x730, 16);
+  AMX(9, x8); //   885 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+  ADD(x9, x4, 384);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   867 ldx x1, [scratch+384]                products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x710, 16);
+  AMX(9, x10); //   890 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+  ADD(x12, x9, 16);
+  AMX(1, x12); //   871 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
+  AMX(14, x5); //   898 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(9, x16); //   891 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+  ADD(x13, x4, 416);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //   876 ldx x3, [scratch+416]                products.py:15 > few_columns.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(9, x14); //   896 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+  ADD(x11, x13, 16);
+  AMX(1, x11); //   878 ldy y3, [scratch+432]                products.py:15 > few_columns.py:41
+  AMX(14, x6); //   902 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //   897 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+  ADD(x9, x4, 448);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   882 ldx x5, [scratch+448]                products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(9, x10); //   906 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+  ADD(x12, x9, 16);
+  AMX(1, x12); //   883 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
+  AMX(14, x7); //   907 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(9, x16); //   911 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+  ADD(x13, x4, 480);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   885 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(9, x14); //   912 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+  ADD(x11, x13, 16);
+  AMX(1, x11); //   887 ldy y7, [scratch+496]                products.py:15 > few_columns.py:41
+  AMX(14, x15); //   913 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  ADD(x8, x1, 64);
+  MOVK(x8, 0x1100, 48);
+  ADD(x9, x4, 512);
+  MOVK(x9, 0x100, 48);
   MOVZ(x10, 0x13, 0);
   do { // for i0 < 19
-    AMX(4, x8); //    50 ldz z0, [s_t+64*i0+64]               products.py:15 > transposition.py:45
-    ADD(x11, x8, 1280);
-    MOVK(x11, 0x200, 48);
-    AMX(4, x11); //    51 ldz z2, [s_t+64*i0+1344]             products.py:15 > transposition.py:45
+    AMX(4, x8); //   917 ldz z17, [a+64*i0+64]                products.py:15 > few_columns.py:39
+    ADD(x12, x8, 1280);
+    MOVK(x12, 0x1300, 48);
+    AMX(4, x12); //   918 ldz z19, [a+64*i0+1344]              products.py:15 > few_columns.py:39
     ADD(x16, x8, 2560);
-    MOVK(x16, 0x400, 48);
-    AMX(4, x16); //    52 ldz z4, [s_t+64*i0+2624]             products.py:15 > transposition.py:45
-    ADD(x5, x8, 3840);
-    MOVK(x5, 0x600, 48);
-    AMX(4, x5); //    53 ldz z6, [s_t+64*i0+3904]             products.py:15 > transposition.py:45
-    ADD(x6, x5, 1280);
-    MOVK(x6, 0x800, 48);
-    AMX(4, x6); //    54 ldz z8, [s_t+64*i0+5184]             products.py:15 > transposition.py:45
-    ADD(x7, x5, 2560);
-    MOVK(x7, 0xa00, 48);
-    AMX(4, x7); //    55 ldz z10, [s_t+64*i0+6464]            products.py:15 > transposition.py:45
-    ADD(x11, x5, 3840);
-    MOVK(x11, 0xc00, 48);
-    AMX(4, x11); //    56 ldz z12, [s_t+64*i0+7744]            products.py:15 > transposition.py:45
-    ADD(x16, x6, 3840);
-    MOVK(x16, 0xe00, 48);
-    AMX(4, x16); //    57 ldz z14, [s_t+64*i0+9024]            products.py:15 > transposition.py:45
-    ADD(x5, x8, 2);
-    MOVK(x5, 0x1000, 48);
-    AMX(4, x5); //    58 ldz z16, [s_t+64*i0+66]              products.py:15 > transposition.py:45
-    ADD(x6, x8, 1282);
-    MOVK(x6, 0x1200, 48);
-    AMX(4, x6); //    59 ldz z18, [s_t+64*i0+1346]            products.py:15 > transposition.py:45
-    AMX(2, x9); //    55 stx x0,x1, [scratch+512*i0]          products.py:15 > edges.py:43
-    ADD(x7, x8, 2562);
-    MOVK(x7, 0x1400, 48);
-    AMX(4, x7); //    60 ldz z20, [s_t+64*i0+2626]            products.py:15 > transposition.py:45
-    ADD(x11, x8, 3842);
-    MOVK(x11, 0x1600, 48);
-    AMX(4, x11); //    61 ldz z22, [s_t+64*i0+3906]            products.py:15 > transposition.py:45
+    MOVK(x16, 0x1500, 48);
+    AMX(4, x16); //   919 ldz z21, [a+64*i0+2624]              products.py:15 > few_columns.py:39
+    ADD(x13, x8, 3840);
+    MOVK(x13, 0x1700, 48);
+    AMX(4, x13); //   920 ldz z23, [a+64*i0+3904]              products.py:15 > few_columns.py:39
+    ADD(x14, x12, 3840);
+    MOVK(x14, 0x1900, 48);
+    AMX(4, x14); //   921 ldz z25, [a+64*i0+5184]              products.py:15 > few_columns.py:39
+    ADD(x11, x13, 2560);
+    MOVK(x11, 0x1b00, 48);
+    AMX(4, x11); //   922 ldz z27, [a+64*i0+6464]              products.py:15 > few_columns.py:39
+    AMX(14, x5); //   923 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    ADD(x12, x13, 3840);
+    MOVK(x12, 0x1d00, 48);
+    AMX(4, x12); //   927 ldz z29, [a+64*i0+7744]              products.py:15 > few_columns.py:39
+    ADD(x16, x11, 2560);
+    MOVK(x16, 0x1f00, 48);
+    AMX(4, x16); //   928 ldz z31, [a+64*i0+9024]              products.py:15 > few_columns.py:39
+    ADD(x13, x11, 3840);
+    MOVK(x13, 0x2100, 48);
+    AMX(4, x13); //   929 ldz z33, [a+64*i0+10304]             products.py:15 > few_columns.py:39
+    ADD(x14, x12, 3840);
+    MOVK(x14, 0x2300, 48);
+    AMX(4, x14); //   930 ldz z35, [a+64*i0+11584]             products.py:15 > few_columns.py:39
+    ADD(x11, x13, 2560);
+    MOVK(x11, 0x2500, 48);
+    AMX(4, x11); //   931 ldz z37, [a+64*i0+12864]             products.py:15 > few_columns.py:39
+    ADD(x12, x13, 3840);
+    MOVK(x12, 0x2700, 48);
+    AMX(4, x12); //   932 ldz z39, [a+64*i0+14144]             products.py:15 > few_columns.py:39
+    AMX(14, x6); //   933 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    ADD(x16, x14, 3840);
+    MOVK(x16, 0x2900, 48);
+    AMX(4, x16); //   937 ldz z41, [a+64*i0+15424]             products.py:15 > few_columns.py:39
+    ADD(x13, x11, 3840);
+    MOVK(x13, 0x2b00, 48);
+    AMX(4, x13); //   938 ldz z43, [a+64*i0+16704]             products.py:15 > few_columns.py:39
+    ADD(x14, x12, 3840);
+    MOVK(x14, 0x2d00, 48);
+    AMX(4, x14); //   939 ldz z45, [a+64*i0+17984]             products.py:15 > few_columns.py:39
+    ADD(x11, x16, 3840);
+    MOVK(x11, 0x2f00, 48);
+    AMX(4, x11); //   940 ldz z47, [a+64*i0+19264]             products.py:15 > few_columns.py:39
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(9, x12); //   941 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+    AMX(0, x9); //   924 ldx x1, [scratch+512*i0+512]         products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x410, 16);
+    AMX(9, x16); //   942 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+    ADD(x13, x9, 16);
+    AMX(1, x13); //   928 ldy y1, [scratch+512*i0+528]         products.py:15 > few_columns.py:41
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(9, x14); //   943 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    ADD(x11, x9, 32);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //   930 ldx x3, [scratch+512*i0+544]         products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x450, 16);
+    AMX(9, x12); //   944 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    ADD(x16, x11, 16);
+    AMX(1, x16); //   932 ldy y3, [scratch+512*i0+560]         products.py:15 > few_columns.py:41
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(9, x13); //   945 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+    ADD(x14, x9, 64);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   934 ldx x5, [scratch+512*i0+576]         products.py:15 > few_columns.py:42
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x490, 16);
+    AMX(9, x11); //   946 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    ADD(x12, x14, 16);
+    AMX(1, x12); //   935 ldy y5, [scratch+512*i0+592]         products.py:15 > few_columns.py:41
+    AMX(14, x7); //   958 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(9, x16); //   947 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    ADD(x13, x9, 96);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //   937 ldx x7, [scratch+512*i0+608]         products.py:15 > few_columns.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x4d0, 16);
+    AMX(9, x14); //   948 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    ADD(x11, x13, 16);
+    AMX(1, x11); //   939 ldy y7, [scratch+512*i0+624]         products.py:15 > few_columns.py:41
+    AMX(14, x15); //   962 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x530, 16);
+    AMX(9, x12); //   949 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
     ADD(x16, x9, 128);
-    MOVK(x16, 0x4200, 48);
-    AMX(2, x16); //    57 stx x2,x3, [scratch+512*i0+128]      products.py:15 > edges.py:43
-    ADD(x5, x6, 3840);
-    MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //    62 ldz z24, [s_t+64*i0+5186]            products.py:15 > transposition.py:45
-    ADD(x6, x7, 3840);
-    MOVK(x6, 0x1a00, 48);
-    AMX(4, x6); //    63 ldz z26, [s_t+64*i0+6466]            products.py:15 > transposition.py:45
-    ADD(x7, x9, 256);
-    AMX(3, x7); //    59 sty y0,y1, [scratch+512*i0+256]      products.py:15 > edges.py:43
-    ADD(x11, x11, 3840);
-    MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); //    64 ldz z28, [s_t+64*i0+7746]            products.py:15 > transposition.py:45
-    ADD(x16, x5, 3840);
-    MOVK(x16, 0x1e00, 48);
-    AMX(4, x16); //    65 ldz z30, [s_t+64*i0+9026]            products.py:15 > transposition.py:45
-    ADD(x5, x9, 384);
-    MOVK(x5, 0x4200, 48);
-    AMX(3, x5); //    61 sty y2,y3, [scratch+512*i0+384]      products.py:15 > edges.py:43
-    ADD(x6, x8, 4);
-    MOVK(x6, 0x2000, 48);
-    AMX(4, x6); //    66 ldz z32, [s_t+64*i0+68]              products.py:15 > transposition.py:45
-    ADD(x7, x8, 1284);
-    MOVK(x7, 0x2200, 48);
-    AMX(4, x7); //    67 ldz z34, [s_t+64*i0+1348]            products.py:15 > transposition.py:45
-    ADD(x11, x8, 2564);
-    MOVK(x11, 0x2400, 48);
-    AMX(4, x11); //    68 ldz z36, [s_t+64*i0+2628]            products.py:15 > transposition.py:45
-    ADD(x16, x8, 3844);
-    MOVK(x16, 0x2600, 48);
-    AMX(4, x16); //    69 ldz z38, [s_t+64*i0+3908]            products.py:15 > transposition.py:45
-    ADD(x5, x7, 3840);
-    MOVK(x5, 0x2800, 48);
-    AMX(4, x5); //    70 ldz z40, [s_t+64*i0+5188]            products.py:15 > transposition.py:45
-    ADD(x6, x11, 3840);
-    MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); //    71 ldz z42, [s_t+64*i0+6468]            products.py:15 > transposition.py:45
-    ADD(x7, x16, 3840);
-    MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); //    72 ldz z44, [s_t+64*i0+7748]            products.py:15 > transposition.py:45
-    ADD(x11, x5, 3840);
-    MOVK(x11, 0x2e00, 48);
-    AMX(4, x11); //    73 ldz z46, [s_t+64*i0+9028]            products.py:15 > transposition.py:45
-    ADD(x16, x8, 6);
-    MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //    74 ldz z48, [s_t+64*i0+70]              products.py:15 > transposition.py:45
-    ADD(x5, x8, 1286);
-    MOVK(x5, 0x3200, 48);
-    AMX(4, x5); //    75 ldz z50, [s_t+64*i0+1350]            products.py:15 > transposition.py:45
-    ADD(x6, x8, 2566);
-    MOVK(x6, 0x3400, 48);
-    AMX(4, x6); //    76 ldz z52, [s_t+64*i0+2630]            products.py:15 > transposition.py:45
-    ADD(x7, x8, 3846);
-    MOVK(x7, 0x3600, 48);
-    AMX(4, x7); //    77 ldz z54, [s_t+64*i0+3910]            products.py:15 > transposition.py:45
-    ADD(x11, x5, 3840);
-    MOVK(x11, 0x3800, 48);
-    AMX(4, x11); //    78 ldz z56, [s_t+64*i0+5190]            products.py:15 > transposition.py:45
-    ADD(x16, x6, 3840);
-    MOVK(x16, 0x3a00, 48);
-    AMX(4, x16); //    79 ldz z58, [s_t+64*i0+6470]            products.py:15 > transposition.py:45
-    ADD(x5, x7, 3840);
-    MOVK(x5, 0x3c00, 48);
-    AMX(4, x5); //    80 ldz z60, [s_t+64*i0+7750]            products.py:15 > transposition.py:45
-    ADD(x6, x5, 1280);
-    MOVK(x6, 0x3e00, 48);
-    AMX(4, x6); //    81 ldz z62, [s_t+64*i0+9030]            products.py:15 > transposition.py:45
-    AMX(9, x12); //    82 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-    AMX(9, x13); //    83 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-    AMX(9, x14); //    84 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-    AMX(9, x15); //    85 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x600, 16);
-    AMX(9, x7); //    86 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
-    MOVZ(x11, 0x1440, 0);
-    MOVK(x11, 0x680, 16);
-    AMX(9, x11); //    87 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
+    AMX(0, x16); //   941 ldx x1, [scratch+512*i0+640]         products.py:15 > few_columns.py:42
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x510, 16);
+    AMX(9, x13); //   950 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
+    ADD(x14, x9, 144);
+    AMX(1, x14); //   942 ldy y1, [scratch+512*i0+656]         products.py:15 > few_columns.py:41
+    AMX(14, x5); //   966 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x570, 16);
+    AMX(9, x11); //   951 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
+    ADD(x12, x9, 160);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   944 ldx x3, [scratch+512*i0+672]         products.py:15 > few_columns.py:42
     MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x700, 16);
-    AMX(9, x16); //    88 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
-    MOVZ(x5, 0x14c0, 0);
-    MOVK(x5, 0x780, 16);
-    AMX(9, x5); //    89 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
+    MOVK(x16, 0x550, 16);
+    AMX(9, x16); //   952 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    ADD(x13, x12, 16);
+    AMX(1, x13); //   946 ldy y3, [scratch+512*i0+688]         products.py:15 > few_columns.py:41
+    AMX(14, x6); //   970 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(9, x14); //   953 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
+    ADD(x11, x9, 192);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //   948 ldx x5, [scratch+512*i0+704]         products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x590, 16);
+    AMX(9, x12); //   954 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    ADD(x16, x11, 16);
+    AMX(1, x16); //   949 ldy y5, [scratch+512*i0+720]         products.py:15 > few_columns.py:41
+    AMX(14, x7); //   974 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x5f0, 16);
+    AMX(9, x13); //   955 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    ADD(x14, x9, 224);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //   951 ldx x7, [scratch+512*i0+736]         products.py:15 > few_columns.py:42
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x5d0, 16);
+    AMX(9, x11); //   956 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
+    ADD(x12, x14, 16);
+    AMX(1, x12); //   953 ldy y7, [scratch+512*i0+752]         products.py:15 > few_columns.py:41
+    AMX(14, x15); //   978 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x630, 16);
+    AMX(9, x16); //   957 extrv x[0] = z[1::2, 17]             products.py:15 > few_columns.py:42
+    ADD(x13, x9, 256);
+    AMX(0, x13); //   955 ldx x1, [scratch+512*i0+768]         products.py:15 > few_columns.py:42
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x610, 16);
+    AMX(9, x14); //   982 extrv y[0] = z[1::2, 16]             products.py:15 > few_columns.py:41
+    ADD(x11, x9, 272);
+    AMX(1, x11); //   956 ldy y1, [scratch+512*i0+784]         products.py:15 > few_columns.py:41
+    AMX(14, x5); //   983 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x670, 16);
+    AMX(9, x12); //   987 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
+    ADD(x16, x9, 288);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //   958 ldx x3, [scratch+512*i0+800]         products.py:15 > few_columns.py:42
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(9, x13); //   988 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
+    ADD(x14, x16, 16);
+    AMX(1, x14); //   960 ldy y3, [scratch+512*i0+816]         products.py:15 > few_columns.py:41
+    AMX(14, x6); //   989 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x6b0, 16);
+    AMX(9, x11); //   993 extrv x[256] = z[1::2, 21]           products.py:15 > few_columns.py:42
+    ADD(x12, x9, 320);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   962 ldx x5, [scratch+512*i0+832]         products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x1500, 0);
+    MOVK(x16, 0x690, 16);
+    AMX(9, x16); //   994 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
+    ADD(x13, x12, 16);
+    AMX(1, x13); //   963 ldy y5, [scratch+512*i0+848]         products.py:15 > few_columns.py:41
+    AMX(14, x7); //   998 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x6f0, 16);
+    AMX(9, x14); //   995 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
+    ADD(x11, x9, 352);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //   967 ldx x7, [scratch+512*i0+864]         products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(9, x12); //   996 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
+    ADD(x16, x11, 16);
+    AMX(1, x16); //   971 ldy y7, [scratch+512*i0+880]         products.py:15 > few_columns.py:41
+    AMX(14, x15); //  1004 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(9, x13); //   997 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+    ADD(x14, x9, 384);
+    AMX(0, x14); //   979 ldx x1, [scratch+512*i0+896]         products.py:15 > few_columns.py:42
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x710, 16);
+    AMX(9, x11); //  1002 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+    ADD(x12, x9, 400);
+    AMX(1, x12); //   983 ldy y1, [scratch+512*i0+912]         products.py:15 > few_columns.py:41
+    AMX(14, x5); //  1010 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(9, x16); //  1003 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+    ADD(x13, x9, 416);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //   988 ldx x3, [scratch+512*i0+928]         products.py:15 > few_columns.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x750, 16);
+    AMX(9, x14); //  1008 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+    ADD(x11, x13, 16);
+    AMX(1, x11); //   990 ldy y3, [scratch+512*i0+944]         products.py:15 > few_columns.py:41
+    AMX(14, x6); //  1014 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(9, x12); //  1009 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+    ADD(x16, x9, 448);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   994 ldx x5, [scratch+512*i0+960]         products.py:15 > few_columns.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(9, x13); //  1018 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+    ADD(x14, x16, 16);
+    AMX(1, x14); //   995 ldy y5, [scratch+512*i0+976]         products.py:15 > few_columns.py:41
+    AMX(14, x7); //  1019 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x7f0, 16);
+    AMX(9, x11); //  1023 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+    ADD(x12, x9, 480);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   997 ldx x7, [scratch+512*i0+992]         products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(9, x16); //  1024 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+    ADD(x13, x12, 16);
+    AMX(1, x13); //   999 ldy y7, [scratch+512*i0+1008]        products.py:15 > few_columns.py:41
+    AMX(14, x15); //  1025 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     ADD(x8, x8, 64);
     ADD(x9, x9, 512);
   } while (AGAIN(x10));
-  ADD(x10, x4, 1536);
-  ADD(x10, x10, 8192);
-  MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //   891 stx x0,x1, [scratch+9728]            products.py:15 > edges.py:43
-  ADD(x8, x10, 128);
-  MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //   893 stx x2,x3, [scratch+9856]            products.py:15 > edges.py:43
-  ADD(x9, x10, 256);
-  AMX(3, x9); //   895 sty y0,y1, [scratch+9984]            products.py:15 > edges.py:43
-  ADD(x6, x8, 256);
-  AMX(3, x6); //   897 sty y2,y3, [scratch+10112]           products.py:15 > edges.py:43
-  MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //   882 mac16 z[1::2] = 0 (*) 0              products.py:15 > few_columns.py:35
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); //   886 ldz z16, [a]                         products.py:15 > few_columns.py:39
-  ADD(x14, x1, 1280);
-  MOVK(x14, 0x1200, 48);
-  AMX(4, x14); //   887 ldz z18, [a+1280]                    products.py:15 > few_columns.py:39
-  ADD(x15, x1, 2560);
-  MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //   888 ldz z20, [a+2560]                    products.py:15 > few_columns.py:39
-  ADD(x7, x1, 3840);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //   889 ldz z22, [a+3840]                    products.py:15 > few_columns.py:39
-  ADD(x11, x7, 1280);
-  MOVK(x11, 0x1800, 48);
-  AMX(4, x11); //   890 ldz z24, [a+5120]                    products.py:15 > few_columns.py:39
-  ADD(x16, x7, 2560);
-  MOVK(x16, 0x1a00, 48);
-  AMX(4, x16); //   891 ldz z26, [a+6400]                    products.py:15 > few_columns.py:39
-  ADD(x5, x7, 3840);
-  MOVK(x5, 0x1c00, 48);
-  AMX(4, x5); //   892 ldz z28, [a+7680]                    products.py:15 > few_columns.py:39
-  ADD(x10, x5, 1280);
-  MOVK(x10, 0x1e00, 48);
-  AMX(4, x10); //   893 ldz z30, [a+8960]                    products.py:15 > few_columns.py:39
-  ADD(x8, x5, 2560);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //   894 ldz z32, [a+10240]                   products.py:15 > few_columns.py:39
-  ADD(x9, x5, 3840);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //   895 ldz z34, [a+11520]                   products.py:15 > few_columns.py:39
-  ADD(x6, x8, 2560);
-  MOVK(x6, 0x2400, 48);
-  AMX(4, x6); //   896 ldz z36, [a+12800]                   products.py:15 > few_columns.py:39
-  ADD(x12, x8, 3840);
-  MOVK(x12, 0x2600, 48);
-  AMX(4, x12); //   897 ldz z38, [a+14080]                   products.py:15 > few_columns.py:39
-  ADD(x13, x9, 3840);
-  MOVK(x13, 0x2800, 48);
-  AMX(4, x13); //   898 ldz z40, [a+15360]                   products.py:15 > few_columns.py:39
-  ADD(x14, x6, 3840);
-  MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //   899 ldz z42, [a+16640]                   products.py:15 > few_columns.py:39
-  ADD(x15, x12, 3840);
-  MOVK(x15, 0x2c00, 48);
-  AMX(4, x15); //   900 ldz z44, [a+17920]                   products.py:15 > few_columns.py:39
-  ADD(x7, x13, 3840);
-  MOVK(x7, 0x2e00, 48);
-  AMX(4, x7); //   901 ldz z46, [a+19200]                   products.py:15 > few_columns.py:39
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(9, x11); //   902 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //   891 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(9, x5); //   903 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
-  ADD(x10, x16, 16);
-  AMX(1, x10); //   892 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(9, x8); //   904 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-  ADD(x9, x4, 32);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   894 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(9, x6); //   905 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-  ADD(x12, x9, 16);
-  AMX(1, x12); //   896 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x4a0, 16);
-  AMX(9, x13); //   906 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-  ADD(x14, x4, 64);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //   898 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(9, x15); //   907 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-  ADD(x7, x14, 16);
-  AMX(1, x7); //   899 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-  MOVZ(x11, 0x4010, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //   919 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x4e0, 16);
-  AMX(9, x16); //   908 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
-  ADD(x5, x4, 96);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //   901 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x4c0, 16);
-  AMX(9, x10); //   909 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
-  ADD(x8, x5, 16);
-  AMX(1, x8); //   903 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
-  MOVZ(x9, 0x4090, 0);
-  MOVK(x9, 0x12, 16);
-  AMX(14, x9); //   923 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(9, x6); //   910 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
-  ADD(x12, x4, 128);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   905 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(9, x13); //   911 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-  ADD(x14, x12, 16);
-  AMX(1, x14); //   906 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
-  MOVZ(x15, 0x4110, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   927 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(9, x7); //   912 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
-  ADD(x16, x4, 160);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   908 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x540, 16);
-  AMX(9, x5); //   913 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
-  ADD(x10, x16, 16);
-  AMX(1, x10); //   910 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
-  MOVZ(x8, 0x4190, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //   931 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(9, x6); //   914 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-  ADD(x12, x4, 192);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   912 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(9, x13); //   915 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-  ADD(x14, x12, 16);
-  AMX(1, x14); //   913 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
-  AMX(14, x11); //   935 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(9, x7); //   916 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-  ADD(x16, x4, 224);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   915 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x5c0, 16);
-  AMX(9, x5); //   917 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
-  ADD(x10, x16, 16);
-  AMX(1, x10); //   917 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
-  AMX(14, x9); //   939 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x620, 16);
-  AMX(9, x6); //   918 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
-  ADD(x12, x4, 256);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   919 ldx x1, [scratch+256]                products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x600, 16);
-  AMX(9, x13); //   943 extrv y[0] = z[0::2, 16]             products.py:15 > few_columns.py:41
-  ADD(x14, x12, 16);
-  AMX(1, x14); //   920 ldy y1, [scratch+272]                products.py:15 > few_columns.py:41
-  AMX(14, x15); //   944 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x660, 16);
-  AMX(9, x7); //   948 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
-  ADD(x16, x4, 288);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   922 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x640, 16);
-  AMX(9, x5); //   949 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
-  ADD(x10, x16, 16);
-  AMX(1, x10); //   924 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
-  AMX(14, x8); //   950 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(9, x6); //   954 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
-  ADD(x12, x4, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   926 ldx x5, [scratch+320]                products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x680, 16);
-  AMX(9, x13); //   955 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
-  ADD(x14, x12, 16);
-  AMX(1, x14); //   927 ldy y5, [scratch+336]                products.py:15 > few_columns.py:41
-  AMX(14, x11); //   959 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //   956 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
-  ADD(x16, x4, 352);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   929 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x6c0, 16);
-  AMX(9, x5); //   957 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
-  ADD(x10, x16, 16);
-  AMX(1, x10); //   932 ldy y7, [scratch+368]                products.py:15 > few_columns.py:41
-  AMX(14, x9); //   965 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(9, x6); //   958 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-  ADD(x12, x4, 384);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //   940 ldx x1, [scratch+384]                products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(9, x13); //   963 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-  ADD(x14, x12, 16);
-  AMX(1, x14); //   944 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
-  AMX(14, x15); //   971 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x760, 16);
-  AMX(9, x7); //   964 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-  ADD(x16, x4, 416);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //   949 ldx x3, [scratch+416]                products.py:15 > few_columns.py:42
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(9, x5); //   969 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-  ADD(x10, x16, 16);
-  AMX(1, x10); //   951 ldy y3, [scratch+432]                products.py:15 > few_columns.py:41
-  AMX(14, x8); //   975 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(9, x6); //   970 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-  ADD(x12, x4, 448);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //   955 ldx x5, [scratch+448]                products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(9, x13); //   979 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-  ADD(x14, x12, 16);
-  AMX(1, x14); //   956 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
-  AMX(14, x11); //   980 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(9, x7); //   984 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-  ADD(x16, x4, 480);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //   958 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x7c0, 16);
-  AMX(9, x5); //   985 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-  ADD(x10, x16, 16);
-  AMX(1, x10); //   960 ldy y7, [scratch+496]                products.py:15 > few_columns.py:41
-  AMX(14, x9); //   986 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  ADD(x6, x1, 64);
-  MOVK(x6, 0x1000, 48);
-  ADD(x12, x4, 512);
-  MOVK(x12, 0x100, 48);
-  MOVZ(x13, 0x13, 0);
-  do { // for i0 < 19
-    AMX(4, x6); //   990 ldz z16, [a+64*i0+64]                products.py:15 > few_columns.py:39
-    ADD(x14, x6, 1280);
-    MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //   991 ldz z18, [a+64*i0+1344]              products.py:15 > few_columns.py:39
-    ADD(x7, x6, 2560);
-    MOVK(x7, 0x1400, 48);
-    AMX(4, x7); //   992 ldz z20, [a+64*i0+2624]              products.py:15 > few_columns.py:39
-    ADD(x16, x6, 3840);
-    MOVK(x16, 0x1600, 48);
-    AMX(4, x16); //   993 ldz z22, [a+64*i0+3904]              products.py:15 > few_columns.py:39
-    ADD(x5, x7, 2560);
-    MOVK(x5, 0x1800, 48);
-    AMX(4, x5); //   994 ldz z24, [a+64*i0+5184]              products.py:15 > few_columns.py:39
-    ADD(x10, x7, 3840);
-    MOVK(x10, 0x1a00, 48);
-    AMX(4, x10); //   995 ldz z26, [a+64*i0+6464]              products.py:15 > few_columns.py:39
-    AMX(14, x15); //   996 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    ADD(x14, x16, 3840);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); //  1000 ldz z28, [a+64*i0+7744]              products.py:15 > few_columns.py:39
-    ADD(x7, x5, 3840);
-    MOVK(x7, 0x1e00, 48);
-    AMX(4, x7); //  1001 ldz z30, [a+64*i0+9024]              products.py:15 > few_columns.py:39
-    ADD(x16, x10, 3840);
-    MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //  1002 ldz z32, [a+64*i0+10304]             products.py:15 > few_columns.py:39
-    ADD(x5, x14, 3840);
-    MOVK(x5, 0x2200, 48);
-    AMX(4, x5); //  1003 ldz z34, [a+64*i0+11584]             products.py:15 > few_columns.py:39
-    ADD(x10, x5, 1280);
-    MOVK(x10, 0x2400, 48);
-    AMX(4, x10); //  1004 ldz z36, [a+64*i0+12864]             products.py:15 > few_columns.py:39
-    ADD(x14, x5, 2560);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //  1005 ldz z38, [a+64*i0+14144]             products.py:15 > few_columns.py:39
-    AMX(14, x8); //  1006 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    ADD(x7, x5, 3840);
+  AMX(14, x5); //  3050 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  AMX(14, x6); //  3056 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(9, x10); //  3066 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(9, x8); //  3067 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(9, x9); //  3068 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x780, 16);
+  AMX(9, x14); //  3069 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(9, x7); //  3070 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(9, x11); //  3071 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //  3072 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //  3073 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+  MOVZ(x13, 0x303, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  3089 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+  ADD(x15, x13, 1900544);
+  AMX(18, x15); //  3082 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+  ADD(x5, x13, 4063232);
+  AMX(18, x5); //  3083 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+  ADD(x6, x13, 6225920);
+  AMX(18, x6); //  3084 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+  MOVK(x13, 0x380, 16);
+  MOVK(x13, 0x4, 32);
+  AMX(18, x13); //  3085 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+  ADD(x10, x13, 64);
+  ADD(x10, x10, 2097152);
+  AMX(18, x10); //  3086 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+  ADD(x8, x13, 128);
+  ADD(x8, x8, 4194304);
+  AMX(18, x8); //  3087 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+  ADD(x9, x13, 192);
+  ADD(x9, x9, 6291456);
+  AMX(18, x9); //  3088 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+  ADD(x14, x4, 2176);
+  ADD(x14, x14, 8192);
+  MOVK(x14, 0x3000, 48);
+  AMX(5, x14); //  3099 stz z48, [scratch+10368]             products.py:15 > few_columns.py:16
+  ADD(x7, x14, 1344);
+  MOVK(x7, 0x3200, 48);
+  AMX(5, x7); //  3094 stz z50, [scratch+11712]             products.py:15 > few_columns.py:16
+  ADD(x11, x14, 2688);
+  MOVK(x11, 0x3400, 48);
+  AMX(5, x11); //  3095 stz z52, [scratch+13056]             products.py:15 > few_columns.py:16
+  ADD(x12, x14, 4032);
+  MOVK(x12, 0x3600, 48);
+  AMX(5, x12); //  3096 stz z54, [scratch+14400]             products.py:15 > few_columns.py:16
+  ADD(x16, x7, 4032);
+  MOVK(x16, 0x3800, 48);
+  AMX(5, x16); //  3097 stz z56, [scratch+15744]             products.py:15 > few_columns.py:16
+  ADD(x15, x11, 4032);
+  MOVK(x15, 0x3a00, 48);
+  AMX(5, x15); //  3098 stz z58, [scratch+17088]             products.py:15 > few_columns.py:16
+  ADD(x5, x12, 4032);
+  MOVK(x5, 0x3c00, 48);
+  AMX(5, x5); //  3100 stz z60, [scratch+18432]             products.py:15 > few_columns.py:16
+  ADD(x6, x5, 1344);
+  MOVK(x6, 0x3e00, 48);
+  AMX(5, x6); //  3101 stz z62, [scratch+19776]             products.py:15 > few_columns.py:16
+  MOVZ(x13, 0x1a, 0);
+  do { // for i0 < 26
+    MOVZ(x10, 0x3810, 16);
+    AMX(14, x10); //  3090 mac16 z[1::2] = 0 (*) 0              products.py:15 > few_columns.py:35
+    MOVZ(x9, 0x8000, 0);
+    MOVK(x9, 0xc, 16);
+    MOVK(x9, 0x1000, 48);
+    ADD_REGISTER(x8, x1, x9);
+    MOVZ(x14, 0x7800, 0);
+    MSUB(x8, x13, x14, x8);
+    AMX(4, x8); //  3102 ldz z16, [a+30720*i0+20480]          products.py:15 > few_columns.py:39
+    ADD(x7, x8, 1280);
+    MOVK(x7, 0x1200, 48);
+    AMX(4, x7); //  3103 ldz z18, [a+30720*i0+21760]          products.py:15 > few_columns.py:39
+    ADD(x11, x8, 2560);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //  3104 ldz z20, [a+30720*i0+23040]          products.py:15 > few_columns.py:39
+    ADD(x12, x8, 3840);
+    MOVK(x12, 0x1600, 48);
+    AMX(4, x12); //  3105 ldz z22, [a+30720*i0+24320]          products.py:15 > few_columns.py:39
+    ADD(x16, x7, 3840);
+    MOVK(x16, 0x1800, 48);
+    AMX(4, x16); //  3106 ldz z24, [a+30720*i0+25600]          products.py:15 > few_columns.py:39
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x1a00, 48);
+    AMX(4, x15); //  3107 ldz z26, [a+30720*i0+26880]          products.py:15 > few_columns.py:39
+    ADD(x5, x12, 3840);
+    MOVK(x5, 0x1c00, 48);
+    AMX(4, x5); //  3108 ldz z28, [a+30720*i0+28160]          products.py:15 > few_columns.py:39
+    ADD(x6, x5, 1280);
+    MOVK(x6, 0x1e00, 48);
+    AMX(4, x6); //  3109 ldz z30, [a+30720*i0+29440]          products.py:15 > few_columns.py:39
+    ADD(x10, x5, 2560);
+    MOVK(x10, 0x2000, 48);
+    AMX(4, x10); //  3110 ldz z32, [a+30720*i0+30720]          products.py:15 > few_columns.py:39
+    ADD(x9, x5, 3840);
+    MOVK(x9, 0x2200, 48);
+    AMX(4, x9); //  3111 ldz z34, [a+30720*i0+32000]          products.py:15 > few_columns.py:39
+    ADD(x14, x6, 3840);
+    MOVK(x14, 0x2400, 48);
+    AMX(4, x14); //  3112 ldz z36, [a+30720*i0+33280]          products.py:15 > few_columns.py:39
+    ADD(x8, x9, 2560);
+    MOVK(x8, 0x2600, 48);
+    AMX(4, x8); //  3113 ldz z38, [a+30720*i0+34560]          products.py:15 > few_columns.py:39
+    ADD(x7, x9, 3840);
     MOVK(x7, 0x2800, 48);
-    AMX(4, x7); //  1010 ldz z40, [a+64*i0+15424]             products.py:15 > few_columns.py:39
-    ADD(x16, x7, 1280);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //  1011 ldz z42, [a+64*i0+16704]             products.py:15 > few_columns.py:39
-    ADD(x5, x7, 2560);
-    MOVK(x5, 0x2c00, 48);
-    AMX(4, x5); //  1012 ldz z44, [a+64*i0+17984]             products.py:15 > few_columns.py:39
-    ADD(x10, x7, 3840);
-    MOVK(x10, 0x2e00, 48);
-    AMX(4, x10); //  1013 ldz z46, [a+64*i0+19264]             products.py:15 > few_columns.py:39
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(9, x14); //  1014 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-    AMX(0, x12); //   997 ldx x1, [scratch+512*i0+512]         products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x400, 16);
-    AMX(9, x7); //  1015 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
-    ADD(x16, x12, 16);
-    AMX(1, x16); //  1001 ldy y1, [scratch+512*i0+528]         products.py:15 > few_columns.py:41
+    AMX(4, x7); //  3114 ldz z40, [a+30720*i0+35840]          products.py:15 > few_columns.py:39
+    ADD(x11, x7, 1280);
+    MOVK(x11, 0x2a00, 48);
+    AMX(4, x11); //  3115 ldz z42, [a+30720*i0+37120]          products.py:15 > few_columns.py:39
+    ADD(x12, x7, 2560);
+    MOVK(x12, 0x2c00, 48);
+    AMX(4, x12); //  3116 ldz z44, [a+30720*i0+38400]          products.py:15 > few_columns.py:39
+    ADD(x16, x7, 3840);
+    MOVK(x16, 0x2e00, 48);
+    AMX(4, x16); //  3117 ldz z46, [a+30720*i0+39680]          products.py:15 > few_columns.py:39
+    ADD(x15, x11, 3840);
+    MOVK(x15, 0x3000, 48);
+    AMX(4, x15); //  3118 ldz z48, [a+30720*i0+40960]          products.py:15 > few_columns.py:39
+    ADD(x5, x12, 3840);
+    MOVK(x5, 0x3200, 48);
+    AMX(4, x5); //  3119 ldz z50, [a+30720*i0+42240]          products.py:15 > few_columns.py:39
+    ADD(x6, x16, 3840);
+    MOVK(x6, 0x3400, 48);
+    AMX(4, x6); //  3120 ldz z52, [a+30720*i0+43520]          products.py:15 > few_columns.py:39
+    ADD(x10, x5, 2560);
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //  3121 ldz z54, [a+30720*i0+44800]          products.py:15 > few_columns.py:39
+    ADD(x9, x5, 3840);
+    MOVK(x9, 0x3800, 48);
+    AMX(4, x9); //  3122 ldz z56, [a+30720*i0+46080]          products.py:15 > few_columns.py:39
+    ADD(x14, x6, 3840);
+    MOVK(x14, 0x3a00, 48);
+    AMX(4, x14); //  3123 ldz z58, [a+30720*i0+47360]          products.py:15 > few_columns.py:39
+    ADD(x8, x9, 2560);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //  3124 ldz z60, [a+30720*i0+48640]          products.py:15 > few_columns.py:39
+    ADD(x7, x9, 3840);
+    MOVK(x7, 0x3e00, 48);
+    AMX(4, x7); //  3125 ldz z62, [a+30720*i0+49920]          products.py:15 > few_columns.py:39
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x420, 16);
+    AMX(9, x11); //  3126 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
+    ADD(x12, x4, 0);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  3115 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x400, 16);
+    AMX(9, x16); //  3127 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
+    ADD(x15, x12, 16);
+    AMX(1, x15); //  3116 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
     MOVZ(x5, 0x1080, 0);
     MOVK(x5, 0x460, 16);
-    AMX(9, x5); //  1016 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    ADD(x10, x12, 32);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1003 ldx x3, [scratch+512*i0+544]         products.py:15 > few_columns.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(9, x14); //  1017 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    ADD(x7, x10, 16);
-    AMX(1, x7); //  1005 ldy y3, [scratch+512*i0+560]         products.py:15 > few_columns.py:41
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(9, x16); //  1018 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-    ADD(x5, x12, 64);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  1007 ldx x5, [scratch+512*i0+576]         products.py:15 > few_columns.py:42
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x480, 16);
-    AMX(9, x10); //  1019 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    ADD(x14, x5, 16);
-    AMX(1, x14); //  1008 ldy y5, [scratch+512*i0+592]         products.py:15 > few_columns.py:41
-    AMX(14, x11); //  1031 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x4e0, 16);
-    AMX(9, x7); //  1020 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
-    ADD(x16, x12, 96);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1010 ldx x7, [scratch+512*i0+608]         products.py:15 > few_columns.py:42
+    AMX(9, x5); //  3128 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
+    ADD(x6, x4, 32);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  3118 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x440, 16);
+    AMX(9, x10); //  3129 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
+    ADD(x9, x6, 16);
+    AMX(1, x9); //  3120 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(9, x14); //  3130 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
+    ADD(x8, x4, 64);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  3122 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
+    MOVZ(x7, 0x1500, 0);
+    MOVK(x7, 0x480, 16);
+    AMX(9, x7); //  3131 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
+    ADD(x11, x8, 16);
+    AMX(1, x11); //  3123 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x4010, 0);
+    MOVK(x12, 0x10, 16);
+    AMX(14, x12); //  3143 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(9, x16); //  3132 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
+    ADD(x15, x4, 96);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  3125 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
     MOVZ(x5, 0x1580, 0);
     MOVK(x5, 0x4c0, 16);
-    AMX(9, x5); //  1021 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    ADD(x10, x16, 16);
-    AMX(1, x10); //  1012 ldy y7, [scratch+512*i0+624]         products.py:15 > few_columns.py:41
-    AMX(14, x9); //  1035 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x520, 16);
-    AMX(9, x14); //  1022 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
-    ADD(x7, x12, 128);
-    AMX(0, x7); //  1014 ldx x1, [scratch+512*i0+640]         products.py:15 > few_columns.py:42
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x500, 16);
-    AMX(9, x16); //  1023 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-    ADD(x5, x12, 144);
-    AMX(1, x5); //  1015 ldy y1, [scratch+512*i0+656]         products.py:15 > few_columns.py:41
-    AMX(14, x15); //  1039 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x560, 16);
-    AMX(9, x10); //  1024 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
-    ADD(x14, x12, 160);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1017 ldx x3, [scratch+512*i0+672]         products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x540, 16);
-    AMX(9, x7); //  1025 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    ADD(x16, x14, 16);
-    AMX(1, x16); //  1019 ldy y3, [scratch+512*i0+688]         products.py:15 > few_columns.py:41
-    AMX(14, x8); //  1043 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x5a0, 16);
-    AMX(9, x5); //  1026 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    ADD(x10, x12, 192);
-    MOVK(x10, 0x500, 48);
-    AMX(0, x10); //  1021 ldx x5, [scratch+512*i0+704]         products.py:15 > few_columns.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x580, 16);
-    AMX(9, x14); //  1027 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    ADD(x7, x10, 16);
-    AMX(1, x7); //  1022 ldy y5, [scratch+512*i0+720]         products.py:15 > few_columns.py:41
-    AMX(14, x11); //  1047 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x5e0, 16);
-    AMX(9, x16); //  1028 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    ADD(x5, x12, 224);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  1024 ldx x7, [scratch+512*i0+736]         products.py:15 > few_columns.py:42
-    MOVZ(x10, 0x1580, 0);
-    MOVK(x10, 0x5c0, 16);
-    AMX(9, x10); //  1029 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
-    ADD(x14, x5, 16);
-    AMX(1, x14); //  1026 ldy y7, [scratch+512*i0+752]         products.py:15 > few_columns.py:41
-    AMX(14, x9); //  1051 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    MOVZ(x7, 0x1000, 0);
-    MOVK(x7, 0x620, 16);
-    AMX(9, x7); //  1030 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
-    ADD(x16, x12, 256);
-    AMX(0, x16); //  1028 ldx x1, [scratch+512*i0+768]         products.py:15 > few_columns.py:42
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x600, 16);
-    AMX(9, x5); //  1055 extrv y[0] = z[0::2, 16]             products.py:15 > few_columns.py:41
-    ADD(x10, x12, 272);
-    AMX(1, x10); //  1029 ldy y1, [scratch+512*i0+784]         products.py:15 > few_columns.py:41
-    AMX(14, x15); //  1056 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x14, 0x1080, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(9, x14); //  1060 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
-    ADD(x7, x12, 288);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  1031 ldx x3, [scratch+512*i0+800]         products.py:15 > few_columns.py:42
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x640, 16);
-    AMX(9, x16); //  1061 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
-    ADD(x5, x7, 16);
-    AMX(1, x5); //  1033 ldy y3, [scratch+512*i0+816]         products.py:15 > few_columns.py:41
-    AMX(14, x8); //  1062 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x6a0, 16);
-    AMX(9, x10); //  1066 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
-    ADD(x14, x12, 320);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1035 ldx x5, [scratch+512*i0+832]         products.py:15 > few_columns.py:42
+    AMX(9, x5); //  3133 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
+    ADD(x6, x15, 16);
+    AMX(1, x6); //  3127 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
+    MOVZ(x10, 0x4090, 0);
+    MOVK(x10, 0x12, 16);
+    AMX(14, x10); //  3147 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVZ(x9, 0x1000, 0);
+    MOVK(x9, 0x520, 16);
+    AMX(9, x9); //  3134 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
+    ADD(x14, x4, 128);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  3129 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x500, 16);
+    AMX(9, x8); //  3135 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
+    ADD(x7, x14, 16);
+    AMX(1, x7); //  3130 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
+    MOVZ(x11, 0x4110, 0);
+    MOVK(x11, 0x14, 16);
+    AMX(14, x11); //  3151 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x16, 0x1080, 0);
+    MOVK(x16, 0x560, 16);
+    AMX(9, x16); //  3136 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
+    ADD(x15, x4, 160);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  3132 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x540, 16);
+    AMX(9, x5); //  3137 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
+    ADD(x6, x15, 16);
+    AMX(1, x6); //  3134 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
+    MOVZ(x9, 0x4190, 0);
+    MOVK(x9, 0x16, 16);
+    AMX(14, x9); //  3155 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x14, 0x1100, 0);
+    MOVK(x14, 0x5a0, 16);
+    AMX(9, x14); //  3138 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
+    ADD(x8, x4, 192);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  3136 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
     MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x680, 16);
-    AMX(9, x7); //  1067 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
-    ADD(x16, x14, 16);
-    AMX(1, x16); //  1036 ldy y5, [scratch+512*i0+848]         products.py:15 > few_columns.py:41
-    AMX(14, x11); //  1071 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x6e0, 16);
-    AMX(9, x5); //  1068 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
-    ADD(x10, x12, 352);
-    MOVK(x10, 0x700, 48);
-    AMX(0, x10); //  1040 ldx x7, [scratch+512*i0+864]         products.py:15 > few_columns.py:42
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x6c0, 16);
-    AMX(9, x14); //  1069 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
-    ADD(x7, x10, 16);
-    AMX(1, x7); //  1044 ldy y7, [scratch+512*i0+880]         products.py:15 > few_columns.py:41
-    AMX(14, x9); //  1077 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVK(x7, 0x580, 16);
+    AMX(9, x7); //  3139 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
+    ADD(x16, x8, 16);
+    AMX(1, x16); //  3137 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+    AMX(14, x12); //  3159 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    MOVZ(x15, 0x1180, 0);
+    MOVK(x15, 0x5e0, 16);
+    AMX(9, x15); //  3140 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
+    ADD(x5, x4, 224);
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //  3139 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x5c0, 16);
+    AMX(9, x6); //  3141 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
+    ADD(x14, x5, 16);
+    AMX(1, x14); //  3141 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
+    AMX(14, x10); //  3163 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x620, 16);
+    AMX(9, x8); //  3142 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
+    ADD(x7, x4, 256);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  3143 ldx x1, [scratch+256]                products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x1400, 0);
+    MOVK(x16, 0x600, 16);
+    AMX(9, x16); //  3167 extrv y[0] = z[0::2, 16]             products.py:15 > few_columns.py:41
+    ADD(x15, x7, 16);
+    AMX(1, x15); //  3144 ldy y1, [scratch+272]                products.py:15 > few_columns.py:41
+    AMX(14, x11); //  3168 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x660, 16);
+    AMX(9, x5); //  3172 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
+    ADD(x6, x4, 288);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  3146 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x640, 16);
+    AMX(9, x14); //  3173 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
+    ADD(x8, x6, 16);
+    AMX(1, x8); //  3148 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
+    AMX(14, x9); //  3174 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x6a0, 16);
+    AMX(9, x7); //  3178 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
+    ADD(x16, x4, 320);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  3150 ldx x5, [scratch+320]                products.py:15 > few_columns.py:42
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x680, 16);
+    AMX(9, x15); //  3179 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
+    ADD(x5, x16, 16);
+    AMX(1, x5); //  3151 ldy y5, [scratch+336]                products.py:15 > few_columns.py:41
+    AMX(14, x12); //  3183 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x6e0, 16);
+    AMX(9, x6); //  3180 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
+    ADD(x14, x4, 352);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  3153 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
+    MOVZ(x8, 0x1580, 0);
+    MOVK(x8, 0x6c0, 16);
+    AMX(9, x8); //  3181 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
+    ADD(x7, x14, 16);
+    AMX(1, x7); //  3156 ldy y7, [scratch+368]                products.py:15 > few_columns.py:41
+    AMX(14, x10); //  3189 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     MOVZ(x16, 0x1000, 0);
     MOVK(x16, 0x720, 16);
-    AMX(9, x16); //  1070 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-    ADD(x5, x12, 384);
-    AMX(0, x5); //  1052 ldx x1, [scratch+512*i0+896]         products.py:15 > few_columns.py:42
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x700, 16);
-    AMX(9, x10); //  1075 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-    ADD(x14, x12, 400);
-    AMX(1, x14); //  1056 ldy y1, [scratch+512*i0+912]         products.py:15 > few_columns.py:41
-    AMX(14, x15); //  1083 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x760, 16);
-    AMX(9, x7); //  1076 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-    ADD(x16, x12, 416);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  1061 ldx x3, [scratch+512*i0+928]         products.py:15 > few_columns.py:42
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x740, 16);
-    AMX(9, x5); //  1081 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-    ADD(x10, x16, 16);
-    AMX(1, x10); //  1063 ldy y3, [scratch+512*i0+944]         products.py:15 > few_columns.py:41
-    AMX(14, x8); //  1087 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(9, x14); //  1082 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-    ADD(x7, x12, 448);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  1067 ldx x5, [scratch+512*i0+960]         products.py:15 > few_columns.py:42
-    MOVZ(x16, 0x1500, 0);
-    MOVK(x16, 0x780, 16);
-    AMX(9, x16); //  1091 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-    ADD(x5, x7, 16);
-    AMX(1, x5); //  1068 ldy y5, [scratch+512*i0+976]         products.py:15 > few_columns.py:41
-    AMX(14, x11); //  1092 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x7e0, 16);
-    AMX(9, x10); //  1096 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-    ADD(x14, x12, 480);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1070 ldx x7, [scratch+512*i0+992]         products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1580, 0);
-    MOVK(x7, 0x7c0, 16);
-    AMX(9, x7); //  1097 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-    ADD(x16, x14, 16);
-    AMX(1, x16); //  1072 ldy y7, [scratch+512*i0+1008]        products.py:15 > few_columns.py:41
-    AMX(14, x9); //  1098 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    ADD(x6, x6, 64);
-    ADD(x12, x12, 512);
-  } while (AGAIN(x13));
-  AMX(14, x15); //  3123 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  AMX(14, x8); //  3129 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x730, 16);
-  AMX(9, x13); //  3139 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x750, 16);
-  AMX(9, x6); //  3140 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x770, 16);
-  AMX(9, x12); //  3141 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(9, x5); //  3142 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x7b0, 16);
-  AMX(9, x11); //  3143 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(9, x10); //  3144 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x7f0, 16);
-  AMX(9, x14); //  3145 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); //  3146 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-  MOVZ(x16, 0x313, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3162 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-  ADD(x9, x16, 1900544);
-  AMX(18, x9); //  3155 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-  ADD(x15, x16, 4063232);
-  AMX(18, x15); //  3156 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-  ADD(x8, x16, 6225920);
-  AMX(18, x8); //  3157 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-  MOVK(x16, 0x390, 16);
-  MOVK(x16, 0x4, 32);
-  AMX(18, x16); //  3158 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-  ADD(x13, x16, 64);
-  ADD(x13, x13, 2097152);
-  AMX(18, x13); //  3159 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-  ADD(x6, x16, 128);
-  ADD(x6, x6, 4194304);
-  AMX(18, x6); //  3160 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-  ADD(x12, x16, 192);
-  ADD(x12, x12, 6291456);
-  AMX(18, x12); //  3161 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-  ADD(x5, x4, 2176);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x3100, 48);
-  AMX(5, x5); //  3172 stz z49, [scratch+10368]             products.py:15 > few_columns.py:16
-  ADD(x11, x5, 1344);
-  MOVK(x11, 0x3300, 48);
-  AMX(5, x11); //  3167 stz z51, [scratch+11712]             products.py:15 > few_columns.py:16
-  ADD(x10, x5, 2688);
-  MOVK(x10, 0x3500, 48);
-  AMX(5, x10); //  3168 stz z53, [scratch+13056]             products.py:15 > few_columns.py:16
-  ADD(x14, x5, 4032);
-  MOVK(x14, 0x3700, 48);
-  AMX(5, x14); //  3169 stz z55, [scratch+14400]             products.py:15 > few_columns.py:16
-  ADD(x7, x10, 2688);
-  MOVK(x7, 0x3900, 48);
-  AMX(5, x7); //  3170 stz z57, [scratch+15744]             products.py:15 > few_columns.py:16
-  ADD(x9, x10, 4032);
-  MOVK(x9, 0x3b00, 48);
-  AMX(5, x9); //  3171 stz z59, [scratch+17088]             products.py:15 > few_columns.py:16
-  ADD(x15, x14, 4032);
-  MOVK(x15, 0x3d00, 48);
-  AMX(5, x15); //  3173 stz z61, [scratch+18432]             products.py:15 > few_columns.py:16
-  ADD(x8, x7, 4032);
-  MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); //  3174 stz z63, [scratch+19776]             products.py:15 > few_columns.py:16
-  MOVZ(x16, 0x1a, 0);
-  do { // for i0 < 26
-    MOVZ(x13, 0x3800, 16);
-    AMX(14, x13); //  3163 mac16 z[0::2] = 0 (*) 0              products.py:15 > few_columns.py:35
-    MOVZ(x12, 0x8000, 0);
-    MOVK(x12, 0xc, 16);
-    MOVK(x12, 0x1100, 48);
-    ADD_REGISTER(x6, x1, x12);
-    MOVZ(x5, 0x7800, 0);
-    MSUB(x6, x16, x5, x6);
-    AMX(4, x6); //  3175 ldz z17, [a+30720*i0+20480]          products.py:15 > few_columns.py:39
-    ADD(x11, x6, 1280);
-    MOVK(x11, 0x1300, 48);
-    AMX(4, x11); //  3176 ldz z19, [a+30720*i0+21760]          products.py:15 > few_columns.py:39
-    ADD(x10, x6, 2560);
-    MOVK(x10, 0x1500, 48);
-    AMX(4, x10); //  3177 ldz z21, [a+30720*i0+23040]          products.py:15 > few_columns.py:39
-    ADD(x14, x6, 3840);
-    MOVK(x14, 0x1700, 48);
-    AMX(4, x14); //  3178 ldz z23, [a+30720*i0+24320]          products.py:15 > few_columns.py:39
-    ADD(x7, x10, 2560);
-    MOVK(x7, 0x1900, 48);
-    AMX(4, x7); //  3179 ldz z25, [a+30720*i0+25600]          products.py:15 > few_columns.py:39
-    ADD(x9, x10, 3840);
-    MOVK(x9, 0x1b00, 48);
-    AMX(4, x9); //  3180 ldz z27, [a+30720*i0+26880]          products.py:15 > few_columns.py:39
-    ADD(x15, x14, 3840);
-    MOVK(x15, 0x1d00, 48);
-    AMX(4, x15); //  3181 ldz z29, [a+30720*i0+28160]          products.py:15 > few_columns.py:39
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x1f00, 48);
-    AMX(4, x8); //  3182 ldz z31, [a+30720*i0+29440]          products.py:15 > few_columns.py:39
-    ADD(x13, x9, 3840);
-    MOVK(x13, 0x2100, 48);
-    AMX(4, x13); //  3183 ldz z33, [a+30720*i0+30720]          products.py:15 > few_columns.py:39
-    ADD(x12, x15, 3840);
-    MOVK(x12, 0x2300, 48);
-    AMX(4, x12); //  3184 ldz z35, [a+30720*i0+32000]          products.py:15 > few_columns.py:39
-    ADD(x5, x8, 3840);
-    MOVK(x5, 0x2500, 48);
-    AMX(4, x5); //  3185 ldz z37, [a+30720*i0+33280]          products.py:15 > few_columns.py:39
-    ADD(x6, x12, 2560);
-    MOVK(x6, 0x2700, 48);
-    AMX(4, x6); //  3186 ldz z39, [a+30720*i0+34560]          products.py:15 > few_columns.py:39
-    ADD(x11, x12, 3840);
-    MOVK(x11, 0x2900, 48);
-    AMX(4, x11); //  3187 ldz z41, [a+30720*i0+35840]          products.py:15 > few_columns.py:39
-    ADD(x10, x5, 3840);
-    MOVK(x10, 0x2b00, 48);
-    AMX(4, x10); //  3188 ldz z43, [a+30720*i0+37120]          products.py:15 > few_columns.py:39
-    ADD(x14, x6, 3840);
-    MOVK(x14, 0x2d00, 48);
-    AMX(4, x14); //  3189 ldz z45, [a+30720*i0+38400]          products.py:15 > few_columns.py:39
-    ADD(x7, x11, 3840);
-    MOVK(x7, 0x2f00, 48);
-    AMX(4, x7); //  3190 ldz z47, [a+30720*i0+39680]          products.py:15 > few_columns.py:39
-    ADD(x9, x7, 1280);
-    MOVK(x9, 0x3100, 48);
-    AMX(4, x9); //  3191 ldz z49, [a+30720*i0+40960]          products.py:15 > few_columns.py:39
-    ADD(x15, x7, 2560);
-    MOVK(x15, 0x3300, 48);
-    AMX(4, x15); //  3192 ldz z51, [a+30720*i0+42240]          products.py:15 > few_columns.py:39
-    ADD(x8, x7, 3840);
-    MOVK(x8, 0x3500, 48);
-    AMX(4, x8); //  3193 ldz z53, [a+30720*i0+43520]          products.py:15 > few_columns.py:39
-    ADD(x13, x8, 1280);
-    MOVK(x13, 0x3700, 48);
-    AMX(4, x13); //  3194 ldz z55, [a+30720*i0+44800]          products.py:15 > few_columns.py:39
-    ADD(x12, x8, 2560);
-    MOVK(x12, 0x3900, 48);
-    AMX(4, x12); //  3195 ldz z57, [a+30720*i0+46080]          products.py:15 > few_columns.py:39
-    ADD(x5, x8, 3840);
-    MOVK(x5, 0x3b00, 48);
-    AMX(4, x5); //  3196 ldz z59, [a+30720*i0+47360]          products.py:15 > few_columns.py:39
-    ADD(x6, x5, 1280);
-    MOVK(x6, 0x3d00, 48);
-    AMX(4, x6); //  3197 ldz z61, [a+30720*i0+48640]          products.py:15 > few_columns.py:39
-    ADD(x11, x5, 2560);
-    MOVK(x11, 0x3f00, 48);
-    AMX(4, x11); //  3198 ldz z63, [a+30720*i0+49920]          products.py:15 > few_columns.py:39
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x430, 16);
-    AMX(9, x10); //  3199 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
-    ADD(x14, x4, 0);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  3188 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x410, 16);
-    AMX(9, x7); //  3200 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
-    ADD(x9, x14, 16);
-    AMX(1, x9); //  3189 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x470, 16);
-    AMX(9, x15); //  3201 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
-    ADD(x8, x4, 32);
+    AMX(9, x16); //  3182 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+    ADD(x15, x4, 384);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  3164 ldx x1, [scratch+384]                products.py:15 > few_columns.py:42
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x700, 16);
+    AMX(9, x5); //  3187 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
+    ADD(x6, x15, 16);
+    AMX(1, x6); //  3168 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
+    AMX(14, x11); //  3195 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x760, 16);
+    AMX(9, x14); //  3188 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
+    ADD(x8, x4, 416);
     MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  3191 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(9, x13); //  3202 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
-    ADD(x12, x8, 16);
-    AMX(1, x12); //  3193 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x4b0, 16);
-    AMX(9, x5); //  3203 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
-    ADD(x6, x4, 64);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  3195 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x490, 16);
-    AMX(9, x11); //  3204 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
-    ADD(x10, x6, 16);
-    AMX(1, x10); //  3196 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-    MOVZ(x14, 0x4010, 0);
-    AMX(14, x14); //  3216 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x4f0, 16);
-    AMX(9, x7); //  3205 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
-    ADD(x9, x4, 96);
-    MOVK(x9, 0x700, 48);
-    AMX(0, x9); //  3198 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(9, x15); //  3206 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
-    ADD(x8, x9, 16);
-    AMX(1, x8); //  3200 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
-    MOVZ(x13, 0x4090, 0);
-    MOVK(x13, 0x2, 16);
-    AMX(14, x13); //  3220 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x530, 16);
-    AMX(9, x12); //  3207 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
-    ADD(x5, x4, 128);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  3202 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x510, 16);
-    AMX(9, x6); //  3208 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
-    ADD(x11, x5, 16);
-    AMX(1, x11); //  3203 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x4110, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  3224 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x570, 16);
-    AMX(9, x7); //  3209 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
-    ADD(x9, x4, 160);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  3205 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x550, 16);
-    AMX(9, x15); //  3210 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
-    ADD(x8, x9, 16);
-    AMX(1, x8); //  3207 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
-    MOVZ(x12, 0x4190, 0);
-    MOVK(x12, 0x6, 16);
-    AMX(14, x12); //  3228 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x5b0, 16);
-    AMX(9, x5); //  3211 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
-    ADD(x6, x4, 192);
-    MOVK(x6, 0x500, 48);
-    AMX(0, x6); //  3209 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x590, 16);
-    AMX(9, x11); //  3212 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
-    ADD(x7, x6, 16);
-    AMX(1, x7); //  3210 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
-    AMX(14, x14); //  3232 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    MOVZ(x9, 0x1180, 0);
-    MOVK(x9, 0x5f0, 16);
-    AMX(9, x9); //  3213 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
-    ADD(x15, x4, 224);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  3212 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x5d0, 16);
-    AMX(9, x8); //  3214 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
-    ADD(x5, x15, 16);
-    AMX(1, x5); //  3214 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
-    AMX(14, x13); //  3236 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x630, 16);
-    AMX(9, x6); //  3215 extrv x[0] = z[1::2, 17]             products.py:15 > few_columns.py:42
-    ADD(x11, x4, 256);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  3216 ldx x1, [scratch+256]                products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x610, 16);
-    AMX(9, x7); //  3240 extrv y[0] = z[1::2, 16]             products.py:15 > few_columns.py:41
-    ADD(x9, x11, 16);
-    AMX(1, x9); //  3217 ldy y1, [scratch+272]                products.py:15 > few_columns.py:41
-    AMX(14, x10); //  3241 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(9, x15); //  3245 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
-    ADD(x8, x4, 288);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  3219 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
-    MOVZ(x5, 0x1480, 0);
-    MOVK(x5, 0x650, 16);
-    AMX(9, x5); //  3246 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
-    ADD(x6, x8, 16);
-    AMX(1, x6); //  3221 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
-    AMX(14, x12); //  3247 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x6b0, 16);
-    AMX(9, x11); //  3251 extrv x[256] = z[1::2, 21]           products.py:15 > few_columns.py:42
-    ADD(x7, x4, 320);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  3223 ldx x5, [scratch+320]                products.py:15 > few_columns.py:42
-    MOVZ(x9, 0x1500, 0);
-    MOVK(x9, 0x690, 16);
-    AMX(9, x9); //  3252 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
-    ADD(x15, x7, 16);
-    AMX(1, x15); //  3224 ldy y5, [scratch+336]                products.py:15 > few_columns.py:41
-    AMX(14, x14); //  3256 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    AMX(0, x8); //  3173 ldx x3, [scratch+416]                products.py:15 > few_columns.py:42
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x740, 16);
+    AMX(9, x7); //  3193 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
+    ADD(x16, x8, 16);
+    AMX(1, x16); //  3175 ldy y3, [scratch+432]                products.py:15 > few_columns.py:41
+    AMX(14, x9); //  3199 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x7a0, 16);
+    AMX(9, x15); //  3194 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
+    ADD(x5, x4, 448);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  3179 ldx x5, [scratch+448]                products.py:15 > few_columns.py:42
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x780, 16);
+    AMX(9, x6); //  3203 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
+    ADD(x14, x5, 16);
+    AMX(1, x14); //  3180 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
+    AMX(14, x12); //  3204 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
     MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x6f0, 16);
-    AMX(9, x8); //  3253 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
-    ADD(x5, x4, 352);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  3226 ldx x7, [scratch+352]                products.py:15 > few_columns.py:42
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x6d0, 16);
-    AMX(9, x6); //  3254 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
-    ADD(x11, x5, 16);
-    AMX(1, x11); //  3229 ldy y7, [scratch+368]                products.py:15 > few_columns.py:41
-    AMX(14, x13); //  3262 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVK(x8, 0x7e0, 16);
+    AMX(9, x8); //  3208 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
+    ADD(x7, x4, 480);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //  3182 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x7c0, 16);
+    AMX(9, x16); //  3209 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
+    ADD(x15, x7, 16);
+    AMX(1, x15); //  3184 ldy y7, [scratch+496]                products.py:15 > few_columns.py:41
+    AMX(14, x10); //  3210 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVZ(x6, 0x8040, 0);
+    MOVK(x6, 0xc, 16);
+    MOVK(x6, 0x1000, 48);
+    ADD_REGISTER(x5, x1, x6);
+    MOVZ(x14, 0x7800, 0);
+    MSUB(x5, x13, x14, x5);
+    ADD(x12, x4, 512);
+    MOVK(x12, 0x100, 48);
+    MOVZ(x8, 0x4010, 0);
+    MOVK(x8, 0x10, 16);
+    MOVZ(x7, 0x13, 0);
+    do { // for i1 < 19
+      AMX(4, x5); //  3214 ldz z16, [a+30720*i0+64*i1+20544]    products.py:15 > few_columns.py:39
+      ADD(x16, x5, 1280);
+      MOVK(x16, 0x1200, 48);
+      AMX(4, x16); //  3215 ldz z18, [a+30720*i0+64*i1+21824]    products.py:15 > few_columns.py:39
+      ADD(x15, x5, 2560);
+      MOVK(x15, 0x1400, 48);
+      AMX(4, x15); //  3216 ldz z20, [a+30720*i0+64*i1+23104]    products.py:15 > few_columns.py:39
+      ADD(x10, x5, 3840);
+      MOVK(x10, 0x1600, 48);
+      AMX(4, x10); //  3217 ldz z22, [a+30720*i0+64*i1+24384]    products.py:15 > few_columns.py:39
+      ADD(x6, x10, 1280);
+      MOVK(x6, 0x1800, 48);
+      AMX(4, x6); //  3218 ldz z24, [a+30720*i0+64*i1+25664]    products.py:15 > few_columns.py:39
+      ADD(x14, x10, 2560);
+      MOVK(x14, 0x1a00, 48);
+      AMX(4, x14); //  3219 ldz z26, [a+30720*i0+64*i1+26944]    products.py:15 > few_columns.py:39
+      AMX(14, x11); //  3220 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      ADD(x16, x10, 3840);
+      MOVK(x16, 0x1c00, 48);
+      AMX(4, x16); //  3224 ldz z28, [a+30720*i0+64*i1+28224]    products.py:15 > few_columns.py:39
+      ADD(x15, x6, 3840);
+      MOVK(x15, 0x1e00, 48);
+      AMX(4, x15); //  3225 ldz z30, [a+30720*i0+64*i1+29504]    products.py:15 > few_columns.py:39
+      ADD(x10, x14, 3840);
+      MOVK(x10, 0x2000, 48);
+      AMX(4, x10); //  3226 ldz z32, [a+30720*i0+64*i1+30784]    products.py:15 > few_columns.py:39
+      ADD(x6, x16, 3840);
+      MOVK(x6, 0x2200, 48);
+      AMX(4, x6); //  3227 ldz z34, [a+30720*i0+64*i1+32064]    products.py:15 > few_columns.py:39
+      ADD(x14, x6, 1280);
+      MOVK(x14, 0x2400, 48);
+      AMX(4, x14); //  3228 ldz z36, [a+30720*i0+64*i1+33344]    products.py:15 > few_columns.py:39
+      ADD(x16, x6, 2560);
+      MOVK(x16, 0x2600, 48);
+      AMX(4, x16); //  3229 ldz z38, [a+30720*i0+64*i1+34624]    products.py:15 > few_columns.py:39
+      AMX(14, x9); //  3230 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      ADD(x15, x6, 3840);
+      MOVK(x15, 0x2800, 48);
+      AMX(4, x15); //  3234 ldz z40, [a+30720*i0+64*i1+35904]    products.py:15 > few_columns.py:39
+      ADD(x10, x14, 3840);
+      MOVK(x10, 0x2a00, 48);
+      AMX(4, x10); //  3235 ldz z42, [a+30720*i0+64*i1+37184]    products.py:15 > few_columns.py:39
+      ADD(x6, x15, 2560);
+      MOVK(x6, 0x2c00, 48);
+      AMX(4, x6); //  3236 ldz z44, [a+30720*i0+64*i1+38464]    products.py:15 > few_columns.py:39
+      ADD(x14, x15, 3840);
+      MOVK(x14, 0x2e00, 48);
+      AMX(4, x14); //  3237 ldz z46, [a+30720*i0+64*i1+39744]    products.py:15 > few_columns.py:39
+      ADD(x16, x5, 20480);
+      MOVK(x16, 0x3000, 48);
+      AMX(4, x16); //  3238 ldz z48, [a+30720*i0+64*i1+41024]    products.py:15 > few_columns.py:39
+      ADD(x15, x16, 1280);
+      MOVK(x15, 0x3200, 48);
+      AMX(4, x15); //  3239 ldz z50, [a+30720*i0+64*i1+42304]    products.py:15 > few_columns.py:39
+      ADD(x10, x16, 2560);
+      MOVK(x10, 0x3400, 48);
+      AMX(4, x10); //  3240 ldz z52, [a+30720*i0+64*i1+43584]    products.py:15 > few_columns.py:39
+      ADD(x6, x16, 3840);
+      MOVK(x6, 0x3600, 48);
+      AMX(4, x6); //  3241 ldz z54, [a+30720*i0+64*i1+44864]    products.py:15 > few_columns.py:39
+      ADD(x14, x6, 1280);
+      MOVK(x14, 0x3800, 48);
+      AMX(4, x14); //  3242 ldz z56, [a+30720*i0+64*i1+46144]    products.py:15 > few_columns.py:39
+      ADD(x16, x6, 2560);
+      MOVK(x16, 0x3a00, 48);
+      AMX(4, x16); //  3243 ldz z58, [a+30720*i0+64*i1+47424]    products.py:15 > few_columns.py:39
+      ADD(x15, x6, 3840);
+      MOVK(x15, 0x3c00, 48);
+      AMX(4, x15); //  3244 ldz z60, [a+30720*i0+64*i1+48704]    products.py:15 > few_columns.py:39
+      ADD(x10, x14, 3840);
+      MOVK(x10, 0x3e00, 48);
+      AMX(4, x10); //  3245 ldz z62, [a+30720*i0+64*i1+49984]    products.py:15 > few_columns.py:39
+      MOVZ(x6, 0x1000, 0);
+      MOVK(x6, 0x420, 16);
+      AMX(9, x6); //  3246 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
+      AMX(0, x12); //  3235 ldx x1, [scratch+512*i1+512]         products.py:15 > few_columns.py:42
+      MOVZ(x14, 0x1400, 0);
+      MOVK(x14, 0x400, 16);
+      AMX(9, x14); //  3247 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
+      ADD(x16, x12, 16);
+      AMX(1, x16); //  3236 ldy y1, [scratch+512*i1+528]         products.py:15 > few_columns.py:41
+      MOVZ(x15, 0x1080, 0);
+      MOVK(x15, 0x460, 16);
+      AMX(9, x15); //  3248 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
+      ADD(x10, x12, 32);
+      MOVK(x10, 0x300, 48);
+      AMX(0, x10); //  3238 ldx x3, [scratch+512*i1+544]         products.py:15 > few_columns.py:42
+      MOVZ(x6, 0x1480, 0);
+      MOVK(x6, 0x440, 16);
+      AMX(9, x6); //  3249 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
+      ADD(x14, x10, 16);
+      AMX(1, x14); //  3240 ldy y3, [scratch+512*i1+560]         products.py:15 > few_columns.py:41
+      MOVZ(x16, 0x1100, 0);
+      MOVK(x16, 0x4a0, 16);
+      AMX(9, x16); //  3250 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
+      ADD(x15, x12, 64);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //  3242 ldx x5, [scratch+512*i1+576]         products.py:15 > few_columns.py:42
+      MOVZ(x10, 0x1500, 0);
+      MOVK(x10, 0x480, 16);
+      AMX(9, x10); //  3251 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
+      ADD(x6, x15, 16);
+      AMX(1, x6); //  3243 ldy y5, [scratch+512*i1+592]         products.py:15 > few_columns.py:41
+      AMX(14, x8); //  3263 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1180, 0);
+      MOVK(x14, 0x4e0, 16);
+      AMX(9, x14); //  3252 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
+      ADD(x16, x12, 96);
+      MOVK(x16, 0x700, 48);
+      AMX(0, x16); //  3245 ldx x7, [scratch+512*i1+608]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1580, 0);
+      MOVK(x15, 0x4c0, 16);
+      AMX(9, x15); //  3253 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3247 ldy y7, [scratch+512*i1+624]         products.py:15 > few_columns.py:41
+      MOVZ(x6, 0x4090, 0);
+      MOVK(x6, 0x12, 16);
+      AMX(14, x6); //  3267 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1000, 0);
+      MOVK(x14, 0x520, 16);
+      AMX(9, x14); //  3254 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
+      ADD(x16, x12, 128);
+      AMX(0, x16); //  3249 ldx x1, [scratch+512*i1+640]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1400, 0);
+      MOVK(x15, 0x500, 16);
+      AMX(9, x15); //  3255 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
+      ADD(x10, x12, 144);
+      AMX(1, x10); //  3250 ldy y1, [scratch+512*i1+656]         products.py:15 > few_columns.py:41
+      AMX(14, x11); //  3271 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1080, 0);
+      MOVK(x14, 0x560, 16);
+      AMX(9, x14); //  3256 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 160);
+      MOVK(x16, 0x300, 48);
+      AMX(0, x16); //  3252 ldx x3, [scratch+512*i1+672]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1480, 0);
+      MOVK(x15, 0x540, 16);
+      AMX(9, x15); //  3257 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3254 ldy y3, [scratch+512*i1+688]         products.py:15 > few_columns.py:41
+      AMX(14, x9); //  3275 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1100, 0);
+      MOVK(x14, 0x5a0, 16);
+      AMX(9, x14); //  3258 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 192);
+      MOVK(x16, 0x500, 48);
+      AMX(0, x16); //  3256 ldx x5, [scratch+512*i1+704]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1500, 0);
+      MOVK(x15, 0x580, 16);
+      AMX(9, x15); //  3259 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3257 ldy y5, [scratch+512*i1+720]         products.py:15 > few_columns.py:41
+      AMX(14, x8); //  3279 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1180, 0);
+      MOVK(x14, 0x5e0, 16);
+      AMX(9, x14); //  3260 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 224);
+      MOVK(x16, 0x700, 48);
+      AMX(0, x16); //  3259 ldx x7, [scratch+512*i1+736]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1580, 0);
+      MOVK(x15, 0x5c0, 16);
+      AMX(9, x15); //  3261 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3261 ldy y7, [scratch+512*i1+752]         products.py:15 > few_columns.py:41
+      AMX(14, x6); //  3283 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1000, 0);
+      MOVK(x14, 0x620, 16);
+      AMX(9, x14); //  3262 extrv x[0] = z[0::2, 17]             products.py:15 > few_columns.py:42
+      ADD(x16, x12, 256);
+      AMX(0, x16); //  3263 ldx x1, [scratch+512*i1+768]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1400, 0);
+      MOVK(x15, 0x600, 16);
+      AMX(9, x15); //  3287 extrv y[0] = z[0::2, 16]             products.py:15 > few_columns.py:41
+      ADD(x10, x12, 272);
+      AMX(1, x10); //  3264 ldy y1, [scratch+512*i1+784]         products.py:15 > few_columns.py:41
+      AMX(14, x11); //  3288 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1080, 0);
+      MOVK(x14, 0x660, 16);
+      AMX(9, x14); //  3292 extrv x[128] = z[0::2, 19]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 288);
+      MOVK(x16, 0x300, 48);
+      AMX(0, x16); //  3266 ldx x3, [scratch+512*i1+800]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1480, 0);
+      MOVK(x15, 0x640, 16);
+      AMX(9, x15); //  3293 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3268 ldy y3, [scratch+512*i1+816]         products.py:15 > few_columns.py:41
+      AMX(14, x9); //  3294 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1100, 0);
+      MOVK(x14, 0x6a0, 16);
+      AMX(9, x14); //  3298 extrv x[256] = z[0::2, 21]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 320);
+      MOVK(x16, 0x500, 48);
+      AMX(0, x16); //  3270 ldx x5, [scratch+512*i1+832]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1500, 0);
+      MOVK(x15, 0x680, 16);
+      AMX(9, x15); //  3299 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3271 ldy y5, [scratch+512*i1+848]         products.py:15 > few_columns.py:41
+      AMX(14, x8); //  3303 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1180, 0);
+      MOVK(x14, 0x6e0, 16);
+      AMX(9, x14); //  3300 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 352);
+      MOVK(x16, 0x700, 48);
+      AMX(0, x16); //  3273 ldx x7, [scratch+512*i1+864]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1580, 0);
+      MOVK(x15, 0x6c0, 16);
+      AMX(9, x15); //  3301 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3276 ldy y7, [scratch+512*i1+880]         products.py:15 > few_columns.py:41
+      AMX(14, x6); //  3309 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1000, 0);
+      MOVK(x14, 0x720, 16);
+      AMX(9, x14); //  3302 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+      ADD(x16, x12, 384);
+      AMX(0, x16); //  3284 ldx x1, [scratch+512*i1+896]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1400, 0);
+      MOVK(x15, 0x700, 16);
+      AMX(9, x15); //  3307 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
+      ADD(x10, x12, 400);
+      AMX(1, x10); //  3288 ldy y1, [scratch+512*i1+912]         products.py:15 > few_columns.py:41
+      AMX(14, x11); //  3315 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1080, 0);
+      MOVK(x14, 0x760, 16);
+      AMX(9, x14); //  3308 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 416);
+      MOVK(x16, 0x300, 48);
+      AMX(0, x16); //  3293 ldx x3, [scratch+512*i1+928]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1480, 0);
+      MOVK(x15, 0x740, 16);
+      AMX(9, x15); //  3313 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3295 ldy y3, [scratch+512*i1+944]         products.py:15 > few_columns.py:41
+      AMX(14, x9); //  3319 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1100, 0);
+      MOVK(x14, 0x7a0, 16);
+      AMX(9, x14); //  3314 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 448);
+      MOVK(x16, 0x500, 48);
+      AMX(0, x16); //  3299 ldx x5, [scratch+512*i1+960]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1500, 0);
+      MOVK(x15, 0x780, 16);
+      AMX(9, x15); //  3323 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3300 ldy y5, [scratch+512*i1+976]         products.py:15 > few_columns.py:41
+      AMX(14, x8); //  3324 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      MOVZ(x14, 0x1180, 0);
+      MOVK(x14, 0x7e0, 16);
+      AMX(9, x14); //  3328 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
+      ADD(x16, x12, 480);
+      MOVK(x16, 0x700, 48);
+      AMX(0, x16); //  3302 ldx x7, [scratch+512*i1+992]         products.py:15 > few_columns.py:42
+      MOVZ(x15, 0x1580, 0);
+      MOVK(x15, 0x7c0, 16);
+      AMX(9, x15); //  3329 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
+      ADD(x10, x16, 16);
+      AMX(1, x10); //  3304 ldy y7, [scratch+512*i1+1008]        products.py:15 > few_columns.py:41
+      AMX(14, x6); //  3330 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      ADD(x5, x5, 64);
+      ADD(x12, x12, 512);
+    } while (AGAIN(x7));
+    AMX(14, x11); //  5499 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    AMX(14, x9); //  5505 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
     MOVZ(x7, 0x1000, 0);
     MOVK(x7, 0x730, 16);
-    AMX(9, x7); //  3255 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
-    ADD(x9, x4, 384);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  3237 ldx x1, [scratch+384]                products.py:15 > few_columns.py:42
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x710, 16);
-    AMX(9, x15); //  3260 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
-    ADD(x8, x9, 16);
-    AMX(1, x8); //  3241 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
-    AMX(14, x10); //  3268 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x5, 0x1080, 0);
-    MOVK(x5, 0x770, 16);
-    AMX(9, x5); //  3261 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
-    ADD(x6, x4, 416);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  3246 ldx x3, [scratch+416]                products.py:15 > few_columns.py:42
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x750, 16);
-    AMX(9, x11); //  3266 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
-    ADD(x7, x6, 16);
-    AMX(1, x7); //  3248 ldy y3, [scratch+432]                products.py:15 > few_columns.py:41
-    AMX(14, x12); //  3272 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x9, 0x1100, 0);
-    MOVK(x9, 0x7b0, 16);
-    AMX(9, x9); //  3267 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
-    ADD(x15, x4, 448);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  3252 ldx x5, [scratch+448]                products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1500, 0);
+    AMX(9, x7); //  5515 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x750, 16);
+    AMX(9, x5); //  5516 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(9, x12); //  5517 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
+    MOVZ(x8, 0x1400, 0);
     MOVK(x8, 0x790, 16);
-    AMX(9, x8); //  3276 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
-    ADD(x5, x15, 16);
-    AMX(1, x5); //  3253 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
-    AMX(14, x14); //  3277 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x7f0, 16);
-    AMX(9, x6); //  3281 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
-    ADD(x11, x4, 480);
-    MOVK(x11, 0x700, 48);
-    AMX(0, x11); //  3255 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1580, 0);
-    MOVK(x7, 0x7d0, 16);
-    AMX(9, x7); //  3282 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
-    ADD(x9, x11, 16);
-    AMX(1, x9); //  3257 ldy y7, [scratch+496]                products.py:15 > few_columns.py:41
-    AMX(14, x13); //  3283 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    MOVZ(x8, 0x8040, 0);
-    MOVK(x8, 0xc, 16);
-    MOVK(x8, 0x1100, 48);
-    ADD_REGISTER(x15, x1, x8);
-    MOVZ(x5, 0x7800, 0);
-    MSUB(x15, x16, x5, x15);
-    ADD(x14, x4, 512);
-    MOVK(x14, 0x100, 48);
-    MOVZ(x6, 0x4010, 0);
-    MOVZ(x11, 0x13, 0);
-    do { // for i1 < 19
-      AMX(4, x15); //  3287 ldz z17, [a+30720*i0+64*i1+20544]    products.py:15 > few_columns.py:39
-      ADD(x7, x15, 1280);
-      MOVK(x7, 0x1300, 48);
-      AMX(4, x7); //  3288 ldz z19, [a+30720*i0+64*i1+21824]    products.py:15 > few_columns.py:39
-      ADD(x9, x15, 2560);
-      MOVK(x9, 0x1500, 48);
-      AMX(4, x9); //  3289 ldz z21, [a+30720*i0+64*i1+23104]    products.py:15 > few_columns.py:39
-      ADD(x13, x15, 3840);
-      MOVK(x13, 0x1700, 48);
-      AMX(4, x13); //  3290 ldz z23, [a+30720*i0+64*i1+24384]    products.py:15 > few_columns.py:39
-      ADD(x8, x7, 3840);
-      MOVK(x8, 0x1900, 48);
-      AMX(4, x8); //  3291 ldz z25, [a+30720*i0+64*i1+25664]    products.py:15 > few_columns.py:39
-      ADD(x5, x9, 3840);
-      MOVK(x5, 0x1b00, 48);
-      AMX(4, x5); //  3292 ldz z27, [a+30720*i0+64*i1+26944]    products.py:15 > few_columns.py:39
-      AMX(14, x10); //  3293 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      ADD(x7, x13, 3840);
-      MOVK(x7, 0x1d00, 48);
-      AMX(4, x7); //  3297 ldz z29, [a+30720*i0+64*i1+28224]    products.py:15 > few_columns.py:39
-      ADD(x9, x5, 2560);
-      MOVK(x9, 0x1f00, 48);
-      AMX(4, x9); //  3298 ldz z31, [a+30720*i0+64*i1+29504]    products.py:15 > few_columns.py:39
-      ADD(x13, x5, 3840);
-      MOVK(x13, 0x2100, 48);
-      AMX(4, x13); //  3299 ldz z33, [a+30720*i0+64*i1+30784]    products.py:15 > few_columns.py:39
-      ADD(x8, x7, 3840);
-      MOVK(x8, 0x2300, 48);
-      AMX(4, x8); //  3300 ldz z35, [a+30720*i0+64*i1+32064]    products.py:15 > few_columns.py:39
-      ADD(x5, x8, 1280);
-      MOVK(x5, 0x2500, 48);
-      AMX(4, x5); //  3301 ldz z37, [a+30720*i0+64*i1+33344]    products.py:15 > few_columns.py:39
-      ADD(x7, x8, 2560);
-      MOVK(x7, 0x2700, 48);
-      AMX(4, x7); //  3302 ldz z39, [a+30720*i0+64*i1+34624]    products.py:15 > few_columns.py:39
-      AMX(14, x12); //  3303 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      ADD(x9, x8, 3840);
-      MOVK(x9, 0x2900, 48);
-      AMX(4, x9); //  3307 ldz z41, [a+30720*i0+64*i1+35904]    products.py:15 > few_columns.py:39
-      ADD(x13, x5, 3840);
-      MOVK(x13, 0x2b00, 48);
-      AMX(4, x13); //  3308 ldz z43, [a+30720*i0+64*i1+37184]    products.py:15 > few_columns.py:39
-      ADD(x8, x7, 3840);
-      MOVK(x8, 0x2d00, 48);
-      AMX(4, x8); //  3309 ldz z45, [a+30720*i0+64*i1+38464]    products.py:15 > few_columns.py:39
-      ADD(x5, x9, 3840);
-      MOVK(x5, 0x2f00, 48);
-      AMX(4, x5); //  3310 ldz z47, [a+30720*i0+64*i1+39744]    products.py:15 > few_columns.py:39
-      ADD(x7, x15, 20480);
-      MOVK(x7, 0x3100, 48);
-      AMX(4, x7); //  3311 ldz z49, [a+30720*i0+64*i1+41024]    products.py:15 > few_columns.py:39
-      ADD(x9, x7, 1280);
-      MOVK(x9, 0x3300, 48);
-      AMX(4, x9); //  3312 ldz z51, [a+30720*i0+64*i1+42304]    products.py:15 > few_columns.py:39
-      ADD(x13, x7, 2560);
-      MOVK(x13, 0x3500, 48);
-      AMX(4, x13); //  3313 ldz z53, [a+30720*i0+64*i1+43584]    products.py:15 > few_columns.py:39
-      ADD(x8, x7, 3840);
-      MOVK(x8, 0x3700, 48);
-      AMX(4, x8); //  3314 ldz z55, [a+30720*i0+64*i1+44864]    products.py:15 > few_columns.py:39
-      ADD(x5, x8, 1280);
-      MOVK(x5, 0x3900, 48);
-      AMX(4, x5); //  3315 ldz z57, [a+30720*i0+64*i1+46144]    products.py:15 > few_columns.py:39
-      ADD(x7, x8, 2560);
-      MOVK(x7, 0x3b00, 48);
-      AMX(4, x7); //  3316 ldz z59, [a+30720*i0+64*i1+47424]    products.py:15 > few_columns.py:39
-      ADD(x9, x8, 3840);
-      MOVK(x9, 0x3d00, 48);
-      AMX(4, x9); //  3317 ldz z61, [a+30720*i0+64*i1+48704]    products.py:15 > few_columns.py:39
-      ADD(x13, x5, 3840);
-      MOVK(x13, 0x3f00, 48);
-      AMX(4, x13); //  3318 ldz z63, [a+30720*i0+64*i1+49984]    products.py:15 > few_columns.py:39
-      MOVZ(x8, 0x1000, 0);
-      MOVK(x8, 0x430, 16);
-      AMX(9, x8); //  3319 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
-      AMX(0, x14); //  3308 ldx x1, [scratch+512*i1+512]         products.py:15 > few_columns.py:42
-      MOVZ(x5, 0x1400, 0);
-      MOVK(x5, 0x410, 16);
-      AMX(9, x5); //  3320 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
-      ADD(x7, x14, 16);
-      AMX(1, x7); //  3309 ldy y1, [scratch+512*i1+528]         products.py:15 > few_columns.py:41
-      MOVZ(x9, 0x1080, 0);
-      MOVK(x9, 0x470, 16);
-      AMX(9, x9); //  3321 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
-      ADD(x13, x14, 32);
-      MOVK(x13, 0x300, 48);
-      AMX(0, x13); //  3311 ldx x3, [scratch+512*i1+544]         products.py:15 > few_columns.py:42
-      MOVZ(x8, 0x1480, 0);
-      MOVK(x8, 0x450, 16);
-      AMX(9, x8); //  3322 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
-      ADD(x5, x13, 16);
-      AMX(1, x5); //  3313 ldy y3, [scratch+512*i1+560]         products.py:15 > few_columns.py:41
-      MOVZ(x7, 0x1100, 0);
-      MOVK(x7, 0x4b0, 16);
-      AMX(9, x7); //  3323 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
-      ADD(x9, x14, 64);
-      MOVK(x9, 0x500, 48);
-      AMX(0, x9); //  3315 ldx x5, [scratch+512*i1+576]         products.py:15 > few_columns.py:42
-      MOVZ(x13, 0x1500, 0);
-      MOVK(x13, 0x490, 16);
-      AMX(9, x13); //  3324 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
-      ADD(x8, x9, 16);
-      AMX(1, x8); //  3316 ldy y5, [scratch+512*i1+592]         products.py:15 > few_columns.py:41
-      AMX(14, x6); //  3336 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1180, 0);
-      MOVK(x5, 0x4f0, 16);
-      AMX(9, x5); //  3325 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
-      ADD(x7, x14, 96);
-      MOVK(x7, 0x700, 48);
-      AMX(0, x7); //  3318 ldx x7, [scratch+512*i1+608]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1580, 0);
-      MOVK(x9, 0x4d0, 16);
-      AMX(9, x9); //  3326 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3320 ldy y7, [scratch+512*i1+624]         products.py:15 > few_columns.py:41
-      MOVZ(x8, 0x4090, 0);
-      MOVK(x8, 0x2, 16);
-      AMX(14, x8); //  3340 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1000, 0);
-      MOVK(x5, 0x530, 16);
-      AMX(9, x5); //  3327 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
-      ADD(x7, x14, 128);
-      AMX(0, x7); //  3322 ldx x1, [scratch+512*i1+640]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1400, 0);
-      MOVK(x9, 0x510, 16);
-      AMX(9, x9); //  3328 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
-      ADD(x13, x14, 144);
-      AMX(1, x13); //  3323 ldy y1, [scratch+512*i1+656]         products.py:15 > few_columns.py:41
-      AMX(14, x10); //  3344 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1080, 0);
-      MOVK(x5, 0x570, 16);
-      AMX(9, x5); //  3329 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 160);
-      MOVK(x7, 0x300, 48);
-      AMX(0, x7); //  3325 ldx x3, [scratch+512*i1+672]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1480, 0);
-      MOVK(x9, 0x550, 16);
-      AMX(9, x9); //  3330 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3327 ldy y3, [scratch+512*i1+688]         products.py:15 > few_columns.py:41
-      AMX(14, x12); //  3348 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1100, 0);
-      MOVK(x5, 0x5b0, 16);
-      AMX(9, x5); //  3331 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 192);
-      MOVK(x7, 0x500, 48);
-      AMX(0, x7); //  3329 ldx x5, [scratch+512*i1+704]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1500, 0);
-      MOVK(x9, 0x590, 16);
-      AMX(9, x9); //  3332 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3330 ldy y5, [scratch+512*i1+720]         products.py:15 > few_columns.py:41
-      AMX(14, x6); //  3352 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1180, 0);
-      MOVK(x5, 0x5f0, 16);
-      AMX(9, x5); //  3333 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 224);
-      MOVK(x7, 0x700, 48);
-      AMX(0, x7); //  3332 ldx x7, [scratch+512*i1+736]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1580, 0);
-      MOVK(x9, 0x5d0, 16);
-      AMX(9, x9); //  3334 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3334 ldy y7, [scratch+512*i1+752]         products.py:15 > few_columns.py:41
-      AMX(14, x8); //  3356 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1000, 0);
-      MOVK(x5, 0x630, 16);
-      AMX(9, x5); //  3335 extrv x[0] = z[1::2, 17]             products.py:15 > few_columns.py:42
-      ADD(x7, x14, 256);
-      AMX(0, x7); //  3336 ldx x1, [scratch+512*i1+768]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1400, 0);
-      MOVK(x9, 0x610, 16);
-      AMX(9, x9); //  3360 extrv y[0] = z[1::2, 16]             products.py:15 > few_columns.py:41
-      ADD(x13, x14, 272);
-      AMX(1, x13); //  3337 ldy y1, [scratch+512*i1+784]         products.py:15 > few_columns.py:41
-      AMX(14, x10); //  3361 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1080, 0);
-      MOVK(x5, 0x670, 16);
-      AMX(9, x5); //  3365 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 288);
-      MOVK(x7, 0x300, 48);
-      AMX(0, x7); //  3339 ldx x3, [scratch+512*i1+800]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1480, 0);
-      MOVK(x9, 0x650, 16);
-      AMX(9, x9); //  3366 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3341 ldy y3, [scratch+512*i1+816]         products.py:15 > few_columns.py:41
-      AMX(14, x12); //  3367 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1100, 0);
-      MOVK(x5, 0x6b0, 16);
-      AMX(9, x5); //  3371 extrv x[256] = z[1::2, 21]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 320);
-      MOVK(x7, 0x500, 48);
-      AMX(0, x7); //  3343 ldx x5, [scratch+512*i1+832]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1500, 0);
-      MOVK(x9, 0x690, 16);
-      AMX(9, x9); //  3372 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3344 ldy y5, [scratch+512*i1+848]         products.py:15 > few_columns.py:41
-      AMX(14, x6); //  3376 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1180, 0);
-      MOVK(x5, 0x6f0, 16);
-      AMX(9, x5); //  3373 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 352);
-      MOVK(x7, 0x700, 48);
-      AMX(0, x7); //  3346 ldx x7, [scratch+512*i1+864]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1580, 0);
-      MOVK(x9, 0x6d0, 16);
-      AMX(9, x9); //  3374 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3349 ldy y7, [scratch+512*i1+880]         products.py:15 > few_columns.py:41
-      AMX(14, x8); //  3382 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1000, 0);
-      MOVK(x5, 0x730, 16);
-      AMX(9, x5); //  3375 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
-      ADD(x7, x14, 384);
-      AMX(0, x7); //  3357 ldx x1, [scratch+512*i1+896]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1400, 0);
-      MOVK(x9, 0x710, 16);
-      AMX(9, x9); //  3380 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
-      ADD(x13, x14, 400);
-      AMX(1, x13); //  3361 ldy y1, [scratch+512*i1+912]         products.py:15 > few_columns.py:41
-      AMX(14, x10); //  3388 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1080, 0);
-      MOVK(x5, 0x770, 16);
-      AMX(9, x5); //  3381 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 416);
-      MOVK(x7, 0x300, 48);
-      AMX(0, x7); //  3366 ldx x3, [scratch+512*i1+928]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1480, 0);
-      MOVK(x9, 0x750, 16);
-      AMX(9, x9); //  3386 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3368 ldy y3, [scratch+512*i1+944]         products.py:15 > few_columns.py:41
-      AMX(14, x12); //  3392 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1100, 0);
-      MOVK(x5, 0x7b0, 16);
-      AMX(9, x5); //  3387 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 448);
-      MOVK(x7, 0x500, 48);
-      AMX(0, x7); //  3372 ldx x5, [scratch+512*i1+960]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1500, 0);
-      MOVK(x9, 0x790, 16);
-      AMX(9, x9); //  3396 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3373 ldy y5, [scratch+512*i1+976]         products.py:15 > few_columns.py:41
-      AMX(14, x6); //  3397 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      MOVZ(x5, 0x1180, 0);
-      MOVK(x5, 0x7f0, 16);
-      AMX(9, x5); //  3401 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
-      ADD(x7, x14, 480);
-      MOVK(x7, 0x700, 48);
-      AMX(0, x7); //  3375 ldx x7, [scratch+512*i1+992]         products.py:15 > few_columns.py:42
-      MOVZ(x9, 0x1580, 0);
-      MOVK(x9, 0x7d0, 16);
-      AMX(9, x9); //  3402 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
-      ADD(x13, x7, 16);
-      AMX(1, x13); //  3377 ldy y7, [scratch+512*i1+1008]        products.py:15 > few_columns.py:41
-      AMX(14, x8); //  3403 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      ADD(x15, x15, 64);
-      ADD(x14, x14, 512);
-    } while (AGAIN(x11));
-    AMX(14, x10); //  5572 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    AMX(14, x12); //  5578 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    ADD(x11, x5, -13631488);
-    AMX(9, x11); //  5588 extrv x[384] = z[0::2, 25]           products.py:15 > few_columns.py:44
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(9, x15); //  5589 extrv x[256] = z[0::2, 26]           products.py:15 > few_columns.py:44
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x760, 16);
-    AMX(9, x14); //  5590 extrv x[320] = z[0::2, 27]           products.py:15 > few_columns.py:44
-    MOVZ(x6, 0x15c0, 0);
-    MOVK(x6, 0x780, 16);
-    AMX(9, x6); //  5591 extrv y[448] = z[0::2, 28]           products.py:15 > few_columns.py:44
-    MOVZ(x5, 0x1540, 0);
-    MOVK(x5, 0x7a0, 16);
-    AMX(9, x5); //  5592 extrv y[320] = z[0::2, 29]           products.py:15 > few_columns.py:44
-    ADD(x7, x9, -1048576);
-    AMX(9, x7); //  5593 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:44
-    MOVZ(x9, 0x1500, 0);
-    MOVK(x9, 0x7e0, 16);
-    AMX(9, x9); //  5594 extrv y[256] = z[0::2, 31]           products.py:15 > few_columns.py:44
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(9, x13); //  5595 extrv x[448] = z[0::2, 24]           products.py:15 > few_columns.py:44
-    MOVZ(x8, 0x326, 16);
-    MOVK(x8, 0x5, 32);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //  5604 vecint z[50] += x[384] + 0           products.py:15 > few_columns.py:44
-    ADD(x10, x8, 1966080);
-    AMX(18, x10); //  5605 vecint z[52] += x[256] + 0           products.py:15 > few_columns.py:44
-    ADD(x12, x8, 4128768);
-    AMX(18, x12); //  5606 vecint z[54] += x[320] + 0           products.py:15 > few_columns.py:44
-    MOVK(x8, 0x1c0, 0);
-    MOVK(x8, 0x380, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); //  5607 vecint z[56] += 0 + y[448]           products.py:15 > few_columns.py:44
-    ADD(x11, x8, 3968);
-    ADD(x11, x11, 2093056);
-    AMX(18, x11); //  5608 vecint z[58] += 0 + y[320]           products.py:15 > few_columns.py:44
-    ADD(x15, x8, 4032);
-    ADD(x15, x15, 4190208);
-    AMX(18, x15); //  5609 vecint z[60] += 0 + y[384]           products.py:15 > few_columns.py:44
-    ADD(x14, x8, 3904);
-    ADD(x14, x14, 6287360);
-    AMX(18, x14); //  5610 vecint z[62] += 0 + y[256]           products.py:15 > few_columns.py:44
-    ADD(x6, x10, -3997696);
-    AMX(18, x6); //  5611 vecint z[48] += x[448] + 0           products.py:15 > few_columns.py:44
-    MOVZ(x7, 0x32c0, 0);
-    MOVK(x7, 0x3200, 48);
-    ADD_REGISTER(x5, x4, x7);
-    MOVZ(x9, 0x30, 0);
-    MSUB(x5, x16, x9, x5);
-    AMX(5, x5); //  5614 stz z50, [scratch+48*i0+11744]       products.py:15 > few_columns.py:16
-    ADD(x13, x5, 1344);
-    MOVK(x13, 0x3400, 48);
-    AMX(5, x13); //  5615 stz z52, [scratch+48*i0+13088]       products.py:15 > few_columns.py:16
-    ADD(x10, x5, 2688);
-    MOVK(x10, 0x3600, 48);
-    AMX(5, x10); //  5616 stz z54, [scratch+48*i0+14432]       products.py:15 > few_columns.py:16
-    ADD(x12, x5, 4032);
-    MOVK(x12, 0x3800, 48);
-    AMX(5, x12); //  5617 stz z56, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
-    ADD(x8, x10, 2688);
-    MOVK(x8, 0x3a00, 48);
-    AMX(5, x8); //  5618 stz z58, [scratch+48*i0+17120]       products.py:15 > few_columns.py:16
-    ADD(x11, x10, 4032);
-    MOVK(x11, 0x3c00, 48);
-    AMX(5, x11); //  5619 stz z60, [scratch+48*i0+18464]       products.py:15 > few_columns.py:16
-    ADD(x15, x12, 4032);
-    MOVK(x15, 0x3e00, 48);
-    AMX(5, x15); //  5620 stz z62, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
-    ADD(x14, x5, -1344);
-    MOVK(x14, 0x3000, 48);
-    AMX(5, x14); //  5621 stz z48, [scratch+48*i0+10400]       products.py:15 > few_columns.py:16
-  } while (AGAIN(x16));
-  ADD(x16, x4, 706);
-  ADD(x16, x16, 16384);
-  MOVK(x16, 0x1b00, 48);
-  AMX(4, x16); // 66837 ldz z27, [scratch+17090]             products.py:15 > transposition.py:45
-  ADD(x6, x4, 3526);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x3300, 48);
-  AMX(4, x6); // 66838 ldz z51, [scratch+11718]             products.py:15 > transposition.py:45
-  ADD(x7, x16, 2690);
-  MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); // 66847 ldz z47, [scratch+19780]             products.py:15 > transposition.py:45
-  ADD(x9, x16, 2);
-  MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); // 66848 ldz z43, [scratch+17092]             products.py:15 > transposition.py:45
-  ADD(x5, x6, 4030);
-  MOVK(x5, 0x2900, 48);
-  AMX(4, x5); // 66849 ldz z41, [scratch+15748]             products.py:15 > transposition.py:45
-  ADD(x13, x16, 2692);
-  MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); // 66850 ldz z63, [scratch+19782]             products.py:15 > transposition.py:45
-  ADD(x10, x6, 2682);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); // 66851 ldz z7, [scratch+14400]              products.py:15 > transposition.py:45
-  ADD(x12, x6, 4028);
-  MOVK(x12, 0x1900, 48);
-  AMX(4, x12); // 66852 ldz z25, [scratch+15746]             products.py:15 > transposition.py:45
-  ADD(x8, x6, 2684);
-  MOVK(x8, 0x1700, 48);
-  AMX(4, x8); // 66853 ldz z23, [scratch+14402]             products.py:15 > transposition.py:45
-  ADD(x11, x6, -1344);
-  MOVK(x11, 0x3100, 48);
-  AMX(4, x11); // 66854 ldz z49, [scratch+10374]             products.py:15 > transposition.py:45
-  ADD(x15, x6, 2688);
-  MOVK(x15, 0x3700, 48);
-  AMX(4, x15); // 66855 ldz z55, [scratch+14406]             products.py:15 > transposition.py:45
-  ADD(x14, x16, 1344);
-  MOVK(x14, 0x1d00, 48);
-  AMX(4, x14); // 66856 ldz z29, [scratch+18434]             products.py:15 > transposition.py:45
-  ADD(x16, x6, 4026);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); // 66857 ldz z9, [scratch+15744]              products.py:15 > transposition.py:45
-  ADD(x6, x6, -1348);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); // 66858 ldz z17, [scratch+10370]             products.py:15 > transposition.py:45
-  ADD(x7, x5, -4032);
-  MOVK(x7, 0x2300, 48);
-  AMX(4, x7); // 66859 ldz z35, [scratch+11716]             products.py:15 > transposition.py:45
-  ADD(x9, x5, -4036);
-  MOVK(x9, 0x300, 48);
-  AMX(4, x9); // 66860 ldz z3, [scratch+11712]              products.py:15 > transposition.py:45
-  ADD(x5, x5, -2690);
-  MOVK(x5, 0x1500, 48);
-  AMX(4, x5); // 66861 ldz z21, [scratch+13058]             products.py:15 > transposition.py:45
-  ADD(x13, x12, 4032);
-  MOVK(x13, 0x1f00, 48);
-  AMX(4, x13); // 66862 ldz z31, [scratch+19778]             products.py:15 > transposition.py:45
-  ADD(x10, x12, 4030);
-  MOVK(x10, 0xf00, 48);
-  AMX(4, x10); // 66863 ldz z15, [scratch+19776]             products.py:15 > transposition.py:45
-  ADD(x12, x6, -2);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); // 66864 ldz z1, [scratch+10368]              products.py:15 > transposition.py:45
-  ADD(x8, x8, 2686);
-  MOVK(x8, 0xb00, 48);
-  AMX(4, x8); // 66865 ldz z11, [scratch+17088]             products.py:15 > transposition.py:45
-  ADD(x11, x6, 2686);
-  MOVK(x11, 0x500, 48);
-  AMX(4, x11); // 66866 ldz z5, [scratch+13056]              products.py:15 > transposition.py:45
-  ADD(x15, x6, 2692);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); // 66867 ldz z53, [scratch+13062]             products.py:15 > transposition.py:45
-  ADD(x14, x6, 1344);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); // 66868 ldz z19, [scratch+11714]             products.py:15 > transposition.py:45
-  ADD(x16, x16, 2688);
-  MOVK(x16, 0xd00, 48);
-  AMX(4, x16); // 66869 ldz z13, [scratch+18432]             products.py:15 > transposition.py:45
-  ADD(x6, x6, 4034);
-  MOVK(x6, 0x2700, 48);
-  AMX(4, x6); // 66870 ldz z39, [scratch+14404]             products.py:15 > transposition.py:45
-  ADD(x7, x6, 4032);
-  MOVK(x7, 0x2d00, 48);
-  AMX(4, x7); // 66871 ldz z45, [scratch+18436]             products.py:15 > transposition.py:45
-  ADD(x9, x5, 2);
-  MOVK(x9, 0x2500, 48);
-  AMX(4, x9); // 66872 ldz z37, [scratch+13060]             products.py:15 > transposition.py:45
-  ADD(x5, x5, 4036);
-  MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); // 66873 ldz z59, [scratch+17094]             products.py:15 > transposition.py:45
-  ADD(x13, x6, -4032);
-  MOVK(x13, 0x2100, 48);
-  AMX(4, x13); // 66874 ldz z33, [scratch+10372]             products.py:15 > transposition.py:45
-  ADD(x10, x6, 1346);
-  MOVK(x10, 0x3900, 48);
-  AMX(4, x10); // 66875 ldz z57, [scratch+15750]             products.py:15 > transposition.py:45
-  ADD(x12, x6, 4034);
-  MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); // 66876 ldz z61, [scratch+18438]             products.py:15 > transposition.py:45
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x690, 16);
-  AMX(9, x8); // 66877 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-  ADD(x11, x3, 128);
-  MOVK(x11, 0x2000, 48);
-  AMX(4, x11); // 66878 ldz z32, [e+128]                     products.py:15 > edges.py:40
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(9, x15); // 66879 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-  MOVZ(x14, 0x202, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); // 66895 vecint z[32] += x[128] + 0           products.py:15 > edges.py:40
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x610, 16);
-  AMX(9, x16); // 66880 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-  ADD(x6, x3, 256);
-  MOVK(x6, 0x1200, 48);
-  AMX(4, x6); // 66881 ldz z18, [e+256]                     products.py:15 > edges.py:40
-  ADD(x7, x3, 192);
-  MOVK(x7, 0x200, 48);
-  AMX(4, x7); // 66882 ldz z2, [e+192]                      products.py:15 > edges.py:40
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); // 66883 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x490, 16);
-  AMX(9, x5); // 66884 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x790, 16);
-  AMX(9, x13); // 66885 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(9, x10); // 66886 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(9, x12); // 66887 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-  ADD(x8, x3, 320);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); // 66888 ldz z34, [e+320]                     products.py:15 > edges.py:40
-  MOVK(x14, 0x23, 16);
-  AMX(18, x14); // 66903 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
-  ADD(x11, x3, 448);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); // 66889 ldz z20, [e+448]                     products.py:15 > edges.py:40
-  ADD(x15, x3, 64);
-  MOVK(x15, 0x1000, 48);
-  AMX(4, x15); // 66890 ldz z16, [e+64]                      products.py:15 > edges.py:40
-  ADD(x16, x14, 14548992);
-  AMX(18, x16); // 66900 vecint z[16] += x[64] + 0            products.py:15 > edges.py:40
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x1000, 48);
-  AMX(5, x6); // 66910 stz z16, [out+64]                    products.py:15 > edges.py:43
-  MOVK(x14, 0x120, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); // 66896 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
-  ADD(x7, x3, 384);
-  MOVK(x7, 0x400, 48);
-  AMX(4, x7); // 66891 ldz z4, [e+384]                      products.py:15 > edges.py:40
-  AMX(4, x3); // 66892 ldz z0, [e]                          products.py:15 > edges.py:40
-  MOVK(x16, 0x0, 16);
-  AMX(18, x16); // 66902 vecint z[0] += x[0] + 0              products.py:15 > edges.py:40
-  AMX(5, x0); // 66912 stz z0, [out]                        products.py:15 > edges.py:43
-  ADD(x9, x4, 2242);
-  ADD(x9, x9, 8192);
-  MOVK(x9, 0x1100, 48);
-  ADD(x5, x3, 512);
-  ADD(x13, x0, 512);
-  ADD(x10, x14, -3968);
-  ADD(x10, x10, -14675968);
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x710, 16);
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x590, 16);
-  MOVZ(x11, 0x13, 0);
-  do { // for i0 < 19
-    AMX(4, x9); // 66893 ldz z17, [scratch+64*i0+10434]       products.py:15 > transposition.py:45
-    ADD(x15, x9, 2628);
-    ADD(x15, x15, 4096);
-    MOVK(x15, 0x3b00, 48);
-    AMX(4, x15); // 66894 ldz z59, [scratch+64*i0+17158]       products.py:15 > transposition.py:45
-    AMX(4, x5); // 66917 ldz z0, [e+512*i0+512]               products.py:15 > edges.py:40
-    ADD(x6, x15, -1346);
-    MOVK(x6, 0x2900, 48);
-    AMX(4, x6); // 66897 ldz z41, [scratch+64*i0+15812]       products.py:15 > transposition.py:45
-    ADD(x14, x9, 1346);
-    MOVK(x14, 0x2300, 48);
-    AMX(4, x14); // 66898 ldz z35, [scratch+64*i0+11780]       products.py:15 > transposition.py:45
-    ADD(x7, x15, 1338);
-    MOVK(x7, 0xd00, 48);
-    AMX(4, x7); // 66899 ldz z13, [scratch+64*i0+18496]       products.py:15 > transposition.py:45
-    ADD(x16, x9, 2690);
-    MOVK(x16, 0x2500, 48);
-    AMX(4, x16); // 66901 ldz z37, [scratch+64*i0+13124]       products.py:15 > transposition.py:45
-    ADD(x15, x14, 4028);
-    MOVK(x15, 0x900, 48);
-    AMX(4, x15); // 66904 ldz z9, [scratch+64*i0+15808]        products.py:15 > transposition.py:45
-    ADD(x6, x15, 4034);
-    MOVK(x6, 0x1f00, 48);
-    AMX(4, x6); // 66905 ldz z31, [scratch+64*i0+19842]       products.py:15 > transposition.py:45
-    ADD(x14, x16, 4030);
-    MOVK(x14, 0x1b00, 48);
-    AMX(4, x14); // 66906 ldz z27, [scratch+64*i0+17154]       products.py:15 > transposition.py:45
-    ADD(x7, x9, 1348);
-    MOVK(x7, 0x3300, 48);
-    AMX(4, x7); // 66907 ldz z51, [scratch+64*i0+11782]       products.py:15 > transposition.py:45
-    ADD(x16, x14, 2690);
-    MOVK(x16, 0x2f00, 48);
-    AMX(4, x16); // 66908 ldz z47, [scratch+64*i0+19844]       products.py:15 > transposition.py:45
-    ADD(x15, x9, 2688);
-    MOVK(x15, 0x1500, 48);
-    AMX(4, x15); // 66909 ldz z21, [scratch+64*i0+13122]       products.py:15 > transposition.py:45
-    ADD(x6, x14, 1344);
-    MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); // 66911 ldz z29, [scratch+64*i0+18498]       products.py:15 > transposition.py:45
-    ADD(x14, x15, 4034);
-    MOVK(x14, 0x2b00, 48);
-    AMX(4, x14); // 66913 ldz z43, [scratch+64*i0+17156]       products.py:15 > transposition.py:45
-    ADD(x7, x14, 1346);
-    MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); // 66914 ldz z61, [scratch+64*i0+18502]       products.py:15 > transposition.py:45
-    ADD(x16, x14, 1344);
-    MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); // 66915 ldz z45, [scratch+64*i0+18500]       products.py:15 > transposition.py:45
-    ADD(x15, x9, 4036);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); // 66916 ldz z55, [scratch+64*i0+14470]       products.py:15 > transposition.py:45
-    ADD(x6, x9, 1344);
-    MOVK(x6, 0x1300, 48);
-    AMX(4, x6); // 66918 ldz z19, [scratch+64*i0+11778]       products.py:15 > transposition.py:45
-    ADD(x14, x14, 2684);
-    MOVK(x14, 0xf00, 48);
-    AMX(4, x14); // 66919 ldz z15, [scratch+64*i0+19840]       products.py:15 > transposition.py:45
-    ADD(x7, x9, 2);
-    MOVK(x7, 0x2100, 48);
-    AMX(4, x7); // 66920 ldz z33, [scratch+64*i0+10436]       products.py:15 > transposition.py:45
-    ADD(x16, x9, 4030);
-    MOVK(x16, 0x700, 48);
-    AMX(4, x16); // 66921 ldz z7, [scratch+64*i0+14464]        products.py:15 > transposition.py:45
-    ADD(x15, x6, 4036);
-    MOVK(x15, 0x3900, 48);
-    AMX(4, x15); // 66922 ldz z57, [scratch+64*i0+15814]       products.py:15 > transposition.py:45
-    ADD(x6, x9, 4032);
-    MOVK(x6, 0x1700, 48);
-    AMX(4, x6); // 66923 ldz z23, [scratch+64*i0+14466]       products.py:15 > transposition.py:45
-    ADD(x14, x9, 1342);
-    MOVK(x14, 0x300, 48);
-    AMX(4, x14); // 66924 ldz z3, [scratch+64*i0+11776]        products.py:15 > transposition.py:45
-    ADD(x7, x9, 2692);
-    MOVK(x7, 0x3500, 48);
-    AMX(4, x7); // 66925 ldz z53, [scratch+64*i0+13126]       products.py:15 > transposition.py:45
-    AMX(18, x10); // 66926 vecint z[4] += 0 + y[128]            products.py:15 > edges.py:40
-    ADD(x16, x6, 1344);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); // 66927 ldz z25, [scratch+64*i0+15810]       products.py:15 > transposition.py:45
-    ADD(x15, x9, 4034);
-    MOVK(x15, 0x2700, 48);
-    AMX(4, x15); // 66928 ldz z39, [scratch+64*i0+14468]       products.py:15 > transposition.py:45
-    ADD(x6, x5, 64);
-    MOVK(x6, 0x1000, 48);
-    AMX(4, x6); // 66929 ldz z16, [e+512*i0+576]              products.py:15 > edges.py:40
-    ADD(x14, x9, 4);
-    MOVK(x14, 0x3100, 48);
-    AMX(4, x14); // 66930 ldz z49, [scratch+64*i0+10438]       products.py:15 > transposition.py:45
-    ADD(x7, x7, 4026);
-    MOVK(x7, 0xb00, 48);
-    AMX(4, x7); // 66931 ldz z11, [scratch+64*i0+17152]       products.py:15 > transposition.py:45
-    ADD(x16, x9, 2686);
-    MOVK(x16, 0x500, 48);
-    AMX(4, x16); // 66932 ldz z5, [scratch+64*i0+13120]        products.py:15 > transposition.py:45
-    ADD(x15, x7, 2694);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); // 66933 ldz z63, [scratch+64*i0+19846]       products.py:15 > transposition.py:45
-    ADD(x6, x9, -2);
-    MOVK(x6, 0x100, 48);
-    AMX(4, x6); // 66934 ldz z1, [scratch+64*i0+10432]        products.py:15 > transposition.py:45
-    AMX(9, x12); // 66935 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    AMX(9, x8); // 66936 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x410, 16);
-    AMX(9, x14); // 66937 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    ADD(x7, x10, 64);
-    MOVK(x7, 0x140, 16);
-    AMX(18, x7); // 66938 vecint z[20] += 0 + y[192]           products.py:15 > edges.py:40
-    MOVZ(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 66953 vecint z[0] += x[0] + 0              products.py:15 > edges.py:40
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x490, 16);
-    AMX(9, x15); // 66939 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    MOVK(x16, 0x101, 16);
-    AMX(18, x16); // 66955 vecint z[16] += x[64] + 0            products.py:15 > edges.py:40
-    AMX(5, x13); // 66963 stz z0, [out+512*i0+512]             products.py:15 > edges.py:43
-    ADD(x6, x10, -64);
-    MOVK(x6, 0x220, 16);
-    AMX(18, x6); // 66940 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
-    ADD(x14, x13, -64);
-    MOVK(x14, 0x1400, 48);
-    AMX(5, x14); // 66948 stz z20, [out+512*i0+448]            products.py:15 > edges.py:43
-    ADD(x15, x13, -192);
-    MOVK(x15, 0x2200, 48);
-    AMX(5, x15); // 66950 stz z34, [out+512*i0+320]            products.py:15 > edges.py:43
-    ADD(x16, x5, 320);
-    MOVK(x16, 0x2200, 48);
-    AMX(4, x16); // 66956 ldz z34, [e+512*i0+832]              products.py:15 > edges.py:40
-    ADD(x14, x13, 64);
-    MOVK(x14, 0x1000, 48);
-    AMX(5, x14); // 66965 stz z16, [out+512*i0+576]            products.py:15 > edges.py:43
-    ADD(x15, x13, -256);
-    MOVK(x15, 0x1200, 48);
-    AMX(5, x15); // 66941 stz z18, [out+512*i0+256]            products.py:15 > edges.py:43
-    ADD(x16, x5, 256);
-    MOVK(x16, 0x1200, 48);
-    AMX(4, x16); // 66946 ldz z18, [e+512*i0+768]              products.py:15 > edges.py:40
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x610, 16);
-    AMX(9, x14); // 66942 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x1400, 48);
-    AMX(4, x15); // 66954 ldz z20, [e+512*i0+960]              products.py:15 > edges.py:40
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x510, 16);
-    AMX(9, x16); // 66943 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+    AMX(9, x8); //  5518 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
     MOVZ(x14, 0x1440, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(9, x14); // 66944 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+    MOVK(x14, 0x7b0, 16);
+    AMX(9, x14); //  5519 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7d0, 16);
+    AMX(9, x16); //  5520 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
     MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x790, 16);
-    AMX(9, x15); // 66945 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    ADD(x16, x13, -384);
-    MOVK(x16, 0x2000, 48);
-    AMX(5, x16); // 66947 stz z32, [out+512*i0+128]            products.py:15 > edges.py:43
-    ADD(x14, x13, -128);
-    MOVK(x14, 0x400, 48);
-    AMX(5, x14); // 66949 stz z4, [out+512*i0+384]             products.py:15 > edges.py:43
-    ADD(x15, x5, 128);
-    MOVK(x15, 0x2000, 48);
-    AMX(4, x15); // 66952 ldz z32, [e+512*i0+640]              products.py:15 > edges.py:40
-    MOVZ(x16, 0x202, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x1, 48);
-    AMX(18, x16); // 66959 vecint z[32] += x[128] + 0           products.py:15 > edges.py:40
-    ADD(x14, x13, -320);
-    MOVK(x14, 0x200, 48);
-    AMX(5, x14); // 66951 stz z2, [out+512*i0+192]             products.py:15 > edges.py:43
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x200, 48);
-    AMX(4, x15); // 66957 ldz z2, [e+512*i0+704]               products.py:15 > edges.py:40
-    MOVK(x16, 0x23, 16);
-    AMX(18, x16); // 66958 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
-    ADD(x14, x10, 3968);
-    ADD(x14, x14, 14675968);
-    AMX(18, x14); // 66960 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
-    ADD(x15, x5, 384);
-    MOVK(x15, 0x400, 48);
-    AMX(4, x15); // 66961 ldz z4, [e+512*i0+896]               products.py:15 > edges.py:40
-    ADD(x9, x9, 64);
-    ADD(x5, x5, 512);
-    ADD(x13, x13, 512);
-  } while (AGAIN(x11));
-  AMX(18, x6); // 68114 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
-  ADD(x11, x0, 1664);
-  ADD(x11, x11, 8192);
-  MOVK(x11, 0x2000, 48);
-  AMX(5, x11); // 68121 stz z32, [out+9856]                  products.py:15 > edges.py:43
-  AMX(18, x10); // 68116 vecint z[4] += 0 + y[128]            products.py:15 > edges.py:40
-  ADD(x9, x11, 64);
-  MOVK(x9, 0x200, 48);
-  AMX(5, x9); // 68120 stz z2, [out+9920]                   products.py:15 > edges.py:43
-  AMX(18, x7); // 68118 vecint z[20] += 0 + y[192]           products.py:15 > edges.py:40
-  ADD(x5, x11, 128);
-  MOVK(x5, 0x1200, 48);
-  AMX(5, x5); // 68122 stz z18, [out+9984]                  products.py:15 > edges.py:43
-  ADD(x12, x11, 192);
-  MOVK(x12, 0x2200, 48);
-  AMX(5, x12); // 68124 stz z34, [out+10048]                 products.py:15 > edges.py:43
-  ADD(x8, x11, 256);
-  MOVK(x8, 0x400, 48);
-  AMX(5, x8); // 68126 stz z4, [out+10112]                  products.py:15 > edges.py:43
-  ADD(x13, x11, 320);
-  MOVK(x13, 0x1400, 48);
-  AMX(5, x13); // 68128 stz z20, [out+10176]                 products.py:15 > edges.py:43
+    MOVK(x15, 0x7f0, 16);
+    AMX(9, x15); //  5521 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x710, 16);
+    AMX(9, x10); //  5522 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
+    MOVZ(x6, 0x313, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x1, 48);
+    AMX(18, x6); //  5538 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
+    ADD(x11, x6, 1900544);
+    AMX(18, x11); //  5531 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
+    ADD(x9, x6, 4063232);
+    AMX(18, x9); //  5532 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
+    ADD(x7, x6, 6225920);
+    AMX(18, x7); //  5533 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
+    MOVK(x6, 0x390, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  5534 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
+    ADD(x5, x6, 64);
+    ADD(x5, x5, 2097152);
+    AMX(18, x5); //  5535 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
+    ADD(x12, x6, 128);
+    ADD(x12, x12, 4194304);
+    AMX(18, x12); //  5536 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
+    ADD(x8, x6, 192);
+    ADD(x8, x8, 6291456);
+    AMX(18, x8); //  5537 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
+    MOVZ(x16, 0x2d80, 0);
+    MOVK(x16, 0x3100, 48);
+    ADD_REGISTER(x14, x4, x16);
+    MOVZ(x15, 0x30, 0);
+    MSUB(x14, x13, x15, x14);
+    AMX(5, x14); //  5548 stz z49, [scratch+48*i0+10400]       products.py:15 > few_columns.py:16
+    ADD(x10, x14, 1344);
+    MOVK(x10, 0x3300, 48);
+    AMX(5, x10); //  5541 stz z51, [scratch+48*i0+11744]       products.py:15 > few_columns.py:16
+    ADD(x11, x14, 2688);
+    MOVK(x11, 0x3500, 48);
+    AMX(5, x11); //  5542 stz z53, [scratch+48*i0+13088]       products.py:15 > few_columns.py:16
+    ADD(x9, x14, 4032);
+    MOVK(x9, 0x3700, 48);
+    AMX(5, x9); //  5543 stz z55, [scratch+48*i0+14432]       products.py:15 > few_columns.py:16
+    ADD(x7, x9, 1344);
+    MOVK(x7, 0x3900, 48);
+    AMX(5, x7); //  5544 stz z57, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
+    ADD(x6, x9, 2688);
+    MOVK(x6, 0x3b00, 48);
+    AMX(5, x6); //  5545 stz z59, [scratch+48*i0+17120]       products.py:15 > few_columns.py:16
+    ADD(x5, x9, 4032);
+    MOVK(x5, 0x3d00, 48);
+    AMX(5, x5); //  5546 stz z61, [scratch+48*i0+18464]       products.py:15 > few_columns.py:16
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x3f00, 48);
+    AMX(5, x12); //  5547 stz z63, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
+  } while (AGAIN(x13));
+  ADD(x13, x4, 2176);
+  ADD(x13, x13, 8192);
+  AMX(4, x13); // 66764 ldz z0, [scratch+10368]              products.py:15 > transposition.py:45
+  ADD(x8, x13, 1344);
+  MOVK(x8, 0x200, 48);
+  AMX(4, x8); // 66765 ldz z2, [scratch+11712]              products.py:15 > transposition.py:45
+  ADD(x16, x13, 2688);
+  MOVK(x16, 0x400, 48);
+  AMX(4, x16); // 66774 ldz z4, [scratch+13056]              products.py:15 > transposition.py:45
+  ADD(x15, x13, 4032);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); // 66775 ldz z6, [scratch+14400]              products.py:15 > transposition.py:45
+  ADD(x14, x8, 4032);
+  MOVK(x14, 0x800, 48);
+  AMX(4, x14); // 66776 ldz z8, [scratch+15744]              products.py:15 > transposition.py:45
+  ADD(x10, x15, 2688);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); // 66777 ldz z10, [scratch+17088]             products.py:15 > transposition.py:45
+  ADD(x11, x15, 4032);
+  MOVK(x11, 0xc00, 48);
+  AMX(4, x11); // 66778 ldz z12, [scratch+18432]             products.py:15 > transposition.py:45
+  ADD(x9, x10, 2688);
+  MOVK(x9, 0xe00, 48);
+  AMX(4, x9); // 66779 ldz z14, [scratch+19776]             products.py:15 > transposition.py:45
+  ADD(x7, x13, 2);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); // 66780 ldz z16, [scratch+10370]             products.py:15 > transposition.py:45
+  ADD(x6, x13, 1346);
+  MOVK(x6, 0x1200, 48);
+  AMX(4, x6); // 66781 ldz z18, [scratch+11714]             products.py:15 > transposition.py:45
+  ADD(x5, x13, 2690);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); // 66782 ldz z20, [scratch+13058]             products.py:15 > transposition.py:45
+  ADD(x12, x13, 4034);
+  MOVK(x12, 0x1600, 48);
+  AMX(4, x12); // 66783 ldz z22, [scratch+14402]             products.py:15 > transposition.py:45
+  ADD(x13, x5, 2688);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); // 66784 ldz z24, [scratch+15746]             products.py:15 > transposition.py:45
+  ADD(x8, x5, 4032);
+  MOVK(x8, 0x1a00, 48);
+  AMX(4, x8); // 66785 ldz z26, [scratch+17090]             products.py:15 > transposition.py:45
+  ADD(x16, x12, 4032);
+  MOVK(x16, 0x1c00, 48);
+  AMX(4, x16); // 66786 ldz z28, [scratch+18434]             products.py:15 > transposition.py:45
+  ADD(x15, x8, 2688);
+  MOVK(x15, 0x1e00, 48);
+  AMX(4, x15); // 66787 ldz z30, [scratch+19778]             products.py:15 > transposition.py:45
+  ADD(x14, x5, -2686);
+  MOVK(x14, 0x2000, 48);
+  AMX(4, x14); // 66788 ldz z32, [scratch+10372]             products.py:15 > transposition.py:45
+  ADD(x10, x5, -1342);
+  MOVK(x10, 0x2200, 48);
+  AMX(4, x10); // 66789 ldz z34, [scratch+11716]             products.py:15 > transposition.py:45
+  ADD(x11, x5, 2);
+  MOVK(x11, 0x2400, 48);
+  AMX(4, x11); // 66790 ldz z36, [scratch+13060]             products.py:15 > transposition.py:45
+  ADD(x9, x5, 1346);
+  MOVK(x9, 0x2600, 48);
+  AMX(4, x9); // 66791 ldz z38, [scratch+14404]             products.py:15 > transposition.py:45
+  ADD(x7, x5, 2690);
+  MOVK(x7, 0x2800, 48);
+  AMX(4, x7); // 66792 ldz z40, [scratch+15748]             products.py:15 > transposition.py:45
+  ADD(x6, x5, 4034);
+  MOVK(x6, 0x2a00, 48);
+  AMX(4, x6); // 66793 ldz z42, [scratch+17092]             products.py:15 > transposition.py:45
+  ADD(x5, x12, 4034);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); // 66794 ldz z44, [scratch+18436]             products.py:15 > transposition.py:45
+  ADD(x12, x5, 1344);
+  MOVK(x12, 0x2e00, 48);
+  AMX(4, x12); // 66795 ldz z46, [scratch+19780]             products.py:15 > transposition.py:45
+  ADD(x13, x9, -4030);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); // 66796 ldz z48, [scratch+10374]             products.py:15 > transposition.py:45
+  ADD(x8, x7, -4030);
+  MOVK(x8, 0x3200, 48);
+  AMX(4, x8); // 66797 ldz z50, [scratch+11718]             products.py:15 > transposition.py:45
+  ADD(x16, x6, -4030);
+  MOVK(x16, 0x3400, 48);
+  AMX(4, x16); // 66798 ldz z52, [scratch+13062]             products.py:15 > transposition.py:45
+  ADD(x15, x5, -4030);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); // 66799 ldz z54, [scratch+14406]             products.py:15 > transposition.py:45
+  ADD(x14, x5, -2686);
+  MOVK(x14, 0x3800, 48);
+  AMX(4, x14); // 66800 ldz z56, [scratch+15750]             products.py:15 > transposition.py:45
+  ADD(x10, x5, -1342);
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); // 66801 ldz z58, [scratch+17094]             products.py:15 > transposition.py:45
+  ADD(x11, x5, 2);
+  MOVK(x11, 0x3c00, 48);
+  AMX(4, x11); // 66802 ldz z60, [scratch+18438]             products.py:15 > transposition.py:45
+  ADD(x9, x5, 1346);
+  MOVK(x9, 0x3e00, 48);
+  AMX(4, x9); // 66803 ldz z62, [scratch+19782]             products.py:15 > transposition.py:45
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); // 66804 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x480, 16);
+  AMX(9, x6); // 66805 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); // 66806 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(9, x12); // 66807 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x600, 16);
+  AMX(9, x13); // 66808 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(9, x8); // 66809 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); // 66810 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+  ADD(x15, x3, 0);
+  MOVK(x15, 0x100, 48);
+  AMX(4, x15); // 66811 ldz z1, [e]                          products.py:15 > edges.py:40
+  ADD(x14, x3, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); // 66812 ldz z3, [e+64]                       products.py:15 > edges.py:40
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(4, x10); // 66813 ldz z5, [e+128]                      products.py:15 > edges.py:40
+  ADD(x11, x3, 192);
+  MOVK(x11, 0x700, 48);
+  AMX(4, x11); // 66814 ldz z7, [e+192]                      products.py:15 > edges.py:40
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x900, 48);
+  AMX(4, x9); // 66815 ldz z9, [e+256]                      products.py:15 > edges.py:40
+  MOVZ(x7, 0x11, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); // 66820 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+  ADD(x6, x7, 2031616);
+  AMX(18, x6); // 66821 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+  MOVK(x7, 0x80, 0);
+  MOVK(x7, 0x50, 16);
+  MOVK(x7, 0x4, 32);
+  AMX(18, x7); // 66822 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+  ADD(x5, x6, 4653056);
+  AMX(18, x5); // 66823 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+  ADD(x12, x7, 4032);
+  ADD(x12, x12, 4190208);
+  AMX(18, x12); // 66824 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+  ADD(x13, x3, 320);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); // 66816 ldz z11, [e+320]                     products.py:15 > edges.py:40
+  MOVK(x6, 0xb0, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); // 66825 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+  ADD(x8, x3, 384);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); // 66817 ldz z13, [e+384]                     products.py:15 > edges.py:40
+  ADD(x16, x3, 448);
+  MOVK(x16, 0xf00, 48);
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x100, 48);
+  ADD(x14, x4, 2240);
+  ADD(x14, x14, 8192);
+  ADD(x10, x6, 384);
+  ADD(x10, x10, 2097152);
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x780, 16);
+  ADD(x9, x5, 7929856);
+  MOVZ(x7, 0x13, 0);
+  do { // for i0 < 19
+    AMX(18, x10); // 66826 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+    AMX(4, x16); // 66818 ldz z15, [e+512*i0+448]              products.py:15 > edges.py:40
+    AMX(5, x15); // 66830 stz z1, [out+512*i0]                 products.py:15 > edges.py:43
+    ADD(x5, x15, 64);
+    MOVK(x5, 0x300, 48);
+    AMX(5, x5); // 66831 stz z3, [out+512*i0+64]              products.py:15 > edges.py:43
+    AMX(9, x11); // 66819 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    ADD(x12, x15, 128);
+    MOVK(x12, 0x500, 48);
+    AMX(5, x12); // 66832 stz z5, [out+512*i0+128]             products.py:15 > edges.py:43
+    ADD(x13, x15, 192);
+    MOVK(x13, 0x700, 48);
+    AMX(5, x13); // 66833 stz z7, [out+512*i0+192]             products.py:15 > edges.py:43
+    ADD(x6, x15, 256);
+    MOVK(x6, 0x900, 48);
+    AMX(5, x6); // 66834 stz z9, [out+512*i0+256]             products.py:15 > edges.py:43
+    ADD(x8, x15, 320);
+    MOVK(x8, 0xb00, 48);
+    AMX(5, x8); // 66835 stz z11, [out+512*i0+320]            products.py:15 > edges.py:43
+    AMX(4, x14); // 66827 ldz z0, [scratch+64*i0+10432]        products.py:15 > transposition.py:45
+    ADD(x5, x14, 1344);
+    MOVK(x5, 0x200, 48);
+    AMX(4, x5); // 66828 ldz z2, [scratch+64*i0+11776]        products.py:15 > transposition.py:45
+    ADD(x12, x14, 2688);
+    MOVK(x12, 0x400, 48);
+    AMX(4, x12); // 66829 ldz z4, [scratch+64*i0+13120]        products.py:15 > transposition.py:45
+    ADD(x13, x14, 4032);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); // 66836 ldz z6, [scratch+64*i0+14464]        products.py:15 > transposition.py:45
+    ADD(x6, x5, 4032);
+    MOVK(x6, 0x800, 48);
+    AMX(4, x6); // 66837 ldz z8, [scratch+64*i0+15808]        products.py:15 > transposition.py:45
+    ADD(x8, x12, 4032);
+    MOVK(x8, 0xa00, 48);
+    AMX(4, x8); // 66838 ldz z10, [scratch+64*i0+17152]       products.py:15 > transposition.py:45
+    ADD(x5, x13, 4032);
+    MOVK(x5, 0xc00, 48);
+    AMX(4, x5); // 66839 ldz z12, [scratch+64*i0+18496]       products.py:15 > transposition.py:45
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0xe00, 48);
+    AMX(4, x12); // 66840 ldz z14, [scratch+64*i0+19840]       products.py:15 > transposition.py:45
+    ADD(x13, x14, 2);
+    MOVK(x13, 0x1000, 48);
+    AMX(4, x13); // 66841 ldz z16, [scratch+64*i0+10434]       products.py:15 > transposition.py:45
+    ADD(x6, x14, 1346);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); // 66842 ldz z18, [scratch+64*i0+11778]       products.py:15 > transposition.py:45
+    ADD(x8, x14, 2690);
+    MOVK(x8, 0x1400, 48);
+    AMX(4, x8); // 66843 ldz z20, [scratch+64*i0+13122]       products.py:15 > transposition.py:45
+    ADD(x5, x14, 4034);
+    MOVK(x5, 0x1600, 48);
+    AMX(4, x5); // 66844 ldz z22, [scratch+64*i0+14466]       products.py:15 > transposition.py:45
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x1800, 48);
+    AMX(4, x12); // 66845 ldz z24, [scratch+64*i0+15810]       products.py:15 > transposition.py:45
+    ADD(x13, x5, 2688);
+    MOVK(x13, 0x1a00, 48);
+    AMX(4, x13); // 66846 ldz z26, [scratch+64*i0+17154]       products.py:15 > transposition.py:45
+    ADD(x6, x5, 4032);
+    MOVK(x6, 0x1c00, 48);
+    AMX(4, x6); // 66847 ldz z28, [scratch+64*i0+18498]       products.py:15 > transposition.py:45
+    ADD(x8, x6, 1344);
+    MOVK(x8, 0x1e00, 48);
+    AMX(4, x8); // 66848 ldz z30, [scratch+64*i0+19842]       products.py:15 > transposition.py:45
+    ADD(x5, x14, 4);
+    MOVK(x5, 0x2000, 48);
+    AMX(4, x5); // 66849 ldz z32, [scratch+64*i0+10436]       products.py:15 > transposition.py:45
+    ADD(x12, x14, 1348);
+    MOVK(x12, 0x2200, 48);
+    AMX(4, x12); // 66850 ldz z34, [scratch+64*i0+11780]       products.py:15 > transposition.py:45
+    ADD(x13, x14, 2692);
+    MOVK(x13, 0x2400, 48);
+    AMX(4, x13); // 66851 ldz z36, [scratch+64*i0+13124]       products.py:15 > transposition.py:45
+    AMX(18, x9); // 66852 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+    ADD(x6, x14, 4036);
+    MOVK(x6, 0x2600, 48);
+    AMX(4, x6); // 66853 ldz z38, [scratch+64*i0+14468]       products.py:15 > transposition.py:45
+    ADD(x8, x6, 1344);
+    MOVK(x8, 0x2800, 48);
+    AMX(4, x8); // 66854 ldz z40, [scratch+64*i0+15812]       products.py:15 > transposition.py:45
+    ADD(x5, x6, 2688);
+    MOVK(x5, 0x2a00, 48);
+    AMX(4, x5); // 66855 ldz z42, [scratch+64*i0+17156]       products.py:15 > transposition.py:45
+    ADD(x12, x6, 4032);
+    MOVK(x12, 0x2c00, 48);
+    AMX(4, x12); // 66856 ldz z44, [scratch+64*i0+18500]       products.py:15 > transposition.py:45
+    ADD(x13, x15, 384);
+    MOVK(x13, 0xd00, 48);
+    AMX(5, x13); // 66857 stz z13, [out+512*i0+384]            products.py:15 > edges.py:43
+    ADD(x6, x5, 2688);
+    MOVK(x6, 0x2e00, 48);
+    AMX(4, x6); // 66858 ldz z46, [scratch+64*i0+19844]       products.py:15 > transposition.py:45
+    ADD(x8, x14, 6);
+    MOVK(x8, 0x3000, 48);
+    AMX(4, x8); // 66859 ldz z48, [scratch+64*i0+10438]       products.py:15 > transposition.py:45
+    ADD(x5, x14, 1350);
+    MOVK(x5, 0x3200, 48);
+    AMX(4, x5); // 66860 ldz z50, [scratch+64*i0+11782]       products.py:15 > transposition.py:45
+    ADD(x12, x14, 2694);
+    MOVK(x12, 0x3400, 48);
+    AMX(4, x12); // 66861 ldz z52, [scratch+64*i0+13126]       products.py:15 > transposition.py:45
+    ADD(x13, x15, 448);
+    MOVK(x13, 0xf00, 48);
+    AMX(5, x13); // 66862 stz z15, [out+512*i0+448]            products.py:15 > edges.py:43
+    ADD(x6, x14, 4038);
+    MOVK(x6, 0x3600, 48);
+    AMX(4, x6); // 66863 ldz z54, [scratch+64*i0+14470]       products.py:15 > transposition.py:45
+    ADD(x8, x5, 4032);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); // 66864 ldz z56, [scratch+64*i0+15814]       products.py:15 > transposition.py:45
+    ADD(x5, x6, 2688);
+    MOVK(x5, 0x3a00, 48);
+    AMX(4, x5); // 66865 ldz z58, [scratch+64*i0+17158]       products.py:15 > transposition.py:45
+    ADD(x12, x6, 4032);
+    MOVK(x12, 0x3c00, 48);
+    AMX(4, x12); // 66866 ldz z60, [scratch+64*i0+18502]       products.py:15 > transposition.py:45
+    ADD(x13, x5, 2688);
+    MOVK(x13, 0x3e00, 48);
+    AMX(4, x13); // 66867 ldz z62, [scratch+64*i0+19846]       products.py:15 > transposition.py:45
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x400, 16);
+    AMX(9, x6); // 66868 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x480, 16);
+    AMX(9, x8); // 66869 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    MOVZ(x5, 0x1480, 0);
+    MOVK(x5, 0x500, 16);
+    AMX(9, x5); // 66870 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x580, 16);
+    AMX(9, x12); // 66871 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x600, 16);
+    AMX(9, x13); // 66872 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x680, 16);
+    AMX(9, x6); // 66873 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    MOVZ(x8, 0x1580, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(9, x8); // 66874 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+    ADD(x5, x16, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(4, x5); // 66875 ldz z1, [e+512*i0+512]               products.py:15 > edges.py:40
+    ADD(x12, x16, 128);
+    MOVK(x12, 0x300, 48);
+    AMX(4, x12); // 66876 ldz z3, [e+512*i0+576]               products.py:15 > edges.py:40
+    ADD(x13, x16, 192);
+    MOVK(x13, 0x500, 48);
+    AMX(4, x13); // 66877 ldz z5, [e+512*i0+640]               products.py:15 > edges.py:40
+    ADD(x6, x16, 256);
+    MOVK(x6, 0x700, 48);
+    AMX(4, x6); // 66878 ldz z7, [e+512*i0+704]               products.py:15 > edges.py:40
+    ADD(x8, x16, 320);
+    MOVK(x8, 0x900, 48);
+    AMX(4, x8); // 66879 ldz z9, [e+512*i0+768]               products.py:15 > edges.py:40
+    ADD(x5, x9, -14614528);
+    AMX(18, x5); // 66884 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+    ADD(x12, x9, -12582912);
+    AMX(18, x12); // 66885 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+    ADD(x13, x10, -256);
+    ADD(x13, x13, -8388608);
+    AMX(18, x13); // 66886 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+    ADD(x6, x9, -7929856);
+    AMX(18, x6); // 66887 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+    ADD(x8, x10, -320);
+    ADD(x8, x8, -4194304);
+    AMX(18, x8); // 66888 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+    ADD(x5, x16, 384);
+    MOVK(x5, 0xb00, 48);
+    AMX(4, x5); // 66880 ldz z11, [e+512*i0+832]              products.py:15 > edges.py:40
+    ADD(x12, x9, -4194304);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); // 66889 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+    ADD(x13, x16, 448);
+    MOVK(x13, 0xd00, 48);
+    AMX(4, x13); // 66881 ldz z13, [e+512*i0+896]              products.py:15 > edges.py:40
+    ADD(x16, x16, 512);
+    ADD(x15, x15, 512);
+    ADD(x14, x14, 64);
+  } while (AGAIN(x7));
+  AMX(18, x10); // 68042 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+  ADD(x7, x3, 1984);
+  ADD(x7, x7, 8192);
+  MOVK(x7, 0xf00, 48);
+  AMX(4, x7); // 68034 ldz z15, [e+10176]                   products.py:15 > edges.py:40
+  ADD(x16, x0, 1536);
+  ADD(x16, x16, 8192);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); // 68046 stz z1, [out+9728]                   products.py:15 > edges.py:43
+  ADD(x15, x16, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(5, x15); // 68047 stz z3, [out+9792]                   products.py:15 > edges.py:43
+  AMX(9, x11); // 68035 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  ADD(x14, x16, 128);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); // 68048 stz z5, [out+9856]                   products.py:15 > edges.py:43
+  ADD(x6, x16, 192);
+  MOVK(x6, 0x700, 48);
+  AMX(5, x6); // 68049 stz z7, [out+9920]                   products.py:15 > edges.py:43
+  ADD(x8, x16, 256);
+  MOVK(x8, 0x900, 48);
+  AMX(5, x8); // 68050 stz z9, [out+9984]                   products.py:15 > edges.py:43
+  ADD(x5, x16, 320);
+  MOVK(x5, 0xb00, 48);
+  AMX(5, x5); // 68051 stz z11, [out+10048]                 products.py:15 > edges.py:43
+  AMX(18, x9); // 68052 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+  ADD(x12, x16, 384);
+  MOVK(x12, 0xd00, 48);
+  AMX(5, x12); // 68053 stz z13, [out+10112]                 products.py:15 > edges.py:43
+  ADD(x13, x16, 448);
+  MOVK(x13, 0xf00, 48);
+  AMX(5, x13); // 68062 stz z15, [out+10176]                 products.py:15 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 154492; 155670 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 154492; 155560 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s_t, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,1661 +58,1934 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  add x5, x2, #1382
-  add x5, x5, #3, lsl #12
-  movk x5, #0x3e00, lsl #48
-  .inst 0x00201085 //     0 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
-  add x6, x2, #1990
-  movk x6, #0x3300, lsl #48
-  .inst 0x00201086 //     4 ldz z51, [s_t+1990]                  products.py:15 > transposition.py:45
-  add x7, x2, #3716
-  add x7, x7, #1, lsl #12
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //     6 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
-  .inst 0x00201082 //     8 ldz z0, [s_t]                        products.py:15 > transposition.py:45
-  add x8, x7, #32
-  movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //    10 ldz z41, [s_t+7844]                  products.py:15 > transposition.py:45
-  sub x9, x5, #1956
-  movk x9, #0x1c00, lsl #48
-  .inst 0x00201089 //    11 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
-  add x10, x2, #3910
-  movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //    12 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
-  add x11, x6, #3898
-  movk x11, #0x700, lsl #48
-  .inst 0x0020108b //    13 ldz z7, [s_t+5888]                   products.py:15 > transposition.py:45
-  sub x12, x5, #1952
-  movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //    14 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
-  add x13, x6, #3870
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //    15 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
-  add x14, x6, #3900
-  movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //    16 ldz z23, [s_t+5890]                  products.py:15 > transposition.py:45
-  add x15, x10, #3898
-  movk x15, #0x800, lsl #48
-  .inst 0x0020108f //    17 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
-  add x16, x6, #3866
-  movk x16, #0x600, lsl #48
-  .inst 0x00201090 //    18 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
-  add x5, x10, #3936
-  movk x5, #0x3900, lsl #48
-  .inst 0x00201085 //    19 ldz z57, [s_t+7846]                  products.py:15 > transposition.py:45
-  add x6, x9, #1988
-  movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    20 ldz z63, [s_t+13702]                 products.py:15 > transposition.py:45
-  add x7, x10, #3930
-  movk x7, #0x900, lsl #48
-  .inst 0x00201087 //    21 ldz z9, [s_t+7840]                   products.py:15 > transposition.py:45
-  add x8, x10, #1984
-  movk x8, #0x3700, lsl #48
-  .inst 0x00201088 //    22 ldz z55, [s_t+5894]                  products.py:15 > transposition.py:45
-  add x9, x9, #1986
-  movk x9, #0x2f00, lsl #48
-  .inst 0x00201089 //    23 ldz z47, [s_t+13700]                 products.py:15 > transposition.py:45
-  add x10, x5, #1950
-  movk x10, #0x2b00, lsl #48
-  .inst 0x0020108a //    24 ldz z43, [s_t+9796]                  products.py:15 > transposition.py:45
-  add x11, x2, #1984
-  movk x11, #0x300, lsl #48
-  .inst 0x0020108b //    25 ldz z3, [s_t+1984]                   products.py:15 > transposition.py:45
-  add x12, x12, #1980
-  movk x12, #0x1f00, lsl #48
-  .inst 0x0020108c //    26 ldz z31, [s_t+13698]                 products.py:15 > transposition.py:45
-  add x13, x2, #3936
-  movk x13, #0x500, lsl #48
-  .inst 0x0020108d //    27 ldz z5, [s_t+3936]                   products.py:15 > transposition.py:45
-  add x14, x2, #3942
-  movk x14, #0x3500, lsl #48
-  .inst 0x0020108e //    28 ldz z53, [s_t+3942]                  products.py:15 > transposition.py:45
-  add x15, x5, #1918
-  movk x15, #0x2a00, lsl #48
-  .inst 0x0020108f //    29 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
-  add x16, x5, #3898
-  movk x16, #0xd00, lsl #48
-  .inst 0x00201090 //    30 ldz z13, [s_t+11744]                 products.py:15 > transposition.py:45
-  add x5, x5, #3900
-  movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //    31 ldz z29, [s_t+11746]                 products.py:15 > transposition.py:45
-  add x6, x2, #1988
-  movk x6, #0x2300, lsl #48
-  .inst 0x00201086 //    32 ldz z35, [s_t+1988]                  products.py:15 > transposition.py:45
-  add x7, x7, #1920
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //    33 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
-  add x8, x2, #1952
-  movk x8, #0x200, lsl #48
-  .inst 0x00201088 //    34 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
-  sub x9, x5, #1952
-  movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    35 ldz z27, [s_t+9794]                  products.py:15 > transposition.py:45
-  add x10, x6, #3904
-  movk x10, #0x2700, lsl #48
-  .inst 0x0020108a //    36 ldz z39, [s_t+5892]                  products.py:15 > transposition.py:45
-  add x11, x5, #1950
-  movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //    37 ldz z15, [s_t+13696]                 products.py:15 > transposition.py:45
-  add x12, x2, #3938
-  movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //    38 ldz z21, [s_t+3938]                  products.py:15 > transposition.py:45
-  add x13, x2, #4
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d //    39 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
-  add x14, x12, #3904
-  movk x14, #0x1900, lsl #48
-  .inst 0x0020108e //    40 ldz z25, [s_t+7842]                  products.py:15 > transposition.py:45
-  add x15, x2, #1986
-  movk x15, #0x1300, lsl #48
-  .inst 0x0020108f //    41 ldz z19, [s_t+1986]                  products.py:15 > transposition.py:45
-  add x16, x10, #3906
-  movk x16, #0x3b00, lsl #48
-  .inst 0x00201090 //    42 ldz z59, [s_t+9798]                  products.py:15 > transposition.py:45
-  add x5, x10, #3900
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 //    43 ldz z11, [s_t+9792]                  products.py:15 > transposition.py:45
-  add x6, x14, #3874
-  movk x6, #0x2c00, lsl #48
-  .inst 0x00201086 //    44 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
-  add x7, x12, #3876
-  movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //    45 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
-  add x8, x2, #3904
-  movk x8, #0x400, lsl #48
-  .inst 0x00201088 //    46 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
-  add x9, x8, #3906
-  movk x9, #0x1800, lsl #48
-  .inst 0x00201089 //    47 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
-  add x10, x2, #2
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //    48 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
-  add x11, x7, #3934
-  movk x11, #0x2d00, lsl #48
-  .inst 0x0020108b //    49 ldz z45, [s_t+11748]                 products.py:15 > transposition.py:45
-  add x12, x7, #3936
-  movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //    50 ldz z61, [s_t+11750]                 products.py:15 > transposition.py:45
-  add x13, x2, #3906
-  movk x13, #0x1400, lsl #48
-  .inst 0x0020108d //    51 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
-  add x14, x2, #3940
-  movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //    52 ldz z37, [s_t+3940]                  products.py:15 > transposition.py:45
-  add x15, x5, #3876
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    53 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
-  add x16, x2, #6
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    54 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
-  add x5, x2, #32
-  movk x5, #0x100, lsl #48
-  .inst 0x00201085 //    55 ldz z1, [s_t+32]                     products.py:15 > transposition.py:45
-  add x6, x2, #38
-  movk x6, #0x3100, lsl #48
-  .inst 0x00201086 //    56 ldz z49, [s_t+38]                    products.py:15 > transposition.py:45
-  add x7, x2, #1954
-  movk x7, #0x1200, lsl #48
-  .inst 0x00201087 //    57 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
-  add x8, x2, #1958
-  movk x8, #0x3200, lsl #48
-  .inst 0x00201088 //    58 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
-  add x9, x2, #34
-  movk x9, #0x1100, lsl #48
-  .inst 0x00201089 //    59 ldz z17, [s_t+34]                    products.py:15 > transposition.py:45
-  add x10, x2, #36
-  movk x10, #0x2100, lsl #48
-  .inst 0x0020108a //    60 ldz z33, [s_t+36]                    products.py:15 > transposition.py:45
-  movz x11, #0x1400
-  movk x11, #0x610, lsl #16
-  .inst 0x0020112b //    61 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-  add x12, x12, #1914
-  movk x12, #0xe00, lsl #48
-  .inst 0x0020108c //    62 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
-  sub x13, x12, #1952
-  movk x13, #0xc00, lsl #48
-  .inst 0x0020108d //    63 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
-  movz x14, #0x10c0
-  movk x14, #0x590, lsl #16
-  .inst 0x0020112e //    64 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-  movz x15, #0x1440
-  movk x15, #0x690, lsl #16
-  .inst 0x0020112f //    65 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-  movz x16, #0x1080
-  movk x16, #0x510, lsl #16
-  .inst 0x00201130 //    66 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-  add x5, x7, #3908
-  movk x5, #0x3600, lsl #48
-  .inst 0x00201085 //    67 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
-  movz x6, #0x1000
-  movk x6, #0x410, lsl #16
-  .inst 0x00201126 //    68 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-  movz x7, #0x14c0
-  movk x7, #0x790, lsl #16
-  .inst 0x00201127 //    69 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-  movz x8, #0x1480
-  movk x8, #0x710, lsl #16
-  .inst 0x00201128 //    70 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-  add x9, x5, #3904
-  movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    71 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
-  movz x10, #0x1040
-  movk x10, #0x490, lsl #16
-  .inst 0x0020112a //    72 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-  add x11, x2, #3908
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    73 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
-  add x12, x5, #3900
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //    74 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
-  add x13, x9, #3900
-  movk x13, #0x1e00, lsl #48
-  .inst 0x0020108d //    75 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
-  add x14, x2, #1956
-  movk x14, #0x2200, lsl #48
-  .inst 0x0020108e //    76 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
-  add x15, x11, #1950
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    77 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
-  movz x16, #0x1140
-  movk x16, #0x580, lsl #16
-  .inst 0x00201130 //    78 extrv x[320] = z[0::2, 12]           products.py:15 > transposition.py:47
-  movz x5, #0x1100
-  movk x5, #0x500, lsl #16
-  .inst 0x00201125 //    79 extrv x[256] = z[0::2, 8]            products.py:15 > transposition.py:47
-  movz x6, #0x1180
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //    80 extrv x[384] = z[0::2, 0]            products.py:15 > transposition.py:47
-  add x7, x4, #128
-  movk x7, #0x4400, lsl #48
-  .inst 0x00201047 //    95 stx x4,x5, [scratch+128]             products.py:15 > edges.py:43
-  movz x8, #0x11c0
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    81 extrv x[448] = z[0::2, 4]            products.py:15 > transposition.py:47
-  add x9, x4, #0
-  movk x9, #0x4600, lsl #48
-  .inst 0x00201049 //    97 stx x6,x7, [scratch]                 products.py:15 > edges.py:43
-  add x10, x2, #96
-  movk x10, #0x100, lsl #48
-  add x11, x4, #256
-  movk x11, #0x4000, lsl #48
-  movz x12, #0x1000
-  movk x12, #0x410, lsl #16
-  movz x13, #0x1040
-  movk x13, #0x490, lsl #16
-  movz x14, #0x1080
-  movk x14, #0x510, lsl #16
-  movz x15, #0x10c0
-  movk x15, #0x590, lsl #16
-  movz x16, #0x1d
-  1: // for i0 < 29
-    .inst 0x0020108a //    82 ldz z1, [s_t+64*i0+96]               products.py:15 > transposition.py:45
-    add x5, x10, #1952
-    movk x5, #0x300, lsl #48
-    .inst 0x00201085 //    83 ldz z3, [s_t+64*i0+2048]             products.py:15 > transposition.py:45
-    add x6, x10, #3904
-    movk x6, #0x500, lsl #48
-    .inst 0x00201086 //    84 ldz z5, [s_t+64*i0+4000]             products.py:15 > transposition.py:45
-    add x7, x5, #3904
-    movk x7, #0x700, lsl #48
-    .inst 0x00201087 //    85 ldz z7, [s_t+64*i0+5952]             products.py:15 > transposition.py:45
-    add x8, x6, #3904
-    movk x8, #0x900, lsl #48
-    .inst 0x00201088 //    86 ldz z9, [s_t+64*i0+7904]             products.py:15 > transposition.py:45
-    add x9, x7, #3904
-    movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //    87 ldz z11, [s_t+64*i0+9856]            products.py:15 > transposition.py:45
-    add x5, x8, #3904
-    movk x5, #0xd00, lsl #48
-    .inst 0x00201085 //    88 ldz z13, [s_t+64*i0+11808]           products.py:15 > transposition.py:45
-    add x6, x5, #1952
-    movk x6, #0xf00, lsl #48
-    .inst 0x00201086 //    89 ldz z15, [s_t+64*i0+13760]           products.py:15 > transposition.py:45
-    add x7, x10, #2
-    movk x7, #0x1100, lsl #48
-    .inst 0x00201087 //    90 ldz z17, [s_t+64*i0+98]              products.py:15 > transposition.py:45
-    add x8, x10, #1954
-    movk x8, #0x1300, lsl #48
-    .inst 0x00201088 //    91 ldz z19, [s_t+64*i0+2050]            products.py:15 > transposition.py:45
-    .inst 0x0020104b //    88 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
-    add x9, x10, #3906
-    movk x9, #0x1500, lsl #48
-    .inst 0x00201089 //    92 ldz z21, [s_t+64*i0+4002]            products.py:15 > transposition.py:45
-    add x5, x8, #3904
-    movk x5, #0x1700, lsl #48
-    .inst 0x00201085 //    93 ldz z23, [s_t+64*i0+5954]            products.py:15 > transposition.py:45
-    add x6, x11, #128
-    movk x6, #0x4200, lsl #48
-    .inst 0x00201046 //    82 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
-    add x7, x9, #3904
-    movk x7, #0x1900, lsl #48
-    .inst 0x00201087 //    94 ldz z25, [s_t+64*i0+7906]            products.py:15 > transposition.py:45
-    add x8, x5, #3904
-    movk x8, #0x1b00, lsl #48
-    .inst 0x00201088 //    95 ldz z27, [s_t+64*i0+9858]            products.py:15 > transposition.py:45
-    add x9, x11, #256
-    .inst 0x00201069 //    84 sty y0,y1, [scratch+512*i0+512]      products.py:15 > edges.py:43
-    add x5, x7, #3904
-    movk x5, #0x1d00, lsl #48
-    .inst 0x00201085 //    96 ldz z29, [s_t+64*i0+11810]           products.py:15 > transposition.py:45
-    add x6, x5, #1952
-    movk x6, #0x1f00, lsl #48
-    .inst 0x00201086 //    97 ldz z31, [s_t+64*i0+13762]           products.py:15 > transposition.py:45
-    add x7, x11, #384
-    movk x7, #0x4200, lsl #48
-    .inst 0x00201067 //    86 sty y2,y3, [scratch+512*i0+640]      products.py:15 > edges.py:43
-    add x8, x10, #4
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //    98 ldz z33, [s_t+64*i0+100]             products.py:15 > transposition.py:45
-    add x9, x10, #1956
-    movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //    99 ldz z35, [s_t+64*i0+2052]            products.py:15 > transposition.py:45
-    add x5, x10, #3908
-    movk x5, #0x2500, lsl #48
-    .inst 0x00201085 //   100 ldz z37, [s_t+64*i0+4004]            products.py:15 > transposition.py:45
-    add x6, x5, #1952
-    movk x6, #0x2700, lsl #48
-    .inst 0x00201086 //   101 ldz z39, [s_t+64*i0+5956]            products.py:15 > transposition.py:45
-    add x7, x5, #3904
-    movk x7, #0x2900, lsl #48
-    .inst 0x00201087 //   102 ldz z41, [s_t+64*i0+7908]            products.py:15 > transposition.py:45
-    add x8, x6, #3904
-    movk x8, #0x2b00, lsl #48
-    .inst 0x00201088 //   103 ldz z43, [s_t+64*i0+9860]            products.py:15 > transposition.py:45
-    add x9, x7, #3904
-    movk x9, #0x2d00, lsl #48
-    .inst 0x00201089 //   104 ldz z45, [s_t+64*i0+11812]           products.py:15 > transposition.py:45
-    add x5, x8, #3904
-    movk x5, #0x2f00, lsl #48
-    .inst 0x00201085 //   105 ldz z47, [s_t+64*i0+13764]           products.py:15 > transposition.py:45
-    add x6, x10, #6
-    movk x6, #0x3100, lsl #48
-    .inst 0x00201086 //   106 ldz z49, [s_t+64*i0+102]             products.py:15 > transposition.py:45
-    add x7, x10, #1958
-    movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //   107 ldz z51, [s_t+64*i0+2054]            products.py:15 > transposition.py:45
-    add x8, x10, #3910
-    movk x8, #0x3500, lsl #48
-    .inst 0x00201088 //   108 ldz z53, [s_t+64*i0+4006]            products.py:15 > transposition.py:45
-    add x9, x7, #3904
-    movk x9, #0x3700, lsl #48
-    .inst 0x00201089 //   109 ldz z55, [s_t+64*i0+5958]            products.py:15 > transposition.py:45
-    add x5, x8, #3904
-    movk x5, #0x3900, lsl #48
-    .inst 0x00201085 //   110 ldz z57, [s_t+64*i0+7910]            products.py:15 > transposition.py:45
-    add x6, x5, #1952
-    movk x6, #0x3b00, lsl #48
-    .inst 0x00201086 //   111 ldz z59, [s_t+64*i0+9862]            products.py:15 > transposition.py:45
-    add x7, x5, #3904
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   112 ldz z61, [s_t+64*i0+11814]           products.py:15 > transposition.py:45
-    add x8, x6, #3904
-    movk x8, #0x3f00, lsl #48
-    .inst 0x00201088 //   113 ldz z63, [s_t+64*i0+13766]           products.py:15 > transposition.py:45
-    .inst 0x0020112c //   114 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    .inst 0x0020112d //   115 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    .inst 0x0020112e //   116 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-    .inst 0x0020112f //   117 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    movz x9, #0x1400
-    movk x9, #0x610, lsl #16
-    .inst 0x00201129 //   118 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    movz x5, #0x1440
-    movk x5, #0x690, lsl #16
-    .inst 0x00201125 //   119 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-    movz x6, #0x1480
-    movk x6, #0x710, lsl #16
-    .inst 0x00201126 //   120 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    movz x7, #0x14c0
-    movk x7, #0x790, lsl #16
-    .inst 0x00201127 //   121 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    add x10, x10, #64
-    add x11, x11, #512
-  subs x16, x16, #1
-  b.ne 1b
-  add x16, x4, #2816
-  add x16, x16, #3, lsl #12
-  movk x16, #0x4000, lsl #48
-  .inst 0x00201050 //  1363 stx x0,x1, [scratch+15104]           products.py:15 > edges.py:43
-  add x10, x1, #0
-  movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //  1354 ldz z16, [a]                         products.py:15 > few_columns.py:39
-  add x11, x1, #1952
-  movk x11, #0x1200, lsl #48
-  .inst 0x0020108b //  1355 ldz z18, [a+1952]                    products.py:15 > few_columns.py:39
-  add x8, x16, #128
-  movk x8, #0x4200, lsl #48
-  .inst 0x00201048 //  1365 stx x2,x3, [scratch+15232]           products.py:15 > edges.py:43
-  add x12, x1, #3904
-  movk x12, #0x1400, lsl #48
-  .inst 0x0020108c //  1356 ldz z20, [a+3904]                    products.py:15 > few_columns.py:39
-  add x13, x11, #3904
-  movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //  1357 ldz z22, [a+5856]                    products.py:15 > few_columns.py:39
-  add x14, x16, #256
-  .inst 0x0020106e //  1367 sty y0,y1, [scratch+15360]           products.py:15 > edges.py:43
-  add x15, x12, #3904
-  movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //  1358 ldz z24, [a+7808]                    products.py:15 > few_columns.py:39
-  add x9, x13, #3904
-  movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //  1359 ldz z26, [a+9760]                    products.py:15 > few_columns.py:39
-  add x5, x8, #256
-  .inst 0x00201065 //  1369 sty y2,y3, [scratch+15488]           products.py:15 > edges.py:43
-  add x6, x15, #3904
+  add x5, x2, #1956
+  movk x5, #0x2200, lsl #48
+  .inst 0x00201085 //     0 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
+  add x6, x2, #3522
+  add x6, x6, #2, lsl #12
   movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //  1360 ldz z28, [a+11712]                   products.py:15 > few_columns.py:39
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1349 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
-  add x16, x6, #1952
-  movk x16, #0x1e00, lsl #48
-  .inst 0x00201090 //  1361 ldz z30, [a+13664]                   products.py:15 > few_columns.py:39
-  add x10, x7, #16
-  .inst 0x0020102a //  1350 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
-  add x11, x6, #3904
-  movk x11, #0x2000, lsl #48
-  .inst 0x0020108b //  1362 ldz z32, [a+15616]                   products.py:15 > few_columns.py:39
-  add x8, x11, #1952
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //  1363 ldz z34, [a+17568]                   products.py:15 > few_columns.py:39
-  add x12, x4, #32
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1352 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-  add x13, x11, #3904
-  movk x13, #0x2400, lsl #48
-  .inst 0x0020108d //  1364 ldz z36, [a+19520]                   products.py:15 > few_columns.py:39
-  add x14, x8, #3904
-  movk x14, #0x2600, lsl #48
-  .inst 0x0020108e //  1365 ldz z38, [a+21472]                   products.py:15 > few_columns.py:39
-  add x15, x12, #16
-  .inst 0x0020102f //  1354 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
-  add x9, x13, #3904
-  movk x9, #0x2800, lsl #48
-  .inst 0x00201089 //  1366 ldz z40, [a+23424]                   products.py:15 > few_columns.py:39
-  add x5, x9, #1952
-  movk x5, #0x2a00, lsl #48
-  .inst 0x00201085 //  1367 ldz z42, [a+25376]                   products.py:15 > few_columns.py:39
-  add x6, x4, #64
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1356 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
-  add x7, x9, #3904
-  movk x7, #0x2c00, lsl #48
-  .inst 0x00201087 //  1368 ldz z44, [a+27328]                   products.py:15 > few_columns.py:39
-  add x16, x6, #16
-  .inst 0x00201030 //  1357 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-  add x10, x5, #3904
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //  1369 ldz z46, [a+29280]                   products.py:15 > few_columns.py:39
-  movz x11, #0x1000
-  movk x11, #0x420, lsl #16
-  .inst 0x0020112b //  1370 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-  add x8, x4, #96
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1359 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-  movz x12, #0x1400
-  movk x12, #0x400, lsl #16
-  .inst 0x0020112c //  1371 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
+  .inst 0x00201086 //     1 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
+  add x7, x2, #4
+  movk x7, #0x2000, lsl #48
+  .inst 0x00201087 //     2 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
+  sub x8, x6, #3904
+  movk x8, #0x1800, lsl #48
+  .inst 0x00201088 //    11 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
+  add x9, x6, #2
+  movk x9, #0x2c00, lsl #48
+  .inst 0x00201089 //    12 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
+  add x10, x2, #6
+  movk x10, #0x3000, lsl #48
+  .inst 0x0020108a //    13 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
+  sub x11, x6, #1950
+  movk x11, #0x2a00, lsl #48
+  .inst 0x0020108b //    14 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
+  sub x12, x6, #3902
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //    15 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
+  add x13, x5, #3904
+  movk x13, #0x2600, lsl #48
+  .inst 0x0020108d //    16 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
+  .inst 0x00201082 //    17 ldz z0, [s_t]                        products.py:15 > transposition.py:45
+  add x14, x2, #3910
+  movk x14, #0x3400, lsl #48
+  .inst 0x0020108e //    18 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
+  sub x15, x6, #1952
+  movk x15, #0x1a00, lsl #48
+  .inst 0x0020108f //    19 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
+  add x16, x2, #2
+  movk x16, #0x1000, lsl #48
+  .inst 0x00201090 //    21 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
+  add x5, x5, #3906
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //    22 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
+  add x6, x6, #1952
+  movk x6, #0x1e00, lsl #48
+  .inst 0x00201086 //    23 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
+  sub x7, x6, #2
+  movk x7, #0xe00, lsl #48
+  .inst 0x00201087 //    24 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
+  add x8, x2, #1954
+  movk x8, #0x1200, lsl #48
+  .inst 0x00201088 //    25 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
+  add x9, x2, #1958
+  movk x9, #0x3200, lsl #48
+  .inst 0x00201089 //    26 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
+  add x10, x6, #4
+  movk x10, #0x3e00, lsl #48
+  .inst 0x0020108a //    27 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
+  add x11, x2, #3906
+  movk x11, #0x1400, lsl #48
+  .inst 0x0020108b //    28 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
+  add x12, x6, #2
+  movk x12, #0x2e00, lsl #48
+  .inst 0x0020108c //    29 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
+  add x13, x2, #1952
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //    30 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
+  add x14, x2, #3908
+  movk x14, #0x2400, lsl #48
+  .inst 0x0020108e //    31 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
+  add x15, x2, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //    32 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
+  add x16, x8, #3902
+  movk x16, #0x600, lsl #48
+  .inst 0x00201090 //    33 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
+  add x5, x8, #3904
+  movk x5, #0x1600, lsl #48
+  .inst 0x00201085 //    34 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
+  add x6, x5, #3908
+  movk x6, #0x3a00, lsl #48
+  .inst 0x00201086 //    35 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
+  add x7, x11, #3908
+  movk x7, #0x3800, lsl #48
+  .inst 0x00201087 //    36 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
+  add x8, x11, #3902
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //    37 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
+  add x9, x7, #3904
+  movk x9, #0x3c00, lsl #48
+  .inst 0x00201089 //    38 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
+  add x10, x5, #3902
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a //    39 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
+  add x11, x7, #3898
+  movk x11, #0xc00, lsl #48
+  .inst 0x0020108b //    40 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
+  movz x12, #0x1040
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //    41 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   movz x13, #0x1080
-  movk x13, #0x460, lsl #16
-  .inst 0x0020112d //  1372 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-  add x14, x8, #16
-  .inst 0x0020102e //  1361 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
-  movz x15, #0x1480
-  movk x15, #0x440, lsl #16
-  .inst 0x0020112f //  1373 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-  movz x9, #0x1100
-  movk x9, #0x4a0, lsl #16
-  .inst 0x00201129 //  1374 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-  movz x5, #0x1500
-  movk x5, #0x480, lsl #16
-  .inst 0x00201125 //  1375 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-  movz x6, #0x1180
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201126 //  1376 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
-  movz x7, #0x1580
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201127 //  1377 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
-  movz x16, #0x4010
-  movk x16, #0x810, lsl #16
-  .inst 0x002011d0 //  1387 mac16 z[1::2] = x[16] (*) y[16]      products.py:15 > few_columns.py:43
-  add x10, x4, #128
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  1367 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
-  add x11, x10, #16
-  .inst 0x0020102b //  1368 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
-  movz x8, #0x4090
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1391 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  add x12, x4, #160
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1370 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
-  add x13, x12, #16
-  .inst 0x0020102d //  1372 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
-  movz x14, #0x4110
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1395 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  add x15, x4, #192
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1374 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
-  add x9, x15, #16
-  .inst 0x00201029 //  1375 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
-  movz x5, #0x4190
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  1399 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  add x6, x4, #224
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1377 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
-  add x7, x6, #16
-  .inst 0x00201027 //  1379 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
-  movz x16, #0x1000
-  movk x16, #0x520, lsl #16
-  .inst 0x00201130 //  1378 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
-  movz x10, #0x1400
-  movk x10, #0x500, lsl #16
-  .inst 0x0020112a //  1379 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-  movz x11, #0x1080
-  movk x11, #0x560, lsl #16
-  .inst 0x0020112b //  1380 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
-  movz x12, #0x1480
-  movk x12, #0x540, lsl #16
-  .inst 0x0020112c //  1381 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
+  movk x13, #0x500, lsl #16
+  .inst 0x0020112d //    42 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  movz x14, #0x1000
+  movk x14, #0x400, lsl #16
+  .inst 0x0020112e //    43 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  add x15, x5, #3998
+  movk x15, #0xb00, lsl #48
+  .inst 0x0020108f //    44 ldz z11, [s_t+9856]                  products.py:15 > transposition.py:45
+  movz x16, #0x10c0
+  movk x16, #0x580, lsl #16
+  .inst 0x00201130 //    45 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+  add x5, x6, #3930
+  movk x5, #0xe00, lsl #48
+  .inst 0x00201085 //    50 ldz z14, [s_t+13696]                 products.py:15 > transposition.py:45
+  add x6, x2, #98
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //    46 ldz z17, [s_t+98]                    products.py:15 > transposition.py:45
+  sub x7, x7, #1926
+  movk x7, #0x4600, lsl #48
+  .inst 0x00201087 //    51 ldz z6,z7, [s_t+5888]                products.py:15 > transposition.py:45
+  add x8, x9, #2042
+  movk x8, #0xf00, lsl #48
+  .inst 0x00201088 //    47 ldz z15, [s_t+13760]                 products.py:15 > transposition.py:45
+  add x9, x2, #2050
+  movk x9, #0x1300, lsl #48
+  .inst 0x00201089 //    48 ldz z19, [s_t+2050]                  products.py:15 > transposition.py:45
+  add x10, x2, #3942
+  movk x10, #0x3400, lsl #48
+  .inst 0x0020108a //    53 ldz z52, [s_t+3942]                  products.py:15 > transposition.py:45
+  add x11, x11, #32
+  .inst 0x0020108b //    54 ldz z12, [s_t+11744]                 products.py:15 > transposition.py:45
+  add x12, x2, #1984
+  movk x12, #0x200, lsl #48
+  .inst 0x0020108c //    55 ldz z2, [s_t+1984]                   products.py:15 > transposition.py:45
+  add x13, x2, #3936
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //    56 ldz z4, [s_t+3936]                   products.py:15 > transposition.py:45
+  add x14, x15, #3844
+  movk x14, #0x2e00, lsl #48
+  .inst 0x0020108e //    57 ldz z46, [s_t+13700]                 products.py:15 > transposition.py:45
+  add x15, x15, #3842
+  movk x15, #0x1e00, lsl #48
+  .inst 0x0020108f //    58 ldz z30, [s_t+13698]                 products.py:15 > transposition.py:45
+  add x16, x10, #3898
+  movk x16, #0x800, lsl #48
+  .inst 0x00201090 //    59 ldz z8, [s_t+7840]                   products.py:15 > transposition.py:45
+  add x5, x9, #3840
+  movk x5, #0x1600, lsl #48
+  .inst 0x00201085 //    60 ldz z22, [s_t+5890]                  products.py:15 > transposition.py:45
+  add x6, x2, #4000
+  movk x6, #0x500, lsl #48
+  .inst 0x00201086 //    49 ldz z5, [s_t+4000]                   products.py:15 > transposition.py:45
+  add x7, x6, #3904
+  movk x7, #0x900, lsl #48
+  .inst 0x00201087 //    61 ldz z9, [s_t+7904]                   products.py:15 > transposition.py:45
+  add x8, x5, #3904
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 //    62 ldz z26, [s_t+9794]                  products.py:15 > transposition.py:45
+  add x9, x2, #96
+  movk x9, #0x100, lsl #48
+  .inst 0x00201089 //    63 ldz z1, [s_t+96]                     products.py:15 > transposition.py:45
+  add x10, x6, #3842
+  movk x10, #0x1800, lsl #48
+  .inst 0x0020108a //    64 ldz z24, [s_t+7842]                  products.py:15 > transposition.py:45
+  add x11, x2, #2048
+  movk x11, #0x300, lsl #48
+  .inst 0x0020108b //    65 ldz z3, [s_t+2048]                   products.py:15 > transposition.py:45
+  add x12, x7, #3842
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    66 ldz z28, [s_t+11746]                 products.py:15 > transposition.py:45
+  add x13, x2, #3940
+  movk x13, #0x2400, lsl #48
+  .inst 0x0020108d //    67 ldz z36, [s_t+3940]                  products.py:15 > transposition.py:45
+  add x14, x5, #3906
+  movk x14, #0x2a00, lsl #48
+  .inst 0x0020108e //    68 ldz z42, [s_t+9796]                  products.py:15 > transposition.py:45
+  add x15, x6, #1894
+  movk x15, #0x3600, lsl #48
+  .inst 0x0020108f //    69 ldz z54, [s_t+5894]                  products.py:15 > transposition.py:45
+  add x16, x6, #3846
+  movk x16, #0x3800, lsl #48
+  .inst 0x00201090 //    70 ldz z56, [s_t+7846]                  products.py:15 > transposition.py:45
+  add x5, x5, #3902
+  movk x5, #0xa00, lsl #48
+  .inst 0x00201085 //    71 ldz z10, [s_t+9792]                  products.py:15 > transposition.py:45
+  add x6, x2, #3938
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //    72 ldz z20, [s_t+3938]                  products.py:15 > transposition.py:45
+  add x7, x2, #1988
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //    73 ldz z34, [s_t+1988]                  products.py:15 > transposition.py:45
+  add x8, x10, #3906
+  movk x8, #0x2c00, lsl #48
+  .inst 0x00201088 //    74 ldz z44, [s_t+11748]                 products.py:15 > transposition.py:45
+  add x9, x2, #38
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //    75 ldz z48, [s_t+38]                    products.py:15 > transposition.py:45
+  add x10, x5, #3910
+  movk x10, #0x3e00, lsl #48
+  .inst 0x0020108a //    76 ldz z62, [s_t+13702]                 products.py:15 > transposition.py:45
+  add x11, x4, #0
+  movk x11, #0x4000, lsl #48
+  .inst 0x0020104b //    64 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
+  add x12, x4, #128
+  movk x12, #0x4200, lsl #48
+  .inst 0x0020104c //    66 stx x2,x3, [scratch+128]             products.py:15 > edges.py:43
+  add x13, x6, #1954
+  movk x13, #0x2600, lsl #48
+  .inst 0x0020108d //    77 ldz z38, [s_t+5892]                  products.py:15 > transposition.py:45
+  add x14, x16, #3962
+  movk x14, #0xd00, lsl #48
+  .inst 0x0020108e //    78 ldz z13, [s_t+11808]                 products.py:15 > transposition.py:45
+  add x15, x2, #36
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //    79 ldz z32, [s_t+36]                    products.py:15 > transposition.py:45
+  add x16, x16, #3904
+  movk x16, #0x3c00, lsl #48
+  .inst 0x00201090 //    80 ldz z60, [s_t+11750]                 products.py:15 > transposition.py:45
+  add x5, x2, #1986
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //    81 ldz z18, [s_t+1986]                  products.py:15 > transposition.py:45
+  add x6, x2, #1990
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //    82 ldz z50, [s_t+1990]                  products.py:15 > transposition.py:45
+  add x7, x2, #32
+  .inst 0x00201087 //    83 ldz z0, [s_t+32]                     products.py:15 > transposition.py:45
+  add x8, x2, #34
+  movk x8, #0x1000, lsl #48
+  .inst 0x00201088 //    84 ldz z16, [s_t+34]                    products.py:15 > transposition.py:45
+  add x9, x13, #1952
+  movk x9, #0x2800, lsl #48
+  .inst 0x00201089 //    85 ldz z40, [s_t+7844]                  products.py:15 > transposition.py:45
+  add x10, x13, #3906
+  movk x10, #0x3a00, lsl #48
+  .inst 0x0020108a //    86 ldz z58, [s_t+9798]                  products.py:15 > transposition.py:45
+  movz x11, #0x1580
+  movk x11, #0x600, lsl #16
+  .inst 0x0020112b //    87 extrv y[384] = z[0::2, 16]           products.py:15 > transposition.py:47
+  movz x12, #0x1440
+  movk x12, #0x680, lsl #16
+  .inst 0x0020112c //    88 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   movz x13, #0x1100
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020112d //  1382 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-  movz x15, #0x1500
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //  1383 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-  movz x9, #0x1180
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201129 //  1384 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-  movz x6, #0x1580
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201126 //  1385 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
-  movz x7, #0x4010
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1403 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  .inst 0x002011c8 //  1407 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  .inst 0x002011ce //  1411 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  .inst 0x002011c5 //  1415 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  movz x16, #0x1e
-  2: // for i0 < 30
-    movz x11, #0x7a0
-    movk x11, #0x1000, lsl #48
-    add x10, x1, x11
-    movz x12, #0x40
-    msub x10, x16, x12, x10
-    .inst 0x0020108a //  1419 ldz z16, [a+64*i0+32]                products.py:15 > few_columns.py:39
-    add x13, x10, #1952
-    movk x13, #0x1200, lsl #48
-    .inst 0x0020108d //  1420 ldz z18, [a+64*i0+1984]              products.py:15 > few_columns.py:39
-    add x15, x10, #3904
-    movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //  1421 ldz z20, [a+64*i0+3936]              products.py:15 > few_columns.py:39
-    add x9, x13, #3904
-    movk x9, #0x1600, lsl #48
-    .inst 0x00201089 //  1422 ldz z22, [a+64*i0+5888]              products.py:15 > few_columns.py:39
-    add x6, x15, #3904
-    movk x6, #0x1800, lsl #48
-    .inst 0x00201086 //  1423 ldz z24, [a+64*i0+7840]              products.py:15 > few_columns.py:39
-    add x8, x6, #1952
-    movk x8, #0x1a00, lsl #48
-    .inst 0x00201088 //  1424 ldz z26, [a+64*i0+9792]              products.py:15 > few_columns.py:39
-    add x14, x6, #3904
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //  1425 ldz z28, [a+64*i0+11744]             products.py:15 > few_columns.py:39
-    movz x11, #0x3d00
-    movk x11, #0x100, lsl #48
-    add x5, x4, x11
-    movz x12, #0x200
-    msub x5, x16, x12, x5
-    .inst 0x00201005 //  1396 ldx x1, [scratch+512*i0+256]         products.py:15 > few_columns.py:42
-    add x10, x8, #3904
-    movk x10, #0x1e00, lsl #48
-    .inst 0x0020108a //  1426 ldz z30, [a+64*i0+13696]             products.py:15 > few_columns.py:39
-    add x13, x5, #16
-    .inst 0x0020102d //  1400 ldy y1, [scratch+512*i0+272]         products.py:15 > few_columns.py:41
-    add x15, x14, #3904
-    movk x15, #0x2000, lsl #48
-    .inst 0x0020108f //  1427 ldz z32, [a+64*i0+15648]             products.py:15 > few_columns.py:39
-    add x9, x10, #3904
-    movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  1428 ldz z34, [a+64*i0+17600]             products.py:15 > few_columns.py:39
-    add x6, x5, #32
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1408 ldx x3, [scratch+512*i0+288]         products.py:15 > few_columns.py:42
-    add x8, x15, #3904
-    movk x8, #0x2400, lsl #48
-    .inst 0x00201088 //  1429 ldz z36, [a+64*i0+19552]             products.py:15 > few_columns.py:39
-    add x14, x8, #1952
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //  1430 ldz z38, [a+64*i0+21504]             products.py:15 > few_columns.py:39
-    add x11, x6, #16
-    .inst 0x0020102b //  1416 ldy y3, [scratch+512*i0+304]         products.py:15 > few_columns.py:41
-    add x12, x8, #3904
-    movk x12, #0x2800, lsl #48
-    .inst 0x0020108c //  1431 ldz z40, [a+64*i0+23456]             products.py:15 > few_columns.py:39
+  movk x13, #0x480, lsl #16
+  .inst 0x0020112d //    89 extrv x[256] = z[0::2, 4]            products.py:15 > transposition.py:47
+  add x14, x4, #512
+  movk x14, #0x600, lsl #48
+  .inst 0x0020106e //   103 sty y6, [scratch+512]                products.py:15 > edges.py:43
+  add x15, x4, #576
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //   104 sty y1, [scratch+576]                products.py:15 > edges.py:43
+  add x16, x4, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //   105 stx x4, [scratch+320]                products.py:15 > edges.py:43
+  movz x5, #0x11c0
+  movk x5, #0x400, lsl #16
+  .inst 0x00201125 //    90 extrv x[448] = z[0::2, 0]            products.py:15 > transposition.py:47
+  add x6, x4, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201046 //   106 stx x7, [scratch+256]                products.py:15 > edges.py:43
+  movz x7, #0x1400
+  movk x7, #0x500, lsl #16
+  .inst 0x00201127 //    91 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+  add x8, x4, #384
+  .inst 0x00201068 //   107 sty y0, [scratch+384]                products.py:15 > edges.py:43
+  movz x9, #0x1140
+  movk x9, #0x580, lsl #16
+  .inst 0x00201129 //    92 extrv x[320] = z[0::2, 12]           products.py:15 > transposition.py:47
+  add x10, x4, #448
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //   108 stx x5, [scratch+448]                products.py:15 > edges.py:43
+  add x11, x4, #640
+  add x12, x2, #4002
+  movk x12, #0x1500, lsl #48
+  movk x7, #0x700, lsl #16
+  movz x13, #0x1000
+  movk x13, #0x780, lsl #16
+  movz x14, #0x1000
+  movk x14, #0x410, lsl #16
+  add x15, x14, #2048, lsl #12
+  movz x16, #0xe
+  1: // for i0 < 14
+    .inst 0x00201127 //    93 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+    .inst 0x0020106b //   109 sty y0, [scratch+1024*i0+640]        products.py:15 > edges.py:43
+    .inst 0x0020108c //    94 ldz z21, [s_t+128*i0+4002]           products.py:15 > transposition.py:45
     add x5, x12, #1952
-    movk x5, #0x2a00, lsl #48
-    .inst 0x00201085 //  1432 ldz z42, [a+64*i0+25408]             products.py:15 > few_columns.py:39
-    add x10, x12, #3904
-    movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //  1433 ldz z44, [a+64*i0+27360]             products.py:15 > few_columns.py:39
-    add x13, x5, #3904
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d //  1434 ldz z46, [a+64*i0+29312]             products.py:15 > few_columns.py:39
-    movz x15, #0x1000
-    movk x15, #0x420, lsl #16
-    .inst 0x0020112f //  1435 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-    movz x9, #0x1400
-    movk x9, #0x400, lsl #16
-    .inst 0x00201129 //  1436 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
-    movz x6, #0x1080
-    movk x6, #0x460, lsl #16
-    .inst 0x00201126 //  1437 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    movz x8, #0x1480
-    movk x8, #0x440, lsl #16
-    .inst 0x00201128 //  1438 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    add x7, x15, #2048, lsl #12
-    add x14, x11, #16
-    movk x14, #0x100, lsl #48
-    movz x11, #0x4010
-    movk x11, #0x10, lsl #16
-    movz x12, #0x4090
-    movk x12, #0x12, lsl #16
-    movz x5, #0x7
-    3: // for i1 < 7
-      .inst 0x002011cb //  1452 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      .inst 0x00201127 //  1439 extrv x[0] = z[0::2, 5] ...          products.py:15 > few_columns.py:42
-      .inst 0x0020100e //  1429 ldx x1, [scratch+512*i0+64*i1+320]   products.py:15 > few_columns.py:42
-      sub x10, x7, #3072
-      sub x10, x10, #511, lsl #12
-      .inst 0x0020112a //  1440 extrv y[0] = z[0::2, 4] ...          products.py:15 > few_columns.py:41
-      add x13, x14, #16
-      .inst 0x0020102d //  1430 ldy y1, [scratch+512*i0+64*i1+336]   products.py:15 > few_columns.py:41
-      .inst 0x002011cc //  1456 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      add x15, x7, #128
-      add x15, x15, #1024, lsl #12
-      .inst 0x0020112f //  1441 extrv x[128] = z[0::2, 7] ...        products.py:15 > few_columns.py:42
-      add x9, x14, #32
-      movk x9, #0x300, lsl #48
-      .inst 0x00201009 //  1432 ldx x3, [scratch+512*i0+64*i1+352]   products.py:15 > few_columns.py:42
-      add x6, x7, #1152
-      add x6, x6, #512, lsl #12
-      .inst 0x00201126 //  1442 extrv y[128] = z[0::2, 6] ...        products.py:15 > few_columns.py:41
-      add x8, x9, #16
-      .inst 0x00201028 //  1434 ldy y3, [scratch+512*i0+64*i1+368]   products.py:15 > few_columns.py:41
-      add x7, x7, #2048, lsl #12
-      add x14, x14, #64
-    subs x5, x5, #1
-    b.ne 3b
-    .inst 0x002011cb //  1523 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    .inst 0x002011cc //  1538 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  subs x16, x16, #1
-  b.ne 2b
-  movz x16, #0x1000
-  movk x16, #0x730, lsl #16
-  .inst 0x00201130 //  4796 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-  movz x5, #0x1040
-  movk x5, #0x750, lsl #16
-  .inst 0x00201125 //  4797 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-  movz x7, #0x1080
-  movk x7, #0x770, lsl #16
-  .inst 0x00201127 //  4798 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
-  movz x14, #0x1400
-  movk x14, #0x790, lsl #16
-  .inst 0x0020112e //  4799 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-  movz x10, #0x1440
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020112a //  4800 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-  movz x13, #0x1480
-  movk x13, #0x7d0, lsl #16
-  .inst 0x0020112d //  4801 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-  movz x15, #0x14c0
-  movk x15, #0x7f0, lsl #16
-  .inst 0x0020112f //  4802 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-  movz x9, #0x10c0
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //  4803 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-  movz x6, #0x330, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  4812 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-  add x8, x6, #528, lsl #12
-  .inst 0x00201248 //  4813 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-  add x11, x6, #1056, lsl #12
-  .inst 0x0020124b //  4814 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-  movk x6, #0x390, lsl #16
-  movk x6, #0x4, lsl #32
-  .inst 0x00201246 //  4815 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-  add x12, x6, #64
-  add x12, x12, #512, lsl #12
-  .inst 0x0020124c //  4816 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-  add x16, x6, #128
-  add x16, x16, #1024, lsl #12
-  .inst 0x00201250 //  4817 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-  add x5, x6, #192
-  add x5, x5, #1536, lsl #12
-  .inst 0x00201245 //  4818 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-  sub x7, x8, #992, lsl #12
-  .inst 0x00201247 //  4819 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-  add x14, x4, #1376
-  add x14, x14, #4, lsl #12
-  movk x14, #0x3300, lsl #48
-  .inst 0x002010ae //  4822 stz z51, [scratch+17760]             products.py:15 > few_columns.py:16
-  add x10, x14, #2016
-  movk x10, #0x3500, lsl #48
-  .inst 0x002010aa //  4823 stz z53, [scratch+19776]             products.py:15 > few_columns.py:16
-  add x13, x14, #4032
-  movk x13, #0x3700, lsl #48
-  .inst 0x002010ad //  4824 stz z55, [scratch+21792]             products.py:15 > few_columns.py:16
-  add x15, x10, #4032
-  movk x15, #0x3900, lsl #48
-  .inst 0x002010af //  4825 stz z57, [scratch+23808]             products.py:15 > few_columns.py:16
-  add x9, x13, #4032
-  movk x9, #0x3b00, lsl #48
-  .inst 0x002010a9 //  4826 stz z59, [scratch+25824]             products.py:15 > few_columns.py:16
-  add x8, x9, #2016
-  movk x8, #0x3d00, lsl #48
-  .inst 0x002010a8 //  4827 stz z61, [scratch+27840]             products.py:15 > few_columns.py:16
-  add x11, x9, #4032
-  movk x11, #0x3f00, lsl #48
-  .inst 0x002010ab //  4828 stz z63, [scratch+29856]             products.py:15 > few_columns.py:16
-  sub x6, x14, #2016
-  movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //  4829 stz z49, [scratch+15744]             products.py:15 > few_columns.py:16
-  movz x12, #0x28
-  4: // for i0 < 40
-    movz x5, #0x1200
-    movk x5, #0x1d, lsl #16
+    movk x5, #0x1700, lsl #48
+    .inst 0x00201085 //    95 ldz z23, [s_t+128*i0+5954]           products.py:15 > transposition.py:45
+    .inst 0x0020112d //    96 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    add x6, x11, #64
+    .inst 0x00201046 //   112 stx x0, [scratch+1024*i0+704]        products.py:15 > edges.py:43
+    add x8, x12, #3904
+    movk x8, #0x1900, lsl #48
+    .inst 0x00201088 //    97 ldz z25, [s_t+128*i0+7906]           products.py:15 > transposition.py:45
+    add x9, x5, #3904
+    movk x9, #0x1b00, lsl #48
+    .inst 0x00201089 //    98 ldz z27, [s_t+128*i0+9858]           products.py:15 > transposition.py:45
+    add x10, x8, #3904
+    movk x10, #0x1d00, lsl #48
+    .inst 0x0020108a //    99 ldz z29, [s_t+128*i0+11810]          products.py:15 > transposition.py:45
+    add x5, x9, #3904
+    movk x5, #0x1f00, lsl #48
+    .inst 0x00201085 //   100 ldz z31, [s_t+128*i0+13762]          products.py:15 > transposition.py:45
+    sub x6, x12, #3902
+    movk x6, #0x2100, lsl #48
+    .inst 0x00201086 //   101 ldz z33, [s_t+128*i0+100]            products.py:15 > transposition.py:45
+    sub x8, x12, #1950
+    movk x8, #0x2300, lsl #48
+    .inst 0x00201088 //   102 ldz z35, [s_t+128*i0+2052]           products.py:15 > transposition.py:45
+    add x9, x12, #2
+    movk x9, #0x2500, lsl #48
+    .inst 0x00201089 //   103 ldz z37, [s_t+128*i0+4004]           products.py:15 > transposition.py:45
+    add x10, x12, #1954
+    movk x10, #0x2700, lsl #48
+    .inst 0x0020108a //   104 ldz z39, [s_t+128*i0+5956]           products.py:15 > transposition.py:45
+    add x5, x12, #3906
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 //   105 ldz z41, [s_t+128*i0+7908]           products.py:15 > transposition.py:45
+    add x6, x5, #1952
+    movk x6, #0x2b00, lsl #48
+    .inst 0x00201086 //   106 ldz z43, [s_t+128*i0+9860]           products.py:15 > transposition.py:45
+    add x8, x5, #3904
+    movk x8, #0x2d00, lsl #48
+    .inst 0x00201088 //   107 ldz z45, [s_t+128*i0+11812]          products.py:15 > transposition.py:45
+    add x9, x6, #3904
+    movk x9, #0x2f00, lsl #48
+    .inst 0x00201089 //   108 ldz z47, [s_t+128*i0+13764]          products.py:15 > transposition.py:45
+    sub x10, x12, #3900
+    movk x10, #0x3100, lsl #48
+    .inst 0x0020108a //   109 ldz z49, [s_t+128*i0+102]            products.py:15 > transposition.py:45
+    sub x5, x12, #1948
+    movk x5, #0x3300, lsl #48
+    .inst 0x00201085 //   110 ldz z51, [s_t+128*i0+2054]           products.py:15 > transposition.py:45
+    add x6, x12, #4
+    movk x6, #0x3500, lsl #48
+    .inst 0x00201086 //   111 ldz z53, [s_t+128*i0+4006]           products.py:15 > transposition.py:45
+    add x8, x12, #1956
+    movk x8, #0x3700, lsl #48
+    .inst 0x00201088 //   112 ldz z55, [s_t+128*i0+5958]           products.py:15 > transposition.py:45
+    add x9, x12, #3908
+    movk x9, #0x3900, lsl #48
+    .inst 0x00201089 //   113 ldz z57, [s_t+128*i0+7910]           products.py:15 > transposition.py:45
+    add x10, x8, #3904
+    movk x10, #0x3b00, lsl #48
+    .inst 0x0020108a //   114 ldz z59, [s_t+128*i0+9862]           products.py:15 > transposition.py:45
+    add x5, x9, #3904
+    movk x5, #0x3d00, lsl #48
+    .inst 0x00201085 //   115 ldz z61, [s_t+128*i0+11814]          products.py:15 > transposition.py:45
+    add x6, x5, #1952
+    movk x6, #0x3f00, lsl #48
+    .inst 0x00201086 //   116 ldz z63, [s_t+128*i0+13766]          products.py:15 > transposition.py:45
+    .inst 0x0020112e //   117 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+    add x8, x11, #128
+    .inst 0x00201048 //   133 stx x0, [scratch+1024*i0+768]        products.py:15 > edges.py:43
+    sub x9, x12, #3842
+    movk x9, #0x0, lsl #48
+    .inst 0x00201089 //   118 ldz z0, [s_t+128*i0+160]             products.py:15 > transposition.py:45
+    sub x10, x12, #1890
+    movk x10, #0x200, lsl #48
+    .inst 0x0020108a //   119 ldz z2, [s_t+128*i0+2112]            products.py:15 > transposition.py:45
+    .inst 0x0020112f //   120 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+    add x5, x11, #192
+    .inst 0x00201045 //   136 stx x0, [scratch+1024*i0+832]        products.py:15 > edges.py:43
+    add x6, x12, #62
+    movk x6, #0x400, lsl #48
+    .inst 0x00201086 //   121 ldz z4, [s_t+128*i0+4064]            products.py:15 > transposition.py:45
+    movz x8, #0x1400
+    movk x8, #0x510, lsl #16
+    .inst 0x00201128 //   122 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+    add x9, x11, #256
+    .inst 0x00201069 //   138 sty y0, [scratch+1024*i0+896]        products.py:15 > edges.py:43
+    add x10, x12, #2014
+    movk x10, #0x600, lsl #48
+    .inst 0x0020108a //   123 ldz z6, [s_t+128*i0+6016]            products.py:15 > transposition.py:45
+    add x5, x12, #3966
+    movk x5, #0x800, lsl #48
+    .inst 0x00201085 //   124 ldz z8, [s_t+128*i0+7968]            products.py:15 > transposition.py:45
+    movz x6, #0x1000
+    movk x6, #0x590, lsl #16
+    .inst 0x00201126 //   125 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+    add x8, x11, #320
+    .inst 0x00201048 //   141 stx x0, [scratch+1024*i0+960]        products.py:15 > edges.py:43
+    add x9, x5, #1952
+    movk x9, #0xa00, lsl #48
+    .inst 0x00201089 //   126 ldz z10, [s_t+128*i0+9920]           products.py:15 > transposition.py:45
+    add x10, x5, #3904
+    movk x10, #0xc00, lsl #48
+    .inst 0x0020108a //   127 ldz z12, [s_t+128*i0+11872]          products.py:15 > transposition.py:45
+    sub x5, x7, #3840, lsl #12
+    .inst 0x00201125 //   128 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    add x6, x11, #384
+    .inst 0x00201066 //   144 sty y0, [scratch+1024*i0+1024]       products.py:15 > edges.py:43
+    add x8, x9, #3904
+    movk x8, #0xe00, lsl #48
+    .inst 0x00201088 //   129 ldz z14, [s_t+128*i0+13824]          products.py:15 > transposition.py:45
+    sub x9, x7, #1792, lsl #12
+    .inst 0x00201129 //   130 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+    add x10, x11, #448
+    .inst 0x0020106a //   146 sty y0, [scratch+1024*i0+1088]       products.py:15 > edges.py:43
+    sub x5, x12, #3840
     movk x5, #0x1000, lsl #48
-    add x16, x1, x5
-    movz x7, #0xb700
-    msub x16, x12, x7, x16
-    .inst 0x00201090 //  4820 ldz z16, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
-    add x14, x16, #1952
-    movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //  4821 ldz z18, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
-    add x10, x16, #3904
+    .inst 0x00201085 //   131 ldz z16, [s_t+128*i0+162]            products.py:15 > transposition.py:45
+    sub x6, x12, #1888
+    movk x6, #0x1200, lsl #48
+    .inst 0x00201086 //   132 ldz z18, [s_t+128*i0+2114]           products.py:15 > transposition.py:45
+    add x8, x7, #256, lsl #12
+    .inst 0x00201128 //   133 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+    add x9, x11, #512
+    .inst 0x00201069 //   149 sty y0, [scratch+1024*i0+1152]       products.py:15 > edges.py:43
+    add x10, x12, #64
     movk x10, #0x1400, lsl #48
-    .inst 0x0020108a //  4830 ldz z20, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
-    add x13, x10, #1952
-    movk x13, #0x1600, lsl #48
-    .inst 0x0020108d //  4831 ldz z22, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
-    add x15, x10, #3904
-    movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //  4832 ldz z24, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
-    add x9, x13, #3904
-    movk x9, #0x1a00, lsl #48
-    .inst 0x00201089 //  4833 ldz z26, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
-    add x8, x15, #3904
-    movk x8, #0x1c00, lsl #48
-    .inst 0x00201088 //  4834 ldz z28, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
-    add x11, x8, #1952
-    movk x11, #0x1e00, lsl #48
-    .inst 0x0020108b //  4835 ldz z30, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
-    add x6, x8, #3904
-    movk x6, #0x2000, lsl #48
-    .inst 0x00201086 //  4836 ldz z32, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
-    add x5, x6, #1952
-    movk x5, #0x2200, lsl #48
-    .inst 0x00201085 //  4837 ldz z34, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
-    add x7, x6, #3904
-    movk x7, #0x2400, lsl #48
-    .inst 0x00201087 //  4838 ldz z36, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
-    add x16, x5, #3904
-    movk x16, #0x2600, lsl #48
-    .inst 0x00201090 //  4839 ldz z38, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
-    add x14, x7, #3904
-    movk x14, #0x2800, lsl #48
-    .inst 0x0020108e //  4840 ldz z40, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
-    add x10, x14, #1952
-    movk x10, #0x2a00, lsl #48
-    .inst 0x0020108a //  4841 ldz z42, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
-    add x13, x14, #3904
-    movk x13, #0x2c00, lsl #48
-    .inst 0x0020108d //  4842 ldz z44, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
-    add x15, x4, #0
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  4831 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
-    add x9, x10, #3904
-    movk x9, #0x2e00, lsl #48
-    .inst 0x00201089 //  4843 ldz z46, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
-    add x8, x15, #16
-    .inst 0x00201028 //  4832 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
-    add x11, x13, #3904
-    movk x11, #0x3000, lsl #48
-    .inst 0x0020108b //  4844 ldz z48, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
-    add x6, x9, #3904
+    .inst 0x0020108a //   134 ldz z20, [s_t+128*i0+4066]           products.py:15 > transposition.py:45
+    add x5, x12, #2016
+    movk x5, #0x1600, lsl #48
+    .inst 0x00201085 //   135 ldz z22, [s_t+128*i0+6018]           products.py:15 > transposition.py:45
+    add x6, x13, #256, lsl #12
+    .inst 0x00201126 //   136 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+    add x8, x11, #576
+    .inst 0x00201048 //   152 stx x0, [scratch+1024*i0+1216]       products.py:15 > edges.py:43
+    add x9, x12, #3968
+    movk x9, #0x1800, lsl #48
+    .inst 0x00201089 //   137 ldz z24, [s_t+128*i0+7970]           products.py:15 > transposition.py:45
+    add x10, x5, #3904
+    movk x10, #0x1a00, lsl #48
+    .inst 0x0020108a //   138 ldz z26, [s_t+128*i0+9922]           products.py:15 > transposition.py:45
+    add x5, x9, #3904
+    movk x5, #0x1c00, lsl #48
+    .inst 0x00201085 //   139 ldz z28, [s_t+128*i0+11874]          products.py:15 > transposition.py:45
+    add x6, x5, #1952
+    movk x6, #0x1e00, lsl #48
+    .inst 0x00201086 //   140 ldz z30, [s_t+128*i0+13826]          products.py:15 > transposition.py:45
+    sub x8, x12, #3838
+    movk x8, #0x2000, lsl #48
+    .inst 0x00201088 //   141 ldz z32, [s_t+128*i0+164]            products.py:15 > transposition.py:45
+    sub x9, x12, #1886
+    movk x9, #0x2200, lsl #48
+    .inst 0x00201089 //   142 ldz z34, [s_t+128*i0+2116]           products.py:15 > transposition.py:45
+    add x10, x12, #66
+    movk x10, #0x2400, lsl #48
+    .inst 0x0020108a //   143 ldz z36, [s_t+128*i0+4068]           products.py:15 > transposition.py:45
+    add x5, x12, #2018
+    movk x5, #0x2600, lsl #48
+    .inst 0x00201085 //   144 ldz z38, [s_t+128*i0+6020]           products.py:15 > transposition.py:45
+    add x6, x12, #3970
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 //   145 ldz z40, [s_t+128*i0+7972]           products.py:15 > transposition.py:45
+    add x8, x5, #3904
+    movk x8, #0x2a00, lsl #48
+    .inst 0x00201088 //   146 ldz z42, [s_t+128*i0+9924]           products.py:15 > transposition.py:45
+    add x9, x6, #3904
+    movk x9, #0x2c00, lsl #48
+    .inst 0x00201089 //   147 ldz z44, [s_t+128*i0+11876]          products.py:15 > transposition.py:45
+    add x10, x8, #3904
+    movk x10, #0x2e00, lsl #48
+    .inst 0x0020108a //   148 ldz z46, [s_t+128*i0+13828]          products.py:15 > transposition.py:45
+    sub x5, x12, #3836
+    movk x5, #0x3000, lsl #48
+    .inst 0x00201085 //   149 ldz z48, [s_t+128*i0+166]            products.py:15 > transposition.py:45
+    sub x6, x12, #1884
     movk x6, #0x3200, lsl #48
-    .inst 0x00201086 //  4845 ldz z50, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
-    add x5, x4, #32
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  4834 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-    add x7, x11, #3904
-    movk x7, #0x3400, lsl #48
-    .inst 0x00201087 //  4846 ldz z52, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
-    add x16, x6, #3904
-    movk x16, #0x3600, lsl #48
-    .inst 0x00201090 //  4847 ldz z54, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
-    add x14, x5, #16
-    .inst 0x0020102e //  4836 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
-    add x10, x7, #3904
+    .inst 0x00201086 //   150 ldz z50, [s_t+128*i0+2118]           products.py:15 > transposition.py:45
+    add x8, x12, #68
+    movk x8, #0x3400, lsl #48
+    .inst 0x00201088 //   151 ldz z52, [s_t+128*i0+4070]           products.py:15 > transposition.py:45
+    add x9, x12, #2020
+    movk x9, #0x3600, lsl #48
+    .inst 0x00201089 //   152 ldz z54, [s_t+128*i0+6022]           products.py:15 > transposition.py:45
+    add x10, x12, #3972
     movk x10, #0x3800, lsl #48
-    .inst 0x0020108a //  4848 ldz z56, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
-    add x13, x10, #1952
-    movk x13, #0x3a00, lsl #48
-    .inst 0x0020108d //  4849 ldz z58, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
-    add x15, x4, #64
-    movk x15, #0x500, lsl #48
-    .inst 0x0020100f //  4838 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
-    add x9, x10, #3904
-    movk x9, #0x3c00, lsl #48
-    .inst 0x00201089 //  4850 ldz z60, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
-    add x8, x15, #16
-    .inst 0x00201028 //  4839 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-    add x11, x9, #1952
-    movk x11, #0x3e00, lsl #48
-    .inst 0x0020108b //  4851 ldz z62, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
-    movz x6, #0x1000
-    movk x6, #0x420, lsl #16
-    .inst 0x00201126 //  4852 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-    add x5, x4, #96
-    movk x5, #0x700, lsl #48
-    .inst 0x00201005 //  4841 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-    movz x7, #0x1400
-    movk x7, #0x400, lsl #16
-    .inst 0x00201127 //  4853 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
-    movz x16, #0x1080
-    movk x16, #0x460, lsl #16
-    .inst 0x00201130 //  4854 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    add x14, x5, #16
-    .inst 0x0020102e //  4843 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
-    movz x10, #0x1480
-    movk x10, #0x440, lsl #16
-    .inst 0x0020112a //  4855 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    movz x13, #0x1100
-    movk x13, #0x4a0, lsl #16
-    .inst 0x0020112d //  4856 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-    movz x15, #0x1500
-    movk x15, #0x480, lsl #16
-    .inst 0x0020112f //  4857 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    movz x9, #0x1180
-    movk x9, #0x4e0, lsl #16
-    .inst 0x00201129 //  4858 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
-    movz x8, #0x1580
-    movk x8, #0x4c0, lsl #16
-    .inst 0x00201128 //  4859 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    movz x11, #0x4010
-    movk x11, #0x810, lsl #16
-    .inst 0x002011cb //  4869 mac16 z[1::2] = x[16] (*) y[16]      products.py:15 > few_columns.py:43
-    add x6, x4, #128
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  4849 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
-    add x5, x6, #16
-    .inst 0x00201025 //  4850 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
-    movz x7, #0x4090
-    movk x7, #0x12, lsl #16
-    .inst 0x002011c7 //  4873 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    add x16, x4, #160
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4852 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
-    add x14, x16, #16
-    .inst 0x0020102e //  4854 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
-    movz x10, #0x4110
-    movk x10, #0x14, lsl #16
-    .inst 0x002011ca //  4877 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    add x13, x4, #192
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  4856 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
-    add x15, x13, #16
-    .inst 0x0020102f //  4857 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
-    movz x9, #0x4190
-    movk x9, #0x16, lsl #16
-    .inst 0x002011c9 //  4881 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    add x8, x4, #224
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  4859 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
-    add x11, x8, #16
-    .inst 0x0020102b //  4861 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
-    movz x6, #0x1000
-    movk x6, #0x520, lsl #16
-    .inst 0x00201126 //  4860 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
+    .inst 0x0020108a //   153 ldz z56, [s_t+128*i0+7974]           products.py:15 > transposition.py:45
+    add x5, x9, #3904
+    movk x5, #0x3a00, lsl #48
+    .inst 0x00201085 //   154 ldz z58, [s_t+128*i0+9926]           products.py:15 > transposition.py:45
+    add x6, x10, #3904
+    movk x6, #0x3c00, lsl #48
+    .inst 0x00201086 //   155 ldz z60, [s_t+128*i0+11878]          products.py:15 > transposition.py:45
+    add x8, x5, #3904
+    movk x8, #0x3e00, lsl #48
+    .inst 0x00201088 //   156 ldz z62, [s_t+128*i0+13830]          products.py:15 > transposition.py:45
+    sub x9, x14, #256, lsl #12
+    .inst 0x00201129 //   157 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    add x10, x11, #640
+    .inst 0x0020104a //   173 stx x0, [scratch+1024*i0+1280]       products.py:15 > edges.py:43
+    sub x5, x12, #3778
+    movk x5, #0x100, lsl #48
+    .inst 0x00201085 //   158 ldz z1, [s_t+128*i0+224]             products.py:15 > transposition.py:45
+    sub x6, x12, #1826
+    movk x6, #0x300, lsl #48
+    .inst 0x00201086 //   159 ldz z3, [s_t+128*i0+2176]            products.py:15 > transposition.py:45
+    add x8, x14, #1792, lsl #12
+    .inst 0x00201128 //   160 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    add x9, x11, #704
+    .inst 0x00201049 //   176 stx x0, [scratch+1024*i0+1344]       products.py:15 > edges.py:43
+    add x10, x12, #126
+    movk x10, #0x500, lsl #48
+    .inst 0x0020108a //   161 ldz z5, [s_t+128*i0+4128]            products.py:15 > transposition.py:45
     movz x5, #0x1400
     movk x5, #0x500, lsl #16
-    .inst 0x00201125 //  4861 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-    movz x16, #0x1080
-    movk x16, #0x560, lsl #16
-    .inst 0x00201130 //  4862 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
-    movz x14, #0x1480
-    movk x14, #0x540, lsl #16
-    .inst 0x0020112e //  4863 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    movz x13, #0x1100
-    movk x13, #0x5a0, lsl #16
-    .inst 0x0020112d //  4864 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    movz x15, #0x1500
-    movk x15, #0x580, lsl #16
-    .inst 0x0020112f //  4865 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    movz x8, #0x1180
-    movk x8, #0x5e0, lsl #16
-    .inst 0x00201128 //  4866 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    movz x11, #0x1580
-    movk x11, #0x5c0, lsl #16
-    .inst 0x0020112b //  4867 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
-    movz x6, #0x4010
-    movk x6, #0x10, lsl #16
-    .inst 0x002011c6 //  4885 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    .inst 0x002011c7 //  4889 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    .inst 0x002011ca //  4893 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    .inst 0x002011c9 //  4897 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x5, #0x1e
-    5: // for i1 < 30
-      movz x14, #0x19a0
-      movk x14, #0x1d, lsl #16
-      movk x14, #0x1000, lsl #48
-      add x16, x1, x14
-      movz x13, #0xb700
-      msub x16, x12, x13, x16
-      movz x15, #0x40
-      msub x16, x5, x15, x16
-      .inst 0x00201090 //  4901 ldz z16, [a+46848*i0+64*i1+31264]    products.py:15 > few_columns.py:39
-      add x8, x16, #1952
-      movk x8, #0x1200, lsl #48
-      .inst 0x00201088 //  4902 ldz z18, [a+46848*i0+64*i1+33216]    products.py:15 > few_columns.py:39
-      add x11, x16, #3904
-      movk x11, #0x1400, lsl #48
-      .inst 0x0020108b //  4903 ldz z20, [a+46848*i0+64*i1+35168]    products.py:15 > few_columns.py:39
-      add x6, x8, #3904
-      movk x6, #0x1600, lsl #48
-      .inst 0x00201086 //  4904 ldz z22, [a+46848*i0+64*i1+37120]    products.py:15 > few_columns.py:39
-      add x7, x11, #3904
-      movk x7, #0x1800, lsl #48
-      .inst 0x00201087 //  4905 ldz z24, [a+46848*i0+64*i1+39072]    products.py:15 > few_columns.py:39
-      add x10, x6, #3904
-      movk x10, #0x1a00, lsl #48
-      .inst 0x0020108a //  4906 ldz z26, [a+46848*i0+64*i1+41024]    products.py:15 > few_columns.py:39
-      add x9, x7, #3904
-      movk x9, #0x1c00, lsl #48
-      .inst 0x00201089 //  4907 ldz z28, [a+46848*i0+64*i1+42976]    products.py:15 > few_columns.py:39
-      add x14, x9, #1952
-      movk x14, #0x1e00, lsl #48
-      .inst 0x0020108e //  4908 ldz z30, [a+46848*i0+64*i1+44928]    products.py:15 > few_columns.py:39
-      add x13, x9, #3904
-      movk x13, #0x2000, lsl #48
-      .inst 0x0020108d //  4909 ldz z32, [a+46848*i0+64*i1+46880]    products.py:15 > few_columns.py:39
-      add x15, x13, #1952
-      movk x15, #0x2200, lsl #48
-      .inst 0x0020108f //  4910 ldz z34, [a+46848*i0+64*i1+48832]    products.py:15 > few_columns.py:39
-      add x16, x13, #3904
-      movk x16, #0x2400, lsl #48
-      .inst 0x00201090 //  4911 ldz z36, [a+46848*i0+64*i1+50784]    products.py:15 > few_columns.py:39
-      add x8, x15, #3904
-      movk x8, #0x2600, lsl #48
-      .inst 0x00201088 //  4912 ldz z38, [a+46848*i0+64*i1+52736]    products.py:15 > few_columns.py:39
-      add x11, x16, #3904
-      movk x11, #0x2800, lsl #48
-      .inst 0x0020108b //  4913 ldz z40, [a+46848*i0+64*i1+54688]    products.py:15 > few_columns.py:39
-      add x6, x8, #3904
-      movk x6, #0x2a00, lsl #48
-      .inst 0x00201086 //  4914 ldz z42, [a+46848*i0+64*i1+56640]    products.py:15 > few_columns.py:39
-      add x7, x11, #3904
-      movk x7, #0x2c00, lsl #48
-      .inst 0x00201087 //  4915 ldz z44, [a+46848*i0+64*i1+58592]    products.py:15 > few_columns.py:39
-      add x10, x4, #3328
-      add x10, x10, #3, lsl #12
-      movz x9, #0x200
-      msub x10, x5, x9, x10
-      .inst 0x0020100a //  4904 ldx x0, [scratch+512*i1+256]         products.py:15 > few_columns.py:42
-      add x14, x6, #3904
-      movk x14, #0x2e00, lsl #48
-      .inst 0x0020108e //  4916 ldz z46, [a+46848*i0+64*i1+60544]    products.py:15 > few_columns.py:39
-      add x13, x10, #16
-      movk x13, #0x400, lsl #48
-      .inst 0x0020102d //  4905 ldy y4, [scratch+512*i1+272]         products.py:15 > few_columns.py:41
-      add x15, x7, #3904
-      movk x15, #0x3000, lsl #48
-      .inst 0x0020108f //  4917 ldz z48, [a+46848*i0+64*i1+62496]    products.py:15 > few_columns.py:39
-      add x16, x14, #3904
-      movk x16, #0x3200, lsl #48
-      .inst 0x00201090 //  4918 ldz z50, [a+46848*i0+64*i1+64448]    products.py:15 > few_columns.py:39
-      add x8, x10, #32
-      movk x8, #0x500, lsl #48
-      .inst 0x00201008 //  4907 ldx x5, [scratch+512*i1+288]         products.py:15 > few_columns.py:42
-      add x11, x15, #3904
-      movk x11, #0x3400, lsl #48
-      .inst 0x0020108b //  4919 ldz z52, [a+46848*i0+64*i1+66400]    products.py:15 > few_columns.py:39
-      add x6, x11, #1952
-      movk x6, #0x3600, lsl #48
-      .inst 0x00201086 //  4920 ldz z54, [a+46848*i0+64*i1+68352]    products.py:15 > few_columns.py:39
-      add x7, x10, #48
-      .inst 0x00201027 //  4909 ldy y0, [scratch+512*i1+304]         products.py:15 > few_columns.py:41
-      add x9, x11, #3904
-      movk x9, #0x3800, lsl #48
-      .inst 0x00201089 //  4921 ldz z56, [a+46848*i0+64*i1+70304]    products.py:15 > few_columns.py:39
-      add x10, x6, #3904
-      movk x10, #0x3a00, lsl #48
-      .inst 0x0020108a //  4922 ldz z58, [a+46848*i0+64*i1+72256]    products.py:15 > few_columns.py:39
-      add x14, x9, #3904
-      movk x14, #0x3c00, lsl #48
-      .inst 0x0020108e //  4923 ldz z60, [a+46848*i0+64*i1+74208]    products.py:15 > few_columns.py:39
-      add x13, x10, #3904
-      movk x13, #0x3e00, lsl #48
-      .inst 0x0020108d //  4924 ldz z62, [a+46848*i0+64*i1+76160]    products.py:15 > few_columns.py:39
-      movz x15, #0x11c0
-      movk x15, #0x420, lsl #16
-      .inst 0x0020112f //  4925 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
-      movz x16, #0x14c0
-      movk x16, #0x400, lsl #16
-      .inst 0x00201130 //  4926 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
-      movz x8, #0x1100
-      movk x8, #0x460, lsl #16
-      .inst 0x00201128 //  4927 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
-      movz x11, #0x15c0
-      movk x11, #0x440, lsl #16
-      .inst 0x0020112b //  4928 extrv y[448] = z[0::2, 2]            products.py:15 > few_columns.py:41
-      movz x6, #0x40d0
-      movk x6, #0x17, lsl #16
-      .inst 0x002011c6 //  4942 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-      add x7, x15, #2048, lsl #12
-      add x9, x4, #3392
-      add x9, x9, #3, lsl #12
-      movz x10, #0x200
-      msub x9, x5, x10, x9
-      movz x14, #0x41d0
-      movk x14, #0x14, lsl #16
-      movz x13, #0x7
-      6: // for i2 < 7
-        .inst 0x00201127 //  4929 extrv x[448] = z[0::2, 5] ...        products.py:15 > few_columns.py:42
-        .inst 0x00201009 //  4919 ldx x0, [scratch+512*i1+64*i2+320]   products.py:15 > few_columns.py:42
-        sub x15, x7, #3328
-        sub x15, x15, #511, lsl #12
-        .inst 0x0020112f //  4930 extrv y[192] = z[0::2, 4] ...        products.py:15 > few_columns.py:41
-        add x16, x9, #16
-        movk x16, #0x400, lsl #48
-        .inst 0x00201030 //  4920 ldy y4, [scratch+512*i1+64*i2+336]   products.py:15 > few_columns.py:41
-        .inst 0x002011ce //  4946 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
-        add x8, x9, #32
-        movk x8, #0x500, lsl #48
-        .inst 0x00201008 //  4922 ldx x5, [scratch+512*i1+64*i2+352]   products.py:15 > few_columns.py:42
-        add x11, x9, #48
-        .inst 0x0020102b //  4924 ldy y0, [scratch+512*i1+64*i2+368]   products.py:15 > few_columns.py:41
-        add x10, x7, #3904
-        add x10, x10, #1023, lsl #12
-        .inst 0x0020112a //  4931 extrv x[256] = z[0::2, 7] ...        products.py:15 > few_columns.py:42
-        add x15, x7, #1024
-        add x15, x15, #512, lsl #12
-        .inst 0x0020112f //  4932 extrv y[448] = z[0::2, 6] ...        products.py:15 > few_columns.py:41
-        .inst 0x002011c6 //  4950 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-        add x7, x7, #2048, lsl #12
-        add x9, x9, #64
-      subs x13, x13, #1
-      b.ne 6b
-      .inst 0x002011ce //  5028 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
-    subs x5, x5, #1
-    b.ne 5b
-    movz x5, #0x1000
-    movk x5, #0x730, lsl #16
-    .inst 0x00201125 //  8518 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-    movz x13, #0x1040
-    movk x13, #0x750, lsl #16
-    .inst 0x0020112d //  8519 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-    movz x7, #0x1080
-    movk x7, #0x770, lsl #16
-    .inst 0x00201127 //  8520 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
+    .inst 0x00201125 //   162 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+    add x6, x11, #768
+    .inst 0x00201066 //   178 sty y0, [scratch+1024*i0+1408]       products.py:15 > edges.py:43
+    add x8, x12, #2078
+    movk x8, #0x700, lsl #48
+    .inst 0x00201088 //   163 ldz z7, [s_t+128*i0+6080]            products.py:15 > transposition.py:45
+    add x9, x12, #4030
+    movk x9, #0x900, lsl #48
+    .inst 0x00201089 //   164 ldz z9, [s_t+128*i0+8032]            products.py:15 > transposition.py:45
+    add x10, x15, #3840, lsl #12
+    .inst 0x0020112a //   165 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+    add x5, x11, #832
+    .inst 0x00201045 //   181 stx x0, [scratch+1024*i0+1472]       products.py:15 > edges.py:43
+    add x6, x8, #3904
+    movk x6, #0xb00, lsl #48
+    .inst 0x00201086 //   166 ldz z11, [s_t+128*i0+9984]           products.py:15 > transposition.py:45
+    add x8, x9, #3904
+    movk x8, #0xd00, lsl #48
+    .inst 0x00201088 //   167 ldz z13, [s_t+128*i0+11936]          products.py:15 > transposition.py:45
     movz x9, #0x1400
-    movk x9, #0x790, lsl #16
-    .inst 0x00201129 //  8521 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-    movz x16, #0x1440
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201130 //  8522 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-    movz x8, #0x1480
-    movk x8, #0x7d0, lsl #16
-    .inst 0x00201128 //  8523 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-    movz x11, #0x14c0
-    movk x11, #0x7f0, lsl #16
-    .inst 0x0020112b //  8524 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-    movz x10, #0x10c0
-    movk x10, #0x710, lsl #16
-    .inst 0x0020112a //  8525 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-    movz x15, #0x330, lsl #16
-    movk x15, #0x5, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  8534 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-    add x6, x15, #528, lsl #12
-    .inst 0x00201246 //  8535 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-    add x14, x15, #1056, lsl #12
-    .inst 0x0020124e //  8536 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-    movk x15, #0x390, lsl #16
-    movk x15, #0x4, lsl #32
-    .inst 0x0020124f //  8537 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-    add x5, x15, #64
-    add x5, x5, #512, lsl #12
-    .inst 0x00201245 //  8538 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-    add x13, x15, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020124d //  8539 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-    add x7, x15, #192
-    add x7, x7, #1536, lsl #12
-    .inst 0x00201247 //  8540 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-    sub x9, x6, #992, lsl #12
-    .inst 0x00201249 //  8541 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-    movz x8, #0x4d00
-    movk x8, #0x3300, lsl #48
-    add x16, x4, x8
-    movz x11, #0x30
-    msub x16, x12, x11, x16
-    .inst 0x002010b0 //  8544 stz z51, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
-    add x10, x16, #2016
-    movk x10, #0x3500, lsl #48
-    .inst 0x002010aa //  8545 stz z53, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
-    add x6, x16, #4032
-    movk x6, #0x3700, lsl #48
-    .inst 0x002010a6 //  8546 stz z55, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
-    add x14, x6, #2016
-    movk x14, #0x3900, lsl #48
-    .inst 0x002010ae //  8547 stz z57, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
-    add x15, x6, #4032
-    movk x15, #0x3b00, lsl #48
-    .inst 0x002010af //  8548 stz z59, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
-    add x5, x14, #4032
-    movk x5, #0x3d00, lsl #48
-    .inst 0x002010a5 //  8549 stz z61, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
-    add x13, x15, #4032
-    movk x13, #0x3f00, lsl #48
-    .inst 0x002010ad //  8550 stz z63, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
-    sub x7, x16, #2016
-    movk x7, #0x3100, lsl #48
-    .inst 0x002010a7 //  8551 stz z49, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
-  subs x12, x12, #1
-  b.ne 4b
-  add x12, x4, #1220
-  add x12, x12, #7, lsl #12
-  movk x12, #0x2f00, lsl #48
-  .inst 0x0020108c // 153700 ldz z47, [scratch+29892]             products.py:15 > transposition.py:45
-  add x9, x4, #1408
-  add x9, x9, #4, lsl #12
-  movk x9, #0x300, lsl #48
-  .inst 0x00201089 // 153701 ldz z3, [scratch+17792]              products.py:15 > transposition.py:45
-  sub x8, x12, #4068
-  movk x8, #0xa00, lsl #48
-  .inst 0x00201088 // 153710 ldz z10, [scratch+25824]             products.py:15 > transposition.py:45
-  sub x11, x12, #4064
-  movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b // 153711 ldz z42, [scratch+25828]             products.py:15 > transposition.py:45
-  add x16, x9, #1988
-  movk x16, #0x2400, lsl #48
-  .inst 0x00201090 // 153712 ldz z36, [scratch+19780]             products.py:15 > transposition.py:45
-  add x10, x9, #1986
-  movk x10, #0x1400, lsl #48
-  .inst 0x0020108a // 153713 ldz z20, [scratch+19778]             products.py:15 > transposition.py:45
-  sub x6, x9, #30
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 // 153714 ldz z18, [scratch+17762]             products.py:15 > transposition.py:45
-  add x14, x9, #1984
-  movk x14, #0x400, lsl #48
-  .inst 0x0020108e // 153715 ldz z4, [scratch+19776]              products.py:15 > transposition.py:45
-  add x15, x9, #4002
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f // 153716 ldz z22, [scratch+21794]             products.py:15 > transposition.py:45
-  sub x5, x9, #32
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 // 153717 ldz z2, [scratch+17760]              products.py:15 > transposition.py:45
-  sub x13, x9, #2046
-  movk x13, #0x1000, lsl #48
-  .inst 0x0020108d // 153718 ldz z16, [scratch+15746]             products.py:15 > transposition.py:45
-  sub x7, x8, #2014
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 // 153719 ldz z24, [scratch+23810]             products.py:15 > transposition.py:45
-  add x12, x4, #3456
-  add x12, x12, #3, lsl #12
-  .inst 0x0020108c // 153720 ldz z0, [scratch+15744]              products.py:15 > transposition.py:45
-  sub x9, x8, #2012
-  movk x9, #0x2800, lsl #48
-  .inst 0x00201089 // 153721 ldz z40, [scratch+23812]             products.py:15 > transposition.py:45
-  add x8, x12, #4038
-  movk x8, #0x3400, lsl #48
-  .inst 0x00201088 // 153722 ldz z52, [scratch+19782]             products.py:15 > transposition.py:45
-  add x11, x11, #2016
-  movk x11, #0x2c00, lsl #48
-  .inst 0x0020108b // 153723 ldz z44, [scratch+27844]             products.py:15 > transposition.py:45
-  add x16, x8, #4032
-  movk x16, #0x3800, lsl #48
-  .inst 0x00201090 // 153724 ldz z56, [scratch+23814]             products.py:15 > transposition.py:45
-  add x10, x12, #2022
-  movk x10, #0x3200, lsl #48
-  .inst 0x0020108a // 153725 ldz z50, [scratch+17766]             products.py:15 > transposition.py:45
-  add x6, x8, #2014
-  movk x6, #0x2600, lsl #48
-  .inst 0x00201086 // 153726 ldz z38, [scratch+21796]             products.py:15 > transposition.py:45
-  add x14, x11, #2012
-  movk x14, #0xe00, lsl #48
-  .inst 0x0020108e // 153727 ldz z14, [scratch+29856]             products.py:15 > transposition.py:45
-  add x15, x16, #4028
-  movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f // 153728 ldz z28, [scratch+27842]             products.py:15 > transposition.py:45
-  add x5, x16, #4026
-  movk x5, #0xc00, lsl #48
-  .inst 0x00201085 // 153729 ldz z12, [scratch+27840]             products.py:15 > transposition.py:45
-  add x13, x12, #4
-  movk x13, #0x2000, lsl #48
-  .inst 0x0020108d // 153730 ldz z32, [scratch+15748]             products.py:15 > transposition.py:45
-  add x7, x6, #4030
-  movk x7, #0x1a00, lsl #48
-  .inst 0x00201087 // 153731 ldz z26, [scratch+25826]             products.py:15 > transposition.py:45
-  add x12, x12, #6
-  movk x12, #0x3000, lsl #48
-  .inst 0x0020108c // 153732 ldz z48, [scratch+15750]             products.py:15 > transposition.py:45
-  add x9, x8, #2016
-  movk x9, #0x3600, lsl #48
-  .inst 0x00201089 // 153733 ldz z54, [scratch+21798]             products.py:15 > transposition.py:45
-  add x8, x6, #4034
-  movk x8, #0x3a00, lsl #48
-  .inst 0x00201088 // 153734 ldz z58, [scratch+25830]             products.py:15 > transposition.py:45
-  add x11, x11, #2018
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b // 153735 ldz z62, [scratch+29862]             products.py:15 > transposition.py:45
-  add x16, x5, #2020
-  movk x16, #0x2e00, lsl #48
-  .inst 0x00201090 // 153736 ldz z46, [scratch+29860]             products.py:15 > transposition.py:45
-  add x10, x5, #2018
-  movk x10, #0x1e00, lsl #48
-  .inst 0x0020108a // 153737 ldz z30, [scratch+29858]             products.py:15 > transposition.py:45
-  add x6, x12, #2014
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 // 153738 ldz z34, [scratch+17764]             products.py:15 > transposition.py:45
-  add x14, x9, #2010
-  movk x14, #0x800, lsl #48
-  .inst 0x0020108e // 153739 ldz z8, [scratch+23808]              products.py:15 > transposition.py:45
-  add x15, x5, #6
-  movk x15, #0x3c00, lsl #48
-  .inst 0x0020108f // 153740 ldz z60, [scratch+27846]             products.py:15 > transposition.py:45
-  add x5, x6, #4028
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 // 153741 ldz z6, [scratch+21792]              products.py:15 > transposition.py:45
-  movz x13, #0x1000
-  movk x13, #0x400, lsl #16
-  .inst 0x0020112d // 153742 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-  add x7, x3, #0
-  movk x7, #0x3100, lsl #48
-  .inst 0x00201087 // 153743 ldz z49, [e]                         products.py:15 > edges.py:40
-  movz x12, #0x310, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c // 153758 vecint z[49] += x[0] + 0             products.py:15 > edges.py:40
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 // 153744 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-  add x8, x3, #128
-  movk x8, #0x3900, lsl #48
-  .inst 0x00201088 // 153745 ldz z57, [e+128]                     products.py:15 > edges.py:40
-  add x11, x12, #2080, lsl #12
-  .inst 0x0020124b // 153760 vecint z[57] += x[128] + 0           products.py:15 > edges.py:40
-  sub x16, x6, #1988
-  movk x16, #0x100, lsl #48
-  .inst 0x00201090 // 153746 ldz z1, [scratch+15776]              products.py:15 > transposition.py:45
-  add x10, x5, #2052
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a // 153747 ldz z41, [scratch+23844]             products.py:15 > transposition.py:45
-  add x6, x6, #2044
-  movk x6, #0x500, lsl #48
-  .inst 0x00201086 // 153748 ldz z5, [scratch+19808]              products.py:15 > transposition.py:45
-  add x14, x15, #2042
-  movk x14, #0xf00, lsl #48
-  .inst 0x0020108e // 153749 ldz z15, [scratch+29888]             products.py:15 > transposition.py:45
-  movz x15, #0x10c0
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f // 153750 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-  movz x5, #0x1040
-  movk x5, #0x480, lsl #16
-  .inst 0x00201125 // 153751 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-  add x13, x3, #64
-  movk x13, #0x3500, lsl #48
-  .inst 0x0020108d // 153752 ldz z53, [e+64]                      products.py:15 > edges.py:40
-  sub x7, x6, #4028
-  movk x7, #0x2100, lsl #48
-  .inst 0x00201087 // 153753 ldz z33, [scratch+15780]             products.py:15 > transposition.py:45
-  add x12, x14, #2
-  movk x12, #0x1f00, lsl #48
-  .inst 0x0020108c // 153754 ldz z31, [scratch+29890]             products.py:15 > transposition.py:45
-  add x9, x3, #320
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 // 153756 ldz z32, [e+320]                     products.py:15 > edges.py:40
-  add x8, x10, #2014
-  movk x8, #0x1b00, lsl #48
-  .inst 0x00201088 // 153755 ldz z27, [scratch+25858]             products.py:15 > transposition.py:45
-  add x11, x10, #4034
-  movk x11, #0x3d00, lsl #48
-  .inst 0x0020108b // 153757 ldz z61, [scratch+27878]             products.py:15 > transposition.py:45
-  add x16, x10, #2016
-  movk x16, #0x2b00, lsl #48
-  .inst 0x00201090 // 153759 ldz z43, [scratch+25860]             products.py:15 > transposition.py:45
-  add x10, x6, #2016
-  movk x10, #0x700, lsl #48
-  .inst 0x0020108a // 153761 ldz z7, [scratch+21824]              products.py:15 > transposition.py:45
-  movz x6, #0x351, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 // 153767 vecint z[53] += x[64] + 0            products.py:15 > edges.py:40
-  add x14, x10, #2016
-  movk x14, #0x900, lsl #48
-  .inst 0x0020108e // 153762 ldz z9, [scratch+23840]              products.py:15 > transposition.py:45
-  add x15, x7, #4030
-  movk x15, #0x1500, lsl #48
-  .inst 0x0020108f // 153763 ldz z21, [scratch+19810]             products.py:15 > transposition.py:45
-  add x5, x10, #4032
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 // 153764 ldz z11, [scratch+25856]             products.py:15 > transposition.py:45
-  add x13, x7, #4032
-  movk x13, #0x2500, lsl #48
-  .inst 0x0020108d // 153765 ldz z37, [scratch+19812]             products.py:15 > transposition.py:45
-  add x7, x5, #2016
-  movk x7, #0xd00, lsl #48
-  .inst 0x00201087 // 153766 ldz z13, [scratch+27872]             products.py:15 > transposition.py:45
-  add x12, x5, #2018
-  movk x12, #0x1d00, lsl #48
-  .inst 0x0020108c // 153768 ldz z29, [scratch+27874]             products.py:15 > transposition.py:45
-  add x9, x3, #192
-  .inst 0x00201089 // 153769 ldz z0, [e+192]                      products.py:15 > edges.py:40
-  movk x6, #0x3, lsl #16
-  .inst 0x00201246 // 153770 vecint z[0] += x[192] + 0            products.py:15 > edges.py:40
-  add x8, x0, #0
-  movk x8, #0x3100, lsl #48
-  .inst 0x002010a8 // 153771 stz z49, [out]                       products.py:15 > edges.py:43
-  add x11, x10, #4038
+    movk x9, #0x600, lsl #16
+    .inst 0x00201129 //   168 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    add x10, x11, #896
+    .inst 0x0020106a //   184 sty y0, [scratch+1024*i0+1536]       products.py:15 > edges.py:43
+    add x5, x6, #3904
+    movk x5, #0xf00, lsl #48
+    .inst 0x00201085 //   169 ldz z15, [s_t+128*i0+13888]          products.py:15 > transposition.py:45
+    sub x6, x7, #2048, lsl #12
+    .inst 0x00201126 //   170 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    add x8, x11, #960
+    .inst 0x00201068 //   186 sty y0, [scratch+1024*i0+1600]       products.py:15 > edges.py:43
+    sub x9, x12, #3776
+    movk x9, #0x1100, lsl #48
+    .inst 0x00201089 //   171 ldz z17, [s_t+128*i0+226]            products.py:15 > transposition.py:45
+    sub x10, x12, #1824
+    movk x10, #0x1300, lsl #48
+    .inst 0x0020108a //   172 ldz z19, [s_t+128*i0+2178]           products.py:15 > transposition.py:45
+    add x11, x11, #1024
+    add x12, x12, #128
+  subs x16, x16, #1
+  b.ne 1b
+  add x16, x2, #1314
+  add x16, x16, #3, lsl #12
+  movk x16, #0x1d00, lsl #48
+  .inst 0x00201090 //  1213 ldz z29, [s_t+13602]                 products.py:15 > transposition.py:45
+  add x7, x2, #1698
+  add x7, x7, #1, lsl #12
+  movk x7, #0x1500, lsl #48
+  .inst 0x00201087 //  1214 ldz z21, [s_t+5794]                  products.py:15 > transposition.py:45
+  add x11, x2, #1894
+  movk x11, #0x3100, lsl #48
+  .inst 0x0020108b //  1215 ldz z49, [s_t+1894]                  products.py:15 > transposition.py:45
+  add x12, x16, #1956
+  movk x12, #0x3f00, lsl #48
+  .inst 0x0020108c //  1216 ldz z63, [s_t+15558]                 products.py:15 > transposition.py:45
+  add x13, x7, #3906
+  movk x13, #0x2900, lsl #48
+  .inst 0x0020108d //  1217 ldz z41, [s_t+9700]                  products.py:15 > transposition.py:45
+  add x15, x7, #1952
+  movk x15, #0x1700, lsl #48
+  .inst 0x0020108f //  1218 ldz z23, [s_t+7746]                  products.py:15 > transposition.py:45
+  add x5, x7, #1954
+  movk x5, #0x2700, lsl #48
+  .inst 0x00201085 //  1219 ldz z39, [s_t+7748]                  products.py:15 > transposition.py:45
+  add x6, x11, #3902
+  movk x6, #0x2500, lsl #48
+  .inst 0x00201086 //  1220 ldz z37, [s_t+5796]                  products.py:15 > transposition.py:45
+  add x8, x2, #3844
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 //  1221 ldz z35, [s_t+3844]                  products.py:15 > transposition.py:45
+  sub x9, x16, #1950
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //  1222 ldz z43, [s_t+11652]                 products.py:15 > transposition.py:45
+  add x10, x7, #3904
+  movk x10, #0x1900, lsl #48
+  .inst 0x0020108a //  1223 ldz z25, [s_t+9698]                  products.py:15 > transposition.py:45
+  add x16, x8, #1954
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //  1224 ldz z53, [s_t+5798]                  products.py:15 > transposition.py:45
+  add x7, x7, #3908
+  movk x7, #0x3900, lsl #48
+  .inst 0x00201087 //  1225 ldz z57, [s_t+9702]                  products.py:15 > transposition.py:45
+  add x11, x5, #3906
   movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b // 153772 ldz z59, [scratch+25862]             products.py:15 > transposition.py:45
-  add x16, x10, #4
-  movk x16, #0x2700, lsl #48
-  .inst 0x00201090 // 153773 ldz z39, [scratch+21828]             products.py:15 > transposition.py:45
-  add x10, x0, #128
-  movk x10, #0x3900, lsl #48
-  .inst 0x002010aa // 153774 stz z57, [out+128]                   products.py:15 > edges.py:43
-  sub x14, x13, #2018
-  movk x14, #0x1300, lsl #48
-  .inst 0x0020108e // 153775 ldz z19, [scratch+17794]             products.py:15 > transposition.py:45
-  add x15, x5, #2020
-  movk x15, #0x2d00, lsl #48
-  .inst 0x0020108f // 153776 ldz z45, [scratch+27876]             products.py:15 > transposition.py:45
-  sub x5, x5, #2010
-  movk x5, #0x3900, lsl #48
-  .inst 0x00201085 // 153779 ldz z57, [scratch+23846]             products.py:15 > transposition.py:45
-  sub x13, x13, #4030
-  movk x13, #0x3100, lsl #48
-  .inst 0x0020108d // 153777 ldz z49, [scratch+15782]             products.py:15 > transposition.py:45
-  sub x7, x16, #4030
-  movk x7, #0x3300, lsl #48
-  .inst 0x00201087 // 153778 ldz z51, [scratch+17798]             products.py:15 > transposition.py:45
-  sub x12, x7, #2020
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c // 153780 ldz z17, [scratch+15778]             products.py:15 > transposition.py:45
-  sub x9, x11, #4036
-  movk x9, #0x1700, lsl #48
-  .inst 0x00201089 // 153781 ldz z23, [scratch+21826]             products.py:15 > transposition.py:45
-  add x6, x0, #64
-  movk x6, #0x3500, lsl #48
-  .inst 0x002010a6 // 153782 stz z53, [out+64]                    products.py:15 > edges.py:43
-  sub x8, x16, #2014
-  movk x8, #0x3500, lsl #48
-  .inst 0x00201088 // 153787 ldz z53, [scratch+19814]             products.py:15 > transposition.py:45
-  sub x11, x11, #2020
-  movk x11, #0x1900, lsl #48
-  .inst 0x0020108b // 153783 ldz z25, [scratch+23842]             products.py:15 > transposition.py:45
-  sub x16, x16, #4032
-  movk x16, #0x2300, lsl #48
-  .inst 0x00201090 // 153784 ldz z35, [scratch+17796]             products.py:15 > transposition.py:45
-  sub x10, x5, #2016
-  movk x10, #0x3700, lsl #48
-  .inst 0x0020108a // 153785 ldz z55, [scratch+21830]             products.py:15 > transposition.py:45
-  add x14, x15, #2018
-  movk x14, #0x3f00, lsl #48
-  .inst 0x0020108e // 153786 ldz z63, [scratch+29894]             products.py:15 > transposition.py:45
-  movz x15, #0x1080
-  movk x15, #0x510, lsl #16
-  .inst 0x0020112f // 153788 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-  add x5, x3, #256
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 // 153789 ldz z16, [e+256]                     products.py:15 > edges.py:40
-  add x13, x3, #640
-  movk x13, #0x3200, lsl #48
-  .inst 0x0020108d // 153790 ldz z50, [e+640]                     products.py:15 > edges.py:40
-  movz x7, #0x1480
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 // 153791 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-  movz x12, #0x1000
-  movk x12, #0x410, lsl #16
-  .inst 0x0020112c // 153792 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-  movz x9, #0x1400
-  movk x9, #0x610, lsl #16
-  .inst 0x00201129 // 153793 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-  add x6, x3, #448
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 // 153794 ldz z2, [e+448]                      products.py:15 > edges.py:40
-  add x8, x3, #704
-  movk x8, #0x400, lsl #48
-  .inst 0x00201088 // 153795 ldz z4, [e+704]                      products.py:15 > edges.py:40
+  .inst 0x0020108b //  1226 ldz z59, [s_t+11654]                 products.py:15 > transposition.py:45
+  add x12, x2, #3846
+  movk x12, #0x3300, lsl #48
+  .inst 0x0020108c //  1227 ldz z51, [s_t+3846]                  products.py:15 > transposition.py:45
+  add x13, x2, #1892
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //  1228 ldz z33, [s_t+1892]                  products.py:15 > transposition.py:45
+  add x15, x5, #3902
+  movk x15, #0x1b00, lsl #48
+  .inst 0x0020108f //  1229 ldz z27, [s_t+11650]                 products.py:15 > transposition.py:45
+  add x5, x9, #3902
+  movk x5, #0x1f00, lsl #48
+  .inst 0x00201085 //  1230 ldz z31, [s_t+15554]                 products.py:15 > transposition.py:45
+  add x6, x7, #3904
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //  1231 ldz z61, [s_t+13606]                 products.py:15 > transposition.py:45
+  add x8, x9, #3904
+  movk x8, #0x2f00, lsl #48
+  .inst 0x00201088 //  1232 ldz z47, [s_t+15556]                 products.py:15 > transposition.py:45
+  add x9, x12, #3904
+  movk x9, #0x3700, lsl #48
+  .inst 0x00201089 //  1233 ldz z55, [s_t+7750]                  products.py:15 > transposition.py:45
+  add x10, x7, #3902
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //  1234 ldz z45, [s_t+13604]                 products.py:15 > transposition.py:45
+  movz x16, #0x1440
+  movk x16, #0x690, lsl #16
+  .inst 0x00201130 //  1235 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+  movz x7, #0x1100
+  movk x7, #0x590, lsl #16
+  .inst 0x00201127 //  1236 extrv x[256] = z[1::2, 12]           products.py:15 > transposition.py:47
+  .inst 0x0020112e //  1237 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
   movz x11, #0x14c0
-  movk x11, #0x790, lsl #16
-  .inst 0x0020112b // 153796 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-  movz x16, #0x1040
-  movk x16, #0x490, lsl #16
-  .inst 0x00201130 // 153797 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-  movz x10, #0x1440
-  movk x10, #0x690, lsl #16
-  .inst 0x0020112a // 153798 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-  movz x14, #0x100, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e // 153808 vecint z[16] += x[0] + 0             products.py:15 > edges.py:40
-  add x15, x0, #256
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af // 153818 stz z16, [out+256]                   products.py:15 > edges.py:43
-  movk x14, #0x201, lsl #16
-  .inst 0x0020124e // 153813 vecint z[32] += x[64] + 0            products.py:15 > edges.py:40
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //  1238 extrv y[192] = z[1::2, 24]           products.py:15 > transposition.py:47
+  movz x12, #0x1500
+  movk x12, #0x610, lsl #16
+  .inst 0x0020112c //  1239 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
+  movz x13, #0x1180
+  movk x13, #0x490, lsl #16
+  .inst 0x0020112d //  1240 extrv x[384] = z[1::2, 4]            products.py:15 > transposition.py:47
+  movz x15, #0x1540
+  movk x15, #0x510, lsl #16
+  .inst 0x0020112f //  1241 extrv y[320] = z[1::2, 8]            products.py:15 > transposition.py:47
   movz x5, #0x10c0
-  movk x5, #0x590, lsl #16
-  .inst 0x00201125 // 153799 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-  movk x14, #0x23, lsl #16
-  .inst 0x0020124e // 153815 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
-  add x13, x0, #320
-  movk x13, #0x2000, lsl #48
-  .inst 0x002010ad // 153823 stz z32, [out+320]                   products.py:15 > edges.py:43
-  add x7, x3, #512
-  movk x7, #0x1200, lsl #48
-  .inst 0x00201087 // 153800 ldz z18, [e+512]                     products.py:15 > edges.py:40
-  movk x14, #0x120, lsl #16
-  movk x14, #0x4, lsl #32
-  .inst 0x0020124e // 153809 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
-  add x12, x0, #192
-  .inst 0x002010ac // 153801 stz z0, [out+192]                    products.py:15 > edges.py:43
-  add x9, x3, #576
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 // 153802 ldz z34, [e+576]                     products.py:15 > edges.py:40
-  add x6, x3, #384
-  movk x6, #0x3000, lsl #48
-  .inst 0x00201086 // 153803 ldz z48, [e+384]                     products.py:15 > edges.py:40
-  movk x14, #0x302, lsl #16
-  movk x14, #0x5, lsl #32
-  .inst 0x0020124e // 153804 vecint z[48] += x[128] + 0           products.py:15 > edges.py:40
-  add x8, x4, #3554
-  add x8, x8, #3, lsl #12
-  movk x8, #0x1100, lsl #48
-  add x11, x3, #768
-  movk x11, #0x1000, lsl #48
-  add x16, x15, #512
-  movk x14, #0x80
-  movk x14, #0x320, lsl #16
-  movk x14, #0x4, lsl #32
-  movz x10, #0x1480
-  movk x10, #0x710, lsl #16
-  movz x15, #0x1d
-  7: // for i0 < 29
-    .inst 0x00201088 // 153805 ldz z17, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
-    add x13, x8, #1892
-    add x13, x13, #2, lsl #12
-    movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d // 153806 ldz z59, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
-    .inst 0x0020108b // 153824 ldz z16, [e+512*i0+768]              products.py:15 > edges.py:40
-    sub x7, x13, #2018
-    movk x7, #0x2900, lsl #48
-    .inst 0x00201087 // 153807 ldz z41, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
-    add x12, x8, #2018
-    movk x12, #0x2300, lsl #48
-    .inst 0x0020108c // 153810 ldz z35, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
-    add x9, x13, #2010
-    movk x9, #0xd00, lsl #48
-    .inst 0x00201089 // 153811 ldz z13, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
-    add x6, x8, #4034
-    movk x6, #0x2500, lsl #48
-    .inst 0x00201086 // 153812 ldz z37, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
-    add x13, x6, #4028
-    movk x13, #0x900, lsl #48
-    .inst 0x0020108d // 153814 ldz z9, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
-    add x7, x9, #2018
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 // 153816 ldz z31, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
-    add x12, x13, #2018
-    movk x12, #0x1b00, lsl #48
-    .inst 0x0020108c // 153817 ldz z27, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
-    add x9, x8, #2020
-    movk x9, #0x3300, lsl #48
-    .inst 0x00201089 // 153819 ldz z51, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
-    add x6, x12, #4034
-    movk x6, #0x2f00, lsl #48
-    .inst 0x00201086 // 153820 ldz z47, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
-    add x13, x8, #4032
-    movk x13, #0x1500, lsl #48
-    .inst 0x0020108d // 153821 ldz z21, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
-    add x7, x12, #2016
-    movk x7, #0x1d00, lsl #48
-    .inst 0x00201087 // 153822 ldz z29, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
-    add x12, x12, #2
-    movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c // 153825 ldz z43, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
-    sub x9, x6, #2014
-    movk x9, #0x3d00, lsl #48
-    .inst 0x00201089 // 153826 ldz z61, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
-    sub x6, x6, #2016
-    movk x6, #0x2d00, lsl #48
-    .inst 0x00201086 // 153827 ldz z45, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
-    add x13, x13, #2020
-    movk x13, #0x3700, lsl #48
-    .inst 0x0020108d // 153828 ldz z55, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
-    add x7, x8, #2016
-    movk x7, #0x1300, lsl #48
-    .inst 0x00201087 // 153829 ldz z19, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
-    add x12, x12, #4028
-    movk x12, #0xf00, lsl #48
-    .inst 0x0020108c // 153830 ldz z15, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
-    add x9, x8, #2
-    movk x9, #0x2100, lsl #48
-    .inst 0x00201089 // 153831 ldz z33, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
-    add x6, x7, #4030
-    movk x6, #0x700, lsl #48
-    .inst 0x00201086 // 153832 ldz z7, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
-    add x13, x6, #2022
-    movk x13, #0x3900, lsl #48
-    .inst 0x0020108d // 153833 ldz z57, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
-    add x7, x7, #4032
-    movk x7, #0x1700, lsl #48
-    .inst 0x00201087 // 153834 ldz z23, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
-    add x12, x8, #2014
-    movk x12, #0x300, lsl #48
-    .inst 0x0020108c // 153835 ldz z3, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
-    add x9, x8, #4036
-    movk x9, #0x3500, lsl #48
-    .inst 0x00201089 // 153836 ldz z53, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
-    .inst 0x0020124e // 153837 vecint z[50] += 0 + y[128]           products.py:15 > edges.py:40
-    add x6, x9, #4028
-    movk x6, #0x1900, lsl #48
-    .inst 0x00201086 // 153838 ldz z25, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
-    add x13, x9, #2014
-    movk x13, #0x2700, lsl #48
-    .inst 0x0020108d // 153839 ldz z39, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
-    add x7, x11, #64
-    movk x7, #0x2000, lsl #48
-    .inst 0x00201087 // 153840 ldz z32, [e+512*i0+832]              products.py:15 > edges.py:40
-    add x12, x8, #4
-    movk x12, #0x3100, lsl #48
-    .inst 0x0020108c // 153841 ldz z49, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
-    add x9, x6, #2014
-    movk x9, #0xb00, lsl #48
-    .inst 0x00201089 // 153842 ldz z11, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
-    add x6, x8, #4030
-    movk x6, #0x500, lsl #48
-    .inst 0x00201086 // 153843 ldz z5, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
-    add x13, x9, #4038
-    movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d // 153844 ldz z63, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
-    sub x7, x8, #2
-    movk x7, #0x100, lsl #48
-    .inst 0x00201087 // 153845 ldz z1, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
-    .inst 0x0020112a // 153846 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    .inst 0x00201125 // 153847 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    movz x12, #0x1000
-    movk x12, #0x410, lsl #16
-    .inst 0x0020112c // 153848 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    add x9, x14, #64
-    movk x9, #0x40, lsl #16
-    .inst 0x00201249 // 153849 vecint z[4] += 0 + y[192]            products.py:15 > edges.py:40
-    movz x6, #0x100, lsl #16
-    movk x6, #0x5, lsl #32
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 // 153864 vecint z[16] += x[0] + 0             products.py:15 > edges.py:40
-    movz x13, #0x1040
-    movk x13, #0x490, lsl #16
-    .inst 0x0020112d // 153850 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    movk x6, #0x201, lsl #16
-    .inst 0x00201246 // 153866 vecint z[32] += x[64] + 0            products.py:15 > edges.py:40
-    .inst 0x002010b0 // 153874 stz z16, [out+512*i0+768]            products.py:15 > edges.py:43
-    sub x7, x14, #64
-    movk x7, #0x220, lsl #16
-    .inst 0x00201247 // 153851 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
-    sub x12, x16, #64
-    movk x12, #0x400, lsl #48
-    .inst 0x002010ac // 153859 stz z4, [out+512*i0+704]             products.py:15 > edges.py:43
-    sub x13, x16, #192
-    movk x13, #0x2200, lsl #48
-    .inst 0x002010ad // 153861 stz z34, [out+512*i0+576]            products.py:15 > edges.py:43
-    add x6, x11, #320
-    movk x6, #0x2200, lsl #48
-    .inst 0x00201086 // 153867 ldz z34, [e+512*i0+1088]             products.py:15 > edges.py:40
-    add x12, x16, #64
-    movk x12, #0x2000, lsl #48
-    .inst 0x002010ac // 153876 stz z32, [out+512*i0+832]            products.py:15 > edges.py:43
-    sub x13, x16, #256
-    movk x13, #0x1200, lsl #48
-    .inst 0x002010ad // 153852 stz z18, [out+512*i0+512]            products.py:15 > edges.py:43
-    add x6, x11, #256
-    movk x6, #0x1200, lsl #48
-    .inst 0x00201086 // 153857 ldz z18, [e+512*i0+1024]             products.py:15 > edges.py:40
-    movz x12, #0x1400
-    movk x12, #0x610, lsl #16
-    .inst 0x0020112c // 153853 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    add x13, x11, #448
-    movk x13, #0x400, lsl #48
-    .inst 0x0020108d // 153865 ldz z4, [e+512*i0+1216]              products.py:15 > edges.py:40
-    movz x6, #0x1080
-    movk x6, #0x510, lsl #16
-    .inst 0x00201126 // 153854 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-    movz x12, #0x1440
-    movk x12, #0x690, lsl #16
-    .inst 0x0020112c // 153855 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-    movz x13, #0x14c0
-    movk x13, #0x790, lsl #16
-    .inst 0x0020112d // 153856 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    sub x6, x16, #384
-    movk x6, #0x3000, lsl #48
-    .inst 0x002010a6 // 153858 stz z48, [out+512*i0+384]            products.py:15 > edges.py:43
-    sub x12, x16, #128
-    movk x12, #0x3200, lsl #48
-    .inst 0x002010ac // 153860 stz z50, [out+512*i0+640]            products.py:15 > edges.py:43
-    add x13, x11, #128
-    movk x13, #0x3000, lsl #48
-    .inst 0x0020108d // 153863 ldz z48, [e+512*i0+896]              products.py:15 > edges.py:40
-    movz x6, #0x302, lsl #16
-    movk x6, #0x5, lsl #32
-    movk x6, #0x1, lsl #48
-    .inst 0x00201246 // 153870 vecint z[48] += x[128] + 0           products.py:15 > edges.py:40
-    sub x12, x16, #320
-    movk x12, #0x200, lsl #48
-    .inst 0x002010ac // 153862 stz z2, [out+512*i0+448]             products.py:15 > edges.py:43
-    add x13, x11, #192
-    movk x13, #0x200, lsl #48
-    .inst 0x0020108d // 153868 ldz z2, [e+512*i0+960]               products.py:15 > edges.py:40
-    movk x6, #0x23, lsl #16
-    .inst 0x00201246 // 153869 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
-    sub x12, x14, #128
-    movk x12, #0x120, lsl #16
-    .inst 0x0020124c // 153871 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
-    add x13, x11, #384
-    movk x13, #0x3200, lsl #48
-    .inst 0x0020108d // 153872 ldz z50, [e+512*i0+1152]             products.py:15 > edges.py:40
-    add x8, x8, #64
-    add x11, x11, #512
-    add x16, x16, #512
-  subs x15, x15, #1
-  b.ne 7b
-  .inst 0x00201247 // 155665 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
-  add x15, x0, #2944
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //  1242 extrv x[192] = z[1::2, 28]           products.py:15 > transposition.py:47
+  add x6, x1, #3712
+  add x6, x6, #1, lsl #12
+  movk x6, #0x1900, lsl #48
+  .inst 0x00201086 //  1247 ldz z25, [a+7808]                    products.py:15 > few_columns.py:39
+  movz x8, #0x1080
+  movk x8, #0x780, lsl #16
+  .inst 0x00201128 //  1243 extrv x[128] = z[0::2, 28]           products.py:15 > transposition.py:47
+  add x9, x4, #2752
+  add x9, x9, #3, lsl #12
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //  1259 stx x2, [scratch+15040]              products.py:15 > edges.py:43
+  add x10, x4, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1233 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
+  movz x16, #0x1400
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 //  1244 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+  add x7, x4, #2688
+  add x7, x7, #3, lsl #12
+  .inst 0x00201067 //  1260 sty y0, [scratch+14976]              products.py:15 > edges.py:43
+  add x14, x4, #32
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1235 ldx x2, [scratch+32]                 products.py:15 > few_columns.py:42
+  add x11, x4, #16
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1237 ldy y6, [scratch+16]                 products.py:15 > few_columns.py:41
+  add x12, x4, #112
+  .inst 0x0020102c //  1239 ldy y0, [scratch+112]                products.py:15 > few_columns.py:41
+  add x13, x4, #48
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1241 ldy y7, [scratch+48]                 products.py:15 > few_columns.py:41
+  add x15, x4, #96
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1243 ldx x5, [scratch+96]                 products.py:15 > few_columns.py:42
+  add x5, x13, #16
+  .inst 0x00201005 //  1245 ldx x7, [scratch+64]                 products.py:15 > few_columns.py:42
+  add x6, x1, #1952
+  movk x6, #0x1300, lsl #48
+  .inst 0x00201086 //  1248 ldz z19, [a+1952]                    products.py:15 > few_columns.py:39
+  add x8, x7, #128
+  .inst 0x00201048 //  1253 stx x0, [scratch+15104]              products.py:15 > edges.py:43
+  add x9, x7, #448
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //  1251 sty y1, [scratch+15424]              products.py:15 > edges.py:43
+  add x10, x7, #192
+  movk x10, #0x600, lsl #48
+  .inst 0x0020104a //  1256 stx x6, [scratch+15168]              products.py:15 > edges.py:43
+  add x16, x7, #256
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //  1257 sty y5, [scratch+15232]              products.py:15 > edges.py:43
+  add x7, x1, #2752
+  add x7, x7, #6, lsl #12
+  movk x7, #0x2d00, lsl #48
+  .inst 0x00201087 //  1249 ldz z45, [a+27328]                   products.py:15 > few_columns.py:39
+  add x14, x1, #1184
+  add x14, x14, #4, lsl #12
+  movk x14, #0x2300, lsl #48
+  .inst 0x0020108e //  1250 ldz z35, [a+17568]                   products.py:15 > few_columns.py:39
+  add x11, x1, #1568
+  add x11, x11, #2, lsl #12
+  movk x11, #0x1b00, lsl #48
+  .inst 0x0020108b //  1251 ldz z27, [a+9760]                    products.py:15 > few_columns.py:39
+  add x12, x1, #0
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c //  1252 ldz z17, [a]                         products.py:15 > few_columns.py:39
+  add x13, x11, #1952
+  movk x13, #0x1d00, lsl #48
+  .inst 0x0020108d //  1253 ldz z29, [a+11712]                   products.py:15 > few_columns.py:39
+  add x15, x14, #3904
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f //  1254 ldz z39, [a+21472]                   products.py:15 > few_columns.py:39
+  sub x5, x14, #1952
+  movk x5, #0x2100, lsl #48
+  .inst 0x00201085 //  1255 ldz z33, [a+15616]                   products.py:15 > few_columns.py:39
+  add x6, x1, #3904
+  movk x6, #0x1500, lsl #48
+  .inst 0x00201086 //  1256 ldz z21, [a+3904]                    products.py:15 > few_columns.py:39
+  sub x8, x7, #3904
+  movk x8, #0x2900, lsl #48
+  .inst 0x00201088 //  1257 ldz z41, [a+23424]                   products.py:15 > few_columns.py:39
+  add x9, x6, #1952
+  movk x9, #0x1700, lsl #48
+  .inst 0x00201089 //  1258 ldz z23, [a+5856]                    products.py:15 > few_columns.py:39
+  add x10, x11, #3904
+  movk x10, #0x1f00, lsl #48
+  .inst 0x0020108a //  1259 ldz z31, [a+13664]                   products.py:15 > few_columns.py:39
+  add x16, x7, #1952
+  movk x16, #0x2f00, lsl #48
+  .inst 0x00201090 //  1260 ldz z47, [a+29280]                   products.py:15 > few_columns.py:39
+  sub x7, x7, #1952
+  movk x7, #0x2b00, lsl #48
+  .inst 0x00201087 //  1261 ldz z43, [a+25376]                   products.py:15 > few_columns.py:39
+  add x14, x14, #1952
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e //  1262 ldz z37, [a+19520]                   products.py:15 > few_columns.py:39
+  movz x11, #0x1000
+  movk x11, #0x430, lsl #16
+  .inst 0x0020112b //  1263 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+  movz x12, #0x1540
+  movk x12, #0x410, lsl #16
+  .inst 0x0020112c //  1264 extrv y[320] = z[1::2, 0]            products.py:15 > few_columns.py:41
+  add x13, x4, #80
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1253 ldy y2, [scratch+80]                 products.py:15 > few_columns.py:41
+  movz x15, #0x4150
+  movk x15, #0x800, lsl #16
+  .inst 0x002011cf //  1280 mac16 z[0::2] = x[16] (*) y[336]     products.py:15 > few_columns.py:43
+  movz x5, #0x1040
+  movk x5, #0x470, lsl #16
+  .inst 0x00201125 //  1265 extrv x[64] = z[1::2, 3]             products.py:15 > few_columns.py:42
+  movz x6, #0x1440
+  movk x6, #0x490, lsl #16
+  .inst 0x00201126 //  1266 extrv y[64] = z[1::2, 4]             products.py:15 > few_columns.py:41
+  movz x8, #0x1180
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201128 //  1267 extrv x[384] = z[1::2, 5]            products.py:15 > few_columns.py:42
+  add x9, x4, #3008
+  add x9, x9, #3, lsl #12
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //  1258 stx x4, [scratch+15296]              products.py:15 > edges.py:43
+  add x10, x9, #64
+  .inst 0x0020106a //  1261 sty y4, [scratch+15360]              products.py:15 > edges.py:43
+  movz x16, #0x1100
+  movk x16, #0x4f0, lsl #16
+  .inst 0x00201130 //  1268 extrv x[256] = z[1::2, 7]            products.py:15 > few_columns.py:42
+  movz x7, #0x1580
+  movk x7, #0x450, lsl #16
+  .inst 0x00201127 //  1269 extrv y[384] = z[1::2, 2]            products.py:15 > few_columns.py:41
+  movz x14, #0x4190
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1285 mac16 z[0::2] += x[80] (*) y[400]    products.py:15 > few_columns.py:43
+  movz x11, #0x4050
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //  1289 mac16 z[0::2] += x[400] (*) y[80]    products.py:15 > few_columns.py:43
+  add x12, x9, #256
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //  1262 stx x3, [scratch+15552]              products.py:15 > edges.py:43
+  add x13, x7, #3072, lsl #12
+  .inst 0x0020112d //  1270 extrv y[384] = z[1::2, 8]            products.py:15 > few_columns.py:41
+  movz x15, #0x15c0
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020112f //  1271 extrv y[448] = z[1::2, 6]            products.py:15 > few_columns.py:41
+  add x5, x5, #3072, lsl #12
+  .inst 0x00201125 //  1272 extrv x[64] = z[1::2, 9]             products.py:15 > few_columns.py:42
+  add x6, x4, #192
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1264 ldx x7, [scratch+192]                products.py:15 > few_columns.py:42
+  movz x8, #0x41d0
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1293 mac16 z[0::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
+  add x9, x4, #128
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1265 ldx x2, [scratch+128]                products.py:15 > few_columns.py:42
+  add x10, x4, #176
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1266 ldy y5, [scratch+176]                products.py:15 > few_columns.py:41
+  sub x16, x6, #48
+  .inst 0x00201030 //  1268 ldy y7, [scratch+144]                products.py:15 > few_columns.py:41
+  .inst 0x002011ce //  1297 mac16 z[0::2] += x[80] (*) y[400]    products.py:15 > few_columns.py:43
+  movz x7, #0x1000
+  movk x7, #0x570, lsl #16
+  .inst 0x00201127 //  1273 extrv x[0] = z[1::2, 11]             products.py:15 > few_columns.py:42
+  add x11, x4, #160
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1270 ldx x1, [scratch+160]                products.py:15 > few_columns.py:42
+  movz x12, #0x1500
+  movk x12, #0x550, lsl #16
+  .inst 0x0020112c //  1274 extrv y[256] = z[1::2, 10]           products.py:15 > few_columns.py:41
+  add x13, x4, #224
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1272 ldx x3, [scratch+224]                products.py:15 > few_columns.py:42
+  add x15, x13, #2976
   add x15, x15, #3, lsl #12
-  movk x15, #0x3000, lsl #48
-  .inst 0x002010af // 155672 stz z48, [out+15232]                 products.py:15 > edges.py:43
-  .inst 0x0020124e // 155667 vecint z[50] += 0 + y[128]           products.py:15 > edges.py:40
-  add x8, x15, #64
-  movk x8, #0x200, lsl #48
-  .inst 0x002010a8 // 155671 stz z2, [out+15296]                  products.py:15 > edges.py:43
-  .inst 0x00201249 // 155669 vecint z[4] += 0 + y[192]            products.py:15 > edges.py:40
-  add x11, x15, #128
-  movk x11, #0x1200, lsl #48
-  .inst 0x002010ab // 155673 stz z18, [out+15360]                 products.py:15 > edges.py:43
-  add x10, x15, #192
-  movk x10, #0x2200, lsl #48
-  .inst 0x002010aa // 155675 stz z34, [out+15424]                 products.py:15 > edges.py:43
-  add x5, x15, #256
-  movk x5, #0x3200, lsl #48
-  .inst 0x002010a5 // 155677 stz z50, [out+15488]                 products.py:15 > edges.py:43
-  add x16, x15, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x002010b0 // 155679 stz z4, [out+15552]                  products.py:15 > edges.py:43
+  .inst 0x0020106f //  1270 sty y3, [scratch+15488]              products.py:15 > edges.py:43
+  movz x5, #0x1080
+  movk x5, #0x5f0, lsl #16
+  .inst 0x00201125 //  1275 extrv x[128] = z[1::2, 15]           products.py:15 > few_columns.py:42
+  movz x6, #0x4110
+  .inst 0x002011c6 //  1301 mac16 z[0::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
+  movz x8, #0x1180
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201128 //  1276 extrv x[384] = z[1::2, 13]           products.py:15 > few_columns.py:42
+  add x9, x10, #32
+  .inst 0x00201029 //  1274 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+  add x10, x16, #96
+  .inst 0x0020102a //  1276 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
+  movz x16, #0x1580
+  movk x16, #0x5d0, lsl #16
+  .inst 0x00201130 //  1277 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
+  add x14, x12, #1024, lsl #12
+  .inst 0x0020112e //  1278 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+  add x7, x6, #96, lsl #12
+  .inst 0x002011c7 //  1305 mac16 z[0::2] += x[400] (*) y[272]   products.py:15 > few_columns.py:43
+  movz x11, #0x4190
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1309 mac16 z[0::2] += x[144] (*) y[400]   products.py:15 > few_columns.py:43
+  movz x12, #0x1e
+  2: // for i0 < 30
+    movz x15, #0x7a0
+    movk x15, #0x1100, lsl #48
+    add x13, x1, x15
+    movz x5, #0x40
+    msub x13, x12, x5, x13
+    .inst 0x0020108d //  1284 ldz z17, [a+64*i0+32]                products.py:15 > few_columns.py:39
+    add x6, x13, #1952
+    movk x6, #0x1300, lsl #48
+    .inst 0x00201086 //  1313 ldz z19, [a+64*i0+1984]              products.py:15 > few_columns.py:39
+    add x8, x13, #3904
+    movk x8, #0x1500, lsl #48
+    .inst 0x00201088 //  1314 ldz z21, [a+64*i0+3936]              products.py:15 > few_columns.py:39
+    add x9, x6, #3904
+    movk x9, #0x1700, lsl #48
+    .inst 0x00201089 //  1315 ldz z23, [a+64*i0+5888]              products.py:15 > few_columns.py:39
+    add x10, x8, #3904
+    movk x10, #0x1900, lsl #48
+    .inst 0x0020108a //  1316 ldz z25, [a+64*i0+7840]              products.py:15 > few_columns.py:39
+    add x16, x9, #3904
+    movk x16, #0x1b00, lsl #48
+    .inst 0x00201090 //  1317 ldz z27, [a+64*i0+9792]              products.py:15 > few_columns.py:39
+    add x14, x10, #3904
+    movk x14, #0x1d00, lsl #48
+    .inst 0x0020108e //  1318 ldz z29, [a+64*i0+11744]             products.py:15 > few_columns.py:39
+    movz x11, #0x3d00
+    movk x11, #0x100, lsl #48
+    add x7, x4, x11
+    movz x15, #0x200
+    msub x7, x12, x15, x7
+    .inst 0x00201007 //  1286 ldx x1, [scratch+512*i0+256]         products.py:15 > few_columns.py:42
+    add x5, x14, #1952
+    movk x5, #0x1f00, lsl #48
+    .inst 0x00201085 //  1319 ldz z31, [a+64*i0+13696]             products.py:15 > few_columns.py:39
+    add x13, x7, #16
+    .inst 0x0020102d //  1290 ldy y1, [scratch+512*i0+272]         products.py:15 > few_columns.py:41
+    add x6, x14, #3904
+    movk x6, #0x2100, lsl #48
+    .inst 0x00201086 //  1320 ldz z33, [a+64*i0+15648]             products.py:15 > few_columns.py:39
+    add x8, x5, #3904
+    movk x8, #0x2300, lsl #48
+    .inst 0x00201088 //  1321 ldz z35, [a+64*i0+17600]             products.py:15 > few_columns.py:39
+    add x9, x7, #32
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  1298 ldx x3, [scratch+512*i0+288]         products.py:15 > few_columns.py:42
+    add x10, x6, #3904
+    movk x10, #0x2500, lsl #48
+    .inst 0x0020108a //  1322 ldz z37, [a+64*i0+19552]             products.py:15 > few_columns.py:39
+    add x16, x8, #3904
+    movk x16, #0x2700, lsl #48
+    .inst 0x00201090 //  1323 ldz z39, [a+64*i0+21504]             products.py:15 > few_columns.py:39
+    add x14, x9, #16
+    .inst 0x0020102e //  1306 ldy y3, [scratch+512*i0+304]         products.py:15 > few_columns.py:41
+    add x11, x10, #3904
+    movk x11, #0x2900, lsl #48
+    .inst 0x0020108b //  1324 ldz z41, [a+64*i0+23456]             products.py:15 > few_columns.py:39
+    add x15, x11, #1952
+    movk x15, #0x2b00, lsl #48
+    .inst 0x0020108f //  1325 ldz z43, [a+64*i0+25408]             products.py:15 > few_columns.py:39
+    add x7, x11, #3904
+    movk x7, #0x2d00, lsl #48
+    .inst 0x00201087 //  1326 ldz z45, [a+64*i0+27360]             products.py:15 > few_columns.py:39
+    add x5, x7, #1952
+    movk x5, #0x2f00, lsl #48
+    .inst 0x00201085 //  1327 ldz z47, [a+64*i0+29312]             products.py:15 > few_columns.py:39
+    movz x13, #0x1000
+    movk x13, #0x430, lsl #16
+    .inst 0x0020112d //  1328 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+    movz x6, #0x1400
+    movk x6, #0x410, lsl #16
+    .inst 0x00201126 //  1329 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+    movz x8, #0x1080
+    movk x8, #0x470, lsl #16
+    .inst 0x00201128 //  1330 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    movz x9, #0x1480
+    movk x9, #0x450, lsl #16
+    .inst 0x00201129 //  1331 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    add x10, x13, #2048, lsl #12
+    add x16, x14, #16
+    movk x16, #0x100, lsl #48
+    movz x14, #0x4010
+    movz x11, #0x4090
+    movk x11, #0x2, lsl #16
+    movz x15, #0x7
+    3: // for i1 < 7
+      .inst 0x002011ce //  1345 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      .inst 0x0020112a //  1332 extrv x[0] = z[1::2, 5] ...          products.py:15 > few_columns.py:42
+      .inst 0x00201010 //  1322 ldx x1, [scratch+512*i0+64*i1+320]   products.py:15 > few_columns.py:42
+      sub x7, x10, #3072
+      sub x7, x7, #511, lsl #12
+      .inst 0x00201127 //  1333 extrv y[0] = z[1::2, 4] ...          products.py:15 > few_columns.py:41
+      add x5, x16, #16
+      .inst 0x00201025 //  1323 ldy y1, [scratch+512*i0+64*i1+336]   products.py:15 > few_columns.py:41
+      .inst 0x002011cb //  1349 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      add x13, x10, #128
+      add x13, x13, #1024, lsl #12
+      .inst 0x0020112d //  1334 extrv x[128] = z[1::2, 7] ...        products.py:15 > few_columns.py:42
+      add x6, x16, #32
+      movk x6, #0x300, lsl #48
+      .inst 0x00201006 //  1325 ldx x3, [scratch+512*i0+64*i1+352]   products.py:15 > few_columns.py:42
+      add x8, x10, #1152
+      add x8, x8, #512, lsl #12
+      .inst 0x00201128 //  1335 extrv y[128] = z[1::2, 6] ...        products.py:15 > few_columns.py:41
+      add x9, x6, #16
+      .inst 0x00201029 //  1327 ldy y3, [scratch+512*i0+64*i1+368]   products.py:15 > few_columns.py:41
+      add x10, x10, #2048, lsl #12
+      add x16, x16, #64
+    subs x15, x15, #1
+    b.ne 3b
+    .inst 0x002011ce //  1416 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    .inst 0x002011cb //  1431 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  subs x12, x12, #1
+  b.ne 2b
+  movz x12, #0x1000
+  movk x12, #0x720, lsl #16
+  .inst 0x0020112c //  4689 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+  movz x15, #0x1040
+  movk x15, #0x740, lsl #16
+  .inst 0x0020112f //  4690 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+  movz x10, #0x1080
+  movk x10, #0x760, lsl #16
+  .inst 0x0020112a //  4691 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+  movz x16, #0x1400
+  movk x16, #0x780, lsl #16
+  .inst 0x00201130 //  4692 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+  movz x7, #0x1440
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201127 //  4693 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+  movz x5, #0x1480
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201125 //  4694 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+  movz x13, #0x14c0
+  movk x13, #0x7e0, lsl #16
+  .inst 0x0020112d //  4695 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+  movz x6, #0x10c0
+  movk x6, #0x700, lsl #16
+  .inst 0x00201126 //  4696 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+  movz x8, #0x320, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  4705 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+  add x9, x8, #528, lsl #12
+  .inst 0x00201249 //  4706 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+  add x14, x8, #1056, lsl #12
+  .inst 0x0020124e //  4707 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+  movk x8, #0x380, lsl #16
+  movk x8, #0x4, lsl #32
+  .inst 0x00201248 //  4708 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+  add x11, x8, #64
+  add x11, x11, #512, lsl #12
+  .inst 0x0020124b //  4709 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+  add x12, x8, #128
+  add x12, x12, #1024, lsl #12
+  .inst 0x0020124c //  4710 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+  add x15, x8, #192
+  add x15, x15, #1536, lsl #12
+  .inst 0x0020124f //  4711 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+  sub x10, x9, #992, lsl #12
+  .inst 0x0020124a //  4712 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+  add x16, x4, #1376
+  add x16, x16, #4, lsl #12
+  movk x16, #0x3200, lsl #48
+  .inst 0x002010b0 //  4715 stz z50, [scratch+17760]             products.py:15 > few_columns.py:16
+  add x7, x16, #2016
+  movk x7, #0x3400, lsl #48
+  .inst 0x002010a7 //  4716 stz z52, [scratch+19776]             products.py:15 > few_columns.py:16
+  add x5, x16, #4032
+  movk x5, #0x3600, lsl #48
+  .inst 0x002010a5 //  4717 stz z54, [scratch+21792]             products.py:15 > few_columns.py:16
+  add x13, x5, #2016
+  movk x13, #0x3800, lsl #48
+  .inst 0x002010ad //  4718 stz z56, [scratch+23808]             products.py:15 > few_columns.py:16
+  add x6, x5, #4032
+  movk x6, #0x3a00, lsl #48
+  .inst 0x002010a6 //  4719 stz z58, [scratch+25824]             products.py:15 > few_columns.py:16
+  add x9, x6, #2016
+  movk x9, #0x3c00, lsl #48
+  .inst 0x002010a9 //  4720 stz z60, [scratch+27840]             products.py:15 > few_columns.py:16
+  add x14, x6, #4032
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //  4721 stz z62, [scratch+29856]             products.py:15 > few_columns.py:16
+  sub x8, x16, #2016
+  movk x8, #0x3000, lsl #48
+  .inst 0x002010a8 //  4722 stz z48, [scratch+15744]             products.py:15 > few_columns.py:16
+  movz x11, #0x28
+  4: // for i0 < 40
+    movz x15, #0x1200
+    movk x15, #0x1d, lsl #16
+    movk x15, #0x1100, lsl #48
+    add x12, x1, x15
+    movz x10, #0xb700
+    msub x12, x11, x10, x12
+    .inst 0x0020108c //  4713 ldz z17, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
+    add x16, x12, #1952
+    movk x16, #0x1300, lsl #48
+    .inst 0x00201090 //  4714 ldz z19, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
+    add x7, x12, #3904
+    movk x7, #0x1500, lsl #48
+    .inst 0x00201087 //  4723 ldz z21, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
+    add x5, x7, #1952
+    movk x5, #0x1700, lsl #48
+    .inst 0x00201085 //  4724 ldz z23, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
+    add x13, x7, #3904
+    movk x13, #0x1900, lsl #48
+    .inst 0x0020108d //  4725 ldz z25, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
+    add x6, x5, #3904
+    movk x6, #0x1b00, lsl #48
+    .inst 0x00201086 //  4726 ldz z27, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
+    add x9, x13, #3904
+    movk x9, #0x1d00, lsl #48
+    .inst 0x00201089 //  4727 ldz z29, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
+    add x14, x6, #3904
+    movk x14, #0x1f00, lsl #48
+    .inst 0x0020108e //  4728 ldz z31, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
+    add x8, x9, #3904
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 //  4729 ldz z33, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
+    add x15, x8, #1952
+    movk x15, #0x2300, lsl #48
+    .inst 0x0020108f //  4730 ldz z35, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
+    add x10, x8, #3904
+    movk x10, #0x2500, lsl #48
+    .inst 0x0020108a //  4731 ldz z37, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
+    add x12, x10, #1952
+    movk x12, #0x2700, lsl #48
+    .inst 0x0020108c //  4732 ldz z39, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
+    add x16, x10, #3904
+    movk x16, #0x2900, lsl #48
+    .inst 0x00201090 //  4733 ldz z41, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
+    add x7, x12, #3904
+    movk x7, #0x2b00, lsl #48
+    .inst 0x00201087 //  4734 ldz z43, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
+    add x5, x16, #3904
+    movk x5, #0x2d00, lsl #48
+    .inst 0x00201085 //  4735 ldz z45, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
+    add x13, x4, #0
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  4724 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
+    add x6, x5, #1952
+    movk x6, #0x2f00, lsl #48
+    .inst 0x00201086 //  4736 ldz z47, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
+    add x9, x13, #16
+    .inst 0x00201029 //  4725 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
+    add x14, x5, #3904
+    movk x14, #0x3100, lsl #48
+    .inst 0x0020108e //  4737 ldz z49, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
+    add x8, x6, #3904
+    movk x8, #0x3300, lsl #48
+    .inst 0x00201088 //  4738 ldz z51, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
+    add x15, x4, #32
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  4727 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+    add x10, x14, #3904
+    movk x10, #0x3500, lsl #48
+    .inst 0x0020108a //  4739 ldz z53, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
+    add x12, x8, #3904
+    movk x12, #0x3700, lsl #48
+    .inst 0x0020108c //  4740 ldz z55, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
+    add x16, x15, #16
+    .inst 0x00201030 //  4729 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
+    add x7, x10, #3904
+    movk x7, #0x3900, lsl #48
+    .inst 0x00201087 //  4741 ldz z57, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
+    add x5, x7, #1952
+    movk x5, #0x3b00, lsl #48
+    .inst 0x00201085 //  4742 ldz z59, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
+    add x13, x4, #64
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //  4731 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
+    add x6, x7, #3904
+    movk x6, #0x3d00, lsl #48
+    .inst 0x00201086 //  4743 ldz z61, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
+    add x9, x13, #16
+    .inst 0x00201029 //  4732 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
+    add x14, x5, #3904
+    movk x14, #0x3f00, lsl #48
+    .inst 0x0020108e //  4744 ldz z63, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
+    movz x8, #0x1000
+    movk x8, #0x430, lsl #16
+    .inst 0x00201128 //  4745 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+    add x15, x4, #96
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  4734 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
+    movz x10, #0x1400
+    movk x10, #0x410, lsl #16
+    .inst 0x0020112a //  4746 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+    movz x12, #0x1080
+    movk x12, #0x470, lsl #16
+    .inst 0x0020112c //  4747 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    add x16, x15, #16
+    .inst 0x00201030 //  4736 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
+    movz x7, #0x1480
+    movk x7, #0x450, lsl #16
+    .inst 0x00201127 //  4748 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    movz x5, #0x1100
+    movk x5, #0x4b0, lsl #16
+    .inst 0x00201125 //  4749 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+    movz x13, #0x1500
+    movk x13, #0x490, lsl #16
+    .inst 0x0020112d //  4750 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    movz x6, #0x1180
+    movk x6, #0x4f0, lsl #16
+    .inst 0x00201126 //  4751 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    movz x9, #0x1580
+    movk x9, #0x4d0, lsl #16
+    .inst 0x00201129 //  4752 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    movz x14, #0x4010
+    movk x14, #0x800, lsl #16
+    .inst 0x002011ce //  4762 mac16 z[0::2] = x[16] (*) y[16]      products.py:15 > few_columns.py:43
+    add x8, x4, #128
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  4742 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
+    add x15, x8, #16
+    .inst 0x0020102f //  4743 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
+    movz x10, #0x4090
+    movk x10, #0x2, lsl #16
+    .inst 0x002011ca //  4766 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    add x12, x4, #160
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  4745 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
+    add x16, x12, #16
+    .inst 0x00201030 //  4747 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
+    movz x7, #0x4110
+    movk x7, #0x4, lsl #16
+    .inst 0x002011c7 //  4770 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    add x5, x4, #192
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //  4749 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
+    add x13, x5, #16
+    .inst 0x0020102d //  4750 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+    movz x6, #0x4190
+    movk x6, #0x6, lsl #16
+    .inst 0x002011c6 //  4774 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    add x9, x4, #224
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  4752 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
+    add x14, x9, #16
+    .inst 0x0020102e //  4754 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
+    movz x8, #0x1000
+    movk x8, #0x530, lsl #16
+    .inst 0x00201128 //  4753 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
+    movz x15, #0x1400
+    movk x15, #0x510, lsl #16
+    .inst 0x0020112f //  4754 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
+    movz x12, #0x1080
+    movk x12, #0x570, lsl #16
+    .inst 0x0020112c //  4755 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
+    movz x16, #0x1480
+    movk x16, #0x550, lsl #16
+    .inst 0x00201130 //  4756 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    movz x5, #0x1100
+    movk x5, #0x5b0, lsl #16
+    .inst 0x00201125 //  4757 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
+    movz x13, #0x1500
+    movk x13, #0x590, lsl #16
+    .inst 0x0020112d //  4758 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    movz x9, #0x1180
+    movk x9, #0x5f0, lsl #16
+    .inst 0x00201129 //  4759 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    movz x14, #0x1580
+    movk x14, #0x5d0, lsl #16
+    .inst 0x0020112e //  4760 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
+    movz x8, #0x4010
+    .inst 0x002011c8 //  4778 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    .inst 0x002011ca //  4782 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    .inst 0x002011c7 //  4786 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    .inst 0x002011c6 //  4790 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x15, #0x1e
+    5: // for i1 < 30
+      movz x16, #0x19a0
+      movk x16, #0x1d, lsl #16
+      movk x16, #0x1100, lsl #48
+      add x12, x1, x16
+      movz x5, #0xb700
+      msub x12, x11, x5, x12
+      movz x13, #0x40
+      msub x12, x15, x13, x12
+      .inst 0x0020108c //  4794 ldz z17, [a+46848*i0+64*i1+31264]    products.py:15 > few_columns.py:39
+      add x9, x12, #1952
+      movk x9, #0x1300, lsl #48
+      .inst 0x00201089 //  4795 ldz z19, [a+46848*i0+64*i1+33216]    products.py:15 > few_columns.py:39
+      add x14, x12, #3904
+      movk x14, #0x1500, lsl #48
+      .inst 0x0020108e //  4796 ldz z21, [a+46848*i0+64*i1+35168]    products.py:15 > few_columns.py:39
+      add x8, x9, #3904
+      movk x8, #0x1700, lsl #48
+      .inst 0x00201088 //  4797 ldz z23, [a+46848*i0+64*i1+37120]    products.py:15 > few_columns.py:39
+      add x10, x14, #3904
+      movk x10, #0x1900, lsl #48
+      .inst 0x0020108a //  4798 ldz z25, [a+46848*i0+64*i1+39072]    products.py:15 > few_columns.py:39
+      add x7, x8, #3904
+      movk x7, #0x1b00, lsl #48
+      .inst 0x00201087 //  4799 ldz z27, [a+46848*i0+64*i1+41024]    products.py:15 > few_columns.py:39
+      add x6, x10, #3904
+      movk x6, #0x1d00, lsl #48
+      .inst 0x00201086 //  4800 ldz z29, [a+46848*i0+64*i1+42976]    products.py:15 > few_columns.py:39
+      add x16, x6, #1952
+      movk x16, #0x1f00, lsl #48
+      .inst 0x00201090 //  4801 ldz z31, [a+46848*i0+64*i1+44928]    products.py:15 > few_columns.py:39
+      add x5, x6, #3904
+      movk x5, #0x2100, lsl #48
+      .inst 0x00201085 //  4802 ldz z33, [a+46848*i0+64*i1+46880]    products.py:15 > few_columns.py:39
+      add x13, x5, #1952
+      movk x13, #0x2300, lsl #48
+      .inst 0x0020108d //  4803 ldz z35, [a+46848*i0+64*i1+48832]    products.py:15 > few_columns.py:39
+      add x12, x5, #3904
+      movk x12, #0x2500, lsl #48
+      .inst 0x0020108c //  4804 ldz z37, [a+46848*i0+64*i1+50784]    products.py:15 > few_columns.py:39
+      add x9, x12, #1952
+      movk x9, #0x2700, lsl #48
+      .inst 0x00201089 //  4805 ldz z39, [a+46848*i0+64*i1+52736]    products.py:15 > few_columns.py:39
+      add x14, x12, #3904
+      movk x14, #0x2900, lsl #48
+      .inst 0x0020108e //  4806 ldz z41, [a+46848*i0+64*i1+54688]    products.py:15 > few_columns.py:39
+      add x8, x9, #3904
+      movk x8, #0x2b00, lsl #48
+      .inst 0x00201088 //  4807 ldz z43, [a+46848*i0+64*i1+56640]    products.py:15 > few_columns.py:39
+      add x10, x14, #3904
+      movk x10, #0x2d00, lsl #48
+      .inst 0x0020108a //  4808 ldz z45, [a+46848*i0+64*i1+58592]    products.py:15 > few_columns.py:39
+      movz x6, #0x3d00
+      movk x6, #0x100, lsl #48
+      add x7, x4, x6
+      movz x16, #0x200
+      msub x7, x15, x16, x7
+      .inst 0x00201007 //  4797 ldx x1, [scratch+512*i1+256]         products.py:15 > few_columns.py:42
+      add x5, x8, #3904
+      movk x5, #0x2f00, lsl #48
+      .inst 0x00201085 //  4809 ldz z47, [a+46848*i0+64*i1+60544]    products.py:15 > few_columns.py:39
+      add x13, x7, #16
+      .inst 0x0020102d //  4798 ldy y1, [scratch+512*i1+272]         products.py:15 > few_columns.py:41
+      add x12, x10, #3904
+      movk x12, #0x3100, lsl #48
+      .inst 0x0020108c //  4810 ldz z49, [a+46848*i0+64*i1+62496]    products.py:15 > few_columns.py:39
+      add x9, x5, #3904
+      movk x9, #0x3300, lsl #48
+      .inst 0x00201089 //  4811 ldz z51, [a+46848*i0+64*i1+64448]    products.py:15 > few_columns.py:39
+      add x14, x7, #32
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //  4800 ldx x3, [scratch+512*i1+288]         products.py:15 > few_columns.py:42
+      add x8, x12, #3904
+      movk x8, #0x3500, lsl #48
+      .inst 0x00201088 //  4812 ldz z53, [a+46848*i0+64*i1+66400]    products.py:15 > few_columns.py:39
+      add x10, x8, #1952
+      movk x10, #0x3700, lsl #48
+      .inst 0x0020108a //  4813 ldz z55, [a+46848*i0+64*i1+68352]    products.py:15 > few_columns.py:39
+      add x6, x14, #16
+      .inst 0x00201026 //  4802 ldy y3, [scratch+512*i1+304]         products.py:15 > few_columns.py:41
+      add x16, x8, #3904
+      movk x16, #0x3900, lsl #48
+      .inst 0x00201090 //  4814 ldz z57, [a+46848*i0+64*i1+70304]    products.py:15 > few_columns.py:39
+      add x7, x10, #3904
+      movk x7, #0x3b00, lsl #48
+      .inst 0x00201087 //  4815 ldz z59, [a+46848*i0+64*i1+72256]    products.py:15 > few_columns.py:39
+      add x5, x16, #3904
+      movk x5, #0x3d00, lsl #48
+      .inst 0x00201085 //  4816 ldz z61, [a+46848*i0+64*i1+74208]    products.py:15 > few_columns.py:39
+      add x13, x5, #1952
+      movk x13, #0x3f00, lsl #48
+      .inst 0x0020108d //  4817 ldz z63, [a+46848*i0+64*i1+76160]    products.py:15 > few_columns.py:39
+      movz x12, #0x1000
+      movk x12, #0x430, lsl #16
+      .inst 0x0020112c //  4818 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+      movz x9, #0x1400
+      movk x9, #0x410, lsl #16
+      .inst 0x00201129 //  4819 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+      movz x14, #0x1080
+      movk x14, #0x470, lsl #16
+      .inst 0x0020112e //  4820 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+      movz x8, #0x1480
+      movk x8, #0x450, lsl #16
+      .inst 0x00201128 //  4821 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+      add x10, x12, #2048, lsl #12
+      add x6, x6, #16
+      movk x6, #0x100, lsl #48
+      movz x16, #0x4010
+      movz x7, #0x4090
+      movk x7, #0x2, lsl #16
+      movz x5, #0x7
+      6: // for i2 < 7
+        .inst 0x002011d0 //  4835 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+        .inst 0x0020112a //  4822 extrv x[0] = z[1::2, 5] ...          products.py:15 > few_columns.py:42
+        .inst 0x00201006 //  4812 ldx x1, [scratch+512*i1+64*i2+320]   products.py:15 > few_columns.py:42
+        sub x13, x10, #3072
+        sub x13, x13, #511, lsl #12
+        .inst 0x0020112d //  4823 extrv y[0] = z[1::2, 4] ...          products.py:15 > few_columns.py:41
+        add x12, x6, #16
+        .inst 0x0020102c //  4813 ldy y1, [scratch+512*i1+64*i2+336]   products.py:15 > few_columns.py:41
+        .inst 0x002011c7 //  4839 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+        add x9, x10, #128
+        add x9, x9, #1024, lsl #12
+        .inst 0x00201129 //  4824 extrv x[128] = z[1::2, 7] ...        products.py:15 > few_columns.py:42
+        add x14, x6, #32
+        movk x14, #0x300, lsl #48
+        .inst 0x0020100e //  4815 ldx x3, [scratch+512*i1+64*i2+352]   products.py:15 > few_columns.py:42
+        add x8, x10, #1152
+        add x8, x8, #512, lsl #12
+        .inst 0x00201128 //  4825 extrv y[128] = z[1::2, 6] ...        products.py:15 > few_columns.py:41
+        add x13, x14, #16
+        .inst 0x0020102d //  4817 ldy y3, [scratch+512*i1+64*i2+368]   products.py:15 > few_columns.py:41
+        add x10, x10, #2048, lsl #12
+        add x6, x6, #64
+      subs x5, x5, #1
+      b.ne 6b
+      .inst 0x002011d0 //  4906 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      .inst 0x002011c7 //  4921 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    subs x15, x15, #1
+    b.ne 5b
+    movz x15, #0x1000
+    movk x15, #0x720, lsl #16
+    .inst 0x0020112f //  8411 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+    movz x5, #0x1040
+    movk x5, #0x740, lsl #16
+    .inst 0x00201125 //  8412 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+    movz x10, #0x1080
+    movk x10, #0x760, lsl #16
+    .inst 0x0020112a //  8413 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+    movz x6, #0x1400
+    movk x6, #0x780, lsl #16
+    .inst 0x00201126 //  8414 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+    movz x12, #0x1440
+    movk x12, #0x7a0, lsl #16
+    .inst 0x0020112c //  8415 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+    movz x9, #0x1480
+    movk x9, #0x7c0, lsl #16
+    .inst 0x00201129 //  8416 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+    movz x14, #0x14c0
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020112e //  8417 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+    movz x8, #0x10c0
+    movk x8, #0x700, lsl #16
+    .inst 0x00201128 //  8418 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+    movz x13, #0x320, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x1, lsl #48
+    .inst 0x0020124d //  8427 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+    add x16, x13, #528, lsl #12
+    .inst 0x00201250 //  8428 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+    add x7, x13, #1056, lsl #12
+    .inst 0x00201247 //  8429 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+    movk x13, #0x380, lsl #16
+    movk x13, #0x4, lsl #32
+    .inst 0x0020124d //  8430 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+    add x15, x13, #64
+    add x15, x15, #512, lsl #12
+    .inst 0x0020124f //  8431 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+    add x5, x13, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201245 //  8432 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+    add x10, x13, #192
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020124a //  8433 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+    sub x6, x7, #1520, lsl #12
+    .inst 0x00201246 //  8434 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+    movz x9, #0x4d00
+    movk x9, #0x3200, lsl #48
+    add x12, x4, x9
+    movz x14, #0x30
+    msub x12, x11, x14, x12
+    .inst 0x002010ac //  8437 stz z50, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
+    add x8, x12, #2016
+    movk x8, #0x3400, lsl #48
+    .inst 0x002010a8 //  8438 stz z52, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
+    add x16, x12, #4032
+    movk x16, #0x3600, lsl #48
+    .inst 0x002010b0 //  8439 stz z54, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
+    add x7, x8, #4032
+    movk x7, #0x3800, lsl #48
+    .inst 0x002010a7 //  8440 stz z56, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
+    add x13, x16, #4032
+    movk x13, #0x3a00, lsl #48
+    .inst 0x002010ad //  8441 stz z58, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
+    add x15, x7, #4032
+    movk x15, #0x3c00, lsl #48
+    .inst 0x002010af //  8442 stz z60, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
+    add x5, x13, #4032
+    movk x5, #0x3e00, lsl #48
+    .inst 0x002010a5 //  8443 stz z62, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
+    sub x10, x12, #2016
+    movk x10, #0x3000, lsl #48
+    .inst 0x002010aa //  8444 stz z48, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
+  subs x11, x11, #1
+  b.ne 4b
+  add x11, x4, #3456
+  add x11, x11, #3, lsl #12
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b // 153593 ldz z1, [scratch+15744]              products.py:15 > transposition.py:45
+  add x6, x11, #2016
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 // 153594 ldz z3, [scratch+17760]              products.py:15 > transposition.py:45
+  add x9, x11, #4032
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 // 153603 ldz z5, [scratch+19776]              products.py:15 > transposition.py:45
+  add x14, x6, #4032
+  movk x14, #0x700, lsl #48
+  .inst 0x0020108e // 153604 ldz z7, [scratch+21792]              products.py:15 > transposition.py:45
+  add x12, x9, #4032
+  movk x12, #0x900, lsl #48
+  .inst 0x0020108c // 153605 ldz z9, [scratch+23808]              products.py:15 > transposition.py:45
+  add x8, x12, #2016
+  movk x8, #0xb00, lsl #48
+  .inst 0x00201088 // 153606 ldz z11, [scratch+25824]             products.py:15 > transposition.py:45
+  add x16, x12, #4032
+  movk x16, #0xd00, lsl #48
+  .inst 0x00201090 // 153607 ldz z13, [scratch+27840]             products.py:15 > transposition.py:45
+  add x7, x8, #4032
+  movk x7, #0xf00, lsl #48
+  .inst 0x00201087 // 153608 ldz z15, [scratch+29856]             products.py:15 > transposition.py:45
+  add x13, x11, #2
+  movk x13, #0x1100, lsl #48
+  .inst 0x0020108d // 153609 ldz z17, [scratch+15746]             products.py:15 > transposition.py:45
+  add x15, x11, #2018
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f // 153610 ldz z19, [scratch+17762]             products.py:15 > transposition.py:45
+  add x5, x11, #4034
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 // 153611 ldz z21, [scratch+19778]             products.py:15 > transposition.py:45
+  add x10, x5, #2016
+  movk x10, #0x1700, lsl #48
+  .inst 0x0020108a // 153612 ldz z23, [scratch+21794]             products.py:15 > transposition.py:45
+  add x11, x5, #4032
+  movk x11, #0x1900, lsl #48
+  .inst 0x0020108b // 153613 ldz z25, [scratch+23810]             products.py:15 > transposition.py:45
+  add x6, x10, #4032
+  movk x6, #0x1b00, lsl #48
+  .inst 0x00201086 // 153614 ldz z27, [scratch+25826]             products.py:15 > transposition.py:45
+  add x9, x11, #4032
+  movk x9, #0x1d00, lsl #48
+  .inst 0x00201089 // 153615 ldz z29, [scratch+27842]             products.py:15 > transposition.py:45
+  add x14, x6, #4032
+  movk x14, #0x1f00, lsl #48
+  .inst 0x0020108e // 153616 ldz z31, [scratch+29858]             products.py:15 > transposition.py:45
+  sub x12, x5, #4030
+  movk x12, #0x2100, lsl #48
+  .inst 0x0020108c // 153617 ldz z33, [scratch+15748]             products.py:15 > transposition.py:45
+  sub x8, x5, #2014
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 // 153618 ldz z35, [scratch+17764]             products.py:15 > transposition.py:45
+  add x16, x5, #2
+  movk x16, #0x2500, lsl #48
+  .inst 0x00201090 // 153619 ldz z37, [scratch+19780]             products.py:15 > transposition.py:45
+  add x7, x5, #2018
+  movk x7, #0x2700, lsl #48
+  .inst 0x00201087 // 153620 ldz z39, [scratch+21796]             products.py:15 > transposition.py:45
+  add x13, x5, #4034
+  movk x13, #0x2900, lsl #48
+  .inst 0x0020108d // 153621 ldz z41, [scratch+23812]             products.py:15 > transposition.py:45
+  add x15, x7, #4032
+  movk x15, #0x2b00, lsl #48
+  .inst 0x0020108f // 153622 ldz z43, [scratch+25828]             products.py:15 > transposition.py:45
+  add x5, x11, #4034
+  movk x5, #0x2d00, lsl #48
+  .inst 0x00201085 // 153623 ldz z45, [scratch+27844]             products.py:15 > transposition.py:45
+  add x10, x5, #2016
+  movk x10, #0x2f00, lsl #48
+  .inst 0x0020108a // 153624 ldz z47, [scratch+29860]             products.py:15 > transposition.py:45
+  sub x11, x8, #2014
+  movk x11, #0x3100, lsl #48
+  .inst 0x0020108b // 153625 ldz z49, [scratch+15750]             products.py:15 > transposition.py:45
+  sub x6, x7, #4030
+  movk x6, #0x3300, lsl #48
+  .inst 0x00201086 // 153626 ldz z51, [scratch+17766]             products.py:15 > transposition.py:45
+  sub x9, x7, #2014
+  movk x9, #0x3500, lsl #48
+  .inst 0x00201089 // 153627 ldz z53, [scratch+19782]             products.py:15 > transposition.py:45
+  add x14, x7, #2
+  movk x14, #0x3700, lsl #48
+  .inst 0x0020108e // 153628 ldz z55, [scratch+21798]             products.py:15 > transposition.py:45
+  add x12, x7, #2018
+  movk x12, #0x3900, lsl #48
+  .inst 0x0020108c // 153629 ldz z57, [scratch+23814]             products.py:15 > transposition.py:45
+  add x8, x7, #4034
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 // 153630 ldz z59, [scratch+25830]             products.py:15 > transposition.py:45
+  add x16, x13, #4034
+  movk x16, #0x3d00, lsl #48
+  .inst 0x00201090 // 153631 ldz z61, [scratch+27846]             products.py:15 > transposition.py:45
+  add x7, x5, #2018
+  movk x7, #0x3f00, lsl #48
+  .inst 0x00201087 // 153632 ldz z63, [scratch+29862]             products.py:15 > transposition.py:45
+  .inst 0x00201083 // 153633 ldz z0, [e]                          products.py:15 > edges.py:40
+  movz x13, #0x1000
+  movk x13, #0x410, lsl #16
+  .inst 0x0020112d // 153634 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+  add x15, x3, #64
+  movk x15, #0x1000, lsl #48
+  .inst 0x0020108f // 153635 ldz z16, [e+64]                      products.py:15 > edges.py:40
+  movz x5, #0x1040
+  movk x5, #0x490, lsl #16
+  .inst 0x00201125 // 153636 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
+  add x10, x3, #128
+  movk x10, #0x2000, lsl #48
+  .inst 0x0020108a // 153637 ldz z32, [e+128]                     products.py:15 > edges.py:40
+  movz x11, #0x1080
+  movk x11, #0x510, lsl #16
+  .inst 0x0020112b // 153638 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+  add x6, x3, #192
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 // 153639 ldz z2, [e+192]                      products.py:15 > edges.py:40
+  movz x9, #0x10c0
+  movk x9, #0x590, lsl #16
+  .inst 0x00201129 // 153640 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
+  sub x14, x12, #4006
+  movk x14, #0x400, lsl #48
+  .inst 0x0020108e // 153641 ldz z4, [scratch+19808]              products.py:15 > transposition.py:45
+  sub x12, x8, #4006
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c // 153642 ldz z6, [scratch+21824]              products.py:15 > transposition.py:45
+  sub x8, x8, #1990
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 // 153643 ldz z8, [scratch+23840]              products.py:15 > transposition.py:45
+  sub x16, x16, #1990
+  movk x16, #0xa00, lsl #48
+  .inst 0x00201090 // 153644 ldz z10, [scratch+25856]             products.py:15 > transposition.py:45
+  sub x7, x7, #1990
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 // 153645 ldz z12, [scratch+27872]             products.py:15 > transposition.py:45
+  add x13, x16, #4032
+  movk x13, #0xe00, lsl #48
+  .inst 0x0020108d // 153646 ldz z14, [scratch+29888]             products.py:15 > transposition.py:45
+  sub x15, x12, #4030
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f // 153647 ldz z18, [scratch+17794]             products.py:15 > transposition.py:45
+  sub x5, x8, #4030
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 // 153648 ldz z20, [scratch+19810]             products.py:15 > transposition.py:45
+  sub x10, x8, #2014
+  movk x10, #0x1600, lsl #48
+  .inst 0x0020108a // 153649 ldz z22, [scratch+21826]             products.py:15 > transposition.py:45
+  movz x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b // 153650 vecint z[0] += x[0] + 0              products.py:15 > edges.py:40
+  add x6, x8, #2
+  movk x6, #0x1800, lsl #48
+  .inst 0x00201086 // 153651 ldz z24, [scratch+23842]             products.py:15 > transposition.py:45
+  movk x11, #0x101, lsl #16
+  .inst 0x0020124b // 153652 vecint z[16] += x[64] + 0            products.py:15 > edges.py:40
+  add x9, x8, #2018
+  movk x9, #0x1a00, lsl #48
+  .inst 0x00201089 // 153653 ldz z26, [scratch+25858]             products.py:15 > transposition.py:45
+  movk x11, #0x202, lsl #16
+  .inst 0x0020124b // 153654 vecint z[32] += x[128] + 0           products.py:15 > edges.py:40
+  add x14, x8, #4034
+  movk x14, #0x1c00, lsl #48
+  .inst 0x0020108e // 153655 ldz z28, [scratch+27874]             products.py:15 > transposition.py:45
+  movk x11, #0x23, lsl #16
+  .inst 0x0020124b // 153656 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
+  add x12, x16, #4034
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c // 153657 ldz z30, [scratch+29890]             products.py:15 > transposition.py:45
+  sub x8, x5, #2014
+  movk x8, #0x2200, lsl #48
+  .inst 0x00201088 // 153658 ldz z34, [scratch+17796]             products.py:15 > transposition.py:45
+  add x16, x5, #2
+  movk x16, #0x2400, lsl #48
+  .inst 0x00201090 // 153659 ldz z36, [scratch+19812]             products.py:15 > transposition.py:45
+  .inst 0x002010a0 // 153660 stz z0, [out]                        products.py:15 > edges.py:43
+  add x7, x4, #3488
+  add x7, x7, #3, lsl #12
+  .inst 0x00201087 // 153665 ldz z0, [scratch+15776]              products.py:15 > transposition.py:45
+  add x13, x0, #64
+  movk x13, #0x1000, lsl #48
+  .inst 0x002010ad // 153662 stz z16, [out+64]                    products.py:15 > edges.py:43
+  add x15, x7, #2
+  movk x15, #0x1000, lsl #48
+  .inst 0x0020108f // 153667 ldz z16, [scratch+15778]             products.py:15 > transposition.py:45
+  add x5, x0, #128
+  movk x5, #0x2000, lsl #48
+  .inst 0x002010a5 // 153664 stz z32, [out+128]                   products.py:15 > edges.py:43
+  add x10, x7, #4
+  movk x10, #0x2000, lsl #48
+  .inst 0x0020108a // 153669 ldz z32, [scratch+15780]             products.py:15 > transposition.py:45
+  add x6, x0, #192
+  movk x6, #0x200, lsl #48
+  .inst 0x002010a6 // 153666 stz z2, [out+192]                    products.py:15 > edges.py:43
+  add x9, x7, #2016
+  movk x9, #0x200, lsl #48
+  .inst 0x00201089 // 153671 ldz z2, [scratch+17792]              products.py:15 > transposition.py:45
+  add x14, x9, #4036
+  movk x14, #0x2600, lsl #48
+  .inst 0x0020108e // 153661 ldz z38, [scratch+21828]             products.py:15 > transposition.py:45
+  add x11, x14, #2016
+  movk x11, #0x2800, lsl #48
+  .inst 0x0020108b // 153663 ldz z40, [scratch+23844]             products.py:15 > transposition.py:45
+  add x12, x14, #4032
+  movk x12, #0x2a00, lsl #48
+  .inst 0x0020108c // 153668 ldz z42, [scratch+25860]             products.py:15 > transposition.py:45
+  add x8, x11, #4032
+  movk x8, #0x2c00, lsl #48
+  .inst 0x00201088 // 153670 ldz z44, [scratch+27876]             products.py:15 > transposition.py:45
+  add x16, x12, #4032
+  movk x16, #0x2e00, lsl #48
+  .inst 0x00201090 // 153672 ldz z46, [scratch+29892]             products.py:15 > transposition.py:45
+  add x7, x7, #6
+  movk x7, #0x3000, lsl #48
+  .inst 0x00201087 // 153673 ldz z48, [scratch+15782]             products.py:15 > transposition.py:45
+  add x13, x7, #2016
+  movk x13, #0x3200, lsl #48
+  .inst 0x0020108d // 153674 ldz z50, [scratch+17798]             products.py:15 > transposition.py:45
+  add x15, x7, #4032
+  movk x15, #0x3400, lsl #48
+  .inst 0x0020108f // 153675 ldz z52, [scratch+19814]             products.py:15 > transposition.py:45
+  add x5, x9, #4038
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 // 153676 ldz z54, [scratch+21830]             products.py:15 > transposition.py:45
+  add x10, x5, #2016
+  movk x10, #0x3800, lsl #48
+  .inst 0x0020108a // 153677 ldz z56, [scratch+23846]             products.py:15 > transposition.py:45
+  add x6, x5, #4032
+  movk x6, #0x3a00, lsl #48
+  .inst 0x00201086 // 153678 ldz z58, [scratch+25862]             products.py:15 > transposition.py:45
+  add x9, x6, #2016
+  movk x9, #0x3c00, lsl #48
+  .inst 0x00201089 // 153679 ldz z60, [scratch+27878]             products.py:15 > transposition.py:45
+  add x14, x6, #4032
+  movk x14, #0x3e00, lsl #48
+  .inst 0x0020108e // 153680 ldz z62, [scratch+29894]             products.py:15 > transposition.py:45
+  movz x11, #0x1040
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b // 153681 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+  movz x12, #0x1000
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c // 153682 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  movz x8, #0x1480
+  movk x8, #0x500, lsl #16
+  .inst 0x00201128 // 153683 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  movz x16, #0x11c0
+  movk x16, #0x580, lsl #16
+  .inst 0x00201130 // 153684 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+  movz x7, #0x1440
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 // 153685 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+  movz x13, #0x1400
+  movk x13, #0x680, lsl #16
+  .inst 0x0020112d // 153686 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  movz x15, #0x1580
+  movk x15, #0x700, lsl #16
+  .inst 0x0020112f // 153687 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+  add x5, x3, #256
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 // 153688 ldz z1, [e+256]                      products.py:15 > edges.py:40
+  add x10, x3, #320
+  movk x10, #0x300, lsl #48
+  .inst 0x0020108a // 153689 ldz z3, [e+320]                      products.py:15 > edges.py:40
+  add x6, x3, #384
+  movk x6, #0x500, lsl #48
+  .inst 0x00201086 // 153690 ldz z5, [e+384]                      products.py:15 > edges.py:40
+  add x9, x3, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201089 // 153691 ldz z7, [e+448]                      products.py:15 > edges.py:40
+  add x14, x3, #512
+  movk x14, #0x900, lsl #48
+  .inst 0x0020108e // 153692 ldz z9, [e+512]                      products.py:15 > edges.py:40
+  add x11, x3, #576
+  movk x11, #0xb00, lsl #48
+  .inst 0x0020108b // 153693 ldz z11, [e+576]                     products.py:15 > edges.py:40
+  add x12, x3, #640
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c // 153694 ldz z13, [e+640]                     products.py:15 > edges.py:40
+  movz x8, #0x11, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 // 153697 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+  add x16, x8, #496, lsl #12
+  .inst 0x00201250 // 153698 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+  movk x8, #0x80
+  movk x8, #0x50, lsl #16
+  movk x8, #0x4, lsl #32
+  .inst 0x00201248 // 153699 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+  add x7, x16, #1136, lsl #12
+  .inst 0x00201247 // 153700 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+  add x13, x8, #4032
+  add x13, x13, #1023, lsl #12
+  .inst 0x0020124d // 153701 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+  movk x16, #0xb0, lsl #16
+  movk x16, #0x4, lsl #32
+  .inst 0x00201250 // 153702 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+  add x15, x3, #704
+  movk x15, #0xf00, lsl #48
+  add x5, x0, #256
+  movk x5, #0x100, lsl #48
+  add x10, x4, #3552
+  add x10, x10, #3, lsl #12
+  add x6, x8, #256
+  add x6, x6, #2048, lsl #12
+  movz x9, #0x1000
+  movk x9, #0x780, lsl #16
+  add x14, x7, #1936, lsl #12
+  movz x11, #0x1d
+  7: // for i0 < 29
+    .inst 0x00201246 // 153703 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+    .inst 0x0020108f // 153695 ldz z15, [e+512*i0+704]              products.py:15 > edges.py:40
+    .inst 0x002010a5 // 153707 stz z1, [out+512*i0+256]             products.py:15 > edges.py:43
+    add x12, x5, #64
+    movk x12, #0x300, lsl #48
+    .inst 0x002010ac // 153708 stz z3, [out+512*i0+320]             products.py:15 > edges.py:43
+    .inst 0x00201129 // 153696 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    add x8, x5, #128
+    movk x8, #0x500, lsl #48
+    .inst 0x002010a8 // 153709 stz z5, [out+512*i0+384]             products.py:15 > edges.py:43
+    add x7, x5, #192
+    movk x7, #0x700, lsl #48
+    .inst 0x002010a7 // 153710 stz z7, [out+512*i0+448]             products.py:15 > edges.py:43
+    add x13, x5, #256
+    movk x13, #0x900, lsl #48
+    .inst 0x002010ad // 153711 stz z9, [out+512*i0+512]             products.py:15 > edges.py:43
+    add x16, x5, #320
+    movk x16, #0xb00, lsl #48
+    .inst 0x002010b0 // 153712 stz z11, [out+512*i0+576]            products.py:15 > edges.py:43
+    .inst 0x0020108a // 153704 ldz z0, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
+    add x12, x10, #2016
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c // 153705 ldz z2, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
+    add x8, x10, #4032
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 // 153706 ldz z4, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
+    add x7, x8, #2016
+    movk x7, #0x600, lsl #48
+    .inst 0x00201087 // 153713 ldz z6, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
+    add x13, x8, #4032
+    movk x13, #0x800, lsl #48
+    .inst 0x0020108d // 153714 ldz z8, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
+    add x16, x7, #4032
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 // 153715 ldz z10, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
+    add x12, x13, #4032
+    movk x12, #0xc00, lsl #48
+    .inst 0x0020108c // 153716 ldz z12, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
+    add x8, x12, #2016
+    movk x8, #0xe00, lsl #48
+    .inst 0x00201088 // 153717 ldz z14, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
+    add x7, x10, #2
+    movk x7, #0x1000, lsl #48
+    .inst 0x00201087 // 153718 ldz z16, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
+    add x13, x10, #2018
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d // 153719 ldz z18, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
+    add x16, x10, #4034
+    movk x16, #0x1400, lsl #48
+    .inst 0x00201090 // 153720 ldz z20, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
+    add x12, x13, #4032
+    movk x12, #0x1600, lsl #48
+    .inst 0x0020108c // 153721 ldz z22, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
+    add x8, x16, #4032
+    movk x8, #0x1800, lsl #48
+    .inst 0x00201088 // 153722 ldz z24, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
+    add x7, x8, #2016
+    movk x7, #0x1a00, lsl #48
+    .inst 0x00201087 // 153723 ldz z26, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
+    add x13, x8, #4032
+    movk x13, #0x1c00, lsl #48
+    .inst 0x0020108d // 153724 ldz z28, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
+    add x16, x7, #4032
+    movk x16, #0x1e00, lsl #48
+    .inst 0x00201090 // 153725 ldz z30, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
+    add x12, x10, #4
+    movk x12, #0x2000, lsl #48
+    .inst 0x0020108c // 153726 ldz z32, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
+    add x8, x10, #2020
+    movk x8, #0x2200, lsl #48
+    .inst 0x00201088 // 153727 ldz z34, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
+    add x7, x10, #4036
+    movk x7, #0x2400, lsl #48
+    .inst 0x00201087 // 153728 ldz z36, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
+    .inst 0x0020124e // 153729 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+    add x13, x7, #2016
+    movk x13, #0x2600, lsl #48
+    .inst 0x0020108d // 153730 ldz z38, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
+    add x16, x7, #4032
+    movk x16, #0x2800, lsl #48
+    .inst 0x00201090 // 153731 ldz z40, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
+    add x12, x13, #4032
+    movk x12, #0x2a00, lsl #48
+    .inst 0x0020108c // 153732 ldz z42, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
+    add x8, x16, #4032
+    movk x8, #0x2c00, lsl #48
+    .inst 0x00201088 // 153733 ldz z44, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
+    add x7, x5, #384
+    movk x7, #0xd00, lsl #48
+    .inst 0x002010a7 // 153734 stz z13, [out+512*i0+640]            products.py:15 > edges.py:43
+    add x13, x8, #2016
+    movk x13, #0x2e00, lsl #48
+    .inst 0x0020108d // 153735 ldz z46, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
+    add x16, x10, #6
+    movk x16, #0x3000, lsl #48
+    .inst 0x00201090 // 153736 ldz z48, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
+    add x12, x10, #2022
+    movk x12, #0x3200, lsl #48
+    .inst 0x0020108c // 153737 ldz z50, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
+    add x8, x10, #4038
+    movk x8, #0x3400, lsl #48
+    .inst 0x00201088 // 153738 ldz z52, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
+    add x7, x5, #448
+    movk x7, #0xf00, lsl #48
+    .inst 0x002010a7 // 153739 stz z15, [out+512*i0+704]            products.py:15 > edges.py:43
+    add x13, x8, #2016
+    movk x13, #0x3600, lsl #48
+    .inst 0x0020108d // 153740 ldz z54, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
+    add x16, x8, #4032
+    movk x16, #0x3800, lsl #48
+    .inst 0x00201090 // 153741 ldz z56, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
+    add x12, x13, #4032
+    movk x12, #0x3a00, lsl #48
+    .inst 0x0020108c // 153742 ldz z58, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
+    add x8, x16, #4032
+    movk x8, #0x3c00, lsl #48
+    .inst 0x00201088 // 153743 ldz z60, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
+    add x7, x8, #2016
+    movk x7, #0x3e00, lsl #48
+    .inst 0x00201087 // 153744 ldz z62, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
+    movz x13, #0x1040
+    movk x13, #0x400, lsl #16
+    .inst 0x0020112d // 153745 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+    movz x16, #0x1000
+    movk x16, #0x480, lsl #16
+    .inst 0x00201130 // 153746 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    movz x12, #0x1480
+    movk x12, #0x500, lsl #16
+    .inst 0x0020112c // 153747 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    movz x8, #0x11c0
+    movk x8, #0x580, lsl #16
+    .inst 0x00201128 // 153748 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+    movz x7, #0x1440
+    movk x7, #0x600, lsl #16
+    .inst 0x00201127 // 153749 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+    movz x13, #0x1400
+    movk x13, #0x680, lsl #16
+    .inst 0x0020112d // 153750 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    movz x16, #0x1580
+    movk x16, #0x700, lsl #16
+    .inst 0x00201130 // 153751 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+    add x12, x15, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020108c // 153752 ldz z1, [e+512*i0+768]               products.py:15 > edges.py:40
+    add x8, x15, #128
+    movk x8, #0x300, lsl #48
+    .inst 0x00201088 // 153753 ldz z3, [e+512*i0+832]               products.py:15 > edges.py:40
+    add x7, x15, #192
+    movk x7, #0x500, lsl #48
+    .inst 0x00201087 // 153754 ldz z5, [e+512*i0+896]               products.py:15 > edges.py:40
+    add x13, x15, #256
+    movk x13, #0x700, lsl #48
+    .inst 0x0020108d // 153755 ldz z7, [e+512*i0+960]               products.py:15 > edges.py:40
+    add x16, x15, #320
+    movk x16, #0x900, lsl #48
+    .inst 0x00201090 // 153756 ldz z9, [e+512*i0+1024]              products.py:15 > edges.py:40
+    sub x12, x14, #3568, lsl #12
+    .inst 0x0020124c // 153761 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+    sub x8, x14, #3072, lsl #12
+    .inst 0x00201248 // 153762 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+    sub x7, x6, #256
+    sub x7, x7, #2048, lsl #12
+    .inst 0x00201247 // 153763 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+    sub x13, x14, #1936, lsl #12
+    .inst 0x0020124d // 153764 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+    sub x16, x6, #320
+    sub x16, x16, #1024, lsl #12
+    .inst 0x00201250 // 153765 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+    add x12, x15, #384
+    movk x12, #0xb00, lsl #48
+    .inst 0x0020108c // 153757 ldz z11, [e+512*i0+1088]             products.py:15 > edges.py:40
+    sub x8, x6, #384
+    sub x8, x8, #512, lsl #12
+    .inst 0x00201248 // 153766 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+    add x7, x15, #448
+    movk x7, #0xd00, lsl #48
+    .inst 0x00201087 // 153758 ldz z13, [e+512*i0+1152]             products.py:15 > edges.py:40
+    add x15, x15, #512
+    add x5, x5, #512
+    add x10, x10, #64
+  subs x11, x11, #1
+  b.ne 7b
+  .inst 0x00201246 // 155559 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+  add x11, x3, #3264
+  add x11, x11, #3, lsl #12
+  movk x11, #0xf00, lsl #48
+  .inst 0x0020108b // 155551 ldz z15, [e+15552]                   products.py:15 > edges.py:40
+  add x15, x0, #2816
+  add x15, x15, #3, lsl #12
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af // 155563 stz z1, [out+15104]                  products.py:15 > edges.py:43
+  add x5, x15, #64
+  movk x5, #0x300, lsl #48
+  .inst 0x002010a5 // 155564 stz z3, [out+15168]                  products.py:15 > edges.py:43
+  .inst 0x00201129 // 155552 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  add x10, x15, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x002010aa // 155565 stz z5, [out+15232]                  products.py:15 > edges.py:43
+  add x13, x15, #192
+  movk x13, #0x700, lsl #48
+  .inst 0x002010ad // 155566 stz z7, [out+15296]                  products.py:15 > edges.py:43
+  add x16, x15, #256
+  movk x16, #0x900, lsl #48
+  .inst 0x002010b0 // 155567 stz z9, [out+15360]                  products.py:15 > edges.py:43
+  add x12, x15, #320
+  movk x12, #0xb00, lsl #48
+  .inst 0x002010ac // 155568 stz z11, [out+15424]                 products.py:15 > edges.py:43
+  add x8, x15, #384
+  movk x8, #0xd00, lsl #48
+  .inst 0x002010a8 // 155569 stz z13, [out+15488]                 products.py:15 > edges.py:43
+  .inst 0x0020124e // 155570 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+  add x7, x15, #448
+  movk x7, #0xf00, lsl #48
+  .inst 0x002010a7 // 155580 stz z15, [out+15552]                 products.py:15 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 154492; 155670 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 154492; 155560 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,1654 +50,1927 @@ __attribute__((noinline)) static void amx_frodo_as_976_m1_body(uint64_t x0, uint
   amxgen_emulate_valid_on = AMX_FRODO_AS_976_M1_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x5, x2, 1382);
-  ADD(x5, x5, 12288);
-  MOVK(x5, 0x3e00, 48);
-  AMX(4, x5); //     0 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
-  ADD(x6, x2, 1990);
-  MOVK(x6, 0x3300, 48);
-  AMX(4, x6); //     4 ldz z51, [s_t+1990]                  products.py:15 > transposition.py:45
-  ADD(x7, x2, 3716);
-  ADD(x7, x7, 4096);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //     6 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
-  AMX(4, x2); //     8 ldz z0, [s_t]                        products.py:15 > transposition.py:45
-  ADD(x8, x7, 32);
-  MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //    10 ldz z41, [s_t+7844]                  products.py:15 > transposition.py:45
-  ADD(x9, x5, -1956);
-  MOVK(x9, 0x1c00, 48);
-  AMX(4, x9); //    11 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
-  ADD(x10, x2, 3910);
-  MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //    12 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
-  ADD(x11, x6, 3898);
-  MOVK(x11, 0x700, 48);
-  AMX(4, x11); //    13 ldz z7, [s_t+5888]                   products.py:15 > transposition.py:45
-  ADD(x12, x5, -1952);
-  MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //    14 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
-  ADD(x13, x6, 3870);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //    15 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
-  ADD(x14, x6, 3900);
-  MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //    16 ldz z23, [s_t+5890]                  products.py:15 > transposition.py:45
-  ADD(x15, x10, 3898);
-  MOVK(x15, 0x800, 48);
-  AMX(4, x15); //    17 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
-  ADD(x16, x6, 3866);
-  MOVK(x16, 0x600, 48);
-  AMX(4, x16); //    18 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
-  ADD(x5, x10, 3936);
-  MOVK(x5, 0x3900, 48);
-  AMX(4, x5); //    19 ldz z57, [s_t+7846]                  products.py:15 > transposition.py:45
-  ADD(x6, x9, 1988);
-  MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    20 ldz z63, [s_t+13702]                 products.py:15 > transposition.py:45
-  ADD(x7, x10, 3930);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //    21 ldz z9, [s_t+7840]                   products.py:15 > transposition.py:45
-  ADD(x8, x10, 1984);
-  MOVK(x8, 0x3700, 48);
-  AMX(4, x8); //    22 ldz z55, [s_t+5894]                  products.py:15 > transposition.py:45
-  ADD(x9, x9, 1986);
-  MOVK(x9, 0x2f00, 48);
-  AMX(4, x9); //    23 ldz z47, [s_t+13700]                 products.py:15 > transposition.py:45
-  ADD(x10, x5, 1950);
-  MOVK(x10, 0x2b00, 48);
-  AMX(4, x10); //    24 ldz z43, [s_t+9796]                  products.py:15 > transposition.py:45
-  ADD(x11, x2, 1984);
-  MOVK(x11, 0x300, 48);
-  AMX(4, x11); //    25 ldz z3, [s_t+1984]                   products.py:15 > transposition.py:45
-  ADD(x12, x12, 1980);
-  MOVK(x12, 0x1f00, 48);
-  AMX(4, x12); //    26 ldz z31, [s_t+13698]                 products.py:15 > transposition.py:45
-  ADD(x13, x2, 3936);
-  MOVK(x13, 0x500, 48);
-  AMX(4, x13); //    27 ldz z5, [s_t+3936]                   products.py:15 > transposition.py:45
-  ADD(x14, x2, 3942);
-  MOVK(x14, 0x3500, 48);
-  AMX(4, x14); //    28 ldz z53, [s_t+3942]                  products.py:15 > transposition.py:45
-  ADD(x15, x5, 1918);
-  MOVK(x15, 0x2a00, 48);
-  AMX(4, x15); //    29 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
-  ADD(x16, x5, 3898);
-  MOVK(x16, 0xd00, 48);
-  AMX(4, x16); //    30 ldz z13, [s_t+11744]                 products.py:15 > transposition.py:45
-  ADD(x5, x5, 3900);
-  MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //    31 ldz z29, [s_t+11746]                 products.py:15 > transposition.py:45
-  ADD(x6, x2, 1988);
-  MOVK(x6, 0x2300, 48);
-  AMX(4, x6); //    32 ldz z35, [s_t+1988]                  products.py:15 > transposition.py:45
-  ADD(x7, x7, 1920);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //    33 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
-  ADD(x8, x2, 1952);
-  MOVK(x8, 0x200, 48);
-  AMX(4, x8); //    34 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
-  ADD(x9, x5, -1952);
-  MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //    35 ldz z27, [s_t+9794]                  products.py:15 > transposition.py:45
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x2700, 48);
-  AMX(4, x10); //    36 ldz z39, [s_t+5892]                  products.py:15 > transposition.py:45
-  ADD(x11, x5, 1950);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //    37 ldz z15, [s_t+13696]                 products.py:15 > transposition.py:45
-  ADD(x12, x2, 3938);
-  MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //    38 ldz z21, [s_t+3938]                  products.py:15 > transposition.py:45
-  ADD(x13, x2, 4);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); //    39 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //    40 ldz z25, [s_t+7842]                  products.py:15 > transposition.py:45
-  ADD(x15, x2, 1986);
-  MOVK(x15, 0x1300, 48);
-  AMX(4, x15); //    41 ldz z19, [s_t+1986]                  products.py:15 > transposition.py:45
-  ADD(x16, x10, 3906);
-  MOVK(x16, 0x3b00, 48);
-  AMX(4, x16); //    42 ldz z59, [s_t+9798]                  products.py:15 > transposition.py:45
-  ADD(x5, x10, 3900);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); //    43 ldz z11, [s_t+9792]                  products.py:15 > transposition.py:45
-  ADD(x6, x14, 3874);
-  MOVK(x6, 0x2c00, 48);
-  AMX(4, x6); //    44 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
-  ADD(x7, x12, 3876);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //    45 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
-  ADD(x8, x2, 3904);
-  MOVK(x8, 0x400, 48);
-  AMX(4, x8); //    46 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
-  ADD(x9, x8, 3906);
-  MOVK(x9, 0x1800, 48);
-  AMX(4, x9); //    47 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
-  ADD(x10, x2, 2);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //    48 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
-  ADD(x11, x7, 3934);
-  MOVK(x11, 0x2d00, 48);
-  AMX(4, x11); //    49 ldz z45, [s_t+11748]                 products.py:15 > transposition.py:45
-  ADD(x12, x7, 3936);
-  MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //    50 ldz z61, [s_t+11750]                 products.py:15 > transposition.py:45
-  ADD(x13, x2, 3906);
-  MOVK(x13, 0x1400, 48);
-  AMX(4, x13); //    51 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
-  ADD(x14, x2, 3940);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //    52 ldz z37, [s_t+3940]                  products.py:15 > transposition.py:45
-  ADD(x15, x5, 3876);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    53 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
-  ADD(x16, x2, 6);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    54 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
-  ADD(x5, x2, 32);
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //    55 ldz z1, [s_t+32]                     products.py:15 > transposition.py:45
-  ADD(x6, x2, 38);
-  MOVK(x6, 0x3100, 48);
-  AMX(4, x6); //    56 ldz z49, [s_t+38]                    products.py:15 > transposition.py:45
-  ADD(x7, x2, 1954);
-  MOVK(x7, 0x1200, 48);
-  AMX(4, x7); //    57 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
-  ADD(x8, x2, 1958);
-  MOVK(x8, 0x3200, 48);
-  AMX(4, x8); //    58 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
-  ADD(x9, x2, 34);
-  MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //    59 ldz z17, [s_t+34]                    products.py:15 > transposition.py:45
-  ADD(x10, x2, 36);
-  MOVK(x10, 0x2100, 48);
-  AMX(4, x10); //    60 ldz z33, [s_t+36]                    products.py:15 > transposition.py:45
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(9, x11); //    61 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-  ADD(x12, x12, 1914);
-  MOVK(x12, 0xe00, 48);
-  AMX(4, x12); //    62 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
-  ADD(x13, x12, -1952);
-  MOVK(x13, 0xc00, 48);
-  AMX(4, x13); //    63 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(9, x14); //    64 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(9, x15); //    65 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x510, 16);
-  AMX(9, x16); //    66 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-  ADD(x5, x7, 3908);
-  MOVK(x5, 0x3600, 48);
-  AMX(4, x5); //    67 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(9, x6); //    68 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(9, x7); //    69 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //    70 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    71 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(9, x10); //    72 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-  ADD(x11, x2, 3908);
-  MOVK(x11, 0x2400, 48);
-  AMX(4, x11); //    73 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
-  ADD(x12, x5, 3900);
-  MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //    74 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
-  ADD(x13, x9, 3900);
-  MOVK(x13, 0x1e00, 48);
-  AMX(4, x13); //    75 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
-  ADD(x14, x2, 1956);
-  MOVK(x14, 0x2200, 48);
-  AMX(4, x14); //    76 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
-  ADD(x15, x11, 1950);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    77 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //    78 extrv x[320] = z[0::2, 12]           products.py:15 > transposition.py:47
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x500, 16);
-  AMX(9, x5); //    79 extrv x[256] = z[0::2, 8]            products.py:15 > transposition.py:47
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(9, x6); //    80 extrv x[384] = z[0::2, 0]            products.py:15 > transposition.py:47
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x4400, 48);
-  AMX(2, x7); //    95 stx x4,x5, [scratch+128]             products.py:15 > edges.py:43
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    81 extrv x[448] = z[0::2, 4]            products.py:15 > transposition.py:47
-  ADD(x9, x4, 0);
-  MOVK(x9, 0x4600, 48);
-  AMX(2, x9); //    97 stx x6,x7, [scratch]                 products.py:15 > edges.py:43
-  ADD(x10, x2, 96);
-  MOVK(x10, 0x100, 48);
-  ADD(x11, x4, 256);
-  MOVK(x11, 0x4000, 48);
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x410, 16);
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x490, 16);
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x510, 16);
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x590, 16);
-  MOVZ(x16, 0x1d, 0);
-  do { // for i0 < 29
-    AMX(4, x10); //    82 ldz z1, [s_t+64*i0+96]               products.py:15 > transposition.py:45
-    ADD(x5, x10, 1952);
-    MOVK(x5, 0x300, 48);
-    AMX(4, x5); //    83 ldz z3, [s_t+64*i0+2048]             products.py:15 > transposition.py:45
-    ADD(x6, x10, 3904);
-    MOVK(x6, 0x500, 48);
-    AMX(4, x6); //    84 ldz z5, [s_t+64*i0+4000]             products.py:15 > transposition.py:45
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x700, 48);
-    AMX(4, x7); //    85 ldz z7, [s_t+64*i0+5952]             products.py:15 > transposition.py:45
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x900, 48);
-    AMX(4, x8); //    86 ldz z9, [s_t+64*i0+7904]             products.py:15 > transposition.py:45
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0xb00, 48);
-    AMX(4, x9); //    87 ldz z11, [s_t+64*i0+9856]            products.py:15 > transposition.py:45
-    ADD(x5, x8, 3904);
-    MOVK(x5, 0xd00, 48);
-    AMX(4, x5); //    88 ldz z13, [s_t+64*i0+11808]           products.py:15 > transposition.py:45
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0xf00, 48);
-    AMX(4, x6); //    89 ldz z15, [s_t+64*i0+13760]           products.py:15 > transposition.py:45
-    ADD(x7, x10, 2);
-    MOVK(x7, 0x1100, 48);
-    AMX(4, x7); //    90 ldz z17, [s_t+64*i0+98]              products.py:15 > transposition.py:45
-    ADD(x8, x10, 1954);
-    MOVK(x8, 0x1300, 48);
-    AMX(4, x8); //    91 ldz z19, [s_t+64*i0+2050]            products.py:15 > transposition.py:45
-    AMX(2, x11); //    88 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
-    ADD(x9, x10, 3906);
-    MOVK(x9, 0x1500, 48);
-    AMX(4, x9); //    92 ldz z21, [s_t+64*i0+4002]            products.py:15 > transposition.py:45
-    ADD(x5, x8, 3904);
-    MOVK(x5, 0x1700, 48);
-    AMX(4, x5); //    93 ldz z23, [s_t+64*i0+5954]            products.py:15 > transposition.py:45
-    ADD(x6, x11, 128);
-    MOVK(x6, 0x4200, 48);
-    AMX(2, x6); //    82 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
-    ADD(x7, x9, 3904);
-    MOVK(x7, 0x1900, 48);
-    AMX(4, x7); //    94 ldz z25, [s_t+64*i0+7906]            products.py:15 > transposition.py:45
-    ADD(x8, x5, 3904);
-    MOVK(x8, 0x1b00, 48);
-    AMX(4, x8); //    95 ldz z27, [s_t+64*i0+9858]            products.py:15 > transposition.py:45
-    ADD(x9, x11, 256);
-    AMX(3, x9); //    84 sty y0,y1, [scratch+512*i0+512]      products.py:15 > edges.py:43
-    ADD(x5, x7, 3904);
-    MOVK(x5, 0x1d00, 48);
-    AMX(4, x5); //    96 ldz z29, [s_t+64*i0+11810]           products.py:15 > transposition.py:45
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0x1f00, 48);
-    AMX(4, x6); //    97 ldz z31, [s_t+64*i0+13762]           products.py:15 > transposition.py:45
-    ADD(x7, x11, 384);
-    MOVK(x7, 0x4200, 48);
-    AMX(3, x7); //    86 sty y2,y3, [scratch+512*i0+640]      products.py:15 > edges.py:43
-    ADD(x8, x10, 4);
-    MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //    98 ldz z33, [s_t+64*i0+100]             products.py:15 > transposition.py:45
-    ADD(x9, x10, 1956);
-    MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //    99 ldz z35, [s_t+64*i0+2052]            products.py:15 > transposition.py:45
-    ADD(x5, x10, 3908);
-    MOVK(x5, 0x2500, 48);
-    AMX(4, x5); //   100 ldz z37, [s_t+64*i0+4004]            products.py:15 > transposition.py:45
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0x2700, 48);
-    AMX(4, x6); //   101 ldz z39, [s_t+64*i0+5956]            products.py:15 > transposition.py:45
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x2900, 48);
-    AMX(4, x7); //   102 ldz z41, [s_t+64*i0+7908]            products.py:15 > transposition.py:45
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x2b00, 48);
-    AMX(4, x8); //   103 ldz z43, [s_t+64*i0+9860]            products.py:15 > transposition.py:45
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0x2d00, 48);
-    AMX(4, x9); //   104 ldz z45, [s_t+64*i0+11812]           products.py:15 > transposition.py:45
-    ADD(x5, x8, 3904);
-    MOVK(x5, 0x2f00, 48);
-    AMX(4, x5); //   105 ldz z47, [s_t+64*i0+13764]           products.py:15 > transposition.py:45
-    ADD(x6, x10, 6);
-    MOVK(x6, 0x3100, 48);
-    AMX(4, x6); //   106 ldz z49, [s_t+64*i0+102]             products.py:15 > transposition.py:45
-    ADD(x7, x10, 1958);
-    MOVK(x7, 0x3300, 48);
-    AMX(4, x7); //   107 ldz z51, [s_t+64*i0+2054]            products.py:15 > transposition.py:45
-    ADD(x8, x10, 3910);
-    MOVK(x8, 0x3500, 48);
-    AMX(4, x8); //   108 ldz z53, [s_t+64*i0+4006]            products.py:15 > transposition.py:45
-    ADD(x9, x7, 3904);
-    MOVK(x9, 0x3700, 48);
-    AMX(4, x9); //   109 ldz z55, [s_t+64*i0+5958]            products.py:15 > transposition.py:45
-    ADD(x5, x8, 3904);
-    MOVK(x5, 0x3900, 48);
-    AMX(4, x5); //   110 ldz z57, [s_t+64*i0+7910]            products.py:15 > transposition.py:45
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0x3b00, 48);
-    AMX(4, x6); //   111 ldz z59, [s_t+64*i0+9862]            products.py:15 > transposition.py:45
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //   112 ldz z61, [s_t+64*i0+11814]           products.py:15 > transposition.py:45
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x3f00, 48);
-    AMX(4, x8); //   113 ldz z63, [s_t+64*i0+13766]           products.py:15 > transposition.py:45
-    AMX(9, x12); //   114 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    AMX(9, x13); //   115 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    AMX(9, x14); //   116 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-    AMX(9, x15); //   117 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x610, 16);
-    AMX(9, x9); //   118 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x690, 16);
-    AMX(9, x5); //   119 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x710, 16);
-    AMX(9, x6); //   120 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    MOVZ(x7, 0x14c0, 0);
-    MOVK(x7, 0x790, 16);
-    AMX(9, x7); //   121 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    ADD(x10, x10, 64);
-    ADD(x11, x11, 512);
-  } while (AGAIN(x16));
-  ADD(x16, x4, 2816);
-  ADD(x16, x16, 12288);
-  MOVK(x16, 0x4000, 48);
-  AMX(2, x16); //  1363 stx x0,x1, [scratch+15104]           products.py:15 > edges.py:43
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //  1354 ldz z16, [a]                         products.py:15 > few_columns.py:39
-  ADD(x11, x1, 1952);
-  MOVK(x11, 0x1200, 48);
-  AMX(4, x11); //  1355 ldz z18, [a+1952]                    products.py:15 > few_columns.py:39
-  ADD(x8, x16, 128);
-  MOVK(x8, 0x4200, 48);
-  AMX(2, x8); //  1365 stx x2,x3, [scratch+15232]           products.py:15 > edges.py:43
-  ADD(x12, x1, 3904);
-  MOVK(x12, 0x1400, 48);
-  AMX(4, x12); //  1356 ldz z20, [a+3904]                    products.py:15 > few_columns.py:39
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //  1357 ldz z22, [a+5856]                    products.py:15 > few_columns.py:39
-  ADD(x14, x16, 256);
-  AMX(3, x14); //  1367 sty y0,y1, [scratch+15360]           products.py:15 > edges.py:43
-  ADD(x15, x12, 3904);
-  MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //  1358 ldz z24, [a+7808]                    products.py:15 > few_columns.py:39
-  ADD(x9, x13, 3904);
-  MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //  1359 ldz z26, [a+9760]                    products.py:15 > few_columns.py:39
-  ADD(x5, x8, 256);
-  AMX(3, x5); //  1369 sty y2,y3, [scratch+15488]           products.py:15 > edges.py:43
-  ADD(x6, x15, 3904);
+  ADD(x5, x2, 1956);
+  MOVK(x5, 0x2200, 48);
+  AMX(4, x5); //     0 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
+  ADD(x6, x2, 3522);
+  ADD(x6, x6, 8192);
   MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //  1360 ldz z28, [a+11712]                   products.py:15 > few_columns.py:39
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1349 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
-  ADD(x16, x6, 1952);
-  MOVK(x16, 0x1e00, 48);
-  AMX(4, x16); //  1361 ldz z30, [a+13664]                   products.py:15 > few_columns.py:39
-  ADD(x10, x7, 16);
-  AMX(1, x10); //  1350 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x2000, 48);
-  AMX(4, x11); //  1362 ldz z32, [a+15616]                   products.py:15 > few_columns.py:39
-  ADD(x8, x11, 1952);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //  1363 ldz z34, [a+17568]                   products.py:15 > few_columns.py:39
-  ADD(x12, x4, 32);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1352 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2400, 48);
-  AMX(4, x13); //  1364 ldz z36, [a+19520]                   products.py:15 > few_columns.py:39
-  ADD(x14, x8, 3904);
-  MOVK(x14, 0x2600, 48);
-  AMX(4, x14); //  1365 ldz z38, [a+21472]                   products.py:15 > few_columns.py:39
-  ADD(x15, x12, 16);
-  AMX(1, x15); //  1354 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
-  ADD(x9, x13, 3904);
-  MOVK(x9, 0x2800, 48);
-  AMX(4, x9); //  1366 ldz z40, [a+23424]                   products.py:15 > few_columns.py:39
-  ADD(x5, x9, 1952);
-  MOVK(x5, 0x2a00, 48);
-  AMX(4, x5); //  1367 ldz z42, [a+25376]                   products.py:15 > few_columns.py:39
-  ADD(x6, x4, 64);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1356 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x2c00, 48);
-  AMX(4, x7); //  1368 ldz z44, [a+27328]                   products.py:15 > few_columns.py:39
-  ADD(x16, x6, 16);
-  AMX(1, x16); //  1357 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-  ADD(x10, x5, 3904);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //  1369 ldz z46, [a+29280]                   products.py:15 > few_columns.py:39
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(9, x11); //  1370 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-  ADD(x8, x4, 96);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1359 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //  1371 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
+  AMX(4, x6); //     1 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
+  ADD(x7, x2, 4);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //     2 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
+  ADD(x8, x6, -3904);
+  MOVK(x8, 0x1800, 48);
+  AMX(4, x8); //    11 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
+  ADD(x9, x6, 2);
+  MOVK(x9, 0x2c00, 48);
+  AMX(4, x9); //    12 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
+  ADD(x10, x2, 6);
+  MOVK(x10, 0x3000, 48);
+  AMX(4, x10); //    13 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
+  ADD(x11, x6, -1950);
+  MOVK(x11, 0x2a00, 48);
+  AMX(4, x11); //    14 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
+  ADD(x12, x6, -3902);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //    15 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
+  ADD(x13, x5, 3904);
+  MOVK(x13, 0x2600, 48);
+  AMX(4, x13); //    16 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
+  AMX(4, x2); //    17 ldz z0, [s_t]                        products.py:15 > transposition.py:45
+  ADD(x14, x2, 3910);
+  MOVK(x14, 0x3400, 48);
+  AMX(4, x14); //    18 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
+  ADD(x15, x6, -1952);
+  MOVK(x15, 0x1a00, 48);
+  AMX(4, x15); //    19 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
+  ADD(x16, x2, 2);
+  MOVK(x16, 0x1000, 48);
+  AMX(4, x16); //    21 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
+  ADD(x5, x5, 3906);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //    22 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
+  ADD(x6, x6, 1952);
+  MOVK(x6, 0x1e00, 48);
+  AMX(4, x6); //    23 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
+  ADD(x7, x6, -2);
+  MOVK(x7, 0xe00, 48);
+  AMX(4, x7); //    24 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
+  ADD(x8, x2, 1954);
+  MOVK(x8, 0x1200, 48);
+  AMX(4, x8); //    25 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
+  ADD(x9, x2, 1958);
+  MOVK(x9, 0x3200, 48);
+  AMX(4, x9); //    26 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
+  ADD(x10, x6, 4);
+  MOVK(x10, 0x3e00, 48);
+  AMX(4, x10); //    27 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
+  ADD(x11, x2, 3906);
+  MOVK(x11, 0x1400, 48);
+  AMX(4, x11); //    28 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
+  ADD(x12, x6, 2);
+  MOVK(x12, 0x2e00, 48);
+  AMX(4, x12); //    29 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
+  ADD(x13, x2, 1952);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //    30 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
+  ADD(x14, x2, 3908);
+  MOVK(x14, 0x2400, 48);
+  AMX(4, x14); //    31 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
+  ADD(x15, x2, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //    32 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
+  ADD(x16, x8, 3902);
+  MOVK(x16, 0x600, 48);
+  AMX(4, x16); //    33 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x1600, 48);
+  AMX(4, x5); //    34 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
+  ADD(x6, x5, 3908);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); //    35 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
+  ADD(x7, x11, 3908);
+  MOVK(x7, 0x3800, 48);
+  AMX(4, x7); //    36 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
+  ADD(x8, x11, 3902);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //    37 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
+  ADD(x9, x7, 3904);
+  MOVK(x9, 0x3c00, 48);
+  AMX(4, x9); //    38 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
+  ADD(x10, x5, 3902);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //    39 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
+  ADD(x11, x7, 3898);
+  MOVK(x11, 0xc00, 48);
+  AMX(4, x11); //    40 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //    41 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
   MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(9, x13); //  1372 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-  ADD(x14, x8, 16);
-  AMX(1, x14); //  1361 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(9, x15); //  1373 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x4a0, 16);
-  AMX(9, x9); //  1374 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(9, x5); //  1375 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //  1376 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(9, x7); //  1377 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
-  MOVZ(x16, 0x4010, 0);
-  MOVK(x16, 0x810, 16);
-  AMX(14, x16); //  1387 mac16 z[1::2] = x[16] (*) y[16]      products.py:15 > few_columns.py:43
-  ADD(x10, x4, 128);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  1367 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
-  ADD(x11, x10, 16);
-  AMX(1, x11); //  1368 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
-  MOVZ(x8, 0x4090, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1391 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  ADD(x12, x4, 160);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1370 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
-  ADD(x13, x12, 16);
-  AMX(1, x13); //  1372 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
-  MOVZ(x14, 0x4110, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1395 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  ADD(x15, x4, 192);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1374 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
-  ADD(x9, x15, 16);
-  AMX(1, x9); //  1375 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
-  MOVZ(x5, 0x4190, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  1399 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  ADD(x6, x4, 224);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1377 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
-  ADD(x7, x6, 16);
-  AMX(1, x7); //  1379 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x520, 16);
-  AMX(9, x16); //  1378 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(9, x10); //  1379 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(9, x11); //  1380 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(9, x12); //  1381 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
+  MOVK(x13, 0x500, 16);
+  AMX(9, x13); //    42 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(9, x14); //    43 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  ADD(x15, x5, 3998);
+  MOVK(x15, 0xb00, 48);
+  AMX(4, x15); //    44 ldz z11, [s_t+9856]                  products.py:15 > transposition.py:45
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //    45 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+  ADD(x5, x6, 3930);
+  MOVK(x5, 0xe00, 48);
+  AMX(4, x5); //    50 ldz z14, [s_t+13696]                 products.py:15 > transposition.py:45
+  ADD(x6, x2, 98);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //    46 ldz z17, [s_t+98]                    products.py:15 > transposition.py:45
+  ADD(x7, x7, -1926);
+  MOVK(x7, 0x4600, 48);
+  AMX(4, x7); //    51 ldz z6,z7, [s_t+5888]                products.py:15 > transposition.py:45
+  ADD(x8, x9, 2042);
+  MOVK(x8, 0xf00, 48);
+  AMX(4, x8); //    47 ldz z15, [s_t+13760]                 products.py:15 > transposition.py:45
+  ADD(x9, x2, 2050);
+  MOVK(x9, 0x1300, 48);
+  AMX(4, x9); //    48 ldz z19, [s_t+2050]                  products.py:15 > transposition.py:45
+  ADD(x10, x2, 3942);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //    53 ldz z52, [s_t+3942]                  products.py:15 > transposition.py:45
+  ADD(x11, x11, 32);
+  AMX(4, x11); //    54 ldz z12, [s_t+11744]                 products.py:15 > transposition.py:45
+  ADD(x12, x2, 1984);
+  MOVK(x12, 0x200, 48);
+  AMX(4, x12); //    55 ldz z2, [s_t+1984]                   products.py:15 > transposition.py:45
+  ADD(x13, x2, 3936);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //    56 ldz z4, [s_t+3936]                   products.py:15 > transposition.py:45
+  ADD(x14, x15, 3844);
+  MOVK(x14, 0x2e00, 48);
+  AMX(4, x14); //    57 ldz z46, [s_t+13700]                 products.py:15 > transposition.py:45
+  ADD(x15, x15, 3842);
+  MOVK(x15, 0x1e00, 48);
+  AMX(4, x15); //    58 ldz z30, [s_t+13698]                 products.py:15 > transposition.py:45
+  ADD(x16, x10, 3898);
+  MOVK(x16, 0x800, 48);
+  AMX(4, x16); //    59 ldz z8, [s_t+7840]                   products.py:15 > transposition.py:45
+  ADD(x5, x9, 3840);
+  MOVK(x5, 0x1600, 48);
+  AMX(4, x5); //    60 ldz z22, [s_t+5890]                  products.py:15 > transposition.py:45
+  ADD(x6, x2, 4000);
+  MOVK(x6, 0x500, 48);
+  AMX(4, x6); //    49 ldz z5, [s_t+4000]                   products.py:15 > transposition.py:45
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x900, 48);
+  AMX(4, x7); //    61 ldz z9, [s_t+7904]                   products.py:15 > transposition.py:45
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x1a00, 48);
+  AMX(4, x8); //    62 ldz z26, [s_t+9794]                  products.py:15 > transposition.py:45
+  ADD(x9, x2, 96);
+  MOVK(x9, 0x100, 48);
+  AMX(4, x9); //    63 ldz z1, [s_t+96]                     products.py:15 > transposition.py:45
+  ADD(x10, x6, 3842);
+  MOVK(x10, 0x1800, 48);
+  AMX(4, x10); //    64 ldz z24, [s_t+7842]                  products.py:15 > transposition.py:45
+  ADD(x11, x2, 2048);
+  MOVK(x11, 0x300, 48);
+  AMX(4, x11); //    65 ldz z3, [s_t+2048]                   products.py:15 > transposition.py:45
+  ADD(x12, x7, 3842);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    66 ldz z28, [s_t+11746]                 products.py:15 > transposition.py:45
+  ADD(x13, x2, 3940);
+  MOVK(x13, 0x2400, 48);
+  AMX(4, x13); //    67 ldz z36, [s_t+3940]                  products.py:15 > transposition.py:45
+  ADD(x14, x5, 3906);
+  MOVK(x14, 0x2a00, 48);
+  AMX(4, x14); //    68 ldz z42, [s_t+9796]                  products.py:15 > transposition.py:45
+  ADD(x15, x6, 1894);
+  MOVK(x15, 0x3600, 48);
+  AMX(4, x15); //    69 ldz z54, [s_t+5894]                  products.py:15 > transposition.py:45
+  ADD(x16, x6, 3846);
+  MOVK(x16, 0x3800, 48);
+  AMX(4, x16); //    70 ldz z56, [s_t+7846]                  products.py:15 > transposition.py:45
+  ADD(x5, x5, 3902);
+  MOVK(x5, 0xa00, 48);
+  AMX(4, x5); //    71 ldz z10, [s_t+9792]                  products.py:15 > transposition.py:45
+  ADD(x6, x2, 3938);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //    72 ldz z20, [s_t+3938]                  products.py:15 > transposition.py:45
+  ADD(x7, x2, 1988);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //    73 ldz z34, [s_t+1988]                  products.py:15 > transposition.py:45
+  ADD(x8, x10, 3906);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); //    74 ldz z44, [s_t+11748]                 products.py:15 > transposition.py:45
+  ADD(x9, x2, 38);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //    75 ldz z48, [s_t+38]                    products.py:15 > transposition.py:45
+  ADD(x10, x5, 3910);
+  MOVK(x10, 0x3e00, 48);
+  AMX(4, x10); //    76 ldz z62, [s_t+13702]                 products.py:15 > transposition.py:45
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x4000, 48);
+  AMX(2, x11); //    64 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
+  ADD(x12, x4, 128);
+  MOVK(x12, 0x4200, 48);
+  AMX(2, x12); //    66 stx x2,x3, [scratch+128]             products.py:15 > edges.py:43
+  ADD(x13, x6, 1954);
+  MOVK(x13, 0x2600, 48);
+  AMX(4, x13); //    77 ldz z38, [s_t+5892]                  products.py:15 > transposition.py:45
+  ADD(x14, x16, 3962);
+  MOVK(x14, 0xd00, 48);
+  AMX(4, x14); //    78 ldz z13, [s_t+11808]                 products.py:15 > transposition.py:45
+  ADD(x15, x2, 36);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //    79 ldz z32, [s_t+36]                    products.py:15 > transposition.py:45
+  ADD(x16, x16, 3904);
+  MOVK(x16, 0x3c00, 48);
+  AMX(4, x16); //    80 ldz z60, [s_t+11750]                 products.py:15 > transposition.py:45
+  ADD(x5, x2, 1986);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //    81 ldz z18, [s_t+1986]                  products.py:15 > transposition.py:45
+  ADD(x6, x2, 1990);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //    82 ldz z50, [s_t+1990]                  products.py:15 > transposition.py:45
+  ADD(x7, x2, 32);
+  AMX(4, x7); //    83 ldz z0, [s_t+32]                     products.py:15 > transposition.py:45
+  ADD(x8, x2, 34);
+  MOVK(x8, 0x1000, 48);
+  AMX(4, x8); //    84 ldz z16, [s_t+34]                    products.py:15 > transposition.py:45
+  ADD(x9, x13, 1952);
+  MOVK(x9, 0x2800, 48);
+  AMX(4, x9); //    85 ldz z40, [s_t+7844]                  products.py:15 > transposition.py:45
+  ADD(x10, x13, 3906);
+  MOVK(x10, 0x3a00, 48);
+  AMX(4, x10); //    86 ldz z58, [s_t+9798]                  products.py:15 > transposition.py:45
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //    87 extrv y[384] = z[0::2, 16]           products.py:15 > transposition.py:47
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x680, 16);
+  AMX(9, x12); //    88 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
   MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(9, x13); //  1382 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //  1383 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(9, x9); //  1384 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(9, x6); //  1385 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
-  MOVZ(x7, 0x4010, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1403 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  AMX(14, x8); //  1407 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  AMX(14, x14); //  1411 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  AMX(14, x5); //  1415 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  MOVZ(x16, 0x1e, 0);
-  do { // for i0 < 30
-    MOVZ(x11, 0x7a0, 0);
-    MOVK(x11, 0x1000, 48);
-    ADD_REGISTER(x10, x1, x11);
-    MOVZ(x12, 0x40, 0);
-    MSUB(x10, x16, x12, x10);
-    AMX(4, x10); //  1419 ldz z16, [a+64*i0+32]                products.py:15 > few_columns.py:39
-    ADD(x13, x10, 1952);
-    MOVK(x13, 0x1200, 48);
-    AMX(4, x13); //  1420 ldz z18, [a+64*i0+1984]              products.py:15 > few_columns.py:39
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x1400, 48);
-    AMX(4, x15); //  1421 ldz z20, [a+64*i0+3936]              products.py:15 > few_columns.py:39
-    ADD(x9, x13, 3904);
-    MOVK(x9, 0x1600, 48);
-    AMX(4, x9); //  1422 ldz z22, [a+64*i0+5888]              products.py:15 > few_columns.py:39
-    ADD(x6, x15, 3904);
-    MOVK(x6, 0x1800, 48);
-    AMX(4, x6); //  1423 ldz z24, [a+64*i0+7840]              products.py:15 > few_columns.py:39
-    ADD(x8, x6, 1952);
-    MOVK(x8, 0x1a00, 48);
-    AMX(4, x8); //  1424 ldz z26, [a+64*i0+9792]              products.py:15 > few_columns.py:39
-    ADD(x14, x6, 3904);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); //  1425 ldz z28, [a+64*i0+11744]             products.py:15 > few_columns.py:39
-    MOVZ(x11, 0x3d00, 0);
-    MOVK(x11, 0x100, 48);
-    ADD_REGISTER(x5, x4, x11);
-    MOVZ(x12, 0x200, 0);
-    MSUB(x5, x16, x12, x5);
-    AMX(0, x5); //  1396 ldx x1, [scratch+512*i0+256]         products.py:15 > few_columns.py:42
-    ADD(x10, x8, 3904);
-    MOVK(x10, 0x1e00, 48);
-    AMX(4, x10); //  1426 ldz z30, [a+64*i0+13696]             products.py:15 > few_columns.py:39
-    ADD(x13, x5, 16);
-    AMX(1, x13); //  1400 ldy y1, [scratch+512*i0+272]         products.py:15 > few_columns.py:41
-    ADD(x15, x14, 3904);
-    MOVK(x15, 0x2000, 48);
-    AMX(4, x15); //  1427 ldz z32, [a+64*i0+15648]             products.py:15 > few_columns.py:39
-    ADD(x9, x10, 3904);
-    MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //  1428 ldz z34, [a+64*i0+17600]             products.py:15 > few_columns.py:39
-    ADD(x6, x5, 32);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1408 ldx x3, [scratch+512*i0+288]         products.py:15 > few_columns.py:42
-    ADD(x8, x15, 3904);
-    MOVK(x8, 0x2400, 48);
-    AMX(4, x8); //  1429 ldz z36, [a+64*i0+19552]             products.py:15 > few_columns.py:39
-    ADD(x14, x8, 1952);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //  1430 ldz z38, [a+64*i0+21504]             products.py:15 > few_columns.py:39
-    ADD(x11, x6, 16);
-    AMX(1, x11); //  1416 ldy y3, [scratch+512*i0+304]         products.py:15 > few_columns.py:41
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x2800, 48);
-    AMX(4, x12); //  1431 ldz z40, [a+64*i0+23456]             products.py:15 > few_columns.py:39
+  MOVK(x13, 0x480, 16);
+  AMX(9, x13); //    89 extrv x[256] = z[0::2, 4]            products.py:15 > transposition.py:47
+  ADD(x14, x4, 512);
+  MOVK(x14, 0x600, 48);
+  AMX(3, x14); //   103 sty y6, [scratch+512]                products.py:15 > edges.py:43
+  ADD(x15, x4, 576);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //   104 sty y1, [scratch+576]                products.py:15 > edges.py:43
+  ADD(x16, x4, 320);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //   105 stx x4, [scratch+320]                products.py:15 > edges.py:43
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(9, x5); //    90 extrv x[448] = z[0::2, 0]            products.py:15 > transposition.py:47
+  ADD(x6, x4, 256);
+  MOVK(x6, 0x700, 48);
+  AMX(2, x6); //   106 stx x7, [scratch+256]                products.py:15 > edges.py:43
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x500, 16);
+  AMX(9, x7); //    91 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+  ADD(x8, x4, 384);
+  AMX(3, x8); //   107 sty y0, [scratch+384]                products.py:15 > edges.py:43
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x580, 16);
+  AMX(9, x9); //    92 extrv x[320] = z[0::2, 12]           products.py:15 > transposition.py:47
+  ADD(x10, x4, 448);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //   108 stx x5, [scratch+448]                products.py:15 > edges.py:43
+  ADD(x11, x4, 640);
+  ADD(x12, x2, 4002);
+  MOVK(x12, 0x1500, 48);
+  MOVK(x7, 0x700, 16);
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x780, 16);
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x410, 16);
+  ADD(x15, x14, 8388608);
+  MOVZ(x16, 0xe, 0);
+  do { // for i0 < 14
+    AMX(9, x7); //    93 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+    AMX(3, x11); //   109 sty y0, [scratch+1024*i0+640]        products.py:15 > edges.py:43
+    AMX(4, x12); //    94 ldz z21, [s_t+128*i0+4002]           products.py:15 > transposition.py:45
     ADD(x5, x12, 1952);
-    MOVK(x5, 0x2a00, 48);
-    AMX(4, x5); //  1432 ldz z42, [a+64*i0+25408]             products.py:15 > few_columns.py:39
-    ADD(x10, x12, 3904);
-    MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //  1433 ldz z44, [a+64*i0+27360]             products.py:15 > few_columns.py:39
-    ADD(x13, x5, 3904);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); //  1434 ldz z46, [a+64*i0+29312]             products.py:15 > few_columns.py:39
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(9, x15); //  1435 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x400, 16);
-    AMX(9, x9); //  1436 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x460, 16);
-    AMX(9, x6); //  1437 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x440, 16);
-    AMX(9, x8); //  1438 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    ADD(x7, x15, 8388608);
-    ADD(x14, x11, 16);
-    MOVK(x14, 0x100, 48);
-    MOVZ(x11, 0x4010, 0);
-    MOVK(x11, 0x10, 16);
-    MOVZ(x12, 0x4090, 0);
-    MOVK(x12, 0x12, 16);
-    MOVZ(x5, 0x7, 0);
-    do { // for i1 < 7
-      AMX(14, x11); //  1452 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      AMX(9, x7); //  1439 extrv x[0] = z[0::2, 5] ...          products.py:15 > few_columns.py:42
-      AMX(0, x14); //  1429 ldx x1, [scratch+512*i0+64*i1+320]   products.py:15 > few_columns.py:42
-      ADD(x10, x7, -3072);
-      ADD(x10, x10, -2093056);
-      AMX(9, x10); //  1440 extrv y[0] = z[0::2, 4] ...          products.py:15 > few_columns.py:41
-      ADD(x13, x14, 16);
-      AMX(1, x13); //  1430 ldy y1, [scratch+512*i0+64*i1+336]   products.py:15 > few_columns.py:41
-      AMX(14, x12); //  1456 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      ADD(x15, x7, 128);
-      ADD(x15, x15, 4194304);
-      AMX(9, x15); //  1441 extrv x[128] = z[0::2, 7] ...        products.py:15 > few_columns.py:42
-      ADD(x9, x14, 32);
-      MOVK(x9, 0x300, 48);
-      AMX(0, x9); //  1432 ldx x3, [scratch+512*i0+64*i1+352]   products.py:15 > few_columns.py:42
-      ADD(x6, x7, 1152);
-      ADD(x6, x6, 2097152);
-      AMX(9, x6); //  1442 extrv y[128] = z[0::2, 6] ...        products.py:15 > few_columns.py:41
-      ADD(x8, x9, 16);
-      AMX(1, x8); //  1434 ldy y3, [scratch+512*i0+64*i1+368]   products.py:15 > few_columns.py:41
-      ADD(x7, x7, 8388608);
-      ADD(x14, x14, 64);
-    } while (AGAIN(x5));
-    AMX(14, x11); //  1523 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    AMX(14, x12); //  1538 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  } while (AGAIN(x16));
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x730, 16);
-  AMX(9, x16); //  4796 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x750, 16);
-  AMX(9, x5); //  4797 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x770, 16);
-  AMX(9, x7); //  4798 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(9, x14); //  4799 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(9, x10); //  4800 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x7d0, 16);
-  AMX(9, x13); //  4801 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x7f0, 16);
-  AMX(9, x15); //  4802 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //  4803 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-  MOVZ(x6, 0x330, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  4812 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-  ADD(x8, x6, 2162688);
-  AMX(18, x8); //  4813 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-  ADD(x11, x6, 4325376);
-  AMX(18, x11); //  4814 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-  MOVK(x6, 0x390, 16);
-  MOVK(x6, 0x4, 32);
-  AMX(18, x6); //  4815 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-  ADD(x12, x6, 64);
-  ADD(x12, x12, 2097152);
-  AMX(18, x12); //  4816 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-  ADD(x16, x6, 128);
-  ADD(x16, x16, 4194304);
-  AMX(18, x16); //  4817 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-  ADD(x5, x6, 192);
-  ADD(x5, x5, 6291456);
-  AMX(18, x5); //  4818 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-  ADD(x7, x8, -4063232);
-  AMX(18, x7); //  4819 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-  ADD(x14, x4, 1376);
-  ADD(x14, x14, 16384);
-  MOVK(x14, 0x3300, 48);
-  AMX(5, x14); //  4822 stz z51, [scratch+17760]             products.py:15 > few_columns.py:16
-  ADD(x10, x14, 2016);
-  MOVK(x10, 0x3500, 48);
-  AMX(5, x10); //  4823 stz z53, [scratch+19776]             products.py:15 > few_columns.py:16
-  ADD(x13, x14, 4032);
-  MOVK(x13, 0x3700, 48);
-  AMX(5, x13); //  4824 stz z55, [scratch+21792]             products.py:15 > few_columns.py:16
-  ADD(x15, x10, 4032);
-  MOVK(x15, 0x3900, 48);
-  AMX(5, x15); //  4825 stz z57, [scratch+23808]             products.py:15 > few_columns.py:16
-  ADD(x9, x13, 4032);
-  MOVK(x9, 0x3b00, 48);
-  AMX(5, x9); //  4826 stz z59, [scratch+25824]             products.py:15 > few_columns.py:16
-  ADD(x8, x9, 2016);
-  MOVK(x8, 0x3d00, 48);
-  AMX(5, x8); //  4827 stz z61, [scratch+27840]             products.py:15 > few_columns.py:16
-  ADD(x11, x9, 4032);
-  MOVK(x11, 0x3f00, 48);
-  AMX(5, x11); //  4828 stz z63, [scratch+29856]             products.py:15 > few_columns.py:16
-  ADD(x6, x14, -2016);
-  MOVK(x6, 0x3100, 48);
-  AMX(5, x6); //  4829 stz z49, [scratch+15744]             products.py:15 > few_columns.py:16
-  MOVZ(x12, 0x28, 0);
-  do { // for i0 < 40
-    MOVZ(x5, 0x1200, 0);
-    MOVK(x5, 0x1d, 16);
+    MOVK(x5, 0x1700, 48);
+    AMX(4, x5); //    95 ldz z23, [s_t+128*i0+5954]           products.py:15 > transposition.py:45
+    AMX(9, x13); //    96 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    ADD(x6, x11, 64);
+    AMX(2, x6); //   112 stx x0, [scratch+1024*i0+704]        products.py:15 > edges.py:43
+    ADD(x8, x12, 3904);
+    MOVK(x8, 0x1900, 48);
+    AMX(4, x8); //    97 ldz z25, [s_t+128*i0+7906]           products.py:15 > transposition.py:45
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x1b00, 48);
+    AMX(4, x9); //    98 ldz z27, [s_t+128*i0+9858]           products.py:15 > transposition.py:45
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x1d00, 48);
+    AMX(4, x10); //    99 ldz z29, [s_t+128*i0+11810]          products.py:15 > transposition.py:45
+    ADD(x5, x9, 3904);
+    MOVK(x5, 0x1f00, 48);
+    AMX(4, x5); //   100 ldz z31, [s_t+128*i0+13762]          products.py:15 > transposition.py:45
+    ADD(x6, x12, -3902);
+    MOVK(x6, 0x2100, 48);
+    AMX(4, x6); //   101 ldz z33, [s_t+128*i0+100]            products.py:15 > transposition.py:45
+    ADD(x8, x12, -1950);
+    MOVK(x8, 0x2300, 48);
+    AMX(4, x8); //   102 ldz z35, [s_t+128*i0+2052]           products.py:15 > transposition.py:45
+    ADD(x9, x12, 2);
+    MOVK(x9, 0x2500, 48);
+    AMX(4, x9); //   103 ldz z37, [s_t+128*i0+4004]           products.py:15 > transposition.py:45
+    ADD(x10, x12, 1954);
+    MOVK(x10, 0x2700, 48);
+    AMX(4, x10); //   104 ldz z39, [s_t+128*i0+5956]           products.py:15 > transposition.py:45
+    ADD(x5, x12, 3906);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); //   105 ldz z41, [s_t+128*i0+7908]           products.py:15 > transposition.py:45
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x2b00, 48);
+    AMX(4, x6); //   106 ldz z43, [s_t+128*i0+9860]           products.py:15 > transposition.py:45
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x2d00, 48);
+    AMX(4, x8); //   107 ldz z45, [s_t+128*i0+11812]          products.py:15 > transposition.py:45
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x2f00, 48);
+    AMX(4, x9); //   108 ldz z47, [s_t+128*i0+13764]          products.py:15 > transposition.py:45
+    ADD(x10, x12, -3900);
+    MOVK(x10, 0x3100, 48);
+    AMX(4, x10); //   109 ldz z49, [s_t+128*i0+102]            products.py:15 > transposition.py:45
+    ADD(x5, x12, -1948);
+    MOVK(x5, 0x3300, 48);
+    AMX(4, x5); //   110 ldz z51, [s_t+128*i0+2054]           products.py:15 > transposition.py:45
+    ADD(x6, x12, 4);
+    MOVK(x6, 0x3500, 48);
+    AMX(4, x6); //   111 ldz z53, [s_t+128*i0+4006]           products.py:15 > transposition.py:45
+    ADD(x8, x12, 1956);
+    MOVK(x8, 0x3700, 48);
+    AMX(4, x8); //   112 ldz z55, [s_t+128*i0+5958]           products.py:15 > transposition.py:45
+    ADD(x9, x12, 3908);
+    MOVK(x9, 0x3900, 48);
+    AMX(4, x9); //   113 ldz z57, [s_t+128*i0+7910]           products.py:15 > transposition.py:45
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x3b00, 48);
+    AMX(4, x10); //   114 ldz z59, [s_t+128*i0+9862]           products.py:15 > transposition.py:45
+    ADD(x5, x9, 3904);
+    MOVK(x5, 0x3d00, 48);
+    AMX(4, x5); //   115 ldz z61, [s_t+128*i0+11814]          products.py:15 > transposition.py:45
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x3f00, 48);
+    AMX(4, x6); //   116 ldz z63, [s_t+128*i0+13766]          products.py:15 > transposition.py:45
+    AMX(9, x14); //   117 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+    ADD(x8, x11, 128);
+    AMX(2, x8); //   133 stx x0, [scratch+1024*i0+768]        products.py:15 > edges.py:43
+    ADD(x9, x12, -3842);
+    MOVK(x9, 0x0, 48);
+    AMX(4, x9); //   118 ldz z0, [s_t+128*i0+160]             products.py:15 > transposition.py:45
+    ADD(x10, x12, -1890);
+    MOVK(x10, 0x200, 48);
+    AMX(4, x10); //   119 ldz z2, [s_t+128*i0+2112]            products.py:15 > transposition.py:45
+    AMX(9, x15); //   120 extrv x[0] = z[1::2, 4]              products.py:15 > transposition.py:47
+    ADD(x5, x11, 192);
+    AMX(2, x5); //   136 stx x0, [scratch+1024*i0+832]        products.py:15 > edges.py:43
+    ADD(x6, x12, 62);
+    MOVK(x6, 0x400, 48);
+    AMX(4, x6); //   121 ldz z4, [s_t+128*i0+4064]            products.py:15 > transposition.py:45
+    MOVZ(x8, 0x1400, 0);
+    MOVK(x8, 0x510, 16);
+    AMX(9, x8); //   122 extrv y[0] = z[1::2, 8]              products.py:15 > transposition.py:47
+    ADD(x9, x11, 256);
+    AMX(3, x9); //   138 sty y0, [scratch+1024*i0+896]        products.py:15 > edges.py:43
+    ADD(x10, x12, 2014);
+    MOVK(x10, 0x600, 48);
+    AMX(4, x10); //   123 ldz z6, [s_t+128*i0+6016]            products.py:15 > transposition.py:45
+    ADD(x5, x12, 3966);
+    MOVK(x5, 0x800, 48);
+    AMX(4, x5); //   124 ldz z8, [s_t+128*i0+7968]            products.py:15 > transposition.py:45
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x590, 16);
+    AMX(9, x6); //   125 extrv x[0] = z[1::2, 12]             products.py:15 > transposition.py:47
+    ADD(x8, x11, 320);
+    AMX(2, x8); //   141 stx x0, [scratch+1024*i0+960]        products.py:15 > edges.py:43
+    ADD(x9, x5, 1952);
+    MOVK(x9, 0xa00, 48);
+    AMX(4, x9); //   126 ldz z10, [s_t+128*i0+9920]           products.py:15 > transposition.py:45
+    ADD(x10, x5, 3904);
+    MOVK(x10, 0xc00, 48);
+    AMX(4, x10); //   127 ldz z12, [s_t+128*i0+11872]          products.py:15 > transposition.py:45
+    ADD(x5, x7, -15728640);
+    AMX(9, x5); //   128 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
+    ADD(x6, x11, 384);
+    AMX(3, x6); //   144 sty y0, [scratch+1024*i0+1024]       products.py:15 > edges.py:43
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0xe00, 48);
+    AMX(4, x8); //   129 ldz z14, [s_t+128*i0+13824]          products.py:15 > transposition.py:45
+    ADD(x9, x7, -7340032);
+    AMX(9, x9); //   130 extrv y[0] = z[1::2, 20]             products.py:15 > transposition.py:47
+    ADD(x10, x11, 448);
+    AMX(3, x10); //   146 sty y0, [scratch+1024*i0+1088]       products.py:15 > edges.py:43
+    ADD(x5, x12, -3840);
     MOVK(x5, 0x1000, 48);
-    ADD_REGISTER(x16, x1, x5);
-    MOVZ(x7, 0xb700, 0);
-    MSUB(x16, x12, x7, x16);
-    AMX(4, x16); //  4820 ldz z16, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
-    ADD(x14, x16, 1952);
-    MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //  4821 ldz z18, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
-    ADD(x10, x16, 3904);
+    AMX(4, x5); //   131 ldz z16, [s_t+128*i0+162]            products.py:15 > transposition.py:45
+    ADD(x6, x12, -1888);
+    MOVK(x6, 0x1200, 48);
+    AMX(4, x6); //   132 ldz z18, [s_t+128*i0+2114]           products.py:15 > transposition.py:45
+    ADD(x8, x7, 1048576);
+    AMX(9, x8); //   133 extrv y[0] = z[1::2, 24]             products.py:15 > transposition.py:47
+    ADD(x9, x11, 512);
+    AMX(3, x9); //   149 sty y0, [scratch+1024*i0+1152]       products.py:15 > edges.py:43
+    ADD(x10, x12, 64);
     MOVK(x10, 0x1400, 48);
-    AMX(4, x10); //  4830 ldz z20, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
-    ADD(x13, x10, 1952);
-    MOVK(x13, 0x1600, 48);
-    AMX(4, x13); //  4831 ldz z22, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
-    ADD(x15, x10, 3904);
-    MOVK(x15, 0x1800, 48);
-    AMX(4, x15); //  4832 ldz z24, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
-    ADD(x9, x13, 3904);
-    MOVK(x9, 0x1a00, 48);
-    AMX(4, x9); //  4833 ldz z26, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
-    ADD(x8, x15, 3904);
-    MOVK(x8, 0x1c00, 48);
-    AMX(4, x8); //  4834 ldz z28, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
-    ADD(x11, x8, 1952);
-    MOVK(x11, 0x1e00, 48);
-    AMX(4, x11); //  4835 ldz z30, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
-    ADD(x6, x8, 3904);
-    MOVK(x6, 0x2000, 48);
-    AMX(4, x6); //  4836 ldz z32, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
-    ADD(x5, x6, 1952);
-    MOVK(x5, 0x2200, 48);
-    AMX(4, x5); //  4837 ldz z34, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
-    ADD(x7, x6, 3904);
-    MOVK(x7, 0x2400, 48);
-    AMX(4, x7); //  4838 ldz z36, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
-    ADD(x16, x5, 3904);
-    MOVK(x16, 0x2600, 48);
-    AMX(4, x16); //  4839 ldz z38, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
-    ADD(x14, x7, 3904);
-    MOVK(x14, 0x2800, 48);
-    AMX(4, x14); //  4840 ldz z40, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
-    ADD(x10, x14, 1952);
-    MOVK(x10, 0x2a00, 48);
-    AMX(4, x10); //  4841 ldz z42, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
-    ADD(x13, x14, 3904);
-    MOVK(x13, 0x2c00, 48);
-    AMX(4, x13); //  4842 ldz z44, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
-    ADD(x15, x4, 0);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  4831 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
-    ADD(x9, x10, 3904);
-    MOVK(x9, 0x2e00, 48);
-    AMX(4, x9); //  4843 ldz z46, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
-    ADD(x8, x15, 16);
-    AMX(1, x8); //  4832 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
-    ADD(x11, x13, 3904);
-    MOVK(x11, 0x3000, 48);
-    AMX(4, x11); //  4844 ldz z48, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
-    ADD(x6, x9, 3904);
+    AMX(4, x10); //   134 ldz z20, [s_t+128*i0+4066]           products.py:15 > transposition.py:45
+    ADD(x5, x12, 2016);
+    MOVK(x5, 0x1600, 48);
+    AMX(4, x5); //   135 ldz z22, [s_t+128*i0+6018]           products.py:15 > transposition.py:45
+    ADD(x6, x13, 1048576);
+    AMX(9, x6); //   136 extrv x[0] = z[1::2, 28]             products.py:15 > transposition.py:47
+    ADD(x8, x11, 576);
+    AMX(2, x8); //   152 stx x0, [scratch+1024*i0+1216]       products.py:15 > edges.py:43
+    ADD(x9, x12, 3968);
+    MOVK(x9, 0x1800, 48);
+    AMX(4, x9); //   137 ldz z24, [s_t+128*i0+7970]           products.py:15 > transposition.py:45
+    ADD(x10, x5, 3904);
+    MOVK(x10, 0x1a00, 48);
+    AMX(4, x10); //   138 ldz z26, [s_t+128*i0+9922]           products.py:15 > transposition.py:45
+    ADD(x5, x9, 3904);
+    MOVK(x5, 0x1c00, 48);
+    AMX(4, x5); //   139 ldz z28, [s_t+128*i0+11874]          products.py:15 > transposition.py:45
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x1e00, 48);
+    AMX(4, x6); //   140 ldz z30, [s_t+128*i0+13826]          products.py:15 > transposition.py:45
+    ADD(x8, x12, -3838);
+    MOVK(x8, 0x2000, 48);
+    AMX(4, x8); //   141 ldz z32, [s_t+128*i0+164]            products.py:15 > transposition.py:45
+    ADD(x9, x12, -1886);
+    MOVK(x9, 0x2200, 48);
+    AMX(4, x9); //   142 ldz z34, [s_t+128*i0+2116]           products.py:15 > transposition.py:45
+    ADD(x10, x12, 66);
+    MOVK(x10, 0x2400, 48);
+    AMX(4, x10); //   143 ldz z36, [s_t+128*i0+4068]           products.py:15 > transposition.py:45
+    ADD(x5, x12, 2018);
+    MOVK(x5, 0x2600, 48);
+    AMX(4, x5); //   144 ldz z38, [s_t+128*i0+6020]           products.py:15 > transposition.py:45
+    ADD(x6, x12, 3970);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); //   145 ldz z40, [s_t+128*i0+7972]           products.py:15 > transposition.py:45
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x2a00, 48);
+    AMX(4, x8); //   146 ldz z42, [s_t+128*i0+9924]           products.py:15 > transposition.py:45
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x2c00, 48);
+    AMX(4, x9); //   147 ldz z44, [s_t+128*i0+11876]          products.py:15 > transposition.py:45
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x2e00, 48);
+    AMX(4, x10); //   148 ldz z46, [s_t+128*i0+13828]          products.py:15 > transposition.py:45
+    ADD(x5, x12, -3836);
+    MOVK(x5, 0x3000, 48);
+    AMX(4, x5); //   149 ldz z48, [s_t+128*i0+166]            products.py:15 > transposition.py:45
+    ADD(x6, x12, -1884);
     MOVK(x6, 0x3200, 48);
-    AMX(4, x6); //  4845 ldz z50, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
-    ADD(x5, x4, 32);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  4834 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-    ADD(x7, x11, 3904);
-    MOVK(x7, 0x3400, 48);
-    AMX(4, x7); //  4846 ldz z52, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
-    ADD(x16, x6, 3904);
-    MOVK(x16, 0x3600, 48);
-    AMX(4, x16); //  4847 ldz z54, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
-    ADD(x14, x5, 16);
-    AMX(1, x14); //  4836 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
-    ADD(x10, x7, 3904);
+    AMX(4, x6); //   150 ldz z50, [s_t+128*i0+2118]           products.py:15 > transposition.py:45
+    ADD(x8, x12, 68);
+    MOVK(x8, 0x3400, 48);
+    AMX(4, x8); //   151 ldz z52, [s_t+128*i0+4070]           products.py:15 > transposition.py:45
+    ADD(x9, x12, 2020);
+    MOVK(x9, 0x3600, 48);
+    AMX(4, x9); //   152 ldz z54, [s_t+128*i0+6022]           products.py:15 > transposition.py:45
+    ADD(x10, x12, 3972);
     MOVK(x10, 0x3800, 48);
-    AMX(4, x10); //  4848 ldz z56, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
-    ADD(x13, x10, 1952);
-    MOVK(x13, 0x3a00, 48);
-    AMX(4, x13); //  4849 ldz z58, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
-    ADD(x15, x4, 64);
-    MOVK(x15, 0x500, 48);
-    AMX(0, x15); //  4838 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
-    ADD(x9, x10, 3904);
-    MOVK(x9, 0x3c00, 48);
-    AMX(4, x9); //  4850 ldz z60, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
-    ADD(x8, x15, 16);
-    AMX(1, x8); //  4839 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-    ADD(x11, x9, 1952);
-    MOVK(x11, 0x3e00, 48);
-    AMX(4, x11); //  4851 ldz z62, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x420, 16);
-    AMX(9, x6); //  4852 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-    ADD(x5, x4, 96);
-    MOVK(x5, 0x700, 48);
-    AMX(0, x5); //  4841 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x400, 16);
-    AMX(9, x7); //  4853 extrv y[0] = z[0::2, 0]              products.py:15 > few_columns.py:41
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x460, 16);
-    AMX(9, x16); //  4854 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    ADD(x14, x5, 16);
-    AMX(1, x14); //  4843 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x440, 16);
-    AMX(9, x10); //  4855 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x4a0, 16);
-    AMX(9, x13); //  4856 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x480, 16);
-    AMX(9, x15); //  4857 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x1180, 0);
-    MOVK(x9, 0x4e0, 16);
-    AMX(9, x9); //  4858 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x4c0, 16);
-    AMX(9, x8); //  4859 extrv y[384] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    MOVZ(x11, 0x4010, 0);
-    MOVK(x11, 0x810, 16);
-    AMX(14, x11); //  4869 mac16 z[1::2] = x[16] (*) y[16]      products.py:15 > few_columns.py:43
-    ADD(x6, x4, 128);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  4849 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
-    ADD(x5, x6, 16);
-    AMX(1, x5); //  4850 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
-    MOVZ(x7, 0x4090, 0);
-    MOVK(x7, 0x12, 16);
-    AMX(14, x7); //  4873 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    ADD(x16, x4, 160);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  4852 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
-    ADD(x14, x16, 16);
-    AMX(1, x14); //  4854 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x4110, 0);
-    MOVK(x10, 0x14, 16);
-    AMX(14, x10); //  4877 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    ADD(x13, x4, 192);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  4856 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
-    ADD(x15, x13, 16);
-    AMX(1, x15); //  4857 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x4190, 0);
-    MOVK(x9, 0x16, 16);
-    AMX(14, x9); //  4881 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    ADD(x8, x4, 224);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //  4859 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
-    ADD(x11, x8, 16);
-    AMX(1, x11); //  4861 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x520, 16);
-    AMX(9, x6); //  4860 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
+    AMX(4, x10); //   153 ldz z56, [s_t+128*i0+7974]           products.py:15 > transposition.py:45
+    ADD(x5, x9, 3904);
+    MOVK(x5, 0x3a00, 48);
+    AMX(4, x5); //   154 ldz z58, [s_t+128*i0+9926]           products.py:15 > transposition.py:45
+    ADD(x6, x10, 3904);
+    MOVK(x6, 0x3c00, 48);
+    AMX(4, x6); //   155 ldz z60, [s_t+128*i0+11878]          products.py:15 > transposition.py:45
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x3e00, 48);
+    AMX(4, x8); //   156 ldz z62, [s_t+128*i0+13830]          products.py:15 > transposition.py:45
+    ADD(x9, x14, -1048576);
+    AMX(9, x9); //   157 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    ADD(x10, x11, 640);
+    AMX(2, x10); //   173 stx x0, [scratch+1024*i0+1280]       products.py:15 > edges.py:43
+    ADD(x5, x12, -3778);
+    MOVK(x5, 0x100, 48);
+    AMX(4, x5); //   158 ldz z1, [s_t+128*i0+224]             products.py:15 > transposition.py:45
+    ADD(x6, x12, -1826);
+    MOVK(x6, 0x300, 48);
+    AMX(4, x6); //   159 ldz z3, [s_t+128*i0+2176]            products.py:15 > transposition.py:45
+    ADD(x8, x14, 7340032);
+    AMX(9, x8); //   160 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    ADD(x9, x11, 704);
+    AMX(2, x9); //   176 stx x0, [scratch+1024*i0+1344]       products.py:15 > edges.py:43
+    ADD(x10, x12, 126);
+    MOVK(x10, 0x500, 48);
+    AMX(4, x10); //   161 ldz z5, [s_t+128*i0+4128]            products.py:15 > transposition.py:45
     MOVZ(x5, 0x1400, 0);
     MOVK(x5, 0x500, 16);
-    AMX(9, x5); //  4861 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(9, x16); //  4862 extrv x[128] = z[0::2, 11]           products.py:15 > few_columns.py:42
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x540, 16);
-    AMX(9, x14); //  4863 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x5a0, 16);
-    AMX(9, x13); //  4864 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(9, x15); //  4865 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x5e0, 16);
-    AMX(9, x8); //  4866 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    MOVZ(x11, 0x1580, 0);
-    MOVK(x11, 0x5c0, 16);
-    AMX(9, x11); //  4867 extrv y[384] = z[0::2, 14]           products.py:15 > few_columns.py:41
-    MOVZ(x6, 0x4010, 0);
-    MOVK(x6, 0x10, 16);
-    AMX(14, x6); //  4885 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    AMX(14, x7); //  4889 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    AMX(14, x10); //  4893 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    AMX(14, x9); //  4897 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x5, 0x1e, 0);
-    do { // for i1 < 30
-      MOVZ(x14, 0x19a0, 0);
-      MOVK(x14, 0x1d, 16);
-      MOVK(x14, 0x1000, 48);
-      ADD_REGISTER(x16, x1, x14);
-      MOVZ(x13, 0xb700, 0);
-      MSUB(x16, x12, x13, x16);
-      MOVZ(x15, 0x40, 0);
-      MSUB(x16, x5, x15, x16);
-      AMX(4, x16); //  4901 ldz z16, [a+46848*i0+64*i1+31264]    products.py:15 > few_columns.py:39
-      ADD(x8, x16, 1952);
-      MOVK(x8, 0x1200, 48);
-      AMX(4, x8); //  4902 ldz z18, [a+46848*i0+64*i1+33216]    products.py:15 > few_columns.py:39
-      ADD(x11, x16, 3904);
-      MOVK(x11, 0x1400, 48);
-      AMX(4, x11); //  4903 ldz z20, [a+46848*i0+64*i1+35168]    products.py:15 > few_columns.py:39
-      ADD(x6, x8, 3904);
-      MOVK(x6, 0x1600, 48);
-      AMX(4, x6); //  4904 ldz z22, [a+46848*i0+64*i1+37120]    products.py:15 > few_columns.py:39
-      ADD(x7, x11, 3904);
-      MOVK(x7, 0x1800, 48);
-      AMX(4, x7); //  4905 ldz z24, [a+46848*i0+64*i1+39072]    products.py:15 > few_columns.py:39
-      ADD(x10, x6, 3904);
-      MOVK(x10, 0x1a00, 48);
-      AMX(4, x10); //  4906 ldz z26, [a+46848*i0+64*i1+41024]    products.py:15 > few_columns.py:39
-      ADD(x9, x7, 3904);
-      MOVK(x9, 0x1c00, 48);
-      AMX(4, x9); //  4907 ldz z28, [a+46848*i0+64*i1+42976]    products.py:15 > few_columns.py:39
-      ADD(x14, x9, 1952);
-      MOVK(x14, 0x1e00, 48);
-      AMX(4, x14); //  4908 ldz z30, [a+46848*i0+64*i1+44928]    products.py:15 > few_columns.py:39
-      ADD(x13, x9, 3904);
-      MOVK(x13, 0x2000, 48);
-      AMX(4, x13); //  4909 ldz z32, [a+46848*i0+64*i1+46880]    products.py:15 > few_columns.py:39
-      ADD(x15, x13, 1952);
-      MOVK(x15, 0x2200, 48);
-      AMX(4, x15); //  4910 ldz z34, [a+46848*i0+64*i1+48832]    products.py:15 > few_columns.py:39
-      ADD(x16, x13, 3904);
-      MOVK(x16, 0x2400, 48);
-      AMX(4, x16); //  4911 ldz z36, [a+46848*i0+64*i1+50784]    products.py:15 > few_columns.py:39
-      ADD(x8, x15, 3904);
-      MOVK(x8, 0x2600, 48);
-      AMX(4, x8); //  4912 ldz z38, [a+46848*i0+64*i1+52736]    products.py:15 > few_columns.py:39
-      ADD(x11, x16, 3904);
-      MOVK(x11, 0x2800, 48);
-      AMX(4, x11); //  4913 ldz z40, [a+46848*i0+64*i1+54688]    products.py:15 > few_columns.py:39
-      ADD(x6, x8, 3904);
-      MOVK(x6, 0x2a00, 48);
-      AMX(4, x6); //  4914 ldz z42, [a+46848*i0+64*i1+56640]    products.py:15 > few_columns.py:39
-      ADD(x7, x11, 3904);
-      MOVK(x7, 0x2c00, 48);
-      AMX(4, x7); //  4915 ldz z44, [a+46848*i0+64*i1+58592]    products.py:15 > few_columns.py:39
-      ADD(x10, x4, 3328);
-      ADD(x10, x10, 12288);
-      MOVZ(x9, 0x200, 0);
-      MSUB(x10, x5, x9, x10);
-      AMX(0, x10); //  4904 ldx x0, [scratch+512*i1+256]         products.py:15 > few_columns.py:42
-      ADD(x14, x6, 3904);
-      MOVK(x14, 0x2e00, 48);
-      AMX(4, x14); //  4916 ldz z46, [a+46848*i0+64*i1+60544]    products.py:15 > few_columns.py:39
-      ADD(x13, x10, 16);
-      MOVK(x13, 0x400, 48);
-      AMX(1, x13); //  4905 ldy y4, [scratch+512*i1+272]         products.py:15 > few_columns.py:41
-      ADD(x15, x7, 3904);
-      MOVK(x15, 0x3000, 48);
-      AMX(4, x15); //  4917 ldz z48, [a+46848*i0+64*i1+62496]    products.py:15 > few_columns.py:39
-      ADD(x16, x14, 3904);
-      MOVK(x16, 0x3200, 48);
-      AMX(4, x16); //  4918 ldz z50, [a+46848*i0+64*i1+64448]    products.py:15 > few_columns.py:39
-      ADD(x8, x10, 32);
-      MOVK(x8, 0x500, 48);
-      AMX(0, x8); //  4907 ldx x5, [scratch+512*i1+288]         products.py:15 > few_columns.py:42
-      ADD(x11, x15, 3904);
-      MOVK(x11, 0x3400, 48);
-      AMX(4, x11); //  4919 ldz z52, [a+46848*i0+64*i1+66400]    products.py:15 > few_columns.py:39
-      ADD(x6, x11, 1952);
-      MOVK(x6, 0x3600, 48);
-      AMX(4, x6); //  4920 ldz z54, [a+46848*i0+64*i1+68352]    products.py:15 > few_columns.py:39
-      ADD(x7, x10, 48);
-      AMX(1, x7); //  4909 ldy y0, [scratch+512*i1+304]         products.py:15 > few_columns.py:41
-      ADD(x9, x11, 3904);
-      MOVK(x9, 0x3800, 48);
-      AMX(4, x9); //  4921 ldz z56, [a+46848*i0+64*i1+70304]    products.py:15 > few_columns.py:39
-      ADD(x10, x6, 3904);
-      MOVK(x10, 0x3a00, 48);
-      AMX(4, x10); //  4922 ldz z58, [a+46848*i0+64*i1+72256]    products.py:15 > few_columns.py:39
-      ADD(x14, x9, 3904);
-      MOVK(x14, 0x3c00, 48);
-      AMX(4, x14); //  4923 ldz z60, [a+46848*i0+64*i1+74208]    products.py:15 > few_columns.py:39
-      ADD(x13, x10, 3904);
-      MOVK(x13, 0x3e00, 48);
-      AMX(4, x13); //  4924 ldz z62, [a+46848*i0+64*i1+76160]    products.py:15 > few_columns.py:39
-      MOVZ(x15, 0x11c0, 0);
-      MOVK(x15, 0x420, 16);
-      AMX(9, x15); //  4925 extrv x[448] = z[0::2, 1]            products.py:15 > few_columns.py:42
-      MOVZ(x16, 0x14c0, 0);
-      MOVK(x16, 0x400, 16);
-      AMX(9, x16); //  4926 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
-      MOVZ(x8, 0x1100, 0);
-      MOVK(x8, 0x460, 16);
-      AMX(9, x8); //  4927 extrv x[256] = z[0::2, 3]            products.py:15 > few_columns.py:42
-      MOVZ(x11, 0x15c0, 0);
-      MOVK(x11, 0x440, 16);
-      AMX(9, x11); //  4928 extrv y[448] = z[0::2, 2]            products.py:15 > few_columns.py:41
-      MOVZ(x6, 0x40d0, 0);
-      MOVK(x6, 0x17, 16);
-      AMX(14, x6); //  4942 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-      ADD(x7, x15, 8388608);
-      ADD(x9, x4, 3392);
-      ADD(x9, x9, 12288);
-      MOVZ(x10, 0x200, 0);
-      MSUB(x9, x5, x10, x9);
-      MOVZ(x14, 0x41d0, 0);
-      MOVK(x14, 0x14, 16);
-      MOVZ(x13, 0x7, 0);
-      do { // for i2 < 7
-        AMX(9, x7); //  4929 extrv x[448] = z[0::2, 5] ...        products.py:15 > few_columns.py:42
-        AMX(0, x9); //  4919 ldx x0, [scratch+512*i1+64*i2+320]   products.py:15 > few_columns.py:42
-        ADD(x15, x7, -3328);
-        ADD(x15, x15, -2093056);
-        AMX(9, x15); //  4930 extrv y[192] = z[0::2, 4] ...        products.py:15 > few_columns.py:41
-        ADD(x16, x9, 16);
-        MOVK(x16, 0x400, 48);
-        AMX(1, x16); //  4920 ldy y4, [scratch+512*i1+64*i2+336]   products.py:15 > few_columns.py:41
-        AMX(14, x14); //  4946 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
-        ADD(x8, x9, 32);
-        MOVK(x8, 0x500, 48);
-        AMX(0, x8); //  4922 ldx x5, [scratch+512*i1+64*i2+352]   products.py:15 > few_columns.py:42
-        ADD(x11, x9, 48);
-        AMX(1, x11); //  4924 ldy y0, [scratch+512*i1+64*i2+368]   products.py:15 > few_columns.py:41
-        ADD(x10, x7, 3904);
-        ADD(x10, x10, 4190208);
-        AMX(9, x10); //  4931 extrv x[256] = z[0::2, 7] ...        products.py:15 > few_columns.py:42
-        ADD(x15, x7, 1024);
-        ADD(x15, x15, 2097152);
-        AMX(9, x15); //  4932 extrv y[448] = z[0::2, 6] ...        products.py:15 > few_columns.py:41
-        AMX(14, x6); //  4950 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-        ADD(x7, x7, 8388608);
-        ADD(x9, x9, 64);
-      } while (AGAIN(x13));
-      AMX(14, x14); //  5028 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
-    } while (AGAIN(x5));
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x730, 16);
-    AMX(9, x5); //  8518 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x750, 16);
-    AMX(9, x13); //  8519 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x770, 16);
-    AMX(9, x7); //  8520 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
+    AMX(9, x5); //   162 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+    ADD(x6, x11, 768);
+    AMX(3, x6); //   178 sty y0, [scratch+1024*i0+1408]       products.py:15 > edges.py:43
+    ADD(x8, x12, 2078);
+    MOVK(x8, 0x700, 48);
+    AMX(4, x8); //   163 ldz z7, [s_t+128*i0+6080]            products.py:15 > transposition.py:45
+    ADD(x9, x12, 4030);
+    MOVK(x9, 0x900, 48);
+    AMX(4, x9); //   164 ldz z9, [s_t+128*i0+8032]            products.py:15 > transposition.py:45
+    ADD(x10, x15, 15728640);
+    AMX(9, x10); //   165 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+    ADD(x5, x11, 832);
+    AMX(2, x5); //   181 stx x0, [scratch+1024*i0+1472]       products.py:15 > edges.py:43
+    ADD(x6, x8, 3904);
+    MOVK(x6, 0xb00, 48);
+    AMX(4, x6); //   166 ldz z11, [s_t+128*i0+9984]           products.py:15 > transposition.py:45
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0xd00, 48);
+    AMX(4, x8); //   167 ldz z13, [s_t+128*i0+11936]          products.py:15 > transposition.py:45
     MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x790, 16);
-    AMX(9, x9); //  8521 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(9, x16); //  8522 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-    MOVZ(x8, 0x1480, 0);
-    MOVK(x8, 0x7d0, 16);
-    AMX(9, x8); //  8523 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-    MOVZ(x11, 0x14c0, 0);
-    MOVK(x11, 0x7f0, 16);
-    AMX(9, x11); //  8524 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-    MOVZ(x10, 0x10c0, 0);
-    MOVK(x10, 0x710, 16);
-    AMX(9, x10); //  8525 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-    MOVZ(x15, 0x330, 16);
-    MOVK(x15, 0x5, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  8534 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-    ADD(x6, x15, 2162688);
-    AMX(18, x6); //  8535 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-    ADD(x14, x15, 4325376);
-    AMX(18, x14); //  8536 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-    MOVK(x15, 0x390, 16);
-    MOVK(x15, 0x4, 32);
-    AMX(18, x15); //  8537 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-    ADD(x5, x15, 64);
-    ADD(x5, x5, 2097152);
-    AMX(18, x5); //  8538 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-    ADD(x13, x15, 128);
-    ADD(x13, x13, 4194304);
-    AMX(18, x13); //  8539 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-    ADD(x7, x15, 192);
-    ADD(x7, x7, 6291456);
-    AMX(18, x7); //  8540 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-    ADD(x9, x6, -4063232);
-    AMX(18, x9); //  8541 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-    MOVZ(x8, 0x4d00, 0);
-    MOVK(x8, 0x3300, 48);
-    ADD_REGISTER(x16, x4, x8);
-    MOVZ(x11, 0x30, 0);
-    MSUB(x16, x12, x11, x16);
-    AMX(5, x16); //  8544 stz z51, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
-    ADD(x10, x16, 2016);
-    MOVK(x10, 0x3500, 48);
-    AMX(5, x10); //  8545 stz z53, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
-    ADD(x6, x16, 4032);
-    MOVK(x6, 0x3700, 48);
-    AMX(5, x6); //  8546 stz z55, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
-    ADD(x14, x6, 2016);
-    MOVK(x14, 0x3900, 48);
-    AMX(5, x14); //  8547 stz z57, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
-    ADD(x15, x6, 4032);
-    MOVK(x15, 0x3b00, 48);
-    AMX(5, x15); //  8548 stz z59, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
-    ADD(x5, x14, 4032);
-    MOVK(x5, 0x3d00, 48);
-    AMX(5, x5); //  8549 stz z61, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
-    ADD(x13, x15, 4032);
-    MOVK(x13, 0x3f00, 48);
-    AMX(5, x13); //  8550 stz z63, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
-    ADD(x7, x16, -2016);
-    MOVK(x7, 0x3100, 48);
-    AMX(5, x7); //  8551 stz z49, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
-  } while (AGAIN(x12));
-  ADD(x12, x4, 1220);
-  ADD(x12, x12, 28672);
-  MOVK(x12, 0x2f00, 48);
-  AMX(4, x12); // 153700 ldz z47, [scratch+29892]             products.py:15 > transposition.py:45
-  ADD(x9, x4, 1408);
-  ADD(x9, x9, 16384);
-  MOVK(x9, 0x300, 48);
-  AMX(4, x9); // 153701 ldz z3, [scratch+17792]              products.py:15 > transposition.py:45
-  ADD(x8, x12, -4068);
-  MOVK(x8, 0xa00, 48);
-  AMX(4, x8); // 153710 ldz z10, [scratch+25824]             products.py:15 > transposition.py:45
-  ADD(x11, x12, -4064);
-  MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); // 153711 ldz z42, [scratch+25828]             products.py:15 > transposition.py:45
-  ADD(x16, x9, 1988);
-  MOVK(x16, 0x2400, 48);
-  AMX(4, x16); // 153712 ldz z36, [scratch+19780]             products.py:15 > transposition.py:45
-  ADD(x10, x9, 1986);
-  MOVK(x10, 0x1400, 48);
-  AMX(4, x10); // 153713 ldz z20, [scratch+19778]             products.py:15 > transposition.py:45
-  ADD(x6, x9, -30);
-  MOVK(x6, 0x1200, 48);
-  AMX(4, x6); // 153714 ldz z18, [scratch+17762]             products.py:15 > transposition.py:45
-  ADD(x14, x9, 1984);
-  MOVK(x14, 0x400, 48);
-  AMX(4, x14); // 153715 ldz z4, [scratch+19776]              products.py:15 > transposition.py:45
-  ADD(x15, x9, 4002);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); // 153716 ldz z22, [scratch+21794]             products.py:15 > transposition.py:45
-  ADD(x5, x9, -32);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); // 153717 ldz z2, [scratch+17760]              products.py:15 > transposition.py:45
-  ADD(x13, x9, -2046);
-  MOVK(x13, 0x1000, 48);
-  AMX(4, x13); // 153718 ldz z16, [scratch+15746]             products.py:15 > transposition.py:45
-  ADD(x7, x8, -2014);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); // 153719 ldz z24, [scratch+23810]             products.py:15 > transposition.py:45
-  ADD(x12, x4, 3456);
-  ADD(x12, x12, 12288);
-  AMX(4, x12); // 153720 ldz z0, [scratch+15744]              products.py:15 > transposition.py:45
-  ADD(x9, x8, -2012);
-  MOVK(x9, 0x2800, 48);
-  AMX(4, x9); // 153721 ldz z40, [scratch+23812]             products.py:15 > transposition.py:45
-  ADD(x8, x12, 4038);
-  MOVK(x8, 0x3400, 48);
-  AMX(4, x8); // 153722 ldz z52, [scratch+19782]             products.py:15 > transposition.py:45
-  ADD(x11, x11, 2016);
-  MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); // 153723 ldz z44, [scratch+27844]             products.py:15 > transposition.py:45
-  ADD(x16, x8, 4032);
-  MOVK(x16, 0x3800, 48);
-  AMX(4, x16); // 153724 ldz z56, [scratch+23814]             products.py:15 > transposition.py:45
-  ADD(x10, x12, 2022);
-  MOVK(x10, 0x3200, 48);
-  AMX(4, x10); // 153725 ldz z50, [scratch+17766]             products.py:15 > transposition.py:45
-  ADD(x6, x8, 2014);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); // 153726 ldz z38, [scratch+21796]             products.py:15 > transposition.py:45
-  ADD(x14, x11, 2012);
-  MOVK(x14, 0xe00, 48);
-  AMX(4, x14); // 153727 ldz z14, [scratch+29856]             products.py:15 > transposition.py:45
-  ADD(x15, x16, 4028);
-  MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); // 153728 ldz z28, [scratch+27842]             products.py:15 > transposition.py:45
-  ADD(x5, x16, 4026);
-  MOVK(x5, 0xc00, 48);
-  AMX(4, x5); // 153729 ldz z12, [scratch+27840]             products.py:15 > transposition.py:45
-  ADD(x13, x12, 4);
-  MOVK(x13, 0x2000, 48);
-  AMX(4, x13); // 153730 ldz z32, [scratch+15748]             products.py:15 > transposition.py:45
-  ADD(x7, x6, 4030);
-  MOVK(x7, 0x1a00, 48);
-  AMX(4, x7); // 153731 ldz z26, [scratch+25826]             products.py:15 > transposition.py:45
-  ADD(x12, x12, 6);
-  MOVK(x12, 0x3000, 48);
-  AMX(4, x12); // 153732 ldz z48, [scratch+15750]             products.py:15 > transposition.py:45
-  ADD(x9, x8, 2016);
-  MOVK(x9, 0x3600, 48);
-  AMX(4, x9); // 153733 ldz z54, [scratch+21798]             products.py:15 > transposition.py:45
-  ADD(x8, x6, 4034);
-  MOVK(x8, 0x3a00, 48);
-  AMX(4, x8); // 153734 ldz z58, [scratch+25830]             products.py:15 > transposition.py:45
-  ADD(x11, x11, 2018);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); // 153735 ldz z62, [scratch+29862]             products.py:15 > transposition.py:45
-  ADD(x16, x5, 2020);
-  MOVK(x16, 0x2e00, 48);
-  AMX(4, x16); // 153736 ldz z46, [scratch+29860]             products.py:15 > transposition.py:45
-  ADD(x10, x5, 2018);
-  MOVK(x10, 0x1e00, 48);
-  AMX(4, x10); // 153737 ldz z30, [scratch+29858]             products.py:15 > transposition.py:45
-  ADD(x6, x12, 2014);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); // 153738 ldz z34, [scratch+17764]             products.py:15 > transposition.py:45
-  ADD(x14, x9, 2010);
-  MOVK(x14, 0x800, 48);
-  AMX(4, x14); // 153739 ldz z8, [scratch+23808]              products.py:15 > transposition.py:45
-  ADD(x15, x5, 6);
-  MOVK(x15, 0x3c00, 48);
-  AMX(4, x15); // 153740 ldz z60, [scratch+27846]             products.py:15 > transposition.py:45
-  ADD(x5, x6, 4028);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); // 153741 ldz z6, [scratch+21792]              products.py:15 > transposition.py:45
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x400, 16);
-  AMX(9, x13); // 153742 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-  ADD(x7, x3, 0);
-  MOVK(x7, 0x3100, 48);
-  AMX(4, x7); // 153743 ldz z49, [e]                         products.py:15 > edges.py:40
-  MOVZ(x12, 0x310, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); // 153758 vecint z[49] += x[0] + 0             products.py:15 > edges.py:40
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); // 153744 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x3900, 48);
-  AMX(4, x8); // 153745 ldz z57, [e+128]                     products.py:15 > edges.py:40
-  ADD(x11, x12, 8519680);
-  AMX(18, x11); // 153760 vecint z[57] += x[128] + 0           products.py:15 > edges.py:40
-  ADD(x16, x6, -1988);
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); // 153746 ldz z1, [scratch+15776]              products.py:15 > transposition.py:45
-  ADD(x10, x5, 2052);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); // 153747 ldz z41, [scratch+23844]             products.py:15 > transposition.py:45
-  ADD(x6, x6, 2044);
-  MOVK(x6, 0x500, 48);
-  AMX(4, x6); // 153748 ldz z5, [scratch+19808]              products.py:15 > transposition.py:45
-  ADD(x14, x15, 2042);
-  MOVK(x14, 0xf00, 48);
-  AMX(4, x14); // 153749 ldz z15, [scratch+29888]             products.py:15 > transposition.py:45
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); // 153750 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(9, x5); // 153751 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-  ADD(x13, x3, 64);
-  MOVK(x13, 0x3500, 48);
-  AMX(4, x13); // 153752 ldz z53, [e+64]                      products.py:15 > edges.py:40
-  ADD(x7, x6, -4028);
-  MOVK(x7, 0x2100, 48);
-  AMX(4, x7); // 153753 ldz z33, [scratch+15780]             products.py:15 > transposition.py:45
-  ADD(x12, x14, 2);
-  MOVK(x12, 0x1f00, 48);
-  AMX(4, x12); // 153754 ldz z31, [scratch+29890]             products.py:15 > transposition.py:45
-  ADD(x9, x3, 320);
-  MOVK(x9, 0x2000, 48);
-  AMX(4, x9); // 153756 ldz z32, [e+320]                     products.py:15 > edges.py:40
-  ADD(x8, x10, 2014);
-  MOVK(x8, 0x1b00, 48);
-  AMX(4, x8); // 153755 ldz z27, [scratch+25858]             products.py:15 > transposition.py:45
-  ADD(x11, x10, 4034);
-  MOVK(x11, 0x3d00, 48);
-  AMX(4, x11); // 153757 ldz z61, [scratch+27878]             products.py:15 > transposition.py:45
-  ADD(x16, x10, 2016);
-  MOVK(x16, 0x2b00, 48);
-  AMX(4, x16); // 153759 ldz z43, [scratch+25860]             products.py:15 > transposition.py:45
-  ADD(x10, x6, 2016);
-  MOVK(x10, 0x700, 48);
-  AMX(4, x10); // 153761 ldz z7, [scratch+21824]              products.py:15 > transposition.py:45
-  MOVZ(x6, 0x351, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); // 153767 vecint z[53] += x[64] + 0            products.py:15 > edges.py:40
-  ADD(x14, x10, 2016);
-  MOVK(x14, 0x900, 48);
-  AMX(4, x14); // 153762 ldz z9, [scratch+23840]              products.py:15 > transposition.py:45
-  ADD(x15, x7, 4030);
-  MOVK(x15, 0x1500, 48);
-  AMX(4, x15); // 153763 ldz z21, [scratch+19810]             products.py:15 > transposition.py:45
-  ADD(x5, x10, 4032);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); // 153764 ldz z11, [scratch+25856]             products.py:15 > transposition.py:45
-  ADD(x13, x7, 4032);
-  MOVK(x13, 0x2500, 48);
-  AMX(4, x13); // 153765 ldz z37, [scratch+19812]             products.py:15 > transposition.py:45
-  ADD(x7, x5, 2016);
-  MOVK(x7, 0xd00, 48);
-  AMX(4, x7); // 153766 ldz z13, [scratch+27872]             products.py:15 > transposition.py:45
-  ADD(x12, x5, 2018);
-  MOVK(x12, 0x1d00, 48);
-  AMX(4, x12); // 153768 ldz z29, [scratch+27874]             products.py:15 > transposition.py:45
-  ADD(x9, x3, 192);
-  AMX(4, x9); // 153769 ldz z0, [e+192]                      products.py:15 > edges.py:40
-  MOVK(x6, 0x3, 16);
-  AMX(18, x6); // 153770 vecint z[0] += x[192] + 0            products.py:15 > edges.py:40
-  ADD(x8, x0, 0);
-  MOVK(x8, 0x3100, 48);
-  AMX(5, x8); // 153771 stz z49, [out]                       products.py:15 > edges.py:43
-  ADD(x11, x10, 4038);
+    MOVK(x9, 0x600, 16);
+    AMX(9, x9); //   168 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    ADD(x10, x11, 896);
+    AMX(3, x10); //   184 sty y0, [scratch+1024*i0+1536]       products.py:15 > edges.py:43
+    ADD(x5, x6, 3904);
+    MOVK(x5, 0xf00, 48);
+    AMX(4, x5); //   169 ldz z15, [s_t+128*i0+13888]          products.py:15 > transposition.py:45
+    ADD(x6, x7, -8388608);
+    AMX(9, x6); //   170 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    ADD(x8, x11, 960);
+    AMX(3, x8); //   186 sty y0, [scratch+1024*i0+1600]       products.py:15 > edges.py:43
+    ADD(x9, x12, -3776);
+    MOVK(x9, 0x1100, 48);
+    AMX(4, x9); //   171 ldz z17, [s_t+128*i0+226]            products.py:15 > transposition.py:45
+    ADD(x10, x12, -1824);
+    MOVK(x10, 0x1300, 48);
+    AMX(4, x10); //   172 ldz z19, [s_t+128*i0+2178]           products.py:15 > transposition.py:45
+    ADD(x11, x11, 1024);
+    ADD(x12, x12, 128);
+  } while (AGAIN(x16));
+  ADD(x16, x2, 1314);
+  ADD(x16, x16, 12288);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //  1213 ldz z29, [s_t+13602]                 products.py:15 > transposition.py:45
+  ADD(x7, x2, 1698);
+  ADD(x7, x7, 4096);
+  MOVK(x7, 0x1500, 48);
+  AMX(4, x7); //  1214 ldz z21, [s_t+5794]                  products.py:15 > transposition.py:45
+  ADD(x11, x2, 1894);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); //  1215 ldz z49, [s_t+1894]                  products.py:15 > transposition.py:45
+  ADD(x12, x16, 1956);
+  MOVK(x12, 0x3f00, 48);
+  AMX(4, x12); //  1216 ldz z63, [s_t+15558]                 products.py:15 > transposition.py:45
+  ADD(x13, x7, 3906);
+  MOVK(x13, 0x2900, 48);
+  AMX(4, x13); //  1217 ldz z41, [s_t+9700]                  products.py:15 > transposition.py:45
+  ADD(x15, x7, 1952);
+  MOVK(x15, 0x1700, 48);
+  AMX(4, x15); //  1218 ldz z23, [s_t+7746]                  products.py:15 > transposition.py:45
+  ADD(x5, x7, 1954);
+  MOVK(x5, 0x2700, 48);
+  AMX(4, x5); //  1219 ldz z39, [s_t+7748]                  products.py:15 > transposition.py:45
+  ADD(x6, x11, 3902);
+  MOVK(x6, 0x2500, 48);
+  AMX(4, x6); //  1220 ldz z37, [s_t+5796]                  products.py:15 > transposition.py:45
+  ADD(x8, x2, 3844);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); //  1221 ldz z35, [s_t+3844]                  products.py:15 > transposition.py:45
+  ADD(x9, x16, -1950);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //  1222 ldz z43, [s_t+11652]                 products.py:15 > transposition.py:45
+  ADD(x10, x7, 3904);
+  MOVK(x10, 0x1900, 48);
+  AMX(4, x10); //  1223 ldz z25, [s_t+9698]                  products.py:15 > transposition.py:45
+  ADD(x16, x8, 1954);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //  1224 ldz z53, [s_t+5798]                  products.py:15 > transposition.py:45
+  ADD(x7, x7, 3908);
+  MOVK(x7, 0x3900, 48);
+  AMX(4, x7); //  1225 ldz z57, [s_t+9702]                  products.py:15 > transposition.py:45
+  ADD(x11, x5, 3906);
   MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); // 153772 ldz z59, [scratch+25862]             products.py:15 > transposition.py:45
-  ADD(x16, x10, 4);
-  MOVK(x16, 0x2700, 48);
-  AMX(4, x16); // 153773 ldz z39, [scratch+21828]             products.py:15 > transposition.py:45
-  ADD(x10, x0, 128);
-  MOVK(x10, 0x3900, 48);
-  AMX(5, x10); // 153774 stz z57, [out+128]                   products.py:15 > edges.py:43
-  ADD(x14, x13, -2018);
-  MOVK(x14, 0x1300, 48);
-  AMX(4, x14); // 153775 ldz z19, [scratch+17794]             products.py:15 > transposition.py:45
-  ADD(x15, x5, 2020);
-  MOVK(x15, 0x2d00, 48);
-  AMX(4, x15); // 153776 ldz z45, [scratch+27876]             products.py:15 > transposition.py:45
-  ADD(x5, x5, -2010);
-  MOVK(x5, 0x3900, 48);
-  AMX(4, x5); // 153779 ldz z57, [scratch+23846]             products.py:15 > transposition.py:45
-  ADD(x13, x13, -4030);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); // 153777 ldz z49, [scratch+15782]             products.py:15 > transposition.py:45
-  ADD(x7, x16, -4030);
-  MOVK(x7, 0x3300, 48);
-  AMX(4, x7); // 153778 ldz z51, [scratch+17798]             products.py:15 > transposition.py:45
-  ADD(x12, x7, -2020);
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); // 153780 ldz z17, [scratch+15778]             products.py:15 > transposition.py:45
-  ADD(x9, x11, -4036);
-  MOVK(x9, 0x1700, 48);
-  AMX(4, x9); // 153781 ldz z23, [scratch+21826]             products.py:15 > transposition.py:45
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x3500, 48);
-  AMX(5, x6); // 153782 stz z53, [out+64]                    products.py:15 > edges.py:43
-  ADD(x8, x16, -2014);
-  MOVK(x8, 0x3500, 48);
-  AMX(4, x8); // 153787 ldz z53, [scratch+19814]             products.py:15 > transposition.py:45
-  ADD(x11, x11, -2020);
-  MOVK(x11, 0x1900, 48);
-  AMX(4, x11); // 153783 ldz z25, [scratch+23842]             products.py:15 > transposition.py:45
-  ADD(x16, x16, -4032);
-  MOVK(x16, 0x2300, 48);
-  AMX(4, x16); // 153784 ldz z35, [scratch+17796]             products.py:15 > transposition.py:45
-  ADD(x10, x5, -2016);
-  MOVK(x10, 0x3700, 48);
-  AMX(4, x10); // 153785 ldz z55, [scratch+21830]             products.py:15 > transposition.py:45
-  ADD(x14, x15, 2018);
-  MOVK(x14, 0x3f00, 48);
-  AMX(4, x14); // 153786 ldz z63, [scratch+29894]             products.py:15 > transposition.py:45
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(9, x15); // 153788 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); // 153789 ldz z16, [e+256]                     products.py:15 > edges.py:40
-  ADD(x13, x3, 640);
-  MOVK(x13, 0x3200, 48);
-  AMX(4, x13); // 153790 ldz z50, [e+640]                     products.py:15 > edges.py:40
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); // 153791 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(9, x12); // 153792 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x610, 16);
-  AMX(9, x9); // 153793 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); // 153794 ldz z2, [e+448]                      products.py:15 > edges.py:40
-  ADD(x8, x3, 704);
-  MOVK(x8, 0x400, 48);
-  AMX(4, x8); // 153795 ldz z4, [e+704]                      products.py:15 > edges.py:40
+  AMX(4, x11); //  1226 ldz z59, [s_t+11654]                 products.py:15 > transposition.py:45
+  ADD(x12, x2, 3846);
+  MOVK(x12, 0x3300, 48);
+  AMX(4, x12); //  1227 ldz z51, [s_t+3846]                  products.py:15 > transposition.py:45
+  ADD(x13, x2, 1892);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //  1228 ldz z33, [s_t+1892]                  products.py:15 > transposition.py:45
+  ADD(x15, x5, 3902);
+  MOVK(x15, 0x1b00, 48);
+  AMX(4, x15); //  1229 ldz z27, [s_t+11650]                 products.py:15 > transposition.py:45
+  ADD(x5, x9, 3902);
+  MOVK(x5, 0x1f00, 48);
+  AMX(4, x5); //  1230 ldz z31, [s_t+15554]                 products.py:15 > transposition.py:45
+  ADD(x6, x7, 3904);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //  1231 ldz z61, [s_t+13606]                 products.py:15 > transposition.py:45
+  ADD(x8, x9, 3904);
+  MOVK(x8, 0x2f00, 48);
+  AMX(4, x8); //  1232 ldz z47, [s_t+15556]                 products.py:15 > transposition.py:45
+  ADD(x9, x12, 3904);
+  MOVK(x9, 0x3700, 48);
+  AMX(4, x9); //  1233 ldz z55, [s_t+7750]                  products.py:15 > transposition.py:45
+  ADD(x10, x7, 3902);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //  1234 ldz z45, [s_t+13604]                 products.py:15 > transposition.py:45
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(9, x16); //  1235 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(9, x7); //  1236 extrv x[256] = z[1::2, 12]           products.py:15 > transposition.py:47
+  AMX(9, x14); //  1237 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
   MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(9, x11); // 153796 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(9, x16); // 153797 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x690, 16);
-  AMX(9, x10); // 153798 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-  MOVZ(x14, 0x100, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); // 153808 vecint z[16] += x[0] + 0             products.py:15 > edges.py:40
-  ADD(x15, x0, 256);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); // 153818 stz z16, [out+256]                   products.py:15 > edges.py:43
-  MOVK(x14, 0x201, 16);
-  AMX(18, x14); // 153813 vecint z[32] += x[64] + 0            products.py:15 > edges.py:40
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //  1238 extrv y[192] = z[1::2, 24]           products.py:15 > transposition.py:47
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x610, 16);
+  AMX(9, x12); //  1239 extrv y[256] = z[1::2, 16]           products.py:15 > transposition.py:47
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x490, 16);
+  AMX(9, x13); //  1240 extrv x[384] = z[1::2, 4]            products.py:15 > transposition.py:47
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(9, x15); //  1241 extrv y[320] = z[1::2, 8]            products.py:15 > transposition.py:47
   MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(9, x5); // 153799 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-  MOVK(x14, 0x23, 16);
-  AMX(18, x14); // 153815 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
-  ADD(x13, x0, 320);
-  MOVK(x13, 0x2000, 48);
-  AMX(5, x13); // 153823 stz z32, [out+320]                   products.py:15 > edges.py:43
-  ADD(x7, x3, 512);
-  MOVK(x7, 0x1200, 48);
-  AMX(4, x7); // 153800 ldz z18, [e+512]                     products.py:15 > edges.py:40
-  MOVK(x14, 0x120, 16);
-  MOVK(x14, 0x4, 32);
-  AMX(18, x14); // 153809 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
-  ADD(x12, x0, 192);
-  AMX(5, x12); // 153801 stz z0, [out+192]                    products.py:15 > edges.py:43
-  ADD(x9, x3, 576);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); // 153802 ldz z34, [e+576]                     products.py:15 > edges.py:40
-  ADD(x6, x3, 384);
-  MOVK(x6, 0x3000, 48);
-  AMX(4, x6); // 153803 ldz z48, [e+384]                     products.py:15 > edges.py:40
-  MOVK(x14, 0x302, 16);
-  MOVK(x14, 0x5, 32);
-  AMX(18, x14); // 153804 vecint z[48] += x[128] + 0           products.py:15 > edges.py:40
-  ADD(x8, x4, 3554);
-  ADD(x8, x8, 12288);
-  MOVK(x8, 0x1100, 48);
-  ADD(x11, x3, 768);
-  MOVK(x11, 0x1000, 48);
-  ADD(x16, x15, 512);
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0x320, 16);
-  MOVK(x14, 0x4, 32);
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x710, 16);
-  MOVZ(x15, 0x1d, 0);
-  do { // for i0 < 29
-    AMX(4, x8); // 153805 ldz z17, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
-    ADD(x13, x8, 1892);
-    ADD(x13, x13, 8192);
-    MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); // 153806 ldz z59, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
-    AMX(4, x11); // 153824 ldz z16, [e+512*i0+768]              products.py:15 > edges.py:40
-    ADD(x7, x13, -2018);
-    MOVK(x7, 0x2900, 48);
-    AMX(4, x7); // 153807 ldz z41, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
-    ADD(x12, x8, 2018);
-    MOVK(x12, 0x2300, 48);
-    AMX(4, x12); // 153810 ldz z35, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
-    ADD(x9, x13, 2010);
-    MOVK(x9, 0xd00, 48);
-    AMX(4, x9); // 153811 ldz z13, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
-    ADD(x6, x8, 4034);
-    MOVK(x6, 0x2500, 48);
-    AMX(4, x6); // 153812 ldz z37, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
-    ADD(x13, x6, 4028);
-    MOVK(x13, 0x900, 48);
-    AMX(4, x13); // 153814 ldz z9, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
-    ADD(x7, x9, 2018);
-    MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); // 153816 ldz z31, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
-    ADD(x12, x13, 2018);
-    MOVK(x12, 0x1b00, 48);
-    AMX(4, x12); // 153817 ldz z27, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
-    ADD(x9, x8, 2020);
-    MOVK(x9, 0x3300, 48);
-    AMX(4, x9); // 153819 ldz z51, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
-    ADD(x6, x12, 4034);
-    MOVK(x6, 0x2f00, 48);
-    AMX(4, x6); // 153820 ldz z47, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
-    ADD(x13, x8, 4032);
-    MOVK(x13, 0x1500, 48);
-    AMX(4, x13); // 153821 ldz z21, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
-    ADD(x7, x12, 2016);
-    MOVK(x7, 0x1d00, 48);
-    AMX(4, x7); // 153822 ldz z29, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
-    ADD(x12, x12, 2);
-    MOVK(x12, 0x2b00, 48);
-    AMX(4, x12); // 153825 ldz z43, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
-    ADD(x9, x6, -2014);
-    MOVK(x9, 0x3d00, 48);
-    AMX(4, x9); // 153826 ldz z61, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
-    ADD(x6, x6, -2016);
-    MOVK(x6, 0x2d00, 48);
-    AMX(4, x6); // 153827 ldz z45, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
-    ADD(x13, x13, 2020);
-    MOVK(x13, 0x3700, 48);
-    AMX(4, x13); // 153828 ldz z55, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
-    ADD(x7, x8, 2016);
-    MOVK(x7, 0x1300, 48);
-    AMX(4, x7); // 153829 ldz z19, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
-    ADD(x12, x12, 4028);
-    MOVK(x12, 0xf00, 48);
-    AMX(4, x12); // 153830 ldz z15, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
-    ADD(x9, x8, 2);
-    MOVK(x9, 0x2100, 48);
-    AMX(4, x9); // 153831 ldz z33, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
-    ADD(x6, x7, 4030);
-    MOVK(x6, 0x700, 48);
-    AMX(4, x6); // 153832 ldz z7, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
-    ADD(x13, x6, 2022);
-    MOVK(x13, 0x3900, 48);
-    AMX(4, x13); // 153833 ldz z57, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
-    ADD(x7, x7, 4032);
-    MOVK(x7, 0x1700, 48);
-    AMX(4, x7); // 153834 ldz z23, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
-    ADD(x12, x8, 2014);
-    MOVK(x12, 0x300, 48);
-    AMX(4, x12); // 153835 ldz z3, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
-    ADD(x9, x8, 4036);
-    MOVK(x9, 0x3500, 48);
-    AMX(4, x9); // 153836 ldz z53, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
-    AMX(18, x14); // 153837 vecint z[50] += 0 + y[128]           products.py:15 > edges.py:40
-    ADD(x6, x9, 4028);
-    MOVK(x6, 0x1900, 48);
-    AMX(4, x6); // 153838 ldz z25, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
-    ADD(x13, x9, 2014);
-    MOVK(x13, 0x2700, 48);
-    AMX(4, x13); // 153839 ldz z39, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
-    ADD(x7, x11, 64);
-    MOVK(x7, 0x2000, 48);
-    AMX(4, x7); // 153840 ldz z32, [e+512*i0+832]              products.py:15 > edges.py:40
-    ADD(x12, x8, 4);
-    MOVK(x12, 0x3100, 48);
-    AMX(4, x12); // 153841 ldz z49, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
-    ADD(x9, x6, 2014);
-    MOVK(x9, 0xb00, 48);
-    AMX(4, x9); // 153842 ldz z11, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
-    ADD(x6, x8, 4030);
-    MOVK(x6, 0x500, 48);
-    AMX(4, x6); // 153843 ldz z5, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
-    ADD(x13, x9, 4038);
-    MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); // 153844 ldz z63, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
-    ADD(x7, x8, -2);
-    MOVK(x7, 0x100, 48);
-    AMX(4, x7); // 153845 ldz z1, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
-    AMX(9, x10); // 153846 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    AMX(9, x5); // 153847 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x410, 16);
-    AMX(9, x12); // 153848 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    ADD(x9, x14, 64);
-    MOVK(x9, 0x40, 16);
-    AMX(18, x9); // 153849 vecint z[4] += 0 + y[192]            products.py:15 > edges.py:40
-    MOVZ(x6, 0x100, 16);
-    MOVK(x6, 0x5, 32);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); // 153864 vecint z[16] += x[0] + 0             products.py:15 > edges.py:40
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x490, 16);
-    AMX(9, x13); // 153850 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    MOVK(x6, 0x201, 16);
-    AMX(18, x6); // 153866 vecint z[32] += x[64] + 0            products.py:15 > edges.py:40
-    AMX(5, x16); // 153874 stz z16, [out+512*i0+768]            products.py:15 > edges.py:43
-    ADD(x7, x14, -64);
-    MOVK(x7, 0x220, 16);
-    AMX(18, x7); // 153851 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
-    ADD(x12, x16, -64);
-    MOVK(x12, 0x400, 48);
-    AMX(5, x12); // 153859 stz z4, [out+512*i0+704]             products.py:15 > edges.py:43
-    ADD(x13, x16, -192);
-    MOVK(x13, 0x2200, 48);
-    AMX(5, x13); // 153861 stz z34, [out+512*i0+576]            products.py:15 > edges.py:43
-    ADD(x6, x11, 320);
-    MOVK(x6, 0x2200, 48);
-    AMX(4, x6); // 153867 ldz z34, [e+512*i0+1088]             products.py:15 > edges.py:40
-    ADD(x12, x16, 64);
-    MOVK(x12, 0x2000, 48);
-    AMX(5, x12); // 153876 stz z32, [out+512*i0+832]            products.py:15 > edges.py:43
-    ADD(x13, x16, -256);
-    MOVK(x13, 0x1200, 48);
-    AMX(5, x13); // 153852 stz z18, [out+512*i0+512]            products.py:15 > edges.py:43
-    ADD(x6, x11, 256);
-    MOVK(x6, 0x1200, 48);
-    AMX(4, x6); // 153857 ldz z18, [e+512*i0+1024]             products.py:15 > edges.py:40
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x610, 16);
-    AMX(9, x12); // 153853 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    ADD(x13, x11, 448);
-    MOVK(x13, 0x400, 48);
-    AMX(4, x13); // 153865 ldz z4, [e+512*i0+1216]              products.py:15 > edges.py:40
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x510, 16);
-    AMX(9, x6); // 153854 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x690, 16);
-    AMX(9, x12); // 153855 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-    MOVZ(x13, 0x14c0, 0);
-    MOVK(x13, 0x790, 16);
-    AMX(9, x13); // 153856 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    ADD(x6, x16, -384);
-    MOVK(x6, 0x3000, 48);
-    AMX(5, x6); // 153858 stz z48, [out+512*i0+384]            products.py:15 > edges.py:43
-    ADD(x12, x16, -128);
-    MOVK(x12, 0x3200, 48);
-    AMX(5, x12); // 153860 stz z50, [out+512*i0+640]            products.py:15 > edges.py:43
-    ADD(x13, x11, 128);
-    MOVK(x13, 0x3000, 48);
-    AMX(4, x13); // 153863 ldz z48, [e+512*i0+896]              products.py:15 > edges.py:40
-    MOVZ(x6, 0x302, 16);
-    MOVK(x6, 0x5, 32);
-    MOVK(x6, 0x1, 48);
-    AMX(18, x6); // 153870 vecint z[48] += x[128] + 0           products.py:15 > edges.py:40
-    ADD(x12, x16, -320);
-    MOVK(x12, 0x200, 48);
-    AMX(5, x12); // 153862 stz z2, [out+512*i0+448]             products.py:15 > edges.py:43
-    ADD(x13, x11, 192);
-    MOVK(x13, 0x200, 48);
-    AMX(4, x13); // 153868 ldz z2, [e+512*i0+960]               products.py:15 > edges.py:40
-    MOVK(x6, 0x23, 16);
-    AMX(18, x6); // 153869 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
-    ADD(x12, x14, -128);
-    MOVK(x12, 0x120, 16);
-    AMX(18, x12); // 153871 vecint z[18] += 0 + y[0]             products.py:15 > edges.py:40
-    ADD(x13, x11, 384);
-    MOVK(x13, 0x3200, 48);
-    AMX(4, x13); // 153872 ldz z50, [e+512*i0+1152]             products.py:15 > edges.py:40
-    ADD(x8, x8, 64);
-    ADD(x11, x11, 512);
-    ADD(x16, x16, 512);
-  } while (AGAIN(x15));
-  AMX(18, x7); // 155665 vecint z[34] += 0 + y[64]            products.py:15 > edges.py:40
-  ADD(x15, x0, 2944);
+  MOVK(x5, 0x790, 16);
+  AMX(9, x5); //  1242 extrv x[192] = z[1::2, 28]           products.py:15 > transposition.py:47
+  ADD(x6, x1, 3712);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x1900, 48);
+  AMX(4, x6); //  1247 ldz z25, [a+7808]                    products.py:15 > few_columns.py:39
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //  1243 extrv x[128] = z[0::2, 28]           products.py:15 > transposition.py:47
+  ADD(x9, x4, 2752);
+  ADD(x9, x9, 12288);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //  1259 stx x2, [scratch+15040]              products.py:15 > edges.py:43
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1233 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //  1244 extrv y[0] = z[0::2, 24]             products.py:15 > transposition.py:47
+  ADD(x7, x4, 2688);
+  ADD(x7, x7, 12288);
+  AMX(3, x7); //  1260 sty y0, [scratch+14976]              products.py:15 > edges.py:43
+  ADD(x14, x4, 32);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1235 ldx x2, [scratch+32]                 products.py:15 > few_columns.py:42
+  ADD(x11, x4, 16);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1237 ldy y6, [scratch+16]                 products.py:15 > few_columns.py:41
+  ADD(x12, x4, 112);
+  AMX(1, x12); //  1239 ldy y0, [scratch+112]                products.py:15 > few_columns.py:41
+  ADD(x13, x4, 48);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1241 ldy y7, [scratch+48]                 products.py:15 > few_columns.py:41
+  ADD(x15, x4, 96);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1243 ldx x5, [scratch+96]                 products.py:15 > few_columns.py:42
+  ADD(x5, x13, 16);
+  AMX(0, x5); //  1245 ldx x7, [scratch+64]                 products.py:15 > few_columns.py:42
+  ADD(x6, x1, 1952);
+  MOVK(x6, 0x1300, 48);
+  AMX(4, x6); //  1248 ldz z19, [a+1952]                    products.py:15 > few_columns.py:39
+  ADD(x8, x7, 128);
+  AMX(2, x8); //  1253 stx x0, [scratch+15104]              products.py:15 > edges.py:43
+  ADD(x9, x7, 448);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //  1251 sty y1, [scratch+15424]              products.py:15 > edges.py:43
+  ADD(x10, x7, 192);
+  MOVK(x10, 0x600, 48);
+  AMX(2, x10); //  1256 stx x6, [scratch+15168]              products.py:15 > edges.py:43
+  ADD(x16, x7, 256);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //  1257 sty y5, [scratch+15232]              products.py:15 > edges.py:43
+  ADD(x7, x1, 2752);
+  ADD(x7, x7, 24576);
+  MOVK(x7, 0x2d00, 48);
+  AMX(4, x7); //  1249 ldz z45, [a+27328]                   products.py:15 > few_columns.py:39
+  ADD(x14, x1, 1184);
+  ADD(x14, x14, 16384);
+  MOVK(x14, 0x2300, 48);
+  AMX(4, x14); //  1250 ldz z35, [a+17568]                   products.py:15 > few_columns.py:39
+  ADD(x11, x1, 1568);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0x1b00, 48);
+  AMX(4, x11); //  1251 ldz z27, [a+9760]                    products.py:15 > few_columns.py:39
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //  1252 ldz z17, [a]                         products.py:15 > few_columns.py:39
+  ADD(x13, x11, 1952);
+  MOVK(x13, 0x1d00, 48);
+  AMX(4, x13); //  1253 ldz z29, [a+11712]                   products.py:15 > few_columns.py:39
+  ADD(x15, x14, 3904);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //  1254 ldz z39, [a+21472]                   products.py:15 > few_columns.py:39
+  ADD(x5, x14, -1952);
+  MOVK(x5, 0x2100, 48);
+  AMX(4, x5); //  1255 ldz z33, [a+15616]                   products.py:15 > few_columns.py:39
+  ADD(x6, x1, 3904);
+  MOVK(x6, 0x1500, 48);
+  AMX(4, x6); //  1256 ldz z21, [a+3904]                    products.py:15 > few_columns.py:39
+  ADD(x8, x7, -3904);
+  MOVK(x8, 0x2900, 48);
+  AMX(4, x8); //  1257 ldz z41, [a+23424]                   products.py:15 > few_columns.py:39
+  ADD(x9, x6, 1952);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //  1258 ldz z23, [a+5856]                    products.py:15 > few_columns.py:39
+  ADD(x10, x11, 3904);
+  MOVK(x10, 0x1f00, 48);
+  AMX(4, x10); //  1259 ldz z31, [a+13664]                   products.py:15 > few_columns.py:39
+  ADD(x16, x7, 1952);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //  1260 ldz z47, [a+29280]                   products.py:15 > few_columns.py:39
+  ADD(x7, x7, -1952);
+  MOVK(x7, 0x2b00, 48);
+  AMX(4, x7); //  1261 ldz z43, [a+25376]                   products.py:15 > few_columns.py:39
+  ADD(x14, x14, 1952);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //  1262 ldz z37, [a+19520]                   products.py:15 > few_columns.py:39
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(9, x11); //  1263 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x410, 16);
+  AMX(9, x12); //  1264 extrv y[320] = z[1::2, 0]            products.py:15 > few_columns.py:41
+  ADD(x13, x4, 80);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1253 ldy y2, [scratch+80]                 products.py:15 > few_columns.py:41
+  MOVZ(x15, 0x4150, 0);
+  MOVK(x15, 0x800, 16);
+  AMX(14, x15); //  1280 mac16 z[0::2] = x[16] (*) y[336]     products.py:15 > few_columns.py:43
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(9, x5); //  1265 extrv x[64] = z[1::2, 3]             products.py:15 > few_columns.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(9, x6); //  1266 extrv y[64] = z[1::2, 4]             products.py:15 > few_columns.py:41
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(9, x8); //  1267 extrv x[384] = z[1::2, 5]            products.py:15 > few_columns.py:42
+  ADD(x9, x4, 3008);
+  ADD(x9, x9, 12288);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //  1258 stx x4, [scratch+15296]              products.py:15 > edges.py:43
+  ADD(x10, x9, 64);
+  AMX(3, x10); //  1261 sty y4, [scratch+15360]              products.py:15 > edges.py:43
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x4f0, 16);
+  AMX(9, x16); //  1268 extrv x[256] = z[1::2, 7]            products.py:15 > few_columns.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(9, x7); //  1269 extrv y[384] = z[1::2, 2]            products.py:15 > few_columns.py:41
+  MOVZ(x14, 0x4190, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1285 mac16 z[0::2] += x[80] (*) y[400]    products.py:15 > few_columns.py:43
+  MOVZ(x11, 0x4050, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //  1289 mac16 z[0::2] += x[400] (*) y[80]    products.py:15 > few_columns.py:43
+  ADD(x12, x9, 256);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //  1262 stx x3, [scratch+15552]              products.py:15 > edges.py:43
+  ADD(x13, x7, 12582912);
+  AMX(9, x13); //  1270 extrv y[384] = z[1::2, 8]            products.py:15 > few_columns.py:41
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(9, x15); //  1271 extrv y[448] = z[1::2, 6]            products.py:15 > few_columns.py:41
+  ADD(x5, x5, 12582912);
+  AMX(9, x5); //  1272 extrv x[64] = z[1::2, 9]             products.py:15 > few_columns.py:42
+  ADD(x6, x4, 192);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1264 ldx x7, [scratch+192]                products.py:15 > few_columns.py:42
+  MOVZ(x8, 0x41d0, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1293 mac16 z[0::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
+  ADD(x9, x4, 128);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1265 ldx x2, [scratch+128]                products.py:15 > few_columns.py:42
+  ADD(x10, x4, 176);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1266 ldy y5, [scratch+176]                products.py:15 > few_columns.py:41
+  ADD(x16, x6, -48);
+  AMX(1, x16); //  1268 ldy y7, [scratch+144]                products.py:15 > few_columns.py:41
+  AMX(14, x14); //  1297 mac16 z[0::2] += x[80] (*) y[400]    products.py:15 > few_columns.py:43
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(9, x7); //  1273 extrv x[0] = z[1::2, 11]             products.py:15 > few_columns.py:42
+  ADD(x11, x4, 160);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1270 ldx x1, [scratch+160]                products.py:15 > few_columns.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(9, x12); //  1274 extrv y[256] = z[1::2, 10]           products.py:15 > few_columns.py:41
+  ADD(x13, x4, 224);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1272 ldx x3, [scratch+224]                products.py:15 > few_columns.py:42
+  ADD(x15, x13, 2976);
   ADD(x15, x15, 12288);
-  MOVK(x15, 0x3000, 48);
-  AMX(5, x15); // 155672 stz z48, [out+15232]                 products.py:15 > edges.py:43
-  AMX(18, x14); // 155667 vecint z[50] += 0 + y[128]           products.py:15 > edges.py:40
-  ADD(x8, x15, 64);
-  MOVK(x8, 0x200, 48);
-  AMX(5, x8); // 155671 stz z2, [out+15296]                  products.py:15 > edges.py:43
-  AMX(18, x9); // 155669 vecint z[4] += 0 + y[192]            products.py:15 > edges.py:40
-  ADD(x11, x15, 128);
-  MOVK(x11, 0x1200, 48);
-  AMX(5, x11); // 155673 stz z18, [out+15360]                 products.py:15 > edges.py:43
-  ADD(x10, x15, 192);
-  MOVK(x10, 0x2200, 48);
-  AMX(5, x10); // 155675 stz z34, [out+15424]                 products.py:15 > edges.py:43
-  ADD(x5, x15, 256);
-  MOVK(x5, 0x3200, 48);
-  AMX(5, x5); // 155677 stz z50, [out+15488]                 products.py:15 > edges.py:43
-  ADD(x16, x15, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(5, x16); // 155679 stz z4, [out+15552]                  products.py:15 > edges.py:43
+  AMX(3, x15); //  1270 sty y3, [scratch+15488]              products.py:15 > edges.py:43
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x5f0, 16);
+  AMX(9, x5); //  1275 extrv x[128] = z[1::2, 15]           products.py:15 > few_columns.py:42
+  MOVZ(x6, 0x4110, 0);
+  AMX(14, x6); //  1301 mac16 z[0::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(9, x8); //  1276 extrv x[384] = z[1::2, 13]           products.py:15 > few_columns.py:42
+  ADD(x9, x10, 32);
+  AMX(1, x9); //  1274 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+  ADD(x10, x16, 96);
+  AMX(1, x10); //  1276 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x5d0, 16);
+  AMX(9, x16); //  1277 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
+  ADD(x14, x12, 4194304);
+  AMX(9, x14); //  1278 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+  ADD(x7, x6, 393216);
+  AMX(14, x7); //  1305 mac16 z[0::2] += x[400] (*) y[272]   products.py:15 > few_columns.py:43
+  MOVZ(x11, 0x4190, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1309 mac16 z[0::2] += x[144] (*) y[400]   products.py:15 > few_columns.py:43
+  MOVZ(x12, 0x1e, 0);
+  do { // for i0 < 30
+    MOVZ(x15, 0x7a0, 0);
+    MOVK(x15, 0x1100, 48);
+    ADD_REGISTER(x13, x1, x15);
+    MOVZ(x5, 0x40, 0);
+    MSUB(x13, x12, x5, x13);
+    AMX(4, x13); //  1284 ldz z17, [a+64*i0+32]                products.py:15 > few_columns.py:39
+    ADD(x6, x13, 1952);
+    MOVK(x6, 0x1300, 48);
+    AMX(4, x6); //  1313 ldz z19, [a+64*i0+1984]              products.py:15 > few_columns.py:39
+    ADD(x8, x13, 3904);
+    MOVK(x8, 0x1500, 48);
+    AMX(4, x8); //  1314 ldz z21, [a+64*i0+3936]              products.py:15 > few_columns.py:39
+    ADD(x9, x6, 3904);
+    MOVK(x9, 0x1700, 48);
+    AMX(4, x9); //  1315 ldz z23, [a+64*i0+5888]              products.py:15 > few_columns.py:39
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x1900, 48);
+    AMX(4, x10); //  1316 ldz z25, [a+64*i0+7840]              products.py:15 > few_columns.py:39
+    ADD(x16, x9, 3904);
+    MOVK(x16, 0x1b00, 48);
+    AMX(4, x16); //  1317 ldz z27, [a+64*i0+9792]              products.py:15 > few_columns.py:39
+    ADD(x14, x10, 3904);
+    MOVK(x14, 0x1d00, 48);
+    AMX(4, x14); //  1318 ldz z29, [a+64*i0+11744]             products.py:15 > few_columns.py:39
+    MOVZ(x11, 0x3d00, 0);
+    MOVK(x11, 0x100, 48);
+    ADD_REGISTER(x7, x4, x11);
+    MOVZ(x15, 0x200, 0);
+    MSUB(x7, x12, x15, x7);
+    AMX(0, x7); //  1286 ldx x1, [scratch+512*i0+256]         products.py:15 > few_columns.py:42
+    ADD(x5, x14, 1952);
+    MOVK(x5, 0x1f00, 48);
+    AMX(4, x5); //  1319 ldz z31, [a+64*i0+13696]             products.py:15 > few_columns.py:39
+    ADD(x13, x7, 16);
+    AMX(1, x13); //  1290 ldy y1, [scratch+512*i0+272]         products.py:15 > few_columns.py:41
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x2100, 48);
+    AMX(4, x6); //  1320 ldz z33, [a+64*i0+15648]             products.py:15 > few_columns.py:39
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x2300, 48);
+    AMX(4, x8); //  1321 ldz z35, [a+64*i0+17600]             products.py:15 > few_columns.py:39
+    ADD(x9, x7, 32);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  1298 ldx x3, [scratch+512*i0+288]         products.py:15 > few_columns.py:42
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x2500, 48);
+    AMX(4, x10); //  1322 ldz z37, [a+64*i0+19552]             products.py:15 > few_columns.py:39
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x2700, 48);
+    AMX(4, x16); //  1323 ldz z39, [a+64*i0+21504]             products.py:15 > few_columns.py:39
+    ADD(x14, x9, 16);
+    AMX(1, x14); //  1306 ldy y3, [scratch+512*i0+304]         products.py:15 > few_columns.py:41
+    ADD(x11, x10, 3904);
+    MOVK(x11, 0x2900, 48);
+    AMX(4, x11); //  1324 ldz z41, [a+64*i0+23456]             products.py:15 > few_columns.py:39
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x2b00, 48);
+    AMX(4, x15); //  1325 ldz z43, [a+64*i0+25408]             products.py:15 > few_columns.py:39
+    ADD(x7, x11, 3904);
+    MOVK(x7, 0x2d00, 48);
+    AMX(4, x7); //  1326 ldz z45, [a+64*i0+27360]             products.py:15 > few_columns.py:39
+    ADD(x5, x7, 1952);
+    MOVK(x5, 0x2f00, 48);
+    AMX(4, x5); //  1327 ldz z47, [a+64*i0+29312]             products.py:15 > few_columns.py:39
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(9, x13); //  1328 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(9, x6); //  1329 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x470, 16);
+    AMX(9, x8); //  1330 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x450, 16);
+    AMX(9, x9); //  1331 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    ADD(x10, x13, 8388608);
+    ADD(x16, x14, 16);
+    MOVK(x16, 0x100, 48);
+    MOVZ(x14, 0x4010, 0);
+    MOVZ(x11, 0x4090, 0);
+    MOVK(x11, 0x2, 16);
+    MOVZ(x15, 0x7, 0);
+    do { // for i1 < 7
+      AMX(14, x14); //  1345 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      AMX(9, x10); //  1332 extrv x[0] = z[1::2, 5] ...          products.py:15 > few_columns.py:42
+      AMX(0, x16); //  1322 ldx x1, [scratch+512*i0+64*i1+320]   products.py:15 > few_columns.py:42
+      ADD(x7, x10, -3072);
+      ADD(x7, x7, -2093056);
+      AMX(9, x7); //  1333 extrv y[0] = z[1::2, 4] ...          products.py:15 > few_columns.py:41
+      ADD(x5, x16, 16);
+      AMX(1, x5); //  1323 ldy y1, [scratch+512*i0+64*i1+336]   products.py:15 > few_columns.py:41
+      AMX(14, x11); //  1349 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      ADD(x13, x10, 128);
+      ADD(x13, x13, 4194304);
+      AMX(9, x13); //  1334 extrv x[128] = z[1::2, 7] ...        products.py:15 > few_columns.py:42
+      ADD(x6, x16, 32);
+      MOVK(x6, 0x300, 48);
+      AMX(0, x6); //  1325 ldx x3, [scratch+512*i0+64*i1+352]   products.py:15 > few_columns.py:42
+      ADD(x8, x10, 1152);
+      ADD(x8, x8, 2097152);
+      AMX(9, x8); //  1335 extrv y[128] = z[1::2, 6] ...        products.py:15 > few_columns.py:41
+      ADD(x9, x6, 16);
+      AMX(1, x9); //  1327 ldy y3, [scratch+512*i0+64*i1+368]   products.py:15 > few_columns.py:41
+      ADD(x10, x10, 8388608);
+      ADD(x16, x16, 64);
+    } while (AGAIN(x15));
+    AMX(14, x14); //  1416 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    AMX(14, x11); //  1431 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  } while (AGAIN(x12));
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(9, x12); //  4689 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x740, 16);
+  AMX(9, x15); //  4690 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x760, 16);
+  AMX(9, x10); //  4691 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(9, x16); //  4692 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(9, x7); //  4693 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(9, x5); //  4694 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x7e0, 16);
+  AMX(9, x13); //  4695 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x700, 16);
+  AMX(9, x6); //  4696 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+  MOVZ(x8, 0x320, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  4705 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+  ADD(x9, x8, 2162688);
+  AMX(18, x9); //  4706 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+  ADD(x14, x8, 4325376);
+  AMX(18, x14); //  4707 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+  MOVK(x8, 0x380, 16);
+  MOVK(x8, 0x4, 32);
+  AMX(18, x8); //  4708 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+  ADD(x11, x8, 64);
+  ADD(x11, x11, 2097152);
+  AMX(18, x11); //  4709 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+  ADD(x12, x8, 128);
+  ADD(x12, x12, 4194304);
+  AMX(18, x12); //  4710 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+  ADD(x15, x8, 192);
+  ADD(x15, x15, 6291456);
+  AMX(18, x15); //  4711 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+  ADD(x10, x9, -4063232);
+  AMX(18, x10); //  4712 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+  ADD(x16, x4, 1376);
+  ADD(x16, x16, 16384);
+  MOVK(x16, 0x3200, 48);
+  AMX(5, x16); //  4715 stz z50, [scratch+17760]             products.py:15 > few_columns.py:16
+  ADD(x7, x16, 2016);
+  MOVK(x7, 0x3400, 48);
+  AMX(5, x7); //  4716 stz z52, [scratch+19776]             products.py:15 > few_columns.py:16
+  ADD(x5, x16, 4032);
+  MOVK(x5, 0x3600, 48);
+  AMX(5, x5); //  4717 stz z54, [scratch+21792]             products.py:15 > few_columns.py:16
+  ADD(x13, x5, 2016);
+  MOVK(x13, 0x3800, 48);
+  AMX(5, x13); //  4718 stz z56, [scratch+23808]             products.py:15 > few_columns.py:16
+  ADD(x6, x5, 4032);
+  MOVK(x6, 0x3a00, 48);
+  AMX(5, x6); //  4719 stz z58, [scratch+25824]             products.py:15 > few_columns.py:16
+  ADD(x9, x6, 2016);
+  MOVK(x9, 0x3c00, 48);
+  AMX(5, x9); //  4720 stz z60, [scratch+27840]             products.py:15 > few_columns.py:16
+  ADD(x14, x6, 4032);
+  MOVK(x14, 0x3e00, 48);
+  AMX(5, x14); //  4721 stz z62, [scratch+29856]             products.py:15 > few_columns.py:16
+  ADD(x8, x16, -2016);
+  MOVK(x8, 0x3000, 48);
+  AMX(5, x8); //  4722 stz z48, [scratch+15744]             products.py:15 > few_columns.py:16
+  MOVZ(x11, 0x28, 0);
+  do { // for i0 < 40
+    MOVZ(x15, 0x1200, 0);
+    MOVK(x15, 0x1d, 16);
+    MOVK(x15, 0x1100, 48);
+    ADD_REGISTER(x12, x1, x15);
+    MOVZ(x10, 0xb700, 0);
+    MSUB(x12, x11, x10, x12);
+    AMX(4, x12); //  4713 ldz z17, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
+    ADD(x16, x12, 1952);
+    MOVK(x16, 0x1300, 48);
+    AMX(4, x16); //  4714 ldz z19, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
+    ADD(x7, x12, 3904);
+    MOVK(x7, 0x1500, 48);
+    AMX(4, x7); //  4723 ldz z21, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
+    ADD(x5, x7, 1952);
+    MOVK(x5, 0x1700, 48);
+    AMX(4, x5); //  4724 ldz z23, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
+    ADD(x13, x7, 3904);
+    MOVK(x13, 0x1900, 48);
+    AMX(4, x13); //  4725 ldz z25, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
+    ADD(x6, x5, 3904);
+    MOVK(x6, 0x1b00, 48);
+    AMX(4, x6); //  4726 ldz z27, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
+    ADD(x9, x13, 3904);
+    MOVK(x9, 0x1d00, 48);
+    AMX(4, x9); //  4727 ldz z29, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
+    ADD(x14, x6, 3904);
+    MOVK(x14, 0x1f00, 48);
+    AMX(4, x14); //  4728 ldz z31, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
+    ADD(x8, x9, 3904);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //  4729 ldz z33, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
+    ADD(x15, x8, 1952);
+    MOVK(x15, 0x2300, 48);
+    AMX(4, x15); //  4730 ldz z35, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x2500, 48);
+    AMX(4, x10); //  4731 ldz z37, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
+    ADD(x12, x10, 1952);
+    MOVK(x12, 0x2700, 48);
+    AMX(4, x12); //  4732 ldz z39, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
+    ADD(x16, x10, 3904);
+    MOVK(x16, 0x2900, 48);
+    AMX(4, x16); //  4733 ldz z41, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
+    ADD(x7, x12, 3904);
+    MOVK(x7, 0x2b00, 48);
+    AMX(4, x7); //  4734 ldz z43, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
+    ADD(x5, x16, 3904);
+    MOVK(x5, 0x2d00, 48);
+    AMX(4, x5); //  4735 ldz z45, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
+    ADD(x13, x4, 0);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  4724 ldx x1, [scratch]                    products.py:15 > few_columns.py:42
+    ADD(x6, x5, 1952);
+    MOVK(x6, 0x2f00, 48);
+    AMX(4, x6); //  4736 ldz z47, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
+    ADD(x9, x13, 16);
+    AMX(1, x9); //  4725 ldy y1, [scratch+16]                 products.py:15 > few_columns.py:41
+    ADD(x14, x5, 3904);
+    MOVK(x14, 0x3100, 48);
+    AMX(4, x14); //  4737 ldz z49, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
+    ADD(x8, x6, 3904);
+    MOVK(x8, 0x3300, 48);
+    AMX(4, x8); //  4738 ldz z51, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
+    ADD(x15, x4, 32);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  4727 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+    ADD(x10, x14, 3904);
+    MOVK(x10, 0x3500, 48);
+    AMX(4, x10); //  4739 ldz z53, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
+    ADD(x12, x8, 3904);
+    MOVK(x12, 0x3700, 48);
+    AMX(4, x12); //  4740 ldz z55, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
+    ADD(x16, x15, 16);
+    AMX(1, x16); //  4729 ldy y3, [scratch+48]                 products.py:15 > few_columns.py:41
+    ADD(x7, x10, 3904);
+    MOVK(x7, 0x3900, 48);
+    AMX(4, x7); //  4741 ldz z57, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
+    ADD(x5, x7, 1952);
+    MOVK(x5, 0x3b00, 48);
+    AMX(4, x5); //  4742 ldz z59, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
+    ADD(x13, x4, 64);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //  4731 ldx x5, [scratch+64]                 products.py:15 > few_columns.py:42
+    ADD(x6, x7, 3904);
+    MOVK(x6, 0x3d00, 48);
+    AMX(4, x6); //  4743 ldz z61, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
+    ADD(x9, x13, 16);
+    AMX(1, x9); //  4732 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
+    ADD(x14, x5, 3904);
+    MOVK(x14, 0x3f00, 48);
+    AMX(4, x14); //  4744 ldz z63, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x430, 16);
+    AMX(9, x8); //  4745 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+    ADD(x15, x4, 96);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  4734 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x410, 16);
+    AMX(9, x10); //  4746 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(9, x12); //  4747 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    ADD(x16, x15, 16);
+    AMX(1, x16); //  4736 ldy y7, [scratch+112]                products.py:15 > few_columns.py:41
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x450, 16);
+    AMX(9, x7); //  4748 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x4b0, 16);
+    AMX(9, x5); //  4749 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(9, x13); //  4750 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x4f0, 16);
+    AMX(9, x6); //  4751 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x4d0, 16);
+    AMX(9, x9); //  4752 extrv y[384] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    MOVZ(x14, 0x4010, 0);
+    MOVK(x14, 0x800, 16);
+    AMX(14, x14); //  4762 mac16 z[0::2] = x[16] (*) y[16]      products.py:15 > few_columns.py:43
+    ADD(x8, x4, 128);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  4742 ldx x1, [scratch+128]                products.py:15 > few_columns.py:42
+    ADD(x15, x8, 16);
+    AMX(1, x15); //  4743 ldy y1, [scratch+144]                products.py:15 > few_columns.py:41
+    MOVZ(x10, 0x4090, 0);
+    MOVK(x10, 0x2, 16);
+    AMX(14, x10); //  4766 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    ADD(x12, x4, 160);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  4745 ldx x3, [scratch+160]                products.py:15 > few_columns.py:42
+    ADD(x16, x12, 16);
+    AMX(1, x16); //  4747 ldy y3, [scratch+176]                products.py:15 > few_columns.py:41
+    MOVZ(x7, 0x4110, 0);
+    MOVK(x7, 0x4, 16);
+    AMX(14, x7); //  4770 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    ADD(x5, x4, 192);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //  4749 ldx x5, [scratch+192]                products.py:15 > few_columns.py:42
+    ADD(x13, x5, 16);
+    AMX(1, x13); //  4750 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+    MOVZ(x6, 0x4190, 0);
+    MOVK(x6, 0x6, 16);
+    AMX(14, x6); //  4774 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    ADD(x9, x4, 224);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  4752 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
+    ADD(x14, x9, 16);
+    AMX(1, x14); //  4754 ldy y7, [scratch+240]                products.py:15 > few_columns.py:41
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x530, 16);
+    AMX(9, x8); //  4753 extrv x[0] = z[1::2, 9]              products.py:15 > few_columns.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x510, 16);
+    AMX(9, x15); //  4754 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x570, 16);
+    AMX(9, x12); //  4755 extrv x[128] = z[1::2, 11]           products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(9, x16); //  4756 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x5b0, 16);
+    AMX(9, x5); //  4757 extrv x[256] = z[1::2, 13]           products.py:15 > few_columns.py:42
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x590, 16);
+    AMX(9, x13); //  4758 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x5f0, 16);
+    AMX(9, x9); //  4759 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x5d0, 16);
+    AMX(9, x14); //  4760 extrv y[384] = z[1::2, 14]           products.py:15 > few_columns.py:41
+    MOVZ(x8, 0x4010, 0);
+    AMX(14, x8); //  4778 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    AMX(14, x10); //  4782 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    AMX(14, x7); //  4786 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    AMX(14, x6); //  4790 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x15, 0x1e, 0);
+    do { // for i1 < 30
+      MOVZ(x16, 0x19a0, 0);
+      MOVK(x16, 0x1d, 16);
+      MOVK(x16, 0x1100, 48);
+      ADD_REGISTER(x12, x1, x16);
+      MOVZ(x5, 0xb700, 0);
+      MSUB(x12, x11, x5, x12);
+      MOVZ(x13, 0x40, 0);
+      MSUB(x12, x15, x13, x12);
+      AMX(4, x12); //  4794 ldz z17, [a+46848*i0+64*i1+31264]    products.py:15 > few_columns.py:39
+      ADD(x9, x12, 1952);
+      MOVK(x9, 0x1300, 48);
+      AMX(4, x9); //  4795 ldz z19, [a+46848*i0+64*i1+33216]    products.py:15 > few_columns.py:39
+      ADD(x14, x12, 3904);
+      MOVK(x14, 0x1500, 48);
+      AMX(4, x14); //  4796 ldz z21, [a+46848*i0+64*i1+35168]    products.py:15 > few_columns.py:39
+      ADD(x8, x9, 3904);
+      MOVK(x8, 0x1700, 48);
+      AMX(4, x8); //  4797 ldz z23, [a+46848*i0+64*i1+37120]    products.py:15 > few_columns.py:39
+      ADD(x10, x14, 3904);
+      MOVK(x10, 0x1900, 48);
+      AMX(4, x10); //  4798 ldz z25, [a+46848*i0+64*i1+39072]    products.py:15 > few_columns.py:39
+      ADD(x7, x8, 3904);
+      MOVK(x7, 0x1b00, 48);
+      AMX(4, x7); //  4799 ldz z27, [a+46848*i0+64*i1+41024]    products.py:15 > few_columns.py:39
+      ADD(x6, x10, 3904);
+      MOVK(x6, 0x1d00, 48);
+      AMX(4, x6); //  4800 ldz z29, [a+46848*i0+64*i1+42976]    products.py:15 > few_columns.py:39
+      ADD(x16, x6, 1952);
+      MOVK(x16, 0x1f00, 48);
+      AMX(4, x16); //  4801 ldz z31, [a+46848*i0+64*i1+44928]    products.py:15 > few_columns.py:39
+      ADD(x5, x6, 3904);
+      MOVK(x5, 0x2100, 48);
+      AMX(4, x5); //  4802 ldz z33, [a+46848*i0+64*i1+46880]    products.py:15 > few_columns.py:39
+      ADD(x13, x5, 1952);
+      MOVK(x13, 0x2300, 48);
+      AMX(4, x13); //  4803 ldz z35, [a+46848*i0+64*i1+48832]    products.py:15 > few_columns.py:39
+      ADD(x12, x5, 3904);
+      MOVK(x12, 0x2500, 48);
+      AMX(4, x12); //  4804 ldz z37, [a+46848*i0+64*i1+50784]    products.py:15 > few_columns.py:39
+      ADD(x9, x12, 1952);
+      MOVK(x9, 0x2700, 48);
+      AMX(4, x9); //  4805 ldz z39, [a+46848*i0+64*i1+52736]    products.py:15 > few_columns.py:39
+      ADD(x14, x12, 3904);
+      MOVK(x14, 0x2900, 48);
+      AMX(4, x14); //  4806 ldz z41, [a+46848*i0+64*i1+54688]    products.py:15 > few_columns.py:39
+      ADD(x8, x9, 3904);
+      MOVK(x8, 0x2b00, 48);
+      AMX(4, x8); //  4807 ldz z43, [a+46848*i0+64*i1+56640]    products.py:15 > few_columns.py:39
+      ADD(x10, x14, 3904);
+      MOVK(x10, 0x2d00, 48);
+      AMX(4, x10); //  4808 ldz z45, [a+46848*i0+64*i1+58592]    products.py:15 > few_columns.py:39
+      MOVZ(x6, 0x3d00, 0);
+      MOVK(x6, 0x100, 48);
+      ADD_REGISTER(x7, x4, x6);
+      MOVZ(x16, 0x200, 0);
+      MSUB(x7, x15, x16, x7);
+      AMX(0, x7); //  4797 ldx x1, [scratch+512*i1+256]         products.py:15 > few_columns.py:42
+      ADD(x5, x8, 3904);
+      MOVK(x5, 0x2f00, 48);
+      AMX(4, x5); //  4809 ldz z47, [a+46848*i0+64*i1+60544]    products.py:15 > few_columns.py:39
+      ADD(x13, x7, 16);
+      AMX(1, x13); //  4798 ldy y1, [scratch+512*i1+272]         products.py:15 > few_columns.py:41
+      ADD(x12, x10, 3904);
+      MOVK(x12, 0x3100, 48);
+      AMX(4, x12); //  4810 ldz z49, [a+46848*i0+64*i1+62496]    products.py:15 > few_columns.py:39
+      ADD(x9, x5, 3904);
+      MOVK(x9, 0x3300, 48);
+      AMX(4, x9); //  4811 ldz z51, [a+46848*i0+64*i1+64448]    products.py:15 > few_columns.py:39
+      ADD(x14, x7, 32);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //  4800 ldx x3, [scratch+512*i1+288]         products.py:15 > few_columns.py:42
+      ADD(x8, x12, 3904);
+      MOVK(x8, 0x3500, 48);
+      AMX(4, x8); //  4812 ldz z53, [a+46848*i0+64*i1+66400]    products.py:15 > few_columns.py:39
+      ADD(x10, x8, 1952);
+      MOVK(x10, 0x3700, 48);
+      AMX(4, x10); //  4813 ldz z55, [a+46848*i0+64*i1+68352]    products.py:15 > few_columns.py:39
+      ADD(x6, x14, 16);
+      AMX(1, x6); //  4802 ldy y3, [scratch+512*i1+304]         products.py:15 > few_columns.py:41
+      ADD(x16, x8, 3904);
+      MOVK(x16, 0x3900, 48);
+      AMX(4, x16); //  4814 ldz z57, [a+46848*i0+64*i1+70304]    products.py:15 > few_columns.py:39
+      ADD(x7, x10, 3904);
+      MOVK(x7, 0x3b00, 48);
+      AMX(4, x7); //  4815 ldz z59, [a+46848*i0+64*i1+72256]    products.py:15 > few_columns.py:39
+      ADD(x5, x16, 3904);
+      MOVK(x5, 0x3d00, 48);
+      AMX(4, x5); //  4816 ldz z61, [a+46848*i0+64*i1+74208]    products.py:15 > few_columns.py:39
+      ADD(x13, x5, 1952);
+      MOVK(x13, 0x3f00, 48);
+      AMX(4, x13); //  4817 ldz z63, [a+46848*i0+64*i1+76160]    products.py:15 > few_columns.py:39
+      MOVZ(x12, 0x1000, 0);
+      MOVK(x12, 0x430, 16);
+      AMX(9, x12); //  4818 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+      MOVZ(x9, 0x1400, 0);
+      MOVK(x9, 0x410, 16);
+      AMX(9, x9); //  4819 extrv y[0] = z[1::2, 0]              products.py:15 > few_columns.py:41
+      MOVZ(x14, 0x1080, 0);
+      MOVK(x14, 0x470, 16);
+      AMX(9, x14); //  4820 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+      MOVZ(x8, 0x1480, 0);
+      MOVK(x8, 0x450, 16);
+      AMX(9, x8); //  4821 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+      ADD(x10, x12, 8388608);
+      ADD(x6, x6, 16);
+      MOVK(x6, 0x100, 48);
+      MOVZ(x16, 0x4010, 0);
+      MOVZ(x7, 0x4090, 0);
+      MOVK(x7, 0x2, 16);
+      MOVZ(x5, 0x7, 0);
+      do { // for i2 < 7
+        AMX(14, x16); //  4835 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+        AMX(9, x10); //  4822 extrv x[0] = z[1::2, 5] ...          products.py:15 > few_columns.py:42
+        AMX(0, x6); //  4812 ldx x1, [scratch+512*i1+64*i2+320]   products.py:15 > few_columns.py:42
+        ADD(x13, x10, -3072);
+        ADD(x13, x13, -2093056);
+        AMX(9, x13); //  4823 extrv y[0] = z[1::2, 4] ...          products.py:15 > few_columns.py:41
+        ADD(x12, x6, 16);
+        AMX(1, x12); //  4813 ldy y1, [scratch+512*i1+64*i2+336]   products.py:15 > few_columns.py:41
+        AMX(14, x7); //  4839 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+        ADD(x9, x10, 128);
+        ADD(x9, x9, 4194304);
+        AMX(9, x9); //  4824 extrv x[128] = z[1::2, 7] ...        products.py:15 > few_columns.py:42
+        ADD(x14, x6, 32);
+        MOVK(x14, 0x300, 48);
+        AMX(0, x14); //  4815 ldx x3, [scratch+512*i1+64*i2+352]   products.py:15 > few_columns.py:42
+        ADD(x8, x10, 1152);
+        ADD(x8, x8, 2097152);
+        AMX(9, x8); //  4825 extrv y[128] = z[1::2, 6] ...        products.py:15 > few_columns.py:41
+        ADD(x13, x14, 16);
+        AMX(1, x13); //  4817 ldy y3, [scratch+512*i1+64*i2+368]   products.py:15 > few_columns.py:41
+        ADD(x10, x10, 8388608);
+        ADD(x6, x6, 64);
+      } while (AGAIN(x5));
+      AMX(14, x16); //  4906 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      AMX(14, x7); //  4921 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    } while (AGAIN(x15));
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x720, 16);
+    AMX(9, x15); //  8411 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x740, 16);
+    AMX(9, x5); //  8412 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x760, 16);
+    AMX(9, x10); //  8413 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x780, 16);
+    AMX(9, x6); //  8414 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x7a0, 16);
+    AMX(9, x12); //  8415 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x7c0, 16);
+    AMX(9, x9); //  8416 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x7e0, 16);
+    AMX(9, x14); //  8417 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(9, x8); //  8418 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+    MOVZ(x13, 0x320, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x1, 48);
+    AMX(18, x13); //  8427 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+    ADD(x16, x13, 2162688);
+    AMX(18, x16); //  8428 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+    ADD(x7, x13, 4325376);
+    AMX(18, x7); //  8429 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+    MOVK(x13, 0x380, 16);
+    MOVK(x13, 0x4, 32);
+    AMX(18, x13); //  8430 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+    ADD(x15, x13, 64);
+    ADD(x15, x15, 2097152);
+    AMX(18, x15); //  8431 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+    ADD(x5, x13, 128);
+    ADD(x5, x5, 4194304);
+    AMX(18, x5); //  8432 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+    ADD(x10, x13, 192);
+    ADD(x10, x10, 6291456);
+    AMX(18, x10); //  8433 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+    ADD(x6, x7, -6225920);
+    AMX(18, x6); //  8434 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+    MOVZ(x9, 0x4d00, 0);
+    MOVK(x9, 0x3200, 48);
+    ADD_REGISTER(x12, x4, x9);
+    MOVZ(x14, 0x30, 0);
+    MSUB(x12, x11, x14, x12);
+    AMX(5, x12); //  8437 stz z50, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
+    ADD(x8, x12, 2016);
+    MOVK(x8, 0x3400, 48);
+    AMX(5, x8); //  8438 stz z52, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
+    ADD(x16, x12, 4032);
+    MOVK(x16, 0x3600, 48);
+    AMX(5, x16); //  8439 stz z54, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
+    ADD(x7, x8, 4032);
+    MOVK(x7, 0x3800, 48);
+    AMX(5, x7); //  8440 stz z56, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
+    ADD(x13, x16, 4032);
+    MOVK(x13, 0x3a00, 48);
+    AMX(5, x13); //  8441 stz z58, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
+    ADD(x15, x7, 4032);
+    MOVK(x15, 0x3c00, 48);
+    AMX(5, x15); //  8442 stz z60, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
+    ADD(x5, x13, 4032);
+    MOVK(x5, 0x3e00, 48);
+    AMX(5, x5); //  8443 stz z62, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
+    ADD(x10, x12, -2016);
+    MOVK(x10, 0x3000, 48);
+    AMX(5, x10); //  8444 stz z48, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
+  } while (AGAIN(x11));
+  ADD(x11, x4, 3456);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); // 153593 ldz z1, [scratch+15744]              products.py:15 > transposition.py:45
+  ADD(x6, x11, 2016);
+  MOVK(x6, 0x300, 48);
+  AMX(4, x6); // 153594 ldz z3, [scratch+17760]              products.py:15 > transposition.py:45
+  ADD(x9, x11, 4032);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); // 153603 ldz z5, [scratch+19776]              products.py:15 > transposition.py:45
+  ADD(x14, x6, 4032);
+  MOVK(x14, 0x700, 48);
+  AMX(4, x14); // 153604 ldz z7, [scratch+21792]              products.py:15 > transposition.py:45
+  ADD(x12, x9, 4032);
+  MOVK(x12, 0x900, 48);
+  AMX(4, x12); // 153605 ldz z9, [scratch+23808]              products.py:15 > transposition.py:45
+  ADD(x8, x12, 2016);
+  MOVK(x8, 0xb00, 48);
+  AMX(4, x8); // 153606 ldz z11, [scratch+25824]             products.py:15 > transposition.py:45
+  ADD(x16, x12, 4032);
+  MOVK(x16, 0xd00, 48);
+  AMX(4, x16); // 153607 ldz z13, [scratch+27840]             products.py:15 > transposition.py:45
+  ADD(x7, x8, 4032);
+  MOVK(x7, 0xf00, 48);
+  AMX(4, x7); // 153608 ldz z15, [scratch+29856]             products.py:15 > transposition.py:45
+  ADD(x13, x11, 2);
+  MOVK(x13, 0x1100, 48);
+  AMX(4, x13); // 153609 ldz z17, [scratch+15746]             products.py:15 > transposition.py:45
+  ADD(x15, x11, 2018);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); // 153610 ldz z19, [scratch+17762]             products.py:15 > transposition.py:45
+  ADD(x5, x11, 4034);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); // 153611 ldz z21, [scratch+19778]             products.py:15 > transposition.py:45
+  ADD(x10, x5, 2016);
+  MOVK(x10, 0x1700, 48);
+  AMX(4, x10); // 153612 ldz z23, [scratch+21794]             products.py:15 > transposition.py:45
+  ADD(x11, x5, 4032);
+  MOVK(x11, 0x1900, 48);
+  AMX(4, x11); // 153613 ldz z25, [scratch+23810]             products.py:15 > transposition.py:45
+  ADD(x6, x10, 4032);
+  MOVK(x6, 0x1b00, 48);
+  AMX(4, x6); // 153614 ldz z27, [scratch+25826]             products.py:15 > transposition.py:45
+  ADD(x9, x11, 4032);
+  MOVK(x9, 0x1d00, 48);
+  AMX(4, x9); // 153615 ldz z29, [scratch+27842]             products.py:15 > transposition.py:45
+  ADD(x14, x6, 4032);
+  MOVK(x14, 0x1f00, 48);
+  AMX(4, x14); // 153616 ldz z31, [scratch+29858]             products.py:15 > transposition.py:45
+  ADD(x12, x5, -4030);
+  MOVK(x12, 0x2100, 48);
+  AMX(4, x12); // 153617 ldz z33, [scratch+15748]             products.py:15 > transposition.py:45
+  ADD(x8, x5, -2014);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); // 153618 ldz z35, [scratch+17764]             products.py:15 > transposition.py:45
+  ADD(x16, x5, 2);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); // 153619 ldz z37, [scratch+19780]             products.py:15 > transposition.py:45
+  ADD(x7, x5, 2018);
+  MOVK(x7, 0x2700, 48);
+  AMX(4, x7); // 153620 ldz z39, [scratch+21796]             products.py:15 > transposition.py:45
+  ADD(x13, x5, 4034);
+  MOVK(x13, 0x2900, 48);
+  AMX(4, x13); // 153621 ldz z41, [scratch+23812]             products.py:15 > transposition.py:45
+  ADD(x15, x7, 4032);
+  MOVK(x15, 0x2b00, 48);
+  AMX(4, x15); // 153622 ldz z43, [scratch+25828]             products.py:15 > transposition.py:45
+  ADD(x5, x11, 4034);
+  MOVK(x5, 0x2d00, 48);
+  AMX(4, x5); // 153623 ldz z45, [scratch+27844]             products.py:15 > transposition.py:45
+  ADD(x10, x5, 2016);
+  MOVK(x10, 0x2f00, 48);
+  AMX(4, x10); // 153624 ldz z47, [scratch+29860]             products.py:15 > transposition.py:45
+  ADD(x11, x8, -2014);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); // 153625 ldz z49, [scratch+15750]             products.py:15 > transposition.py:45
+  ADD(x6, x7, -4030);
+  MOVK(x6, 0x3300, 48);
+  AMX(4, x6); // 153626 ldz z51, [scratch+17766]             products.py:15 > transposition.py:45
+  ADD(x9, x7, -2014);
+  MOVK(x9, 0x3500, 48);
+  AMX(4, x9); // 153627 ldz z53, [scratch+19782]             products.py:15 > transposition.py:45
+  ADD(x14, x7, 2);
+  MOVK(x14, 0x3700, 48);
+  AMX(4, x14); // 153628 ldz z55, [scratch+21798]             products.py:15 > transposition.py:45
+  ADD(x12, x7, 2018);
+  MOVK(x12, 0x3900, 48);
+  AMX(4, x12); // 153629 ldz z57, [scratch+23814]             products.py:15 > transposition.py:45
+  ADD(x8, x7, 4034);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); // 153630 ldz z59, [scratch+25830]             products.py:15 > transposition.py:45
+  ADD(x16, x13, 4034);
+  MOVK(x16, 0x3d00, 48);
+  AMX(4, x16); // 153631 ldz z61, [scratch+27846]             products.py:15 > transposition.py:45
+  ADD(x7, x5, 2018);
+  MOVK(x7, 0x3f00, 48);
+  AMX(4, x7); // 153632 ldz z63, [scratch+29862]             products.py:15 > transposition.py:45
+  AMX(4, x3); // 153633 ldz z0, [e]                          products.py:15 > edges.py:40
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(9, x13); // 153634 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+  ADD(x15, x3, 64);
+  MOVK(x15, 0x1000, 48);
+  AMX(4, x15); // 153635 ldz z16, [e+64]                      products.py:15 > edges.py:40
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(9, x5); // 153636 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
+  ADD(x10, x3, 128);
+  MOVK(x10, 0x2000, 48);
+  AMX(4, x10); // 153637 ldz z32, [e+128]                     products.py:15 > edges.py:40
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x510, 16);
+  AMX(9, x11); // 153638 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); // 153639 ldz z2, [e+192]                      products.py:15 > edges.py:40
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(9, x9); // 153640 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
+  ADD(x14, x12, -4006);
+  MOVK(x14, 0x400, 48);
+  AMX(4, x14); // 153641 ldz z4, [scratch+19808]              products.py:15 > transposition.py:45
+  ADD(x12, x8, -4006);
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); // 153642 ldz z6, [scratch+21824]              products.py:15 > transposition.py:45
+  ADD(x8, x8, -1990);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); // 153643 ldz z8, [scratch+23840]              products.py:15 > transposition.py:45
+  ADD(x16, x16, -1990);
+  MOVK(x16, 0xa00, 48);
+  AMX(4, x16); // 153644 ldz z10, [scratch+25856]             products.py:15 > transposition.py:45
+  ADD(x7, x7, -1990);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); // 153645 ldz z12, [scratch+27872]             products.py:15 > transposition.py:45
+  ADD(x13, x16, 4032);
+  MOVK(x13, 0xe00, 48);
+  AMX(4, x13); // 153646 ldz z14, [scratch+29888]             products.py:15 > transposition.py:45
+  ADD(x15, x12, -4030);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); // 153647 ldz z18, [scratch+17794]             products.py:15 > transposition.py:45
+  ADD(x5, x8, -4030);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); // 153648 ldz z20, [scratch+19810]             products.py:15 > transposition.py:45
+  ADD(x10, x8, -2014);
+  MOVK(x10, 0x1600, 48);
+  AMX(4, x10); // 153649 ldz z22, [scratch+21826]             products.py:15 > transposition.py:45
+  MOVZ(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); // 153650 vecint z[0] += x[0] + 0              products.py:15 > edges.py:40
+  ADD(x6, x8, 2);
+  MOVK(x6, 0x1800, 48);
+  AMX(4, x6); // 153651 ldz z24, [scratch+23842]             products.py:15 > transposition.py:45
+  MOVK(x11, 0x101, 16);
+  AMX(18, x11); // 153652 vecint z[16] += x[64] + 0            products.py:15 > edges.py:40
+  ADD(x9, x8, 2018);
+  MOVK(x9, 0x1a00, 48);
+  AMX(4, x9); // 153653 ldz z26, [scratch+25858]             products.py:15 > transposition.py:45
+  MOVK(x11, 0x202, 16);
+  AMX(18, x11); // 153654 vecint z[32] += x[128] + 0           products.py:15 > edges.py:40
+  ADD(x14, x8, 4034);
+  MOVK(x14, 0x1c00, 48);
+  AMX(4, x14); // 153655 ldz z28, [scratch+27874]             products.py:15 > transposition.py:45
+  MOVK(x11, 0x23, 16);
+  AMX(18, x11); // 153656 vecint z[2] += x[192] + 0            products.py:15 > edges.py:40
+  ADD(x12, x16, 4034);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); // 153657 ldz z30, [scratch+29890]             products.py:15 > transposition.py:45
+  ADD(x8, x5, -2014);
+  MOVK(x8, 0x2200, 48);
+  AMX(4, x8); // 153658 ldz z34, [scratch+17796]             products.py:15 > transposition.py:45
+  ADD(x16, x5, 2);
+  MOVK(x16, 0x2400, 48);
+  AMX(4, x16); // 153659 ldz z36, [scratch+19812]             products.py:15 > transposition.py:45
+  AMX(5, x0); // 153660 stz z0, [out]                        products.py:15 > edges.py:43
+  ADD(x7, x4, 3488);
+  ADD(x7, x7, 12288);
+  AMX(4, x7); // 153665 ldz z0, [scratch+15776]              products.py:15 > transposition.py:45
+  ADD(x13, x0, 64);
+  MOVK(x13, 0x1000, 48);
+  AMX(5, x13); // 153662 stz z16, [out+64]                    products.py:15 > edges.py:43
+  ADD(x15, x7, 2);
+  MOVK(x15, 0x1000, 48);
+  AMX(4, x15); // 153667 ldz z16, [scratch+15778]             products.py:15 > transposition.py:45
+  ADD(x5, x0, 128);
+  MOVK(x5, 0x2000, 48);
+  AMX(5, x5); // 153664 stz z32, [out+128]                   products.py:15 > edges.py:43
+  ADD(x10, x7, 4);
+  MOVK(x10, 0x2000, 48);
+  AMX(4, x10); // 153669 ldz z32, [scratch+15780]             products.py:15 > transposition.py:45
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x200, 48);
+  AMX(5, x6); // 153666 stz z2, [out+192]                    products.py:15 > edges.py:43
+  ADD(x9, x7, 2016);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); // 153671 ldz z2, [scratch+17792]              products.py:15 > transposition.py:45
+  ADD(x14, x9, 4036);
+  MOVK(x14, 0x2600, 48);
+  AMX(4, x14); // 153661 ldz z38, [scratch+21828]             products.py:15 > transposition.py:45
+  ADD(x11, x14, 2016);
+  MOVK(x11, 0x2800, 48);
+  AMX(4, x11); // 153663 ldz z40, [scratch+23844]             products.py:15 > transposition.py:45
+  ADD(x12, x14, 4032);
+  MOVK(x12, 0x2a00, 48);
+  AMX(4, x12); // 153668 ldz z42, [scratch+25860]             products.py:15 > transposition.py:45
+  ADD(x8, x11, 4032);
+  MOVK(x8, 0x2c00, 48);
+  AMX(4, x8); // 153670 ldz z44, [scratch+27876]             products.py:15 > transposition.py:45
+  ADD(x16, x12, 4032);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); // 153672 ldz z46, [scratch+29892]             products.py:15 > transposition.py:45
+  ADD(x7, x7, 6);
+  MOVK(x7, 0x3000, 48);
+  AMX(4, x7); // 153673 ldz z48, [scratch+15782]             products.py:15 > transposition.py:45
+  ADD(x13, x7, 2016);
+  MOVK(x13, 0x3200, 48);
+  AMX(4, x13); // 153674 ldz z50, [scratch+17798]             products.py:15 > transposition.py:45
+  ADD(x15, x7, 4032);
+  MOVK(x15, 0x3400, 48);
+  AMX(4, x15); // 153675 ldz z52, [scratch+19814]             products.py:15 > transposition.py:45
+  ADD(x5, x9, 4038);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); // 153676 ldz z54, [scratch+21830]             products.py:15 > transposition.py:45
+  ADD(x10, x5, 2016);
+  MOVK(x10, 0x3800, 48);
+  AMX(4, x10); // 153677 ldz z56, [scratch+23846]             products.py:15 > transposition.py:45
+  ADD(x6, x5, 4032);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); // 153678 ldz z58, [scratch+25862]             products.py:15 > transposition.py:45
+  ADD(x9, x6, 2016);
+  MOVK(x9, 0x3c00, 48);
+  AMX(4, x9); // 153679 ldz z60, [scratch+27878]             products.py:15 > transposition.py:45
+  ADD(x14, x6, 4032);
+  MOVK(x14, 0x3e00, 48);
+  AMX(4, x14); // 153680 ldz z62, [scratch+29894]             products.py:15 > transposition.py:45
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); // 153681 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); // 153682 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(9, x8); // 153683 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); // 153684 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); // 153685 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x680, 16);
+  AMX(9, x13); // 153686 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x700, 16);
+  AMX(9, x15); // 153687 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); // 153688 ldz z1, [e+256]                      products.py:15 > edges.py:40
+  ADD(x10, x3, 320);
+  MOVK(x10, 0x300, 48);
+  AMX(4, x10); // 153689 ldz z3, [e+320]                      products.py:15 > edges.py:40
+  ADD(x6, x3, 384);
+  MOVK(x6, 0x500, 48);
+  AMX(4, x6); // 153690 ldz z5, [e+384]                      products.py:15 > edges.py:40
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(4, x9); // 153691 ldz z7, [e+448]                      products.py:15 > edges.py:40
+  ADD(x14, x3, 512);
+  MOVK(x14, 0x900, 48);
+  AMX(4, x14); // 153692 ldz z9, [e+512]                      products.py:15 > edges.py:40
+  ADD(x11, x3, 576);
+  MOVK(x11, 0xb00, 48);
+  AMX(4, x11); // 153693 ldz z11, [e+576]                     products.py:15 > edges.py:40
+  ADD(x12, x3, 640);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); // 153694 ldz z13, [e+640]                     products.py:15 > edges.py:40
+  MOVZ(x8, 0x11, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); // 153697 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+  ADD(x16, x8, 2031616);
+  AMX(18, x16); // 153698 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+  MOVK(x8, 0x80, 0);
+  MOVK(x8, 0x50, 16);
+  MOVK(x8, 0x4, 32);
+  AMX(18, x8); // 153699 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+  ADD(x7, x16, 4653056);
+  AMX(18, x7); // 153700 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+  ADD(x13, x8, 4032);
+  ADD(x13, x13, 4190208);
+  AMX(18, x13); // 153701 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+  MOVK(x16, 0xb0, 16);
+  MOVK(x16, 0x4, 32);
+  AMX(18, x16); // 153702 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+  ADD(x15, x3, 704);
+  MOVK(x15, 0xf00, 48);
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x100, 48);
+  ADD(x10, x4, 3552);
+  ADD(x10, x10, 12288);
+  ADD(x6, x8, 256);
+  ADD(x6, x6, 8388608);
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x780, 16);
+  ADD(x14, x7, 7929856);
+  MOVZ(x11, 0x1d, 0);
+  do { // for i0 < 29
+    AMX(18, x6); // 153703 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+    AMX(4, x15); // 153695 ldz z15, [e+512*i0+704]              products.py:15 > edges.py:40
+    AMX(5, x5); // 153707 stz z1, [out+512*i0+256]             products.py:15 > edges.py:43
+    ADD(x12, x5, 64);
+    MOVK(x12, 0x300, 48);
+    AMX(5, x12); // 153708 stz z3, [out+512*i0+320]             products.py:15 > edges.py:43
+    AMX(9, x9); // 153696 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    ADD(x8, x5, 128);
+    MOVK(x8, 0x500, 48);
+    AMX(5, x8); // 153709 stz z5, [out+512*i0+384]             products.py:15 > edges.py:43
+    ADD(x7, x5, 192);
+    MOVK(x7, 0x700, 48);
+    AMX(5, x7); // 153710 stz z7, [out+512*i0+448]             products.py:15 > edges.py:43
+    ADD(x13, x5, 256);
+    MOVK(x13, 0x900, 48);
+    AMX(5, x13); // 153711 stz z9, [out+512*i0+512]             products.py:15 > edges.py:43
+    ADD(x16, x5, 320);
+    MOVK(x16, 0xb00, 48);
+    AMX(5, x16); // 153712 stz z11, [out+512*i0+576]            products.py:15 > edges.py:43
+    AMX(4, x10); // 153704 ldz z0, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
+    ADD(x12, x10, 2016);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); // 153705 ldz z2, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
+    ADD(x8, x10, 4032);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); // 153706 ldz z4, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
+    ADD(x7, x8, 2016);
+    MOVK(x7, 0x600, 48);
+    AMX(4, x7); // 153713 ldz z6, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
+    ADD(x13, x8, 4032);
+    MOVK(x13, 0x800, 48);
+    AMX(4, x13); // 153714 ldz z8, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
+    ADD(x16, x7, 4032);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); // 153715 ldz z10, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
+    ADD(x12, x13, 4032);
+    MOVK(x12, 0xc00, 48);
+    AMX(4, x12); // 153716 ldz z12, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
+    ADD(x8, x12, 2016);
+    MOVK(x8, 0xe00, 48);
+    AMX(4, x8); // 153717 ldz z14, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
+    ADD(x7, x10, 2);
+    MOVK(x7, 0x1000, 48);
+    AMX(4, x7); // 153718 ldz z16, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
+    ADD(x13, x10, 2018);
+    MOVK(x13, 0x1200, 48);
+    AMX(4, x13); // 153719 ldz z18, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
+    ADD(x16, x10, 4034);
+    MOVK(x16, 0x1400, 48);
+    AMX(4, x16); // 153720 ldz z20, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
+    ADD(x12, x13, 4032);
+    MOVK(x12, 0x1600, 48);
+    AMX(4, x12); // 153721 ldz z22, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
+    ADD(x8, x16, 4032);
+    MOVK(x8, 0x1800, 48);
+    AMX(4, x8); // 153722 ldz z24, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
+    ADD(x7, x8, 2016);
+    MOVK(x7, 0x1a00, 48);
+    AMX(4, x7); // 153723 ldz z26, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
+    ADD(x13, x8, 4032);
+    MOVK(x13, 0x1c00, 48);
+    AMX(4, x13); // 153724 ldz z28, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
+    ADD(x16, x7, 4032);
+    MOVK(x16, 0x1e00, 48);
+    AMX(4, x16); // 153725 ldz z30, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
+    ADD(x12, x10, 4);
+    MOVK(x12, 0x2000, 48);
+    AMX(4, x12); // 153726 ldz z32, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
+    ADD(x8, x10, 2020);
+    MOVK(x8, 0x2200, 48);
+    AMX(4, x8); // 153727 ldz z34, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
+    ADD(x7, x10, 4036);
+    MOVK(x7, 0x2400, 48);
+    AMX(4, x7); // 153728 ldz z36, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
+    AMX(18, x14); // 153729 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+    ADD(x13, x7, 2016);
+    MOVK(x13, 0x2600, 48);
+    AMX(4, x13); // 153730 ldz z38, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
+    ADD(x16, x7, 4032);
+    MOVK(x16, 0x2800, 48);
+    AMX(4, x16); // 153731 ldz z40, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
+    ADD(x12, x13, 4032);
+    MOVK(x12, 0x2a00, 48);
+    AMX(4, x12); // 153732 ldz z42, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
+    ADD(x8, x16, 4032);
+    MOVK(x8, 0x2c00, 48);
+    AMX(4, x8); // 153733 ldz z44, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
+    ADD(x7, x5, 384);
+    MOVK(x7, 0xd00, 48);
+    AMX(5, x7); // 153734 stz z13, [out+512*i0+640]            products.py:15 > edges.py:43
+    ADD(x13, x8, 2016);
+    MOVK(x13, 0x2e00, 48);
+    AMX(4, x13); // 153735 ldz z46, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
+    ADD(x16, x10, 6);
+    MOVK(x16, 0x3000, 48);
+    AMX(4, x16); // 153736 ldz z48, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
+    ADD(x12, x10, 2022);
+    MOVK(x12, 0x3200, 48);
+    AMX(4, x12); // 153737 ldz z50, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
+    ADD(x8, x10, 4038);
+    MOVK(x8, 0x3400, 48);
+    AMX(4, x8); // 153738 ldz z52, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
+    ADD(x7, x5, 448);
+    MOVK(x7, 0xf00, 48);
+    AMX(5, x7); // 153739 stz z15, [out+512*i0+704]            products.py:15 > edges.py:43
+    ADD(x13, x8, 2016);
+    MOVK(x13, 0x3600, 48);
+    AMX(4, x13); // 153740 ldz z54, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
+    ADD(x16, x8, 4032);
+    MOVK(x16, 0x3800, 48);
+    AMX(4, x16); // 153741 ldz z56, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
+    ADD(x12, x13, 4032);
+    MOVK(x12, 0x3a00, 48);
+    AMX(4, x12); // 153742 ldz z58, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
+    ADD(x8, x16, 4032);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); // 153743 ldz z60, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
+    ADD(x7, x8, 2016);
+    MOVK(x7, 0x3e00, 48);
+    AMX(4, x7); // 153744 ldz z62, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x400, 16);
+    AMX(9, x13); // 153745 extrv x[64] = z[0::2, 0]             products.py:15 > transposition.py:47
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(9, x16); // 153746 extrv x[0] = z[0::2, 4]              products.py:15 > transposition.py:47
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x500, 16);
+    AMX(9, x12); // 153747 extrv y[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x580, 16);
+    AMX(9, x8); // 153748 extrv x[448] = z[0::2, 12]           products.py:15 > transposition.py:47
+    MOVZ(x7, 0x1440, 0);
+    MOVK(x7, 0x600, 16);
+    AMX(9, x7); // 153749 extrv y[64] = z[0::2, 16]            products.py:15 > transposition.py:47
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x680, 16);
+    AMX(9, x13); // 153750 extrv y[0] = z[0::2, 20]             products.py:15 > transposition.py:47
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x700, 16);
+    AMX(9, x16); // 153751 extrv y[384] = z[0::2, 24]           products.py:15 > transposition.py:47
+    ADD(x12, x15, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(4, x12); // 153752 ldz z1, [e+512*i0+768]               products.py:15 > edges.py:40
+    ADD(x8, x15, 128);
+    MOVK(x8, 0x300, 48);
+    AMX(4, x8); // 153753 ldz z3, [e+512*i0+832]               products.py:15 > edges.py:40
+    ADD(x7, x15, 192);
+    MOVK(x7, 0x500, 48);
+    AMX(4, x7); // 153754 ldz z5, [e+512*i0+896]               products.py:15 > edges.py:40
+    ADD(x13, x15, 256);
+    MOVK(x13, 0x700, 48);
+    AMX(4, x13); // 153755 ldz z7, [e+512*i0+960]               products.py:15 > edges.py:40
+    ADD(x16, x15, 320);
+    MOVK(x16, 0x900, 48);
+    AMX(4, x16); // 153756 ldz z9, [e+512*i0+1024]              products.py:15 > edges.py:40
+    ADD(x12, x14, -14614528);
+    AMX(18, x12); // 153761 vecint z[1] += x[64] + 0             products.py:15 > edges.py:40
+    ADD(x8, x14, -12582912);
+    AMX(18, x8); // 153762 vecint z[3] += x[0] + 0              products.py:15 > edges.py:40
+    ADD(x7, x6, -256);
+    ADD(x7, x7, -8388608);
+    AMX(18, x7); // 153763 vecint z[5] += 0 + y[128]            products.py:15 > edges.py:40
+    ADD(x13, x14, -7929856);
+    AMX(18, x13); // 153764 vecint z[7] += x[448] + 0            products.py:15 > edges.py:40
+    ADD(x16, x6, -320);
+    ADD(x16, x16, -4194304);
+    AMX(18, x16); // 153765 vecint z[9] += 0 + y[64]             products.py:15 > edges.py:40
+    ADD(x12, x15, 384);
+    MOVK(x12, 0xb00, 48);
+    AMX(4, x12); // 153757 ldz z11, [e+512*i0+1088]             products.py:15 > edges.py:40
+    ADD(x8, x6, -384);
+    ADD(x8, x8, -2097152);
+    AMX(18, x8); // 153766 vecint z[11] += 0 + y[0]             products.py:15 > edges.py:40
+    ADD(x7, x15, 448);
+    MOVK(x7, 0xd00, 48);
+    AMX(4, x7); // 153758 ldz z13, [e+512*i0+1152]             products.py:15 > edges.py:40
+    ADD(x15, x15, 512);
+    ADD(x5, x5, 512);
+    ADD(x10, x10, 64);
+  } while (AGAIN(x11));
+  AMX(18, x6); // 155559 vecint z[13] += 0 + y[384]           products.py:15 > edges.py:40
+  ADD(x11, x3, 3264);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0xf00, 48);
+  AMX(4, x11); // 155551 ldz z15, [e+15552]                   products.py:15 > edges.py:40
+  ADD(x15, x0, 2816);
+  ADD(x15, x15, 12288);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); // 155563 stz z1, [out+15104]                  products.py:15 > edges.py:43
+  ADD(x5, x15, 64);
+  MOVK(x5, 0x300, 48);
+  AMX(5, x5); // 155564 stz z3, [out+15168]                  products.py:15 > edges.py:43
+  AMX(9, x9); // 155552 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  ADD(x10, x15, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(5, x10); // 155565 stz z5, [out+15232]                  products.py:15 > edges.py:43
+  ADD(x13, x15, 192);
+  MOVK(x13, 0x700, 48);
+  AMX(5, x13); // 155566 stz z7, [out+15296]                  products.py:15 > edges.py:43
+  ADD(x16, x15, 256);
+  MOVK(x16, 0x900, 48);
+  AMX(5, x16); // 155567 stz z9, [out+15360]                  products.py:15 > edges.py:43
+  ADD(x12, x15, 320);
+  MOVK(x12, 0xb00, 48);
+  AMX(5, x12); // 155568 stz z11, [out+15424]                 products.py:15 > edges.py:43
+  ADD(x8, x15, 384);
+  MOVK(x8, 0xd00, 48);
+  AMX(5, x8); // 155569 stz z13, [out+15488]                 products.py:15 > edges.py:43
+  AMX(18, x14); // 155570 vecint z[15] += x[0] + 0             products.py:15 > edges.py:40
+  ADD(x7, x15, 448);
+  MOVK(x7, 0xf00, 48);
+  AMX(5, x7); // 155580 stz z15, [out+15552]                 products.py:15 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M1, M2, M3, M4. Work 154492; 155670 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 154492; 155560 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_AS_976_M1_H
 #define AMX_FRODO_AS_976_M1_H

@@ -136,66 +136,64 @@ RAW_ENTRY:
     add x10, x7, #2688
     movk x10, #0x3f00, lsl #48
     .inst 0x0020108a //    33 ldz z63, [a+64*i0+61824]             strips.py:36 > few_columns.py:39
-    movz x11, #0x11c0
+    movz x11, #0x1000
     movk x11, #0x430, lsl #16
-    .inst 0x0020112b //    34 extrv x[448] = z[1::2, 1]            strips.py:36 > few_columns.py:42
-    add x12, x2, #1024
-    add x12, x12, #5, lsl #12
-    movz x13, #0x200
-    msub x12, x6, x13, x12
-    .inst 0x0020100c //    23 ldx x0, [s+512*i0]                   strips.py:36 > few_columns.py:42
-    movz x14, #0x14c0
-    movk x14, #0x410, lsl #16
-    .inst 0x0020112e //    35 extrv y[192] = z[1::2, 0]            strips.py:36 > few_columns.py:41
-    add x15, x12, #16
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //    24 ldy y4, [s+512*i0+16]                strips.py:36 > few_columns.py:41
-    add x16, x12, #32
-    movk x16, #0x500, lsl #48
-    .inst 0x00201010 //    26 ldx x5, [s+512*i0+32]                strips.py:36 > few_columns.py:42
-    add x5, x12, #48
-    .inst 0x00201025 //    28 ldy y0, [s+512*i0+48]                strips.py:36 > few_columns.py:41
-    movz x8, #0x1100
-    movk x8, #0x470, lsl #16
-    .inst 0x00201128 //    36 extrv x[256] = z[1::2, 3]            strips.py:36 > few_columns.py:42
-    movz x9, #0x15c0
+    .inst 0x0020112b //    34 extrv x[0] = z[1::2, 1]              strips.py:36 > few_columns.py:42
+    movz x13, #0x5400
+    movk x13, #0x100, lsl #48
+    add x12, x2, x13
+    movz x14, #0x200
+    msub x12, x6, x14, x12
+    .inst 0x0020100c //    23 ldx x1, [s+512*i0]                   strips.py:36 > few_columns.py:42
+    movz x15, #0x1400
+    movk x15, #0x410, lsl #16
+    .inst 0x0020112f //    35 extrv y[0] = z[1::2, 0]              strips.py:36 > few_columns.py:41
+    add x16, x12, #16
+    .inst 0x00201030 //    24 ldy y1, [s+512*i0+16]                strips.py:36 > few_columns.py:41
+    movz x5, #0x1080
+    movk x5, #0x470, lsl #16
+    .inst 0x00201125 //    36 extrv x[128] = z[1::2, 3]            strips.py:36 > few_columns.py:42
+    add x8, x12, #32
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //    26 ldx x3, [s+512*i0+32]                strips.py:36 > few_columns.py:42
+    movz x9, #0x1480
     movk x9, #0x450, lsl #16
-    .inst 0x00201129 //    37 extrv y[448] = z[1::2, 2]            strips.py:36 > few_columns.py:41
-    movz x7, #0x40d0
-    movk x7, #0x7, lsl #16
-    .inst 0x002011c7 //    51 mac16 z[0::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
+    .inst 0x00201129 //    37 extrv y[128] = z[1::2, 2]            strips.py:36 > few_columns.py:41
+    add x7, x8, #16
+    .inst 0x00201027 //    28 ldy y3, [s+512*i0+48]                strips.py:36 > few_columns.py:41
     add x10, x11, #2048, lsl #12
     add x11, x12, #64
-    movz x13, #0x41d0
-    movk x13, #0x4, lsl #16
+    movz x13, #0x4010
+    movz x14, #0x4090
+    movk x14, #0x2, lsl #16
     movz x12, #0x7
     2: // for i1 < 7
-      .inst 0x0020112a //    38 extrv x[448] = z[1::2, 5] ...        strips.py:36 > few_columns.py:42
-      .inst 0x0020100b //    30 ldx x0, [s+512*i0+64*i1+64]          strips.py:36 > few_columns.py:42
-      sub x14, x10, #3328
-      sub x14, x14, #511, lsl #12
-      .inst 0x0020112e //    39 extrv y[192] = z[1::2, 4] ...        strips.py:36 > few_columns.py:41
-      add x15, x11, #16
-      movk x15, #0x400, lsl #48
-      .inst 0x0020102f //    31 ldy y4, [s+512*i0+64*i1+80]          strips.py:36 > few_columns.py:41
-      .inst 0x002011cd //    55 mac16 z[0::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
-      add x16, x11, #32
-      movk x16, #0x500, lsl #48
-      .inst 0x00201010 //    33 ldx x5, [s+512*i0+64*i1+96]          strips.py:36 > few_columns.py:42
-      add x5, x11, #48
-      .inst 0x00201025 //    35 ldy y0, [s+512*i0+64*i1+112]         strips.py:36 > few_columns.py:41
-      add x8, x10, #3904
-      add x8, x8, #1023, lsl #12
-      .inst 0x00201128 //    40 extrv x[256] = z[1::2, 7] ...        strips.py:36 > few_columns.py:42
-      add x9, x10, #1024
+      .inst 0x002011cd //    51 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+      .inst 0x0020112a //    38 extrv x[0] = z[1::2, 5] ...          strips.py:36 > few_columns.py:42
+      .inst 0x0020100b //    30 ldx x1, [s+512*i0+64*i1+64]          strips.py:36 > few_columns.py:42
+      sub x15, x10, #3072
+      sub x15, x15, #511, lsl #12
+      .inst 0x0020112f //    39 extrv y[0] = z[1::2, 4] ...          strips.py:36 > few_columns.py:41
+      add x16, x11, #16
+      .inst 0x00201030 //    31 ldy y1, [s+512*i0+64*i1+80]          strips.py:36 > few_columns.py:41
+      .inst 0x002011ce //    55 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
+      add x5, x10, #128
+      add x5, x5, #1024, lsl #12
+      .inst 0x00201125 //    40 extrv x[128] = z[1::2, 7] ...        strips.py:36 > few_columns.py:42
+      add x8, x11, #32
+      movk x8, #0x300, lsl #48
+      .inst 0x00201008 //    33 ldx x3, [s+512*i0+64*i1+96]          strips.py:36 > few_columns.py:42
+      add x9, x10, #1152
       add x9, x9, #512, lsl #12
-      .inst 0x00201129 //    41 extrv y[448] = z[1::2, 6] ...        strips.py:36 > few_columns.py:41
-      .inst 0x002011c7 //    59 mac16 z[0::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
+      .inst 0x00201129 //    41 extrv y[128] = z[1::2, 6] ...        strips.py:36 > few_columns.py:41
+      add x7, x8, #16
+      .inst 0x00201027 //    35 ldy y3, [s+512*i0+64*i1+112]         strips.py:36 > few_columns.py:41
       add x10, x10, #2048, lsl #12
       add x11, x11, #64
     subs x12, x12, #1
     b.ne 2b
-    .inst 0x002011cd //   137 mac16 z[0::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
+    .inst 0x002011cd //   122 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+    .inst 0x002011ce //   137 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   subs x6, x6, #1
   b.ne 1b
   movz x6, #0x1000
@@ -210,41 +208,41 @@ RAW_ENTRY:
   movz x11, #0x1400
   movk x11, #0x780, lsl #16
   .inst 0x0020112b //  5070 extrv y[0] = z[0::2, 28]             strips.py:36 > few_columns.py:44
-  movz x14, #0x1440
-  movk x14, #0x7a0, lsl #16
-  .inst 0x0020112e //  5071 extrv y[64] = z[0::2, 29]            strips.py:36 > few_columns.py:44
-  movz x15, #0x14c0
-  movk x15, #0x7e0, lsl #16
-  .inst 0x0020112f //  5072 extrv y[192] = z[0::2, 31]           strips.py:36 > few_columns.py:44
-  movz x16, #0x1480
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201130 //  5073 extrv y[128] = z[0::2, 30]           strips.py:36 > few_columns.py:44
-  movz x5, #0x10c0
-  movk x5, #0x700, lsl #16
-  .inst 0x00201125 //  5074 extrv x[192] = z[0::2, 24]           strips.py:36 > few_columns.py:44
-  movz x8, #0x320, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  5083 vecint z[50] += x[0] + 0             strips.py:36 > few_columns.py:44
-  add x9, x8, #528, lsl #12
-  .inst 0x00201249 //  5084 vecint z[52] += x[64] + 0            strips.py:36 > few_columns.py:44
+  movz x15, #0x1440
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020112f //  5071 extrv y[64] = z[0::2, 29]            strips.py:36 > few_columns.py:44
+  movz x16, #0x14c0
+  movk x16, #0x7e0, lsl #16
+  .inst 0x00201130 //  5072 extrv y[192] = z[0::2, 31]           strips.py:36 > few_columns.py:44
+  movz x5, #0x1480
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201125 //  5073 extrv y[128] = z[0::2, 30]           strips.py:36 > few_columns.py:44
+  movz x8, #0x10c0
+  movk x8, #0x700, lsl #16
+  .inst 0x00201128 //  5074 extrv x[192] = z[0::2, 24]           strips.py:36 > few_columns.py:44
+  movz x9, #0x320, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  5083 vecint z[50] += x[0] + 0             strips.py:36 > few_columns.py:44
+  add x7, x9, #528, lsl #12
+  .inst 0x00201247 //  5084 vecint z[52] += x[64] + 0            strips.py:36 > few_columns.py:44
   .inst 0x00201083 //  5079 ldz z0, [e]                          strips.py:36 > edges.py:40
-  add x7, x8, #1056, lsl #12
-  .inst 0x00201247 //  5085 vecint z[54] += x[128] + 0           strips.py:36 > few_columns.py:44
-  add x13, x4, #224
-  movk x13, #0x3400, lsl #48
-  .inst 0x002010ad //  5094 stz z52, [scratch+224]               strips.py:36 > few_columns.py:16
-  movk x8, #0x40
-  movk x8, #0x3a0, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //  5087 vecint z[58] += 0 + y[64]            strips.py:36 > few_columns.py:44
-  add x6, x8, #128
+  add x13, x9, #1056, lsl #12
+  .inst 0x0020124d //  5085 vecint z[54] += x[128] + 0           strips.py:36 > few_columns.py:44
+  add x14, x4, #224
+  movk x14, #0x3400, lsl #48
+  .inst 0x002010ae //  5094 stz z52, [scratch+224]               strips.py:36 > few_columns.py:16
+  movk x9, #0x40
+  movk x9, #0x3a0, lsl #16
+  movk x9, #0x4, lsl #32
+  .inst 0x00201249 //  5087 vecint z[58] += 0 + y[64]            strips.py:36 > few_columns.py:44
+  add x6, x9, #128
   add x6, x6, #1024, lsl #12
   .inst 0x00201246 //  5088 vecint z[62] += 0 + y[192]           strips.py:36 > few_columns.py:44
   movk x7, #0x380, lsl #16
   movk x7, #0x4, lsl #32
   .inst 0x00201247 //  5086 vecint z[56] += 0 + y[0]             strips.py:36 > few_columns.py:44
-  sub x12, x9, #992, lsl #12
+  sub x12, x13, #1520, lsl #12
   .inst 0x0020124c //  5090 vecint z[48] += x[192] + 0           strips.py:36 > few_columns.py:44
   add x10, x4, #112
   movk x10, #0x3200, lsl #48
@@ -252,27 +250,27 @@ RAW_ENTRY:
   add x11, x3, #64
   movk x11, #0x1000, lsl #48
   .inst 0x0020108b //  5080 ldz z16, [e+64]                      strips.py:36 > edges.py:40
-  add x14, x3, #128
-  movk x14, #0x2000, lsl #48
-  .inst 0x0020108e //  5081 ldz z32, [e+128]                     strips.py:36 > edges.py:40
-  add x15, x3, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x0020108f //  5082 ldz z2, [e+192]                      strips.py:36 > edges.py:40
-  add x16, x4, #336
-  movk x16, #0x3600, lsl #48
-  .inst 0x002010b0 //  5095 stz z54, [scratch+336]               strips.py:36 > few_columns.py:16
-  add x5, x7, #128
-  add x5, x5, #1024, lsl #12
-  .inst 0x00201245 //  5089 vecint z[60] += 0 + y[128]           strips.py:36 > few_columns.py:44
-  add x9, x4, #560
-  movk x9, #0x3a00, lsl #48
-  .inst 0x002010a9 //  5097 stz z58, [scratch+560]               strips.py:36 > few_columns.py:16
-  add x13, x4, #784
-  movk x13, #0x3e00, lsl #48
-  .inst 0x002010ad //  5098 stz z62, [scratch+784]               strips.py:36 > few_columns.py:16
-  add x8, x3, #256
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //  5091 ldz z18, [e+256]                     strips.py:36 > edges.py:40
+  add x15, x3, #128
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //  5081 ldz z32, [e+128]                     strips.py:36 > edges.py:40
+  add x16, x3, #192
+  movk x16, #0x200, lsl #48
+  .inst 0x00201090 //  5082 ldz z2, [e+192]                      strips.py:36 > edges.py:40
+  add x5, x4, #336
+  movk x5, #0x3600, lsl #48
+  .inst 0x002010a5 //  5095 stz z54, [scratch+336]               strips.py:36 > few_columns.py:16
+  add x8, x7, #128
+  add x8, x8, #1024, lsl #12
+  .inst 0x00201248 //  5089 vecint z[60] += 0 + y[128]           strips.py:36 > few_columns.py:44
+  add x13, x4, #560
+  movk x13, #0x3a00, lsl #48
+  .inst 0x002010ad //  5097 stz z58, [scratch+560]               strips.py:36 > few_columns.py:16
+  add x14, x4, #784
+  movk x14, #0x3e00, lsl #48
+  .inst 0x002010ae //  5098 stz z62, [scratch+784]               strips.py:36 > few_columns.py:16
+  add x9, x3, #256
+  movk x9, #0x1200, lsl #48
+  .inst 0x00201089 //  5091 ldz z18, [e+256]                     strips.py:36 > edges.py:40
   add x6, x4, #448
   movk x6, #0x3800, lsl #48
   .inst 0x002010a6 //  5096 stz z56, [scratch+448]               strips.py:36 > few_columns.py:16
@@ -288,27 +286,27 @@ RAW_ENTRY:
   add x11, x4, #224
   movk x11, #0x500, lsl #48
   .inst 0x0020108b //  5218 ldz z5, [scratch+224]                strips.py:36 > transposition.py:45
-  add x14, x4, #228
-  movk x14, #0x2500, lsl #48
-  .inst 0x0020108e //  5219 ldz z37, [scratch+228]               strips.py:36 > transposition.py:45
-  add x15, x4, #230
-  movk x15, #0x3500, lsl #48
-  .inst 0x0020108f //  5220 ldz z53, [scratch+230]               strips.py:36 > transposition.py:45
-  add x16, x4, #226
-  movk x16, #0x1500, lsl #48
-  .inst 0x00201090 //  5221 ldz z21, [scratch+226]               strips.py:36 > transposition.py:45
-  add x5, x4, #116
-  movk x5, #0x2300, lsl #48
-  .inst 0x00201085 //  5217 ldz z35, [scratch+116]               strips.py:36 > transposition.py:45
-  add x9, x4, #114
-  movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //  5222 ldz z19, [scratch+114]               strips.py:36 > transposition.py:45
-  add x13, x4, #118
-  movk x13, #0x3300, lsl #48
-  .inst 0x0020108d //  5223 ldz z51, [scratch+118]               strips.py:36 > transposition.py:45
-  add x8, x4, #112
-  movk x8, #0x300, lsl #48
-  .inst 0x00201088 //  5224 ldz z3, [scratch+112]                strips.py:36 > transposition.py:45
+  add x15, x4, #228
+  movk x15, #0x2500, lsl #48
+  .inst 0x0020108f //  5219 ldz z37, [scratch+228]               strips.py:36 > transposition.py:45
+  add x16, x4, #230
+  movk x16, #0x3500, lsl #48
+  .inst 0x00201090 //  5220 ldz z53, [scratch+230]               strips.py:36 > transposition.py:45
+  add x5, x4, #226
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //  5221 ldz z21, [scratch+226]               strips.py:36 > transposition.py:45
+  add x8, x4, #116
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 //  5217 ldz z35, [scratch+116]               strips.py:36 > transposition.py:45
+  add x13, x4, #114
+  movk x13, #0x1300, lsl #48
+  .inst 0x0020108d //  5222 ldz z19, [scratch+114]               strips.py:36 > transposition.py:45
+  add x14, x4, #118
+  movk x14, #0x3300, lsl #48
+  .inst 0x0020108e //  5223 ldz z51, [scratch+118]               strips.py:36 > transposition.py:45
+  add x9, x4, #112
+  movk x9, #0x300, lsl #48
+  .inst 0x00201089 //  5224 ldz z3, [scratch+112]                strips.py:36 > transposition.py:45
   add x6, x4, #336
   movk x6, #0x700, lsl #48
   .inst 0x00201086 //  5225 ldz z7, [scratch+336]                strips.py:36 > transposition.py:45
@@ -324,27 +322,27 @@ RAW_ENTRY:
   add x11, x4, #784
   movk x11, #0xf00, lsl #48
   .inst 0x0020108b //  5229 ldz z15, [scratch+784]               strips.py:36 > transposition.py:45
-  add x14, x4, #450
-  movk x14, #0x1900, lsl #48
-  .inst 0x0020108e //  5230 ldz z25, [scratch+450]               strips.py:36 > transposition.py:45
-  add x15, x4, #448
-  movk x15, #0x900, lsl #48
-  .inst 0x0020108f //  5231 ldz z9, [scratch+448]                strips.py:36 > transposition.py:45
-  add x16, x4, #2
-  movk x16, #0x1100, lsl #48
-  .inst 0x00201090 //  5232 ldz z17, [scratch+2]                 strips.py:36 > transposition.py:45
-  add x5, x4, #0
-  movk x5, #0x100, lsl #48
-  .inst 0x00201085 //  5233 ldz z1, [scratch]                    strips.py:36 > transposition.py:45
-  add x9, x4, #4
-  movk x9, #0x2100, lsl #48
-  .inst 0x00201089 //  5234 ldz z33, [scratch+4]                 strips.py:36 > transposition.py:45
-  add x13, x4, #6
-  movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //  5235 ldz z49, [scratch+6]                 strips.py:36 > transposition.py:45
-  add x8, x4, #672
-  movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //  5236 ldz z13, [scratch+672]               strips.py:36 > transposition.py:45
+  add x15, x4, #450
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //  5230 ldz z25, [scratch+450]               strips.py:36 > transposition.py:45
+  add x16, x4, #448
+  movk x16, #0x900, lsl #48
+  .inst 0x00201090 //  5231 ldz z9, [scratch+448]                strips.py:36 > transposition.py:45
+  add x5, x4, #2
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 //  5232 ldz z17, [scratch+2]                 strips.py:36 > transposition.py:45
+  add x8, x4, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x00201088 //  5233 ldz z1, [scratch]                    strips.py:36 > transposition.py:45
+  add x13, x4, #4
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //  5234 ldz z33, [scratch+4]                 strips.py:36 > transposition.py:45
+  add x14, x4, #6
+  movk x14, #0x3100, lsl #48
+  .inst 0x0020108e //  5235 ldz z49, [scratch+6]                 strips.py:36 > transposition.py:45
+  add x9, x4, #672
+  movk x9, #0xd00, lsl #48
+  .inst 0x00201089 //  5236 ldz z13, [scratch+672]               strips.py:36 > transposition.py:45
   add x6, x4, #674
   movk x6, #0x1d00, lsl #48
   .inst 0x00201086 //  5237 ldz z29, [scratch+674]               strips.py:36 > transposition.py:45
@@ -360,27 +358,27 @@ RAW_ENTRY:
   add x11, x4, #564
   movk x11, #0x2b00, lsl #48
   .inst 0x0020108b //  5241 ldz z43, [scratch+564]               strips.py:36 > transposition.py:45
-  add x14, x4, #676
-  movk x14, #0x2d00, lsl #48
-  .inst 0x0020108e //  5242 ldz z45, [scratch+676]               strips.py:36 > transposition.py:45
-  add x15, x4, #788
-  movk x15, #0x2f00, lsl #48
-  .inst 0x0020108f //  5243 ldz z47, [scratch+788]               strips.py:36 > transposition.py:45
-  add x16, x4, #342
-  movk x16, #0x3700, lsl #48
-  .inst 0x00201090 //  5244 ldz z55, [scratch+342]               strips.py:36 > transposition.py:45
-  add x5, x4, #454
-  movk x5, #0x3900, lsl #48
-  .inst 0x00201085 //  5245 ldz z57, [scratch+454]               strips.py:36 > transposition.py:45
-  add x9, x4, #566
-  movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //  5246 ldz z59, [scratch+566]               strips.py:36 > transposition.py:45
-  add x13, x4, #678
-  movk x13, #0x3d00, lsl #48
-  .inst 0x0020108d //  5247 ldz z61, [scratch+678]               strips.py:36 > transposition.py:45
-  add x8, x4, #790
-  movk x8, #0x3f00, lsl #48
-  .inst 0x00201088 //  5248 ldz z63, [scratch+790]               strips.py:36 > transposition.py:45
+  add x15, x4, #676
+  movk x15, #0x2d00, lsl #48
+  .inst 0x0020108f //  5242 ldz z45, [scratch+676]               strips.py:36 > transposition.py:45
+  add x16, x4, #788
+  movk x16, #0x2f00, lsl #48
+  .inst 0x00201090 //  5243 ldz z47, [scratch+788]               strips.py:36 > transposition.py:45
+  add x5, x4, #342
+  movk x5, #0x3700, lsl #48
+  .inst 0x00201085 //  5244 ldz z55, [scratch+342]               strips.py:36 > transposition.py:45
+  add x8, x4, #454
+  movk x8, #0x3900, lsl #48
+  .inst 0x00201088 //  5245 ldz z57, [scratch+454]               strips.py:36 > transposition.py:45
+  add x13, x4, #566
+  movk x13, #0x3b00, lsl #48
+  .inst 0x0020108d //  5246 ldz z59, [scratch+566]               strips.py:36 > transposition.py:45
+  add x14, x4, #678
+  movk x14, #0x3d00, lsl #48
+  .inst 0x0020108e //  5247 ldz z61, [scratch+678]               strips.py:36 > transposition.py:45
+  add x9, x4, #790
+  movk x9, #0x3f00, lsl #48
+  .inst 0x00201089 //  5248 ldz z63, [scratch+790]               strips.py:36 > transposition.py:45
   movz x6, #0x1100
   movk x6, #0x410, lsl #16
   .inst 0x00201126 //  5249 extrv x[256] = z[1::2, 0]            strips.py:36 > transposition.py:47
@@ -403,35 +401,35 @@ RAW_ENTRY:
   .inst 0x0020112b //  5252 extrv x[448] = z[1::2, 12]           strips.py:36 > transposition.py:47
   movk x7, #0x27, lsl #16
   .inst 0x00201247 //  5268 vecint z[2] += x[448] + 0            strips.py:36 > edges.py:40
-  movz x14, #0x1500
-  movk x14, #0x610, lsl #16
-  .inst 0x0020112e //  5253 extrv y[256] = z[1::2, 16]           strips.py:36 > transposition.py:47
+  movz x15, #0x1500
+  movk x15, #0x610, lsl #16
+  .inst 0x0020112f //  5253 extrv y[256] = z[1::2, 16]           strips.py:36 > transposition.py:47
   movk x7, #0x100
   movk x7, #0x120, lsl #16
   movk x7, #0x4, lsl #32
   .inst 0x00201247 //  5269 vecint z[18] += 0 + y[256]           strips.py:36 > edges.py:40
-  movz x15, #0x1540
-  movk x15, #0x690, lsl #16
-  .inst 0x0020112f //  5254 extrv y[320] = z[1::2, 20]           strips.py:36 > transposition.py:47
+  movz x16, #0x1540
+  movk x16, #0x690, lsl #16
+  .inst 0x00201130 //  5254 extrv y[320] = z[1::2, 20]           strips.py:36 > transposition.py:47
   movk x7, #0x140
   movk x7, #0x220, lsl #16
   .inst 0x00201247 //  5270 vecint z[34] += 0 + y[320]           strips.py:36 > edges.py:40
   .inst 0x002010a0 //  5275 stz z0, [out]                        strips.py:36 > edges.py:43
-  add x16, x0, #64
-  movk x16, #0x1000, lsl #48
-  .inst 0x002010b0 //  5276 stz z16, [out+64]                    strips.py:36 > edges.py:43
-  add x5, x0, #128
-  movk x5, #0x2000, lsl #48
-  .inst 0x002010a5 //  5277 stz z32, [out+128]                   strips.py:36 > edges.py:43
-  add x9, x0, #192
-  movk x9, #0x200, lsl #48
-  .inst 0x002010a9 //  5278 stz z2, [out+192]                    strips.py:36 > edges.py:43
-  add x13, x0, #256
-  movk x13, #0x1200, lsl #48
-  .inst 0x002010ad //  5279 stz z18, [out+256]                   strips.py:36 > edges.py:43
-  add x8, x0, #320
-  movk x8, #0x2200, lsl #48
-  .inst 0x002010a8 //  5280 stz z34, [out+320]                   strips.py:36 > edges.py:43
+  add x5, x0, #64
+  movk x5, #0x1000, lsl #48
+  .inst 0x002010a5 //  5276 stz z16, [out+64]                    strips.py:36 > edges.py:43
+  add x8, x0, #128
+  movk x8, #0x2000, lsl #48
+  .inst 0x002010a8 //  5277 stz z32, [out+128]                   strips.py:36 > edges.py:43
+  add x13, x0, #192
+  movk x13, #0x200, lsl #48
+  .inst 0x002010ad //  5278 stz z2, [out+192]                    strips.py:36 > edges.py:43
+  add x14, x0, #256
+  movk x14, #0x1200, lsl #48
+  .inst 0x002010ae //  5279 stz z18, [out+256]                   strips.py:36 > edges.py:43
+  add x9, x0, #320
+  movk x9, #0x2200, lsl #48
+  .inst 0x002010a9 //  5280 stz z34, [out+320]                   strips.py:36 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -128,65 +128,63 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m1_body(uint64_t x0
     ADD(x10, x7, 2688);
     MOVK(x10, 0x3f00, 48);
     AMX(4, x10); //    33 ldz z63, [a+64*i0+61824]             strips.py:36 > few_columns.py:39
-    MOVZ(x11, 0x11c0, 0);
+    MOVZ(x11, 0x1000, 0);
     MOVK(x11, 0x430, 16);
-    AMX(9, x11); //    34 extrv x[448] = z[1::2, 1]            strips.py:36 > few_columns.py:42
-    ADD(x12, x2, 1024);
-    ADD(x12, x12, 20480);
-    MOVZ(x13, 0x200, 0);
-    MSUB(x12, x6, x13, x12);
-    AMX(0, x12); //    23 ldx x0, [s+512*i0]                   strips.py:36 > few_columns.py:42
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x410, 16);
-    AMX(9, x14); //    35 extrv y[192] = z[1::2, 0]            strips.py:36 > few_columns.py:41
-    ADD(x15, x12, 16);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //    24 ldy y4, [s+512*i0+16]                strips.py:36 > few_columns.py:41
-    ADD(x16, x12, 32);
-    MOVK(x16, 0x500, 48);
-    AMX(0, x16); //    26 ldx x5, [s+512*i0+32]                strips.py:36 > few_columns.py:42
-    ADD(x5, x12, 48);
-    AMX(1, x5); //    28 ldy y0, [s+512*i0+48]                strips.py:36 > few_columns.py:41
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x470, 16);
-    AMX(9, x8); //    36 extrv x[256] = z[1::2, 3]            strips.py:36 > few_columns.py:42
-    MOVZ(x9, 0x15c0, 0);
+    AMX(9, x11); //    34 extrv x[0] = z[1::2, 1]              strips.py:36 > few_columns.py:42
+    MOVZ(x13, 0x5400, 0);
+    MOVK(x13, 0x100, 48);
+    ADD_REGISTER(x12, x2, x13);
+    MOVZ(x14, 0x200, 0);
+    MSUB(x12, x6, x14, x12);
+    AMX(0, x12); //    23 ldx x1, [s+512*i0]                   strips.py:36 > few_columns.py:42
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x410, 16);
+    AMX(9, x15); //    35 extrv y[0] = z[1::2, 0]              strips.py:36 > few_columns.py:41
+    ADD(x16, x12, 16);
+    AMX(1, x16); //    24 ldy y1, [s+512*i0+16]                strips.py:36 > few_columns.py:41
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x470, 16);
+    AMX(9, x5); //    36 extrv x[128] = z[1::2, 3]            strips.py:36 > few_columns.py:42
+    ADD(x8, x12, 32);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //    26 ldx x3, [s+512*i0+32]                strips.py:36 > few_columns.py:42
+    MOVZ(x9, 0x1480, 0);
     MOVK(x9, 0x450, 16);
-    AMX(9, x9); //    37 extrv y[448] = z[1::2, 2]            strips.py:36 > few_columns.py:41
-    MOVZ(x7, 0x40d0, 0);
-    MOVK(x7, 0x7, 16);
-    AMX(14, x7); //    51 mac16 z[0::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
+    AMX(9, x9); //    37 extrv y[128] = z[1::2, 2]            strips.py:36 > few_columns.py:41
+    ADD(x7, x8, 16);
+    AMX(1, x7); //    28 ldy y3, [s+512*i0+48]                strips.py:36 > few_columns.py:41
     ADD(x10, x11, 8388608);
     ADD(x11, x12, 64);
-    MOVZ(x13, 0x41d0, 0);
-    MOVK(x13, 0x4, 16);
+    MOVZ(x13, 0x4010, 0);
+    MOVZ(x14, 0x4090, 0);
+    MOVK(x14, 0x2, 16);
     MOVZ(x12, 0x7, 0);
     do { // for i1 < 7
-      AMX(9, x10); //    38 extrv x[448] = z[1::2, 5] ...        strips.py:36 > few_columns.py:42
-      AMX(0, x11); //    30 ldx x0, [s+512*i0+64*i1+64]          strips.py:36 > few_columns.py:42
-      ADD(x14, x10, -3328);
-      ADD(x14, x14, -2093056);
-      AMX(9, x14); //    39 extrv y[192] = z[1::2, 4] ...        strips.py:36 > few_columns.py:41
-      ADD(x15, x11, 16);
-      MOVK(x15, 0x400, 48);
-      AMX(1, x15); //    31 ldy y4, [s+512*i0+64*i1+80]          strips.py:36 > few_columns.py:41
-      AMX(14, x13); //    55 mac16 z[0::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
-      ADD(x16, x11, 32);
-      MOVK(x16, 0x500, 48);
-      AMX(0, x16); //    33 ldx x5, [s+512*i0+64*i1+96]          strips.py:36 > few_columns.py:42
-      ADD(x5, x11, 48);
-      AMX(1, x5); //    35 ldy y0, [s+512*i0+64*i1+112]         strips.py:36 > few_columns.py:41
-      ADD(x8, x10, 3904);
-      ADD(x8, x8, 4190208);
-      AMX(9, x8); //    40 extrv x[256] = z[1::2, 7] ...        strips.py:36 > few_columns.py:42
-      ADD(x9, x10, 1024);
+      AMX(14, x13); //    51 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+      AMX(9, x10); //    38 extrv x[0] = z[1::2, 5] ...          strips.py:36 > few_columns.py:42
+      AMX(0, x11); //    30 ldx x1, [s+512*i0+64*i1+64]          strips.py:36 > few_columns.py:42
+      ADD(x15, x10, -3072);
+      ADD(x15, x15, -2093056);
+      AMX(9, x15); //    39 extrv y[0] = z[1::2, 4] ...          strips.py:36 > few_columns.py:41
+      ADD(x16, x11, 16);
+      AMX(1, x16); //    31 ldy y1, [s+512*i0+64*i1+80]          strips.py:36 > few_columns.py:41
+      AMX(14, x14); //    55 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
+      ADD(x5, x10, 128);
+      ADD(x5, x5, 4194304);
+      AMX(9, x5); //    40 extrv x[128] = z[1::2, 7] ...        strips.py:36 > few_columns.py:42
+      ADD(x8, x11, 32);
+      MOVK(x8, 0x300, 48);
+      AMX(0, x8); //    33 ldx x3, [s+512*i0+64*i1+96]          strips.py:36 > few_columns.py:42
+      ADD(x9, x10, 1152);
       ADD(x9, x9, 2097152);
-      AMX(9, x9); //    41 extrv y[448] = z[1::2, 6] ...        strips.py:36 > few_columns.py:41
-      AMX(14, x7); //    59 mac16 z[0::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
+      AMX(9, x9); //    41 extrv y[128] = z[1::2, 6] ...        strips.py:36 > few_columns.py:41
+      ADD(x7, x8, 16);
+      AMX(1, x7); //    35 ldy y3, [s+512*i0+64*i1+112]         strips.py:36 > few_columns.py:41
       ADD(x10, x10, 8388608);
       ADD(x11, x11, 64);
     } while (AGAIN(x12));
-    AMX(14, x13); //   137 mac16 z[0::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
+    AMX(14, x13); //   122 mac16 z[0::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+    AMX(14, x14); //   137 mac16 z[0::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   } while (AGAIN(x6));
   MOVZ(x6, 0x1000, 0);
   MOVK(x6, 0x720, 16);
@@ -200,41 +198,41 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m1_body(uint64_t x0
   MOVZ(x11, 0x1400, 0);
   MOVK(x11, 0x780, 16);
   AMX(9, x11); //  5070 extrv y[0] = z[0::2, 28]             strips.py:36 > few_columns.py:44
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x7a0, 16);
-  AMX(9, x14); //  5071 extrv y[64] = z[0::2, 29]            strips.py:36 > few_columns.py:44
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x7e0, 16);
-  AMX(9, x15); //  5072 extrv y[192] = z[0::2, 31]           strips.py:36 > few_columns.py:44
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(9, x16); //  5073 extrv y[128] = z[0::2, 30]           strips.py:36 > few_columns.py:44
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(9, x5); //  5074 extrv x[192] = z[0::2, 24]           strips.py:36 > few_columns.py:44
-  MOVZ(x8, 0x320, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  5083 vecint z[50] += x[0] + 0             strips.py:36 > few_columns.py:44
-  ADD(x9, x8, 2162688);
-  AMX(18, x9); //  5084 vecint z[52] += x[64] + 0            strips.py:36 > few_columns.py:44
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(9, x15); //  5071 extrv y[64] = z[0::2, 29]            strips.py:36 > few_columns.py:44
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x7e0, 16);
+  AMX(9, x16); //  5072 extrv y[192] = z[0::2, 31]           strips.py:36 > few_columns.py:44
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(9, x5); //  5073 extrv y[128] = z[0::2, 30]           strips.py:36 > few_columns.py:44
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(9, x8); //  5074 extrv x[192] = z[0::2, 24]           strips.py:36 > few_columns.py:44
+  MOVZ(x9, 0x320, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  5083 vecint z[50] += x[0] + 0             strips.py:36 > few_columns.py:44
+  ADD(x7, x9, 2162688);
+  AMX(18, x7); //  5084 vecint z[52] += x[64] + 0            strips.py:36 > few_columns.py:44
   AMX(4, x3); //  5079 ldz z0, [e]                          strips.py:36 > edges.py:40
-  ADD(x7, x8, 4325376);
-  AMX(18, x7); //  5085 vecint z[54] += x[128] + 0           strips.py:36 > few_columns.py:44
-  ADD(x13, x4, 224);
-  MOVK(x13, 0x3400, 48);
-  AMX(5, x13); //  5094 stz z52, [scratch+224]               strips.py:36 > few_columns.py:16
-  MOVK(x8, 0x40, 0);
-  MOVK(x8, 0x3a0, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //  5087 vecint z[58] += 0 + y[64]            strips.py:36 > few_columns.py:44
-  ADD(x6, x8, 128);
+  ADD(x13, x9, 4325376);
+  AMX(18, x13); //  5085 vecint z[54] += x[128] + 0           strips.py:36 > few_columns.py:44
+  ADD(x14, x4, 224);
+  MOVK(x14, 0x3400, 48);
+  AMX(5, x14); //  5094 stz z52, [scratch+224]               strips.py:36 > few_columns.py:16
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x3a0, 16);
+  MOVK(x9, 0x4, 32);
+  AMX(18, x9); //  5087 vecint z[58] += 0 + y[64]            strips.py:36 > few_columns.py:44
+  ADD(x6, x9, 128);
   ADD(x6, x6, 4194304);
   AMX(18, x6); //  5088 vecint z[62] += 0 + y[192]           strips.py:36 > few_columns.py:44
   MOVK(x7, 0x380, 16);
   MOVK(x7, 0x4, 32);
   AMX(18, x7); //  5086 vecint z[56] += 0 + y[0]             strips.py:36 > few_columns.py:44
-  ADD(x12, x9, -4063232);
+  ADD(x12, x13, -6225920);
   AMX(18, x12); //  5090 vecint z[48] += x[192] + 0           strips.py:36 > few_columns.py:44
   ADD(x10, x4, 112);
   MOVK(x10, 0x3200, 48);
@@ -242,27 +240,27 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m1_body(uint64_t x0
   ADD(x11, x3, 64);
   MOVK(x11, 0x1000, 48);
   AMX(4, x11); //  5080 ldz z16, [e+64]                      strips.py:36 > edges.py:40
-  ADD(x14, x3, 128);
-  MOVK(x14, 0x2000, 48);
-  AMX(4, x14); //  5081 ldz z32, [e+128]                     strips.py:36 > edges.py:40
-  ADD(x15, x3, 192);
-  MOVK(x15, 0x200, 48);
-  AMX(4, x15); //  5082 ldz z2, [e+192]                      strips.py:36 > edges.py:40
-  ADD(x16, x4, 336);
-  MOVK(x16, 0x3600, 48);
-  AMX(5, x16); //  5095 stz z54, [scratch+336]               strips.py:36 > few_columns.py:16
-  ADD(x5, x7, 128);
-  ADD(x5, x5, 4194304);
-  AMX(18, x5); //  5089 vecint z[60] += 0 + y[128]           strips.py:36 > few_columns.py:44
-  ADD(x9, x4, 560);
-  MOVK(x9, 0x3a00, 48);
-  AMX(5, x9); //  5097 stz z58, [scratch+560]               strips.py:36 > few_columns.py:16
-  ADD(x13, x4, 784);
-  MOVK(x13, 0x3e00, 48);
-  AMX(5, x13); //  5098 stz z62, [scratch+784]               strips.py:36 > few_columns.py:16
-  ADD(x8, x3, 256);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //  5091 ldz z18, [e+256]                     strips.py:36 > edges.py:40
+  ADD(x15, x3, 128);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //  5081 ldz z32, [e+128]                     strips.py:36 > edges.py:40
+  ADD(x16, x3, 192);
+  MOVK(x16, 0x200, 48);
+  AMX(4, x16); //  5082 ldz z2, [e+192]                      strips.py:36 > edges.py:40
+  ADD(x5, x4, 336);
+  MOVK(x5, 0x3600, 48);
+  AMX(5, x5); //  5095 stz z54, [scratch+336]               strips.py:36 > few_columns.py:16
+  ADD(x8, x7, 128);
+  ADD(x8, x8, 4194304);
+  AMX(18, x8); //  5089 vecint z[60] += 0 + y[128]           strips.py:36 > few_columns.py:44
+  ADD(x13, x4, 560);
+  MOVK(x13, 0x3a00, 48);
+  AMX(5, x13); //  5097 stz z58, [scratch+560]               strips.py:36 > few_columns.py:16
+  ADD(x14, x4, 784);
+  MOVK(x14, 0x3e00, 48);
+  AMX(5, x14); //  5098 stz z62, [scratch+784]               strips.py:36 > few_columns.py:16
+  ADD(x9, x3, 256);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //  5091 ldz z18, [e+256]                     strips.py:36 > edges.py:40
   ADD(x6, x4, 448);
   MOVK(x6, 0x3800, 48);
   AMX(5, x6); //  5096 stz z56, [scratch+448]               strips.py:36 > few_columns.py:16
@@ -278,27 +276,27 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m1_body(uint64_t x0
   ADD(x11, x4, 224);
   MOVK(x11, 0x500, 48);
   AMX(4, x11); //  5218 ldz z5, [scratch+224]                strips.py:36 > transposition.py:45
-  ADD(x14, x4, 228);
-  MOVK(x14, 0x2500, 48);
-  AMX(4, x14); //  5219 ldz z37, [scratch+228]               strips.py:36 > transposition.py:45
-  ADD(x15, x4, 230);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); //  5220 ldz z53, [scratch+230]               strips.py:36 > transposition.py:45
-  ADD(x16, x4, 226);
-  MOVK(x16, 0x1500, 48);
-  AMX(4, x16); //  5221 ldz z21, [scratch+226]               strips.py:36 > transposition.py:45
-  ADD(x5, x4, 116);
-  MOVK(x5, 0x2300, 48);
-  AMX(4, x5); //  5217 ldz z35, [scratch+116]               strips.py:36 > transposition.py:45
-  ADD(x9, x4, 114);
-  MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //  5222 ldz z19, [scratch+114]               strips.py:36 > transposition.py:45
-  ADD(x13, x4, 118);
-  MOVK(x13, 0x3300, 48);
-  AMX(4, x13); //  5223 ldz z51, [scratch+118]               strips.py:36 > transposition.py:45
-  ADD(x8, x4, 112);
-  MOVK(x8, 0x300, 48);
-  AMX(4, x8); //  5224 ldz z3, [scratch+112]                strips.py:36 > transposition.py:45
+  ADD(x15, x4, 228);
+  MOVK(x15, 0x2500, 48);
+  AMX(4, x15); //  5219 ldz z37, [scratch+228]               strips.py:36 > transposition.py:45
+  ADD(x16, x4, 230);
+  MOVK(x16, 0x3500, 48);
+  AMX(4, x16); //  5220 ldz z53, [scratch+230]               strips.py:36 > transposition.py:45
+  ADD(x5, x4, 226);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //  5221 ldz z21, [scratch+226]               strips.py:36 > transposition.py:45
+  ADD(x8, x4, 116);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); //  5217 ldz z35, [scratch+116]               strips.py:36 > transposition.py:45
+  ADD(x13, x4, 114);
+  MOVK(x13, 0x1300, 48);
+  AMX(4, x13); //  5222 ldz z19, [scratch+114]               strips.py:36 > transposition.py:45
+  ADD(x14, x4, 118);
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //  5223 ldz z51, [scratch+118]               strips.py:36 > transposition.py:45
+  ADD(x9, x4, 112);
+  MOVK(x9, 0x300, 48);
+  AMX(4, x9); //  5224 ldz z3, [scratch+112]                strips.py:36 > transposition.py:45
   ADD(x6, x4, 336);
   MOVK(x6, 0x700, 48);
   AMX(4, x6); //  5225 ldz z7, [scratch+336]                strips.py:36 > transposition.py:45
@@ -314,27 +312,27 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m1_body(uint64_t x0
   ADD(x11, x4, 784);
   MOVK(x11, 0xf00, 48);
   AMX(4, x11); //  5229 ldz z15, [scratch+784]               strips.py:36 > transposition.py:45
-  ADD(x14, x4, 450);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //  5230 ldz z25, [scratch+450]               strips.py:36 > transposition.py:45
-  ADD(x15, x4, 448);
-  MOVK(x15, 0x900, 48);
-  AMX(4, x15); //  5231 ldz z9, [scratch+448]                strips.py:36 > transposition.py:45
-  ADD(x16, x4, 2);
-  MOVK(x16, 0x1100, 48);
-  AMX(4, x16); //  5232 ldz z17, [scratch+2]                 strips.py:36 > transposition.py:45
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x100, 48);
-  AMX(4, x5); //  5233 ldz z1, [scratch]                    strips.py:36 > transposition.py:45
-  ADD(x9, x4, 4);
-  MOVK(x9, 0x2100, 48);
-  AMX(4, x9); //  5234 ldz z33, [scratch+4]                 strips.py:36 > transposition.py:45
-  ADD(x13, x4, 6);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //  5235 ldz z49, [scratch+6]                 strips.py:36 > transposition.py:45
-  ADD(x8, x4, 672);
-  MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //  5236 ldz z13, [scratch+672]               strips.py:36 > transposition.py:45
+  ADD(x15, x4, 450);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //  5230 ldz z25, [scratch+450]               strips.py:36 > transposition.py:45
+  ADD(x16, x4, 448);
+  MOVK(x16, 0x900, 48);
+  AMX(4, x16); //  5231 ldz z9, [scratch+448]                strips.py:36 > transposition.py:45
+  ADD(x5, x4, 2);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); //  5232 ldz z17, [scratch+2]                 strips.py:36 > transposition.py:45
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(4, x8); //  5233 ldz z1, [scratch]                    strips.py:36 > transposition.py:45
+  ADD(x13, x4, 4);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //  5234 ldz z33, [scratch+4]                 strips.py:36 > transposition.py:45
+  ADD(x14, x4, 6);
+  MOVK(x14, 0x3100, 48);
+  AMX(4, x14); //  5235 ldz z49, [scratch+6]                 strips.py:36 > transposition.py:45
+  ADD(x9, x4, 672);
+  MOVK(x9, 0xd00, 48);
+  AMX(4, x9); //  5236 ldz z13, [scratch+672]               strips.py:36 > transposition.py:45
   ADD(x6, x4, 674);
   MOVK(x6, 0x1d00, 48);
   AMX(4, x6); //  5237 ldz z29, [scratch+674]               strips.py:36 > transposition.py:45
@@ -350,27 +348,27 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m1_body(uint64_t x0
   ADD(x11, x4, 564);
   MOVK(x11, 0x2b00, 48);
   AMX(4, x11); //  5241 ldz z43, [scratch+564]               strips.py:36 > transposition.py:45
-  ADD(x14, x4, 676);
-  MOVK(x14, 0x2d00, 48);
-  AMX(4, x14); //  5242 ldz z45, [scratch+676]               strips.py:36 > transposition.py:45
-  ADD(x15, x4, 788);
-  MOVK(x15, 0x2f00, 48);
-  AMX(4, x15); //  5243 ldz z47, [scratch+788]               strips.py:36 > transposition.py:45
-  ADD(x16, x4, 342);
-  MOVK(x16, 0x3700, 48);
-  AMX(4, x16); //  5244 ldz z55, [scratch+342]               strips.py:36 > transposition.py:45
-  ADD(x5, x4, 454);
-  MOVK(x5, 0x3900, 48);
-  AMX(4, x5); //  5245 ldz z57, [scratch+454]               strips.py:36 > transposition.py:45
-  ADD(x9, x4, 566);
-  MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //  5246 ldz z59, [scratch+566]               strips.py:36 > transposition.py:45
-  ADD(x13, x4, 678);
-  MOVK(x13, 0x3d00, 48);
-  AMX(4, x13); //  5247 ldz z61, [scratch+678]               strips.py:36 > transposition.py:45
-  ADD(x8, x4, 790);
-  MOVK(x8, 0x3f00, 48);
-  AMX(4, x8); //  5248 ldz z63, [scratch+790]               strips.py:36 > transposition.py:45
+  ADD(x15, x4, 676);
+  MOVK(x15, 0x2d00, 48);
+  AMX(4, x15); //  5242 ldz z45, [scratch+676]               strips.py:36 > transposition.py:45
+  ADD(x16, x4, 788);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //  5243 ldz z47, [scratch+788]               strips.py:36 > transposition.py:45
+  ADD(x5, x4, 342);
+  MOVK(x5, 0x3700, 48);
+  AMX(4, x5); //  5244 ldz z55, [scratch+342]               strips.py:36 > transposition.py:45
+  ADD(x8, x4, 454);
+  MOVK(x8, 0x3900, 48);
+  AMX(4, x8); //  5245 ldz z57, [scratch+454]               strips.py:36 > transposition.py:45
+  ADD(x13, x4, 566);
+  MOVK(x13, 0x3b00, 48);
+  AMX(4, x13); //  5246 ldz z59, [scratch+566]               strips.py:36 > transposition.py:45
+  ADD(x14, x4, 678);
+  MOVK(x14, 0x3d00, 48);
+  AMX(4, x14); //  5247 ldz z61, [scratch+678]               strips.py:36 > transposition.py:45
+  ADD(x9, x4, 790);
+  MOVK(x9, 0x3f00, 48);
+  AMX(4, x9); //  5248 ldz z63, [scratch+790]               strips.py:36 > transposition.py:45
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x410, 16);
   AMX(9, x6); //  5249 extrv x[256] = z[1::2, 0]            strips.py:36 > transposition.py:47
@@ -393,35 +391,35 @@ __attribute__((noinline)) static void amx_frodo_as_rows_1344_m1_body(uint64_t x0
   AMX(9, x11); //  5252 extrv x[448] = z[1::2, 12]           strips.py:36 > transposition.py:47
   MOVK(x7, 0x27, 16);
   AMX(18, x7); //  5268 vecint z[2] += x[448] + 0            strips.py:36 > edges.py:40
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(9, x14); //  5253 extrv y[256] = z[1::2, 16]           strips.py:36 > transposition.py:47
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x610, 16);
+  AMX(9, x15); //  5253 extrv y[256] = z[1::2, 16]           strips.py:36 > transposition.py:47
   MOVK(x7, 0x100, 0);
   MOVK(x7, 0x120, 16);
   MOVK(x7, 0x4, 32);
   AMX(18, x7); //  5269 vecint z[18] += 0 + y[256]           strips.py:36 > edges.py:40
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x690, 16);
-  AMX(9, x15); //  5254 extrv y[320] = z[1::2, 20]           strips.py:36 > transposition.py:47
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x690, 16);
+  AMX(9, x16); //  5254 extrv y[320] = z[1::2, 20]           strips.py:36 > transposition.py:47
   MOVK(x7, 0x140, 0);
   MOVK(x7, 0x220, 16);
   AMX(18, x7); //  5270 vecint z[34] += 0 + y[320]           strips.py:36 > edges.py:40
   AMX(5, x0); //  5275 stz z0, [out]                        strips.py:36 > edges.py:43
-  ADD(x16, x0, 64);
-  MOVK(x16, 0x1000, 48);
-  AMX(5, x16); //  5276 stz z16, [out+64]                    strips.py:36 > edges.py:43
-  ADD(x5, x0, 128);
-  MOVK(x5, 0x2000, 48);
-  AMX(5, x5); //  5277 stz z32, [out+128]                   strips.py:36 > edges.py:43
-  ADD(x9, x0, 192);
-  MOVK(x9, 0x200, 48);
-  AMX(5, x9); //  5278 stz z2, [out+192]                    strips.py:36 > edges.py:43
-  ADD(x13, x0, 256);
-  MOVK(x13, 0x1200, 48);
-  AMX(5, x13); //  5279 stz z18, [out+256]                   strips.py:36 > edges.py:43
-  ADD(x8, x0, 320);
-  MOVK(x8, 0x2200, 48);
-  AMX(5, x8); //  5280 stz z34, [out+320]                   strips.py:36 > edges.py:43
+  ADD(x5, x0, 64);
+  MOVK(x5, 0x1000, 48);
+  AMX(5, x5); //  5276 stz z16, [out+64]                    strips.py:36 > edges.py:43
+  ADD(x8, x0, 128);
+  MOVK(x8, 0x2000, 48);
+  AMX(5, x8); //  5277 stz z32, [out+128]                   strips.py:36 > edges.py:43
+  ADD(x13, x0, 192);
+  MOVK(x13, 0x200, 48);
+  AMX(5, x13); //  5278 stz z2, [out+192]                    strips.py:36 > edges.py:43
+  ADD(x14, x0, 256);
+  MOVK(x14, 0x1200, 48);
+  AMX(5, x14); //  5279 stz z18, [out+256]                   strips.py:36 > edges.py:43
+  ADD(x9, x0, 320);
+  MOVK(x9, 0x2200, 48);
+  AMX(5, x9); //  5280 stz z34, [out+320]                   strips.py:36 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -285,101 +285,101 @@ RAW_ENTRY:
     add x5, x14, #3904
     movk x5, #0x2c00, lsl #48
     .inst 0x00201085 //    99 ldz z44, [a+64*i0+27360]             strips.py:36 > few_columns.py:39
-    add x7, x2, #3328
-    add x7, x7, #3, lsl #12
-    movz x8, #0x200
-    msub x7, x9, x8, x7
-    .inst 0x00201007 //    88 ldx x0, [s+512*i0+256]               strips.py:36 > few_columns.py:42
-    add x12, x5, #1952
-    movk x12, #0x2e00, lsl #48
-    .inst 0x0020108c //   100 ldz z46, [a+64*i0+29312]             strips.py:36 > few_columns.py:39
-    add x15, x7, #16
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //    89 ldy y4, [s+512*i0+272]               strips.py:36 > few_columns.py:41
-    add x6, x5, #3904
-    movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //   101 ldz z48, [a+64*i0+31264]             strips.py:36 > few_columns.py:39
-    add x11, x6, #1952
-    movk x11, #0x3200, lsl #48
-    .inst 0x0020108b //   102 ldz z50, [a+64*i0+33216]             strips.py:36 > few_columns.py:39
-    add x13, x7, #32
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //    91 ldx x5, [s+512*i0+288]               strips.py:36 > few_columns.py:42
-    add x10, x6, #3904
-    movk x10, #0x3400, lsl #48
-    .inst 0x0020108a //   103 ldz z52, [a+64*i0+35168]             strips.py:36 > few_columns.py:39
-    add x14, x10, #1952
-    movk x14, #0x3600, lsl #48
-    .inst 0x0020108e //   104 ldz z54, [a+64*i0+37120]             strips.py:36 > few_columns.py:39
-    add x16, x7, #48
-    .inst 0x00201030 //    93 ldy y0, [s+512*i0+304]               strips.py:36 > few_columns.py:41
-    add x5, x10, #3904
-    movk x5, #0x3800, lsl #48
-    .inst 0x00201085 //   105 ldz z56, [a+64*i0+39072]             strips.py:36 > few_columns.py:39
-    add x8, x5, #1952
-    movk x8, #0x3a00, lsl #48
-    .inst 0x00201088 //   106 ldz z58, [a+64*i0+41024]             strips.py:36 > few_columns.py:39
-    add x7, x5, #3904
+    movz x8, #0x3d00
+    movk x8, #0x100, lsl #48
+    add x7, x2, x8
+    movz x12, #0x200
+    msub x7, x9, x12, x7
+    .inst 0x00201007 //    88 ldx x1, [s+512*i0+256]               strips.py:36 > few_columns.py:42
+    add x15, x5, #1952
+    movk x15, #0x2e00, lsl #48
+    .inst 0x0020108f //   100 ldz z46, [a+64*i0+29312]             strips.py:36 > few_columns.py:39
+    add x6, x7, #16
+    .inst 0x00201026 //    89 ldy y1, [s+512*i0+272]               strips.py:36 > few_columns.py:41
+    add x11, x5, #3904
+    movk x11, #0x3000, lsl #48
+    .inst 0x0020108b //   101 ldz z48, [a+64*i0+31264]             strips.py:36 > few_columns.py:39
+    add x13, x11, #1952
+    movk x13, #0x3200, lsl #48
+    .inst 0x0020108d //   102 ldz z50, [a+64*i0+33216]             strips.py:36 > few_columns.py:39
+    add x10, x7, #32
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //    91 ldx x3, [s+512*i0+288]               strips.py:36 > few_columns.py:42
+    add x14, x11, #3904
+    movk x14, #0x3400, lsl #48
+    .inst 0x0020108e //   103 ldz z52, [a+64*i0+35168]             strips.py:36 > few_columns.py:39
+    add x16, x13, #3904
+    movk x16, #0x3600, lsl #48
+    .inst 0x00201090 //   104 ldz z54, [a+64*i0+37120]             strips.py:36 > few_columns.py:39
+    add x5, x10, #16
+    .inst 0x00201025 //    93 ldy y3, [s+512*i0+304]               strips.py:36 > few_columns.py:41
+    add x8, x14, #3904
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 //   105 ldz z56, [a+64*i0+39072]             strips.py:36 > few_columns.py:39
+    add x12, x8, #1952
+    movk x12, #0x3a00, lsl #48
+    .inst 0x0020108c //   106 ldz z58, [a+64*i0+41024]             strips.py:36 > few_columns.py:39
+    add x7, x8, #3904
     movk x7, #0x3c00, lsl #48
     .inst 0x00201087 //   107 ldz z60, [a+64*i0+42976]             strips.py:36 > few_columns.py:39
-    add x12, x7, #1952
-    movk x12, #0x3e00, lsl #48
-    .inst 0x0020108c //   108 ldz z62, [a+64*i0+44928]             strips.py:36 > few_columns.py:39
-    movz x15, #0x11c0
-    movk x15, #0x420, lsl #16
-    .inst 0x0020112f //   109 extrv x[448] = z[0::2, 1]            strips.py:36 > few_columns.py:42
-    movz x6, #0x14c0
-    movk x6, #0x400, lsl #16
-    .inst 0x00201126 //   110 extrv y[192] = z[0::2, 0]            strips.py:36 > few_columns.py:41
-    movz x11, #0x1100
-    movk x11, #0x460, lsl #16
-    .inst 0x0020112b //   111 extrv x[256] = z[0::2, 3]            strips.py:36 > few_columns.py:42
-    movz x13, #0x15c0
-    movk x13, #0x440, lsl #16
-    .inst 0x0020112d //   112 extrv y[448] = z[0::2, 2]            strips.py:36 > few_columns.py:41
-    movz x10, #0x40d0
-    movk x10, #0x17, lsl #16
-    .inst 0x002011ca //   126 mac16 z[1::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
-    add x14, x15, #2048, lsl #12
-    add x16, x16, #16
-    movz x5, #0x41d0
-    movk x5, #0x14, lsl #16
-    movz x8, #0x7
+    add x15, x7, #1952
+    movk x15, #0x3e00, lsl #48
+    .inst 0x0020108f //   108 ldz z62, [a+64*i0+44928]             strips.py:36 > few_columns.py:39
+    movz x6, #0x1000
+    movk x6, #0x420, lsl #16
+    .inst 0x00201126 //   109 extrv x[0] = z[0::2, 1]              strips.py:36 > few_columns.py:42
+    movz x11, #0x1400
+    movk x11, #0x400, lsl #16
+    .inst 0x0020112b //   110 extrv y[0] = z[0::2, 0]              strips.py:36 > few_columns.py:41
+    movz x13, #0x1080
+    movk x13, #0x460, lsl #16
+    .inst 0x0020112d //   111 extrv x[128] = z[0::2, 3]            strips.py:36 > few_columns.py:42
+    movz x10, #0x1480
+    movk x10, #0x440, lsl #16
+    .inst 0x0020112a //   112 extrv y[128] = z[0::2, 2]            strips.py:36 > few_columns.py:41
+    add x14, x6, #2048, lsl #12
+    add x16, x5, #16
+    movk x16, #0x100, lsl #48
+    movz x5, #0x4010
+    movk x5, #0x10, lsl #16
+    movz x8, #0x4090
+    movk x8, #0x12, lsl #16
+    movz x12, #0x7
     2: // for i1 < 7
-      .inst 0x0020112e //   113 extrv x[448] = z[0::2, 5] ...        strips.py:36 > few_columns.py:42
-      .inst 0x00201010 //   103 ldx x0, [s+512*i0+64*i1+320]         strips.py:36 > few_columns.py:42
-      sub x7, x14, #3328
+      .inst 0x002011c5 //   126 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+      .inst 0x0020112e //   113 extrv x[0] = z[0::2, 5] ...          strips.py:36 > few_columns.py:42
+      .inst 0x00201010 //   103 ldx x1, [s+512*i0+64*i1+320]         strips.py:36 > few_columns.py:42
+      sub x7, x14, #3072
       sub x7, x7, #511, lsl #12
-      .inst 0x00201127 //   114 extrv y[192] = z[0::2, 4] ...        strips.py:36 > few_columns.py:41
-      add x12, x16, #16
-      movk x12, #0x400, lsl #48
-      .inst 0x0020102c //   104 ldy y4, [s+512*i0+64*i1+336]         strips.py:36 > few_columns.py:41
-      .inst 0x002011c5 //   130 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
-      add x15, x16, #32
-      movk x15, #0x500, lsl #48
-      .inst 0x0020100f //   106 ldx x5, [s+512*i0+64*i1+352]         strips.py:36 > few_columns.py:42
-      add x6, x16, #48
-      .inst 0x00201026 //   108 ldy y0, [s+512*i0+64*i1+368]         strips.py:36 > few_columns.py:41
-      add x11, x14, #3904
-      add x11, x11, #1023, lsl #12
-      .inst 0x0020112b //   115 extrv x[256] = z[0::2, 7] ...        strips.py:36 > few_columns.py:42
-      add x13, x14, #1024
+      .inst 0x00201127 //   114 extrv y[0] = z[0::2, 4] ...          strips.py:36 > few_columns.py:41
+      add x15, x16, #16
+      .inst 0x0020102f //   104 ldy y1, [s+512*i0+64*i1+336]         strips.py:36 > few_columns.py:41
+      .inst 0x002011c8 //   130 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
+      add x6, x14, #128
+      add x6, x6, #1024, lsl #12
+      .inst 0x00201126 //   115 extrv x[128] = z[0::2, 7] ...        strips.py:36 > few_columns.py:42
+      add x11, x16, #32
+      movk x11, #0x300, lsl #48
+      .inst 0x0020100b //   106 ldx x3, [s+512*i0+64*i1+352]         strips.py:36 > few_columns.py:42
+      add x13, x14, #1152
       add x13, x13, #512, lsl #12
-      .inst 0x0020112d //   116 extrv y[448] = z[0::2, 6] ...        strips.py:36 > few_columns.py:41
-      .inst 0x002011ca //   134 mac16 z[1::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
+      .inst 0x0020112d //   116 extrv y[128] = z[0::2, 6] ...        strips.py:36 > few_columns.py:41
+      add x10, x11, #16
+      .inst 0x0020102a //   108 ldy y3, [s+512*i0+64*i1+368]         strips.py:36 > few_columns.py:41
       add x14, x14, #2048, lsl #12
       add x16, x16, #64
-    subs x8, x8, #1
+    subs x12, x12, #1
     b.ne 2b
-    .inst 0x002011c5 //   212 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
+    .inst 0x002011c5 //   197 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+    .inst 0x002011c8 //   212 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   subs x9, x9, #1
   b.ne 1b
   movz x9, #0x1000
   movk x9, #0x730, lsl #16
   .inst 0x00201129 //  3702 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:44
-  movz x8, #0x1480
-  movk x8, #0x7d0, lsl #16
-  .inst 0x00201128 //  3703 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
+  movz x12, #0x1480
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020112c //  3703 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
   movz x14, #0x1080
   movk x14, #0x770, lsl #16
   .inst 0x0020112e //  3704 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:44
@@ -389,172 +389,172 @@ RAW_ENTRY:
   movz x7, #0x1040
   movk x7, #0x750, lsl #16
   .inst 0x00201127 //  3706 extrv x[64] = z[1::2, 26]            strips.py:36 > few_columns.py:44
-  movz x12, #0x1400
-  movk x12, #0x790, lsl #16
-  .inst 0x0020112c //  3707 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
-  movz x15, #0x10c0
-  movk x15, #0x710, lsl #16
-  .inst 0x0020112f //  3708 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
-  movz x6, #0x1440
-  movk x6, #0x7b0, lsl #16
-  .inst 0x00201126 //  3709 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
-  movz x11, #0x330, lsl #16
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3718 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
-  add x13, x4, #112
-  movk x13, #0x3300, lsl #48
-  .inst 0x002010ad //  3728 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
-  sub x10, x11, #464, lsl #12
-  .inst 0x0020124a //  3724 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
-  add x5, x4, #0
-  movk x5, #0x3100, lsl #48
-  .inst 0x002010a5 //  3734 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
+  movz x15, #0x1400
+  movk x15, #0x790, lsl #16
+  .inst 0x0020112f //  3707 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
+  movz x6, #0x10c0
+  movk x6, #0x710, lsl #16
+  .inst 0x00201126 //  3708 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
+  movz x11, #0x1440
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020112b //  3709 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
+  movz x13, #0x330, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  3718 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
+  add x10, x4, #112
+  movk x10, #0x3300, lsl #48
+  .inst 0x002010aa //  3728 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
+  sub x5, x13, #464, lsl #12
+  .inst 0x00201245 //  3724 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
+  add x8, x4, #0
+  movk x8, #0x3100, lsl #48
+  .inst 0x002010a8 //  3734 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
   add x9, x4, #2
   movk x9, #0x1000, lsl #48
   .inst 0x00201089 //  3858 ldz z16, [scratch+2]                 strips.py:36 > transposition.py:45
-  add x8, x3, #128
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //  3714 ldz z33, [e+128]                     strips.py:36 > edges.py:40
-  movk x11, #0x80
-  movk x11, #0x3d0, lsl #16
-  movk x11, #0x4, lsl #32
-  .inst 0x0020124b //  3719 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
+  add x12, x3, #128
+  movk x12, #0x2100, lsl #48
+  .inst 0x0020108c //  3714 ldz z33, [e+128]                     strips.py:36 > edges.py:40
+  movk x13, #0x80
+  movk x13, #0x3d0, lsl #16
+  movk x13, #0x4, lsl #32
+  .inst 0x0020124d //  3719 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
   add x14, x4, #672
   movk x14, #0x3d00, lsl #48
   .inst 0x002010ae //  3729 stz z61, [scratch+672]               strips.py:36 > few_columns.py:16
   add x16, x4, #678
   movk x16, #0x3c00, lsl #48
   .inst 0x00201090 //  3853 ldz z60, [scratch+678]               strips.py:36 > transposition.py:45
-  add x7, x10, #992, lsl #12
+  add x7, x5, #992, lsl #12
   .inst 0x00201247 //  3722 vecint z[53] += x[64] + 0            strips.py:36 > few_columns.py:44
-  add x12, x4, #224
-  movk x12, #0x3500, lsl #48
-  .inst 0x002010ac //  3732 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
-  add x15, x4, #226
-  movk x15, #0x1400, lsl #48
-  .inst 0x0020108f //  3856 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
-  add x6, x11, #64
-  add x6, x6, #512, lsl #12
-  .inst 0x00201246 //  3721 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
-  add x13, x4, #784
-  movk x13, #0x3f00, lsl #48
-  .inst 0x002010ad //  3731 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
-  sub x10, x11, #64
-  sub x10, x10, #512, lsl #12
-  .inst 0x0020124a //  3725 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
-  add x5, x4, #560
-  movk x5, #0x3b00, lsl #48
-  .inst 0x002010a5 //  3735 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
+  add x15, x4, #224
+  movk x15, #0x3500, lsl #48
+  .inst 0x002010af //  3732 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
+  add x6, x4, #226
+  movk x6, #0x1400, lsl #48
+  .inst 0x00201086 //  3856 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
+  add x11, x13, #64
+  add x11, x11, #512, lsl #12
+  .inst 0x0020124b //  3721 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
+  add x10, x4, #784
+  movk x10, #0x3f00, lsl #48
+  .inst 0x002010aa //  3731 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
+  sub x5, x13, #64
+  sub x5, x5, #512, lsl #12
+  .inst 0x00201245 //  3725 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
+  add x8, x4, #560
+  movk x8, #0x3b00, lsl #48
+  .inst 0x002010a8 //  3735 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
   add x9, x7, #528, lsl #12
   .inst 0x00201249 //  3723 vecint z[55] += x[128] + 0           strips.py:36 > few_columns.py:44
   movk x7, #0x390, lsl #16
   movk x7, #0x4, lsl #32
   .inst 0x00201247 //  3726 vecint z[57] += 0 + y[0]             strips.py:36 > few_columns.py:44
-  add x8, x4, #448
-  movk x8, #0x3900, lsl #48
-  .inst 0x002010a8 //  3736 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
-  movk x12, #0x400, lsl #48
-  .inst 0x0020108c //  3857 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
-  add x11, x3, #0
-  movk x11, #0x100, lsl #48
-  .inst 0x0020108b //  3727 ldz z1, [e]                          strips.py:36 > edges.py:40
+  add x12, x4, #448
+  movk x12, #0x3900, lsl #48
+  .inst 0x002010ac //  3736 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //  3857 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
+  add x13, x3, #0
+  movk x13, #0x100, lsl #48
+  .inst 0x0020108d //  3727 ldz z1, [e]                          strips.py:36 > edges.py:40
   add x14, x4, #118
   movk x14, #0x3200, lsl #48
   .inst 0x0020108e //  3852 ldz z50, [scratch+118]               strips.py:36 > transposition.py:45
   add x16, x3, #320
   movk x16, #0x2300, lsl #48
   .inst 0x00201090 //  3730 ldz z35, [e+320]                     strips.py:36 > edges.py:40
-  add x15, x4, #116
-  movk x15, #0x2200, lsl #48
-  .inst 0x0020108f //  3854 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
-  add x6, x3, #64
-  movk x6, #0x1100, lsl #48
-  .inst 0x00201086 //  3733 ldz z17, [e+64]                      strips.py:36 > edges.py:40
-  add x13, x3, #256
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //  3737 ldz z19, [e+256]                     strips.py:36 > edges.py:40
-  add x10, x4, #784
-  movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //  3855 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
-  add x5, x4, #454
-  movk x5, #0x3800, lsl #48
-  .inst 0x00201085 //  3860 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
+  add x6, x4, #116
+  movk x6, #0x2200, lsl #48
+  .inst 0x00201086 //  3854 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
+  add x11, x3, #64
+  movk x11, #0x1100, lsl #48
+  .inst 0x0020108b //  3733 ldz z17, [e+64]                      strips.py:36 > edges.py:40
+  add x10, x3, #256
+  movk x10, #0x1300, lsl #48
+  .inst 0x0020108a //  3737 ldz z19, [e+256]                     strips.py:36 > edges.py:40
+  add x5, x4, #784
+  movk x5, #0xe00, lsl #48
+  .inst 0x00201085 //  3855 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
+  add x8, x4, #454
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //  3860 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
   add x9, x3, #192
   movk x9, #0x300, lsl #48
   .inst 0x00201089 //  3738 ldz z3, [e+192]                      strips.py:36 > edges.py:40
   add x7, x4, #112
   movk x7, #0x200, lsl #48
   .inst 0x00201087 //  3859 ldz z2, [scratch+112]                strips.py:36 > transposition.py:45
-  add x8, x4, #336
-  movk x8, #0x3700, lsl #48
-  .inst 0x002010a8 //  3739 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
-  movk x8, #0x600, lsl #48
-  .inst 0x00201088 //  3863 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
-  add x12, x4, #562
-  movk x12, #0x1a00, lsl #48
-  .inst 0x0020108c //  3861 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
-  add x11, x4, #788
-  movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //  3862 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
+  add x12, x4, #336
+  movk x12, #0x3700, lsl #48
+  .inst 0x002010ac //  3739 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
+  movk x12, #0x600, lsl #48
+  .inst 0x0020108c //  3863 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
+  add x15, x4, #562
+  movk x15, #0x1a00, lsl #48
+  .inst 0x0020108f //  3861 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
+  add x13, x4, #788
+  movk x13, #0x2e00, lsl #48
+  .inst 0x0020108d //  3862 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
   add x14, x4, #114
   movk x14, #0x1200, lsl #48
   .inst 0x0020108e //  3864 ldz z18, [scratch+114]               strips.py:36 > transposition.py:45
   add x16, x4, #448
   movk x16, #0x800, lsl #48
   .inst 0x00201090 //  3865 ldz z8, [scratch+448]                strips.py:36 > transposition.py:45
-  add x15, x4, #6
-  movk x15, #0x3000, lsl #48
-  .inst 0x0020108f //  3866 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
-  add x6, x4, #338
-  movk x6, #0x1600, lsl #48
-  .inst 0x00201086 //  3867 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
-  add x13, x4, #230
-  movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //  3868 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
-  add x10, x4, #342
-  movk x10, #0x3600, lsl #48
-  .inst 0x0020108a //  3869 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
-  add x5, x4, #566
-  movk x5, #0x3a00, lsl #48
-  .inst 0x00201085 //  3870 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
+  add x6, x4, #6
+  movk x6, #0x3000, lsl #48
+  .inst 0x00201086 //  3866 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
+  add x11, x4, #338
+  movk x11, #0x1600, lsl #48
+  .inst 0x0020108b //  3867 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
+  add x10, x4, #230
+  movk x10, #0x3400, lsl #48
+  .inst 0x0020108a //  3868 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
+  add x5, x4, #342
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //  3869 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
+  add x8, x4, #566
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //  3870 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
   add x9, x4, #674
   movk x9, #0x1c00, lsl #48
   .inst 0x00201089 //  3871 ldz z28, [scratch+674]               strips.py:36 > transposition.py:45
   add x7, x4, #450
   movk x7, #0x1800, lsl #48
   .inst 0x00201087 //  3872 ldz z24, [scratch+450]               strips.py:36 > transposition.py:45
-  add x8, x4, #786
-  movk x8, #0x1e00, lsl #48
-  .inst 0x00201088 //  3873 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
-  add x12, x4, #340
-  movk x12, #0x2600, lsl #48
-  .inst 0x0020108c //  3874 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
+  add x12, x4, #786
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //  3873 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
+  add x15, x4, #340
+  movk x15, #0x2600, lsl #48
+  .inst 0x0020108f //  3874 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
   .inst 0x00201084 //  3875 ldz z0, [scratch]                    strips.py:36 > transposition.py:45
-  add x11, x4, #676
-  movk x11, #0x2c00, lsl #48
-  .inst 0x0020108b //  3876 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
+  add x13, x4, #676
+  movk x13, #0x2c00, lsl #48
+  .inst 0x0020108d //  3876 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
   add x14, x4, #560
   movk x14, #0xa00, lsl #48
   .inst 0x0020108e //  3877 ldz z10, [scratch+560]               strips.py:36 > transposition.py:45
   add x16, x4, #672
   movk x16, #0xc00, lsl #48
   .inst 0x00201090 //  3878 ldz z12, [scratch+672]               strips.py:36 > transposition.py:45
-  add x15, x4, #452
-  movk x15, #0x2800, lsl #48
-  .inst 0x0020108f //  3879 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
-  add x6, x4, #4
-  movk x6, #0x2000, lsl #48
-  .inst 0x00201086 //  3880 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
-  add x13, x4, #564
-  movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //  3881 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
-  add x10, x4, #228
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //  3882 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
-  add x5, x4, #790
-  movk x5, #0x3e00, lsl #48
-  .inst 0x00201085 //  3883 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
+  add x6, x4, #452
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //  3879 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
+  add x11, x4, #4
+  movk x11, #0x2000, lsl #48
+  .inst 0x0020108b //  3880 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
+  add x10, x4, #564
+  movk x10, #0x2a00, lsl #48
+  .inst 0x0020108a //  3881 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
+  add x5, x4, #228
+  movk x5, #0x2400, lsl #48
+  .inst 0x00201085 //  3882 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
+  add x8, x4, #790
+  movk x8, #0x3e00, lsl #48
+  .inst 0x00201088 //  3883 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
   movz x9, #0x1540
   movk x9, #0x680, lsl #16
   .inst 0x00201129 //  3884 extrv y[320] = z[0::2, 20]           strips.py:36 > transposition.py:47
@@ -563,16 +563,16 @@ RAW_ENTRY:
   movk x7, #0x4, lsl #32
   movk x7, #0x1, lsl #48
   .inst 0x00201247 //  3900 vecint z[35] += 0 + y[320]           strips.py:36 > edges.py:40
-  movz x8, #0x1140
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //  3885 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
-  movz x12, #0x115, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3901 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
-  add x11, x0, #64
-  movk x11, #0x1100, lsl #48
-  .inst 0x002010ab //  3911 stz z17, [out+64]                    strips.py:36 > edges.py:43
+  movz x12, #0x1140
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //  3885 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
+  movz x15, #0x115, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  3901 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
+  add x13, x0, #64
+  movk x13, #0x1100, lsl #48
+  .inst 0x002010ad //  3911 stz z17, [out+64]                    strips.py:36 > edges.py:43
   movz x14, #0x1500
   movk x14, #0x600, lsl #16
   .inst 0x0020112e //  3886 extrv y[256] = z[0::2, 16]           strips.py:36 > transposition.py:47
@@ -582,30 +582,30 @@ RAW_ENTRY:
   add x16, x0, #320
   movk x16, #0x2300, lsl #48
   .inst 0x002010b0 //  3910 stz z35, [out+320]                   strips.py:36 > edges.py:43
-  movz x15, #0x11c0
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //  3887 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
-  sub x6, x12, #3552, lsl #12
-  .inst 0x00201246 //  3903 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
-  add x13, x0, #256
-  movk x13, #0x1300, lsl #48
-  .inst 0x002010ad //  3912 stz z19, [out+256]                   strips.py:36 > edges.py:43
-  movz x10, #0x1180
-  movk x10, #0x500, lsl #16
-  .inst 0x0020112a //  3888 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
-  movk x12, #0x216, lsl #16
-  .inst 0x0020124c //  3904 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
-  add x5, x0, #128
-  movk x5, #0x2100, lsl #48
-  .inst 0x002010a5 //  3914 stz z33, [out+128]                   strips.py:36 > edges.py:43
+  movz x6, #0x11c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201126 //  3887 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
+  sub x11, x15, #3552, lsl #12
+  .inst 0x0020124b //  3903 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
+  add x10, x0, #256
+  movk x10, #0x1300, lsl #48
+  .inst 0x002010aa //  3912 stz z19, [out+256]                   strips.py:36 > edges.py:43
+  movz x5, #0x1180
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //  3888 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
+  movk x15, #0x216, lsl #16
+  .inst 0x0020124f //  3904 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
+  add x8, x0, #128
+  movk x8, #0x2100, lsl #48
+  .inst 0x002010a8 //  3914 stz z33, [out+128]                   strips.py:36 > edges.py:43
   add x9, x0, #192
   movk x9, #0x300, lsl #48
   .inst 0x002010a9 //  3913 stz z3, [out+192]                    strips.py:36 > edges.py:43
-  movz x8, #0x1100
-  movk x8, #0x400, lsl #16
-  .inst 0x00201128 //  3889 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
-  sub x11, x6, #560, lsl #12
-  .inst 0x0020124b //  3905 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
+  movz x12, #0x1100
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c //  3889 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
+  sub x13, x11, #560, lsl #12
+  .inst 0x0020124d //  3905 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
   add x14, x0, #0
   movk x14, #0x100, lsl #48
   .inst 0x002010ae //  3915 stz z1, [out]                        strips.py:36 > edges.py:43

@@ -277,99 +277,99 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m1_body(uint64_t x0,
     ADD(x5, x14, 3904);
     MOVK(x5, 0x2c00, 48);
     AMX(4, x5); //    99 ldz z44, [a+64*i0+27360]             strips.py:36 > few_columns.py:39
-    ADD(x7, x2, 3328);
-    ADD(x7, x7, 12288);
-    MOVZ(x8, 0x200, 0);
-    MSUB(x7, x9, x8, x7);
-    AMX(0, x7); //    88 ldx x0, [s+512*i0+256]               strips.py:36 > few_columns.py:42
-    ADD(x12, x5, 1952);
-    MOVK(x12, 0x2e00, 48);
-    AMX(4, x12); //   100 ldz z46, [a+64*i0+29312]             strips.py:36 > few_columns.py:39
-    ADD(x15, x7, 16);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //    89 ldy y4, [s+512*i0+272]               strips.py:36 > few_columns.py:41
-    ADD(x6, x5, 3904);
-    MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //   101 ldz z48, [a+64*i0+31264]             strips.py:36 > few_columns.py:39
-    ADD(x11, x6, 1952);
-    MOVK(x11, 0x3200, 48);
-    AMX(4, x11); //   102 ldz z50, [a+64*i0+33216]             strips.py:36 > few_columns.py:39
-    ADD(x13, x7, 32);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //    91 ldx x5, [s+512*i0+288]               strips.py:36 > few_columns.py:42
-    ADD(x10, x6, 3904);
-    MOVK(x10, 0x3400, 48);
-    AMX(4, x10); //   103 ldz z52, [a+64*i0+35168]             strips.py:36 > few_columns.py:39
-    ADD(x14, x10, 1952);
-    MOVK(x14, 0x3600, 48);
-    AMX(4, x14); //   104 ldz z54, [a+64*i0+37120]             strips.py:36 > few_columns.py:39
-    ADD(x16, x7, 48);
-    AMX(1, x16); //    93 ldy y0, [s+512*i0+304]               strips.py:36 > few_columns.py:41
-    ADD(x5, x10, 3904);
-    MOVK(x5, 0x3800, 48);
-    AMX(4, x5); //   105 ldz z56, [a+64*i0+39072]             strips.py:36 > few_columns.py:39
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0x3a00, 48);
-    AMX(4, x8); //   106 ldz z58, [a+64*i0+41024]             strips.py:36 > few_columns.py:39
-    ADD(x7, x5, 3904);
+    MOVZ(x8, 0x3d00, 0);
+    MOVK(x8, 0x100, 48);
+    ADD_REGISTER(x7, x2, x8);
+    MOVZ(x12, 0x200, 0);
+    MSUB(x7, x9, x12, x7);
+    AMX(0, x7); //    88 ldx x1, [s+512*i0+256]               strips.py:36 > few_columns.py:42
+    ADD(x15, x5, 1952);
+    MOVK(x15, 0x2e00, 48);
+    AMX(4, x15); //   100 ldz z46, [a+64*i0+29312]             strips.py:36 > few_columns.py:39
+    ADD(x6, x7, 16);
+    AMX(1, x6); //    89 ldy y1, [s+512*i0+272]               strips.py:36 > few_columns.py:41
+    ADD(x11, x5, 3904);
+    MOVK(x11, 0x3000, 48);
+    AMX(4, x11); //   101 ldz z48, [a+64*i0+31264]             strips.py:36 > few_columns.py:39
+    ADD(x13, x11, 1952);
+    MOVK(x13, 0x3200, 48);
+    AMX(4, x13); //   102 ldz z50, [a+64*i0+33216]             strips.py:36 > few_columns.py:39
+    ADD(x10, x7, 32);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //    91 ldx x3, [s+512*i0+288]               strips.py:36 > few_columns.py:42
+    ADD(x14, x11, 3904);
+    MOVK(x14, 0x3400, 48);
+    AMX(4, x14); //   103 ldz z52, [a+64*i0+35168]             strips.py:36 > few_columns.py:39
+    ADD(x16, x13, 3904);
+    MOVK(x16, 0x3600, 48);
+    AMX(4, x16); //   104 ldz z54, [a+64*i0+37120]             strips.py:36 > few_columns.py:39
+    ADD(x5, x10, 16);
+    AMX(1, x5); //    93 ldy y3, [s+512*i0+304]               strips.py:36 > few_columns.py:41
+    ADD(x8, x14, 3904);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); //   105 ldz z56, [a+64*i0+39072]             strips.py:36 > few_columns.py:39
+    ADD(x12, x8, 1952);
+    MOVK(x12, 0x3a00, 48);
+    AMX(4, x12); //   106 ldz z58, [a+64*i0+41024]             strips.py:36 > few_columns.py:39
+    ADD(x7, x8, 3904);
     MOVK(x7, 0x3c00, 48);
     AMX(4, x7); //   107 ldz z60, [a+64*i0+42976]             strips.py:36 > few_columns.py:39
-    ADD(x12, x7, 1952);
-    MOVK(x12, 0x3e00, 48);
-    AMX(4, x12); //   108 ldz z62, [a+64*i0+44928]             strips.py:36 > few_columns.py:39
-    MOVZ(x15, 0x11c0, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(9, x15); //   109 extrv x[448] = z[0::2, 1]            strips.py:36 > few_columns.py:42
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x400, 16);
-    AMX(9, x6); //   110 extrv y[192] = z[0::2, 0]            strips.py:36 > few_columns.py:41
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x460, 16);
-    AMX(9, x11); //   111 extrv x[256] = z[0::2, 3]            strips.py:36 > few_columns.py:42
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x440, 16);
-    AMX(9, x13); //   112 extrv y[448] = z[0::2, 2]            strips.py:36 > few_columns.py:41
-    MOVZ(x10, 0x40d0, 0);
-    MOVK(x10, 0x17, 16);
-    AMX(14, x10); //   126 mac16 z[1::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
-    ADD(x14, x15, 8388608);
-    ADD(x16, x16, 16);
-    MOVZ(x5, 0x41d0, 0);
-    MOVK(x5, 0x14, 16);
-    MOVZ(x8, 0x7, 0);
+    ADD(x15, x7, 1952);
+    MOVK(x15, 0x3e00, 48);
+    AMX(4, x15); //   108 ldz z62, [a+64*i0+44928]             strips.py:36 > few_columns.py:39
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x420, 16);
+    AMX(9, x6); //   109 extrv x[0] = z[0::2, 1]              strips.py:36 > few_columns.py:42
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x400, 16);
+    AMX(9, x11); //   110 extrv y[0] = z[0::2, 0]              strips.py:36 > few_columns.py:41
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(9, x13); //   111 extrv x[128] = z[0::2, 3]            strips.py:36 > few_columns.py:42
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x440, 16);
+    AMX(9, x10); //   112 extrv y[128] = z[0::2, 2]            strips.py:36 > few_columns.py:41
+    ADD(x14, x6, 8388608);
+    ADD(x16, x5, 16);
+    MOVK(x16, 0x100, 48);
+    MOVZ(x5, 0x4010, 0);
+    MOVK(x5, 0x10, 16);
+    MOVZ(x8, 0x4090, 0);
+    MOVK(x8, 0x12, 16);
+    MOVZ(x12, 0x7, 0);
     do { // for i1 < 7
-      AMX(9, x14); //   113 extrv x[448] = z[0::2, 5] ...        strips.py:36 > few_columns.py:42
-      AMX(0, x16); //   103 ldx x0, [s+512*i0+64*i1+320]         strips.py:36 > few_columns.py:42
-      ADD(x7, x14, -3328);
+      AMX(14, x5); //   126 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+      AMX(9, x14); //   113 extrv x[0] = z[0::2, 5] ...          strips.py:36 > few_columns.py:42
+      AMX(0, x16); //   103 ldx x1, [s+512*i0+64*i1+320]         strips.py:36 > few_columns.py:42
+      ADD(x7, x14, -3072);
       ADD(x7, x7, -2093056);
-      AMX(9, x7); //   114 extrv y[192] = z[0::2, 4] ...        strips.py:36 > few_columns.py:41
-      ADD(x12, x16, 16);
-      MOVK(x12, 0x400, 48);
-      AMX(1, x12); //   104 ldy y4, [s+512*i0+64*i1+336]         strips.py:36 > few_columns.py:41
-      AMX(14, x5); //   130 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
-      ADD(x15, x16, 32);
-      MOVK(x15, 0x500, 48);
-      AMX(0, x15); //   106 ldx x5, [s+512*i0+64*i1+352]         strips.py:36 > few_columns.py:42
-      ADD(x6, x16, 48);
-      AMX(1, x6); //   108 ldy y0, [s+512*i0+64*i1+368]         strips.py:36 > few_columns.py:41
-      ADD(x11, x14, 3904);
-      ADD(x11, x11, 4190208);
-      AMX(9, x11); //   115 extrv x[256] = z[0::2, 7] ...        strips.py:36 > few_columns.py:42
-      ADD(x13, x14, 1024);
+      AMX(9, x7); //   114 extrv y[0] = z[0::2, 4] ...          strips.py:36 > few_columns.py:41
+      ADD(x15, x16, 16);
+      AMX(1, x15); //   104 ldy y1, [s+512*i0+64*i1+336]         strips.py:36 > few_columns.py:41
+      AMX(14, x8); //   130 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
+      ADD(x6, x14, 128);
+      ADD(x6, x6, 4194304);
+      AMX(9, x6); //   115 extrv x[128] = z[0::2, 7] ...        strips.py:36 > few_columns.py:42
+      ADD(x11, x16, 32);
+      MOVK(x11, 0x300, 48);
+      AMX(0, x11); //   106 ldx x3, [s+512*i0+64*i1+352]         strips.py:36 > few_columns.py:42
+      ADD(x13, x14, 1152);
       ADD(x13, x13, 2097152);
-      AMX(9, x13); //   116 extrv y[448] = z[0::2, 6] ...        strips.py:36 > few_columns.py:41
-      AMX(14, x10); //   134 mac16 z[1::2] += x[464] (*) y[208]   strips.py:36 > few_columns.py:43
+      AMX(9, x13); //   116 extrv y[128] = z[0::2, 6] ...        strips.py:36 > few_columns.py:41
+      ADD(x10, x11, 16);
+      AMX(1, x10); //   108 ldy y3, [s+512*i0+64*i1+368]         strips.py:36 > few_columns.py:41
       ADD(x14, x14, 8388608);
       ADD(x16, x16, 64);
-    } while (AGAIN(x8));
-    AMX(14, x5); //   212 mac16 z[1::2] += x[272] (*) y[464]   strips.py:36 > few_columns.py:43
+    } while (AGAIN(x12));
+    AMX(14, x5); //   197 mac16 z[1::2] += x[16] (*) y[16]     strips.py:36 > few_columns.py:43
+    AMX(14, x8); //   212 mac16 z[1::2] += x[144] (*) y[144]   strips.py:36 > few_columns.py:43
   } while (AGAIN(x9));
   MOVZ(x9, 0x1000, 0);
   MOVK(x9, 0x730, 16);
   AMX(9, x9); //  3702 extrv x[0] = z[1::2, 25]             strips.py:36 > few_columns.py:44
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x7d0, 16);
-  AMX(9, x8); //  3703 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(9, x12); //  3703 extrv y[128] = z[1::2, 30]           strips.py:36 > few_columns.py:44
   MOVZ(x14, 0x1080, 0);
   MOVK(x14, 0x770, 16);
   AMX(9, x14); //  3704 extrv x[128] = z[1::2, 27]           strips.py:36 > few_columns.py:44
@@ -379,172 +379,172 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m1_body(uint64_t x0,
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x750, 16);
   AMX(9, x7); //  3706 extrv x[64] = z[1::2, 26]            strips.py:36 > few_columns.py:44
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x790, 16);
-  AMX(9, x12); //  3707 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x710, 16);
-  AMX(9, x15); //  3708 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x7b0, 16);
-  AMX(9, x6); //  3709 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
-  MOVZ(x11, 0x330, 16);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3718 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
-  ADD(x13, x4, 112);
-  MOVK(x13, 0x3300, 48);
-  AMX(5, x13); //  3728 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
-  ADD(x10, x11, -1900544);
-  AMX(18, x10); //  3724 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
-  ADD(x5, x4, 0);
-  MOVK(x5, 0x3100, 48);
-  AMX(5, x5); //  3734 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(9, x15); //  3707 extrv y[0] = z[1::2, 28]             strips.py:36 > few_columns.py:44
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //  3708 extrv x[192] = z[1::2, 24]           strips.py:36 > few_columns.py:44
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(9, x11); //  3709 extrv y[64] = z[1::2, 29]            strips.py:36 > few_columns.py:44
+  MOVZ(x13, 0x330, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  3718 vecint z[51] += x[0] + 0             strips.py:36 > few_columns.py:44
+  ADD(x10, x4, 112);
+  MOVK(x10, 0x3300, 48);
+  AMX(5, x10); //  3728 stz z51, [scratch+112]               strips.py:36 > few_columns.py:16
+  ADD(x5, x13, -1900544);
+  AMX(18, x5); //  3724 vecint z[49] += x[192] + 0           strips.py:36 > few_columns.py:44
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x3100, 48);
+  AMX(5, x8); //  3734 stz z49, [scratch]                   strips.py:36 > few_columns.py:16
   ADD(x9, x4, 2);
   MOVK(x9, 0x1000, 48);
   AMX(4, x9); //  3858 ldz z16, [scratch+2]                 strips.py:36 > transposition.py:45
-  ADD(x8, x3, 128);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //  3714 ldz z33, [e+128]                     strips.py:36 > edges.py:40
-  MOVK(x11, 0x80, 0);
-  MOVK(x11, 0x3d0, 16);
-  MOVK(x11, 0x4, 32);
-  AMX(18, x11); //  3719 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x2100, 48);
+  AMX(4, x12); //  3714 ldz z33, [e+128]                     strips.py:36 > edges.py:40
+  MOVK(x13, 0x80, 0);
+  MOVK(x13, 0x3d0, 16);
+  MOVK(x13, 0x4, 32);
+  AMX(18, x13); //  3719 vecint z[61] += 0 + y[128]           strips.py:36 > few_columns.py:44
   ADD(x14, x4, 672);
   MOVK(x14, 0x3d00, 48);
   AMX(5, x14); //  3729 stz z61, [scratch+672]               strips.py:36 > few_columns.py:16
   ADD(x16, x4, 678);
   MOVK(x16, 0x3c00, 48);
   AMX(4, x16); //  3853 ldz z60, [scratch+678]               strips.py:36 > transposition.py:45
-  ADD(x7, x10, 4063232);
+  ADD(x7, x5, 4063232);
   AMX(18, x7); //  3722 vecint z[53] += x[64] + 0            strips.py:36 > few_columns.py:44
-  ADD(x12, x4, 224);
-  MOVK(x12, 0x3500, 48);
-  AMX(5, x12); //  3732 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
-  ADD(x15, x4, 226);
-  MOVK(x15, 0x1400, 48);
-  AMX(4, x15); //  3856 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
-  ADD(x6, x11, 64);
-  ADD(x6, x6, 2097152);
-  AMX(18, x6); //  3721 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
-  ADD(x13, x4, 784);
-  MOVK(x13, 0x3f00, 48);
-  AMX(5, x13); //  3731 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
-  ADD(x10, x11, -64);
-  ADD(x10, x10, -2097152);
-  AMX(18, x10); //  3725 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
-  ADD(x5, x4, 560);
-  MOVK(x5, 0x3b00, 48);
-  AMX(5, x5); //  3735 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
+  ADD(x15, x4, 224);
+  MOVK(x15, 0x3500, 48);
+  AMX(5, x15); //  3732 stz z53, [scratch+224]               strips.py:36 > few_columns.py:16
+  ADD(x6, x4, 226);
+  MOVK(x6, 0x1400, 48);
+  AMX(4, x6); //  3856 ldz z20, [scratch+226]               strips.py:36 > transposition.py:45
+  ADD(x11, x13, 64);
+  ADD(x11, x11, 2097152);
+  AMX(18, x11); //  3721 vecint z[63] += 0 + y[192]           strips.py:36 > few_columns.py:44
+  ADD(x10, x4, 784);
+  MOVK(x10, 0x3f00, 48);
+  AMX(5, x10); //  3731 stz z63, [scratch+784]               strips.py:36 > few_columns.py:16
+  ADD(x5, x13, -64);
+  ADD(x5, x5, -2097152);
+  AMX(18, x5); //  3725 vecint z[59] += 0 + y[64]            strips.py:36 > few_columns.py:44
+  ADD(x8, x4, 560);
+  MOVK(x8, 0x3b00, 48);
+  AMX(5, x8); //  3735 stz z59, [scratch+560]               strips.py:36 > few_columns.py:16
   ADD(x9, x7, 2162688);
   AMX(18, x9); //  3723 vecint z[55] += x[128] + 0           strips.py:36 > few_columns.py:44
   MOVK(x7, 0x390, 16);
   MOVK(x7, 0x4, 32);
   AMX(18, x7); //  3726 vecint z[57] += 0 + y[0]             strips.py:36 > few_columns.py:44
-  ADD(x8, x4, 448);
-  MOVK(x8, 0x3900, 48);
-  AMX(5, x8); //  3736 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
-  MOVK(x12, 0x400, 48);
-  AMX(4, x12); //  3857 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
-  ADD(x11, x3, 0);
-  MOVK(x11, 0x100, 48);
-  AMX(4, x11); //  3727 ldz z1, [e]                          strips.py:36 > edges.py:40
+  ADD(x12, x4, 448);
+  MOVK(x12, 0x3900, 48);
+  AMX(5, x12); //  3736 stz z57, [scratch+448]               strips.py:36 > few_columns.py:16
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //  3857 ldz z4, [scratch+224]                strips.py:36 > transposition.py:45
+  ADD(x13, x3, 0);
+  MOVK(x13, 0x100, 48);
+  AMX(4, x13); //  3727 ldz z1, [e]                          strips.py:36 > edges.py:40
   ADD(x14, x4, 118);
   MOVK(x14, 0x3200, 48);
   AMX(4, x14); //  3852 ldz z50, [scratch+118]               strips.py:36 > transposition.py:45
   ADD(x16, x3, 320);
   MOVK(x16, 0x2300, 48);
   AMX(4, x16); //  3730 ldz z35, [e+320]                     strips.py:36 > edges.py:40
-  ADD(x15, x4, 116);
-  MOVK(x15, 0x2200, 48);
-  AMX(4, x15); //  3854 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
-  ADD(x6, x3, 64);
-  MOVK(x6, 0x1100, 48);
-  AMX(4, x6); //  3733 ldz z17, [e+64]                      strips.py:36 > edges.py:40
-  ADD(x13, x3, 256);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //  3737 ldz z19, [e+256]                     strips.py:36 > edges.py:40
-  ADD(x10, x4, 784);
-  MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //  3855 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
-  ADD(x5, x4, 454);
-  MOVK(x5, 0x3800, 48);
-  AMX(4, x5); //  3860 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
+  ADD(x6, x4, 116);
+  MOVK(x6, 0x2200, 48);
+  AMX(4, x6); //  3854 ldz z34, [scratch+116]               strips.py:36 > transposition.py:45
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x1100, 48);
+  AMX(4, x11); //  3733 ldz z17, [e+64]                      strips.py:36 > edges.py:40
+  ADD(x10, x3, 256);
+  MOVK(x10, 0x1300, 48);
+  AMX(4, x10); //  3737 ldz z19, [e+256]                     strips.py:36 > edges.py:40
+  ADD(x5, x4, 784);
+  MOVK(x5, 0xe00, 48);
+  AMX(4, x5); //  3855 ldz z14, [scratch+784]               strips.py:36 > transposition.py:45
+  ADD(x8, x4, 454);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //  3860 ldz z56, [scratch+454]               strips.py:36 > transposition.py:45
   ADD(x9, x3, 192);
   MOVK(x9, 0x300, 48);
   AMX(4, x9); //  3738 ldz z3, [e+192]                      strips.py:36 > edges.py:40
   ADD(x7, x4, 112);
   MOVK(x7, 0x200, 48);
   AMX(4, x7); //  3859 ldz z2, [scratch+112]                strips.py:36 > transposition.py:45
-  ADD(x8, x4, 336);
-  MOVK(x8, 0x3700, 48);
-  AMX(5, x8); //  3739 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
-  MOVK(x8, 0x600, 48);
-  AMX(4, x8); //  3863 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
-  ADD(x12, x4, 562);
-  MOVK(x12, 0x1a00, 48);
-  AMX(4, x12); //  3861 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
-  ADD(x11, x4, 788);
-  MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //  3862 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
+  ADD(x12, x4, 336);
+  MOVK(x12, 0x3700, 48);
+  AMX(5, x12); //  3739 stz z55, [scratch+336]               strips.py:36 > few_columns.py:16
+  MOVK(x12, 0x600, 48);
+  AMX(4, x12); //  3863 ldz z6, [scratch+336]                strips.py:36 > transposition.py:45
+  ADD(x15, x4, 562);
+  MOVK(x15, 0x1a00, 48);
+  AMX(4, x15); //  3861 ldz z26, [scratch+562]               strips.py:36 > transposition.py:45
+  ADD(x13, x4, 788);
+  MOVK(x13, 0x2e00, 48);
+  AMX(4, x13); //  3862 ldz z46, [scratch+788]               strips.py:36 > transposition.py:45
   ADD(x14, x4, 114);
   MOVK(x14, 0x1200, 48);
   AMX(4, x14); //  3864 ldz z18, [scratch+114]               strips.py:36 > transposition.py:45
   ADD(x16, x4, 448);
   MOVK(x16, 0x800, 48);
   AMX(4, x16); //  3865 ldz z8, [scratch+448]                strips.py:36 > transposition.py:45
-  ADD(x15, x4, 6);
-  MOVK(x15, 0x3000, 48);
-  AMX(4, x15); //  3866 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
-  ADD(x6, x4, 338);
-  MOVK(x6, 0x1600, 48);
-  AMX(4, x6); //  3867 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
-  ADD(x13, x4, 230);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //  3868 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
-  ADD(x10, x4, 342);
-  MOVK(x10, 0x3600, 48);
-  AMX(4, x10); //  3869 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
-  ADD(x5, x4, 566);
-  MOVK(x5, 0x3a00, 48);
-  AMX(4, x5); //  3870 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
+  ADD(x6, x4, 6);
+  MOVK(x6, 0x3000, 48);
+  AMX(4, x6); //  3866 ldz z48, [scratch+6]                 strips.py:36 > transposition.py:45
+  ADD(x11, x4, 338);
+  MOVK(x11, 0x1600, 48);
+  AMX(4, x11); //  3867 ldz z22, [scratch+338]               strips.py:36 > transposition.py:45
+  ADD(x10, x4, 230);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //  3868 ldz z52, [scratch+230]               strips.py:36 > transposition.py:45
+  ADD(x5, x4, 342);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //  3869 ldz z54, [scratch+342]               strips.py:36 > transposition.py:45
+  ADD(x8, x4, 566);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //  3870 ldz z58, [scratch+566]               strips.py:36 > transposition.py:45
   ADD(x9, x4, 674);
   MOVK(x9, 0x1c00, 48);
   AMX(4, x9); //  3871 ldz z28, [scratch+674]               strips.py:36 > transposition.py:45
   ADD(x7, x4, 450);
   MOVK(x7, 0x1800, 48);
   AMX(4, x7); //  3872 ldz z24, [scratch+450]               strips.py:36 > transposition.py:45
-  ADD(x8, x4, 786);
-  MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //  3873 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
-  ADD(x12, x4, 340);
-  MOVK(x12, 0x2600, 48);
-  AMX(4, x12); //  3874 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
+  ADD(x12, x4, 786);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //  3873 ldz z30, [scratch+786]               strips.py:36 > transposition.py:45
+  ADD(x15, x4, 340);
+  MOVK(x15, 0x2600, 48);
+  AMX(4, x15); //  3874 ldz z38, [scratch+340]               strips.py:36 > transposition.py:45
   AMX(4, x4); //  3875 ldz z0, [scratch]                    strips.py:36 > transposition.py:45
-  ADD(x11, x4, 676);
-  MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); //  3876 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
+  ADD(x13, x4, 676);
+  MOVK(x13, 0x2c00, 48);
+  AMX(4, x13); //  3876 ldz z44, [scratch+676]               strips.py:36 > transposition.py:45
   ADD(x14, x4, 560);
   MOVK(x14, 0xa00, 48);
   AMX(4, x14); //  3877 ldz z10, [scratch+560]               strips.py:36 > transposition.py:45
   ADD(x16, x4, 672);
   MOVK(x16, 0xc00, 48);
   AMX(4, x16); //  3878 ldz z12, [scratch+672]               strips.py:36 > transposition.py:45
-  ADD(x15, x4, 452);
-  MOVK(x15, 0x2800, 48);
-  AMX(4, x15); //  3879 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
-  ADD(x6, x4, 4);
-  MOVK(x6, 0x2000, 48);
-  AMX(4, x6); //  3880 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
-  ADD(x13, x4, 564);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //  3881 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
-  ADD(x10, x4, 228);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //  3882 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
-  ADD(x5, x4, 790);
-  MOVK(x5, 0x3e00, 48);
-  AMX(4, x5); //  3883 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
+  ADD(x6, x4, 452);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //  3879 ldz z40, [scratch+452]               strips.py:36 > transposition.py:45
+  ADD(x11, x4, 4);
+  MOVK(x11, 0x2000, 48);
+  AMX(4, x11); //  3880 ldz z32, [scratch+4]                 strips.py:36 > transposition.py:45
+  ADD(x10, x4, 564);
+  MOVK(x10, 0x2a00, 48);
+  AMX(4, x10); //  3881 ldz z42, [scratch+564]               strips.py:36 > transposition.py:45
+  ADD(x5, x4, 228);
+  MOVK(x5, 0x2400, 48);
+  AMX(4, x5); //  3882 ldz z36, [scratch+228]               strips.py:36 > transposition.py:45
+  ADD(x8, x4, 790);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //  3883 ldz z62, [scratch+790]               strips.py:36 > transposition.py:45
   MOVZ(x9, 0x1540, 0);
   MOVK(x9, 0x680, 16);
   AMX(9, x9); //  3884 extrv y[320] = z[0::2, 20]           strips.py:36 > transposition.py:47
@@ -553,16 +553,16 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m1_body(uint64_t x0,
   MOVK(x7, 0x4, 32);
   MOVK(x7, 0x1, 48);
   AMX(18, x7); //  3900 vecint z[35] += 0 + y[320]           strips.py:36 > edges.py:40
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //  3885 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
-  MOVZ(x12, 0x115, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3901 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
-  ADD(x11, x0, 64);
-  MOVK(x11, 0x1100, 48);
-  AMX(5, x11); //  3911 stz z17, [out+64]                    strips.py:36 > edges.py:43
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //  3885 extrv x[320] = z[0::2, 4]            strips.py:36 > transposition.py:47
+  MOVZ(x15, 0x115, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  3901 vecint z[17] += x[320] + 0           strips.py:36 > edges.py:40
+  ADD(x13, x0, 64);
+  MOVK(x13, 0x1100, 48);
+  AMX(5, x13); //  3911 stz z17, [out+64]                    strips.py:36 > edges.py:43
   MOVZ(x14, 0x1500, 0);
   MOVK(x14, 0x600, 16);
   AMX(9, x14); //  3886 extrv y[256] = z[0::2, 16]           strips.py:36 > transposition.py:47
@@ -572,30 +572,30 @@ __attribute__((noinline)) static void amx_frodo_as_rows_976_m1_body(uint64_t x0,
   ADD(x16, x0, 320);
   MOVK(x16, 0x2300, 48);
   AMX(5, x16); //  3910 stz z35, [out+320]                   strips.py:36 > edges.py:43
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //  3887 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
-  ADD(x6, x12, -14548992);
-  AMX(18, x6); //  3903 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
-  ADD(x13, x0, 256);
-  MOVK(x13, 0x1300, 48);
-  AMX(5, x13); //  3912 stz z19, [out+256]                   strips.py:36 > edges.py:43
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(9, x10); //  3888 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
-  MOVK(x12, 0x216, 16);
-  AMX(18, x12); //  3904 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
-  ADD(x5, x0, 128);
-  MOVK(x5, 0x2100, 48);
-  AMX(5, x5); //  3914 stz z33, [out+128]                   strips.py:36 > edges.py:43
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(9, x6); //  3887 extrv x[448] = z[0::2, 12]           strips.py:36 > transposition.py:47
+  ADD(x11, x15, -14548992);
+  AMX(18, x11); //  3903 vecint z[3] += x[448] + 0            strips.py:36 > edges.py:40
+  ADD(x10, x0, 256);
+  MOVK(x10, 0x1300, 48);
+  AMX(5, x10); //  3912 stz z19, [out+256]                   strips.py:36 > edges.py:43
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); //  3888 extrv x[384] = z[0::2, 8]            strips.py:36 > transposition.py:47
+  MOVK(x15, 0x216, 16);
+  AMX(18, x15); //  3904 vecint z[33] += x[384] + 0           strips.py:36 > edges.py:40
+  ADD(x8, x0, 128);
+  MOVK(x8, 0x2100, 48);
+  AMX(5, x8); //  3914 stz z33, [out+128]                   strips.py:36 > edges.py:43
   ADD(x9, x0, 192);
   MOVK(x9, 0x300, 48);
   AMX(5, x9); //  3913 stz z3, [out+192]                    strips.py:36 > edges.py:43
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x400, 16);
-  AMX(9, x8); //  3889 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
-  ADD(x11, x6, -2293760);
-  AMX(18, x11); //  3905 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //  3889 extrv x[256] = z[0::2, 0]            strips.py:36 > transposition.py:47
+  ADD(x13, x11, -2293760);
+  AMX(18, x13); //  3905 vecint z[1] += x[256] + 0            strips.py:36 > edges.py:40
   ADD(x14, x0, 0);
   MOVK(x14, 0x100, 48);
   AMX(5, x14); //  3915 stz z1, [out]                        strips.py:36 > edges.py:43

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
 // Choice: product = two_sided
-// Valid on M1, M2, M3, M4. Work 37600; 37739 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 37600; 37667 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -101,1913 +101,2021 @@ RAW_ENTRY:
   movk x13, #0x400, lsl #16
   .inst 0x0020112d //    29 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   .inst 0x00201044 //    45 stx x0, [scratch]                    products.py:24 > few_rows.py:92
-  movz x14, #0x1040
-  movk x14, #0x420, lsl #16
-  .inst 0x0020112e //    30 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
+  add x14, x13, #512, lsl #12
+  .inst 0x0020112e //    30 extrv x[0] = z[0::2, 1]              products.py:24 > few_rows.py:92
   add x15, x4, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //    46 stx x1, [scratch+64]                 products.py:24 > few_rows.py:92
+  .inst 0x0020104f //    46 stx x0, [scratch+64]                 products.py:24 > few_rows.py:92
   movz x16, #0x1080
   movk x16, #0x440, lsl #16
   .inst 0x00201130 //    31 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
-  add x5, x4, #128
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //    47 stx x2, [scratch+128]                products.py:24 > few_rows.py:92
-  movz x6, #0x10c0
-  movk x6, #0x460, lsl #16
-  .inst 0x00201126 //    32 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
-  add x7, x4, #192
-  movk x7, #0x300, lsl #48
-  .inst 0x00201047 //    48 stx x3, [scratch+192]                products.py:24 > few_rows.py:92
-  movz x8, #0x1400
-  movk x8, #0x480, lsl #16
-  .inst 0x00201128 //    33 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
-  add x9, x4, #256
-  .inst 0x00201069 //    49 sty y0, [scratch+256]                products.py:24 > few_rows.py:92
-  movz x10, #0x1440
-  movk x10, #0x4a0, lsl #16
-  .inst 0x0020112a //    34 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
-  add x11, x15, #256
-  .inst 0x0020106b //    50 sty y1, [scratch+320]                products.py:24 > few_rows.py:92
-  movz x12, #0x1480
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020112c //    35 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
-  add x13, x5, #256
-  .inst 0x0020106d //    51 sty y2, [scratch+384]                products.py:24 > few_rows.py:92
-  movz x14, #0x14c0
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020112e //    36 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
-  add x15, x7, #256
-  .inst 0x0020106f //    52 sty y3, [scratch+448]                products.py:24 > few_rows.py:92
-  movz x16, #0x1100
-  movk x16, #0x500, lsl #16
-  .inst 0x00201130 //    37 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
-  add x5, x4, #512
-  movk x5, #0x400, lsl #48
-  .inst 0x00201045 //    53 stx x4, [scratch+512]                products.py:24 > few_rows.py:92
-  movz x6, #0x1140
-  movk x6, #0x520, lsl #16
-  .inst 0x00201126 //    38 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
-  add x7, x4, #576
-  movk x7, #0x500, lsl #48
-  .inst 0x00201047 //    54 stx x5, [scratch+576]                products.py:24 > few_rows.py:92
-  movz x8, #0x1180
-  movk x8, #0x540, lsl #16
-  .inst 0x00201128 //    39 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
-  add x9, x4, #640
-  movk x9, #0x600, lsl #48
-  .inst 0x00201049 //    55 stx x6, [scratch+640]                products.py:24 > few_rows.py:92
-  movz x10, #0x11c0
-  movk x10, #0x560, lsl #16
-  .inst 0x0020112a //    40 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
-  add x11, x4, #704
-  movk x11, #0x700, lsl #48
-  .inst 0x0020104b //    56 stx x7, [scratch+704]                products.py:24 > few_rows.py:92
-  movz x12, #0x1500
-  movk x12, #0x580, lsl #16
-  .inst 0x0020112c //    41 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
-  add x13, x5, #256
-  .inst 0x0020106d //    57 sty y4, [scratch+768]                products.py:24 > few_rows.py:92
-  movz x14, #0x1540
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //    42 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
-  add x15, x7, #256
-  .inst 0x0020106f //    58 sty y5, [scratch+832]                products.py:24 > few_rows.py:92
-  movz x16, #0x1580
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201130 //    43 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
-  add x5, x9, #256
-  .inst 0x00201065 //    59 sty y6, [scratch+896]                products.py:24 > few_rows.py:92
-  movz x6, #0x15c0
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //    44 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
-  add x7, x11, #256
-  .inst 0x00201067 //    60 sty y7, [scratch+960]                products.py:24 > few_rows.py:92
-  movz x8, #0x1000
-  movk x8, #0x600, lsl #16
-  .inst 0x00201128 //    45 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
-  add x9, x4, #1024
-  .inst 0x00201049 //    61 stx x0, [scratch+1024]               products.py:24 > few_rows.py:92
-  movz x10, #0x1040
-  movk x10, #0x620, lsl #16
-  .inst 0x0020112a //    46 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
-  add x11, x4, #1088
-  movk x11, #0x100, lsl #48
-  .inst 0x0020104b //    62 stx x1, [scratch+1088]               products.py:24 > few_rows.py:92
-  movz x12, #0x1080
-  movk x12, #0x640, lsl #16
-  .inst 0x0020112c //    47 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
-  add x13, x4, #1152
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //    63 stx x2, [scratch+1152]               products.py:24 > few_rows.py:92
-  movz x14, #0x10c0
-  movk x14, #0x660, lsl #16
-  .inst 0x0020112e //    48 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
-  add x15, x4, #1216
-  movk x15, #0x300, lsl #48
-  .inst 0x0020104f //    64 stx x3, [scratch+1216]               products.py:24 > few_rows.py:92
-  movz x16, #0x1400
-  movk x16, #0x680, lsl #16
-  .inst 0x00201130 //    49 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
-  add x5, x4, #1280
-  .inst 0x00201065 //    65 sty y0, [scratch+1280]               products.py:24 > few_rows.py:92
-  movz x6, #0x1440
-  movk x6, #0x6a0, lsl #16
-  .inst 0x00201126 //    50 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
-  add x7, x11, #256
-  .inst 0x00201067 //    66 sty y1, [scratch+1344]               products.py:24 > few_rows.py:92
+  movz x5, #0x1040
+  movk x5, #0x460, lsl #16
+  .inst 0x00201125 //    32 extrv x[64] = z[0::2, 3]             products.py:24 > few_rows.py:92
+  add x6, x4, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //    47 stx x2, [scratch+128]                products.py:24 > few_rows.py:92
+  add x7, x13, #2048, lsl #12
+  .inst 0x00201127 //    33 extrv x[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
+  add x8, x4, #192
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //    48 stx x1, [scratch+192]                products.py:24 > few_rows.py:92
+  movz x9, #0x1440
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201129 //    34 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
+  add x10, x4, #256
+  .inst 0x0020104a //    49 stx x0, [scratch+256]                products.py:24 > few_rows.py:92
+  add x11, x5, #1536, lsl #12
+  .inst 0x0020112b //    35 extrv x[64] = z[0::2, 6]             products.py:24 > few_rows.py:92
+  add x12, x8, #128
+  .inst 0x0020106c //    50 sty y1, [scratch+320]                products.py:24 > few_rows.py:92
+  add x13, x9, #1024, lsl #12
+  .inst 0x0020112d //    36 extrv y[64] = z[0::2, 7]             products.py:24 > few_rows.py:92
+  add x14, x8, #192
+  .inst 0x0020104e //    51 stx x1, [scratch+384]                products.py:24 > few_rows.py:92
+  movz x15, #0x1400
+  movk x15, #0x500, lsl #16
+  .inst 0x0020112f //    37 extrv y[0] = z[0::2, 8]              products.py:24 > few_rows.py:92
+  movz x16, #0x11c0
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //    38 extrv x[448] = z[0::2, 9]            products.py:24 > few_rows.py:92
+  add x5, x8, #256
+  .inst 0x00201065 //    52 sty y1, [scratch+448]                products.py:24 > few_rows.py:92
+  movz x6, #0x1180
+  movk x6, #0x540, lsl #16
+  .inst 0x00201126 //    39 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
+  add x7, x4, #512
+  .inst 0x00201067 //    53 sty y0, [scratch+512]                products.py:24 > few_rows.py:92
   movz x8, #0x1480
-  movk x8, #0x6c0, lsl #16
-  .inst 0x00201128 //    51 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
-  add x9, x13, #256
-  .inst 0x00201069 //    67 sty y2, [scratch+1408]               products.py:24 > few_rows.py:92
-  movz x10, #0x14c0
-  movk x10, #0x6e0, lsl #16
-  .inst 0x0020112a //    52 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
-  add x11, x15, #256
-  .inst 0x0020106b //    68 sty y3, [scratch+1472]               products.py:24 > few_rows.py:92
-  movz x12, #0x1100
-  movk x12, #0x700, lsl #16
-  .inst 0x0020112c //    53 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
-  add x13, x4, #1536
-  movk x13, #0x400, lsl #48
-  .inst 0x0020104d //    69 stx x4, [scratch+1536]               products.py:24 > few_rows.py:92
-  movz x14, #0x1140
-  movk x14, #0x720, lsl #16
-  .inst 0x0020112e //    54 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
-  add x15, x4, #1600
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //    70 stx x5, [scratch+1600]               products.py:24 > few_rows.py:92
-  movz x16, #0x1180
-  movk x16, #0x740, lsl #16
-  .inst 0x00201130 //    55 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
-  add x5, x4, #1664
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //    71 stx x6, [scratch+1664]               products.py:24 > few_rows.py:92
-  movz x6, #0x11c0
-  movk x6, #0x760, lsl #16
-  .inst 0x00201126 //    56 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
-  add x7, x4, #1728
-  movk x7, #0x700, lsl #48
-  .inst 0x00201047 //    72 stx x7, [scratch+1728]               products.py:24 > few_rows.py:92
-  movz x8, #0x1500
-  movk x8, #0x780, lsl #16
-  .inst 0x00201128 //    57 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
-  add x9, x13, #256
-  .inst 0x00201069 //    73 sty y4, [scratch+1792]               products.py:24 > few_rows.py:92
-  movz x10, #0x1540
-  movk x10, #0x7a0, lsl #16
-  .inst 0x0020112a //    58 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
-  add x11, x15, #256
-  .inst 0x0020106b //    74 sty y5, [scratch+1856]               products.py:24 > few_rows.py:92
-  movz x12, #0x1580
-  movk x12, #0x7c0, lsl #16
-  .inst 0x0020112c //    59 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
-  add x13, x5, #256
-  .inst 0x0020106d //    75 sty y6, [scratch+1920]               products.py:24 > few_rows.py:92
-  movz x14, #0x15c0
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020112e //    60 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
-  add x15, x7, #256
-  .inst 0x0020106f //    76 sty y7, [scratch+1984]               products.py:24 > few_rows.py:92
+  movk x8, #0x560, lsl #16
+  .inst 0x00201128 //    40 extrv y[128] = z[0::2, 11]           products.py:24 > few_rows.py:92
+  add x9, x4, #576
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //    54 stx x7, [scratch+576]                products.py:24 > few_rows.py:92
+  add x10, x13, #2560, lsl #12
+  .inst 0x0020112a //    41 extrv y[64] = z[0::2, 12]            products.py:24 > few_rows.py:92
+  add x11, x16, #2048, lsl #12
+  .inst 0x0020112b //    42 extrv x[448] = z[0::2, 13]           products.py:24 > few_rows.py:92
+  add x12, x4, #640
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //    55 stx x6, [scratch+640]                products.py:24 > few_rows.py:92
+  add x13, x15, #3072, lsl #12
+  .inst 0x0020112d //    43 extrv y[0] = z[0::2, 14]             products.py:24 > few_rows.py:92
+  movz x14, #0x1080
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020112e //    44 extrv x[128] = z[0::2, 15]           products.py:24 > few_rows.py:92
+  add x15, x4, #704
+  movk x15, #0x200, lsl #48
   add x16, x1, #64
   movk x16, #0x100, lsl #48
-  .inst 0x00201090 //    61 ldz z1, [s+64]                       products.py:24 > few_rows.py:89
-  movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //    62 ldz z49, [s+64]                      products.py:24 > few_rows.py:89
-  add x5, x1, #1344
-  movk x5, #0x300, lsl #48
-  .inst 0x00201085 //    63 ldz z3, [s+1344]                     products.py:24 > few_rows.py:89
-  movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //    64 ldz z51, [s+1344]                    products.py:24 > few_rows.py:89
-  add x6, x1, #2624
-  movk x6, #0x500, lsl #48
-  .inst 0x00201086 //    65 ldz z5, [s+2624]                     products.py:24 > few_rows.py:89
-  movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //    66 ldz z53, [s+2624]                    products.py:24 > few_rows.py:89
-  add x7, x1, #3904
-  movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    67 ldz z7, [s+3904]                     products.py:24 > few_rows.py:89
-  movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //    68 ldz z55, [s+3904]                    products.py:24 > few_rows.py:89
-  add x8, x5, #3840
-  movk x8, #0x900, lsl #48
-  .inst 0x00201088 //    69 ldz z9, [s+5184]                     products.py:24 > few_rows.py:89
-  movk x8, #0x3900, lsl #48
-  .inst 0x00201088 //    70 ldz z57, [s+5184]                    products.py:24 > few_rows.py:89
-  add x9, x6, #3840
-  movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //    71 ldz z11, [s+6464]                    products.py:24 > few_rows.py:89
-  movk x9, #0x3b00, lsl #48
-  .inst 0x00201089 //    72 ldz z59, [s+6464]                    products.py:24 > few_rows.py:89
-  add x10, x7, #3840
-  movk x10, #0xd00, lsl #48
-  .inst 0x0020108a //    73 ldz z13, [s+7744]                    products.py:24 > few_rows.py:89
-  movk x10, #0x3d00, lsl #48
-  .inst 0x0020108a //    74 ldz z61, [s+7744]                    products.py:24 > few_rows.py:89
-  add x11, x8, #3840
-  movk x11, #0xf00, lsl #48
-  .inst 0x0020108b //    75 ldz z15, [s+9024]                    products.py:24 > few_rows.py:89
-  movk x11, #0x3f00, lsl #48
-  .inst 0x0020108b //    76 ldz z63, [s+9024]                    products.py:24 > few_rows.py:89
-  movz x12, #0x1000
-  movk x12, #0x410, lsl #16
-  .inst 0x0020112c //    77 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
-  movz x13, #0x1040
-  movk x13, #0x430, lsl #16
-  .inst 0x0020112d //    78 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
-  movz x14, #0x1080
-  movk x14, #0x450, lsl #16
-  .inst 0x0020112e //    79 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
-  movz x15, #0x10c0
-  movk x15, #0x470, lsl #16
-  .inst 0x0020112f //    80 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
-  movz x16, #0x1400
-  movk x16, #0x490, lsl #16
-  .inst 0x00201130 //    81 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
-  movz x5, #0x1440
-  movk x5, #0x4b0, lsl #16
-  .inst 0x00201125 //    82 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
-  movz x6, #0x1480
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201126 //    83 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
-  movz x7, #0x14c0
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201127 //    84 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
-  movz x8, #0x1100
-  movk x8, #0x510, lsl #16
-  .inst 0x00201128 //    85 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
-  movz x9, #0x1140
-  movk x9, #0x530, lsl #16
-  .inst 0x00201129 //    86 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
-  movz x10, #0x1180
-  movk x10, #0x550, lsl #16
-  .inst 0x0020112a //    87 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
-  movz x11, #0x11c0
-  movk x11, #0x570, lsl #16
-  .inst 0x0020112b //    88 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
-  movz x12, #0x1500
-  movk x12, #0x590, lsl #16
-  .inst 0x0020112c //    89 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
-  movz x13, #0x1540
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //    90 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
-  movz x14, #0x1580
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020112e //    91 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
-  movz x15, #0x15c0
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020112f //    92 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
-  add x16, x4, #2048
-  .inst 0x00201050 //    93 stx x0, [scratch+2048]               products.py:24 > few_rows.py:92
   movz x5, #0x1000
-  movk x5, #0x610, lsl #16
-  .inst 0x00201125 //    93 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
-  add x6, x4, #2112
-  movk x6, #0x100, lsl #48
-  .inst 0x00201046 //    94 stx x1, [scratch+2112]               products.py:24 > few_rows.py:92
-  movz x7, #0x1040
-  movk x7, #0x630, lsl #16
-  .inst 0x00201127 //    94 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
-  add x8, x4, #2176
-  movk x8, #0x200, lsl #48
-  .inst 0x00201048 //    95 stx x2, [scratch+2176]               products.py:24 > few_rows.py:92
-  movz x9, #0x1080
-  movk x9, #0x650, lsl #16
-  .inst 0x00201129 //    95 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
-  add x10, x4, #2240
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //    96 stx x3, [scratch+2240]               products.py:24 > few_rows.py:92
-  movz x11, #0x10c0
-  movk x11, #0x670, lsl #16
-  .inst 0x0020112b //    96 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
-  add x12, x4, #2304
-  .inst 0x0020106c //    97 sty y0, [scratch+2304]               products.py:24 > few_rows.py:92
-  movz x13, #0x1400
-  movk x13, #0x690, lsl #16
-  .inst 0x0020112d //    97 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
-  add x14, x6, #256
-  .inst 0x0020106e //    98 sty y1, [scratch+2368]               products.py:24 > few_rows.py:92
-  movz x15, #0x1440
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020112f //    98 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
-  add x16, x8, #256
-  .inst 0x00201070 //    99 sty y2, [scratch+2432]               products.py:24 > few_rows.py:92
-  movz x5, #0x1480
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201125 //    99 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
-  add x6, x10, #256
-  .inst 0x00201066 //   100 sty y3, [scratch+2496]               products.py:24 > few_rows.py:92
-  movz x7, #0x14c0
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201127 //   100 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
-  add x8, x4, #2560
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   101 stx x4, [scratch+2560]               products.py:24 > few_rows.py:92
-  movz x9, #0x1100
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //   101 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
-  add x10, x4, #2624
-  movk x10, #0x500, lsl #48
-  .inst 0x0020104a //   102 stx x5, [scratch+2624]               products.py:24 > few_rows.py:92
-  movz x11, #0x1140
-  movk x11, #0x730, lsl #16
-  .inst 0x0020112b //   102 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
-  add x12, x4, #2688
-  movk x12, #0x600, lsl #48
-  .inst 0x0020104c //   103 stx x6, [scratch+2688]               products.py:24 > few_rows.py:92
-  movz x13, #0x1180
-  movk x13, #0x750, lsl #16
-  .inst 0x0020112d //   103 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
-  add x14, x4, #2752
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   104 stx x7, [scratch+2752]               products.py:24 > few_rows.py:92
-  movz x15, #0x11c0
-  movk x15, #0x770, lsl #16
-  .inst 0x0020112f //   104 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
-  add x16, x8, #256
-  .inst 0x00201070 //   105 sty y4, [scratch+2816]               products.py:24 > few_rows.py:92
-  movz x5, #0x1500
-  movk x5, #0x790, lsl #16
-  .inst 0x00201125 //   105 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
-  add x6, x10, #256
-  .inst 0x00201066 //   106 sty y5, [scratch+2880]               products.py:24 > few_rows.py:92
-  movz x7, #0x1540
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201127 //   106 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
-  add x8, x12, #256
-  .inst 0x00201068 //   107 sty y6, [scratch+2944]               products.py:24 > few_rows.py:92
-  movz x9, #0x1580
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201129 //   107 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
-  add x10, x14, #256
-  .inst 0x0020106a //   108 sty y7, [scratch+3008]               products.py:24 > few_rows.py:92
-  movz x11, #0x15c0
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020112b //   108 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
-  add x12, x1, #128
-  movk x12, #0x100, lsl #48
-  add x13, x4, #3072
-  movz x14, #0x1000
-  movk x14, #0x410, lsl #16
-  movz x15, #0x1040
-  movk x15, #0x430, lsl #16
-  movz x16, #0x1080
-  movk x16, #0x450, lsl #16
-  movz x5, #0x10c0
-  movk x5, #0x470, lsl #16
-  movz x6, #0x12
-  1: // for i0 < 18
-    .inst 0x0020108c //   113 ldz z1, [s+64*i0+128]                products.py:24 > few_rows.py:89
-    .inst 0x0020104d //   109 stx x0, [scratch+2048*i0+3072]       products.py:24 > few_rows.py:92
-    add x7, x12, #0
-    movk x7, #0x3100, lsl #48
-    .inst 0x00201087 //   114 ldz z49, [s+64*i0+128]               products.py:24 > few_rows.py:89
-    add x8, x13, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201048 //   110 stx x1, [scratch+2048*i0+3136]       products.py:24 > few_rows.py:92
-    add x9, x12, #1280
-    movk x9, #0x300, lsl #48
-    .inst 0x00201089 //   115 ldz z3, [s+64*i0+1408]               products.py:24 > few_rows.py:89
-    add x10, x13, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020104a //   111 stx x2, [scratch+2048*i0+3200]       products.py:24 > few_rows.py:92
-    movk x9, #0x3300, lsl #48
-    .inst 0x00201089 //   116 ldz z51, [s+64*i0+1408]              products.py:24 > few_rows.py:89
-    add x11, x13, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020104b //   112 stx x3, [scratch+2048*i0+3264]       products.py:24 > few_rows.py:92
-    add x7, x12, #2560
-    movk x7, #0x500, lsl #48
-    .inst 0x00201087 //   117 ldz z5, [s+64*i0+2688]               products.py:24 > few_rows.py:89
-    add x8, x13, #256
-    .inst 0x00201068 //   113 sty y0, [scratch+2048*i0+3328]       products.py:24 > few_rows.py:92
-    movk x7, #0x3500, lsl #48
-    .inst 0x00201087 //   118 ldz z53, [s+64*i0+2688]              products.py:24 > few_rows.py:89
-    add x10, x13, #320
-    movk x10, #0x100, lsl #48
-    .inst 0x0020106a //   114 sty y1, [scratch+2048*i0+3392]       products.py:24 > few_rows.py:92
-    add x9, x12, #3840
-    movk x9, #0x700, lsl #48
-    .inst 0x00201089 //   119 ldz z7, [s+64*i0+3968]               products.py:24 > few_rows.py:89
-    add x11, x13, #384
-    movk x11, #0x200, lsl #48
-    .inst 0x0020106b //   115 sty y2, [scratch+2048*i0+3456]       products.py:24 > few_rows.py:92
-    movk x9, #0x3700, lsl #48
-    .inst 0x00201089 //   120 ldz z55, [s+64*i0+3968]              products.py:24 > few_rows.py:89
-    add x8, x13, #448
-    movk x8, #0x300, lsl #48
-    .inst 0x00201068 //   116 sty y3, [scratch+2048*i0+3520]       products.py:24 > few_rows.py:92
-    add x7, x7, #2560
-    movk x7, #0x900, lsl #48
-    .inst 0x00201087 //   121 ldz z9, [s+64*i0+5248]               products.py:24 > few_rows.py:89
-    add x10, x13, #512
-    movk x10, #0x400, lsl #48
-    .inst 0x0020104a //   117 stx x4, [scratch+2048*i0+3584]       products.py:24 > few_rows.py:92
-    movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //   122 ldz z57, [s+64*i0+5248]              products.py:24 > few_rows.py:89
-    add x11, x13, #576
-    movk x11, #0x500, lsl #48
-    .inst 0x0020104b //   118 stx x5, [scratch+2048*i0+3648]       products.py:24 > few_rows.py:92
-    add x9, x9, #2560
-    movk x9, #0xb00, lsl #48
-    .inst 0x00201089 //   123 ldz z11, [s+64*i0+6528]              products.py:24 > few_rows.py:89
-    add x8, x13, #640
-    movk x8, #0x600, lsl #48
-    .inst 0x00201048 //   119 stx x6, [scratch+2048*i0+3712]       products.py:24 > few_rows.py:92
-    movk x9, #0x3b00, lsl #48
-    .inst 0x00201089 //   124 ldz z59, [s+64*i0+6528]              products.py:24 > few_rows.py:89
-    add x10, x13, #704
-    movk x10, #0x700, lsl #48
-    .inst 0x0020104a //   120 stx x7, [scratch+2048*i0+3776]       products.py:24 > few_rows.py:92
-    add x7, x7, #2560
-    movk x7, #0xd00, lsl #48
-    .inst 0x00201087 //   125 ldz z13, [s+64*i0+7808]              products.py:24 > few_rows.py:89
-    add x11, x13, #768
-    movk x11, #0x400, lsl #48
-    .inst 0x0020106b //   121 sty y4, [scratch+2048*i0+3840]       products.py:24 > few_rows.py:92
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   126 ldz z61, [s+64*i0+7808]              products.py:24 > few_rows.py:89
-    add x8, x13, #832
-    movk x8, #0x500, lsl #48
-    .inst 0x00201068 //   122 sty y5, [scratch+2048*i0+3904]       products.py:24 > few_rows.py:92
-    add x9, x9, #2560
-    movk x9, #0xf00, lsl #48
-    .inst 0x00201089 //   127 ldz z15, [s+64*i0+9088]              products.py:24 > few_rows.py:89
-    add x10, x13, #896
-    movk x10, #0x600, lsl #48
-    .inst 0x0020106a //   123 sty y6, [scratch+2048*i0+3968]       products.py:24 > few_rows.py:92
-    movk x9, #0x3f00, lsl #48
-    .inst 0x00201089 //   128 ldz z63, [s+64*i0+9088]              products.py:24 > few_rows.py:89
-    add x11, x13, #960
-    movk x11, #0x700, lsl #48
-    .inst 0x0020106b //   124 sty y7, [scratch+2048*i0+4032]       products.py:24 > few_rows.py:92
-    .inst 0x0020112e //   129 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
-    .inst 0x0020112f //   130 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
-    .inst 0x00201130 //   131 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
-    .inst 0x00201125 //   132 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
-    movz x7, #0x1400
-    movk x7, #0x490, lsl #16
-    .inst 0x00201127 //   133 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
-    movz x8, #0x1440
-    movk x8, #0x4b0, lsl #16
-    .inst 0x00201128 //   134 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
-    movz x10, #0x1480
-    movk x10, #0x4d0, lsl #16
-    .inst 0x0020112a //   135 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
-    movz x9, #0x14c0
-    movk x9, #0x4f0, lsl #16
-    .inst 0x00201129 //   136 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
-    movz x11, #0x1100
-    movk x11, #0x510, lsl #16
-    .inst 0x0020112b //   137 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
-    movz x7, #0x1140
-    movk x7, #0x530, lsl #16
-    .inst 0x00201127 //   138 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
-    movz x8, #0x1180
-    movk x8, #0x550, lsl #16
-    .inst 0x00201128 //   139 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
-    movz x10, #0x11c0
-    movk x10, #0x570, lsl #16
-    .inst 0x0020112a //   140 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
-    movz x9, #0x1500
-    movk x9, #0x590, lsl #16
-    .inst 0x00201129 //   141 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
-    movz x11, #0x1540
-    movk x11, #0x5b0, lsl #16
-    .inst 0x0020112b //   142 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
-    movz x7, #0x1580
-    movk x7, #0x5d0, lsl #16
-    .inst 0x00201127 //   143 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
-    movz x8, #0x15c0
-    movk x8, #0x5f0, lsl #16
-    .inst 0x00201128 //   144 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
-    add x10, x13, #1024
-    .inst 0x0020104a //   145 stx x0, [scratch+2048*i0+4096]       products.py:24 > few_rows.py:92
-    movz x9, #0x1000
-    movk x9, #0x610, lsl #16
-    .inst 0x00201129 //   145 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
-    add x11, x13, #1088
+  movk x5, #0x600, lsl #16
+  add x6, x13, #1536, lsl #12
+  add x7, x13, #2048, lsl #12
+  add x8, x13, #2560, lsl #12
+  movz x9, #0x9
+  1: // for i0 < 9
+    .inst 0x0020106f //    56 sty y2, [scratch+4096*i0+704]        products.py:24 > few_rows.py:92
+    .inst 0x00201090 //    45 ldz z1, [s+128*i0+64]                products.py:24 > few_rows.py:89
+    add x10, x16, #0
+    movk x10, #0x3100, lsl #48
+    .inst 0x0020108a //    46 ldz z49, [s+128*i0+64]               products.py:24 > few_rows.py:89
+    add x11, x15, #64
     movk x11, #0x100, lsl #48
-    .inst 0x0020104b //   146 stx x1, [scratch+2048*i0+4160]       products.py:24 > few_rows.py:92
-    movz x7, #0x1040
-    movk x7, #0x630, lsl #16
-    .inst 0x00201127 //   146 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
-    add x8, x13, #1152
-    movk x8, #0x200, lsl #48
-    .inst 0x00201048 //   147 stx x2, [scratch+2048*i0+4224]       products.py:24 > few_rows.py:92
-    movz x10, #0x1080
-    movk x10, #0x650, lsl #16
-    .inst 0x0020112a //   147 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
-    add x9, x13, #1216
-    movk x9, #0x300, lsl #48
-    .inst 0x00201049 //   148 stx x3, [scratch+2048*i0+4288]       products.py:24 > few_rows.py:92
-    movz x11, #0x10c0
-    movk x11, #0x670, lsl #16
-    .inst 0x0020112b //   148 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
-    add x7, x13, #1280
-    .inst 0x00201067 //   149 sty y0, [scratch+2048*i0+4352]       products.py:24 > few_rows.py:92
-    movz x8, #0x1400
-    movk x8, #0x690, lsl #16
-    .inst 0x00201128 //   149 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
-    add x10, x13, #1344
-    movk x10, #0x100, lsl #48
-    .inst 0x0020106a //   150 sty y1, [scratch+2048*i0+4416]       products.py:24 > few_rows.py:92
-    movz x9, #0x1440
-    movk x9, #0x6b0, lsl #16
-    .inst 0x00201129 //   150 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
-    add x11, x13, #1408
-    movk x11, #0x200, lsl #48
-    .inst 0x0020106b //   151 sty y2, [scratch+2048*i0+4480]       products.py:24 > few_rows.py:92
-    movz x7, #0x1480
-    movk x7, #0x6d0, lsl #16
-    .inst 0x00201127 //   151 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
-    add x8, x13, #1472
-    movk x8, #0x300, lsl #48
-    .inst 0x00201068 //   152 sty y3, [scratch+2048*i0+4544]       products.py:24 > few_rows.py:92
-    movz x10, #0x14c0
-    movk x10, #0x6f0, lsl #16
-    .inst 0x0020112a //   152 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
-    add x9, x13, #1536
-    movk x9, #0x400, lsl #48
-    .inst 0x00201049 //   153 stx x4, [scratch+2048*i0+4608]       products.py:24 > few_rows.py:92
-    movz x11, #0x1100
-    movk x11, #0x710, lsl #16
-    .inst 0x0020112b //   153 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
-    add x7, x13, #1600
-    movk x7, #0x500, lsl #48
-    .inst 0x00201047 //   154 stx x5, [scratch+2048*i0+4672]       products.py:24 > few_rows.py:92
-    movz x8, #0x1140
-    movk x8, #0x730, lsl #16
-    .inst 0x00201128 //   154 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
-    add x10, x13, #1664
-    movk x10, #0x600, lsl #48
-    .inst 0x0020104a //   155 stx x6, [scratch+2048*i0+4736]       products.py:24 > few_rows.py:92
-    movz x9, #0x1180
-    movk x9, #0x750, lsl #16
-    .inst 0x00201129 //   155 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
-    add x11, x13, #1728
-    movk x11, #0x700, lsl #48
-    .inst 0x0020104b //   156 stx x7, [scratch+2048*i0+4800]       products.py:24 > few_rows.py:92
-    movz x7, #0x11c0
-    movk x7, #0x770, lsl #16
-    .inst 0x00201127 //   156 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
-    add x8, x13, #1792
-    movk x8, #0x400, lsl #48
-    .inst 0x00201068 //   157 sty y4, [scratch+2048*i0+4864]       products.py:24 > few_rows.py:92
-    movz x10, #0x1500
-    movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   157 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
-    add x9, x13, #1856
-    movk x9, #0x500, lsl #48
-    .inst 0x00201069 //   158 sty y5, [scratch+2048*i0+4928]       products.py:24 > few_rows.py:92
-    movz x11, #0x1540
-    movk x11, #0x7b0, lsl #16
-    .inst 0x0020112b //   158 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
-    add x7, x13, #1920
-    movk x7, #0x600, lsl #48
-    .inst 0x00201067 //   159 sty y6, [scratch+2048*i0+4992]       products.py:24 > few_rows.py:92
-    movz x8, #0x1580
-    movk x8, #0x7d0, lsl #16
-    .inst 0x00201128 //   159 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
-    add x10, x13, #1984
+    .inst 0x0020106b //    57 sty y1, [scratch+4096*i0+768]        products.py:24 > few_rows.py:92
+    add x12, x16, #1280
+    movk x12, #0x300, lsl #48
+    .inst 0x0020108c //    47 ldz z3, [s+128*i0+1344]              products.py:24 > few_rows.py:89
+    movk x12, #0x3300, lsl #48
+    .inst 0x0020108c //    48 ldz z51, [s+128*i0+1344]             products.py:24 > few_rows.py:89
+    add x13, x15, #128
+    movk x13, #0x700, lsl #48
+    .inst 0x0020104d //    58 stx x7, [scratch+4096*i0+832]        products.py:24 > few_rows.py:92
+    add x14, x16, #2560
+    movk x14, #0x500, lsl #48
+    .inst 0x0020108e //    49 ldz z5, [s+128*i0+2624]              products.py:24 > few_rows.py:89
+    movk x14, #0x3500, lsl #48
+    .inst 0x0020108e //    50 ldz z53, [s+128*i0+2624]             products.py:24 > few_rows.py:89
+    add x10, x16, #3840
     movk x10, #0x700, lsl #48
-    .inst 0x0020106a //   160 sty y7, [scratch+2048*i0+5056]       products.py:24 > few_rows.py:92
-    movz x9, #0x15c0
-    movk x9, #0x7f0, lsl #16
-    .inst 0x00201129 //   160 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
-    add x12, x12, #64
-    add x13, x13, #2048
-  subs x6, x6, #1
+    .inst 0x0020108a //    51 ldz z7, [s+128*i0+3904]              products.py:24 > few_rows.py:89
+    add x11, x15, #192
+    movk x11, #0x0, lsl #48
+    .inst 0x0020106b //    59 sty y0, [scratch+4096*i0+896]        products.py:24 > few_rows.py:92
+    movk x10, #0x3700, lsl #48
+    .inst 0x0020108a //    52 ldz z55, [s+128*i0+3904]             products.py:24 > few_rows.py:89
+    add x12, x10, #1280
+    movk x12, #0x900, lsl #48
+    .inst 0x0020108c //    53 ldz z9, [s+128*i0+5184]              products.py:24 > few_rows.py:89
+    add x13, x15, #256
+    .inst 0x0020104d //    60 stx x2, [scratch+4096*i0+960]        products.py:24 > few_rows.py:92
+    movk x12, #0x3900, lsl #48
+    .inst 0x0020108c //    54 ldz z57, [s+128*i0+5184]             products.py:24 > few_rows.py:89
+    .inst 0x00201125 //    55 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
+    add x14, x11, #128
+    .inst 0x0020104e //    71 stx x0, [scratch+4096*i0+1024]       products.py:24 > few_rows.py:92
+    add x11, x10, #2560
+    movk x11, #0xb00, lsl #48
+    .inst 0x0020108b //    56 ldz z11, [s+128*i0+6464]             products.py:24 > few_rows.py:89
+    .inst 0x00201126 //    57 extrv y[0] = z[0::2, 17]             products.py:24 > few_rows.py:92
+    add x10, x14, #64
+    .inst 0x0020106a //    73 sty y0, [scratch+4096*i0+1088]       products.py:24 > few_rows.py:92
+    movk x11, #0x3b00, lsl #48
+    .inst 0x0020108b //    58 ldz z59, [s+128*i0+6464]             products.py:24 > few_rows.py:89
+    .inst 0x00201127 //    59 extrv y[0] = z[0::2, 18]             products.py:24 > few_rows.py:92
+    add x13, x14, #128
+    .inst 0x0020106d //    75 sty y0, [scratch+4096*i0+1152]       products.py:24 > few_rows.py:92
+    add x12, x11, #1280
+    movk x12, #0xd00, lsl #48
+    .inst 0x0020108c //    60 ldz z13, [s+128*i0+7744]             products.py:24 > few_rows.py:89
+    movk x12, #0x3d00, lsl #48
+    .inst 0x0020108c //    61 ldz z61, [s+128*i0+7744]             products.py:24 > few_rows.py:89
+    .inst 0x00201128 //    62 extrv y[0] = z[0::2, 19]             products.py:24 > few_rows.py:92
+    add x14, x14, #192
+    .inst 0x0020106e //    78 sty y0, [scratch+4096*i0+1216]       products.py:24 > few_rows.py:92
+    add x10, x11, #2560
+    movk x10, #0xf00, lsl #48
+    .inst 0x0020108a //    63 ldz z15, [s+128*i0+9024]             products.py:24 > few_rows.py:89
+    add x11, x5, #2048, lsl #12
+    .inst 0x0020112b //    64 extrv x[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
+    add x13, x13, #128
+    .inst 0x0020104d //    80 stx x0, [scratch+4096*i0+1280]       products.py:24 > few_rows.py:92
+    movk x10, #0x3f00, lsl #48
+    .inst 0x0020108a //    65 ldz z63, [s+128*i0+9024]             products.py:24 > few_rows.py:89
+    add x12, x6, #2048, lsl #12
+    .inst 0x0020112c //    66 extrv y[0] = z[0::2, 21]             products.py:24 > few_rows.py:92
+    add x14, x14, #128
+    .inst 0x0020106e //    82 sty y0, [scratch+4096*i0+1344]       products.py:24 > few_rows.py:92
+    movk x11, #0x410, lsl #16
+    .inst 0x0020112b //    67 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
+    add x13, x13, #768
+    .inst 0x0020104d //    83 stx x0, [scratch+4096*i0+2048]       products.py:24 > few_rows.py:92
+    add x10, x6, #2560, lsl #12
+    .inst 0x0020112a //    68 extrv y[0] = z[0::2, 22]             products.py:24 > few_rows.py:92
+    add x12, x14, #64
+    .inst 0x0020106c //    84 sty y0, [scratch+4096*i0+1408]       products.py:24 > few_rows.py:92
+    add x14, x11, #512, lsl #12
+    .inst 0x0020112e //    69 extrv x[0] = z[1::2, 1]              products.py:24 > few_rows.py:92
+    add x11, x12, #704
+    .inst 0x0020104b //    85 stx x0, [scratch+4096*i0+2112]       products.py:24 > few_rows.py:92
+    add x13, x5, #3584, lsl #12
+    .inst 0x0020112d //    70 extrv x[0] = z[0::2, 23]             products.py:24 > few_rows.py:92
+    add x10, x12, #64
+    .inst 0x0020104a //    86 stx x0, [scratch+4096*i0+1472]       products.py:24 > few_rows.py:92
+    movk x13, #0x450, lsl #16
+    .inst 0x0020112d //    71 extrv x[0] = z[1::2, 2]              products.py:24 > few_rows.py:92
+    movz x12, #0x1040
+    movk x12, #0x470, lsl #16
+    .inst 0x0020112c //    72 extrv x[64] = z[1::2, 3]             products.py:24 > few_rows.py:92
+    add x14, x10, #704
+    .inst 0x0020104e //    87 stx x0, [scratch+4096*i0+2176]       products.py:24 > few_rows.py:92
+    add x11, x6, #3584, lsl #12
+    .inst 0x0020112b //    73 extrv y[0] = z[0::2, 24]             products.py:24 > few_rows.py:92
+    add x10, x10, #64
+    .inst 0x0020106a //    89 sty y0, [scratch+4096*i0+1536]       products.py:24 > few_rows.py:92
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020112d //    74 extrv x[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
+    add x12, x15, #1536
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //    88 stx x1, [scratch+4096*i0+2240]       products.py:24 > few_rows.py:92
+    add x14, x7, #3584, lsl #12
+    .inst 0x0020112e //    75 extrv y[0] = z[0::2, 25]             products.py:24 > few_rows.py:92
+    add x11, x10, #64
+    .inst 0x0020106b //    91 sty y0, [scratch+4096*i0+1600]       products.py:24 > few_rows.py:92
+    movz x10, #0x1440
+    movk x10, #0x4b0, lsl #16
+    .inst 0x0020112a //    76 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
+    add x13, x11, #704
+    .inst 0x0020104d //    90 stx x0, [scratch+4096*i0+2304]       products.py:24 > few_rows.py:92
+    add x12, x8, #3584, lsl #12
+    .inst 0x0020112c //    77 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:92
+    add x14, x11, #64
+    .inst 0x0020106e //    93 sty y0, [scratch+4096*i0+1664]       products.py:24 > few_rows.py:92
+    movz x11, #0x1040
+    movk x11, #0x4d0, lsl #16
+    .inst 0x0020112b //    78 extrv x[64] = z[1::2, 6]             products.py:24 > few_rows.py:92
+    add x10, x15, #1664
+    movk x10, #0x100, lsl #48
+    .inst 0x0020106a //    92 sty y1, [scratch+4096*i0+2368]       products.py:24 > few_rows.py:92
+    movz x13, #0x1000
+    movk x13, #0x760, lsl #16
+    .inst 0x0020112d //    79 extrv x[0] = z[0::2, 27]             products.py:24 > few_rows.py:92
+    add x12, x14, #64
+    .inst 0x0020104c //    95 stx x0, [scratch+4096*i0+1728]       products.py:24 > few_rows.py:92
+    movz x14, #0x1440
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020112e //    80 extrv y[64] = z[1::2, 7]             products.py:24 > few_rows.py:92
+    add x11, x10, #64
+    .inst 0x0020104b //    94 stx x1, [scratch+4096*i0+2432]       products.py:24 > few_rows.py:92
+    movz x10, #0x1400
+    movk x10, #0x780, lsl #16
+    .inst 0x0020112a //    81 extrv y[0] = z[0::2, 28]             products.py:24 > few_rows.py:92
+    add x13, x12, #64
+    .inst 0x0020106d //    97 sty y0, [scratch+4096*i0+1792]       products.py:24 > few_rows.py:92
+    movk x10, #0x510, lsl #16
+    .inst 0x0020112a //    82 extrv y[0] = z[1::2, 8]              products.py:24 > few_rows.py:92
+    movz x12, #0x11c0
+    movk x12, #0x530, lsl #16
+    .inst 0x0020112c //    83 extrv x[448] = z[1::2, 9]            products.py:24 > few_rows.py:92
+    add x14, x11, #64
+    .inst 0x0020106e //    96 sty y1, [scratch+4096*i0+2496]       products.py:24 > few_rows.py:92
+    movz x11, #0x10c0
+    movk x11, #0x7a0, lsl #16
+    .inst 0x0020112b //    84 extrv x[192] = z[0::2, 29]           products.py:24 > few_rows.py:92
+    add x13, x15, #1152
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   100 stx x3, [scratch+4096*i0+1856]       products.py:24 > few_rows.py:92
+    movz x10, #0x1180
+    movk x10, #0x550, lsl #16
+    .inst 0x0020112a //    85 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
+    add x12, x15, #1856
+    movk x12, #0x0, lsl #48
+    .inst 0x0020106c //    98 sty y0, [scratch+4096*i0+2560]       products.py:24 > few_rows.py:92
+    movz x14, #0x1140
+    movk x14, #0x7c0, lsl #16
+    .inst 0x0020112e //    86 extrv x[320] = z[0::2, 30]           products.py:24 > few_rows.py:92
+    add x11, x15, #1216
+    movk x11, #0x500, lsl #48
+    .inst 0x0020104b //   102 stx x5, [scratch+4096*i0+1920]       products.py:24 > few_rows.py:92
+    movz x13, #0x1480
+    movk x13, #0x570, lsl #16
+    .inst 0x0020112d //    87 extrv y[128] = z[1::2, 11]           products.py:24 > few_rows.py:92
+    add x10, x15, #1920
+    movk x10, #0x700, lsl #48
+    .inst 0x0020104a //    99 stx x7, [scratch+4096*i0+2624]       products.py:24 > few_rows.py:92
+    movz x12, #0x1400
+    movk x12, #0x7e0, lsl #16
+    .inst 0x0020112c //    88 extrv y[0] = z[0::2, 31]             products.py:24 > few_rows.py:92
+    add x14, x15, #1280
+    movk x14, #0x0, lsl #48
+    .inst 0x0020106e //   104 sty y0, [scratch+4096*i0+1984]       products.py:24 > few_rows.py:92
+    movz x11, #0x1440
+    movk x11, #0x590, lsl #16
+    .inst 0x0020112b //    89 extrv y[64] = z[1::2, 12]            products.py:24 > few_rows.py:92
+    movz x13, #0x11c0
+    movk x13, #0x5b0, lsl #16
+    .inst 0x0020112d //    90 extrv x[448] = z[1::2, 13]           products.py:24 > few_rows.py:92
+    add x10, x15, #1984
+    movk x10, #0x600, lsl #48
+    .inst 0x0020104a //   101 stx x6, [scratch+4096*i0+2688]       products.py:24 > few_rows.py:92
+    sub x12, x6, #1280, lsl #12
+    .inst 0x0020112c //    91 extrv y[0] = z[1::2, 14]             products.py:24 > few_rows.py:92
+    movz x14, #0x1080
+    movk x14, #0x5f0, lsl #16
+    .inst 0x0020112e //    92 extrv x[128] = z[1::2, 15]           products.py:24 > few_rows.py:92
+    add x11, x15, #2048
+    .inst 0x0020106b //   103 sty y2, [scratch+4096*i0+2752]       products.py:24 > few_rows.py:92
+    add x13, x16, #64
+    movk x13, #0x0, lsl #48
+    .inst 0x0020108d //    93 ldz z0, [s+128*i0+128]               products.py:24 > few_rows.py:89
+    movk x13, #0x3000, lsl #48
+    .inst 0x0020108d //    94 ldz z48, [s+128*i0+128]              products.py:24 > few_rows.py:89
+    add x10, x15, #2112
+    movk x10, #0x100, lsl #48
+    .inst 0x0020106a //   105 sty y1, [scratch+4096*i0+2816]       products.py:24 > few_rows.py:92
+    add x12, x16, #1344
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c //    95 ldz z2, [s+128*i0+1408]              products.py:24 > few_rows.py:89
+    movk x12, #0x3200, lsl #48
+    .inst 0x0020108c //    96 ldz z50, [s+128*i0+1408]             products.py:24 > few_rows.py:89
+    add x14, x15, #2176
+    movk x14, #0x700, lsl #48
+    .inst 0x0020104e //   106 stx x7, [scratch+4096*i0+2880]       products.py:24 > few_rows.py:92
+    add x11, x16, #2624
+    movk x11, #0x400, lsl #48
+    .inst 0x0020108b //    97 ldz z4, [s+128*i0+2688]              products.py:24 > few_rows.py:89
+    movk x11, #0x3400, lsl #48
+    .inst 0x0020108b //    98 ldz z52, [s+128*i0+2688]             products.py:24 > few_rows.py:89
+    add x13, x16, #3904
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d //    99 ldz z6, [s+128*i0+3968]              products.py:24 > few_rows.py:89
+    add x10, x15, #2240
+    movk x10, #0x0, lsl #48
+    .inst 0x0020106a //   107 sty y0, [scratch+4096*i0+2944]       products.py:24 > few_rows.py:92
+    movk x13, #0x3600, lsl #48
+    .inst 0x0020108d //   100 ldz z54, [s+128*i0+3968]             products.py:24 > few_rows.py:89
+    add x12, x11, #2560
+    movk x12, #0x800, lsl #48
+    .inst 0x0020108c //   101 ldz z8, [s+128*i0+5248]              products.py:24 > few_rows.py:89
+    add x14, x15, #2304
+    .inst 0x0020104e //   108 stx x2, [scratch+4096*i0+3008]       products.py:24 > few_rows.py:92
+    movk x12, #0x3800, lsl #48
+    .inst 0x0020108c //   102 ldz z56, [s+128*i0+5248]             products.py:24 > few_rows.py:89
+    add x11, x5, #256, lsl #12
+    .inst 0x0020112b //   103 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
+    add x10, x10, #128
+    .inst 0x0020104a //   119 stx x0, [scratch+4096*i0+3072]       products.py:24 > few_rows.py:92
+    add x13, x13, #2560
+    movk x13, #0xa00, lsl #48
+    .inst 0x0020108d //   104 ldz z10, [s+128*i0+6528]             products.py:24 > few_rows.py:89
+    add x14, x6, #256, lsl #12
+    .inst 0x0020112e //   105 extrv y[0] = z[1::2, 17]             products.py:24 > few_rows.py:92
+    add x12, x10, #64
+    .inst 0x0020106c //   121 sty y0, [scratch+4096*i0+3136]       products.py:24 > few_rows.py:92
+    movk x13, #0x3a00, lsl #48
+    .inst 0x0020108d //   106 ldz z58, [s+128*i0+6528]             products.py:24 > few_rows.py:89
+    add x11, x6, #768, lsl #12
+    .inst 0x0020112b //   107 extrv y[0] = z[1::2, 18]             products.py:24 > few_rows.py:92
+    add x10, x10, #128
+    .inst 0x0020106a //   123 sty y0, [scratch+4096*i0+3200]       products.py:24 > few_rows.py:92
+    add x14, x13, #1280
+    movk x14, #0xc00, lsl #48
+    .inst 0x0020108e //   108 ldz z12, [s+128*i0+7808]             products.py:24 > few_rows.py:89
+    movk x14, #0x3c00, lsl #48
+    .inst 0x0020108e //   109 ldz z60, [s+128*i0+7808]             products.py:24 > few_rows.py:89
+    add x12, x6, #1280, lsl #12
+    .inst 0x0020112c //   110 extrv y[0] = z[1::2, 19]             products.py:24 > few_rows.py:92
+    add x13, x10, #64
+    .inst 0x0020106d //   126 sty y0, [scratch+4096*i0+3264]       products.py:24 > few_rows.py:92
+    add x11, x14, #1280
+    movk x11, #0xe00, lsl #48
+    .inst 0x0020108b //   111 ldz z14, [s+128*i0+9088]             products.py:24 > few_rows.py:89
+    add x10, x5, #2304, lsl #12
+    .inst 0x0020112a //   112 extrv x[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
+    add x14, x13, #64
+    .inst 0x0020104e //   128 stx x0, [scratch+4096*i0+3328]       products.py:24 > few_rows.py:92
+    movk x11, #0x3e00, lsl #48
+    .inst 0x0020108b //   113 ldz z62, [s+128*i0+9088]             products.py:24 > few_rows.py:89
+    add x12, x6, #2304, lsl #12
+    .inst 0x0020112c //   114 extrv y[0] = z[1::2, 21]             products.py:24 > few_rows.py:92
+    add x13, x13, #128
+    .inst 0x0020106d //   130 sty y0, [scratch+4096*i0+3392]       products.py:24 > few_rows.py:92
+    movk x10, #0x400, lsl #16
+    .inst 0x0020112a //   115 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
+    add x14, x13, #704
+    .inst 0x0020104e //   131 stx x0, [scratch+4096*i0+4096]       products.py:24 > few_rows.py:92
+    add x11, x6, #2816, lsl #12
+    .inst 0x0020112b //   116 extrv y[0] = z[1::2, 22]             products.py:24 > few_rows.py:92
+    add x12, x13, #64
+    .inst 0x0020106c //   132 sty y0, [scratch+4096*i0+3456]       products.py:24 > few_rows.py:92
+    add x13, x10, #512, lsl #12
+    .inst 0x0020112d //   117 extrv x[0] = z[0::2, 1]              products.py:24 > few_rows.py:92
+    add x10, x12, #704
+    .inst 0x0020104a //   133 stx x0, [scratch+4096*i0+4160]       products.py:24 > few_rows.py:92
+    add x14, x5, #3840, lsl #12
+    .inst 0x0020112e //   118 extrv x[0] = z[1::2, 23]             products.py:24 > few_rows.py:92
+    add x11, x12, #64
+    .inst 0x0020104b //   134 stx x0, [scratch+4096*i0+3520]       products.py:24 > few_rows.py:92
+    movz x12, #0x1080
+    movk x12, #0x440, lsl #16
+    .inst 0x0020112c //   119 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
+    movz x13, #0x1040
+    movk x13, #0x460, lsl #16
+    .inst 0x0020112d //   120 extrv x[64] = z[0::2, 3]             products.py:24 > few_rows.py:92
+    add x10, x15, #3520
+    .inst 0x0020104a //   135 stx x2, [scratch+4096*i0+4224]       products.py:24 > few_rows.py:92
+    add x14, x6, #3840, lsl #12
+    .inst 0x0020112e //   121 extrv y[0] = z[1::2, 24]             products.py:24 > few_rows.py:92
+    add x11, x11, #64
+    .inst 0x0020106b //   137 sty y0, [scratch+4096*i0+3584]       products.py:24 > few_rows.py:92
+    movz x12, #0x1000
+    movk x12, #0x480, lsl #16
+    .inst 0x0020112c //   122 extrv x[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
+    add x13, x15, #3584
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   136 stx x1, [scratch+4096*i0+4288]       products.py:24 > few_rows.py:92
+    add x10, x7, #3840, lsl #12
+    .inst 0x0020112a //   123 extrv y[0] = z[1::2, 25]             products.py:24 > few_rows.py:92
+    add x14, x11, #64
+    .inst 0x0020106e //   139 sty y0, [scratch+4096*i0+3648]       products.py:24 > few_rows.py:92
+    movz x11, #0x1440
+    movk x11, #0x4a0, lsl #16
+    .inst 0x0020112b //   124 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
+    add x12, x14, #704
+    .inst 0x0020104c //   138 stx x0, [scratch+4096*i0+4352]       products.py:24 > few_rows.py:92
+    add x13, x8, #3840, lsl #12
+    .inst 0x0020112d //   125 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:92
+    add x10, x14, #64
+    .inst 0x0020106a //   141 sty y0, [scratch+4096*i0+3712]       products.py:24 > few_rows.py:92
+    movz x14, #0x1040
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020112e //   126 extrv x[64] = z[0::2, 6]             products.py:24 > few_rows.py:92
+    add x11, x15, #3712
+    movk x11, #0x100, lsl #48
+    .inst 0x0020106b //   140 sty y1, [scratch+4096*i0+4416]       products.py:24 > few_rows.py:92
+    movz x12, #0x1000
+    movk x12, #0x770, lsl #16
+    .inst 0x0020112c //   127 extrv x[0] = z[1::2, 27]             products.py:24 > few_rows.py:92
+    add x13, x10, #64
+    .inst 0x0020104d //   143 stx x0, [scratch+4096*i0+3776]       products.py:24 > few_rows.py:92
+    movz x10, #0x1440
+    movk x10, #0x4e0, lsl #16
+    .inst 0x0020112a //   128 extrv y[64] = z[0::2, 7]             products.py:24 > few_rows.py:92
+    add x14, x11, #64
+    .inst 0x0020104e //   142 stx x1, [scratch+4096*i0+4480]       products.py:24 > few_rows.py:92
+    movz x11, #0x1400
+    movk x11, #0x790, lsl #16
+    .inst 0x0020112b //   129 extrv y[0] = z[1::2, 28]             products.py:24 > few_rows.py:92
+    add x12, x13, #64
+    .inst 0x0020106c //   145 sty y0, [scratch+4096*i0+3840]       products.py:24 > few_rows.py:92
+    movk x11, #0x500, lsl #16
+    .inst 0x0020112b //   130 extrv y[0] = z[0::2, 8]              products.py:24 > few_rows.py:92
+    movz x13, #0x11c0
+    movk x13, #0x520, lsl #16
+    .inst 0x0020112d //   131 extrv x[448] = z[0::2, 9]            products.py:24 > few_rows.py:92
+    add x10, x14, #64
+    .inst 0x0020106a //   144 sty y1, [scratch+4096*i0+4544]       products.py:24 > few_rows.py:92
+    movz x14, #0x10c0
+    movk x14, #0x7b0, lsl #16
+    .inst 0x0020112e //   132 extrv x[192] = z[1::2, 29]           products.py:24 > few_rows.py:92
+    add x12, x15, #3200
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   148 stx x3, [scratch+4096*i0+3904]       products.py:24 > few_rows.py:92
+    movz x11, #0x1180
+    movk x11, #0x540, lsl #16
+    .inst 0x0020112b //   133 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
+    add x13, x15, #3904
+    movk x13, #0x0, lsl #48
+    .inst 0x0020106d //   146 sty y0, [scratch+4096*i0+4608]       products.py:24 > few_rows.py:92
+    movz x10, #0x1140
+    movk x10, #0x7d0, lsl #16
+    .inst 0x0020112a //   134 extrv x[320] = z[1::2, 30]           products.py:24 > few_rows.py:92
+    add x14, x15, #3264
+    movk x14, #0x500, lsl #48
+    .inst 0x0020104e //   150 stx x5, [scratch+4096*i0+3968]       products.py:24 > few_rows.py:92
+    movz x12, #0x1480
+    movk x12, #0x560, lsl #16
+    .inst 0x0020112c //   135 extrv y[128] = z[0::2, 11]           products.py:24 > few_rows.py:92
+    add x11, x15, #3968
+    movk x11, #0x700, lsl #48
+    .inst 0x0020104b //   147 stx x7, [scratch+4096*i0+4672]       products.py:24 > few_rows.py:92
+    movz x13, #0x1400
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020112d //   136 extrv y[0] = z[1::2, 31]             products.py:24 > few_rows.py:92
+    add x10, x15, #3328
+    movk x10, #0x0, lsl #48
+    .inst 0x0020106a //   152 sty y0, [scratch+4096*i0+4032]       products.py:24 > few_rows.py:92
+    movz x14, #0x1440
+    movk x14, #0x580, lsl #16
+    .inst 0x0020112e //   137 extrv y[64] = z[0::2, 12]            products.py:24 > few_rows.py:92
+    movz x12, #0x11c0
+    movk x12, #0x5a0, lsl #16
+    .inst 0x0020112c //   138 extrv x[448] = z[0::2, 13]           products.py:24 > few_rows.py:92
+    add x11, x15, #4032
+    movk x11, #0x600, lsl #48
+    .inst 0x0020104b //   149 stx x6, [scratch+4096*i0+4736]       products.py:24 > few_rows.py:92
+    sub x13, x6, #1536, lsl #12
+    .inst 0x0020112d //   139 extrv y[0] = z[0::2, 14]             products.py:24 > few_rows.py:92
+    movz x10, #0x1080
+    movk x10, #0x5e0, lsl #16
+    .inst 0x0020112a //   140 extrv x[128] = z[0::2, 15]           products.py:24 > few_rows.py:92
+    add x15, x15, #1, lsl #12
+    add x16, x16, #128
+  subs x9, x9, #1
   b.ne 1b
-  add x6, x4, #3072
-  add x6, x6, #9, lsl #12
-  .inst 0x00201046 //  1045 stx x0, [scratch+39936]              products.py:24 > few_rows.py:92
-  add x12, x6, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020104c //  1046 stx x1, [scratch+40000]              products.py:24 > few_rows.py:92
-  add x13, x6, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //  1047 stx x2, [scratch+40064]              products.py:24 > few_rows.py:92
-  add x14, x6, #192
+  add x9, x4, #704
+  add x9, x9, #9, lsl #12
+  movk x9, #0x200, lsl #48
+  .inst 0x00201069 //   919 sty y2, [scratch+37568]              products.py:24 > few_rows.py:92
+  add x15, x1, #1216
+  movk x15, #0x100, lsl #48
+  .inst 0x0020108f //   909 ldz z1, [s+1216]                     products.py:24 > few_rows.py:89
+  movk x15, #0x3100, lsl #48
+  .inst 0x0020108f //   910 ldz z49, [s+1216]                    products.py:24 > few_rows.py:89
+  add x16, x9, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   921 sty y1, [scratch+37632]              products.py:24 > few_rows.py:92
+  add x14, x1, #2496
   movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  1048 stx x3, [scratch+40128]              products.py:24 > few_rows.py:92
-  add x15, x6, #256
-  .inst 0x0020106f //  1049 sty y0, [scratch+40192]              products.py:24 > few_rows.py:92
-  add x16, x12, #256
-  .inst 0x00201070 //  1050 sty y1, [scratch+40256]              products.py:24 > few_rows.py:92
-  add x5, x13, #256
-  .inst 0x00201065 //  1051 sty y2, [scratch+40320]              products.py:24 > few_rows.py:92
-  add x11, x14, #256
-  .inst 0x0020106b //  1052 sty y3, [scratch+40384]              products.py:24 > few_rows.py:92
-  add x7, x6, #512
-  movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1053 stx x4, [scratch+40448]              products.py:24 > few_rows.py:92
-  add x8, x6, #576
-  movk x8, #0x500, lsl #48
-  .inst 0x00201048 //  1054 stx x5, [scratch+40512]              products.py:24 > few_rows.py:92
-  add x10, x6, #640
-  movk x10, #0x600, lsl #48
-  .inst 0x0020104a //  1055 stx x6, [scratch+40576]              products.py:24 > few_rows.py:92
-  add x9, x6, #704
-  movk x9, #0x700, lsl #48
-  .inst 0x00201049 //  1056 stx x7, [scratch+40640]              products.py:24 > few_rows.py:92
-  add x6, x7, #256
-  .inst 0x00201066 //  1057 sty y4, [scratch+40704]              products.py:24 > few_rows.py:92
-  add x12, x8, #256
-  .inst 0x0020106c //  1058 sty y5, [scratch+40768]              products.py:24 > few_rows.py:92
-  add x13, x10, #256
-  .inst 0x0020106d //  1059 sty y6, [scratch+40832]              products.py:24 > few_rows.py:92
-  add x14, x9, #256
-  .inst 0x0020106e //  1060 sty y7, [scratch+40896]              products.py:24 > few_rows.py:92
-  .inst 0x00201083 //  1045 ldz z0, [e]                          products.py:24 > bands.py:15
-  add x15, x3, #1280
+  .inst 0x0020108e //   911 ldz z3, [s+2496]                     products.py:24 > few_rows.py:89
+  movk x14, #0x3300, lsl #48
+  .inst 0x0020108e //   912 ldz z51, [s+2496]                    products.py:24 > few_rows.py:89
+  add x12, x9, #128
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //   922 stx x7, [scratch+37696]              products.py:24 > few_rows.py:92
+  add x11, x1, #3776
+  movk x11, #0x500, lsl #48
+  .inst 0x0020108b //   913 ldz z5, [s+3776]                     products.py:24 > few_rows.py:89
+  movk x11, #0x3500, lsl #48
+  .inst 0x0020108b //   914 ldz z53, [s+3776]                    products.py:24 > few_rows.py:89
+  add x13, x11, #1280
+  movk x13, #0x700, lsl #48
+  .inst 0x0020108d //   915 ldz z7, [s+5056]                     products.py:24 > few_rows.py:89
+  add x10, x4, #896
+  add x10, x10, #9, lsl #12
+  .inst 0x0020106a //   923 sty y0, [scratch+37760]              products.py:24 > few_rows.py:92
+  movk x13, #0x3700, lsl #48
+  .inst 0x0020108d //   916 ldz z55, [s+5056]                    products.py:24 > few_rows.py:89
+  add x9, x11, #2560
+  movk x9, #0x900, lsl #48
+  .inst 0x00201089 //   917 ldz z9, [s+6336]                     products.py:24 > few_rows.py:89
+  add x15, x10, #64
   movk x15, #0x200, lsl #48
-  .inst 0x0020108f //  1046 ldz z2, [e+1280]                     products.py:24 > bands.py:15
-  add x16, x3, #2560
-  movk x16, #0x400, lsl #48
-  .inst 0x00201090 //  1047 ldz z4, [e+2560]                     products.py:24 > bands.py:15
-  add x5, x3, #3840
-  movk x5, #0x600, lsl #48
-  .inst 0x00201085 //  1048 ldz z6, [e+3840]                     products.py:24 > bands.py:15
-  add x11, x5, #1280
-  movk x11, #0x800, lsl #48
-  .inst 0x0020108b //  1049 ldz z8, [e+5120]                     products.py:24 > bands.py:15
-  add x7, x5, #2560
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 //  1050 ldz z10, [e+6400]                    products.py:24 > bands.py:15
-  add x8, x5, #3840
-  movk x8, #0xc00, lsl #48
-  .inst 0x00201088 //  1051 ldz z12, [e+7680]                    products.py:24 > bands.py:15
-  add x10, x7, #2560
-  movk x10, #0xe00, lsl #48
-  .inst 0x0020108a //  1052 ldz z14, [e+8960]                    products.py:24 > bands.py:15
-  add x9, x3, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201089 //  1053 ldz z1, [e+64]                       products.py:24 > bands.py:15
-  add x6, x3, #1344
-  movk x6, #0x300, lsl #48
-  .inst 0x00201086 //  1054 ldz z3, [e+1344]                     products.py:24 > bands.py:15
-  add x12, x3, #2624
-  movk x12, #0x500, lsl #48
-  .inst 0x0020108c //  1055 ldz z5, [e+2624]                     products.py:24 > bands.py:15
+  .inst 0x0020104f //   924 stx x2, [scratch+37824]              products.py:24 > few_rows.py:92
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 //   918 ldz z57, [s+6336]                    products.py:24 > few_rows.py:89
+  .inst 0x00201125 //   919 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
+  add x16, x10, #128
+  .inst 0x00201050 //   935 stx x0, [scratch+37888]              products.py:24 > few_rows.py:92
+  add x14, x11, #3840
+  movk x14, #0xb00, lsl #48
+  .inst 0x0020108e //   920 ldz z11, [s+7616]                    products.py:24 > few_rows.py:89
+  .inst 0x00201126 //   921 extrv y[0] = z[0::2, 17]             products.py:24 > few_rows.py:92
+  add x12, x10, #192
+  .inst 0x0020106c //   937 sty y0, [scratch+37952]              products.py:24 > few_rows.py:92
+  movk x14, #0x3b00, lsl #48
+  .inst 0x0020108e //   922 ldz z59, [s+7616]                    products.py:24 > few_rows.py:89
+  .inst 0x00201127 //   923 extrv y[0] = z[0::2, 18]             products.py:24 > few_rows.py:92
+  add x11, x10, #256
+  .inst 0x0020106b //   939 sty y0, [scratch+38016]              products.py:24 > few_rows.py:92
+  add x10, x9, #2560
+  movk x10, #0xd00, lsl #48
+  .inst 0x0020108a //   924 ldz z13, [s+8896]                    products.py:24 > few_rows.py:89
+  movk x10, #0x3d00, lsl #48
+  .inst 0x0020108a //   925 ldz z61, [s+8896]                    products.py:24 > few_rows.py:89
+  .inst 0x00201128 //   926 extrv y[0] = z[0::2, 19]             products.py:24 > few_rows.py:92
+  add x13, x11, #64
+  .inst 0x0020106d //   942 sty y0, [scratch+38080]              products.py:24 > few_rows.py:92
+  add x15, x9, #3840
+  movk x15, #0xf00, lsl #48
+  .inst 0x0020108f //   927 ldz z15, [s+10176]                   products.py:24 > few_rows.py:89
+  add x9, x5, #2048, lsl #12
+  .inst 0x00201129 //   928 extrv x[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
+  add x5, x11, #128
+  .inst 0x00201045 //   944 stx x0, [scratch+38144]              products.py:24 > few_rows.py:92
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f //   929 ldz z63, [s+10176]                   products.py:24 > few_rows.py:89
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201130 //   930 extrv y[0] = z[0::2, 21]             products.py:24 > few_rows.py:92
+  add x6, x11, #192
+  .inst 0x00201066 //   946 sty y0, [scratch+38208]              products.py:24 > few_rows.py:92
+  movk x9, #0x410, lsl #16
+  .inst 0x00201129 //   931 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
+  add x12, x11, #896
+  .inst 0x0020104c //   947 stx x0, [scratch+38912]              products.py:24 > few_rows.py:92
+  add x14, x7, #2048, lsl #12
+  .inst 0x0020112e //   932 extrv y[0] = z[0::2, 22]             products.py:24 > few_rows.py:92
+  add x7, x11, #256
+  .inst 0x00201067 //   948 sty y0, [scratch+38272]              products.py:24 > few_rows.py:92
+  add x11, x9, #512, lsl #12
+  .inst 0x0020112b //   933 extrv x[0] = z[1::2, 1]              products.py:24 > few_rows.py:92
+  add x10, x5, #832
+  .inst 0x0020104a //   949 stx x0, [scratch+38976]              products.py:24 > few_rows.py:92
+  movk x9, #0x6e0, lsl #16
+  .inst 0x00201129 //   934 extrv x[0] = z[0::2, 23]             products.py:24 > few_rows.py:92
+  add x8, x5, #192
+  .inst 0x00201048 //   950 stx x0, [scratch+38336]              products.py:24 > few_rows.py:92
+  movk x9, #0x450, lsl #16
+  .inst 0x00201129 //   935 extrv x[0] = z[1::2, 2]              products.py:24 > few_rows.py:92
+  movz x13, #0x1040
+  movk x13, #0x470, lsl #16
+  .inst 0x0020112d //   936 extrv x[64] = z[1::2, 3]             products.py:24 > few_rows.py:92
+  add x5, x5, #896
+  .inst 0x00201045 //   951 stx x0, [scratch+39040]              products.py:24 > few_rows.py:92
+  add x15, x14, #1024, lsl #12
+  .inst 0x0020112f //   937 extrv y[0] = z[0::2, 24]             products.py:24 > few_rows.py:92
+  add x16, x6, #192
+  .inst 0x00201070 //   953 sty y0, [scratch+38400]              products.py:24 > few_rows.py:92
+  add x6, x11, #1536, lsl #12
+  .inst 0x00201126 //   938 extrv x[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
+  add x12, x7, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   952 stx x1, [scratch+39104]              products.py:24 > few_rows.py:92
+  add x14, x14, #1536, lsl #12
+  .inst 0x0020112e //   939 extrv y[0] = z[0::2, 25]             products.py:24 > few_rows.py:92
+  add x7, x7, #192
+  .inst 0x00201067 //   955 sty y0, [scratch+38464]              products.py:24 > few_rows.py:92
+  movz x11, #0x1440
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020112b //   940 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
+  add x10, x5, #128
+  .inst 0x0020104a //   954 stx x0, [scratch+39168]              products.py:24 > few_rows.py:92
+  add x8, x14, #512, lsl #12
+  .inst 0x00201128 //   941 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:92
+  sub x9, x5, #512
+  .inst 0x00201069 //   957 sty y0, [scratch+38528]              products.py:24 > few_rows.py:92
+  add x13, x13, #1536, lsl #12
+  .inst 0x0020112d //   942 extrv x[64] = z[1::2, 6]             products.py:24 > few_rows.py:92
+  add x5, x12, #128
+  .inst 0x00201065 //   956 sty y1, [scratch+39232]              products.py:24 > few_rows.py:92
+  movk x6, #0x760, lsl #16
+  .inst 0x00201126 //   943 extrv x[0] = z[0::2, 27]             products.py:24 > few_rows.py:92
+  add x15, x7, #128
+  .inst 0x0020104f //   959 stx x0, [scratch+38592]              products.py:24 > few_rows.py:92
+  add x16, x11, #1024, lsl #12
+  .inst 0x00201130 //   944 extrv y[64] = z[1::2, 7]             products.py:24 > few_rows.py:92
+  add x12, x12, #192
+  .inst 0x0020104c //   958 stx x1, [scratch+39296]              products.py:24 > few_rows.py:92
+  add x14, x14, #1536, lsl #12
+  .inst 0x0020112e //   945 extrv y[0] = z[0::2, 28]             products.py:24 > few_rows.py:92
+  add x7, x7, #192
+  .inst 0x00201067 //   961 sty y0, [scratch+38656]              products.py:24 > few_rows.py:92
+  movk x8, #0x510, lsl #16
+  .inst 0x00201128 //   946 extrv y[0] = z[1::2, 8]              products.py:24 > few_rows.py:92
+  movz x11, #0x11c0
+  movk x11, #0x530, lsl #16
+  .inst 0x0020112b //   947 extrv x[448] = z[1::2, 9]            products.py:24 > few_rows.py:92
+  add x10, x5, #128
+  .inst 0x0020106a //   960 sty y1, [scratch+39360]              products.py:24 > few_rows.py:92
+  movz x9, #0x10c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201129 //   948 extrv x[192] = z[0::2, 29]           products.py:24 > few_rows.py:92
+  add x13, x7, #64
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   964 stx x3, [scratch+38720]              products.py:24 > few_rows.py:92
+  movz x5, #0x1180
+  movk x5, #0x550, lsl #16
+  .inst 0x00201125 //   949 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
+  add x6, x7, #768
+  .inst 0x00201066 //   962 sty y0, [scratch+39424]              products.py:24 > few_rows.py:92
+  movz x15, #0x1140
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020112f //   950 extrv x[320] = z[0::2, 30]           products.py:24 > few_rows.py:92
+  add x16, x7, #128
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //   966 stx x5, [scratch+38784]              products.py:24 > few_rows.py:92
+  movz x12, #0x1480
+  movk x12, #0x570, lsl #16
+  .inst 0x0020112c //   951 extrv y[128] = z[1::2, 11]           products.py:24 > few_rows.py:92
+  add x14, x7, #832
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //   963 stx x7, [scratch+39488]              products.py:24 > few_rows.py:92
+  movk x8, #0x7e0, lsl #16
+  .inst 0x00201128 //   952 extrv y[0] = z[0::2, 31]             products.py:24 > few_rows.py:92
+  add x7, x7, #192
+  .inst 0x00201067 //   968 sty y0, [scratch+38848]              products.py:24 > few_rows.py:92
+  movz x11, #0x1440
+  movk x11, #0x590, lsl #16
+  .inst 0x0020112b //   953 extrv y[64] = z[1::2, 12]            products.py:24 > few_rows.py:92
+  movz x10, #0x11c0
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020112a //   954 extrv x[448] = z[1::2, 13]           products.py:24 > few_rows.py:92
+  add x9, x6, #128
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //   965 stx x6, [scratch+39552]              products.py:24 > few_rows.py:92
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201128 //   955 extrv y[0] = z[1::2, 14]             products.py:24 > few_rows.py:92
+  movz x13, #0x1080
+  movk x13, #0x5f0, lsl #16
+  .inst 0x0020112d //   956 extrv x[128] = z[1::2, 15]           products.py:24 > few_rows.py:92
+  add x5, x6, #192
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //   967 sty y2, [scratch+39616]              products.py:24 > few_rows.py:92
+  add x6, x6, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   969 sty y1, [scratch+39680]              products.py:24 > few_rows.py:92
+  add x15, x14, #256
+  .inst 0x0020104f //   970 stx x7, [scratch+39744]              products.py:24 > few_rows.py:92
+  add x16, x7, #960
+  .inst 0x00201070 //   971 sty y0, [scratch+39808]              products.py:24 > few_rows.py:92
+  add x12, x5, #256
+  .inst 0x0020104c //   972 stx x2, [scratch+39872]              products.py:24 > few_rows.py:92
+  movz x14, #0x1000
+  movk x14, #0x610, lsl #16
+  .inst 0x0020112e //   957 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
+  add x7, x7, #1088
+  .inst 0x00201047 //   973 stx x0, [scratch+39936]              products.py:24 > few_rows.py:92
+  add x11, x8, #1536, lsl #12
+  .inst 0x0020112b //   958 extrv y[0] = z[1::2, 17]             products.py:24 > few_rows.py:92
+  add x10, x7, #64
+  .inst 0x0020106a //   974 sty y0, [scratch+40000]              products.py:24 > few_rows.py:92
+  add x9, x8, #2048, lsl #12
+  .inst 0x00201129 //   959 extrv y[0] = z[1::2, 18]             products.py:24 > few_rows.py:92
+  add x8, x7, #128
+  .inst 0x00201068 //   975 sty y0, [scratch+40064]              products.py:24 > few_rows.py:92
+  add x13, x9, #512, lsl #12
+  .inst 0x0020112d //   960 extrv y[0] = z[1::2, 19]             products.py:24 > few_rows.py:92
+  add x5, x7, #192
+  .inst 0x00201065 //   976 sty y0, [scratch+40128]              products.py:24 > few_rows.py:92
+  add x6, x14, #2048, lsl #12
+  .inst 0x00201126 //   961 extrv x[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
+  add x15, x7, #256
+  .inst 0x0020104f //   977 stx x0, [scratch+40192]              products.py:24 > few_rows.py:92
+  add x16, x9, #1536, lsl #12
+  .inst 0x00201130 //   962 extrv y[0] = z[1::2, 21]             products.py:24 > few_rows.py:92
+  add x12, x7, #320
+  .inst 0x0020106c //   978 sty y0, [scratch+40256]              products.py:24 > few_rows.py:92
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020112e //   963 extrv y[0] = z[1::2, 22]             products.py:24 > few_rows.py:92
+  add x7, x7, #384
+  .inst 0x00201067 //   979 sty y0, [scratch+40320]              products.py:24 > few_rows.py:92
+  add x11, x6, #1536, lsl #12
+  .inst 0x0020112b //   964 extrv x[0] = z[1::2, 23]             products.py:24 > few_rows.py:92
+  add x10, x5, #256
+  .inst 0x0020104a //   980 stx x0, [scratch+40384]              products.py:24 > few_rows.py:92
+  add x9, x9, #3072, lsl #12
+  .inst 0x00201129 //   965 extrv y[0] = z[1::2, 24]             products.py:24 > few_rows.py:92
+  add x8, x5, #320
+  .inst 0x00201068 //   981 sty y0, [scratch+40448]              products.py:24 > few_rows.py:92
+  add x13, x9, #512, lsl #12
+  .inst 0x0020112d //   966 extrv y[0] = z[1::2, 25]             products.py:24 > few_rows.py:92
+  add x5, x5, #384
+  .inst 0x00201065 //   982 sty y0, [scratch+40512]              products.py:24 > few_rows.py:92
+  add x6, x9, #1024, lsl #12
+  .inst 0x00201126 //   967 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:92
+  add x15, x7, #256
+  .inst 0x0020106f //   983 sty y0, [scratch+40576]              products.py:24 > few_rows.py:92
+  add x16, x11, #2048, lsl #12
+  .inst 0x00201130 //   968 extrv x[0] = z[1::2, 27]             products.py:24 > few_rows.py:92
+  add x12, x7, #320
+  .inst 0x0020104c //   984 stx x0, [scratch+40640]              products.py:24 > few_rows.py:92
+  add x14, x9, #2048, lsl #12
+  .inst 0x0020112e //   969 extrv y[0] = z[1::2, 28]             products.py:24 > few_rows.py:92
+  add x7, x7, #384
+  .inst 0x00201067 //   985 sty y0, [scratch+40704]              products.py:24 > few_rows.py:92
+  movz x11, #0x10c0
+  movk x11, #0x7b0, lsl #16
+  .inst 0x0020112b //   970 extrv x[192] = z[1::2, 29]           products.py:24 > few_rows.py:92
+  add x10, x5, #256
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   986 stx x3, [scratch+40768]              products.py:24 > few_rows.py:92
+  movz x9, #0x1140
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201129 //   971 extrv x[320] = z[1::2, 30]           products.py:24 > few_rows.py:92
+  add x8, x5, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   987 stx x5, [scratch+40832]              products.py:24 > few_rows.py:92
+  add x13, x6, #2560, lsl #12
+  .inst 0x0020112d //   972 extrv y[0] = z[1::2, 31]             products.py:24 > few_rows.py:92
+  add x5, x5, #384
+  .inst 0x00201065 //   988 sty y0, [scratch+40896]              products.py:24 > few_rows.py:92
+  .inst 0x00201083 //   973 ldz z0, [e]                          products.py:24 > bands.py:15
+  add x6, x3, #1280
+  movk x6, #0x200, lsl #48
+  .inst 0x00201086 //   974 ldz z2, [e+1280]                     products.py:24 > bands.py:15
+  add x15, x3, #2560
+  movk x15, #0x400, lsl #48
+  .inst 0x0020108f //   975 ldz z4, [e+2560]                     products.py:24 > bands.py:15
+  add x16, x3, #3840
+  movk x16, #0x600, lsl #48
+  .inst 0x00201090 //   976 ldz z6, [e+3840]                     products.py:24 > bands.py:15
+  add x12, x6, #3840
+  movk x12, #0x800, lsl #48
+  .inst 0x0020108c //   977 ldz z8, [e+5120]                     products.py:24 > bands.py:15
+  add x14, x15, #3840
+  movk x14, #0xa00, lsl #48
+  .inst 0x0020108e //   978 ldz z10, [e+6400]                    products.py:24 > bands.py:15
+  add x7, x16, #3840
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //   979 ldz z12, [e+7680]                    products.py:24 > bands.py:15
+  add x11, x7, #1280
+  movk x11, #0xe00, lsl #48
+  .inst 0x0020108b //   980 ldz z14, [e+8960]                    products.py:24 > bands.py:15
+  add x10, x3, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020108a //   981 ldz z1, [e+64]                       products.py:24 > bands.py:15
+  add x9, x3, #1344
+  movk x9, #0x300, lsl #48
+  .inst 0x00201089 //   982 ldz z3, [e+1344]                     products.py:24 > bands.py:15
+  add x8, x3, #2624
+  movk x8, #0x500, lsl #48
+  .inst 0x00201088 //   983 ldz z5, [e+2624]                     products.py:24 > bands.py:15
   add x13, x3, #3904
   movk x13, #0x700, lsl #48
-  .inst 0x0020108d //  1056 ldz z7, [e+3904]                     products.py:24 > bands.py:15
-  add x14, x5, #1344
-  movk x14, #0x900, lsl #48
-  .inst 0x0020108e //  1057 ldz z9, [e+5184]                     products.py:24 > bands.py:15
-  add x15, x5, #2624
-  movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //  1058 ldz z11, [e+6464]                    products.py:24 > bands.py:15
-  add x16, x5, #3904
-  movk x16, #0xd00, lsl #48
-  .inst 0x00201090 //  1059 ldz z13, [e+7744]                    products.py:24 > bands.py:15
-  add x5, x7, #2624
-  movk x5, #0xf00, lsl #48
-  .inst 0x00201085 //  1060 ldz z15, [e+9024]                    products.py:24 > bands.py:15
-  .inst 0x00201002 //  1049 ldx x0, [a]                          products.py:24 > bands.py:19
-  .inst 0x00201024 //  1050 ldy y0, [scratch]                    products.py:24 > transposition.py:23
-  movz x11, #0x0
-  .inst 0x002011cb //  1061 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
-  add x7, x2, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1051 ldx x1, [a+64]                       products.py:24 > bands.py:19
-  movz x8, #0x11, lsl #16
-  .inst 0x002011c8 //  1065 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
-  add x10, x2, #1280
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1052 ldx x2, [a+1280]                     products.py:24 > bands.py:19
-  add x9, x4, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1053 ldy y1, [scratch+64]                 products.py:24 > transposition.py:23
-  movz x6, #0x40
-  movk x6, #0x2, lsl #16
-  .inst 0x002011c6 //  1069 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
-  add x12, x2, #1344
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1054 ldx x3, [a+1344]                     products.py:24 > bands.py:19
-  add x13, x6, #272, lsl #12
-  .inst 0x002011cd //  1073 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
-  add x14, x2, #2560
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1055 ldx x4, [a+2560]                     products.py:24 > bands.py:19
-  add x15, x4, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1056 ldy y2, [scratch+128]                products.py:24 > transposition.py:23
-  movz x16, #0x80
-  movk x16, #0x4, lsl #16
-  .inst 0x002011d0 //  1077 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
-  add x5, x2, #2624
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1057 ldx x5, [a+2624]                     products.py:24 > bands.py:19
-  add x11, x16, #272, lsl #12
-  .inst 0x002011cb //  1081 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
-  add x7, x2, #3840
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1058 ldx x6, [a+3840]                     products.py:24 > bands.py:19
-  add x8, x4, #192
+  .inst 0x0020108d //   984 ldz z7, [e+3904]                     products.py:24 > bands.py:15
+  add x5, x6, #3904
+  movk x5, #0x900, lsl #48
+  .inst 0x00201085 //   985 ldz z9, [e+5184]                     products.py:24 > bands.py:15
+  add x6, x8, #3840
+  movk x6, #0xb00, lsl #48
+  .inst 0x00201086 //   986 ldz z11, [e+6464]                    products.py:24 > bands.py:15
+  add x15, x13, #3840
+  movk x15, #0xd00, lsl #48
+  .inst 0x0020108f //   987 ldz z13, [e+7744]                    products.py:24 > bands.py:15
+  add x16, x5, #3840
+  movk x16, #0xf00, lsl #48
+  .inst 0x00201090 //   988 ldz z15, [e+9024]                    products.py:24 > bands.py:15
+  .inst 0x00201002 //   977 ldx x0, [a]                          products.py:24 > bands.py:19
+  .inst 0x00201024 //   978 ldy y0, [scratch]                    products.py:24 > transposition.py:23
+  movz x12, #0x0
+  .inst 0x002011cc //   989 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
+  add x14, x2, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //   979 ldx x1, [a+64]                       products.py:24 > bands.py:19
+  movz x7, #0x11, lsl #16
+  .inst 0x002011c7 //   993 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
+  add x11, x2, #1280
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //   980 ldx x2, [a+1280]                     products.py:24 > bands.py:19
+  add x10, x4, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //   981 ldy y1, [scratch+64]                 products.py:24 > transposition.py:23
+  movz x9, #0x40
+  movk x9, #0x2, lsl #16
+  .inst 0x002011c9 //   997 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
+  add x8, x2, #1344
   movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1059 ldy y3, [scratch+192]                products.py:24 > transposition.py:23
-  movz x10, #0xc0
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1085 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
-  add x9, x2, #3904
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1060 ldx x7, [a+3904]                     products.py:24 > bands.py:19
-  add x6, x10, #272, lsl #12
-  .inst 0x002011c6 //  1089 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
-  add x12, x2, #1024
-  add x12, x12, #1, lsl #12
-  .inst 0x0020100c //  1061 ldx x0, [a+5120]                     products.py:24 > bands.py:19
+  .inst 0x00201008 //   982 ldx x3, [a+1344]                     products.py:24 > bands.py:19
+  add x13, x9, #272, lsl #12
+  .inst 0x002011cd //  1001 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
+  add x5, x2, #2560
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   983 ldx x4, [a+2560]                     products.py:24 > bands.py:19
+  add x6, x4, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //   984 ldy y2, [scratch+128]                products.py:24 > transposition.py:23
+  movz x15, #0x80
+  movk x15, #0x4, lsl #16
+  .inst 0x002011cf //  1005 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
+  add x16, x2, #2624
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //   985 ldx x5, [a+2624]                     products.py:24 > bands.py:19
+  add x12, x15, #272, lsl #12
+  .inst 0x002011cc //  1009 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
+  add x14, x2, #3840
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //   986 ldx x6, [a+3840]                     products.py:24 > bands.py:19
+  add x7, x4, #192
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //   987 ldy y3, [scratch+192]                products.py:24 > transposition.py:23
+  movz x11, #0xc0
+  movk x11, #0x6, lsl #16
+  .inst 0x002011cb //  1013 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
+  add x10, x2, #3904
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   988 ldx x7, [a+3904]                     products.py:24 > bands.py:19
+  add x9, x11, #272, lsl #12
+  .inst 0x002011c9 //  1017 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
+  add x8, x2, #1024
+  add x8, x8, #1, lsl #12
+  .inst 0x00201008 //   989 ldx x0, [a+5120]                     products.py:24 > bands.py:19
   add x13, x4, #256
   movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1062 ldy y4, [scratch+256]                products.py:24 > transposition.py:23
-  movz x14, #0x100
-  .inst 0x002011ce //  1093 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
-  add x15, x5, #2560
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1063 ldx x1, [a+5184]                     products.py:24 > bands.py:19
-  add x16, x14, #272, lsl #12
-  .inst 0x002011d0 //  1097 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
-  add x5, x5, #3776
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1064 ldx x2, [a+6400]                     products.py:24 > bands.py:19
-  add x11, x4, #320
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1065 ldy y5, [scratch+320]                products.py:24 > transposition.py:23
-  movz x7, #0x140
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  1101 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
-  add x8, x9, #2560
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1066 ldx x3, [a+6464]                     products.py:24 > bands.py:19
-  add x10, x7, #272, lsl #12
-  .inst 0x002011ca //  1105 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
-  add x9, x9, #3776
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1067 ldx x4, [a+7680]                     products.py:24 > bands.py:19
-  add x6, x4, #384
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  1068 ldy y6, [scratch+384]                products.py:24 > transposition.py:23
-  movz x12, #0x180
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1109 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
-  add x13, x5, #1344
+  .inst 0x0020102d //   990 ldy y4, [scratch+256]                products.py:24 > transposition.py:23
+  movz x5, #0x100
+  .inst 0x002011c5 //  1021 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
+  add x6, x8, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //   991 ldx x1, [a+5184]                     products.py:24 > bands.py:19
+  add x15, x5, #272, lsl #12
+  .inst 0x002011cf //  1025 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
+  add x16, x8, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //   992 ldx x2, [a+6400]                     products.py:24 > bands.py:19
+  add x12, x4, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   993 ldy y5, [scratch+320]                products.py:24 > transposition.py:23
+  movz x14, #0x140
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  1029 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
+  add x7, x8, #1344
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //   994 ldx x3, [a+6464]                     products.py:24 > bands.py:19
+  add x11, x14, #272, lsl #12
+  .inst 0x002011cb //  1033 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
+  add x10, x8, #2560
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //   995 ldx x4, [a+7680]                     products.py:24 > bands.py:19
+  add x9, x4, #384
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   996 ldy y6, [scratch+384]                products.py:24 > transposition.py:23
+  movz x8, #0x180
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1037 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
+  add x13, x6, #2560
   movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  1069 ldx x5, [a+7744]                     products.py:24 > bands.py:19
-  add x14, x12, #272, lsl #12
-  .inst 0x002011ce //  1113 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
-  add x15, x5, #2560
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1070 ldx x6, [a+8960]                     products.py:24 > bands.py:19
-  add x16, x4, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1071 ldy y7, [scratch+448]                products.py:24 > transposition.py:23
-  movz x5, #0x1c0
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  1117 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
-  add x11, x8, #2560
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1072 ldx x7, [a+9024]                     products.py:24 > bands.py:19
-  add x7, x5, #272, lsl #12
-  .inst 0x002011c7 //  1121 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
-  add x8, x2, #2048
-  add x8, x8, #2, lsl #12
-  .inst 0x00201008 //  1074 ldx x0, [a+10240]                    products.py:24 > bands.py:19
-  add x10, x4, #512
-  .inst 0x0020102a //  1075 ldy y0, [scratch+512]                products.py:24 > transposition.py:23
-  add x9, x8, #64
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  1076 ldx x1, [a+10304]                    products.py:24 > bands.py:19
-  movz x6, #0x0
-  .inst 0x002011c6 //  1125 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
-  add x12, x8, #1280
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  1078 ldx x2, [a+11520]                    products.py:24 > bands.py:19
+  .inst 0x0020100d //   997 ldx x5, [a+7744]                     products.py:24 > bands.py:19
+  add x5, x8, #272, lsl #12
+  .inst 0x002011c5 //  1041 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
+  add x6, x6, #3776
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //   998 ldx x6, [a+8960]                     products.py:24 > bands.py:19
+  add x15, x4, #448
+  movk x15, #0x700, lsl #48
+  .inst 0x0020102f //   999 ldy y7, [scratch+448]                products.py:24 > transposition.py:23
+  movz x16, #0x1c0
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1045 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
+  add x12, x7, #2560
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1000 ldx x7, [a+9024]                     products.py:24 > bands.py:19
+  add x14, x16, #272, lsl #12
+  .inst 0x002011ce //  1049 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
+  add x7, x2, #2048
+  add x7, x7, #2, lsl #12
+  .inst 0x00201007 //  1002 ldx x0, [a+10240]                    products.py:24 > bands.py:19
+  add x11, x4, #512
+  .inst 0x0020102b //  1003 ldy y0, [scratch+512]                products.py:24 > transposition.py:23
+  add x10, x7, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1004 ldx x1, [a+10304]                    products.py:24 > bands.py:19
+  movz x9, #0x0
+  .inst 0x002011c9 //  1053 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
+  add x8, x7, #1280
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1006 ldx x2, [a+11520]                    products.py:24 > bands.py:19
   add x13, x4, #576
   movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1079 ldy y1, [scratch+576]                products.py:24 > transposition.py:23
-  movz x14, #0x11, lsl #16
-  .inst 0x002011ce //  1129 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
-  add x15, x8, #1344
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1082 ldx x3, [a+11584]                    products.py:24 > bands.py:19
-  movz x16, #0x40
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  1133 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
-  add x5, x8, #2560
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1086 ldx x4, [a+12800]                    products.py:24 > bands.py:19
-  add x11, x4, #640
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1087 ldy y2, [scratch+640]                products.py:24 > transposition.py:23
-  add x7, x16, #272, lsl #12
-  .inst 0x002011c7 //  1137 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
-  add x8, x8, #2624
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1090 ldx x5, [a+12864]                    products.py:24 > bands.py:19
-  movz x10, #0x80
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  1141 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
-  add x9, x5, #1280
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  1094 ldx x6, [a+14080]                    products.py:24 > bands.py:19
-  add x6, x4, #704
+  .inst 0x0020102d //  1007 ldy y1, [scratch+576]                products.py:24 > transposition.py:23
+  movz x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1057 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
+  add x6, x7, #1344
   movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1095 ldy y3, [scratch+704]                products.py:24 > transposition.py:23
-  add x12, x10, #272, lsl #12
-  .inst 0x002011cc //  1145 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
-  add x13, x5, #1344
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1098 ldx x7, [a+14144]                    products.py:24 > bands.py:19
-  movz x14, #0xc0
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1149 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
-  add x15, x2, #3072
-  add x15, x15, #3, lsl #12
-  .inst 0x0020100f //  1102 ldx x0, [a+15360]                    products.py:24 > bands.py:19
-  add x16, x4, #768
+  .inst 0x00201006 //  1010 ldx x3, [a+11584]                    products.py:24 > bands.py:19
+  movz x15, #0x40
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  1061 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
+  add x16, x7, #2560
   movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1103 ldy y4, [scratch+768]                products.py:24 > transposition.py:23
-  add x5, x14, #272, lsl #12
-  .inst 0x002011c5 //  1153 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
-  add x11, x15, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1106 ldx x1, [a+15424]                    products.py:24 > bands.py:19
-  movz x7, #0x100
-  .inst 0x002011c7 //  1157 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
-  add x8, x15, #1280
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1110 ldx x2, [a+16640]                    products.py:24 > bands.py:19
-  add x10, x4, #832
-  movk x10, #0x500, lsl #48
-  .inst 0x0020102a //  1111 ldy y5, [scratch+832]                products.py:24 > transposition.py:23
-  add x9, x7, #272, lsl #12
-  .inst 0x002011c9 //  1161 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
-  add x6, x15, #1344
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1114 ldx x3, [a+16704]                    products.py:24 > bands.py:19
-  movz x12, #0x140
-  movk x12, #0x2, lsl #16
-  .inst 0x002011cc //  1165 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
-  add x13, x15, #2560
+  .inst 0x00201010 //  1014 ldx x4, [a+12800]                    products.py:24 > bands.py:19
+  add x12, x4, #640
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1015 ldy y2, [scratch+640]                products.py:24 > transposition.py:23
+  add x14, x15, #272, lsl #12
+  .inst 0x002011ce //  1065 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
+  add x7, x7, #2624
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1018 ldx x5, [a+12864]                    products.py:24 > bands.py:19
+  movz x11, #0x80
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1069 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
+  add x10, x6, #2496
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  1022 ldx x6, [a+14080]                    products.py:24 > bands.py:19
+  add x9, x4, #704
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1023 ldy y3, [scratch+704]                products.py:24 > transposition.py:23
+  add x8, x11, #272, lsl #12
+  .inst 0x002011c8 //  1073 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
+  add x13, x6, #2560
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1026 ldx x7, [a+14144]                    products.py:24 > bands.py:19
+  movz x5, #0xc0
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1077 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
+  add x6, x2, #3072
+  add x6, x6, #3, lsl #12
+  .inst 0x00201006 //  1030 ldx x0, [a+15360]                    products.py:24 > bands.py:19
+  add x15, x4, #768
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1031 ldy y4, [scratch+768]                products.py:24 > transposition.py:23
+  add x16, x5, #272, lsl #12
+  .inst 0x002011d0 //  1081 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
+  add x12, x6, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1034 ldx x1, [a+15424]                    products.py:24 > bands.py:19
+  movz x14, #0x100
+  .inst 0x002011ce //  1085 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
+  add x7, x6, #1280
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  1038 ldx x2, [a+16640]                    products.py:24 > bands.py:19
+  add x11, x4, #832
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1039 ldy y5, [scratch+832]                products.py:24 > transposition.py:23
+  add x10, x14, #272, lsl #12
+  .inst 0x002011ca //  1089 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
+  add x9, x6, #1344
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1042 ldx x3, [a+16704]                    products.py:24 > bands.py:19
+  movz x8, #0x140
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1093 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
+  add x13, x6, #2560
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1118 ldx x4, [a+17920]                    products.py:24 > bands.py:19
-  add x14, x4, #896
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  1119 ldy y6, [scratch+896]                products.py:24 > transposition.py:23
-  add x15, x12, #272, lsl #12
-  .inst 0x002011cf //  1169 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
-  add x16, x6, #1280
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1122 ldx x5, [a+17984]                    products.py:24 > bands.py:19
-  movz x5, #0x180
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1173 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
-  add x11, x6, #2496
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1126 ldx x6, [a+19200]                    products.py:24 > bands.py:19
-  add x7, x4, #960
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1127 ldy y7, [scratch+960]                products.py:24 > transposition.py:23
-  add x8, x5, #272, lsl #12
-  .inst 0x002011c8 //  1177 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
-  add x10, x6, #2560
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1130 ldx x7, [a+19264]                    products.py:24 > bands.py:19
-  movz x9, #0x1c0
-  movk x9, #0x6, lsl #16
-  .inst 0x002011c9 //  1181 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
-  add x6, x2, #5, lsl #12
-  add x12, x4, #1024
-  add x13, x9, #272, lsl #12
-  movz x14, #0x0
-  movz x15, #0x11, lsl #16
-  movz x16, #0x40
-  movk x16, #0x2, lsl #16
-  movz x5, #0x4e
-  2: // for i0 < 78
-    .inst 0x00201006 //  1134 ldx x0, [a+10240*i0+20480]           products.py:24 > bands.py:19
-    .inst 0x0020102c //  1135 ldy y0, [scratch+512*i0+1024]        products.py:24 > transposition.py:23
-    .inst 0x002011cd //  1185 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
-    add x11, x6, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  1138 ldx x1, [a+10240*i0+20544]           products.py:24 > bands.py:19
-    .inst 0x002011ce //  1189 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
-    add x7, x6, #1280
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  1142 ldx x2, [a+10240*i0+21760]           products.py:24 > bands.py:19
-    add x8, x12, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  1143 ldy y1, [scratch+512*i0+1088]        products.py:24 > transposition.py:23
-    .inst 0x002011cf //  1193 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
-    add x10, x6, #1344
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  1146 ldx x3, [a+10240*i0+21824]           products.py:24 > bands.py:19
-    .inst 0x002011d0 //  1197 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
-    add x9, x6, #2560
-    movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  1150 ldx x4, [a+10240*i0+23040]           products.py:24 > bands.py:19
-    add x11, x12, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  1151 ldy y2, [scratch+512*i0+1152]        products.py:24 > transposition.py:23
-    add x7, x16, #272, lsl #12
-    .inst 0x002011c7 //  1201 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
-    add x8, x6, #2624
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  1154 ldx x5, [a+10240*i0+23104]           products.py:24 > bands.py:19
-    movz x10, #0x80
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1205 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
-    add x9, x6, #3840
-    movk x9, #0x600, lsl #48
-    .inst 0x00201009 //  1158 ldx x6, [a+10240*i0+24320]           products.py:24 > bands.py:19
-    add x11, x12, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  1159 ldy y3, [scratch+512*i0+1216]        products.py:24 > transposition.py:23
-    add x7, x10, #272, lsl #12
-    .inst 0x002011c7 //  1209 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
-    add x8, x6, #3904
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1162 ldx x7, [a+10240*i0+24384]           products.py:24 > bands.py:19
-    movz x10, #0xc0
-    movk x10, #0x6, lsl #16
-    .inst 0x002011ca //  1213 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
-    add x9, x6, #1024
-    add x9, x9, #1, lsl #12
-    .inst 0x00201009 //  1166 ldx x0, [a+10240*i0+25600]           products.py:24 > bands.py:19
-    add x11, x12, #256
-    movk x11, #0x400, lsl #48
-    .inst 0x0020102b //  1167 ldy y4, [scratch+512*i0+1280]        products.py:24 > transposition.py:23
-    sub x7, x13, #256
-    .inst 0x002011c7 //  1217 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
-    add x8, x8, #1280
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  1170 ldx x1, [a+10240*i0+25664]           products.py:24 > bands.py:19
-    movz x10, #0x100
-    .inst 0x002011ca //  1221 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
-    add x9, x9, #1280
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  1174 ldx x2, [a+10240*i0+26880]           products.py:24 > bands.py:19
-    add x11, x12, #320
-    movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  1175 ldy y5, [scratch+512*i0+1344]        products.py:24 > transposition.py:23
-    add x7, x15, #256
-    .inst 0x002011c7 //  1225 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
-    add x8, x8, #1280
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  1178 ldx x3, [a+10240*i0+26944]           products.py:24 > bands.py:19
-    add x10, x16, #256
-    .inst 0x002011ca //  1229 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
-    add x9, x9, #1280
-    movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  1182 ldx x4, [a+10240*i0+28160]           products.py:24 > bands.py:19
-    add x11, x12, #384
-    movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  1183 ldy y6, [scratch+512*i0+1408]        products.py:24 > transposition.py:23
-    add x7, x10, #272, lsl #12
-    .inst 0x002011c7 //  1233 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
-    add x8, x8, #1280
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  1186 ldx x5, [a+10240*i0+28224]           products.py:24 > bands.py:19
-    movz x10, #0x180
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //  1237 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
-    add x9, x9, #1280
-    movk x9, #0x600, lsl #48
-    .inst 0x00201009 //  1190 ldx x6, [a+10240*i0+29440]           products.py:24 > bands.py:19
-    add x11, x12, #448
-    movk x11, #0x700, lsl #48
-    .inst 0x0020102b //  1191 ldy y7, [scratch+512*i0+1472]        products.py:24 > transposition.py:23
-    add x7, x10, #272, lsl #12
-    .inst 0x002011c7 //  1241 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
-    add x8, x8, #1280
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  1194 ldx x7, [a+10240*i0+29504]           products.py:24 > bands.py:19
-    sub x10, x13, #272, lsl #12
-    .inst 0x002011ca //  1245 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
-    add x6, x6, #2048
-    add x6, x6, #2, lsl #12
-    add x12, x12, #512
-  subs x5, x5, #1
-  b.ne 2b
-  .inst 0x002011cd //  6177 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
-  .inst 0x002010a0 //  6183 stz z0, [out]                        products.py:24 > bands.py:23
-  add x5, x0, #1280
-  movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //  6184 stz z2, [out+1280]                   products.py:24 > bands.py:23
-  add x6, x0, #2560
-  movk x6, #0x400, lsl #48
-  .inst 0x002010a6 //  6185 stz z4, [out+2560]                   products.py:24 > bands.py:23
-  add x12, x0, #3840
+  .inst 0x0020100d //  1046 ldx x4, [a+17920]                    products.py:24 > bands.py:19
+  add x5, x4, #896
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1047 ldy y6, [scratch+896]                products.py:24 > transposition.py:23
+  add x6, x8, #272, lsl #12
+  .inst 0x002011c6 //  1097 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
+  add x15, x7, #1344
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1050 ldx x5, [a+17984]                    products.py:24 > bands.py:19
+  movz x16, #0x180
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1101 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
+  add x12, x7, #2560
   movk x12, #0x600, lsl #48
-  .inst 0x002010ac //  6186 stz z6, [out+3840]                   products.py:24 > bands.py:23
-  add x14, x5, #3840
-  movk x14, #0x800, lsl #48
-  .inst 0x002010ae //  6187 stz z8, [out+5120]                   products.py:24 > bands.py:23
-  add x15, x6, #3840
-  movk x15, #0xa00, lsl #48
-  .inst 0x002010af //  6188 stz z10, [out+6400]                  products.py:24 > bands.py:23
-  add x16, x12, #3840
-  movk x16, #0xc00, lsl #48
-  .inst 0x002010b0 //  6189 stz z12, [out+7680]                  products.py:24 > bands.py:23
-  add x9, x14, #3840
-  movk x9, #0xe00, lsl #48
-  .inst 0x002010a9 //  6190 stz z14, [out+8960]                  products.py:24 > bands.py:23
-  add x11, x0, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  6191 stz z1, [out+64]                     products.py:24 > bands.py:23
-  add x7, x0, #1344
-  movk x7, #0x300, lsl #48
-  .inst 0x002010a7 //  6192 stz z3, [out+1344]                   products.py:24 > bands.py:23
-  add x8, x0, #2624
-  movk x8, #0x500, lsl #48
-  .inst 0x002010a8 //  6193 stz z5, [out+2624]                   products.py:24 > bands.py:23
-  add x10, x0, #3904
-  movk x10, #0x700, lsl #48
-  .inst 0x002010aa //  6194 stz z7, [out+3904]                   products.py:24 > bands.py:23
-  add x13, x5, #3904
-  movk x13, #0x900, lsl #48
-  .inst 0x002010ad //  6195 stz z9, [out+5184]                   products.py:24 > bands.py:23
-  add x5, x6, #3904
-  movk x5, #0xb00, lsl #48
-  .inst 0x002010a5 //  6196 stz z11, [out+6464]                  products.py:24 > bands.py:23
-  add x6, x10, #3840
-  movk x6, #0xd00, lsl #48
-  .inst 0x002010a6 //  6197 stz z13, [out+7744]                  products.py:24 > bands.py:23
-  add x12, x5, #2560
-  movk x12, #0xf00, lsl #48
-  .inst 0x002010ac //  6198 stz z15, [out+9024]                  products.py:24 > bands.py:23
-  movz x14, #0x6
-  3: // for i0 < 6
-    add x15, x2, #1312
-    movz x16, #0xc0
-    msub x15, x14, x16, x15
-    .inst 0x0020100f //  6187 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
-    add x9, x4, #0
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  6189 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
-    .inst 0x00201024 //  6196 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
-    sub x11, x15, #32
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  6190 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
-    movz x7, #0x4030
-    movk x7, #0x800, lsl #16
-    .inst 0x002011c7 //  6203 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
-    add x8, x15, #96
-    .inst 0x00201008 //  6191 ldx x0, [a+192*i0+256]               products.py:24 > few_rows.py:41
-    add x10, x11, #96
-    .inst 0x0020102a //  6192 ldy y1, [a+192*i0+224]               products.py:24 > few_rows.py:41
-    add x13, x7, #256, lsl #12
-    .inst 0x002011cd //  6207 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
-    add x5, x15, #1280
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  6194 ldx x2, [a+192*i0+1440]              products.py:24 > few_rows.py:41
-    add x6, x4, #64
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  6197 ldx x3, [scratch+64]                 products.py:24 > few_rows.py:39
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  6204 ldy y2, [scratch+64]                 products.py:24 > few_rows.py:39
-    add x12, x15, #1248
+  .inst 0x0020100c //  1054 ldx x6, [a+19200]                    products.py:24 > bands.py:19
+  add x14, x4, #960
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1055 ldy y7, [scratch+960]                products.py:24 > transposition.py:23
+  add x7, x16, #272, lsl #12
+  .inst 0x002011c7 //  1105 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
+  add x11, x9, #2560
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1058 ldx x7, [a+19264]                    products.py:24 > bands.py:19
+  movz x10, #0x1c0
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  1109 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
+  add x9, x2, #5, lsl #12
+  add x8, x4, #1024
+  add x13, x10, #272, lsl #12
+  movz x5, #0x0
+  movz x6, #0x11, lsl #16
+  movz x15, #0x40
+  movk x15, #0x2, lsl #16
+  movz x16, #0x4e
+  2: // for i0 < 78
+    .inst 0x00201009 //  1062 ldx x0, [a+10240*i0+20480]           products.py:24 > bands.py:19
+    .inst 0x00201028 //  1063 ldy y0, [scratch+512*i0+1024]        products.py:24 > transposition.py:23
+    .inst 0x002011cd //  1113 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
+    add x12, x9, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1066 ldx x1, [a+10240*i0+20544]           products.py:24 > bands.py:19
+    .inst 0x002011c5 //  1117 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
+    add x14, x9, #1280
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1070 ldx x2, [a+10240*i0+21760]           products.py:24 > bands.py:19
+    add x7, x8, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  1071 ldy y1, [scratch+512*i0+1088]        products.py:24 > transposition.py:23
+    .inst 0x002011c6 //  1121 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
+    add x11, x9, #1344
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  1074 ldx x3, [a+10240*i0+21824]           products.py:24 > bands.py:19
+    .inst 0x002011cf //  1125 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
+    add x10, x9, #2560
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //  1078 ldx x4, [a+10240*i0+23040]           products.py:24 > bands.py:19
+    add x12, x8, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  1079 ldy y2, [scratch+512*i0+1152]        products.py:24 > transposition.py:23
+    add x14, x15, #272, lsl #12
+    .inst 0x002011ce //  1129 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
+    add x7, x9, #2624
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //  1082 ldx x5, [a+10240*i0+23104]           products.py:24 > bands.py:19
+    movz x11, #0x80
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1133 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
+    add x10, x9, #3840
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //  1086 ldx x6, [a+10240*i0+24320]           products.py:24 > bands.py:19
+    add x12, x8, #192
     movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  6198 ldy y3, [a+192*i0+1408]              products.py:24 > few_rows.py:41
-    movz x16, #0x40b0
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  6211 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-    add x15, x5, #96
-    .inst 0x0020100f //  6199 ldx x2, [a+192*i0+1536]              products.py:24 > few_rows.py:41
-    add x9, x12, #96
-    .inst 0x00201029 //  6200 ldy y3, [a+192*i0+1504]              products.py:24 > few_rows.py:41
-    add x11, x16, #256, lsl #12
-    .inst 0x002011cb //  6215 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-    add x7, x8, #2464
+    .inst 0x0020102c //  1087 ldy y3, [scratch+512*i0+1216]        products.py:24 > transposition.py:23
+    add x14, x11, #272, lsl #12
+    .inst 0x002011ce //  1137 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
+    add x7, x9, #3904
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //  1090 ldx x7, [a+10240*i0+24384]           products.py:24 > bands.py:19
+    movz x11, #0xc0
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  1141 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
+    add x10, x9, #1024
+    add x10, x10, #1, lsl #12
+    .inst 0x0020100a //  1094 ldx x0, [a+10240*i0+25600]           products.py:24 > bands.py:19
+    add x12, x8, #256
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1095 ldy y4, [scratch+512*i0+1280]        products.py:24 > transposition.py:23
+    sub x14, x13, #256
+    .inst 0x002011ce //  1145 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
+    add x7, x7, #1280
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  1098 ldx x1, [a+10240*i0+25664]           products.py:24 > bands.py:19
+    movz x11, #0x100
+    .inst 0x002011cb //  1149 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
+    add x10, x10, #1280
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //  1102 ldx x2, [a+10240*i0+26880]           products.py:24 > bands.py:19
+    add x12, x8, #320
+    movk x12, #0x500, lsl #48
+    .inst 0x0020102c //  1103 ldy y5, [scratch+512*i0+1344]        products.py:24 > transposition.py:23
+    add x14, x6, #256
+    .inst 0x002011ce //  1153 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
+    add x7, x7, #1280
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1106 ldx x3, [a+10240*i0+26944]           products.py:24 > bands.py:19
+    add x11, x15, #256
+    .inst 0x002011cb //  1157 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
+    add x10, x10, #1280
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //  1110 ldx x4, [a+10240*i0+28160]           products.py:24 > bands.py:19
+    add x12, x8, #384
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  1111 ldy y6, [scratch+512*i0+1408]        products.py:24 > transposition.py:23
+    add x14, x11, #272, lsl #12
+    .inst 0x002011ce //  1161 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
+    add x7, x7, #1280
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //  1114 ldx x5, [a+10240*i0+28224]           products.py:24 > bands.py:19
+    movz x11, #0x180
+    movk x11, #0x4, lsl #16
+    .inst 0x002011cb //  1165 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
+    add x10, x10, #1280
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //  1118 ldx x6, [a+10240*i0+29440]           products.py:24 > bands.py:19
+    add x12, x8, #448
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  1119 ldy y7, [scratch+512*i0+1472]        products.py:24 > transposition.py:23
+    add x14, x11, #272, lsl #12
+    .inst 0x002011ce //  1169 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
+    add x7, x7, #1280
+    movk x7, #0x700, lsl #48
+    .inst 0x00201007 //  1122 ldx x7, [a+10240*i0+29504]           products.py:24 > bands.py:19
+    sub x11, x13, #272, lsl #12
+    .inst 0x002011cb //  1173 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
+    add x9, x9, #2048
+    add x9, x9, #2, lsl #12
+    add x8, x8, #512
+  subs x16, x16, #1
+  b.ne 2b
+  .inst 0x002011cd //  6105 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
+  .inst 0x002010a0 //  6111 stz z0, [out]                        products.py:24 > bands.py:23
+  add x16, x0, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x002010b0 //  6112 stz z2, [out+1280]                   products.py:24 > bands.py:23
+  add x9, x0, #2560
+  movk x9, #0x400, lsl #48
+  .inst 0x002010a9 //  6113 stz z4, [out+2560]                   products.py:24 > bands.py:23
+  add x8, x0, #3840
+  movk x8, #0x600, lsl #48
+  .inst 0x002010a8 //  6114 stz z6, [out+3840]                   products.py:24 > bands.py:23
+  add x5, x8, #1280
+  movk x5, #0x800, lsl #48
+  .inst 0x002010a5 //  6115 stz z8, [out+5120]                   products.py:24 > bands.py:23
+  add x6, x8, #2560
+  movk x6, #0xa00, lsl #48
+  .inst 0x002010a6 //  6116 stz z10, [out+6400]                  products.py:24 > bands.py:23
+  add x15, x8, #3840
+  movk x15, #0xc00, lsl #48
+  .inst 0x002010af //  6117 stz z12, [out+7680]                  products.py:24 > bands.py:23
+  add x10, x5, #3840
+  movk x10, #0xe00, lsl #48
+  .inst 0x002010aa //  6118 stz z14, [out+8960]                  products.py:24 > bands.py:23
+  add x12, x0, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  6119 stz z1, [out+64]                     products.py:24 > bands.py:23
+  add x14, x0, #1344
+  movk x14, #0x300, lsl #48
+  .inst 0x002010ae //  6120 stz z3, [out+1344]                   products.py:24 > bands.py:23
+  add x7, x0, #2624
+  movk x7, #0x500, lsl #48
+  .inst 0x002010a7 //  6121 stz z5, [out+2624]                   products.py:24 > bands.py:23
+  add x11, x0, #3904
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //  6122 stz z7, [out+3904]                   products.py:24 > bands.py:23
+  add x13, x7, #2560
+  movk x13, #0x900, lsl #48
+  .inst 0x002010ad //  6123 stz z9, [out+5184]                   products.py:24 > bands.py:23
+  add x16, x7, #3840
+  movk x16, #0xb00, lsl #48
+  .inst 0x002010b0 //  6124 stz z11, [out+6464]                  products.py:24 > bands.py:23
+  add x9, x8, #3904
+  movk x9, #0xd00, lsl #48
+  .inst 0x002010a9 //  6125 stz z13, [out+7744]                  products.py:24 > bands.py:23
+  add x8, x5, #3904
+  movk x8, #0xf00, lsl #48
+  .inst 0x002010a8 //  6126 stz z15, [out+9024]                  products.py:24 > bands.py:23
+  movz x5, #0x6
+  3: // for i0 < 6
+    add x6, x2, #1312
+    movz x15, #0xc0
+    msub x6, x5, x15, x6
+    .inst 0x00201006 //  6115 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
+    add x10, x4, #0
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //  6117 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
+    .inst 0x00201024 //  6124 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
+    sub x12, x6, #32
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  6118 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
+    movz x14, #0x4030
+    movk x14, #0x800, lsl #16
+    .inst 0x002011ce //  6131 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
+    add x7, x6, #96
+    .inst 0x00201007 //  6119 ldx x0, [a+192*i0+256]               products.py:24 > few_rows.py:41
+    add x11, x12, #96
+    .inst 0x0020102b //  6120 ldy y1, [a+192*i0+224]               products.py:24 > few_rows.py:41
+    add x13, x14, #256, lsl #12
+    .inst 0x002011cd //  6135 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
+    add x16, x6, #1280
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  6122 ldx x2, [a+192*i0+1440]              products.py:24 > few_rows.py:41
+    add x9, x4, #64
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  6125 ldx x3, [scratch+64]                 products.py:24 > few_rows.py:39
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  6132 ldy y2, [scratch+64]                 products.py:24 > few_rows.py:39
+    add x8, x6, #1248
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  6126 ldy y3, [a+192*i0+1408]              products.py:24 > few_rows.py:41
+    movz x15, #0x40b0
+    movk x15, #0x2, lsl #16
+    .inst 0x002011cf //  6139 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+    add x6, x16, #96
+    .inst 0x00201006 //  6127 ldx x2, [a+192*i0+1536]              products.py:24 > few_rows.py:41
+    add x10, x8, #96
+    .inst 0x0020102a //  6128 ldy y3, [a+192*i0+1504]              products.py:24 > few_rows.py:41
+    add x12, x15, #256, lsl #12
+    .inst 0x002011cc //  6143 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+    add x14, x7, #2464
+    movk x14, #0x400, lsl #48
+    .inst 0x0020100e //  6130 ldx x4, [a+192*i0+2720]              products.py:24 > few_rows.py:41
+    add x7, x4, #128
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //  6133 ldx x5, [scratch+128]                products.py:24 > few_rows.py:39
     movk x7, #0x400, lsl #48
-    .inst 0x00201007 //  6202 ldx x4, [a+192*i0+2720]              products.py:24 > few_rows.py:41
-    add x8, x4, #128
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  6205 ldx x5, [scratch+128]                products.py:24 > few_rows.py:39
-    movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  6212 ldy y4, [scratch+128]                products.py:24 > few_rows.py:39
-    add x10, x5, #1248
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  6206 ldy y5, [a+192*i0+2688]              products.py:24 > few_rows.py:41
+    .inst 0x00201027 //  6140 ldy y4, [scratch+128]                products.py:24 > few_rows.py:39
+    add x11, x8, #1280
+    movk x11, #0x500, lsl #48
+    .inst 0x0020102b //  6134 ldy y5, [a+192*i0+2688]              products.py:24 > few_rows.py:41
     movz x13, #0x4130
     movk x13, #0x4, lsl #16
-    .inst 0x002011cd //  6219 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-    add x5, x7, #96
-    .inst 0x00201005 //  6207 ldx x4, [a+192*i0+2816]              products.py:24 > few_rows.py:41
-    add x6, x10, #96
-    .inst 0x00201026 //  6208 ldy y5, [a+192*i0+2784]              products.py:24 > few_rows.py:41
-    add x12, x13, #256, lsl #12
-    .inst 0x002011cc //  6223 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-    add x16, x7, #1280
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //  6210 ldx x6, [a+192*i0+4000]              products.py:24 > few_rows.py:41
-    add x15, x4, #192
-    movk x15, #0x700, lsl #48
-    .inst 0x0020100f //  6213 ldx x7, [scratch+192]                products.py:24 > few_rows.py:39
+    .inst 0x002011cd //  6147 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+    add x16, x14, #96
+    .inst 0x00201010 //  6135 ldx x4, [a+192*i0+2816]              products.py:24 > few_rows.py:41
+    add x9, x11, #96
+    .inst 0x00201029 //  6136 ldy y5, [a+192*i0+2784]              products.py:24 > few_rows.py:41
+    add x8, x13, #256, lsl #12
+    .inst 0x002011c8 //  6151 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+    add x15, x6, #2464
     movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  6220 ldy y6, [scratch+192]                products.py:24 > few_rows.py:39
-    add x9, x7, #1248
-    movk x9, #0x700, lsl #48
-    .inst 0x00201029 //  6214 ldy y7, [a+192*i0+3968]              products.py:24 > few_rows.py:41
-    movz x11, #0x41b0
-    movk x11, #0x6, lsl #16
-    .inst 0x002011cb //  6227 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-    add x7, x16, #96
-    .inst 0x00201007 //  6215 ldx x6, [a+192*i0+4096]              products.py:24 > few_rows.py:41
-    add x8, x9, #96
-    .inst 0x00201028 //  6216 ldy y7, [a+192*i0+4064]              products.py:24 > few_rows.py:41
-    add x10, x11, #256, lsl #12
-    .inst 0x002011ca //  6231 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-    add x13, x5, #2464
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  6218 ldx x1, [a+192*i0+5280]              products.py:24 > few_rows.py:41
-    add x5, x4, #256
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  6221 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
-    add x6, x4, #256
-    .inst 0x00201026 //  6228 ldy y0, [scratch+256]                products.py:24 > few_rows.py:39
-    sub x12, x13, #32
-    .inst 0x0020102c //  6222 ldy y1, [a+192*i0+5248]              products.py:24 > few_rows.py:41
-    movz x16, #0x4030
-    movk x16, #0x1, lsl #16
-    .inst 0x002011d0 //  6235 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-    add x15, x13, #96
-    .inst 0x0020100f //  6223 ldx x1, [a+192*i0+5376]              products.py:24 > few_rows.py:41
-    add x9, x13, #64
-    .inst 0x00201029 //  6224 ldy y1, [a+192*i0+5344]              products.py:24 > few_rows.py:41
-    add x11, x16, #256, lsl #12
-    .inst 0x002011cb //  6239 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-    add x7, x7, #2464
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //  6226 ldx x0, [a+192*i0+6560]              products.py:24 > few_rows.py:41
-    add x8, x4, #320
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  6229 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
-    add x10, x5, #64
-    .inst 0x0020102a //  6236 ldy y2, [scratch+320]                products.py:24 > few_rows.py:39
-    add x13, x13, #1248
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  6230 ldy y3, [a+192*i0+6528]              products.py:24 > few_rows.py:41
-    movz x5, #0x40b0
-    .inst 0x002011c5 //  6243 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-    add x6, x7, #96
-    .inst 0x00201006 //  6231 ldx x0, [a+192*i0+6656]              products.py:24 > few_rows.py:41
-    add x12, x13, #96
-    .inst 0x0020102c //  6232 ldy y3, [a+192*i0+6624]              products.py:24 > few_rows.py:41
-    add x16, x5, #256, lsl #12
-    .inst 0x002011d0 //  6247 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-    add x15, x13, #1312
-    .inst 0x0020100f //  6234 ldx x3, [a+192*i0+7840]              products.py:24 > few_rows.py:41
-    add x9, x4, #384
-    movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  6237 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
-    .inst 0x00201029 //  6244 ldy y4, [scratch+384]                products.py:24 > few_rows.py:39
-    add x11, x7, #1248
-    movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  6238 ldy y5, [a+192*i0+7808]              products.py:24 > few_rows.py:41
-    movz x7, #0x4130
-    movk x7, #0x3, lsl #16
-    .inst 0x002011c7 //  6251 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-    add x8, x13, #1408
-    .inst 0x00201008 //  6239 ldx x3, [a+192*i0+7936]              products.py:24 > few_rows.py:41
-    add x10, x11, #96
-    .inst 0x0020102a //  6240 ldy y5, [a+192*i0+7904]              products.py:24 > few_rows.py:41
-    add x13, x7, #256, lsl #12
-    .inst 0x002011cd //  6255 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-    add x5, x11, #1312
-    .inst 0x00201005 //  6242 ldx x5, [a+192*i0+9120]              products.py:24 > few_rows.py:41
-    add x6, x4, #448
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  6245 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
-    .inst 0x00201026 //  6252 ldy y6, [scratch+448]                products.py:24 > few_rows.py:39
-    add x12, x8, #1152
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  6246 ldy y7, [a+192*i0+9088]              products.py:24 > few_rows.py:41
-    movz x16, #0x41b0
-    movk x16, #0x5, lsl #16
-    .inst 0x002011d0 //  6259 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-    add x15, x11, #1408
-    .inst 0x0020100f //  6247 ldx x5, [a+192*i0+9216]              products.py:24 > few_rows.py:41
-    add x9, x12, #96
-    .inst 0x00201029 //  6248 ldy y7, [a+192*i0+9184]              products.py:24 > few_rows.py:41
-    add x11, x16, #256, lsl #12
-    .inst 0x002011cb //  6263 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-    add x7, x8, #2464
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //  6250 ldx x0, [a+192*i0+10400]             products.py:24 > few_rows.py:41
-    add x8, x4, #512
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  6253 ldx x1, [scratch+512]                products.py:24 > few_rows.py:39
-    add x10, x4, #512
-    .inst 0x0020102a //  6260 ldy y0, [scratch+512]                products.py:24 > few_rows.py:39
-    add x13, x5, #1248
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  6254 ldy y1, [a+192*i0+10368]             products.py:24 > few_rows.py:41
-    movz x5, #0x4030
-    .inst 0x002011c5 //  6267 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
-    add x6, x7, #96
-    .inst 0x00201006 //  6255 ldx x0, [a+192*i0+10496]             products.py:24 > few_rows.py:41
-    add x12, x13, #96
-    .inst 0x0020102c //  6256 ldy y1, [a+192*i0+10464]             products.py:24 > few_rows.py:41
-    add x16, x7, #1280
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  6258 ldx x2, [a+192*i0+11680]             products.py:24 > few_rows.py:41
-    add x15, x4, #576
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  6261 ldx x3, [scratch+576]                products.py:24 > few_rows.py:39
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  6268 ldy y2, [scratch+576]                products.py:24 > few_rows.py:39
-    add x9, x7, #1248
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  6262 ldy y3, [a+192*i0+11648]             products.py:24 > few_rows.py:41
-    add x11, x5, #256, lsl #12
-    .inst 0x002011cb //  6271 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
-    movz x7, #0x40b0
-    movk x7, #0x2, lsl #16
-    .inst 0x002011c7 //  6275 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-    add x8, x16, #96
-    .inst 0x00201008 //  6263 ldx x2, [a+192*i0+11776]             products.py:24 > few_rows.py:41
-    add x10, x9, #96
-    .inst 0x0020102a //  6264 ldy y3, [a+192*i0+11744]             products.py:24 > few_rows.py:41
-    add x13, x6, #2464
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //  6266 ldx x4, [a+192*i0+12960]             products.py:24 > few_rows.py:41
-    add x5, x4, #640
-    movk x5, #0x500, lsl #48
-    .inst 0x00201005 //  6269 ldx x5, [scratch+640]                products.py:24 > few_rows.py:39
-    movk x5, #0x400, lsl #48
-    .inst 0x00201025 //  6276 ldy y4, [scratch+640]                products.py:24 > few_rows.py:39
-    add x6, x6, #2432
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  6270 ldy y5, [a+192*i0+12928]             products.py:24 > few_rows.py:41
-    add x12, x7, #256, lsl #12
-    .inst 0x002011cc //  6279 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-    movz x16, #0x4130
-    movk x16, #0x4, lsl #16
-    .inst 0x002011d0 //  6283 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-    add x15, x13, #96
-    .inst 0x0020100f //  6271 ldx x4, [a+192*i0+13056]             products.py:24 > few_rows.py:41
-    add x9, x6, #96
-    .inst 0x00201029 //  6272 ldy y5, [a+192*i0+13024]             products.py:24 > few_rows.py:41
-    add x11, x6, #1312
-    movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  6274 ldx x6, [a+192*i0+14240]             products.py:24 > few_rows.py:41
-    add x7, x4, #704
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  6277 ldx x7, [scratch+704]                products.py:24 > few_rows.py:39
-    movk x7, #0x600, lsl #48
-    .inst 0x00201027 //  6284 ldy y6, [scratch+704]                products.py:24 > few_rows.py:39
-    add x8, x6, #1280
-    movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  6278 ldy y7, [a+192*i0+14208]             products.py:24 > few_rows.py:41
-    add x10, x16, #256, lsl #12
-    .inst 0x002011ca //  6287 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-    movz x13, #0x41b0
-    movk x13, #0x6, lsl #16
-    .inst 0x002011cd //  6291 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-    add x5, x11, #96
-    .inst 0x00201005 //  6279 ldx x6, [a+192*i0+14336]             products.py:24 > few_rows.py:41
-    add x6, x8, #96
-    .inst 0x00201026 //  6280 ldy y7, [a+192*i0+14304]             products.py:24 > few_rows.py:41
-    add x12, x9, #2496
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  6282 ldx x1, [a+192*i0+15520]             products.py:24 > few_rows.py:41
-    add x16, x4, #768
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  6285 ldx x2, [scratch+768]                products.py:24 > few_rows.py:39
-    add x15, x4, #768
-    .inst 0x0020102f //  6292 ldy y0, [scratch+768]                products.py:24 > few_rows.py:39
-    sub x9, x12, #32
-    .inst 0x00201029 //  6286 ldy y1, [a+192*i0+15488]             products.py:24 > few_rows.py:41
-    add x11, x13, #256, lsl #12
-    .inst 0x002011cb //  6295 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-    movz x7, #0x4030
-    movk x7, #0x1, lsl #16
-    .inst 0x002011c7 //  6299 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-    add x8, x12, #96
-    .inst 0x00201008 //  6287 ldx x1, [a+192*i0+15616]             products.py:24 > few_rows.py:41
-    add x10, x12, #64
-    .inst 0x0020102a //  6288 ldy y1, [a+192*i0+15584]             products.py:24 > few_rows.py:41
-    add x13, x5, #2464
-    movk x13, #0x0, lsl #48
-    .inst 0x0020100d //  6290 ldx x0, [a+192*i0+16800]             products.py:24 > few_rows.py:41
-    add x5, x16, #64
-    .inst 0x00201025 //  6293 ldy y2, [scratch+832]                products.py:24 > few_rows.py:39
-    add x6, x6, #2464
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  6294 ldy y3, [a+192*i0+16768]             products.py:24 > few_rows.py:41
-    add x12, x7, #256, lsl #12
-    .inst 0x002011cc //  6303 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  6300 ldx x1, [scratch+832]                products.py:24 > few_rows.py:39
-    add x16, x6, #1312
-    .inst 0x00201010 //  6295 ldx x3, [a+192*i0+18080]             products.py:24 > few_rows.py:41
-    add x15, x4, #896
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  6297 ldx x4, [scratch+896]                products.py:24 > few_rows.py:39
-    .inst 0x0020102f //  6305 ldy y4, [scratch+896]                products.py:24 > few_rows.py:39
-    add x9, x8, #2432
-    movk x9, #0x500, lsl #48
-    .inst 0x00201029 //  6298 ldy y5, [a+192*i0+18048]             products.py:24 > few_rows.py:41
-    movz x11, #0x40b0
-    .inst 0x002011cb //  6307 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-    add x7, x13, #96
-    .inst 0x00201007 //  6299 ldx x0, [a+192*i0+16896]             products.py:24 > few_rows.py:41
-    add x8, x6, #96
-    .inst 0x00201028 //  6301 ldy y3, [a+192*i0+16864]             products.py:24 > few_rows.py:41
-    add x10, x9, #1312
-    .inst 0x0020100a //  6303 ldx x5, [a+192*i0+19360]             products.py:24 > few_rows.py:41
-    add x13, x4, #960
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //  6306 ldx x6, [scratch+960]                products.py:24 > few_rows.py:39
-    .inst 0x0020102d //  6314 ldy y6, [scratch+960]                products.py:24 > few_rows.py:39
-    add x6, x6, #2560
+    .inst 0x0020100f //  6138 ldx x6, [a+192*i0+4000]              products.py:24 > few_rows.py:41
+    add x6, x4, #192
     movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  6307 ldy y7, [a+192*i0+19328]             products.py:24 > few_rows.py:41
+    .inst 0x00201006 //  6141 ldx x7, [scratch+192]                products.py:24 > few_rows.py:39
+    movk x6, #0x600, lsl #48
+    .inst 0x00201026 //  6148 ldy y6, [scratch+192]                products.py:24 > few_rows.py:39
+    add x10, x10, #2464
+    movk x10, #0x700, lsl #48
+    .inst 0x0020102a //  6142 ldy y7, [a+192*i0+3968]              products.py:24 > few_rows.py:41
+    movz x12, #0x41b0
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  6155 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+    add x14, x15, #96
+    .inst 0x0020100e //  6143 ldx x6, [a+192*i0+4096]              products.py:24 > few_rows.py:41
+    add x7, x10, #96
+    .inst 0x00201027 //  6144 ldy y7, [a+192*i0+4064]              products.py:24 > few_rows.py:41
+    add x11, x12, #256, lsl #12
+    .inst 0x002011cb //  6159 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+    add x13, x16, #2464
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  6146 ldx x1, [a+192*i0+5280]              products.py:24 > few_rows.py:41
+    add x16, x4, #256
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  6149 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
+    add x9, x4, #256
+    .inst 0x00201029 //  6156 ldy y0, [scratch+256]                products.py:24 > few_rows.py:39
+    sub x8, x13, #32
+    .inst 0x00201028 //  6150 ldy y1, [a+192*i0+5248]              products.py:24 > few_rows.py:41
+    movz x15, #0x4030
+    movk x15, #0x1, lsl #16
+    .inst 0x002011cf //  6163 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+    add x6, x13, #96
+    .inst 0x00201006 //  6151 ldx x1, [a+192*i0+5376]              products.py:24 > few_rows.py:41
+    add x10, x13, #64
+    .inst 0x0020102a //  6152 ldy y1, [a+192*i0+5344]              products.py:24 > few_rows.py:41
+    add x12, x15, #256, lsl #12
+    .inst 0x002011cc //  6167 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+    add x14, x7, #2496
+    movk x14, #0x0, lsl #48
+    .inst 0x0020100e //  6154 ldx x0, [a+192*i0+6560]              products.py:24 > few_rows.py:41
+    add x7, x4, #320
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  6157 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //  6164 ldy y2, [scratch+320]                products.py:24 > few_rows.py:39
+    add x11, x13, #1248
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  6158 ldy y3, [a+192*i0+6528]              products.py:24 > few_rows.py:41
+    movz x13, #0x40b0
+    .inst 0x002011cd //  6171 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+    add x16, x14, #96
+    .inst 0x00201010 //  6159 ldx x0, [a+192*i0+6656]              products.py:24 > few_rows.py:41
+    add x9, x11, #96
+    .inst 0x00201029 //  6160 ldy y3, [a+192*i0+6624]              products.py:24 > few_rows.py:41
+    add x8, x13, #256, lsl #12
+    .inst 0x002011c8 //  6175 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+    add x15, x11, #1312
+    .inst 0x0020100f //  6162 ldx x3, [a+192*i0+7840]              products.py:24 > few_rows.py:41
+    add x6, x4, #384
+    movk x6, #0x400, lsl #48
+    .inst 0x00201006 //  6165 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
+    .inst 0x00201026 //  6172 ldy y4, [scratch+384]                products.py:24 > few_rows.py:39
+    add x10, x10, #2464
+    movk x10, #0x500, lsl #48
+    .inst 0x0020102a //  6166 ldy y5, [a+192*i0+7808]              products.py:24 > few_rows.py:41
     movz x12, #0x4130
     movk x12, #0x3, lsl #16
-    .inst 0x002011cc //  6315 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-    add x5, x8, #1312
-    .inst 0x00201005 //  6308 ldx x3, [a+192*i0+18176]             products.py:24 > few_rows.py:41
-    add x16, x9, #96
-    .inst 0x00201030 //  6309 ldy y5, [a+192*i0+18144]             products.py:24 > few_rows.py:41
-    add x15, x11, #256, lsl #12
-    .inst 0x002011cf //  6311 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-    movz x9, #0x41b0
-    movk x9, #0x5, lsl #16
-    .inst 0x002011c9 //  6323 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-    add x11, x10, #96
-    .inst 0x0020100b //  6311 ldx x5, [a+192*i0+19456]             products.py:24 > few_rows.py:41
+    .inst 0x002011cc //  6179 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    add x14, x11, #1408
+    .inst 0x0020100e //  6167 ldx x3, [a+192*i0+7936]              products.py:24 > few_rows.py:41
+    add x7, x10, #96
+    .inst 0x00201027 //  6168 ldy y5, [a+192*i0+7904]              products.py:24 > few_rows.py:41
+    add x11, x12, #256, lsl #12
+    .inst 0x002011cb //  6183 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    add x13, x10, #1312
+    .inst 0x0020100d //  6170 ldx x5, [a+192*i0+9120]              products.py:24 > few_rows.py:41
+    add x16, x4, #448
+    movk x16, #0x600, lsl #48
+    .inst 0x00201010 //  6173 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
+    .inst 0x00201030 //  6180 ldy y6, [scratch+448]                products.py:24 > few_rows.py:39
+    add x9, x9, #2464
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //  6174 ldy y7, [a+192*i0+9088]              products.py:24 > few_rows.py:41
+    movz x8, #0x41b0
+    movk x8, #0x5, lsl #16
+    .inst 0x002011c8 //  6187 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+    add x15, x10, #1408
+    .inst 0x0020100f //  6175 ldx x5, [a+192*i0+9216]              products.py:24 > few_rows.py:41
+    add x6, x9, #96
+    .inst 0x00201026 //  6176 ldy y7, [a+192*i0+9184]              products.py:24 > few_rows.py:41
+    add x10, x8, #256, lsl #12
+    .inst 0x002011ca //  6191 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+    add x12, x14, #2464
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //  6178 ldx x0, [a+192*i0+10400]             products.py:24 > few_rows.py:41
+    add x14, x4, #512
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  6181 ldx x1, [scratch+512]                products.py:24 > few_rows.py:39
+    add x7, x4, #512
+    .inst 0x00201027 //  6188 ldy y0, [scratch+512]                products.py:24 > few_rows.py:39
+    add x11, x13, #1248
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  6182 ldy y1, [a+192*i0+10368]             products.py:24 > few_rows.py:41
+    movz x13, #0x4030
+    .inst 0x002011cd //  6195 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+    add x16, x12, #96
+    .inst 0x00201010 //  6183 ldx x0, [a+192*i0+10496]             products.py:24 > few_rows.py:41
+    add x9, x11, #96
+    .inst 0x00201029 //  6184 ldy y1, [a+192*i0+10464]             products.py:24 > few_rows.py:41
+    add x8, x15, #2464
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  6186 ldx x2, [a+192*i0+11680]             products.py:24 > few_rows.py:41
+    add x15, x4, #576
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  6189 ldx x3, [scratch+576]                products.py:24 > few_rows.py:39
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  6196 ldy y2, [scratch+576]                products.py:24 > few_rows.py:39
+    add x6, x12, #1248
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  6190 ldy y3, [a+192*i0+11648]             products.py:24 > few_rows.py:41
+    add x10, x13, #256, lsl #12
+    .inst 0x002011ca //  6199 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+    movz x12, #0x40b0
+    movk x12, #0x2, lsl #16
+    .inst 0x002011cc //  6203 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+    add x14, x8, #96
+    .inst 0x0020100e //  6191 ldx x2, [a+192*i0+11776]             products.py:24 > few_rows.py:41
     add x7, x6, #96
-    .inst 0x00201027 //  6312 ldy y7, [a+192*i0+19424]             products.py:24 > few_rows.py:41
-    add x8, x8, #3776
-    movk x8, #0x0, lsl #48
-    add x10, x4, #1024
-    movk x10, #0x100, lsl #48
-    add x13, x12, #256, lsl #12
-    add x6, x9, #256, lsl #12
+    .inst 0x00201027 //  6192 ldy y3, [a+192*i0+11744]             products.py:24 > few_rows.py:41
+    add x11, x8, #1280
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //  6194 ldx x4, [a+192*i0+12960]             products.py:24 > few_rows.py:41
+    add x13, x4, #640
+    movk x13, #0x500, lsl #48
+    .inst 0x0020100d //  6197 ldx x5, [scratch+640]                products.py:24 > few_rows.py:39
+    movk x13, #0x400, lsl #48
+    .inst 0x0020102d //  6204 ldy y4, [scratch+640]                products.py:24 > few_rows.py:39
+    add x16, x8, #1248
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //  6198 ldy y5, [a+192*i0+12928]             products.py:24 > few_rows.py:41
+    add x9, x12, #256, lsl #12
+    .inst 0x002011c9 //  6207 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+    movz x8, #0x4130
+    movk x8, #0x4, lsl #16
+    .inst 0x002011c8 //  6211 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+    add x15, x11, #96
+    .inst 0x0020100f //  6199 ldx x4, [a+192*i0+13056]             products.py:24 > few_rows.py:41
+    add x6, x16, #96
+    .inst 0x00201026 //  6200 ldy y5, [a+192*i0+13024]             products.py:24 > few_rows.py:41
+    add x10, x14, #2464
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //  6202 ldx x6, [a+192*i0+14240]             products.py:24 > few_rows.py:41
+    add x12, x4, #704
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  6205 ldx x7, [scratch+704]                products.py:24 > few_rows.py:39
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //  6212 ldy y6, [scratch+704]                products.py:24 > few_rows.py:39
+    add x14, x14, #2432
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  6206 ldy y7, [a+192*i0+14208]             products.py:24 > few_rows.py:41
+    add x7, x8, #256, lsl #12
+    .inst 0x002011c7 //  6215 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+    movz x11, #0x41b0
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  6219 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+    add x13, x10, #96
+    .inst 0x0020100d //  6207 ldx x6, [a+192*i0+14336]             products.py:24 > few_rows.py:41
+    add x16, x14, #96
+    .inst 0x00201030 //  6208 ldy y7, [a+192*i0+14304]             products.py:24 > few_rows.py:41
+    add x9, x6, #2496
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  6210 ldx x1, [a+192*i0+15520]             products.py:24 > few_rows.py:41
+    add x8, x4, #768
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  6213 ldx x2, [scratch+768]                products.py:24 > few_rows.py:39
+    add x15, x4, #768
+    .inst 0x0020102f //  6220 ldy y0, [scratch+768]                products.py:24 > few_rows.py:39
+    sub x6, x9, #32
+    .inst 0x00201026 //  6214 ldy y1, [a+192*i0+15488]             products.py:24 > few_rows.py:41
+    add x10, x11, #256, lsl #12
+    .inst 0x002011ca //  6223 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     movz x12, #0x4030
-    movz x5, #0x4e
+    movk x12, #0x1, lsl #16
+    .inst 0x002011cc //  6227 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+    add x14, x9, #96
+    .inst 0x0020100e //  6215 ldx x1, [a+192*i0+15616]             products.py:24 > few_rows.py:41
+    add x7, x9, #64
+    .inst 0x00201027 //  6216 ldy y1, [a+192*i0+15584]             products.py:24 > few_rows.py:41
+    add x11, x13, #2464
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //  6218 ldx x0, [a+192*i0+16800]             products.py:24 > few_rows.py:41
+    add x13, x8, #64
+    .inst 0x0020102d //  6221 ldy y2, [scratch+832]                products.py:24 > few_rows.py:39
+    add x16, x16, #2464
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  6222 ldy y3, [a+192*i0+16768]             products.py:24 > few_rows.py:41
+    add x9, x12, #256, lsl #12
+    .inst 0x002011c9 //  6231 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  6228 ldx x1, [scratch+832]                products.py:24 > few_rows.py:39
+    add x8, x16, #1312
+    .inst 0x00201008 //  6223 ldx x3, [a+192*i0+18080]             products.py:24 > few_rows.py:41
+    add x15, x4, #896
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  6225 ldx x4, [scratch+896]                products.py:24 > few_rows.py:39
+    .inst 0x0020102f //  6233 ldy y4, [scratch+896]                products.py:24 > few_rows.py:39
+    add x6, x6, #2560
+    movk x6, #0x500, lsl #48
+    .inst 0x00201026 //  6226 ldy y5, [a+192*i0+18048]             products.py:24 > few_rows.py:41
+    movz x10, #0x40b0
+    .inst 0x002011ca //  6235 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+    add x12, x11, #96
+    .inst 0x0020100c //  6227 ldx x0, [a+192*i0+16896]             products.py:24 > few_rows.py:41
+    add x14, x16, #96
+    .inst 0x0020102e //  6229 ldy y3, [a+192*i0+16864]             products.py:24 > few_rows.py:41
+    add x7, x6, #1312
+    .inst 0x00201007 //  6231 ldx x5, [a+192*i0+19360]             products.py:24 > few_rows.py:41
+    add x11, x4, #960
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  6234 ldx x6, [scratch+960]                products.py:24 > few_rows.py:39
+    .inst 0x0020102b //  6242 ldy y6, [scratch+960]                products.py:24 > few_rows.py:39
+    add x16, x16, #2560
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //  6235 ldy y7, [a+192*i0+19328]             products.py:24 > few_rows.py:41
+    movz x9, #0x4130
+    movk x9, #0x3, lsl #16
+    .inst 0x002011c9 //  6243 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    add x13, x8, #96
+    .inst 0x0020100d //  6236 ldx x3, [a+192*i0+18176]             products.py:24 > few_rows.py:41
+    add x8, x6, #96
+    .inst 0x00201028 //  6237 ldy y5, [a+192*i0+18144]             products.py:24 > few_rows.py:41
+    add x15, x10, #256, lsl #12
+    .inst 0x002011cf //  6239 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+    movz x6, #0x41b0
+    movk x6, #0x5, lsl #16
+    .inst 0x002011c6 //  6251 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+    add x10, x7, #96
+    .inst 0x0020100a //  6239 ldx x5, [a+192*i0+19456]             products.py:24 > few_rows.py:41
+    add x12, x16, #96
+    .inst 0x0020102c //  6240 ldy y7, [a+192*i0+19424]             products.py:24 > few_rows.py:41
+    add x14, x14, #3776
+    movk x14, #0x0, lsl #48
+    add x7, x4, #1024
+    movk x7, #0x100, lsl #48
+    add x11, x9, #256, lsl #12
+    add x16, x6, #256, lsl #12
+    movz x9, #0x4030
+    movz x13, #0x4e
     4: // for i1 < 78
-      .inst 0x00201008 //  6315 ldx x0, [a+192*i0+10240*i1+20640]    products.py:24 > few_rows.py:41
-      .inst 0x0020100a //  6317 ldx x1, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
-      add x16, x10, #0
-      movk x16, #0x0, lsl #48
-      .inst 0x00201030 //  6324 ldy y0, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
-      sub x15, x8, #32
+      .inst 0x0020100e //  6243 ldx x0, [a+192*i0+10240*i1+20640]    products.py:24 > few_rows.py:41
+      .inst 0x00201007 //  6245 ldx x1, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
+      add x8, x7, #0
+      movk x8, #0x0, lsl #48
+      .inst 0x00201028 //  6252 ldy y0, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
+      sub x15, x14, #32
       movk x15, #0x100, lsl #48
-      .inst 0x0020102f //  6318 ldy y1, [a+192*i0+10240*i1+20608]    products.py:24 > few_rows.py:41
-      .inst 0x002011cd //  6319 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-      .inst 0x002011c6 //  6327 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-      .inst 0x002011cc //  6331 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
-      add x9, x8, #96
-      .inst 0x00201009 //  6319 ldx x0, [a+192*i0+10240*i1+20736]    products.py:24 > few_rows.py:41
-      add x11, x15, #96
-      .inst 0x0020102b //  6320 ldy y1, [a+192*i0+10240*i1+20704]    products.py:24 > few_rows.py:41
-      add x7, x8, #1280
-      movk x7, #0x200, lsl #48
-      .inst 0x00201007 //  6322 ldx x2, [a+192*i0+10240*i1+21920]    products.py:24 > few_rows.py:41
-      add x16, x10, #64
-      movk x16, #0x300, lsl #48
-      .inst 0x00201010 //  6325 ldx x3, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
-      movk x16, #0x200, lsl #48
-      .inst 0x00201030 //  6332 ldy y2, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
-      add x15, x8, #1248
+      .inst 0x0020102f //  6246 ldy y1, [a+192*i0+10240*i1+20608]    products.py:24 > few_rows.py:41
+      .inst 0x002011cb //  6247 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+      .inst 0x002011d0 //  6255 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+      .inst 0x002011c9 //  6259 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+      add x6, x14, #96
+      .inst 0x00201006 //  6247 ldx x0, [a+192*i0+10240*i1+20736]    products.py:24 > few_rows.py:41
+      add x10, x15, #96
+      .inst 0x0020102a //  6248 ldy y1, [a+192*i0+10240*i1+20704]    products.py:24 > few_rows.py:41
+      add x12, x14, #1280
+      movk x12, #0x200, lsl #48
+      .inst 0x0020100c //  6250 ldx x2, [a+192*i0+10240*i1+21920]    products.py:24 > few_rows.py:41
+      add x8, x7, #64
+      movk x8, #0x300, lsl #48
+      .inst 0x00201008 //  6253 ldx x3, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
+      movk x8, #0x200, lsl #48
+      .inst 0x00201028 //  6260 ldy y2, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
+      add x15, x14, #1248
       movk x15, #0x300, lsl #48
-      .inst 0x0020102f //  6326 ldy y3, [a+192*i0+10240*i1+21888]    products.py:24 > few_rows.py:41
-      add x9, x12, #256, lsl #12
-      .inst 0x002011c9 //  6335 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
-      movz x11, #0x40b0
-      movk x11, #0x2, lsl #16
-      .inst 0x002011cb //  6339 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-      add x7, x7, #96
-      .inst 0x00201007 //  6327 ldx x2, [a+192*i0+10240*i1+22016]    products.py:24 > few_rows.py:41
-      add x16, x15, #96
-      .inst 0x00201030 //  6328 ldy y3, [a+192*i0+10240*i1+21984]    products.py:24 > few_rows.py:41
-      add x15, x8, #2560
+      .inst 0x0020102f //  6254 ldy y3, [a+192*i0+10240*i1+21888]    products.py:24 > few_rows.py:41
+      add x6, x9, #256, lsl #12
+      .inst 0x002011c6 //  6263 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+      movz x10, #0x40b0
+      movk x10, #0x2, lsl #16
+      .inst 0x002011ca //  6267 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+      add x12, x12, #96
+      .inst 0x0020100c //  6255 ldx x2, [a+192*i0+10240*i1+22016]    products.py:24 > few_rows.py:41
+      add x8, x15, #96
+      .inst 0x00201028 //  6256 ldy y3, [a+192*i0+10240*i1+21984]    products.py:24 > few_rows.py:41
+      add x15, x14, #2560
       movk x15, #0x400, lsl #48
-      .inst 0x0020100f //  6330 ldx x4, [a+192*i0+10240*i1+23200]    products.py:24 > few_rows.py:41
-      add x9, x10, #128
-      movk x9, #0x500, lsl #48
-      .inst 0x00201009 //  6333 ldx x5, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
-      movk x9, #0x400, lsl #48
-      .inst 0x00201029 //  6340 ldy y4, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
-      add x11, x8, #2528
-      movk x11, #0x500, lsl #48
-      .inst 0x0020102b //  6334 ldy y5, [a+192*i0+10240*i1+23168]    products.py:24 > few_rows.py:41
-      movz x7, #0x40b0
-      movk x7, #0x12, lsl #16
-      .inst 0x002011c7 //  6343 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-      sub x16, x13, #240, lsl #12
-      .inst 0x002011d0 //  6347 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+      .inst 0x0020100f //  6258 ldx x4, [a+192*i0+10240*i1+23200]    products.py:24 > few_rows.py:41
+      add x6, x7, #128
+      movk x6, #0x500, lsl #48
+      .inst 0x00201006 //  6261 ldx x5, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
+      movk x6, #0x400, lsl #48
+      .inst 0x00201026 //  6268 ldy y4, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
+      add x10, x14, #2528
+      movk x10, #0x500, lsl #48
+      .inst 0x0020102a //  6262 ldy y5, [a+192*i0+10240*i1+23168]    products.py:24 > few_rows.py:41
+      movz x12, #0x40b0
+      movk x12, #0x12, lsl #16
+      .inst 0x002011cc //  6271 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+      sub x8, x11, #240, lsl #12
+      .inst 0x002011c8 //  6275 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       add x15, x15, #96
-      .inst 0x0020100f //  6335 ldx x4, [a+192*i0+10240*i1+23296]    products.py:24 > few_rows.py:41
-      add x9, x11, #96
-      .inst 0x00201029 //  6336 ldy y5, [a+192*i0+10240*i1+23264]    products.py:24 > few_rows.py:41
-      add x11, x8, #3840
-      movk x11, #0x600, lsl #48
-      .inst 0x0020100b //  6338 ldx x6, [a+192*i0+10240*i1+24480]    products.py:24 > few_rows.py:41
-      add x7, x10, #192
-      movk x7, #0x700, lsl #48
-      .inst 0x00201007 //  6341 ldx x7, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
-      movk x7, #0x600, lsl #48
-      .inst 0x00201027 //  6348 ldy y6, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
-      add x16, x8, #3808
-      movk x16, #0x700, lsl #48
-      .inst 0x00201030 //  6342 ldy y7, [a+192*i0+10240*i1+24448]    products.py:24 > few_rows.py:41
-      add x15, x13, #16, lsl #12
-      .inst 0x002011cf //  6351 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-      sub x9, x6, #240, lsl #12
-      .inst 0x002011c9 //  6355 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-      add x11, x11, #96
-      .inst 0x0020100b //  6343 ldx x6, [a+192*i0+10240*i1+24576]    products.py:24 > few_rows.py:41
-      add x7, x16, #96
-      .inst 0x00201027 //  6344 ldy y7, [a+192*i0+10240*i1+24544]    products.py:24 > few_rows.py:41
-      add x16, x16, #1312
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 //  6346 ldx x1, [a+192*i0+10240*i1+25760]    products.py:24 > few_rows.py:41
-      add x15, x10, #256
+      .inst 0x0020100f //  6263 ldx x4, [a+192*i0+10240*i1+23296]    products.py:24 > few_rows.py:41
+      add x6, x10, #96
+      .inst 0x00201026 //  6264 ldy y5, [a+192*i0+10240*i1+23264]    products.py:24 > few_rows.py:41
+      add x10, x14, #3840
+      movk x10, #0x600, lsl #48
+      .inst 0x0020100a //  6266 ldx x6, [a+192*i0+10240*i1+24480]    products.py:24 > few_rows.py:41
+      add x12, x7, #192
+      movk x12, #0x700, lsl #48
+      .inst 0x0020100c //  6269 ldx x7, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
+      movk x12, #0x600, lsl #48
+      .inst 0x0020102c //  6276 ldy y6, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
+      add x8, x14, #3808
+      movk x8, #0x700, lsl #48
+      .inst 0x00201028 //  6270 ldy y7, [a+192*i0+10240*i1+24448]    products.py:24 > few_rows.py:41
+      add x15, x11, #16, lsl #12
+      .inst 0x002011cf //  6279 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+      sub x6, x16, #240, lsl #12
+      .inst 0x002011c6 //  6283 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+      add x10, x10, #96
+      .inst 0x0020100a //  6271 ldx x6, [a+192*i0+10240*i1+24576]    products.py:24 > few_rows.py:41
+      add x12, x8, #96
+      .inst 0x0020102c //  6272 ldy y7, [a+192*i0+10240*i1+24544]    products.py:24 > few_rows.py:41
+      add x8, x8, #1312
+      movk x8, #0x100, lsl #48
+      .inst 0x00201008 //  6274 ldx x1, [a+192*i0+10240*i1+25760]    products.py:24 > few_rows.py:41
+      add x15, x7, #256
       movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  6349 ldx x2, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
+      .inst 0x0020100f //  6277 ldx x2, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
       movk x15, #0x0, lsl #48
-      .inst 0x0020102f //  6356 ldy y0, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
-      sub x9, x16, #32
-      .inst 0x00201029 //  6350 ldy y1, [a+192*i0+10240*i1+25728]    products.py:24 > few_rows.py:41
-      add x11, x6, #16, lsl #12
-      .inst 0x002011cb //  6359 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-      add x7, x12, #16, lsl #12
-      .inst 0x002011c7 //  6363 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-      add x16, x16, #96
-      .inst 0x00201010 //  6351 ldx x1, [a+192*i0+10240*i1+25856]    products.py:24 > few_rows.py:41
-      add x15, x9, #96
-      .inst 0x0020102f //  6352 ldy y1, [a+192*i0+10240*i1+25824]    products.py:24 > few_rows.py:41
-      add x9, x8, #2304
-      add x9, x9, #1, lsl #12
-      .inst 0x00201009 //  6354 ldx x0, [a+192*i0+10240*i1+27040]    products.py:24 > few_rows.py:41
-      add x11, x10, #320
-      movk x11, #0x200, lsl #48
-      .inst 0x0020102b //  6357 ldy y2, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
-      sub x7, x9, #32
-      movk x7, #0x300, lsl #48
-      .inst 0x00201027 //  6358 ldy y3, [a+192*i0+10240*i1+27008]    products.py:24 > few_rows.py:41
-      add x16, x12, #272, lsl #12
-      .inst 0x002011d0 //  6367 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-      add x15, x10, #320
-      .inst 0x0020100f //  6364 ldx x1, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
-      add x9, x7, #1312
-      .inst 0x00201009 //  6359 ldx x3, [a+192*i0+10240*i1+28320]    products.py:24 > few_rows.py:41
-      add x11, x10, #384
-      movk x11, #0x400, lsl #48
-      .inst 0x0020100b //  6361 ldx x4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
-      .inst 0x0020102b //  6369 ldy y4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
-      add x7, x7, #1280
-      movk x7, #0x500, lsl #48
-      .inst 0x00201027 //  6362 ldy y5, [a+192*i0+10240*i1+28288]    products.py:24 > few_rows.py:41
-      movz x16, #0x40b0
-      .inst 0x002011d0 //  6371 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-      add x15, x8, #2400
+      .inst 0x0020102f //  6284 ldy y0, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
+      sub x6, x8, #32
+      .inst 0x00201026 //  6278 ldy y1, [a+192*i0+10240*i1+25728]    products.py:24 > few_rows.py:41
+      add x10, x16, #16, lsl #12
+      .inst 0x002011ca //  6287 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+      add x12, x9, #16, lsl #12
+      .inst 0x002011cc //  6291 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+      add x8, x8, #96
+      .inst 0x00201008 //  6279 ldx x1, [a+192*i0+10240*i1+25856]    products.py:24 > few_rows.py:41
+      add x15, x6, #96
+      .inst 0x0020102f //  6280 ldy y1, [a+192*i0+10240*i1+25824]    products.py:24 > few_rows.py:41
+      add x6, x14, #2304
+      add x6, x6, #1, lsl #12
+      .inst 0x00201006 //  6282 ldx x0, [a+192*i0+10240*i1+27040]    products.py:24 > few_rows.py:41
+      add x10, x7, #320
+      movk x10, #0x200, lsl #48
+      .inst 0x0020102a //  6285 ldy y2, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
+      sub x12, x6, #32
+      movk x12, #0x300, lsl #48
+      .inst 0x0020102c //  6286 ldy y3, [a+192*i0+10240*i1+27008]    products.py:24 > few_rows.py:41
+      add x8, x9, #272, lsl #12
+      .inst 0x002011c8 //  6295 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+      add x15, x7, #320
+      .inst 0x0020100f //  6292 ldx x1, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
+      add x6, x12, #1312
+      .inst 0x00201006 //  6287 ldx x3, [a+192*i0+10240*i1+28320]    products.py:24 > few_rows.py:41
+      add x10, x7, #384
+      movk x10, #0x400, lsl #48
+      .inst 0x0020100a //  6289 ldx x4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
+      .inst 0x0020102a //  6297 ldy y4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
+      add x12, x12, #1280
+      movk x12, #0x500, lsl #48
+      .inst 0x0020102c //  6290 ldy y5, [a+192*i0+10240*i1+28288]    products.py:24 > few_rows.py:41
+      movz x8, #0x40b0
+      .inst 0x002011c8 //  6299 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+      add x15, x14, #2400
       add x15, x15, #1, lsl #12
-      .inst 0x0020100f //  6363 ldx x0, [a+192*i0+10240*i1+27136]    products.py:24 > few_rows.py:41
-      sub x9, x9, #1216
-      .inst 0x00201029 //  6365 ldy y3, [a+192*i0+10240*i1+27104]    products.py:24 > few_rows.py:41
-      add x11, x7, #1312
-      .inst 0x0020100b //  6367 ldx x5, [a+192*i0+10240*i1+29600]    products.py:24 > few_rows.py:41
-      add x7, x10, #448
-      movk x7, #0x600, lsl #48
-      .inst 0x00201007 //  6370 ldx x6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
-      .inst 0x00201027 //  6378 ldy y6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
-      add x16, x15, #2432
-      movk x16, #0x700, lsl #48
-      .inst 0x00201030 //  6371 ldy y7, [a+192*i0+10240*i1+29568]    products.py:24 > few_rows.py:41
-      sub x15, x13, #256, lsl #12
-      .inst 0x002011cf //  6379 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-      add x9, x9, #1312
-      .inst 0x00201009 //  6372 ldx x3, [a+192*i0+10240*i1+28416]    products.py:24 > few_rows.py:41
-      sub x11, x11, #1216
-      .inst 0x0020102b //  6373 ldy y5, [a+192*i0+10240*i1+28384]    products.py:24 > few_rows.py:41
-      movz x7, #0x40b0
-      movk x7, #0x10, lsl #16
-      .inst 0x002011c7 //  6375 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-      sub x16, x6, #256, lsl #12
-      .inst 0x002011d0 //  6387 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-      add x15, x11, #1312
-      .inst 0x0020100f //  6375 ldx x5, [a+192*i0+10240*i1+29696]    products.py:24 > few_rows.py:41
-      add x9, x9, #1248
-      movk x9, #0x700, lsl #48
-      .inst 0x00201029 //  6376 ldy y7, [a+192*i0+10240*i1+29664]    products.py:24 > few_rows.py:41
-      add x8, x8, #2048
-      add x8, x8, #2, lsl #12
-      add x10, x10, #512
-    subs x5, x5, #1
+      .inst 0x0020100f //  6291 ldx x0, [a+192*i0+10240*i1+27136]    products.py:24 > few_rows.py:41
+      sub x6, x6, #1216
+      .inst 0x00201026 //  6293 ldy y3, [a+192*i0+10240*i1+27104]    products.py:24 > few_rows.py:41
+      add x10, x12, #1312
+      .inst 0x0020100a //  6295 ldx x5, [a+192*i0+10240*i1+29600]    products.py:24 > few_rows.py:41
+      add x12, x7, #448
+      movk x12, #0x600, lsl #48
+      .inst 0x0020100c //  6298 ldx x6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
+      .inst 0x0020102c //  6306 ldy y6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
+      add x8, x15, #2432
+      movk x8, #0x700, lsl #48
+      .inst 0x00201028 //  6299 ldy y7, [a+192*i0+10240*i1+29568]    products.py:24 > few_rows.py:41
+      sub x15, x11, #256, lsl #12
+      .inst 0x002011cf //  6307 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+      add x6, x6, #1312
+      .inst 0x00201006 //  6300 ldx x3, [a+192*i0+10240*i1+28416]    products.py:24 > few_rows.py:41
+      sub x10, x10, #1216
+      .inst 0x0020102a //  6301 ldy y5, [a+192*i0+10240*i1+28384]    products.py:24 > few_rows.py:41
+      movz x12, #0x40b0
+      movk x12, #0x10, lsl #16
+      .inst 0x002011cc //  6303 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+      sub x8, x16, #256, lsl #12
+      .inst 0x002011c8 //  6315 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+      add x15, x10, #1312
+      .inst 0x0020100f //  6303 ldx x5, [a+192*i0+10240*i1+29696]    products.py:24 > few_rows.py:41
+      add x6, x6, #1248
+      movk x6, #0x700, lsl #48
+      .inst 0x00201026 //  6304 ldy y7, [a+192*i0+10240*i1+29664]    products.py:24 > few_rows.py:41
+      add x14, x14, #2048
+      add x14, x14, #2, lsl #12
+      add x7, x7, #512
+    subs x13, x13, #1
     b.ne 4b
-    .inst 0x002011cd // 11311 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-    .inst 0x002011c6 // 11319 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-    movz x5, #0x1000
-    movk x5, #0x700, lsl #16
-    .inst 0x00201125 // 11325 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
-    movz x8, #0x1040
-    movk x8, #0x400, lsl #16
-    .inst 0x00201108 // 11326 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
-    movz x10, #0x1080
-    movk x10, #0x720, lsl #16
-    .inst 0x0020112a // 11327 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
-    movz x12, #0x1400
-    movk x12, #0x740, lsl #16
-    .inst 0x0020112c // 11328 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
-    movz x11, #0x1480
-    movk x11, #0x760, lsl #16
-    .inst 0x0020112b // 11329 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
-    movz x7, #0x1100
-    movk x7, #0x780, lsl #16
-    .inst 0x00201127 // 11330 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
-    movz x16, #0x1180
-    movk x16, #0x7a0, lsl #16
-    .inst 0x00201130 // 11331 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
+    .inst 0x002011cb // 11239 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    .inst 0x002011d0 // 11247 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+    movz x13, #0x1000
+    movk x13, #0x700, lsl #16
+    .inst 0x0020112d // 11253 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
+    movz x14, #0x1040
+    movk x14, #0x400, lsl #16
+    .inst 0x0020110e // 11254 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
+    movz x7, #0x1080
+    movk x7, #0x720, lsl #16
+    .inst 0x00201127 // 11255 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
+    movz x9, #0x1400
+    movk x9, #0x740, lsl #16
+    .inst 0x00201129 // 11256 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
+    movz x10, #0x1480
+    movk x10, #0x760, lsl #16
+    .inst 0x0020112a // 11257 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
+    movz x12, #0x1100
+    movk x12, #0x780, lsl #16
+    .inst 0x0020112c // 11258 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
+    movz x8, #0x1180
+    movk x8, #0x7a0, lsl #16
+    .inst 0x00201128 // 11259 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     movz x15, #0x1500
     movk x15, #0x7c0, lsl #16
-    .inst 0x0020112f // 11332 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
-    movz x9, #0x1580
-    movk x9, #0x7e0, lsl #16
-    .inst 0x00201129 // 11333 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
-    add x13, x3, #1280
-    movz x6, #0xc0
-    msub x13, x14, x6, x13
-    .inst 0x0020108d // 11338 ldz z0, [e+192*i0+128]               products.py:24 > edges.py:40
-    add x5, x13, #32
-    movk x5, #0x1000, lsl #48
-    .inst 0x00201085 // 11339 ldz z16, [e+192*i0+160]              products.py:24 > edges.py:40
-    add x8, x13, #1280
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 // 11340 ldz z32, [e+192*i0+1408]             products.py:24 > edges.py:40
-    add x10, x13, #1312
-    movk x10, #0x3000, lsl #48
-    .inst 0x0020108a // 11341 ldz z48, [e+192*i0+1440]             products.py:24 > edges.py:40
-    movz x12, #0x4000
-    movk x12, #0x5, lsl #32
-    movk x12, #0x1, lsl #48
-    .inst 0x0020124c // 11342 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
-    movk x12, #0xc000
-    movk x12, #0x100, lsl #16
-    .inst 0x0020124c // 11343 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
-    movz x11, #0x10c0
-    movk x11, #0x420, lsl #16
-    .inst 0x0020110b // 11334 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
-    add x7, x13, #2560
-    movk x7, #0x200, lsl #48
-    .inst 0x00201087 // 11344 ldz z2, [e+192*i0+2688]              products.py:24 > edges.py:40
-    movz x16, #0x1440
-    movk x16, #0x440, lsl #16
-    .inst 0x00201110 // 11335 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
-    movk x12, #0x10
-    movk x12, #0x20, lsl #16
-    movk x12, #0x4, lsl #32
-    .inst 0x0020124c // 11351 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
-    add x15, x13, #2592
+    .inst 0x0020112f // 11260 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
+    movz x6, #0x1580
+    movk x6, #0x7e0, lsl #16
+    .inst 0x00201126 // 11261 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
+    add x11, x3, #1280
+    movz x16, #0xc0
+    msub x11, x5, x16, x11
+    .inst 0x0020108b // 11266 ldz z0, [e+192*i0+128]               products.py:24 > edges.py:40
+    add x13, x11, #32
+    movk x13, #0x1000, lsl #48
+    .inst 0x0020108d // 11267 ldz z16, [e+192*i0+160]              products.py:24 > edges.py:40
+    add x14, x11, #1280
+    movk x14, #0x2000, lsl #48
+    .inst 0x0020108e // 11268 ldz z32, [e+192*i0+1408]             products.py:24 > edges.py:40
+    add x7, x11, #1312
+    movk x7, #0x3000, lsl #48
+    .inst 0x00201087 // 11269 ldz z48, [e+192*i0+1440]             products.py:24 > edges.py:40
+    movz x9, #0x4000
+    movk x9, #0x5, lsl #32
+    movk x9, #0x1, lsl #48
+    .inst 0x00201249 // 11270 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
+    movk x9, #0xc000
+    movk x9, #0x100, lsl #16
+    .inst 0x00201249 // 11271 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
+    movz x10, #0x10c0
+    movk x10, #0x420, lsl #16
+    .inst 0x0020110a // 11262 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
+    add x12, x11, #2560
+    movk x12, #0x200, lsl #48
+    .inst 0x0020108c // 11272 ldz z2, [e+192*i0+2688]              products.py:24 > edges.py:40
+    movz x8, #0x1440
+    movk x8, #0x440, lsl #16
+    .inst 0x00201108 // 11263 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
+    movk x9, #0x10
+    movk x9, #0x20, lsl #16
+    movk x9, #0x4, lsl #32
+    .inst 0x00201249 // 11279 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
+    add x15, x11, #2592
     movk x15, #0x1200, lsl #48
-    .inst 0x0020108f // 11345 ldz z18, [e+192*i0+2720]             products.py:24 > edges.py:40
-    add x9, x13, #3840
-    movk x9, #0x2200, lsl #48
-    .inst 0x00201089 // 11346 ldz z34, [e+192*i0+3968]             products.py:24 > edges.py:40
-    movz x6, #0x14c0
-    movk x6, #0x460, lsl #16
-    .inst 0x00201106 // 11336 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
-    movk x12, #0x90
-    movk x12, #0x220, lsl #16
-    .inst 0x0020124c // 11352 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
-    add x13, x13, #3872
-    movk x13, #0x3200, lsl #48
-    .inst 0x0020108d // 11347 ldz z50, [e+192*i0+4000]             products.py:24 > edges.py:40
-    add x5, x7, #2560
-    movk x5, #0x400, lsl #48
-    .inst 0x00201085 // 11348 ldz z4, [e+192*i0+5248]              products.py:24 > edges.py:40
-    add x8, x0, #1280
-    movz x10, #0xc0
-    msub x8, x14, x10, x8
-    .inst 0x002010a8 // 11353 stz z0, [out+192*i0+128]             products.py:24 > few_rows.py:52
-    movz x11, #0x1140
-    movk x11, #0x480, lsl #16
-    .inst 0x0020110b // 11349 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
-    movk x12, #0x4000
-    movk x12, #0x44, lsl #16
-    movk x12, #0x5, lsl #32
-    .inst 0x0020124c // 11365 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
-    add x7, x7, #2592
-    movk x7, #0x1400, lsl #48
-    .inst 0x00201087 // 11350 ldz z20, [e+192*i0+5280]             products.py:24 > edges.py:40
-    add x16, x8, #32
-    movk x16, #0x1000, lsl #48
-    .inst 0x002010b0 // 11355 stz z16, [out+192*i0+160]            products.py:24 > few_rows.py:52
-    movk x12, #0x202, lsl #16
-    .inst 0x0020124c // 11354 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
-    movk x12, #0xc000
-    movk x12, #0x302, lsl #16
-    .inst 0x0020124c // 11356 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
-    add x15, x9, #2560
+    .inst 0x0020108f // 11273 ldz z18, [e+192*i0+2720]             products.py:24 > edges.py:40
+    add x6, x11, #3840
+    movk x6, #0x2200, lsl #48
+    .inst 0x00201086 // 11274 ldz z34, [e+192*i0+3968]             products.py:24 > edges.py:40
+    movz x16, #0x14c0
+    movk x16, #0x460, lsl #16
+    .inst 0x00201110 // 11264 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
+    movk x9, #0x90
+    movk x9, #0x220, lsl #16
+    .inst 0x00201249 // 11280 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
+    add x11, x11, #3872
+    movk x11, #0x3200, lsl #48
+    .inst 0x0020108b // 11275 ldz z50, [e+192*i0+4000]             products.py:24 > edges.py:40
+    add x13, x6, #1280
+    movk x13, #0x400, lsl #48
+    .inst 0x0020108d // 11276 ldz z4, [e+192*i0+5248]              products.py:24 > edges.py:40
+    add x14, x0, #1280
+    movz x7, #0xc0
+    msub x14, x5, x7, x14
+    .inst 0x002010ae // 11281 stz z0, [out+192*i0+128]             products.py:24 > few_rows.py:52
+    movz x10, #0x1140
+    movk x10, #0x480, lsl #16
+    .inst 0x0020110a // 11277 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
+    movk x9, #0x4000
+    movk x9, #0x44, lsl #16
+    movk x9, #0x5, lsl #32
+    .inst 0x00201249 // 11293 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
+    add x12, x6, #1312
+    movk x12, #0x1400, lsl #48
+    .inst 0x0020108c // 11278 ldz z20, [e+192*i0+5280]             products.py:24 > edges.py:40
+    add x8, x14, #32
+    movk x8, #0x1000, lsl #48
+    .inst 0x002010a8 // 11283 stz z16, [out+192*i0+160]            products.py:24 > few_rows.py:52
+    movk x9, #0x202, lsl #16
+    .inst 0x00201249 // 11282 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
+    movk x9, #0xc000
+    movk x9, #0x302, lsl #16
+    .inst 0x00201249 // 11284 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
+    add x15, x6, #2560
     movk x15, #0x2400, lsl #48
-    .inst 0x0020108f // 11357 ldz z36, [e+192*i0+6528]             products.py:24 > edges.py:40
-    movz x9, #0x11c0
-    movk x9, #0x4a0, lsl #16
-    .inst 0x00201109 // 11358 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
-    sub x6, x12, #3016, lsl #12
-    .inst 0x00201246 // 11374 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
-    movk x12, #0x30
-    movk x12, #0x120, lsl #16
-    movk x12, #0x4, lsl #32
-    .inst 0x0020124c // 11359 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
-    add x13, x13, #2560
-    movk x13, #0x3400, lsl #48
-    .inst 0x0020108d // 11360 ldz z52, [e+192*i0+6560]             products.py:24 > edges.py:40
-    movk x12, #0xb0
-    movk x12, #0x320, lsl #16
-    .inst 0x0020124c // 11361 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
-    add x5, x5, #2560
-    movk x5, #0x600, lsl #48
-    .inst 0x00201085 // 11362 ldz z6, [e+192*i0+7808]              products.py:24 > edges.py:40
-    movk x6, #0xc000
-    movk x6, #0x144, lsl #16
-    .inst 0x00201246 // 11366 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
-    movz x10, #0x1540
-    movk x10, #0x4c0, lsl #16
-    .inst 0x0020110a // 11363 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
-    movk x12, #0x110
-    movk x12, #0x60, lsl #16
-    .inst 0x0020124c // 11379 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
+    .inst 0x0020108f // 11285 ldz z36, [e+192*i0+6528]             products.py:24 > edges.py:40
+    movz x6, #0x11c0
+    movk x6, #0x4a0, lsl #16
+    .inst 0x00201106 // 11286 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
+    sub x16, x9, #3016, lsl #12
+    .inst 0x00201250 // 11302 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
+    movk x9, #0x30
+    movk x9, #0x120, lsl #16
+    movk x9, #0x4, lsl #32
+    .inst 0x00201249 // 11287 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
+    add x11, x11, #2560
+    movk x11, #0x3400, lsl #48
+    .inst 0x0020108b // 11288 ldz z52, [e+192*i0+6560]             products.py:24 > edges.py:40
+    movk x9, #0xb0
+    movk x9, #0x320, lsl #16
+    .inst 0x00201249 // 11289 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
+    add x13, x11, #1248
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d // 11290 ldz z6, [e+192*i0+7808]              products.py:24 > edges.py:40
+    movk x16, #0xc000
+    movk x16, #0x144, lsl #16
+    .inst 0x00201250 // 11294 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
+    movz x7, #0x1540
+    movk x7, #0x4c0, lsl #16
+    .inst 0x00201107 // 11291 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
+    movk x9, #0x110
+    movk x9, #0x60, lsl #16
+    .inst 0x00201249 // 11307 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
+    add x14, x14, #1280
+    movk x14, #0x2000, lsl #48
+    .inst 0x002010ae // 11292 stz z32, [out+192*i0+1408]           products.py:24 > few_rows.py:52
+    add x10, x8, #2528
+    movk x10, #0x200, lsl #48
+    .inst 0x002010aa // 11295 stz z2, [out+192*i0+2688]            products.py:24 > few_rows.py:52
+    movk x16, #0x346, lsl #16
+    .inst 0x00201250 // 11303 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
+    add x12, x11, #1280
+    movk x12, #0x1600, lsl #48
+    .inst 0x0020108c // 11296 ldz z22, [e+192*i0+7840]             products.py:24 > edges.py:40
     add x8, x8, #1280
-    movk x8, #0x2000, lsl #48
-    .inst 0x002010a8 // 11364 stz z32, [out+192*i0+1408]           products.py:24 > few_rows.py:52
-    add x11, x8, #1280
-    movk x11, #0x200, lsl #48
-    .inst 0x002010ab // 11367 stz z2, [out+192*i0+2688]            products.py:24 > few_rows.py:52
-    movk x6, #0x346, lsl #16
-    .inst 0x00201246 // 11375 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
+    movk x8, #0x3000, lsl #48
+    .inst 0x002010a8 // 11297 stz z48, [out+192*i0+1440]           products.py:24 > few_rows.py:52
+    add x15, x14, #1312
+    movk x15, #0x1200, lsl #48
+    .inst 0x002010af // 11298 stz z18, [out+192*i0+2720]           products.py:24 > few_rows.py:52
+    add x6, x14, #2560
+    movk x6, #0x2200, lsl #48
+    .inst 0x002010a6 // 11299 stz z34, [out+192*i0+3968]           products.py:24 > few_rows.py:52
+    add x11, x14, #2592
+    movk x11, #0x3200, lsl #48
+    .inst 0x002010ab // 11301 stz z50, [out+192*i0+4000]           products.py:24 > few_rows.py:52
+    add x13, x14, #3840
+    movk x13, #0x400, lsl #48
+    .inst 0x002010ad // 11304 stz z4, [out+192*i0+5248]            products.py:24 > few_rows.py:52
+    add x7, x14, #3872
+    movk x7, #0x1400, lsl #48
+    .inst 0x002010a7 // 11306 stz z20, [out+192*i0+5280]           products.py:24 > few_rows.py:52
+    add x9, x6, #2560
+    movk x9, #0x2400, lsl #48
+    .inst 0x002010a9 // 11312 stz z36, [out+192*i0+6528]           products.py:24 > few_rows.py:52
+    movk x16, #0x130
+    movk x16, #0x160, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 11308 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
+    add x14, x12, #1248
+    movk x14, #0x2600, lsl #48
+    .inst 0x0020108e // 11300 ldz z38, [e+192*i0+9088]             products.py:24 > edges.py:40
+    add x10, x6, #2592
+    movk x10, #0x3400, lsl #48
+    .inst 0x002010aa // 11314 stz z52, [out+192*i0+6560]           products.py:24 > few_rows.py:52
+    movz x12, #0x15c0
+    movk x12, #0x4e0, lsl #16
+    .inst 0x0020110c // 11305 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
+    movk x16, #0x190
+    movk x16, #0x260, lsl #16
+    .inst 0x00201250 // 11321 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
+    add x8, x6, #3840
+    movk x8, #0x600, lsl #48
+    .inst 0x002010a8 // 11317 stz z6, [out+192*i0+7808]            products.py:24 > few_rows.py:52
+    add x15, x14, #32
+    movk x15, #0x3600, lsl #48
+    .inst 0x0020108f // 11309 ldz z54, [e+192*i0+9120]             products.py:24 > edges.py:40
+    sub x6, x14, #672
+    sub x6, x6, #2, lsl #12
+    movk x6, #0x800, lsl #48
+    .inst 0x00201086 // 11310 ldz z8, [e+192*i0+224]               products.py:24 > edges.py:40
+    movz x11, #0x1000
+    movk x11, #0x710, lsl #16
+    .inst 0x0020112b // 11311 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
+    movz x13, #0x1040
+    movk x13, #0x410, lsl #16
+    .inst 0x0020110d // 11313 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
+    movk x16, #0x4000
+    movk x16, #0x80, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 11329 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
     add x7, x7, #2560
     movk x7, #0x1600, lsl #48
-    .inst 0x00201087 // 11368 ldz z22, [e+192*i0+7840]             products.py:24 > edges.py:40
-    add x16, x8, #32
-    movk x16, #0x3000, lsl #48
-    .inst 0x002010b0 // 11369 stz z48, [out+192*i0+1440]           products.py:24 > few_rows.py:52
-    add x15, x8, #1312
-    movk x15, #0x1200, lsl #48
-    .inst 0x002010af // 11370 stz z18, [out+192*i0+2720]           products.py:24 > few_rows.py:52
-    add x9, x8, #2560
-    movk x9, #0x2200, lsl #48
-    .inst 0x002010a9 // 11371 stz z34, [out+192*i0+3968]           products.py:24 > few_rows.py:52
-    add x13, x8, #2592
-    movk x13, #0x3200, lsl #48
-    .inst 0x002010ad // 11373 stz z50, [out+192*i0+4000]           products.py:24 > few_rows.py:52
-    add x5, x8, #3840
-    movk x5, #0x400, lsl #48
-    .inst 0x002010a5 // 11376 stz z4, [out+192*i0+5248]            products.py:24 > few_rows.py:52
-    add x10, x8, #3872
-    movk x10, #0x1400, lsl #48
-    .inst 0x002010aa // 11378 stz z20, [out+192*i0+5280]           products.py:24 > few_rows.py:52
-    add x12, x5, #1280
-    movk x12, #0x2400, lsl #48
-    .inst 0x002010ac // 11384 stz z36, [out+192*i0+6528]           products.py:24 > few_rows.py:52
-    movk x6, #0x130
-    movk x6, #0x160, lsl #16
-    movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11380 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
-    add x8, x7, #1248
-    movk x8, #0x2600, lsl #48
-    .inst 0x00201088 // 11372 ldz z38, [e+192*i0+9088]             products.py:24 > edges.py:40
-    add x11, x5, #1312
-    movk x11, #0x3400, lsl #48
-    .inst 0x002010ab // 11386 stz z52, [out+192*i0+6560]           products.py:24 > few_rows.py:52
-    movz x7, #0x15c0
-    movk x7, #0x4e0, lsl #16
-    .inst 0x00201107 // 11377 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
-    movk x6, #0x190
-    movk x6, #0x260, lsl #16
-    .inst 0x00201246 // 11393 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
-    add x16, x5, #2560
-    movk x16, #0x600, lsl #48
-    .inst 0x002010b0 // 11389 stz z6, [out+192*i0+7808]            products.py:24 > few_rows.py:52
-    add x15, x8, #32
-    movk x15, #0x3600, lsl #48
-    .inst 0x0020108f // 11381 ldz z54, [e+192*i0+9120]             products.py:24 > edges.py:40
-    sub x9, x8, #672
-    sub x9, x9, #2, lsl #12
-    movk x9, #0x800, lsl #48
-    .inst 0x00201089 // 11382 ldz z8, [e+192*i0+224]               products.py:24 > edges.py:40
-    movz x13, #0x1000
-    movk x13, #0x710, lsl #16
-    .inst 0x0020112d // 11383 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
-    movz x5, #0x1040
-    movk x5, #0x410, lsl #16
-    .inst 0x00201105 // 11385 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
-    movk x6, #0x4000
-    movk x6, #0x80, lsl #16
-    movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11401 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
-    add x10, x10, #2560
-    movk x10, #0x1600, lsl #48
-    .inst 0x002010aa // 11391 stz z22, [out+192*i0+7840]           products.py:24 > few_rows.py:52
-    add x12, x9, #32
-    movk x12, #0x1800, lsl #48
-    .inst 0x0020108c // 11387 ldz z24, [e+192*i0+256]              products.py:24 > edges.py:40
-    add x8, x9, #1280
-    movk x8, #0x2800, lsl #48
-    .inst 0x00201088 // 11388 ldz z40, [e+192*i0+1504]             products.py:24 > edges.py:40
-    movz x11, #0x1080
-    movk x11, #0x730, lsl #16
-    .inst 0x0020112b // 11390 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
-    movz x7, #0x10c0
-    movk x7, #0x430, lsl #16
-    .inst 0x00201107 // 11392 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
-    movk x6, #0x282, lsl #16
-    .inst 0x00201246 // 11408 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
-    add x16, x9, #1312
-    movk x16, #0x3800, lsl #48
-    .inst 0x00201090 // 11394 ldz z56, [e+192*i0+1536]             products.py:24 > edges.py:40
-    movk x6, #0x1b0
-    movk x6, #0x360, lsl #16
-    movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11395 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
-    add x15, x9, #2560
+    .inst 0x002010a7 // 11319 stz z22, [out+192*i0+7840]           products.py:24 > few_rows.py:52
+    add x9, x6, #32
+    movk x9, #0x1800, lsl #48
+    .inst 0x00201089 // 11315 ldz z24, [e+192*i0+256]              products.py:24 > edges.py:40
+    add x14, x6, #1280
+    movk x14, #0x2800, lsl #48
+    .inst 0x0020108e // 11316 ldz z40, [e+192*i0+1504]             products.py:24 > edges.py:40
+    movz x10, #0x1080
+    movk x10, #0x730, lsl #16
+    .inst 0x0020112a // 11318 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
+    movz x12, #0x10c0
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c // 11320 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
+    movk x16, #0x282, lsl #16
+    .inst 0x00201250 // 11336 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
+    add x8, x6, #1312
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 // 11322 ldz z56, [e+192*i0+1536]             products.py:24 > edges.py:40
+    movk x16, #0x1b0
+    movk x16, #0x360, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 11323 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
+    add x15, x6, #2560
     movk x15, #0xa00, lsl #48
-    .inst 0x0020108f // 11396 ldz z10, [e+192*i0+2784]             products.py:24 > edges.py:40
-    movz x9, #0x1400
-    movk x9, #0x750, lsl #16
-    .inst 0x00201129 // 11397 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
-    movz x13, #0x1440
-    movk x13, #0x450, lsl #16
-    .inst 0x0020110d // 11398 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
-    movk x6, #0x10
-    movk x6, #0xa0, lsl #16
-    .inst 0x00201246 // 11414 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
-    add x5, x8, #1312
-    movk x5, #0x1a00, lsl #48
-    .inst 0x00201085 // 11399 ldz z26, [e+192*i0+2816]             products.py:24 > edges.py:40
-    movk x6, #0xc000
-    movk x6, #0x180, lsl #16
-    movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11402 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
-    add x10, x8, #2560
-    movk x10, #0x2a00, lsl #48
-    .inst 0x0020108a // 11400 ldz z42, [e+192*i0+4064]             products.py:24 > edges.py:40
-    movz x12, #0x1480
-    movk x12, #0x770, lsl #16
-    .inst 0x0020112c // 11403 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
-    movz x8, #0x14c0
-    movk x8, #0x470, lsl #16
-    .inst 0x00201108 // 11404 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
-    movk x6, #0x90
-    movk x6, #0x2a0, lsl #16
-    movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11420 vecint z[42] += 0 + y[144]           products.py:24 > edges.py:40
-    movz x7, #0x2800
-    movk x7, #0x2600, lsl #48
-    add x11, x0, x7
-    movz x16, #0xc0
-    msub x11, x14, x16, x11
-    .inst 0x002010ab // 11405 stz z38, [out+192*i0+9088]           products.py:24 > few_rows.py:52
-    movk x6, #0xc000
-    movk x6, #0x382, lsl #16
-    movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11409 vecint z[56] += x[176] + 0           products.py:24 > edges.py:40
+    .inst 0x0020108f // 11324 ldz z10, [e+192*i0+2784]             products.py:24 > edges.py:40
+    movz x6, #0x1400
+    movk x6, #0x750, lsl #16
+    .inst 0x00201126 // 11325 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
+    movz x11, #0x1440
+    movk x11, #0x450, lsl #16
+    .inst 0x0020110b // 11326 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
+    movk x16, #0x10
+    movk x16, #0xa0, lsl #16
+    .inst 0x00201250 // 11342 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
+    add x13, x8, #1280
+    movk x13, #0x1a00, lsl #48
+    .inst 0x0020108d // 11327 ldz z26, [e+192*i0+2816]             products.py:24 > edges.py:40
+    movk x16, #0xc000
+    movk x16, #0x180, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 11330 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
+    add x7, x8, #2528
+    movk x7, #0x2a00, lsl #48
+    .inst 0x00201087 // 11328 ldz z42, [e+192*i0+4064]             products.py:24 > edges.py:40
+    movz x9, #0x1480
+    movk x9, #0x770, lsl #16
+    .inst 0x00201129 // 11331 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
+    movz x14, #0x14c0
+    movk x14, #0x470, lsl #16
+    .inst 0x0020110e // 11332 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
+    movk x16, #0x90
+    movk x16, #0x2a0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 11348 vecint z[42] += 0 + y[144]           products.py:24 > edges.py:40
+    movz x12, #0x2800
+    movk x12, #0x2600, lsl #48
+    add x10, x0, x12
+    movz x8, #0xc0
+    msub x10, x5, x8, x10
+    .inst 0x002010aa // 11333 stz z38, [out+192*i0+9088]           products.py:24 > few_rows.py:52
+    movk x16, #0xc000
+    movk x16, #0x382, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 11337 vecint z[56] += x[176] + 0           products.py:24 > edges.py:40
     add x15, x15, #1312
     movk x15, #0x3a00, lsl #48
-    .inst 0x0020108f // 11406 ldz z58, [e+192*i0+4096]             products.py:24 > edges.py:40
-    add x9, x5, #2528
-    movk x9, #0xc00, lsl #48
-    .inst 0x00201089 // 11407 ldz z12, [e+192*i0+5344]             products.py:24 > edges.py:40
-    add x13, x11, #32
-    movk x13, #0x3600, lsl #48
-    .inst 0x002010ad // 11410 stz z54, [out+192*i0+9120]           products.py:24 > few_rows.py:52
-    movz x5, #0x1100
-    movk x5, #0x790, lsl #16
-    .inst 0x00201125 // 11411 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
-    movz x10, #0x1140
-    movk x10, #0x490, lsl #16
-    .inst 0x0020110a // 11412 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
-    movk x6, #0x4000
-    movk x6, #0xc4, lsl #16
-    .inst 0x00201246 // 11428 vecint z[12] += x[272] + 0           products.py:24 > edges.py:40
-    sub x12, x11, #672
-    sub x12, x12, #2, lsl #12
-    movk x12, #0x800, lsl #48
-    .inst 0x002010ac // 11413 stz z8, [out+192*i0+224]             products.py:24 > few_rows.py:52
-    add x8, x12, #32
-    movk x8, #0x1800, lsl #48
-    .inst 0x002010a8 // 11415 stz z24, [out+192*i0+256]            products.py:24 > few_rows.py:52
-    add x7, x12, #1280
-    movk x7, #0x2800, lsl #48
-    .inst 0x002010a7 // 11418 stz z40, [out+192*i0+1504]           products.py:24 > few_rows.py:52
-    movk x6, #0x30
-    movk x6, #0x1a0, lsl #16
-    movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11416 vecint z[26] += 0 + y[48]            products.py:24 > edges.py:40
-    add x16, x12, #1312
-    movk x16, #0x3800, lsl #48
-    .inst 0x002010b0 // 11421 stz z56, [out+192*i0+1536]           products.py:24 > few_rows.py:52
-    movk x6, #0xb0
-    movk x6, #0x3a0, lsl #16
-    .inst 0x00201246 // 11422 vecint z[58] += 0 + y[176]           products.py:24 > edges.py:40
-    add x11, x15, #1280
-    movk x11, #0x1c00, lsl #48
-    .inst 0x0020108b // 11417 ldz z28, [e+192*i0+5376]             products.py:24 > edges.py:40
-    add x15, x12, #2560
+    .inst 0x0020108f // 11334 ldz z58, [e+192*i0+4096]             products.py:24 > edges.py:40
+    add x6, x7, #1280
+    movk x6, #0xc00, lsl #48
+    .inst 0x00201086 // 11335 ldz z12, [e+192*i0+5344]             products.py:24 > edges.py:40
+    add x11, x10, #32
+    movk x11, #0x3600, lsl #48
+    .inst 0x002010ab // 11338 stz z54, [out+192*i0+9120]           products.py:24 > few_rows.py:52
+    movz x13, #0x1100
+    movk x13, #0x790, lsl #16
+    .inst 0x0020112d // 11339 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
+    movz x7, #0x1140
+    movk x7, #0x490, lsl #16
+    .inst 0x00201107 // 11340 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
+    movk x16, #0x4000
+    movk x16, #0xc4, lsl #16
+    .inst 0x00201250 // 11356 vecint z[12] += x[272] + 0           products.py:24 > edges.py:40
+    sub x9, x10, #672
+    sub x9, x9, #2, lsl #12
+    movk x9, #0x800, lsl #48
+    .inst 0x002010a9 // 11341 stz z8, [out+192*i0+224]             products.py:24 > few_rows.py:52
+    add x14, x9, #32
+    movk x14, #0x1800, lsl #48
+    .inst 0x002010ae // 11343 stz z24, [out+192*i0+256]            products.py:24 > few_rows.py:52
+    add x12, x9, #1280
+    movk x12, #0x2800, lsl #48
+    .inst 0x002010ac // 11346 stz z40, [out+192*i0+1504]           products.py:24 > few_rows.py:52
+    movk x16, #0x30
+    movk x16, #0x1a0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 11344 vecint z[26] += 0 + y[48]            products.py:24 > edges.py:40
+    add x8, x9, #1312
+    movk x8, #0x3800, lsl #48
+    .inst 0x002010a8 // 11349 stz z56, [out+192*i0+1536]           products.py:24 > few_rows.py:52
+    movk x16, #0xb0
+    movk x16, #0x3a0, lsl #16
+    .inst 0x00201250 // 11350 vecint z[58] += 0 + y[176]           products.py:24 > edges.py:40
+    add x10, x15, #1280
+    movk x10, #0x1c00, lsl #48
+    .inst 0x0020108a // 11345 ldz z28, [e+192*i0+5376]             products.py:24 > edges.py:40
+    add x15, x9, #2560
     movk x15, #0xa00, lsl #48
-    .inst 0x002010af // 11424 stz z10, [out+192*i0+2784]           products.py:24 > few_rows.py:52
-    add x9, x9, #1280
-    movk x9, #0x2c00, lsl #48
-    .inst 0x00201089 // 11419 ldz z44, [e+192*i0+6624]             products.py:24 > edges.py:40
-    add x13, x12, #2592
-    movk x13, #0x1a00, lsl #48
-    .inst 0x002010ad // 11426 stz z26, [out+192*i0+2816]           products.py:24 > few_rows.py:52
-    movz x5, #0x1180
-    movk x5, #0x7b0, lsl #16
-    .inst 0x00201125 // 11423 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
-    movz x10, #0x11c0
-    movk x10, #0x4b0, lsl #16
-    .inst 0x0020110a // 11425 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
-    movk x6, #0x4000
-    movk x6, #0x2c6, lsl #16
-    movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11441 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
-    add x12, x12, #3840
-    movk x12, #0x2a00, lsl #48
-    .inst 0x002010ac // 11430 stz z42, [out+192*i0+4064]           products.py:24 > few_rows.py:52
-    movk x6, #0xc000
-    movk x6, #0x1c4, lsl #16
-    .inst 0x00201246 // 11429 vecint z[28] += x[304] + 0           products.py:24 > edges.py:40
-    add x8, x11, #1280
-    movk x8, #0x3c00, lsl #48
-    .inst 0x00201088 // 11427 ldz z60, [e+192*i0+6656]             products.py:24 > edges.py:40
-    add x7, x7, #2592
-    movk x7, #0x3a00, lsl #48
-    .inst 0x002010a7 // 11432 stz z58, [out+192*i0+4096]           products.py:24 > few_rows.py:52
-    add x16, x11, #2528
-    movk x16, #0x1e00, lsl #48
-    .inst 0x00201090 // 11431 ldz z30, [e+192*i0+7904]             products.py:24 > edges.py:40
-    movz x11, #0x1500
-    movk x11, #0x7d0, lsl #16
-    .inst 0x0020112b // 11433 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
+    .inst 0x002010af // 11352 stz z10, [out+192*i0+2784]           products.py:24 > few_rows.py:52
+    add x6, x6, #1280
+    movk x6, #0x2c00, lsl #48
+    .inst 0x00201086 // 11347 ldz z44, [e+192*i0+6624]             products.py:24 > edges.py:40
+    add x11, x9, #2592
+    movk x11, #0x1a00, lsl #48
+    .inst 0x002010ab // 11354 stz z26, [out+192*i0+2816]           products.py:24 > few_rows.py:52
+    movz x13, #0x1180
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020112d // 11351 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
+    movz x7, #0x11c0
+    movk x7, #0x4b0, lsl #16
+    .inst 0x00201107 // 11353 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
+    movk x16, #0x4000
+    movk x16, #0x2c6, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 11369 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
+    add x9, x9, #3840
+    movk x9, #0x2a00, lsl #48
+    .inst 0x002010a9 // 11358 stz z42, [out+192*i0+4064]           products.py:24 > few_rows.py:52
+    movk x16, #0xc000
+    movk x16, #0x1c4, lsl #16
+    .inst 0x00201250 // 11357 vecint z[28] += x[304] + 0           products.py:24 > edges.py:40
+    add x14, x10, #1280
+    movk x14, #0x3c00, lsl #48
+    .inst 0x0020108e // 11355 ldz z60, [e+192*i0+6656]             products.py:24 > edges.py:40
+    add x12, x8, #2560
+    movk x12, #0x3a00, lsl #48
+    .inst 0x002010ac // 11360 stz z58, [out+192*i0+4096]           products.py:24 > few_rows.py:52
+    add x8, x10, #2528
+    movk x8, #0x1e00, lsl #48
+    .inst 0x00201088 // 11359 ldz z30, [e+192*i0+7904]             products.py:24 > edges.py:40
+    movz x10, #0x1500
+    movk x10, #0x7d0, lsl #16
+    .inst 0x0020112a // 11361 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     movz x15, #0x1540
     movk x15, #0x4d0, lsl #16
-    .inst 0x0020110f // 11434 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
-    movk x6, #0x110
-    movk x6, #0x1e0, lsl #16
-    movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11450 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
-    add x9, x12, #1280
-    movk x9, #0xc00, lsl #48
-    .inst 0x002010a9 // 11438 stz z12, [out+192*i0+5344]           products.py:24 > few_rows.py:52
+    .inst 0x0020110f // 11362 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
+    movk x16, #0x110
+    movk x16, #0x1e0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 11378 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
+    add x6, x9, #1280
+    movk x6, #0xc00, lsl #48
+    .inst 0x002010a6 // 11366 stz z12, [out+192*i0+5344]           products.py:24 > few_rows.py:52
+    add x11, x8, #32
+    movk x11, #0x2e00, lsl #48
+    .inst 0x0020108b // 11363 ldz z46, [e+192*i0+7936]             products.py:24 > edges.py:40
     add x13, x8, #1280
-    movk x13, #0x2e00, lsl #48
-    .inst 0x0020108d // 11435 ldz z46, [e+192*i0+7936]             products.py:24 > edges.py:40
-    add x5, x8, #2528
-    movk x5, #0x3e00, lsl #48
-    .inst 0x00201085 // 11436 ldz z62, [e+192*i0+9184]             products.py:24 > edges.py:40
-    add x10, x12, #1312
-    movk x10, #0x1c00, lsl #48
-    .inst 0x002010aa // 11440 stz z28, [out+192*i0+5376]           products.py:24 > few_rows.py:52
-    movz x12, #0x1580
-    movk x12, #0x7f0, lsl #16
-    .inst 0x0020112c // 11437 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
-    movz x8, #0x15c0
-    movk x8, #0x4f0, lsl #16
-    .inst 0x00201108 // 11439 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
-    movk x6, #0x190
-    movk x6, #0x3e0, lsl #16
-    .inst 0x00201246 // 11455 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
-    movk x6, #0xc000
-    movk x6, #0x3c6, lsl #16
-    movk x6, #0x5, lsl #32
-    .inst 0x00201246 // 11442 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
-    add x7, x16, #1312
-    movk x7, #0xe00, lsl #48
-    .inst 0x00201087 // 11443 ldz z14, [e+192*i0+9216]             products.py:24 > edges.py:40
-    movk x6, #0x130
-    movk x6, #0x2e0, lsl #16
-    movk x6, #0x4, lsl #32
-    .inst 0x00201246 // 11451 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
-    add x16, x9, #1280
-    movk x16, #0x2c00, lsl #48
-    .inst 0x002010b0 // 11452 stz z44, [out+192*i0+6624]           products.py:24 > few_rows.py:52
-    add x11, x9, #1312
-    movk x11, #0x3c00, lsl #48
-    .inst 0x002010ab // 11454 stz z60, [out+192*i0+6656]           products.py:24 > few_rows.py:52
-    movk x6, #0x1b0
-    movk x6, #0xe0, lsl #16
-    .inst 0x00201246 // 11456 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
-    add x15, x9, #2560
-    movk x15, #0x1e00, lsl #48
-    .inst 0x002010af // 11462 stz z30, [out+192*i0+7904]           products.py:24 > few_rows.py:52
-    add x9, x9, #2592
-    movk x9, #0x2e00, lsl #48
-    .inst 0x002010a9 // 11464 stz z46, [out+192*i0+7936]           products.py:24 > few_rows.py:52
-    add x13, x10, #3808
     movk x13, #0x3e00, lsl #48
-    .inst 0x002010ad // 11465 stz z62, [out+192*i0+9184]           products.py:24 > few_rows.py:52
-    add x5, x10, #3840
-    movk x5, #0xe00, lsl #48
-    .inst 0x002010a5 // 11467 stz z14, [out+192*i0+9216]           products.py:24 > few_rows.py:52
-  subs x14, x14, #1
+    .inst 0x0020108d // 11364 ldz z62, [e+192*i0+9184]             products.py:24 > edges.py:40
+    add x7, x9, #1312
+    movk x7, #0x1c00, lsl #48
+    .inst 0x002010a7 // 11368 stz z28, [out+192*i0+5376]           products.py:24 > few_rows.py:52
+    movz x9, #0x1580
+    movk x9, #0x7f0, lsl #16
+    .inst 0x00201129 // 11365 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
+    movz x14, #0x15c0
+    movk x14, #0x4f0, lsl #16
+    .inst 0x0020110e // 11367 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
+    movk x16, #0x190
+    movk x16, #0x3e0, lsl #16
+    .inst 0x00201250 // 11383 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
+    movk x16, #0xc000
+    movk x16, #0x3c6, lsl #16
+    movk x16, #0x5, lsl #32
+    .inst 0x00201250 // 11370 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
+    add x12, x8, #1312
+    movk x12, #0xe00, lsl #48
+    .inst 0x0020108c // 11371 ldz z14, [e+192*i0+9216]             products.py:24 > edges.py:40
+    movk x16, #0x130
+    movk x16, #0x2e0, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 11379 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
+    add x8, x6, #1280
+    movk x8, #0x2c00, lsl #48
+    .inst 0x002010a8 // 11380 stz z44, [out+192*i0+6624]           products.py:24 > few_rows.py:52
+    add x10, x6, #1312
+    movk x10, #0x3c00, lsl #48
+    .inst 0x002010aa // 11382 stz z60, [out+192*i0+6656]           products.py:24 > few_rows.py:52
+    movk x16, #0x1b0
+    movk x16, #0xe0, lsl #16
+    .inst 0x00201250 // 11384 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
+    add x15, x6, #2560
+    movk x15, #0x1e00, lsl #48
+    .inst 0x002010af // 11390 stz z30, [out+192*i0+7904]           products.py:24 > few_rows.py:52
+    add x6, x6, #2592
+    movk x6, #0x2e00, lsl #48
+    .inst 0x002010a6 // 11392 stz z46, [out+192*i0+7936]           products.py:24 > few_rows.py:52
+    add x11, x7, #3808
+    movk x11, #0x3e00, lsl #48
+    .inst 0x002010ab // 11393 stz z62, [out+192*i0+9184]           products.py:24 > few_rows.py:52
+    add x13, x7, #3840
+    movk x13, #0xe00, lsl #48
+    .inst 0x002010ad // 11395 stz z14, [out+192*i0+9216]           products.py:24 > few_rows.py:52
+  subs x5, x5, #1
   b.ne 3b
   cbz x17, 1f
   nop

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
 // Choice: product = two_sided
-// Valid on M1, M2, M3, M4. Work 37600; 37739 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 37600; 37667 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -93,1910 +93,2018 @@ __attribute__((noinline)) static void amx_frodo_sa_640_m1_body(uint64_t x0, uint
   MOVK(x13, 0x400, 16);
   AMX(9, x13); //    29 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
   AMX(2, x4); //    45 stx x0, [scratch]                    products.py:24 > few_rows.py:92
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(9, x14); //    30 extrv x[64] = z[0::2, 1]             products.py:24 > few_rows.py:92
+  ADD(x14, x13, 2097152);
+  AMX(9, x14); //    30 extrv x[0] = z[0::2, 1]              products.py:24 > few_rows.py:92
   ADD(x15, x4, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //    46 stx x1, [scratch+64]                 products.py:24 > few_rows.py:92
+  AMX(2, x15); //    46 stx x0, [scratch+64]                 products.py:24 > few_rows.py:92
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x440, 16);
   AMX(9, x16); //    31 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
-  ADD(x5, x4, 128);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //    47 stx x2, [scratch+128]                products.py:24 > few_rows.py:92
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(9, x6); //    32 extrv x[192] = z[0::2, 3]            products.py:24 > few_rows.py:92
-  ADD(x7, x4, 192);
-  MOVK(x7, 0x300, 48);
-  AMX(2, x7); //    48 stx x3, [scratch+192]                products.py:24 > few_rows.py:92
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(9, x8); //    33 extrv y[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
-  ADD(x9, x4, 256);
-  AMX(3, x9); //    49 sty y0, [scratch+256]                products.py:24 > few_rows.py:92
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x4a0, 16);
-  AMX(9, x10); //    34 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
-  ADD(x11, x15, 256);
-  AMX(3, x11); //    50 sty y1, [scratch+320]                products.py:24 > few_rows.py:92
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(9, x12); //    35 extrv y[128] = z[0::2, 6]            products.py:24 > few_rows.py:92
-  ADD(x13, x5, 256);
-  AMX(3, x13); //    51 sty y2, [scratch+384]                products.py:24 > few_rows.py:92
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(9, x14); //    36 extrv y[192] = z[0::2, 7]            products.py:24 > few_rows.py:92
-  ADD(x15, x7, 256);
-  AMX(3, x15); //    52 sty y3, [scratch+448]                products.py:24 > few_rows.py:92
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x500, 16);
-  AMX(9, x16); //    37 extrv x[256] = z[0::2, 8]            products.py:24 > few_rows.py:92
-  ADD(x5, x4, 512);
-  MOVK(x5, 0x400, 48);
-  AMX(2, x5); //    53 stx x4, [scratch+512]                products.py:24 > few_rows.py:92
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x520, 16);
-  AMX(9, x6); //    38 extrv x[320] = z[0::2, 9]            products.py:24 > few_rows.py:92
-  ADD(x7, x4, 576);
-  MOVK(x7, 0x500, 48);
-  AMX(2, x7); //    54 stx x5, [scratch+576]                products.py:24 > few_rows.py:92
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(9, x8); //    39 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
-  ADD(x9, x4, 640);
-  MOVK(x9, 0x600, 48);
-  AMX(2, x9); //    55 stx x6, [scratch+640]                products.py:24 > few_rows.py:92
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x560, 16);
-  AMX(9, x10); //    40 extrv x[448] = z[0::2, 11]           products.py:24 > few_rows.py:92
-  ADD(x11, x4, 704);
-  MOVK(x11, 0x700, 48);
-  AMX(2, x11); //    56 stx x7, [scratch+704]                products.py:24 > few_rows.py:92
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(9, x12); //    41 extrv y[256] = z[0::2, 12]           products.py:24 > few_rows.py:92
-  ADD(x13, x5, 256);
-  AMX(3, x13); //    57 sty y4, [scratch+768]                products.py:24 > few_rows.py:92
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //    42 extrv y[320] = z[0::2, 13]           products.py:24 > few_rows.py:92
-  ADD(x15, x7, 256);
-  AMX(3, x15); //    58 sty y5, [scratch+832]                products.py:24 > few_rows.py:92
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(9, x16); //    43 extrv y[384] = z[0::2, 14]           products.py:24 > few_rows.py:92
-  ADD(x5, x9, 256);
-  AMX(3, x5); //    59 sty y6, [scratch+896]                products.py:24 > few_rows.py:92
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //    44 extrv y[448] = z[0::2, 15]           products.py:24 > few_rows.py:92
-  ADD(x7, x11, 256);
-  AMX(3, x7); //    60 sty y7, [scratch+960]                products.py:24 > few_rows.py:92
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(9, x8); //    45 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
-  ADD(x9, x4, 1024);
-  AMX(2, x9); //    61 stx x0, [scratch+1024]               products.py:24 > few_rows.py:92
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(9, x10); //    46 extrv x[64] = z[0::2, 17]            products.py:24 > few_rows.py:92
-  ADD(x11, x4, 1088);
-  MOVK(x11, 0x100, 48);
-  AMX(2, x11); //    62 stx x1, [scratch+1088]               products.py:24 > few_rows.py:92
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(9, x12); //    47 extrv x[128] = z[0::2, 18]           products.py:24 > few_rows.py:92
-  ADD(x13, x4, 1152);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //    63 stx x2, [scratch+1152]               products.py:24 > few_rows.py:92
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(9, x14); //    48 extrv x[192] = z[0::2, 19]           products.py:24 > few_rows.py:92
-  ADD(x15, x4, 1216);
-  MOVK(x15, 0x300, 48);
-  AMX(2, x15); //    64 stx x3, [scratch+1216]               products.py:24 > few_rows.py:92
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x680, 16);
-  AMX(9, x16); //    49 extrv y[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
-  ADD(x5, x4, 1280);
-  AMX(3, x5); //    65 sty y0, [scratch+1280]               products.py:24 > few_rows.py:92
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6a0, 16);
-  AMX(9, x6); //    50 extrv y[64] = z[0::2, 21]            products.py:24 > few_rows.py:92
-  ADD(x7, x11, 256);
-  AMX(3, x7); //    66 sty y1, [scratch+1344]               products.py:24 > few_rows.py:92
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(9, x5); //    32 extrv x[64] = z[0::2, 3]             products.py:24 > few_rows.py:92
+  ADD(x6, x4, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //    47 stx x2, [scratch+128]                products.py:24 > few_rows.py:92
+  ADD(x7, x13, 8388608);
+  AMX(9, x7); //    33 extrv x[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
+  ADD(x8, x4, 192);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //    48 stx x1, [scratch+192]                products.py:24 > few_rows.py:92
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(9, x9); //    34 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
+  ADD(x10, x4, 256);
+  AMX(2, x10); //    49 stx x0, [scratch+256]                products.py:24 > few_rows.py:92
+  ADD(x11, x5, 6291456);
+  AMX(9, x11); //    35 extrv x[64] = z[0::2, 6]             products.py:24 > few_rows.py:92
+  ADD(x12, x8, 128);
+  AMX(3, x12); //    50 sty y1, [scratch+320]                products.py:24 > few_rows.py:92
+  ADD(x13, x9, 4194304);
+  AMX(9, x13); //    36 extrv y[64] = z[0::2, 7]             products.py:24 > few_rows.py:92
+  ADD(x14, x8, 192);
+  AMX(2, x14); //    51 stx x1, [scratch+384]                products.py:24 > few_rows.py:92
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(9, x15); //    37 extrv y[0] = z[0::2, 8]              products.py:24 > few_rows.py:92
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(9, x16); //    38 extrv x[448] = z[0::2, 9]            products.py:24 > few_rows.py:92
+  ADD(x5, x8, 256);
+  AMX(3, x5); //    52 sty y1, [scratch+448]                products.py:24 > few_rows.py:92
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(9, x6); //    39 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
+  ADD(x7, x4, 512);
+  AMX(3, x7); //    53 sty y0, [scratch+512]                products.py:24 > few_rows.py:92
   MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x6c0, 16);
-  AMX(9, x8); //    51 extrv y[128] = z[0::2, 22]           products.py:24 > few_rows.py:92
-  ADD(x9, x13, 256);
-  AMX(3, x9); //    67 sty y2, [scratch+1408]               products.py:24 > few_rows.py:92
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x6e0, 16);
-  AMX(9, x10); //    52 extrv y[192] = z[0::2, 23]           products.py:24 > few_rows.py:92
-  ADD(x11, x15, 256);
-  AMX(3, x11); //    68 sty y3, [scratch+1472]               products.py:24 > few_rows.py:92
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x700, 16);
-  AMX(9, x12); //    53 extrv x[256] = z[0::2, 24]           products.py:24 > few_rows.py:92
-  ADD(x13, x4, 1536);
-  MOVK(x13, 0x400, 48);
-  AMX(2, x13); //    69 stx x4, [scratch+1536]               products.py:24 > few_rows.py:92
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(9, x14); //    54 extrv x[320] = z[0::2, 25]           products.py:24 > few_rows.py:92
-  ADD(x15, x4, 1600);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //    70 stx x5, [scratch+1600]               products.py:24 > few_rows.py:92
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x740, 16);
-  AMX(9, x16); //    55 extrv x[384] = z[0::2, 26]           products.py:24 > few_rows.py:92
-  ADD(x5, x4, 1664);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //    71 stx x6, [scratch+1664]               products.py:24 > few_rows.py:92
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x760, 16);
-  AMX(9, x6); //    56 extrv x[448] = z[0::2, 27]           products.py:24 > few_rows.py:92
-  ADD(x7, x4, 1728);
-  MOVK(x7, 0x700, 48);
-  AMX(2, x7); //    72 stx x7, [scratch+1728]               products.py:24 > few_rows.py:92
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x780, 16);
-  AMX(9, x8); //    57 extrv y[256] = z[0::2, 28]           products.py:24 > few_rows.py:92
-  ADD(x9, x13, 256);
-  AMX(3, x9); //    73 sty y4, [scratch+1792]               products.py:24 > few_rows.py:92
-  MOVZ(x10, 0x1540, 0);
-  MOVK(x10, 0x7a0, 16);
-  AMX(9, x10); //    58 extrv y[320] = z[0::2, 29]           products.py:24 > few_rows.py:92
-  ADD(x11, x15, 256);
-  AMX(3, x11); //    74 sty y5, [scratch+1856]               products.py:24 > few_rows.py:92
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7c0, 16);
-  AMX(9, x12); //    59 extrv y[384] = z[0::2, 30]           products.py:24 > few_rows.py:92
-  ADD(x13, x5, 256);
-  AMX(3, x13); //    75 sty y6, [scratch+1920]               products.py:24 > few_rows.py:92
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(9, x14); //    60 extrv y[448] = z[0::2, 31]           products.py:24 > few_rows.py:92
-  ADD(x15, x7, 256);
-  AMX(3, x15); //    76 sty y7, [scratch+1984]               products.py:24 > few_rows.py:92
+  MOVK(x8, 0x560, 16);
+  AMX(9, x8); //    40 extrv y[128] = z[0::2, 11]           products.py:24 > few_rows.py:92
+  ADD(x9, x4, 576);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //    54 stx x7, [scratch+576]                products.py:24 > few_rows.py:92
+  ADD(x10, x13, 10485760);
+  AMX(9, x10); //    41 extrv y[64] = z[0::2, 12]            products.py:24 > few_rows.py:92
+  ADD(x11, x16, 8388608);
+  AMX(9, x11); //    42 extrv x[448] = z[0::2, 13]           products.py:24 > few_rows.py:92
+  ADD(x12, x4, 640);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //    55 stx x6, [scratch+640]                products.py:24 > few_rows.py:92
+  ADD(x13, x15, 12582912);
+  AMX(9, x13); //    43 extrv y[0] = z[0::2, 14]             products.py:24 > few_rows.py:92
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(9, x14); //    44 extrv x[128] = z[0::2, 15]           products.py:24 > few_rows.py:92
+  ADD(x15, x4, 704);
+  MOVK(x15, 0x200, 48);
   ADD(x16, x1, 64);
   MOVK(x16, 0x100, 48);
-  AMX(4, x16); //    61 ldz z1, [s+64]                       products.py:24 > few_rows.py:89
-  MOVK(x16, 0x3100, 48);
-  AMX(4, x16); //    62 ldz z49, [s+64]                      products.py:24 > few_rows.py:89
-  ADD(x5, x1, 1344);
-  MOVK(x5, 0x300, 48);
-  AMX(4, x5); //    63 ldz z3, [s+1344]                     products.py:24 > few_rows.py:89
-  MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //    64 ldz z51, [s+1344]                    products.py:24 > few_rows.py:89
-  ADD(x6, x1, 2624);
-  MOVK(x6, 0x500, 48);
-  AMX(4, x6); //    65 ldz z5, [s+2624]                     products.py:24 > few_rows.py:89
-  MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //    66 ldz z53, [s+2624]                    products.py:24 > few_rows.py:89
-  ADD(x7, x1, 3904);
-  MOVK(x7, 0x700, 48);
-  AMX(4, x7); //    67 ldz z7, [s+3904]                     products.py:24 > few_rows.py:89
-  MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //    68 ldz z55, [s+3904]                    products.py:24 > few_rows.py:89
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0x900, 48);
-  AMX(4, x8); //    69 ldz z9, [s+5184]                     products.py:24 > few_rows.py:89
-  MOVK(x8, 0x3900, 48);
-  AMX(4, x8); //    70 ldz z57, [s+5184]                    products.py:24 > few_rows.py:89
-  ADD(x9, x6, 3840);
-  MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //    71 ldz z11, [s+6464]                    products.py:24 > few_rows.py:89
-  MOVK(x9, 0x3b00, 48);
-  AMX(4, x9); //    72 ldz z59, [s+6464]                    products.py:24 > few_rows.py:89
-  ADD(x10, x7, 3840);
-  MOVK(x10, 0xd00, 48);
-  AMX(4, x10); //    73 ldz z13, [s+7744]                    products.py:24 > few_rows.py:89
-  MOVK(x10, 0x3d00, 48);
-  AMX(4, x10); //    74 ldz z61, [s+7744]                    products.py:24 > few_rows.py:89
-  ADD(x11, x8, 3840);
-  MOVK(x11, 0xf00, 48);
-  AMX(4, x11); //    75 ldz z15, [s+9024]                    products.py:24 > few_rows.py:89
-  MOVK(x11, 0x3f00, 48);
-  AMX(4, x11); //    76 ldz z63, [s+9024]                    products.py:24 > few_rows.py:89
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x410, 16);
-  AMX(9, x12); //    77 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(9, x13); //    78 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(9, x14); //    79 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(9, x15); //    80 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x490, 16);
-  AMX(9, x16); //    81 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x4b0, 16);
-  AMX(9, x5); //    82 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(9, x6); //    83 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(9, x7); //    84 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(9, x8); //    85 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(9, x9); //    86 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x550, 16);
-  AMX(9, x10); //    87 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(9, x11); //    88 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x590, 16);
-  AMX(9, x12); //    89 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //    90 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(9, x14); //    91 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(9, x15); //    92 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
-  ADD(x16, x4, 2048);
-  AMX(2, x16); //    93 stx x0, [scratch+2048]               products.py:24 > few_rows.py:92
   MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x610, 16);
-  AMX(9, x5); //    93 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
-  ADD(x6, x4, 2112);
-  MOVK(x6, 0x100, 48);
-  AMX(2, x6); //    94 stx x1, [scratch+2112]               products.py:24 > few_rows.py:92
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x630, 16);
-  AMX(9, x7); //    94 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
-  ADD(x8, x4, 2176);
-  MOVK(x8, 0x200, 48);
-  AMX(2, x8); //    95 stx x2, [scratch+2176]               products.py:24 > few_rows.py:92
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(9, x9); //    95 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
-  ADD(x10, x4, 2240);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //    96 stx x3, [scratch+2240]               products.py:24 > few_rows.py:92
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x670, 16);
-  AMX(9, x11); //    96 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
-  ADD(x12, x4, 2304);
-  AMX(3, x12); //    97 sty y0, [scratch+2304]               products.py:24 > few_rows.py:92
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(9, x13); //    97 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
-  ADD(x14, x6, 256);
-  AMX(3, x14); //    98 sty y1, [scratch+2368]               products.py:24 > few_rows.py:92
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(9, x15); //    98 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
-  ADD(x16, x8, 256);
-  AMX(3, x16); //    99 sty y2, [scratch+2432]               products.py:24 > few_rows.py:92
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(9, x5); //    99 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
-  ADD(x6, x10, 256);
-  AMX(3, x6); //   100 sty y3, [scratch+2496]               products.py:24 > few_rows.py:92
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(9, x7); //   100 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
-  ADD(x8, x4, 2560);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   101 stx x4, [scratch+2560]               products.py:24 > few_rows.py:92
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //   101 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
-  ADD(x10, x4, 2624);
-  MOVK(x10, 0x500, 48);
-  AMX(2, x10); //   102 stx x5, [scratch+2624]               products.py:24 > few_rows.py:92
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x730, 16);
-  AMX(9, x11); //   102 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
-  ADD(x12, x4, 2688);
-  MOVK(x12, 0x600, 48);
-  AMX(2, x12); //   103 stx x6, [scratch+2688]               products.py:24 > few_rows.py:92
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(9, x13); //   103 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
-  ADD(x14, x4, 2752);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   104 stx x7, [scratch+2752]               products.py:24 > few_rows.py:92
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x770, 16);
-  AMX(9, x15); //   104 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
-  ADD(x16, x8, 256);
-  AMX(3, x16); //   105 sty y4, [scratch+2816]               products.py:24 > few_rows.py:92
-  MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x790, 16);
-  AMX(9, x5); //   105 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
-  ADD(x6, x10, 256);
-  AMX(3, x6); //   106 sty y5, [scratch+2880]               products.py:24 > few_rows.py:92
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(9, x7); //   106 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
-  ADD(x8, x12, 256);
-  AMX(3, x8); //   107 sty y6, [scratch+2944]               products.py:24 > few_rows.py:92
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(9, x9); //   107 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
-  ADD(x10, x14, 256);
-  AMX(3, x10); //   108 sty y7, [scratch+3008]               products.py:24 > few_rows.py:92
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x7f0, 16);
-  AMX(9, x11); //   108 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x100, 48);
-  ADD(x13, x4, 3072);
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x410, 16);
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x450, 16);
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x470, 16);
-  MOVZ(x6, 0x12, 0);
-  do { // for i0 < 18
-    AMX(4, x12); //   113 ldz z1, [s+64*i0+128]                products.py:24 > few_rows.py:89
-    AMX(2, x13); //   109 stx x0, [scratch+2048*i0+3072]       products.py:24 > few_rows.py:92
-    ADD(x7, x12, 0);
-    MOVK(x7, 0x3100, 48);
-    AMX(4, x7); //   114 ldz z49, [s+64*i0+128]               products.py:24 > few_rows.py:89
-    ADD(x8, x13, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(2, x8); //   110 stx x1, [scratch+2048*i0+3136]       products.py:24 > few_rows.py:92
-    ADD(x9, x12, 1280);
-    MOVK(x9, 0x300, 48);
-    AMX(4, x9); //   115 ldz z3, [s+64*i0+1408]               products.py:24 > few_rows.py:89
-    ADD(x10, x13, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(2, x10); //   111 stx x2, [scratch+2048*i0+3200]       products.py:24 > few_rows.py:92
-    MOVK(x9, 0x3300, 48);
-    AMX(4, x9); //   116 ldz z51, [s+64*i0+1408]              products.py:24 > few_rows.py:89
-    ADD(x11, x13, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(2, x11); //   112 stx x3, [scratch+2048*i0+3264]       products.py:24 > few_rows.py:92
-    ADD(x7, x12, 2560);
-    MOVK(x7, 0x500, 48);
-    AMX(4, x7); //   117 ldz z5, [s+64*i0+2688]               products.py:24 > few_rows.py:89
-    ADD(x8, x13, 256);
-    AMX(3, x8); //   113 sty y0, [scratch+2048*i0+3328]       products.py:24 > few_rows.py:92
-    MOVK(x7, 0x3500, 48);
-    AMX(4, x7); //   118 ldz z53, [s+64*i0+2688]              products.py:24 > few_rows.py:89
-    ADD(x10, x13, 320);
-    MOVK(x10, 0x100, 48);
-    AMX(3, x10); //   114 sty y1, [scratch+2048*i0+3392]       products.py:24 > few_rows.py:92
-    ADD(x9, x12, 3840);
-    MOVK(x9, 0x700, 48);
-    AMX(4, x9); //   119 ldz z7, [s+64*i0+3968]               products.py:24 > few_rows.py:89
-    ADD(x11, x13, 384);
-    MOVK(x11, 0x200, 48);
-    AMX(3, x11); //   115 sty y2, [scratch+2048*i0+3456]       products.py:24 > few_rows.py:92
-    MOVK(x9, 0x3700, 48);
-    AMX(4, x9); //   120 ldz z55, [s+64*i0+3968]              products.py:24 > few_rows.py:89
-    ADD(x8, x13, 448);
-    MOVK(x8, 0x300, 48);
-    AMX(3, x8); //   116 sty y3, [scratch+2048*i0+3520]       products.py:24 > few_rows.py:92
-    ADD(x7, x7, 2560);
-    MOVK(x7, 0x900, 48);
-    AMX(4, x7); //   121 ldz z9, [s+64*i0+5248]               products.py:24 > few_rows.py:89
-    ADD(x10, x13, 512);
-    MOVK(x10, 0x400, 48);
-    AMX(2, x10); //   117 stx x4, [scratch+2048*i0+3584]       products.py:24 > few_rows.py:92
-    MOVK(x7, 0x3900, 48);
-    AMX(4, x7); //   122 ldz z57, [s+64*i0+5248]              products.py:24 > few_rows.py:89
-    ADD(x11, x13, 576);
-    MOVK(x11, 0x500, 48);
-    AMX(2, x11); //   118 stx x5, [scratch+2048*i0+3648]       products.py:24 > few_rows.py:92
-    ADD(x9, x9, 2560);
-    MOVK(x9, 0xb00, 48);
-    AMX(4, x9); //   123 ldz z11, [s+64*i0+6528]              products.py:24 > few_rows.py:89
-    ADD(x8, x13, 640);
-    MOVK(x8, 0x600, 48);
-    AMX(2, x8); //   119 stx x6, [scratch+2048*i0+3712]       products.py:24 > few_rows.py:92
-    MOVK(x9, 0x3b00, 48);
-    AMX(4, x9); //   124 ldz z59, [s+64*i0+6528]              products.py:24 > few_rows.py:89
-    ADD(x10, x13, 704);
-    MOVK(x10, 0x700, 48);
-    AMX(2, x10); //   120 stx x7, [scratch+2048*i0+3776]       products.py:24 > few_rows.py:92
-    ADD(x7, x7, 2560);
-    MOVK(x7, 0xd00, 48);
-    AMX(4, x7); //   125 ldz z13, [s+64*i0+7808]              products.py:24 > few_rows.py:89
-    ADD(x11, x13, 768);
-    MOVK(x11, 0x400, 48);
-    AMX(3, x11); //   121 sty y4, [scratch+2048*i0+3840]       products.py:24 > few_rows.py:92
-    MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //   126 ldz z61, [s+64*i0+7808]              products.py:24 > few_rows.py:89
-    ADD(x8, x13, 832);
-    MOVK(x8, 0x500, 48);
-    AMX(3, x8); //   122 sty y5, [scratch+2048*i0+3904]       products.py:24 > few_rows.py:92
-    ADD(x9, x9, 2560);
-    MOVK(x9, 0xf00, 48);
-    AMX(4, x9); //   127 ldz z15, [s+64*i0+9088]              products.py:24 > few_rows.py:89
-    ADD(x10, x13, 896);
-    MOVK(x10, 0x600, 48);
-    AMX(3, x10); //   123 sty y6, [scratch+2048*i0+3968]       products.py:24 > few_rows.py:92
-    MOVK(x9, 0x3f00, 48);
-    AMX(4, x9); //   128 ldz z63, [s+64*i0+9088]              products.py:24 > few_rows.py:89
-    ADD(x11, x13, 960);
-    MOVK(x11, 0x700, 48);
-    AMX(3, x11); //   124 sty y7, [scratch+2048*i0+4032]       products.py:24 > few_rows.py:92
-    AMX(9, x14); //   129 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
-    AMX(9, x15); //   130 extrv x[64] = z[1::2, 1]             products.py:24 > few_rows.py:92
-    AMX(9, x16); //   131 extrv x[128] = z[1::2, 2]            products.py:24 > few_rows.py:92
-    AMX(9, x5); //   132 extrv x[192] = z[1::2, 3]            products.py:24 > few_rows.py:92
-    MOVZ(x7, 0x1400, 0);
-    MOVK(x7, 0x490, 16);
-    AMX(9, x7); //   133 extrv y[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x4b0, 16);
-    AMX(9, x8); //   134 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x4d0, 16);
-    AMX(9, x10); //   135 extrv y[128] = z[1::2, 6]            products.py:24 > few_rows.py:92
-    MOVZ(x9, 0x14c0, 0);
-    MOVK(x9, 0x4f0, 16);
-    AMX(9, x9); //   136 extrv y[192] = z[1::2, 7]            products.py:24 > few_rows.py:92
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x510, 16);
-    AMX(9, x11); //   137 extrv x[256] = z[1::2, 8]            products.py:24 > few_rows.py:92
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x530, 16);
-    AMX(9, x7); //   138 extrv x[320] = z[1::2, 9]            products.py:24 > few_rows.py:92
-    MOVZ(x8, 0x1180, 0);
-    MOVK(x8, 0x550, 16);
-    AMX(9, x8); //   139 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x570, 16);
-    AMX(9, x10); //   140 extrv x[448] = z[1::2, 11]           products.py:24 > few_rows.py:92
-    MOVZ(x9, 0x1500, 0);
-    MOVK(x9, 0x590, 16);
-    AMX(9, x9); //   141 extrv y[256] = z[1::2, 12]           products.py:24 > few_rows.py:92
-    MOVZ(x11, 0x1540, 0);
-    MOVK(x11, 0x5b0, 16);
-    AMX(9, x11); //   142 extrv y[320] = z[1::2, 13]           products.py:24 > few_rows.py:92
-    MOVZ(x7, 0x1580, 0);
-    MOVK(x7, 0x5d0, 16);
-    AMX(9, x7); //   143 extrv y[384] = z[1::2, 14]           products.py:24 > few_rows.py:92
-    MOVZ(x8, 0x15c0, 0);
-    MOVK(x8, 0x5f0, 16);
-    AMX(9, x8); //   144 extrv y[448] = z[1::2, 15]           products.py:24 > few_rows.py:92
-    ADD(x10, x13, 1024);
-    AMX(2, x10); //   145 stx x0, [scratch+2048*i0+4096]       products.py:24 > few_rows.py:92
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x610, 16);
-    AMX(9, x9); //   145 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
-    ADD(x11, x13, 1088);
+  MOVK(x5, 0x600, 16);
+  ADD(x6, x13, 6291456);
+  ADD(x7, x13, 8388608);
+  ADD(x8, x13, 10485760);
+  MOVZ(x9, 0x9, 0);
+  do { // for i0 < 9
+    AMX(3, x15); //    56 sty y2, [scratch+4096*i0+704]        products.py:24 > few_rows.py:92
+    AMX(4, x16); //    45 ldz z1, [s+128*i0+64]                products.py:24 > few_rows.py:89
+    ADD(x10, x16, 0);
+    MOVK(x10, 0x3100, 48);
+    AMX(4, x10); //    46 ldz z49, [s+128*i0+64]               products.py:24 > few_rows.py:89
+    ADD(x11, x15, 64);
     MOVK(x11, 0x100, 48);
-    AMX(2, x11); //   146 stx x1, [scratch+2048*i0+4160]       products.py:24 > few_rows.py:92
-    MOVZ(x7, 0x1040, 0);
-    MOVK(x7, 0x630, 16);
-    AMX(9, x7); //   146 extrv x[64] = z[1::2, 17]            products.py:24 > few_rows.py:92
-    ADD(x8, x13, 1152);
-    MOVK(x8, 0x200, 48);
-    AMX(2, x8); //   147 stx x2, [scratch+2048*i0+4224]       products.py:24 > few_rows.py:92
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x650, 16);
-    AMX(9, x10); //   147 extrv x[128] = z[1::2, 18]           products.py:24 > few_rows.py:92
-    ADD(x9, x13, 1216);
-    MOVK(x9, 0x300, 48);
-    AMX(2, x9); //   148 stx x3, [scratch+2048*i0+4288]       products.py:24 > few_rows.py:92
-    MOVZ(x11, 0x10c0, 0);
-    MOVK(x11, 0x670, 16);
-    AMX(9, x11); //   148 extrv x[192] = z[1::2, 19]           products.py:24 > few_rows.py:92
-    ADD(x7, x13, 1280);
-    AMX(3, x7); //   149 sty y0, [scratch+2048*i0+4352]       products.py:24 > few_rows.py:92
-    MOVZ(x8, 0x1400, 0);
-    MOVK(x8, 0x690, 16);
-    AMX(9, x8); //   149 extrv y[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
-    ADD(x10, x13, 1344);
-    MOVK(x10, 0x100, 48);
-    AMX(3, x10); //   150 sty y1, [scratch+2048*i0+4416]       products.py:24 > few_rows.py:92
-    MOVZ(x9, 0x1440, 0);
-    MOVK(x9, 0x6b0, 16);
-    AMX(9, x9); //   150 extrv y[64] = z[1::2, 21]            products.py:24 > few_rows.py:92
-    ADD(x11, x13, 1408);
-    MOVK(x11, 0x200, 48);
-    AMX(3, x11); //   151 sty y2, [scratch+2048*i0+4480]       products.py:24 > few_rows.py:92
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x6d0, 16);
-    AMX(9, x7); //   151 extrv y[128] = z[1::2, 22]           products.py:24 > few_rows.py:92
-    ADD(x8, x13, 1472);
-    MOVK(x8, 0x300, 48);
-    AMX(3, x8); //   152 sty y3, [scratch+2048*i0+4544]       products.py:24 > few_rows.py:92
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x6f0, 16);
-    AMX(9, x10); //   152 extrv y[192] = z[1::2, 23]           products.py:24 > few_rows.py:92
-    ADD(x9, x13, 1536);
-    MOVK(x9, 0x400, 48);
-    AMX(2, x9); //   153 stx x4, [scratch+2048*i0+4608]       products.py:24 > few_rows.py:92
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x710, 16);
-    AMX(9, x11); //   153 extrv x[256] = z[1::2, 24]           products.py:24 > few_rows.py:92
-    ADD(x7, x13, 1600);
-    MOVK(x7, 0x500, 48);
-    AMX(2, x7); //   154 stx x5, [scratch+2048*i0+4672]       products.py:24 > few_rows.py:92
-    MOVZ(x8, 0x1140, 0);
-    MOVK(x8, 0x730, 16);
-    AMX(9, x8); //   154 extrv x[320] = z[1::2, 25]           products.py:24 > few_rows.py:92
-    ADD(x10, x13, 1664);
-    MOVK(x10, 0x600, 48);
-    AMX(2, x10); //   155 stx x6, [scratch+2048*i0+4736]       products.py:24 > few_rows.py:92
-    MOVZ(x9, 0x1180, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(9, x9); //   155 extrv x[384] = z[1::2, 26]           products.py:24 > few_rows.py:92
-    ADD(x11, x13, 1728);
-    MOVK(x11, 0x700, 48);
-    AMX(2, x11); //   156 stx x7, [scratch+2048*i0+4800]       products.py:24 > few_rows.py:92
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x770, 16);
-    AMX(9, x7); //   156 extrv x[448] = z[1::2, 27]           products.py:24 > few_rows.py:92
-    ADD(x8, x13, 1792);
-    MOVK(x8, 0x400, 48);
-    AMX(3, x8); //   157 sty y4, [scratch+2048*i0+4864]       products.py:24 > few_rows.py:92
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x790, 16);
-    AMX(9, x10); //   157 extrv y[256] = z[1::2, 28]           products.py:24 > few_rows.py:92
-    ADD(x9, x13, 1856);
-    MOVK(x9, 0x500, 48);
-    AMX(3, x9); //   158 sty y5, [scratch+2048*i0+4928]       products.py:24 > few_rows.py:92
-    MOVZ(x11, 0x1540, 0);
-    MOVK(x11, 0x7b0, 16);
-    AMX(9, x11); //   158 extrv y[320] = z[1::2, 29]           products.py:24 > few_rows.py:92
-    ADD(x7, x13, 1920);
-    MOVK(x7, 0x600, 48);
-    AMX(3, x7); //   159 sty y6, [scratch+2048*i0+4992]       products.py:24 > few_rows.py:92
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x7d0, 16);
-    AMX(9, x8); //   159 extrv y[384] = z[1::2, 30]           products.py:24 > few_rows.py:92
-    ADD(x10, x13, 1984);
+    AMX(3, x11); //    57 sty y1, [scratch+4096*i0+768]        products.py:24 > few_rows.py:92
+    ADD(x12, x16, 1280);
+    MOVK(x12, 0x300, 48);
+    AMX(4, x12); //    47 ldz z3, [s+128*i0+1344]              products.py:24 > few_rows.py:89
+    MOVK(x12, 0x3300, 48);
+    AMX(4, x12); //    48 ldz z51, [s+128*i0+1344]             products.py:24 > few_rows.py:89
+    ADD(x13, x15, 128);
+    MOVK(x13, 0x700, 48);
+    AMX(2, x13); //    58 stx x7, [scratch+4096*i0+832]        products.py:24 > few_rows.py:92
+    ADD(x14, x16, 2560);
+    MOVK(x14, 0x500, 48);
+    AMX(4, x14); //    49 ldz z5, [s+128*i0+2624]              products.py:24 > few_rows.py:89
+    MOVK(x14, 0x3500, 48);
+    AMX(4, x14); //    50 ldz z53, [s+128*i0+2624]             products.py:24 > few_rows.py:89
+    ADD(x10, x16, 3840);
     MOVK(x10, 0x700, 48);
-    AMX(3, x10); //   160 sty y7, [scratch+2048*i0+5056]       products.py:24 > few_rows.py:92
-    MOVZ(x9, 0x15c0, 0);
-    MOVK(x9, 0x7f0, 16);
-    AMX(9, x9); //   160 extrv y[448] = z[1::2, 31]           products.py:24 > few_rows.py:92
-    ADD(x12, x12, 64);
-    ADD(x13, x13, 2048);
-  } while (AGAIN(x6));
-  ADD(x6, x4, 3072);
-  ADD(x6, x6, 36864);
-  AMX(2, x6); //  1045 stx x0, [scratch+39936]              products.py:24 > few_rows.py:92
-  ADD(x12, x6, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(2, x12); //  1046 stx x1, [scratch+40000]              products.py:24 > few_rows.py:92
-  ADD(x13, x6, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //  1047 stx x2, [scratch+40064]              products.py:24 > few_rows.py:92
-  ADD(x14, x6, 192);
+    AMX(4, x10); //    51 ldz z7, [s+128*i0+3904]              products.py:24 > few_rows.py:89
+    ADD(x11, x15, 192);
+    MOVK(x11, 0x0, 48);
+    AMX(3, x11); //    59 sty y0, [scratch+4096*i0+896]        products.py:24 > few_rows.py:92
+    MOVK(x10, 0x3700, 48);
+    AMX(4, x10); //    52 ldz z55, [s+128*i0+3904]             products.py:24 > few_rows.py:89
+    ADD(x12, x10, 1280);
+    MOVK(x12, 0x900, 48);
+    AMX(4, x12); //    53 ldz z9, [s+128*i0+5184]              products.py:24 > few_rows.py:89
+    ADD(x13, x15, 256);
+    AMX(2, x13); //    60 stx x2, [scratch+4096*i0+960]        products.py:24 > few_rows.py:92
+    MOVK(x12, 0x3900, 48);
+    AMX(4, x12); //    54 ldz z57, [s+128*i0+5184]             products.py:24 > few_rows.py:89
+    AMX(9, x5); //    55 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
+    ADD(x14, x11, 128);
+    AMX(2, x14); //    71 stx x0, [scratch+4096*i0+1024]       products.py:24 > few_rows.py:92
+    ADD(x11, x10, 2560);
+    MOVK(x11, 0xb00, 48);
+    AMX(4, x11); //    56 ldz z11, [s+128*i0+6464]             products.py:24 > few_rows.py:89
+    AMX(9, x6); //    57 extrv y[0] = z[0::2, 17]             products.py:24 > few_rows.py:92
+    ADD(x10, x14, 64);
+    AMX(3, x10); //    73 sty y0, [scratch+4096*i0+1088]       products.py:24 > few_rows.py:92
+    MOVK(x11, 0x3b00, 48);
+    AMX(4, x11); //    58 ldz z59, [s+128*i0+6464]             products.py:24 > few_rows.py:89
+    AMX(9, x7); //    59 extrv y[0] = z[0::2, 18]             products.py:24 > few_rows.py:92
+    ADD(x13, x14, 128);
+    AMX(3, x13); //    75 sty y0, [scratch+4096*i0+1152]       products.py:24 > few_rows.py:92
+    ADD(x12, x11, 1280);
+    MOVK(x12, 0xd00, 48);
+    AMX(4, x12); //    60 ldz z13, [s+128*i0+7744]             products.py:24 > few_rows.py:89
+    MOVK(x12, 0x3d00, 48);
+    AMX(4, x12); //    61 ldz z61, [s+128*i0+7744]             products.py:24 > few_rows.py:89
+    AMX(9, x8); //    62 extrv y[0] = z[0::2, 19]             products.py:24 > few_rows.py:92
+    ADD(x14, x14, 192);
+    AMX(3, x14); //    78 sty y0, [scratch+4096*i0+1216]       products.py:24 > few_rows.py:92
+    ADD(x10, x11, 2560);
+    MOVK(x10, 0xf00, 48);
+    AMX(4, x10); //    63 ldz z15, [s+128*i0+9024]             products.py:24 > few_rows.py:89
+    ADD(x11, x5, 8388608);
+    AMX(9, x11); //    64 extrv x[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
+    ADD(x13, x13, 128);
+    AMX(2, x13); //    80 stx x0, [scratch+4096*i0+1280]       products.py:24 > few_rows.py:92
+    MOVK(x10, 0x3f00, 48);
+    AMX(4, x10); //    65 ldz z63, [s+128*i0+9024]             products.py:24 > few_rows.py:89
+    ADD(x12, x6, 8388608);
+    AMX(9, x12); //    66 extrv y[0] = z[0::2, 21]             products.py:24 > few_rows.py:92
+    ADD(x14, x14, 128);
+    AMX(3, x14); //    82 sty y0, [scratch+4096*i0+1344]       products.py:24 > few_rows.py:92
+    MOVK(x11, 0x410, 16);
+    AMX(9, x11); //    67 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
+    ADD(x13, x13, 768);
+    AMX(2, x13); //    83 stx x0, [scratch+4096*i0+2048]       products.py:24 > few_rows.py:92
+    ADD(x10, x6, 10485760);
+    AMX(9, x10); //    68 extrv y[0] = z[0::2, 22]             products.py:24 > few_rows.py:92
+    ADD(x12, x14, 64);
+    AMX(3, x12); //    84 sty y0, [scratch+4096*i0+1408]       products.py:24 > few_rows.py:92
+    ADD(x14, x11, 2097152);
+    AMX(9, x14); //    69 extrv x[0] = z[1::2, 1]              products.py:24 > few_rows.py:92
+    ADD(x11, x12, 704);
+    AMX(2, x11); //    85 stx x0, [scratch+4096*i0+2112]       products.py:24 > few_rows.py:92
+    ADD(x13, x5, 14680064);
+    AMX(9, x13); //    70 extrv x[0] = z[0::2, 23]             products.py:24 > few_rows.py:92
+    ADD(x10, x12, 64);
+    AMX(2, x10); //    86 stx x0, [scratch+4096*i0+1472]       products.py:24 > few_rows.py:92
+    MOVK(x13, 0x450, 16);
+    AMX(9, x13); //    71 extrv x[0] = z[1::2, 2]              products.py:24 > few_rows.py:92
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(9, x12); //    72 extrv x[64] = z[1::2, 3]             products.py:24 > few_rows.py:92
+    ADD(x14, x10, 704);
+    AMX(2, x14); //    87 stx x0, [scratch+4096*i0+2176]       products.py:24 > few_rows.py:92
+    ADD(x11, x6, 14680064);
+    AMX(9, x11); //    73 extrv y[0] = z[0::2, 24]             products.py:24 > few_rows.py:92
+    ADD(x10, x10, 64);
+    AMX(3, x10); //    89 sty y0, [scratch+4096*i0+1536]       products.py:24 > few_rows.py:92
+    ADD(x13, x13, 4194304);
+    AMX(9, x13); //    74 extrv x[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
+    ADD(x12, x15, 1536);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //    88 stx x1, [scratch+4096*i0+2240]       products.py:24 > few_rows.py:92
+    ADD(x14, x7, 14680064);
+    AMX(9, x14); //    75 extrv y[0] = z[0::2, 25]             products.py:24 > few_rows.py:92
+    ADD(x11, x10, 64);
+    AMX(3, x11); //    91 sty y0, [scratch+4096*i0+1600]       products.py:24 > few_rows.py:92
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x4b0, 16);
+    AMX(9, x10); //    76 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
+    ADD(x13, x11, 704);
+    AMX(2, x13); //    90 stx x0, [scratch+4096*i0+2304]       products.py:24 > few_rows.py:92
+    ADD(x12, x8, 14680064);
+    AMX(9, x12); //    77 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:92
+    ADD(x14, x11, 64);
+    AMX(3, x14); //    93 sty y0, [scratch+4096*i0+1664]       products.py:24 > few_rows.py:92
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x4d0, 16);
+    AMX(9, x11); //    78 extrv x[64] = z[1::2, 6]             products.py:24 > few_rows.py:92
+    ADD(x10, x15, 1664);
+    MOVK(x10, 0x100, 48);
+    AMX(3, x10); //    92 sty y1, [scratch+4096*i0+2368]       products.py:24 > few_rows.py:92
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x760, 16);
+    AMX(9, x13); //    79 extrv x[0] = z[0::2, 27]             products.py:24 > few_rows.py:92
+    ADD(x12, x14, 64);
+    AMX(2, x12); //    95 stx x0, [scratch+4096*i0+1728]       products.py:24 > few_rows.py:92
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(9, x14); //    80 extrv y[64] = z[1::2, 7]             products.py:24 > few_rows.py:92
+    ADD(x11, x10, 64);
+    AMX(2, x11); //    94 stx x1, [scratch+4096*i0+2432]       products.py:24 > few_rows.py:92
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x780, 16);
+    AMX(9, x10); //    81 extrv y[0] = z[0::2, 28]             products.py:24 > few_rows.py:92
+    ADD(x13, x12, 64);
+    AMX(3, x13); //    97 sty y0, [scratch+4096*i0+1792]       products.py:24 > few_rows.py:92
+    MOVK(x10, 0x510, 16);
+    AMX(9, x10); //    82 extrv y[0] = z[1::2, 8]              products.py:24 > few_rows.py:92
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x530, 16);
+    AMX(9, x12); //    83 extrv x[448] = z[1::2, 9]            products.py:24 > few_rows.py:92
+    ADD(x14, x11, 64);
+    AMX(3, x14); //    96 sty y1, [scratch+4096*i0+2496]       products.py:24 > few_rows.py:92
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x7a0, 16);
+    AMX(9, x11); //    84 extrv x[192] = z[0::2, 29]           products.py:24 > few_rows.py:92
+    ADD(x13, x15, 1152);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   100 stx x3, [scratch+4096*i0+1856]       products.py:24 > few_rows.py:92
+    MOVZ(x10, 0x1180, 0);
+    MOVK(x10, 0x550, 16);
+    AMX(9, x10); //    85 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
+    ADD(x12, x15, 1856);
+    MOVK(x12, 0x0, 48);
+    AMX(3, x12); //    98 sty y0, [scratch+4096*i0+2560]       products.py:24 > few_rows.py:92
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x7c0, 16);
+    AMX(9, x14); //    86 extrv x[320] = z[0::2, 30]           products.py:24 > few_rows.py:92
+    ADD(x11, x15, 1216);
+    MOVK(x11, 0x500, 48);
+    AMX(2, x11); //   102 stx x5, [scratch+4096*i0+1920]       products.py:24 > few_rows.py:92
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(9, x13); //    87 extrv y[128] = z[1::2, 11]           products.py:24 > few_rows.py:92
+    ADD(x10, x15, 1920);
+    MOVK(x10, 0x700, 48);
+    AMX(2, x10); //    99 stx x7, [scratch+4096*i0+2624]       products.py:24 > few_rows.py:92
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x7e0, 16);
+    AMX(9, x12); //    88 extrv y[0] = z[0::2, 31]             products.py:24 > few_rows.py:92
+    ADD(x14, x15, 1280);
+    MOVK(x14, 0x0, 48);
+    AMX(3, x14); //   104 sty y0, [scratch+4096*i0+1984]       products.py:24 > few_rows.py:92
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x590, 16);
+    AMX(9, x11); //    89 extrv y[64] = z[1::2, 12]            products.py:24 > few_rows.py:92
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x5b0, 16);
+    AMX(9, x13); //    90 extrv x[448] = z[1::2, 13]           products.py:24 > few_rows.py:92
+    ADD(x10, x15, 1984);
+    MOVK(x10, 0x600, 48);
+    AMX(2, x10); //   101 stx x6, [scratch+4096*i0+2688]       products.py:24 > few_rows.py:92
+    ADD(x12, x6, -5242880);
+    AMX(9, x12); //    91 extrv y[0] = z[1::2, 14]             products.py:24 > few_rows.py:92
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x5f0, 16);
+    AMX(9, x14); //    92 extrv x[128] = z[1::2, 15]           products.py:24 > few_rows.py:92
+    ADD(x11, x15, 2048);
+    AMX(3, x11); //   103 sty y2, [scratch+4096*i0+2752]       products.py:24 > few_rows.py:92
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x0, 48);
+    AMX(4, x13); //    93 ldz z0, [s+128*i0+128]               products.py:24 > few_rows.py:89
+    MOVK(x13, 0x3000, 48);
+    AMX(4, x13); //    94 ldz z48, [s+128*i0+128]              products.py:24 > few_rows.py:89
+    ADD(x10, x15, 2112);
+    MOVK(x10, 0x100, 48);
+    AMX(3, x10); //   105 sty y1, [scratch+4096*i0+2816]       products.py:24 > few_rows.py:92
+    ADD(x12, x16, 1344);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); //    95 ldz z2, [s+128*i0+1408]              products.py:24 > few_rows.py:89
+    MOVK(x12, 0x3200, 48);
+    AMX(4, x12); //    96 ldz z50, [s+128*i0+1408]             products.py:24 > few_rows.py:89
+    ADD(x14, x15, 2176);
+    MOVK(x14, 0x700, 48);
+    AMX(2, x14); //   106 stx x7, [scratch+4096*i0+2880]       products.py:24 > few_rows.py:92
+    ADD(x11, x16, 2624);
+    MOVK(x11, 0x400, 48);
+    AMX(4, x11); //    97 ldz z4, [s+128*i0+2688]              products.py:24 > few_rows.py:89
+    MOVK(x11, 0x3400, 48);
+    AMX(4, x11); //    98 ldz z52, [s+128*i0+2688]             products.py:24 > few_rows.py:89
+    ADD(x13, x16, 3904);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); //    99 ldz z6, [s+128*i0+3968]              products.py:24 > few_rows.py:89
+    ADD(x10, x15, 2240);
+    MOVK(x10, 0x0, 48);
+    AMX(3, x10); //   107 sty y0, [scratch+4096*i0+2944]       products.py:24 > few_rows.py:92
+    MOVK(x13, 0x3600, 48);
+    AMX(4, x13); //   100 ldz z54, [s+128*i0+3968]             products.py:24 > few_rows.py:89
+    ADD(x12, x11, 2560);
+    MOVK(x12, 0x800, 48);
+    AMX(4, x12); //   101 ldz z8, [s+128*i0+5248]              products.py:24 > few_rows.py:89
+    ADD(x14, x15, 2304);
+    AMX(2, x14); //   108 stx x2, [scratch+4096*i0+3008]       products.py:24 > few_rows.py:92
+    MOVK(x12, 0x3800, 48);
+    AMX(4, x12); //   102 ldz z56, [s+128*i0+5248]             products.py:24 > few_rows.py:89
+    ADD(x11, x5, 1048576);
+    AMX(9, x11); //   103 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
+    ADD(x10, x10, 128);
+    AMX(2, x10); //   119 stx x0, [scratch+4096*i0+3072]       products.py:24 > few_rows.py:92
+    ADD(x13, x13, 2560);
+    MOVK(x13, 0xa00, 48);
+    AMX(4, x13); //   104 ldz z10, [s+128*i0+6528]             products.py:24 > few_rows.py:89
+    ADD(x14, x6, 1048576);
+    AMX(9, x14); //   105 extrv y[0] = z[1::2, 17]             products.py:24 > few_rows.py:92
+    ADD(x12, x10, 64);
+    AMX(3, x12); //   121 sty y0, [scratch+4096*i0+3136]       products.py:24 > few_rows.py:92
+    MOVK(x13, 0x3a00, 48);
+    AMX(4, x13); //   106 ldz z58, [s+128*i0+6528]             products.py:24 > few_rows.py:89
+    ADD(x11, x6, 3145728);
+    AMX(9, x11); //   107 extrv y[0] = z[1::2, 18]             products.py:24 > few_rows.py:92
+    ADD(x10, x10, 128);
+    AMX(3, x10); //   123 sty y0, [scratch+4096*i0+3200]       products.py:24 > few_rows.py:92
+    ADD(x14, x13, 1280);
+    MOVK(x14, 0xc00, 48);
+    AMX(4, x14); //   108 ldz z12, [s+128*i0+7808]             products.py:24 > few_rows.py:89
+    MOVK(x14, 0x3c00, 48);
+    AMX(4, x14); //   109 ldz z60, [s+128*i0+7808]             products.py:24 > few_rows.py:89
+    ADD(x12, x6, 5242880);
+    AMX(9, x12); //   110 extrv y[0] = z[1::2, 19]             products.py:24 > few_rows.py:92
+    ADD(x13, x10, 64);
+    AMX(3, x13); //   126 sty y0, [scratch+4096*i0+3264]       products.py:24 > few_rows.py:92
+    ADD(x11, x14, 1280);
+    MOVK(x11, 0xe00, 48);
+    AMX(4, x11); //   111 ldz z14, [s+128*i0+9088]             products.py:24 > few_rows.py:89
+    ADD(x10, x5, 9437184);
+    AMX(9, x10); //   112 extrv x[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
+    ADD(x14, x13, 64);
+    AMX(2, x14); //   128 stx x0, [scratch+4096*i0+3328]       products.py:24 > few_rows.py:92
+    MOVK(x11, 0x3e00, 48);
+    AMX(4, x11); //   113 ldz z62, [s+128*i0+9088]             products.py:24 > few_rows.py:89
+    ADD(x12, x6, 9437184);
+    AMX(9, x12); //   114 extrv y[0] = z[1::2, 21]             products.py:24 > few_rows.py:92
+    ADD(x13, x13, 128);
+    AMX(3, x13); //   130 sty y0, [scratch+4096*i0+3392]       products.py:24 > few_rows.py:92
+    MOVK(x10, 0x400, 16);
+    AMX(9, x10); //   115 extrv x[0] = z[0::2, 0]              products.py:24 > few_rows.py:92
+    ADD(x14, x13, 704);
+    AMX(2, x14); //   131 stx x0, [scratch+4096*i0+4096]       products.py:24 > few_rows.py:92
+    ADD(x11, x6, 11534336);
+    AMX(9, x11); //   116 extrv y[0] = z[1::2, 22]             products.py:24 > few_rows.py:92
+    ADD(x12, x13, 64);
+    AMX(3, x12); //   132 sty y0, [scratch+4096*i0+3456]       products.py:24 > few_rows.py:92
+    ADD(x13, x10, 2097152);
+    AMX(9, x13); //   117 extrv x[0] = z[0::2, 1]              products.py:24 > few_rows.py:92
+    ADD(x10, x12, 704);
+    AMX(2, x10); //   133 stx x0, [scratch+4096*i0+4160]       products.py:24 > few_rows.py:92
+    ADD(x14, x5, 15728640);
+    AMX(9, x14); //   118 extrv x[0] = z[1::2, 23]             products.py:24 > few_rows.py:92
+    ADD(x11, x12, 64);
+    AMX(2, x11); //   134 stx x0, [scratch+4096*i0+3520]       products.py:24 > few_rows.py:92
+    MOVZ(x12, 0x1080, 0);
+    MOVK(x12, 0x440, 16);
+    AMX(9, x12); //   119 extrv x[128] = z[0::2, 2]            products.py:24 > few_rows.py:92
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x460, 16);
+    AMX(9, x13); //   120 extrv x[64] = z[0::2, 3]             products.py:24 > few_rows.py:92
+    ADD(x10, x15, 3520);
+    AMX(2, x10); //   135 stx x2, [scratch+4096*i0+4224]       products.py:24 > few_rows.py:92
+    ADD(x14, x6, 15728640);
+    AMX(9, x14); //   121 extrv y[0] = z[1::2, 24]             products.py:24 > few_rows.py:92
+    ADD(x11, x11, 64);
+    AMX(3, x11); //   137 sty y0, [scratch+4096*i0+3584]       products.py:24 > few_rows.py:92
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(9, x12); //   122 extrv x[0] = z[0::2, 4]              products.py:24 > few_rows.py:92
+    ADD(x13, x15, 3584);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   136 stx x1, [scratch+4096*i0+4288]       products.py:24 > few_rows.py:92
+    ADD(x10, x7, 15728640);
+    AMX(9, x10); //   123 extrv y[0] = z[1::2, 25]             products.py:24 > few_rows.py:92
+    ADD(x14, x11, 64);
+    AMX(3, x14); //   139 sty y0, [scratch+4096*i0+3648]       products.py:24 > few_rows.py:92
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x4a0, 16);
+    AMX(9, x11); //   124 extrv y[64] = z[0::2, 5]             products.py:24 > few_rows.py:92
+    ADD(x12, x14, 704);
+    AMX(2, x12); //   138 stx x0, [scratch+4096*i0+4352]       products.py:24 > few_rows.py:92
+    ADD(x13, x8, 15728640);
+    AMX(9, x13); //   125 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:92
+    ADD(x10, x14, 64);
+    AMX(3, x10); //   141 sty y0, [scratch+4096*i0+3712]       products.py:24 > few_rows.py:92
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(9, x14); //   126 extrv x[64] = z[0::2, 6]             products.py:24 > few_rows.py:92
+    ADD(x11, x15, 3712);
+    MOVK(x11, 0x100, 48);
+    AMX(3, x11); //   140 sty y1, [scratch+4096*i0+4416]       products.py:24 > few_rows.py:92
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(9, x12); //   127 extrv x[0] = z[1::2, 27]             products.py:24 > few_rows.py:92
+    ADD(x13, x10, 64);
+    AMX(2, x13); //   143 stx x0, [scratch+4096*i0+3776]       products.py:24 > few_rows.py:92
+    MOVZ(x10, 0x1440, 0);
+    MOVK(x10, 0x4e0, 16);
+    AMX(9, x10); //   128 extrv y[64] = z[0::2, 7]             products.py:24 > few_rows.py:92
+    ADD(x14, x11, 64);
+    AMX(2, x14); //   142 stx x1, [scratch+4096*i0+4480]       products.py:24 > few_rows.py:92
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x790, 16);
+    AMX(9, x11); //   129 extrv y[0] = z[1::2, 28]             products.py:24 > few_rows.py:92
+    ADD(x12, x13, 64);
+    AMX(3, x12); //   145 sty y0, [scratch+4096*i0+3840]       products.py:24 > few_rows.py:92
+    MOVK(x11, 0x500, 16);
+    AMX(9, x11); //   130 extrv y[0] = z[0::2, 8]              products.py:24 > few_rows.py:92
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x520, 16);
+    AMX(9, x13); //   131 extrv x[448] = z[0::2, 9]            products.py:24 > few_rows.py:92
+    ADD(x10, x14, 64);
+    AMX(3, x10); //   144 sty y1, [scratch+4096*i0+4544]       products.py:24 > few_rows.py:92
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x7b0, 16);
+    AMX(9, x14); //   132 extrv x[192] = z[1::2, 29]           products.py:24 > few_rows.py:92
+    ADD(x12, x15, 3200);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   148 stx x3, [scratch+4096*i0+3904]       products.py:24 > few_rows.py:92
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x540, 16);
+    AMX(9, x11); //   133 extrv x[384] = z[0::2, 10]           products.py:24 > few_rows.py:92
+    ADD(x13, x15, 3904);
+    MOVK(x13, 0x0, 48);
+    AMX(3, x13); //   146 sty y0, [scratch+4096*i0+4608]       products.py:24 > few_rows.py:92
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x7d0, 16);
+    AMX(9, x10); //   134 extrv x[320] = z[1::2, 30]           products.py:24 > few_rows.py:92
+    ADD(x14, x15, 3264);
+    MOVK(x14, 0x500, 48);
+    AMX(2, x14); //   150 stx x5, [scratch+4096*i0+3968]       products.py:24 > few_rows.py:92
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x560, 16);
+    AMX(9, x12); //   135 extrv y[128] = z[0::2, 11]           products.py:24 > few_rows.py:92
+    ADD(x11, x15, 3968);
+    MOVK(x11, 0x700, 48);
+    AMX(2, x11); //   147 stx x7, [scratch+4096*i0+4672]       products.py:24 > few_rows.py:92
+    MOVZ(x13, 0x1400, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(9, x13); //   136 extrv y[0] = z[1::2, 31]             products.py:24 > few_rows.py:92
+    ADD(x10, x15, 3328);
+    MOVK(x10, 0x0, 48);
+    AMX(3, x10); //   152 sty y0, [scratch+4096*i0+4032]       products.py:24 > few_rows.py:92
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x580, 16);
+    AMX(9, x14); //   137 extrv y[64] = z[0::2, 12]            products.py:24 > few_rows.py:92
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x5a0, 16);
+    AMX(9, x12); //   138 extrv x[448] = z[0::2, 13]           products.py:24 > few_rows.py:92
+    ADD(x11, x15, 4032);
+    MOVK(x11, 0x600, 48);
+    AMX(2, x11); //   149 stx x6, [scratch+4096*i0+4736]       products.py:24 > few_rows.py:92
+    ADD(x13, x6, -6291456);
+    AMX(9, x13); //   139 extrv y[0] = z[0::2, 14]             products.py:24 > few_rows.py:92
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x5e0, 16);
+    AMX(9, x10); //   140 extrv x[128] = z[0::2, 15]           products.py:24 > few_rows.py:92
+    ADD(x15, x15, 4096);
+    ADD(x16, x16, 128);
+  } while (AGAIN(x9));
+  ADD(x9, x4, 704);
+  ADD(x9, x9, 36864);
+  MOVK(x9, 0x200, 48);
+  AMX(3, x9); //   919 sty y2, [scratch+37568]              products.py:24 > few_rows.py:92
+  ADD(x15, x1, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(4, x15); //   909 ldz z1, [s+1216]                     products.py:24 > few_rows.py:89
+  MOVK(x15, 0x3100, 48);
+  AMX(4, x15); //   910 ldz z49, [s+1216]                    products.py:24 > few_rows.py:89
+  ADD(x16, x9, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   921 sty y1, [scratch+37632]              products.py:24 > few_rows.py:92
+  ADD(x14, x1, 2496);
   MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  1048 stx x3, [scratch+40128]              products.py:24 > few_rows.py:92
-  ADD(x15, x6, 256);
-  AMX(3, x15); //  1049 sty y0, [scratch+40192]              products.py:24 > few_rows.py:92
-  ADD(x16, x12, 256);
-  AMX(3, x16); //  1050 sty y1, [scratch+40256]              products.py:24 > few_rows.py:92
-  ADD(x5, x13, 256);
-  AMX(3, x5); //  1051 sty y2, [scratch+40320]              products.py:24 > few_rows.py:92
-  ADD(x11, x14, 256);
-  AMX(3, x11); //  1052 sty y3, [scratch+40384]              products.py:24 > few_rows.py:92
-  ADD(x7, x6, 512);
-  MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1053 stx x4, [scratch+40448]              products.py:24 > few_rows.py:92
-  ADD(x8, x6, 576);
-  MOVK(x8, 0x500, 48);
-  AMX(2, x8); //  1054 stx x5, [scratch+40512]              products.py:24 > few_rows.py:92
-  ADD(x10, x6, 640);
-  MOVK(x10, 0x600, 48);
-  AMX(2, x10); //  1055 stx x6, [scratch+40576]              products.py:24 > few_rows.py:92
-  ADD(x9, x6, 704);
-  MOVK(x9, 0x700, 48);
-  AMX(2, x9); //  1056 stx x7, [scratch+40640]              products.py:24 > few_rows.py:92
-  ADD(x6, x7, 256);
-  AMX(3, x6); //  1057 sty y4, [scratch+40704]              products.py:24 > few_rows.py:92
-  ADD(x12, x8, 256);
-  AMX(3, x12); //  1058 sty y5, [scratch+40768]              products.py:24 > few_rows.py:92
-  ADD(x13, x10, 256);
-  AMX(3, x13); //  1059 sty y6, [scratch+40832]              products.py:24 > few_rows.py:92
-  ADD(x14, x9, 256);
-  AMX(3, x14); //  1060 sty y7, [scratch+40896]              products.py:24 > few_rows.py:92
-  AMX(4, x3); //  1045 ldz z0, [e]                          products.py:24 > bands.py:15
-  ADD(x15, x3, 1280);
+  AMX(4, x14); //   911 ldz z3, [s+2496]                     products.py:24 > few_rows.py:89
+  MOVK(x14, 0x3300, 48);
+  AMX(4, x14); //   912 ldz z51, [s+2496]                    products.py:24 > few_rows.py:89
+  ADD(x12, x9, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //   922 stx x7, [scratch+37696]              products.py:24 > few_rows.py:92
+  ADD(x11, x1, 3776);
+  MOVK(x11, 0x500, 48);
+  AMX(4, x11); //   913 ldz z5, [s+3776]                     products.py:24 > few_rows.py:89
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //   914 ldz z53, [s+3776]                    products.py:24 > few_rows.py:89
+  ADD(x13, x11, 1280);
+  MOVK(x13, 0x700, 48);
+  AMX(4, x13); //   915 ldz z7, [s+5056]                     products.py:24 > few_rows.py:89
+  ADD(x10, x4, 896);
+  ADD(x10, x10, 36864);
+  AMX(3, x10); //   923 sty y0, [scratch+37760]              products.py:24 > few_rows.py:92
+  MOVK(x13, 0x3700, 48);
+  AMX(4, x13); //   916 ldz z55, [s+5056]                    products.py:24 > few_rows.py:89
+  ADD(x9, x11, 2560);
+  MOVK(x9, 0x900, 48);
+  AMX(4, x9); //   917 ldz z9, [s+6336]                     products.py:24 > few_rows.py:89
+  ADD(x15, x10, 64);
   MOVK(x15, 0x200, 48);
-  AMX(4, x15); //  1046 ldz z2, [e+1280]                     products.py:24 > bands.py:15
-  ADD(x16, x3, 2560);
-  MOVK(x16, 0x400, 48);
-  AMX(4, x16); //  1047 ldz z4, [e+2560]                     products.py:24 > bands.py:15
-  ADD(x5, x3, 3840);
-  MOVK(x5, 0x600, 48);
-  AMX(4, x5); //  1048 ldz z6, [e+3840]                     products.py:24 > bands.py:15
-  ADD(x11, x5, 1280);
-  MOVK(x11, 0x800, 48);
-  AMX(4, x11); //  1049 ldz z8, [e+5120]                     products.py:24 > bands.py:15
-  ADD(x7, x5, 2560);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); //  1050 ldz z10, [e+6400]                    products.py:24 > bands.py:15
-  ADD(x8, x5, 3840);
-  MOVK(x8, 0xc00, 48);
-  AMX(4, x8); //  1051 ldz z12, [e+7680]                    products.py:24 > bands.py:15
-  ADD(x10, x7, 2560);
-  MOVK(x10, 0xe00, 48);
-  AMX(4, x10); //  1052 ldz z14, [e+8960]                    products.py:24 > bands.py:15
-  ADD(x9, x3, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(4, x9); //  1053 ldz z1, [e+64]                       products.py:24 > bands.py:15
-  ADD(x6, x3, 1344);
-  MOVK(x6, 0x300, 48);
-  AMX(4, x6); //  1054 ldz z3, [e+1344]                     products.py:24 > bands.py:15
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x500, 48);
-  AMX(4, x12); //  1055 ldz z5, [e+2624]                     products.py:24 > bands.py:15
+  AMX(2, x15); //   924 stx x2, [scratch+37824]              products.py:24 > few_rows.py:92
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //   918 ldz z57, [s+6336]                    products.py:24 > few_rows.py:89
+  AMX(9, x5); //   919 extrv x[0] = z[0::2, 16]             products.py:24 > few_rows.py:92
+  ADD(x16, x10, 128);
+  AMX(2, x16); //   935 stx x0, [scratch+37888]              products.py:24 > few_rows.py:92
+  ADD(x14, x11, 3840);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //   920 ldz z11, [s+7616]                    products.py:24 > few_rows.py:89
+  AMX(9, x6); //   921 extrv y[0] = z[0::2, 17]             products.py:24 > few_rows.py:92
+  ADD(x12, x10, 192);
+  AMX(3, x12); //   937 sty y0, [scratch+37952]              products.py:24 > few_rows.py:92
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); //   922 ldz z59, [s+7616]                    products.py:24 > few_rows.py:89
+  AMX(9, x7); //   923 extrv y[0] = z[0::2, 18]             products.py:24 > few_rows.py:92
+  ADD(x11, x10, 256);
+  AMX(3, x11); //   939 sty y0, [scratch+38016]              products.py:24 > few_rows.py:92
+  ADD(x10, x9, 2560);
+  MOVK(x10, 0xd00, 48);
+  AMX(4, x10); //   924 ldz z13, [s+8896]                    products.py:24 > few_rows.py:89
+  MOVK(x10, 0x3d00, 48);
+  AMX(4, x10); //   925 ldz z61, [s+8896]                    products.py:24 > few_rows.py:89
+  AMX(9, x8); //   926 extrv y[0] = z[0::2, 19]             products.py:24 > few_rows.py:92
+  ADD(x13, x11, 64);
+  AMX(3, x13); //   942 sty y0, [scratch+38080]              products.py:24 > few_rows.py:92
+  ADD(x15, x9, 3840);
+  MOVK(x15, 0xf00, 48);
+  AMX(4, x15); //   927 ldz z15, [s+10176]                   products.py:24 > few_rows.py:89
+  ADD(x9, x5, 8388608);
+  AMX(9, x9); //   928 extrv x[0] = z[0::2, 20]             products.py:24 > few_rows.py:92
+  ADD(x5, x11, 128);
+  AMX(2, x5); //   944 stx x0, [scratch+38144]              products.py:24 > few_rows.py:92
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); //   929 ldz z63, [s+10176]                   products.py:24 > few_rows.py:89
+  ADD(x16, x6, 8388608);
+  AMX(9, x16); //   930 extrv y[0] = z[0::2, 21]             products.py:24 > few_rows.py:92
+  ADD(x6, x11, 192);
+  AMX(3, x6); //   946 sty y0, [scratch+38208]              products.py:24 > few_rows.py:92
+  MOVK(x9, 0x410, 16);
+  AMX(9, x9); //   931 extrv x[0] = z[1::2, 0]              products.py:24 > few_rows.py:92
+  ADD(x12, x11, 896);
+  AMX(2, x12); //   947 stx x0, [scratch+38912]              products.py:24 > few_rows.py:92
+  ADD(x14, x7, 8388608);
+  AMX(9, x14); //   932 extrv y[0] = z[0::2, 22]             products.py:24 > few_rows.py:92
+  ADD(x7, x11, 256);
+  AMX(3, x7); //   948 sty y0, [scratch+38272]              products.py:24 > few_rows.py:92
+  ADD(x11, x9, 2097152);
+  AMX(9, x11); //   933 extrv x[0] = z[1::2, 1]              products.py:24 > few_rows.py:92
+  ADD(x10, x5, 832);
+  AMX(2, x10); //   949 stx x0, [scratch+38976]              products.py:24 > few_rows.py:92
+  MOVK(x9, 0x6e0, 16);
+  AMX(9, x9); //   934 extrv x[0] = z[0::2, 23]             products.py:24 > few_rows.py:92
+  ADD(x8, x5, 192);
+  AMX(2, x8); //   950 stx x0, [scratch+38336]              products.py:24 > few_rows.py:92
+  MOVK(x9, 0x450, 16);
+  AMX(9, x9); //   935 extrv x[0] = z[1::2, 2]              products.py:24 > few_rows.py:92
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(9, x13); //   936 extrv x[64] = z[1::2, 3]             products.py:24 > few_rows.py:92
+  ADD(x5, x5, 896);
+  AMX(2, x5); //   951 stx x0, [scratch+39040]              products.py:24 > few_rows.py:92
+  ADD(x15, x14, 4194304);
+  AMX(9, x15); //   937 extrv y[0] = z[0::2, 24]             products.py:24 > few_rows.py:92
+  ADD(x16, x6, 192);
+  AMX(3, x16); //   953 sty y0, [scratch+38400]              products.py:24 > few_rows.py:92
+  ADD(x6, x11, 6291456);
+  AMX(9, x6); //   938 extrv x[0] = z[1::2, 4]              products.py:24 > few_rows.py:92
+  ADD(x12, x7, 832);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   952 stx x1, [scratch+39104]              products.py:24 > few_rows.py:92
+  ADD(x14, x14, 6291456);
+  AMX(9, x14); //   939 extrv y[0] = z[0::2, 25]             products.py:24 > few_rows.py:92
+  ADD(x7, x7, 192);
+  AMX(3, x7); //   955 sty y0, [scratch+38464]              products.py:24 > few_rows.py:92
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(9, x11); //   940 extrv y[64] = z[1::2, 5]             products.py:24 > few_rows.py:92
+  ADD(x10, x5, 128);
+  AMX(2, x10); //   954 stx x0, [scratch+39168]              products.py:24 > few_rows.py:92
+  ADD(x8, x14, 2097152);
+  AMX(9, x8); //   941 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:92
+  ADD(x9, x5, -512);
+  AMX(3, x9); //   957 sty y0, [scratch+38528]              products.py:24 > few_rows.py:92
+  ADD(x13, x13, 6291456);
+  AMX(9, x13); //   942 extrv x[64] = z[1::2, 6]             products.py:24 > few_rows.py:92
+  ADD(x5, x12, 128);
+  AMX(3, x5); //   956 sty y1, [scratch+39232]              products.py:24 > few_rows.py:92
+  MOVK(x6, 0x760, 16);
+  AMX(9, x6); //   943 extrv x[0] = z[0::2, 27]             products.py:24 > few_rows.py:92
+  ADD(x15, x7, 128);
+  AMX(2, x15); //   959 stx x0, [scratch+38592]              products.py:24 > few_rows.py:92
+  ADD(x16, x11, 4194304);
+  AMX(9, x16); //   944 extrv y[64] = z[1::2, 7]             products.py:24 > few_rows.py:92
+  ADD(x12, x12, 192);
+  AMX(2, x12); //   958 stx x1, [scratch+39296]              products.py:24 > few_rows.py:92
+  ADD(x14, x14, 6291456);
+  AMX(9, x14); //   945 extrv y[0] = z[0::2, 28]             products.py:24 > few_rows.py:92
+  ADD(x7, x7, 192);
+  AMX(3, x7); //   961 sty y0, [scratch+38656]              products.py:24 > few_rows.py:92
+  MOVK(x8, 0x510, 16);
+  AMX(9, x8); //   946 extrv y[0] = z[1::2, 8]              products.py:24 > few_rows.py:92
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(9, x11); //   947 extrv x[448] = z[1::2, 9]            products.py:24 > few_rows.py:92
+  ADD(x10, x5, 128);
+  AMX(3, x10); //   960 sty y1, [scratch+39360]              products.py:24 > few_rows.py:92
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(9, x9); //   948 extrv x[192] = z[0::2, 29]           products.py:24 > few_rows.py:92
+  ADD(x13, x7, 64);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   964 stx x3, [scratch+38720]              products.py:24 > few_rows.py:92
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x550, 16);
+  AMX(9, x5); //   949 extrv x[384] = z[1::2, 10]           products.py:24 > few_rows.py:92
+  ADD(x6, x7, 768);
+  AMX(3, x6); //   962 sty y0, [scratch+39424]              products.py:24 > few_rows.py:92
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(9, x15); //   950 extrv x[320] = z[0::2, 30]           products.py:24 > few_rows.py:92
+  ADD(x16, x7, 128);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //   966 stx x5, [scratch+38784]              products.py:24 > few_rows.py:92
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(9, x12); //   951 extrv y[128] = z[1::2, 11]           products.py:24 > few_rows.py:92
+  ADD(x14, x7, 832);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //   963 stx x7, [scratch+39488]              products.py:24 > few_rows.py:92
+  MOVK(x8, 0x7e0, 16);
+  AMX(9, x8); //   952 extrv y[0] = z[0::2, 31]             products.py:24 > few_rows.py:92
+  ADD(x7, x7, 192);
+  AMX(3, x7); //   968 sty y0, [scratch+38848]              products.py:24 > few_rows.py:92
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(9, x11); //   953 extrv y[64] = z[1::2, 12]            products.py:24 > few_rows.py:92
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(9, x10); //   954 extrv x[448] = z[1::2, 13]           products.py:24 > few_rows.py:92
+  ADD(x9, x6, 128);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //   965 stx x6, [scratch+39552]              products.py:24 > few_rows.py:92
+  MOVK(x8, 0x5d0, 16);
+  AMX(9, x8); //   955 extrv y[0] = z[1::2, 14]             products.py:24 > few_rows.py:92
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x5f0, 16);
+  AMX(9, x13); //   956 extrv x[128] = z[1::2, 15]           products.py:24 > few_rows.py:92
+  ADD(x5, x6, 192);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //   967 sty y2, [scratch+39616]              products.py:24 > few_rows.py:92
+  ADD(x6, x6, 256);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   969 sty y1, [scratch+39680]              products.py:24 > few_rows.py:92
+  ADD(x15, x14, 256);
+  AMX(2, x15); //   970 stx x7, [scratch+39744]              products.py:24 > few_rows.py:92
+  ADD(x16, x7, 960);
+  AMX(3, x16); //   971 sty y0, [scratch+39808]              products.py:24 > few_rows.py:92
+  ADD(x12, x5, 256);
+  AMX(2, x12); //   972 stx x2, [scratch+39872]              products.py:24 > few_rows.py:92
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(9, x14); //   957 extrv x[0] = z[1::2, 16]             products.py:24 > few_rows.py:92
+  ADD(x7, x7, 1088);
+  AMX(2, x7); //   973 stx x0, [scratch+39936]              products.py:24 > few_rows.py:92
+  ADD(x11, x8, 6291456);
+  AMX(9, x11); //   958 extrv y[0] = z[1::2, 17]             products.py:24 > few_rows.py:92
+  ADD(x10, x7, 64);
+  AMX(3, x10); //   974 sty y0, [scratch+40000]              products.py:24 > few_rows.py:92
+  ADD(x9, x8, 8388608);
+  AMX(9, x9); //   959 extrv y[0] = z[1::2, 18]             products.py:24 > few_rows.py:92
+  ADD(x8, x7, 128);
+  AMX(3, x8); //   975 sty y0, [scratch+40064]              products.py:24 > few_rows.py:92
+  ADD(x13, x9, 2097152);
+  AMX(9, x13); //   960 extrv y[0] = z[1::2, 19]             products.py:24 > few_rows.py:92
+  ADD(x5, x7, 192);
+  AMX(3, x5); //   976 sty y0, [scratch+40128]              products.py:24 > few_rows.py:92
+  ADD(x6, x14, 8388608);
+  AMX(9, x6); //   961 extrv x[0] = z[1::2, 20]             products.py:24 > few_rows.py:92
+  ADD(x15, x7, 256);
+  AMX(2, x15); //   977 stx x0, [scratch+40192]              products.py:24 > few_rows.py:92
+  ADD(x16, x9, 6291456);
+  AMX(9, x16); //   962 extrv y[0] = z[1::2, 21]             products.py:24 > few_rows.py:92
+  ADD(x12, x7, 320);
+  AMX(3, x12); //   978 sty y0, [scratch+40256]              products.py:24 > few_rows.py:92
+  ADD(x14, x9, 8388608);
+  AMX(9, x14); //   963 extrv y[0] = z[1::2, 22]             products.py:24 > few_rows.py:92
+  ADD(x7, x7, 384);
+  AMX(3, x7); //   979 sty y0, [scratch+40320]              products.py:24 > few_rows.py:92
+  ADD(x11, x6, 6291456);
+  AMX(9, x11); //   964 extrv x[0] = z[1::2, 23]             products.py:24 > few_rows.py:92
+  ADD(x10, x5, 256);
+  AMX(2, x10); //   980 stx x0, [scratch+40384]              products.py:24 > few_rows.py:92
+  ADD(x9, x9, 12582912);
+  AMX(9, x9); //   965 extrv y[0] = z[1::2, 24]             products.py:24 > few_rows.py:92
+  ADD(x8, x5, 320);
+  AMX(3, x8); //   981 sty y0, [scratch+40448]              products.py:24 > few_rows.py:92
+  ADD(x13, x9, 2097152);
+  AMX(9, x13); //   966 extrv y[0] = z[1::2, 25]             products.py:24 > few_rows.py:92
+  ADD(x5, x5, 384);
+  AMX(3, x5); //   982 sty y0, [scratch+40512]              products.py:24 > few_rows.py:92
+  ADD(x6, x9, 4194304);
+  AMX(9, x6); //   967 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:92
+  ADD(x15, x7, 256);
+  AMX(3, x15); //   983 sty y0, [scratch+40576]              products.py:24 > few_rows.py:92
+  ADD(x16, x11, 8388608);
+  AMX(9, x16); //   968 extrv x[0] = z[1::2, 27]             products.py:24 > few_rows.py:92
+  ADD(x12, x7, 320);
+  AMX(2, x12); //   984 stx x0, [scratch+40640]              products.py:24 > few_rows.py:92
+  ADD(x14, x9, 8388608);
+  AMX(9, x14); //   969 extrv y[0] = z[1::2, 28]             products.py:24 > few_rows.py:92
+  ADD(x7, x7, 384);
+  AMX(3, x7); //   985 sty y0, [scratch+40704]              products.py:24 > few_rows.py:92
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x7b0, 16);
+  AMX(9, x11); //   970 extrv x[192] = z[1::2, 29]           products.py:24 > few_rows.py:92
+  ADD(x10, x5, 256);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   986 stx x3, [scratch+40768]              products.py:24 > few_rows.py:92
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(9, x9); //   971 extrv x[320] = z[1::2, 30]           products.py:24 > few_rows.py:92
+  ADD(x8, x5, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   987 stx x5, [scratch+40832]              products.py:24 > few_rows.py:92
+  ADD(x13, x6, 10485760);
+  AMX(9, x13); //   972 extrv y[0] = z[1::2, 31]             products.py:24 > few_rows.py:92
+  ADD(x5, x5, 384);
+  AMX(3, x5); //   988 sty y0, [scratch+40896]              products.py:24 > few_rows.py:92
+  AMX(4, x3); //   973 ldz z0, [e]                          products.py:24 > bands.py:15
+  ADD(x6, x3, 1280);
+  MOVK(x6, 0x200, 48);
+  AMX(4, x6); //   974 ldz z2, [e+1280]                     products.py:24 > bands.py:15
+  ADD(x15, x3, 2560);
+  MOVK(x15, 0x400, 48);
+  AMX(4, x15); //   975 ldz z4, [e+2560]                     products.py:24 > bands.py:15
+  ADD(x16, x3, 3840);
+  MOVK(x16, 0x600, 48);
+  AMX(4, x16); //   976 ldz z6, [e+3840]                     products.py:24 > bands.py:15
+  ADD(x12, x6, 3840);
+  MOVK(x12, 0x800, 48);
+  AMX(4, x12); //   977 ldz z8, [e+5120]                     products.py:24 > bands.py:15
+  ADD(x14, x15, 3840);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //   978 ldz z10, [e+6400]                    products.py:24 > bands.py:15
+  ADD(x7, x16, 3840);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //   979 ldz z12, [e+7680]                    products.py:24 > bands.py:15
+  ADD(x11, x7, 1280);
+  MOVK(x11, 0xe00, 48);
+  AMX(4, x11); //   980 ldz z14, [e+8960]                    products.py:24 > bands.py:15
+  ADD(x10, x3, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(4, x10); //   981 ldz z1, [e+64]                       products.py:24 > bands.py:15
+  ADD(x9, x3, 1344);
+  MOVK(x9, 0x300, 48);
+  AMX(4, x9); //   982 ldz z3, [e+1344]                     products.py:24 > bands.py:15
+  ADD(x8, x3, 2624);
+  MOVK(x8, 0x500, 48);
+  AMX(4, x8); //   983 ldz z5, [e+2624]                     products.py:24 > bands.py:15
   ADD(x13, x3, 3904);
   MOVK(x13, 0x700, 48);
-  AMX(4, x13); //  1056 ldz z7, [e+3904]                     products.py:24 > bands.py:15
-  ADD(x14, x5, 1344);
-  MOVK(x14, 0x900, 48);
-  AMX(4, x14); //  1057 ldz z9, [e+5184]                     products.py:24 > bands.py:15
-  ADD(x15, x5, 2624);
-  MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //  1058 ldz z11, [e+6464]                    products.py:24 > bands.py:15
-  ADD(x16, x5, 3904);
-  MOVK(x16, 0xd00, 48);
-  AMX(4, x16); //  1059 ldz z13, [e+7744]                    products.py:24 > bands.py:15
-  ADD(x5, x7, 2624);
-  MOVK(x5, 0xf00, 48);
-  AMX(4, x5); //  1060 ldz z15, [e+9024]                    products.py:24 > bands.py:15
-  AMX(0, x2); //  1049 ldx x0, [a]                          products.py:24 > bands.py:19
-  AMX(1, x4); //  1050 ldy y0, [scratch]                    products.py:24 > transposition.py:23
-  MOVZ(x11, 0x0, 0);
-  AMX(14, x11); //  1061 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1051 ldx x1, [a+64]                       products.py:24 > bands.py:19
-  MOVZ(x8, 0x11, 16);
-  AMX(14, x8); //  1065 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1052 ldx x2, [a+1280]                     products.py:24 > bands.py:19
-  ADD(x9, x4, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1053 ldy y1, [scratch+64]                 products.py:24 > transposition.py:23
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x2, 16);
-  AMX(14, x6); //  1069 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1054 ldx x3, [a+1344]                     products.py:24 > bands.py:19
-  ADD(x13, x6, 1114112);
-  AMX(14, x13); //  1073 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
-  ADD(x14, x2, 2560);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1055 ldx x4, [a+2560]                     products.py:24 > bands.py:19
-  ADD(x15, x4, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1056 ldy y2, [scratch+128]                products.py:24 > transposition.py:23
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x4, 16);
-  AMX(14, x16); //  1077 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
-  ADD(x5, x2, 2624);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1057 ldx x5, [a+2624]                     products.py:24 > bands.py:19
-  ADD(x11, x16, 1114112);
-  AMX(14, x11); //  1081 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1058 ldx x6, [a+3840]                     products.py:24 > bands.py:19
-  ADD(x8, x4, 192);
+  AMX(4, x13); //   984 ldz z7, [e+3904]                     products.py:24 > bands.py:15
+  ADD(x5, x6, 3904);
+  MOVK(x5, 0x900, 48);
+  AMX(4, x5); //   985 ldz z9, [e+5184]                     products.py:24 > bands.py:15
+  ADD(x6, x8, 3840);
+  MOVK(x6, 0xb00, 48);
+  AMX(4, x6); //   986 ldz z11, [e+6464]                    products.py:24 > bands.py:15
+  ADD(x15, x13, 3840);
+  MOVK(x15, 0xd00, 48);
+  AMX(4, x15); //   987 ldz z13, [e+7744]                    products.py:24 > bands.py:15
+  ADD(x16, x5, 3840);
+  MOVK(x16, 0xf00, 48);
+  AMX(4, x16); //   988 ldz z15, [e+9024]                    products.py:24 > bands.py:15
+  AMX(0, x2); //   977 ldx x0, [a]                          products.py:24 > bands.py:19
+  AMX(1, x4); //   978 ldy y0, [scratch]                    products.py:24 > transposition.py:23
+  MOVZ(x12, 0x0, 0);
+  AMX(14, x12); //   989 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //   979 ldx x1, [a+64]                       products.py:24 > bands.py:19
+  MOVZ(x7, 0x11, 16);
+  AMX(14, x7); //   993 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //   980 ldx x2, [a+1280]                     products.py:24 > bands.py:19
+  ADD(x10, x4, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //   981 ldy y1, [scratch+64]                 products.py:24 > transposition.py:23
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x2, 16);
+  AMX(14, x9); //   997 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
+  ADD(x8, x2, 1344);
   MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1059 ldy y3, [scratch+192]                products.py:24 > transposition.py:23
-  MOVZ(x10, 0xc0, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1085 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
-  ADD(x9, x2, 3904);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1060 ldx x7, [a+3904]                     products.py:24 > bands.py:19
-  ADD(x6, x10, 1114112);
-  AMX(14, x6); //  1089 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
-  ADD(x12, x2, 1024);
-  ADD(x12, x12, 4096);
-  AMX(0, x12); //  1061 ldx x0, [a+5120]                     products.py:24 > bands.py:19
+  AMX(0, x8); //   982 ldx x3, [a+1344]                     products.py:24 > bands.py:19
+  ADD(x13, x9, 1114112);
+  AMX(14, x13); //  1001 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
+  ADD(x5, x2, 2560);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   983 ldx x4, [a+2560]                     products.py:24 > bands.py:19
+  ADD(x6, x4, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //   984 ldy y2, [scratch+128]                products.py:24 > transposition.py:23
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x4, 16);
+  AMX(14, x15); //  1005 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
+  ADD(x16, x2, 2624);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //   985 ldx x5, [a+2624]                     products.py:24 > bands.py:19
+  ADD(x12, x15, 1114112);
+  AMX(14, x12); //  1009 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
+  ADD(x14, x2, 3840);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //   986 ldx x6, [a+3840]                     products.py:24 > bands.py:19
+  ADD(x7, x4, 192);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //   987 ldy y3, [scratch+192]                products.py:24 > transposition.py:23
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x6, 16);
+  AMX(14, x11); //  1013 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
+  ADD(x10, x2, 3904);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   988 ldx x7, [a+3904]                     products.py:24 > bands.py:19
+  ADD(x9, x11, 1114112);
+  AMX(14, x9); //  1017 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
+  ADD(x8, x2, 1024);
+  ADD(x8, x8, 4096);
+  AMX(0, x8); //   989 ldx x0, [a+5120]                     products.py:24 > bands.py:19
   ADD(x13, x4, 256);
   MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1062 ldy y4, [scratch+256]                products.py:24 > transposition.py:23
-  MOVZ(x14, 0x100, 0);
-  AMX(14, x14); //  1093 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
-  ADD(x15, x5, 2560);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1063 ldx x1, [a+5184]                     products.py:24 > bands.py:19
-  ADD(x16, x14, 1114112);
-  AMX(14, x16); //  1097 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
-  ADD(x5, x5, 3776);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1064 ldx x2, [a+6400]                     products.py:24 > bands.py:19
-  ADD(x11, x4, 320);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1065 ldy y5, [scratch+320]                products.py:24 > transposition.py:23
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  1101 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
-  ADD(x8, x9, 2560);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1066 ldx x3, [a+6464]                     products.py:24 > bands.py:19
-  ADD(x10, x7, 1114112);
-  AMX(14, x10); //  1105 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
-  ADD(x9, x9, 3776);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1067 ldx x4, [a+7680]                     products.py:24 > bands.py:19
-  ADD(x6, x4, 384);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  1068 ldy y6, [scratch+384]                products.py:24 > transposition.py:23
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1109 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
-  ADD(x13, x5, 1344);
+  AMX(1, x13); //   990 ldy y4, [scratch+256]                products.py:24 > transposition.py:23
+  MOVZ(x5, 0x100, 0);
+  AMX(14, x5); //  1021 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
+  ADD(x6, x8, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //   991 ldx x1, [a+5184]                     products.py:24 > bands.py:19
+  ADD(x15, x5, 1114112);
+  AMX(14, x15); //  1025 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
+  ADD(x16, x8, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //   992 ldx x2, [a+6400]                     products.py:24 > bands.py:19
+  ADD(x12, x4, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   993 ldy y5, [scratch+320]                products.py:24 > transposition.py:23
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  1029 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
+  ADD(x7, x8, 1344);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //   994 ldx x3, [a+6464]                     products.py:24 > bands.py:19
+  ADD(x11, x14, 1114112);
+  AMX(14, x11); //  1033 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
+  ADD(x10, x8, 2560);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //   995 ldx x4, [a+7680]                     products.py:24 > bands.py:19
+  ADD(x9, x4, 384);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   996 ldy y6, [scratch+384]                products.py:24 > transposition.py:23
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1037 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
+  ADD(x13, x6, 2560);
   MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  1069 ldx x5, [a+7744]                     products.py:24 > bands.py:19
-  ADD(x14, x12, 1114112);
-  AMX(14, x14); //  1113 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
-  ADD(x15, x5, 2560);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1070 ldx x6, [a+8960]                     products.py:24 > bands.py:19
-  ADD(x16, x4, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1071 ldy y7, [scratch+448]                products.py:24 > transposition.py:23
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  1117 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
-  ADD(x11, x8, 2560);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1072 ldx x7, [a+9024]                     products.py:24 > bands.py:19
-  ADD(x7, x5, 1114112);
-  AMX(14, x7); //  1121 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
-  ADD(x8, x2, 2048);
-  ADD(x8, x8, 8192);
-  AMX(0, x8); //  1074 ldx x0, [a+10240]                    products.py:24 > bands.py:19
-  ADD(x10, x4, 512);
-  AMX(1, x10); //  1075 ldy y0, [scratch+512]                products.py:24 > transposition.py:23
-  ADD(x9, x8, 64);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  1076 ldx x1, [a+10304]                    products.py:24 > bands.py:19
-  MOVZ(x6, 0x0, 0);
-  AMX(14, x6); //  1125 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
-  ADD(x12, x8, 1280);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  1078 ldx x2, [a+11520]                    products.py:24 > bands.py:19
+  AMX(0, x13); //   997 ldx x5, [a+7744]                     products.py:24 > bands.py:19
+  ADD(x5, x8, 1114112);
+  AMX(14, x5); //  1041 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
+  ADD(x6, x6, 3776);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //   998 ldx x6, [a+8960]                     products.py:24 > bands.py:19
+  ADD(x15, x4, 448);
+  MOVK(x15, 0x700, 48);
+  AMX(1, x15); //   999 ldy y7, [scratch+448]                products.py:24 > transposition.py:23
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1045 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
+  ADD(x12, x7, 2560);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1000 ldx x7, [a+9024]                     products.py:24 > bands.py:19
+  ADD(x14, x16, 1114112);
+  AMX(14, x14); //  1049 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
+  ADD(x7, x2, 2048);
+  ADD(x7, x7, 8192);
+  AMX(0, x7); //  1002 ldx x0, [a+10240]                    products.py:24 > bands.py:19
+  ADD(x11, x4, 512);
+  AMX(1, x11); //  1003 ldy y0, [scratch+512]                products.py:24 > transposition.py:23
+  ADD(x10, x7, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1004 ldx x1, [a+10304]                    products.py:24 > bands.py:19
+  MOVZ(x9, 0x0, 0);
+  AMX(14, x9); //  1053 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
+  ADD(x8, x7, 1280);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1006 ldx x2, [a+11520]                    products.py:24 > bands.py:19
   ADD(x13, x4, 576);
   MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1079 ldy y1, [scratch+576]                products.py:24 > transposition.py:23
-  MOVZ(x14, 0x11, 16);
-  AMX(14, x14); //  1129 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
-  ADD(x15, x8, 1344);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1082 ldx x3, [a+11584]                    products.py:24 > bands.py:19
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  1133 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
-  ADD(x5, x8, 2560);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1086 ldx x4, [a+12800]                    products.py:24 > bands.py:19
-  ADD(x11, x4, 640);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1087 ldy y2, [scratch+640]                products.py:24 > transposition.py:23
-  ADD(x7, x16, 1114112);
-  AMX(14, x7); //  1137 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
-  ADD(x8, x8, 2624);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1090 ldx x5, [a+12864]                    products.py:24 > bands.py:19
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  1141 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
-  ADD(x9, x5, 1280);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  1094 ldx x6, [a+14080]                    products.py:24 > bands.py:19
-  ADD(x6, x4, 704);
+  AMX(1, x13); //  1007 ldy y1, [scratch+576]                products.py:24 > transposition.py:23
+  MOVZ(x5, 0x11, 16);
+  AMX(14, x5); //  1057 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
+  ADD(x6, x7, 1344);
   MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1095 ldy y3, [scratch+704]                products.py:24 > transposition.py:23
-  ADD(x12, x10, 1114112);
-  AMX(14, x12); //  1145 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
-  ADD(x13, x5, 1344);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1098 ldx x7, [a+14144]                    products.py:24 > bands.py:19
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1149 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
-  ADD(x15, x2, 3072);
-  ADD(x15, x15, 12288);
-  AMX(0, x15); //  1102 ldx x0, [a+15360]                    products.py:24 > bands.py:19
-  ADD(x16, x4, 768);
+  AMX(0, x6); //  1010 ldx x3, [a+11584]                    products.py:24 > bands.py:19
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  1061 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
+  ADD(x16, x7, 2560);
   MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1103 ldy y4, [scratch+768]                products.py:24 > transposition.py:23
-  ADD(x5, x14, 1114112);
-  AMX(14, x5); //  1153 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
-  ADD(x11, x15, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1106 ldx x1, [a+15424]                    products.py:24 > bands.py:19
-  MOVZ(x7, 0x100, 0);
-  AMX(14, x7); //  1157 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
-  ADD(x8, x15, 1280);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1110 ldx x2, [a+16640]                    products.py:24 > bands.py:19
-  ADD(x10, x4, 832);
-  MOVK(x10, 0x500, 48);
-  AMX(1, x10); //  1111 ldy y5, [scratch+832]                products.py:24 > transposition.py:23
-  ADD(x9, x7, 1114112);
-  AMX(14, x9); //  1161 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
-  ADD(x6, x15, 1344);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1114 ldx x3, [a+16704]                    products.py:24 > bands.py:19
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x2, 16);
-  AMX(14, x12); //  1165 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
-  ADD(x13, x15, 2560);
+  AMX(0, x16); //  1014 ldx x4, [a+12800]                    products.py:24 > bands.py:19
+  ADD(x12, x4, 640);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1015 ldy y2, [scratch+640]                products.py:24 > transposition.py:23
+  ADD(x14, x15, 1114112);
+  AMX(14, x14); //  1065 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
+  ADD(x7, x7, 2624);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1018 ldx x5, [a+12864]                    products.py:24 > bands.py:19
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1069 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
+  ADD(x10, x6, 2496);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  1022 ldx x6, [a+14080]                    products.py:24 > bands.py:19
+  ADD(x9, x4, 704);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1023 ldy y3, [scratch+704]                products.py:24 > transposition.py:23
+  ADD(x8, x11, 1114112);
+  AMX(14, x8); //  1073 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
+  ADD(x13, x6, 2560);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1026 ldx x7, [a+14144]                    products.py:24 > bands.py:19
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1077 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
+  ADD(x6, x2, 3072);
+  ADD(x6, x6, 12288);
+  AMX(0, x6); //  1030 ldx x0, [a+15360]                    products.py:24 > bands.py:19
+  ADD(x15, x4, 768);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1031 ldy y4, [scratch+768]                products.py:24 > transposition.py:23
+  ADD(x16, x5, 1114112);
+  AMX(14, x16); //  1081 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
+  ADD(x12, x6, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1034 ldx x1, [a+15424]                    products.py:24 > bands.py:19
+  MOVZ(x14, 0x100, 0);
+  AMX(14, x14); //  1085 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
+  ADD(x7, x6, 1280);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  1038 ldx x2, [a+16640]                    products.py:24 > bands.py:19
+  ADD(x11, x4, 832);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1039 ldy y5, [scratch+832]                products.py:24 > transposition.py:23
+  ADD(x10, x14, 1114112);
+  AMX(14, x10); //  1089 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
+  ADD(x9, x6, 1344);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1042 ldx x3, [a+16704]                    products.py:24 > bands.py:19
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1093 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
+  ADD(x13, x6, 2560);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1118 ldx x4, [a+17920]                    products.py:24 > bands.py:19
-  ADD(x14, x4, 896);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  1119 ldy y6, [scratch+896]                products.py:24 > transposition.py:23
-  ADD(x15, x12, 1114112);
-  AMX(14, x15); //  1169 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
-  ADD(x16, x6, 1280);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1122 ldx x5, [a+17984]                    products.py:24 > bands.py:19
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1173 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
-  ADD(x11, x6, 2496);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1126 ldx x6, [a+19200]                    products.py:24 > bands.py:19
-  ADD(x7, x4, 960);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1127 ldy y7, [scratch+960]                products.py:24 > transposition.py:23
-  ADD(x8, x5, 1114112);
-  AMX(14, x8); //  1177 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
-  ADD(x10, x6, 2560);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1130 ldx x7, [a+19264]                    products.py:24 > bands.py:19
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x6, 16);
-  AMX(14, x9); //  1181 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
-  ADD(x6, x2, 20480);
-  ADD(x12, x4, 1024);
-  ADD(x13, x9, 1114112);
-  MOVZ(x14, 0x0, 0);
-  MOVZ(x15, 0x11, 16);
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x2, 16);
-  MOVZ(x5, 0x4e, 0);
-  do { // for i0 < 78
-    AMX(0, x6); //  1134 ldx x0, [a+10240*i0+20480]           products.py:24 > bands.py:19
-    AMX(1, x12); //  1135 ldy y0, [scratch+512*i0+1024]        products.py:24 > transposition.py:23
-    AMX(14, x13); //  1185 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
-    ADD(x11, x6, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  1138 ldx x1, [a+10240*i0+20544]           products.py:24 > bands.py:19
-    AMX(14, x14); //  1189 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
-    ADD(x7, x6, 1280);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  1142 ldx x2, [a+10240*i0+21760]           products.py:24 > bands.py:19
-    ADD(x8, x12, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  1143 ldy y1, [scratch+512*i0+1088]        products.py:24 > transposition.py:23
-    AMX(14, x15); //  1193 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
-    ADD(x10, x6, 1344);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  1146 ldx x3, [a+10240*i0+21824]           products.py:24 > bands.py:19
-    AMX(14, x16); //  1197 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
-    ADD(x9, x6, 2560);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1150 ldx x4, [a+10240*i0+23040]           products.py:24 > bands.py:19
-    ADD(x11, x12, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  1151 ldy y2, [scratch+512*i0+1152]        products.py:24 > transposition.py:23
-    ADD(x7, x16, 1114112);
-    AMX(14, x7); //  1201 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
-    ADD(x8, x6, 2624);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  1154 ldx x5, [a+10240*i0+23104]           products.py:24 > bands.py:19
-    MOVZ(x10, 0x80, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  1205 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
-    ADD(x9, x6, 3840);
-    MOVK(x9, 0x600, 48);
-    AMX(0, x9); //  1158 ldx x6, [a+10240*i0+24320]           products.py:24 > bands.py:19
-    ADD(x11, x12, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1159 ldy y3, [scratch+512*i0+1216]        products.py:24 > transposition.py:23
-    ADD(x7, x10, 1114112);
-    AMX(14, x7); //  1209 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //  1162 ldx x7, [a+10240*i0+24384]           products.py:24 > bands.py:19
-    MOVZ(x10, 0xc0, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //  1213 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
-    ADD(x9, x6, 1024);
-    ADD(x9, x9, 4096);
-    AMX(0, x9); //  1166 ldx x0, [a+10240*i0+25600]           products.py:24 > bands.py:19
-    ADD(x11, x12, 256);
-    MOVK(x11, 0x400, 48);
-    AMX(1, x11); //  1167 ldy y4, [scratch+512*i0+1280]        products.py:24 > transposition.py:23
-    ADD(x7, x13, -256);
-    AMX(14, x7); //  1217 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
-    ADD(x8, x8, 1280);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  1170 ldx x1, [a+10240*i0+25664]           products.py:24 > bands.py:19
-    MOVZ(x10, 0x100, 0);
-    AMX(14, x10); //  1221 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
-    ADD(x9, x9, 1280);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  1174 ldx x2, [a+10240*i0+26880]           products.py:24 > bands.py:19
-    ADD(x11, x12, 320);
-    MOVK(x11, 0x500, 48);
-    AMX(1, x11); //  1175 ldy y5, [scratch+512*i0+1344]        products.py:24 > transposition.py:23
-    ADD(x7, x15, 256);
-    AMX(14, x7); //  1225 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
-    ADD(x8, x8, 1280);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  1178 ldx x3, [a+10240*i0+26944]           products.py:24 > bands.py:19
-    ADD(x10, x16, 256);
-    AMX(14, x10); //  1229 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
-    ADD(x9, x9, 1280);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  1182 ldx x4, [a+10240*i0+28160]           products.py:24 > bands.py:19
-    ADD(x11, x12, 384);
-    MOVK(x11, 0x600, 48);
-    AMX(1, x11); //  1183 ldy y6, [scratch+512*i0+1408]        products.py:24 > transposition.py:23
-    ADD(x7, x10, 1114112);
-    AMX(14, x7); //  1233 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
-    ADD(x8, x8, 1280);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  1186 ldx x5, [a+10240*i0+28224]           products.py:24 > bands.py:19
-    MOVZ(x10, 0x180, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //  1237 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
-    ADD(x9, x9, 1280);
-    MOVK(x9, 0x600, 48);
-    AMX(0, x9); //  1190 ldx x6, [a+10240*i0+29440]           products.py:24 > bands.py:19
-    ADD(x11, x12, 448);
-    MOVK(x11, 0x700, 48);
-    AMX(1, x11); //  1191 ldy y7, [scratch+512*i0+1472]        products.py:24 > transposition.py:23
-    ADD(x7, x10, 1114112);
-    AMX(14, x7); //  1241 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
-    ADD(x8, x8, 1280);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //  1194 ldx x7, [a+10240*i0+29504]           products.py:24 > bands.py:19
-    ADD(x10, x13, -1114112);
-    AMX(14, x10); //  1245 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
-    ADD(x6, x6, 2048);
-    ADD(x6, x6, 8192);
-    ADD(x12, x12, 512);
-  } while (AGAIN(x5));
-  AMX(14, x13); //  6177 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
-  AMX(5, x0); //  6183 stz z0, [out]                        products.py:24 > bands.py:23
-  ADD(x5, x0, 1280);
-  MOVK(x5, 0x200, 48);
-  AMX(5, x5); //  6184 stz z2, [out+1280]                   products.py:24 > bands.py:23
-  ADD(x6, x0, 2560);
-  MOVK(x6, 0x400, 48);
-  AMX(5, x6); //  6185 stz z4, [out+2560]                   products.py:24 > bands.py:23
-  ADD(x12, x0, 3840);
+  AMX(0, x13); //  1046 ldx x4, [a+17920]                    products.py:24 > bands.py:19
+  ADD(x5, x4, 896);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1047 ldy y6, [scratch+896]                products.py:24 > transposition.py:23
+  ADD(x6, x8, 1114112);
+  AMX(14, x6); //  1097 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
+  ADD(x15, x7, 1344);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1050 ldx x5, [a+17984]                    products.py:24 > bands.py:19
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1101 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
+  ADD(x12, x7, 2560);
   MOVK(x12, 0x600, 48);
-  AMX(5, x12); //  6186 stz z6, [out+3840]                   products.py:24 > bands.py:23
-  ADD(x14, x5, 3840);
-  MOVK(x14, 0x800, 48);
-  AMX(5, x14); //  6187 stz z8, [out+5120]                   products.py:24 > bands.py:23
-  ADD(x15, x6, 3840);
-  MOVK(x15, 0xa00, 48);
-  AMX(5, x15); //  6188 stz z10, [out+6400]                  products.py:24 > bands.py:23
-  ADD(x16, x12, 3840);
-  MOVK(x16, 0xc00, 48);
-  AMX(5, x16); //  6189 stz z12, [out+7680]                  products.py:24 > bands.py:23
-  ADD(x9, x14, 3840);
-  MOVK(x9, 0xe00, 48);
-  AMX(5, x9); //  6190 stz z14, [out+8960]                  products.py:24 > bands.py:23
-  ADD(x11, x0, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  6191 stz z1, [out+64]                     products.py:24 > bands.py:23
-  ADD(x7, x0, 1344);
-  MOVK(x7, 0x300, 48);
-  AMX(5, x7); //  6192 stz z3, [out+1344]                   products.py:24 > bands.py:23
-  ADD(x8, x0, 2624);
-  MOVK(x8, 0x500, 48);
-  AMX(5, x8); //  6193 stz z5, [out+2624]                   products.py:24 > bands.py:23
-  ADD(x10, x0, 3904);
-  MOVK(x10, 0x700, 48);
-  AMX(5, x10); //  6194 stz z7, [out+3904]                   products.py:24 > bands.py:23
-  ADD(x13, x5, 3904);
-  MOVK(x13, 0x900, 48);
-  AMX(5, x13); //  6195 stz z9, [out+5184]                   products.py:24 > bands.py:23
-  ADD(x5, x6, 3904);
-  MOVK(x5, 0xb00, 48);
-  AMX(5, x5); //  6196 stz z11, [out+6464]                  products.py:24 > bands.py:23
-  ADD(x6, x10, 3840);
-  MOVK(x6, 0xd00, 48);
-  AMX(5, x6); //  6197 stz z13, [out+7744]                  products.py:24 > bands.py:23
-  ADD(x12, x5, 2560);
-  MOVK(x12, 0xf00, 48);
-  AMX(5, x12); //  6198 stz z15, [out+9024]                  products.py:24 > bands.py:23
-  MOVZ(x14, 0x6, 0);
-  do { // for i0 < 6
-    ADD(x15, x2, 1312);
-    MOVZ(x16, 0xc0, 0);
-    MSUB(x15, x14, x16, x15);
-    AMX(0, x15); //  6187 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
-    ADD(x9, x4, 0);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  6189 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
-    AMX(1, x4); //  6196 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
-    ADD(x11, x15, -32);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  6190 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
-    MOVZ(x7, 0x4030, 0);
-    MOVK(x7, 0x800, 16);
-    AMX(14, x7); //  6203 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
-    ADD(x8, x15, 96);
-    AMX(0, x8); //  6191 ldx x0, [a+192*i0+256]               products.py:24 > few_rows.py:41
-    ADD(x10, x11, 96);
-    AMX(1, x10); //  6192 ldy y1, [a+192*i0+224]               products.py:24 > few_rows.py:41
-    ADD(x13, x7, 1048576);
-    AMX(14, x13); //  6207 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
-    ADD(x5, x15, 1280);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  6194 ldx x2, [a+192*i0+1440]              products.py:24 > few_rows.py:41
-    ADD(x6, x4, 64);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  6197 ldx x3, [scratch+64]                 products.py:24 > few_rows.py:39
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  6204 ldy y2, [scratch+64]                 products.py:24 > few_rows.py:39
-    ADD(x12, x15, 1248);
+  AMX(0, x12); //  1054 ldx x6, [a+19200]                    products.py:24 > bands.py:19
+  ADD(x14, x4, 960);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1055 ldy y7, [scratch+960]                products.py:24 > transposition.py:23
+  ADD(x7, x16, 1114112);
+  AMX(14, x7); //  1105 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
+  ADD(x11, x9, 2560);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1058 ldx x7, [a+19264]                    products.py:24 > bands.py:19
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  1109 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
+  ADD(x9, x2, 20480);
+  ADD(x8, x4, 1024);
+  ADD(x13, x10, 1114112);
+  MOVZ(x5, 0x0, 0);
+  MOVZ(x6, 0x11, 16);
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x2, 16);
+  MOVZ(x16, 0x4e, 0);
+  do { // for i0 < 78
+    AMX(0, x9); //  1062 ldx x0, [a+10240*i0+20480]           products.py:24 > bands.py:19
+    AMX(1, x8); //  1063 ldy y0, [scratch+512*i0+1024]        products.py:24 > transposition.py:23
+    AMX(14, x13); //  1113 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
+    ADD(x12, x9, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1066 ldx x1, [a+10240*i0+20544]           products.py:24 > bands.py:19
+    AMX(14, x5); //  1117 mac16 z[0::2] += x[0] (*) y[0]       products.py:24 > bands.py:20
+    ADD(x14, x9, 1280);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1070 ldx x2, [a+10240*i0+21760]           products.py:24 > bands.py:19
+    ADD(x7, x8, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  1071 ldy y1, [scratch+512*i0+1088]        products.py:24 > transposition.py:23
+    AMX(14, x6); //  1121 mac16 z[1::2] += x[64] (*) y[0]      products.py:24 > bands.py:20
+    ADD(x11, x9, 1344);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  1074 ldx x3, [a+10240*i0+21824]           products.py:24 > bands.py:19
+    AMX(14, x15); //  1125 mac16 z[0::2] += x[128] (*) y[64]    products.py:24 > bands.py:20
+    ADD(x10, x9, 2560);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //  1078 ldx x4, [a+10240*i0+23040]           products.py:24 > bands.py:19
+    ADD(x12, x8, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1079 ldy y2, [scratch+512*i0+1152]        products.py:24 > transposition.py:23
+    ADD(x14, x15, 1114112);
+    AMX(14, x14); //  1129 mac16 z[1::2] += x[192] (*) y[64]    products.py:24 > bands.py:20
+    ADD(x7, x9, 2624);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //  1082 ldx x5, [a+10240*i0+23104]           products.py:24 > bands.py:19
+    MOVZ(x11, 0x80, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1133 mac16 z[0::2] += x[256] (*) y[128]   products.py:24 > bands.py:20
+    ADD(x10, x9, 3840);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1086 ldx x6, [a+10240*i0+24320]           products.py:24 > bands.py:19
+    ADD(x12, x8, 192);
     MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  6198 ldy y3, [a+192*i0+1408]              products.py:24 > few_rows.py:41
-    MOVZ(x16, 0x40b0, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  6211 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-    ADD(x15, x5, 96);
-    AMX(0, x15); //  6199 ldx x2, [a+192*i0+1536]              products.py:24 > few_rows.py:41
-    ADD(x9, x12, 96);
-    AMX(1, x9); //  6200 ldy y3, [a+192*i0+1504]              products.py:24 > few_rows.py:41
-    ADD(x11, x16, 1048576);
-    AMX(14, x11); //  6215 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-    ADD(x7, x8, 2464);
+    AMX(1, x12); //  1087 ldy y3, [scratch+512*i0+1216]        products.py:24 > transposition.py:23
+    ADD(x14, x11, 1114112);
+    AMX(14, x14); //  1137 mac16 z[1::2] += x[320] (*) y[128]   products.py:24 > bands.py:20
+    ADD(x7, x9, 3904);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //  1090 ldx x7, [a+10240*i0+24384]           products.py:24 > bands.py:19
+    MOVZ(x11, 0xc0, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  1141 mac16 z[0::2] += x[384] (*) y[192]   products.py:24 > bands.py:20
+    ADD(x10, x9, 1024);
+    ADD(x10, x10, 4096);
+    AMX(0, x10); //  1094 ldx x0, [a+10240*i0+25600]           products.py:24 > bands.py:19
+    ADD(x12, x8, 256);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1095 ldy y4, [scratch+512*i0+1280]        products.py:24 > transposition.py:23
+    ADD(x14, x13, -256);
+    AMX(14, x14); //  1145 mac16 z[1::2] += x[448] (*) y[192]   products.py:24 > bands.py:20
+    ADD(x7, x7, 1280);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  1098 ldx x1, [a+10240*i0+25664]           products.py:24 > bands.py:19
+    MOVZ(x11, 0x100, 0);
+    AMX(14, x11); //  1149 mac16 z[0::2] += x[0] (*) y[256]     products.py:24 > bands.py:20
+    ADD(x10, x10, 1280);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  1102 ldx x2, [a+10240*i0+26880]           products.py:24 > bands.py:19
+    ADD(x12, x8, 320);
+    MOVK(x12, 0x500, 48);
+    AMX(1, x12); //  1103 ldy y5, [scratch+512*i0+1344]        products.py:24 > transposition.py:23
+    ADD(x14, x6, 256);
+    AMX(14, x14); //  1153 mac16 z[1::2] += x[64] (*) y[256]    products.py:24 > bands.py:20
+    ADD(x7, x7, 1280);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //  1106 ldx x3, [a+10240*i0+26944]           products.py:24 > bands.py:19
+    ADD(x11, x15, 256);
+    AMX(14, x11); //  1157 mac16 z[0::2] += x[128] (*) y[320]   products.py:24 > bands.py:20
+    ADD(x10, x10, 1280);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //  1110 ldx x4, [a+10240*i0+28160]           products.py:24 > bands.py:19
+    ADD(x12, x8, 384);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  1111 ldy y6, [scratch+512*i0+1408]        products.py:24 > transposition.py:23
+    ADD(x14, x11, 1114112);
+    AMX(14, x14); //  1161 mac16 z[1::2] += x[192] (*) y[320]   products.py:24 > bands.py:20
+    ADD(x7, x7, 1280);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //  1114 ldx x5, [a+10240*i0+28224]           products.py:24 > bands.py:19
+    MOVZ(x11, 0x180, 0);
+    MOVK(x11, 0x4, 16);
+    AMX(14, x11); //  1165 mac16 z[0::2] += x[256] (*) y[384]   products.py:24 > bands.py:20
+    ADD(x10, x10, 1280);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  1118 ldx x6, [a+10240*i0+29440]           products.py:24 > bands.py:19
+    ADD(x12, x8, 448);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  1119 ldy y7, [scratch+512*i0+1472]        products.py:24 > transposition.py:23
+    ADD(x14, x11, 1114112);
+    AMX(14, x14); //  1169 mac16 z[1::2] += x[320] (*) y[384]   products.py:24 > bands.py:20
+    ADD(x7, x7, 1280);
+    MOVK(x7, 0x700, 48);
+    AMX(0, x7); //  1122 ldx x7, [a+10240*i0+29504]           products.py:24 > bands.py:19
+    ADD(x11, x13, -1114112);
+    AMX(14, x11); //  1173 mac16 z[0::2] += x[384] (*) y[448]   products.py:24 > bands.py:20
+    ADD(x9, x9, 2048);
+    ADD(x9, x9, 8192);
+    ADD(x8, x8, 512);
+  } while (AGAIN(x16));
+  AMX(14, x13); //  6105 mac16 z[1::2] += x[448] (*) y[448]   products.py:24 > bands.py:20
+  AMX(5, x0); //  6111 stz z0, [out]                        products.py:24 > bands.py:23
+  ADD(x16, x0, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(5, x16); //  6112 stz z2, [out+1280]                   products.py:24 > bands.py:23
+  ADD(x9, x0, 2560);
+  MOVK(x9, 0x400, 48);
+  AMX(5, x9); //  6113 stz z4, [out+2560]                   products.py:24 > bands.py:23
+  ADD(x8, x0, 3840);
+  MOVK(x8, 0x600, 48);
+  AMX(5, x8); //  6114 stz z6, [out+3840]                   products.py:24 > bands.py:23
+  ADD(x5, x8, 1280);
+  MOVK(x5, 0x800, 48);
+  AMX(5, x5); //  6115 stz z8, [out+5120]                   products.py:24 > bands.py:23
+  ADD(x6, x8, 2560);
+  MOVK(x6, 0xa00, 48);
+  AMX(5, x6); //  6116 stz z10, [out+6400]                  products.py:24 > bands.py:23
+  ADD(x15, x8, 3840);
+  MOVK(x15, 0xc00, 48);
+  AMX(5, x15); //  6117 stz z12, [out+7680]                  products.py:24 > bands.py:23
+  ADD(x10, x5, 3840);
+  MOVK(x10, 0xe00, 48);
+  AMX(5, x10); //  6118 stz z14, [out+8960]                  products.py:24 > bands.py:23
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //  6119 stz z1, [out+64]                     products.py:24 > bands.py:23
+  ADD(x14, x0, 1344);
+  MOVK(x14, 0x300, 48);
+  AMX(5, x14); //  6120 stz z3, [out+1344]                   products.py:24 > bands.py:23
+  ADD(x7, x0, 2624);
+  MOVK(x7, 0x500, 48);
+  AMX(5, x7); //  6121 stz z5, [out+2624]                   products.py:24 > bands.py:23
+  ADD(x11, x0, 3904);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //  6122 stz z7, [out+3904]                   products.py:24 > bands.py:23
+  ADD(x13, x7, 2560);
+  MOVK(x13, 0x900, 48);
+  AMX(5, x13); //  6123 stz z9, [out+5184]                   products.py:24 > bands.py:23
+  ADD(x16, x7, 3840);
+  MOVK(x16, 0xb00, 48);
+  AMX(5, x16); //  6124 stz z11, [out+6464]                  products.py:24 > bands.py:23
+  ADD(x9, x8, 3904);
+  MOVK(x9, 0xd00, 48);
+  AMX(5, x9); //  6125 stz z13, [out+7744]                  products.py:24 > bands.py:23
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0xf00, 48);
+  AMX(5, x8); //  6126 stz z15, [out+9024]                  products.py:24 > bands.py:23
+  MOVZ(x5, 0x6, 0);
+  do { // for i0 < 6
+    ADD(x6, x2, 1312);
+    MOVZ(x15, 0xc0, 0);
+    MSUB(x6, x5, x15, x6);
+    AMX(0, x6); //  6115 ldx x0, [a+192*i0+160]               products.py:24 > few_rows.py:41
+    ADD(x10, x4, 0);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //  6117 ldx x1, [scratch]                    products.py:24 > few_rows.py:39
+    AMX(1, x4); //  6124 ldy y0, [scratch]                    products.py:24 > few_rows.py:39
+    ADD(x12, x6, -32);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  6118 ldy y1, [a+192*i0+128]               products.py:24 > few_rows.py:41
+    MOVZ(x14, 0x4030, 0);
+    MOVK(x14, 0x800, 16);
+    AMX(14, x14); //  6131 mac16 z[0::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
+    ADD(x7, x6, 96);
+    AMX(0, x7); //  6119 ldx x0, [a+192*i0+256]               products.py:24 > few_rows.py:41
+    ADD(x11, x12, 96);
+    AMX(1, x11); //  6120 ldy y1, [a+192*i0+224]               products.py:24 > few_rows.py:41
+    ADD(x13, x14, 1048576);
+    AMX(14, x13); //  6135 mac16 z[1::2] = x[16] (*) y[48]      products.py:24 > few_rows.py:42
+    ADD(x16, x6, 1280);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  6122 ldx x2, [a+192*i0+1440]              products.py:24 > few_rows.py:41
+    ADD(x9, x4, 64);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  6125 ldx x3, [scratch+64]                 products.py:24 > few_rows.py:39
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  6132 ldy y2, [scratch+64]                 products.py:24 > few_rows.py:39
+    ADD(x8, x6, 1248);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  6126 ldy y3, [a+192*i0+1408]              products.py:24 > few_rows.py:41
+    MOVZ(x15, 0x40b0, 0);
+    MOVK(x15, 0x2, 16);
+    AMX(14, x15); //  6139 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+    ADD(x6, x16, 96);
+    AMX(0, x6); //  6127 ldx x2, [a+192*i0+1536]              products.py:24 > few_rows.py:41
+    ADD(x10, x8, 96);
+    AMX(1, x10); //  6128 ldy y3, [a+192*i0+1504]              products.py:24 > few_rows.py:41
+    ADD(x12, x15, 1048576);
+    AMX(14, x12); //  6143 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+    ADD(x14, x7, 2464);
+    MOVK(x14, 0x400, 48);
+    AMX(0, x14); //  6130 ldx x4, [a+192*i0+2720]              products.py:24 > few_rows.py:41
+    ADD(x7, x4, 128);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //  6133 ldx x5, [scratch+128]                products.py:24 > few_rows.py:39
     MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  6202 ldx x4, [a+192*i0+2720]              products.py:24 > few_rows.py:41
-    ADD(x8, x4, 128);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  6205 ldx x5, [scratch+128]                products.py:24 > few_rows.py:39
-    MOVK(x8, 0x400, 48);
-    AMX(1, x8); //  6212 ldy y4, [scratch+128]                products.py:24 > few_rows.py:39
-    ADD(x10, x5, 1248);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  6206 ldy y5, [a+192*i0+2688]              products.py:24 > few_rows.py:41
+    AMX(1, x7); //  6140 ldy y4, [scratch+128]                products.py:24 > few_rows.py:39
+    ADD(x11, x8, 1280);
+    MOVK(x11, 0x500, 48);
+    AMX(1, x11); //  6134 ldy y5, [a+192*i0+2688]              products.py:24 > few_rows.py:41
     MOVZ(x13, 0x4130, 0);
     MOVK(x13, 0x4, 16);
-    AMX(14, x13); //  6219 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-    ADD(x5, x7, 96);
-    AMX(0, x5); //  6207 ldx x4, [a+192*i0+2816]              products.py:24 > few_rows.py:41
-    ADD(x6, x10, 96);
-    AMX(1, x6); //  6208 ldy y5, [a+192*i0+2784]              products.py:24 > few_rows.py:41
-    ADD(x12, x13, 1048576);
-    AMX(14, x12); //  6223 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-    ADD(x16, x7, 1280);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //  6210 ldx x6, [a+192*i0+4000]              products.py:24 > few_rows.py:41
-    ADD(x15, x4, 192);
-    MOVK(x15, 0x700, 48);
-    AMX(0, x15); //  6213 ldx x7, [scratch+192]                products.py:24 > few_rows.py:39
+    AMX(14, x13); //  6147 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+    ADD(x16, x14, 96);
+    AMX(0, x16); //  6135 ldx x4, [a+192*i0+2816]              products.py:24 > few_rows.py:41
+    ADD(x9, x11, 96);
+    AMX(1, x9); //  6136 ldy y5, [a+192*i0+2784]              products.py:24 > few_rows.py:41
+    ADD(x8, x13, 1048576);
+    AMX(14, x8); //  6151 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+    ADD(x15, x6, 2464);
     MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  6220 ldy y6, [scratch+192]                products.py:24 > few_rows.py:39
-    ADD(x9, x7, 1248);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  6214 ldy y7, [a+192*i0+3968]              products.py:24 > few_rows.py:41
-    MOVZ(x11, 0x41b0, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  6227 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-    ADD(x7, x16, 96);
-    AMX(0, x7); //  6215 ldx x6, [a+192*i0+4096]              products.py:24 > few_rows.py:41
-    ADD(x8, x9, 96);
-    AMX(1, x8); //  6216 ldy y7, [a+192*i0+4064]              products.py:24 > few_rows.py:41
-    ADD(x10, x11, 1048576);
-    AMX(14, x10); //  6231 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-    ADD(x13, x5, 2464);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  6218 ldx x1, [a+192*i0+5280]              products.py:24 > few_rows.py:41
-    ADD(x5, x4, 256);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  6221 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
-    ADD(x6, x4, 256);
-    AMX(1, x6); //  6228 ldy y0, [scratch+256]                products.py:24 > few_rows.py:39
-    ADD(x12, x13, -32);
-    AMX(1, x12); //  6222 ldy y1, [a+192*i0+5248]              products.py:24 > few_rows.py:41
-    MOVZ(x16, 0x4030, 0);
-    MOVK(x16, 0x1, 16);
-    AMX(14, x16); //  6235 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-    ADD(x15, x13, 96);
-    AMX(0, x15); //  6223 ldx x1, [a+192*i0+5376]              products.py:24 > few_rows.py:41
-    ADD(x9, x13, 64);
-    AMX(1, x9); //  6224 ldy y1, [a+192*i0+5344]              products.py:24 > few_rows.py:41
-    ADD(x11, x16, 1048576);
-    AMX(14, x11); //  6239 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-    ADD(x7, x7, 2464);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //  6226 ldx x0, [a+192*i0+6560]              products.py:24 > few_rows.py:41
-    ADD(x8, x4, 320);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  6229 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
-    ADD(x10, x5, 64);
-    AMX(1, x10); //  6236 ldy y2, [scratch+320]                products.py:24 > few_rows.py:39
-    ADD(x13, x13, 1248);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  6230 ldy y3, [a+192*i0+6528]              products.py:24 > few_rows.py:41
-    MOVZ(x5, 0x40b0, 0);
-    AMX(14, x5); //  6243 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-    ADD(x6, x7, 96);
-    AMX(0, x6); //  6231 ldx x0, [a+192*i0+6656]              products.py:24 > few_rows.py:41
-    ADD(x12, x13, 96);
-    AMX(1, x12); //  6232 ldy y3, [a+192*i0+6624]              products.py:24 > few_rows.py:41
-    ADD(x16, x5, 1048576);
-    AMX(14, x16); //  6247 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-    ADD(x15, x13, 1312);
-    AMX(0, x15); //  6234 ldx x3, [a+192*i0+7840]              products.py:24 > few_rows.py:41
-    ADD(x9, x4, 384);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  6237 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
-    AMX(1, x9); //  6244 ldy y4, [scratch+384]                products.py:24 > few_rows.py:39
-    ADD(x11, x7, 1248);
-    MOVK(x11, 0x500, 48);
-    AMX(1, x11); //  6238 ldy y5, [a+192*i0+7808]              products.py:24 > few_rows.py:41
-    MOVZ(x7, 0x4130, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //  6251 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-    ADD(x8, x13, 1408);
-    AMX(0, x8); //  6239 ldx x3, [a+192*i0+7936]              products.py:24 > few_rows.py:41
-    ADD(x10, x11, 96);
-    AMX(1, x10); //  6240 ldy y5, [a+192*i0+7904]              products.py:24 > few_rows.py:41
-    ADD(x13, x7, 1048576);
-    AMX(14, x13); //  6255 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-    ADD(x5, x11, 1312);
-    AMX(0, x5); //  6242 ldx x5, [a+192*i0+9120]              products.py:24 > few_rows.py:41
-    ADD(x6, x4, 448);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  6245 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
-    AMX(1, x6); //  6252 ldy y6, [scratch+448]                products.py:24 > few_rows.py:39
-    ADD(x12, x8, 1152);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  6246 ldy y7, [a+192*i0+9088]              products.py:24 > few_rows.py:41
-    MOVZ(x16, 0x41b0, 0);
-    MOVK(x16, 0x5, 16);
-    AMX(14, x16); //  6259 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-    ADD(x15, x11, 1408);
-    AMX(0, x15); //  6247 ldx x5, [a+192*i0+9216]              products.py:24 > few_rows.py:41
-    ADD(x9, x12, 96);
-    AMX(1, x9); //  6248 ldy y7, [a+192*i0+9184]              products.py:24 > few_rows.py:41
-    ADD(x11, x16, 1048576);
-    AMX(14, x11); //  6263 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-    ADD(x7, x8, 2464);
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //  6250 ldx x0, [a+192*i0+10400]             products.py:24 > few_rows.py:41
-    ADD(x8, x4, 512);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  6253 ldx x1, [scratch+512]                products.py:24 > few_rows.py:39
-    ADD(x10, x4, 512);
-    AMX(1, x10); //  6260 ldy y0, [scratch+512]                products.py:24 > few_rows.py:39
-    ADD(x13, x5, 1248);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  6254 ldy y1, [a+192*i0+10368]             products.py:24 > few_rows.py:41
-    MOVZ(x5, 0x4030, 0);
-    AMX(14, x5); //  6267 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
-    ADD(x6, x7, 96);
-    AMX(0, x6); //  6255 ldx x0, [a+192*i0+10496]             products.py:24 > few_rows.py:41
-    ADD(x12, x13, 96);
-    AMX(1, x12); //  6256 ldy y1, [a+192*i0+10464]             products.py:24 > few_rows.py:41
-    ADD(x16, x7, 1280);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  6258 ldx x2, [a+192*i0+11680]             products.py:24 > few_rows.py:41
-    ADD(x15, x4, 576);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  6261 ldx x3, [scratch+576]                products.py:24 > few_rows.py:39
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  6268 ldy y2, [scratch+576]                products.py:24 > few_rows.py:39
-    ADD(x9, x7, 1248);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  6262 ldy y3, [a+192*i0+11648]             products.py:24 > few_rows.py:41
-    ADD(x11, x5, 1048576);
-    AMX(14, x11); //  6271 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
-    MOVZ(x7, 0x40b0, 0);
-    MOVK(x7, 0x2, 16);
-    AMX(14, x7); //  6275 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-    ADD(x8, x16, 96);
-    AMX(0, x8); //  6263 ldx x2, [a+192*i0+11776]             products.py:24 > few_rows.py:41
-    ADD(x10, x9, 96);
-    AMX(1, x10); //  6264 ldy y3, [a+192*i0+11744]             products.py:24 > few_rows.py:41
-    ADD(x13, x6, 2464);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //  6266 ldx x4, [a+192*i0+12960]             products.py:24 > few_rows.py:41
-    ADD(x5, x4, 640);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  6269 ldx x5, [scratch+640]                products.py:24 > few_rows.py:39
-    MOVK(x5, 0x400, 48);
-    AMX(1, x5); //  6276 ldy y4, [scratch+640]                products.py:24 > few_rows.py:39
-    ADD(x6, x6, 2432);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  6270 ldy y5, [a+192*i0+12928]             products.py:24 > few_rows.py:41
-    ADD(x12, x7, 1048576);
-    AMX(14, x12); //  6279 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-    MOVZ(x16, 0x4130, 0);
-    MOVK(x16, 0x4, 16);
-    AMX(14, x16); //  6283 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-    ADD(x15, x13, 96);
-    AMX(0, x15); //  6271 ldx x4, [a+192*i0+13056]             products.py:24 > few_rows.py:41
-    ADD(x9, x6, 96);
-    AMX(1, x9); //  6272 ldy y5, [a+192*i0+13024]             products.py:24 > few_rows.py:41
-    ADD(x11, x6, 1312);
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  6274 ldx x6, [a+192*i0+14240]             products.py:24 > few_rows.py:41
-    ADD(x7, x4, 704);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  6277 ldx x7, [scratch+704]                products.py:24 > few_rows.py:39
-    MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  6284 ldy y6, [scratch+704]                products.py:24 > few_rows.py:39
-    ADD(x8, x6, 1280);
-    MOVK(x8, 0x700, 48);
-    AMX(1, x8); //  6278 ldy y7, [a+192*i0+14208]             products.py:24 > few_rows.py:41
-    ADD(x10, x16, 1048576);
-    AMX(14, x10); //  6287 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-    MOVZ(x13, 0x41b0, 0);
-    MOVK(x13, 0x6, 16);
-    AMX(14, x13); //  6291 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-    ADD(x5, x11, 96);
-    AMX(0, x5); //  6279 ldx x6, [a+192*i0+14336]             products.py:24 > few_rows.py:41
-    ADD(x6, x8, 96);
-    AMX(1, x6); //  6280 ldy y7, [a+192*i0+14304]             products.py:24 > few_rows.py:41
-    ADD(x12, x9, 2496);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  6282 ldx x1, [a+192*i0+15520]             products.py:24 > few_rows.py:41
-    ADD(x16, x4, 768);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  6285 ldx x2, [scratch+768]                products.py:24 > few_rows.py:39
-    ADD(x15, x4, 768);
-    AMX(1, x15); //  6292 ldy y0, [scratch+768]                products.py:24 > few_rows.py:39
-    ADD(x9, x12, -32);
-    AMX(1, x9); //  6286 ldy y1, [a+192*i0+15488]             products.py:24 > few_rows.py:41
-    ADD(x11, x13, 1048576);
-    AMX(14, x11); //  6295 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-    MOVZ(x7, 0x4030, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //  6299 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-    ADD(x8, x12, 96);
-    AMX(0, x8); //  6287 ldx x1, [a+192*i0+15616]             products.py:24 > few_rows.py:41
-    ADD(x10, x12, 64);
-    AMX(1, x10); //  6288 ldy y1, [a+192*i0+15584]             products.py:24 > few_rows.py:41
-    ADD(x13, x5, 2464);
-    MOVK(x13, 0x0, 48);
-    AMX(0, x13); //  6290 ldx x0, [a+192*i0+16800]             products.py:24 > few_rows.py:41
-    ADD(x5, x16, 64);
-    AMX(1, x5); //  6293 ldy y2, [scratch+832]                products.py:24 > few_rows.py:39
-    ADD(x6, x6, 2464);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  6294 ldy y3, [a+192*i0+16768]             products.py:24 > few_rows.py:41
-    ADD(x12, x7, 1048576);
-    AMX(14, x12); //  6303 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  6300 ldx x1, [scratch+832]                products.py:24 > few_rows.py:39
-    ADD(x16, x6, 1312);
-    AMX(0, x16); //  6295 ldx x3, [a+192*i0+18080]             products.py:24 > few_rows.py:41
-    ADD(x15, x4, 896);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  6297 ldx x4, [scratch+896]                products.py:24 > few_rows.py:39
-    AMX(1, x15); //  6305 ldy y4, [scratch+896]                products.py:24 > few_rows.py:39
-    ADD(x9, x8, 2432);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //  6298 ldy y5, [a+192*i0+18048]             products.py:24 > few_rows.py:41
-    MOVZ(x11, 0x40b0, 0);
-    AMX(14, x11); //  6307 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-    ADD(x7, x13, 96);
-    AMX(0, x7); //  6299 ldx x0, [a+192*i0+16896]             products.py:24 > few_rows.py:41
-    ADD(x8, x6, 96);
-    AMX(1, x8); //  6301 ldy y3, [a+192*i0+16864]             products.py:24 > few_rows.py:41
-    ADD(x10, x9, 1312);
-    AMX(0, x10); //  6303 ldx x5, [a+192*i0+19360]             products.py:24 > few_rows.py:41
-    ADD(x13, x4, 960);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //  6306 ldx x6, [scratch+960]                products.py:24 > few_rows.py:39
-    AMX(1, x13); //  6314 ldy y6, [scratch+960]                products.py:24 > few_rows.py:39
-    ADD(x6, x6, 2560);
+    AMX(0, x15); //  6138 ldx x6, [a+192*i0+4000]              products.py:24 > few_rows.py:41
+    ADD(x6, x4, 192);
     MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  6307 ldy y7, [a+192*i0+19328]             products.py:24 > few_rows.py:41
+    AMX(0, x6); //  6141 ldx x7, [scratch+192]                products.py:24 > few_rows.py:39
+    MOVK(x6, 0x600, 48);
+    AMX(1, x6); //  6148 ldy y6, [scratch+192]                products.py:24 > few_rows.py:39
+    ADD(x10, x10, 2464);
+    MOVK(x10, 0x700, 48);
+    AMX(1, x10); //  6142 ldy y7, [a+192*i0+3968]              products.py:24 > few_rows.py:41
+    MOVZ(x12, 0x41b0, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  6155 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+    ADD(x14, x15, 96);
+    AMX(0, x14); //  6143 ldx x6, [a+192*i0+4096]              products.py:24 > few_rows.py:41
+    ADD(x7, x10, 96);
+    AMX(1, x7); //  6144 ldy y7, [a+192*i0+4064]              products.py:24 > few_rows.py:41
+    ADD(x11, x12, 1048576);
+    AMX(14, x11); //  6159 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+    ADD(x13, x16, 2464);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  6146 ldx x1, [a+192*i0+5280]              products.py:24 > few_rows.py:41
+    ADD(x16, x4, 256);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  6149 ldx x2, [scratch+256]                products.py:24 > few_rows.py:39
+    ADD(x9, x4, 256);
+    AMX(1, x9); //  6156 ldy y0, [scratch+256]                products.py:24 > few_rows.py:39
+    ADD(x8, x13, -32);
+    AMX(1, x8); //  6150 ldy y1, [a+192*i0+5248]              products.py:24 > few_rows.py:41
+    MOVZ(x15, 0x4030, 0);
+    MOVK(x15, 0x1, 16);
+    AMX(14, x15); //  6163 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+    ADD(x6, x13, 96);
+    AMX(0, x6); //  6151 ldx x1, [a+192*i0+5376]              products.py:24 > few_rows.py:41
+    ADD(x10, x13, 64);
+    AMX(1, x10); //  6152 ldy y1, [a+192*i0+5344]              products.py:24 > few_rows.py:41
+    ADD(x12, x15, 1048576);
+    AMX(14, x12); //  6167 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+    ADD(x14, x7, 2496);
+    MOVK(x14, 0x0, 48);
+    AMX(0, x14); //  6154 ldx x0, [a+192*i0+6560]              products.py:24 > few_rows.py:41
+    ADD(x7, x4, 320);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  6157 ldx x1, [scratch+320]                products.py:24 > few_rows.py:39
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //  6164 ldy y2, [scratch+320]                products.py:24 > few_rows.py:39
+    ADD(x11, x13, 1248);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  6158 ldy y3, [a+192*i0+6528]              products.py:24 > few_rows.py:41
+    MOVZ(x13, 0x40b0, 0);
+    AMX(14, x13); //  6171 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+    ADD(x16, x14, 96);
+    AMX(0, x16); //  6159 ldx x0, [a+192*i0+6656]              products.py:24 > few_rows.py:41
+    ADD(x9, x11, 96);
+    AMX(1, x9); //  6160 ldy y3, [a+192*i0+6624]              products.py:24 > few_rows.py:41
+    ADD(x8, x13, 1048576);
+    AMX(14, x8); //  6175 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+    ADD(x15, x11, 1312);
+    AMX(0, x15); //  6162 ldx x3, [a+192*i0+7840]              products.py:24 > few_rows.py:41
+    ADD(x6, x4, 384);
+    MOVK(x6, 0x400, 48);
+    AMX(0, x6); //  6165 ldx x4, [scratch+384]                products.py:24 > few_rows.py:39
+    AMX(1, x6); //  6172 ldy y4, [scratch+384]                products.py:24 > few_rows.py:39
+    ADD(x10, x10, 2464);
+    MOVK(x10, 0x500, 48);
+    AMX(1, x10); //  6166 ldy y5, [a+192*i0+7808]              products.py:24 > few_rows.py:41
     MOVZ(x12, 0x4130, 0);
     MOVK(x12, 0x3, 16);
-    AMX(14, x12); //  6315 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-    ADD(x5, x8, 1312);
-    AMX(0, x5); //  6308 ldx x3, [a+192*i0+18176]             products.py:24 > few_rows.py:41
-    ADD(x16, x9, 96);
-    AMX(1, x16); //  6309 ldy y5, [a+192*i0+18144]             products.py:24 > few_rows.py:41
-    ADD(x15, x11, 1048576);
-    AMX(14, x15); //  6311 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-    MOVZ(x9, 0x41b0, 0);
-    MOVK(x9, 0x5, 16);
-    AMX(14, x9); //  6323 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-    ADD(x11, x10, 96);
-    AMX(0, x11); //  6311 ldx x5, [a+192*i0+19456]             products.py:24 > few_rows.py:41
+    AMX(14, x12); //  6179 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    ADD(x14, x11, 1408);
+    AMX(0, x14); //  6167 ldx x3, [a+192*i0+7936]              products.py:24 > few_rows.py:41
+    ADD(x7, x10, 96);
+    AMX(1, x7); //  6168 ldy y5, [a+192*i0+7904]              products.py:24 > few_rows.py:41
+    ADD(x11, x12, 1048576);
+    AMX(14, x11); //  6183 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    ADD(x13, x10, 1312);
+    AMX(0, x13); //  6170 ldx x5, [a+192*i0+9120]              products.py:24 > few_rows.py:41
+    ADD(x16, x4, 448);
+    MOVK(x16, 0x600, 48);
+    AMX(0, x16); //  6173 ldx x6, [scratch+448]                products.py:24 > few_rows.py:39
+    AMX(1, x16); //  6180 ldy y6, [scratch+448]                products.py:24 > few_rows.py:39
+    ADD(x9, x9, 2464);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //  6174 ldy y7, [a+192*i0+9088]              products.py:24 > few_rows.py:41
+    MOVZ(x8, 0x41b0, 0);
+    MOVK(x8, 0x5, 16);
+    AMX(14, x8); //  6187 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+    ADD(x15, x10, 1408);
+    AMX(0, x15); //  6175 ldx x5, [a+192*i0+9216]              products.py:24 > few_rows.py:41
+    ADD(x6, x9, 96);
+    AMX(1, x6); //  6176 ldy y7, [a+192*i0+9184]              products.py:24 > few_rows.py:41
+    ADD(x10, x8, 1048576);
+    AMX(14, x10); //  6191 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+    ADD(x12, x14, 2464);
+    MOVK(x12, 0x0, 48);
+    AMX(0, x12); //  6178 ldx x0, [a+192*i0+10400]             products.py:24 > few_rows.py:41
+    ADD(x14, x4, 512);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  6181 ldx x1, [scratch+512]                products.py:24 > few_rows.py:39
+    ADD(x7, x4, 512);
+    AMX(1, x7); //  6188 ldy y0, [scratch+512]                products.py:24 > few_rows.py:39
+    ADD(x11, x13, 1248);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  6182 ldy y1, [a+192*i0+10368]             products.py:24 > few_rows.py:41
+    MOVZ(x13, 0x4030, 0);
+    AMX(14, x13); //  6195 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+    ADD(x16, x12, 96);
+    AMX(0, x16); //  6183 ldx x0, [a+192*i0+10496]             products.py:24 > few_rows.py:41
+    ADD(x9, x11, 96);
+    AMX(1, x9); //  6184 ldy y1, [a+192*i0+10464]             products.py:24 > few_rows.py:41
+    ADD(x8, x15, 2464);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  6186 ldx x2, [a+192*i0+11680]             products.py:24 > few_rows.py:41
+    ADD(x15, x4, 576);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  6189 ldx x3, [scratch+576]                products.py:24 > few_rows.py:39
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  6196 ldy y2, [scratch+576]                products.py:24 > few_rows.py:39
+    ADD(x6, x12, 1248);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  6190 ldy y3, [a+192*i0+11648]             products.py:24 > few_rows.py:41
+    ADD(x10, x13, 1048576);
+    AMX(14, x10); //  6199 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+    MOVZ(x12, 0x40b0, 0);
+    MOVK(x12, 0x2, 16);
+    AMX(14, x12); //  6203 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+    ADD(x14, x8, 96);
+    AMX(0, x14); //  6191 ldx x2, [a+192*i0+11776]             products.py:24 > few_rows.py:41
     ADD(x7, x6, 96);
-    AMX(1, x7); //  6312 ldy y7, [a+192*i0+19424]             products.py:24 > few_rows.py:41
-    ADD(x8, x8, 3776);
-    MOVK(x8, 0x0, 48);
-    ADD(x10, x4, 1024);
-    MOVK(x10, 0x100, 48);
-    ADD(x13, x12, 1048576);
-    ADD(x6, x9, 1048576);
+    AMX(1, x7); //  6192 ldy y3, [a+192*i0+11744]             products.py:24 > few_rows.py:41
+    ADD(x11, x8, 1280);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  6194 ldx x4, [a+192*i0+12960]             products.py:24 > few_rows.py:41
+    ADD(x13, x4, 640);
+    MOVK(x13, 0x500, 48);
+    AMX(0, x13); //  6197 ldx x5, [scratch+640]                products.py:24 > few_rows.py:39
+    MOVK(x13, 0x400, 48);
+    AMX(1, x13); //  6204 ldy y4, [scratch+640]                products.py:24 > few_rows.py:39
+    ADD(x16, x8, 1248);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //  6198 ldy y5, [a+192*i0+12928]             products.py:24 > few_rows.py:41
+    ADD(x9, x12, 1048576);
+    AMX(14, x9); //  6207 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+    MOVZ(x8, 0x4130, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  6211 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+    ADD(x15, x11, 96);
+    AMX(0, x15); //  6199 ldx x4, [a+192*i0+13056]             products.py:24 > few_rows.py:41
+    ADD(x6, x16, 96);
+    AMX(1, x6); //  6200 ldy y5, [a+192*i0+13024]             products.py:24 > few_rows.py:41
+    ADD(x10, x14, 2464);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //  6202 ldx x6, [a+192*i0+14240]             products.py:24 > few_rows.py:41
+    ADD(x12, x4, 704);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  6205 ldx x7, [scratch+704]                products.py:24 > few_rows.py:39
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //  6212 ldy y6, [scratch+704]                products.py:24 > few_rows.py:39
+    ADD(x14, x14, 2432);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  6206 ldy y7, [a+192*i0+14208]             products.py:24 > few_rows.py:41
+    ADD(x7, x8, 1048576);
+    AMX(14, x7); //  6215 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+    MOVZ(x11, 0x41b0, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  6219 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+    ADD(x13, x10, 96);
+    AMX(0, x13); //  6207 ldx x6, [a+192*i0+14336]             products.py:24 > few_rows.py:41
+    ADD(x16, x14, 96);
+    AMX(1, x16); //  6208 ldy y7, [a+192*i0+14304]             products.py:24 > few_rows.py:41
+    ADD(x9, x6, 2496);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  6210 ldx x1, [a+192*i0+15520]             products.py:24 > few_rows.py:41
+    ADD(x8, x4, 768);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  6213 ldx x2, [scratch+768]                products.py:24 > few_rows.py:39
+    ADD(x15, x4, 768);
+    AMX(1, x15); //  6220 ldy y0, [scratch+768]                products.py:24 > few_rows.py:39
+    ADD(x6, x9, -32);
+    AMX(1, x6); //  6214 ldy y1, [a+192*i0+15488]             products.py:24 > few_rows.py:41
+    ADD(x10, x11, 1048576);
+    AMX(14, x10); //  6223 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
     MOVZ(x12, 0x4030, 0);
-    MOVZ(x5, 0x4e, 0);
+    MOVK(x12, 0x1, 16);
+    AMX(14, x12); //  6227 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+    ADD(x14, x9, 96);
+    AMX(0, x14); //  6215 ldx x1, [a+192*i0+15616]             products.py:24 > few_rows.py:41
+    ADD(x7, x9, 64);
+    AMX(1, x7); //  6216 ldy y1, [a+192*i0+15584]             products.py:24 > few_rows.py:41
+    ADD(x11, x13, 2464);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //  6218 ldx x0, [a+192*i0+16800]             products.py:24 > few_rows.py:41
+    ADD(x13, x8, 64);
+    AMX(1, x13); //  6221 ldy y2, [scratch+832]                products.py:24 > few_rows.py:39
+    ADD(x16, x16, 2464);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  6222 ldy y3, [a+192*i0+16768]             products.py:24 > few_rows.py:41
+    ADD(x9, x12, 1048576);
+    AMX(14, x9); //  6231 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  6228 ldx x1, [scratch+832]                products.py:24 > few_rows.py:39
+    ADD(x8, x16, 1312);
+    AMX(0, x8); //  6223 ldx x3, [a+192*i0+18080]             products.py:24 > few_rows.py:41
+    ADD(x15, x4, 896);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  6225 ldx x4, [scratch+896]                products.py:24 > few_rows.py:39
+    AMX(1, x15); //  6233 ldy y4, [scratch+896]                products.py:24 > few_rows.py:39
+    ADD(x6, x6, 2560);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  6226 ldy y5, [a+192*i0+18048]             products.py:24 > few_rows.py:41
+    MOVZ(x10, 0x40b0, 0);
+    AMX(14, x10); //  6235 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+    ADD(x12, x11, 96);
+    AMX(0, x12); //  6227 ldx x0, [a+192*i0+16896]             products.py:24 > few_rows.py:41
+    ADD(x14, x16, 96);
+    AMX(1, x14); //  6229 ldy y3, [a+192*i0+16864]             products.py:24 > few_rows.py:41
+    ADD(x7, x6, 1312);
+    AMX(0, x7); //  6231 ldx x5, [a+192*i0+19360]             products.py:24 > few_rows.py:41
+    ADD(x11, x4, 960);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  6234 ldx x6, [scratch+960]                products.py:24 > few_rows.py:39
+    AMX(1, x11); //  6242 ldy y6, [scratch+960]                products.py:24 > few_rows.py:39
+    ADD(x16, x16, 2560);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //  6235 ldy y7, [a+192*i0+19328]             products.py:24 > few_rows.py:41
+    MOVZ(x9, 0x4130, 0);
+    MOVK(x9, 0x3, 16);
+    AMX(14, x9); //  6243 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    ADD(x13, x8, 96);
+    AMX(0, x13); //  6236 ldx x3, [a+192*i0+18176]             products.py:24 > few_rows.py:41
+    ADD(x8, x6, 96);
+    AMX(1, x8); //  6237 ldy y5, [a+192*i0+18144]             products.py:24 > few_rows.py:41
+    ADD(x15, x10, 1048576);
+    AMX(14, x15); //  6239 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+    MOVZ(x6, 0x41b0, 0);
+    MOVK(x6, 0x5, 16);
+    AMX(14, x6); //  6251 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+    ADD(x10, x7, 96);
+    AMX(0, x10); //  6239 ldx x5, [a+192*i0+19456]             products.py:24 > few_rows.py:41
+    ADD(x12, x16, 96);
+    AMX(1, x12); //  6240 ldy y7, [a+192*i0+19424]             products.py:24 > few_rows.py:41
+    ADD(x14, x14, 3776);
+    MOVK(x14, 0x0, 48);
+    ADD(x7, x4, 1024);
+    MOVK(x7, 0x100, 48);
+    ADD(x11, x9, 1048576);
+    ADD(x16, x6, 1048576);
+    MOVZ(x9, 0x4030, 0);
+    MOVZ(x13, 0x4e, 0);
     do { // for i1 < 78
-      AMX(0, x8); //  6315 ldx x0, [a+192*i0+10240*i1+20640]    products.py:24 > few_rows.py:41
-      AMX(0, x10); //  6317 ldx x1, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
-      ADD(x16, x10, 0);
-      MOVK(x16, 0x0, 48);
-      AMX(1, x16); //  6324 ldy y0, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
-      ADD(x15, x8, -32);
+      AMX(0, x14); //  6243 ldx x0, [a+192*i0+10240*i1+20640]    products.py:24 > few_rows.py:41
+      AMX(0, x7); //  6245 ldx x1, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
+      ADD(x8, x7, 0);
+      MOVK(x8, 0x0, 48);
+      AMX(1, x8); //  6252 ldy y0, [scratch+512*i1+1024]        products.py:24 > few_rows.py:39
+      ADD(x15, x14, -32);
       MOVK(x15, 0x100, 48);
-      AMX(1, x15); //  6318 ldy y1, [a+192*i0+10240*i1+20608]    products.py:24 > few_rows.py:41
-      AMX(14, x13); //  6319 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-      AMX(14, x6); //  6327 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-      AMX(14, x12); //  6331 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
-      ADD(x9, x8, 96);
-      AMX(0, x9); //  6319 ldx x0, [a+192*i0+10240*i1+20736]    products.py:24 > few_rows.py:41
-      ADD(x11, x15, 96);
-      AMX(1, x11); //  6320 ldy y1, [a+192*i0+10240*i1+20704]    products.py:24 > few_rows.py:41
-      ADD(x7, x8, 1280);
-      MOVK(x7, 0x200, 48);
-      AMX(0, x7); //  6322 ldx x2, [a+192*i0+10240*i1+21920]    products.py:24 > few_rows.py:41
-      ADD(x16, x10, 64);
-      MOVK(x16, 0x300, 48);
-      AMX(0, x16); //  6325 ldx x3, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
-      MOVK(x16, 0x200, 48);
-      AMX(1, x16); //  6332 ldy y2, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
-      ADD(x15, x8, 1248);
+      AMX(1, x15); //  6246 ldy y1, [a+192*i0+10240*i1+20608]    products.py:24 > few_rows.py:41
+      AMX(14, x11); //  6247 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+      AMX(14, x16); //  6255 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+      AMX(14, x9); //  6259 mac16 z[0::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+      ADD(x6, x14, 96);
+      AMX(0, x6); //  6247 ldx x0, [a+192*i0+10240*i1+20736]    products.py:24 > few_rows.py:41
+      ADD(x10, x15, 96);
+      AMX(1, x10); //  6248 ldy y1, [a+192*i0+10240*i1+20704]    products.py:24 > few_rows.py:41
+      ADD(x12, x14, 1280);
+      MOVK(x12, 0x200, 48);
+      AMX(0, x12); //  6250 ldx x2, [a+192*i0+10240*i1+21920]    products.py:24 > few_rows.py:41
+      ADD(x8, x7, 64);
+      MOVK(x8, 0x300, 48);
+      AMX(0, x8); //  6253 ldx x3, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
+      MOVK(x8, 0x200, 48);
+      AMX(1, x8); //  6260 ldy y2, [scratch+512*i1+1088]        products.py:24 > few_rows.py:39
+      ADD(x15, x14, 1248);
       MOVK(x15, 0x300, 48);
-      AMX(1, x15); //  6326 ldy y3, [a+192*i0+10240*i1+21888]    products.py:24 > few_rows.py:41
-      ADD(x9, x12, 1048576);
-      AMX(14, x9); //  6335 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
-      MOVZ(x11, 0x40b0, 0);
-      MOVK(x11, 0x2, 16);
-      AMX(14, x11); //  6339 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-      ADD(x7, x7, 96);
-      AMX(0, x7); //  6327 ldx x2, [a+192*i0+10240*i1+22016]    products.py:24 > few_rows.py:41
-      ADD(x16, x15, 96);
-      AMX(1, x16); //  6328 ldy y3, [a+192*i0+10240*i1+21984]    products.py:24 > few_rows.py:41
-      ADD(x15, x8, 2560);
+      AMX(1, x15); //  6254 ldy y3, [a+192*i0+10240*i1+21888]    products.py:24 > few_rows.py:41
+      ADD(x6, x9, 1048576);
+      AMX(14, x6); //  6263 mac16 z[1::2] += x[16] (*) y[48]     products.py:24 > few_rows.py:42
+      MOVZ(x10, 0x40b0, 0);
+      MOVK(x10, 0x2, 16);
+      AMX(14, x10); //  6267 mac16 z[0::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+      ADD(x12, x12, 96);
+      AMX(0, x12); //  6255 ldx x2, [a+192*i0+10240*i1+22016]    products.py:24 > few_rows.py:41
+      ADD(x8, x15, 96);
+      AMX(1, x8); //  6256 ldy y3, [a+192*i0+10240*i1+21984]    products.py:24 > few_rows.py:41
+      ADD(x15, x14, 2560);
       MOVK(x15, 0x400, 48);
-      AMX(0, x15); //  6330 ldx x4, [a+192*i0+10240*i1+23200]    products.py:24 > few_rows.py:41
-      ADD(x9, x10, 128);
-      MOVK(x9, 0x500, 48);
-      AMX(0, x9); //  6333 ldx x5, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
-      MOVK(x9, 0x400, 48);
-      AMX(1, x9); //  6340 ldy y4, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
-      ADD(x11, x8, 2528);
-      MOVK(x11, 0x500, 48);
-      AMX(1, x11); //  6334 ldy y5, [a+192*i0+10240*i1+23168]    products.py:24 > few_rows.py:41
-      MOVZ(x7, 0x40b0, 0);
-      MOVK(x7, 0x12, 16);
-      AMX(14, x7); //  6343 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
-      ADD(x16, x13, -983040);
-      AMX(14, x16); //  6347 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+      AMX(0, x15); //  6258 ldx x4, [a+192*i0+10240*i1+23200]    products.py:24 > few_rows.py:41
+      ADD(x6, x7, 128);
+      MOVK(x6, 0x500, 48);
+      AMX(0, x6); //  6261 ldx x5, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
+      MOVK(x6, 0x400, 48);
+      AMX(1, x6); //  6268 ldy y4, [scratch+512*i1+1152]        products.py:24 > few_rows.py:39
+      ADD(x10, x14, 2528);
+      MOVK(x10, 0x500, 48);
+      AMX(1, x10); //  6262 ldy y5, [a+192*i0+10240*i1+23168]    products.py:24 > few_rows.py:41
+      MOVZ(x12, 0x40b0, 0);
+      MOVK(x12, 0x12, 16);
+      AMX(14, x12); //  6271 mac16 z[1::2] += x[144] (*) y[176]   products.py:24 > few_rows.py:42
+      ADD(x8, x11, -983040);
+      AMX(14, x8); //  6275 mac16 z[0::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
       ADD(x15, x15, 96);
-      AMX(0, x15); //  6335 ldx x4, [a+192*i0+10240*i1+23296]    products.py:24 > few_rows.py:41
-      ADD(x9, x11, 96);
-      AMX(1, x9); //  6336 ldy y5, [a+192*i0+10240*i1+23264]    products.py:24 > few_rows.py:41
-      ADD(x11, x8, 3840);
-      MOVK(x11, 0x600, 48);
-      AMX(0, x11); //  6338 ldx x6, [a+192*i0+10240*i1+24480]    products.py:24 > few_rows.py:41
-      ADD(x7, x10, 192);
-      MOVK(x7, 0x700, 48);
-      AMX(0, x7); //  6341 ldx x7, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
-      MOVK(x7, 0x600, 48);
-      AMX(1, x7); //  6348 ldy y6, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
-      ADD(x16, x8, 3808);
-      MOVK(x16, 0x700, 48);
-      AMX(1, x16); //  6342 ldy y7, [a+192*i0+10240*i1+24448]    products.py:24 > few_rows.py:41
-      ADD(x15, x13, 65536);
-      AMX(14, x15); //  6351 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
-      ADD(x9, x6, -983040);
-      AMX(14, x9); //  6355 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-      ADD(x11, x11, 96);
-      AMX(0, x11); //  6343 ldx x6, [a+192*i0+10240*i1+24576]    products.py:24 > few_rows.py:41
-      ADD(x7, x16, 96);
-      AMX(1, x7); //  6344 ldy y7, [a+192*i0+10240*i1+24544]    products.py:24 > few_rows.py:41
-      ADD(x16, x16, 1312);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); //  6346 ldx x1, [a+192*i0+10240*i1+25760]    products.py:24 > few_rows.py:41
-      ADD(x15, x10, 256);
+      AMX(0, x15); //  6263 ldx x4, [a+192*i0+10240*i1+23296]    products.py:24 > few_rows.py:41
+      ADD(x6, x10, 96);
+      AMX(1, x6); //  6264 ldy y5, [a+192*i0+10240*i1+23264]    products.py:24 > few_rows.py:41
+      ADD(x10, x14, 3840);
+      MOVK(x10, 0x600, 48);
+      AMX(0, x10); //  6266 ldx x6, [a+192*i0+10240*i1+24480]    products.py:24 > few_rows.py:41
+      ADD(x12, x7, 192);
+      MOVK(x12, 0x700, 48);
+      AMX(0, x12); //  6269 ldx x7, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
+      MOVK(x12, 0x600, 48);
+      AMX(1, x12); //  6276 ldy y6, [scratch+512*i1+1216]        products.py:24 > few_rows.py:39
+      ADD(x8, x14, 3808);
+      MOVK(x8, 0x700, 48);
+      AMX(1, x8); //  6270 ldy y7, [a+192*i0+10240*i1+24448]    products.py:24 > few_rows.py:41
+      ADD(x15, x11, 65536);
+      AMX(14, x15); //  6279 mac16 z[1::2] += x[272] (*) y[304]   products.py:24 > few_rows.py:42
+      ADD(x6, x16, -983040);
+      AMX(14, x6); //  6283 mac16 z[0::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+      ADD(x10, x10, 96);
+      AMX(0, x10); //  6271 ldx x6, [a+192*i0+10240*i1+24576]    products.py:24 > few_rows.py:41
+      ADD(x12, x8, 96);
+      AMX(1, x12); //  6272 ldy y7, [a+192*i0+10240*i1+24544]    products.py:24 > few_rows.py:41
+      ADD(x8, x8, 1312);
+      MOVK(x8, 0x100, 48);
+      AMX(0, x8); //  6274 ldx x1, [a+192*i0+10240*i1+25760]    products.py:24 > few_rows.py:41
+      ADD(x15, x7, 256);
       MOVK(x15, 0x200, 48);
-      AMX(0, x15); //  6349 ldx x2, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
+      AMX(0, x15); //  6277 ldx x2, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
       MOVK(x15, 0x0, 48);
-      AMX(1, x15); //  6356 ldy y0, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
-      ADD(x9, x16, -32);
-      AMX(1, x9); //  6350 ldy y1, [a+192*i0+10240*i1+25728]    products.py:24 > few_rows.py:41
-      ADD(x11, x6, 65536);
-      AMX(14, x11); //  6359 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
-      ADD(x7, x12, 65536);
-      AMX(14, x7); //  6363 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-      ADD(x16, x16, 96);
-      AMX(0, x16); //  6351 ldx x1, [a+192*i0+10240*i1+25856]    products.py:24 > few_rows.py:41
-      ADD(x15, x9, 96);
-      AMX(1, x15); //  6352 ldy y1, [a+192*i0+10240*i1+25824]    products.py:24 > few_rows.py:41
-      ADD(x9, x8, 2304);
-      ADD(x9, x9, 4096);
-      AMX(0, x9); //  6354 ldx x0, [a+192*i0+10240*i1+27040]    products.py:24 > few_rows.py:41
-      ADD(x11, x10, 320);
-      MOVK(x11, 0x200, 48);
-      AMX(1, x11); //  6357 ldy y2, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
-      ADD(x7, x9, -32);
-      MOVK(x7, 0x300, 48);
-      AMX(1, x7); //  6358 ldy y3, [a+192*i0+10240*i1+27008]    products.py:24 > few_rows.py:41
-      ADD(x16, x12, 1114112);
-      AMX(14, x16); //  6367 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
-      ADD(x15, x10, 320);
-      AMX(0, x15); //  6364 ldx x1, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
-      ADD(x9, x7, 1312);
-      AMX(0, x9); //  6359 ldx x3, [a+192*i0+10240*i1+28320]    products.py:24 > few_rows.py:41
-      ADD(x11, x10, 384);
-      MOVK(x11, 0x400, 48);
-      AMX(0, x11); //  6361 ldx x4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
-      AMX(1, x11); //  6369 ldy y4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
-      ADD(x7, x7, 1280);
-      MOVK(x7, 0x500, 48);
-      AMX(1, x7); //  6362 ldy y5, [a+192*i0+10240*i1+28288]    products.py:24 > few_rows.py:41
-      MOVZ(x16, 0x40b0, 0);
-      AMX(14, x16); //  6371 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-      ADD(x15, x8, 2400);
+      AMX(1, x15); //  6284 ldy y0, [scratch+512*i1+1280]        products.py:24 > few_rows.py:39
+      ADD(x6, x8, -32);
+      AMX(1, x6); //  6278 ldy y1, [a+192*i0+10240*i1+25728]    products.py:24 > few_rows.py:41
+      ADD(x10, x16, 65536);
+      AMX(14, x10); //  6287 mac16 z[1::2] += x[400] (*) y[432]   products.py:24 > few_rows.py:42
+      ADD(x12, x9, 65536);
+      AMX(14, x12); //  6291 mac16 z[0::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+      ADD(x8, x8, 96);
+      AMX(0, x8); //  6279 ldx x1, [a+192*i0+10240*i1+25856]    products.py:24 > few_rows.py:41
+      ADD(x15, x6, 96);
+      AMX(1, x15); //  6280 ldy y1, [a+192*i0+10240*i1+25824]    products.py:24 > few_rows.py:41
+      ADD(x6, x14, 2304);
+      ADD(x6, x6, 4096);
+      AMX(0, x6); //  6282 ldx x0, [a+192*i0+10240*i1+27040]    products.py:24 > few_rows.py:41
+      ADD(x10, x7, 320);
+      MOVK(x10, 0x200, 48);
+      AMX(1, x10); //  6285 ldy y2, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
+      ADD(x12, x6, -32);
+      MOVK(x12, 0x300, 48);
+      AMX(1, x12); //  6286 ldy y3, [a+192*i0+10240*i1+27008]    products.py:24 > few_rows.py:41
+      ADD(x8, x9, 1114112);
+      AMX(14, x8); //  6295 mac16 z[1::2] += x[80] (*) y[48]     products.py:24 > few_rows.py:42
+      ADD(x15, x7, 320);
+      AMX(0, x15); //  6292 ldx x1, [scratch+512*i1+1344]        products.py:24 > few_rows.py:39
+      ADD(x6, x12, 1312);
+      AMX(0, x6); //  6287 ldx x3, [a+192*i0+10240*i1+28320]    products.py:24 > few_rows.py:41
+      ADD(x10, x7, 384);
+      MOVK(x10, 0x400, 48);
+      AMX(0, x10); //  6289 ldx x4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
+      AMX(1, x10); //  6297 ldy y4, [scratch+512*i1+1408]        products.py:24 > few_rows.py:39
+      ADD(x12, x12, 1280);
+      MOVK(x12, 0x500, 48);
+      AMX(1, x12); //  6290 ldy y5, [a+192*i0+10240*i1+28288]    products.py:24 > few_rows.py:41
+      MOVZ(x8, 0x40b0, 0);
+      AMX(14, x8); //  6299 mac16 z[0::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+      ADD(x15, x14, 2400);
       ADD(x15, x15, 4096);
-      AMX(0, x15); //  6363 ldx x0, [a+192*i0+10240*i1+27136]    products.py:24 > few_rows.py:41
-      ADD(x9, x9, -1216);
-      AMX(1, x9); //  6365 ldy y3, [a+192*i0+10240*i1+27104]    products.py:24 > few_rows.py:41
-      ADD(x11, x7, 1312);
-      AMX(0, x11); //  6367 ldx x5, [a+192*i0+10240*i1+29600]    products.py:24 > few_rows.py:41
-      ADD(x7, x10, 448);
-      MOVK(x7, 0x600, 48);
-      AMX(0, x7); //  6370 ldx x6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
-      AMX(1, x7); //  6378 ldy y6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
-      ADD(x16, x15, 2432);
-      MOVK(x16, 0x700, 48);
-      AMX(1, x16); //  6371 ldy y7, [a+192*i0+10240*i1+29568]    products.py:24 > few_rows.py:41
-      ADD(x15, x13, -1048576);
-      AMX(14, x15); //  6379 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-      ADD(x9, x9, 1312);
-      AMX(0, x9); //  6372 ldx x3, [a+192*i0+10240*i1+28416]    products.py:24 > few_rows.py:41
-      ADD(x11, x11, -1216);
-      AMX(1, x11); //  6373 ldy y5, [a+192*i0+10240*i1+28384]    products.py:24 > few_rows.py:41
-      MOVZ(x7, 0x40b0, 0);
-      MOVK(x7, 0x10, 16);
-      AMX(14, x7); //  6375 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
-      ADD(x16, x6, -1048576);
-      AMX(14, x16); //  6387 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-      ADD(x15, x11, 1312);
-      AMX(0, x15); //  6375 ldx x5, [a+192*i0+10240*i1+29696]    products.py:24 > few_rows.py:41
-      ADD(x9, x9, 1248);
-      MOVK(x9, 0x700, 48);
-      AMX(1, x9); //  6376 ldy y7, [a+192*i0+10240*i1+29664]    products.py:24 > few_rows.py:41
-      ADD(x8, x8, 2048);
-      ADD(x8, x8, 8192);
-      ADD(x10, x10, 512);
-    } while (AGAIN(x5));
-    AMX(14, x13); // 11311 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
-    AMX(14, x6); // 11319 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x700, 16);
-    AMX(9, x5); // 11325 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x400, 16);
-    AMX(8, x8); // 11326 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x720, 16);
-    AMX(9, x10); // 11327 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x740, 16);
-    AMX(9, x12); // 11328 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x760, 16);
-    AMX(9, x11); // 11329 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x780, 16);
-    AMX(9, x7); // 11330 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x7a0, 16);
-    AMX(9, x16); // 11331 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
+      AMX(0, x15); //  6291 ldx x0, [a+192*i0+10240*i1+27136]    products.py:24 > few_rows.py:41
+      ADD(x6, x6, -1216);
+      AMX(1, x6); //  6293 ldy y3, [a+192*i0+10240*i1+27104]    products.py:24 > few_rows.py:41
+      ADD(x10, x12, 1312);
+      AMX(0, x10); //  6295 ldx x5, [a+192*i0+10240*i1+29600]    products.py:24 > few_rows.py:41
+      ADD(x12, x7, 448);
+      MOVK(x12, 0x600, 48);
+      AMX(0, x12); //  6298 ldx x6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
+      AMX(1, x12); //  6306 ldy y6, [scratch+512*i1+1472]        products.py:24 > few_rows.py:39
+      ADD(x8, x15, 2432);
+      MOVK(x8, 0x700, 48);
+      AMX(1, x8); //  6299 ldy y7, [a+192*i0+10240*i1+29568]    products.py:24 > few_rows.py:41
+      ADD(x15, x11, -1048576);
+      AMX(14, x15); //  6307 mac16 z[0::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+      ADD(x6, x6, 1312);
+      AMX(0, x6); //  6300 ldx x3, [a+192*i0+10240*i1+28416]    products.py:24 > few_rows.py:41
+      ADD(x10, x10, -1216);
+      AMX(1, x10); //  6301 ldy y5, [a+192*i0+10240*i1+28384]    products.py:24 > few_rows.py:41
+      MOVZ(x12, 0x40b0, 0);
+      MOVK(x12, 0x10, 16);
+      AMX(14, x12); //  6303 mac16 z[1::2] += x[16] (*) y[176]    products.py:24 > few_rows.py:42
+      ADD(x8, x16, -1048576);
+      AMX(14, x8); //  6315 mac16 z[0::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+      ADD(x15, x10, 1312);
+      AMX(0, x15); //  6303 ldx x5, [a+192*i0+10240*i1+29696]    products.py:24 > few_rows.py:41
+      ADD(x6, x6, 1248);
+      MOVK(x6, 0x700, 48);
+      AMX(1, x6); //  6304 ldy y7, [a+192*i0+10240*i1+29664]    products.py:24 > few_rows.py:41
+      ADD(x14, x14, 2048);
+      ADD(x14, x14, 8192);
+      ADD(x7, x7, 512);
+    } while (AGAIN(x13));
+    AMX(14, x11); // 11239 mac16 z[1::2] += x[208] (*) y[304]   products.py:24 > few_rows.py:42
+    AMX(14, x16); // 11247 mac16 z[1::2] += x[336] (*) y[432]   products.py:24 > few_rows.py:42
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x700, 16);
+    AMX(9, x13); // 11253 extrv x[0] = z[0::2, 24]             products.py:24 > few_rows.py:44
+    MOVZ(x14, 0x1040, 0);
+    MOVK(x14, 0x400, 16);
+    AMX(8, x14); // 11254 extrh x[64] = z[0]                   products.py:24 > few_rows.py:44
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x720, 16);
+    AMX(9, x7); // 11255 extrv x[128] = z[0::2, 25]           products.py:24 > few_rows.py:44
+    MOVZ(x9, 0x1400, 0);
+    MOVK(x9, 0x740, 16);
+    AMX(9, x9); // 11256 extrv y[0] = z[0::2, 26]             products.py:24 > few_rows.py:44
+    MOVZ(x10, 0x1480, 0);
+    MOVK(x10, 0x760, 16);
+    AMX(9, x10); // 11257 extrv y[128] = z[0::2, 27]           products.py:24 > few_rows.py:44
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x780, 16);
+    AMX(9, x12); // 11258 extrv x[256] = z[0::2, 28]           products.py:24 > few_rows.py:44
+    MOVZ(x8, 0x1180, 0);
+    MOVK(x8, 0x7a0, 16);
+    AMX(9, x8); // 11259 extrv x[384] = z[0::2, 29]           products.py:24 > few_rows.py:44
     MOVZ(x15, 0x1500, 0);
     MOVK(x15, 0x7c0, 16);
-    AMX(9, x15); // 11332 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
-    MOVZ(x9, 0x1580, 0);
-    MOVK(x9, 0x7e0, 16);
-    AMX(9, x9); // 11333 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
-    ADD(x13, x3, 1280);
-    MOVZ(x6, 0xc0, 0);
-    MSUB(x13, x14, x6, x13);
-    AMX(4, x13); // 11338 ldz z0, [e+192*i0+128]               products.py:24 > edges.py:40
-    ADD(x5, x13, 32);
-    MOVK(x5, 0x1000, 48);
-    AMX(4, x5); // 11339 ldz z16, [e+192*i0+160]              products.py:24 > edges.py:40
-    ADD(x8, x13, 1280);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); // 11340 ldz z32, [e+192*i0+1408]             products.py:24 > edges.py:40
-    ADD(x10, x13, 1312);
-    MOVK(x10, 0x3000, 48);
-    AMX(4, x10); // 11341 ldz z48, [e+192*i0+1440]             products.py:24 > edges.py:40
-    MOVZ(x12, 0x4000, 0);
-    MOVK(x12, 0x5, 32);
-    MOVK(x12, 0x1, 48);
-    AMX(18, x12); // 11342 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
-    MOVK(x12, 0xc000, 0);
-    MOVK(x12, 0x100, 16);
-    AMX(18, x12); // 11343 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
-    MOVZ(x11, 0x10c0, 0);
-    MOVK(x11, 0x420, 16);
-    AMX(8, x11); // 11334 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
-    ADD(x7, x13, 2560);
-    MOVK(x7, 0x200, 48);
-    AMX(4, x7); // 11344 ldz z2, [e+192*i0+2688]              products.py:24 > edges.py:40
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(8, x16); // 11335 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
-    MOVK(x12, 0x10, 0);
-    MOVK(x12, 0x20, 16);
-    MOVK(x12, 0x4, 32);
-    AMX(18, x12); // 11351 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
-    ADD(x15, x13, 2592);
+    AMX(9, x15); // 11260 extrv y[256] = z[0::2, 30]           products.py:24 > few_rows.py:44
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x7e0, 16);
+    AMX(9, x6); // 11261 extrv y[384] = z[0::2, 31]           products.py:24 > few_rows.py:44
+    ADD(x11, x3, 1280);
+    MOVZ(x16, 0xc0, 0);
+    MSUB(x11, x5, x16, x11);
+    AMX(4, x11); // 11266 ldz z0, [e+192*i0+128]               products.py:24 > edges.py:40
+    ADD(x13, x11, 32);
+    MOVK(x13, 0x1000, 48);
+    AMX(4, x13); // 11267 ldz z16, [e+192*i0+160]              products.py:24 > edges.py:40
+    ADD(x14, x11, 1280);
+    MOVK(x14, 0x2000, 48);
+    AMX(4, x14); // 11268 ldz z32, [e+192*i0+1408]             products.py:24 > edges.py:40
+    ADD(x7, x11, 1312);
+    MOVK(x7, 0x3000, 48);
+    AMX(4, x7); // 11269 ldz z48, [e+192*i0+1440]             products.py:24 > edges.py:40
+    MOVZ(x9, 0x4000, 0);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x1, 48);
+    AMX(18, x9); // 11270 vecint z[0] += x[16] + 0             products.py:24 > edges.py:40
+    MOVK(x9, 0xc000, 0);
+    MOVK(x9, 0x100, 16);
+    AMX(18, x9); // 11271 vecint z[16] += x[48] + 0            products.py:24 > edges.py:40
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x420, 16);
+    AMX(8, x10); // 11262 extrh x[192] = z[2]                  products.py:24 > few_rows.py:44
+    ADD(x12, x11, 2560);
+    MOVK(x12, 0x200, 48);
+    AMX(4, x12); // 11272 ldz z2, [e+192*i0+2688]              products.py:24 > edges.py:40
+    MOVZ(x8, 0x1440, 0);
+    MOVK(x8, 0x440, 16);
+    AMX(8, x8); // 11263 extrh y[64] = z[4]                   products.py:24 > few_rows.py:44
+    MOVK(x9, 0x10, 0);
+    MOVK(x9, 0x20, 16);
+    MOVK(x9, 0x4, 32);
+    AMX(18, x9); // 11279 vecint z[2] += 0 + y[16]             products.py:24 > edges.py:40
+    ADD(x15, x11, 2592);
     MOVK(x15, 0x1200, 48);
-    AMX(4, x15); // 11345 ldz z18, [e+192*i0+2720]             products.py:24 > edges.py:40
-    ADD(x9, x13, 3840);
-    MOVK(x9, 0x2200, 48);
-    AMX(4, x9); // 11346 ldz z34, [e+192*i0+3968]             products.py:24 > edges.py:40
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x460, 16);
-    AMX(8, x6); // 11336 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
-    MOVK(x12, 0x90, 0);
-    MOVK(x12, 0x220, 16);
-    AMX(18, x12); // 11352 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
-    ADD(x13, x13, 3872);
-    MOVK(x13, 0x3200, 48);
-    AMX(4, x13); // 11347 ldz z50, [e+192*i0+4000]             products.py:24 > edges.py:40
-    ADD(x5, x7, 2560);
-    MOVK(x5, 0x400, 48);
-    AMX(4, x5); // 11348 ldz z4, [e+192*i0+5248]              products.py:24 > edges.py:40
-    ADD(x8, x0, 1280);
-    MOVZ(x10, 0xc0, 0);
-    MSUB(x8, x14, x10, x8);
-    AMX(5, x8); // 11353 stz z0, [out+192*i0+128]             products.py:24 > few_rows.py:52
-    MOVZ(x11, 0x1140, 0);
-    MOVK(x11, 0x480, 16);
-    AMX(8, x11); // 11349 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
-    MOVK(x12, 0x4000, 0);
-    MOVK(x12, 0x44, 16);
-    MOVK(x12, 0x5, 32);
-    AMX(18, x12); // 11365 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
-    ADD(x7, x7, 2592);
-    MOVK(x7, 0x1400, 48);
-    AMX(4, x7); // 11350 ldz z20, [e+192*i0+5280]             products.py:24 > edges.py:40
-    ADD(x16, x8, 32);
-    MOVK(x16, 0x1000, 48);
-    AMX(5, x16); // 11355 stz z16, [out+192*i0+160]            products.py:24 > few_rows.py:52
-    MOVK(x12, 0x202, 16);
-    AMX(18, x12); // 11354 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
-    MOVK(x12, 0xc000, 0);
-    MOVK(x12, 0x302, 16);
-    AMX(18, x12); // 11356 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
-    ADD(x15, x9, 2560);
+    AMX(4, x15); // 11273 ldz z18, [e+192*i0+2720]             products.py:24 > edges.py:40
+    ADD(x6, x11, 3840);
+    MOVK(x6, 0x2200, 48);
+    AMX(4, x6); // 11274 ldz z34, [e+192*i0+3968]             products.py:24 > edges.py:40
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x460, 16);
+    AMX(8, x16); // 11264 extrh y[192] = z[6]                  products.py:24 > few_rows.py:44
+    MOVK(x9, 0x90, 0);
+    MOVK(x9, 0x220, 16);
+    AMX(18, x9); // 11280 vecint z[34] += 0 + y[144]           products.py:24 > edges.py:40
+    ADD(x11, x11, 3872);
+    MOVK(x11, 0x3200, 48);
+    AMX(4, x11); // 11275 ldz z50, [e+192*i0+4000]             products.py:24 > edges.py:40
+    ADD(x13, x6, 1280);
+    MOVK(x13, 0x400, 48);
+    AMX(4, x13); // 11276 ldz z4, [e+192*i0+5248]              products.py:24 > edges.py:40
+    ADD(x14, x0, 1280);
+    MOVZ(x7, 0xc0, 0);
+    MSUB(x14, x5, x7, x14);
+    AMX(5, x14); // 11281 stz z0, [out+192*i0+128]             products.py:24 > few_rows.py:52
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x480, 16);
+    AMX(8, x10); // 11277 extrh x[320] = z[8]                  products.py:24 > few_rows.py:44
+    MOVK(x9, 0x4000, 0);
+    MOVK(x9, 0x44, 16);
+    MOVK(x9, 0x5, 32);
+    AMX(18, x9); // 11293 vecint z[4] += x[272] + 0            products.py:24 > edges.py:40
+    ADD(x12, x6, 1312);
+    MOVK(x12, 0x1400, 48);
+    AMX(4, x12); // 11278 ldz z20, [e+192*i0+5280]             products.py:24 > edges.py:40
+    ADD(x8, x14, 32);
+    MOVK(x8, 0x1000, 48);
+    AMX(5, x8); // 11283 stz z16, [out+192*i0+160]            products.py:24 > few_rows.py:52
+    MOVK(x9, 0x202, 16);
+    AMX(18, x9); // 11282 vecint z[32] += x[144] + 0           products.py:24 > edges.py:40
+    MOVK(x9, 0xc000, 0);
+    MOVK(x9, 0x302, 16);
+    AMX(18, x9); // 11284 vecint z[48] += x[176] + 0           products.py:24 > edges.py:40
+    ADD(x15, x6, 2560);
     MOVK(x15, 0x2400, 48);
-    AMX(4, x15); // 11357 ldz z36, [e+192*i0+6528]             products.py:24 > edges.py:40
-    MOVZ(x9, 0x11c0, 0);
-    MOVK(x9, 0x4a0, 16);
-    AMX(8, x9); // 11358 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
-    ADD(x6, x12, -12353536);
-    AMX(18, x6); // 11374 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
-    MOVK(x12, 0x30, 0);
-    MOVK(x12, 0x120, 16);
-    MOVK(x12, 0x4, 32);
-    AMX(18, x12); // 11359 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
-    ADD(x13, x13, 2560);
-    MOVK(x13, 0x3400, 48);
-    AMX(4, x13); // 11360 ldz z52, [e+192*i0+6560]             products.py:24 > edges.py:40
-    MOVK(x12, 0xb0, 0);
-    MOVK(x12, 0x320, 16);
-    AMX(18, x12); // 11361 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
-    ADD(x5, x5, 2560);
-    MOVK(x5, 0x600, 48);
-    AMX(4, x5); // 11362 ldz z6, [e+192*i0+7808]              products.py:24 > edges.py:40
-    MOVK(x6, 0xc000, 0);
-    MOVK(x6, 0x144, 16);
-    AMX(18, x6); // 11366 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
-    MOVZ(x10, 0x1540, 0);
-    MOVK(x10, 0x4c0, 16);
-    AMX(8, x10); // 11363 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
-    MOVK(x12, 0x110, 0);
-    MOVK(x12, 0x60, 16);
-    AMX(18, x12); // 11379 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
+    AMX(4, x15); // 11285 ldz z36, [e+192*i0+6528]             products.py:24 > edges.py:40
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x4a0, 16);
+    AMX(8, x6); // 11286 extrh x[448] = z[10]                 products.py:24 > few_rows.py:44
+    ADD(x16, x9, -12353536);
+    AMX(18, x16); // 11302 vecint z[36] += x[400] + 0           products.py:24 > edges.py:40
+    MOVK(x9, 0x30, 0);
+    MOVK(x9, 0x120, 16);
+    MOVK(x9, 0x4, 32);
+    AMX(18, x9); // 11287 vecint z[18] += 0 + y[48]            products.py:24 > edges.py:40
+    ADD(x11, x11, 2560);
+    MOVK(x11, 0x3400, 48);
+    AMX(4, x11); // 11288 ldz z52, [e+192*i0+6560]             products.py:24 > edges.py:40
+    MOVK(x9, 0xb0, 0);
+    MOVK(x9, 0x320, 16);
+    AMX(18, x9); // 11289 vecint z[50] += 0 + y[176]           products.py:24 > edges.py:40
+    ADD(x13, x11, 1248);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); // 11290 ldz z6, [e+192*i0+7808]              products.py:24 > edges.py:40
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x144, 16);
+    AMX(18, x16); // 11294 vecint z[20] += x[304] + 0           products.py:24 > edges.py:40
+    MOVZ(x7, 0x1540, 0);
+    MOVK(x7, 0x4c0, 16);
+    AMX(8, x7); // 11291 extrh y[320] = z[12]                 products.py:24 > few_rows.py:44
+    MOVK(x9, 0x110, 0);
+    MOVK(x9, 0x60, 16);
+    AMX(18, x9); // 11307 vecint z[6] += 0 + y[272]            products.py:24 > edges.py:40
+    ADD(x14, x14, 1280);
+    MOVK(x14, 0x2000, 48);
+    AMX(5, x14); // 11292 stz z32, [out+192*i0+1408]           products.py:24 > few_rows.py:52
+    ADD(x10, x8, 2528);
+    MOVK(x10, 0x200, 48);
+    AMX(5, x10); // 11295 stz z2, [out+192*i0+2688]            products.py:24 > few_rows.py:52
+    MOVK(x16, 0x346, 16);
+    AMX(18, x16); // 11303 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
+    ADD(x12, x11, 1280);
+    MOVK(x12, 0x1600, 48);
+    AMX(4, x12); // 11296 ldz z22, [e+192*i0+7840]             products.py:24 > edges.py:40
     ADD(x8, x8, 1280);
-    MOVK(x8, 0x2000, 48);
-    AMX(5, x8); // 11364 stz z32, [out+192*i0+1408]           products.py:24 > few_rows.py:52
-    ADD(x11, x8, 1280);
-    MOVK(x11, 0x200, 48);
-    AMX(5, x11); // 11367 stz z2, [out+192*i0+2688]            products.py:24 > few_rows.py:52
-    MOVK(x6, 0x346, 16);
-    AMX(18, x6); // 11375 vecint z[52] += x[432] + 0           products.py:24 > edges.py:40
+    MOVK(x8, 0x3000, 48);
+    AMX(5, x8); // 11297 stz z48, [out+192*i0+1440]           products.py:24 > few_rows.py:52
+    ADD(x15, x14, 1312);
+    MOVK(x15, 0x1200, 48);
+    AMX(5, x15); // 11298 stz z18, [out+192*i0+2720]           products.py:24 > few_rows.py:52
+    ADD(x6, x14, 2560);
+    MOVK(x6, 0x2200, 48);
+    AMX(5, x6); // 11299 stz z34, [out+192*i0+3968]           products.py:24 > few_rows.py:52
+    ADD(x11, x14, 2592);
+    MOVK(x11, 0x3200, 48);
+    AMX(5, x11); // 11301 stz z50, [out+192*i0+4000]           products.py:24 > few_rows.py:52
+    ADD(x13, x14, 3840);
+    MOVK(x13, 0x400, 48);
+    AMX(5, x13); // 11304 stz z4, [out+192*i0+5248]            products.py:24 > few_rows.py:52
+    ADD(x7, x14, 3872);
+    MOVK(x7, 0x1400, 48);
+    AMX(5, x7); // 11306 stz z20, [out+192*i0+5280]           products.py:24 > few_rows.py:52
+    ADD(x9, x6, 2560);
+    MOVK(x9, 0x2400, 48);
+    AMX(5, x9); // 11312 stz z36, [out+192*i0+6528]           products.py:24 > few_rows.py:52
+    MOVK(x16, 0x130, 0);
+    MOVK(x16, 0x160, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 11308 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
+    ADD(x14, x12, 1248);
+    MOVK(x14, 0x2600, 48);
+    AMX(4, x14); // 11300 ldz z38, [e+192*i0+9088]             products.py:24 > edges.py:40
+    ADD(x10, x6, 2592);
+    MOVK(x10, 0x3400, 48);
+    AMX(5, x10); // 11314 stz z52, [out+192*i0+6560]           products.py:24 > few_rows.py:52
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x4e0, 16);
+    AMX(8, x12); // 11305 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
+    MOVK(x16, 0x190, 0);
+    MOVK(x16, 0x260, 16);
+    AMX(18, x16); // 11321 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
+    ADD(x8, x6, 3840);
+    MOVK(x8, 0x600, 48);
+    AMX(5, x8); // 11317 stz z6, [out+192*i0+7808]            products.py:24 > few_rows.py:52
+    ADD(x15, x14, 32);
+    MOVK(x15, 0x3600, 48);
+    AMX(4, x15); // 11309 ldz z54, [e+192*i0+9120]             products.py:24 > edges.py:40
+    ADD(x6, x14, -672);
+    ADD(x6, x6, -8192);
+    MOVK(x6, 0x800, 48);
+    AMX(4, x6); // 11310 ldz z8, [e+192*i0+224]               products.py:24 > edges.py:40
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x710, 16);
+    AMX(9, x11); // 11311 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x410, 16);
+    AMX(8, x13); // 11313 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0x80, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 11329 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
     ADD(x7, x7, 2560);
     MOVK(x7, 0x1600, 48);
-    AMX(4, x7); // 11368 ldz z22, [e+192*i0+7840]             products.py:24 > edges.py:40
-    ADD(x16, x8, 32);
-    MOVK(x16, 0x3000, 48);
-    AMX(5, x16); // 11369 stz z48, [out+192*i0+1440]           products.py:24 > few_rows.py:52
-    ADD(x15, x8, 1312);
-    MOVK(x15, 0x1200, 48);
-    AMX(5, x15); // 11370 stz z18, [out+192*i0+2720]           products.py:24 > few_rows.py:52
-    ADD(x9, x8, 2560);
-    MOVK(x9, 0x2200, 48);
-    AMX(5, x9); // 11371 stz z34, [out+192*i0+3968]           products.py:24 > few_rows.py:52
-    ADD(x13, x8, 2592);
-    MOVK(x13, 0x3200, 48);
-    AMX(5, x13); // 11373 stz z50, [out+192*i0+4000]           products.py:24 > few_rows.py:52
-    ADD(x5, x8, 3840);
-    MOVK(x5, 0x400, 48);
-    AMX(5, x5); // 11376 stz z4, [out+192*i0+5248]            products.py:24 > few_rows.py:52
-    ADD(x10, x8, 3872);
-    MOVK(x10, 0x1400, 48);
-    AMX(5, x10); // 11378 stz z20, [out+192*i0+5280]           products.py:24 > few_rows.py:52
-    ADD(x12, x5, 1280);
-    MOVK(x12, 0x2400, 48);
-    AMX(5, x12); // 11384 stz z36, [out+192*i0+6528]           products.py:24 > few_rows.py:52
-    MOVK(x6, 0x130, 0);
-    MOVK(x6, 0x160, 16);
-    MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 11380 vecint z[22] += 0 + y[304]           products.py:24 > edges.py:40
-    ADD(x8, x7, 1248);
-    MOVK(x8, 0x2600, 48);
-    AMX(4, x8); // 11372 ldz z38, [e+192*i0+9088]             products.py:24 > edges.py:40
-    ADD(x11, x5, 1312);
-    MOVK(x11, 0x3400, 48);
-    AMX(5, x11); // 11386 stz z52, [out+192*i0+6560]           products.py:24 > few_rows.py:52
-    MOVZ(x7, 0x15c0, 0);
-    MOVK(x7, 0x4e0, 16);
-    AMX(8, x7); // 11377 extrh y[448] = z[14]                 products.py:24 > few_rows.py:44
-    MOVK(x6, 0x190, 0);
-    MOVK(x6, 0x260, 16);
-    AMX(18, x6); // 11393 vecint z[38] += 0 + y[400]           products.py:24 > edges.py:40
-    ADD(x16, x5, 2560);
-    MOVK(x16, 0x600, 48);
-    AMX(5, x16); // 11389 stz z6, [out+192*i0+7808]            products.py:24 > few_rows.py:52
-    ADD(x15, x8, 32);
-    MOVK(x15, 0x3600, 48);
-    AMX(4, x15); // 11381 ldz z54, [e+192*i0+9120]             products.py:24 > edges.py:40
-    ADD(x9, x8, -672);
-    ADD(x9, x9, -8192);
-    MOVK(x9, 0x800, 48);
-    AMX(4, x9); // 11382 ldz z8, [e+192*i0+224]               products.py:24 > edges.py:40
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x710, 16);
-    AMX(9, x13); // 11383 extrv x[0] = z[1::2, 24]             products.py:24 > few_rows.py:44
-    MOVZ(x5, 0x1040, 0);
-    MOVK(x5, 0x410, 16);
-    AMX(8, x5); // 11385 extrh x[64] = z[1]                   products.py:24 > few_rows.py:44
-    MOVK(x6, 0x4000, 0);
-    MOVK(x6, 0x80, 16);
-    MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 11401 vecint z[8] += x[16] + 0             products.py:24 > edges.py:40
-    ADD(x10, x10, 2560);
-    MOVK(x10, 0x1600, 48);
-    AMX(5, x10); // 11391 stz z22, [out+192*i0+7840]           products.py:24 > few_rows.py:52
-    ADD(x12, x9, 32);
-    MOVK(x12, 0x1800, 48);
-    AMX(4, x12); // 11387 ldz z24, [e+192*i0+256]              products.py:24 > edges.py:40
-    ADD(x8, x9, 1280);
-    MOVK(x8, 0x2800, 48);
-    AMX(4, x8); // 11388 ldz z40, [e+192*i0+1504]             products.py:24 > edges.py:40
-    MOVZ(x11, 0x1080, 0);
-    MOVK(x11, 0x730, 16);
-    AMX(9, x11); // 11390 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x430, 16);
-    AMX(8, x7); // 11392 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
-    MOVK(x6, 0x282, 16);
-    AMX(18, x6); // 11408 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
-    ADD(x16, x9, 1312);
-    MOVK(x16, 0x3800, 48);
-    AMX(4, x16); // 11394 ldz z56, [e+192*i0+1536]             products.py:24 > edges.py:40
-    MOVK(x6, 0x1b0, 0);
-    MOVK(x6, 0x360, 16);
-    MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 11395 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
-    ADD(x15, x9, 2560);
+    AMX(5, x7); // 11319 stz z22, [out+192*i0+7840]           products.py:24 > few_rows.py:52
+    ADD(x9, x6, 32);
+    MOVK(x9, 0x1800, 48);
+    AMX(4, x9); // 11315 ldz z24, [e+192*i0+256]              products.py:24 > edges.py:40
+    ADD(x14, x6, 1280);
+    MOVK(x14, 0x2800, 48);
+    AMX(4, x14); // 11316 ldz z40, [e+192*i0+1504]             products.py:24 > edges.py:40
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x730, 16);
+    AMX(9, x10); // 11318 extrv x[128] = z[1::2, 25]           products.py:24 > few_rows.py:44
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); // 11320 extrh x[192] = z[3]                  products.py:24 > few_rows.py:44
+    MOVK(x16, 0x282, 16);
+    AMX(18, x16); // 11336 vecint z[40] += x[144] + 0           products.py:24 > edges.py:40
+    ADD(x8, x6, 1312);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); // 11322 ldz z56, [e+192*i0+1536]             products.py:24 > edges.py:40
+    MOVK(x16, 0x1b0, 0);
+    MOVK(x16, 0x360, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 11323 vecint z[54] += 0 + y[432]           products.py:24 > edges.py:40
+    ADD(x15, x6, 2560);
     MOVK(x15, 0xa00, 48);
-    AMX(4, x15); // 11396 ldz z10, [e+192*i0+2784]             products.py:24 > edges.py:40
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(9, x9); // 11397 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x450, 16);
-    AMX(8, x13); // 11398 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
-    MOVK(x6, 0x10, 0);
-    MOVK(x6, 0xa0, 16);
-    AMX(18, x6); // 11414 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
-    ADD(x5, x8, 1312);
-    MOVK(x5, 0x1a00, 48);
-    AMX(4, x5); // 11399 ldz z26, [e+192*i0+2816]             products.py:24 > edges.py:40
-    MOVK(x6, 0xc000, 0);
-    MOVK(x6, 0x180, 16);
-    MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 11402 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
-    ADD(x10, x8, 2560);
-    MOVK(x10, 0x2a00, 48);
-    AMX(4, x10); // 11400 ldz z42, [e+192*i0+4064]             products.py:24 > edges.py:40
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(9, x12); // 11403 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
-    MOVZ(x8, 0x14c0, 0);
-    MOVK(x8, 0x470, 16);
-    AMX(8, x8); // 11404 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
-    MOVK(x6, 0x90, 0);
-    MOVK(x6, 0x2a0, 16);
-    MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 11420 vecint z[42] += 0 + y[144]           products.py:24 > edges.py:40
-    MOVZ(x7, 0x2800, 0);
-    MOVK(x7, 0x2600, 48);
-    ADD_REGISTER(x11, x0, x7);
-    MOVZ(x16, 0xc0, 0);
-    MSUB(x11, x14, x16, x11);
-    AMX(5, x11); // 11405 stz z38, [out+192*i0+9088]           products.py:24 > few_rows.py:52
-    MOVK(x6, 0xc000, 0);
-    MOVK(x6, 0x382, 16);
-    MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 11409 vecint z[56] += x[176] + 0           products.py:24 > edges.py:40
+    AMX(4, x15); // 11324 ldz z10, [e+192*i0+2784]             products.py:24 > edges.py:40
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x750, 16);
+    AMX(9, x6); // 11325 extrv y[0] = z[1::2, 26]             products.py:24 > few_rows.py:44
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x450, 16);
+    AMX(8, x11); // 11326 extrh y[64] = z[5]                   products.py:24 > few_rows.py:44
+    MOVK(x16, 0x10, 0);
+    MOVK(x16, 0xa0, 16);
+    AMX(18, x16); // 11342 vecint z[10] += 0 + y[16]            products.py:24 > edges.py:40
+    ADD(x13, x8, 1280);
+    MOVK(x13, 0x1a00, 48);
+    AMX(4, x13); // 11327 ldz z26, [e+192*i0+2816]             products.py:24 > edges.py:40
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x180, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 11330 vecint z[24] += x[48] + 0            products.py:24 > edges.py:40
+    ADD(x7, x8, 2528);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); // 11328 ldz z42, [e+192*i0+4064]             products.py:24 > edges.py:40
+    MOVZ(x9, 0x1480, 0);
+    MOVK(x9, 0x770, 16);
+    AMX(9, x9); // 11331 extrv y[128] = z[1::2, 27]           products.py:24 > few_rows.py:44
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(8, x14); // 11332 extrh y[192] = z[7]                  products.py:24 > few_rows.py:44
+    MOVK(x16, 0x90, 0);
+    MOVK(x16, 0x2a0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 11348 vecint z[42] += 0 + y[144]           products.py:24 > edges.py:40
+    MOVZ(x12, 0x2800, 0);
+    MOVK(x12, 0x2600, 48);
+    ADD_REGISTER(x10, x0, x12);
+    MOVZ(x8, 0xc0, 0);
+    MSUB(x10, x5, x8, x10);
+    AMX(5, x10); // 11333 stz z38, [out+192*i0+9088]           products.py:24 > few_rows.py:52
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x382, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 11337 vecint z[56] += x[176] + 0           products.py:24 > edges.py:40
     ADD(x15, x15, 1312);
     MOVK(x15, 0x3a00, 48);
-    AMX(4, x15); // 11406 ldz z58, [e+192*i0+4096]             products.py:24 > edges.py:40
-    ADD(x9, x5, 2528);
-    MOVK(x9, 0xc00, 48);
-    AMX(4, x9); // 11407 ldz z12, [e+192*i0+5344]             products.py:24 > edges.py:40
-    ADD(x13, x11, 32);
-    MOVK(x13, 0x3600, 48);
-    AMX(5, x13); // 11410 stz z54, [out+192*i0+9120]           products.py:24 > few_rows.py:52
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x790, 16);
-    AMX(9, x5); // 11411 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x490, 16);
-    AMX(8, x10); // 11412 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
-    MOVK(x6, 0x4000, 0);
-    MOVK(x6, 0xc4, 16);
-    AMX(18, x6); // 11428 vecint z[12] += x[272] + 0           products.py:24 > edges.py:40
-    ADD(x12, x11, -672);
-    ADD(x12, x12, -8192);
-    MOVK(x12, 0x800, 48);
-    AMX(5, x12); // 11413 stz z8, [out+192*i0+224]             products.py:24 > few_rows.py:52
-    ADD(x8, x12, 32);
-    MOVK(x8, 0x1800, 48);
-    AMX(5, x8); // 11415 stz z24, [out+192*i0+256]            products.py:24 > few_rows.py:52
-    ADD(x7, x12, 1280);
-    MOVK(x7, 0x2800, 48);
-    AMX(5, x7); // 11418 stz z40, [out+192*i0+1504]           products.py:24 > few_rows.py:52
-    MOVK(x6, 0x30, 0);
-    MOVK(x6, 0x1a0, 16);
-    MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 11416 vecint z[26] += 0 + y[48]            products.py:24 > edges.py:40
-    ADD(x16, x12, 1312);
-    MOVK(x16, 0x3800, 48);
-    AMX(5, x16); // 11421 stz z56, [out+192*i0+1536]           products.py:24 > few_rows.py:52
-    MOVK(x6, 0xb0, 0);
-    MOVK(x6, 0x3a0, 16);
-    AMX(18, x6); // 11422 vecint z[58] += 0 + y[176]           products.py:24 > edges.py:40
-    ADD(x11, x15, 1280);
-    MOVK(x11, 0x1c00, 48);
-    AMX(4, x11); // 11417 ldz z28, [e+192*i0+5376]             products.py:24 > edges.py:40
-    ADD(x15, x12, 2560);
+    AMX(4, x15); // 11334 ldz z58, [e+192*i0+4096]             products.py:24 > edges.py:40
+    ADD(x6, x7, 1280);
+    MOVK(x6, 0xc00, 48);
+    AMX(4, x6); // 11335 ldz z12, [e+192*i0+5344]             products.py:24 > edges.py:40
+    ADD(x11, x10, 32);
+    MOVK(x11, 0x3600, 48);
+    AMX(5, x11); // 11338 stz z54, [out+192*i0+9120]           products.py:24 > few_rows.py:52
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x790, 16);
+    AMX(9, x13); // 11339 extrv x[256] = z[1::2, 28]           products.py:24 > few_rows.py:44
+    MOVZ(x7, 0x1140, 0);
+    MOVK(x7, 0x490, 16);
+    AMX(8, x7); // 11340 extrh x[320] = z[9]                  products.py:24 > few_rows.py:44
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0xc4, 16);
+    AMX(18, x16); // 11356 vecint z[12] += x[272] + 0           products.py:24 > edges.py:40
+    ADD(x9, x10, -672);
+    ADD(x9, x9, -8192);
+    MOVK(x9, 0x800, 48);
+    AMX(5, x9); // 11341 stz z8, [out+192*i0+224]             products.py:24 > few_rows.py:52
+    ADD(x14, x9, 32);
+    MOVK(x14, 0x1800, 48);
+    AMX(5, x14); // 11343 stz z24, [out+192*i0+256]            products.py:24 > few_rows.py:52
+    ADD(x12, x9, 1280);
+    MOVK(x12, 0x2800, 48);
+    AMX(5, x12); // 11346 stz z40, [out+192*i0+1504]           products.py:24 > few_rows.py:52
+    MOVK(x16, 0x30, 0);
+    MOVK(x16, 0x1a0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 11344 vecint z[26] += 0 + y[48]            products.py:24 > edges.py:40
+    ADD(x8, x9, 1312);
+    MOVK(x8, 0x3800, 48);
+    AMX(5, x8); // 11349 stz z56, [out+192*i0+1536]           products.py:24 > few_rows.py:52
+    MOVK(x16, 0xb0, 0);
+    MOVK(x16, 0x3a0, 16);
+    AMX(18, x16); // 11350 vecint z[58] += 0 + y[176]           products.py:24 > edges.py:40
+    ADD(x10, x15, 1280);
+    MOVK(x10, 0x1c00, 48);
+    AMX(4, x10); // 11345 ldz z28, [e+192*i0+5376]             products.py:24 > edges.py:40
+    ADD(x15, x9, 2560);
     MOVK(x15, 0xa00, 48);
-    AMX(5, x15); // 11424 stz z10, [out+192*i0+2784]           products.py:24 > few_rows.py:52
-    ADD(x9, x9, 1280);
-    MOVK(x9, 0x2c00, 48);
-    AMX(4, x9); // 11419 ldz z44, [e+192*i0+6624]             products.py:24 > edges.py:40
-    ADD(x13, x12, 2592);
-    MOVK(x13, 0x1a00, 48);
-    AMX(5, x13); // 11426 stz z26, [out+192*i0+2816]           products.py:24 > few_rows.py:52
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x7b0, 16);
-    AMX(9, x5); // 11423 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x4b0, 16);
-    AMX(8, x10); // 11425 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
-    MOVK(x6, 0x4000, 0);
-    MOVK(x6, 0x2c6, 16);
-    MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 11441 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
-    ADD(x12, x12, 3840);
-    MOVK(x12, 0x2a00, 48);
-    AMX(5, x12); // 11430 stz z42, [out+192*i0+4064]           products.py:24 > few_rows.py:52
-    MOVK(x6, 0xc000, 0);
-    MOVK(x6, 0x1c4, 16);
-    AMX(18, x6); // 11429 vecint z[28] += x[304] + 0           products.py:24 > edges.py:40
-    ADD(x8, x11, 1280);
-    MOVK(x8, 0x3c00, 48);
-    AMX(4, x8); // 11427 ldz z60, [e+192*i0+6656]             products.py:24 > edges.py:40
-    ADD(x7, x7, 2592);
-    MOVK(x7, 0x3a00, 48);
-    AMX(5, x7); // 11432 stz z58, [out+192*i0+4096]           products.py:24 > few_rows.py:52
-    ADD(x16, x11, 2528);
-    MOVK(x16, 0x1e00, 48);
-    AMX(4, x16); // 11431 ldz z30, [e+192*i0+7904]             products.py:24 > edges.py:40
-    MOVZ(x11, 0x1500, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(9, x11); // 11433 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
+    AMX(5, x15); // 11352 stz z10, [out+192*i0+2784]           products.py:24 > few_rows.py:52
+    ADD(x6, x6, 1280);
+    MOVK(x6, 0x2c00, 48);
+    AMX(4, x6); // 11347 ldz z44, [e+192*i0+6624]             products.py:24 > edges.py:40
+    ADD(x11, x9, 2592);
+    MOVK(x11, 0x1a00, 48);
+    AMX(5, x11); // 11354 stz z26, [out+192*i0+2816]           products.py:24 > few_rows.py:52
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(9, x13); // 11351 extrv x[384] = z[1::2, 29]           products.py:24 > few_rows.py:44
+    MOVZ(x7, 0x11c0, 0);
+    MOVK(x7, 0x4b0, 16);
+    AMX(8, x7); // 11353 extrh x[448] = z[11]                 products.py:24 > few_rows.py:44
+    MOVK(x16, 0x4000, 0);
+    MOVK(x16, 0x2c6, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 11369 vecint z[44] += x[400] + 0           products.py:24 > edges.py:40
+    ADD(x9, x9, 3840);
+    MOVK(x9, 0x2a00, 48);
+    AMX(5, x9); // 11358 stz z42, [out+192*i0+4064]           products.py:24 > few_rows.py:52
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x1c4, 16);
+    AMX(18, x16); // 11357 vecint z[28] += x[304] + 0           products.py:24 > edges.py:40
+    ADD(x14, x10, 1280);
+    MOVK(x14, 0x3c00, 48);
+    AMX(4, x14); // 11355 ldz z60, [e+192*i0+6656]             products.py:24 > edges.py:40
+    ADD(x12, x8, 2560);
+    MOVK(x12, 0x3a00, 48);
+    AMX(5, x12); // 11360 stz z58, [out+192*i0+4096]           products.py:24 > few_rows.py:52
+    ADD(x8, x10, 2528);
+    MOVK(x8, 0x1e00, 48);
+    AMX(4, x8); // 11359 ldz z30, [e+192*i0+7904]             products.py:24 > edges.py:40
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x7d0, 16);
+    AMX(9, x10); // 11361 extrv y[256] = z[1::2, 30]           products.py:24 > few_rows.py:44
     MOVZ(x15, 0x1540, 0);
     MOVK(x15, 0x4d0, 16);
-    AMX(8, x15); // 11434 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
-    MOVK(x6, 0x110, 0);
-    MOVK(x6, 0x1e0, 16);
-    MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 11450 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
-    ADD(x9, x12, 1280);
-    MOVK(x9, 0xc00, 48);
-    AMX(5, x9); // 11438 stz z12, [out+192*i0+5344]           products.py:24 > few_rows.py:52
+    AMX(8, x15); // 11362 extrh y[320] = z[13]                 products.py:24 > few_rows.py:44
+    MOVK(x16, 0x110, 0);
+    MOVK(x16, 0x1e0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 11378 vecint z[30] += 0 + y[272]           products.py:24 > edges.py:40
+    ADD(x6, x9, 1280);
+    MOVK(x6, 0xc00, 48);
+    AMX(5, x6); // 11366 stz z12, [out+192*i0+5344]           products.py:24 > few_rows.py:52
+    ADD(x11, x8, 32);
+    MOVK(x11, 0x2e00, 48);
+    AMX(4, x11); // 11363 ldz z46, [e+192*i0+7936]             products.py:24 > edges.py:40
     ADD(x13, x8, 1280);
-    MOVK(x13, 0x2e00, 48);
-    AMX(4, x13); // 11435 ldz z46, [e+192*i0+7936]             products.py:24 > edges.py:40
-    ADD(x5, x8, 2528);
-    MOVK(x5, 0x3e00, 48);
-    AMX(4, x5); // 11436 ldz z62, [e+192*i0+9184]             products.py:24 > edges.py:40
-    ADD(x10, x12, 1312);
-    MOVK(x10, 0x1c00, 48);
-    AMX(5, x10); // 11440 stz z28, [out+192*i0+5376]           products.py:24 > few_rows.py:52
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x7f0, 16);
-    AMX(9, x12); // 11437 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
-    MOVZ(x8, 0x15c0, 0);
-    MOVK(x8, 0x4f0, 16);
-    AMX(8, x8); // 11439 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
-    MOVK(x6, 0x190, 0);
-    MOVK(x6, 0x3e0, 16);
-    AMX(18, x6); // 11455 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
-    MOVK(x6, 0xc000, 0);
-    MOVK(x6, 0x3c6, 16);
-    MOVK(x6, 0x5, 32);
-    AMX(18, x6); // 11442 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
-    ADD(x7, x16, 1312);
-    MOVK(x7, 0xe00, 48);
-    AMX(4, x7); // 11443 ldz z14, [e+192*i0+9216]             products.py:24 > edges.py:40
-    MOVK(x6, 0x130, 0);
-    MOVK(x6, 0x2e0, 16);
-    MOVK(x6, 0x4, 32);
-    AMX(18, x6); // 11451 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
-    ADD(x16, x9, 1280);
-    MOVK(x16, 0x2c00, 48);
-    AMX(5, x16); // 11452 stz z44, [out+192*i0+6624]           products.py:24 > few_rows.py:52
-    ADD(x11, x9, 1312);
-    MOVK(x11, 0x3c00, 48);
-    AMX(5, x11); // 11454 stz z60, [out+192*i0+6656]           products.py:24 > few_rows.py:52
-    MOVK(x6, 0x1b0, 0);
-    MOVK(x6, 0xe0, 16);
-    AMX(18, x6); // 11456 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
-    ADD(x15, x9, 2560);
-    MOVK(x15, 0x1e00, 48);
-    AMX(5, x15); // 11462 stz z30, [out+192*i0+7904]           products.py:24 > few_rows.py:52
-    ADD(x9, x9, 2592);
-    MOVK(x9, 0x2e00, 48);
-    AMX(5, x9); // 11464 stz z46, [out+192*i0+7936]           products.py:24 > few_rows.py:52
-    ADD(x13, x10, 3808);
     MOVK(x13, 0x3e00, 48);
-    AMX(5, x13); // 11465 stz z62, [out+192*i0+9184]           products.py:24 > few_rows.py:52
-    ADD(x5, x10, 3840);
-    MOVK(x5, 0xe00, 48);
-    AMX(5, x5); // 11467 stz z14, [out+192*i0+9216]           products.py:24 > few_rows.py:52
-  } while (AGAIN(x14));
+    AMX(4, x13); // 11364 ldz z62, [e+192*i0+9184]             products.py:24 > edges.py:40
+    ADD(x7, x9, 1312);
+    MOVK(x7, 0x1c00, 48);
+    AMX(5, x7); // 11368 stz z28, [out+192*i0+5376]           products.py:24 > few_rows.py:52
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x7f0, 16);
+    AMX(9, x9); // 11365 extrv y[384] = z[1::2, 31]           products.py:24 > few_rows.py:44
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4f0, 16);
+    AMX(8, x14); // 11367 extrh y[448] = z[15]                 products.py:24 > few_rows.py:44
+    MOVK(x16, 0x190, 0);
+    MOVK(x16, 0x3e0, 16);
+    AMX(18, x16); // 11383 vecint z[62] += 0 + y[400]           products.py:24 > edges.py:40
+    MOVK(x16, 0xc000, 0);
+    MOVK(x16, 0x3c6, 16);
+    MOVK(x16, 0x5, 32);
+    AMX(18, x16); // 11370 vecint z[60] += x[432] + 0           products.py:24 > edges.py:40
+    ADD(x12, x8, 1312);
+    MOVK(x12, 0xe00, 48);
+    AMX(4, x12); // 11371 ldz z14, [e+192*i0+9216]             products.py:24 > edges.py:40
+    MOVK(x16, 0x130, 0);
+    MOVK(x16, 0x2e0, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 11379 vecint z[46] += 0 + y[304]           products.py:24 > edges.py:40
+    ADD(x8, x6, 1280);
+    MOVK(x8, 0x2c00, 48);
+    AMX(5, x8); // 11380 stz z44, [out+192*i0+6624]           products.py:24 > few_rows.py:52
+    ADD(x10, x6, 1312);
+    MOVK(x10, 0x3c00, 48);
+    AMX(5, x10); // 11382 stz z60, [out+192*i0+6656]           products.py:24 > few_rows.py:52
+    MOVK(x16, 0x1b0, 0);
+    MOVK(x16, 0xe0, 16);
+    AMX(18, x16); // 11384 vecint z[14] += 0 + y[432]           products.py:24 > edges.py:40
+    ADD(x15, x6, 2560);
+    MOVK(x15, 0x1e00, 48);
+    AMX(5, x15); // 11390 stz z30, [out+192*i0+7904]           products.py:24 > few_rows.py:52
+    ADD(x6, x6, 2592);
+    MOVK(x6, 0x2e00, 48);
+    AMX(5, x6); // 11392 stz z46, [out+192*i0+7936]           products.py:24 > few_rows.py:52
+    ADD(x11, x7, 3808);
+    MOVK(x11, 0x3e00, 48);
+    AMX(5, x11); // 11393 stz z62, [out+192*i0+9184]           products.py:24 > few_rows.py:52
+    ADD(x13, x7, 3840);
+    MOVK(x13, 0xe00, 48);
+    AMX(5, x13); // 11395 stz z14, [out+192*i0+9216]           products.py:24 > few_rows.py:52
+  } while (AGAIN(x5));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

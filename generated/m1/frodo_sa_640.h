@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows.
 //
 // Choice: product = two_sided
-// Valid on M1, M2, M3, M4. Work 37600; 37739 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 37600; 37667 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_640_M1_H
 #define AMX_FRODO_SA_640_M1_H

@@ -3,7 +3,7 @@
 // acc += S·A (mod 2¹⁶) for a strip a of A's rows. The argument s holds the same rows of Sᵀ.
 //
 // Choice: product = two_sided
-// Valid on M1, M2, M3, M4. Work 21872; 22768 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 21872; 22766 cycles a call, modelled and not measured.
 //
 // x0 = acc, x1 = s, x2 = a, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -165,472 +165,468 @@ RAW_ENTRY:
   .inst 0x002010a7 //  1427 stz z14, [acc+13664]                 strips.py:45 > bands.py:23
   movz x16, #0xa
   3: // for i0 < 10
-    movz x11, #0x3810, lsl #16
-    .inst 0x002011cb //  1412 mac16 z[1::2] = 0 (*) 0              strips.py:45 > few_rows.py:37
-    add x12, x2, #1984
-    movz x8, #0xc0
-    msub x12, x16, x8, x12
-    .inst 0x0020100c //  1397 ldx x0, [a+192*i0+64]                strips.py:45 > few_rows.py:41
+    add x11, x2, #1984
+    movz x12, #0xc0
+    msub x11, x16, x12, x11
+    .inst 0x0020100b //  1393 ldx x0, [a+192*i0+64]                strips.py:45 > few_rows.py:41
+    sub x8, x11, #32
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  1394 ldy y1, [a+192*i0+32]                strips.py:45 > few_rows.py:41
     add x10, x3, #0
     movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  1398 ldx x1, [scratch]                    strips.py:45 > few_rows.py:39
+    .inst 0x0020100a //  1396 ldx x1, [scratch]                    strips.py:45 > few_rows.py:39
     add x13, x3, #3456
     add x13, x13, #3, lsl #12
-    .inst 0x0020102d //  1399 ldy y0, [scratch+15744]              strips.py:45 > few_rows.py:39
-    sub x14, x12, #32
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  1400 ldy y1, [a+192*i0+32]                strips.py:45 > few_rows.py:41
-    movz x15, #0x3800, lsl #16
-    .inst 0x002011cf //  1432 mac16 z[0::2] = 0 (*) 0              strips.py:45 > few_rows.py:37
-    movz x4, #0x4030
-    movk x4, #0x10, lsl #16
-    .inst 0x002011c4 //  1416 mac16 z[1::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
-    add x5, x14, #96
+    .inst 0x0020102d //  1397 ldy y0, [scratch+15744]              strips.py:45 > few_rows.py:39
+    movz x14, #0x3810, lsl #16
+    .inst 0x002011ce //  1412 mac16 z[1::2] = 0 (*) 0              strips.py:45 > few_rows.py:37
+    movz x15, #0x4030
+    movk x15, #0x10, lsl #16
+    .inst 0x002011cf //  1416 mac16 z[1::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
+    movz x4, #0x3800, lsl #16
+    .inst 0x002011c4 //  1432 mac16 z[0::2] = 0 (*) 0              strips.py:45 > few_rows.py:37
+    add x5, x8, #96
     .inst 0x00201025 //  1405 ldy y1, [a+192*i0+128]               strips.py:45 > few_rows.py:41
-    add x6, x12, #96
+    add x6, x11, #96
     .inst 0x00201006 //  1406 ldx x0, [a+192*i0+160]               strips.py:45 > few_rows.py:41
     add x9, x13, #128
     add x7, x10, #64
-    add x11, x14, #1952
-    movz x8, #0x4030
-    movz x12, #0xf3
+    add x12, x8, #1952
+    movz x11, #0x4030
+    movz x8, #0xf3
     4: // for i1 < 243
-      .inst 0x002011c8 //  1436 mac16 z[0::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
+      .inst 0x002011cb //  1436 mac16 z[0::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
       .inst 0x00201029 //  1409 ldy y0, [scratch+128*i1+15872]       strips.py:45 > few_rows.py:39
       .inst 0x00201007 //  1410 ldx x1, [scratch+64*i1+64]           strips.py:45 > few_rows.py:39
-      .inst 0x0020102b //  1411 ldy y1, [a+192*i0+1952*i1+1984]      strips.py:45 > few_rows.py:41
-      add x10, x11, #32
+      .inst 0x0020102c //  1411 ldy y1, [a+192*i0+1952*i1+1984]      strips.py:45 > few_rows.py:41
+      add x10, x12, #32
       movk x10, #0x0, lsl #48
       .inst 0x0020100a //  1412 ldx x0, [a+192*i0+1952*i1+2016]      strips.py:45 > few_rows.py:41
-      .inst 0x002011c4 //  1428 mac16 z[1::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
+      .inst 0x002011cf //  1428 mac16 z[1::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
       add x13, x10, #96
       .inst 0x0020100d //  1414 ldx x0, [a+192*i0+1952*i1+2112]      strips.py:45 > few_rows.py:41
-      add x14, x11, #96
+      add x14, x12, #96
       .inst 0x0020102e //  1415 ldy y1, [a+192*i0+1952*i1+2080]      strips.py:45 > few_rows.py:41
       add x9, x9, #128
       add x7, x7, #64
-      add x11, x11, #1952
-    subs x12, x12, #1
+      add x12, x12, #1952
+    subs x8, x8, #1
     b.ne 4b
-    movz x5, #0x1ea0
+    movz x5, #0xf60
     movk x5, #0x200, lsl #48
-    add x15, x0, x5
+    add x4, x0, x5
     movz x6, #0xc0
-    msub x15, x16, x6, x15
-    .inst 0x0020100f //  3353 ldx x2, [acc+192*i0+5920]            strips.py:45 > edges.py:40
-    movz x12, #0x1500
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020110c //  3382 extrh y[256] = z[11]                 strips.py:45 > few_rows.py:44
-    sub x9, x15, #1856
-    .inst 0x00201029 //  3355 ldy y2, [acc+192*i0+4064]            strips.py:45 > edges.py:40
-    movz x7, #0x11c0
-    movk x7, #0x430, lsl #16
-    .inst 0x00201107 //  3383 extrh x[448] = z[3]                  strips.py:45 > few_rows.py:44
-    movz x11, #0x1540
-    movk x11, #0x750, lsl #16
-    .inst 0x0020112b //  3384 extrv y[320] = z[1::2, 26]           strips.py:45 > few_rows.py:44
-    movz x10, #0x14c0
-    movk x10, #0x7b0, lsl #16
-    .inst 0x0020112a //  3385 extrv y[192] = z[1::2, 29]           strips.py:45 > few_rows.py:44
-    movz x4, #0x1140
-    movk x4, #0x710, lsl #16
-    .inst 0x00201124 //  3386 extrv x[320] = z[1::2, 24]           strips.py:45 > few_rows.py:44
-    movz x13, #0x1180
-    movk x13, #0x730, lsl #16
-    .inst 0x0020112d //  3387 extrv x[384] = z[1::2, 25]           strips.py:45 > few_rows.py:44
-    .inst 0x002011c8 //  3376 mac16 z[0::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
-    add x14, x15, #3904
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  3357 ldx x1, [acc+192*i0+9824]            strips.py:45 > edges.py:40
-    movz x5, #0x1440
-    movk x5, #0x790, lsl #16
-    .inst 0x00201125 //  3388 extrv y[64] = z[1::2, 28]            strips.py:45 > few_rows.py:44
-    movz x6, #0x1580
-    movk x6, #0x7f0, lsl #16
-    .inst 0x00201126 //  3389 extrv y[384] = z[1::2, 31]           strips.py:45 > few_rows.py:44
-    movz x15, #0x1000
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020112f //  3390 extrv x[0] = z[1::2, 30]             strips.py:45 > few_rows.py:44
-    movz x12, #0x10c0
-    movk x12, #0x770, lsl #16
-    .inst 0x0020112c //  3391 extrv x[192] = z[1::2, 27]           strips.py:45 > few_rows.py:44
-    sub x9, x14, #32
-    movk x9, #0x2500, lsl #48
-    .inst 0x00201089 //  3396 ldz z37, [acc+192*i0+9792]           strips.py:45 > edges.py:40
+    msub x4, x16, x6, x4
+    .inst 0x00201024 //  3353 ldy y2, [acc+192*i0+2016]            strips.py:45 > edges.py:40
+    .inst 0x002011cb //  3376 mac16 z[0::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
+    movz x8, #0x1100
+    movk x8, #0x7d0, lsl #16
+    .inst 0x00201128 //  3382 extrv x[256] = z[1::2, 30]           strips.py:45 > few_rows.py:44
+    add x9, x4, #3904
+    movk x9, #0x700, lsl #48
+    .inst 0x00201009 //  3355 ldx x7, [acc+192*i0+5920]            strips.py:45 > edges.py:40
     movz x7, #0x15c0
-    movk x7, #0x4f0, lsl #16
-    .inst 0x00201107 //  3392 extrh y[448] = z[15]                 strips.py:45 > few_rows.py:44
-    movz x11, #0x1100
-    movk x11, #0x470, lsl #16
-    .inst 0x0020110b //  3393 extrh x[256] = z[7]                  strips.py:45 > few_rows.py:44
-    add x10, x14, #3872
-    movk x10, #0x2700, lsl #48
-    .inst 0x0020108a //  3397 ldz z39, [acc+192*i0+13696]          strips.py:45 > edges.py:40
-    movz x4, #0x190
-    movk x4, #0x270, lsl #16
-    movk x4, #0x4, lsl #32
-    movk x4, #0x1, lsl #48
-    .inst 0x00201244 //  3408 vecint z[39] += 0 + y[400]           strips.py:45 > edges.py:40
-    sub x13, x14, #3712
-    sub x13, x13, #1, lsl #12
-    movk x13, #0x0, lsl #48
-    .inst 0x0020102d //  3385 ldy y0, [acc+192*i0+2016]            strips.py:45 > edges.py:40
-    sub x8, x13, #32
-    movk x8, #0x2100, lsl #48
-    .inst 0x00201088 //  3398 ldz z33, [acc+192*i0+1984]           strips.py:45 > edges.py:40
-    movk x4, #0x4000
-    movk x4, #0x216, lsl #16
-    movk x4, #0x5, lsl #32
-    .inst 0x00201244 //  3403 vecint z[33] += x[400] + 0           strips.py:45 > edges.py:40
-    .inst 0x002010a8 //  3413 stz z33, [acc+192*i0+1984]           strips.py:45 > few_rows.py:52
-    movk x4, #0xd0
-    movk x4, #0x250, lsl #16
-    movk x4, #0x4, lsl #32
-    .inst 0x00201244 //  3401 vecint z[37] += 0 + y[208]           strips.py:45 > edges.py:40
-    .inst 0x002010a9 //  3411 stz z37, [acc+192*i0+9792]           strips.py:45 > few_rows.py:52
-    movz x14, #0x1b51, lsl #16
-    movk x14, #0x8000, lsl #48
-    .inst 0x002011ce //  3399 mac16 z[53] = x[64]                  strips.py:45 > edges.py:40
-    sub x5, x9, #3904
+    movk x7, #0x7f0, lsl #16
+    .inst 0x00201127 //  3383 extrv y[448] = z[1::2, 31]           strips.py:45 > few_rows.py:44
+    movz x12, #0x1440
+    movk x12, #0x790, lsl #16
+    .inst 0x0020112c //  3384 extrv y[64] = z[1::2, 28]            strips.py:45 > few_rows.py:44
+    movz x10, #0x1400
+    movk x10, #0x4f0, lsl #16
+    .inst 0x0020110a //  3385 extrh y[0] = z[15]                   strips.py:45 > few_rows.py:44
+    movz x15, #0x10c0
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //  3386 extrh x[192] = z[3]                  strips.py:45 > few_rows.py:44
+    add x13, x4, #3520
+    add x13, x13, #2, lsl #12
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  3357 ldy y3, [acc+192*i0+13728]           strips.py:45 > edges.py:40
+    movz x14, #0x1080
+    movk x14, #0x730, lsl #16
+    .inst 0x0020112e //  3387 extrv x[128] = z[1::2, 25]           strips.py:45 > few_rows.py:44
+    movz x5, #0x1000
+    movk x5, #0x710, lsl #16
+    .inst 0x00201125 //  3388 extrv x[0] = z[1::2, 24]             strips.py:45 > few_rows.py:44
+    movz x6, #0x1040
+    movk x6, #0x770, lsl #16
+    .inst 0x00201126 //  3389 extrv x[64] = z[1::2, 27]            strips.py:45 > few_rows.py:44
+    movz x4, #0x1540
+    movk x4, #0x7b0, lsl #16
+    .inst 0x00201124 //  3390 extrv y[320] = z[1::2, 29]           strips.py:45 > few_rows.py:44
+    sub x11, x13, #1856
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  3365 ldx x6, [acc+192*i0+11872]           strips.py:45 > edges.py:40
+    movz x8, #0x1500
+    movk x8, #0x750, lsl #16
+    .inst 0x00201128 //  3391 extrv y[256] = z[1::2, 26]           strips.py:45 > few_rows.py:44
+    sub x9, x13, #32
+    movk x9, #0x2700, lsl #48
+    .inst 0x00201089 //  3396 ldz z39, [acc+192*i0+13696]          strips.py:45 > edges.py:40
+    sub x7, x13, #3904
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //  3373 ldx x5, [acc+192*i0+9824]            strips.py:45 > edges.py:40
+    movz x12, #0x1d0
+    movk x12, #0x270, lsl #16
+    movk x12, #0x4, lsl #32
+    movk x12, #0x1, lsl #48
+    .inst 0x0020124c //  3401 vecint z[39] += 0 + y[464]           strips.py:45 > edges.py:40
+    movz x10, #0xc0
+    movk x10, #0x2b70, lsl #16
+    movk x10, #0x8000, lsl #48
+    .inst 0x002011ca //  3397 mac16 z[55] = y[192]                 strips.py:45 > edges.py:40
+    movk x12, #0x1f0
+    movk x12, #0x370, lsl #16
+    .inst 0x0020124c //  3402 vecint z[55] += 0 + y[496]           strips.py:45 > edges.py:40
+    .inst 0x002010a9 //  3411 stz z39, [acc+192*i0+13696]          strips.py:45 > few_rows.py:52
+    movk x13, #0x3700, lsl #48
+    .inst 0x002010ad //  3413 stz z55, [acc+192*i0+13728]          strips.py:45 > few_rows.py:52
+    sub x15, x13, #3552
+    sub x15, x15, #2, lsl #12
+    movk x15, #0x2100, lsl #48
+    .inst 0x0020108f //  3398 ldz z33, [acc+192*i0+1984]           strips.py:45 > edges.py:40
+    movk x12, #0x4000
+    movk x12, #0x212, lsl #16
+    movk x12, #0x5, lsl #32
+    .inst 0x0020124c //  3403 vecint z[33] += x[144] + 0           strips.py:45 > edges.py:40
+    sub x14, x10, #64
+    sub x14, x14, #1536, lsl #12
+    .inst 0x002011ce //  3399 mac16 z[49] = y[128]                 strips.py:45 > edges.py:40
+    movk x12, #0xc000
+    movk x12, #0x312, lsl #16
+    .inst 0x0020124c //  3404 vecint z[49] += x[176] + 0           strips.py:45 > edges.py:40
+    sub x5, x7, #3936
     movk x5, #0x2300, lsl #48
     .inst 0x00201085 //  3400 ldz z35, [acc+192*i0+5888]           strips.py:45 > edges.py:40
-    movk x4, #0x4000
-    movk x4, #0x233, lsl #16
-    movk x4, #0x5, lsl #32
-    .inst 0x00201244 //  3409 vecint z[35] += x[208] + 0           strips.py:45 > edges.py:40
-    movk x14, #0x2b10, lsl #16
-    .inst 0x002011ce //  3402 mac16 z[49] = y[0]                   strips.py:45 > edges.py:40
-    add x6, x9, #3936
+    sub x6, x5, #1824
     movk x6, #0x0, lsl #48
-    .inst 0x00201026 //  3394 ldy y0, [acc+192*i0+13728]           strips.py:45 > edges.py:40
-    add x15, x14, #1536, lsl #12
-    .inst 0x002011cf //  3404 mac16 z[55] = y[0]                   strips.py:45 > edges.py:40
-    add x12, x4, #3640, lsl #12
-    .inst 0x0020124c //  3406 vecint z[49] += x[432] + 0           strips.py:45 > edges.py:40
-    movk x13, #0x3100, lsl #48
-    .inst 0x002010ad //  3416 stz z49, [acc+192*i0+2016]           strips.py:45 > few_rows.py:52
-    add x7, x9, #2080
-    movk x7, #0x600, lsl #48
-    .inst 0x00201007 //  3399 ldx x6, [acc+192*i0+11872]           strips.py:45 > edges.py:40
-    .inst 0x002010aa //  3418 stz z39, [acc+192*i0+13696]          strips.py:45 > few_rows.py:52
-    movk x4, #0x1b0
-    movk x4, #0x370, lsl #16
-    movk x4, #0x4, lsl #32
-    .inst 0x00201244 //  3410 vecint z[55] += 0 + y[432]           strips.py:45 > edges.py:40
-    sub x11, x4, #192
-    sub x11, x11, #512, lsl #12
-    .inst 0x0020124b //  3405 vecint z[53] += 0 + y[240]           strips.py:45 > edges.py:40
-    add x8, x9, #32
-    movk x8, #0x3500, lsl #48
-    .inst 0x002010a8 //  3415 stz z53, [acc+192*i0+9824]           strips.py:45 > few_rows.py:52
-    .inst 0x002010a5 //  3419 stz z35, [acc+192*i0+5888]           strips.py:45 > few_rows.py:52
-    movk x14, #0x1b32, lsl #16
-    .inst 0x002011ce //  3407 mac16 z[51] = x[128]                 strips.py:45 > edges.py:40
-    sub x9, x5, #3776
-    movk x9, #0x400, lsl #48
-    .inst 0x00201029 //  3405 ldy y4, [acc+192*i0+2112]            strips.py:45 > edges.py:40
-    add x6, x12, #464, lsl #12
-    .inst 0x00201246 //  3412 vecint z[51] += x[240] + 0           strips.py:45 > edges.py:40
-    add x15, x5, #32
-    movk x15, #0x3300, lsl #48
-    .inst 0x002010af //  3422 stz z51, [acc+192*i0+5920]           strips.py:45 > few_rows.py:52
-    add x12, x10, #32
-    movk x12, #0x3700, lsl #48
-    .inst 0x002010ac //  3420 stz z55, [acc+192*i0+13728]          strips.py:45 > few_rows.py:52
-    movk x14, #0x80
-    movk x14, #0x29b0, lsl #16
-    .inst 0x002011ce //  3414 mac16 z[27] = y[128]                 strips.py:45 > edges.py:40
-    movz x13, #0x1480
-    movk x13, #0x490, lsl #16
-    .inst 0x0020110d //  3417 extrh y[128] = z[9]                  strips.py:45 > few_rows.py:44
-    sub x7, x9, #2048
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  3410 ldx x1, [acc+192*i0+64]              strips.py:45 > edges.py:40
-    sub x10, x5, #1952
-    movk x10, #0x300, lsl #48
-    .inst 0x0020108a //  3421 ldz z3, [acc+192*i0+3936]            strips.py:45 > edges.py:40
+    .inst 0x00201026 //  3391 ldy y0, [acc+192*i0+4064]            strips.py:45 > edges.py:40
     movz x4, #0x1580
-    movk x4, #0x450, lsl #16
-    .inst 0x00201104 //  3423 extrh y[384] = z[5]                  strips.py:45 > few_rows.py:44
-    add x11, x5, #2080
-    movk x11, #0x0, lsl #48
-    .inst 0x0020102b //  3412 ldy y0, [acc+192*i0+7968]            strips.py:45 > edges.py:40
-    sub x8, x5, #1920
-    movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  3414 ldy y7, [acc+192*i0+3968]            strips.py:45 > edges.py:40
-    movz x5, #0x1911, lsl #16
-    movk x5, #0x8000, lsl #48
-    .inst 0x002011c5 //  3424 mac16 z[17] = x[64]                  strips.py:45 > edges.py:40
-    movz x9, #0x1040
-    movk x9, #0x4d0, lsl #16
-    .inst 0x00201109 //  3425 extrh x[64] = z[13]                  strips.py:45 > few_rows.py:44
-    add x6, x8, #2048
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  3415 ldx x2, [acc+192*i0+6016]            strips.py:45 > edges.py:40
-    movz x15, #0x150
-    movk x15, #0x30, lsl #16
-    movk x15, #0x4, lsl #32
-    movk x15, #0x1, lsl #48
-    .inst 0x0020124f //  3439 vecint z[3] += 0 + y[336]            strips.py:45 > edges.py:40
-    movk x5, #0x1af6, lsl #16
-    .inst 0x002011c5 //  3426 mac16 z[47] = x[384]                 strips.py:45 > edges.py:40
-    movz x12, #0x10c0
-    movk x12, #0x720, lsl #16
-    .inst 0x0020112c //  3427 extrv x[192] = z[0::2, 25]           strips.py:45 > few_rows.py:44
+    movk x4, #0x4b0, lsl #16
+    .inst 0x00201104 //  3392 extrh y[384] = z[11]                 strips.py:45 > few_rows.py:44
+    movz x11, #0x1080
+    movk x11, #0x470, lsl #16
+    .inst 0x0020110b //  3393 extrh x[128] = z[7]                  strips.py:45 > few_rows.py:44
+    sub x8, x13, #3936
+    movk x8, #0x2500, lsl #48
+    .inst 0x00201088 //  3405 ldz z37, [acc+192*i0+9792]           strips.py:45 > edges.py:40
+    sub x7, x12, #3608, lsl #12
+    .inst 0x00201247 //  3409 vecint z[35] += x[80] + 0            strips.py:45 > edges.py:40
+    movz x10, #0x1b55, lsl #16
+    movk x10, #0x8000, lsl #48
+    .inst 0x002011ca //  3406 mac16 z[53] = x[320]                 strips.py:45 > edges.py:40
+    .inst 0x002010af //  3414 stz z33, [acc+192*i0+1984]           strips.py:45 > few_rows.py:52
+    sub x9, x5, #3872
+    movk x9, #0x3100, lsl #48
+    .inst 0x002010a9 //  3416 stz z49, [acc+192*i0+2016]           strips.py:45 > few_rows.py:52
+    sub x13, x5, #3808
+    movk x13, #0x2900, lsl #48
+    .inst 0x0020108d //  3540 ldz z41, [acc+192*i0+2080]           strips.py:45 > edges.py:40
+    movk x12, #0x170
+    movk x12, #0x350, lsl #16
+    movk x12, #0x4, lsl #32
+    .inst 0x0020124c //  3410 vecint z[53] += 0 + y[368]           strips.py:45 > edges.py:40
+    .inst 0x002010a5 //  3419 stz z35, [acc+192*i0+5888]           strips.py:45 > few_rows.py:52
+    add x14, x8, #4000
+    movk x14, #0x3f00, lsl #48
+    .inst 0x0020108e //  3537 ldz z63, [acc+192*i0+13792]          strips.py:45 > edges.py:40
+    sub x6, x10, #480, lsl #12
+    .inst 0x002011c6 //  3407 mac16 z[51] = x[448]                 strips.py:45 > edges.py:40
+    movk x7, #0xc000
+    movk x7, #0x331, lsl #16
+    .inst 0x00201247 //  3412 vecint z[51] += x[112] + 0           strips.py:45 > edges.py:40
+    sub x4, x8, #1920
+    movk x4, #0x200, lsl #48
+    .inst 0x00201024 //  3406 ldy y2, [acc+192*i0+7872]            strips.py:45 > edges.py:40
+    movk x12, #0x150
+    movk x12, #0x250, lsl #16
+    .inst 0x0020124c //  3408 vecint z[37] += 0 + y[336]           strips.py:45 > edges.py:40
+    .inst 0x002010a8 //  3418 stz z37, [acc+192*i0+9792]           strips.py:45 > few_rows.py:52
+    add x11, x8, #1984
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  3408 ldx x1, [acc+192*i0+11776]           strips.py:45 > edges.py:40
+    add x10, x8, #32
+    movk x10, #0x3500, lsl #48
+    .inst 0x002010aa //  3420 stz z53, [acc+192*i0+9824]           strips.py:45 > few_rows.py:52
+    add x15, x8, #96
+    movk x15, #0x2d00, lsl #48
+    .inst 0x0020108f //  3544 ldz z45, [acc+192*i0+9888]           strips.py:45 > edges.py:40
+    sub x9, x8, #3872
+    movk x9, #0x3300, lsl #48
+    .inst 0x002010a9 //  3422 stz z51, [acc+192*i0+5920]           strips.py:45 > few_rows.py:52
+    movk x6, #0x29b0, lsl #16
+    .inst 0x002011c6 //  3415 mac16 z[27] = y[0]                   strips.py:45 > edges.py:40
+    sub x13, x5, #1920
+    movk x13, #0x500, lsl #48
+    .inst 0x0020102d //  3412 ldy y5, [acc+192*i0+3968]            strips.py:45 > edges.py:40
+    sub x5, x6, #3776
+    sub x5, x5, #2047, lsl #12
+    .inst 0x002011c5 //  3421 mac16 z[19] = y[320]                 strips.py:45 > edges.py:40
     movz x14, #0x11c0
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020112e //  3428 extrv x[448] = z[0::2, 30]           strips.py:45 > few_rows.py:44
-    movz x13, #0x14c0
+    movk x14, #0x400, lsl #16
+    .inst 0x0020110e //  3417 extrh x[448] = z[0]                  strips.py:45 > few_rows.py:44
+    sub x7, x9, #3808
+    movk x7, #0x0, lsl #48
+    .inst 0x00201027 //  3414 ldy y0, [acc+192*i0+2112]            strips.py:45 > edges.py:40
+    add x4, x4, #2048
+    .inst 0x00201004 //  3415 ldx x2, [acc+192*i0+9920]            strips.py:45 > edges.py:40
+    sub x12, x8, #1824
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  3416 ldy y7, [acc+192*i0+7968]            strips.py:45 > edges.py:40
+    movk x6, #0x2b90, lsl #16
+    .inst 0x002011c6 //  3423 mac16 z[57] = y[0]                   strips.py:45 > edges.py:40
+    movz x8, #0x1140
+    movk x8, #0x4d0, lsl #16
+    .inst 0x00201108 //  3424 extrh x[320] = z[13]                 strips.py:45 > few_rows.py:44
+    add x11, x9, #2016
+    movk x11, #0xd00, lsl #48
+    .inst 0x0020108b //  3429 ldz z13, [acc+192*i0+7936]           strips.py:45 > edges.py:40
+    movz x10, #0x10c0
+    movk x10, #0x4c0, lsl #16
+    .inst 0x0020110a //  3425 extrh x[192] = z[12]                 strips.py:45 > few_rows.py:44
+    movz x15, #0x1400
+    movk x15, #0x4a0, lsl #16
+    .inst 0x0020110f //  3426 extrh y[0] = z[10]                   strips.py:45 > few_rows.py:44
+    movk x6, #0x1971, lsl #16
+    .inst 0x002011c6 //  3427 mac16 z[23] = x[64]                  strips.py:45 > edges.py:40
+    movz x9, #0x1040
+    movk x9, #0x410, lsl #16
+    .inst 0x00201109 //  3428 extrh x[64] = z[1]                   strips.py:45 > few_rows.py:44
+    movz x13, #0x1540
     movk x13, #0x740, lsl #16
-    .inst 0x0020112d //  3429 extrv y[192] = z[0::2, 26]           strips.py:45 > few_rows.py:44
-    add x7, x8, #2016
-    movk x7, #0x2b00, lsl #48
-    .inst 0x00201087 //  3546 ldz z43, [acc+192*i0+5984]           strips.py:45 > edges.py:40
-    movk x5, #0x100
-    movk x5, #0x2b90, lsl #16
-    .inst 0x002011c5 //  3430 mac16 z[57] = y[256]                 strips.py:45 > edges.py:40
-    movk x5, #0x1c0
-    movk x5, #0x2930, lsl #16
-    .inst 0x002011c5 //  3431 mac16 z[19] = y[448]                 strips.py:45 > edges.py:40
-    movk x15, #0x170
-    movk x15, #0x130, lsl #16
-    .inst 0x0020124f //  3440 vecint z[19] += 0 + y[368]           strips.py:45 > edges.py:40
-    movz x10, #0x1500
-    movk x10, #0x440, lsl #16
-    .inst 0x0020110a //  3432 extrh y[256] = z[4]                  strips.py:45 > few_rows.py:44
-    sub x4, x8, #1888
-    movk x4, #0x2900, lsl #48
-    .inst 0x00201084 //  3540 ldz z41, [acc+192*i0+2080]           strips.py:45 > edges.py:40
-    add x11, x11, #1920
-    movk x11, #0x2d00, lsl #48
-    .inst 0x0020108b //  3539 ldz z45, [acc+192*i0+9888]           strips.py:45 > edges.py:40
-    add x8, x11, #1952
-    movk x8, #0x1f00, lsl #48
-    .inst 0x00201088 //  3433 ldz z31, [acc+192*i0+11840]          strips.py:45 > edges.py:40
-    add x9, x11, #1856
-    movk x9, #0x700, lsl #48
-    .inst 0x00201089 //  3434 ldz z7, [acc+192*i0+11744]           strips.py:45 > edges.py:40
-    movk x15, #0x4000
-    movk x15, #0x70, lsl #16
-    movk x15, #0x5, lsl #32
-    .inst 0x0020124f //  3441 vecint z[7] += x[16] + 0             strips.py:45 > edges.py:40
-    movk x15, #0xf0
-    movk x15, #0x1b0, lsl #16
-    movk x15, #0x4, lsl #32
-    .inst 0x0020124f //  3448 vecint z[27] += 0 + y[240]           strips.py:45 > edges.py:40
-    add x6, x4, #1952
-    movk x6, #0xb00, lsl #48
-    .inst 0x00201086 //  3435 ldz z11, [acc+192*i0+4032]           strips.py:45 > edges.py:40
-    movz x12, #0x1540
-    movk x12, #0x780, lsl #16
-    .inst 0x0020112c //  3436 extrv y[320] = z[0::2, 28]           strips.py:45 > few_rows.py:44
-    sub x14, x4, #1920
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  3432 ldx x6, [acc+192*i0+160]             strips.py:45 > edges.py:40
-    movz x13, #0x1100
-    movk x13, #0x420, lsl #16
-    .inst 0x0020110d //  3437 extrh x[256] = z[2]                  strips.py:45 > few_rows.py:44
-    movk x15, #0x4000
-    movk x15, #0x293, lsl #16
-    movk x15, #0x5, lsl #32
-    .inst 0x0020124f //  3541 vecint z[41] += x[208] + 0           strips.py:45 > edges.py:40
-    .inst 0x002010a4 //  3552 stz z41, [acc+192*i0+2080]           strips.py:45 > few_rows.py:52
-    add x7, x7, #1952
-    movk x7, #0xd00, lsl #48
-    .inst 0x00201087 //  3438 ldz z13, [acc+192*i0+7936]           strips.py:45 > edges.py:40
-    movz x5, #0x15c0
-    movk x5, #0x4e0, lsl #16
-    .inst 0x00201105 //  3442 extrh y[448] = z[14]                 strips.py:45 > few_rows.py:44
-    sub x10, x11, #2048
-    movk x10, #0x500, lsl #48
-    .inst 0x0020108a //  3443 ldz z5, [acc+192*i0+7840]            strips.py:45 > edges.py:40
-    add x11, x11, #3904
-    movk x11, #0x3f00, lsl #48
-    .inst 0x0020108b //  3544 ldz z63, [acc+192*i0+13792]          strips.py:45 > edges.py:40
-    movz x8, #0x29d0, lsl #16
-    movk x8, #0x8000, lsl #48
-    .inst 0x002011c8 //  3444 mac16 z[29] = y[0]                   strips.py:45 > edges.py:40
-    movk x15, #0x50
-    movk x15, #0x50, lsl #16
-    movk x15, #0x4, lsl #32
-    .inst 0x0020124f //  3445 vecint z[5] += 0 + y[80]             strips.py:45 > edges.py:40
-    movk x8, #0x1bb2, lsl #16
-    .inst 0x002011c8 //  3446 mac16 z[59] = x[128]                 strips.py:45 > edges.py:40
-    movz x9, #0x1580
-    movk x9, #0x480, lsl #16
-    .inst 0x00201109 //  3447 extrh y[384] = z[8]                  strips.py:45 > few_rows.py:44
-    add x12, x15, #256
-    add x12, x12, #2048, lsl #12
-    .inst 0x0020124c //  3463 vecint z[13] += 0 + y[336]           strips.py:45 > edges.py:40
-    .inst 0x002010a7 //  3473 stz z13, [acc+192*i0+7936]           strips.py:45 > few_rows.py:52
-    movk x15, #0x170
-    movk x15, #0x1d0, lsl #16
-    .inst 0x0020124f //  3464 vecint z[29] += 0 + y[368]           strips.py:45 > edges.py:40
-    movk x8, #0x1996, lsl #16
-    .inst 0x002011c8 //  3449 mac16 z[25] = x[384]                 strips.py:45 > edges.py:40
-    add x14, x7, #3840
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  3447 ldx x6, [acc+192*i0+11776]           strips.py:45 > edges.py:40
-    sub x13, x8, #512, lsl #12
-    .inst 0x002011cd //  3454 mac16 z[23] = x[384]                 strips.py:45 > edges.py:40
-    movk x12, #0xc000
-    movk x12, #0x170, lsl #16
-    movk x12, #0x5, lsl #32
-    .inst 0x0020124c //  3458 vecint z[23] += x[48] + 0            strips.py:45 > edges.py:40
-    movz x4, #0x1180
-    movk x4, #0x410, lsl #16
-    .inst 0x00201104 //  3450 extrh x[384] = z[1]                  strips.py:45 > few_rows.py:44
-    sub x5, x12, #1456, lsl #12
-    .inst 0x00201245 //  3466 vecint z[17] += x[368] + 0           strips.py:45 > edges.py:40
-    sub x10, x6, #4000
-    movk x10, #0x100, lsl #48
-    .inst 0x0020108a //  3455 ldz z1, [acc+192*i0+32]              strips.py:45 > edges.py:40
-    movk x12, #0x4000
-    movk x12, #0x15, lsl #16
-    .inst 0x0020124c //  3467 vecint z[1] += x[336] + 0            strips.py:45 > edges.py:40
-    movz x11, #0x1140
-    movk x11, #0x760, lsl #16
-    .inst 0x0020112b //  3456 extrv x[320] = z[0::2, 27]           strips.py:45 > few_rows.py:44
-    sub x9, x6, #3904
-    movk x9, #0x900, lsl #48
-    .inst 0x00201089 //  3457 ldz z9, [acc+192*i0+128]             strips.py:45 > edges.py:40
-    movk x15, #0xd0
-    movk x15, #0xb0, lsl #16
-    .inst 0x0020124f //  3459 vecint z[11] += 0 + y[208]           strips.py:45 > edges.py:40
-    add x7, x14, #2048
-    movk x7, #0x400, lsl #48
-    .inst 0x00201027 //  3459 ldy y4, [acc+192*i0+13824]           strips.py:45 > edges.py:40
-    movk x8, #0x100
-    movk x8, #0x28f0, lsl #16
-    .inst 0x002011c8 //  3468 mac16 z[15] = y[256]                 strips.py:45 > edges.py:40
-    movz x14, #0x14c0
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020110e //  3460 extrh y[192] = z[10]                 strips.py:45 > few_rows.py:44
-    .inst 0x002010a6 //  3469 stz z11, [acc+192*i0+4032]           strips.py:45 > few_rows.py:52
-    movz x13, #0x1080
-    movk x13, #0x400, lsl #16
-    .inst 0x0020110d //  3465 extrh x[128] = z[0]                  strips.py:45 > few_rows.py:44
-    add x4, x6, #32
-    movk x4, #0x1b00, lsl #48
-    .inst 0x002010a4 //  3471 stz z27, [acc+192*i0+4064]           strips.py:45 > few_rows.py:52
-    .inst 0x002010aa //  3477 stz z1, [acc+192*i0+32]              strips.py:45 > few_rows.py:52
-    movz x5, #0x1000
-    movk x5, #0x4c0, lsl #16
-    .inst 0x00201105 //  3470 extrh x[0] = z[12]                   strips.py:45 > few_rows.py:44
-    movz x12, #0x1180
-    movk x12, #0x460, lsl #16
-    .inst 0x0020110c //  3472 extrh x[384] = z[6]                  strips.py:45 > few_rows.py:44
-    sub x11, x6, #3968
-    movk x11, #0x1100, lsl #48
-    .inst 0x002010ab //  3479 stz z17, [acc+192*i0+64]             strips.py:45 > few_rows.py:52
-    movk x15, #0xc000
-    movk x15, #0x3b5, lsl #16
-    movk x15, #0x5, lsl #32
-    .inst 0x0020124f //  3488 vecint z[59] += x[368] + 0           strips.py:45 > edges.py:40
-    movk x15, #0x4000
-    movk x15, #0x2b5, lsl #16
-    .inst 0x0020124f //  3547 vecint z[43] += x[336] + 0           strips.py:45 > edges.py:40
-    add x7, x6, #1952
-    movk x7, #0x2b00, lsl #48
-    .inst 0x002010a7 //  3557 stz z43, [acc+192*i0+5984]           strips.py:45 > few_rows.py:52
-    add x8, x6, #3616
-    add x8, x8, #1, lsl #12
-    movk x8, #0x700, lsl #48
-    .inst 0x002010a8 //  3474 stz z7, [acc+192*i0+11744]           strips.py:45 > few_rows.py:52
-    sub x14, x6, #96
-    movk x14, #0x300, lsl #48
-    .inst 0x002010ae //  3475 stz z3, [acc+192*i0+3936]            strips.py:45 > few_rows.py:52
-    add x6, x6, #3840
-    movk x6, #0x400, lsl #48
-    .inst 0x00201026 //  3475 ldy y4, [acc+192*i0+7872]            strips.py:45 > edges.py:40
-    sub x13, x15, #3040, lsl #12
-    .inst 0x0020124d //  3486 vecint z[31] += x[464] + 0           strips.py:45 > edges.py:40
-    movz x4, #0x100
-    movk x4, #0x2950, lsl #16
-    movk x4, #0x8000, lsl #48
-    .inst 0x002011c4 //  3482 mac16 z[21] = y[256]                 strips.py:45 > edges.py:40
-    movk x15, #0x70
-    movk x15, #0x150, lsl #16
-    movk x15, #0x4, lsl #32
-    .inst 0x0020124f //  3487 vecint z[21] += 0 + y[112]           strips.py:45 > edges.py:40
-    movz x10, #0x1480
-    movk x10, #0x7a0, lsl #16
-    .inst 0x0020112a //  3480 extrv y[128] = z[0::2, 29]           strips.py:45 > few_rows.py:44
-    movz x5, #0x1040
-    movk x5, #0x700, lsl #16
-    .inst 0x00201125 //  3481 extrv x[64] = z[0::2, 24]            strips.py:45 > few_rows.py:44
-    movk x13, #0x91, lsl #16
-    .inst 0x0020124d //  3497 vecint z[9] += x[80] + 0             strips.py:45 > edges.py:40
-    movk x13, #0xc000
-    movk x13, #0x393, lsl #16
-    .inst 0x0020124d //  3483 vecint z[57] += x[240] + 0           strips.py:45 > edges.py:40
-    sub x12, x6, #32
-    movk x12, #0x500, lsl #48
-    .inst 0x002010ac //  3484 stz z5, [acc+192*i0+7840]            strips.py:45 > few_rows.py:52
-    add x11, x6, #96
-    movk x11, #0x1d00, lsl #48
-    .inst 0x002010ab //  3485 stz z29, [acc+192*i0+7968]           strips.py:45 > few_rows.py:52
-    add x7, x6, #3968
+    .inst 0x0020112d //  3430 extrv y[320] = z[0::2, 26]           strips.py:45 > few_rows.py:44
+    sub x5, x12, #3936
+    movk x5, #0xb00, lsl #48
+    .inst 0x00201085 //  3431 ldz z11, [acc+192*i0+4032]           strips.py:45 > edges.py:40
+    movk x6, #0x80
+    movk x6, #0x2950, lsl #16
+    .inst 0x002011c6 //  3432 mac16 z[21] = y[128]                 strips.py:45 > edges.py:40
+    movz x14, #0x1480
+    movk x14, #0x490, lsl #16
+    .inst 0x0020110e //  3433 extrh y[128] = z[9]                  strips.py:45 > few_rows.py:44
+    add x7, x12, #3872
     movk x7, #0x1f00, lsl #48
-    .inst 0x002010a7 //  3496 stz z31, [acc+192*i0+11840]          strips.py:45 > few_rows.py:52
-    sub x8, x13, #2496, lsl #12
-    .inst 0x00201248 //  3489 vecint z[47] += x[496] + 0           strips.py:45 > edges.py:40
-    add x14, x6, #2048
-    .inst 0x0020100e //  3488 ldx x4, [acc+192*i0+9920]            strips.py:45 > edges.py:40
-    movz x6, #0x1bd4, lsl #16
-    movk x6, #0x8000, lsl #48
-    .inst 0x002011c6 //  3495 mac16 z[61] = x[256]                 strips.py:45 > edges.py:40
-    add x4, x14, #1952
-    movk x4, #0x2f00, lsl #48
-    .inst 0x002010a4 //  3499 stz z47, [acc+192*i0+11872]          strips.py:45 > few_rows.py:52
-    movz x15, #0x1580
-    movk x15, #0x7e0, lsl #16
-    .inst 0x0020112f //  3490 extrv y[384] = z[0::2, 31]           strips.py:45 > few_rows.py:44
-    movk x13, #0x1b0
-    movk x13, #0xf0, lsl #16
-    movk x13, #0x4, lsl #32
-    .inst 0x0020124d //  3506 vecint z[15] += 0 + y[432]           strips.py:45 > edges.py:40
-    add x10, x14, #1856
+    .inst 0x00201087 //  3434 ldz z31, [acc+192*i0+11840]          strips.py:45 > edges.py:40
+    sub x4, x5, #4000
+    movk x4, #0x100, lsl #48
+    .inst 0x00201084 //  3435 ldz z1, [acc+192*i0+32]              strips.py:45 > edges.py:40
+    movz x12, #0x1bd2, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //  3436 mac16 z[61] = x[128]                 strips.py:45 > edges.py:40
+    movz x8, #0x1580
+    movk x8, #0x440, lsl #16
+    .inst 0x00201108 //  3437 extrh y[384] = z[4]                  strips.py:45 > few_rows.py:44
+    movz x11, #0x4000
+    movk x11, #0x10, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x1, lsl #48
+    .inst 0x0020124b //  3444 vecint z[1] += x[16] + 0             strips.py:45 > edges.py:40
+    sub x10, x7, #96
+    movk x10, #0x700, lsl #48
+    .inst 0x0020108a //  3438 ldz z7, [acc+192*i0+11744]           strips.py:45 > edges.py:40
+    movk x11, #0x150
+    movk x11, #0xb0, lsl #16
+    movk x11, #0x4, lsl #32
+    .inst 0x0020124b //  3453 vecint z[11] += 0 + y[336]           strips.py:45 > edges.py:40
+    .inst 0x002010a5 //  3463 stz z11, [acc+192*i0+4032]           strips.py:45 > few_rows.py:52
+    movk x11, #0x170
+    movk x11, #0x1b0, lsl #16
+    .inst 0x0020124b //  3454 vecint z[27] += 0 + y[368]           strips.py:45 > edges.py:40
+    add x15, x8, #2560, lsl #12
+    .inst 0x0020110f //  3439 extrh y[384] = z[14]                 strips.py:45 > few_rows.py:44
+    movk x11, #0x4000
+    movk x11, #0x74, lsl #16
+    movk x11, #0x5, lsl #32
+    .inst 0x0020124b //  3440 vecint z[7] += x[272] + 0            strips.py:45 > edges.py:40
+    movk x11, #0xc000
+    movk x11, #0x174, lsl #16
+    .inst 0x0020124b //  3441 vecint z[23] += x[304] + 0           strips.py:45 > edges.py:40
+    movz x9, #0x1140
+    movk x9, #0x460, lsl #16
+    .inst 0x00201109 //  3442 extrh x[320] = z[6]                  strips.py:45 > few_rows.py:44
+    movz x13, #0x1080
+    movk x13, #0x7c0, lsl #16
+    .inst 0x0020112d //  3443 extrv x[128] = z[0::2, 30]           strips.py:45 > few_rows.py:44
+    add x6, x11, #2008, lsl #12
+    .inst 0x00201246 //  3459 vecint z[31] += x[144] + 0           strips.py:45 > edges.py:40
+    .inst 0x002010a7 //  3469 stz z31, [acc+192*i0+11840]          strips.py:45 > few_rows.py:52
+    .inst 0x002010aa //  3450 stz z7, [acc+192*i0+11744]           strips.py:45 > few_rows.py:52
+    sub x14, x12, #3520, lsl #12
+    .inst 0x002011ce //  3445 mac16 z[47] = x[384]                 strips.py:45 > edges.py:40
+    movk x11, #0x2f2, lsl #16
+    .inst 0x0020124b //  3460 vecint z[47] += x[176] + 0           strips.py:45 > edges.py:40
+    sub x4, x5, #3968
+    movk x4, #0x300, lsl #48
+    .inst 0x00201004 //  3444 ldx x3, [acc+192*i0+64]              strips.py:45 > edges.py:40
+    movk x12, #0x1913, lsl #16
+    .inst 0x002011cc //  3451 mac16 z[17] = x[192]                 strips.py:45 > edges.py:40
+    sub x8, x5, #3904
+    movk x8, #0x900, lsl #48
+    .inst 0x00201088 //  3446 ldz z9, [acc+192*i0+128]             strips.py:45 > edges.py:40
+    sub x5, x5, #3872
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //  3446 ldx x4, [acc+192*i0+160]             strips.py:45 > edges.py:40
+    sub x15, x7, #1728
+    sub x15, x15, #1, lsl #12
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  3448 ldx x6, [acc+192*i0+6016]            strips.py:45 > edges.py:40
+    movk x12, #0x1bb6, lsl #16
+    .inst 0x002011cc //  3455 mac16 z[59] = x[384]                 strips.py:45 > edges.py:40
+    movz x9, #0x1180
+    movk x9, #0x700, lsl #16
+    .inst 0x00201129 //  3449 extrv x[384] = z[0::2, 24]           strips.py:45 > few_rows.py:44
+    movk x6, #0x96, lsl #16
+    .inst 0x00201246 //  3465 vecint z[9] += x[400] + 0            strips.py:45 > edges.py:40
+    add x13, x7, #1984
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  3451 ldy y3, [acc+192*i0+13824]           strips.py:45 > edges.py:40
+    movz x7, #0x1540
+    movk x7, #0x450, lsl #16
+    .inst 0x00201107 //  3452 extrh y[320] = z[5]                  strips.py:45 > few_rows.py:44
+    movk x14, #0xc0
+    movk x14, #0x28f0, lsl #16
+    .inst 0x002011ce //  3458 mac16 z[15] = y[192]                 strips.py:45 > edges.py:40
+    add x10, x10, #32
     movk x10, #0x1700, lsl #48
-    .inst 0x002010aa //  3498 stz z23, [acc+192*i0+11776]          strips.py:45 > few_rows.py:52
-    .inst 0x002010a9 //  3507 stz z9, [acc+192*i0+128]             strips.py:45 > few_rows.py:52
-    movk x8, #0x191, lsl #16
-    .inst 0x00201248 //  3500 vecint z[25] += x[112] + 0           strips.py:45 > edges.py:40
-    add x5, x9, #32
-    movk x5, #0x1900, lsl #48
-    .inst 0x002010a5 //  3510 stz z25, [acc+192*i0+160]            strips.py:45 > few_rows.py:52
-    movk x13, #0xb0
-    movk x13, #0x3d0, lsl #16
-    .inst 0x0020124d //  3501 vecint z[61] += 0 + y[176]           strips.py:45 > edges.py:40
-    add x12, x9, #3840
-    movk x12, #0x1300, lsl #48
-    .inst 0x002010ac //  3502 stz z19, [acc+192*i0+3968]           strips.py:45 > few_rows.py:52
-    add x11, x9, #1984
+    .inst 0x002010aa //  3456 stz z23, [acc+192*i0+11776]          strips.py:45 > few_rows.py:52
+    movk x12, #0x1c0
+    movk x12, #0x29d0, lsl #16
+    .inst 0x002011cc //  3457 mac16 z[29] = y[448]                 strips.py:45 > edges.py:40
+    add x11, x4, #3872
+    .inst 0x0020108b //  3461 ldz z3, [acc+192*i0+3936]            strips.py:45 > edges.py:40
+    movk x6, #0x110
+    movk x6, #0x30, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  3468 vecint z[3] += 0 + y[272]            strips.py:45 > edges.py:40
+    .inst 0x002010ab //  3478 stz z3, [acc+192*i0+3936]            strips.py:45 > few_rows.py:52
+    movk x6, #0x130
+    movk x6, #0x130, lsl #16
+    .inst 0x00201246 //  3470 vecint z[19] += 0 + y[304]           strips.py:45 > edges.py:40
+    add x4, x11, #3904
+    movk x4, #0x500, lsl #48
+    .inst 0x00201084 //  3462 ldz z5, [acc+192*i0+7840]            strips.py:45 > edges.py:40
+    movz x5, #0x15c0
+    movk x5, #0x7a0, lsl #16
+    .inst 0x00201125 //  3464 extrv y[448] = z[0::2, 29]           strips.py:45 > few_rows.py:44
+    movk x6, #0x1d0
+    movk x6, #0x2d0, lsl #16
+    .inst 0x00201246 //  3545 vecint z[45] += 0 + y[464]           strips.py:45 > edges.py:40
+    movk x6, #0xc000
+    movk x6, #0x110, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 //  3466 vecint z[17] += x[48] + 0            strips.py:45 > edges.py:40
+    movz x15, #0x1994, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //  3467 mac16 z[25] = x[256]                 strips.py:45 > edges.py:40
+    movz x9, #0x10c0
+    movk x9, #0x420, lsl #16
+    .inst 0x00201109 //  3471 extrh x[192] = z[2]                  strips.py:45 > few_rows.py:44
+    .inst 0x002010a8 //  3475 stz z9, [acc+192*i0+128]             strips.py:45 > few_rows.py:52
+    sub x13, x8, #96
+    movk x13, #0x100, lsl #48
+    .inst 0x002010ad //  3472 stz z1, [acc+192*i0+32]              strips.py:45 > few_rows.py:52
+    add x7, x8, #3840
+    movk x7, #0x1300, lsl #48
+    .inst 0x002010a7 //  3480 stz z19, [acc+192*i0+3968]           strips.py:45 > few_rows.py:52
+    movk x6, #0x50
+    movk x6, #0x50, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  3473 vecint z[5] += 0 + y[80]             strips.py:45 > edges.py:40
+    movz x14, #0x1080
+    movk x14, #0x720, lsl #16
+    .inst 0x0020112e //  3474 extrv x[128] = z[0::2, 25]           strips.py:45 > few_rows.py:44
+    sub x10, x10, #1888
+    movk x10, #0x2d00, lsl #48
+    .inst 0x002010aa //  3555 stz z45, [acc+192*i0+9888]           strips.py:45 > few_rows.py:52
+    movz x12, #0x14c0
+    movk x12, #0x780, lsl #16
+    .inst 0x0020112c //  3476 extrv y[192] = z[0::2, 28]           strips.py:45 > few_rows.py:44
+    add x11, x4, #4032
+    movk x11, #0x2f00, lsl #48
+    .inst 0x002010ab //  3477 stz z47, [acc+192*i0+11872]          strips.py:45 > few_rows.py:52
+    movk x6, #0xc000
+    movk x6, #0x196, lsl #16
+    movk x6, #0x5, lsl #32
+    .inst 0x00201246 //  3479 vecint z[25] += x[432] + 0           strips.py:45 > edges.py:40
+    add x5, x6, #4024, lsl #12
+    .inst 0x00201245 //  3541 vecint z[41] += x[144] + 0           strips.py:45 > edges.py:40
+    .inst 0x002010a4 //  3483 stz z5, [acc+192*i0+7840]            strips.py:45 > few_rows.py:52
+    movk x6, #0x70
+    movk x6, #0x150, lsl #16
+    movk x6, #0x4, lsl #32
+    .inst 0x00201246 //  3481 vecint z[21] += 0 + y[112]           strips.py:45 > edges.py:40
+    movz x15, #0x1100
+    movk x15, #0x760, lsl #16
+    .inst 0x0020112f //  3482 extrv x[256] = z[0::2, 27]           strips.py:45 > few_rows.py:44
+    movz x9, #0x1500
+    movk x9, #0x480, lsl #16
+    .inst 0x00201109 //  3484 extrh y[256] = z[8]                  strips.py:45 > few_rows.py:44
+    sub x8, x6, #4000
+    sub x8, x8, #2047, lsl #12
+    .inst 0x00201248 //  3500 vecint z[13] += 0 + y[208]           strips.py:45 > edges.py:40
+    add x13, x7, #3904
+    movk x13, #0x1500, lsl #48
+    .inst 0x002010ad //  3491 stz z21, [acc+192*i0+7872]           strips.py:45 > few_rows.py:52
+    add x7, x6, #128
+    add x7, x7, #2048, lsl #12
+    .inst 0x00201247 //  3501 vecint z[29] += 0 + y[240]           strips.py:45 > edges.py:40
+    add x14, x4, #96
+    movk x14, #0xd00, lsl #48
+    .inst 0x002010ae //  3510 stz z13, [acc+192*i0+7936]           strips.py:45 > few_rows.py:52
+    add x10, x4, #128
+    movk x10, #0x1d00, lsl #48
+    .inst 0x002010aa //  3512 stz z29, [acc+192*i0+7968]           strips.py:45 > few_rows.py:52
+    movk x6, #0x1f0
+    movk x6, #0x3d0, lsl #16
+    .inst 0x00201246 //  3485 vecint z[61] += 0 + y[496]           strips.py:45 > edges.py:40
+    sub x12, x4, #1664
+    sub x12, x12, #1, lsl #12
+    movk x12, #0x2900, lsl #48
+    .inst 0x002010ac //  3553 stz z41, [acc+192*i0+2080]           strips.py:45 > few_rows.py:52
+    movk x5, #0xc000
+    movk x5, #0x3b4, lsl #16
+    .inst 0x00201245 //  3498 vecint z[59] += x[304] + 0           strips.py:45 > edges.py:40
+    movz x11, #0x1540
+    movk x11, #0x7e0, lsl #16
+    .inst 0x0020112b //  3492 extrv y[320] = z[0::2, 31]           strips.py:45 > few_rows.py:44
+    movk x6, #0x170
+    movk x6, #0xf0, lsl #16
+    .inst 0x00201246 //  3508 vecint z[15] += 0 + y[368]           strips.py:45 > edges.py:40
+    sub x4, x12, #2016
+    movk x4, #0x1100, lsl #48
+    .inst 0x002010a4 //  3499 stz z17, [acc+192*i0+64]             strips.py:45 > few_rows.py:52
+    sub x15, x5, #544, lsl #12
+    .inst 0x0020124f //  3502 vecint z[57] += x[176] + 0           strips.py:45 > edges.py:40
+    sub x9, x12, #1920
+    movk x9, #0x1900, lsl #48
+    .inst 0x002010a9 //  3503 stz z25, [acc+192*i0+160]            strips.py:45 > few_rows.py:52
+    sub x8, x13, #3808
+    movk x8, #0x1b00, lsl #48
+    .inst 0x002010a8 //  3504 stz z27, [acc+192*i0+4064]           strips.py:45 > few_rows.py:52
+    sub x13, x13, #1888
+    movk x13, #0x2b00, lsl #48
+    .inst 0x0020108d //  3546 ldz z43, [acc+192*i0+5984]           strips.py:45 > edges.py:40
+    sub x7, x15, #3560, lsl #12
+    .inst 0x00201247 //  3547 vecint z[43] += x[272] + 0           strips.py:45 > edges.py:40
+    .inst 0x002010ad //  3557 stz z43, [acc+192*i0+5984]           strips.py:45 > few_rows.py:52
+    sub x14, x10, #1952
+    movk x14, #0x3b00, lsl #48
+    .inst 0x002010ae //  3559 stz z59, [acc+192*i0+6016]           strips.py:45 > few_rows.py:52
+    movk x6, #0x150
+    movk x6, #0x3f0, lsl #16
+    .inst 0x00201246 //  3538 vecint z[63] += 0 + y[336]           strips.py:45 > edges.py:40
+    add x10, x10, #1728
+    add x10, x10, #1, lsl #12
+    movk x10, #0x3f00, lsl #48
+    .inst 0x002010aa //  3548 stz z63, [acc+192*i0+13792]          strips.py:45 > few_rows.py:52
+    add x12, x10, #32
+    movk x12, #0xf00, lsl #48
+    .inst 0x002010ac //  3554 stz z15, [acc+192*i0+13824]          strips.py:45 > few_rows.py:52
+    add x5, x13, #3936
+    movk x5, #0x3d00, lsl #48
+    .inst 0x002010a5 //  3558 stz z61, [acc+192*i0+9920]           strips.py:45 > few_rows.py:52
+    sub x11, x8, #1952
     movk x11, #0x3900, lsl #48
-    .inst 0x002010ab //  3554 stz z57, [acc+192*i0+2112]           strips.py:45 > few_rows.py:52
-    movk x13, #0x90
-    movk x13, #0x2d0, lsl #16
-    .inst 0x0020124d //  3542 vecint z[45] += 0 + y[144]           strips.py:45 > edges.py:40
-    movk x13, #0x190
-    movk x13, #0x3f0, lsl #16
-    .inst 0x0020124d //  3545 vecint z[63] += 0 + y[400]           strips.py:45 > edges.py:40
-    sub x7, x14, #32
-    movk x7, #0x2d00, lsl #48
-    .inst 0x002010a7 //  3553 stz z45, [acc+192*i0+9888]           strips.py:45 > few_rows.py:52
-    movk x14, #0x3d00, lsl #48
-    .inst 0x002010ae //  3555 stz z61, [acc+192*i0+9920]           strips.py:45 > few_rows.py:52
-    add x6, x14, #3872
-    movk x6, #0x3f00, lsl #48
-    .inst 0x002010a6 //  3556 stz z63, [acc+192*i0+13792]          strips.py:45 > few_rows.py:52
-    add x4, x12, #3904
-    movk x4, #0x1500, lsl #48
-    .inst 0x002010a4 //  3543 stz z21, [acc+192*i0+7872]           strips.py:45 > few_rows.py:52
-    add x15, x14, #3904
-    movk x15, #0xf00, lsl #48
-    .inst 0x002010af //  3558 stz z15, [acc+192*i0+13824]          strips.py:45 > few_rows.py:52
-    add x10, x11, #3904
-    movk x10, #0x3b00, lsl #48
-    .inst 0x002010aa //  3559 stz z59, [acc+192*i0+6016]           strips.py:45 > few_rows.py:52
+    .inst 0x002010ab //  3556 stz z57, [acc+192*i0+2112]           strips.py:45 > few_rows.py:52
   subs x16, x16, #1
   b.ne 3b
   cbz x17, 1f

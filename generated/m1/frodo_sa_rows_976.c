@@ -3,7 +3,7 @@
 // acc += S·A (mod 2¹⁶) for a strip a of A's rows. The argument s holds the same rows of Sᵀ.
 //
 // Choice: product = two_sided
-// Valid on M1, M2, M3, M4. Work 21872; 22768 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 21872; 22766 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa_rows_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -155,471 +155,467 @@ __attribute__((noinline)) static void amx_frodo_sa_rows_976_m1_body(uint64_t x0,
   AMX(5, x7); //  1427 stz z14, [acc+13664]                 strips.py:45 > bands.py:23
   MOVZ(x16, 0xa, 0);
   do { // for i0 < 10
-    MOVZ(x11, 0x3810, 16);
-    AMX(14, x11); //  1412 mac16 z[1::2] = 0 (*) 0              strips.py:45 > few_rows.py:37
-    ADD(x12, x2, 1984);
-    MOVZ(x8, 0xc0, 0);
-    MSUB(x12, x16, x8, x12);
-    AMX(0, x12); //  1397 ldx x0, [a+192*i0+64]                strips.py:45 > few_rows.py:41
+    ADD(x11, x2, 1984);
+    MOVZ(x12, 0xc0, 0);
+    MSUB(x11, x16, x12, x11);
+    AMX(0, x11); //  1393 ldx x0, [a+192*i0+64]                strips.py:45 > few_rows.py:41
+    ADD(x8, x11, -32);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  1394 ldy y1, [a+192*i0+32]                strips.py:45 > few_rows.py:41
     ADD(x10, x3, 0);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  1398 ldx x1, [scratch]                    strips.py:45 > few_rows.py:39
+    AMX(0, x10); //  1396 ldx x1, [scratch]                    strips.py:45 > few_rows.py:39
     ADD(x13, x3, 3456);
     ADD(x13, x13, 12288);
-    AMX(1, x13); //  1399 ldy y0, [scratch+15744]              strips.py:45 > few_rows.py:39
-    ADD(x14, x12, -32);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  1400 ldy y1, [a+192*i0+32]                strips.py:45 > few_rows.py:41
-    MOVZ(x15, 0x3800, 16);
-    AMX(14, x15); //  1432 mac16 z[0::2] = 0 (*) 0              strips.py:45 > few_rows.py:37
-    MOVZ(x4, 0x4030, 0);
-    MOVK(x4, 0x10, 16);
-    AMX(14, x4); //  1416 mac16 z[1::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
-    ADD(x5, x14, 96);
+    AMX(1, x13); //  1397 ldy y0, [scratch+15744]              strips.py:45 > few_rows.py:39
+    MOVZ(x14, 0x3810, 16);
+    AMX(14, x14); //  1412 mac16 z[1::2] = 0 (*) 0              strips.py:45 > few_rows.py:37
+    MOVZ(x15, 0x4030, 0);
+    MOVK(x15, 0x10, 16);
+    AMX(14, x15); //  1416 mac16 z[1::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
+    MOVZ(x4, 0x3800, 16);
+    AMX(14, x4); //  1432 mac16 z[0::2] = 0 (*) 0              strips.py:45 > few_rows.py:37
+    ADD(x5, x8, 96);
     AMX(1, x5); //  1405 ldy y1, [a+192*i0+128]               strips.py:45 > few_rows.py:41
-    ADD(x6, x12, 96);
+    ADD(x6, x11, 96);
     AMX(0, x6); //  1406 ldx x0, [a+192*i0+160]               strips.py:45 > few_rows.py:41
     ADD(x9, x13, 128);
     ADD(x7, x10, 64);
-    ADD(x11, x14, 1952);
-    MOVZ(x8, 0x4030, 0);
-    MOVZ(x12, 0xf3, 0);
+    ADD(x12, x8, 1952);
+    MOVZ(x11, 0x4030, 0);
+    MOVZ(x8, 0xf3, 0);
     do { // for i1 < 243
-      AMX(14, x8); //  1436 mac16 z[0::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
+      AMX(14, x11); //  1436 mac16 z[0::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
       AMX(1, x9); //  1409 ldy y0, [scratch+128*i1+15872]       strips.py:45 > few_rows.py:39
       AMX(0, x7); //  1410 ldx x1, [scratch+64*i1+64]           strips.py:45 > few_rows.py:39
-      AMX(1, x11); //  1411 ldy y1, [a+192*i0+1952*i1+1984]      strips.py:45 > few_rows.py:41
-      ADD(x10, x11, 32);
+      AMX(1, x12); //  1411 ldy y1, [a+192*i0+1952*i1+1984]      strips.py:45 > few_rows.py:41
+      ADD(x10, x12, 32);
       MOVK(x10, 0x0, 48);
       AMX(0, x10); //  1412 ldx x0, [a+192*i0+1952*i1+2016]      strips.py:45 > few_rows.py:41
-      AMX(14, x4); //  1428 mac16 z[1::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
+      AMX(14, x15); //  1428 mac16 z[1::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
       ADD(x13, x10, 96);
       AMX(0, x13); //  1414 ldx x0, [a+192*i0+1952*i1+2112]      strips.py:45 > few_rows.py:41
-      ADD(x14, x11, 96);
+      ADD(x14, x12, 96);
       AMX(1, x14); //  1415 ldy y1, [a+192*i0+1952*i1+2080]      strips.py:45 > few_rows.py:41
       ADD(x9, x9, 128);
       ADD(x7, x7, 64);
-      ADD(x11, x11, 1952);
-    } while (AGAIN(x12));
-    MOVZ(x5, 0x1ea0, 0);
+      ADD(x12, x12, 1952);
+    } while (AGAIN(x8));
+    MOVZ(x5, 0xf60, 0);
     MOVK(x5, 0x200, 48);
-    ADD_REGISTER(x15, x0, x5);
+    ADD_REGISTER(x4, x0, x5);
     MOVZ(x6, 0xc0, 0);
-    MSUB(x15, x16, x6, x15);
-    AMX(0, x15); //  3353 ldx x2, [acc+192*i0+5920]            strips.py:45 > edges.py:40
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(8, x12); //  3382 extrh y[256] = z[11]                 strips.py:45 > few_rows.py:44
-    ADD(x9, x15, -1856);
-    AMX(1, x9); //  3355 ldy y2, [acc+192*i0+4064]            strips.py:45 > edges.py:40
-    MOVZ(x7, 0x11c0, 0);
-    MOVK(x7, 0x430, 16);
-    AMX(8, x7); //  3383 extrh x[448] = z[3]                  strips.py:45 > few_rows.py:44
-    MOVZ(x11, 0x1540, 0);
-    MOVK(x11, 0x750, 16);
-    AMX(9, x11); //  3384 extrv y[320] = z[1::2, 26]           strips.py:45 > few_rows.py:44
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x7b0, 16);
-    AMX(9, x10); //  3385 extrv y[192] = z[1::2, 29]           strips.py:45 > few_rows.py:44
-    MOVZ(x4, 0x1140, 0);
-    MOVK(x4, 0x710, 16);
-    AMX(9, x4); //  3386 extrv x[320] = z[1::2, 24]           strips.py:45 > few_rows.py:44
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(9, x13); //  3387 extrv x[384] = z[1::2, 25]           strips.py:45 > few_rows.py:44
-    AMX(14, x8); //  3376 mac16 z[0::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
-    ADD(x14, x15, 3904);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  3357 ldx x1, [acc+192*i0+9824]            strips.py:45 > edges.py:40
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x790, 16);
-    AMX(9, x5); //  3388 extrv y[64] = z[1::2, 28]            strips.py:45 > few_rows.py:44
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x7f0, 16);
-    AMX(9, x6); //  3389 extrv y[384] = z[1::2, 31]           strips.py:45 > few_rows.py:44
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(9, x15); //  3390 extrv x[0] = z[1::2, 30]             strips.py:45 > few_rows.py:44
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x770, 16);
-    AMX(9, x12); //  3391 extrv x[192] = z[1::2, 27]           strips.py:45 > few_rows.py:44
-    ADD(x9, x14, -32);
-    MOVK(x9, 0x2500, 48);
-    AMX(4, x9); //  3396 ldz z37, [acc+192*i0+9792]           strips.py:45 > edges.py:40
+    MSUB(x4, x16, x6, x4);
+    AMX(1, x4); //  3353 ldy y2, [acc+192*i0+2016]            strips.py:45 > edges.py:40
+    AMX(14, x11); //  3376 mac16 z[0::2] += x[16] (*) y[48]     strips.py:45 > few_rows.py:42
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x7d0, 16);
+    AMX(9, x8); //  3382 extrv x[256] = z[1::2, 30]           strips.py:45 > few_rows.py:44
+    ADD(x9, x4, 3904);
+    MOVK(x9, 0x700, 48);
+    AMX(0, x9); //  3355 ldx x7, [acc+192*i0+5920]            strips.py:45 > edges.py:40
     MOVZ(x7, 0x15c0, 0);
-    MOVK(x7, 0x4f0, 16);
-    AMX(8, x7); //  3392 extrh y[448] = z[15]                 strips.py:45 > few_rows.py:44
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x470, 16);
-    AMX(8, x11); //  3393 extrh x[256] = z[7]                  strips.py:45 > few_rows.py:44
-    ADD(x10, x14, 3872);
-    MOVK(x10, 0x2700, 48);
-    AMX(4, x10); //  3397 ldz z39, [acc+192*i0+13696]          strips.py:45 > edges.py:40
-    MOVZ(x4, 0x190, 0);
-    MOVK(x4, 0x270, 16);
-    MOVK(x4, 0x4, 32);
-    MOVK(x4, 0x1, 48);
-    AMX(18, x4); //  3408 vecint z[39] += 0 + y[400]           strips.py:45 > edges.py:40
-    ADD(x13, x14, -3712);
-    ADD(x13, x13, -4096);
-    MOVK(x13, 0x0, 48);
-    AMX(1, x13); //  3385 ldy y0, [acc+192*i0+2016]            strips.py:45 > edges.py:40
-    ADD(x8, x13, -32);
-    MOVK(x8, 0x2100, 48);
-    AMX(4, x8); //  3398 ldz z33, [acc+192*i0+1984]           strips.py:45 > edges.py:40
-    MOVK(x4, 0x4000, 0);
-    MOVK(x4, 0x216, 16);
-    MOVK(x4, 0x5, 32);
-    AMX(18, x4); //  3403 vecint z[33] += x[400] + 0           strips.py:45 > edges.py:40
-    AMX(5, x8); //  3413 stz z33, [acc+192*i0+1984]           strips.py:45 > few_rows.py:52
-    MOVK(x4, 0xd0, 0);
-    MOVK(x4, 0x250, 16);
-    MOVK(x4, 0x4, 32);
-    AMX(18, x4); //  3401 vecint z[37] += 0 + y[208]           strips.py:45 > edges.py:40
-    AMX(5, x9); //  3411 stz z37, [acc+192*i0+9792]           strips.py:45 > few_rows.py:52
-    MOVZ(x14, 0x1b51, 16);
-    MOVK(x14, 0x8000, 48);
-    AMX(14, x14); //  3399 mac16 z[53] = x[64]                  strips.py:45 > edges.py:40
-    ADD(x5, x9, -3904);
+    MOVK(x7, 0x7f0, 16);
+    AMX(9, x7); //  3383 extrv y[448] = z[1::2, 31]           strips.py:45 > few_rows.py:44
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x790, 16);
+    AMX(9, x12); //  3384 extrv y[64] = z[1::2, 28]            strips.py:45 > few_rows.py:44
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x4f0, 16);
+    AMX(8, x10); //  3385 extrh y[0] = z[15]                   strips.py:45 > few_rows.py:44
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //  3386 extrh x[192] = z[3]                  strips.py:45 > few_rows.py:44
+    ADD(x13, x4, 3520);
+    ADD(x13, x13, 8192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  3357 ldy y3, [acc+192*i0+13728]           strips.py:45 > edges.py:40
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(9, x14); //  3387 extrv x[128] = z[1::2, 25]           strips.py:45 > few_rows.py:44
+    MOVZ(x5, 0x1000, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(9, x5); //  3388 extrv x[0] = z[1::2, 24]             strips.py:45 > few_rows.py:44
+    MOVZ(x6, 0x1040, 0);
+    MOVK(x6, 0x770, 16);
+    AMX(9, x6); //  3389 extrv x[64] = z[1::2, 27]            strips.py:45 > few_rows.py:44
+    MOVZ(x4, 0x1540, 0);
+    MOVK(x4, 0x7b0, 16);
+    AMX(9, x4); //  3390 extrv y[320] = z[1::2, 29]           strips.py:45 > few_rows.py:44
+    ADD(x11, x13, -1856);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  3365 ldx x6, [acc+192*i0+11872]           strips.py:45 > edges.py:40
+    MOVZ(x8, 0x1500, 0);
+    MOVK(x8, 0x750, 16);
+    AMX(9, x8); //  3391 extrv y[256] = z[1::2, 26]           strips.py:45 > few_rows.py:44
+    ADD(x9, x13, -32);
+    MOVK(x9, 0x2700, 48);
+    AMX(4, x9); //  3396 ldz z39, [acc+192*i0+13696]          strips.py:45 > edges.py:40
+    ADD(x7, x13, -3904);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //  3373 ldx x5, [acc+192*i0+9824]            strips.py:45 > edges.py:40
+    MOVZ(x12, 0x1d0, 0);
+    MOVK(x12, 0x270, 16);
+    MOVK(x12, 0x4, 32);
+    MOVK(x12, 0x1, 48);
+    AMX(18, x12); //  3401 vecint z[39] += 0 + y[464]           strips.py:45 > edges.py:40
+    MOVZ(x10, 0xc0, 0);
+    MOVK(x10, 0x2b70, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //  3397 mac16 z[55] = y[192]                 strips.py:45 > edges.py:40
+    MOVK(x12, 0x1f0, 0);
+    MOVK(x12, 0x370, 16);
+    AMX(18, x12); //  3402 vecint z[55] += 0 + y[496]           strips.py:45 > edges.py:40
+    AMX(5, x9); //  3411 stz z39, [acc+192*i0+13696]          strips.py:45 > few_rows.py:52
+    MOVK(x13, 0x3700, 48);
+    AMX(5, x13); //  3413 stz z55, [acc+192*i0+13728]          strips.py:45 > few_rows.py:52
+    ADD(x15, x13, -3552);
+    ADD(x15, x15, -8192);
+    MOVK(x15, 0x2100, 48);
+    AMX(4, x15); //  3398 ldz z33, [acc+192*i0+1984]           strips.py:45 > edges.py:40
+    MOVK(x12, 0x4000, 0);
+    MOVK(x12, 0x212, 16);
+    MOVK(x12, 0x5, 32);
+    AMX(18, x12); //  3403 vecint z[33] += x[144] + 0           strips.py:45 > edges.py:40
+    ADD(x14, x10, -64);
+    ADD(x14, x14, -6291456);
+    AMX(14, x14); //  3399 mac16 z[49] = y[128]                 strips.py:45 > edges.py:40
+    MOVK(x12, 0xc000, 0);
+    MOVK(x12, 0x312, 16);
+    AMX(18, x12); //  3404 vecint z[49] += x[176] + 0           strips.py:45 > edges.py:40
+    ADD(x5, x7, -3936);
     MOVK(x5, 0x2300, 48);
     AMX(4, x5); //  3400 ldz z35, [acc+192*i0+5888]           strips.py:45 > edges.py:40
-    MOVK(x4, 0x4000, 0);
-    MOVK(x4, 0x233, 16);
-    MOVK(x4, 0x5, 32);
-    AMX(18, x4); //  3409 vecint z[35] += x[208] + 0           strips.py:45 > edges.py:40
-    MOVK(x14, 0x2b10, 16);
-    AMX(14, x14); //  3402 mac16 z[49] = y[0]                   strips.py:45 > edges.py:40
-    ADD(x6, x9, 3936);
+    ADD(x6, x5, -1824);
     MOVK(x6, 0x0, 48);
-    AMX(1, x6); //  3394 ldy y0, [acc+192*i0+13728]           strips.py:45 > edges.py:40
-    ADD(x15, x14, 6291456);
-    AMX(14, x15); //  3404 mac16 z[55] = y[0]                   strips.py:45 > edges.py:40
-    ADD(x12, x4, 14909440);
-    AMX(18, x12); //  3406 vecint z[49] += x[432] + 0           strips.py:45 > edges.py:40
-    MOVK(x13, 0x3100, 48);
-    AMX(5, x13); //  3416 stz z49, [acc+192*i0+2016]           strips.py:45 > few_rows.py:52
-    ADD(x7, x9, 2080);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //  3399 ldx x6, [acc+192*i0+11872]           strips.py:45 > edges.py:40
-    AMX(5, x10); //  3418 stz z39, [acc+192*i0+13696]          strips.py:45 > few_rows.py:52
-    MOVK(x4, 0x1b0, 0);
-    MOVK(x4, 0x370, 16);
-    MOVK(x4, 0x4, 32);
-    AMX(18, x4); //  3410 vecint z[55] += 0 + y[432]           strips.py:45 > edges.py:40
-    ADD(x11, x4, -192);
-    ADD(x11, x11, -2097152);
-    AMX(18, x11); //  3405 vecint z[53] += 0 + y[240]           strips.py:45 > edges.py:40
-    ADD(x8, x9, 32);
-    MOVK(x8, 0x3500, 48);
-    AMX(5, x8); //  3415 stz z53, [acc+192*i0+9824]           strips.py:45 > few_rows.py:52
-    AMX(5, x5); //  3419 stz z35, [acc+192*i0+5888]           strips.py:45 > few_rows.py:52
-    MOVK(x14, 0x1b32, 16);
-    AMX(14, x14); //  3407 mac16 z[51] = x[128]                 strips.py:45 > edges.py:40
-    ADD(x9, x5, -3776);
-    MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  3405 ldy y4, [acc+192*i0+2112]            strips.py:45 > edges.py:40
-    ADD(x6, x12, 1900544);
-    AMX(18, x6); //  3412 vecint z[51] += x[240] + 0           strips.py:45 > edges.py:40
-    ADD(x15, x5, 32);
-    MOVK(x15, 0x3300, 48);
-    AMX(5, x15); //  3422 stz z51, [acc+192*i0+5920]           strips.py:45 > few_rows.py:52
-    ADD(x12, x10, 32);
-    MOVK(x12, 0x3700, 48);
-    AMX(5, x12); //  3420 stz z55, [acc+192*i0+13728]          strips.py:45 > few_rows.py:52
-    MOVK(x14, 0x80, 0);
-    MOVK(x14, 0x29b0, 16);
-    AMX(14, x14); //  3414 mac16 z[27] = y[128]                 strips.py:45 > edges.py:40
-    MOVZ(x13, 0x1480, 0);
-    MOVK(x13, 0x490, 16);
-    AMX(8, x13); //  3417 extrh y[128] = z[9]                  strips.py:45 > few_rows.py:44
-    ADD(x7, x9, -2048);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  3410 ldx x1, [acc+192*i0+64]              strips.py:45 > edges.py:40
-    ADD(x10, x5, -1952);
-    MOVK(x10, 0x300, 48);
-    AMX(4, x10); //  3421 ldz z3, [acc+192*i0+3936]            strips.py:45 > edges.py:40
+    AMX(1, x6); //  3391 ldy y0, [acc+192*i0+4064]            strips.py:45 > edges.py:40
     MOVZ(x4, 0x1580, 0);
-    MOVK(x4, 0x450, 16);
-    AMX(8, x4); //  3423 extrh y[384] = z[5]                  strips.py:45 > few_rows.py:44
-    ADD(x11, x5, 2080);
-    MOVK(x11, 0x0, 48);
-    AMX(1, x11); //  3412 ldy y0, [acc+192*i0+7968]            strips.py:45 > edges.py:40
-    ADD(x8, x5, -1920);
-    MOVK(x8, 0x700, 48);
-    AMX(1, x8); //  3414 ldy y7, [acc+192*i0+3968]            strips.py:45 > edges.py:40
-    MOVZ(x5, 0x1911, 16);
-    MOVK(x5, 0x8000, 48);
-    AMX(14, x5); //  3424 mac16 z[17] = x[64]                  strips.py:45 > edges.py:40
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x4d0, 16);
-    AMX(8, x9); //  3425 extrh x[64] = z[13]                  strips.py:45 > few_rows.py:44
-    ADD(x6, x8, 2048);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  3415 ldx x2, [acc+192*i0+6016]            strips.py:45 > edges.py:40
-    MOVZ(x15, 0x150, 0);
-    MOVK(x15, 0x30, 16);
-    MOVK(x15, 0x4, 32);
-    MOVK(x15, 0x1, 48);
-    AMX(18, x15); //  3439 vecint z[3] += 0 + y[336]            strips.py:45 > edges.py:40
-    MOVK(x5, 0x1af6, 16);
-    AMX(14, x5); //  3426 mac16 z[47] = x[384]                 strips.py:45 > edges.py:40
-    MOVZ(x12, 0x10c0, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(9, x12); //  3427 extrv x[192] = z[0::2, 25]           strips.py:45 > few_rows.py:44
+    MOVK(x4, 0x4b0, 16);
+    AMX(8, x4); //  3392 extrh y[384] = z[11]                 strips.py:45 > few_rows.py:44
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x470, 16);
+    AMX(8, x11); //  3393 extrh x[128] = z[7]                  strips.py:45 > few_rows.py:44
+    ADD(x8, x13, -3936);
+    MOVK(x8, 0x2500, 48);
+    AMX(4, x8); //  3405 ldz z37, [acc+192*i0+9792]           strips.py:45 > edges.py:40
+    ADD(x7, x12, -14778368);
+    AMX(18, x7); //  3409 vecint z[35] += x[80] + 0            strips.py:45 > edges.py:40
+    MOVZ(x10, 0x1b55, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //  3406 mac16 z[53] = x[320]                 strips.py:45 > edges.py:40
+    AMX(5, x15); //  3414 stz z33, [acc+192*i0+1984]           strips.py:45 > few_rows.py:52
+    ADD(x9, x5, -3872);
+    MOVK(x9, 0x3100, 48);
+    AMX(5, x9); //  3416 stz z49, [acc+192*i0+2016]           strips.py:45 > few_rows.py:52
+    ADD(x13, x5, -3808);
+    MOVK(x13, 0x2900, 48);
+    AMX(4, x13); //  3540 ldz z41, [acc+192*i0+2080]           strips.py:45 > edges.py:40
+    MOVK(x12, 0x170, 0);
+    MOVK(x12, 0x350, 16);
+    MOVK(x12, 0x4, 32);
+    AMX(18, x12); //  3410 vecint z[53] += 0 + y[368]           strips.py:45 > edges.py:40
+    AMX(5, x5); //  3419 stz z35, [acc+192*i0+5888]           strips.py:45 > few_rows.py:52
+    ADD(x14, x8, 4000);
+    MOVK(x14, 0x3f00, 48);
+    AMX(4, x14); //  3537 ldz z63, [acc+192*i0+13792]          strips.py:45 > edges.py:40
+    ADD(x6, x10, -1966080);
+    AMX(14, x6); //  3407 mac16 z[51] = x[448]                 strips.py:45 > edges.py:40
+    MOVK(x7, 0xc000, 0);
+    MOVK(x7, 0x331, 16);
+    AMX(18, x7); //  3412 vecint z[51] += x[112] + 0           strips.py:45 > edges.py:40
+    ADD(x4, x8, -1920);
+    MOVK(x4, 0x200, 48);
+    AMX(1, x4); //  3406 ldy y2, [acc+192*i0+7872]            strips.py:45 > edges.py:40
+    MOVK(x12, 0x150, 0);
+    MOVK(x12, 0x250, 16);
+    AMX(18, x12); //  3408 vecint z[37] += 0 + y[336]           strips.py:45 > edges.py:40
+    AMX(5, x8); //  3418 stz z37, [acc+192*i0+9792]           strips.py:45 > few_rows.py:52
+    ADD(x11, x8, 1984);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  3408 ldx x1, [acc+192*i0+11776]           strips.py:45 > edges.py:40
+    ADD(x10, x8, 32);
+    MOVK(x10, 0x3500, 48);
+    AMX(5, x10); //  3420 stz z53, [acc+192*i0+9824]           strips.py:45 > few_rows.py:52
+    ADD(x15, x8, 96);
+    MOVK(x15, 0x2d00, 48);
+    AMX(4, x15); //  3544 ldz z45, [acc+192*i0+9888]           strips.py:45 > edges.py:40
+    ADD(x9, x8, -3872);
+    MOVK(x9, 0x3300, 48);
+    AMX(5, x9); //  3422 stz z51, [acc+192*i0+5920]           strips.py:45 > few_rows.py:52
+    MOVK(x6, 0x29b0, 16);
+    AMX(14, x6); //  3415 mac16 z[27] = y[0]                   strips.py:45 > edges.py:40
+    ADD(x13, x5, -1920);
+    MOVK(x13, 0x500, 48);
+    AMX(1, x13); //  3412 ldy y5, [acc+192*i0+3968]            strips.py:45 > edges.py:40
+    ADD(x5, x6, -3776);
+    ADD(x5, x5, -8384512);
+    AMX(14, x5); //  3421 mac16 z[19] = y[320]                 strips.py:45 > edges.py:40
     MOVZ(x14, 0x11c0, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(9, x14); //  3428 extrv x[448] = z[0::2, 30]           strips.py:45 > few_rows.py:44
-    MOVZ(x13, 0x14c0, 0);
+    MOVK(x14, 0x400, 16);
+    AMX(8, x14); //  3417 extrh x[448] = z[0]                  strips.py:45 > few_rows.py:44
+    ADD(x7, x9, -3808);
+    MOVK(x7, 0x0, 48);
+    AMX(1, x7); //  3414 ldy y0, [acc+192*i0+2112]            strips.py:45 > edges.py:40
+    ADD(x4, x4, 2048);
+    AMX(0, x4); //  3415 ldx x2, [acc+192*i0+9920]            strips.py:45 > edges.py:40
+    ADD(x12, x8, -1824);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  3416 ldy y7, [acc+192*i0+7968]            strips.py:45 > edges.py:40
+    MOVK(x6, 0x2b90, 16);
+    AMX(14, x6); //  3423 mac16 z[57] = y[0]                   strips.py:45 > edges.py:40
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x4d0, 16);
+    AMX(8, x8); //  3424 extrh x[320] = z[13]                 strips.py:45 > few_rows.py:44
+    ADD(x11, x9, 2016);
+    MOVK(x11, 0xd00, 48);
+    AMX(4, x11); //  3429 ldz z13, [acc+192*i0+7936]           strips.py:45 > edges.py:40
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x4c0, 16);
+    AMX(8, x10); //  3425 extrh x[192] = z[12]                 strips.py:45 > few_rows.py:44
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x4a0, 16);
+    AMX(8, x15); //  3426 extrh y[0] = z[10]                   strips.py:45 > few_rows.py:44
+    MOVK(x6, 0x1971, 16);
+    AMX(14, x6); //  3427 mac16 z[23] = x[64]                  strips.py:45 > edges.py:40
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x410, 16);
+    AMX(8, x9); //  3428 extrh x[64] = z[1]                   strips.py:45 > few_rows.py:44
+    MOVZ(x13, 0x1540, 0);
     MOVK(x13, 0x740, 16);
-    AMX(9, x13); //  3429 extrv y[192] = z[0::2, 26]           strips.py:45 > few_rows.py:44
-    ADD(x7, x8, 2016);
-    MOVK(x7, 0x2b00, 48);
-    AMX(4, x7); //  3546 ldz z43, [acc+192*i0+5984]           strips.py:45 > edges.py:40
-    MOVK(x5, 0x100, 0);
-    MOVK(x5, 0x2b90, 16);
-    AMX(14, x5); //  3430 mac16 z[57] = y[256]                 strips.py:45 > edges.py:40
-    MOVK(x5, 0x1c0, 0);
-    MOVK(x5, 0x2930, 16);
-    AMX(14, x5); //  3431 mac16 z[19] = y[448]                 strips.py:45 > edges.py:40
-    MOVK(x15, 0x170, 0);
-    MOVK(x15, 0x130, 16);
-    AMX(18, x15); //  3440 vecint z[19] += 0 + y[368]           strips.py:45 > edges.py:40
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x440, 16);
-    AMX(8, x10); //  3432 extrh y[256] = z[4]                  strips.py:45 > few_rows.py:44
-    ADD(x4, x8, -1888);
-    MOVK(x4, 0x2900, 48);
-    AMX(4, x4); //  3540 ldz z41, [acc+192*i0+2080]           strips.py:45 > edges.py:40
-    ADD(x11, x11, 1920);
-    MOVK(x11, 0x2d00, 48);
-    AMX(4, x11); //  3539 ldz z45, [acc+192*i0+9888]           strips.py:45 > edges.py:40
-    ADD(x8, x11, 1952);
-    MOVK(x8, 0x1f00, 48);
-    AMX(4, x8); //  3433 ldz z31, [acc+192*i0+11840]          strips.py:45 > edges.py:40
-    ADD(x9, x11, 1856);
-    MOVK(x9, 0x700, 48);
-    AMX(4, x9); //  3434 ldz z7, [acc+192*i0+11744]           strips.py:45 > edges.py:40
-    MOVK(x15, 0x4000, 0);
-    MOVK(x15, 0x70, 16);
-    MOVK(x15, 0x5, 32);
-    AMX(18, x15); //  3441 vecint z[7] += x[16] + 0             strips.py:45 > edges.py:40
-    MOVK(x15, 0xf0, 0);
-    MOVK(x15, 0x1b0, 16);
-    MOVK(x15, 0x4, 32);
-    AMX(18, x15); //  3448 vecint z[27] += 0 + y[240]           strips.py:45 > edges.py:40
-    ADD(x6, x4, 1952);
-    MOVK(x6, 0xb00, 48);
-    AMX(4, x6); //  3435 ldz z11, [acc+192*i0+4032]           strips.py:45 > edges.py:40
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x780, 16);
-    AMX(9, x12); //  3436 extrv y[320] = z[0::2, 28]           strips.py:45 > few_rows.py:44
-    ADD(x14, x4, -1920);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  3432 ldx x6, [acc+192*i0+160]             strips.py:45 > edges.py:40
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x420, 16);
-    AMX(8, x13); //  3437 extrh x[256] = z[2]                  strips.py:45 > few_rows.py:44
-    MOVK(x15, 0x4000, 0);
-    MOVK(x15, 0x293, 16);
-    MOVK(x15, 0x5, 32);
-    AMX(18, x15); //  3541 vecint z[41] += x[208] + 0           strips.py:45 > edges.py:40
-    AMX(5, x4); //  3552 stz z41, [acc+192*i0+2080]           strips.py:45 > few_rows.py:52
-    ADD(x7, x7, 1952);
-    MOVK(x7, 0xd00, 48);
-    AMX(4, x7); //  3438 ldz z13, [acc+192*i0+7936]           strips.py:45 > edges.py:40
-    MOVZ(x5, 0x15c0, 0);
-    MOVK(x5, 0x4e0, 16);
-    AMX(8, x5); //  3442 extrh y[448] = z[14]                 strips.py:45 > few_rows.py:44
-    ADD(x10, x11, -2048);
-    MOVK(x10, 0x500, 48);
-    AMX(4, x10); //  3443 ldz z5, [acc+192*i0+7840]            strips.py:45 > edges.py:40
-    ADD(x11, x11, 3904);
-    MOVK(x11, 0x3f00, 48);
-    AMX(4, x11); //  3544 ldz z63, [acc+192*i0+13792]          strips.py:45 > edges.py:40
-    MOVZ(x8, 0x29d0, 16);
-    MOVK(x8, 0x8000, 48);
-    AMX(14, x8); //  3444 mac16 z[29] = y[0]                   strips.py:45 > edges.py:40
-    MOVK(x15, 0x50, 0);
-    MOVK(x15, 0x50, 16);
-    MOVK(x15, 0x4, 32);
-    AMX(18, x15); //  3445 vecint z[5] += 0 + y[80]             strips.py:45 > edges.py:40
-    MOVK(x8, 0x1bb2, 16);
-    AMX(14, x8); //  3446 mac16 z[59] = x[128]                 strips.py:45 > edges.py:40
-    MOVZ(x9, 0x1580, 0);
-    MOVK(x9, 0x480, 16);
-    AMX(8, x9); //  3447 extrh y[384] = z[8]                  strips.py:45 > few_rows.py:44
-    ADD(x12, x15, 256);
-    ADD(x12, x12, 8388608);
-    AMX(18, x12); //  3463 vecint z[13] += 0 + y[336]           strips.py:45 > edges.py:40
-    AMX(5, x7); //  3473 stz z13, [acc+192*i0+7936]           strips.py:45 > few_rows.py:52
-    MOVK(x15, 0x170, 0);
-    MOVK(x15, 0x1d0, 16);
-    AMX(18, x15); //  3464 vecint z[29] += 0 + y[368]           strips.py:45 > edges.py:40
-    MOVK(x8, 0x1996, 16);
-    AMX(14, x8); //  3449 mac16 z[25] = x[384]                 strips.py:45 > edges.py:40
-    ADD(x14, x7, 3840);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  3447 ldx x6, [acc+192*i0+11776]           strips.py:45 > edges.py:40
-    ADD(x13, x8, -2097152);
-    AMX(14, x13); //  3454 mac16 z[23] = x[384]                 strips.py:45 > edges.py:40
-    MOVK(x12, 0xc000, 0);
-    MOVK(x12, 0x170, 16);
-    MOVK(x12, 0x5, 32);
-    AMX(18, x12); //  3458 vecint z[23] += x[48] + 0            strips.py:45 > edges.py:40
-    MOVZ(x4, 0x1180, 0);
-    MOVK(x4, 0x410, 16);
-    AMX(8, x4); //  3450 extrh x[384] = z[1]                  strips.py:45 > few_rows.py:44
-    ADD(x5, x12, -5963776);
-    AMX(18, x5); //  3466 vecint z[17] += x[368] + 0           strips.py:45 > edges.py:40
-    ADD(x10, x6, -4000);
-    MOVK(x10, 0x100, 48);
-    AMX(4, x10); //  3455 ldz z1, [acc+192*i0+32]              strips.py:45 > edges.py:40
-    MOVK(x12, 0x4000, 0);
-    MOVK(x12, 0x15, 16);
-    AMX(18, x12); //  3467 vecint z[1] += x[336] + 0            strips.py:45 > edges.py:40
-    MOVZ(x11, 0x1140, 0);
-    MOVK(x11, 0x760, 16);
-    AMX(9, x11); //  3456 extrv x[320] = z[0::2, 27]           strips.py:45 > few_rows.py:44
-    ADD(x9, x6, -3904);
-    MOVK(x9, 0x900, 48);
-    AMX(4, x9); //  3457 ldz z9, [acc+192*i0+128]             strips.py:45 > edges.py:40
-    MOVK(x15, 0xd0, 0);
-    MOVK(x15, 0xb0, 16);
-    AMX(18, x15); //  3459 vecint z[11] += 0 + y[208]           strips.py:45 > edges.py:40
-    ADD(x7, x14, 2048);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); //  3459 ldy y4, [acc+192*i0+13824]           strips.py:45 > edges.py:40
-    MOVK(x8, 0x100, 0);
-    MOVK(x8, 0x28f0, 16);
-    AMX(14, x8); //  3468 mac16 z[15] = y[256]                 strips.py:45 > edges.py:40
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x4a0, 16);
-    AMX(8, x14); //  3460 extrh y[192] = z[10]                 strips.py:45 > few_rows.py:44
-    AMX(5, x6); //  3469 stz z11, [acc+192*i0+4032]           strips.py:45 > few_rows.py:52
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x400, 16);
-    AMX(8, x13); //  3465 extrh x[128] = z[0]                  strips.py:45 > few_rows.py:44
-    ADD(x4, x6, 32);
-    MOVK(x4, 0x1b00, 48);
-    AMX(5, x4); //  3471 stz z27, [acc+192*i0+4064]           strips.py:45 > few_rows.py:52
-    AMX(5, x10); //  3477 stz z1, [acc+192*i0+32]              strips.py:45 > few_rows.py:52
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x4c0, 16);
-    AMX(8, x5); //  3470 extrh x[0] = z[12]                   strips.py:45 > few_rows.py:44
-    MOVZ(x12, 0x1180, 0);
-    MOVK(x12, 0x460, 16);
-    AMX(8, x12); //  3472 extrh x[384] = z[6]                  strips.py:45 > few_rows.py:44
-    ADD(x11, x6, -3968);
-    MOVK(x11, 0x1100, 48);
-    AMX(5, x11); //  3479 stz z17, [acc+192*i0+64]             strips.py:45 > few_rows.py:52
-    MOVK(x15, 0xc000, 0);
-    MOVK(x15, 0x3b5, 16);
-    MOVK(x15, 0x5, 32);
-    AMX(18, x15); //  3488 vecint z[59] += x[368] + 0           strips.py:45 > edges.py:40
-    MOVK(x15, 0x4000, 0);
-    MOVK(x15, 0x2b5, 16);
-    AMX(18, x15); //  3547 vecint z[43] += x[336] + 0           strips.py:45 > edges.py:40
-    ADD(x7, x6, 1952);
-    MOVK(x7, 0x2b00, 48);
-    AMX(5, x7); //  3557 stz z43, [acc+192*i0+5984]           strips.py:45 > few_rows.py:52
-    ADD(x8, x6, 3616);
-    ADD(x8, x8, 4096);
-    MOVK(x8, 0x700, 48);
-    AMX(5, x8); //  3474 stz z7, [acc+192*i0+11744]           strips.py:45 > few_rows.py:52
-    ADD(x14, x6, -96);
-    MOVK(x14, 0x300, 48);
-    AMX(5, x14); //  3475 stz z3, [acc+192*i0+3936]            strips.py:45 > few_rows.py:52
-    ADD(x6, x6, 3840);
-    MOVK(x6, 0x400, 48);
-    AMX(1, x6); //  3475 ldy y4, [acc+192*i0+7872]            strips.py:45 > edges.py:40
-    ADD(x13, x15, -12451840);
-    AMX(18, x13); //  3486 vecint z[31] += x[464] + 0           strips.py:45 > edges.py:40
-    MOVZ(x4, 0x100, 0);
-    MOVK(x4, 0x2950, 16);
-    MOVK(x4, 0x8000, 48);
-    AMX(14, x4); //  3482 mac16 z[21] = y[256]                 strips.py:45 > edges.py:40
-    MOVK(x15, 0x70, 0);
-    MOVK(x15, 0x150, 16);
-    MOVK(x15, 0x4, 32);
-    AMX(18, x15); //  3487 vecint z[21] += 0 + y[112]           strips.py:45 > edges.py:40
-    MOVZ(x10, 0x1480, 0);
-    MOVK(x10, 0x7a0, 16);
-    AMX(9, x10); //  3480 extrv y[128] = z[0::2, 29]           strips.py:45 > few_rows.py:44
-    MOVZ(x5, 0x1040, 0);
-    MOVK(x5, 0x700, 16);
-    AMX(9, x5); //  3481 extrv x[64] = z[0::2, 24]            strips.py:45 > few_rows.py:44
-    MOVK(x13, 0x91, 16);
-    AMX(18, x13); //  3497 vecint z[9] += x[80] + 0             strips.py:45 > edges.py:40
-    MOVK(x13, 0xc000, 0);
-    MOVK(x13, 0x393, 16);
-    AMX(18, x13); //  3483 vecint z[57] += x[240] + 0           strips.py:45 > edges.py:40
-    ADD(x12, x6, -32);
-    MOVK(x12, 0x500, 48);
-    AMX(5, x12); //  3484 stz z5, [acc+192*i0+7840]            strips.py:45 > few_rows.py:52
-    ADD(x11, x6, 96);
-    MOVK(x11, 0x1d00, 48);
-    AMX(5, x11); //  3485 stz z29, [acc+192*i0+7968]           strips.py:45 > few_rows.py:52
-    ADD(x7, x6, 3968);
+    AMX(9, x13); //  3430 extrv y[320] = z[0::2, 26]           strips.py:45 > few_rows.py:44
+    ADD(x5, x12, -3936);
+    MOVK(x5, 0xb00, 48);
+    AMX(4, x5); //  3431 ldz z11, [acc+192*i0+4032]           strips.py:45 > edges.py:40
+    MOVK(x6, 0x80, 0);
+    MOVK(x6, 0x2950, 16);
+    AMX(14, x6); //  3432 mac16 z[21] = y[128]                 strips.py:45 > edges.py:40
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(8, x14); //  3433 extrh y[128] = z[9]                  strips.py:45 > few_rows.py:44
+    ADD(x7, x12, 3872);
     MOVK(x7, 0x1f00, 48);
-    AMX(5, x7); //  3496 stz z31, [acc+192*i0+11840]          strips.py:45 > few_rows.py:52
-    ADD(x8, x13, -10223616);
-    AMX(18, x8); //  3489 vecint z[47] += x[496] + 0           strips.py:45 > edges.py:40
-    ADD(x14, x6, 2048);
-    AMX(0, x14); //  3488 ldx x4, [acc+192*i0+9920]            strips.py:45 > edges.py:40
-    MOVZ(x6, 0x1bd4, 16);
-    MOVK(x6, 0x8000, 48);
-    AMX(14, x6); //  3495 mac16 z[61] = x[256]                 strips.py:45 > edges.py:40
-    ADD(x4, x14, 1952);
-    MOVK(x4, 0x2f00, 48);
-    AMX(5, x4); //  3499 stz z47, [acc+192*i0+11872]          strips.py:45 > few_rows.py:52
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x7e0, 16);
-    AMX(9, x15); //  3490 extrv y[384] = z[0::2, 31]           strips.py:45 > few_rows.py:44
-    MOVK(x13, 0x1b0, 0);
-    MOVK(x13, 0xf0, 16);
-    MOVK(x13, 0x4, 32);
-    AMX(18, x13); //  3506 vecint z[15] += 0 + y[432]           strips.py:45 > edges.py:40
-    ADD(x10, x14, 1856);
+    AMX(4, x7); //  3434 ldz z31, [acc+192*i0+11840]          strips.py:45 > edges.py:40
+    ADD(x4, x5, -4000);
+    MOVK(x4, 0x100, 48);
+    AMX(4, x4); //  3435 ldz z1, [acc+192*i0+32]              strips.py:45 > edges.py:40
+    MOVZ(x12, 0x1bd2, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //  3436 mac16 z[61] = x[128]                 strips.py:45 > edges.py:40
+    MOVZ(x8, 0x1580, 0);
+    MOVK(x8, 0x440, 16);
+    AMX(8, x8); //  3437 extrh y[384] = z[4]                  strips.py:45 > few_rows.py:44
+    MOVZ(x11, 0x4000, 0);
+    MOVK(x11, 0x10, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x1, 48);
+    AMX(18, x11); //  3444 vecint z[1] += x[16] + 0             strips.py:45 > edges.py:40
+    ADD(x10, x7, -96);
+    MOVK(x10, 0x700, 48);
+    AMX(4, x10); //  3438 ldz z7, [acc+192*i0+11744]           strips.py:45 > edges.py:40
+    MOVK(x11, 0x150, 0);
+    MOVK(x11, 0xb0, 16);
+    MOVK(x11, 0x4, 32);
+    AMX(18, x11); //  3453 vecint z[11] += 0 + y[336]           strips.py:45 > edges.py:40
+    AMX(5, x5); //  3463 stz z11, [acc+192*i0+4032]           strips.py:45 > few_rows.py:52
+    MOVK(x11, 0x170, 0);
+    MOVK(x11, 0x1b0, 16);
+    AMX(18, x11); //  3454 vecint z[27] += 0 + y[368]           strips.py:45 > edges.py:40
+    ADD(x15, x8, 10485760);
+    AMX(8, x15); //  3439 extrh y[384] = z[14]                 strips.py:45 > few_rows.py:44
+    MOVK(x11, 0x4000, 0);
+    MOVK(x11, 0x74, 16);
+    MOVK(x11, 0x5, 32);
+    AMX(18, x11); //  3440 vecint z[7] += x[272] + 0            strips.py:45 > edges.py:40
+    MOVK(x11, 0xc000, 0);
+    MOVK(x11, 0x174, 16);
+    AMX(18, x11); //  3441 vecint z[23] += x[304] + 0           strips.py:45 > edges.py:40
+    MOVZ(x9, 0x1140, 0);
+    MOVK(x9, 0x460, 16);
+    AMX(8, x9); //  3442 extrh x[320] = z[6]                  strips.py:45 > few_rows.py:44
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x7c0, 16);
+    AMX(9, x13); //  3443 extrv x[128] = z[0::2, 30]           strips.py:45 > few_rows.py:44
+    ADD(x6, x11, 8224768);
+    AMX(18, x6); //  3459 vecint z[31] += x[144] + 0           strips.py:45 > edges.py:40
+    AMX(5, x7); //  3469 stz z31, [acc+192*i0+11840]          strips.py:45 > few_rows.py:52
+    AMX(5, x10); //  3450 stz z7, [acc+192*i0+11744]           strips.py:45 > few_rows.py:52
+    ADD(x14, x12, -14417920);
+    AMX(14, x14); //  3445 mac16 z[47] = x[384]                 strips.py:45 > edges.py:40
+    MOVK(x11, 0x2f2, 16);
+    AMX(18, x11); //  3460 vecint z[47] += x[176] + 0           strips.py:45 > edges.py:40
+    ADD(x4, x5, -3968);
+    MOVK(x4, 0x300, 48);
+    AMX(0, x4); //  3444 ldx x3, [acc+192*i0+64]              strips.py:45 > edges.py:40
+    MOVK(x12, 0x1913, 16);
+    AMX(14, x12); //  3451 mac16 z[17] = x[192]                 strips.py:45 > edges.py:40
+    ADD(x8, x5, -3904);
+    MOVK(x8, 0x900, 48);
+    AMX(4, x8); //  3446 ldz z9, [acc+192*i0+128]             strips.py:45 > edges.py:40
+    ADD(x5, x5, -3872);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  3446 ldx x4, [acc+192*i0+160]             strips.py:45 > edges.py:40
+    ADD(x15, x7, -1728);
+    ADD(x15, x15, -4096);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  3448 ldx x6, [acc+192*i0+6016]            strips.py:45 > edges.py:40
+    MOVK(x12, 0x1bb6, 16);
+    AMX(14, x12); //  3455 mac16 z[59] = x[384]                 strips.py:45 > edges.py:40
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x700, 16);
+    AMX(9, x9); //  3449 extrv x[384] = z[0::2, 24]           strips.py:45 > few_rows.py:44
+    MOVK(x6, 0x96, 16);
+    AMX(18, x6); //  3465 vecint z[9] += x[400] + 0            strips.py:45 > edges.py:40
+    ADD(x13, x7, 1984);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  3451 ldy y3, [acc+192*i0+13824]           strips.py:45 > edges.py:40
+    MOVZ(x7, 0x1540, 0);
+    MOVK(x7, 0x450, 16);
+    AMX(8, x7); //  3452 extrh y[320] = z[5]                  strips.py:45 > few_rows.py:44
+    MOVK(x14, 0xc0, 0);
+    MOVK(x14, 0x28f0, 16);
+    AMX(14, x14); //  3458 mac16 z[15] = y[192]                 strips.py:45 > edges.py:40
+    ADD(x10, x10, 32);
     MOVK(x10, 0x1700, 48);
-    AMX(5, x10); //  3498 stz z23, [acc+192*i0+11776]          strips.py:45 > few_rows.py:52
-    AMX(5, x9); //  3507 stz z9, [acc+192*i0+128]             strips.py:45 > few_rows.py:52
-    MOVK(x8, 0x191, 16);
-    AMX(18, x8); //  3500 vecint z[25] += x[112] + 0           strips.py:45 > edges.py:40
-    ADD(x5, x9, 32);
-    MOVK(x5, 0x1900, 48);
-    AMX(5, x5); //  3510 stz z25, [acc+192*i0+160]            strips.py:45 > few_rows.py:52
-    MOVK(x13, 0xb0, 0);
-    MOVK(x13, 0x3d0, 16);
-    AMX(18, x13); //  3501 vecint z[61] += 0 + y[176]           strips.py:45 > edges.py:40
-    ADD(x12, x9, 3840);
-    MOVK(x12, 0x1300, 48);
-    AMX(5, x12); //  3502 stz z19, [acc+192*i0+3968]           strips.py:45 > few_rows.py:52
-    ADD(x11, x9, 1984);
+    AMX(5, x10); //  3456 stz z23, [acc+192*i0+11776]          strips.py:45 > few_rows.py:52
+    MOVK(x12, 0x1c0, 0);
+    MOVK(x12, 0x29d0, 16);
+    AMX(14, x12); //  3457 mac16 z[29] = y[448]                 strips.py:45 > edges.py:40
+    ADD(x11, x4, 3872);
+    AMX(4, x11); //  3461 ldz z3, [acc+192*i0+3936]            strips.py:45 > edges.py:40
+    MOVK(x6, 0x110, 0);
+    MOVK(x6, 0x30, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  3468 vecint z[3] += 0 + y[272]            strips.py:45 > edges.py:40
+    AMX(5, x11); //  3478 stz z3, [acc+192*i0+3936]            strips.py:45 > few_rows.py:52
+    MOVK(x6, 0x130, 0);
+    MOVK(x6, 0x130, 16);
+    AMX(18, x6); //  3470 vecint z[19] += 0 + y[304]           strips.py:45 > edges.py:40
+    ADD(x4, x11, 3904);
+    MOVK(x4, 0x500, 48);
+    AMX(4, x4); //  3462 ldz z5, [acc+192*i0+7840]            strips.py:45 > edges.py:40
+    MOVZ(x5, 0x15c0, 0);
+    MOVK(x5, 0x7a0, 16);
+    AMX(9, x5); //  3464 extrv y[448] = z[0::2, 29]           strips.py:45 > few_rows.py:44
+    MOVK(x6, 0x1d0, 0);
+    MOVK(x6, 0x2d0, 16);
+    AMX(18, x6); //  3545 vecint z[45] += 0 + y[464]           strips.py:45 > edges.py:40
+    MOVK(x6, 0xc000, 0);
+    MOVK(x6, 0x110, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  3466 vecint z[17] += x[48] + 0            strips.py:45 > edges.py:40
+    MOVZ(x15, 0x1994, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //  3467 mac16 z[25] = x[256]                 strips.py:45 > edges.py:40
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x420, 16);
+    AMX(8, x9); //  3471 extrh x[192] = z[2]                  strips.py:45 > few_rows.py:44
+    AMX(5, x8); //  3475 stz z9, [acc+192*i0+128]             strips.py:45 > few_rows.py:52
+    ADD(x13, x8, -96);
+    MOVK(x13, 0x100, 48);
+    AMX(5, x13); //  3472 stz z1, [acc+192*i0+32]              strips.py:45 > few_rows.py:52
+    ADD(x7, x8, 3840);
+    MOVK(x7, 0x1300, 48);
+    AMX(5, x7); //  3480 stz z19, [acc+192*i0+3968]           strips.py:45 > few_rows.py:52
+    MOVK(x6, 0x50, 0);
+    MOVK(x6, 0x50, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  3473 vecint z[5] += 0 + y[80]             strips.py:45 > edges.py:40
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x720, 16);
+    AMX(9, x14); //  3474 extrv x[128] = z[0::2, 25]           strips.py:45 > few_rows.py:44
+    ADD(x10, x10, -1888);
+    MOVK(x10, 0x2d00, 48);
+    AMX(5, x10); //  3555 stz z45, [acc+192*i0+9888]           strips.py:45 > few_rows.py:52
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x780, 16);
+    AMX(9, x12); //  3476 extrv y[192] = z[0::2, 28]           strips.py:45 > few_rows.py:44
+    ADD(x11, x4, 4032);
+    MOVK(x11, 0x2f00, 48);
+    AMX(5, x11); //  3477 stz z47, [acc+192*i0+11872]          strips.py:45 > few_rows.py:52
+    MOVK(x6, 0xc000, 0);
+    MOVK(x6, 0x196, 16);
+    MOVK(x6, 0x5, 32);
+    AMX(18, x6); //  3479 vecint z[25] += x[432] + 0           strips.py:45 > edges.py:40
+    ADD(x5, x6, 16482304);
+    AMX(18, x5); //  3541 vecint z[41] += x[144] + 0           strips.py:45 > edges.py:40
+    AMX(5, x4); //  3483 stz z5, [acc+192*i0+7840]            strips.py:45 > few_rows.py:52
+    MOVK(x6, 0x70, 0);
+    MOVK(x6, 0x150, 16);
+    MOVK(x6, 0x4, 32);
+    AMX(18, x6); //  3481 vecint z[21] += 0 + y[112]           strips.py:45 > edges.py:40
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(9, x15); //  3482 extrv x[256] = z[0::2, 27]           strips.py:45 > few_rows.py:44
+    MOVZ(x9, 0x1500, 0);
+    MOVK(x9, 0x480, 16);
+    AMX(8, x9); //  3484 extrh y[256] = z[8]                  strips.py:45 > few_rows.py:44
+    ADD(x8, x6, -4000);
+    ADD(x8, x8, -8384512);
+    AMX(18, x8); //  3500 vecint z[13] += 0 + y[208]           strips.py:45 > edges.py:40
+    ADD(x13, x7, 3904);
+    MOVK(x13, 0x1500, 48);
+    AMX(5, x13); //  3491 stz z21, [acc+192*i0+7872]           strips.py:45 > few_rows.py:52
+    ADD(x7, x6, 128);
+    ADD(x7, x7, 8388608);
+    AMX(18, x7); //  3501 vecint z[29] += 0 + y[240]           strips.py:45 > edges.py:40
+    ADD(x14, x4, 96);
+    MOVK(x14, 0xd00, 48);
+    AMX(5, x14); //  3510 stz z13, [acc+192*i0+7936]           strips.py:45 > few_rows.py:52
+    ADD(x10, x4, 128);
+    MOVK(x10, 0x1d00, 48);
+    AMX(5, x10); //  3512 stz z29, [acc+192*i0+7968]           strips.py:45 > few_rows.py:52
+    MOVK(x6, 0x1f0, 0);
+    MOVK(x6, 0x3d0, 16);
+    AMX(18, x6); //  3485 vecint z[61] += 0 + y[496]           strips.py:45 > edges.py:40
+    ADD(x12, x4, -1664);
+    ADD(x12, x12, -4096);
+    MOVK(x12, 0x2900, 48);
+    AMX(5, x12); //  3553 stz z41, [acc+192*i0+2080]           strips.py:45 > few_rows.py:52
+    MOVK(x5, 0xc000, 0);
+    MOVK(x5, 0x3b4, 16);
+    AMX(18, x5); //  3498 vecint z[59] += x[304] + 0           strips.py:45 > edges.py:40
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x7e0, 16);
+    AMX(9, x11); //  3492 extrv y[320] = z[0::2, 31]           strips.py:45 > few_rows.py:44
+    MOVK(x6, 0x170, 0);
+    MOVK(x6, 0xf0, 16);
+    AMX(18, x6); //  3508 vecint z[15] += 0 + y[368]           strips.py:45 > edges.py:40
+    ADD(x4, x12, -2016);
+    MOVK(x4, 0x1100, 48);
+    AMX(5, x4); //  3499 stz z17, [acc+192*i0+64]             strips.py:45 > few_rows.py:52
+    ADD(x15, x5, -2228224);
+    AMX(18, x15); //  3502 vecint z[57] += x[176] + 0           strips.py:45 > edges.py:40
+    ADD(x9, x12, -1920);
+    MOVK(x9, 0x1900, 48);
+    AMX(5, x9); //  3503 stz z25, [acc+192*i0+160]            strips.py:45 > few_rows.py:52
+    ADD(x8, x13, -3808);
+    MOVK(x8, 0x1b00, 48);
+    AMX(5, x8); //  3504 stz z27, [acc+192*i0+4064]           strips.py:45 > few_rows.py:52
+    ADD(x13, x13, -1888);
+    MOVK(x13, 0x2b00, 48);
+    AMX(4, x13); //  3546 ldz z43, [acc+192*i0+5984]           strips.py:45 > edges.py:40
+    ADD(x7, x15, -14581760);
+    AMX(18, x7); //  3547 vecint z[43] += x[272] + 0           strips.py:45 > edges.py:40
+    AMX(5, x13); //  3557 stz z43, [acc+192*i0+5984]           strips.py:45 > few_rows.py:52
+    ADD(x14, x10, -1952);
+    MOVK(x14, 0x3b00, 48);
+    AMX(5, x14); //  3559 stz z59, [acc+192*i0+6016]           strips.py:45 > few_rows.py:52
+    MOVK(x6, 0x150, 0);
+    MOVK(x6, 0x3f0, 16);
+    AMX(18, x6); //  3538 vecint z[63] += 0 + y[336]           strips.py:45 > edges.py:40
+    ADD(x10, x10, 1728);
+    ADD(x10, x10, 4096);
+    MOVK(x10, 0x3f00, 48);
+    AMX(5, x10); //  3548 stz z63, [acc+192*i0+13792]          strips.py:45 > few_rows.py:52
+    ADD(x12, x10, 32);
+    MOVK(x12, 0xf00, 48);
+    AMX(5, x12); //  3554 stz z15, [acc+192*i0+13824]          strips.py:45 > few_rows.py:52
+    ADD(x5, x13, 3936);
+    MOVK(x5, 0x3d00, 48);
+    AMX(5, x5); //  3558 stz z61, [acc+192*i0+9920]           strips.py:45 > few_rows.py:52
+    ADD(x11, x8, -1952);
     MOVK(x11, 0x3900, 48);
-    AMX(5, x11); //  3554 stz z57, [acc+192*i0+2112]           strips.py:45 > few_rows.py:52
-    MOVK(x13, 0x90, 0);
-    MOVK(x13, 0x2d0, 16);
-    AMX(18, x13); //  3542 vecint z[45] += 0 + y[144]           strips.py:45 > edges.py:40
-    MOVK(x13, 0x190, 0);
-    MOVK(x13, 0x3f0, 16);
-    AMX(18, x13); //  3545 vecint z[63] += 0 + y[400]           strips.py:45 > edges.py:40
-    ADD(x7, x14, -32);
-    MOVK(x7, 0x2d00, 48);
-    AMX(5, x7); //  3553 stz z45, [acc+192*i0+9888]           strips.py:45 > few_rows.py:52
-    MOVK(x14, 0x3d00, 48);
-    AMX(5, x14); //  3555 stz z61, [acc+192*i0+9920]           strips.py:45 > few_rows.py:52
-    ADD(x6, x14, 3872);
-    MOVK(x6, 0x3f00, 48);
-    AMX(5, x6); //  3556 stz z63, [acc+192*i0+13792]          strips.py:45 > few_rows.py:52
-    ADD(x4, x12, 3904);
-    MOVK(x4, 0x1500, 48);
-    AMX(5, x4); //  3543 stz z21, [acc+192*i0+7872]           strips.py:45 > few_rows.py:52
-    ADD(x15, x14, 3904);
-    MOVK(x15, 0xf00, 48);
-    AMX(5, x15); //  3558 stz z15, [acc+192*i0+13824]          strips.py:45 > few_rows.py:52
-    ADD(x10, x11, 3904);
-    MOVK(x10, 0x3b00, 48);
-    AMX(5, x10); //  3559 stz z59, [acc+192*i0+6016]           strips.py:45 > few_rows.py:52
+    AMX(5, x11); //  3556 stz z57, [acc+192*i0+2112]           strips.py:45 > few_rows.py:52
   } while (AGAIN(x16));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -3,7 +3,7 @@
 // acc += S·A (mod 2¹⁶) for a strip a of A's rows. The argument s holds the same rows of Sᵀ.
 //
 // Choice: product = two_sided
-// Valid on M1, M2, M3, M4. Work 21872; 22768 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 21872; 22766 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA_ROWS_976_M1_H
 #define AMX_FRODO_SA_ROWS_976_M1_H

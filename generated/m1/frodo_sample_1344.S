@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1680; 1735 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1688 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -60,327 +60,752 @@ RAW_ENTRY:
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
-  add x1, x0, #448
-  movk x1, #0x300, lsl #48
-  .inst 0x00201021 //     0 ldy y3, [r+448]                      sample.py:55
-  add x3, x2, #128
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //     1 ldx x5, [constants+128]              sample.py:43
-  add x4, x0, #320
-  movk x4, #0x200, lsl #48
-  .inst 0x00201024 //     2 ldy y2, [r+320]                      sample.py:55
-  movz x5, #0x80
-  movk x5, #0x925, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //     9 mac16 z[18] = x[320] * y[128]        sample.py:43
-  movk x5, #0xc0
-  movk x5, #0xb25, lsl #16
-  .inst 0x002011c5 //     8 mac16 z[50] = x[320] * y[192]        sample.py:43
-  add x6, x0, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     3 ldy y1, [r+192]                      sample.py:55
-  add x7, x0, #64
-  .inst 0x00201027 //     4 ldy y0, [r+64]                       sample.py:55
-  sub x8, x5, #128
-  sub x8, x8, #512, lsl #12
-  .inst 0x002011c8 //    10 mac16 z[48] = x[320] * y[64]         sample.py:43
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //     8 ldy y7, [constants+128]              sample.py:43
-  movk x5, #0x320, lsl #16
-  movk x5, #0x4, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //    12 vecint z[50] += 0 + y[192].u16 >> 1  sample.py:43
-  add x9, x0, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //     9 ldx x4, [r+256]                      sample.py:55
-  movk x8, #0x1c0
-  movk x8, #0x824, lsl #16
-  .inst 0x002011c8 //    16 mac16 z[2] = x[256] * y[448]         sample.py:43
-  movk x5, #0x80
-  movk x5, #0x120, lsl #16
-  .inst 0x00201245 //    13 vecint z[18] += 0 + y[128].u16 >> 1  sample.py:43
-  sub x10, x4, #192
-  .inst 0x0020100a //    10 ldx x2, [r+128]                      sample.py:55
-  movz x11, #0x905, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //    11 mac16 z[16] = x[320] * y[0]          sample.py:43
-  .inst 0x00201000 //    11 ldx x0, [r]                          sample.py:55
-  sub x12, x5, #128
-  sub x12, x12, #512, lsl #12
-  .inst 0x0020124c //    15 vecint z[16] += 0 + y[0].u16 >> 1    sample.py:43
-  sub x13, x1, #64
-  .inst 0x0020100d //    12 ldx x3, [r+384]                      sample.py:55
-  movk x12, #0x24, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //    20 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
-  movk x5, #0x40
-  movk x5, #0x300, lsl #16
-  .inst 0x00201245 //    14 vecint z[48] += 0 + y[64].u16 >> 1   sample.py:43
-  movz x14, #0x1540
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //    27 extrh y[320] = z[16]                 sample.py:43
-  movk x8, #0xa02, lsl #16
-  .inst 0x002011c8 //    17 mac16 z[32] = x[128] * y[448]        sample.py:43
-  movk x12, #0x202, lsl #16
-  .inst 0x0020124c //    21 vecint z[32] += x[128].u16 + 0 >> 1  sample.py:43
-  movk x8, #0x800, lsl #16
-  .inst 0x002011c8 //    18 mac16 z[0] = x[0] * y[448]           sample.py:43
-  movz x15, #0x14c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //    22 extrh y[192] = z[50]                 sample.py:43
-  movk x8, #0xa23, lsl #16
-  .inst 0x002011c8 //    19 mac16 z[34] = x[192] * y[448]        sample.py:43
-  add x16, x12, #528, lsl #12
-  .inst 0x00201250 //    23 vecint z[34] += x[192].u16 + 0 >> 1  sample.py:43
-  movk x12, #0x0, lsl #16
-  .inst 0x0020124c //    30 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  movz x1, #0x10c0
-  movk x1, #0x620, lsl #16
-  .inst 0x00201101 //    33 extrh x[192] = z[34]                 sample.py:43
-  movz x4, #0x1480
-  movk x4, #0x520, lsl #16
-  .inst 0x00201104 //    32 extrh y[128] = z[18]                 sample.py:43
-  add x6, x2, #0
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //    24 ldx x6,x7, [constants]               sample.py:31
-  movz x7, #0x540
-  movk x7, #0x250, lsl #16
-  movk x7, #0x70c0, lsl #48
-  .inst 0x002012c7 //    43 genlut y5 = search(x7, y[320].u16)   sample.py:55
-  movz x3, #0x1000
-  movk x3, #0x400, lsl #16
-  .inst 0x00201103 //    40 extrh x[0] = z[0]                    sample.py:43
-  sub x9, x7, #128
-  sub x9, x9, #256, lsl #12
-  .inst 0x002012c9 //    38 genlut y4 = search(x7, y[192].u16)   sample.py:55
-  movz x10, #0x70c0, lsl #48
-  .inst 0x002012ca //    56 genlut x0 = search(x7, x[0].u16)     sample.py:55
-  movz x11, #0x1040
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //    35 extrh x[64] = z[2]                   sample.py:43
-  movz x13, #0x1580
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //    37 extrh y[384] = z[48]                 sample.py:43
-  movz x5, #0x61c0, lsl #48
-  .inst 0x002012c5 //    85 genlut x0 = x6[x[0].u5]              sample.py:55
-  movk x10, #0x580
-  movk x10, #0x200, lsl #16
-  .inst 0x002012ca //    53 genlut y0 = search(x7, y[384].u16)   sample.py:55
-  sub x14, x7, #192
-  sub x14, x14, #768, lsl #12
-  .inst 0x002012ce //    48 genlut y2 = search(x7, y[128].u16)   sample.py:55
-  movk x7, #0xc0
-  movk x7, #0x30, lsl #16
-  .inst 0x002012c7 //    49 genlut x3 = search(x7, x[192].u16)   sample.py:55
-  movk x10, #0x40
-  movk x10, #0x40, lsl #16
-  .inst 0x002012ca //    51 genlut x4 = search(x7, x[64].u16)    sample.py:55
-  movz x15, #0x1080
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //    39 extrh x[128] = z[32]                 sample.py:43
-  sub x8, x7, #64
-  sub x8, x8, #256, lsl #12
-  .inst 0x002012c8 //    55 genlut x2 = search(x7, x[128].u16)   sample.py:55
-  movk x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //    84 genlut x2 = x6[x[128].u5]            sample.py:55
-  movk x5, #0x540
-  movk x5, #0x250, lsl #16
-  .inst 0x002012c5 //    72 genlut y5 = x6[y[320].u5]            sample.py:55
-  add x16, x0, #128
-  movk x16, #0x200, lsl #48
-  movk x7, #0x61c0, lsl #48
-  sub x1, x9, #3904
-  sub x1, x1, #1023, lsl #12
-  movk x5, #0x100
-  movk x5, #0x40, lsl #16
-  movz x4, #0x1c0
-  movk x4, #0xa01, lsl #16
-  movk x4, #0x8000, lsl #48
-  add x6, x5, #768
-  movk x6, #0x200, lsl #16
-  sub x3, x4, #64
-  sub x3, x3, #4032, lsl #12
-  add x9, x12, #384
-  movk x9, #0x100, lsl #16
-  movk x9, #0x4, lsl #32
-  sub x11, x4, #384
-  movk x11, #0xb25, lsl #16
-  movz x13, #0x29
-  1: // for i0 < 41
-    .inst 0x00201050 //   113 stx x2, [r+512*i0+128]               sample.py:55
-    add x14, x16, #448
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //    39 ldy y6, [r+512*i0+576]               sample.py:55
-    sub x10, x16, #128
-    movk x10, #0x0, lsl #48
-    .inst 0x0020104a //   114 stx x0, [r+512*i0]                   sample.py:55
-    add x15, x16, #512
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //    40 ldx x1, [r+512*i0+640]               sample.py:55
-    add x8, x16, #704
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //    41 ldy y3, [r+512*i0+832]               sample.py:55
-    .inst 0x002012c7 //    78 genlut x3 = x6[x[192].u5]            sample.py:55
-    .inst 0x002012c5 //    80 genlut x4 = x6[x[256].u5]            sample.py:55
-    add x14, x15, #320
-    .inst 0x0020102e //    42 ldy y1, [r+512*i0+960]               sample.py:55
-    add x10, x16, #640
-    .inst 0x0020100a //    43 ldx x2, [r+512*i0+768]               sample.py:55
-    .inst 0x002011c4 //    47 mac16 z[32] = x[64] * y[448]         sample.py:43
-    .inst 0x002012c6 //    82 genlut y0 = x6[y[0].u5]              sample.py:55
-    .inst 0x002011c3 //    50 mac16 z[16] = x[320] * y[384]        sample.py:43
-    add x15, x16, #128
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   109 stx x4, [r+512*i0+256]               sample.py:55
-    add x8, x16, #64
-    movk x8, #0x0, lsl #48
-    .inst 0x00201068 //   111 sty y0, [r+512*i0+192]               sample.py:55
-    add x14, x8, #320
-    .inst 0x0020100e //    49 ldx x0, [r+512*i0+512]               sample.py:55
-    add x10, x15, #640
-    .inst 0x0020100a //    50 ldx x4, [r+512*i0+896]               sample.py:55
-    .inst 0x00201249 //    54 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
-    .inst 0x002011cb //    52 mac16 z[50] = x[320] * y[64]         sample.py:43
-    add x15, x3, #3904
-    add x15, x15, #511, lsl #12
-    .inst 0x002011cf //    57 mac16 z[18] = x[320] * y[192]        sample.py:43
-    add x8, x16, #576
-    movk x8, #0x600, lsl #48
-    .inst 0x00201028 //    52 ldy y6, [r+512*i0+704]               sample.py:55
-    add x14, x3, #64
-    movk x14, #0x800, lsl #16
-    .inst 0x002011ce //    58 mac16 z[0] = x[0] * y[448]           sample.py:43
-    sub x10, x9, #320
-    movk x10, #0x320, lsl #16
-    .inst 0x0020124a //    59 vecint z[50] += 0 + y[64].u16 >> 1   sample.py:43
-    movz x12, #0x5, lsl #32
-    movk x12, #0x401, lsl #48
-    .inst 0x0020124c //    62 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-    add x15, x14, #544, lsl #12
-    .inst 0x002011cf //    60 mac16 z[2] = x[128] * y[448]         sample.py:43
-    add x8, x12, #544, lsl #12
-    .inst 0x00201248 //    64 vecint z[2] += x[128].u16 + 0 >> 1   sample.py:43
-    movk x12, #0x201, lsl #16
-    .inst 0x0020124c //    61 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
-    add x14, x4, #560, lsl #12
-    .inst 0x002011ce //    63 mac16 z[34] = x[256] * y[448]        sample.py:43
-    add x10, x3, #0
-    movk x10, #0xb05, lsl #16
-    .inst 0x002011ca //    65 mac16 z[48] = x[320] * y[384]        sample.py:43
-    add x15, x9, #3904
-    add x15, x15, #511, lsl #12
-    .inst 0x0020124f //    66 vecint z[18] += 0 + y[192].u16 >> 1  sample.py:43
-    add x8, x9, #0
-    movk x8, #0x300, lsl #16
-    .inst 0x00201248 //    69 vecint z[48] += 0 + y[384].u16 >> 1  sample.py:43
-    add x12, x16, #256
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   107 stx x3, [r+512*i0+384]               sample.py:55
-    sub x14, x16, #64
-    movk x14, #0x500, lsl #48
-    .inst 0x0020106e //   101 sty y5, [r+512*i0+64]                sample.py:55
-    add x10, x5, #896
-    movk x10, #0x220, lsl #16
-    .inst 0x002012ca //    77 genlut y2 = x6[y[128].u5]            sample.py:55
-    movz x15, #0x1580
-    movk x15, #0x500, lsl #16
-    .inst 0x0020110f //    67 extrh y[384] = z[16]                 sample.py:43
-    movz x8, #0x224, lsl #16
-    movk x8, #0x5, lsl #32
-    movk x8, #0x401, lsl #48
-    .inst 0x00201248 //    68 vecint z[34] += x[256].u16 + 0 >> 1  sample.py:43
-    movz x12, #0x1000
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //    74 extrh x[0] = z[2]                    sample.py:43
-    movz x14, #0x10c0
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //    79 extrh x[192] = z[34]                 sample.py:43
-    add x10, x16, #192
-    .inst 0x0020106a //   106 sty y2, [r+512*i0+320]               sample.py:55
-    .inst 0x002012c1 //    83 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    add x15, x6, #1280, lsl #12
-    .inst 0x002012cf //   112 genlut y5 = x6[y[0].u5]              sample.py:55
-    movz x8, #0x1080
-    movk x8, #0x600, lsl #16
-    .inst 0x00201108 //    71 extrh x[128] = z[32]                 sample.py:43
-    movz x12, #0x1440
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //    70 extrh y[64] = z[50]                  sample.py:43
-    movz x14, #0x1580
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //    81 extrh y[384] = z[48]                 sample.py:43
-    movz x10, #0x1040
-    movk x10, #0x400, lsl #16
-    .inst 0x0020110a //    73 extrh x[64] = z[0]                   sample.py:43
-    movz x15, #0x1480
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //    76 extrh y[128] = z[18]                 sample.py:43
-    movz x8, #0x40, lsl #16
-    movk x8, #0x70c0, lsl #48
-    .inst 0x002012c8 //    90 genlut x4 = search(x7, x[0].u16)     sample.py:55
-    add x12, x5, #1024
-    movk x12, #0x230, lsl #16
-    .inst 0x002012cc //    75 genlut y3 = x6[y[256].u5]            sample.py:55
-    sub x14, x1, #1216
-    movk x14, #0x30, lsl #16
-    .inst 0x002012ce //    95 genlut x3 = search(x7, x[192].u16)   sample.py:55
-    add x10, x16, #320
-    movk x10, #0x300, lsl #48
-    .inst 0x0020106a //   104 sty y3, [r+512*i0+448]               sample.py:55
-    add x15, x1, #3840
-    add x15, x15, #511, lsl #12
-    .inst 0x002012cf //    92 genlut y2 = search(x7, y[128].u16)   sample.py:55
-    sub x8, x1, #1280
-    movk x8, #0x20, lsl #16
-    .inst 0x002012c8 //    87 genlut x2 = search(x7, x[128].u16)   sample.py:55
-    movz x12, #0x40
-    movk x12, #0x70c0, lsl #48
-    .inst 0x002012cc //    89 genlut x0 = search(x7, x[64].u16)    sample.py:55
-    movk x8, #0x61c0, lsl #48
-    .inst 0x002012c8 //   116 genlut x2 = x6[x[128].u5]            sample.py:55
-    .inst 0x002012c1 //    97 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    movz x14, #0x61c0, lsl #48
-    .inst 0x002012ce //   118 genlut x0 = x6[x[0].u5]              sample.py:55
-    add x10, x1, #3776
-    add x10, x10, #1023, lsl #12
-    .inst 0x002012ca //    86 genlut y4 = search(x7, y[64].u16)    sample.py:55
-    add x16, x16, #512
-  subs x13, x13, #1
-  b.ne 1b
-  sub x13, x7, #512, lsl #12
-  .inst 0x002012cd //  1769 genlut x1 = x6[x[192].u5]            sample.py:55
-  add x16, x0, #896
-  add x16, x16, #5, lsl #12
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //  1798 stx x1, [r+21376]                    sample.py:55
-  .inst 0x002012c5 //  1764 genlut x4 = x6[x[256].u5]            sample.py:55
-  sub x7, x16, #128
+  add x1, x2, #128
+  movk x1, #0x700, lsl #48
+  .inst 0x00201021 //     0 ldy y7, [constants+128]              sample.py:43
+  sub x3, x1, #64
+  .inst 0x00201003 //     1 ldx x7, [constants+64]               sample.py:31
+  add x4, x2, #0
+  movk x4, #0x600, lsl #48
+  .inst 0x00201024 //     2 ldy y6, [constants]                  sample.py:31
+  .inst 0x00201000 //     3 ldx x0, [r]                          sample.py:55
+  add x5, x0, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //     4 ldx x6, [r+64]                       sample.py:55
+  add x6, x0, #128
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //     5 ldx x5, [r+128]                      sample.py:55
+  add x7, x0, #192
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1793 stx x4, [r+21248]                    sample.py:55
-  add x4, x0, #512
-  add x4, x4, #5, lsl #12
-  .inst 0x00201044 //  1792 stx x0, [r+20992]                    sample.py:55
-  add x6, x6, #1536, lsl #12
-  .inst 0x002012c6 //  1771 genlut y6 = x6[y[0].u5]              sample.py:55
-  add x3, x4, #64
+  .inst 0x00201007 //     6 ldx x4, [r+192]                      sample.py:55
+  movz x8, #0x1c0
+  movk x8, #0x800, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //    10 mac16 z[0] = x[0] * y[448]           sample.py:43
+  add x9, x0, #256
+  .inst 0x00201009 //     7 ldx x0, [r+256]                      sample.py:55
+  add x10, x8, #352, lsl #12
+  .inst 0x002011ca //    11 mac16 z[1] = x[384] * y[448]         sample.py:43
+  sub x11, x5, #64
+  .inst 0x0020100b //    10 ldx x6, [r]                          sample.py:55
+  add x12, x8, #592, lsl #12
+  .inst 0x002011cc //    12 mac16 z[2] = x[320] * y[448]         sample.py:43
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    11 ldx x5, [r+64]                       sample.py:55
+  add x13, x8, #832, lsl #12
+  .inst 0x002011cd //    13 mac16 z[3] = x[256] * y[448]         sample.py:43
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    12 ldx x4, [r+128]                      sample.py:55
+  add x14, x8, #1024, lsl #12
+  .inst 0x002011ce //    16 mac16 z[4] = x[0] * y[448]           sample.py:43
+  add x15, x0, #192
+  .inst 0x0020100f //    13 ldx x0, [r+192]                      sample.py:55
+  movz x16, #0x6, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //    17 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  add x1, x11, #320
+  .inst 0x00201001 //    14 ldx x6, [r+320]                      sample.py:55
+  add x3, x16, #240, lsl #12
+  .inst 0x00201243 //    18 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  add x4, x5, #320
+  .inst 0x00201004 //    15 ldx x5, [r+384]                      sample.py:55
+  add x7, x16, #480, lsl #12
+  .inst 0x00201247 //    20 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  add x8, x6, #320
+  .inst 0x00201008 //    16 ldx x4, [r+448]                      sample.py:55
+  add x9, x16, #672, lsl #12
+  .inst 0x00201249 //    21 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  add x10, x0, #512
+  .inst 0x0020100a //    17 ldx x0, [r+512]                      sample.py:55
+  add x11, x12, #784, lsl #12
+  .inst 0x002011cb //    22 mac16 z[5] = x[384] * y[448]         sample.py:43
+  sub x12, x1, #64
+  .inst 0x0020100c //    18 ldx x6, [r+256]                      sample.py:55
+  add x5, x13, #784, lsl #12
+  .inst 0x002011c5 //    24 mac16 z[6] = x[320] * y[448]         sample.py:43
+  movk x1, #0x500, lsl #48
+  .inst 0x00201001 //    21 ldx x5, [r+320]                      sample.py:55
+  add x13, x13, #1024, lsl #12
+  .inst 0x002011cd //    25 mac16 z[7] = x[256] * y[448]         sample.py:43
+  add x6, x6, #256
+  .inst 0x00201006 //    22 ldx x4, [r+384]                      sample.py:55
+  add x14, x14, #1024, lsl #12
+  .inst 0x002011ce //    27 mac16 z[8] = x[0] * y[448]           sample.py:43
+  add x15, x0, #448
+  .inst 0x0020100f //    23 ldx x0, [r+448]                      sample.py:55
+  add x16, x16, #1024, lsl #12
+  .inst 0x00201250 //    29 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+  add x3, x12, #320
+  .inst 0x00201003 //    24 ldx x6, [r+576]                      sample.py:55
+  add x4, x7, #784, lsl #12
+  .inst 0x00201244 //    30 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+  add x7, x1, #320
+  .inst 0x00201007 //    25 ldx x5, [r+640]                      sample.py:55
+  add x8, x9, #832, lsl #12
+  .inst 0x00201248 //    31 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+  movz x9, #0x1100
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //    32 extrh x[256] = z[0]                  sample.py:43
+  add x10, x16, #672, lsl #12
+  .inst 0x0020124a //    33 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+  movz x11, #0x1000
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //    34 extrh x[0] = z[1]                    sample.py:43
+  add x12, x5, #784, lsl #12
+  .inst 0x002011cc //    36 mac16 z[9] = x[384] * y[448]         sample.py:43
+  sub x5, x3, #64
+  .inst 0x00201005 //    26 ldx x6, [r+512]                      sample.py:55
+  add x1, x13, #784, lsl #12
+  .inst 0x002011c1 //    37 mac16 z[10] = x[320] * y[448]        sample.py:43
   movk x3, #0x500, lsl #48
-  .inst 0x00201063 //  1788 sty y5, [r+21056]                    sample.py:55
-  movk x1, #0x480
-  movk x1, #0x61c0, lsl #48
-  .inst 0x002012c1 //  1766 genlut y0 = x6[y[128].u5]            sample.py:55
-  movk x5, #0x500
-  movk x5, #0x210, lsl #16
-  .inst 0x002012c5 //  1760 genlut y1 = x6[y[256].u5]            sample.py:55
-  add x9, x4, #192
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //  1800 sty y6, [r+21184]                    sample.py:55
-  add x11, x4, #320
-  .inst 0x0020106b //  1795 sty y0, [r+21312]                    sample.py:55
-  add x15, x16, #64
-  .inst 0x0020106f //  1789 sty y1, [r+21440]                    sample.py:55
-  add x12, x4, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //  1790 stx x2, [r+21120]                    sample.py:55
+  .inst 0x00201003 //    31 ldx x5, [r+576]                      sample.py:55
+  add x13, x16, #1024, lsl #12
+  .inst 0x0020124d //    38 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x6, #0x1180
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //    39 extrh x[384] = z[2]                  sample.py:43
+  add x14, x16, #1264, lsl #12
+  .inst 0x0020124e //    40 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x15, #0x1140
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //    41 extrh x[320] = z[3]                  sample.py:43
+  movz x16, #0x100
+  movk x16, #0x250, lsl #16
+  movk x16, #0x70c0, lsl #48
+  .inst 0x002012d0 //    48 genlut y5 = search(x7, x[256].u16)   sample.py:55
+  add x4, x0, #704
+  movk x4, #0x400, lsl #48
+  .inst 0x00201004 //    32 ldx x4, [r+704]                      sample.py:55
+  movz x7, #0x200, lsl #16
+  movk x7, #0x70c0, lsl #48
+  .inst 0x002012c7 //    50 genlut y0 = search(x7, x[0].u16)     sample.py:55
+  add x8, x0, #768
+  .inst 0x00201008 //    33 ldx x0, [r+768]                      sample.py:55
+  add x9, x1, #240, lsl #12
+  .inst 0x002011c9 //    42 mac16 z[11] = x[256] * y[448]        sample.py:43
+  sub x10, x4, #64
+  .inst 0x0020100a //    34 ldx x4, [r+640]                      sample.py:55
+  sub x11, x1, #2640, lsl #12
+  .inst 0x002011cb //    43 mac16 z[0] = x[0] * y[448]           sample.py:43
+  add x12, x0, #704
+  .inst 0x0020100c //    39 ldx x0, [r+704]                      sample.py:55
+  add x5, x7, #384
+  add x5, x5, #1024, lsl #12
+  .inst 0x002012c5 //    55 genlut y4 = search(x7, x[384].u16)   sample.py:55
+  add x1, x0, #832
+  movk x1, #0x600, lsl #48
+  .inst 0x00201001 //    36 ldx x6, [r+832]                      sample.py:55
+  add x3, x13, #480, lsl #12
+  .inst 0x00201243 //    44 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //    45 extrh x[256] = z[4]                  sample.py:43
+  add x6, x7, #320
+  add x6, x6, #768, lsl #12
+  .inst 0x002012c6 //    57 genlut y3 = search(x7, x[320].u16)   sample.py:55
+  add x14, x0, #896
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    40 ldx x5, [r+896]                      sample.py:55
+  add x15, x3, #192, lsl #12
+  .inst 0x0020124f //    46 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  movz x16, #0x1000
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //    47 extrh x[0] = z[5]                    sample.py:43
+  sub x4, x9, #2528, lsl #12
+  .inst 0x002011c4 //    49 mac16 z[1] = x[384] * y[448]         sample.py:43
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //    41 ldx x6, [r+768]                      sample.py:55
+  sub x7, x9, #2288, lsl #12
+  .inst 0x002011c7 //    51 mac16 z[2] = x[320] * y[448]         sample.py:43
+  movk x1, #0x500, lsl #48
+  .inst 0x00201001 //    43 ldx x5, [r+832]                      sample.py:55
+  sub x9, x3, #2528, lsl #12
+  .inst 0x00201249 //    52 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x10, #0x1180
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //    53 extrh x[384] = z[6]                  sample.py:43
+  movz x11, #0x540
+  movk x11, #0x10, lsl #16
+  movk x11, #0x69c0, lsl #48
+  .inst 0x002012cb //    77 genlut x1 = y6[y[320].u5]            sample.py:55
+  sub x12, x3, #2288, lsl #12
+  .inst 0x0020124c //    54 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x5, #0x1140
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //    56 extrh x[320] = z[7]                  sample.py:43
+  sub x3, x6, #64
+  sub x3, x3, #256, lsl #12
+  .inst 0x002012c3 //    61 genlut y2 = search(x7, x[256].u16)   sample.py:55
+  add x13, x0, #960
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //    48 ldx x4, [r+960]                      sample.py:55
+  add x6, x11, #3776
+  add x6, x6, #511, lsl #12
+  .inst 0x002012c6 //    79 genlut x3 = y6[y[0].u5]              sample.py:55
+  movz x14, #0x210, lsl #16
+  movk x14, #0x70c0, lsl #48
+  .inst 0x002012ce //    63 genlut y1 = search(x7, x[0].u16)     sample.py:55
+  add x15, x0, #1024
+  .inst 0x0020100f //    50 ldx x0, [r+1024]                     sample.py:55
+  add x16, x4, #480, lsl #12
+  .inst 0x002011d0 //    58 mac16 z[3] = x[256] * y[448]         sample.py:43
+  sub x4, x13, #64
+  .inst 0x00201004 //    51 ldx x4, [r+896]                      sample.py:55
+  add x8, x7, #432, lsl #12
+  .inst 0x002011c8 //    59 mac16 z[4] = x[0] * y[448]           sample.py:43
+  add x7, x0, #960
+  .inst 0x00201007 //    55 ldx x0, [r+960]                      sample.py:55
+  add x1, x11, #4032
+  add x1, x1, #255, lsl #12
+  .inst 0x002012c1 //    84 genlut x2 = y6[y[256].u5]            sample.py:55
+  add x9, x14, #384
+  add x9, x9, #1024, lsl #12
+  .inst 0x002012c9 //    69 genlut y5 = search(x7, x[384].u16)   sample.py:55
+  add x10, x0, #1088
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //    56 ldx x6, [r+1088]                     sample.py:55
+  add x11, x12, #240, lsl #12
+  .inst 0x0020124b //    60 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  movz x12, #0x1100
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //    62 extrh x[256] = z[8]                  sample.py:43
+  sub x5, x14, #3776
+  sub x5, x5, #255, lsl #12
+  .inst 0x002012c5 //    72 genlut y0 = search(x7, x[320].u16)   sample.py:55
+  add x3, x0, #1152
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //    57 ldx x5, [r+1152]                     sample.py:55
+  add x13, x11, #192, lsl #12
+  .inst 0x0020124d //    64 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  movz x6, #0x1000
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //    65 extrh x[0] = z[9]                    sample.py:43
+  add x14, x8, #352, lsl #12
+  .inst 0x002011ce //    66 mac16 z[5] = x[384] * y[448]         sample.py:43
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    60 ldx x6, [r+1024]                     sample.py:55
+  add x16, x8, #592, lsl #12
+  .inst 0x002011d0 //    67 mac16 z[6] = x[320] * y[448]         sample.py:43
+  sub x4, x3, #64
+  .inst 0x00201004 //    63 ldx x5, [r+1088]                     sample.py:55
+  add x8, x11, #544, lsl #12
+  .inst 0x00201248 //    68 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x7, #0x1180
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //    70 extrh x[384] = z[10]                 sample.py:43
+  add x1, x11, #784, lsl #12
+  .inst 0x00201241 //    71 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x9, #0x1140
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //    73 extrh x[320] = z[11]                 sample.py:43
+  add x10, x5, #4032
+  add x10, x10, #1023, lsl #12
+  .inst 0x002012ca //    78 genlut y4 = search(x7, x[256].u16)   sample.py:55
+  add x11, x0, #1216
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //    66 ldx x4, [r+1216]                     sample.py:55
+  add x12, x14, #480, lsl #12
+  .inst 0x002011cc //    74 mac16 z[7] = x[256] * y[448]         sample.py:43
+  movk x3, #0x400, lsl #48
+  .inst 0x00201003 //    67 ldx x4, [r+1152]                     sample.py:55
+  add x5, x0, #0
+  movk x5, #0x100, lsl #48
+  add x13, x1, #240, lsl #12
+  movz x6, #0x4c0
+  movk x6, #0x10, lsl #16
+  movk x6, #0x69c0, lsl #48
+  add x14, x6, #4032
+  add x14, x14, #511, lsl #12
+  add x15, x6, #3968
+  add x15, x15, #255, lsl #12
+  add x16, x6, #128
+  sub x4, x14, #128
+  add x8, x15, #192
+  movz x7, #0x1100
+  movk x7, #0x400, lsl #16
+  movz x1, #0x1a
+  1: // for i0 < 26
+    .inst 0x00201045 //   106 stx x1, [r+768*i0]                   sample.py:55
+    .inst 0x0020124d //    75 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+    .inst 0x00201107 //    76 extrh x[256] = z[0]                  sample.py:43
+    .inst 0x002012c6 //    86 genlut x1 = y6[y[192].u5]            sample.py:55
+    movz x9, #0x230, lsl #16
+    movk x9, #0x70c0, lsl #48
+    .inst 0x002012c9 //    81 genlut y3 = search(x7, x[0].u16)     sample.py:55
+    add x10, x5, #1280
+    movk x10, #0x0, lsl #48
+    .inst 0x0020100a //    71 ldx x0, [r+768*i0+1280]              sample.py:55
+    movz x11, #0x1c0
+    movk x11, #0x880, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //    80 mac16 z[8] = x[0] * y[448]           sample.py:43
+    sub x12, x10, #64
+    .inst 0x0020100c //    73 ldx x0, [r+768*i0+1216]              sample.py:55
+    add x3, x5, #64
+    movk x3, #0x300, lsl #48
+    .inst 0x00201043 //   108 stx x3, [r+768*i0+64]                sample.py:55
+    add x9, x13, #192, lsl #12
+    .inst 0x00201249 //    82 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+    movz x10, #0x1000
+    movk x10, #0x410, lsl #16
+    .inst 0x0020110a //    83 extrh x[0] = z[1]                    sample.py:43
+    .inst 0x002012ce //    90 genlut x3 = y6[y[128].u5]            sample.py:55
+    movz x11, #0x180
+    movk x11, #0x220, lsl #16
+    movk x11, #0x70c0, lsl #48
+    .inst 0x002012cb //    87 genlut y2 = search(x7, x[384].u16)   sample.py:55
+    add x12, x5, #1344
+    movk x12, #0x600, lsl #48
+    .inst 0x0020100c //    76 ldx x6, [r+768*i0+1344]              sample.py:55
+    movz x3, #0x1c0
+    movk x3, #0x896, lsl #16
+    movk x3, #0x8000, lsl #48
+    .inst 0x002011c3 //    85 mac16 z[9] = x[384] * y[448]         sample.py:43
+    sub x9, x12, #64
+    .inst 0x00201009 //    78 ldx x6, [r+768*i0+1280]              sample.py:55
+    add x10, x5, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020104a //   113 stx x2, [r+768*i0+128]               sample.py:55
+    add x11, x13, #544, lsl #12
+    .inst 0x0020124b //    88 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x12, #0x1180
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //    89 extrh x[384] = z[2]                  sample.py:43
+    .inst 0x002012cf //    92 genlut x2 = y6[y[64].u5]             sample.py:55
+    movz x3, #0x140
+    movk x3, #0x210, lsl #16
+    movk x3, #0x70c0, lsl #48
+    .inst 0x002012c3 //    91 genlut y1 = search(x7, x[320].u16)   sample.py:55
+    add x9, x5, #1408
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //    81 ldx x5, [r+768*i0+1408]              sample.py:55
+    movz x10, #0x1c0
+    movk x10, #0x8a5, lsl #16
+    movk x10, #0x8000, lsl #48
+    .inst 0x002011ca //    93 mac16 z[10] = x[320] * y[448]        sample.py:43
+    sub x11, x9, #64
+    .inst 0x0020100b //    83 ldx x5, [r+768*i0+1344]              sample.py:55
+    add x12, x5, #192
+    .inst 0x0020104c //   115 stx x1, [r+768*i0+192]               sample.py:55
+    add x3, x13, #784, lsl #12
+    .inst 0x00201243 //    94 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x9, #0x1140
+    movk x9, #0x430, lsl #16
+    .inst 0x00201109 //    95 extrh x[320] = z[3]                  sample.py:43
+    .inst 0x002012d0 //    98 genlut x1 = y6[y[320].u5]            sample.py:55
+    movz x10, #0x100
+    movk x10, #0x250, lsl #16
+    movk x10, #0x70c0, lsl #48
+    .inst 0x002012ca //    96 genlut y5 = search(x7, x[256].u16)   sample.py:55
+    add x11, x5, #1472
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //    86 ldx x4, [r+768*i0+1472]              sample.py:55
+    movz x12, #0x1c0
+    movk x12, #0x8b4, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //    97 mac16 z[11] = x[256] * y[448]        sample.py:43
+    sub x3, x11, #64
+    .inst 0x00201003 //    88 ldx x4, [r+768*i0+1408]              sample.py:55
+    add x9, x5, #256
+    movk x9, #0x300, lsl #48
+    .inst 0x00201049 //   119 stx x3, [r+768*i0+256]               sample.py:55
+    add x10, x13, #1024, lsl #12
+    .inst 0x0020124a //    99 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+    add x11, x7, #1024, lsl #12
+    .inst 0x0020110b //   100 extrh x[256] = z[4]                  sample.py:43
+    .inst 0x002012c4 //   101 genlut x3 = y6[y[0].u5]              sample.py:55
+    movz x12, #0x200, lsl #16
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //   102 genlut y0 = search(x7, x[0].u16)     sample.py:55
+    add x3, x5, #1536
+    movk x3, #0x0, lsl #48
+    .inst 0x00201003 //    91 ldx x0, [r+768*i0+1536]              sample.py:55
+    movz x9, #0x1c0
+    movk x9, #0x800, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   103 mac16 z[0] = x[0] * y[448]           sample.py:43
+    sub x10, x3, #64
+    .inst 0x0020100a //    93 ldx x0, [r+768*i0+1472]              sample.py:55
+    add x11, x5, #320
+    movk x11, #0x200, lsl #48
+    .inst 0x0020104b //   121 stx x2, [r+768*i0+320]               sample.py:55
+    add x12, x13, #1216, lsl #12
+    .inst 0x0020124c //   104 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+    movz x3, #0x1000
+    movk x3, #0x450, lsl #16
+    .inst 0x00201103 //   105 extrh x[0] = z[5]                    sample.py:43
+    .inst 0x002012c8 //   107 genlut x2 = y6[y[256].u5]            sample.py:55
+    movz x9, #0x180
+    movk x9, #0x240, lsl #16
+    movk x9, #0x70c0, lsl #48
+    .inst 0x002012c9 //   106 genlut y4 = search(x7, x[384].u16)   sample.py:55
+    add x10, x5, #1600
+    movk x10, #0x600, lsl #48
+    .inst 0x0020100a //    96 ldx x6, [r+768*i0+1600]              sample.py:55
+    movz x11, #0x1c0
+    movk x11, #0x816, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   108 mac16 z[1] = x[384] * y[448]         sample.py:43
+    sub x12, x10, #64
+    .inst 0x0020100c //    98 ldx x6, [r+768*i0+1536]              sample.py:55
+    add x3, x5, #384
+    .inst 0x00201043 //   127 stx x1, [r+768*i0+384]               sample.py:55
+    sub x9, x13, #1504, lsl #12
+    .inst 0x00201249 //   109 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x10, #0x1180
+    movk x10, #0x460, lsl #16
+    .inst 0x0020110a //   110 extrh x[384] = z[6]                  sample.py:43
+    .inst 0x002012c6 //   111 genlut x1 = y6[y[192].u5]            sample.py:55
+    movz x11, #0x140
+    movk x11, #0x230, lsl #16
+    movk x11, #0x70c0, lsl #48
+    .inst 0x002012cb //   112 genlut y3 = search(x7, x[320].u16)   sample.py:55
+    add x12, x5, #1664
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //   101 ldx x5, [r+768*i0+1664]              sample.py:55
+    movz x3, #0x1c0
+    movk x3, #0x825, lsl #16
+    movk x3, #0x8000, lsl #48
+    .inst 0x002011c3 //   113 mac16 z[2] = x[320] * y[448]         sample.py:43
+    sub x9, x12, #64
+    .inst 0x00201009 //   103 ldx x5, [r+768*i0+1600]              sample.py:55
+    add x10, x5, #448
+    movk x10, #0x300, lsl #48
+    .inst 0x0020104a //   130 stx x3, [r+768*i0+448]               sample.py:55
+    sub x11, x13, #1264, lsl #12
+    .inst 0x0020124b //   114 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x12, #0x1140
+    movk x12, #0x470, lsl #16
+    .inst 0x0020110c //   115 extrh x[320] = z[7]                  sample.py:43
+    .inst 0x002012ce //   116 genlut x3 = y6[y[128].u5]            sample.py:55
+    movz x3, #0x100
+    movk x3, #0x220, lsl #16
+    movk x3, #0x70c0, lsl #48
+    .inst 0x002012c3 //   117 genlut y2 = search(x7, x[256].u16)   sample.py:55
+    add x9, x5, #1728
+    movk x9, #0x400, lsl #48
+    .inst 0x00201009 //   106 ldx x4, [r+768*i0+1728]              sample.py:55
+    movz x10, #0x1c0
+    movk x10, #0x834, lsl #16
+    movk x10, #0x8000, lsl #48
+    .inst 0x002011ca //   118 mac16 z[3] = x[256] * y[448]         sample.py:43
+    sub x11, x9, #64
+    .inst 0x0020100b //   108 ldx x4, [r+768*i0+1664]              sample.py:55
+    add x12, x5, #512
+    movk x12, #0x200, lsl #48
+    .inst 0x0020104c //   136 stx x2, [r+768*i0+512]               sample.py:55
+    sub x3, x13, #1024, lsl #12
+    .inst 0x00201243 //   119 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+    add x9, x7, #2048, lsl #12
+    .inst 0x00201109 //   120 extrh x[256] = z[8]                  sample.py:43
+    .inst 0x002012cf //   121 genlut x2 = y6[y[64].u5]             sample.py:55
+    movz x10, #0x210, lsl #16
+    movk x10, #0x70c0, lsl #48
+    .inst 0x002012ca //   122 genlut y1 = search(x7, x[0].u16)     sample.py:55
+    add x11, x5, #1792
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //   111 ldx x0, [r+768*i0+1792]              sample.py:55
+    movz x12, #0x1c0
+    movk x12, #0x840, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //   123 mac16 z[4] = x[0] * y[448]           sample.py:43
+    sub x3, x11, #64
+    .inst 0x00201003 //   113 ldx x0, [r+768*i0+1728]              sample.py:55
+    add x9, x5, #576
+    .inst 0x00201049 //   140 stx x1, [r+768*i0+576]               sample.py:55
+    sub x10, x13, #832, lsl #12
+    .inst 0x0020124a //   124 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+    movz x11, #0x1000
+    movk x11, #0x490, lsl #16
+    .inst 0x0020110b //   125 extrh x[0] = z[9]                    sample.py:43
+    .inst 0x002012d0 //   126 genlut x1 = y6[y[320].u5]            sample.py:55
+    movz x12, #0x180
+    movk x12, #0x250, lsl #16
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //   127 genlut y5 = search(x7, x[384].u16)   sample.py:55
+    add x3, x5, #1856
+    movk x3, #0x600, lsl #48
+    .inst 0x00201003 //   116 ldx x6, [r+768*i0+1856]              sample.py:55
+    movz x9, #0x1c0
+    movk x9, #0x856, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   128 mac16 z[5] = x[384] * y[448]         sample.py:43
+    sub x10, x3, #64
+    .inst 0x0020100a //   118 ldx x6, [r+768*i0+1792]              sample.py:55
+    add x11, x5, #640
+    movk x11, #0x300, lsl #48
+    .inst 0x0020104b //   145 stx x3, [r+768*i0+640]               sample.py:55
+    sub x12, x13, #480, lsl #12
+    .inst 0x0020124c //   129 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x3, #0x1180
+    movk x3, #0x4a0, lsl #16
+    .inst 0x00201103 //   130 extrh x[384] = z[10]                 sample.py:43
+    .inst 0x002012c4 //   131 genlut x3 = y6[y[0].u5]              sample.py:55
+    movz x9, #0x140
+    movk x9, #0x200, lsl #16
+    movk x9, #0x70c0, lsl #48
+    .inst 0x002012c9 //   132 genlut y0 = search(x7, x[320].u16)   sample.py:55
+    add x10, x5, #1920
+    movk x10, #0x500, lsl #48
+    .inst 0x0020100a //   121 ldx x5, [r+768*i0+1920]              sample.py:55
+    movz x11, #0x1c0
+    movk x11, #0x865, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   133 mac16 z[6] = x[320] * y[448]         sample.py:43
+    sub x12, x10, #64
+    .inst 0x0020100c //   123 ldx x5, [r+768*i0+1856]              sample.py:55
+    add x3, x5, #704
+    movk x3, #0x200, lsl #48
+    .inst 0x00201043 //   150 stx x2, [r+768*i0+704]               sample.py:55
+    sub x9, x13, #240, lsl #12
+    .inst 0x00201249 //   134 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x10, #0x1140
+    movk x10, #0x4b0, lsl #16
+    .inst 0x0020110a //   135 extrh x[320] = z[11]                 sample.py:43
+    .inst 0x002012c8 //   136 genlut x2 = y6[y[256].u5]            sample.py:55
+    movz x11, #0x100
+    movk x11, #0x240, lsl #16
+    movk x11, #0x70c0, lsl #48
+    .inst 0x002012cb //   137 genlut y4 = search(x7, x[256].u16)   sample.py:55
+    add x12, x5, #1984
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //   126 ldx x4, [r+768*i0+1984]              sample.py:55
+    movz x3, #0x1c0
+    movk x3, #0x874, lsl #16
+    movk x3, #0x8000, lsl #48
+    .inst 0x002011c3 //   138 mac16 z[7] = x[256] * y[448]         sample.py:43
+    sub x9, x12, #64
+    .inst 0x00201009 //   128 ldx x4, [r+768*i0+1920]              sample.py:55
+    add x5, x5, #768
+  subs x1, x1, #1
+  b.ne 1b
+  add x1, x0, #3584
+  add x1, x1, #4, lsl #12
+  movk x1, #0x100, lsl #48
+  .inst 0x00201041 //  1655 stx x1, [r+19968]                    sample.py:55
+  add x5, x1, #1280
+  .inst 0x00201005 //  1629 ldx x1, [r+21248]                    sample.py:55
+  add x7, x3, #208, lsl #12
+  .inst 0x002011c7 //  1639 mac16 z[8] = x[64] * y[448]          sample.py:43
+  .inst 0x00201005 //  1636 ldx x1, [r+21248]                    sample.py:55
+  add x6, x13, #464, lsl #12
+  .inst 0x00201246 //  1643 vecint z[8] += x[64].u16 + 0 >> 1    sample.py:43
+  add x14, x1, #128
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //  1665 stx x2, [r+20096]                    sample.py:55
+  add x15, x14, #1280
+  .inst 0x0020100f //  1631 ldx x2, [r+21376]                    sample.py:55
+  add x16, x3, #736, lsl #12
+  .inst 0x002011d0 //  1640 mac16 z[10] = x[128] * y[448]        sample.py:43
+  movz x4, #0x1040
+  movk x4, #0x400, lsl #16
+  .inst 0x00201104 //  1641 extrh x[64] = z[0]                   sample.py:43
+  .inst 0x0020124d //  1642 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+  add x10, x14, #1344
+  .inst 0x0020100a //  1633 ldx x2, [r+21440]                    sample.py:55
+  add x8, x3, #992, lsl #12
+  .inst 0x002011c8 //  1644 mac16 z[11] = x[128] * y[448]        sample.py:43
+  movz x11, #0x540
+  movk x11, #0x20, lsl #16
+  movk x11, #0x69c0, lsl #48
+  .inst 0x002012cb //  1656 genlut x2 = y6[y[320].u5]            sample.py:55
+  add x12, x1, #1344
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1635 ldx x4, [r+21312]                    sample.py:55
+  add x3, x3, #512, lsl #12
+  .inst 0x002011c3 //  1645 mac16 z[9] = x[256] * y[448]         sample.py:43
+  movz x9, #0x40
+  movk x9, #0x270, lsl #16
+  movk x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //  1657 genlut y7 = search(x7, x[64].u16)    sample.py:55
+  movz x1, #0x250, lsl #16
+  movk x1, #0x70c0, lsl #48
+  .inst 0x002012c1 //  1646 genlut y5 = search(x7, x[0].u16)     sample.py:55
+  add x7, x11, #512, lsl #12
+  .inst 0x002012c7 //  1675 genlut x4 = y6[y[320].u5]            sample.py:55
+  sub x5, x11, #3968
+  sub x5, x5, #255, lsl #12
+  .inst 0x002012c5 //  1686 genlut x1 = y6[y[448].u5]            sample.py:55
+  add x6, x14, #256
+  .inst 0x00201046 //  1685 stx x2, [r+20352]                    sample.py:55
+  sub x14, x12, #576
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //  1715 stx x1, [r+20736]                    sample.py:55
+  add x15, x0, #704
+  add x15, x15, #5, lsl #12
+  .inst 0x0020100f //  1639 ldx x0, [r+21184]                    sample.py:55
+  movz x16, #0x1080
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  1647 extrh x[128] = z[3]                  sample.py:43
+  sub x4, x15, #1152
+  movk x4, #0x300, lsl #48
+  .inst 0x00201044 //  1660 stx x3, [r+20032]                    sample.py:55
+  movz x13, #0x10c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  1648 extrh x[192] = z[2]                  sample.py:43
+  add x10, x1, #192
+  .inst 0x002012ca //  1664 genlut y5 = search(x7, x[192].u16)   sample.py:55
+  add x8, x11, #256, lsl #12
+  .inst 0x002012c8 //  1693 genlut x3 = y6[y[320].u5]            sample.py:55
+  sub x11, x12, #768
+  .inst 0x0020104b //  1704 stx x4, [r+20544]                    sample.py:55
+  add x12, x9, #256
+  .inst 0x002012cc //  1651 genlut y7 = search(x7, x[320].u16)   sample.py:55
+  movz x3, #0x1100
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //  1649 extrh x[256] = z[4]                  sample.py:43
+  movz x9, #0x1040
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  1650 extrh x[64] = z[5]                   sample.py:43
+  add x1, x5, #1024, lsl #12
+  .inst 0x002012c1 //  1680 genlut x5 = y6[y[448].u5]            sample.py:55
+  sub x7, x15, #512
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //  1709 stx x5, [r+20672]                    sample.py:55
+  add x5, x4, #832
+  .inst 0x00201045 //  1722 stx x3, [r+20864]                    sample.py:55
+  add x6, x10, #192
+  .inst 0x002012c6 //  1652 genlut y5 = search(x7, x[384].u16)   sample.py:55
+  add x14, x7, #704
+  .inst 0x0020100e //  1648 ldx x5, [r+21376]                    sample.py:55
+  add x15, x15, #128
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1649 ldx x6, [r+21312]                    sample.py:55
+  movz x16, #0xa5, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //  1655 vecint z[10] += x[320].u16 + 0 >> 1  sample.py:43
+  sub x4, x12, #192
+  .inst 0x002012c4 //  1663 genlut y7 = search(x7, x[128].u16)   sample.py:55
+  add x13, x13, #1536, lsl #12
+  .inst 0x0020110d //  1653 extrh x[192] = z[8]                  sample.py:43
+  sub x10, x16, #848, lsl #12
+  .inst 0x0020124a //  1654 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+  movz x8, #0x1140
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //  1658 extrh x[320] = z[1]                  sample.py:43
+  movz x11, #0x540
+  movk x11, #0x69c0, lsl #48
+  .inst 0x002012cb //  1681 genlut x0 = y6[y[320].u5]            sample.py:55
+  add x12, x0, #128
+  add x12, x12, #5, lsl #12
+  .inst 0x0020104c //  1710 stx x0, [r+20608]                    sample.py:55
+  sub x3, x11, #320
+  .inst 0x002012c3 //  1661 genlut x0 = y6[y[0].u5]              sample.py:55
+  sub x9, x12, #192
+  .inst 0x00201049 //  1690 stx x0, [r+20416]                    sample.py:55
+  add x1, x12, #832
+  .inst 0x00201001 //  1655 ldx x0, [r+21440]                    sample.py:55
+  sub x7, x6, #64
+  sub x7, x7, #1280, lsl #12
+  .inst 0x002012c7 //  1674 genlut y0 = search(x7, x[320].u16)   sample.py:55
+  sub x5, x16, #240, lsl #12
+  .inst 0x00201245 //  1659 vecint z[9] += x[384].u16 + 0 >> 1   sample.py:43
+  add x6, x11, #128
+  add x6, x6, #512, lsl #12
+  .inst 0x002012c6 //  1692 genlut x2 = y6[y[448].u5]            sample.py:55
+  add x14, x12, #320
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //  1721 stx x2, [r+20928]                    sample.py:55
+  add x15, x11, #3968
+  add x15, x15, #1535, lsl #12
+  .inst 0x002012cf //  1660 genlut x6 = y6[y[192].u5]            sample.py:55
+  sub x16, x12, #448
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //  1689 stx x6, [r+20160]                    sample.py:55
+  add x13, x8, #1280, lsl #12
+  .inst 0x0020110d //  1662 extrh x[320] = z[6]                  sample.py:43
+  sub x10, x4, #64
+  sub x10, x10, #512, lsl #12
+  .inst 0x002012ca //  1666 genlut y5 = search(x7, x[64].u16)    sample.py:55
+  movz x8, #0x1080
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  1665 extrh x[128] = z[7]                  sample.py:43
+  add x11, x5, #416, lsl #12
+  .inst 0x0020124b //  1667 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  movz x12, #0x1180
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //  1669 extrh x[384] = z[9]                  sample.py:43
+  add x9, x4, #128
+  .inst 0x002012c9 //  1668 genlut y7 = search(x7, x[256].u16)   sample.py:55
+  add x1, x6, #512, lsl #12
+  .inst 0x002012c1 //  1697 genlut x4 = y6[y[448].u5]            sample.py:55
+  add x7, x14, #64
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //  1726 stx x4, [r+20992]                    sample.py:55
+  .inst 0x002012c4 //  1682 genlut y7 = search(x7, x[128].u16)   sample.py:55
+  sub x5, x6, #384
+  .inst 0x002012c5 //  1670 genlut x2 = y6[y[64].u5]             sample.py:55
+  movz x6, #0x1100
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1671 extrh x[256] = z[10]                 sample.py:43
+  add x14, x3, #128
+  add x14, x14, #256, lsl #12
+  .inst 0x002012ce //  1672 genlut x1 = y6[y[128].u5]            sample.py:55
+  .inst 0x002012c3 //  1703 genlut x0 = y6[y[0].u5]              sample.py:55
+  add x16, x16, #128
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //  1699 stx x2, [r+20288]                    sample.py:55
+  sub x13, x4, #3904
+  sub x13, x13, #1535, lsl #12
+  .inst 0x002012cd //  1678 genlut y1 = search(x7, x[320].u16)   sample.py:55
+  sub x10, x4, #4032
+  sub x10, x10, #1279, lsl #12
+  .inst 0x002012ca //  1673 genlut y2 = search(x7, x[192].u16)   sample.py:55
+  movz x8, #0x10c0
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201108 //  1677 extrh x[192] = z[11]                 sample.py:43
+  add x11, x5, #256
+  .inst 0x002012cb //  1695 genlut x2 = y6[y[320].u5]            sample.py:55
+  add x12, x16, #768
+  .inst 0x0020104c //  1724 stx x2, [r+21056]                    sample.py:55
+  add x9, x1, #256, lsl #12
+  .inst 0x002012c9 //  1711 genlut x5 = y6[y[448].u5]            sample.py:55
+  sub x1, x4, #3968
+  sub x1, x1, #1791, lsl #12
+  .inst 0x002012c1 //  1687 genlut y0 = search(x7, x[256].u16)   sample.py:55
+  add x7, x3, #512, lsl #12
+  .inst 0x002012c7 //  1716 genlut x2 = y6[y[0].u5]              sample.py:55
+  sub x4, x16, #64
+  movk x4, #0x100, lsl #48
+  .inst 0x00201044 //  1701 stx x1, [r+20224]                    sample.py:55
+  add x5, x0, #320
+  add x5, x5, #5, lsl #12
+  .inst 0x00201045 //  1732 stx x0, [r+20800]                    sample.py:55
+  add x6, x1, #128
+  add x6, x6, #768, lsl #12
+  .inst 0x002012c6 //  1685 genlut y3 = search(x7, x[384].u16)   sample.py:55
+  add x14, x3, #64
+  add x14, x14, #1024, lsl #12
+  .inst 0x002012ce //  1707 genlut x4 = y6[y[64].u5]             sample.py:55
+  add x3, x10, #1280, lsl #12
+  .inst 0x002012c3 //  1694 genlut y7 = search(x7, x[192].u16)   sample.py:55
+  add x16, x5, #320
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //  1736 stx x4, [r+21120]                    sample.py:55
+  add x13, x12, #320
+  .inst 0x0020104d //  1745 stx x2, [r+21376]                    sample.py:55
+  add x10, x15, #64
+  .inst 0x002012ca //  1683 genlut x6 = y6[y[256].u5]            sample.py:55
+  add x8, x0, #5, lsl #12
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //  1712 stx x6, [r+20480]                    sample.py:55
+  add x11, x5, #384
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //  1740 stx x5, [r+21184]                    sample.py:55
+  sub x12, x9, #320
+  .inst 0x002012cc //  1702 genlut x5 = y6[y[128].u5]            sample.py:55
+  .inst 0x002012cf //  1714 genlut x6 = y6[y[192].u5]            sample.py:55
+  add x9, x8, #832
+  .inst 0x00201049 //  1743 stx x6, [r+21312]                    sample.py:55
+  add x1, x11, #64
+  .inst 0x00201041 //  1731 stx x5, [r+21248]                    sample.py:55
+  sub x7, x7, #3648
+  sub x7, x7, #255, lsl #12
+  .inst 0x002012c7 //  1723 genlut x1 = y6[y[448].u5]            sample.py:55
+  add x4, x4, #1216
+  .inst 0x00201044 //  1752 stx x1, [r+21440]                    sample.py:55
   cbz x17, 1f
   nop
   nop

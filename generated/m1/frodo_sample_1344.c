@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1680; 1735 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1688 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -66,326 +66,751 @@ __attribute__((noinline)) static void amx_frodo_sample_1344_m1_body(uint64_t x0,
 #endif
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
-  ADD(x1, x0, 448);
-  MOVK(x1, 0x300, 48);
-  AMX(1, x1); //     0 ldy y3, [r+448]                      sample.py:55
-  ADD(x3, x2, 128);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //     1 ldx x5, [constants+128]              sample.py:43
-  ADD(x4, x0, 320);
-  MOVK(x4, 0x200, 48);
-  AMX(1, x4); //     2 ldy y2, [r+320]                      sample.py:55
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x925, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //     9 mac16 z[18] = x[320] * y[128]        sample.py:43
-  MOVK(x5, 0xc0, 0);
-  MOVK(x5, 0xb25, 16);
-  AMX(14, x5); //     8 mac16 z[50] = x[320] * y[192]        sample.py:43
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     3 ldy y1, [r+192]                      sample.py:55
-  ADD(x7, x0, 64);
-  AMX(1, x7); //     4 ldy y0, [r+64]                       sample.py:55
-  ADD(x8, x5, -128);
-  ADD(x8, x8, -2097152);
-  AMX(14, x8); //    10 mac16 z[48] = x[320] * y[64]         sample.py:43
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //     8 ldy y7, [constants+128]              sample.py:43
-  MOVK(x5, 0x320, 16);
-  MOVK(x5, 0x4, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //    12 vecint z[50] += 0 + y[192].u16 >> 1  sample.py:43
-  ADD(x9, x0, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //     9 ldx x4, [r+256]                      sample.py:55
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x824, 16);
-  AMX(14, x8); //    16 mac16 z[2] = x[256] * y[448]         sample.py:43
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x120, 16);
-  AMX(18, x5); //    13 vecint z[18] += 0 + y[128].u16 >> 1  sample.py:43
-  ADD(x10, x4, -192);
-  AMX(0, x10); //    10 ldx x2, [r+128]                      sample.py:55
-  MOVZ(x11, 0x905, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    11 mac16 z[16] = x[320] * y[0]          sample.py:43
-  AMX(0, x0); //    11 ldx x0, [r]                          sample.py:55
-  ADD(x12, x5, -128);
-  ADD(x12, x12, -2097152);
-  AMX(18, x12); //    15 vecint z[16] += 0 + y[0].u16 >> 1    sample.py:43
-  ADD(x13, x1, -64);
-  AMX(0, x13); //    12 ldx x3, [r+384]                      sample.py:55
-  MOVK(x12, 0x24, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //    20 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
-  MOVK(x5, 0x40, 0);
-  MOVK(x5, 0x300, 16);
-  AMX(18, x5); //    14 vecint z[48] += 0 + y[64].u16 >> 1   sample.py:43
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //    27 extrh y[320] = z[16]                 sample.py:43
-  MOVK(x8, 0xa02, 16);
-  AMX(14, x8); //    17 mac16 z[32] = x[128] * y[448]        sample.py:43
-  MOVK(x12, 0x202, 16);
-  AMX(18, x12); //    21 vecint z[32] += x[128].u16 + 0 >> 1  sample.py:43
-  MOVK(x8, 0x800, 16);
-  AMX(14, x8); //    18 mac16 z[0] = x[0] * y[448]           sample.py:43
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //    22 extrh y[192] = z[50]                 sample.py:43
-  MOVK(x8, 0xa23, 16);
-  AMX(14, x8); //    19 mac16 z[34] = x[192] * y[448]        sample.py:43
-  ADD(x16, x12, 2162688);
-  AMX(18, x16); //    23 vecint z[34] += x[192].u16 + 0 >> 1  sample.py:43
-  MOVK(x12, 0x0, 16);
-  AMX(18, x12); //    30 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  MOVZ(x1, 0x10c0, 0);
-  MOVK(x1, 0x620, 16);
-  AMX(8, x1); //    33 extrh x[192] = z[34]                 sample.py:43
-  MOVZ(x4, 0x1480, 0);
-  MOVK(x4, 0x520, 16);
-  AMX(8, x4); //    32 extrh y[128] = z[18]                 sample.py:43
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //    24 ldx x6,x7, [constants]               sample.py:31
-  MOVZ(x7, 0x540, 0);
-  MOVK(x7, 0x250, 16);
-  MOVK(x7, 0x70c0, 48);
-  AMX(22, x7); //    43 genlut y5 = search(x7, y[320].u16)   sample.py:55
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x400, 16);
-  AMX(8, x3); //    40 extrh x[0] = z[0]                    sample.py:43
-  ADD(x9, x7, -128);
-  ADD(x9, x9, -1048576);
-  AMX(22, x9); //    38 genlut y4 = search(x7, y[192].u16)   sample.py:55
-  MOVZ(x10, 0x70c0, 48);
-  AMX(22, x10); //    56 genlut x0 = search(x7, x[0].u16)     sample.py:55
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //    35 extrh x[64] = z[2]                   sample.py:43
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //    37 extrh y[384] = z[48]                 sample.py:43
-  MOVZ(x5, 0x61c0, 48);
-  AMX(22, x5); //    85 genlut x0 = x6[x[0].u5]              sample.py:55
-  MOVK(x10, 0x580, 0);
-  MOVK(x10, 0x200, 16);
-  AMX(22, x10); //    53 genlut y0 = search(x7, y[384].u16)   sample.py:55
-  ADD(x14, x7, -192);
-  ADD(x14, x14, -3145728);
-  AMX(22, x14); //    48 genlut y2 = search(x7, y[128].u16)   sample.py:55
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x30, 16);
-  AMX(22, x7); //    49 genlut x3 = search(x7, x[192].u16)   sample.py:55
-  MOVK(x10, 0x40, 0);
-  MOVK(x10, 0x40, 16);
-  AMX(22, x10); //    51 genlut x4 = search(x7, x[64].u16)    sample.py:55
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //    39 extrh x[128] = z[32]                 sample.py:43
-  ADD(x8, x7, -64);
-  ADD(x8, x8, -1048576);
-  AMX(22, x8); //    55 genlut x2 = search(x7, x[128].u16)   sample.py:55
-  MOVK(x8, 0x61c0, 48);
-  AMX(22, x8); //    84 genlut x2 = x6[x[128].u5]            sample.py:55
-  MOVK(x5, 0x540, 0);
-  MOVK(x5, 0x250, 16);
-  AMX(22, x5); //    72 genlut y5 = x6[y[320].u5]            sample.py:55
-  ADD(x16, x0, 128);
-  MOVK(x16, 0x200, 48);
-  MOVK(x7, 0x61c0, 48);
-  ADD(x1, x9, -3904);
-  ADD(x1, x1, -4190208);
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x40, 16);
-  MOVZ(x4, 0x1c0, 0);
-  MOVK(x4, 0xa01, 16);
-  MOVK(x4, 0x8000, 48);
-  ADD(x6, x5, 768);
-  MOVK(x6, 0x200, 16);
-  ADD(x3, x4, -64);
-  ADD(x3, x3, -16515072);
-  ADD(x9, x12, 384);
-  MOVK(x9, 0x100, 16);
-  MOVK(x9, 0x4, 32);
-  ADD(x11, x4, -384);
-  MOVK(x11, 0xb25, 16);
-  MOVZ(x13, 0x29, 0);
-  do { // for i0 < 41
-    AMX(2, x16); //   113 stx x2, [r+512*i0+128]               sample.py:55
-    ADD(x14, x16, 448);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //    39 ldy y6, [r+512*i0+576]               sample.py:55
-    ADD(x10, x16, -128);
-    MOVK(x10, 0x0, 48);
-    AMX(2, x10); //   114 stx x0, [r+512*i0]                   sample.py:55
-    ADD(x15, x16, 512);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //    40 ldx x1, [r+512*i0+640]               sample.py:55
-    ADD(x8, x16, 704);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //    41 ldy y3, [r+512*i0+832]               sample.py:55
-    AMX(22, x7); //    78 genlut x3 = x6[x[192].u5]            sample.py:55
-    AMX(22, x5); //    80 genlut x4 = x6[x[256].u5]            sample.py:55
-    ADD(x14, x15, 320);
-    AMX(1, x14); //    42 ldy y1, [r+512*i0+960]               sample.py:55
-    ADD(x10, x16, 640);
-    AMX(0, x10); //    43 ldx x2, [r+512*i0+768]               sample.py:55
-    AMX(14, x4); //    47 mac16 z[32] = x[64] * y[448]         sample.py:43
-    AMX(22, x6); //    82 genlut y0 = x6[y[0].u5]              sample.py:55
-    AMX(14, x3); //    50 mac16 z[16] = x[320] * y[384]        sample.py:43
-    ADD(x15, x16, 128);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   109 stx x4, [r+512*i0+256]               sample.py:55
-    ADD(x8, x16, 64);
-    MOVK(x8, 0x0, 48);
-    AMX(3, x8); //   111 sty y0, [r+512*i0+192]               sample.py:55
-    ADD(x14, x8, 320);
-    AMX(0, x14); //    49 ldx x0, [r+512*i0+512]               sample.py:55
-    ADD(x10, x15, 640);
-    AMX(0, x10); //    50 ldx x4, [r+512*i0+896]               sample.py:55
-    AMX(18, x9); //    54 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
-    AMX(14, x11); //    52 mac16 z[50] = x[320] * y[64]         sample.py:43
-    ADD(x15, x3, 3904);
-    ADD(x15, x15, 2093056);
-    AMX(14, x15); //    57 mac16 z[18] = x[320] * y[192]        sample.py:43
-    ADD(x8, x16, 576);
-    MOVK(x8, 0x600, 48);
-    AMX(1, x8); //    52 ldy y6, [r+512*i0+704]               sample.py:55
-    ADD(x14, x3, 64);
-    MOVK(x14, 0x800, 16);
-    AMX(14, x14); //    58 mac16 z[0] = x[0] * y[448]           sample.py:43
-    ADD(x10, x9, -320);
-    MOVK(x10, 0x320, 16);
-    AMX(18, x10); //    59 vecint z[50] += 0 + y[64].u16 >> 1   sample.py:43
-    MOVZ(x12, 0x5, 32);
-    MOVK(x12, 0x401, 48);
-    AMX(18, x12); //    62 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-    ADD(x15, x14, 2228224);
-    AMX(14, x15); //    60 mac16 z[2] = x[128] * y[448]         sample.py:43
-    ADD(x8, x12, 2228224);
-    AMX(18, x8); //    64 vecint z[2] += x[128].u16 + 0 >> 1   sample.py:43
-    MOVK(x12, 0x201, 16);
-    AMX(18, x12); //    61 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
-    ADD(x14, x4, 2293760);
-    AMX(14, x14); //    63 mac16 z[34] = x[256] * y[448]        sample.py:43
-    ADD(x10, x3, 0);
-    MOVK(x10, 0xb05, 16);
-    AMX(14, x10); //    65 mac16 z[48] = x[320] * y[384]        sample.py:43
-    ADD(x15, x9, 3904);
-    ADD(x15, x15, 2093056);
-    AMX(18, x15); //    66 vecint z[18] += 0 + y[192].u16 >> 1  sample.py:43
-    ADD(x8, x9, 0);
-    MOVK(x8, 0x300, 16);
-    AMX(18, x8); //    69 vecint z[48] += 0 + y[384].u16 >> 1  sample.py:43
-    ADD(x12, x16, 256);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   107 stx x3, [r+512*i0+384]               sample.py:55
-    ADD(x14, x16, -64);
-    MOVK(x14, 0x500, 48);
-    AMX(3, x14); //   101 sty y5, [r+512*i0+64]                sample.py:55
-    ADD(x10, x5, 896);
-    MOVK(x10, 0x220, 16);
-    AMX(22, x10); //    77 genlut y2 = x6[y[128].u5]            sample.py:55
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //    67 extrh y[384] = z[16]                 sample.py:43
-    MOVZ(x8, 0x224, 16);
-    MOVK(x8, 0x5, 32);
-    MOVK(x8, 0x401, 48);
-    AMX(18, x8); //    68 vecint z[34] += x[256].u16 + 0 >> 1  sample.py:43
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //    74 extrh x[0] = z[2]                    sample.py:43
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //    79 extrh x[192] = z[34]                 sample.py:43
-    ADD(x10, x16, 192);
-    AMX(3, x10); //   106 sty y2, [r+512*i0+320]               sample.py:55
-    AMX(22, x1); //    83 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    ADD(x15, x6, 5242880);
-    AMX(22, x15); //   112 genlut y5 = x6[y[0].u5]              sample.py:55
-    MOVZ(x8, 0x1080, 0);
-    MOVK(x8, 0x600, 16);
-    AMX(8, x8); //    71 extrh x[128] = z[32]                 sample.py:43
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //    70 extrh y[64] = z[50]                  sample.py:43
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //    81 extrh y[384] = z[48]                 sample.py:43
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x400, 16);
-    AMX(8, x10); //    73 extrh x[64] = z[0]                   sample.py:43
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //    76 extrh y[128] = z[18]                 sample.py:43
-    MOVZ(x8, 0x40, 16);
-    MOVK(x8, 0x70c0, 48);
-    AMX(22, x8); //    90 genlut x4 = search(x7, x[0].u16)     sample.py:55
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x230, 16);
-    AMX(22, x12); //    75 genlut y3 = x6[y[256].u5]            sample.py:55
-    ADD(x14, x1, -1216);
-    MOVK(x14, 0x30, 16);
-    AMX(22, x14); //    95 genlut x3 = search(x7, x[192].u16)   sample.py:55
-    ADD(x10, x16, 320);
-    MOVK(x10, 0x300, 48);
-    AMX(3, x10); //   104 sty y3, [r+512*i0+448]               sample.py:55
-    ADD(x15, x1, 3840);
-    ADD(x15, x15, 2093056);
-    AMX(22, x15); //    92 genlut y2 = search(x7, y[128].u16)   sample.py:55
-    ADD(x8, x1, -1280);
-    MOVK(x8, 0x20, 16);
-    AMX(22, x8); //    87 genlut x2 = search(x7, x[128].u16)   sample.py:55
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x70c0, 48);
-    AMX(22, x12); //    89 genlut x0 = search(x7, x[64].u16)    sample.py:55
-    MOVK(x8, 0x61c0, 48);
-    AMX(22, x8); //   116 genlut x2 = x6[x[128].u5]            sample.py:55
-    AMX(22, x1); //    97 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    MOVZ(x14, 0x61c0, 48);
-    AMX(22, x14); //   118 genlut x0 = x6[x[0].u5]              sample.py:55
-    ADD(x10, x1, 3776);
-    ADD(x10, x10, 4190208);
-    AMX(22, x10); //    86 genlut y4 = search(x7, y[64].u16)    sample.py:55
-    ADD(x16, x16, 512);
-  } while (AGAIN(x13));
-  ADD(x13, x7, -2097152);
-  AMX(22, x13); //  1769 genlut x1 = x6[x[192].u5]            sample.py:55
-  ADD(x16, x0, 896);
-  ADD(x16, x16, 20480);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //  1798 stx x1, [r+21376]                    sample.py:55
-  AMX(22, x5); //  1764 genlut x4 = x6[x[256].u5]            sample.py:55
-  ADD(x7, x16, -128);
+  ADD(x1, x2, 128);
+  MOVK(x1, 0x700, 48);
+  AMX(1, x1); //     0 ldy y7, [constants+128]              sample.py:43
+  ADD(x3, x1, -64);
+  AMX(0, x3); //     1 ldx x7, [constants+64]               sample.py:31
+  ADD(x4, x2, 0);
+  MOVK(x4, 0x600, 48);
+  AMX(1, x4); //     2 ldy y6, [constants]                  sample.py:31
+  AMX(0, x0); //     3 ldx x0, [r]                          sample.py:55
+  ADD(x5, x0, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //     4 ldx x6, [r+64]                       sample.py:55
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //     5 ldx x5, [r+128]                      sample.py:55
+  ADD(x7, x0, 192);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1793 stx x4, [r+21248]                    sample.py:55
-  ADD(x4, x0, 512);
-  ADD(x4, x4, 20480);
-  AMX(2, x4); //  1792 stx x0, [r+20992]                    sample.py:55
-  ADD(x6, x6, 6291456);
-  AMX(22, x6); //  1771 genlut y6 = x6[y[0].u5]              sample.py:55
-  ADD(x3, x4, 64);
+  AMX(0, x7); //     6 ldx x4, [r+192]                      sample.py:55
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x800, 16);
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //    10 mac16 z[0] = x[0] * y[448]           sample.py:43
+  ADD(x9, x0, 256);
+  AMX(0, x9); //     7 ldx x0, [r+256]                      sample.py:55
+  ADD(x10, x8, 1441792);
+  AMX(14, x10); //    11 mac16 z[1] = x[384] * y[448]         sample.py:43
+  ADD(x11, x5, -64);
+  AMX(0, x11); //    10 ldx x6, [r]                          sample.py:55
+  ADD(x12, x8, 2424832);
+  AMX(14, x12); //    12 mac16 z[2] = x[320] * y[448]         sample.py:43
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    11 ldx x5, [r+64]                       sample.py:55
+  ADD(x13, x8, 3407872);
+  AMX(14, x13); //    13 mac16 z[3] = x[256] * y[448]         sample.py:43
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //    12 ldx x4, [r+128]                      sample.py:55
+  ADD(x14, x8, 4194304);
+  AMX(14, x14); //    16 mac16 z[4] = x[0] * y[448]           sample.py:43
+  ADD(x15, x0, 192);
+  AMX(0, x15); //    13 ldx x0, [r+192]                      sample.py:55
+  MOVZ(x16, 0x6, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //    17 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  ADD(x1, x11, 320);
+  AMX(0, x1); //    14 ldx x6, [r+320]                      sample.py:55
+  ADD(x3, x16, 983040);
+  AMX(18, x3); //    18 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  ADD(x4, x5, 320);
+  AMX(0, x4); //    15 ldx x5, [r+384]                      sample.py:55
+  ADD(x7, x16, 1966080);
+  AMX(18, x7); //    20 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  ADD(x8, x6, 320);
+  AMX(0, x8); //    16 ldx x4, [r+448]                      sample.py:55
+  ADD(x9, x16, 2752512);
+  AMX(18, x9); //    21 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  ADD(x10, x0, 512);
+  AMX(0, x10); //    17 ldx x0, [r+512]                      sample.py:55
+  ADD(x11, x12, 3211264);
+  AMX(14, x11); //    22 mac16 z[5] = x[384] * y[448]         sample.py:43
+  ADD(x12, x1, -64);
+  AMX(0, x12); //    18 ldx x6, [r+256]                      sample.py:55
+  ADD(x5, x13, 3211264);
+  AMX(14, x5); //    24 mac16 z[6] = x[320] * y[448]         sample.py:43
+  MOVK(x1, 0x500, 48);
+  AMX(0, x1); //    21 ldx x5, [r+320]                      sample.py:55
+  ADD(x13, x13, 4194304);
+  AMX(14, x13); //    25 mac16 z[7] = x[256] * y[448]         sample.py:43
+  ADD(x6, x6, 256);
+  AMX(0, x6); //    22 ldx x4, [r+384]                      sample.py:55
+  ADD(x14, x14, 4194304);
+  AMX(14, x14); //    27 mac16 z[8] = x[0] * y[448]           sample.py:43
+  ADD(x15, x0, 448);
+  AMX(0, x15); //    23 ldx x0, [r+448]                      sample.py:55
+  ADD(x16, x16, 4194304);
+  AMX(18, x16); //    29 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+  ADD(x3, x12, 320);
+  AMX(0, x3); //    24 ldx x6, [r+576]                      sample.py:55
+  ADD(x4, x7, 3211264);
+  AMX(18, x4); //    30 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+  ADD(x7, x1, 320);
+  AMX(0, x7); //    25 ldx x5, [r+640]                      sample.py:55
+  ADD(x8, x9, 3407872);
+  AMX(18, x8); //    31 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //    32 extrh x[256] = z[0]                  sample.py:43
+  ADD(x10, x16, 2752512);
+  AMX(18, x10); //    33 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //    34 extrh x[0] = z[1]                    sample.py:43
+  ADD(x12, x5, 3211264);
+  AMX(14, x12); //    36 mac16 z[9] = x[384] * y[448]         sample.py:43
+  ADD(x5, x3, -64);
+  AMX(0, x5); //    26 ldx x6, [r+512]                      sample.py:55
+  ADD(x1, x13, 3211264);
+  AMX(14, x1); //    37 mac16 z[10] = x[320] * y[448]        sample.py:43
   MOVK(x3, 0x500, 48);
-  AMX(3, x3); //  1788 sty y5, [r+21056]                    sample.py:55
-  MOVK(x1, 0x480, 0);
-  MOVK(x1, 0x61c0, 48);
-  AMX(22, x1); //  1766 genlut y0 = x6[y[128].u5]            sample.py:55
-  MOVK(x5, 0x500, 0);
-  MOVK(x5, 0x210, 16);
-  AMX(22, x5); //  1760 genlut y1 = x6[y[256].u5]            sample.py:55
-  ADD(x9, x4, 192);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //  1800 sty y6, [r+21184]                    sample.py:55
-  ADD(x11, x4, 320);
-  AMX(3, x11); //  1795 sty y0, [r+21312]                    sample.py:55
-  ADD(x15, x16, 64);
-  AMX(3, x15); //  1789 sty y1, [r+21440]                    sample.py:55
-  ADD(x12, x4, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //  1790 stx x2, [r+21120]                    sample.py:55
+  AMX(0, x3); //    31 ldx x5, [r+576]                      sample.py:55
+  ADD(x13, x16, 4194304);
+  AMX(18, x13); //    38 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //    39 extrh x[384] = z[2]                  sample.py:43
+  ADD(x14, x16, 5177344);
+  AMX(18, x14); //    40 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //    41 extrh x[320] = z[3]                  sample.py:43
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x250, 16);
+  MOVK(x16, 0x70c0, 48);
+  AMX(22, x16); //    48 genlut y5 = search(x7, x[256].u16)   sample.py:55
+  ADD(x4, x0, 704);
+  MOVK(x4, 0x400, 48);
+  AMX(0, x4); //    32 ldx x4, [r+704]                      sample.py:55
+  MOVZ(x7, 0x200, 16);
+  MOVK(x7, 0x70c0, 48);
+  AMX(22, x7); //    50 genlut y0 = search(x7, x[0].u16)     sample.py:55
+  ADD(x8, x0, 768);
+  AMX(0, x8); //    33 ldx x0, [r+768]                      sample.py:55
+  ADD(x9, x1, 983040);
+  AMX(14, x9); //    42 mac16 z[11] = x[256] * y[448]        sample.py:43
+  ADD(x10, x4, -64);
+  AMX(0, x10); //    34 ldx x4, [r+640]                      sample.py:55
+  ADD(x11, x1, -10813440);
+  AMX(14, x11); //    43 mac16 z[0] = x[0] * y[448]           sample.py:43
+  ADD(x12, x0, 704);
+  AMX(0, x12); //    39 ldx x0, [r+704]                      sample.py:55
+  ADD(x5, x7, 384);
+  ADD(x5, x5, 4194304);
+  AMX(22, x5); //    55 genlut y4 = search(x7, x[384].u16)   sample.py:55
+  ADD(x1, x0, 832);
+  MOVK(x1, 0x600, 48);
+  AMX(0, x1); //    36 ldx x6, [r+832]                      sample.py:55
+  ADD(x3, x13, 1966080);
+  AMX(18, x3); //    44 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //    45 extrh x[256] = z[4]                  sample.py:43
+  ADD(x6, x7, 320);
+  ADD(x6, x6, 3145728);
+  AMX(22, x6); //    57 genlut y3 = search(x7, x[320].u16)   sample.py:55
+  ADD(x14, x0, 896);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //    40 ldx x5, [r+896]                      sample.py:55
+  ADD(x15, x3, 786432);
+  AMX(18, x15); //    46 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //    47 extrh x[0] = z[5]                    sample.py:43
+  ADD(x4, x9, -10354688);
+  AMX(14, x4); //    49 mac16 z[1] = x[384] * y[448]         sample.py:43
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //    41 ldx x6, [r+768]                      sample.py:55
+  ADD(x7, x9, -9371648);
+  AMX(14, x7); //    51 mac16 z[2] = x[320] * y[448]         sample.py:43
+  MOVK(x1, 0x500, 48);
+  AMX(0, x1); //    43 ldx x5, [r+832]                      sample.py:55
+  ADD(x9, x3, -10354688);
+  AMX(18, x9); //    52 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //    53 extrh x[384] = z[6]                  sample.py:43
+  MOVZ(x11, 0x540, 0);
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x69c0, 48);
+  AMX(22, x11); //    77 genlut x1 = y6[y[320].u5]            sample.py:55
+  ADD(x12, x3, -9371648);
+  AMX(18, x12); //    54 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //    56 extrh x[320] = z[7]                  sample.py:43
+  ADD(x3, x6, -64);
+  ADD(x3, x3, -1048576);
+  AMX(22, x3); //    61 genlut y2 = search(x7, x[256].u16)   sample.py:55
+  ADD(x13, x0, 960);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //    48 ldx x4, [r+960]                      sample.py:55
+  ADD(x6, x11, 3776);
+  ADD(x6, x6, 2093056);
+  AMX(22, x6); //    79 genlut x3 = y6[y[0].u5]              sample.py:55
+  MOVZ(x14, 0x210, 16);
+  MOVK(x14, 0x70c0, 48);
+  AMX(22, x14); //    63 genlut y1 = search(x7, x[0].u16)     sample.py:55
+  ADD(x15, x0, 1024);
+  AMX(0, x15); //    50 ldx x0, [r+1024]                     sample.py:55
+  ADD(x16, x4, 1966080);
+  AMX(14, x16); //    58 mac16 z[3] = x[256] * y[448]         sample.py:43
+  ADD(x4, x13, -64);
+  AMX(0, x4); //    51 ldx x4, [r+896]                      sample.py:55
+  ADD(x8, x7, 1769472);
+  AMX(14, x8); //    59 mac16 z[4] = x[0] * y[448]           sample.py:43
+  ADD(x7, x0, 960);
+  AMX(0, x7); //    55 ldx x0, [r+960]                      sample.py:55
+  ADD(x1, x11, 4032);
+  ADD(x1, x1, 1044480);
+  AMX(22, x1); //    84 genlut x2 = y6[y[256].u5]            sample.py:55
+  ADD(x9, x14, 384);
+  ADD(x9, x9, 4194304);
+  AMX(22, x9); //    69 genlut y5 = search(x7, x[384].u16)   sample.py:55
+  ADD(x10, x0, 1088);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //    56 ldx x6, [r+1088]                     sample.py:55
+  ADD(x11, x12, 983040);
+  AMX(18, x11); //    60 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //    62 extrh x[256] = z[8]                  sample.py:43
+  ADD(x5, x14, -3776);
+  ADD(x5, x5, -1044480);
+  AMX(22, x5); //    72 genlut y0 = search(x7, x[320].u16)   sample.py:55
+  ADD(x3, x0, 1152);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //    57 ldx x5, [r+1152]                     sample.py:55
+  ADD(x13, x11, 786432);
+  AMX(18, x13); //    64 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //    65 extrh x[0] = z[9]                    sample.py:43
+  ADD(x14, x8, 1441792);
+  AMX(14, x14); //    66 mac16 z[5] = x[384] * y[448]         sample.py:43
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    60 ldx x6, [r+1024]                     sample.py:55
+  ADD(x16, x8, 2424832);
+  AMX(14, x16); //    67 mac16 z[6] = x[320] * y[448]         sample.py:43
+  ADD(x4, x3, -64);
+  AMX(0, x4); //    63 ldx x5, [r+1088]                     sample.py:55
+  ADD(x8, x11, 2228224);
+  AMX(18, x8); //    68 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //    70 extrh x[384] = z[10]                 sample.py:43
+  ADD(x1, x11, 3211264);
+  AMX(18, x1); //    71 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //    73 extrh x[320] = z[11]                 sample.py:43
+  ADD(x10, x5, 4032);
+  ADD(x10, x10, 4190208);
+  AMX(22, x10); //    78 genlut y4 = search(x7, x[256].u16)   sample.py:55
+  ADD(x11, x0, 1216);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //    66 ldx x4, [r+1216]                     sample.py:55
+  ADD(x12, x14, 1966080);
+  AMX(14, x12); //    74 mac16 z[7] = x[256] * y[448]         sample.py:43
+  MOVK(x3, 0x400, 48);
+  AMX(0, x3); //    67 ldx x4, [r+1152]                     sample.py:55
+  ADD(x5, x0, 0);
+  MOVK(x5, 0x100, 48);
+  ADD(x13, x1, 983040);
+  MOVZ(x6, 0x4c0, 0);
+  MOVK(x6, 0x10, 16);
+  MOVK(x6, 0x69c0, 48);
+  ADD(x14, x6, 4032);
+  ADD(x14, x14, 2093056);
+  ADD(x15, x6, 3968);
+  ADD(x15, x15, 1044480);
+  ADD(x16, x6, 128);
+  ADD(x4, x14, -128);
+  ADD(x8, x15, 192);
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x400, 16);
+  MOVZ(x1, 0x1a, 0);
+  do { // for i0 < 26
+    AMX(2, x5); //   106 stx x1, [r+768*i0]                   sample.py:55
+    AMX(18, x13); //    75 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+    AMX(8, x7); //    76 extrh x[256] = z[0]                  sample.py:43
+    AMX(22, x6); //    86 genlut x1 = y6[y[192].u5]            sample.py:55
+    MOVZ(x9, 0x230, 16);
+    MOVK(x9, 0x70c0, 48);
+    AMX(22, x9); //    81 genlut y3 = search(x7, x[0].u16)     sample.py:55
+    ADD(x10, x5, 1280);
+    MOVK(x10, 0x0, 48);
+    AMX(0, x10); //    71 ldx x0, [r+768*i0+1280]              sample.py:55
+    MOVZ(x11, 0x1c0, 0);
+    MOVK(x11, 0x880, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //    80 mac16 z[8] = x[0] * y[448]           sample.py:43
+    ADD(x12, x10, -64);
+    AMX(0, x12); //    73 ldx x0, [r+768*i0+1216]              sample.py:55
+    ADD(x3, x5, 64);
+    MOVK(x3, 0x300, 48);
+    AMX(2, x3); //   108 stx x3, [r+768*i0+64]                sample.py:55
+    ADD(x9, x13, 786432);
+    AMX(18, x9); //    82 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+    MOVZ(x10, 0x1000, 0);
+    MOVK(x10, 0x410, 16);
+    AMX(8, x10); //    83 extrh x[0] = z[1]                    sample.py:43
+    AMX(22, x14); //    90 genlut x3 = y6[y[128].u5]            sample.py:55
+    MOVZ(x11, 0x180, 0);
+    MOVK(x11, 0x220, 16);
+    MOVK(x11, 0x70c0, 48);
+    AMX(22, x11); //    87 genlut y2 = search(x7, x[384].u16)   sample.py:55
+    ADD(x12, x5, 1344);
+    MOVK(x12, 0x600, 48);
+    AMX(0, x12); //    76 ldx x6, [r+768*i0+1344]              sample.py:55
+    MOVZ(x3, 0x1c0, 0);
+    MOVK(x3, 0x896, 16);
+    MOVK(x3, 0x8000, 48);
+    AMX(14, x3); //    85 mac16 z[9] = x[384] * y[448]         sample.py:43
+    ADD(x9, x12, -64);
+    AMX(0, x9); //    78 ldx x6, [r+768*i0+1280]              sample.py:55
+    ADD(x10, x5, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(2, x10); //   113 stx x2, [r+768*i0+128]               sample.py:55
+    ADD(x11, x13, 2228224);
+    AMX(18, x11); //    88 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //    89 extrh x[384] = z[2]                  sample.py:43
+    AMX(22, x15); //    92 genlut x2 = y6[y[64].u5]             sample.py:55
+    MOVZ(x3, 0x140, 0);
+    MOVK(x3, 0x210, 16);
+    MOVK(x3, 0x70c0, 48);
+    AMX(22, x3); //    91 genlut y1 = search(x7, x[320].u16)   sample.py:55
+    ADD(x9, x5, 1408);
+    MOVK(x9, 0x500, 48);
+    AMX(0, x9); //    81 ldx x5, [r+768*i0+1408]              sample.py:55
+    MOVZ(x10, 0x1c0, 0);
+    MOVK(x10, 0x8a5, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //    93 mac16 z[10] = x[320] * y[448]        sample.py:43
+    ADD(x11, x9, -64);
+    AMX(0, x11); //    83 ldx x5, [r+768*i0+1344]              sample.py:55
+    ADD(x12, x5, 192);
+    AMX(2, x12); //   115 stx x1, [r+768*i0+192]               sample.py:55
+    ADD(x3, x13, 3211264);
+    AMX(18, x3); //    94 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+    MOVZ(x9, 0x1140, 0);
+    MOVK(x9, 0x430, 16);
+    AMX(8, x9); //    95 extrh x[320] = z[3]                  sample.py:43
+    AMX(22, x16); //    98 genlut x1 = y6[y[320].u5]            sample.py:55
+    MOVZ(x10, 0x100, 0);
+    MOVK(x10, 0x250, 16);
+    MOVK(x10, 0x70c0, 48);
+    AMX(22, x10); //    96 genlut y5 = search(x7, x[256].u16)   sample.py:55
+    ADD(x11, x5, 1472);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //    86 ldx x4, [r+768*i0+1472]              sample.py:55
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x8b4, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //    97 mac16 z[11] = x[256] * y[448]        sample.py:43
+    ADD(x3, x11, -64);
+    AMX(0, x3); //    88 ldx x4, [r+768*i0+1408]              sample.py:55
+    ADD(x9, x5, 256);
+    MOVK(x9, 0x300, 48);
+    AMX(2, x9); //   119 stx x3, [r+768*i0+256]               sample.py:55
+    ADD(x10, x13, 4194304);
+    AMX(18, x10); //    99 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+    ADD(x11, x7, 4194304);
+    AMX(8, x11); //   100 extrh x[256] = z[4]                  sample.py:43
+    AMX(22, x4); //   101 genlut x3 = y6[y[0].u5]              sample.py:55
+    MOVZ(x12, 0x200, 16);
+    MOVK(x12, 0x70c0, 48);
+    AMX(22, x12); //   102 genlut y0 = search(x7, x[0].u16)     sample.py:55
+    ADD(x3, x5, 1536);
+    MOVK(x3, 0x0, 48);
+    AMX(0, x3); //    91 ldx x0, [r+768*i0+1536]              sample.py:55
+    MOVZ(x9, 0x1c0, 0);
+    MOVK(x9, 0x800, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   103 mac16 z[0] = x[0] * y[448]           sample.py:43
+    ADD(x10, x3, -64);
+    AMX(0, x10); //    93 ldx x0, [r+768*i0+1472]              sample.py:55
+    ADD(x11, x5, 320);
+    MOVK(x11, 0x200, 48);
+    AMX(2, x11); //   121 stx x2, [r+768*i0+320]               sample.py:55
+    ADD(x12, x13, 4980736);
+    AMX(18, x12); //   104 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+    MOVZ(x3, 0x1000, 0);
+    MOVK(x3, 0x450, 16);
+    AMX(8, x3); //   105 extrh x[0] = z[5]                    sample.py:43
+    AMX(22, x8); //   107 genlut x2 = y6[y[256].u5]            sample.py:55
+    MOVZ(x9, 0x180, 0);
+    MOVK(x9, 0x240, 16);
+    MOVK(x9, 0x70c0, 48);
+    AMX(22, x9); //   106 genlut y4 = search(x7, x[384].u16)   sample.py:55
+    ADD(x10, x5, 1600);
+    MOVK(x10, 0x600, 48);
+    AMX(0, x10); //    96 ldx x6, [r+768*i0+1600]              sample.py:55
+    MOVZ(x11, 0x1c0, 0);
+    MOVK(x11, 0x816, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   108 mac16 z[1] = x[384] * y[448]         sample.py:43
+    ADD(x12, x10, -64);
+    AMX(0, x12); //    98 ldx x6, [r+768*i0+1536]              sample.py:55
+    ADD(x3, x5, 384);
+    AMX(2, x3); //   127 stx x1, [r+768*i0+384]               sample.py:55
+    ADD(x9, x13, -6160384);
+    AMX(18, x9); //   109 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+    MOVZ(x10, 0x1180, 0);
+    MOVK(x10, 0x460, 16);
+    AMX(8, x10); //   110 extrh x[384] = z[6]                  sample.py:43
+    AMX(22, x6); //   111 genlut x1 = y6[y[192].u5]            sample.py:55
+    MOVZ(x11, 0x140, 0);
+    MOVK(x11, 0x230, 16);
+    MOVK(x11, 0x70c0, 48);
+    AMX(22, x11); //   112 genlut y3 = search(x7, x[320].u16)   sample.py:55
+    ADD(x12, x5, 1664);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //   101 ldx x5, [r+768*i0+1664]              sample.py:55
+    MOVZ(x3, 0x1c0, 0);
+    MOVK(x3, 0x825, 16);
+    MOVK(x3, 0x8000, 48);
+    AMX(14, x3); //   113 mac16 z[2] = x[320] * y[448]         sample.py:43
+    ADD(x9, x12, -64);
+    AMX(0, x9); //   103 ldx x5, [r+768*i0+1600]              sample.py:55
+    ADD(x10, x5, 448);
+    MOVK(x10, 0x300, 48);
+    AMX(2, x10); //   130 stx x3, [r+768*i0+448]               sample.py:55
+    ADD(x11, x13, -5177344);
+    AMX(18, x11); //   114 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(8, x12); //   115 extrh x[320] = z[7]                  sample.py:43
+    AMX(22, x14); //   116 genlut x3 = y6[y[128].u5]            sample.py:55
+    MOVZ(x3, 0x100, 0);
+    MOVK(x3, 0x220, 16);
+    MOVK(x3, 0x70c0, 48);
+    AMX(22, x3); //   117 genlut y2 = search(x7, x[256].u16)   sample.py:55
+    ADD(x9, x5, 1728);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //   106 ldx x4, [r+768*i0+1728]              sample.py:55
+    MOVZ(x10, 0x1c0, 0);
+    MOVK(x10, 0x834, 16);
+    MOVK(x10, 0x8000, 48);
+    AMX(14, x10); //   118 mac16 z[3] = x[256] * y[448]         sample.py:43
+    ADD(x11, x9, -64);
+    AMX(0, x11); //   108 ldx x4, [r+768*i0+1664]              sample.py:55
+    ADD(x12, x5, 512);
+    MOVK(x12, 0x200, 48);
+    AMX(2, x12); //   136 stx x2, [r+768*i0+512]               sample.py:55
+    ADD(x3, x13, -4194304);
+    AMX(18, x3); //   119 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+    ADD(x9, x7, 8388608);
+    AMX(8, x9); //   120 extrh x[256] = z[8]                  sample.py:43
+    AMX(22, x15); //   121 genlut x2 = y6[y[64].u5]             sample.py:55
+    MOVZ(x10, 0x210, 16);
+    MOVK(x10, 0x70c0, 48);
+    AMX(22, x10); //   122 genlut y1 = search(x7, x[0].u16)     sample.py:55
+    ADD(x11, x5, 1792);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //   111 ldx x0, [r+768*i0+1792]              sample.py:55
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x840, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //   123 mac16 z[4] = x[0] * y[448]           sample.py:43
+    ADD(x3, x11, -64);
+    AMX(0, x3); //   113 ldx x0, [r+768*i0+1728]              sample.py:55
+    ADD(x9, x5, 576);
+    AMX(2, x9); //   140 stx x1, [r+768*i0+576]               sample.py:55
+    ADD(x10, x13, -3407872);
+    AMX(18, x10); //   124 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x490, 16);
+    AMX(8, x11); //   125 extrh x[0] = z[9]                    sample.py:43
+    AMX(22, x16); //   126 genlut x1 = y6[y[320].u5]            sample.py:55
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x250, 16);
+    MOVK(x12, 0x70c0, 48);
+    AMX(22, x12); //   127 genlut y5 = search(x7, x[384].u16)   sample.py:55
+    ADD(x3, x5, 1856);
+    MOVK(x3, 0x600, 48);
+    AMX(0, x3); //   116 ldx x6, [r+768*i0+1856]              sample.py:55
+    MOVZ(x9, 0x1c0, 0);
+    MOVK(x9, 0x856, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   128 mac16 z[5] = x[384] * y[448]         sample.py:43
+    ADD(x10, x3, -64);
+    AMX(0, x10); //   118 ldx x6, [r+768*i0+1792]              sample.py:55
+    ADD(x11, x5, 640);
+    MOVK(x11, 0x300, 48);
+    AMX(2, x11); //   145 stx x3, [r+768*i0+640]               sample.py:55
+    ADD(x12, x13, -1966080);
+    AMX(18, x12); //   129 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+    MOVZ(x3, 0x1180, 0);
+    MOVK(x3, 0x4a0, 16);
+    AMX(8, x3); //   130 extrh x[384] = z[10]                 sample.py:43
+    AMX(22, x4); //   131 genlut x3 = y6[y[0].u5]              sample.py:55
+    MOVZ(x9, 0x140, 0);
+    MOVK(x9, 0x200, 16);
+    MOVK(x9, 0x70c0, 48);
+    AMX(22, x9); //   132 genlut y0 = search(x7, x[320].u16)   sample.py:55
+    ADD(x10, x5, 1920);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //   121 ldx x5, [r+768*i0+1920]              sample.py:55
+    MOVZ(x11, 0x1c0, 0);
+    MOVK(x11, 0x865, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   133 mac16 z[6] = x[320] * y[448]         sample.py:43
+    ADD(x12, x10, -64);
+    AMX(0, x12); //   123 ldx x5, [r+768*i0+1856]              sample.py:55
+    ADD(x3, x5, 704);
+    MOVK(x3, 0x200, 48);
+    AMX(2, x3); //   150 stx x2, [r+768*i0+704]               sample.py:55
+    ADD(x9, x13, -983040);
+    AMX(18, x9); //   134 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x4b0, 16);
+    AMX(8, x10); //   135 extrh x[320] = z[11]                 sample.py:43
+    AMX(22, x8); //   136 genlut x2 = y6[y[256].u5]            sample.py:55
+    MOVZ(x11, 0x100, 0);
+    MOVK(x11, 0x240, 16);
+    MOVK(x11, 0x70c0, 48);
+    AMX(22, x11); //   137 genlut y4 = search(x7, x[256].u16)   sample.py:55
+    ADD(x12, x5, 1984);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //   126 ldx x4, [r+768*i0+1984]              sample.py:55
+    MOVZ(x3, 0x1c0, 0);
+    MOVK(x3, 0x874, 16);
+    MOVK(x3, 0x8000, 48);
+    AMX(14, x3); //   138 mac16 z[7] = x[256] * y[448]         sample.py:43
+    ADD(x9, x12, -64);
+    AMX(0, x9); //   128 ldx x4, [r+768*i0+1920]              sample.py:55
+    ADD(x5, x5, 768);
+  } while (AGAIN(x1));
+  ADD(x1, x0, 3584);
+  ADD(x1, x1, 16384);
+  MOVK(x1, 0x100, 48);
+  AMX(2, x1); //  1655 stx x1, [r+19968]                    sample.py:55
+  ADD(x5, x1, 1280);
+  AMX(0, x5); //  1629 ldx x1, [r+21248]                    sample.py:55
+  ADD(x7, x3, 851968);
+  AMX(14, x7); //  1639 mac16 z[8] = x[64] * y[448]          sample.py:43
+  AMX(0, x5); //  1636 ldx x1, [r+21248]                    sample.py:55
+  ADD(x6, x13, 1900544);
+  AMX(18, x6); //  1643 vecint z[8] += x[64].u16 + 0 >> 1    sample.py:43
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //  1665 stx x2, [r+20096]                    sample.py:55
+  ADD(x15, x14, 1280);
+  AMX(0, x15); //  1631 ldx x2, [r+21376]                    sample.py:55
+  ADD(x16, x3, 3014656);
+  AMX(14, x16); //  1640 mac16 z[10] = x[128] * y[448]        sample.py:43
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x400, 16);
+  AMX(8, x4); //  1641 extrh x[64] = z[0]                   sample.py:43
+  AMX(18, x13); //  1642 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+  ADD(x10, x14, 1344);
+  AMX(0, x10); //  1633 ldx x2, [r+21440]                    sample.py:55
+  ADD(x8, x3, 4063232);
+  AMX(14, x8); //  1644 mac16 z[11] = x[128] * y[448]        sample.py:43
+  MOVZ(x11, 0x540, 0);
+  MOVK(x11, 0x20, 16);
+  MOVK(x11, 0x69c0, 48);
+  AMX(22, x11); //  1656 genlut x2 = y6[y[320].u5]            sample.py:55
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1635 ldx x4, [r+21312]                    sample.py:55
+  ADD(x3, x3, 2097152);
+  AMX(14, x3); //  1645 mac16 z[9] = x[256] * y[448]         sample.py:43
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x270, 16);
+  MOVK(x9, 0x70c0, 48);
+  AMX(22, x9); //  1657 genlut y7 = search(x7, x[64].u16)    sample.py:55
+  MOVZ(x1, 0x250, 16);
+  MOVK(x1, 0x70c0, 48);
+  AMX(22, x1); //  1646 genlut y5 = search(x7, x[0].u16)     sample.py:55
+  ADD(x7, x11, 2097152);
+  AMX(22, x7); //  1675 genlut x4 = y6[y[320].u5]            sample.py:55
+  ADD(x5, x11, -3968);
+  ADD(x5, x5, -1044480);
+  AMX(22, x5); //  1686 genlut x1 = y6[y[448].u5]            sample.py:55
+  ADD(x6, x14, 256);
+  AMX(2, x6); //  1685 stx x2, [r+20352]                    sample.py:55
+  ADD(x14, x12, -576);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //  1715 stx x1, [r+20736]                    sample.py:55
+  ADD(x15, x0, 704);
+  ADD(x15, x15, 20480);
+  AMX(0, x15); //  1639 ldx x0, [r+21184]                    sample.py:55
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  1647 extrh x[128] = z[3]                  sample.py:43
+  ADD(x4, x15, -1152);
+  MOVK(x4, 0x300, 48);
+  AMX(2, x4); //  1660 stx x3, [r+20032]                    sample.py:55
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  1648 extrh x[192] = z[2]                  sample.py:43
+  ADD(x10, x1, 192);
+  AMX(22, x10); //  1664 genlut y5 = search(x7, x[192].u16)   sample.py:55
+  ADD(x8, x11, 1048576);
+  AMX(22, x8); //  1693 genlut x3 = y6[y[320].u5]            sample.py:55
+  ADD(x11, x12, -768);
+  AMX(2, x11); //  1704 stx x4, [r+20544]                    sample.py:55
+  ADD(x12, x9, 256);
+  AMX(22, x12); //  1651 genlut y7 = search(x7, x[320].u16)   sample.py:55
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  1649 extrh x[256] = z[4]                  sample.py:43
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  1650 extrh x[64] = z[5]                   sample.py:43
+  ADD(x1, x5, 4194304);
+  AMX(22, x1); //  1680 genlut x5 = y6[y[448].u5]            sample.py:55
+  ADD(x7, x15, -512);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //  1709 stx x5, [r+20672]                    sample.py:55
+  ADD(x5, x4, 832);
+  AMX(2, x5); //  1722 stx x3, [r+20864]                    sample.py:55
+  ADD(x6, x10, 192);
+  AMX(22, x6); //  1652 genlut y5 = search(x7, x[384].u16)   sample.py:55
+  ADD(x14, x7, 704);
+  AMX(0, x14); //  1648 ldx x5, [r+21376]                    sample.py:55
+  ADD(x15, x15, 128);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1649 ldx x6, [r+21312]                    sample.py:55
+  MOVZ(x16, 0xa5, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //  1655 vecint z[10] += x[320].u16 + 0 >> 1  sample.py:43
+  ADD(x4, x12, -192);
+  AMX(22, x4); //  1663 genlut y7 = search(x7, x[128].u16)   sample.py:55
+  ADD(x13, x13, 6291456);
+  AMX(8, x13); //  1653 extrh x[192] = z[8]                  sample.py:43
+  ADD(x10, x16, -3473408);
+  AMX(18, x10); //  1654 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //  1658 extrh x[320] = z[1]                  sample.py:43
+  MOVZ(x11, 0x540, 0);
+  MOVK(x11, 0x69c0, 48);
+  AMX(22, x11); //  1681 genlut x0 = y6[y[320].u5]            sample.py:55
+  ADD(x12, x0, 128);
+  ADD(x12, x12, 20480);
+  AMX(2, x12); //  1710 stx x0, [r+20608]                    sample.py:55
+  ADD(x3, x11, -320);
+  AMX(22, x3); //  1661 genlut x0 = y6[y[0].u5]              sample.py:55
+  ADD(x9, x12, -192);
+  AMX(2, x9); //  1690 stx x0, [r+20416]                    sample.py:55
+  ADD(x1, x12, 832);
+  AMX(0, x1); //  1655 ldx x0, [r+21440]                    sample.py:55
+  ADD(x7, x6, -64);
+  ADD(x7, x7, -5242880);
+  AMX(22, x7); //  1674 genlut y0 = search(x7, x[320].u16)   sample.py:55
+  ADD(x5, x16, -983040);
+  AMX(18, x5); //  1659 vecint z[9] += x[384].u16 + 0 >> 1   sample.py:43
+  ADD(x6, x11, 128);
+  ADD(x6, x6, 2097152);
+  AMX(22, x6); //  1692 genlut x2 = y6[y[448].u5]            sample.py:55
+  ADD(x14, x12, 320);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //  1721 stx x2, [r+20928]                    sample.py:55
+  ADD(x15, x11, 3968);
+  ADD(x15, x15, 6287360);
+  AMX(22, x15); //  1660 genlut x6 = y6[y[192].u5]            sample.py:55
+  ADD(x16, x12, -448);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //  1689 stx x6, [r+20160]                    sample.py:55
+  ADD(x13, x8, 5242880);
+  AMX(8, x13); //  1662 extrh x[320] = z[6]                  sample.py:43
+  ADD(x10, x4, -64);
+  ADD(x10, x10, -2097152);
+  AMX(22, x10); //  1666 genlut y5 = search(x7, x[64].u16)    sample.py:55
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  1665 extrh x[128] = z[7]                  sample.py:43
+  ADD(x11, x5, 1703936);
+  AMX(18, x11); //  1667 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //  1669 extrh x[384] = z[9]                  sample.py:43
+  ADD(x9, x4, 128);
+  AMX(22, x9); //  1668 genlut y7 = search(x7, x[256].u16)   sample.py:55
+  ADD(x1, x6, 2097152);
+  AMX(22, x1); //  1697 genlut x4 = y6[y[448].u5]            sample.py:55
+  ADD(x7, x14, 64);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //  1726 stx x4, [r+20992]                    sample.py:55
+  AMX(22, x4); //  1682 genlut y7 = search(x7, x[128].u16)   sample.py:55
+  ADD(x5, x6, -384);
+  AMX(22, x5); //  1670 genlut x2 = y6[y[64].u5]             sample.py:55
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1671 extrh x[256] = z[10]                 sample.py:43
+  ADD(x14, x3, 128);
+  ADD(x14, x14, 1048576);
+  AMX(22, x14); //  1672 genlut x1 = y6[y[128].u5]            sample.py:55
+  AMX(22, x3); //  1703 genlut x0 = y6[y[0].u5]              sample.py:55
+  ADD(x16, x16, 128);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //  1699 stx x2, [r+20288]                    sample.py:55
+  ADD(x13, x4, -3904);
+  ADD(x13, x13, -6287360);
+  AMX(22, x13); //  1678 genlut y1 = search(x7, x[320].u16)   sample.py:55
+  ADD(x10, x4, -4032);
+  ADD(x10, x10, -5238784);
+  AMX(22, x10); //  1673 genlut y2 = search(x7, x[192].u16)   sample.py:55
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(8, x8); //  1677 extrh x[192] = z[11]                 sample.py:43
+  ADD(x11, x5, 256);
+  AMX(22, x11); //  1695 genlut x2 = y6[y[320].u5]            sample.py:55
+  ADD(x12, x16, 768);
+  AMX(2, x12); //  1724 stx x2, [r+21056]                    sample.py:55
+  ADD(x9, x1, 1048576);
+  AMX(22, x9); //  1711 genlut x5 = y6[y[448].u5]            sample.py:55
+  ADD(x1, x4, -3968);
+  ADD(x1, x1, -7335936);
+  AMX(22, x1); //  1687 genlut y0 = search(x7, x[256].u16)   sample.py:55
+  ADD(x7, x3, 2097152);
+  AMX(22, x7); //  1716 genlut x2 = y6[y[0].u5]              sample.py:55
+  ADD(x4, x16, -64);
+  MOVK(x4, 0x100, 48);
+  AMX(2, x4); //  1701 stx x1, [r+20224]                    sample.py:55
+  ADD(x5, x0, 320);
+  ADD(x5, x5, 20480);
+  AMX(2, x5); //  1732 stx x0, [r+20800]                    sample.py:55
+  ADD(x6, x1, 128);
+  ADD(x6, x6, 3145728);
+  AMX(22, x6); //  1685 genlut y3 = search(x7, x[384].u16)   sample.py:55
+  ADD(x14, x3, 64);
+  ADD(x14, x14, 4194304);
+  AMX(22, x14); //  1707 genlut x4 = y6[y[64].u5]             sample.py:55
+  ADD(x3, x10, 5242880);
+  AMX(22, x3); //  1694 genlut y7 = search(x7, x[192].u16)   sample.py:55
+  ADD(x16, x5, 320);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //  1736 stx x4, [r+21120]                    sample.py:55
+  ADD(x13, x12, 320);
+  AMX(2, x13); //  1745 stx x2, [r+21376]                    sample.py:55
+  ADD(x10, x15, 64);
+  AMX(22, x10); //  1683 genlut x6 = y6[y[256].u5]            sample.py:55
+  ADD(x8, x0, 20480);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //  1712 stx x6, [r+20480]                    sample.py:55
+  ADD(x11, x5, 384);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //  1740 stx x5, [r+21184]                    sample.py:55
+  ADD(x12, x9, -320);
+  AMX(22, x12); //  1702 genlut x5 = y6[y[128].u5]            sample.py:55
+  AMX(22, x15); //  1714 genlut x6 = y6[y[192].u5]            sample.py:55
+  ADD(x9, x8, 832);
+  AMX(2, x9); //  1743 stx x6, [r+21312]                    sample.py:55
+  ADD(x1, x11, 64);
+  AMX(2, x1); //  1731 stx x5, [r+21248]                    sample.py:55
+  ADD(x7, x7, -3648);
+  ADD(x7, x7, -1044480);
+  AMX(22, x7); //  1723 genlut x1 = y6[y[448].u5]            sample.py:55
+  ADD(x4, x4, 1216);
+  AMX(2, x4); //  1752 stx x1, [r+21440]                    sample.py:55
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

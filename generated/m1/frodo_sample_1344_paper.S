@@ -2,7 +2,7 @@
 //
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd. Algorithm IV.2, four vectors at a time.
 //
-// Valid on M1, M2, M3, M4. Work 1680; 1735 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1701 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,327 +59,2114 @@ RAW_ENTRY:
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
-  add x1, x0, #448
-  movk x1, #0x300, lsl #48
-  .inst 0x00201021 //     0 ldy y3, [r+448]                      frodo.py:19
   add x3, x2, #128
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //     1 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
-  add x4, x0, #320
-  movk x4, #0x200, lsl #48
-  .inst 0x00201024 //     2 ldy y2, [r+320]                      frodo.py:19
-  movz x5, #0x80
-  movk x5, #0x925, lsl #16
-  movk x5, #0x8000, lsl #48
-  .inst 0x002011c5 //     9 mac16 z[18] = x[320] * y[128]        frodo.py:19 > sample.py:43
-  movk x5, #0xc0
-  movk x5, #0xb25, lsl #16
-  .inst 0x002011c5 //     8 mac16 z[50] = x[320] * y[192]        frodo.py:19 > sample.py:43
-  add x6, x0, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     3 ldy y1, [r+192]                      frodo.py:19
-  add x7, x0, #64
-  .inst 0x00201027 //     4 ldy y0, [r+64]                       frodo.py:19
-  sub x8, x5, #128
-  sub x8, x8, #512, lsl #12
-  .inst 0x002011c8 //    10 mac16 z[48] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //     0 ldx x6, [constants+128]              frodo.py:19 > sample.py:43
+  add x4, x0, #0
+  movk x4, #0x600, lsl #48
+  .inst 0x00201024 //     1 ldy y6, [r]                          frodo.py:19
   movk x3, #0x700, lsl #48
-  .inst 0x00201023 //     8 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
-  movk x5, #0x320, lsl #16
-  movk x5, #0x4, lsl #32
-  movk x5, #0x401, lsl #48
-  .inst 0x00201245 //    12 vecint z[50] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
-  add x9, x0, #256
+  .inst 0x00201003 //     7 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  add x5, x0, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //     2 ldy y3, [r+256]                      frodo.py:19
+  movz x6, #0xc0
+  movk x6, #0x817, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //    14 mac16 z[1] = x[448] * y[192]         frodo.py:19 > sample.py:43
+  sub x7, x6, #3904
+  sub x7, x7, #271, lsl #12
+  .inst 0x002011c7 //     9 mac16 z[0] = x[384] * y[384]         frodo.py:19 > sample.py:43
+  movz x8, #0x180
+  movk x8, #0x4, lsl #32
+  movk x8, #0x401, lsl #48
+  .inst 0x00201248 //    15 vecint z[0] += 0 + y[384].u16 >> 1   frodo.py:19 > sample.py:43
+  add x9, x4, #320
+  .inst 0x00201029 //     6 ldy y6, [r+320]                      frodo.py:19
+  add x10, x7, #2320, lsl #12
+  .inst 0x002011ca //    16 mac16 z[9] = x[448] * y[384]         frodo.py:19 > sample.py:43
+  add x11, x0, #512
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //     8 ldy y4, [r+512]                      frodo.py:19
+  add x12, x0, #1024
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //     9 ldy y5, [r+1024]                     frodo.py:19
+  add x13, x0, #64
+  .inst 0x0020102d //    10 ldy y0, [r+64]                       frodo.py:19
+  movz x14, #0x886, lsl #16
+  movk x14, #0x8000, lsl #48
+  .inst 0x002011ce //    18 mac16 z[8] = x[384] * y[0]           frodo.py:19 > sample.py:43
+  movk x3, #0x400, lsl #48
+  .inst 0x00201003 //    14 ldx x4, [constants+128]              frodo.py:19 > sample.py:43
+  sub x15, x14, #3840
+  sub x15, x15, #1567, lsl #12
+  .inst 0x002011cf //    21 mac16 z[2] = x[256] * y[256]         frodo.py:19 > sample.py:43
+  movz x16, #0x11c0
+  movk x16, #0x400, lsl #16
+  .inst 0x00201110 //    26 extrh x[448] = z[0]                  frodo.py:19 > sample.py:43
+  add x4, x0, #1280
+  movk x4, #0x100, lsl #48
+  .inst 0x00201024 //    12 ldy y1, [r+1280]                     frodo.py:19
+  add x5, x2, #128
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //    21 ldx x2, [constants+128]              frodo.py:19 > sample.py:43
+  add x6, x8, #3904
+  add x6, x6, #255, lsl #12
+  .inst 0x00201246 //    19 vecint z[1] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+  add x7, x0, #832
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //    15 ldy y7, [r+832]                      frodo.py:19
+  add x8, x0, #1088
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //    16 ldy y3, [r+1088]                     frodo.py:19
+  add x9, x0, #1344
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //    17 ldy y2, [r+1344]                     frodo.py:19
+  add x10, x6, #192
+  add x10, x10, #2048, lsl #12
+  .inst 0x0020124a //    22 vecint z[9] += 0 + y[384].u16 >> 1   frodo.py:19 > sample.py:43
+  add x11, x0, #1600
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //    18 ldy y6, [r+1600]                     frodo.py:19
+  movz x12, #0x1040
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //    32 extrh x[64] = z[9]                   frodo.py:19 > sample.py:43
+  add x13, x1, #576
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //    48 stx x1, [scratch+576]                frodo.py:19 > sample.py:43
+  sub x14, x4, #896
+  .inst 0x0020100e //    19 ldx x1, [r+384]                      frodo.py:19
+  add x15, x6, #3904
+  add x15, x15, #1791, lsl #12
+  .inst 0x0020124f //    23 vecint z[8] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  movz x16, #0x10c0
+  movk x16, #0x480, lsl #16
+  .inst 0x00201110 //    33 extrh x[192] = z[8]                  frodo.py:19 > sample.py:43
+  add x4, x0, #768
+  .inst 0x00201024 //    20 ldy y0, [r+768]                      frodo.py:19
+  movz x5, #0x832, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //    28 mac16 z[3] = x[128] * y[0]           frodo.py:19 > sample.py:43
+  sub x6, x15, #1280, lsl #12
+  .inst 0x00201246 //    34 vecint z[3] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  add x7, x1, #0
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //    43 stx x7, [scratch]                    frodo.py:19 > sample.py:43
+  sub x8, x10, #128
+  sub x8, x8, #1792, lsl #12
+  .inst 0x00201248 //    29 vecint z[2] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  add x9, x0, #576
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //     9 ldx x4, [r+256]                      frodo.py:19
-  movk x8, #0x1c0
-  movk x8, #0x824, lsl #16
-  .inst 0x002011c8 //    16 mac16 z[2] = x[256] * y[448]         frodo.py:19 > sample.py:43
-  movk x5, #0x80
-  movk x5, #0x120, lsl #16
-  .inst 0x00201245 //    13 vecint z[18] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
-  sub x10, x4, #192
-  .inst 0x0020100a //    10 ldx x2, [r+128]                      frodo.py:19
-  movz x11, #0x905, lsl #16
-  movk x11, #0x8000, lsl #48
-  .inst 0x002011cb //    11 mac16 z[16] = x[320] * y[0]          frodo.py:19 > sample.py:43
-  .inst 0x00201000 //    11 ldx x0, [r]                          frodo.py:19
-  sub x12, x5, #128
-  sub x12, x12, #512, lsl #12
-  .inst 0x0020124c //    15 vecint z[16] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
-  sub x13, x1, #64
-  .inst 0x0020100d //    12 ldx x3, [r+384]                      frodo.py:19
-  movk x12, #0x24, lsl #16
-  movk x12, #0x5, lsl #32
-  .inst 0x0020124c //    20 vecint z[2] += x[256].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-  movk x5, #0x40
-  movk x5, #0x300, lsl #16
-  .inst 0x00201245 //    14 vecint z[48] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
-  movz x14, #0x1540
-  movk x14, #0x500, lsl #16
-  .inst 0x0020110e //    27 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
-  movk x8, #0xa02, lsl #16
-  .inst 0x002011c8 //    17 mac16 z[32] = x[128] * y[448]        frodo.py:19 > sample.py:43
-  movk x12, #0x202, lsl #16
-  .inst 0x0020124c //    21 vecint z[32] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-  movk x8, #0x800, lsl #16
-  .inst 0x002011c8 //    18 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
-  movz x15, #0x14c0
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //    22 extrh y[192] = z[50]                 frodo.py:19 > sample.py:43
-  movk x8, #0xa23, lsl #16
-  .inst 0x002011c8 //    19 mac16 z[34] = x[192] * y[448]        frodo.py:19 > sample.py:43
-  add x16, x12, #528, lsl #12
-  .inst 0x00201250 //    23 vecint z[34] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-  movk x12, #0x0, lsl #16
-  .inst 0x0020124c //    30 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
-  movz x1, #0x10c0
-  movk x1, #0x620, lsl #16
-  .inst 0x00201101 //    33 extrh x[192] = z[34]                 frodo.py:19 > sample.py:43
-  movz x4, #0x1480
-  movk x4, #0x520, lsl #16
-  .inst 0x00201104 //    32 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
-  add x6, x2, #0
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201006 //    24 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
-  movz x7, #0x540
-  movk x7, #0x250, lsl #16
-  movk x7, #0x70c0, lsl #48
-  .inst 0x002012c7 //    43 genlut y5 = search(x7, y[320].u16)   frodo.py:20
-  movz x3, #0x1000
-  movk x3, #0x400, lsl #16
-  .inst 0x00201103 //    40 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
-  sub x9, x7, #128
-  sub x9, x9, #256, lsl #12
-  .inst 0x002012c9 //    38 genlut y4 = search(x7, y[192].u16)   frodo.py:20
-  movz x10, #0x70c0, lsl #48
-  .inst 0x002012ca //    56 genlut x0 = search(x7, x[0].u16)     frodo.py:20
-  movz x11, #0x1040
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //    35 extrh x[64] = z[2]                   frodo.py:19 > sample.py:43
-  movz x13, #0x1580
-  movk x13, #0x700, lsl #16
-  .inst 0x0020110d //    37 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
-  movz x5, #0x61c0, lsl #48
-  .inst 0x002012c5 //    85 genlut x0 = x6[x[0].u5]              frodo.py:21
-  movk x10, #0x580
-  movk x10, #0x200, lsl #16
-  .inst 0x002012ca //    53 genlut y0 = search(x7, y[384].u16)   frodo.py:20
-  sub x14, x7, #192
-  sub x14, x14, #768, lsl #12
-  .inst 0x002012ce //    48 genlut y2 = search(x7, y[128].u16)   frodo.py:20
-  movk x7, #0xc0
-  movk x7, #0x30, lsl #16
-  .inst 0x002012c7 //    49 genlut x3 = search(x7, x[192].u16)   frodo.py:20
-  movk x10, #0x40
-  movk x10, #0x40, lsl #16
-  .inst 0x002012ca //    51 genlut x4 = search(x7, x[64].u16)    frodo.py:20
-  movz x15, #0x1080
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //    39 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
-  sub x8, x7, #64
-  sub x8, x8, #256, lsl #12
-  .inst 0x002012c8 //    55 genlut x2 = search(x7, x[128].u16)   frodo.py:20
-  movk x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //    84 genlut x2 = x6[x[128].u5]            frodo.py:21
-  movk x5, #0x540
-  movk x5, #0x250, lsl #16
-  .inst 0x002012c5 //    72 genlut y5 = x6[y[320].u5]            frodo.py:21
-  add x16, x0, #128
-  movk x16, #0x200, lsl #48
-  movk x7, #0x61c0, lsl #48
-  sub x1, x9, #3904
-  sub x1, x1, #1023, lsl #12
-  movk x5, #0x100
-  movk x5, #0x40, lsl #16
-  movz x4, #0x1c0
-  movk x4, #0xa01, lsl #16
+  .inst 0x00201029 //    22 ldy y4, [r+576]                      frodo.py:19
+  add x10, x5, #256
+  add x10, x10, #1824, lsl #12
+  .inst 0x002011ca //    30 mac16 z[10] = x[256] * y[256]        frodo.py:19 > sample.py:43
+  .inst 0x00201003 //    28 ldx x4, [constants+128]              frodo.py:19 > sample.py:43
+  add x11, x2, #128
+  .inst 0x0020100b //    35 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+  add x12, x5, #128
+  add x12, x12, #2528, lsl #12
+  .inst 0x002011cc //    42 mac16 z[13] = x[0] * y[128]          frodo.py:19 > sample.py:43
+  add x13, x15, #128
+  add x13, x13, #1280, lsl #12
+  .inst 0x0020124d //    46 vecint z[13] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
+  movz x14, #0x1180
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020110e //    56 extrh x[384] = z[13]                 frodo.py:19 > sample.py:43
+  add x15, x5, #192
+  add x15, x15, #2336, lsl #12
+  .inst 0x002011cf //    35 mac16 z[12] = x[256] * y[192]        frodo.py:19 > sample.py:43
+  add x16, x6, #192
+  add x16, x16, #2304, lsl #12
+  .inst 0x00201250 //    39 vecint z[12] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
+  movz x4, #0x1140
+  movk x4, #0x4c0, lsl #16
+  .inst 0x00201104 //    49 extrh x[320] = z[12]                 frodo.py:19 > sample.py:43
+  add x5, x1, #768
+  movk x5, #0x4500, lsl #48
+  .inst 0x00201045 //    72 stx x5,x6, [scratch+768]             frodo.py:19 > sample.py:43
+  add x6, x0, #192
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //    30 ldx x6, [r+192]                      frodo.py:19
+  .inst 0x0020102b //    42 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
+  movz x7, #0x986, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //    50 mac16 z[24] = x[384] * y[0]          frodo.py:19 > sample.py:43
+  sub x8, x4, #2816, lsl #12
+  .inst 0x00201108 //    31 extrh x[320] = z[1]                  frodo.py:19 > sample.py:43
+  movk x7, #0x40
+  movk x7, #0x850, lsl #16
+  .inst 0x002011c7 //    43 mac16 z[5] = x[0] * y[64]            frodo.py:19 > sample.py:43
+  add x9, x1, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //    47 stx x5, [scratch+64]                 frodo.py:19 > sample.py:43
+  add x10, x0, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //    33 ldx x5, [r+128]                      frodo.py:19
+  movz x12, #0x905, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //    51 mac16 z[16] = x[320] * y[0]          frodo.py:19 > sample.py:43
+  add x13, x0, #960
+  .inst 0x0020100d //    34 ldx x0, [r+960]                      frodo.py:19
+  sub x14, x16, #4032
+  sub x14, x14, #511, lsl #12
+  .inst 0x0020124e //    36 vecint z[10] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
+  sub x15, x12, #3648
+  sub x15, x15, #1327, lsl #12
+  .inst 0x002011cf //    37 mac16 z[11] = x[128] * y[448]        frodo.py:19 > sample.py:43
+  movz x16, #0x186, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //    54 vecint z[24] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x4, x0, #1792
+  movk x4, #0x4200, lsl #48
+  .inst 0x00201024 //    36 ldy y2,y3, [r+1792]                  frodo.py:19
+  add x5, x14, #192
+  add x5, x5, #256, lsl #12
+  .inst 0x00201245 //    41 vecint z[11] += 0 + y[448].u16 >> 1  frodo.py:19 > sample.py:43
+  movz x6, #0x11c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //    52 extrh x[448] = z[11]                 frodo.py:19 > sample.py:43
+  add x11, x1, #512
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //    50 stx x3, [scratch+512]                frodo.py:19 > sample.py:43
+  movz x8, #0x10c0
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //    44 extrh x[192] = z[3]                  frodo.py:19 > sample.py:43
+  movz x7, #0x1080
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //    40 extrh x[128] = z[2]                  frodo.py:19 > sample.py:43
+  add x9, x1, #128
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201049 //    60 stx x2,x3, [scratch+128]             frodo.py:19 > sample.py:43
+  sub x10, x14, #192
+  sub x10, x10, #1280, lsl #12
+  .inst 0x0020124a //    47 vecint z[5] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  add x12, x0, #1536
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //    43 ldy y1, [r+1536]                     frodo.py:19
+  add x13, x0, #2048
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //    44 ldy y7, [r+2048]                     frodo.py:19
+  sub x14, x16, #2064, lsl #12
+  .inst 0x0020124e //    55 vecint z[16] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x15, x0, #2112
+  .inst 0x0020102f //    45 ldy y0, [r+2112]                     frodo.py:19
+  movz x16, #0x1180
+  movk x16, #0x4a0, lsl #16
+  .inst 0x00201110 //    48 extrh x[384] = z[10]                 frodo.py:19 > sample.py:43
+  movz x4, #0x140
+  movk x4, #0x844, lsl #16
   movk x4, #0x8000, lsl #48
-  add x6, x5, #768
-  movk x6, #0x200, lsl #16
-  sub x3, x4, #64
-  sub x3, x3, #4032, lsl #12
-  add x9, x12, #384
-  movk x9, #0x100, lsl #16
-  movk x9, #0x4, lsl #32
-  sub x11, x4, #384
-  movk x11, #0xb25, lsl #16
-  movz x13, #0x29
-  1: // for i0 < 41
-    .inst 0x00201050 //   113 stx x2, [r+512*i0+128]               frodo.py:21
-    add x14, x16, #448
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //    39 ldy y6, [r+512*i0+576]               frodo.py:19
-    sub x10, x16, #128
-    movk x10, #0x0, lsl #48
-    .inst 0x0020104a //   114 stx x0, [r+512*i0]                   frodo.py:21
-    add x15, x16, #512
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //    40 ldx x1, [r+512*i0+640]               frodo.py:19
-    add x8, x16, #704
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //    41 ldy y3, [r+512*i0+832]               frodo.py:19
-    .inst 0x002012c7 //    78 genlut x3 = x6[x[192].u5]            frodo.py:21
-    .inst 0x002012c5 //    80 genlut x4 = x6[x[256].u5]            frodo.py:21
-    add x14, x15, #320
-    .inst 0x0020102e //    42 ldy y1, [r+512*i0+960]               frodo.py:19
-    add x10, x16, #640
-    .inst 0x0020100a //    43 ldx x2, [r+512*i0+768]               frodo.py:19
-    .inst 0x002011c4 //    47 mac16 z[32] = x[64] * y[448]         frodo.py:19 > sample.py:43
-    .inst 0x002012c6 //    82 genlut y0 = x6[y[0].u5]              frodo.py:21
-    .inst 0x002011c3 //    50 mac16 z[16] = x[320] * y[384]        frodo.py:19 > sample.py:43
-    add x15, x16, #128
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   109 stx x4, [r+512*i0+256]               frodo.py:21
-    add x8, x16, #64
-    movk x8, #0x0, lsl #48
-    .inst 0x00201068 //   111 sty y0, [r+512*i0+192]               frodo.py:21
-    add x14, x8, #320
-    .inst 0x0020100e //    49 ldx x0, [r+512*i0+512]               frodo.py:19
-    add x10, x15, #640
-    .inst 0x0020100a //    50 ldx x4, [r+512*i0+896]               frodo.py:19
-    .inst 0x00201249 //    54 vecint z[16] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
-    .inst 0x002011cb //    52 mac16 z[50] = x[320] * y[64]         frodo.py:19 > sample.py:43
-    add x15, x3, #3904
-    add x15, x15, #511, lsl #12
-    .inst 0x002011cf //    57 mac16 z[18] = x[320] * y[192]        frodo.py:19 > sample.py:43
-    add x8, x16, #576
-    movk x8, #0x600, lsl #48
-    .inst 0x00201028 //    52 ldy y6, [r+512*i0+704]               frodo.py:19
-    add x14, x3, #64
-    movk x14, #0x800, lsl #16
-    .inst 0x002011ce //    58 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
-    sub x10, x9, #320
-    movk x10, #0x320, lsl #16
-    .inst 0x0020124a //    59 vecint z[50] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
-    movz x12, #0x5, lsl #32
-    movk x12, #0x401, lsl #48
-    .inst 0x0020124c //    62 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
-    add x15, x14, #544, lsl #12
-    .inst 0x002011cf //    60 mac16 z[2] = x[128] * y[448]         frodo.py:19 > sample.py:43
-    add x8, x12, #544, lsl #12
-    .inst 0x00201248 //    64 vecint z[2] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-    movk x12, #0x201, lsl #16
-    .inst 0x0020124c //    61 vecint z[32] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-    add x14, x4, #560, lsl #12
-    .inst 0x002011ce //    63 mac16 z[34] = x[256] * y[448]        frodo.py:19 > sample.py:43
-    add x10, x3, #0
-    movk x10, #0xb05, lsl #16
-    .inst 0x002011ca //    65 mac16 z[48] = x[320] * y[384]        frodo.py:19 > sample.py:43
-    add x15, x9, #3904
-    add x15, x15, #511, lsl #12
-    .inst 0x0020124f //    66 vecint z[18] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
-    add x8, x9, #0
-    movk x8, #0x300, lsl #16
-    .inst 0x00201248 //    69 vecint z[48] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
-    add x12, x16, #256
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   107 stx x3, [r+512*i0+384]               frodo.py:21
-    sub x14, x16, #64
-    movk x14, #0x500, lsl #48
-    .inst 0x0020106e //   101 sty y5, [r+512*i0+64]                frodo.py:21
-    add x10, x5, #896
-    movk x10, #0x220, lsl #16
-    .inst 0x002012ca //    77 genlut y2 = x6[y[128].u5]            frodo.py:21
-    movz x15, #0x1580
-    movk x15, #0x500, lsl #16
-    .inst 0x0020110f //    67 extrh y[384] = z[16]                 frodo.py:19 > sample.py:43
-    movz x8, #0x224, lsl #16
-    movk x8, #0x5, lsl #32
-    movk x8, #0x401, lsl #48
-    .inst 0x00201248 //    68 vecint z[34] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-    movz x12, #0x1000
-    movk x12, #0x420, lsl #16
-    .inst 0x0020110c //    74 extrh x[0] = z[2]                    frodo.py:19 > sample.py:43
-    movz x14, #0x10c0
-    movk x14, #0x620, lsl #16
-    .inst 0x0020110e //    79 extrh x[192] = z[34]                 frodo.py:19 > sample.py:43
-    add x10, x16, #192
-    .inst 0x0020106a //   106 sty y2, [r+512*i0+320]               frodo.py:21
-    .inst 0x002012c1 //    83 genlut y0 = search(x7, y[384].u16)   frodo.py:20
-    add x15, x6, #1280, lsl #12
-    .inst 0x002012cf //   112 genlut y5 = x6[y[0].u5]              frodo.py:21
-    movz x8, #0x1080
-    movk x8, #0x600, lsl #16
-    .inst 0x00201108 //    71 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
-    movz x12, #0x1440
-    movk x12, #0x720, lsl #16
-    .inst 0x0020110c //    70 extrh y[64] = z[50]                  frodo.py:19 > sample.py:43
-    movz x14, #0x1580
-    movk x14, #0x700, lsl #16
-    .inst 0x0020110e //    81 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
-    movz x10, #0x1040
-    movk x10, #0x400, lsl #16
-    .inst 0x0020110a //    73 extrh x[64] = z[0]                   frodo.py:19 > sample.py:43
-    movz x15, #0x1480
-    movk x15, #0x520, lsl #16
-    .inst 0x0020110f //    76 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
-    movz x8, #0x40, lsl #16
-    movk x8, #0x70c0, lsl #48
-    .inst 0x002012c8 //    90 genlut x4 = search(x7, x[0].u16)     frodo.py:20
-    add x12, x5, #1024
-    movk x12, #0x230, lsl #16
-    .inst 0x002012cc //    75 genlut y3 = x6[y[256].u5]            frodo.py:21
-    sub x14, x1, #1216
-    movk x14, #0x30, lsl #16
-    .inst 0x002012ce //    95 genlut x3 = search(x7, x[192].u16)   frodo.py:20
-    add x10, x16, #320
-    movk x10, #0x300, lsl #48
-    .inst 0x0020106a //   104 sty y3, [r+512*i0+448]               frodo.py:21
-    add x15, x1, #3840
-    add x15, x15, #511, lsl #12
-    .inst 0x002012cf //    92 genlut y2 = search(x7, y[128].u16)   frodo.py:20
-    sub x8, x1, #1280
-    movk x8, #0x20, lsl #16
-    .inst 0x002012c8 //    87 genlut x2 = search(x7, x[128].u16)   frodo.py:20
-    movz x12, #0x40
-    movk x12, #0x70c0, lsl #48
-    .inst 0x002012cc //    89 genlut x0 = search(x7, x[64].u16)    frodo.py:20
-    movk x8, #0x61c0, lsl #48
-    .inst 0x002012c8 //   116 genlut x2 = x6[x[128].u5]            frodo.py:21
-    .inst 0x002012c1 //    97 genlut y0 = search(x7, y[384].u16)   frodo.py:20
-    movz x14, #0x61c0, lsl #48
-    .inst 0x002012ce //   118 genlut x0 = x6[x[0].u5]              frodo.py:21
-    add x10, x1, #3776
-    add x10, x10, #1023, lsl #12
-    .inst 0x002012ca //    86 genlut y4 = search(x7, y[64].u16)    frodo.py:20
-    add x16, x16, #512
-  subs x13, x13, #1
-  b.ne 1b
-  sub x13, x7, #512, lsl #12
-  .inst 0x002012cd //  1769 genlut x1 = x6[x[192].u5]            frodo.py:21
-  add x16, x0, #896
-  add x16, x16, #5, lsl #12
-  movk x16, #0x100, lsl #48
-  .inst 0x00201050 //  1798 stx x1, [r+21376]                    frodo.py:21
-  .inst 0x002012c5 //  1764 genlut x4 = x6[x[256].u5]            frodo.py:21
-  sub x7, x16, #128
+  .inst 0x002011c4 //    45 mac16 z[4] = x[256] * y[320]         frodo.py:19 > sample.py:43
+  .inst 0x00201003 //    49 ldx x4, [constants+128]              frodo.py:19 > sample.py:43
+  add x5, x4, #64
+  add x5, x5, #2560, lsl #12
+  .inst 0x002011c5 //    57 mac16 z[14] = x[256] * y[384]        frodo.py:19 > sample.py:43
+  sub x6, x10, #3840
+  sub x6, x6, #255, lsl #12
+  .inst 0x00201246 //    53 vecint z[4] += 0 + y[320].u16 >> 1   frodo.py:19 > sample.py:43
+  .inst 0x00201023 //    56 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+  add x11, x4, #3840
+  add x11, x11, #511, lsl #12
+  .inst 0x002011cb //    58 mac16 z[6] = x[256] * y[64]          frodo.py:19 > sample.py:43
+  add x8, x0, #448
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //    50 ldx x2, [r+448]                      frodo.py:19
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //    63 ldx x3, [constants+128]              frodo.py:19 > sample.py:43
+  add x7, x4, #3904
+  add x7, x7, #751, lsl #12
+  .inst 0x002011c7 //    70 mac16 z[7] = x[192] * y[128]         frodo.py:19 > sample.py:43
+  add x9, x4, #4032
+  add x9, x9, #3279, lsl #12
+  .inst 0x002011c9 //    63 mac16 z[17] = x[64] * y[256]         frodo.py:19 > sample.py:43
+  add x10, x9, #2064, lsl #12
+  .inst 0x002011ca //    64 mac16 z[25] = x[128] * y[256]        frodo.py:19 > sample.py:43
+  add x12, x4, #3968
+  add x12, x12, #2799, lsl #12
+  .inst 0x002011cc //    71 mac16 z[15] = x[192] * y[192]        frodo.py:19 > sample.py:43
+  add x13, x6, #3968
+  add x13, x13, #2815, lsl #12
+  .inst 0x0020124d //    75 vecint z[15] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
+  movz x14, #0x1500
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //    65 extrh y[256] = z[24]                 frodo.py:19 > sample.py:43
+  add x15, x6, #64
+  add x15, x15, #2560, lsl #12
+  .inst 0x0020124f //    61 vecint z[14] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
+  movz x16, #0x1580
+  movk x16, #0x500, lsl #16
+  .inst 0x00201110 //    66 extrh y[384] = z[16]                 frodo.py:19 > sample.py:43
+  add x4, x6, #3840
+  add x4, x4, #511, lsl #12
+  .inst 0x00201244 //    62 vecint z[6] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  movz x5, #0x10c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //    72 extrh x[192] = z[6]                  frodo.py:19 > sample.py:43
+  add x6, x1, #384
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //    88 stx x3, [scratch+384]                frodo.py:19 > sample.py:43
+  movz x11, #0x111, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //    67 vecint z[17] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  sub x8, x3, #64
+  .inst 0x00201028 //    59 ldy y3, [constants+64]               frodo.py:17 > sample.py:31
+  movz x3, #0x580
+  movk x3, #0x30, lsl #16
+  movk x3, #0x38c0, lsl #48
+  .inst 0x002012c3 //    82 genlut x3 = search(y3, y[384].u16)   frodo.py:20
+  add x7, x1, #704
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //    68 stx x7, [scratch+704]                frodo.py:19 > sample.py:43
+  add x9, x16, #256, lsl #12
+  .inst 0x00201109 //    77 extrh y[384] = z[17]                 frodo.py:19 > sample.py:43
+  add x10, x4, #64
+  add x10, x10, #256, lsl #12
+  .inst 0x0020124a //    74 vecint z[7] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+  add x12, x0, #704
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //    64 ldx x4, [r+704]                      frodo.py:19
+  add x13, x11, #2064, lsl #12
+  .inst 0x0020124d //    68 vecint z[25] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x14, x0, #640
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //    65 ldx x2, [r+640]                      frodo.py:19
+  add x15, x1, #640
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //    65 stx x6, [scratch+640]                frodo.py:19 > sample.py:43
+  movz x16, #0x1040
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //    69 extrh x[64] = z[4]                   frodo.py:19 > sample.py:43
+  movz x4, #0x1180
+  movk x4, #0x4e0, lsl #16
+  .inst 0x00201104 //    73 extrh x[384] = z[14]                 frodo.py:19 > sample.py:43
+  add x5, x15, #256
+  .inst 0x00201045 //    89 stx x6, [scratch+896]                frodo.py:19 > sample.py:43
+  movz x6, #0x1440
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //    78 extrh y[64] = z[25]                  frodo.py:19 > sample.py:43
+  add x11, x0, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //    68 ldx x5, [r+896]                      frodo.py:19
+  add x8, x2, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //    70 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+  movz x3, #0x80
+  movk x3, #0x922, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //    79 mac16 z[18] = x[128] * y[128]        frodo.py:19 > sample.py:43
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //    77 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  movk x3, #0x1c0
+  movk x3, #0x807, lsl #16
+  .inst 0x002011c3 //    84 mac16 z[0] = x[448] * y[448]         frodo.py:19 > sample.py:43
+  sub x7, x10, #3776
+  sub x7, x7, #1791, lsl #12
+  .inst 0x00201247 //    88 vecint z[0] += 0 + y[448].u16 >> 1   frodo.py:19 > sample.py:43
+  movz x9, #0x887, lsl #16
+  movk x9, #0x8000, lsl #48
+  .inst 0x002011c9 //    85 mac16 z[8] = x[448] * y[0]           frodo.py:19 > sample.py:43
+  movk x13, #0x80, lsl #16
+  movk x13, #0x4, lsl #32
+  .inst 0x0020124d //    89 vecint z[8] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  movk x13, #0x122, lsl #16
+  movk x13, #0x5, lsl #32
+  .inst 0x0020124d //    83 vecint z[18] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x10, x2, #0
+  movk x10, #0x4700, lsl #48
+  .inst 0x0020102a //    74 ldy y7,y0, [constants]               frodo.py:17 > sample.py:31
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //    84 ldy y5, [constants+128]              frodo.py:19 > sample.py:43
+  movz x12, #0x1080
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //    76 extrh x[128] = z[5]                  frodo.py:19 > sample.py:43
+  add x14, x9, #320
+  add x14, x14, #2784, lsl #12
+  .inst 0x002011ce //    91 mac16 z[19] = x[320] * y[320]        frodo.py:19 > sample.py:43
+  add x15, x1, #256
+  movk x15, #0x4100, lsl #48
+  .inst 0x0020104f //    92 stx x1,x2, [scratch+256]             frodo.py:19 > sample.py:43
+  movk x9, #0x80
+  movk x9, #0x9a4, lsl #16
+  .inst 0x002011c9 //    80 mac16 z[26] = x[256] * y[128]        frodo.py:19 > sample.py:43
+  add x16, x13, #2080, lsl #12
+  .inst 0x00201250 //    86 vecint z[26] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x4, x13, #304, lsl #12
+  .inst 0x00201244 //    95 vecint z[19] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x5, x14, #1968, lsl #12
+  .inst 0x002011c5 //    92 mac16 z[27] = x[0] * y[320]          frodo.py:19 > sample.py:43
+  movz x6, #0x500
+  movk x6, #0x50, lsl #16
+  movk x6, #0x38c0, lsl #48
+  .inst 0x002012c6 //    81 genlut x5 = search(y3, y[256].u16)   frodo.py:20
+  movz x11, #0x1100
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //    87 extrh x[256] = z[7]                  frodo.py:19 > sample.py:43
+  movz x3, #0x580
+  movk x3, #0x70, lsl #16
+  movk x3, #0x8c0, lsl #48
+  .inst 0x002012c3 //    93 genlut x7 = search(y0, y[384].u16)   frodo.py:20
+  add x7, x1, #448
   movk x7, #0x400, lsl #48
-  .inst 0x00201047 //  1793 stx x4, [r+21248]                    frodo.py:21
+  .inst 0x00201047 //   103 stx x4, [scratch+448]                frodo.py:19 > sample.py:43
+  add x13, x1, #0
+  movk x13, #0x4500, lsl #48
+  .inst 0x0020102d //    93 ldy y5,y6, [scratch]                 frodo.py:20
+  sub x10, x6, #4032
+  sub x10, x10, #255, lsl #12
+  .inst 0x002012ca //   101 genlut x4 = search(y3, y[320].u16)   frodo.py:20
+  movz x8, #0x100
+  movk x8, #0x240, lsl #16
+  movk x8, #0x79c0, lsl #48
+  .inst 0x002012c8 //   130 genlut y4 = y7[x[256].u5]            frodo.py:21
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //    90 extrh x[256] = z[15]                 frodo.py:19 > sample.py:43
+  add x14, x7, #512
+  .inst 0x0020104e //   106 stx x4, [scratch+960]                frodo.py:19 > sample.py:43
+  add x15, x0, #1216
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //    86 ldx x1, [r+1216]                     frodo.py:19
+  add x9, x1, #576
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //    95 ldy y2, [scratch+576]                frodo.py:20
+  sub x16, x3, #320
+  sub x16, x16, #1280, lsl #12
+  .inst 0x002012d0 //    94 genlut x2 = search(y0, y[64].u16)    frodo.py:20
+  add x4, x15, #1088
+  .inst 0x00201024 //    88 ldy y1, [r+2304]                     frodo.py:19
+  movz x5, #0x1b0, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //    96 vecint z[27] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  add x6, x2, #128
+  .inst 0x00201006 //    91 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+  add x11, x0, #2368
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //    90 ldy y5, [r+2368]                     frodo.py:19
+  add x3, x0, #0
+  movk x3, #0x400, lsl #48
+  .inst 0x00201063 //   159 sty y4, [r]                          frodo.py:21
+  add x7, x7, #64
+  .inst 0x00201027 //    96 ldy y4, [scratch+512]                frodo.py:20
+  sub x13, x10, #64
+  .inst 0x002012cd //   103 genlut x4 = search(y3, y[256].u16)   frodo.py:20
+  sub x10, x8, #256, lsl #12
+  .inst 0x002012ca //   132 genlut y3 = y7[x[256].u5]            frodo.py:21
+  add x8, x16, #320
+  add x8, x8, #512, lsl #12
+  .inst 0x002012c8 //   102 genlut x4 = search(y0, y[384].u16)   frodo.py:20
+  movz x12, #0x40
+  movk x12, #0x810, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //    98 mac16 z[1] = x[0] * y[64]            frodo.py:19 > sample.py:43
+  add x14, x12, #256
+  add x14, x14, #2048, lsl #12
+  .inst 0x002011ce //    99 mac16 z[9] = x[0] * y[320]           frodo.py:19 > sample.py:43
+  movk x5, #0x40
+  movk x5, #0x10, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 //   104 vecint z[1] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  add x15, x2, #128
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //    98 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  movk x12, #0x9c1, lsl #16
+  .inst 0x002011cc //   105 mac16 z[28] = x[64] * y[64]          frodo.py:19 > sample.py:43
+  movz x9, #0x1580
+  movk x9, #0x5a0, lsl #16
+  .inst 0x00201109 //    97 extrh y[384] = z[26]                 frodo.py:19 > sample.py:43
+  add x16, x0, #1152
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //    97 ldx x6, [r+1152]                     frodo.py:19
+  sub x4, x12, #1968, lsl #12
+  .inst 0x002011c4 //   106 mac16 z[20] = x[384] * y[64]         frodo.py:19 > sample.py:43
+  .inst 0x00201006 //   105 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+  add x11, x0, #2624
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //    99 ldy y1, [r+2624]                     frodo.py:19
+  movk x12, #0x8a0, lsl #16
+  .inst 0x002011cc //   112 mac16 z[10] = x[0] * y[64]           frodo.py:19 > sample.py:43
+  movz x3, #0x1c1, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x401, lsl #48
+  .inst 0x00201243 //   109 vecint z[28] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  sub x7, x8, #256
+  sub x7, x7, #768, lsl #12
+  .inst 0x002012c7 //   107 genlut x1 = search(y0, y[128].u16)   frodo.py:20
+  add x13, x2, #0
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   100 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  add x10, x1, #128
+  .inst 0x0020102a //   106 ldy y0, [scratch+128]                frodo.py:20
+  sub x8, x3, #1968, lsl #12
+  .inst 0x00201248 //   110 vecint z[20] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movz x14, #0x15c0
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //   108 extrh y[448] = z[18]                 frodo.py:19 > sample.py:43
+  add x5, x5, #2304, lsl #12
+  .inst 0x00201245 //   116 vecint z[10] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
+  .inst 0x0020102f //   112 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  add x9, x0, #2560
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   107 ldy y4, [r+2560]                     frodo.py:19
+  movk x4, #0x100
+  movk x4, #0x820, lsl #16
+  .inst 0x002011c4 //   114 mac16 z[2] = x[0] * y[256]           frodo.py:19 > sample.py:43
+  sub x16, x5, #3904
+  sub x16, x16, #2047, lsl #12
+  .inst 0x00201250 //   118 vecint z[2] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  sub x6, x5, #3840
+  sub x6, x6, #255, lsl #12
+  .inst 0x00201246 //   111 vecint z[9] += 0 + y[320].u16 >> 1   frodo.py:19 > sample.py:43
+  add x11, x2, #64
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   108 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+  movz x12, #0x400
+  movk x12, #0x60, lsl #16
+  movk x12, #0x58c0, lsl #48
+  .inst 0x002012cc //   115 genlut x6 = search(y5, y[0].u16)     frodo.py:20
+  add x3, x1, #640
+  .inst 0x00201023 //   111 ldy y0, [scratch+640]                frodo.py:20
+  sub x7, x12, #1536, lsl #12
+  .inst 0x002012c7 //   119 genlut x0 = search(y5, y[0].u16)     frodo.py:20
+  movz x13, #0xc0
+  movk x13, #0x240, lsl #16
+  movk x13, #0x29c0, lsl #48
+  .inst 0x002012cd //   113 genlut y4 = y2[x[192].u5]            frodo.py:21
+  sub x10, x13, #3968
+  sub x10, x10, #511, lsl #12
+  .inst 0x002012ca //   117 genlut y2 = y2[x[320].u5]            frodo.py:21
+  add x8, x0, #1408
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   113 ldx x5, [r+1408]                     frodo.py:19
+  movk x4, #0x40
+  movk x4, #0x955, lsl #16
+  .inst 0x002011c4 //   120 mac16 z[21] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  movz x14, #0x155, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //   124 vecint z[21] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movz x5, #0x1140
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //   121 extrh x[320] = z[0]                  frodo.py:19 > sample.py:43
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //   119 ldx x3, [constants+128]              frodo.py:19 > sample.py:43
+  add x9, x1, #0
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //   137 stx x5, [scratch]                    frodo.py:19 > sample.py:43
+  add x16, x8, #64
+  .inst 0x00201010 //   115 ldx x5, [r+1472]                     frodo.py:19
+  add x6, x4, #2048, lsl #12
+  .inst 0x002011c6 //   122 mac16 z[29] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  add x11, x0, #2816
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //   116 ldy y1, [r+2816]                     frodo.py:19
+  movk x4, #0x833, lsl #16
+  .inst 0x002011c4 //   126 mac16 z[3] = x[192] * y[64]          frodo.py:19 > sample.py:43
+  add x12, x0, #64
+  movk x12, #0x300, lsl #48
+  movk x14, #0x40
+  movk x14, #0x30, lsl #16
+  movk x14, #0x4, lsl #32
+  sub x3, x15, #128
+  add x7, x9, #512
+  movk x15, #0x400, lsl #48
+  add x13, x2, #0
+  sub x10, x15, #64
+  add x8, x2, #64
+  movk x8, #0x700, lsl #48
+  movz x5, #0x9
+  1: // for i0 < 9
+    .inst 0x0020124e //   131 vecint z[3] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    .inst 0x0020106c //   161 sty y3, [r+2048*i0+64]               frodo.py:21
+    movz x9, #0x1d5, lsl #16
+    movk x9, #0x5, lsl #32
+    movk x9, #0x401, lsl #48
+    .inst 0x00201249 //   127 vecint z[29] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    .inst 0x00201023 //   118 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    movz x16, #0x1140
+    movk x16, #0x480, lsl #16
+    .inst 0x00201110 //   123 extrh x[320] = z[8]                  frodo.py:19 > sample.py:43
+    .inst 0x00201047 //   139 stx x5, [scratch+512]                frodo.py:19 > sample.py:43
+    movz x6, #0x100
+    movk x6, #0x210, lsl #16
+    movk x6, #0x39c0, lsl #48
+    .inst 0x002012c6 //   133 genlut y1 = y3[x[256].u5]            frodo.py:21
+    movz x11, #0x5c0
+    movk x11, #0x50, lsl #16
+    movk x11, #0x58c0, lsl #48
+    .inst 0x002012cb //   125 genlut x5 = search(y5, y[448].u16)   frodo.py:20
+    add x4, x12, #2816
+    movk x4, #0x0, lsl #48
+    .inst 0x00201024 //   121 ldy y0, [r+2048*i0+2880]             frodo.py:19
+    movz x9, #0x8b3, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   128 mac16 z[11] = x[192] * y[0]          frodo.py:19 > sample.py:43
+    add x16, x12, #64
+    movk x16, #0x400, lsl #48
+    .inst 0x00201070 //   142 sty y4, [r+2048*i0+128]              frodo.py:21
+    movz x6, #0x15c0
+    movk x6, #0x530, lsl #16
+    .inst 0x00201106 //   129 extrh y[448] = z[19]                 frodo.py:19 > sample.py:43
+    sub x11, x11, #64
+    sub x11, x11, #512, lsl #12
+    .inst 0x002012cb //   134 genlut x3 = search(y5, y[384].u16)   frodo.py:20
+    add x4, x16, #1536
+    .inst 0x00201004 //   123 ldx x4, [r+2048*i0+1664]             frodo.py:19
+    movz x9, #0x40
+    movk x9, #0x230, lsl #16
+    movk x9, #0x39c0, lsl #48
+    .inst 0x002012c9 //   136 genlut y3 = y3[x[64].u5]             frodo.py:21
+    .inst 0x0020102f //   126 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x16, x14, #4032
+    add x16, x16, #2047, lsl #12
+    .inst 0x00201250 //   135 vecint z[11] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x6, x12, #1664
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   127 ldx x1, [r+2048*i0+1728]             frodo.py:19
+    add x11, x12, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020106b //   146 sty y2, [r+2048*i0+192]              frodo.py:21
+    movz x4, #0x100
+    movk x4, #0x964, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //   137 mac16 z[22] = x[256] * y[256]        frodo.py:19 > sample.py:43
+    add x9, x1, #192
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //   128 ldy y2, [scratch+192]                frodo.py:20
+    movz x16, #0x1580
+    movk x16, #0x5b0, lsl #16
+    .inst 0x00201110 //   138 extrh y[384] = z[27]                 frodo.py:19 > sample.py:43
+    add x6, x4, #2000, lsl #12
+    .inst 0x002011c6 //   139 mac16 z[30] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   129 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x11, #0x1c0
+    movk x11, #0x250, lsl #16
+    movk x11, #0x9c0, lsl #48
+    .inst 0x002012cb //   140 genlut y5 = y0[x[448].u5]            frodo.py:21
+    .inst 0x0020102a //   130 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+    movz x4, #0x480
+    movk x4, #0x70, lsl #16
+    movk x4, #0x48c0, lsl #48
+    .inst 0x002012c4 //   141 genlut x7 = search(y4, y[128].u16)   frodo.py:20
+    add x9, x12, #3008
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //   131 ldy y2, [r+2048*i0+3072]             frodo.py:19
+    movz x16, #0x164, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x401, lsl #48
+    .inst 0x00201250 //   142 vecint z[22] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    .inst 0x0020100f //   133 ldx x4, [constants+128]              frodo.py:19 > sample.py:43
+    add x6, x12, #192
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   162 sty y1, [r+2048*i0+256]              frodo.py:21
+    movz x11, #0x80
+    movk x11, #0x844, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   143 mac16 z[4] = x[256] * y[128]         frodo.py:19 > sample.py:43
+    movk x11, #0x210, lsl #16
+    movk x11, #0x9c0, lsl #48
+    .inst 0x002012cb //   144 genlut y1 = y0[x[128].u5]            frodo.py:21
+    add x4, x1, #704
+    .inst 0x00201024 //   134 ldy y0, [scratch+704]                frodo.py:20
+    movz x9, #0x1080
+    movk x9, #0x410, lsl #16
+    .inst 0x00201109 //   145 extrh x[128] = z[1]                  frodo.py:19 > sample.py:43
+    add x16, x1, #64
+    movk x16, #0x200, lsl #48
+    .inst 0x00201050 //   163 stx x2, [scratch+64]                 frodo.py:19 > sample.py:43
+    movz x6, #0x400
+    movk x6, #0x20, lsl #16
+    movk x6, #0x48c0, lsl #48
+    .inst 0x002012c6 //   146 genlut x2 = search(y4, y[0].u16)     frodo.py:20
+    add x11, x14, #64
+    add x11, x11, #256, lsl #12
+    .inst 0x0020124b //   147 vecint z[4] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    add x4, x12, #256
+    .inst 0x00201064 //   165 sty y3, [r+2048*i0+320]              frodo.py:21
+    movz x9, #0x1e1, lsl #16
+    movk x9, #0x5, lsl #32
+    movk x9, #0x401, lsl #48
+    .inst 0x00201249 //   148 vecint z[30] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x00201023 //   137 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    movz x16, #0x1040
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   149 extrh x[64] = z[9]                   frodo.py:19 > sample.py:43
+    add x6, x1, #576
+    movk x6, #0x100, lsl #48
+    .inst 0x00201046 //   166 stx x1, [scratch+576]                frodo.py:19 > sample.py:43
+    movz x11, #0x180
+    movk x11, #0x220, lsl #16
+    movk x11, #0x39c0, lsl #48
+    .inst 0x002012cb //   150 genlut y2 = y3[x[384].u5]            frodo.py:21
+    movz x4, #0x5c0
+    movk x4, #0x10, lsl #16
+    movk x4, #0x48c0, lsl #48
+    .inst 0x002012c4 //   151 genlut x1 = search(y4, y[448].u16)   frodo.py:20
+    add x9, x12, #3072
+    movk x9, #0x0, lsl #48
+    .inst 0x00201029 //   140 ldy y0, [r+2048*i0+3136]             frodo.py:19
+    movz x16, #0x8c4, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //   152 mac16 z[12] = x[256] * y[0]          frodo.py:19 > sample.py:43
+    add x6, x12, #320
+    movk x6, #0x500, lsl #48
+    .inst 0x00201066 //   169 sty y5, [r+2048*i0+384]              frodo.py:21
+    movz x11, #0x1540
+    movk x11, #0x540, lsl #16
+    .inst 0x0020110b //   153 extrh y[320] = z[20]                 frodo.py:19 > sample.py:43
+    add x4, x4, #4032
+    add x4, x4, #767, lsl #12
+    .inst 0x002012c4 //   154 genlut x4 = search(y4, y[384].u16)   frodo.py:20
+    add x9, x12, #1856
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //   143 ldx x6, [r+2048*i0+1920]             frodo.py:19
+    movz x16, #0x230, lsl #16
+    movk x16, #0x39c0, lsl #48
+    .inst 0x002012d0 //   155 genlut y3 = y3[x[0].u5]              frodo.py:21
+    .inst 0x0020102f //   144 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x6, x14, #4032
+    add x6, x6, #2303, lsl #12
+    .inst 0x00201246 //   156 vecint z[12] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x11, x12, #1920
+    movk x11, #0x0, lsl #48
+    .inst 0x0020100b //   145 ldx x0, [r+2048*i0+1984]             frodo.py:19
+    add x4, x12, #384
+    movk x4, #0x100, lsl #48
+    .inst 0x00201064 //   173 sty y1, [r+2048*i0+448]              frodo.py:21
+    movz x9, #0x100
+    movk x9, #0x976, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   157 mac16 z[23] = x[384] * y[256]        frodo.py:19 > sample.py:43
+    add x16, x1, #256
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   147 ldy y1, [scratch+256]                frodo.py:20
+    movz x6, #0x1580
+    movk x6, #0x5c0, lsl #16
+    .inst 0x00201106 //   158 extrh y[384] = z[28]                 frodo.py:19 > sample.py:43
+    add x11, x9, #1952, lsl #12
+    .inst 0x002011cb //   159 mac16 z[31] = x[0] * y[256]          frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   148 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x4, #0x140
+    movk x4, #0x240, lsl #16
+    movk x4, #0x9c0, lsl #48
+    .inst 0x002012c4 //   160 genlut y4 = y0[x[320].u5]            frodo.py:21
+    .inst 0x00201028 //   149 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    movz x9, #0x440
+    movk x9, #0x50, lsl #16
+    movk x9, #0x78c0, lsl #48
+    .inst 0x002012c9 //   161 genlut x5 = search(y7, y[64].u16)    frodo.py:20
+    add x16, x12, #3264
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //   150 ldy y1, [r+2048*i0+3328]             frodo.py:19
+    movz x6, #0x176, lsl #16
+    movk x6, #0x5, lsl #32
+    movk x6, #0x401, lsl #48
+    .inst 0x00201246 //   162 vecint z[23] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    add x11, x2, #128
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //   151 ldx x6, [constants+128]              frodo.py:19 > sample.py:43
+    add x4, x12, #448
+    movk x4, #0x200, lsl #48
+    .inst 0x00201064 //   179 sty y2, [r+2048*i0+512]              frodo.py:21
+    movz x9, #0x40
+    movk x9, #0x856, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   163 mac16 z[5] = x[384] * y[64]          frodo.py:19 > sample.py:43
+    movz x16, #0xc0
+    movk x16, #0x220, lsl #16
+    movk x16, #0x9c0, lsl #48
+    .inst 0x002012d0 //   164 genlut y2 = y0[x[192].u5]            frodo.py:21
+    add x6, x1, #768
+    .inst 0x00201026 //   153 ldy y0, [scratch+768]                frodo.py:20
+    movz x11, #0x10c0
+    movk x11, #0x420, lsl #16
+    .inst 0x0020110b //   165 extrh x[192] = z[2]                  frodo.py:19 > sample.py:43
+    add x4, x1, #128
+    movk x4, #0x300, lsl #48
+    .inst 0x00201044 //   181 stx x3, [scratch+128]                frodo.py:19 > sample.py:43
+    movz x9, #0x400
+    movk x9, #0x30, lsl #16
+    movk x9, #0x78c0, lsl #48
+    .inst 0x002012c9 //   166 genlut x3 = search(y7, y[0].u16)     frodo.py:20
+    add x16, x14, #512, lsl #12
+    .inst 0x00201250 //   167 vecint z[5] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    add x6, x12, #512
+    .inst 0x00201066 //   184 sty y3, [r+2048*i0+576]              frodo.py:21
+    movz x11, #0x1f0, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x401, lsl #48
+    .inst 0x0020124b //   168 vecint z[31] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+    .inst 0x00201023 //   157 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    movz x4, #0x1000
+    movk x4, #0x4a0, lsl #16
+    .inst 0x00201104 //   169 extrh x[0] = z[10]                   frodo.py:19 > sample.py:43
+    add x9, x1, #640
+    .inst 0x00201049 //   185 stx x0, [scratch+640]                frodo.py:19 > sample.py:43
+    movz x16, #0x1c0
+    movk x16, #0x210, lsl #16
+    movk x16, #0x39c0, lsl #48
+    .inst 0x002012d0 //   170 genlut y1 = y3[x[448].u5]            frodo.py:21
+    movz x6, #0x540
+    movk x6, #0x78c0, lsl #48
+    .inst 0x002012c6 //   171 genlut x0 = search(y7, y[320].u16)   frodo.py:20
+    add x11, x12, #3328
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b //   160 ldy y0, [r+2048*i0+3392]             frodo.py:19
+    movz x4, #0x8d6, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //   172 mac16 z[13] = x[384] * y[0]          frodo.py:19 > sample.py:43
+    add x9, x12, #576
+    movk x9, #0x400, lsl #48
+    .inst 0x00201069 //   189 sty y4, [r+2048*i0+640]              frodo.py:21
+    movz x16, #0x1540
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   173 extrh y[320] = z[21]                 frodo.py:19 > sample.py:43
+    add x6, x6, #64
+    add x6, x6, #1536, lsl #12
+    .inst 0x002012c6 //   174 genlut x6 = search(y7, y[384].u16)   frodo.py:20
+    add x11, x12, #2112
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //   163 ldx x7, [r+2048*i0+2176]             frodo.py:19
+    movz x4, #0x80
+    movk x4, #0x230, lsl #16
+    movk x4, #0x39c0, lsl #48
+    .inst 0x002012c4 //   175 genlut y3 = y3[x[128].u5]            frodo.py:21
+    .inst 0x0020102f //   164 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x9, x14, #4032
+    add x9, x9, #2559, lsl #12
+    .inst 0x00201249 //   176 vecint z[13] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x16, x12, #2176
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //   165 ldx x2, [r+2048*i0+2240]             frodo.py:19
+    sub x6, x16, #1536
+    .inst 0x00201066 //   193 sty y2, [r+2048*i0+704]              frodo.py:21
+    movz x11, #0x100
+    movk x11, #0x907, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   177 mac16 z[16] = x[448] * y[256]        frodo.py:19 > sample.py:43
+    add x4, x1, #320
+    movk x4, #0x200, lsl #48
+    .inst 0x00201024 //   167 ldy y2, [scratch+320]                frodo.py:20
+    movz x9, #0x1580
+    movk x9, #0x5d0, lsl #16
+    .inst 0x00201109 //   178 extrh y[384] = z[29]                 frodo.py:19 > sample.py:43
+    add x16, x11, #1968, lsl #12
+    .inst 0x002011d0 //   179 mac16 z[24] = x[128] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   168 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x6, #0x40
+    movk x6, #0x240, lsl #16
+    movk x6, #0x9c0, lsl #48
+    .inst 0x002012c6 //   180 genlut y4 = y0[x[64].u5]             frodo.py:21
+    .inst 0x00201028 //   169 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    movz x11, #0x480
+    movk x11, #0x10, lsl #16
+    movk x11, #0x78c0, lsl #48
+    .inst 0x002012cb //   181 genlut x1 = search(y7, y[128].u16)   frodo.py:20
+    add x4, x12, #3520
+    movk x4, #0x200, lsl #48
+    .inst 0x00201024 //   170 ldy y2, [r+2048*i0+3584]             frodo.py:19
+    movz x9, #0x107, lsl #16
+    movk x9, #0x5, lsl #32
+    movk x9, #0x401, lsl #48
+    .inst 0x00201249 //   182 vecint z[16] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    add x16, x8, #64
+    .inst 0x00201010 //   171 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+    add x6, x12, #704
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   199 sty y1, [r+2048*i0+768]              frodo.py:21
+    movz x11, #0x80
+    movk x11, #0x867, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   183 mac16 z[6] = x[448] * y[128]         frodo.py:19 > sample.py:43
+    movz x4, #0x100
+    movk x4, #0x210, lsl #16
+    movk x4, #0x9c0, lsl #48
+    .inst 0x002012c4 //   184 genlut y1 = y0[x[256].u5]            frodo.py:21
+    add x9, x1, #832
+    .inst 0x00201029 //   173 ldy y0, [scratch+832]                frodo.py:20
+    movz x16, #0x1100
+    movk x16, #0x430, lsl #16
+    .inst 0x00201110 //   185 extrh x[256] = z[3]                  frodo.py:19 > sample.py:43
+    add x6, x1, #192
+    movk x6, #0x400, lsl #48
+    .inst 0x00201046 //   201 stx x4, [scratch+192]                frodo.py:19 > sample.py:43
+    movz x11, #0x400
+    movk x11, #0x40, lsl #16
+    movk x11, #0x78c0, lsl #48
+    .inst 0x002012cb //   186 genlut x4 = search(y7, y[0].u16)     frodo.py:20
+    add x4, x14, #64
+    add x4, x4, #768, lsl #12
+    .inst 0x00201244 //   187 vecint z[6] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    add x9, x12, #768
+    .inst 0x00201069 //   204 sty y3, [r+2048*i0+832]              frodo.py:21
+    movz x16, #0x182, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x401, lsl #48
+    .inst 0x00201250 //   188 vecint z[24] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    add x6, x2, #0
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //   177 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+    movz x11, #0x1080
+    movk x11, #0x4b0, lsl #16
+    .inst 0x0020110b //   189 extrh x[128] = z[11]                 frodo.py:19 > sample.py:43
+    add x4, x1, #704
+    movk x4, #0x200, lsl #48
+    .inst 0x00201044 //   205 stx x2, [scratch+704]                frodo.py:19 > sample.py:43
+    movz x9, #0x140
+    movk x9, #0x230, lsl #16
+    movk x9, #0x29c0, lsl #48
+    .inst 0x002012c9 //   190 genlut y3 = y2[x[320].u5]            frodo.py:21
+    movz x16, #0x540
+    movk x16, #0x20, lsl #16
+    movk x16, #0x78c0, lsl #48
+    .inst 0x002012d0 //   191 genlut x2 = search(y7, y[320].u16)   frodo.py:20
+    add x6, x12, #3584
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //   180 ldy y0, [r+2048*i0+3648]             frodo.py:19
+    movz x11, #0x8e7, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   192 mac16 z[14] = x[448] * y[0]          frodo.py:19 > sample.py:43
+    add x4, x12, #832
+    movk x4, #0x400, lsl #48
+    .inst 0x00201064 //   209 sty y4, [r+2048*i0+896]              frodo.py:21
+    movz x9, #0x1540
+    movk x9, #0x560, lsl #16
+    .inst 0x00201109 //   193 extrh y[320] = z[22]                 frodo.py:19 > sample.py:43
+    add x16, x16, #64
+    add x16, x16, #1280, lsl #12
+    .inst 0x002012d0 //   194 genlut x7 = search(y7, y[384].u16)   frodo.py:20
+    add x6, x12, #2368
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   183 ldx x5, [r+2048*i0+2432]             frodo.py:19
+    movz x11, #0xc0
+    movk x11, #0x240, lsl #16
+    movk x11, #0x29c0, lsl #48
+    .inst 0x002012cb //   195 genlut y4 = y2[x[192].u5]            frodo.py:21
+    add x4, x2, #128
+    movk x4, #0x200, lsl #48
+    .inst 0x00201024 //   184 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+    add x9, x14, #4032
+    add x9, x9, #2815, lsl #12
+    .inst 0x00201249 //   196 vecint z[14] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x16, x12, #2432
+    .inst 0x00201010 //   185 ldx x3, [r+2048*i0+2496]             frodo.py:19
+    add x6, x12, #896
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   213 sty y1, [r+2048*i0+960]              frodo.py:21
+    movz x11, #0x80
+    movk x11, #0x915, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   197 mac16 z[17] = x[320] * y[128]        frodo.py:19 > sample.py:43
+    add x4, x1, #384
+    movk x4, #0x700, lsl #48
+    .inst 0x00201024 //   187 ldy y7, [scratch+384]                frodo.py:20
+    movz x9, #0x1580
+    movk x9, #0x5e0, lsl #16
+    .inst 0x00201109 //   198 extrh y[384] = z[30]                 frodo.py:19 > sample.py:43
+    add x16, x11, #2016, lsl #12
+    .inst 0x002011d0 //   199 mac16 z[25] = x[192] * y[128]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   188 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x6, #0x220, lsl #16
+    movk x6, #0x9c0, lsl #48
+    .inst 0x002012c6 //   200 genlut y2 = y0[x[0].u5]              frodo.py:21
+    add x11, x2, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //   189 ldy y1, [constants+64]               frodo.py:17 > sample.py:31
+    movz x4, #0x5c0
+    movk x4, #0x18c0, lsl #48
+    .inst 0x002012c4 //   201 genlut x0 = search(y1, y[448].u16)   frodo.py:20
+    add x9, x12, #3776
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //   190 ldy y7, [r+2048*i0+3840]             frodo.py:19
+    movz x16, #0x115, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x401, lsl #48
+    .inst 0x00201250 //   202 vecint z[17] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    add x6, x2, #128
+    movk x6, #0x500, lsl #48
+    .inst 0x00201006 //   191 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
+    add x11, x12, #960
+    .inst 0x0020106b //   219 sty y3, [r+2048*i0+1024]             frodo.py:21
+    movz x4, #0x1c0
+    movk x4, #0x875, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //   203 mac16 z[7] = x[320] * y[448]         frodo.py:19 > sample.py:43
+    movz x9, #0x180
+    movk x9, #0x230, lsl #16
+    movk x9, #0x9c0, lsl #48
+    .inst 0x002012c9 //   204 genlut y3 = y0[x[384].u5]            frodo.py:21
+    add x16, x1, #896
+    .inst 0x00201030 //   193 ldy y0, [scratch+896]                frodo.py:20
+    movz x6, #0x1180
+    movk x6, #0x440, lsl #16
+    .inst 0x00201106 //   205 extrh x[384] = z[4]                  frodo.py:19 > sample.py:43
+    add x11, x1, #256
+    movk x11, #0x600, lsl #48
+    .inst 0x0020104b //   221 stx x6, [scratch+256]                frodo.py:19 > sample.py:43
+    movz x4, #0x400
+    movk x4, #0x60, lsl #16
+    movk x4, #0x18c0, lsl #48
+    .inst 0x002012c4 //   206 genlut x6 = search(y1, y[0].u16)     frodo.py:20
+    add x9, x14, #384
+    add x9, x9, #1024, lsl #12
+    .inst 0x00201249 //   207 vecint z[7] += 0 + y[448].u16 >> 1   frodo.py:19 > sample.py:43
+    add x16, x12, #1024
+    movk x16, #0x400, lsl #48
+    .inst 0x00201070 //   224 sty y4, [r+2048*i0+1088]             frodo.py:21
+    movz x6, #0x193, lsl #16
+    movk x6, #0x5, lsl #32
+    movk x6, #0x401, lsl #48
+    .inst 0x00201246 //   208 vecint z[25] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    sub x11, x10, #64
+    .inst 0x0020102b //   197 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+    movz x4, #0x10c0
+    movk x4, #0x4c0, lsl #16
+    .inst 0x00201104 //   209 extrh x[192] = z[12]                 frodo.py:19 > sample.py:43
+    add x9, x1, #768
+    movk x9, #0x300, lsl #48
+    .inst 0x00201049 //   225 stx x3, [scratch+768]                frodo.py:19 > sample.py:43
+    movz x16, #0x40
+    movk x16, #0x270, lsl #16
+    movk x16, #0x49c0, lsl #48
+    .inst 0x002012d0 //   210 genlut y7 = y4[x[64].u5]             frodo.py:21
+    movz x6, #0x540
+    movk x6, #0x30, lsl #16
+    movk x6, #0x18c0, lsl #48
+    .inst 0x002012c6 //   211 genlut x3 = search(y1, y[320].u16)   frodo.py:20
+    add x11, x12, #3840
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b //   200 ldy y0, [r+2048*i0+3904]             frodo.py:19
+    movz x4, #0x8f5, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //   212 mac16 z[15] = x[320] * y[0]          frodo.py:19 > sample.py:43
+    add x9, x12, #1088
+    movk x9, #0x200, lsl #48
+    .inst 0x00201069 //   229 sty y2, [r+2048*i0+1152]             frodo.py:21
+    movz x16, #0x1540
+    movk x16, #0x570, lsl #16
+    .inst 0x00201110 //   213 extrh y[320] = z[23]                 frodo.py:19 > sample.py:43
+    add x6, x6, #64
+    add x6, x6, #512, lsl #12
+    .inst 0x002012c6 //   214 genlut x5 = search(y1, y[384].u16)   frodo.py:20
+    add x11, x12, #2624
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //   203 ldx x1, [r+2048*i0+2688]             frodo.py:19
+    movz x4, #0x100
+    movk x4, #0x220, lsl #16
+    movk x4, #0x49c0, lsl #48
+    .inst 0x002012c4 //   215 genlut y2 = y4[x[256].u5]            frodo.py:21
+    .inst 0x0020102f //   204 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x9, x14, #4032
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201249 //   216 vecint z[15] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x16, x12, #2688
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //   205 ldx x4, [r+2048*i0+2752]             frodo.py:19
+    add x6, x12, #1152
+    .inst 0x00201066 //   233 sty y3, [r+2048*i0+1216]             frodo.py:21
+    movk x4, #0x921, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //   217 mac16 z[18] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    add x11, x1, #448
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //   207 ldy y1, [scratch+448]                frodo.py:20
+    movz x9, #0x1580
+    movk x9, #0x5f0, lsl #16
+    .inst 0x00201109 //   218 extrh y[384] = z[31]                 frodo.py:19 > sample.py:43
+    add x16, x4, #2096, lsl #12
+    .inst 0x002011d0 //   219 mac16 z[26] = x[256] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   208 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x6, #0x80
+    movk x6, #0x230, lsl #16
+    movk x6, #0x9c0, lsl #48
+    .inst 0x002012c6 //   220 genlut y3 = y0[x[128].u5]            frodo.py:21
+    .inst 0x0020102a //   209 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+    movz x4, #0x440
+    movk x4, #0x20, lsl #16
+    movk x4, #0x48c0, lsl #48
+    .inst 0x002012c4 //   221 genlut x2 = search(y4, y[64].u16)    frodo.py:20
+    add x11, x12, #4032
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //   210 ldy y1, [r+2048*i0+4096]             frodo.py:19
+    movz x9, #0x121, lsl #16
+    movk x9, #0x5, lsl #32
+    movk x9, #0x401, lsl #48
+    .inst 0x00201249 //   222 vecint z[18] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    add x16, x2, #128
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //   211 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    add x6, x12, #1216
+    movk x6, #0x700, lsl #48
+    .inst 0x00201066 //   239 sty y7, [r+2048*i0+1280]             frodo.py:21
+    movz x4, #0x40
+    movk x4, #0x801, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //   223 mac16 z[0] = x[64] * y[64]           frodo.py:19 > sample.py:43
+    movz x11, #0x1c0
+    movk x11, #0x270, lsl #16
+    movk x11, #0x9c0, lsl #48
+    .inst 0x002012cb //   224 genlut y7 = y0[x[448].u5]            frodo.py:21
+    add x9, x1, #960
+    .inst 0x00201029 //   213 ldy y0, [scratch+960]                frodo.py:20
+    movz x16, #0x11c0
+    movk x16, #0x450, lsl #16
+    .inst 0x00201110 //   225 extrh x[448] = z[5]                  frodo.py:19 > sample.py:43
+    add x6, x1, #320
+    movk x6, #0x700, lsl #48
+    .inst 0x00201046 //   241 stx x7, [scratch+320]                frodo.py:19 > sample.py:43
+    movz x4, #0x400
+    movk x4, #0x70, lsl #16
+    movk x4, #0x48c0, lsl #48
+    .inst 0x002012c4 //   226 genlut x7 = search(y4, y[0].u16)     frodo.py:20
+    sub x11, x14, #768, lsl #12
+    .inst 0x0020124b //   227 vecint z[0] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    add x9, x12, #1280
+    movk x9, #0x200, lsl #48
+    .inst 0x00201069 //   244 sty y2, [r+2048*i0+1344]             frodo.py:21
+    movz x16, #0x1a4, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x401, lsl #48
+    .inst 0x00201250 //   228 vecint z[26] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    add x6, x2, #0
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   217 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+    movz x4, #0x1100
+    movk x4, #0x4d0, lsl #16
+    .inst 0x00201104 //   229 extrh x[256] = z[13]                 frodo.py:19 > sample.py:43
+    add x11, x1, #832
+    movk x11, #0x400, lsl #48
+    .inst 0x0020104b //   245 stx x4, [scratch+832]                frodo.py:19 > sample.py:43
+    movz x9, #0x220, lsl #16
+    movk x9, #0x19c0, lsl #48
+    .inst 0x002012c9 //   230 genlut y2 = y1[x[0].u5]              frodo.py:21
+    movz x16, #0x540
+    movk x16, #0x40, lsl #16
+    movk x16, #0x48c0, lsl #48
+    .inst 0x002012d0 //   231 genlut x4 = search(y4, y[320].u16)   frodo.py:20
+    add x6, x12, #1, lsl #12
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //   220 ldy y0, [r+2048*i0+4160]             frodo.py:19
+    movz x4, #0x881, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //   232 mac16 z[8] = x[64] * y[0]            frodo.py:19 > sample.py:43
+    add x11, x12, #1344
+    .inst 0x0020106b //   249 sty y3, [r+2048*i0+1408]             frodo.py:21
+    movz x9, #0x1540
+    movk x9, #0x500, lsl #16
+    .inst 0x00201109 //   233 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
+    sub x16, x16, #4032
+    sub x16, x16, #767, lsl #12
+    .inst 0x002012d0 //   234 genlut x1 = search(y4, y[384].u16)   frodo.py:20
+    sub x6, x6, #1216
+    .inst 0x00201006 //   223 ldx x0, [r+2048*i0+2944]             frodo.py:19
+    movz x4, #0x180
+    movk x4, #0x230, lsl #16
+    movk x4, #0x19c0, lsl #48
+    .inst 0x002012c4 //   235 genlut y3 = y1[x[384].u5]            frodo.py:21
+    .inst 0x0020102f //   224 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x11, x14, #4032
+    add x11, x11, #1279, lsl #12
+    .inst 0x0020124b //   236 vecint z[8] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    add x9, x12, #2944
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //   225 ldx x6, [r+2048*i0+3008]             frodo.py:19
+    add x16, x12, #1408
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   253 sty y7, [r+2048*i0+1472]             frodo.py:21
+    movz x6, #0x100
+    movk x6, #0x930, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //   237 mac16 z[19] = x[0] * y[256]          frodo.py:19 > sample.py:43
+    add x4, x1, #0
+    movk x4, #0x100, lsl #48
+    .inst 0x00201024 //   227 ldy y1, [scratch]                    frodo.py:20
+    movz x11, #0x1580
+    movk x11, #0x580, lsl #16
+    .inst 0x0020110b //   238 extrh y[384] = z[24]                 frodo.py:19 > sample.py:43
+    add x9, x6, #2144, lsl #12
+    .inst 0x002011c9 //   239 mac16 z[27] = x[384] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   228 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x16, #0xc0
+    movk x16, #0x240, lsl #16
+    movk x16, #0x9c0, lsl #48
+    .inst 0x002012d0 //   240 genlut y4 = y0[x[192].u5]            frodo.py:21
+    .inst 0x00201028 //   229 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    movz x6, #0x440
+    movk x6, #0x30, lsl #16
+    movk x6, #0x78c0, lsl #48
+    .inst 0x002012c6 //   241 genlut x3 = search(y7, y[64].u16)    frodo.py:20
+    add x4, x12, #192
+    add x4, x4, #1, lsl #12
+    movk x4, #0x100, lsl #48
+    .inst 0x00201024 //   230 ldy y1, [r+2048*i0+4352]             frodo.py:19
+    movz x11, #0x130, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x401, lsl #48
+    .inst 0x0020124b //   242 vecint z[19] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+    add x9, x2, #128
+    .inst 0x00201009 //   231 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+    add x16, x12, #1472
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   259 sty y2, [r+2048*i0+1536]             frodo.py:21
+    movz x6, #0x40
+    movk x6, #0x810, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //   243 mac16 z[1] = x[0] * y[64]            frodo.py:19 > sample.py:43
+    movz x4, #0x140
+    movk x4, #0x220, lsl #16
+    movk x4, #0x9c0, lsl #48
+    .inst 0x002012c4 //   244 genlut y2 = y0[x[320].u5]            frodo.py:21
+    add x11, x1, #512
+    .inst 0x0020102b //   233 ldy y0, [scratch+512]                frodo.py:20
+    movz x9, #0x1140
+    movk x9, #0x460, lsl #16
+    .inst 0x00201109 //   245 extrh x[320] = z[6]                  frodo.py:19 > sample.py:43
+    sub x16, x7, #128
+    .inst 0x00201050 //   261 stx x5, [scratch+384]                frodo.py:19 > sample.py:43
+    movz x6, #0x400
+    movk x6, #0x50, lsl #16
+    movk x6, #0x78c0, lsl #48
+    .inst 0x002012c6 //   246 genlut x5 = search(y7, y[0].u16)     frodo.py:20
+    sub x4, x14, #512, lsl #12
+    .inst 0x00201244 //   247 vecint z[1] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    add x11, x12, #1536
+    .inst 0x0020106b //   264 sty y3, [r+2048*i0+1600]             frodo.py:21
+    movz x9, #0x1b6, lsl #16
+    movk x9, #0x5, lsl #32
+    movk x9, #0x401, lsl #48
+    .inst 0x00201249 //   248 vecint z[27] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    .inst 0x00201023 //   237 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    movz x16, #0x1180
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //   249 extrh x[384] = z[14]                 frodo.py:19 > sample.py:43
+    add x6, x1, #896
+    movk x6, #0x600, lsl #48
+    .inst 0x00201046 //   265 stx x6, [scratch+896]                frodo.py:19 > sample.py:43
+    movz x4, #0x80
+    movk x4, #0x210, lsl #16
+    movk x4, #0x39c0, lsl #48
+    .inst 0x002012c4 //   250 genlut y1 = y3[x[128].u5]            frodo.py:21
+    movz x11, #0x540
+    movk x11, #0x60, lsl #16
+    movk x11, #0x78c0, lsl #48
+    .inst 0x002012cb //   251 genlut x6 = search(y7, y[320].u16)   frodo.py:20
+    add x9, x12, #256
+    add x9, x9, #1, lsl #12
+    movk x9, #0x0, lsl #48
+    .inst 0x00201029 //   240 ldy y0, [r+2048*i0+4416]             frodo.py:19
+    movz x16, #0x890, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //   252 mac16 z[9] = x[0] * y[0]             frodo.py:19 > sample.py:43
+    add x6, x12, #1600
+    movk x6, #0x400, lsl #48
+    .inst 0x00201066 //   269 sty y4, [r+2048*i0+1664]             frodo.py:21
+    movz x4, #0x1540
+    movk x4, #0x510, lsl #16
+    .inst 0x00201104 //   253 extrh y[320] = z[17]                 frodo.py:19 > sample.py:43
+    movz x11, #0x580
+    movk x11, #0x78c0, lsl #48
+    .inst 0x002012cb //   254 genlut x0 = search(y7, y[384].u16)   frodo.py:20
+    add x9, x12, #3136
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //   243 ldx x2, [r+2048*i0+3200]             frodo.py:19
+    movz x16, #0x1c0
+    movk x16, #0x230, lsl #16
+    movk x16, #0x39c0, lsl #48
+    .inst 0x002012d0 //   255 genlut y3 = y3[x[448].u5]            frodo.py:21
+    .inst 0x0020102f //   244 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x6, x14, #4032
+    add x6, x6, #1535, lsl #12
+    .inst 0x00201246 //   256 vecint z[9] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    add x4, x12, #3200
+    movk x4, #0x700, lsl #48
+    .inst 0x00201004 //   245 ldx x7, [r+2048*i0+3264]             frodo.py:19
+    sub x11, x9, #1472
+    .inst 0x0020106b //   273 sty y2, [r+2048*i0+1728]             frodo.py:21
+    movz x9, #0x100
+    movk x9, #0x942, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   257 mac16 z[20] = x[128] * y[256]        frodo.py:19 > sample.py:43
+    add x16, x1, #64
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   247 ldy y2, [scratch+64]                 frodo.py:20
+    movz x6, #0x1580
+    movk x6, #0x590, lsl #16
+    .inst 0x00201106 //   258 extrh y[384] = z[25]                 frodo.py:19 > sample.py:43
+    add x4, x9, #2128, lsl #12
+    .inst 0x002011c4 //   259 mac16 z[28] = x[448] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   248 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movk x9, #0x270, lsl #16
+    movk x9, #0x9c0, lsl #48
+    .inst 0x002012c9 //   260 genlut y7 = y0[x[256].u5]            frodo.py:21
+    .inst 0x0020102a //   249 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+    movz x11, #0x480
+    movk x11, #0x40, lsl #16
+    movk x11, #0x48c0, lsl #48
+    .inst 0x002012cb //   261 genlut x4 = search(y4, y[128].u16)   frodo.py:20
+    add x16, x12, #448
+    add x16, x16, #1, lsl #12
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   250 ldy y2, [r+2048*i0+4608]             frodo.py:19
+    movz x6, #0x142, lsl #16
+    movk x6, #0x5, lsl #32
+    movk x6, #0x401, lsl #48
+    .inst 0x00201246 //   262 vecint z[20] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    add x4, x2, #128
+    movk x4, #0x200, lsl #48
+    .inst 0x00201004 //   251 ldx x2, [constants+128]              frodo.py:19 > sample.py:43
+    add x9, x12, #1728
+    movk x9, #0x100, lsl #48
+    .inst 0x00201069 //   279 sty y1, [r+2048*i0+1792]             frodo.py:21
+    movz x11, #0x80
+    movk x11, #0x822, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   263 mac16 z[2] = x[128] * y[128]         frodo.py:19 > sample.py:43
+    movz x16, #0x40
+    movk x16, #0x210, lsl #16
+    movk x16, #0x9c0, lsl #48
+    .inst 0x002012d0 //   264 genlut y1 = y0[x[64].u5]             frodo.py:21
+    add x6, x1, #576
+    .inst 0x00201026 //   253 ldy y0, [scratch+576]                frodo.py:20
+    movz x4, #0x1040
+    movk x4, #0x470, lsl #16
+    .inst 0x00201104 //   265 extrh x[64] = z[7]                   frodo.py:19 > sample.py:43
+    add x9, x1, #448
+    movk x9, #0x100, lsl #48
+    .inst 0x00201049 //   281 stx x1, [scratch+448]                frodo.py:19 > sample.py:43
+    movz x11, #0x400
+    movk x11, #0x10, lsl #16
+    movk x11, #0x48c0, lsl #48
+    .inst 0x002012cb //   266 genlut x1 = search(y4, y[0].u16)     frodo.py:20
+    sub x16, x14, #4032
+    sub x16, x16, #255, lsl #12
+    .inst 0x00201250 //   267 vecint z[2] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    add x6, x12, #1792
+    .inst 0x00201066 //   284 sty y3, [r+2048*i0+1856]             frodo.py:21
+    movz x4, #0x1c7, lsl #16
+    movk x4, #0x5, lsl #32
+    movk x4, #0x401, lsl #48
+    .inst 0x00201244 //   268 vecint z[28] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    .inst 0x00201023 //   257 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    movz x9, #0x11c0
+    movk x9, #0x4f0, lsl #16
+    .inst 0x00201109 //   269 extrh x[448] = z[15]                 frodo.py:19 > sample.py:43
+    add x11, x1, #960
+    movk x11, #0x700, lsl #48
+    .inst 0x0020104b //   285 stx x7, [scratch+960]                frodo.py:19 > sample.py:43
+    movz x16, #0xc0
+    movk x16, #0x220, lsl #16
+    movk x16, #0x39c0, lsl #48
+    .inst 0x002012d0 //   270 genlut y2 = y3[x[192].u5]            frodo.py:21
+    movz x6, #0x540
+    movk x6, #0x70, lsl #16
+    movk x6, #0x48c0, lsl #48
+    .inst 0x002012c6 //   271 genlut x7 = search(y4, y[320].u16)   frodo.py:20
+    add x4, x12, #512
+    add x4, x4, #1, lsl #12
+    movk x4, #0x0, lsl #48
+    .inst 0x00201024 //   260 ldy y0, [r+2048*i0+4672]             frodo.py:19
+    movz x9, #0x8a2, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   272 mac16 z[10] = x[128] * y[0]          frodo.py:19 > sample.py:43
+    add x11, x12, #1856
+    movk x11, #0x700, lsl #48
+    .inst 0x0020106b //   289 sty y7, [r+2048*i0+1920]             frodo.py:21
+    movz x16, #0x15c0
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   273 extrh y[448] = z[18]                 frodo.py:19 > sample.py:43
+    sub x6, x6, #4032
+    sub x6, x6, #1279, lsl #12
+    .inst 0x002012c6 //   274 genlut x2 = search(y4, y[384].u16)   frodo.py:20
+    add x4, x12, #3392
+    .inst 0x00201004 //   263 ldx x3, [r+2048*i0+3456]             frodo.py:19
+    movz x9, #0x140
+    movk x9, #0x230, lsl #16
+    movk x9, #0x39c0, lsl #48
+    .inst 0x002012c9 //   275 genlut y3 = y3[x[320].u5]            frodo.py:21
+    .inst 0x0020102f //   264 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x11, x14, #4032
+    add x11, x11, #1791, lsl #12
+    .inst 0x0020124b //   276 vecint z[10] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x16, x12, #3456
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   265 ldx x5, [r+2048*i0+3520]             frodo.py:19
+    add x6, x12, #1920
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   293 sty y1, [r+2048*i0+1984]             frodo.py:21
+    movz x4, #0x100
+    movk x4, #0x953, lsl #16
+    movk x4, #0x8000, lsl #48
+    .inst 0x002011c4 //   277 mac16 z[21] = x[192] * y[256]        frodo.py:19 > sample.py:43
+    add x9, x1, #128
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //   267 ldy y1, [scratch+128]                frodo.py:20
+    movz x11, #0x1580
+    movk x11, #0x5a0, lsl #16
+    .inst 0x0020110b //   278 extrh y[384] = z[26]                 frodo.py:19 > sample.py:43
+    add x16, x4, #2080, lsl #12
+    .inst 0x002011d0 //   279 mac16 z[29] = x[320] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   268 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x6, #0x180
+    movk x6, #0x240, lsl #16
+    movk x6, #0x9c0, lsl #48
+    .inst 0x002012c6 //   280 genlut y4 = y0[x[384].u5]            frodo.py:21
+    add x4, x2, #64
+    movk x4, #0x500, lsl #48
+    .inst 0x00201024 //   269 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+    movz x9, #0x440
+    movk x9, #0x60, lsl #16
+    movk x9, #0x58c0, lsl #48
+    .inst 0x002012c9 //   281 genlut x6 = search(y5, y[64].u16)    frodo.py:20
+    add x11, x12, #704
+    add x11, x11, #1, lsl #12
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //   270 ldy y1, [r+2048*i0+4864]             frodo.py:19
+    movz x16, #0x153, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x401, lsl #48
+    .inst 0x00201250 //   282 vecint z[21] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    add x6, x3, #128
+    .inst 0x00201006 //   271 ldx x3, [constants+128]              frodo.py:19 > sample.py:43
+    add x4, x12, #1984
+    movk x4, #0x200, lsl #48
+    .inst 0x00201064 //   299 sty y2, [r+2048*i0+2048]             frodo.py:21
+    movz x9, #0x40
+    movk x9, #0x833, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   283 mac16 z[3] = x[192] * y[64]          frodo.py:19 > sample.py:43
+    movz x11, #0x220, lsl #16
+    movk x11, #0x9c0, lsl #48
+    .inst 0x002012cb //   284 genlut y2 = y0[x[0].u5]              frodo.py:21
+    add x16, x1, #640
+    .inst 0x00201030 //   273 ldy y0, [scratch+640]                frodo.py:20
+    movz x6, #0x1000
+    movk x6, #0x400, lsl #16
+    .inst 0x00201106 //   285 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
+    .inst 0x00201041 //   301 stx x0, [scratch]                    frodo.py:19 > sample.py:43
+    movz x4, #0x400
+    movk x4, #0x58c0, lsl #48
+    .inst 0x002012c4 //   286 genlut x0 = search(y5, y[0].u16)     frodo.py:20
+    add x12, x12, #2048
+  subs x5, x5, #1
+  b.ne 1b
+  .inst 0x00201022 //  1555 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  add x13, x0, #2240
+  add x13, x13, #4, lsl #12
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //  1593 sty y2, [r+18624]                    frodo.py:21
+  add x5, x11, #256
+  .inst 0x002012c5 //  1570 genlut y2 = y0[x[256].u5]            frodo.py:21
+  add x12, x13, #64
+  .inst 0x0020106c //  1599 sty y2, [r+18688]                    frodo.py:21
+  .inst 0x0020124e //  1567 vecint z[3] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  sub x7, x13, #128
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //  1584 sty y3, [r+18496]                    frodo.py:21
+  movz x8, #0x1100
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //  1568 extrh x[256] = z[1]                  frodo.py:19 > sample.py:43
+  add x10, x1, #64
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1585 stx x4, [scratch+64]                 frodo.py:19 > sample.py:43
+  add x3, x13, #2688
+  .inst 0x00201023 //  1559 ldy y2, [r+21312]                    frodo.py:19
+  add x15, x9, #64
+  add x15, x15, #2048, lsl #12
+  .inst 0x002011cf //  1569 mac16 z[11] = x[192] * y[128]        frodo.py:19 > sample.py:43
+  add x9, x14, #64
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201249 //  1573 vecint z[11] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
+  add x11, x2, #0
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1562 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  movz x16, #0x1c0
+  movk x16, #0x210, lsl #16
+  movk x16, #0x29c0, lsl #48
+  .inst 0x002012d0 //  1580 genlut y1 = y2[x[448].u5]            frodo.py:21
+  sub x6, x13, #64
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //  1589 sty y4, [r+18560]                    frodo.py:21
+  movz x4, #0x10c0
+  movk x4, #0x490, lsl #16
+  .inst 0x00201104 //  1571 extrh x[192] = z[9]                  frodo.py:19 > sample.py:43
+  add x13, x1, #576
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //  1587 stx x3, [scratch+576]                frodo.py:19 > sample.py:43
+  add x5, x5, #3904
+  add x5, x5, #255, lsl #12
+  .inst 0x002012c5 //  1575 genlut y3 = y0[x[64].u5]             frodo.py:21
+  add x12, x2, #64
+  .inst 0x0020102c //  1564 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  add x14, x7, #256
+  .inst 0x0020106e //  1604 sty y3, [r+18752]                    frodo.py:21
+  movz x7, #0x1040
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //  1572 extrh x[64] = z[8]                   frodo.py:19 > sample.py:43
+  add x8, x1, #512
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //  1588 stx x1, [scratch+512]                frodo.py:19 > sample.py:43
+  add x10, x13, #128
+  .inst 0x0020102a //  1566 ldy y3, [scratch+704]                frodo.py:20
+  sub x3, x3, #1152
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  1567 ldx x1, [r+20160]                    frodo.py:19
+  movz x15, #0x4c0
+  movk x15, #0x70, lsl #16
+  movk x15, #0x8c0, lsl #48
+  .inst 0x002012cf //  1574 genlut x7 = search(y0, y[192].u16)   frodo.py:20
+  add x9, x2, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1568 ldy y3, [constants+128]              frodo.py:19 > sample.py:43
+  movz x11, #0xc0
+  movk x11, #0x9e1, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //  1576 mac16 z[30] = x[64] * y[192]         frodo.py:19 > sample.py:43
+  add x16, x16, #3776
+  add x16, x16, #255, lsl #12
+  .inst 0x002012d0 //  1583 genlut y2 = y2[x[128].u5]            frodo.py:21
+  movz x6, #0x5c0
+  movk x6, #0x20, lsl #16
+  movk x6, #0x58c0, lsl #48
+  .inst 0x002012c6 //  1577 genlut x2 = search(y5, y[448].u16)   frodo.py:20
+  add x4, x3, #256
+  movk x4, #0x400, lsl #48
+  .inst 0x00201004 //  1569 ldx x4, [r+20416]                    frodo.py:19
+  add x13, x1, #192
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1570 ldy y4, [scratch+192]                frodo.py:20
+  add x5, x2, #0
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1571 ldy y7, [constants]                  frodo.py:17 > sample.py:31
+  add x12, x6, #4032
+  add x12, x12, #255, lsl #12
+  .inst 0x002012cc //  1578 genlut x3 = search(y5, y[384].u16)   frodo.py:20
+  movz x14, #0x180
+  movk x14, #0x250, lsl #16
+  movk x14, #0x79c0, lsl #48
+  .inst 0x002012ce //  1590 genlut y5 = y7[x[384].u5]            frodo.py:21
+  sub x7, x3, #1344
+  .inst 0x00201067 //  1609 sty y1, [r+18816]                    frodo.py:21
+  movz x8, #0x260, lsl #16
+  movk x8, #0x79c0, lsl #48
+  .inst 0x002012c8 //  1595 genlut y6 = y7[x[0].u5]              frodo.py:21
+  add x10, x0, #3712
+  add x10, x10, #4, lsl #12
+  .inst 0x0020100a //  1573 ldx x0, [r+20096]                    frodo.py:19
+  sub x3, x11, #2064, lsl #12
+  .inst 0x002011c3 //  1581 mac16 z[22] = x[0] * y[192]          frodo.py:19 > sample.py:43
+  sub x15, x10, #1152
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020106f //  1624 sty y5,y6, [r+18944]                 frodo.py:21
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1578 ldy y6, [constants]                  frodo.py:17 > sample.py:31
+  movk x16, #0x210, lsl #16
+  movk x16, #0x69c0, lsl #48
+  .inst 0x002012d0 //  1606 genlut y1 = y6[x[128].u5]            frodo.py:21
+  movz x9, #0x500
+  movk x9, #0x60, lsl #16
+  movk x9, #0x8c0, lsl #48
+  .inst 0x002012c9 //  1579 genlut x6 = search(y0, y[256].u16)   frodo.py:20
+  movz x11, #0x1540
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //  1582 extrh y[320] = z[19]                 frodo.py:19 > sample.py:43
+  movz x6, #0x1e1, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //  1584 vecint z[30] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  add x4, x7, #1536
+  .inst 0x00201004 //  1577 ldx x1, [r+20352]                    frodo.py:19
+  movz x13, #0x15c0
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //  1585 extrh y[448] = z[27]                 frodo.py:19 > sample.py:43
+  sub x12, x9, #3904
+  sub x12, x12, #1023, lsl #12
+  .inst 0x002012cc //  1601 genlut x2 = search(y0, y[448].u16)   frodo.py:20
+  add x14, x2, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1579 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
+  add x7, x3, #256
+  add x7, x7, #272, lsl #12
+  .inst 0x002011c7 //  1586 mac16 z[23] = x[64] * y[448]         frodo.py:19 > sample.py:43
+  sub x8, x6, #1792, lsl #12
+  .inst 0x00201248 //  1591 vecint z[23] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  sub x10, x6, #192, lsl #12
+  .inst 0x0020124a //  1587 vecint z[29] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movz x3, #0x1140
+  movk x3, #0x4b0, lsl #16
+  .inst 0x00201103 //  1588 extrh x[320] = z[11]                 frodo.py:19 > sample.py:43
+  add x15, x1, #704
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //  1605 stx x5, [scratch+704]                frodo.py:19 > sample.py:43
+  add x5, x7, #2096, lsl #12
+  .inst 0x002011c5 //  1589 mac16 z[31] = x[256] * y[448]        frodo.py:19 > sample.py:43
+  add x16, x2, #0
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1585 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  movz x9, #0xc0
+  movk x9, #0x260, lsl #16
+  movk x9, #0x69c0, lsl #48
+  .inst 0x002012c9 //  1607 genlut y6 = y6[x[192].u5]            frodo.py:21
+  sub x11, x4, #1216
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //  1636 sty y6, [r+19136]                    frodo.py:21
+  sub x6, x12, #128
+  sub x6, x6, #256, lsl #12
+  .inst 0x002012c6 //  1598 genlut x1 = search(y0, y[320].u16)   frodo.py:20
+  add x4, x2, #64
+  movk x4, #0x500, lsl #48
+  .inst 0x00201024 //  1586 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+  .inst 0x00201022 //  1592 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  sub x13, x11, #256
+  movk x13, #0x200, lsl #48
+  .inst 0x0020106d //  1612 sty y2, [r+18880]                    frodo.py:21
+  sub x12, x8, #272, lsl #12
+  .inst 0x0020124c //  1592 vecint z[22] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  movz x7, #0x1480
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  1593 extrh y[128] = z[28]                 frodo.py:19 > sample.py:43
+  movz x8, #0x180
+  movk x8, #0x240, lsl #16
+  movk x8, #0x39c0, lsl #48
+  .inst 0x002012c8 //  1608 genlut y4 = y3[x[384].u5]            frodo.py:21
+  add x10, x11, #64
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //  1637 sty y4, [r+19200]                    frodo.py:21
+  add x3, x1, #256
+  movk x3, #0x700, lsl #48
+  .inst 0x00201023 //  1589 ldy y7, [scratch+256]                frodo.py:20
+  sub x15, x11, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //  1635 sty y1, [r+19072]                    frodo.py:21
+  movz x5, #0x5c0
+  movk x5, #0x58c0, lsl #48
+  .inst 0x002012c5 //  1596 genlut x0 = search(y5, y[448].u16)   frodo.py:20
+  movk x9, #0x40
+  movk x9, #0x9c0, lsl #48
+  .inst 0x002012c9 //  1627 genlut y6 = y0[x[64].u5]             frodo.py:21
+  add x16, x15, #1600
+  .inst 0x00201010 //  1591 ldx x1, [r+20672]                    frodo.py:19
+  add x11, x11, #1472
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1593 ldx x5, [r+20608]                    frodo.py:19
+  movz x6, #0x10c0
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  1594 extrh x[192] = z[10]                 frodo.py:19 > sample.py:43
+  sub x4, x8, #4032
+  sub x4, x4, #767, lsl #12
+  .inst 0x002012c4 //  1603 genlut y1 = y3[x[448].u5]            frodo.py:21
+  add x13, x15, #192
+  .inst 0x0020106d //  1632 sty y1, [r+19264]                    frodo.py:21
+  add x12, x2, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1594 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  movz x7, #0x11c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1597 extrh x[448] = z[2]                  frodo.py:19 > sample.py:43
+  .inst 0x0020102e //  1601 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
+  movz x8, #0x1500
+  movk x8, #0x550, lsl #16
+  .inst 0x00201108 //  1599 extrh y[256] = z[21]                 frodo.py:19 > sample.py:43
+  movz x10, #0x1f4, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //  1600 vecint z[31] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  sub x3, x9, #4032
+  sub x3, x3, #767, lsl #12
+  .inst 0x002012c3 //  1630 genlut y3 = y0[x[128].u5]            frodo.py:21
+  add x15, x2, #64
+  .inst 0x0020102f //  1597 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  movz x5, #0x500
+  movk x5, #0x40, lsl #16
+  movk x5, #0x8c0, lsl #48
+  .inst 0x002012c5 //  1615 genlut x4 = search(y0, y[256].u16)   frodo.py:20
+  add x9, x1, #320
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1598 ldy y4, [scratch+320]                frodo.py:20
+  movz x16, #0x40
+  movk x16, #0x981, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //  1602 mac16 z[24] = x[64] * y[64]          frodo.py:19 > sample.py:43
+  add x11, x1, #128
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //  1613 stx x7, [scratch+128]                frodo.py:19 > sample.py:43
+  movz x6, #0x480
+  movk x6, #0x70, lsl #16
+  movk x6, #0x58c0, lsl #48
+  .inst 0x002012c6 //  1609 genlut x7 = search(y5, y[128].u16)   frodo.py:20
+  add x4, x1, #640
+  movk x4, #0x300, lsl #48
+  .inst 0x00201044 //  1610 stx x3, [scratch+640]                frodo.py:19 > sample.py:43
+  sub x13, x10, #1840, lsl #12
+  .inst 0x0020124d //  1610 vecint z[24] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  sub x12, x5, #256, lsl #12
+  .inst 0x002012cc //  1605 genlut x3 = search(y0, y[256].u16)   frodo.py:20
+  add x7, x1, #768
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1602 ldy y2, [scratch+768]                frodo.py:20
+  sub x14, x6, #1536, lsl #12
+  .inst 0x002012ce //  1611 genlut x1 = search(y5, y[128].u16)   frodo.py:20
+  add x8, x0, #3008
+  add x8, x8, #4, lsl #12
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //  1659 sty y3, [r+19392]                    frodo.py:21
+  movz x10, #0x1480
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020110a //  1604 extrh y[128] = z[29]                 frodo.py:19 > sample.py:43
+  movz x3, #0x1180
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  1612 extrh x[384] = z[3]                  frodo.py:19 > sample.py:43
+  add x15, x1, #192
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //  1628 stx x6, [scratch+192]                frodo.py:19 > sample.py:43
+  add x5, x8, #1536
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1605 ldx x6, [r+20928]                    frodo.py:19
+  add x9, x2, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1606 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  sub x16, x16, #1984, lsl #12
+  .inst 0x002011d0 //  1613 mac16 z[16] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  sub x11, x13, #1984, lsl #12
+  .inst 0x0020124b //  1617 vecint z[16] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movz x6, #0x230, lsl #16
+  movk x6, #0x49c0, lsl #48
+  .inst 0x002012c6 //  1625 genlut y3 = y4[x[0].u5]              frodo.py:21
+  add x4, x6, #64
+  add x4, x4, #256, lsl #12
+  .inst 0x002012c4 //  1640 genlut y4 = y4[x[64].u5]             frodo.py:21
+  add x13, x16, #384
+  add x13, x13, #2320, lsl #12
+  .inst 0x002011cd //  1614 mac16 z[25] = x[384] * y[448]        frodo.py:19 > sample.py:43
+  add x12, x0, #384
+  add x12, x12, #5, lsl #12
+  .inst 0x0020100c //  1609 ldx x0, [r+20864]                    frodo.py:19
+  sub x7, x5, #1600
+  .inst 0x00201067 //  1656 sty y6, [r+19328]                    frodo.py:21
+  sub x14, x13, #2144, lsl #12
+  .inst 0x002011ce //  1616 mac16 z[17] = x[0] * y[448]          frodo.py:19 > sample.py:43
+  sub x8, x12, #1408
+  movk x8, #0x4300, lsl #48
+  .inst 0x00201068 //  1669 sty y3,y4, [r+19456]                 frodo.py:21
+  add x10, x1, #832
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1611 ldy y7, [scratch+832]                frodo.py:20
+  movz x3, #0x14c0
+  movk x3, #0x540, lsl #16
+  .inst 0x00201103 //  1618 extrh y[192] = z[20]                 frodo.py:19 > sample.py:43
+  add x15, x1, #384
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1612 ldy y4, [scratch+384]                frodo.py:20
+  movz x5, #0x5c0
+  movk x5, #0x10, lsl #16
+  movk x5, #0x8c0, lsl #48
+  .inst 0x002012c5 //  1619 genlut x1 = search(y0, y[448].u16)   frodo.py:20
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1613 ldy y7, [constants]                  frodo.py:17 > sample.py:31
+  add x16, x11, #176, lsl #12
+  .inst 0x00201250 //  1620 vecint z[17] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  add x11, x5, #3776
+  add x11, x11, #255, lsl #12
+  .inst 0x002012cb //  1621 genlut x2 = search(y0, y[128].u16)   frodo.py:20
+  movz x6, #0x4c0
+  movk x6, #0x58c0, lsl #48
+  .inst 0x002012c6 //  1634 genlut x0 = search(y5, y[192].u16)   frodo.py:20
+  movk x9, #0x4200, lsl #48
+  .inst 0x00201029 //  1620 ldy y2,y3, [constants]               frodo.py:17 > sample.py:31
+  movz x4, #0x200, lsl #16
+  movk x4, #0x29c0, lsl #48
+  .inst 0x002012c4 //  1663 genlut y0 = y2[x[0].u5]              frodo.py:21
+  add x13, x4, #448
+  add x13, x13, #256, lsl #12
+  .inst 0x002012cd //  1638 genlut y1 = y2[x[448].u5]            frodo.py:21
+  sub x12, x12, #1280
+  movk x12, #0x4000, lsl #48
+  .inst 0x0020106c //  1692 sty y0,y1, [r+19584]                 frodo.py:21
+  movz x7, #0x1580
+  movk x7, #0x5e0, lsl #16
+  .inst 0x00201107 //  1622 extrh y[384] = z[30]                 frodo.py:19 > sample.py:43
+  add x14, x2, #128
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1619 ldy y5, [constants+128]              frodo.py:19 > sample.py:43
+  add x8, x8, #1664
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1622 ldx x7, [r+21120]                    frodo.py:19
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1627 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  add x10, x1, #896
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1623 ldy y2, [scratch+896]                frodo.py:20
+  movz x3, #0x140
+  movk x3, #0x927, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //  1629 mac16 z[18] = x[448] * y[320]        frodo.py:19 > sample.py:43
+  add x15, x16, #2144, lsl #12
+  .inst 0x0020124f //  1623 vecint z[25] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movk x4, #0xc0
+  movk x4, #0x79c0, lsl #48
+  .inst 0x002012c4 //  1635 genlut y0 = y7[x[192].u5]            frodo.py:21
+  add x5, x4, #3968
+  add x5, x5, #1791, lsl #12
+  .inst 0x002012c5 //  1648 genlut y7 = y7[x[64].u5]             frodo.py:21
+  add x16, x0, #3328
+  add x16, x16, #4, lsl #12
+  .inst 0x00201070 //  1664 sty y0, [r+19712]                    frodo.py:21
+  movz x11, #0x580
+  movk x11, #0x10, lsl #16
+  movk x11, #0x38c0, lsl #48
+  .inst 0x002012cb //  1639 genlut x1 = search(y3, y[384].u16)   frodo.py:20
+  movz x6, #0x1400
+  movk x6, #0x560, lsl #16
+  .inst 0x00201106 //  1626 extrh y[0] = z[22]                   frodo.py:19 > sample.py:43
+  add x13, x2, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  1626 ldy y6, [constants+64]               frodo.py:17 > sample.py:31
+  add x12, x11, #3712
+  add x12, x12, #511, lsl #12
+  .inst 0x002012cc //  1642 genlut x3 = search(y3, y[0].u16)     frodo.py:20
+  movz x7, #0x480
+  movk x7, #0x38c0, lsl #48
+  .inst 0x002012c7 //  1631 genlut x0 = search(y3, y[128].u16)   frodo.py:20
+  add x14, x6, #256, lsl #12
+  .inst 0x0020110e //  1628 extrh y[0] = z[23]                   frodo.py:19 > sample.py:43
+  sub x8, x8, #1344
+  .inst 0x00201068 //  1677 sty y7, [r+19776]                    frodo.py:21
+  add x9, x1, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1629 ldy y7, [scratch+448]                frodo.py:20
+  add x10, x7, #128
+  add x10, x10, #1280, lsl #12
+  .inst 0x002012ca //  1632 genlut x5 = search(y3, y[256].u16)   frodo.py:20
+  add x3, x2, #0
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1634 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  movz x15, #0x1500
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  1633 extrh y[256] = z[31]                 frodo.py:19 > sample.py:43
+  movz x4, #0x127, lsl #16
+  movk x4, #0x5, lsl #32
+  movk x4, #0x401, lsl #48
+  .inst 0x00201244 //  1636 vecint z[18] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movk x10, #0x70, lsl #16
+  movk x10, #0x68c0, lsl #48
+  .inst 0x002012ca //  1649 genlut x7 = search(y6, y[256].u16)   frodo.py:20
+  movz x5, #0x140
+  movk x5, #0x220, lsl #16
+  movk x5, #0x39c0, lsl #48
+  .inst 0x002012c5 //  1661 genlut y2 = y3[x[320].u5]            frodo.py:21
+  movz x16, #0x230, lsl #16
+  movk x16, #0x39c0, lsl #48
+  .inst 0x002012d0 //  1660 genlut y3 = y3[x[0].u5]              frodo.py:21
+  movz x11, #0x5c0
+  movk x11, #0x68c0, lsl #48
+  .inst 0x002012cb //  1637 genlut x0 = search(y6, y[448].u16)   frodo.py:20
+  movz x6, #0x15c0
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  1641 extrh y[448] = z[24]                 frodo.py:19 > sample.py:43
+  add x13, x8, #1408
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1636 ldx x5, [r+21184]                    frodo.py:19
+  movk x5, #0x9a5, lsl #16
+  movk x5, #0x8000, lsl #48
+  .inst 0x002011c5 //  1643 mac16 z[26] = x[320] * y[320]        frodo.py:19 > sample.py:43
+  movz x12, #0x1540
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //  1644 extrh y[320] = z[25]                 frodo.py:19 > sample.py:43
+  add x7, x8, #192
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201067 //  1690 sty y2,y3, [r+19968]                 frodo.py:21
+  add x14, x8, #1664
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1638 ldx x6, [r+21440]                    frodo.py:19
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  1641 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  movk x16, #0x80
+  movk x16, #0x19c0, lsl #48
+  .inst 0x002012d0 //  1650 genlut y3 = y1[x[128].u5]            frodo.py:21
+  sub x8, x16, #3968
+  sub x8, x8, #511, lsl #12
+  .inst 0x002012c8 //  1645 genlut y1 = y1[x[256].u5]            frodo.py:21
+  add x9, x2, #128
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1642 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+  add x15, x11, #3648
+  add x15, x15, #1023, lsl #12
+  .inst 0x002012cf //  1646 genlut x4 = search(y6, y[0].u16)     frodo.py:20
+  add x4, x5, #4032
+  add x4, x4, #271, lsl #12
+  .inst 0x002011c4 //  1651 mac16 z[27] = x[384] * y[256]        frodo.py:19 > sample.py:43
+  movz x10, #0x1b6, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //  1655 vecint z[27] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  sub x11, x7, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //  1674 sty y1, [r+19840]                    frodo.py:21
+  add x6, x7, #1408
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1644 ldx x2, [r+21376]                    frodo.py:19
+  sub x13, x7, #64
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //  1679 sty y3, [r+19904]                    frodo.py:21
+  sub x5, x4, #2112, lsl #12
+  .inst 0x002011c5 //  1652 mac16 z[19] = x[128] * y[256]        frodo.py:19 > sample.py:43
+  add x12, x1, #960
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  1645 ldy y1, [scratch+960]                frodo.py:20
+  sub x7, x10, #272, lsl #12
+  .inst 0x00201247 //  1647 vecint z[26] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movz x14, #0x40
+  movk x14, #0x240, lsl #16
+  movk x14, #0x29c0, lsl #48
+  .inst 0x002012ce //  1668 genlut y4 = y2[x[64].u5]             frodo.py:21
+  .inst 0x00201022 //  1648 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  add x3, x15, #64
+  add x3, x3, #256, lsl #12
+  .inst 0x002012c3 //  1653 genlut x5 = search(y6, y[64].u16)    frodo.py:20
+  movz x16, #0x140
+  movk x16, #0x260, lsl #16
+  movk x16, #0x9c0, lsl #48
+  .inst 0x002012d0 //  1682 genlut y6 = y0[x[320].u5]            frodo.py:21
+  sub x8, x6, #1216
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  1697 sty y4, [r+20160]                    frodo.py:21
+  add x9, x2, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1649 ldy y1, [constants+64]               frodo.py:17 > sample.py:31
+  add x15, x1, #0
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1650 ldy y4, [scratch]                    frodo.py:20
+  movz x4, #0x200, lsl #16
+  movk x4, #0x9c0, lsl #48
+  .inst 0x002012c4 //  1666 genlut y0 = y0[x[0].u5]              frodo.py:21
+  add x10, x0, #3840
+  add x10, x10, #4, lsl #12
+  .inst 0x0020106a //  1695 sty y0, [r+20224]                    frodo.py:21
+  movk x3, #0x500
+  movk x3, #0x18c0, lsl #48
+  .inst 0x002012c3 //  1657 genlut x5 = search(y1, y[256].u16)   frodo.py:20
+  add x11, x1, #512
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1651 ldy y3, [scratch+512]                frodo.py:20
+  movz x6, #0x4c0
+  movk x6, #0x18c0, lsl #48
+  .inst 0x002012c6 //  1658 genlut x0 = search(y1, y[192].u16)   frodo.py:20
+  add x13, x10, #64
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //  1711 sty y6, [r+20288]                    frodo.py:21
+  add x5, x2, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1655 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  add x12, x14, #128
+  add x12, x12, #512, lsl #12
+  .inst 0x002012cc //  1671 genlut y6 = y2[x[192].u5]            frodo.py:21
+  movz x7, #0x100
+  movk x7, #0x230, lsl #16
+  movk x7, #0x49c0, lsl #48
+  .inst 0x002012c7 //  1675 genlut y3 = y4[x[256].u5]            frodo.py:21
+  add x14, x10, #128
+  movk x14, #0x300, lsl #48
+  .inst 0x0020106e //  1704 sty y3, [r+20352]                    frodo.py:21
+  movz x16, #0x1480
+  movk x16, #0x520, lsl #16
+  .inst 0x00201110 //  1656 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
+  add x8, x6, #256
+  add x8, x8, #1536, lsl #12
+  .inst 0x002012c8 //  1659 genlut x6 = search(y1, y[448].u16)   frodo.py:20
+  sub x9, x13, #192
+  .inst 0x00201069 //  1700 sty y6, [r+20096]                    frodo.py:21
+  movk x4, #0x1c0
+  movk x4, #0x49c0, lsl #48
+  .inst 0x002012c4 //  1678 genlut y0 = y4[x[448].u5]            frodo.py:21
+  add x15, x5, #64
+  .inst 0x0020102f //  1657 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1664 ldy y6, [constants+64]               frodo.py:17 > sample.py:31
+  add x10, x1, #576
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1658 ldy y7, [scratch+576]                frodo.py:20
+  add x3, x0, #4032
+  add x3, x3, #4, lsl #12
+  .inst 0x00201063 //  1707 sty y0, [r+20416]                    frodo.py:21
+  add x11, x1, #64
+  .inst 0x0020102b //  1659 ldy y0, [scratch+64]                 frodo.py:20
+  movz x6, #0x14c0
+  movk x6, #0x510, lsl #16
+  .inst 0x00201106 //  1662 extrh y[192] = z[17]                 frodo.py:19 > sample.py:43
+  movz x13, #0x4c0
+  movk x13, #0x40, lsl #16
+  movk x13, #0x48c0, lsl #48
+  .inst 0x002012cd //  1679 genlut x4 = search(y4, y[192].u16)   frodo.py:20
+  add x12, x2, #0
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1662 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  sub x7, x13, #3840
+  sub x7, x7, #255, lsl #12
+  .inst 0x002012c7 //  1665 genlut x3 = search(y4, y[448].u16)   frodo.py:20
+  sub x14, x13, #192
+  sub x14, x14, #768, lsl #12
+  .inst 0x002012ce //  1667 genlut x1 = search(y4, y[0].u16)     frodo.py:20
+  movz x16, #0x1400
+  movk x16, #0x5a0, lsl #16
+  .inst 0x00201110 //  1664 extrh y[0] = z[26]                   frodo.py:19 > sample.py:43
+  add x8, x10, #64
+  .inst 0x00201028 //  1663 ldy y7, [scratch+640]                frodo.py:20
+  add x9, x13, #128
+  add x9, x9, #768, lsl #12
+  .inst 0x002012c9 //  1669 genlut x7 = search(y4, y[320].u16)   frodo.py:20
+  movz x4, #0x140
+  movk x4, #0x240, lsl #16
+  movk x4, #0x39c0, lsl #48
+  .inst 0x002012c4 //  1686 genlut y4 = y3[x[320].u5]            frodo.py:21
+  movz x15, #0x250, lsl #16
+  movk x15, #0x39c0, lsl #48
+  .inst 0x002012cf //  1687 genlut y5 = y3[x[0].u5]              frodo.py:21
+  add x10, x0, #5, lsl #12
+  movk x10, #0x4400, lsl #48
+  .inst 0x0020106a //  1716 sty y4,y5, [r+20480]                 frodo.py:21
+  movk x14, #0x50, lsl #16
+  movk x14, #0x68c0, lsl #48
+  .inst 0x002012ce //  1680 genlut x5 = search(y6, y[0].u16)     frodo.py:20
+  movz x3, #0x5c0
+  movk x3, #0x68c0, lsl #48
+  .inst 0x002012c3 //  1672 genlut x0 = search(y6, y[448].u16)   frodo.py:20
+  sub x11, x6, #256, lsl #12
+  .inst 0x0020110b //  1670 extrh y[192] = z[16]                 frodo.py:19 > sample.py:43
+  movz x6, #0x132, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x401, lsl #48
+  .inst 0x00201246 //  1673 vecint z[19] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  sub x13, x8, #512
+  .inst 0x0020102d //  1669 ldy y7, [scratch+128]                frodo.py:20
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1670 ldy y5, [constants]                  frodo.py:17 > sample.py:31
+  .inst 0x00201025 //  1677 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  add x7, x3, #512, lsl #12
+  .inst 0x002012c7 //  1676 genlut x2 = search(y6, y[448].u16)   frodo.py:20
+  movz x16, #0xc0
+  movk x16, #0x270, lsl #16
+  movk x16, #0x49c0, lsl #48
+  .inst 0x002012d0 //  1694 genlut y7 = y4[x[192].u5]            frodo.py:21
+  add x8, x10, #320
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //  1723 sty y7, [r+20800]                    frodo.py:21
+  movk x4, #0x40
+  movk x4, #0x49c0, lsl #48
+  .inst 0x002012c4 //  1696 genlut y4 = y4[x[64].u5]             frodo.py:21
+  movk x16, #0x180
+  movk x16, #0x59c0, lsl #48
+  .inst 0x002012d0 //  1688 genlut y7 = y5[x[384].u5]            frodo.py:21
+  add x9, x3, #3776
+  add x9, x9, #1535, lsl #12
+  .inst 0x002012c9 //  1674 genlut x6 = search(y6, y[128].u16)   frodo.py:20
+  add x15, x2, #64
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //  1675 ldy y2, [constants+64]               frodo.py:17 > sample.py:31
+  sub x10, x8, #128
+  .inst 0x0020106a //  1718 sty y7, [r+20672]                    frodo.py:21
+  sub x14, x8, #64
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //  1725 sty y4, [r+20736]                    frodo.py:21
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1684 ldy y7, [constants]                  frodo.py:17 > sample.py:31
+  movk x4, #0x1c0
+  movk x4, #0x79c0, lsl #48
+  .inst 0x002012c4 //  1698 genlut y4 = y7[x[448].u5]            frodo.py:21
+  movz x3, #0x1400
+  movk x3, #0x530, lsl #16
+  .inst 0x00201103 //  1683 extrh y[0] = z[19]                   frodo.py:19 > sample.py:43
+  add x11, x1, #192
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1678 ldy y6, [scratch+192]                frodo.py:20
+  movz x6, #0x580
+  movk x6, #0x10, lsl #16
+  movk x6, #0x28c0, lsl #48
+  .inst 0x002012c6 //  1685 genlut x1 = search(y2, y[384].u16)   frodo.py:20
+  add x13, x4, #3904
+  add x13, x13, #511, lsl #12
+  .inst 0x002012cd //  1708 genlut y6 = y7[x[256].u5]            frodo.py:21
+  movz x12, #0x15c0
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //  1681 extrh y[448] = z[27]                 frodo.py:19 > sample.py:43
+  add x7, x6, #64
+  add x7, x7, #512, lsl #12
+  .inst 0x002012c7 //  1697 genlut x3 = search(y2, y[448].u16)   frodo.py:20
+  movz x8, #0x4c0
+  movk x8, #0x70, lsl #16
+  movk x8, #0x18c0, lsl #48
+  .inst 0x002012c8 //  1689 genlut x7 = search(y1, y[192].u16)   frodo.py:20
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1691 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  add x16, x1, #704
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1685 ldy y7, [scratch+704]                frodo.py:20
+  add x9, x6, #3712
+  add x9, x9, #767, lsl #12
+  .inst 0x002012c9 //  1699 genlut x4 = search(y2, y[0].u16)     frodo.py:20
+  movz x15, #0x230, lsl #16
+  movk x15, #0x19c0, lsl #48
+  .inst 0x002012cf //  1701 genlut y3 = y1[x[0].u5]              frodo.py:21
+  sub x10, x7, #768, lsl #12
+  .inst 0x002012ca //  1692 genlut x0 = search(y2, y[448].u16)   frodo.py:20
+  sub x14, x15, #3968
+  sub x14, x14, #255, lsl #12
+  .inst 0x002012ce //  1705 genlut y2 = y1[x[128].u5]            frodo.py:21
   add x4, x0, #512
   add x4, x4, #5, lsl #12
-  .inst 0x00201044 //  1792 stx x0, [r+20992]                    frodo.py:21
-  add x6, x6, #1536, lsl #12
-  .inst 0x002012c6 //  1771 genlut y6 = x6[y[0].u5]              frodo.py:21
-  add x3, x4, #64
-  movk x3, #0x500, lsl #48
-  .inst 0x00201063 //  1788 sty y5, [r+21056]                    frodo.py:21
-  movk x1, #0x480
-  movk x1, #0x61c0, lsl #48
-  .inst 0x002012c1 //  1766 genlut y0 = x6[y[128].u5]            frodo.py:21
-  movk x5, #0x500
-  movk x5, #0x210, lsl #16
-  .inst 0x002012c5 //  1760 genlut y1 = x6[y[256].u5]            frodo.py:21
-  add x9, x4, #192
-  movk x9, #0x600, lsl #48
-  .inst 0x00201069 //  1800 sty y6, [r+21184]                    frodo.py:21
-  add x11, x4, #320
-  .inst 0x0020106b //  1795 sty y0, [r+21312]                    frodo.py:21
-  add x15, x16, #64
-  .inst 0x0020106f //  1789 sty y1, [r+21440]                    frodo.py:21
+  movk x4, #0x4200, lsl #48
+  .inst 0x00201064 //  1734 sty y2,y3, [r+20992]                 frodo.py:21
+  .inst 0x00201022 //  1698 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  movk x15, #0x1c0
+  movk x15, #0x59c0, lsl #48
+  .inst 0x002012cf //  1718 genlut y3 = y5[x[448].u5]            frodo.py:21
+  sub x3, x4, #384
+  movk x3, #0x300, lsl #48
+  .inst 0x00201063 //  1747 sty y3, [r+20608]                    frodo.py:21
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1705 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  movz x11, #0x210, lsl #16
+  movk x11, #0x39c0, lsl #48
+  .inst 0x002012cb //  1721 genlut y1 = y3[x[0].u5]              frodo.py:21
+  sub x6, x4, #64
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //  1727 sty y4, [r+20928]                    frodo.py:21
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1712 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  movz x13, #0x180
+  movk x13, #0x270, lsl #16
+  movk x13, #0x9c0, lsl #48
+  .inst 0x002012cd //  1706 genlut y7 = y0[x[384].u5]            frodo.py:21
   add x12, x4, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //  1790 stx x2, [r+21120]                    frodo.py:21
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //  1736 sty y7, [r+21120]                    frodo.py:21
+  add x7, x4, #320
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //  1750 sty y1, [r+21312]                    frodo.py:21
+  movz x8, #0x100
+  movk x8, #0x240, lsl #16
+  movk x8, #0x29c0, lsl #48
+  .inst 0x002012c8 //  1728 genlut y4 = y2[x[256].u5]            frodo.py:21
+  add x16, x6, #448
+  .inst 0x00201070 //  1757 sty y4, [r+21376]                    frodo.py:21
+  add x9, x11, #64
+  .inst 0x002012c9 //  1714 genlut y1 = y3[x[64].u5]             frodo.py:21
+  sub x10, x7, #64
+  .inst 0x0020106a //  1743 sty y1, [r+21248]                    frodo.py:21
+  sub x14, x8, #64
+  sub x14, x14, #256, lsl #12
+  .inst 0x002012ce //  1726 genlut y3 = y2[x[192].u5]            frodo.py:21
+  add x4, x3, #832
+  .inst 0x00201064 //  1755 sty y3, [r+21440]                    frodo.py:21
+  sub x15, x13, #64
+  sub x15, x15, #1792, lsl #12
+  .inst 0x002012cf //  1709 genlut y0 = y0[x[320].u5]            frodo.py:21
+  add x3, x0, #704
+  add x3, x3, #5, lsl #12
+  .inst 0x00201063 //  1738 sty y0, [r+21184]                    frodo.py:21
+  sub x11, x3, #320
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //  1737 sty y6, [r+20864]                    frodo.py:21
   cbz x17, 1f
   nop
   nop

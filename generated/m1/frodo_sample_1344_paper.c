@@ -2,7 +2,7 @@
 //
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd. Algorithm IV.2, four vectors at a time.
 //
-// Valid on M1, M2, M3, M4. Work 1680; 1735 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1701 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_1344_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -65,326 +65,2113 @@ __attribute__((noinline)) static void amx_frodo_sample_1344_paper_m1_body(uint64
 #endif
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
-  ADD(x1, x0, 448);
-  MOVK(x1, 0x300, 48);
-  AMX(1, x1); //     0 ldy y3, [r+448]                      frodo.py:19
   ADD(x3, x2, 128);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //     1 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
-  ADD(x4, x0, 320);
-  MOVK(x4, 0x200, 48);
-  AMX(1, x4); //     2 ldy y2, [r+320]                      frodo.py:19
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x925, 16);
-  MOVK(x5, 0x8000, 48);
-  AMX(14, x5); //     9 mac16 z[18] = x[320] * y[128]        frodo.py:19 > sample.py:43
-  MOVK(x5, 0xc0, 0);
-  MOVK(x5, 0xb25, 16);
-  AMX(14, x5); //     8 mac16 z[50] = x[320] * y[192]        frodo.py:19 > sample.py:43
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     3 ldy y1, [r+192]                      frodo.py:19
-  ADD(x7, x0, 64);
-  AMX(1, x7); //     4 ldy y0, [r+64]                       frodo.py:19
-  ADD(x8, x5, -128);
-  ADD(x8, x8, -2097152);
-  AMX(14, x8); //    10 mac16 z[48] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //     0 ldx x6, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x4, x0, 0);
+  MOVK(x4, 0x600, 48);
+  AMX(1, x4); //     1 ldy y6, [r]                          frodo.py:19
   MOVK(x3, 0x700, 48);
-  AMX(1, x3); //     8 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
-  MOVK(x5, 0x320, 16);
-  MOVK(x5, 0x4, 32);
-  MOVK(x5, 0x401, 48);
-  AMX(18, x5); //    12 vecint z[50] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
-  ADD(x9, x0, 256);
+  AMX(0, x3); //     7 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //     2 ldy y3, [r+256]                      frodo.py:19
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x817, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //    14 mac16 z[1] = x[448] * y[192]         frodo.py:19 > sample.py:43
+  ADD(x7, x6, -3904);
+  ADD(x7, x7, -1110016);
+  AMX(14, x7); //     9 mac16 z[0] = x[384] * y[384]         frodo.py:19 > sample.py:43
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x4, 32);
+  MOVK(x8, 0x401, 48);
+  AMX(18, x8); //    15 vecint z[0] += 0 + y[384].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x9, x4, 320);
+  AMX(1, x9); //     6 ldy y6, [r+320]                      frodo.py:19
+  ADD(x10, x7, 9502720);
+  AMX(14, x10); //    16 mac16 z[9] = x[448] * y[384]         frodo.py:19 > sample.py:43
+  ADD(x11, x0, 512);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //     8 ldy y4, [r+512]                      frodo.py:19
+  ADD(x12, x0, 1024);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //     9 ldy y5, [r+1024]                     frodo.py:19
+  ADD(x13, x0, 64);
+  AMX(1, x13); //    10 ldy y0, [r+64]                       frodo.py:19
+  MOVZ(x14, 0x886, 16);
+  MOVK(x14, 0x8000, 48);
+  AMX(14, x14); //    18 mac16 z[8] = x[384] * y[0]           frodo.py:19 > sample.py:43
+  MOVK(x3, 0x400, 48);
+  AMX(0, x3); //    14 ldx x4, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x15, x14, -3840);
+  ADD(x15, x15, -6418432);
+  AMX(14, x15); //    21 mac16 z[2] = x[256] * y[256]         frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(8, x16); //    26 extrh x[448] = z[0]                  frodo.py:19 > sample.py:43
+  ADD(x4, x0, 1280);
+  MOVK(x4, 0x100, 48);
+  AMX(1, x4); //    12 ldy y1, [r+1280]                     frodo.py:19
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //    21 ldx x2, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x6, x8, 3904);
+  ADD(x6, x6, 1044480);
+  AMX(18, x6); //    19 vecint z[1] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x7, x0, 832);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //    15 ldy y7, [r+832]                      frodo.py:19
+  ADD(x8, x0, 1088);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //    16 ldy y3, [r+1088]                     frodo.py:19
+  ADD(x9, x0, 1344);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //    17 ldy y2, [r+1344]                     frodo.py:19
+  ADD(x10, x6, 192);
+  ADD(x10, x10, 8388608);
+  AMX(18, x10); //    22 vecint z[9] += 0 + y[384].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x11, x0, 1600);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //    18 ldy y6, [r+1600]                     frodo.py:19
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //    32 extrh x[64] = z[9]                   frodo.py:19 > sample.py:43
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //    48 stx x1, [scratch+576]                frodo.py:19 > sample.py:43
+  ADD(x14, x4, -896);
+  AMX(0, x14); //    19 ldx x1, [r+384]                      frodo.py:19
+  ADD(x15, x6, 3904);
+  ADD(x15, x15, 7335936);
+  AMX(18, x15); //    23 vecint z[8] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(8, x16); //    33 extrh x[192] = z[8]                  frodo.py:19 > sample.py:43
+  ADD(x4, x0, 768);
+  AMX(1, x4); //    20 ldy y0, [r+768]                      frodo.py:19
+  MOVZ(x5, 0x832, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //    28 mac16 z[3] = x[128] * y[0]           frodo.py:19 > sample.py:43
+  ADD(x6, x15, -5242880);
+  AMX(18, x6); //    34 vecint z[3] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //    43 stx x7, [scratch]                    frodo.py:19 > sample.py:43
+  ADD(x8, x10, -128);
+  ADD(x8, x8, -7340032);
+  AMX(18, x8); //    29 vecint z[2] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x9, x0, 576);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //     9 ldx x4, [r+256]                      frodo.py:19
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0x824, 16);
-  AMX(14, x8); //    16 mac16 z[2] = x[256] * y[448]         frodo.py:19 > sample.py:43
-  MOVK(x5, 0x80, 0);
-  MOVK(x5, 0x120, 16);
-  AMX(18, x5); //    13 vecint z[18] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
-  ADD(x10, x4, -192);
-  AMX(0, x10); //    10 ldx x2, [r+128]                      frodo.py:19
-  MOVZ(x11, 0x905, 16);
-  MOVK(x11, 0x8000, 48);
-  AMX(14, x11); //    11 mac16 z[16] = x[320] * y[0]          frodo.py:19 > sample.py:43
-  AMX(0, x0); //    11 ldx x0, [r]                          frodo.py:19
-  ADD(x12, x5, -128);
-  ADD(x12, x12, -2097152);
-  AMX(18, x12); //    15 vecint z[16] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
-  ADD(x13, x1, -64);
-  AMX(0, x13); //    12 ldx x3, [r+384]                      frodo.py:19
-  MOVK(x12, 0x24, 16);
-  MOVK(x12, 0x5, 32);
-  AMX(18, x12); //    20 vecint z[2] += x[256].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-  MOVK(x5, 0x40, 0);
-  MOVK(x5, 0x300, 16);
-  AMX(18, x5); //    14 vecint z[48] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(8, x14); //    27 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
-  MOVK(x8, 0xa02, 16);
-  AMX(14, x8); //    17 mac16 z[32] = x[128] * y[448]        frodo.py:19 > sample.py:43
-  MOVK(x12, 0x202, 16);
-  AMX(18, x12); //    21 vecint z[32] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-  MOVK(x8, 0x800, 16);
-  AMX(14, x8); //    18 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //    22 extrh y[192] = z[50]                 frodo.py:19 > sample.py:43
-  MOVK(x8, 0xa23, 16);
-  AMX(14, x8); //    19 mac16 z[34] = x[192] * y[448]        frodo.py:19 > sample.py:43
-  ADD(x16, x12, 2162688);
-  AMX(18, x16); //    23 vecint z[34] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-  MOVK(x12, 0x0, 16);
-  AMX(18, x12); //    30 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
-  MOVZ(x1, 0x10c0, 0);
-  MOVK(x1, 0x620, 16);
-  AMX(8, x1); //    33 extrh x[192] = z[34]                 frodo.py:19 > sample.py:43
-  MOVZ(x4, 0x1480, 0);
-  MOVK(x4, 0x520, 16);
-  AMX(8, x4); //    32 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x4600, 48);
-  AMX(0, x6); //    24 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
-  MOVZ(x7, 0x540, 0);
-  MOVK(x7, 0x250, 16);
-  MOVK(x7, 0x70c0, 48);
-  AMX(22, x7); //    43 genlut y5 = search(x7, y[320].u16)   frodo.py:20
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x400, 16);
-  AMX(8, x3); //    40 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
-  ADD(x9, x7, -128);
-  ADD(x9, x9, -1048576);
-  AMX(22, x9); //    38 genlut y4 = search(x7, y[192].u16)   frodo.py:20
-  MOVZ(x10, 0x70c0, 48);
-  AMX(22, x10); //    56 genlut x0 = search(x7, x[0].u16)     frodo.py:20
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //    35 extrh x[64] = z[2]                   frodo.py:19 > sample.py:43
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x700, 16);
-  AMX(8, x13); //    37 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
-  MOVZ(x5, 0x61c0, 48);
-  AMX(22, x5); //    85 genlut x0 = x6[x[0].u5]              frodo.py:21
-  MOVK(x10, 0x580, 0);
-  MOVK(x10, 0x200, 16);
-  AMX(22, x10); //    53 genlut y0 = search(x7, y[384].u16)   frodo.py:20
-  ADD(x14, x7, -192);
-  ADD(x14, x14, -3145728);
-  AMX(22, x14); //    48 genlut y2 = search(x7, y[128].u16)   frodo.py:20
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x30, 16);
-  AMX(22, x7); //    49 genlut x3 = search(x7, x[192].u16)   frodo.py:20
-  MOVK(x10, 0x40, 0);
-  MOVK(x10, 0x40, 16);
-  AMX(22, x10); //    51 genlut x4 = search(x7, x[64].u16)    frodo.py:20
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //    39 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
-  ADD(x8, x7, -64);
-  ADD(x8, x8, -1048576);
-  AMX(22, x8); //    55 genlut x2 = search(x7, x[128].u16)   frodo.py:20
-  MOVK(x8, 0x61c0, 48);
-  AMX(22, x8); //    84 genlut x2 = x6[x[128].u5]            frodo.py:21
-  MOVK(x5, 0x540, 0);
-  MOVK(x5, 0x250, 16);
-  AMX(22, x5); //    72 genlut y5 = x6[y[320].u5]            frodo.py:21
-  ADD(x16, x0, 128);
-  MOVK(x16, 0x200, 48);
-  MOVK(x7, 0x61c0, 48);
-  ADD(x1, x9, -3904);
-  ADD(x1, x1, -4190208);
-  MOVK(x5, 0x100, 0);
-  MOVK(x5, 0x40, 16);
-  MOVZ(x4, 0x1c0, 0);
-  MOVK(x4, 0xa01, 16);
+  AMX(1, x9); //    22 ldy y4, [r+576]                      frodo.py:19
+  ADD(x10, x5, 256);
+  ADD(x10, x10, 7471104);
+  AMX(14, x10); //    30 mac16 z[10] = x[256] * y[256]        frodo.py:19 > sample.py:43
+  AMX(0, x3); //    28 ldx x4, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x11, x2, 128);
+  AMX(0, x11); //    35 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x12, x5, 128);
+  ADD(x12, x12, 10354688);
+  AMX(14, x12); //    42 mac16 z[13] = x[0] * y[128]          frodo.py:19 > sample.py:43
+  ADD(x13, x15, 128);
+  ADD(x13, x13, 5242880);
+  AMX(18, x13); //    46 vecint z[13] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(8, x14); //    56 extrh x[384] = z[13]                 frodo.py:19 > sample.py:43
+  ADD(x15, x5, 192);
+  ADD(x15, x15, 9568256);
+  AMX(14, x15); //    35 mac16 z[12] = x[256] * y[192]        frodo.py:19 > sample.py:43
+  ADD(x16, x6, 192);
+  ADD(x16, x16, 9437184);
+  AMX(18, x16); //    39 vecint z[12] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x1140, 0);
+  MOVK(x4, 0x4c0, 16);
+  AMX(8, x4); //    49 extrh x[320] = z[12]                 frodo.py:19 > sample.py:43
+  ADD(x5, x1, 768);
+  MOVK(x5, 0x4500, 48);
+  AMX(2, x5); //    72 stx x5,x6, [scratch+768]             frodo.py:19 > sample.py:43
+  ADD(x6, x0, 192);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //    30 ldx x6, [r+192]                      frodo.py:19
+  AMX(1, x11); //    42 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x7, 0x986, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //    50 mac16 z[24] = x[384] * y[0]          frodo.py:19 > sample.py:43
+  ADD(x8, x4, -11534336);
+  AMX(8, x8); //    31 extrh x[320] = z[1]                  frodo.py:19 > sample.py:43
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x850, 16);
+  AMX(14, x7); //    43 mac16 z[5] = x[0] * y[64]            frodo.py:19 > sample.py:43
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //    47 stx x5, [scratch+64]                 frodo.py:19 > sample.py:43
+  ADD(x10, x0, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //    33 ldx x5, [r+128]                      frodo.py:19
+  MOVZ(x12, 0x905, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //    51 mac16 z[16] = x[320] * y[0]          frodo.py:19 > sample.py:43
+  ADD(x13, x0, 960);
+  AMX(0, x13); //    34 ldx x0, [r+960]                      frodo.py:19
+  ADD(x14, x16, -4032);
+  ADD(x14, x14, -2093056);
+  AMX(18, x14); //    36 vecint z[10] += 0 + y[256].u16 >> 1  frodo.py:19 > sample.py:43
+  ADD(x15, x12, -3648);
+  ADD(x15, x15, -5435392);
+  AMX(14, x15); //    37 mac16 z[11] = x[128] * y[448]        frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x186, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //    54 vecint z[24] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x4, x0, 1792);
+  MOVK(x4, 0x4200, 48);
+  AMX(1, x4); //    36 ldy y2,y3, [r+1792]                  frodo.py:19
+  ADD(x5, x14, 192);
+  ADD(x5, x5, 1048576);
+  AMX(18, x5); //    41 vecint z[11] += 0 + y[448].u16 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //    52 extrh x[448] = z[11]                 frodo.py:19 > sample.py:43
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //    50 stx x3, [scratch+512]                frodo.py:19 > sample.py:43
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //    44 extrh x[192] = z[3]                  frodo.py:19 > sample.py:43
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //    40 extrh x[128] = z[2]                  frodo.py:19 > sample.py:43
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x4200, 48);
+  AMX(2, x9); //    60 stx x2,x3, [scratch+128]             frodo.py:19 > sample.py:43
+  ADD(x10, x14, -192);
+  ADD(x10, x10, -5242880);
+  AMX(18, x10); //    47 vecint z[5] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  ADD(x12, x0, 1536);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //    43 ldy y1, [r+1536]                     frodo.py:19
+  ADD(x13, x0, 2048);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //    44 ldy y7, [r+2048]                     frodo.py:19
+  ADD(x14, x16, -8454144);
+  AMX(18, x14); //    55 vecint z[16] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x15, x0, 2112);
+  AMX(1, x15); //    45 ldy y0, [r+2112]                     frodo.py:19
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x4a0, 16);
+  AMX(8, x16); //    48 extrh x[384] = z[10]                 frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x140, 0);
+  MOVK(x4, 0x844, 16);
   MOVK(x4, 0x8000, 48);
-  ADD(x6, x5, 768);
-  MOVK(x6, 0x200, 16);
-  ADD(x3, x4, -64);
-  ADD(x3, x3, -16515072);
-  ADD(x9, x12, 384);
-  MOVK(x9, 0x100, 16);
-  MOVK(x9, 0x4, 32);
-  ADD(x11, x4, -384);
-  MOVK(x11, 0xb25, 16);
-  MOVZ(x13, 0x29, 0);
-  do { // for i0 < 41
-    AMX(2, x16); //   113 stx x2, [r+512*i0+128]               frodo.py:21
-    ADD(x14, x16, 448);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //    39 ldy y6, [r+512*i0+576]               frodo.py:19
-    ADD(x10, x16, -128);
-    MOVK(x10, 0x0, 48);
-    AMX(2, x10); //   114 stx x0, [r+512*i0]                   frodo.py:21
-    ADD(x15, x16, 512);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //    40 ldx x1, [r+512*i0+640]               frodo.py:19
-    ADD(x8, x16, 704);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //    41 ldy y3, [r+512*i0+832]               frodo.py:19
-    AMX(22, x7); //    78 genlut x3 = x6[x[192].u5]            frodo.py:21
-    AMX(22, x5); //    80 genlut x4 = x6[x[256].u5]            frodo.py:21
-    ADD(x14, x15, 320);
-    AMX(1, x14); //    42 ldy y1, [r+512*i0+960]               frodo.py:19
-    ADD(x10, x16, 640);
-    AMX(0, x10); //    43 ldx x2, [r+512*i0+768]               frodo.py:19
-    AMX(14, x4); //    47 mac16 z[32] = x[64] * y[448]         frodo.py:19 > sample.py:43
-    AMX(22, x6); //    82 genlut y0 = x6[y[0].u5]              frodo.py:21
-    AMX(14, x3); //    50 mac16 z[16] = x[320] * y[384]        frodo.py:19 > sample.py:43
-    ADD(x15, x16, 128);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   109 stx x4, [r+512*i0+256]               frodo.py:21
-    ADD(x8, x16, 64);
-    MOVK(x8, 0x0, 48);
-    AMX(3, x8); //   111 sty y0, [r+512*i0+192]               frodo.py:21
-    ADD(x14, x8, 320);
-    AMX(0, x14); //    49 ldx x0, [r+512*i0+512]               frodo.py:19
-    ADD(x10, x15, 640);
-    AMX(0, x10); //    50 ldx x4, [r+512*i0+896]               frodo.py:19
-    AMX(18, x9); //    54 vecint z[16] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
-    AMX(14, x11); //    52 mac16 z[50] = x[320] * y[64]         frodo.py:19 > sample.py:43
-    ADD(x15, x3, 3904);
-    ADD(x15, x15, 2093056);
-    AMX(14, x15); //    57 mac16 z[18] = x[320] * y[192]        frodo.py:19 > sample.py:43
-    ADD(x8, x16, 576);
-    MOVK(x8, 0x600, 48);
-    AMX(1, x8); //    52 ldy y6, [r+512*i0+704]               frodo.py:19
-    ADD(x14, x3, 64);
-    MOVK(x14, 0x800, 16);
-    AMX(14, x14); //    58 mac16 z[0] = x[0] * y[448]           frodo.py:19 > sample.py:43
-    ADD(x10, x9, -320);
-    MOVK(x10, 0x320, 16);
-    AMX(18, x10); //    59 vecint z[50] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
-    MOVZ(x12, 0x5, 32);
-    MOVK(x12, 0x401, 48);
-    AMX(18, x12); //    62 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
-    ADD(x15, x14, 2228224);
-    AMX(14, x15); //    60 mac16 z[2] = x[128] * y[448]         frodo.py:19 > sample.py:43
-    ADD(x8, x12, 2228224);
-    AMX(18, x8); //    64 vecint z[2] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-    MOVK(x12, 0x201, 16);
-    AMX(18, x12); //    61 vecint z[32] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-    ADD(x14, x4, 2293760);
-    AMX(14, x14); //    63 mac16 z[34] = x[256] * y[448]        frodo.py:19 > sample.py:43
-    ADD(x10, x3, 0);
-    MOVK(x10, 0xb05, 16);
-    AMX(14, x10); //    65 mac16 z[48] = x[320] * y[384]        frodo.py:19 > sample.py:43
-    ADD(x15, x9, 3904);
-    ADD(x15, x15, 2093056);
-    AMX(18, x15); //    66 vecint z[18] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
-    ADD(x8, x9, 0);
-    MOVK(x8, 0x300, 16);
-    AMX(18, x8); //    69 vecint z[48] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
-    ADD(x12, x16, 256);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   107 stx x3, [r+512*i0+384]               frodo.py:21
-    ADD(x14, x16, -64);
-    MOVK(x14, 0x500, 48);
-    AMX(3, x14); //   101 sty y5, [r+512*i0+64]                frodo.py:21
-    ADD(x10, x5, 896);
-    MOVK(x10, 0x220, 16);
-    AMX(22, x10); //    77 genlut y2 = x6[y[128].u5]            frodo.py:21
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(8, x15); //    67 extrh y[384] = z[16]                 frodo.py:19 > sample.py:43
-    MOVZ(x8, 0x224, 16);
-    MOVK(x8, 0x5, 32);
-    MOVK(x8, 0x401, 48);
-    AMX(18, x8); //    68 vecint z[34] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-    MOVZ(x12, 0x1000, 0);
-    MOVK(x12, 0x420, 16);
-    AMX(8, x12); //    74 extrh x[0] = z[2]                    frodo.py:19 > sample.py:43
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x620, 16);
-    AMX(8, x14); //    79 extrh x[192] = z[34]                 frodo.py:19 > sample.py:43
-    ADD(x10, x16, 192);
-    AMX(3, x10); //   106 sty y2, [r+512*i0+320]               frodo.py:21
-    AMX(22, x1); //    83 genlut y0 = search(x7, y[384].u16)   frodo.py:20
-    ADD(x15, x6, 5242880);
-    AMX(22, x15); //   112 genlut y5 = x6[y[0].u5]              frodo.py:21
-    MOVZ(x8, 0x1080, 0);
-    MOVK(x8, 0x600, 16);
-    AMX(8, x8); //    71 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x720, 16);
-    AMX(8, x12); //    70 extrh y[64] = z[50]                  frodo.py:19 > sample.py:43
-    MOVZ(x14, 0x1580, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(8, x14); //    81 extrh y[384] = z[48]                 frodo.py:19 > sample.py:43
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x400, 16);
-    AMX(8, x10); //    73 extrh x[64] = z[0]                   frodo.py:19 > sample.py:43
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(8, x15); //    76 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
-    MOVZ(x8, 0x40, 16);
-    MOVK(x8, 0x70c0, 48);
-    AMX(22, x8); //    90 genlut x4 = search(x7, x[0].u16)     frodo.py:20
-    ADD(x12, x5, 1024);
-    MOVK(x12, 0x230, 16);
-    AMX(22, x12); //    75 genlut y3 = x6[y[256].u5]            frodo.py:21
-    ADD(x14, x1, -1216);
-    MOVK(x14, 0x30, 16);
-    AMX(22, x14); //    95 genlut x3 = search(x7, x[192].u16)   frodo.py:20
-    ADD(x10, x16, 320);
-    MOVK(x10, 0x300, 48);
-    AMX(3, x10); //   104 sty y3, [r+512*i0+448]               frodo.py:21
-    ADD(x15, x1, 3840);
-    ADD(x15, x15, 2093056);
-    AMX(22, x15); //    92 genlut y2 = search(x7, y[128].u16)   frodo.py:20
-    ADD(x8, x1, -1280);
-    MOVK(x8, 0x20, 16);
-    AMX(22, x8); //    87 genlut x2 = search(x7, x[128].u16)   frodo.py:20
-    MOVZ(x12, 0x40, 0);
-    MOVK(x12, 0x70c0, 48);
-    AMX(22, x12); //    89 genlut x0 = search(x7, x[64].u16)    frodo.py:20
-    MOVK(x8, 0x61c0, 48);
-    AMX(22, x8); //   116 genlut x2 = x6[x[128].u5]            frodo.py:21
-    AMX(22, x1); //    97 genlut y0 = search(x7, y[384].u16)   frodo.py:20
-    MOVZ(x14, 0x61c0, 48);
-    AMX(22, x14); //   118 genlut x0 = x6[x[0].u5]              frodo.py:21
-    ADD(x10, x1, 3776);
-    ADD(x10, x10, 4190208);
-    AMX(22, x10); //    86 genlut y4 = search(x7, y[64].u16)    frodo.py:20
-    ADD(x16, x16, 512);
-  } while (AGAIN(x13));
-  ADD(x13, x7, -2097152);
-  AMX(22, x13); //  1769 genlut x1 = x6[x[192].u5]            frodo.py:21
-  ADD(x16, x0, 896);
-  ADD(x16, x16, 20480);
-  MOVK(x16, 0x100, 48);
-  AMX(2, x16); //  1798 stx x1, [r+21376]                    frodo.py:21
-  AMX(22, x5); //  1764 genlut x4 = x6[x[256].u5]            frodo.py:21
-  ADD(x7, x16, -128);
+  AMX(14, x4); //    45 mac16 z[4] = x[256] * y[320]         frodo.py:19 > sample.py:43
+  AMX(0, x3); //    49 ldx x4, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x5, x4, 64);
+  ADD(x5, x5, 10485760);
+  AMX(14, x5); //    57 mac16 z[14] = x[256] * y[384]        frodo.py:19 > sample.py:43
+  ADD(x6, x10, -3840);
+  ADD(x6, x6, -1044480);
+  AMX(18, x6); //    53 vecint z[4] += 0 + y[320].u16 >> 1   frodo.py:19 > sample.py:43
+  AMX(1, x3); //    56 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x11, x4, 3840);
+  ADD(x11, x11, 2093056);
+  AMX(14, x11); //    58 mac16 z[6] = x[256] * y[64]          frodo.py:19 > sample.py:43
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //    50 ldx x2, [r+448]                      frodo.py:19
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //    63 ldx x3, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x7, x4, 3904);
+  ADD(x7, x7, 3076096);
+  AMX(14, x7); //    70 mac16 z[7] = x[192] * y[128]         frodo.py:19 > sample.py:43
+  ADD(x9, x4, 4032);
+  ADD(x9, x9, 13430784);
+  AMX(14, x9); //    63 mac16 z[17] = x[64] * y[256]         frodo.py:19 > sample.py:43
+  ADD(x10, x9, 8454144);
+  AMX(14, x10); //    64 mac16 z[25] = x[128] * y[256]        frodo.py:19 > sample.py:43
+  ADD(x12, x4, 3968);
+  ADD(x12, x12, 11464704);
+  AMX(14, x12); //    71 mac16 z[15] = x[192] * y[192]        frodo.py:19 > sample.py:43
+  ADD(x13, x6, 3968);
+  ADD(x13, x13, 11530240);
+  AMX(18, x13); //    75 vecint z[15] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //    65 extrh y[256] = z[24]                 frodo.py:19 > sample.py:43
+  ADD(x15, x6, 64);
+  ADD(x15, x15, 10485760);
+  AMX(18, x15); //    61 vecint z[14] += 0 + y[384].u16 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(8, x16); //    66 extrh y[384] = z[16]                 frodo.py:19 > sample.py:43
+  ADD(x4, x6, 3840);
+  ADD(x4, x4, 2093056);
+  AMX(18, x4); //    62 vecint z[6] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //    72 extrh x[192] = z[6]                  frodo.py:19 > sample.py:43
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //    88 stx x3, [scratch+384]                frodo.py:19 > sample.py:43
+  MOVZ(x11, 0x111, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //    67 vecint z[17] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  ADD(x8, x3, -64);
+  AMX(1, x8); //    59 ldy y3, [constants+64]               frodo.py:17 > sample.py:31
+  MOVZ(x3, 0x580, 0);
+  MOVK(x3, 0x30, 16);
+  MOVK(x3, 0x38c0, 48);
+  AMX(22, x3); //    82 genlut x3 = search(y3, y[384].u16)   frodo.py:20
+  ADD(x7, x1, 704);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //    68 stx x7, [scratch+704]                frodo.py:19 > sample.py:43
+  ADD(x9, x16, 1048576);
+  AMX(8, x9); //    77 extrh y[384] = z[17]                 frodo.py:19 > sample.py:43
+  ADD(x10, x4, 64);
+  ADD(x10, x10, 1048576);
+  AMX(18, x10); //    74 vecint z[7] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x12, x0, 704);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //    64 ldx x4, [r+704]                      frodo.py:19
+  ADD(x13, x11, 8454144);
+  AMX(18, x13); //    68 vecint z[25] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x14, x0, 640);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //    65 ldx x2, [r+640]                      frodo.py:19
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //    65 stx x6, [scratch+640]                frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //    69 extrh x[64] = z[4]                   frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x1180, 0);
+  MOVK(x4, 0x4e0, 16);
+  AMX(8, x4); //    73 extrh x[384] = z[14]                 frodo.py:19 > sample.py:43
+  ADD(x5, x15, 256);
+  AMX(2, x5); //    89 stx x6, [scratch+896]                frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //    78 extrh y[64] = z[25]                  frodo.py:19 > sample.py:43
+  ADD(x11, x0, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    68 ldx x5, [r+896]                      frodo.py:19
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //    70 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x3, 0x80, 0);
+  MOVK(x3, 0x922, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //    79 mac16 z[18] = x[128] * y[128]        frodo.py:19 > sample.py:43
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //    77 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  MOVK(x3, 0x1c0, 0);
+  MOVK(x3, 0x807, 16);
+  AMX(14, x3); //    84 mac16 z[0] = x[448] * y[448]         frodo.py:19 > sample.py:43
+  ADD(x7, x10, -3776);
+  ADD(x7, x7, -7335936);
+  AMX(18, x7); //    88 vecint z[0] += 0 + y[448].u16 >> 1   frodo.py:19 > sample.py:43
+  MOVZ(x9, 0x887, 16);
+  MOVK(x9, 0x8000, 48);
+  AMX(14, x9); //    85 mac16 z[8] = x[448] * y[0]           frodo.py:19 > sample.py:43
+  MOVK(x13, 0x80, 16);
+  MOVK(x13, 0x4, 32);
+  AMX(18, x13); //    89 vecint z[8] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  MOVK(x13, 0x122, 16);
+  MOVK(x13, 0x5, 32);
+  AMX(18, x13); //    83 vecint z[18] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x4700, 48);
+  AMX(1, x10); //    74 ldy y7,y0, [constants]               frodo.py:17 > sample.py:31
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //    84 ldy y5, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //    76 extrh x[128] = z[5]                  frodo.py:19 > sample.py:43
+  ADD(x14, x9, 320);
+  ADD(x14, x14, 11403264);
+  AMX(14, x14); //    91 mac16 z[19] = x[320] * y[320]        frodo.py:19 > sample.py:43
+  ADD(x15, x1, 256);
+  MOVK(x15, 0x4100, 48);
+  AMX(2, x15); //    92 stx x1,x2, [scratch+256]             frodo.py:19 > sample.py:43
+  MOVK(x9, 0x80, 0);
+  MOVK(x9, 0x9a4, 16);
+  AMX(14, x9); //    80 mac16 z[26] = x[256] * y[128]        frodo.py:19 > sample.py:43
+  ADD(x16, x13, 8519680);
+  AMX(18, x16); //    86 vecint z[26] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x4, x13, 1245184);
+  AMX(18, x4); //    95 vecint z[19] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x5, x14, 8060928);
+  AMX(14, x5); //    92 mac16 z[27] = x[0] * y[320]          frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x500, 0);
+  MOVK(x6, 0x50, 16);
+  MOVK(x6, 0x38c0, 48);
+  AMX(22, x6); //    81 genlut x5 = search(y3, y[256].u16)   frodo.py:20
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //    87 extrh x[256] = z[7]                  frodo.py:19 > sample.py:43
+  MOVZ(x3, 0x580, 0);
+  MOVK(x3, 0x70, 16);
+  MOVK(x3, 0x8c0, 48);
+  AMX(22, x3); //    93 genlut x7 = search(y0, y[384].u16)   frodo.py:20
+  ADD(x7, x1, 448);
   MOVK(x7, 0x400, 48);
-  AMX(2, x7); //  1793 stx x4, [r+21248]                    frodo.py:21
+  AMX(2, x7); //   103 stx x4, [scratch+448]                frodo.py:19 > sample.py:43
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x4500, 48);
+  AMX(1, x13); //    93 ldy y5,y6, [scratch]                 frodo.py:20
+  ADD(x10, x6, -4032);
+  ADD(x10, x10, -1044480);
+  AMX(22, x10); //   101 genlut x4 = search(y3, y[320].u16)   frodo.py:20
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x240, 16);
+  MOVK(x8, 0x79c0, 48);
+  AMX(22, x8); //   130 genlut y4 = y7[x[256].u5]            frodo.py:21
+  ADD(x12, x11, 8388608);
+  AMX(8, x12); //    90 extrh x[256] = z[15]                 frodo.py:19 > sample.py:43
+  ADD(x14, x7, 512);
+  AMX(2, x14); //   106 stx x4, [scratch+960]                frodo.py:19 > sample.py:43
+  ADD(x15, x0, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //    86 ldx x1, [r+1216]                     frodo.py:19
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //    95 ldy y2, [scratch+576]                frodo.py:20
+  ADD(x16, x3, -320);
+  ADD(x16, x16, -5242880);
+  AMX(22, x16); //    94 genlut x2 = search(y0, y[64].u16)    frodo.py:20
+  ADD(x4, x15, 1088);
+  AMX(1, x4); //    88 ldy y1, [r+2304]                     frodo.py:19
+  MOVZ(x5, 0x1b0, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x401, 48);
+  AMX(18, x5); //    96 vecint z[27] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  ADD(x6, x2, 128);
+  AMX(0, x6); //    91 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x11, x0, 2368);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //    90 ldy y5, [r+2368]                     frodo.py:19
+  ADD(x3, x0, 0);
+  MOVK(x3, 0x400, 48);
+  AMX(3, x3); //   159 sty y4, [r]                          frodo.py:21
+  ADD(x7, x7, 64);
+  AMX(1, x7); //    96 ldy y4, [scratch+512]                frodo.py:20
+  ADD(x13, x10, -64);
+  AMX(22, x13); //   103 genlut x4 = search(y3, y[256].u16)   frodo.py:20
+  ADD(x10, x8, -1048576);
+  AMX(22, x10); //   132 genlut y3 = y7[x[256].u5]            frodo.py:21
+  ADD(x8, x16, 320);
+  ADD(x8, x8, 2097152);
+  AMX(22, x8); //   102 genlut x4 = search(y0, y[384].u16)   frodo.py:20
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x810, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //    98 mac16 z[1] = x[0] * y[64]            frodo.py:19 > sample.py:43
+  ADD(x14, x12, 256);
+  ADD(x14, x14, 8388608);
+  AMX(14, x14); //    99 mac16 z[9] = x[0] * y[320]           frodo.py:19 > sample.py:43
+  MOVK(x5, 0x40, 0);
+  MOVK(x5, 0x10, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); //   104 vecint z[1] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //    98 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  MOVK(x12, 0x9c1, 16);
+  AMX(14, x12); //   105 mac16 z[28] = x[64] * y[64]          frodo.py:19 > sample.py:43
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5a0, 16);
+  AMX(8, x9); //    97 extrh y[384] = z[26]                 frodo.py:19 > sample.py:43
+  ADD(x16, x0, 1152);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //    97 ldx x6, [r+1152]                     frodo.py:19
+  ADD(x4, x12, -8060928);
+  AMX(14, x4); //   106 mac16 z[20] = x[384] * y[64]         frodo.py:19 > sample.py:43
+  AMX(0, x6); //   105 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x11, x0, 2624);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //    99 ldy y1, [r+2624]                     frodo.py:19
+  MOVK(x12, 0x8a0, 16);
+  AMX(14, x12); //   112 mac16 z[10] = x[0] * y[64]           frodo.py:19 > sample.py:43
+  MOVZ(x3, 0x1c1, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x401, 48);
+  AMX(18, x3); //   109 vecint z[28] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  ADD(x7, x8, -256);
+  ADD(x7, x7, -3145728);
+  AMX(22, x7); //   107 genlut x1 = search(y0, y[128].u16)   frodo.py:20
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   100 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x10, x1, 128);
+  AMX(1, x10); //   106 ldy y0, [scratch+128]                frodo.py:20
+  ADD(x8, x3, -8060928);
+  AMX(18, x8); //   110 vecint z[20] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //   108 extrh y[448] = z[18]                 frodo.py:19 > sample.py:43
+  ADD(x5, x5, 9437184);
+  AMX(18, x5); //   116 vecint z[10] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
+  AMX(1, x15); //   112 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x9, x0, 2560);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   107 ldy y4, [r+2560]                     frodo.py:19
+  MOVK(x4, 0x100, 0);
+  MOVK(x4, 0x820, 16);
+  AMX(14, x4); //   114 mac16 z[2] = x[0] * y[256]           frodo.py:19 > sample.py:43
+  ADD(x16, x5, -3904);
+  ADD(x16, x16, -8384512);
+  AMX(18, x16); //   118 vecint z[2] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x6, x5, -3840);
+  ADD(x6, x6, -1044480);
+  AMX(18, x6); //   111 vecint z[9] += 0 + y[320].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   108 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+  MOVZ(x12, 0x400, 0);
+  MOVK(x12, 0x60, 16);
+  MOVK(x12, 0x58c0, 48);
+  AMX(22, x12); //   115 genlut x6 = search(y5, y[0].u16)     frodo.py:20
+  ADD(x3, x1, 640);
+  AMX(1, x3); //   111 ldy y0, [scratch+640]                frodo.py:20
+  ADD(x7, x12, -6291456);
+  AMX(22, x7); //   119 genlut x0 = search(y5, y[0].u16)     frodo.py:20
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x240, 16);
+  MOVK(x13, 0x29c0, 48);
+  AMX(22, x13); //   113 genlut y4 = y2[x[192].u5]            frodo.py:21
+  ADD(x10, x13, -3968);
+  ADD(x10, x10, -2093056);
+  AMX(22, x10); //   117 genlut y2 = y2[x[320].u5]            frodo.py:21
+  ADD(x8, x0, 1408);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   113 ldx x5, [r+1408]                     frodo.py:19
+  MOVK(x4, 0x40, 0);
+  MOVK(x4, 0x955, 16);
+  AMX(14, x4); //   120 mac16 z[21] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  MOVZ(x14, 0x155, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //   124 vecint z[21] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //   121 extrh x[320] = z[0]                  frodo.py:19 > sample.py:43
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //   119 ldx x3, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //   137 stx x5, [scratch]                    frodo.py:19 > sample.py:43
+  ADD(x16, x8, 64);
+  AMX(0, x16); //   115 ldx x5, [r+1472]                     frodo.py:19
+  ADD(x6, x4, 8388608);
+  AMX(14, x6); //   122 mac16 z[29] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  ADD(x11, x0, 2816);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //   116 ldy y1, [r+2816]                     frodo.py:19
+  MOVK(x4, 0x833, 16);
+  AMX(14, x4); //   126 mac16 z[3] = x[192] * y[64]          frodo.py:19 > sample.py:43
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x300, 48);
+  MOVK(x14, 0x40, 0);
+  MOVK(x14, 0x30, 16);
+  MOVK(x14, 0x4, 32);
+  ADD(x3, x15, -128);
+  ADD(x7, x9, 512);
+  MOVK(x15, 0x400, 48);
+  ADD(x13, x2, 0);
+  ADD(x10, x15, -64);
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x700, 48);
+  MOVZ(x5, 0x9, 0);
+  do { // for i0 < 9
+    AMX(18, x14); //   131 vecint z[3] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    AMX(3, x12); //   161 sty y3, [r+2048*i0+64]               frodo.py:21
+    MOVZ(x9, 0x1d5, 16);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x401, 48);
+    AMX(18, x9); //   127 vecint z[29] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    AMX(1, x3); //   118 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x480, 16);
+    AMX(8, x16); //   123 extrh x[320] = z[8]                  frodo.py:19 > sample.py:43
+    AMX(2, x7); //   139 stx x5, [scratch+512]                frodo.py:19 > sample.py:43
+    MOVZ(x6, 0x100, 0);
+    MOVK(x6, 0x210, 16);
+    MOVK(x6, 0x39c0, 48);
+    AMX(22, x6); //   133 genlut y1 = y3[x[256].u5]            frodo.py:21
+    MOVZ(x11, 0x5c0, 0);
+    MOVK(x11, 0x50, 16);
+    MOVK(x11, 0x58c0, 48);
+    AMX(22, x11); //   125 genlut x5 = search(y5, y[448].u16)   frodo.py:20
+    ADD(x4, x12, 2816);
+    MOVK(x4, 0x0, 48);
+    AMX(1, x4); //   121 ldy y0, [r+2048*i0+2880]             frodo.py:19
+    MOVZ(x9, 0x8b3, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   128 mac16 z[11] = x[192] * y[0]          frodo.py:19 > sample.py:43
+    ADD(x16, x12, 64);
+    MOVK(x16, 0x400, 48);
+    AMX(3, x16); //   142 sty y4, [r+2048*i0+128]              frodo.py:21
+    MOVZ(x6, 0x15c0, 0);
+    MOVK(x6, 0x530, 16);
+    AMX(8, x6); //   129 extrh y[448] = z[19]                 frodo.py:19 > sample.py:43
+    ADD(x11, x11, -64);
+    ADD(x11, x11, -2097152);
+    AMX(22, x11); //   134 genlut x3 = search(y5, y[384].u16)   frodo.py:20
+    ADD(x4, x16, 1536);
+    AMX(0, x4); //   123 ldx x4, [r+2048*i0+1664]             frodo.py:19
+    MOVZ(x9, 0x40, 0);
+    MOVK(x9, 0x230, 16);
+    MOVK(x9, 0x39c0, 48);
+    AMX(22, x9); //   136 genlut y3 = y3[x[64].u5]             frodo.py:21
+    AMX(1, x15); //   126 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x16, x14, 4032);
+    ADD(x16, x16, 8384512);
+    AMX(18, x16); //   135 vecint z[11] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x6, x12, 1664);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   127 ldx x1, [r+2048*i0+1728]             frodo.py:19
+    ADD(x11, x12, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(3, x11); //   146 sty y2, [r+2048*i0+192]              frodo.py:21
+    MOVZ(x4, 0x100, 0);
+    MOVK(x4, 0x964, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //   137 mac16 z[22] = x[256] * y[256]        frodo.py:19 > sample.py:43
+    ADD(x9, x1, 192);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //   128 ldy y2, [scratch+192]                frodo.py:20
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x5b0, 16);
+    AMX(8, x16); //   138 extrh y[384] = z[27]                 frodo.py:19 > sample.py:43
+    ADD(x6, x4, 8192000);
+    AMX(14, x6); //   139 mac16 z[30] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    AMX(1, x2); //   129 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x11, 0x1c0, 0);
+    MOVK(x11, 0x250, 16);
+    MOVK(x11, 0x9c0, 48);
+    AMX(22, x11); //   140 genlut y5 = y0[x[448].u5]            frodo.py:21
+    AMX(1, x10); //   130 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x4, 0x480, 0);
+    MOVK(x4, 0x70, 16);
+    MOVK(x4, 0x48c0, 48);
+    AMX(22, x4); //   141 genlut x7 = search(y4, y[128].u16)   frodo.py:20
+    ADD(x9, x12, 3008);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //   131 ldy y2, [r+2048*i0+3072]             frodo.py:19
+    MOVZ(x16, 0x164, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x401, 48);
+    AMX(18, x16); //   142 vecint z[22] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    AMX(0, x15); //   133 ldx x4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x6, x12, 192);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   162 sty y1, [r+2048*i0+256]              frodo.py:21
+    MOVZ(x11, 0x80, 0);
+    MOVK(x11, 0x844, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   143 mac16 z[4] = x[256] * y[128]         frodo.py:19 > sample.py:43
+    MOVK(x11, 0x210, 16);
+    MOVK(x11, 0x9c0, 48);
+    AMX(22, x11); //   144 genlut y1 = y0[x[128].u5]            frodo.py:21
+    ADD(x4, x1, 704);
+    AMX(1, x4); //   134 ldy y0, [scratch+704]                frodo.py:20
+    MOVZ(x9, 0x1080, 0);
+    MOVK(x9, 0x410, 16);
+    AMX(8, x9); //   145 extrh x[128] = z[1]                  frodo.py:19 > sample.py:43
+    ADD(x16, x1, 64);
+    MOVK(x16, 0x200, 48);
+    AMX(2, x16); //   163 stx x2, [scratch+64]                 frodo.py:19 > sample.py:43
+    MOVZ(x6, 0x400, 0);
+    MOVK(x6, 0x20, 16);
+    MOVK(x6, 0x48c0, 48);
+    AMX(22, x6); //   146 genlut x2 = search(y4, y[0].u16)     frodo.py:20
+    ADD(x11, x14, 64);
+    ADD(x11, x11, 1048576);
+    AMX(18, x11); //   147 vecint z[4] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    ADD(x4, x12, 256);
+    AMX(3, x4); //   165 sty y3, [r+2048*i0+320]              frodo.py:21
+    MOVZ(x9, 0x1e1, 16);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x401, 48);
+    AMX(18, x9); //   148 vecint z[30] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    AMX(1, x3); //   137 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   149 extrh x[64] = z[9]                   frodo.py:19 > sample.py:43
+    ADD(x6, x1, 576);
+    MOVK(x6, 0x100, 48);
+    AMX(2, x6); //   166 stx x1, [scratch+576]                frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x180, 0);
+    MOVK(x11, 0x220, 16);
+    MOVK(x11, 0x39c0, 48);
+    AMX(22, x11); //   150 genlut y2 = y3[x[384].u5]            frodo.py:21
+    MOVZ(x4, 0x5c0, 0);
+    MOVK(x4, 0x10, 16);
+    MOVK(x4, 0x48c0, 48);
+    AMX(22, x4); //   151 genlut x1 = search(y4, y[448].u16)   frodo.py:20
+    ADD(x9, x12, 3072);
+    MOVK(x9, 0x0, 48);
+    AMX(1, x9); //   140 ldy y0, [r+2048*i0+3136]             frodo.py:19
+    MOVZ(x16, 0x8c4, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //   152 mac16 z[12] = x[256] * y[0]          frodo.py:19 > sample.py:43
+    ADD(x6, x12, 320);
+    MOVK(x6, 0x500, 48);
+    AMX(3, x6); //   169 sty y5, [r+2048*i0+384]              frodo.py:21
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x540, 16);
+    AMX(8, x11); //   153 extrh y[320] = z[20]                 frodo.py:19 > sample.py:43
+    ADD(x4, x4, 4032);
+    ADD(x4, x4, 3141632);
+    AMX(22, x4); //   154 genlut x4 = search(y4, y[384].u16)   frodo.py:20
+    ADD(x9, x12, 1856);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //   143 ldx x6, [r+2048*i0+1920]             frodo.py:19
+    MOVZ(x16, 0x230, 16);
+    MOVK(x16, 0x39c0, 48);
+    AMX(22, x16); //   155 genlut y3 = y3[x[0].u5]              frodo.py:21
+    AMX(1, x15); //   144 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x6, x14, 4032);
+    ADD(x6, x6, 9433088);
+    AMX(18, x6); //   156 vecint z[12] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x11, x12, 1920);
+    MOVK(x11, 0x0, 48);
+    AMX(0, x11); //   145 ldx x0, [r+2048*i0+1984]             frodo.py:19
+    ADD(x4, x12, 384);
+    MOVK(x4, 0x100, 48);
+    AMX(3, x4); //   173 sty y1, [r+2048*i0+448]              frodo.py:21
+    MOVZ(x9, 0x100, 0);
+    MOVK(x9, 0x976, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   157 mac16 z[23] = x[384] * y[256]        frodo.py:19 > sample.py:43
+    ADD(x16, x1, 256);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   147 ldy y1, [scratch+256]                frodo.py:20
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x5c0, 16);
+    AMX(8, x6); //   158 extrh y[384] = z[28]                 frodo.py:19 > sample.py:43
+    ADD(x11, x9, 7995392);
+    AMX(14, x11); //   159 mac16 z[31] = x[0] * y[256]          frodo.py:19 > sample.py:43
+    AMX(1, x2); //   148 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x4, 0x140, 0);
+    MOVK(x4, 0x240, 16);
+    MOVK(x4, 0x9c0, 48);
+    AMX(22, x4); //   160 genlut y4 = y0[x[320].u5]            frodo.py:21
+    AMX(1, x8); //   149 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x9, 0x440, 0);
+    MOVK(x9, 0x50, 16);
+    MOVK(x9, 0x78c0, 48);
+    AMX(22, x9); //   161 genlut x5 = search(y7, y[64].u16)    frodo.py:20
+    ADD(x16, x12, 3264);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //   150 ldy y1, [r+2048*i0+3328]             frodo.py:19
+    MOVZ(x6, 0x176, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x401, 48);
+    AMX(18, x6); //   162 vecint z[23] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x11, x2, 128);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //   151 ldx x6, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x4, x12, 448);
+    MOVK(x4, 0x200, 48);
+    AMX(3, x4); //   179 sty y2, [r+2048*i0+512]              frodo.py:21
+    MOVZ(x9, 0x40, 0);
+    MOVK(x9, 0x856, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   163 mac16 z[5] = x[384] * y[64]          frodo.py:19 > sample.py:43
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x220, 16);
+    MOVK(x16, 0x9c0, 48);
+    AMX(22, x16); //   164 genlut y2 = y0[x[192].u5]            frodo.py:21
+    ADD(x6, x1, 768);
+    AMX(1, x6); //   153 ldy y0, [scratch+768]                frodo.py:20
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x420, 16);
+    AMX(8, x11); //   165 extrh x[192] = z[2]                  frodo.py:19 > sample.py:43
+    ADD(x4, x1, 128);
+    MOVK(x4, 0x300, 48);
+    AMX(2, x4); //   181 stx x3, [scratch+128]                frodo.py:19 > sample.py:43
+    MOVZ(x9, 0x400, 0);
+    MOVK(x9, 0x30, 16);
+    MOVK(x9, 0x78c0, 48);
+    AMX(22, x9); //   166 genlut x3 = search(y7, y[0].u16)     frodo.py:20
+    ADD(x16, x14, 2097152);
+    AMX(18, x16); //   167 vecint z[5] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x6, x12, 512);
+    AMX(3, x6); //   184 sty y3, [r+2048*i0+576]              frodo.py:21
+    MOVZ(x11, 0x1f0, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x401, 48);
+    AMX(18, x11); //   168 vecint z[31] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+    AMX(1, x3); //   157 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x4, 0x1000, 0);
+    MOVK(x4, 0x4a0, 16);
+    AMX(8, x4); //   169 extrh x[0] = z[10]                   frodo.py:19 > sample.py:43
+    ADD(x9, x1, 640);
+    AMX(2, x9); //   185 stx x0, [scratch+640]                frodo.py:19 > sample.py:43
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x210, 16);
+    MOVK(x16, 0x39c0, 48);
+    AMX(22, x16); //   170 genlut y1 = y3[x[448].u5]            frodo.py:21
+    MOVZ(x6, 0x540, 0);
+    MOVK(x6, 0x78c0, 48);
+    AMX(22, x6); //   171 genlut x0 = search(y7, y[320].u16)   frodo.py:20
+    ADD(x11, x12, 3328);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //   160 ldy y0, [r+2048*i0+3392]             frodo.py:19
+    MOVZ(x4, 0x8d6, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //   172 mac16 z[13] = x[384] * y[0]          frodo.py:19 > sample.py:43
+    ADD(x9, x12, 576);
+    MOVK(x9, 0x400, 48);
+    AMX(3, x9); //   189 sty y4, [r+2048*i0+640]              frodo.py:21
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   173 extrh y[320] = z[21]                 frodo.py:19 > sample.py:43
+    ADD(x6, x6, 64);
+    ADD(x6, x6, 6291456);
+    AMX(22, x6); //   174 genlut x6 = search(y7, y[384].u16)   frodo.py:20
+    ADD(x11, x12, 2112);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //   163 ldx x7, [r+2048*i0+2176]             frodo.py:19
+    MOVZ(x4, 0x80, 0);
+    MOVK(x4, 0x230, 16);
+    MOVK(x4, 0x39c0, 48);
+    AMX(22, x4); //   175 genlut y3 = y3[x[128].u5]            frodo.py:21
+    AMX(1, x15); //   164 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x9, x14, 4032);
+    ADD(x9, x9, 10481664);
+    AMX(18, x9); //   176 vecint z[13] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x16, x12, 2176);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //   165 ldx x2, [r+2048*i0+2240]             frodo.py:19
+    ADD(x6, x16, -1536);
+    AMX(3, x6); //   193 sty y2, [r+2048*i0+704]              frodo.py:21
+    MOVZ(x11, 0x100, 0);
+    MOVK(x11, 0x907, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   177 mac16 z[16] = x[448] * y[256]        frodo.py:19 > sample.py:43
+    ADD(x4, x1, 320);
+    MOVK(x4, 0x200, 48);
+    AMX(1, x4); //   167 ldy y2, [scratch+320]                frodo.py:20
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x5d0, 16);
+    AMX(8, x9); //   178 extrh y[384] = z[29]                 frodo.py:19 > sample.py:43
+    ADD(x16, x11, 8060928);
+    AMX(14, x16); //   179 mac16 z[24] = x[128] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   168 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x6, 0x40, 0);
+    MOVK(x6, 0x240, 16);
+    MOVK(x6, 0x9c0, 48);
+    AMX(22, x6); //   180 genlut y4 = y0[x[64].u5]             frodo.py:21
+    AMX(1, x8); //   169 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x11, 0x480, 0);
+    MOVK(x11, 0x10, 16);
+    MOVK(x11, 0x78c0, 48);
+    AMX(22, x11); //   181 genlut x1 = search(y7, y[128].u16)   frodo.py:20
+    ADD(x4, x12, 3520);
+    MOVK(x4, 0x200, 48);
+    AMX(1, x4); //   170 ldy y2, [r+2048*i0+3584]             frodo.py:19
+    MOVZ(x9, 0x107, 16);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x401, 48);
+    AMX(18, x9); //   182 vecint z[16] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x16, x8, 64);
+    AMX(0, x16); //   171 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x6, x12, 704);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   199 sty y1, [r+2048*i0+768]              frodo.py:21
+    MOVZ(x11, 0x80, 0);
+    MOVK(x11, 0x867, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   183 mac16 z[6] = x[448] * y[128]         frodo.py:19 > sample.py:43
+    MOVZ(x4, 0x100, 0);
+    MOVK(x4, 0x210, 16);
+    MOVK(x4, 0x9c0, 48);
+    AMX(22, x4); //   184 genlut y1 = y0[x[256].u5]            frodo.py:21
+    ADD(x9, x1, 832);
+    AMX(1, x9); //   173 ldy y0, [scratch+832]                frodo.py:20
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(8, x16); //   185 extrh x[256] = z[3]                  frodo.py:19 > sample.py:43
+    ADD(x6, x1, 192);
+    MOVK(x6, 0x400, 48);
+    AMX(2, x6); //   201 stx x4, [scratch+192]                frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x400, 0);
+    MOVK(x11, 0x40, 16);
+    MOVK(x11, 0x78c0, 48);
+    AMX(22, x11); //   186 genlut x4 = search(y7, y[0].u16)     frodo.py:20
+    ADD(x4, x14, 64);
+    ADD(x4, x4, 3145728);
+    AMX(18, x4); //   187 vecint z[6] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    ADD(x9, x12, 768);
+    AMX(3, x9); //   204 sty y3, [r+2048*i0+832]              frodo.py:21
+    MOVZ(x16, 0x182, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x401, 48);
+    AMX(18, x16); //   188 vecint z[24] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x6, x2, 0);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //   177 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x11, 0x1080, 0);
+    MOVK(x11, 0x4b0, 16);
+    AMX(8, x11); //   189 extrh x[128] = z[11]                 frodo.py:19 > sample.py:43
+    ADD(x4, x1, 704);
+    MOVK(x4, 0x200, 48);
+    AMX(2, x4); //   205 stx x2, [scratch+704]                frodo.py:19 > sample.py:43
+    MOVZ(x9, 0x140, 0);
+    MOVK(x9, 0x230, 16);
+    MOVK(x9, 0x29c0, 48);
+    AMX(22, x9); //   190 genlut y3 = y2[x[320].u5]            frodo.py:21
+    MOVZ(x16, 0x540, 0);
+    MOVK(x16, 0x20, 16);
+    MOVK(x16, 0x78c0, 48);
+    AMX(22, x16); //   191 genlut x2 = search(y7, y[320].u16)   frodo.py:20
+    ADD(x6, x12, 3584);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //   180 ldy y0, [r+2048*i0+3648]             frodo.py:19
+    MOVZ(x11, 0x8e7, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   192 mac16 z[14] = x[448] * y[0]          frodo.py:19 > sample.py:43
+    ADD(x4, x12, 832);
+    MOVK(x4, 0x400, 48);
+    AMX(3, x4); //   209 sty y4, [r+2048*i0+896]              frodo.py:21
+    MOVZ(x9, 0x1540, 0);
+    MOVK(x9, 0x560, 16);
+    AMX(8, x9); //   193 extrh y[320] = z[22]                 frodo.py:19 > sample.py:43
+    ADD(x16, x16, 64);
+    ADD(x16, x16, 5242880);
+    AMX(22, x16); //   194 genlut x7 = search(y7, y[384].u16)   frodo.py:20
+    ADD(x6, x12, 2368);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   183 ldx x5, [r+2048*i0+2432]             frodo.py:19
+    MOVZ(x11, 0xc0, 0);
+    MOVK(x11, 0x240, 16);
+    MOVK(x11, 0x29c0, 48);
+    AMX(22, x11); //   195 genlut y4 = y2[x[192].u5]            frodo.py:21
+    ADD(x4, x2, 128);
+    MOVK(x4, 0x200, 48);
+    AMX(1, x4); //   184 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x9, x14, 4032);
+    ADD(x9, x9, 11530240);
+    AMX(18, x9); //   196 vecint z[14] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x16, x12, 2432);
+    AMX(0, x16); //   185 ldx x3, [r+2048*i0+2496]             frodo.py:19
+    ADD(x6, x12, 896);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   213 sty y1, [r+2048*i0+960]              frodo.py:21
+    MOVZ(x11, 0x80, 0);
+    MOVK(x11, 0x915, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   197 mac16 z[17] = x[320] * y[128]        frodo.py:19 > sample.py:43
+    ADD(x4, x1, 384);
+    MOVK(x4, 0x700, 48);
+    AMX(1, x4); //   187 ldy y7, [scratch+384]                frodo.py:20
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x5e0, 16);
+    AMX(8, x9); //   198 extrh y[384] = z[30]                 frodo.py:19 > sample.py:43
+    ADD(x16, x11, 8257536);
+    AMX(14, x16); //   199 mac16 z[25] = x[192] * y[128]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   188 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x6, 0x220, 16);
+    MOVK(x6, 0x9c0, 48);
+    AMX(22, x6); //   200 genlut y2 = y0[x[0].u5]              frodo.py:21
+    ADD(x11, x2, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //   189 ldy y1, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x4, 0x5c0, 0);
+    MOVK(x4, 0x18c0, 48);
+    AMX(22, x4); //   201 genlut x0 = search(y1, y[448].u16)   frodo.py:20
+    ADD(x9, x12, 3776);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //   190 ldy y7, [r+2048*i0+3840]             frodo.py:19
+    MOVZ(x16, 0x115, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x401, 48);
+    AMX(18, x16); //   202 vecint z[17] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x6, x2, 128);
+    MOVK(x6, 0x500, 48);
+    AMX(0, x6); //   191 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x11, x12, 960);
+    AMX(3, x11); //   219 sty y3, [r+2048*i0+1024]             frodo.py:21
+    MOVZ(x4, 0x1c0, 0);
+    MOVK(x4, 0x875, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //   203 mac16 z[7] = x[320] * y[448]         frodo.py:19 > sample.py:43
+    MOVZ(x9, 0x180, 0);
+    MOVK(x9, 0x230, 16);
+    MOVK(x9, 0x9c0, 48);
+    AMX(22, x9); //   204 genlut y3 = y0[x[384].u5]            frodo.py:21
+    ADD(x16, x1, 896);
+    AMX(1, x16); //   193 ldy y0, [scratch+896]                frodo.py:20
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x440, 16);
+    AMX(8, x6); //   205 extrh x[384] = z[4]                  frodo.py:19 > sample.py:43
+    ADD(x11, x1, 256);
+    MOVK(x11, 0x600, 48);
+    AMX(2, x11); //   221 stx x6, [scratch+256]                frodo.py:19 > sample.py:43
+    MOVZ(x4, 0x400, 0);
+    MOVK(x4, 0x60, 16);
+    MOVK(x4, 0x18c0, 48);
+    AMX(22, x4); //   206 genlut x6 = search(y1, y[0].u16)     frodo.py:20
+    ADD(x9, x14, 384);
+    ADD(x9, x9, 4194304);
+    AMX(18, x9); //   207 vecint z[7] += 0 + y[448].u16 >> 1   frodo.py:19 > sample.py:43
+    ADD(x16, x12, 1024);
+    MOVK(x16, 0x400, 48);
+    AMX(3, x16); //   224 sty y4, [r+2048*i0+1088]             frodo.py:21
+    MOVZ(x6, 0x193, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x401, 48);
+    AMX(18, x6); //   208 vecint z[25] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x11, x10, -64);
+    AMX(1, x11); //   197 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x4, 0x10c0, 0);
+    MOVK(x4, 0x4c0, 16);
+    AMX(8, x4); //   209 extrh x[192] = z[12]                 frodo.py:19 > sample.py:43
+    ADD(x9, x1, 768);
+    MOVK(x9, 0x300, 48);
+    AMX(2, x9); //   225 stx x3, [scratch+768]                frodo.py:19 > sample.py:43
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x270, 16);
+    MOVK(x16, 0x49c0, 48);
+    AMX(22, x16); //   210 genlut y7 = y4[x[64].u5]             frodo.py:21
+    MOVZ(x6, 0x540, 0);
+    MOVK(x6, 0x30, 16);
+    MOVK(x6, 0x18c0, 48);
+    AMX(22, x6); //   211 genlut x3 = search(y1, y[320].u16)   frodo.py:20
+    ADD(x11, x12, 3840);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //   200 ldy y0, [r+2048*i0+3904]             frodo.py:19
+    MOVZ(x4, 0x8f5, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //   212 mac16 z[15] = x[320] * y[0]          frodo.py:19 > sample.py:43
+    ADD(x9, x12, 1088);
+    MOVK(x9, 0x200, 48);
+    AMX(3, x9); //   229 sty y2, [r+2048*i0+1152]             frodo.py:21
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x570, 16);
+    AMX(8, x16); //   213 extrh y[320] = z[23]                 frodo.py:19 > sample.py:43
+    ADD(x6, x6, 64);
+    ADD(x6, x6, 2097152);
+    AMX(22, x6); //   214 genlut x5 = search(y1, y[384].u16)   frodo.py:20
+    ADD(x11, x12, 2624);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //   203 ldx x1, [r+2048*i0+2688]             frodo.py:19
+    MOVZ(x4, 0x100, 0);
+    MOVK(x4, 0x220, 16);
+    MOVK(x4, 0x49c0, 48);
+    AMX(22, x4); //   215 genlut y2 = y4[x[256].u5]            frodo.py:21
+    AMX(1, x15); //   204 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x9, x14, 4032);
+    ADD(x9, x9, 12578816);
+    AMX(18, x9); //   216 vecint z[15] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x16, x12, 2688);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //   205 ldx x4, [r+2048*i0+2752]             frodo.py:19
+    ADD(x6, x12, 1152);
+    AMX(3, x6); //   233 sty y3, [r+2048*i0+1216]             frodo.py:21
+    MOVK(x4, 0x921, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //   217 mac16 z[18] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    ADD(x11, x1, 448);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //   207 ldy y1, [scratch+448]                frodo.py:20
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x5f0, 16);
+    AMX(8, x9); //   218 extrh y[384] = z[31]                 frodo.py:19 > sample.py:43
+    ADD(x16, x4, 8585216);
+    AMX(14, x16); //   219 mac16 z[26] = x[256] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   208 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x6, 0x80, 0);
+    MOVK(x6, 0x230, 16);
+    MOVK(x6, 0x9c0, 48);
+    AMX(22, x6); //   220 genlut y3 = y0[x[128].u5]            frodo.py:21
+    AMX(1, x10); //   209 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x4, 0x440, 0);
+    MOVK(x4, 0x20, 16);
+    MOVK(x4, 0x48c0, 48);
+    AMX(22, x4); //   221 genlut x2 = search(y4, y[64].u16)    frodo.py:20
+    ADD(x11, x12, 4032);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //   210 ldy y1, [r+2048*i0+4096]             frodo.py:19
+    MOVZ(x9, 0x121, 16);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x401, 48);
+    AMX(18, x9); //   222 vecint z[18] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    ADD(x16, x2, 128);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //   211 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x6, x12, 1216);
+    MOVK(x6, 0x700, 48);
+    AMX(3, x6); //   239 sty y7, [r+2048*i0+1280]             frodo.py:21
+    MOVZ(x4, 0x40, 0);
+    MOVK(x4, 0x801, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //   223 mac16 z[0] = x[64] * y[64]           frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x1c0, 0);
+    MOVK(x11, 0x270, 16);
+    MOVK(x11, 0x9c0, 48);
+    AMX(22, x11); //   224 genlut y7 = y0[x[448].u5]            frodo.py:21
+    ADD(x9, x1, 960);
+    AMX(1, x9); //   213 ldy y0, [scratch+960]                frodo.py:20
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x450, 16);
+    AMX(8, x16); //   225 extrh x[448] = z[5]                  frodo.py:19 > sample.py:43
+    ADD(x6, x1, 320);
+    MOVK(x6, 0x700, 48);
+    AMX(2, x6); //   241 stx x7, [scratch+320]                frodo.py:19 > sample.py:43
+    MOVZ(x4, 0x400, 0);
+    MOVK(x4, 0x70, 16);
+    MOVK(x4, 0x48c0, 48);
+    AMX(22, x4); //   226 genlut x7 = search(y4, y[0].u16)     frodo.py:20
+    ADD(x11, x14, -3145728);
+    AMX(18, x11); //   227 vecint z[0] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x9, x12, 1280);
+    MOVK(x9, 0x200, 48);
+    AMX(3, x9); //   244 sty y2, [r+2048*i0+1344]             frodo.py:21
+    MOVZ(x16, 0x1a4, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x401, 48);
+    AMX(18, x16); //   228 vecint z[26] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x6, x2, 0);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   217 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x4, 0x1100, 0);
+    MOVK(x4, 0x4d0, 16);
+    AMX(8, x4); //   229 extrh x[256] = z[13]                 frodo.py:19 > sample.py:43
+    ADD(x11, x1, 832);
+    MOVK(x11, 0x400, 48);
+    AMX(2, x11); //   245 stx x4, [scratch+832]                frodo.py:19 > sample.py:43
+    MOVZ(x9, 0x220, 16);
+    MOVK(x9, 0x19c0, 48);
+    AMX(22, x9); //   230 genlut y2 = y1[x[0].u5]              frodo.py:21
+    MOVZ(x16, 0x540, 0);
+    MOVK(x16, 0x40, 16);
+    MOVK(x16, 0x48c0, 48);
+    AMX(22, x16); //   231 genlut x4 = search(y4, y[320].u16)   frodo.py:20
+    ADD(x6, x12, 4096);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //   220 ldy y0, [r+2048*i0+4160]             frodo.py:19
+    MOVZ(x4, 0x881, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //   232 mac16 z[8] = x[64] * y[0]            frodo.py:19 > sample.py:43
+    ADD(x11, x12, 1344);
+    AMX(3, x11); //   249 sty y3, [r+2048*i0+1408]             frodo.py:21
+    MOVZ(x9, 0x1540, 0);
+    MOVK(x9, 0x500, 16);
+    AMX(8, x9); //   233 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
+    ADD(x16, x16, -4032);
+    ADD(x16, x16, -3141632);
+    AMX(22, x16); //   234 genlut x1 = search(y4, y[384].u16)   frodo.py:20
+    ADD(x6, x6, -1216);
+    AMX(0, x6); //   223 ldx x0, [r+2048*i0+2944]             frodo.py:19
+    MOVZ(x4, 0x180, 0);
+    MOVK(x4, 0x230, 16);
+    MOVK(x4, 0x19c0, 48);
+    AMX(22, x4); //   235 genlut y3 = y1[x[384].u5]            frodo.py:21
+    AMX(1, x15); //   224 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x11, x14, 4032);
+    ADD(x11, x11, 5238784);
+    AMX(18, x11); //   236 vecint z[8] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    ADD(x9, x12, 2944);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //   225 ldx x6, [r+2048*i0+3008]             frodo.py:19
+    ADD(x16, x12, 1408);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   253 sty y7, [r+2048*i0+1472]             frodo.py:21
+    MOVZ(x6, 0x100, 0);
+    MOVK(x6, 0x930, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //   237 mac16 z[19] = x[0] * y[256]          frodo.py:19 > sample.py:43
+    ADD(x4, x1, 0);
+    MOVK(x4, 0x100, 48);
+    AMX(1, x4); //   227 ldy y1, [scratch]                    frodo.py:20
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x580, 16);
+    AMX(8, x11); //   238 extrh y[384] = z[24]                 frodo.py:19 > sample.py:43
+    ADD(x9, x6, 8781824);
+    AMX(14, x9); //   239 mac16 z[27] = x[384] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   228 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x240, 16);
+    MOVK(x16, 0x9c0, 48);
+    AMX(22, x16); //   240 genlut y4 = y0[x[192].u5]            frodo.py:21
+    AMX(1, x8); //   229 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x6, 0x440, 0);
+    MOVK(x6, 0x30, 16);
+    MOVK(x6, 0x78c0, 48);
+    AMX(22, x6); //   241 genlut x3 = search(y7, y[64].u16)    frodo.py:20
+    ADD(x4, x12, 192);
+    ADD(x4, x4, 4096);
+    MOVK(x4, 0x100, 48);
+    AMX(1, x4); //   230 ldy y1, [r+2048*i0+4352]             frodo.py:19
+    MOVZ(x11, 0x130, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x401, 48);
+    AMX(18, x11); //   242 vecint z[19] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+    ADD(x9, x2, 128);
+    AMX(0, x9); //   231 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x16, x12, 1472);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   259 sty y2, [r+2048*i0+1536]             frodo.py:21
+    MOVZ(x6, 0x40, 0);
+    MOVK(x6, 0x810, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //   243 mac16 z[1] = x[0] * y[64]            frodo.py:19 > sample.py:43
+    MOVZ(x4, 0x140, 0);
+    MOVK(x4, 0x220, 16);
+    MOVK(x4, 0x9c0, 48);
+    AMX(22, x4); //   244 genlut y2 = y0[x[320].u5]            frodo.py:21
+    ADD(x11, x1, 512);
+    AMX(1, x11); //   233 ldy y0, [scratch+512]                frodo.py:20
+    MOVZ(x9, 0x1140, 0);
+    MOVK(x9, 0x460, 16);
+    AMX(8, x9); //   245 extrh x[320] = z[6]                  frodo.py:19 > sample.py:43
+    ADD(x16, x7, -128);
+    AMX(2, x16); //   261 stx x5, [scratch+384]                frodo.py:19 > sample.py:43
+    MOVZ(x6, 0x400, 0);
+    MOVK(x6, 0x50, 16);
+    MOVK(x6, 0x78c0, 48);
+    AMX(22, x6); //   246 genlut x5 = search(y7, y[0].u16)     frodo.py:20
+    ADD(x4, x14, -2097152);
+    AMX(18, x4); //   247 vecint z[1] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x11, x12, 1536);
+    AMX(3, x11); //   264 sty y3, [r+2048*i0+1600]             frodo.py:21
+    MOVZ(x9, 0x1b6, 16);
+    MOVK(x9, 0x5, 32);
+    MOVK(x9, 0x401, 48);
+    AMX(18, x9); //   248 vecint z[27] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    AMX(1, x3); //   237 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x16, 0x1180, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //   249 extrh x[384] = z[14]                 frodo.py:19 > sample.py:43
+    ADD(x6, x1, 896);
+    MOVK(x6, 0x600, 48);
+    AMX(2, x6); //   265 stx x6, [scratch+896]                frodo.py:19 > sample.py:43
+    MOVZ(x4, 0x80, 0);
+    MOVK(x4, 0x210, 16);
+    MOVK(x4, 0x39c0, 48);
+    AMX(22, x4); //   250 genlut y1 = y3[x[128].u5]            frodo.py:21
+    MOVZ(x11, 0x540, 0);
+    MOVK(x11, 0x60, 16);
+    MOVK(x11, 0x78c0, 48);
+    AMX(22, x11); //   251 genlut x6 = search(y7, y[320].u16)   frodo.py:20
+    ADD(x9, x12, 256);
+    ADD(x9, x9, 4096);
+    MOVK(x9, 0x0, 48);
+    AMX(1, x9); //   240 ldy y0, [r+2048*i0+4416]             frodo.py:19
+    MOVZ(x16, 0x890, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //   252 mac16 z[9] = x[0] * y[0]             frodo.py:19 > sample.py:43
+    ADD(x6, x12, 1600);
+    MOVK(x6, 0x400, 48);
+    AMX(3, x6); //   269 sty y4, [r+2048*i0+1664]             frodo.py:21
+    MOVZ(x4, 0x1540, 0);
+    MOVK(x4, 0x510, 16);
+    AMX(8, x4); //   253 extrh y[320] = z[17]                 frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x580, 0);
+    MOVK(x11, 0x78c0, 48);
+    AMX(22, x11); //   254 genlut x0 = search(y7, y[384].u16)   frodo.py:20
+    ADD(x9, x12, 3136);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //   243 ldx x2, [r+2048*i0+3200]             frodo.py:19
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x230, 16);
+    MOVK(x16, 0x39c0, 48);
+    AMX(22, x16); //   255 genlut y3 = y3[x[448].u5]            frodo.py:21
+    AMX(1, x15); //   244 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x6, x14, 4032);
+    ADD(x6, x6, 6287360);
+    AMX(18, x6); //   256 vecint z[9] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    ADD(x4, x12, 3200);
+    MOVK(x4, 0x700, 48);
+    AMX(0, x4); //   245 ldx x7, [r+2048*i0+3264]             frodo.py:19
+    ADD(x11, x9, -1472);
+    AMX(3, x11); //   273 sty y2, [r+2048*i0+1728]             frodo.py:21
+    MOVZ(x9, 0x100, 0);
+    MOVK(x9, 0x942, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   257 mac16 z[20] = x[128] * y[256]        frodo.py:19 > sample.py:43
+    ADD(x16, x1, 64);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   247 ldy y2, [scratch+64]                 frodo.py:20
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x590, 16);
+    AMX(8, x6); //   258 extrh y[384] = z[25]                 frodo.py:19 > sample.py:43
+    ADD(x4, x9, 8716288);
+    AMX(14, x4); //   259 mac16 z[28] = x[448] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   248 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVK(x9, 0x270, 16);
+    MOVK(x9, 0x9c0, 48);
+    AMX(22, x9); //   260 genlut y7 = y0[x[256].u5]            frodo.py:21
+    AMX(1, x10); //   249 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x11, 0x480, 0);
+    MOVK(x11, 0x40, 16);
+    MOVK(x11, 0x48c0, 48);
+    AMX(22, x11); //   261 genlut x4 = search(y4, y[128].u16)   frodo.py:20
+    ADD(x16, x12, 448);
+    ADD(x16, x16, 4096);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   250 ldy y2, [r+2048*i0+4608]             frodo.py:19
+    MOVZ(x6, 0x142, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x401, 48);
+    AMX(18, x6); //   262 vecint z[20] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x4, x2, 128);
+    MOVK(x4, 0x200, 48);
+    AMX(0, x4); //   251 ldx x2, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x9, x12, 1728);
+    MOVK(x9, 0x100, 48);
+    AMX(3, x9); //   279 sty y1, [r+2048*i0+1792]             frodo.py:21
+    MOVZ(x11, 0x80, 0);
+    MOVK(x11, 0x822, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   263 mac16 z[2] = x[128] * y[128]         frodo.py:19 > sample.py:43
+    MOVZ(x16, 0x40, 0);
+    MOVK(x16, 0x210, 16);
+    MOVK(x16, 0x9c0, 48);
+    AMX(22, x16); //   264 genlut y1 = y0[x[64].u5]             frodo.py:21
+    ADD(x6, x1, 576);
+    AMX(1, x6); //   253 ldy y0, [scratch+576]                frodo.py:20
+    MOVZ(x4, 0x1040, 0);
+    MOVK(x4, 0x470, 16);
+    AMX(8, x4); //   265 extrh x[64] = z[7]                   frodo.py:19 > sample.py:43
+    ADD(x9, x1, 448);
+    MOVK(x9, 0x100, 48);
+    AMX(2, x9); //   281 stx x1, [scratch+448]                frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x400, 0);
+    MOVK(x11, 0x10, 16);
+    MOVK(x11, 0x48c0, 48);
+    AMX(22, x11); //   266 genlut x1 = search(y4, y[0].u16)     frodo.py:20
+    ADD(x16, x14, -4032);
+    ADD(x16, x16, -1044480);
+    AMX(18, x16); //   267 vecint z[2] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    ADD(x6, x12, 1792);
+    AMX(3, x6); //   284 sty y3, [r+2048*i0+1856]             frodo.py:21
+    MOVZ(x4, 0x1c7, 16);
+    MOVK(x4, 0x5, 32);
+    MOVK(x4, 0x401, 48);
+    AMX(18, x4); //   268 vecint z[28] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    AMX(1, x3); //   257 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x9, 0x11c0, 0);
+    MOVK(x9, 0x4f0, 16);
+    AMX(8, x9); //   269 extrh x[448] = z[15]                 frodo.py:19 > sample.py:43
+    ADD(x11, x1, 960);
+    MOVK(x11, 0x700, 48);
+    AMX(2, x11); //   285 stx x7, [scratch+960]                frodo.py:19 > sample.py:43
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x220, 16);
+    MOVK(x16, 0x39c0, 48);
+    AMX(22, x16); //   270 genlut y2 = y3[x[192].u5]            frodo.py:21
+    MOVZ(x6, 0x540, 0);
+    MOVK(x6, 0x70, 16);
+    MOVK(x6, 0x48c0, 48);
+    AMX(22, x6); //   271 genlut x7 = search(y4, y[320].u16)   frodo.py:20
+    ADD(x4, x12, 512);
+    ADD(x4, x4, 4096);
+    MOVK(x4, 0x0, 48);
+    AMX(1, x4); //   260 ldy y0, [r+2048*i0+4672]             frodo.py:19
+    MOVZ(x9, 0x8a2, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   272 mac16 z[10] = x[128] * y[0]          frodo.py:19 > sample.py:43
+    ADD(x11, x12, 1856);
+    MOVK(x11, 0x700, 48);
+    AMX(3, x11); //   289 sty y7, [r+2048*i0+1920]             frodo.py:21
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   273 extrh y[448] = z[18]                 frodo.py:19 > sample.py:43
+    ADD(x6, x6, -4032);
+    ADD(x6, x6, -5238784);
+    AMX(22, x6); //   274 genlut x2 = search(y4, y[384].u16)   frodo.py:20
+    ADD(x4, x12, 3392);
+    AMX(0, x4); //   263 ldx x3, [r+2048*i0+3456]             frodo.py:19
+    MOVZ(x9, 0x140, 0);
+    MOVK(x9, 0x230, 16);
+    MOVK(x9, 0x39c0, 48);
+    AMX(22, x9); //   275 genlut y3 = y3[x[320].u5]            frodo.py:21
+    AMX(1, x15); //   264 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x11, x14, 4032);
+    ADD(x11, x11, 7335936);
+    AMX(18, x11); //   276 vecint z[10] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x16, x12, 3456);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   265 ldx x5, [r+2048*i0+3520]             frodo.py:19
+    ADD(x6, x12, 1920);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   293 sty y1, [r+2048*i0+1984]             frodo.py:21
+    MOVZ(x4, 0x100, 0);
+    MOVK(x4, 0x953, 16);
+    MOVK(x4, 0x8000, 48);
+    AMX(14, x4); //   277 mac16 z[21] = x[192] * y[256]        frodo.py:19 > sample.py:43
+    ADD(x9, x1, 128);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //   267 ldy y1, [scratch+128]                frodo.py:20
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x5a0, 16);
+    AMX(8, x11); //   278 extrh y[384] = z[26]                 frodo.py:19 > sample.py:43
+    ADD(x16, x4, 8519680);
+    AMX(14, x16); //   279 mac16 z[29] = x[320] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   268 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x6, 0x180, 0);
+    MOVK(x6, 0x240, 16);
+    MOVK(x6, 0x9c0, 48);
+    AMX(22, x6); //   280 genlut y4 = y0[x[384].u5]            frodo.py:21
+    ADD(x4, x2, 64);
+    MOVK(x4, 0x500, 48);
+    AMX(1, x4); //   269 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x9, 0x440, 0);
+    MOVK(x9, 0x60, 16);
+    MOVK(x9, 0x58c0, 48);
+    AMX(22, x9); //   281 genlut x6 = search(y5, y[64].u16)    frodo.py:20
+    ADD(x11, x12, 704);
+    ADD(x11, x11, 4096);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //   270 ldy y1, [r+2048*i0+4864]             frodo.py:19
+    MOVZ(x16, 0x153, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x401, 48);
+    AMX(18, x16); //   282 vecint z[21] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x6, x3, 128);
+    AMX(0, x6); //   271 ldx x3, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x4, x12, 1984);
+    MOVK(x4, 0x200, 48);
+    AMX(3, x4); //   299 sty y2, [r+2048*i0+2048]             frodo.py:21
+    MOVZ(x9, 0x40, 0);
+    MOVK(x9, 0x833, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   283 mac16 z[3] = x[192] * y[64]          frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x220, 16);
+    MOVK(x11, 0x9c0, 48);
+    AMX(22, x11); //   284 genlut y2 = y0[x[0].u5]              frodo.py:21
+    ADD(x16, x1, 640);
+    AMX(1, x16); //   273 ldy y0, [scratch+640]                frodo.py:20
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x400, 16);
+    AMX(8, x6); //   285 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
+    AMX(2, x1); //   301 stx x0, [scratch]                    frodo.py:19 > sample.py:43
+    MOVZ(x4, 0x400, 0);
+    MOVK(x4, 0x58c0, 48);
+    AMX(22, x4); //   286 genlut x0 = search(y5, y[0].u16)     frodo.py:20
+    ADD(x12, x12, 2048);
+  } while (AGAIN(x5));
+  AMX(1, x2); //  1555 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x13, x0, 2240);
+  ADD(x13, x13, 16384);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //  1593 sty y2, [r+18624]                    frodo.py:21
+  ADD(x5, x11, 256);
+  AMX(22, x5); //  1570 genlut y2 = y0[x[256].u5]            frodo.py:21
+  ADD(x12, x13, 64);
+  AMX(3, x12); //  1599 sty y2, [r+18688]                    frodo.py:21
+  AMX(18, x14); //  1567 vecint z[3] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  ADD(x7, x13, -128);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //  1584 sty y3, [r+18496]                    frodo.py:21
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //  1568 extrh x[256] = z[1]                  frodo.py:19 > sample.py:43
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //  1585 stx x4, [scratch+64]                 frodo.py:19 > sample.py:43
+  ADD(x3, x13, 2688);
+  AMX(1, x3); //  1559 ldy y2, [r+21312]                    frodo.py:19
+  ADD(x15, x9, 64);
+  ADD(x15, x15, 8388608);
+  AMX(14, x15); //  1569 mac16 z[11] = x[192] * y[128]        frodo.py:19 > sample.py:43
+  ADD(x9, x14, 64);
+  ADD(x9, x9, 8388608);
+  AMX(18, x9); //  1573 vecint z[11] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1562 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x210, 16);
+  MOVK(x16, 0x29c0, 48);
+  AMX(22, x16); //  1580 genlut y1 = y2[x[448].u5]            frodo.py:21
+  ADD(x6, x13, -64);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //  1589 sty y4, [r+18560]                    frodo.py:21
+  MOVZ(x4, 0x10c0, 0);
+  MOVK(x4, 0x490, 16);
+  AMX(8, x4); //  1571 extrh x[192] = z[9]                  frodo.py:19 > sample.py:43
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //  1587 stx x3, [scratch+576]                frodo.py:19 > sample.py:43
+  ADD(x5, x5, 3904);
+  ADD(x5, x5, 1044480);
+  AMX(22, x5); //  1575 genlut y3 = y0[x[64].u5]             frodo.py:21
+  ADD(x12, x2, 64);
+  AMX(1, x12); //  1564 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x14, x7, 256);
+  AMX(3, x14); //  1604 sty y3, [r+18752]                    frodo.py:21
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //  1572 extrh x[64] = z[8]                   frodo.py:19 > sample.py:43
+  ADD(x8, x1, 512);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //  1588 stx x1, [scratch+512]                frodo.py:19 > sample.py:43
+  ADD(x10, x13, 128);
+  AMX(1, x10); //  1566 ldy y3, [scratch+704]                frodo.py:20
+  ADD(x3, x3, -1152);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  1567 ldx x1, [r+20160]                    frodo.py:19
+  MOVZ(x15, 0x4c0, 0);
+  MOVK(x15, 0x70, 16);
+  MOVK(x15, 0x8c0, 48);
+  AMX(22, x15); //  1574 genlut x7 = search(y0, y[192].u16)   frodo.py:20
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1568 ldy y3, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x11, 0xc0, 0);
+  MOVK(x11, 0x9e1, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //  1576 mac16 z[30] = x[64] * y[192]         frodo.py:19 > sample.py:43
+  ADD(x16, x16, 3776);
+  ADD(x16, x16, 1044480);
+  AMX(22, x16); //  1583 genlut y2 = y2[x[128].u5]            frodo.py:21
+  MOVZ(x6, 0x5c0, 0);
+  MOVK(x6, 0x20, 16);
+  MOVK(x6, 0x58c0, 48);
+  AMX(22, x6); //  1577 genlut x2 = search(y5, y[448].u16)   frodo.py:20
+  ADD(x4, x3, 256);
+  MOVK(x4, 0x400, 48);
+  AMX(0, x4); //  1569 ldx x4, [r+20416]                    frodo.py:19
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1570 ldy y4, [scratch+192]                frodo.py:20
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1571 ldy y7, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x12, x6, 4032);
+  ADD(x12, x12, 1044480);
+  AMX(22, x12); //  1578 genlut x3 = search(y5, y[384].u16)   frodo.py:20
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x250, 16);
+  MOVK(x14, 0x79c0, 48);
+  AMX(22, x14); //  1590 genlut y5 = y7[x[384].u5]            frodo.py:21
+  ADD(x7, x3, -1344);
+  AMX(3, x7); //  1609 sty y1, [r+18816]                    frodo.py:21
+  MOVZ(x8, 0x260, 16);
+  MOVK(x8, 0x79c0, 48);
+  AMX(22, x8); //  1595 genlut y6 = y7[x[0].u5]              frodo.py:21
+  ADD(x10, x0, 3712);
+  ADD(x10, x10, 16384);
+  AMX(0, x10); //  1573 ldx x0, [r+20096]                    frodo.py:19
+  ADD(x3, x11, -8454144);
+  AMX(14, x3); //  1581 mac16 z[22] = x[0] * y[192]          frodo.py:19 > sample.py:43
+  ADD(x15, x10, -1152);
+  MOVK(x15, 0x4500, 48);
+  AMX(3, x15); //  1624 sty y5,y6, [r+18944]                 frodo.py:21
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1578 ldy y6, [constants]                  frodo.py:17 > sample.py:31
+  MOVK(x16, 0x210, 16);
+  MOVK(x16, 0x69c0, 48);
+  AMX(22, x16); //  1606 genlut y1 = y6[x[128].u5]            frodo.py:21
+  MOVZ(x9, 0x500, 0);
+  MOVK(x9, 0x60, 16);
+  MOVK(x9, 0x8c0, 48);
+  AMX(22, x9); //  1579 genlut x6 = search(y0, y[256].u16)   frodo.py:20
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //  1582 extrh y[320] = z[19]                 frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x1e1, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //  1584 vecint z[30] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  ADD(x4, x7, 1536);
+  AMX(0, x4); //  1577 ldx x1, [r+20352]                    frodo.py:19
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //  1585 extrh y[448] = z[27]                 frodo.py:19 > sample.py:43
+  ADD(x12, x9, -3904);
+  ADD(x12, x12, -4190208);
+  AMX(22, x12); //  1601 genlut x2 = search(y0, y[448].u16)   frodo.py:20
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1579 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x7, x3, 256);
+  ADD(x7, x7, 1114112);
+  AMX(14, x7); //  1586 mac16 z[23] = x[64] * y[448]         frodo.py:19 > sample.py:43
+  ADD(x8, x6, -7340032);
+  AMX(18, x8); //  1591 vecint z[23] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  ADD(x10, x6, -786432);
+  AMX(18, x10); //  1587 vecint z[29] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x4b0, 16);
+  AMX(8, x3); //  1588 extrh x[320] = z[11]                 frodo.py:19 > sample.py:43
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //  1605 stx x5, [scratch+704]                frodo.py:19 > sample.py:43
+  ADD(x5, x7, 8585216);
+  AMX(14, x5); //  1589 mac16 z[31] = x[256] * y[448]        frodo.py:19 > sample.py:43
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1585 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x260, 16);
+  MOVK(x9, 0x69c0, 48);
+  AMX(22, x9); //  1607 genlut y6 = y6[x[192].u5]            frodo.py:21
+  ADD(x11, x4, -1216);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //  1636 sty y6, [r+19136]                    frodo.py:21
+  ADD(x6, x12, -128);
+  ADD(x6, x6, -1048576);
+  AMX(22, x6); //  1598 genlut x1 = search(y0, y[320].u16)   frodo.py:20
+  ADD(x4, x2, 64);
+  MOVK(x4, 0x500, 48);
+  AMX(1, x4); //  1586 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+  AMX(1, x2); //  1592 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x13, x11, -256);
+  MOVK(x13, 0x200, 48);
+  AMX(3, x13); //  1612 sty y2, [r+18880]                    frodo.py:21
+  ADD(x12, x8, -1114112);
+  AMX(18, x12); //  1592 vecint z[22] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  1593 extrh y[128] = z[28]                 frodo.py:19 > sample.py:43
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x240, 16);
+  MOVK(x8, 0x39c0, 48);
+  AMX(22, x8); //  1608 genlut y4 = y3[x[384].u5]            frodo.py:21
+  ADD(x10, x11, 64);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //  1637 sty y4, [r+19200]                    frodo.py:21
+  ADD(x3, x1, 256);
+  MOVK(x3, 0x700, 48);
+  AMX(1, x3); //  1589 ldy y7, [scratch+256]                frodo.py:20
+  ADD(x15, x11, -64);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //  1635 sty y1, [r+19072]                    frodo.py:21
+  MOVZ(x5, 0x5c0, 0);
+  MOVK(x5, 0x58c0, 48);
+  AMX(22, x5); //  1596 genlut x0 = search(y5, y[448].u16)   frodo.py:20
+  MOVK(x9, 0x40, 0);
+  MOVK(x9, 0x9c0, 48);
+  AMX(22, x9); //  1627 genlut y6 = y0[x[64].u5]             frodo.py:21
+  ADD(x16, x15, 1600);
+  AMX(0, x16); //  1591 ldx x1, [r+20672]                    frodo.py:19
+  ADD(x11, x11, 1472);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1593 ldx x5, [r+20608]                    frodo.py:19
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  1594 extrh x[192] = z[10]                 frodo.py:19 > sample.py:43
+  ADD(x4, x8, -4032);
+  ADD(x4, x4, -3141632);
+  AMX(22, x4); //  1603 genlut y1 = y3[x[448].u5]            frodo.py:21
+  ADD(x13, x15, 192);
+  AMX(3, x13); //  1632 sty y1, [r+19264]                    frodo.py:21
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1594 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1597 extrh x[448] = z[2]                  frodo.py:19 > sample.py:43
+  AMX(1, x14); //  1601 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x550, 16);
+  AMX(8, x8); //  1599 extrh y[256] = z[21]                 frodo.py:19 > sample.py:43
+  MOVZ(x10, 0x1f4, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //  1600 vecint z[31] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x3, x9, -4032);
+  ADD(x3, x3, -3141632);
+  AMX(22, x3); //  1630 genlut y3 = y0[x[128].u5]            frodo.py:21
+  ADD(x15, x2, 64);
+  AMX(1, x15); //  1597 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  MOVZ(x5, 0x500, 0);
+  MOVK(x5, 0x40, 16);
+  MOVK(x5, 0x8c0, 48);
+  AMX(22, x5); //  1615 genlut x4 = search(y0, y[256].u16)   frodo.py:20
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1598 ldy y4, [scratch+320]                frodo.py:20
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x981, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //  1602 mac16 z[24] = x[64] * y[64]          frodo.py:19 > sample.py:43
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //  1613 stx x7, [scratch+128]                frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x480, 0);
+  MOVK(x6, 0x70, 16);
+  MOVK(x6, 0x58c0, 48);
+  AMX(22, x6); //  1609 genlut x7 = search(y5, y[128].u16)   frodo.py:20
+  ADD(x4, x1, 640);
+  MOVK(x4, 0x300, 48);
+  AMX(2, x4); //  1610 stx x3, [scratch+640]                frodo.py:19 > sample.py:43
+  ADD(x13, x10, -7536640);
+  AMX(18, x13); //  1610 vecint z[24] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  ADD(x12, x5, -1048576);
+  AMX(22, x12); //  1605 genlut x3 = search(y0, y[256].u16)   frodo.py:20
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1602 ldy y2, [scratch+768]                frodo.py:20
+  ADD(x14, x6, -6291456);
+  AMX(22, x14); //  1611 genlut x1 = search(y5, y[128].u16)   frodo.py:20
+  ADD(x8, x0, 3008);
+  ADD(x8, x8, 16384);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //  1659 sty y3, [r+19392]                    frodo.py:21
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(8, x10); //  1604 extrh y[128] = z[29]                 frodo.py:19 > sample.py:43
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  1612 extrh x[384] = z[3]                  frodo.py:19 > sample.py:43
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //  1628 stx x6, [scratch+192]                frodo.py:19 > sample.py:43
+  ADD(x5, x8, 1536);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1605 ldx x6, [r+20928]                    frodo.py:19
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1606 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x16, x16, -8126464);
+  AMX(14, x16); //  1613 mac16 z[16] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  ADD(x11, x13, -8126464);
+  AMX(18, x11); //  1617 vecint z[16] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x230, 16);
+  MOVK(x6, 0x49c0, 48);
+  AMX(22, x6); //  1625 genlut y3 = y4[x[0].u5]              frodo.py:21
+  ADD(x4, x6, 64);
+  ADD(x4, x4, 1048576);
+  AMX(22, x4); //  1640 genlut y4 = y4[x[64].u5]             frodo.py:21
+  ADD(x13, x16, 384);
+  ADD(x13, x13, 9502720);
+  AMX(14, x13); //  1614 mac16 z[25] = x[384] * y[448]        frodo.py:19 > sample.py:43
+  ADD(x12, x0, 384);
+  ADD(x12, x12, 20480);
+  AMX(0, x12); //  1609 ldx x0, [r+20864]                    frodo.py:19
+  ADD(x7, x5, -1600);
+  AMX(3, x7); //  1656 sty y6, [r+19328]                    frodo.py:21
+  ADD(x14, x13, -8781824);
+  AMX(14, x14); //  1616 mac16 z[17] = x[0] * y[448]          frodo.py:19 > sample.py:43
+  ADD(x8, x12, -1408);
+  MOVK(x8, 0x4300, 48);
+  AMX(3, x8); //  1669 sty y3,y4, [r+19456]                 frodo.py:21
+  ADD(x10, x1, 832);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1611 ldy y7, [scratch+832]                frodo.py:20
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x540, 16);
+  AMX(8, x3); //  1618 extrh y[192] = z[20]                 frodo.py:19 > sample.py:43
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1612 ldy y4, [scratch+384]                frodo.py:20
+  MOVZ(x5, 0x5c0, 0);
+  MOVK(x5, 0x10, 16);
+  MOVK(x5, 0x8c0, 48);
+  AMX(22, x5); //  1619 genlut x1 = search(y0, y[448].u16)   frodo.py:20
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1613 ldy y7, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x16, x11, 720896);
+  AMX(18, x16); //  1620 vecint z[17] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  ADD(x11, x5, 3776);
+  ADD(x11, x11, 1044480);
+  AMX(22, x11); //  1621 genlut x2 = search(y0, y[128].u16)   frodo.py:20
+  MOVZ(x6, 0x4c0, 0);
+  MOVK(x6, 0x58c0, 48);
+  AMX(22, x6); //  1634 genlut x0 = search(y5, y[192].u16)   frodo.py:20
+  MOVK(x9, 0x4200, 48);
+  AMX(1, x9); //  1620 ldy y2,y3, [constants]               frodo.py:17 > sample.py:31
+  MOVZ(x4, 0x200, 16);
+  MOVK(x4, 0x29c0, 48);
+  AMX(22, x4); //  1663 genlut y0 = y2[x[0].u5]              frodo.py:21
+  ADD(x13, x4, 448);
+  ADD(x13, x13, 1048576);
+  AMX(22, x13); //  1638 genlut y1 = y2[x[448].u5]            frodo.py:21
+  ADD(x12, x12, -1280);
+  MOVK(x12, 0x4000, 48);
+  AMX(3, x12); //  1692 sty y0,y1, [r+19584]                 frodo.py:21
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x5e0, 16);
+  AMX(8, x7); //  1622 extrh y[384] = z[30]                 frodo.py:19 > sample.py:43
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1619 ldy y5, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x8, x8, 1664);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1622 ldx x7, [r+21120]                    frodo.py:19
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1627 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x10, x1, 896);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1623 ldy y2, [scratch+896]                frodo.py:20
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x927, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //  1629 mac16 z[18] = x[448] * y[320]        frodo.py:19 > sample.py:43
+  ADD(x15, x16, 8781824);
+  AMX(18, x15); //  1623 vecint z[25] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVK(x4, 0xc0, 0);
+  MOVK(x4, 0x79c0, 48);
+  AMX(22, x4); //  1635 genlut y0 = y7[x[192].u5]            frodo.py:21
+  ADD(x5, x4, 3968);
+  ADD(x5, x5, 7335936);
+  AMX(22, x5); //  1648 genlut y7 = y7[x[64].u5]             frodo.py:21
+  ADD(x16, x0, 3328);
+  ADD(x16, x16, 16384);
+  AMX(3, x16); //  1664 sty y0, [r+19712]                    frodo.py:21
+  MOVZ(x11, 0x580, 0);
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x38c0, 48);
+  AMX(22, x11); //  1639 genlut x1 = search(y3, y[384].u16)   frodo.py:20
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x560, 16);
+  AMX(8, x6); //  1626 extrh y[0] = z[22]                   frodo.py:19 > sample.py:43
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  1626 ldy y6, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x12, x11, 3712);
+  ADD(x12, x12, 2093056);
+  AMX(22, x12); //  1642 genlut x3 = search(y3, y[0].u16)     frodo.py:20
+  MOVZ(x7, 0x480, 0);
+  MOVK(x7, 0x38c0, 48);
+  AMX(22, x7); //  1631 genlut x0 = search(y3, y[128].u16)   frodo.py:20
+  ADD(x14, x6, 1048576);
+  AMX(8, x14); //  1628 extrh y[0] = z[23]                   frodo.py:19 > sample.py:43
+  ADD(x8, x8, -1344);
+  AMX(3, x8); //  1677 sty y7, [r+19776]                    frodo.py:21
+  ADD(x9, x1, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1629 ldy y7, [scratch+448]                frodo.py:20
+  ADD(x10, x7, 128);
+  ADD(x10, x10, 5242880);
+  AMX(22, x10); //  1632 genlut x5 = search(y3, y[256].u16)   frodo.py:20
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1634 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //  1633 extrh y[256] = z[31]                 frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x127, 16);
+  MOVK(x4, 0x5, 32);
+  MOVK(x4, 0x401, 48);
+  AMX(18, x4); //  1636 vecint z[18] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVK(x10, 0x70, 16);
+  MOVK(x10, 0x68c0, 48);
+  AMX(22, x10); //  1649 genlut x7 = search(y6, y[256].u16)   frodo.py:20
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x220, 16);
+  MOVK(x5, 0x39c0, 48);
+  AMX(22, x5); //  1661 genlut y2 = y3[x[320].u5]            frodo.py:21
+  MOVZ(x16, 0x230, 16);
+  MOVK(x16, 0x39c0, 48);
+  AMX(22, x16); //  1660 genlut y3 = y3[x[0].u5]              frodo.py:21
+  MOVZ(x11, 0x5c0, 0);
+  MOVK(x11, 0x68c0, 48);
+  AMX(22, x11); //  1637 genlut x0 = search(y6, y[448].u16)   frodo.py:20
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //  1641 extrh y[448] = z[24]                 frodo.py:19 > sample.py:43
+  ADD(x13, x8, 1408);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1636 ldx x5, [r+21184]                    frodo.py:19
+  MOVK(x5, 0x9a5, 16);
+  MOVK(x5, 0x8000, 48);
+  AMX(14, x5); //  1643 mac16 z[26] = x[320] * y[320]        frodo.py:19 > sample.py:43
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //  1644 extrh y[320] = z[25]                 frodo.py:19 > sample.py:43
+  ADD(x7, x8, 192);
+  MOVK(x7, 0x4200, 48);
+  AMX(3, x7); //  1690 sty y2,y3, [r+19968]                 frodo.py:21
+  ADD(x14, x8, 1664);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1638 ldx x6, [r+21440]                    frodo.py:19
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  1641 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0x19c0, 48);
+  AMX(22, x16); //  1650 genlut y3 = y1[x[128].u5]            frodo.py:21
+  ADD(x8, x16, -3968);
+  ADD(x8, x8, -2093056);
+  AMX(22, x8); //  1645 genlut y1 = y1[x[256].u5]            frodo.py:21
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1642 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x15, x11, 3648);
+  ADD(x15, x15, 4190208);
+  AMX(22, x15); //  1646 genlut x4 = search(y6, y[0].u16)     frodo.py:20
+  ADD(x4, x5, 4032);
+  ADD(x4, x4, 1110016);
+  AMX(14, x4); //  1651 mac16 z[27] = x[384] * y[256]        frodo.py:19 > sample.py:43
+  MOVZ(x10, 0x1b6, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //  1655 vecint z[27] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x11, x7, -128);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //  1674 sty y1, [r+19840]                    frodo.py:21
+  ADD(x6, x7, 1408);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1644 ldx x2, [r+21376]                    frodo.py:19
+  ADD(x13, x7, -64);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //  1679 sty y3, [r+19904]                    frodo.py:21
+  ADD(x5, x4, -8650752);
+  AMX(14, x5); //  1652 mac16 z[19] = x[128] * y[256]        frodo.py:19 > sample.py:43
+  ADD(x12, x1, 960);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  1645 ldy y1, [scratch+960]                frodo.py:20
+  ADD(x7, x10, -1114112);
+  AMX(18, x7); //  1647 vecint z[26] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x240, 16);
+  MOVK(x14, 0x29c0, 48);
+  AMX(22, x14); //  1668 genlut y4 = y2[x[64].u5]             frodo.py:21
+  AMX(1, x2); //  1648 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x3, x15, 64);
+  ADD(x3, x3, 1048576);
+  AMX(22, x3); //  1653 genlut x5 = search(y6, y[64].u16)    frodo.py:20
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x260, 16);
+  MOVK(x16, 0x9c0, 48);
+  AMX(22, x16); //  1682 genlut y6 = y0[x[320].u5]            frodo.py:21
+  ADD(x8, x6, -1216);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //  1697 sty y4, [r+20160]                    frodo.py:21
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1649 ldy y1, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1650 ldy y4, [scratch]                    frodo.py:20
+  MOVZ(x4, 0x200, 16);
+  MOVK(x4, 0x9c0, 48);
+  AMX(22, x4); //  1666 genlut y0 = y0[x[0].u5]              frodo.py:21
+  ADD(x10, x0, 3840);
+  ADD(x10, x10, 16384);
+  AMX(3, x10); //  1695 sty y0, [r+20224]                    frodo.py:21
+  MOVK(x3, 0x500, 0);
+  MOVK(x3, 0x18c0, 48);
+  AMX(22, x3); //  1657 genlut x5 = search(y1, y[256].u16)   frodo.py:20
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1651 ldy y3, [scratch+512]                frodo.py:20
+  MOVZ(x6, 0x4c0, 0);
+  MOVK(x6, 0x18c0, 48);
+  AMX(22, x6); //  1658 genlut x0 = search(y1, y[192].u16)   frodo.py:20
+  ADD(x13, x10, 64);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //  1711 sty y6, [r+20288]                    frodo.py:21
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1655 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x12, x14, 128);
+  ADD(x12, x12, 2097152);
+  AMX(22, x12); //  1671 genlut y6 = y2[x[192].u5]            frodo.py:21
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x230, 16);
+  MOVK(x7, 0x49c0, 48);
+  AMX(22, x7); //  1675 genlut y3 = y4[x[256].u5]            frodo.py:21
+  ADD(x14, x10, 128);
+  MOVK(x14, 0x300, 48);
+  AMX(3, x14); //  1704 sty y3, [r+20352]                    frodo.py:21
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(8, x16); //  1656 extrh y[128] = z[18]                 frodo.py:19 > sample.py:43
+  ADD(x8, x6, 256);
+  ADD(x8, x8, 6291456);
+  AMX(22, x8); //  1659 genlut x6 = search(y1, y[448].u16)   frodo.py:20
+  ADD(x9, x13, -192);
+  AMX(3, x9); //  1700 sty y6, [r+20096]                    frodo.py:21
+  MOVK(x4, 0x1c0, 0);
+  MOVK(x4, 0x49c0, 48);
+  AMX(22, x4); //  1678 genlut y0 = y4[x[448].u5]            frodo.py:21
+  ADD(x15, x5, 64);
+  AMX(1, x15); //  1657 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1664 ldy y6, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x10, x1, 576);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1658 ldy y7, [scratch+576]                frodo.py:20
+  ADD(x3, x0, 4032);
+  ADD(x3, x3, 16384);
+  AMX(3, x3); //  1707 sty y0, [r+20416]                    frodo.py:21
+  ADD(x11, x1, 64);
+  AMX(1, x11); //  1659 ldy y0, [scratch+64]                 frodo.py:20
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(8, x6); //  1662 extrh y[192] = z[17]                 frodo.py:19 > sample.py:43
+  MOVZ(x13, 0x4c0, 0);
+  MOVK(x13, 0x40, 16);
+  MOVK(x13, 0x48c0, 48);
+  AMX(22, x13); //  1679 genlut x4 = search(y4, y[192].u16)   frodo.py:20
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1662 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x7, x13, -3840);
+  ADD(x7, x7, -1044480);
+  AMX(22, x7); //  1665 genlut x3 = search(y4, y[448].u16)   frodo.py:20
+  ADD(x14, x13, -192);
+  ADD(x14, x14, -3145728);
+  AMX(22, x14); //  1667 genlut x1 = search(y4, y[0].u16)     frodo.py:20
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x5a0, 16);
+  AMX(8, x16); //  1664 extrh y[0] = z[26]                   frodo.py:19 > sample.py:43
+  ADD(x8, x10, 64);
+  AMX(1, x8); //  1663 ldy y7, [scratch+640]                frodo.py:20
+  ADD(x9, x13, 128);
+  ADD(x9, x9, 3145728);
+  AMX(22, x9); //  1669 genlut x7 = search(y4, y[320].u16)   frodo.py:20
+  MOVZ(x4, 0x140, 0);
+  MOVK(x4, 0x240, 16);
+  MOVK(x4, 0x39c0, 48);
+  AMX(22, x4); //  1686 genlut y4 = y3[x[320].u5]            frodo.py:21
+  MOVZ(x15, 0x250, 16);
+  MOVK(x15, 0x39c0, 48);
+  AMX(22, x15); //  1687 genlut y5 = y3[x[0].u5]              frodo.py:21
+  ADD(x10, x0, 20480);
+  MOVK(x10, 0x4400, 48);
+  AMX(3, x10); //  1716 sty y4,y5, [r+20480]                 frodo.py:21
+  MOVK(x14, 0x50, 16);
+  MOVK(x14, 0x68c0, 48);
+  AMX(22, x14); //  1680 genlut x5 = search(y6, y[0].u16)     frodo.py:20
+  MOVZ(x3, 0x5c0, 0);
+  MOVK(x3, 0x68c0, 48);
+  AMX(22, x3); //  1672 genlut x0 = search(y6, y[448].u16)   frodo.py:20
+  ADD(x11, x6, -1048576);
+  AMX(8, x11); //  1670 extrh y[192] = z[16]                 frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x132, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x401, 48);
+  AMX(18, x6); //  1673 vecint z[19] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x13, x8, -512);
+  AMX(1, x13); //  1669 ldy y7, [scratch+128]                frodo.py:20
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1670 ldy y5, [constants]                  frodo.py:17 > sample.py:31
+  AMX(1, x5); //  1677 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x7, x3, 2097152);
+  AMX(22, x7); //  1676 genlut x2 = search(y6, y[448].u16)   frodo.py:20
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x270, 16);
+  MOVK(x16, 0x49c0, 48);
+  AMX(22, x16); //  1694 genlut y7 = y4[x[192].u5]            frodo.py:21
+  ADD(x8, x10, 320);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //  1723 sty y7, [r+20800]                    frodo.py:21
+  MOVK(x4, 0x40, 0);
+  MOVK(x4, 0x49c0, 48);
+  AMX(22, x4); //  1696 genlut y4 = y4[x[64].u5]             frodo.py:21
+  MOVK(x16, 0x180, 0);
+  MOVK(x16, 0x59c0, 48);
+  AMX(22, x16); //  1688 genlut y7 = y5[x[384].u5]            frodo.py:21
+  ADD(x9, x3, 3776);
+  ADD(x9, x9, 6287360);
+  AMX(22, x9); //  1674 genlut x6 = search(y6, y[128].u16)   frodo.py:20
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  1675 ldy y2, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x10, x8, -128);
+  AMX(3, x10); //  1718 sty y7, [r+20672]                    frodo.py:21
+  ADD(x14, x8, -64);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //  1725 sty y4, [r+20736]                    frodo.py:21
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1684 ldy y7, [constants]                  frodo.py:17 > sample.py:31
+  MOVK(x4, 0x1c0, 0);
+  MOVK(x4, 0x79c0, 48);
+  AMX(22, x4); //  1698 genlut y4 = y7[x[448].u5]            frodo.py:21
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x530, 16);
+  AMX(8, x3); //  1683 extrh y[0] = z[19]                   frodo.py:19 > sample.py:43
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1678 ldy y6, [scratch+192]                frodo.py:20
+  MOVZ(x6, 0x580, 0);
+  MOVK(x6, 0x10, 16);
+  MOVK(x6, 0x28c0, 48);
+  AMX(22, x6); //  1685 genlut x1 = search(y2, y[384].u16)   frodo.py:20
+  ADD(x13, x4, 3904);
+  ADD(x13, x13, 2093056);
+  AMX(22, x13); //  1708 genlut y6 = y7[x[256].u5]            frodo.py:21
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //  1681 extrh y[448] = z[27]                 frodo.py:19 > sample.py:43
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 2097152);
+  AMX(22, x7); //  1697 genlut x3 = search(y2, y[448].u16)   frodo.py:20
+  MOVZ(x8, 0x4c0, 0);
+  MOVK(x8, 0x70, 16);
+  MOVK(x8, 0x18c0, 48);
+  AMX(22, x8); //  1689 genlut x7 = search(y1, y[192].u16)   frodo.py:20
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1691 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x16, x1, 704);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1685 ldy y7, [scratch+704]                frodo.py:20
+  ADD(x9, x6, 3712);
+  ADD(x9, x9, 3141632);
+  AMX(22, x9); //  1699 genlut x4 = search(y2, y[0].u16)     frodo.py:20
+  MOVZ(x15, 0x230, 16);
+  MOVK(x15, 0x19c0, 48);
+  AMX(22, x15); //  1701 genlut y3 = y1[x[0].u5]              frodo.py:21
+  ADD(x10, x7, -3145728);
+  AMX(22, x10); //  1692 genlut x0 = search(y2, y[448].u16)   frodo.py:20
+  ADD(x14, x15, -3968);
+  ADD(x14, x14, -1044480);
+  AMX(22, x14); //  1705 genlut y2 = y1[x[128].u5]            frodo.py:21
   ADD(x4, x0, 512);
   ADD(x4, x4, 20480);
-  AMX(2, x4); //  1792 stx x0, [r+20992]                    frodo.py:21
-  ADD(x6, x6, 6291456);
-  AMX(22, x6); //  1771 genlut y6 = x6[y[0].u5]              frodo.py:21
-  ADD(x3, x4, 64);
-  MOVK(x3, 0x500, 48);
-  AMX(3, x3); //  1788 sty y5, [r+21056]                    frodo.py:21
-  MOVK(x1, 0x480, 0);
-  MOVK(x1, 0x61c0, 48);
-  AMX(22, x1); //  1766 genlut y0 = x6[y[128].u5]            frodo.py:21
-  MOVK(x5, 0x500, 0);
-  MOVK(x5, 0x210, 16);
-  AMX(22, x5); //  1760 genlut y1 = x6[y[256].u5]            frodo.py:21
-  ADD(x9, x4, 192);
-  MOVK(x9, 0x600, 48);
-  AMX(3, x9); //  1800 sty y6, [r+21184]                    frodo.py:21
-  ADD(x11, x4, 320);
-  AMX(3, x11); //  1795 sty y0, [r+21312]                    frodo.py:21
-  ADD(x15, x16, 64);
-  AMX(3, x15); //  1789 sty y1, [r+21440]                    frodo.py:21
+  MOVK(x4, 0x4200, 48);
+  AMX(3, x4); //  1734 sty y2,y3, [r+20992]                 frodo.py:21
+  AMX(1, x2); //  1698 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  MOVK(x15, 0x1c0, 0);
+  MOVK(x15, 0x59c0, 48);
+  AMX(22, x15); //  1718 genlut y3 = y5[x[448].u5]            frodo.py:21
+  ADD(x3, x4, -384);
+  MOVK(x3, 0x300, 48);
+  AMX(3, x3); //  1747 sty y3, [r+20608]                    frodo.py:21
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1705 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x11, 0x210, 16);
+  MOVK(x11, 0x39c0, 48);
+  AMX(22, x11); //  1721 genlut y1 = y3[x[0].u5]              frodo.py:21
+  ADD(x6, x4, -64);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //  1727 sty y4, [r+20928]                    frodo.py:21
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1712 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x270, 16);
+  MOVK(x13, 0x9c0, 48);
+  AMX(22, x13); //  1706 genlut y7 = y0[x[384].u5]            frodo.py:21
   ADD(x12, x4, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //  1790 stx x2, [r+21120]                    frodo.py:21
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //  1736 sty y7, [r+21120]                    frodo.py:21
+  ADD(x7, x4, 320);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //  1750 sty y1, [r+21312]                    frodo.py:21
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x240, 16);
+  MOVK(x8, 0x29c0, 48);
+  AMX(22, x8); //  1728 genlut y4 = y2[x[256].u5]            frodo.py:21
+  ADD(x16, x6, 448);
+  AMX(3, x16); //  1757 sty y4, [r+21376]                    frodo.py:21
+  ADD(x9, x11, 64);
+  AMX(22, x9); //  1714 genlut y1 = y3[x[64].u5]             frodo.py:21
+  ADD(x10, x7, -64);
+  AMX(3, x10); //  1743 sty y1, [r+21248]                    frodo.py:21
+  ADD(x14, x8, -64);
+  ADD(x14, x14, -1048576);
+  AMX(22, x14); //  1726 genlut y3 = y2[x[192].u5]            frodo.py:21
+  ADD(x4, x3, 832);
+  AMX(3, x4); //  1755 sty y3, [r+21440]                    frodo.py:21
+  ADD(x15, x13, -64);
+  ADD(x15, x15, -7340032);
+  AMX(22, x15); //  1709 genlut y0 = y0[x[320].u5]            frodo.py:21
+  ADD(x3, x0, 704);
+  ADD(x3, x3, 20480);
+  AMX(3, x3); //  1738 sty y0, [r+21184]                    frodo.py:21
+  ADD(x11, x3, -320);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //  1737 sty y6, [r+20864]                    frodo.py:21
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

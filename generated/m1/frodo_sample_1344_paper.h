@@ -2,7 +2,7 @@
 //
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd. Algorithm IV.2, four vectors at a time.
 //
-// Valid on M1, M2, M3, M4. Work 1680; 1735 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1701 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SAMPLE_1344_PAPER_M1_H
 #define AMX_FRODO_SAMPLE_1344_PAPER_M1_H
@@ -19,7 +19,7 @@
 #endif
 #endif
 
-#define AMX_FRODO_SAMPLE_1344_PAPER_M1_SCRATCH_BYTES 0
+#define AMX_FRODO_SAMPLE_1344_PAPER_M1_SCRATCH_BYTES 1024
 #define AMX_FRODO_SAMPLE_1344_PAPER_M1_VALID_ON 0xf // 1 for M1, 2 for M2, 4 for M3, 8 for M4
 
 #ifdef __cplusplus

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 800; 841 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 800; 808 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,322 +61,829 @@ RAW_ENTRY:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
-  movk x1, #0x500, lsl #48
-  .inst 0x00201001 //     0 ldx x5, [constants+128]              sample.py:43
   movk x1, #0x700, lsl #48
-  .inst 0x00201021 //     7 ldy y7, [constants+128]              sample.py:43
-  add x3, x0, #64
-  .inst 0x00201023 //     1 ldy y0, [r+64]                       sample.py:55
-  add x4, x0, #448
-  movk x4, #0x300, lsl #48
-  .inst 0x00201024 //     2 ldy y3, [r+448]                      sample.py:55
-  add x5, x0, #320
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //     3 ldy y2, [r+320]                      sample.py:55
-  add x6, x0, #192
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     4 ldy y1, [r+192]                      sample.py:55
-  movz x7, #0x40
-  movk x7, #0xb05, lsl #16
-  movk x7, #0x8000, lsl #48
-  .inst 0x002011c7 //    11 mac16 z[48] = x[320] * y[64]         sample.py:43
-  movz x8, #0x905, lsl #16
-  movk x8, #0x8000, lsl #48
-  .inst 0x002011c8 //     8 mac16 z[16] = x[320] * y[0]          sample.py:43
-  add x9, x6, #64
-  .inst 0x00201009 //     5 ldx x1, [r+256]                      sample.py:55
-  sub x10, x4, #64
-  .inst 0x0020100a //     6 ldx x3, [r+384]                      sample.py:55
-  movk x7, #0x300, lsl #16
-  movk x7, #0x4, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //    15 vecint z[48] += 0 + y[64].u16 >> 1   sample.py:43
-  add x11, x8, #128
-  add x11, x11, #512, lsl #12
-  .inst 0x002011cb //    10 mac16 z[18] = x[320] * y[128]        sample.py:43
-  movk x8, #0xc0
-  movk x8, #0xb25, lsl #16
-  .inst 0x002011c8 //     9 mac16 z[50] = x[320] * y[192]        sample.py:43
-  .inst 0x00201000 //     9 ldx x0, [r]                          sample.py:55
-  sub x12, x5, #192
-  .inst 0x0020100c //    10 ldx x2, [r+128]                      sample.py:55
-  add x13, x7, #128
-  add x13, x13, #512, lsl #12
-  .inst 0x0020124d //    13 vecint z[50] += 0 + y[192].u16 >> 1  sample.py:43
-  movk x8, #0x1c0
-  movk x8, #0xa02, lsl #16
-  .inst 0x002011c8 //    17 mac16 z[32] = x[128] * y[448]        sample.py:43
-  movk x7, #0x0
-  movk x7, #0x100, lsl #16
-  .inst 0x00201247 //    12 vecint z[16] += 0 + y[0].u16 >> 1    sample.py:43
-  movk x8, #0x821, lsl #16
-  .inst 0x002011c8 //    14 mac16 z[2] = x[64] * y[448]          sample.py:43
-  movk x7, #0x21, lsl #16
-  movk x7, #0x5, lsl #32
-  .inst 0x00201247 //    18 vecint z[2] += x[64].u16 + 0 >> 1    sample.py:43
-  movz x14, #0x1580
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //    28 extrh y[384] = z[48]                 sample.py:43
-  add x15, x2, #0
-  movk x15, #0x4600, lsl #48
-  .inst 0x0020100f //    15 ldx x6,x7, [constants]               sample.py:31
-  movz x16, #0x1040
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //    29 extrh x[64] = z[2]                   sample.py:43
-  movk x13, #0x80
-  movk x13, #0x120, lsl #16
-  .inst 0x0020124d //    16 vecint z[18] += 0 + y[128].u16 >> 1  sample.py:43
-  movz x1, #0x14c0
-  movk x1, #0x720, lsl #16
-  .inst 0x00201101 //    23 extrh y[192] = z[50]                 sample.py:43
-  movk x8, #0xa23, lsl #16
-  .inst 0x002011c8 //    19 mac16 z[34] = x[192] * y[448]        sample.py:43
-  movk x7, #0x223, lsl #16
-  .inst 0x00201247 //    24 vecint z[34] += x[192].u16 + 0 >> 1  sample.py:43
+  .inst 0x00201021 //     0 ldy y7, [constants+128]              sample.py:43
+  sub x3, x1, #64
+  .inst 0x00201003 //     1 ldx x7, [constants+64]               sample.py:31
+  add x4, x2, #0
+  movk x4, #0x600, lsl #48
+  .inst 0x00201024 //     2 ldy y6, [constants]                  sample.py:31
+  .inst 0x00201000 //     3 ldx x0, [r]                          sample.py:55
+  add x5, x0, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //     4 ldx x6, [r+64]                       sample.py:55
+  add x6, x0, #128
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //     5 ldx x5, [r+128]                      sample.py:55
+  add x7, x0, #192
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //     6 ldx x4, [r+192]                      sample.py:55
+  movz x8, #0x1c0
   movk x8, #0x800, lsl #16
-  .inst 0x002011c8 //    22 mac16 z[0] = x[0] * y[448]           sample.py:43
-  sub x3, x7, #528, lsl #12
-  .inst 0x00201243 //    33 vecint z[32] += x[128].u16 + 0 >> 1  sample.py:43
-  movz x4, #0x1540
-  movk x4, #0x500, lsl #16
-  .inst 0x00201104 //    34 extrh y[320] = z[16]                 sample.py:43
-  movk x7, #0x0, lsl #16
-  .inst 0x00201247 //    35 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  movz x5, #0x1480
-  movk x5, #0x520, lsl #16
-  .inst 0x00201105 //    36 extrh y[128] = z[18]                 sample.py:43
-  movz x6, #0x480
-  movk x6, #0x220, lsl #16
-  movk x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //    52 genlut y2 = search(x7, y[128].u16)   sample.py:55
-  movz x9, #0x1080
-  movk x9, #0x600, lsl #16
-  .inst 0x00201109 //    43 extrh x[128] = z[32]                 sample.py:43
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //    10 mac16 z[0] = x[0] * y[448]           sample.py:43
+  add x9, x0, #256
+  .inst 0x00201009 //     7 ldx x0, [r+256]                      sample.py:55
+  add x10, x8, #352, lsl #12
+  .inst 0x002011ca //    11 mac16 z[1] = x[384] * y[448]         sample.py:43
+  sub x11, x5, #64
+  .inst 0x0020100b //    10 ldx x6, [r]                          sample.py:55
+  add x12, x8, #592, lsl #12
+  .inst 0x002011cc //    12 mac16 z[2] = x[320] * y[448]         sample.py:43
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    11 ldx x5, [r+64]                       sample.py:55
+  add x13, x8, #832, lsl #12
+  .inst 0x002011cd //    13 mac16 z[3] = x[256] * y[448]         sample.py:43
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    12 ldx x4, [r+128]                      sample.py:55
+  add x14, x8, #1024, lsl #12
+  .inst 0x002011ce //    16 mac16 z[4] = x[0] * y[448]           sample.py:43
+  add x15, x0, #192
+  .inst 0x0020100f //    13 ldx x0, [r+192]                      sample.py:55
+  movz x16, #0x6, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //    17 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  add x1, x11, #320
+  .inst 0x00201001 //    14 ldx x6, [r+320]                      sample.py:55
+  add x3, x16, #240, lsl #12
+  .inst 0x00201243 //    18 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  add x4, x5, #320
+  .inst 0x00201004 //    15 ldx x5, [r+384]                      sample.py:55
+  add x7, x16, #480, lsl #12
+  .inst 0x00201247 //    19 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  add x8, x6, #320
+  .inst 0x00201008 //    16 ldx x4, [r+448]                      sample.py:55
+  add x9, x16, #672, lsl #12
+  .inst 0x00201249 //    20 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  add x10, x10, #1024, lsl #12
+  .inst 0x002011ca //    22 mac16 z[5] = x[384] * y[448]         sample.py:43
+  add x11, x11, #256
+  .inst 0x0020100b //    17 ldx x6, [r+256]                      sample.py:55
+  add x12, x12, #1024, lsl #12
+  .inst 0x002011cc //    23 mac16 z[6] = x[320] * y[448]         sample.py:43
+  add x5, x5, #256
+  .inst 0x00201005 //    21 ldx x5, [r+320]                      sample.py:55
+  add x13, x13, #1024, lsl #12
+  .inst 0x002011cd //    24 mac16 z[7] = x[256] * y[448]         sample.py:43
+  add x6, x6, #256
+  .inst 0x00201006 //    22 ldx x4, [r+384]                      sample.py:55
+  movz x14, #0x1000
+  movk x14, #0x400, lsl #16
+  .inst 0x0020110e //    27 extrh x[0] = z[0]                    sample.py:43
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020124f //    29 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x16, #0x1180
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //    30 extrh x[384] = z[1]                  sample.py:43
+  add x1, x3, #1024, lsl #12
+  .inst 0x00201241 //    31 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x3, #0x1140
+  movk x3, #0x420, lsl #16
+  .inst 0x00201103 //    32 extrh x[320] = z[2]                  sample.py:43
+  add x4, x7, #1024, lsl #12
+  .inst 0x00201244 //    33 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+  movz x7, #0x1100
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //    36 extrh x[256] = z[3]                  sample.py:43
+  movz x8, #0x230, lsl #16
+  movk x8, #0x70c0, lsl #48
+  .inst 0x002012c8 //    43 genlut y3 = search(x7, x[0].u16)     sample.py:55
+  add x9, x0, #512
+  .inst 0x00201009 //    27 ldx x0, [r+512]                      sample.py:55
+  sub x10, x8, #3712
+  sub x10, x10, #255, lsl #12
+  .inst 0x002012ca //    46 genlut y2 = search(x7, x[384].u16)   sample.py:55
+  add x11, x11, #320
+  .inst 0x0020100b //    28 ldx x6, [r+576]                      sample.py:55
+  add x12, x12, #432, lsl #12
+  .inst 0x002011cc //    37 mac16 z[8] = x[0] * y[448]           sample.py:43
+  add x5, x0, #448
+  .inst 0x00201005 //    29 ldx x0, [r+448]                      sample.py:55
+  sub x13, x8, #3776
+  sub x13, x13, #511, lsl #12
+  .inst 0x002012cd //    48 genlut y1 = search(x7, x[320].u16)   sample.py:55
+  add x6, x0, #640
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //    30 ldx x5, [r+640]                      sample.py:55
+  add x14, x8, #256
+  add x14, x14, #512, lsl #12
+  .inst 0x002012ce //    52 genlut y5 = search(x7, x[256].u16)   sample.py:55
+  add x15, x0, #704
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //    31 ldx x4, [r+704]                      sample.py:55
+  add x16, x12, #352, lsl #12
+  .inst 0x002011d0 //    39 mac16 z[9] = x[384] * y[448]         sample.py:43
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //    34 ldx x6, [r+512]                      sample.py:55
+  add x1, x1, #432, lsl #12
+  .inst 0x00201241 //    40 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+  movz x3, #0x1000
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //    41 extrh x[0] = z[4]                    sample.py:43
+  add x4, x12, #592, lsl #12
+  .inst 0x002011c4 //    42 mac16 z[10] = x[320] * y[448]        sample.py:43
+  sub x7, x6, #64
+  .inst 0x00201007 //    35 ldx x5, [r+576]                      sample.py:55
+  add x8, x12, #832, lsl #12
+  .inst 0x002011c8 //    44 mac16 z[11] = x[256] * y[448]        sample.py:43
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    37 ldx x4, [r+640]                      sample.py:55
+  add x10, x1, #352, lsl #12
+  .inst 0x0020124a //    45 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x11, #0x1180
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //    47 extrh x[384] = z[5]                  sample.py:43
+  add x12, x1, #592, lsl #12
+  .inst 0x0020124c //    49 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x5, #0x1140
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //    50 extrh x[320] = z[6]                  sample.py:43
+  add x13, x1, #832, lsl #12
+  .inst 0x0020124d //    51 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+  movz x14, #0x1100
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //    53 extrh x[256] = z[7]                  sample.py:43
+  movz x15, #0x4c0
+  movk x15, #0x10, lsl #16
+  movk x15, #0x69c0, lsl #48
+  .inst 0x002012cf //    72 genlut x1 = y6[y[192].u5]            sample.py:55
+  movz x16, #0x200, lsl #16
+  movk x16, #0x70c0, lsl #48
+  .inst 0x002012d0 //    57 genlut y0 = search(x7, x[0].u16)     sample.py:55
+  add x9, x0, #768
+  .inst 0x00201009 //    44 ldx x0, [r+768]                      sample.py:55
+  add x1, x15, #4032
+  add x1, x1, #511, lsl #12
+  .inst 0x002012c1 //    75 genlut x3 = y6[y[128].u5]            sample.py:55
+  add x3, x16, #384
+  add x3, x3, #1024, lsl #12
+  .inst 0x002012c3 //    63 genlut y4 = search(x7, x[384].u16)   sample.py:55
+  add x4, x0, #832
+  movk x4, #0x600, lsl #48
+  .inst 0x00201004 //    46 ldx x6, [r+832]                      sample.py:55
+  add x7, x15, #3968
+  add x7, x7, #255, lsl #12
+  .inst 0x002012c7 //    77 genlut x2 = y6[y[64].u5]             sample.py:55
+  sub x8, x8, #2880, lsl #12
+  .inst 0x002011c8 //    54 mac16 z[0] = x[0] * y[448]           sample.py:43
+  add x6, x0, #704
+  .inst 0x00201006 //    48 ldx x0, [r+704]                      sample.py:55
+  add x10, x16, #320
+  add x10, x10, #768, lsl #12
+  .inst 0x002012ca //    66 genlut y3 = search(x7, x[320].u16)   sample.py:55
+  add x11, x0, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //    49 ldx x5, [r+896]                      sample.py:55
+  add x12, x16, #256
+  add x12, x12, #512, lsl #12
+  .inst 0x002012cc //    69 genlut y2 = search(x7, x[256].u16)   sample.py:55
+  add x5, x0, #960
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    50 ldx x4, [r+960]                      sample.py:55
+  add x13, x8, #352, lsl #12
+  .inst 0x002011cd //    55 mac16 z[1] = x[384] * y[448]         sample.py:43
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //    51 ldx x6, [r+768]                      sample.py:55
+  movz x14, #0xb0, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x401, lsl #48
+  .inst 0x0020124e //    56 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  movz x15, #0x1000
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //    58 extrh x[0] = z[8]                    sample.py:43
+  add x16, x8, #592, lsl #12
+  .inst 0x002011d0 //    59 mac16 z[2] = x[320] * y[448]         sample.py:43
+  movk x4, #0x500, lsl #48
+  .inst 0x00201004 //    54 ldx x5, [r+832]                      sample.py:55
+  add x1, x8, #832, lsl #12
+  .inst 0x002011c1 //    60 mac16 z[3] = x[256] * y[448]         sample.py:43
+  sub x3, x5, #64
+  .inst 0x00201003 //    56 ldx x4, [r+896]                      sample.py:55
+  sub x7, x14, #2720, lsl #12
+  .inst 0x00201247 //    61 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x8, #0x1180
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //    62 extrh x[384] = z[9]                  sample.py:43
+  sub x6, x14, #2480, lsl #12
+  .inst 0x00201246 //    64 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x10, #0x1140
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //    65 extrh x[320] = z[10]                 sample.py:43
+  sub x11, x14, #2240, lsl #12
+  .inst 0x0020124b //    67 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  movz x12, #0x1100
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //    68 extrh x[256] = z[11]                 sample.py:43
+  movz x5, #0x210, lsl #16
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //    74 genlut y1 = search(x7, x[0].u16)     sample.py:55
+  add x13, x0, #1024
+  .inst 0x0020100d //    62 ldx x0, [r+1024]                     sample.py:55
+  add x9, x1, #192, lsl #12
+  .inst 0x002011c9 //    70 mac16 z[4] = x[0] * y[448]           sample.py:43
+  add x14, x0, #960
+  .inst 0x0020100e //    63 ldx x0, [r+960]                      sample.py:55
+  add x15, x0, #0
+  movk x15, #0x100, lsl #48
+  add x16, x6, #432, lsl #12
+  movz x4, #0x540
+  movk x4, #0x10, lsl #16
+  movk x4, #0x69c0, lsl #48
+  add x1, x4, #3776
+  add x1, x1, #511, lsl #12
+  add x3, x4, #4032
+  add x3, x3, #255, lsl #12
+  sub x7, x4, #128
+  add x8, x1, #128
+  sub x6, x3, #192
   movz x10, #0x1000
   movk x10, #0x400, lsl #16
-  .inst 0x0020110a //    45 extrh x[0] = z[0]                    sample.py:43
-  add x11, x6, #64
-  add x11, x11, #512, lsl #12
-  .inst 0x002012cb //    39 genlut y4 = search(x7, y[192].u16)   sample.py:55
-  movz x12, #0x70c0, lsl #48
-  .inst 0x002012cc //    61 genlut x0 = search(x7, x[0].u16)     sample.py:55
-  movz x14, #0x61c0, lsl #48
-  .inst 0x002012ce //    90 genlut x0 = x6[x[0].u5]              sample.py:55
-  movk x12, #0x580
-  movk x12, #0x200, lsl #16
-  .inst 0x002012cc //    44 genlut y0 = search(x7, y[384].u16)   sample.py:55
-  movk x6, #0x40
-  movk x6, #0x40, lsl #16
-  .inst 0x002012c6 //    46 genlut x4 = search(x7, x[64].u16)    sample.py:55
-  add x15, x12, #4032
-  add x15, x15, #1279, lsl #12
-  .inst 0x002012cf //    50 genlut y5 = search(x7, y[320].u16)   sample.py:55
-  movk x15, #0x61c0, lsl #48
-  .inst 0x002012cf //    79 genlut y5 = x6[y[320].u5]            sample.py:55
-  movk x12, #0x80
-  movk x12, #0x20, lsl #16
-  .inst 0x002012cc //    59 genlut x2 = search(x7, x[128].u16)   sample.py:55
-  movk x12, #0x61c0, lsl #48
-  .inst 0x002012cc //    88 genlut x2 = x6[x[128].u5]            sample.py:55
-  movz x16, #0x10c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201110 //    37 extrh x[192] = z[34]                 sample.py:43
-  sub x13, x6, #3968
-  sub x13, x13, #255, lsl #12
-  .inst 0x002012cd //    53 genlut x3 = search(x7, x[192].u16)   sample.py:55
-  add x1, x0, #128
-  movk x1, #0x200, lsl #48
-  movk x13, #0x61c0, lsl #48
-  movk x6, #0x580
-  movk x6, #0x200, lsl #16
-  add x3, x14, #256
-  add x3, x3, #1024, lsl #12
-  add x4, x8, #0
-  movk x4, #0xa01, lsl #16
-  movk x14, #0x400
-  movk x14, #0x200, lsl #16
-  sub x5, x8, #64
-  movk x5, #0x905, lsl #16
-  add x9, x7, #384
-  movk x9, #0x100, lsl #16
-  movk x9, #0x4, lsl #32
-  sub x10, x8, #384
-  movk x10, #0xb25, lsl #16
-  movz x11, #0x13
-  1: // for i0 < 19
-    .inst 0x00201041 //   117 stx x2, [r+512*i0+128]               sample.py:55
-    add x15, x1, #448
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //    40 ldy y6, [r+512*i0+576]               sample.py:55
-    sub x12, x1, #128
+  movz x11, #0xb
+  1: // for i0 < 11
+    .inst 0x0020104f //   101 stx x1, [r+768*i0]                   sample.py:55
+    .inst 0x00201250 //    71 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+    .inst 0x0020110a //    73 extrh x[0] = z[0]                    sample.py:43
+    .inst 0x002012c4 //    81 genlut x1 = y6[y[320].u5]            sample.py:55
+    movz x12, #0x180
+    movk x12, #0x250, lsl #16
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //    78 genlut y5 = search(x7, x[384].u16)   sample.py:55
+    add x5, x15, #1088
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //    67 ldx x6, [r+768*i0+1088]              sample.py:55
+    movz x13, #0x1c0
+    movk x13, #0x856, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //    76 mac16 z[5] = x[384] * y[448]         sample.py:43
+    sub x9, x5, #64
+    .inst 0x00201009 //    69 ldx x6, [r+768*i0+1024]              sample.py:55
+    add x14, x15, #64
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   104 stx x3, [r+768*i0+64]                sample.py:55
+    add x12, x16, #352, lsl #12
+    .inst 0x0020124c //    79 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x5, #0x1180
+    movk x5, #0x410, lsl #16
+    .inst 0x00201105 //    80 extrh x[384] = z[1]                  sample.py:43
+    .inst 0x002012c1 //    86 genlut x3 = y6[y[0].u5]              sample.py:55
+    movz x13, #0x140
+    movk x13, #0x200, lsl #16
+    movk x13, #0x70c0, lsl #48
+    .inst 0x002012cd //    82 genlut y0 = search(x7, x[320].u16)   sample.py:55
+    add x9, x15, #1152
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //    72 ldx x5, [r+768*i0+1152]              sample.py:55
+    movz x14, #0x1c0
+    movk x14, #0x865, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //    83 mac16 z[6] = x[320] * y[448]         sample.py:43
+    sub x12, x9, #64
+    .inst 0x0020100c //    74 ldx x5, [r+768*i0+1088]              sample.py:55
+    add x5, x15, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201045 //   106 stx x2, [r+768*i0+128]               sample.py:55
+    add x13, x16, #592, lsl #12
+    .inst 0x0020124d //    84 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x9, #0x1140
+    movk x9, #0x420, lsl #16
+    .inst 0x00201109 //    85 extrh x[320] = z[2]                  sample.py:43
+    .inst 0x002012c3 //    92 genlut x2 = y6[y[256].u5]            sample.py:55
+    movz x14, #0x100
+    movk x14, #0x240, lsl #16
+    movk x14, #0x70c0, lsl #48
+    .inst 0x002012ce //    87 genlut y4 = search(x7, x[256].u16)   sample.py:55
+    add x12, x15, #1216
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //    77 ldx x4, [r+768*i0+1216]              sample.py:55
+    movz x5, #0x1c0
+    movk x5, #0x874, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //    88 mac16 z[7] = x[256] * y[448]         sample.py:43
+    sub x13, x12, #64
+    .inst 0x0020100d //    79 ldx x4, [r+768*i0+1152]              sample.py:55
+    add x9, x15, #192
+    .inst 0x00201049 //   110 stx x1, [r+768*i0+192]               sample.py:55
+    add x14, x16, #832, lsl #12
+    .inst 0x0020124e //    89 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+    movz x12, #0x1100
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //    90 extrh x[256] = z[3]                  sample.py:43
+    .inst 0x002012c7 //    95 genlut x1 = y6[y[192].u5]            sample.py:55
+    movz x5, #0x230, lsl #16
+    movk x5, #0x70c0, lsl #48
+    .inst 0x002012c5 //    91 genlut y3 = search(x7, x[0].u16)     sample.py:55
+    add x13, x15, #1280
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //    82 ldx x0, [r+768*i0+1280]              sample.py:55
+    movz x9, #0x1c0
+    movk x9, #0x880, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //    93 mac16 z[8] = x[0] * y[448]           sample.py:43
+    sub x14, x13, #64
+    .inst 0x0020100e //    84 ldx x0, [r+768*i0+1216]              sample.py:55
+    add x12, x15, #256
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   115 stx x3, [r+768*i0+256]               sample.py:55
+    add x5, x16, #1024, lsl #12
+    .inst 0x00201245 //    94 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+    add x13, x10, #1024, lsl #12
+    .inst 0x0020110d //    96 extrh x[0] = z[4]                    sample.py:43
+    .inst 0x002012c8 //    98 genlut x3 = y6[y[128].u5]            sample.py:55
+    movz x9, #0x180
+    movk x9, #0x220, lsl #16
+    movk x9, #0x70c0, lsl #48
+    .inst 0x002012c9 //    97 genlut y2 = search(x7, x[384].u16)   sample.py:55
+    add x14, x15, #1344
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //    87 ldx x6, [r+768*i0+1344]              sample.py:55
+    movz x12, #0x1c0
+    movk x12, #0x896, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //    99 mac16 z[9] = x[384] * y[448]         sample.py:43
+    sub x5, x14, #64
+    .inst 0x00201005 //    89 ldx x6, [r+768*i0+1280]              sample.py:55
+    add x13, x15, #320
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //   121 stx x2, [r+768*i0+320]               sample.py:55
+    add x9, x16, #1376, lsl #12
+    .inst 0x00201249 //   100 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x14, #0x1180
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //   101 extrh x[384] = z[5]                  sample.py:43
+    .inst 0x002012c6 //   103 genlut x2 = y6[y[64].u5]             sample.py:55
+    movz x12, #0x140
+    movk x12, #0x210, lsl #16
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //   102 genlut y1 = search(x7, x[320].u16)   sample.py:55
+    add x5, x15, #1408
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //    92 ldx x5, [r+768*i0+1408]              sample.py:55
+    movz x13, #0x1c0
+    movk x13, #0x8a5, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   104 mac16 z[10] = x[320] * y[448]        sample.py:43
+    sub x9, x5, #64
+    .inst 0x00201009 //    94 ldx x5, [r+768*i0+1344]              sample.py:55
+    add x14, x15, #384
+    .inst 0x0020104e //   124 stx x1, [r+768*i0+384]               sample.py:55
+    add x12, x16, #1616, lsl #12
+    .inst 0x0020124c //   105 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x5, #0x1140
+    movk x5, #0x460, lsl #16
+    .inst 0x00201105 //   106 extrh x[320] = z[6]                  sample.py:43
+    .inst 0x002012c4 //   107 genlut x1 = y6[y[320].u5]            sample.py:55
+    movz x13, #0x100
+    movk x13, #0x250, lsl #16
+    movk x13, #0x70c0, lsl #48
+    .inst 0x002012cd //   108 genlut y5 = search(x7, x[256].u16)   sample.py:55
+    add x9, x15, #1472
+    movk x9, #0x400, lsl #48
+    .inst 0x00201009 //    97 ldx x4, [r+768*i0+1472]              sample.py:55
+    movz x14, #0x1c0
+    movk x14, #0x8b4, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //   109 mac16 z[11] = x[256] * y[448]        sample.py:43
+    sub x12, x9, #64
+    .inst 0x0020100c //    99 ldx x4, [r+768*i0+1408]              sample.py:55
+    add x5, x15, #448
+    movk x5, #0x300, lsl #48
+    .inst 0x00201045 //   127 stx x3, [r+768*i0+448]               sample.py:55
+    add x13, x16, #1856, lsl #12
+    .inst 0x0020124d //   110 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+    movz x9, #0x1100
+    movk x9, #0x470, lsl #16
+    .inst 0x00201109 //   111 extrh x[256] = z[7]                  sample.py:43
+    .inst 0x002012c1 //   112 genlut x3 = y6[y[0].u5]              sample.py:55
+    movz x14, #0x200, lsl #16
+    movk x14, #0x70c0, lsl #48
+    .inst 0x002012ce //   113 genlut y0 = search(x7, x[0].u16)     sample.py:55
+    add x12, x15, #1536
     movk x12, #0x0, lsl #48
-    .inst 0x0020104c //   119 stx x0, [r+512*i0]                   sample.py:55
-    add x16, x1, #512
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //    41 ldx x1, [r+512*i0+640]               sample.py:55
-    add x15, x1, #704
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //    42 ldy y3, [r+512*i0+832]               sample.py:55
-    .inst 0x002012cd //    82 genlut x3 = x6[x[192].u5]            sample.py:55
-    .inst 0x002012c3 //    75 genlut x4 = x6[x[256].u5]            sample.py:55
-    add x12, x16, #320
-    .inst 0x0020102c //    45 ldy y1, [r+512*i0+960]               sample.py:55
-    add x16, x1, #640
-    .inst 0x00201010 //    46 ldx x2, [r+512*i0+768]               sample.py:55
-    .inst 0x002011c4 //    48 mac16 z[32] = x[64] * y[448]         sample.py:43
-    .inst 0x002012ce //    73 genlut y0 = x6[y[0].u5]              sample.py:55
-    .inst 0x002011c5 //    47 mac16 z[16] = x[320] * y[384]        sample.py:43
-    add x15, x1, #128
-    movk x15, #0x400, lsl #48
-    .inst 0x0020104f //   104 stx x4, [r+512*i0+256]               sample.py:55
-    add x12, x1, #64
-    movk x12, #0x0, lsl #48
-    .inst 0x0020106c //   102 sty y0, [r+512*i0+192]               sample.py:55
-    add x16, x12, #320
-    .inst 0x00201010 //    49 ldx x0, [r+512*i0+512]               sample.py:55
-    add x15, x15, #640
-    .inst 0x0020100f //    50 ldx x4, [r+512*i0+896]               sample.py:55
-    .inst 0x00201249 //    51 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
-    .inst 0x002011ca //    54 mac16 z[50] = x[320] * y[64]         sample.py:43
-    sub x12, x4, #256
-    sub x12, x12, #3520, lsl #12
-    .inst 0x002011cc //    55 mac16 z[18] = x[320] * y[192]        sample.py:43
-    add x16, x1, #576
-    movk x16, #0x600, lsl #48
-    .inst 0x00201030 //    52 ldy y6, [r+512*i0+704]               sample.py:55
-    add x8, x4, #0
-    movk x8, #0x800, lsl #16
-    .inst 0x002011c8 //    56 mac16 z[0] = x[0] * y[448]           sample.py:43
-    sub x15, x9, #320
-    movk x15, #0x320, lsl #16
-    .inst 0x0020124f //    58 vecint z[50] += 0 + y[64].u16 >> 1   sample.py:43
-    movz x7, #0x5, lsl #32
-    movk x7, #0x401, lsl #48
-    .inst 0x00201247 //    60 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-    add x12, x8, #544, lsl #12
-    .inst 0x002011cc //    57 mac16 z[2] = x[128] * y[448]         sample.py:43
-    add x16, x7, #544, lsl #12
-    .inst 0x00201250 //    62 vecint z[2] += x[128].u16 + 0 >> 1   sample.py:43
-    movk x7, #0x201, lsl #16
-    .inst 0x00201247 //    63 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
-    add x8, x4, #560, lsl #12
-    .inst 0x002011c8 //    64 mac16 z[34] = x[256] * y[448]        sample.py:43
-    sub x15, x4, #64
-    movk x15, #0xb05, lsl #16
-    .inst 0x002011cf //    65 mac16 z[48] = x[320] * y[384]        sample.py:43
-    add x12, x9, #3904
-    add x12, x12, #511, lsl #12
-    .inst 0x0020124c //    66 vecint z[18] += 0 + y[192].u16 >> 1  sample.py:43
-    add x16, x9, #0
-    movk x16, #0x300, lsl #16
-    .inst 0x00201250 //    69 vecint z[48] += 0 + y[384].u16 >> 1  sample.py:43
-    add x7, x1, #256
-    movk x7, #0x300, lsl #48
-    .inst 0x00201047 //   111 stx x3, [r+512*i0+384]               sample.py:55
-    sub x8, x1, #64
-    movk x8, #0x500, lsl #48
-    .inst 0x00201068 //   108 sty y5, [r+512*i0+64]                sample.py:55
-    add x15, x3, #896
-    movk x15, #0x220, lsl #16
-    .inst 0x002012cf //    81 genlut y2 = x6[y[128].u5]            sample.py:55
-    movz x12, #0x1580
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //    67 extrh y[384] = z[16]                 sample.py:43
-    movz x16, #0x224, lsl #16
-    movk x16, #0x5, lsl #32
-    movk x16, #0x401, lsl #48
-    .inst 0x00201250 //    68 vecint z[34] += x[256].u16 + 0 >> 1  sample.py:43
-    movz x7, #0x1000
-    movk x7, #0x420, lsl #16
-    .inst 0x00201107 //    72 extrh x[0] = z[2]                    sample.py:43
-    movz x8, #0x10c0
-    movk x8, #0x620, lsl #16
-    .inst 0x00201108 //    78 extrh x[192] = z[34]                 sample.py:43
-    add x15, x1, #192
-    .inst 0x0020106f //   110 sty y2, [r+512*i0+320]               sample.py:55
-    .inst 0x002012c6 //    83 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    add x12, x14, #1280, lsl #12
-    .inst 0x002012cc //   112 genlut y5 = x6[y[0].u5]              sample.py:55
-    movz x16, #0x1080
-    movk x16, #0x600, lsl #16
-    .inst 0x00201110 //    74 extrh x[128] = z[32]                 sample.py:43
-    movz x7, #0x1440
-    movk x7, #0x720, lsl #16
-    .inst 0x00201107 //    70 extrh y[64] = z[50]                  sample.py:43
-    movz x8, #0x1580
-    movk x8, #0x700, lsl #16
-    .inst 0x00201108 //    80 extrh y[384] = z[48]                 sample.py:43
-    movz x15, #0x1040
-    movk x15, #0x400, lsl #16
-    .inst 0x0020110f //    76 extrh x[64] = z[0]                   sample.py:43
-    movz x12, #0x1480
-    movk x12, #0x520, lsl #16
-    .inst 0x0020110c //    77 extrh y[128] = z[18]                 sample.py:43
-    movz x16, #0x40, lsl #16
-    movk x16, #0x70c0, lsl #48
-    .inst 0x002012d0 //    89 genlut x4 = search(x7, x[0].u16)     sample.py:55
-    add x7, x3, #1024
-    movk x7, #0x230, lsl #16
-    .inst 0x002012c7 //    84 genlut y3 = x6[y[256].u5]            sample.py:55
-    sub x8, x6, #1216
-    movk x8, #0x30, lsl #16
-    .inst 0x002012c8 //    94 genlut x3 = search(x7, x[192].u16)   sample.py:55
-    add x15, x1, #320
-    movk x15, #0x300, lsl #48
-    .inst 0x0020106f //   113 sty y3, [r+512*i0+448]               sample.py:55
-    add x12, x6, #3840
-    add x12, x12, #511, lsl #12
-    .inst 0x002012cc //    93 genlut y2 = search(x7, y[128].u16)   sample.py:55
-    sub x16, x6, #1280
-    movk x16, #0x20, lsl #16
-    .inst 0x002012d0 //    91 genlut x2 = search(x7, x[128].u16)   sample.py:55
-    movz x7, #0x40
-    movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    92 genlut x0 = search(x7, x[64].u16)    sample.py:55
-    movk x16, #0x61c0, lsl #48
-    .inst 0x002012d0 //   120 genlut x2 = x6[x[128].u5]            sample.py:55
-    .inst 0x002012c6 //    96 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    movz x8, #0x61c0, lsl #48
-    .inst 0x002012c8 //   121 genlut x0 = x6[x[0].u5]              sample.py:55
-    add x15, x6, #3776
-    add x15, x15, #1023, lsl #12
-    .inst 0x002012cf //    86 genlut y4 = search(x7, y[64].u16)    sample.py:55
-    add x1, x1, #512
+    .inst 0x0020100c //   102 ldx x0, [r+768*i0+1536]              sample.py:55
+    movz x5, #0x1c0
+    movk x5, #0x800, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //   114 mac16 z[0] = x[0] * y[448]           sample.py:43
+    sub x13, x12, #64
+    .inst 0x0020100d //   104 ldx x0, [r+768*i0+1472]              sample.py:55
+    add x9, x15, #512
+    movk x9, #0x200, lsl #48
+    .inst 0x00201049 //   132 stx x2, [r+768*i0+512]               sample.py:55
+    add x14, x16, #2048, lsl #12
+    .inst 0x0020124e //   115 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+    add x12, x10, #2048, lsl #12
+    .inst 0x0020110c //   116 extrh x[0] = z[8]                    sample.py:43
+    .inst 0x002012c3 //   117 genlut x2 = y6[y[256].u5]            sample.py:55
+    movz x5, #0x180
+    movk x5, #0x240, lsl #16
+    movk x5, #0x70c0, lsl #48
+    .inst 0x002012c5 //   118 genlut y4 = search(x7, x[384].u16)   sample.py:55
+    add x13, x15, #1600
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   107 ldx x6, [r+768*i0+1600]              sample.py:55
+    movz x9, #0x1c0
+    movk x9, #0x816, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   119 mac16 z[1] = x[384] * y[448]         sample.py:43
+    sub x14, x13, #64
+    .inst 0x0020100e //   109 ldx x6, [r+768*i0+1536]              sample.py:55
+    add x12, x15, #576
+    .inst 0x0020104c //   136 stx x1, [r+768*i0+576]               sample.py:55
+    sub x5, x16, #672, lsl #12
+    .inst 0x00201245 //   120 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x13, #0x1180
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d //   121 extrh x[384] = z[9]                  sample.py:43
+    .inst 0x002012c7 //   122 genlut x1 = y6[y[192].u5]            sample.py:55
+    movz x9, #0x140
+    movk x9, #0x230, lsl #16
+    movk x9, #0x70c0, lsl #48
+    .inst 0x002012c9 //   123 genlut y3 = search(x7, x[320].u16)   sample.py:55
+    add x14, x15, #1664
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   112 ldx x5, [r+768*i0+1664]              sample.py:55
+    movz x12, #0x1c0
+    movk x12, #0x825, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //   124 mac16 z[2] = x[320] * y[448]         sample.py:43
+    sub x5, x14, #64
+    .inst 0x00201005 //   114 ldx x5, [r+768*i0+1600]              sample.py:55
+    add x13, x15, #640
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   141 stx x3, [r+768*i0+640]               sample.py:55
+    sub x9, x16, #432, lsl #12
+    .inst 0x00201249 //   125 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x14, #0x1140
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //   126 extrh x[320] = z[10]                 sample.py:43
+    .inst 0x002012c8 //   127 genlut x3 = y6[y[128].u5]            sample.py:55
+    movz x12, #0x100
+    movk x12, #0x220, lsl #16
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //   128 genlut y2 = search(x7, x[256].u16)   sample.py:55
+    add x5, x15, #1728
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   117 ldx x4, [r+768*i0+1728]              sample.py:55
+    movz x13, #0x1c0
+    movk x13, #0x834, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   129 mac16 z[3] = x[256] * y[448]         sample.py:43
+    sub x9, x5, #64
+    .inst 0x00201009 //   119 ldx x4, [r+768*i0+1664]              sample.py:55
+    add x14, x15, #704
+    movk x14, #0x200, lsl #48
+    .inst 0x0020104e //   146 stx x2, [r+768*i0+704]               sample.py:55
+    sub x12, x16, #192, lsl #12
+    .inst 0x0020124c //   130 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+    movz x5, #0x1100
+    movk x5, #0x4b0, lsl #16
+    .inst 0x00201105 //   131 extrh x[256] = z[11]                 sample.py:43
+    .inst 0x002012c6 //   132 genlut x2 = y6[y[64].u5]             sample.py:55
+    movz x13, #0x210, lsl #16
+    movk x13, #0x70c0, lsl #48
+    .inst 0x002012cd //   133 genlut y1 = search(x7, x[0].u16)     sample.py:55
+    add x9, x15, #1792
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //   122 ldx x0, [r+768*i0+1792]              sample.py:55
+    movz x14, #0x1c0
+    movk x14, #0x840, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //   134 mac16 z[4] = x[0] * y[448]           sample.py:43
+    sub x12, x9, #64
+    .inst 0x0020100c //   124 ldx x0, [r+768*i0+1728]              sample.py:55
+    add x15, x15, #768
   subs x11, x11, #1
   b.ne 1b
-  .inst 0x002012c3 //   866 genlut x4 = x6[x[256].u5]            sample.py:55
-  add x11, x0, #1536
+  add x11, x0, #256
   add x11, x11, #2, lsl #12
-  .inst 0x0020104b //   896 stx x0, [r+9728]                     sample.py:55
-  add x1, x14, #1536, lsl #12
-  .inst 0x002012c1 //   872 genlut y6 = x6[y[0].u5]              sample.py:55
-  add x13, x11, #64
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   889 sty y5, [r+9792]                     sample.py:55
-  add x4, x14, #128
-  .inst 0x002012c4 //   869 genlut y0 = x6[y[128].u5]            sample.py:55
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   751 stx x1, [r+8448]                     sample.py:55
+  .inst 0x00201250 //   735 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  add x15, x0, #1472
+  add x15, x15, #2, lsl #12
+  .inst 0x0020100f //   725 ldx x0, [r+9664]                     sample.py:55
+  sub x1, x4, #256
+  .inst 0x002012c1 //   762 genlut x1 = y6[y[64].u5]             sample.py:55
+  add x3, x13, #256
+  .inst 0x002012c3 //   747 genlut y1 = search(x7, x[256].u16)   sample.py:55
+  sub x8, x15, #128
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //   726 ldx x4, [r+9536]                     sample.py:55
+  add x5, x14, #320, lsl #12
+  .inst 0x002011c5 //   736 mac16 z[5] = x[256] * y[448]         sample.py:43
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   732 ldx x4, [r+9664]                     sample.py:55
+  add x13, x14, #768, lsl #12
+  .inst 0x002011cd //   737 mac16 z[7] = x[0] * y[448]           sample.py:43
+  sub x9, x7, #256, lsl #12
+  .inst 0x002012c9 //   752 genlut x0 = y6[y[192].u5]            sample.py:55
   add x14, x11, #128
   movk x14, #0x200, lsl #48
-  .inst 0x0020104e //   892 stx x2, [r+9856]                     sample.py:55
-  sub x5, x3, #64
+  .inst 0x0020104e //   761 stx x2, [r+8576]                     sample.py:55
+  add x12, x0, #640
+  add x12, x12, #2, lsl #12
+  .inst 0x0020104c //   781 stx x0, [r+8832]                     sample.py:55
+  add x11, x12, #640
+  .inst 0x0020100b //   730 ldx x0, [r+9472]                     sample.py:55
+  add x16, x16, #256, lsl #12
+  .inst 0x00201250 //   738 vecint z[4] += x[0].u16 + 0 >> 1     sample.py:43
+  add x1, x12, #1088
+  .inst 0x00201001 //   731 ldx x0, [r+9920]                     sample.py:55
+  .inst 0x002012c6 //   776 genlut x2 = y6[y[64].u5]             sample.py:55
+  add x3, x5, #1472, lsl #12
+  .inst 0x002011c3 //   739 mac16 z[11] = x[0] * y[448]          sample.py:43
+  .inst 0x0020110a //   740 extrh x[0] = z[0]                    sample.py:43
+  add x8, x12, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //   791 stx x1, [r+8960]                     sample.py:55
+  .inst 0x002012c4 //   741 genlut x1 = y6[y[320].u5]            sample.py:55
+  movz x5, #0x180
+  movk x5, #0x250, lsl #16
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //   742 genlut y5 = search(x7, x[384].u16)   sample.py:55
+  add x15, x12, #704
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //   735 ldx x6, [r+9536]                     sample.py:55
+  sub x13, x8, #320
+  .inst 0x0020104d //   770 stx x1, [r+8640]                     sample.py:55
+  movz x9, #0x230, lsl #16
+  movk x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //   756 genlut y3 = search(x7, x[0].u16)     sample.py:55
+  .inst 0x002012c7 //   785 genlut x1 = y6[y[192].u5]            sample.py:55
+  add x14, x8, #256
+  .inst 0x0020104e //   814 stx x1, [r+9216]                     sample.py:55
+  add x12, x8, #640
+  .inst 0x0020100c //   737 ldx x1, [r+9600]                     sample.py:55
+  add x11, x16, #832, lsl #12
+  .inst 0x0020124b //   743 vecint z[7] += x[256].u16 + 0 >> 1   sample.py:43
+  sub x16, x1, #1408
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //   756 stx x3, [r+8512]                     sample.py:55
+  add x1, x4, #4032
+  add x1, x1, #767, lsl #12
+  .inst 0x002012c1 //   748 genlut x4 = y6[y[256].u5]            sample.py:55
+  add x6, x8, #192
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //   805 stx x2, [r+9152]                     sample.py:55
+  sub x3, x4, #256, lsl #12
+  .inst 0x002012c3 //   771 genlut x0 = y6[y[320].u5]            sample.py:55
+  movz x10, #0x1080
+  movk x10, #0x410, lsl #16
+  .inst 0x0020110a //   744 extrh x[128] = z[1]                  sample.py:43
+  sub x8, x11, #480, lsl #12
+  .inst 0x00201248 //   745 vecint z[5] += x[384].u16 + 0 >> 1   sample.py:43
+  add x4, x4, #3776
+  add x4, x4, #1279, lsl #12
+  .inst 0x002012c4 //   746 genlut x6 = y6[y[0].u5]              sample.py:55
+  sub x5, x9, #3968
+  sub x5, x5, #767, lsl #12
+  .inst 0x002012c5 //   760 genlut y0 = search(x7, x[128].u16)   sample.py:55
+  sub x15, x15, #768
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //   777 stx x4, [r+8768]                     sample.py:55
+  add x13, x15, #960
+  .inst 0x0020100d //   744 ldx x4, [r+9728]                     sample.py:55
+  add x9, x0, #832
+  add x9, x9, #2, lsl #12
+  .inst 0x00201049 //   800 stx x0, [r+9024]                     sample.py:55
+  add x7, x10, #768, lsl #12
+  .inst 0x00201107 //   749 extrh x[128] = z[4]                  sample.py:43
+  add x14, x5, #256, lsl #12
+  .inst 0x002012ce //   765 genlut y1 = search(x7, x[128].u16)   sample.py:55
+  add x12, x3, #3904
+  add x12, x12, #767, lsl #12
+  .inst 0x002012cc //   757 genlut x3 = y6[y[128].u5]            sample.py:55
+  add x11, x16, #384
+  .inst 0x0020104b //   786 stx x3, [r+8896]                     sample.py:55
+  movz x16, #0x10c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //   750 extrh x[192] = z[3]                  sample.py:43
+  add x1, x5, #64
+  add x1, x1, #512, lsl #12
+  .inst 0x002012c1 //   766 genlut y2 = search(x7, x[192].u16)   sample.py:55
+  add x6, x5, #192
+  add x6, x6, #1280, lsl #12
+  .inst 0x002012c6 //   751 genlut y5 = search(x7, x[320].u16)   sample.py:55
+  movz x3, #0x1c0
+  movk x3, #0x884, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //   753 mac16 z[8] = x[256] * y[448]         sample.py:43
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //   754 extrh x[192] = z[7]                  sample.py:43
+  add x8, x9, #768
+  .inst 0x00201008 //   752 ldx x0, [r+9792]                     sample.py:55
+  sub x4, x7, #512, lsl #12
+  .inst 0x00201104 //   755 extrh x[128] = z[2]                  sample.py:43
+  add x5, x9, #832
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //   753 ldx x5, [r+9856]                     sample.py:55
+  add x15, x3, #528, lsl #12
+  .inst 0x002011cf //   761 mac16 z[10] = x[320] * y[448]        sample.py:43
+  movz x9, #0x1140
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //   758 extrh x[320] = z[5]                  sample.py:43
+  add x7, x3, #192, lsl #12
+  .inst 0x002011c7 //   759 mac16 z[9] = x[0] * y[448]           sample.py:43
+  sub x14, x8, #1088
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   775 stx x6, [r+8704]                     sample.py:55
+  add x12, x14, #1344
+  .inst 0x0020100c //   756 ldx x6, [r+10048]                    sample.py:55
+  sub x11, x3, #560, lsl #12
+  .inst 0x002011cb //   763 mac16 z[6] = x[64] * y[448]          sample.py:43
+  sub x16, x8, #192
+  .inst 0x00201010 //   757 ldx x0, [r+9600]                     sample.py:55
+  movz x1, #0x60, lsl #16
+  movk x1, #0x5, lsl #32
+  movk x1, #0x401, lsl #48
+  .inst 0x00201241 //   767 vecint z[6] += x[0].u16 + 0 >> 1     sample.py:43
+  sub x6, x6, #128
+  sub x6, x6, #256, lsl #12
+  .inst 0x002012c6 //   770 genlut y4 = search(x7, x[192].u16)   sample.py:55
+  movz x3, #0x500
+  movk x3, #0x30, lsl #16
+  movk x3, #0x69c0, lsl #48
+  .inst 0x002012c3 //   799 genlut x3 = y6[y[256].u5]            sample.py:55
+  sub x10, x8, #128
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   828 stx x3, [r+9664]                     sample.py:55
+  .inst 0x00201008 //   760 ldx x0, [r+9792]                     sample.py:55
+  add x4, x6, #128
+  .inst 0x002012c4 //   774 genlut y4 = search(x7, x[320].u16)   sample.py:55
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   761 ldx x1, [r+9856]                     sample.py:55
+  sub x15, x7, #1952, lsl #12
+  .inst 0x002011cf //   764 mac16 z[1] = x[384] * y[448]         sample.py:43
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //   763 ldx x5, [r+10048]                    sample.py:55
+  movz x9, #0x1100
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //   777 extrh x[256] = z[6]                  sample.py:43
+  .inst 0x002012c3 //   803 genlut x3 = y6[y[256].u5]            sample.py:55
+  add x7, x1, #1040, lsl #12
+  .inst 0x00201247 //   768 vecint z[10] += x[64].u16 + 0 >> 1   sample.py:43
+  add x14, x5, #128
+  .inst 0x0020100e //   765 ldx x1, [r+9984]                     sample.py:55
+  add x11, x3, #64
+  add x11, x11, #768, lsl #12
+  .inst 0x002012cb //   780 genlut x6 = y6[y[320].u5]            sample.py:55
+  sub x16, x8, #704
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //   809 stx x6, [r+9088]                     sample.py:55
+  sub x1, x6, #4032
+  sub x1, x1, #255, lsl #12
+  .inst 0x002012c1 //   793 genlut y3 = search(x7, x[256].u16)   sample.py:55
+  .inst 0x0020100d //   767 ldx x4, [r+9728]                     sample.py:55
+  sub x6, x7, #2240, lsl #12
+  .inst 0x00201246 //   772 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  sub x10, x10, #128
+  .inst 0x0020104a //   832 stx x3, [r+9536]                     sample.py:55
+  sub x8, x7, #272, lsl #12
+  .inst 0x00201248 //   769 vecint z[9] += x[0].u16 + 0 >> 1     sample.py:43
+  movz x4, #0x1000
+  movk x4, #0x4a0, lsl #16
+  .inst 0x00201104 //   778 extrh x[0] = z[10]                   sample.py:43
+  add x5, x1, #3968
+  add x5, x5, #511, lsl #12
+  .inst 0x002012c5 //   773 genlut y5 = search(x7, x[128].u16)   sample.py:55
+  add x15, x12, #64
+  .inst 0x0020100f //   771 ldx x5, [r+10112]                    sample.py:55
+  movz x12, #0x1c0
+  movk x12, #0x801, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //   775 mac16 z[0] = x[64] * y[448]          sample.py:43
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   772 ldx x2, [r+9984]                     sample.py:55
+  add x9, x16, #1088
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //   773 ldx x1, [r+10176]                    sample.py:55
+  add x3, x10, #640
+  .inst 0x00201003 //   780 ldx x3, [r+10176]                    sample.py:55
+  sub x7, x7, #2544, lsl #12
+  .inst 0x00201247 //   779 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
+  add x11, x6, #1776, lsl #12
+  .inst 0x0020124b //   781 vecint z[8] += x[256].u16 + 0 >> 1   sample.py:43
+  add x16, x12, #576, lsl #12
+  .inst 0x002011d0 //   782 mac16 z[2] = x[320] * y[448]         sample.py:43
+  add x1, x12, #768, lsl #12
+  .inst 0x002011c1 //   783 mac16 z[3] = x[64] * y[448]          sample.py:43
+  add x13, x13, #384
+  .inst 0x0020100d //   778 ldx x4, [r+10112]                    sample.py:55
+  movz x6, #0x1180
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //   784 extrh x[384] = z[9]                  sample.py:43
+  add x10, x7, #544, lsl #12
+  .inst 0x0020124a //   786 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  movz x8, #0x240, lsl #16
+  movk x8, #0x70c0, lsl #48
+  .inst 0x002012c8 //   794 genlut y4 = search(x7, x[0].u16)     sample.py:55
+  add x4, x0, #1728
+  add x4, x4, #2, lsl #12
+  .inst 0x00201004 //   781 ldx x0, [r+9920]                     sample.py:55
+  movz x5, #0x1140
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //   789 extrh x[320] = z[0]                  sample.py:43
+  movz x15, #0x500
+  movk x15, #0x20, lsl #16
+  movk x15, #0x69c0, lsl #48
+  .inst 0x002012cf //   823 genlut x2 = y6[y[256].u5]            sample.py:55
+  add x12, x7, #784, lsl #12
+  .inst 0x0020124c //   787 vecint z[3] += x[192].u16 + 0 >> 1   sample.py:43
+  add x14, x8, #320
+  add x14, x14, #768, lsl #12
+  .inst 0x002012ce //   805 genlut y7 = search(x7, x[320].u16)   sample.py:55
+  add x9, x5, #768, lsl #12
+  .inst 0x00201109 //   797 extrh x[320] = z[3]                  sample.py:43
+  movz x3, #0x1040
+  movk x3, #0x480, lsl #16
+  .inst 0x00201103 //   791 extrh x[64] = z[8]                   sample.py:43
+  movz x7, #0x1100
+  movk x7, #0x410, lsl #16
+  .inst 0x00201107 //   788 extrh x[256] = z[1]                  sample.py:43
+  add x11, x10, #2240, lsl #12
+  .inst 0x0020124b //   790 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  sub x16, x4, #64
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   852 stx x2, [r+9856]                     sample.py:55
+  add x1, x8, #384
+  .inst 0x002012c1 //   800 genlut y4 = search(x7, x[384].u16)   sample.py:55
+  sub x13, x15, #128
+  .inst 0x002012cd //   795 genlut x2 = y6[y[128].u5]            sample.py:55
+  sub x6, x16, #448
+  .inst 0x00201046 //   824 stx x2, [r+9408]                     sample.py:55
+  .inst 0x002012cf //   829 genlut x2 = y6[y[256].u5]            sample.py:55
+  movz x10, #0x400
+  movk x10, #0x69c0, lsl #48
+  .inst 0x002012ca //   792 genlut x0 = y6[y[0].u5]              sample.py:55
+  sub x8, x4, #640
+  .inst 0x00201048 //   821 stx x0, [r+9280]                     sample.py:55
+  add x4, x10, #64
+  .inst 0x002012c4 //   796 genlut x0 = y6[y[64].u5]             sample.py:55
+  sub x5, x1, #128
   sub x5, x5, #768, lsl #12
-  .inst 0x002012c5 //   870 genlut x1 = x6[x[192].u5]            sample.py:55
-  movk x3, #0x500
-  movk x3, #0x210, lsl #16
-  .inst 0x002012c3 //   862 genlut y1 = x6[y[256].u5]            sample.py:55
-  add x9, x11, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //   895 stx x4, [r+9984]                     sample.py:55
-  add x10, x11, #192
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   901 sty y6, [r+9920]                     sample.py:55
-  add x12, x11, #320
-  .inst 0x0020106c //   898 sty y0, [r+10048]                    sample.py:55
-  add x7, x11, #384
+  .inst 0x002012c5 //   804 genlut y1 = search(x7, x[256].u16)   sample.py:55
+  sub x12, x14, #1280, lsl #12
+  .inst 0x002012cc //   813 genlut y2 = search(x7, x[320].u16)   sample.py:55
+  add x14, x10, #192
+  add x14, x14, #1280, lsl #12
+  .inst 0x002012ce //   822 genlut x5 = y6[y[192].u5]            sample.py:55
+  movz x9, #0x1180
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //   798 extrh x[384] = z[2]                  sample.py:43
+  add x3, x8, #320
+  movk x3, #0x500, lsl #48
+  .inst 0x00201043 //   851 stx x5, [r+9600]                     sample.py:55
+  add x7, x8, #192
+  .inst 0x00201047 //   825 stx x0, [r+9472]                     sample.py:55
+  add x11, x13, #768, lsl #12
+  .inst 0x002012cb //   842 genlut x5 = y6[y[128].u5]            sample.py:55
+  sub x16, x16, #64
+  .inst 0x00201050 //   858 stx x2, [r+9792]                     sample.py:55
+  sub x1, x12, #256
+  .inst 0x002012c1 //   807 genlut y2 = search(x7, x[64].u16)    sample.py:55
+  movz x13, #0x1080
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //   801 extrh x[128] = z[11]                 sample.py:43
+  .inst 0x002012c4 //   833 genlut x0 = y6[y[64].u5]             sample.py:55
+  add x6, x10, #320
+  add x6, x6, #768, lsl #12
+  .inst 0x002012c6 //   802 genlut x3 = y6[y[320].u5]            sample.py:55
+  add x15, x5, #128
+  add x15, x15, #512, lsl #12
+  .inst 0x002012cf //   814 genlut y3 = search(x7, x[384].u16)   sample.py:55
+  add x10, x8, #64
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //   831 stx x3, [r+9344]                     sample.py:55
+  sub x8, x5, #128
+  sub x8, x8, #256, lsl #12
+  .inst 0x002012c8 //   817 genlut y0 = search(x7, x[128].u16)   sample.py:55
+  add x5, x4, #4032
+  add x5, x5, #511, lsl #12
+  .inst 0x002012c5 //   846 genlut x2 = y6[y[0].u5]              sample.py:55
+  add x12, x4, #384
+  add x12, x12, #1024, lsl #12
+  .inst 0x002012cc //   834 genlut x4 = y6[y[448].u5]            sample.py:55
+  add x14, x7, #512
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   863 stx x4, [r+9984]                     sample.py:55
+  add x9, x16, #128
+  .inst 0x00201049 //   875 stx x2, [r+9920]                     sample.py:55
+  sub x3, x11, #1024, lsl #12
+  .inst 0x002012c3 //   836 genlut x1 = y6[y[128].u5]            sample.py:55
+  add x7, x7, #256
   movk x7, #0x100, lsl #48
-  .inst 0x00201047 //   899 stx x1, [r+10112]                    sample.py:55
-  add x16, x7, #64
-  .inst 0x00201070 //   891 sty y1, [r+10176]                    sample.py:55
+  .inst 0x00201047 //   865 stx x1, [r+9728]                     sample.py:55
+  add x11, x10, #832
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   871 stx x5, [r+10176]                    sample.py:55
+  add x16, x0, #1856
+  add x16, x16, #2, lsl #12
+  .inst 0x00201050 //   862 stx x0, [r+10048]                    sample.py:55
+  add x1, x4, #128
+  .inst 0x002012c1 //   843 genlut x0 = y6[y[192].u5]            sample.py:55
+  add x13, x16, #64
+  .inst 0x0020104d //   872 stx x0, [r+10112]                    sample.py:55
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 800; 841 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 800; 808 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -67,321 +67,828 @@ __attribute__((noinline)) static void amx_frodo_sample_640_m1_body(uint64_t x0, 
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
   ADD(x1, x2, 128);
-  MOVK(x1, 0x500, 48);
-  AMX(0, x1); //     0 ldx x5, [constants+128]              sample.py:43
   MOVK(x1, 0x700, 48);
-  AMX(1, x1); //     7 ldy y7, [constants+128]              sample.py:43
-  ADD(x3, x0, 64);
-  AMX(1, x3); //     1 ldy y0, [r+64]                       sample.py:55
-  ADD(x4, x0, 448);
-  MOVK(x4, 0x300, 48);
-  AMX(1, x4); //     2 ldy y3, [r+448]                      sample.py:55
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //     3 ldy y2, [r+320]                      sample.py:55
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     4 ldy y1, [r+192]                      sample.py:55
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0xb05, 16);
-  MOVK(x7, 0x8000, 48);
-  AMX(14, x7); //    11 mac16 z[48] = x[320] * y[64]         sample.py:43
-  MOVZ(x8, 0x905, 16);
-  MOVK(x8, 0x8000, 48);
-  AMX(14, x8); //     8 mac16 z[16] = x[320] * y[0]          sample.py:43
-  ADD(x9, x6, 64);
-  AMX(0, x9); //     5 ldx x1, [r+256]                      sample.py:55
-  ADD(x10, x4, -64);
-  AMX(0, x10); //     6 ldx x3, [r+384]                      sample.py:55
-  MOVK(x7, 0x300, 16);
-  MOVK(x7, 0x4, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //    15 vecint z[48] += 0 + y[64].u16 >> 1   sample.py:43
-  ADD(x11, x8, 128);
-  ADD(x11, x11, 2097152);
-  AMX(14, x11); //    10 mac16 z[18] = x[320] * y[128]        sample.py:43
-  MOVK(x8, 0xc0, 0);
-  MOVK(x8, 0xb25, 16);
-  AMX(14, x8); //     9 mac16 z[50] = x[320] * y[192]        sample.py:43
-  AMX(0, x0); //     9 ldx x0, [r]                          sample.py:55
-  ADD(x12, x5, -192);
-  AMX(0, x12); //    10 ldx x2, [r+128]                      sample.py:55
-  ADD(x13, x7, 128);
-  ADD(x13, x13, 2097152);
-  AMX(18, x13); //    13 vecint z[50] += 0 + y[192].u16 >> 1  sample.py:43
-  MOVK(x8, 0x1c0, 0);
-  MOVK(x8, 0xa02, 16);
-  AMX(14, x8); //    17 mac16 z[32] = x[128] * y[448]        sample.py:43
-  MOVK(x7, 0x0, 0);
-  MOVK(x7, 0x100, 16);
-  AMX(18, x7); //    12 vecint z[16] += 0 + y[0].u16 >> 1    sample.py:43
-  MOVK(x8, 0x821, 16);
-  AMX(14, x8); //    14 mac16 z[2] = x[64] * y[448]          sample.py:43
-  MOVK(x7, 0x21, 16);
-  MOVK(x7, 0x5, 32);
-  AMX(18, x7); //    18 vecint z[2] += x[64].u16 + 0 >> 1    sample.py:43
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //    28 extrh y[384] = z[48]                 sample.py:43
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x4600, 48);
-  AMX(0, x15); //    15 ldx x6,x7, [constants]               sample.py:31
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //    29 extrh x[64] = z[2]                   sample.py:43
-  MOVK(x13, 0x80, 0);
-  MOVK(x13, 0x120, 16);
-  AMX(18, x13); //    16 vecint z[18] += 0 + y[128].u16 >> 1  sample.py:43
-  MOVZ(x1, 0x14c0, 0);
-  MOVK(x1, 0x720, 16);
-  AMX(8, x1); //    23 extrh y[192] = z[50]                 sample.py:43
-  MOVK(x8, 0xa23, 16);
-  AMX(14, x8); //    19 mac16 z[34] = x[192] * y[448]        sample.py:43
-  MOVK(x7, 0x223, 16);
-  AMX(18, x7); //    24 vecint z[34] += x[192].u16 + 0 >> 1  sample.py:43
+  AMX(1, x1); //     0 ldy y7, [constants+128]              sample.py:43
+  ADD(x3, x1, -64);
+  AMX(0, x3); //     1 ldx x7, [constants+64]               sample.py:31
+  ADD(x4, x2, 0);
+  MOVK(x4, 0x600, 48);
+  AMX(1, x4); //     2 ldy y6, [constants]                  sample.py:31
+  AMX(0, x0); //     3 ldx x0, [r]                          sample.py:55
+  ADD(x5, x0, 64);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //     4 ldx x6, [r+64]                       sample.py:55
+  ADD(x6, x0, 128);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //     5 ldx x5, [r+128]                      sample.py:55
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //     6 ldx x4, [r+192]                      sample.py:55
+  MOVZ(x8, 0x1c0, 0);
   MOVK(x8, 0x800, 16);
-  AMX(14, x8); //    22 mac16 z[0] = x[0] * y[448]           sample.py:43
-  ADD(x3, x7, -2162688);
-  AMX(18, x3); //    33 vecint z[32] += x[128].u16 + 0 >> 1  sample.py:43
-  MOVZ(x4, 0x1540, 0);
-  MOVK(x4, 0x500, 16);
-  AMX(8, x4); //    34 extrh y[320] = z[16]                 sample.py:43
-  MOVK(x7, 0x0, 16);
-  AMX(18, x7); //    35 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x520, 16);
-  AMX(8, x5); //    36 extrh y[128] = z[18]                 sample.py:43
-  MOVZ(x6, 0x480, 0);
-  MOVK(x6, 0x220, 16);
-  MOVK(x6, 0x70c0, 48);
-  AMX(22, x6); //    52 genlut y2 = search(x7, y[128].u16)   sample.py:55
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(8, x9); //    43 extrh x[128] = z[32]                 sample.py:43
+  MOVK(x8, 0x8000, 48);
+  AMX(14, x8); //    10 mac16 z[0] = x[0] * y[448]           sample.py:43
+  ADD(x9, x0, 256);
+  AMX(0, x9); //     7 ldx x0, [r+256]                      sample.py:55
+  ADD(x10, x8, 1441792);
+  AMX(14, x10); //    11 mac16 z[1] = x[384] * y[448]         sample.py:43
+  ADD(x11, x5, -64);
+  AMX(0, x11); //    10 ldx x6, [r]                          sample.py:55
+  ADD(x12, x8, 2424832);
+  AMX(14, x12); //    12 mac16 z[2] = x[320] * y[448]         sample.py:43
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    11 ldx x5, [r+64]                       sample.py:55
+  ADD(x13, x8, 3407872);
+  AMX(14, x13); //    13 mac16 z[3] = x[256] * y[448]         sample.py:43
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //    12 ldx x4, [r+128]                      sample.py:55
+  ADD(x14, x8, 4194304);
+  AMX(14, x14); //    16 mac16 z[4] = x[0] * y[448]           sample.py:43
+  ADD(x15, x0, 192);
+  AMX(0, x15); //    13 ldx x0, [r+192]                      sample.py:55
+  MOVZ(x16, 0x6, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x401, 48);
+  AMX(18, x16); //    17 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  ADD(x1, x11, 320);
+  AMX(0, x1); //    14 ldx x6, [r+320]                      sample.py:55
+  ADD(x3, x16, 983040);
+  AMX(18, x3); //    18 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  ADD(x4, x5, 320);
+  AMX(0, x4); //    15 ldx x5, [r+384]                      sample.py:55
+  ADD(x7, x16, 1966080);
+  AMX(18, x7); //    19 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  ADD(x8, x6, 320);
+  AMX(0, x8); //    16 ldx x4, [r+448]                      sample.py:55
+  ADD(x9, x16, 2752512);
+  AMX(18, x9); //    20 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  ADD(x10, x10, 4194304);
+  AMX(14, x10); //    22 mac16 z[5] = x[384] * y[448]         sample.py:43
+  ADD(x11, x11, 256);
+  AMX(0, x11); //    17 ldx x6, [r+256]                      sample.py:55
+  ADD(x12, x12, 4194304);
+  AMX(14, x12); //    23 mac16 z[6] = x[320] * y[448]         sample.py:43
+  ADD(x5, x5, 256);
+  AMX(0, x5); //    21 ldx x5, [r+320]                      sample.py:55
+  ADD(x13, x13, 4194304);
+  AMX(14, x13); //    24 mac16 z[7] = x[256] * y[448]         sample.py:43
+  ADD(x6, x6, 256);
+  AMX(0, x6); //    22 ldx x4, [r+384]                      sample.py:55
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x400, 16);
+  AMX(8, x14); //    27 extrh x[0] = z[0]                    sample.py:43
+  ADD(x15, x16, 4194304);
+  AMX(18, x15); //    29 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //    30 extrh x[384] = z[1]                  sample.py:43
+  ADD(x1, x3, 4194304);
+  AMX(18, x1); //    31 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x420, 16);
+  AMX(8, x3); //    32 extrh x[320] = z[2]                  sample.py:43
+  ADD(x4, x7, 4194304);
+  AMX(18, x4); //    33 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //    36 extrh x[256] = z[3]                  sample.py:43
+  MOVZ(x8, 0x230, 16);
+  MOVK(x8, 0x70c0, 48);
+  AMX(22, x8); //    43 genlut y3 = search(x7, x[0].u16)     sample.py:55
+  ADD(x9, x0, 512);
+  AMX(0, x9); //    27 ldx x0, [r+512]                      sample.py:55
+  ADD(x10, x8, -3712);
+  ADD(x10, x10, -1044480);
+  AMX(22, x10); //    46 genlut y2 = search(x7, x[384].u16)   sample.py:55
+  ADD(x11, x11, 320);
+  AMX(0, x11); //    28 ldx x6, [r+576]                      sample.py:55
+  ADD(x12, x12, 1769472);
+  AMX(14, x12); //    37 mac16 z[8] = x[0] * y[448]           sample.py:43
+  ADD(x5, x0, 448);
+  AMX(0, x5); //    29 ldx x0, [r+448]                      sample.py:55
+  ADD(x13, x8, -3776);
+  ADD(x13, x13, -2093056);
+  AMX(22, x13); //    48 genlut y1 = search(x7, x[320].u16)   sample.py:55
+  ADD(x6, x0, 640);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //    30 ldx x5, [r+640]                      sample.py:55
+  ADD(x14, x8, 256);
+  ADD(x14, x14, 2097152);
+  AMX(22, x14); //    52 genlut y5 = search(x7, x[256].u16)   sample.py:55
+  ADD(x15, x0, 704);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //    31 ldx x4, [r+704]                      sample.py:55
+  ADD(x16, x12, 1441792);
+  AMX(14, x16); //    39 mac16 z[9] = x[384] * y[448]         sample.py:43
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //    34 ldx x6, [r+512]                      sample.py:55
+  ADD(x1, x1, 1769472);
+  AMX(18, x1); //    40 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //    41 extrh x[0] = z[4]                    sample.py:43
+  ADD(x4, x12, 2424832);
+  AMX(14, x4); //    42 mac16 z[10] = x[320] * y[448]        sample.py:43
+  ADD(x7, x6, -64);
+  AMX(0, x7); //    35 ldx x5, [r+576]                      sample.py:55
+  ADD(x8, x12, 3407872);
+  AMX(14, x8); //    44 mac16 z[11] = x[256] * y[448]        sample.py:43
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //    37 ldx x4, [r+640]                      sample.py:55
+  ADD(x10, x1, 1441792);
+  AMX(18, x10); //    45 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //    47 extrh x[384] = z[5]                  sample.py:43
+  ADD(x12, x1, 2424832);
+  AMX(18, x12); //    49 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //    50 extrh x[320] = z[6]                  sample.py:43
+  ADD(x13, x1, 3407872);
+  AMX(18, x13); //    51 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //    53 extrh x[256] = z[7]                  sample.py:43
+  MOVZ(x15, 0x4c0, 0);
+  MOVK(x15, 0x10, 16);
+  MOVK(x15, 0x69c0, 48);
+  AMX(22, x15); //    72 genlut x1 = y6[y[192].u5]            sample.py:55
+  MOVZ(x16, 0x200, 16);
+  MOVK(x16, 0x70c0, 48);
+  AMX(22, x16); //    57 genlut y0 = search(x7, x[0].u16)     sample.py:55
+  ADD(x9, x0, 768);
+  AMX(0, x9); //    44 ldx x0, [r+768]                      sample.py:55
+  ADD(x1, x15, 4032);
+  ADD(x1, x1, 2093056);
+  AMX(22, x1); //    75 genlut x3 = y6[y[128].u5]            sample.py:55
+  ADD(x3, x16, 384);
+  ADD(x3, x3, 4194304);
+  AMX(22, x3); //    63 genlut y4 = search(x7, x[384].u16)   sample.py:55
+  ADD(x4, x0, 832);
+  MOVK(x4, 0x600, 48);
+  AMX(0, x4); //    46 ldx x6, [r+832]                      sample.py:55
+  ADD(x7, x15, 3968);
+  ADD(x7, x7, 1044480);
+  AMX(22, x7); //    77 genlut x2 = y6[y[64].u5]             sample.py:55
+  ADD(x8, x8, -11796480);
+  AMX(14, x8); //    54 mac16 z[0] = x[0] * y[448]           sample.py:43
+  ADD(x6, x0, 704);
+  AMX(0, x6); //    48 ldx x0, [r+704]                      sample.py:55
+  ADD(x10, x16, 320);
+  ADD(x10, x10, 3145728);
+  AMX(22, x10); //    66 genlut y3 = search(x7, x[320].u16)   sample.py:55
+  ADD(x11, x0, 896);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //    49 ldx x5, [r+896]                      sample.py:55
+  ADD(x12, x16, 256);
+  ADD(x12, x12, 2097152);
+  AMX(22, x12); //    69 genlut y2 = search(x7, x[256].u16)   sample.py:55
+  ADD(x5, x0, 960);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //    50 ldx x4, [r+960]                      sample.py:55
+  ADD(x13, x8, 1441792);
+  AMX(14, x13); //    55 mac16 z[1] = x[384] * y[448]         sample.py:43
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //    51 ldx x6, [r+768]                      sample.py:55
+  MOVZ(x14, 0xb0, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x401, 48);
+  AMX(18, x14); //    56 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //    58 extrh x[0] = z[8]                    sample.py:43
+  ADD(x16, x8, 2424832);
+  AMX(14, x16); //    59 mac16 z[2] = x[320] * y[448]         sample.py:43
+  MOVK(x4, 0x500, 48);
+  AMX(0, x4); //    54 ldx x5, [r+832]                      sample.py:55
+  ADD(x1, x8, 3407872);
+  AMX(14, x1); //    60 mac16 z[3] = x[256] * y[448]         sample.py:43
+  ADD(x3, x5, -64);
+  AMX(0, x3); //    56 ldx x4, [r+896]                      sample.py:55
+  ADD(x7, x14, -11141120);
+  AMX(18, x7); //    61 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //    62 extrh x[384] = z[9]                  sample.py:43
+  ADD(x6, x14, -10158080);
+  AMX(18, x6); //    64 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x4a0, 16);
+  AMX(8, x10); //    65 extrh x[320] = z[10]                 sample.py:43
+  ADD(x11, x14, -9175040);
+  AMX(18, x11); //    67 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //    68 extrh x[256] = z[11]                 sample.py:43
+  MOVZ(x5, 0x210, 16);
+  MOVK(x5, 0x70c0, 48);
+  AMX(22, x5); //    74 genlut y1 = search(x7, x[0].u16)     sample.py:55
+  ADD(x13, x0, 1024);
+  AMX(0, x13); //    62 ldx x0, [r+1024]                     sample.py:55
+  ADD(x9, x1, 786432);
+  AMX(14, x9); //    70 mac16 z[4] = x[0] * y[448]           sample.py:43
+  ADD(x14, x0, 960);
+  AMX(0, x14); //    63 ldx x0, [r+960]                      sample.py:55
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x100, 48);
+  ADD(x16, x6, 1769472);
+  MOVZ(x4, 0x540, 0);
+  MOVK(x4, 0x10, 16);
+  MOVK(x4, 0x69c0, 48);
+  ADD(x1, x4, 3776);
+  ADD(x1, x1, 2093056);
+  ADD(x3, x4, 4032);
+  ADD(x3, x3, 1044480);
+  ADD(x7, x4, -128);
+  ADD(x8, x1, 128);
+  ADD(x6, x3, -192);
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x400, 16);
-  AMX(8, x10); //    45 extrh x[0] = z[0]                    sample.py:43
-  ADD(x11, x6, 64);
-  ADD(x11, x11, 2097152);
-  AMX(22, x11); //    39 genlut y4 = search(x7, y[192].u16)   sample.py:55
-  MOVZ(x12, 0x70c0, 48);
-  AMX(22, x12); //    61 genlut x0 = search(x7, x[0].u16)     sample.py:55
-  MOVZ(x14, 0x61c0, 48);
-  AMX(22, x14); //    90 genlut x0 = x6[x[0].u5]              sample.py:55
-  MOVK(x12, 0x580, 0);
-  MOVK(x12, 0x200, 16);
-  AMX(22, x12); //    44 genlut y0 = search(x7, y[384].u16)   sample.py:55
-  MOVK(x6, 0x40, 0);
-  MOVK(x6, 0x40, 16);
-  AMX(22, x6); //    46 genlut x4 = search(x7, x[64].u16)    sample.py:55
-  ADD(x15, x12, 4032);
-  ADD(x15, x15, 5238784);
-  AMX(22, x15); //    50 genlut y5 = search(x7, y[320].u16)   sample.py:55
-  MOVK(x15, 0x61c0, 48);
-  AMX(22, x15); //    79 genlut y5 = x6[y[320].u5]            sample.py:55
-  MOVK(x12, 0x80, 0);
-  MOVK(x12, 0x20, 16);
-  AMX(22, x12); //    59 genlut x2 = search(x7, x[128].u16)   sample.py:55
-  MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //    88 genlut x2 = x6[x[128].u5]            sample.py:55
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(8, x16); //    37 extrh x[192] = z[34]                 sample.py:43
-  ADD(x13, x6, -3968);
-  ADD(x13, x13, -1044480);
-  AMX(22, x13); //    53 genlut x3 = search(x7, x[192].u16)   sample.py:55
-  ADD(x1, x0, 128);
-  MOVK(x1, 0x200, 48);
-  MOVK(x13, 0x61c0, 48);
-  MOVK(x6, 0x580, 0);
-  MOVK(x6, 0x200, 16);
-  ADD(x3, x14, 256);
-  ADD(x3, x3, 4194304);
-  ADD(x4, x8, 0);
-  MOVK(x4, 0xa01, 16);
-  MOVK(x14, 0x400, 0);
-  MOVK(x14, 0x200, 16);
-  ADD(x5, x8, -64);
-  MOVK(x5, 0x905, 16);
-  ADD(x9, x7, 384);
-  MOVK(x9, 0x100, 16);
-  MOVK(x9, 0x4, 32);
-  ADD(x10, x8, -384);
-  MOVK(x10, 0xb25, 16);
-  MOVZ(x11, 0x13, 0);
-  do { // for i0 < 19
-    AMX(2, x1); //   117 stx x2, [r+512*i0+128]               sample.py:55
-    ADD(x15, x1, 448);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //    40 ldy y6, [r+512*i0+576]               sample.py:55
-    ADD(x12, x1, -128);
+  MOVZ(x11, 0xb, 0);
+  do { // for i0 < 11
+    AMX(2, x15); //   101 stx x1, [r+768*i0]                   sample.py:55
+    AMX(18, x16); //    71 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+    AMX(8, x10); //    73 extrh x[0] = z[0]                    sample.py:43
+    AMX(22, x4); //    81 genlut x1 = y6[y[320].u5]            sample.py:55
+    MOVZ(x12, 0x180, 0);
+    MOVK(x12, 0x250, 16);
+    MOVK(x12, 0x70c0, 48);
+    AMX(22, x12); //    78 genlut y5 = search(x7, x[384].u16)   sample.py:55
+    ADD(x5, x15, 1088);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //    67 ldx x6, [r+768*i0+1088]              sample.py:55
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x856, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //    76 mac16 z[5] = x[384] * y[448]         sample.py:43
+    ADD(x9, x5, -64);
+    AMX(0, x9); //    69 ldx x6, [r+768*i0+1024]              sample.py:55
+    ADD(x14, x15, 64);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   104 stx x3, [r+768*i0+64]                sample.py:55
+    ADD(x12, x16, 1441792);
+    AMX(18, x12); //    79 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+    MOVZ(x5, 0x1180, 0);
+    MOVK(x5, 0x410, 16);
+    AMX(8, x5); //    80 extrh x[384] = z[1]                  sample.py:43
+    AMX(22, x1); //    86 genlut x3 = y6[y[0].u5]              sample.py:55
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x200, 16);
+    MOVK(x13, 0x70c0, 48);
+    AMX(22, x13); //    82 genlut y0 = search(x7, x[320].u16)   sample.py:55
+    ADD(x9, x15, 1152);
+    MOVK(x9, 0x500, 48);
+    AMX(0, x9); //    72 ldx x5, [r+768*i0+1152]              sample.py:55
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x865, 16);
+    MOVK(x14, 0x8000, 48);
+    AMX(14, x14); //    83 mac16 z[6] = x[320] * y[448]         sample.py:43
+    ADD(x12, x9, -64);
+    AMX(0, x12); //    74 ldx x5, [r+768*i0+1088]              sample.py:55
+    ADD(x5, x15, 128);
+    MOVK(x5, 0x200, 48);
+    AMX(2, x5); //   106 stx x2, [r+768*i0+128]               sample.py:55
+    ADD(x13, x16, 2424832);
+    AMX(18, x13); //    84 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+    MOVZ(x9, 0x1140, 0);
+    MOVK(x9, 0x420, 16);
+    AMX(8, x9); //    85 extrh x[320] = z[2]                  sample.py:43
+    AMX(22, x3); //    92 genlut x2 = y6[y[256].u5]            sample.py:55
+    MOVZ(x14, 0x100, 0);
+    MOVK(x14, 0x240, 16);
+    MOVK(x14, 0x70c0, 48);
+    AMX(22, x14); //    87 genlut y4 = search(x7, x[256].u16)   sample.py:55
+    ADD(x12, x15, 1216);
+    MOVK(x12, 0x400, 48);
+    AMX(0, x12); //    77 ldx x4, [r+768*i0+1216]              sample.py:55
+    MOVZ(x5, 0x1c0, 0);
+    MOVK(x5, 0x874, 16);
+    MOVK(x5, 0x8000, 48);
+    AMX(14, x5); //    88 mac16 z[7] = x[256] * y[448]         sample.py:43
+    ADD(x13, x12, -64);
+    AMX(0, x13); //    79 ldx x4, [r+768*i0+1152]              sample.py:55
+    ADD(x9, x15, 192);
+    AMX(2, x9); //   110 stx x1, [r+768*i0+192]               sample.py:55
+    ADD(x14, x16, 3407872);
+    AMX(18, x14); //    89 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x430, 16);
+    AMX(8, x12); //    90 extrh x[256] = z[3]                  sample.py:43
+    AMX(22, x7); //    95 genlut x1 = y6[y[192].u5]            sample.py:55
+    MOVZ(x5, 0x230, 16);
+    MOVK(x5, 0x70c0, 48);
+    AMX(22, x5); //    91 genlut y3 = search(x7, x[0].u16)     sample.py:55
+    ADD(x13, x15, 1280);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //    82 ldx x0, [r+768*i0+1280]              sample.py:55
+    MOVZ(x9, 0x1c0, 0);
+    MOVK(x9, 0x880, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //    93 mac16 z[8] = x[0] * y[448]           sample.py:43
+    ADD(x14, x13, -64);
+    AMX(0, x14); //    84 ldx x0, [r+768*i0+1216]              sample.py:55
+    ADD(x12, x15, 256);
+    MOVK(x12, 0x300, 48);
+    AMX(2, x12); //   115 stx x3, [r+768*i0+256]               sample.py:55
+    ADD(x5, x16, 4194304);
+    AMX(18, x5); //    94 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+    ADD(x13, x10, 4194304);
+    AMX(8, x13); //    96 extrh x[0] = z[4]                    sample.py:43
+    AMX(22, x8); //    98 genlut x3 = y6[y[128].u5]            sample.py:55
+    MOVZ(x9, 0x180, 0);
+    MOVK(x9, 0x220, 16);
+    MOVK(x9, 0x70c0, 48);
+    AMX(22, x9); //    97 genlut y2 = search(x7, x[384].u16)   sample.py:55
+    ADD(x14, x15, 1344);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //    87 ldx x6, [r+768*i0+1344]              sample.py:55
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x896, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //    99 mac16 z[9] = x[384] * y[448]         sample.py:43
+    ADD(x5, x14, -64);
+    AMX(0, x5); //    89 ldx x6, [r+768*i0+1280]              sample.py:55
+    ADD(x13, x15, 320);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //   121 stx x2, [r+768*i0+320]               sample.py:55
+    ADD(x9, x16, 5636096);
+    AMX(18, x9); //   100 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); //   101 extrh x[384] = z[5]                  sample.py:43
+    AMX(22, x6); //   103 genlut x2 = y6[y[64].u5]             sample.py:55
+    MOVZ(x12, 0x140, 0);
+    MOVK(x12, 0x210, 16);
+    MOVK(x12, 0x70c0, 48);
+    AMX(22, x12); //   102 genlut y1 = search(x7, x[320].u16)   sample.py:55
+    ADD(x5, x15, 1408);
+    MOVK(x5, 0x500, 48);
+    AMX(0, x5); //    92 ldx x5, [r+768*i0+1408]              sample.py:55
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x8a5, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   104 mac16 z[10] = x[320] * y[448]        sample.py:43
+    ADD(x9, x5, -64);
+    AMX(0, x9); //    94 ldx x5, [r+768*i0+1344]              sample.py:55
+    ADD(x14, x15, 384);
+    AMX(2, x14); //   124 stx x1, [r+768*i0+384]               sample.py:55
+    ADD(x12, x16, 6619136);
+    AMX(18, x12); //   105 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+    MOVZ(x5, 0x1140, 0);
+    MOVK(x5, 0x460, 16);
+    AMX(8, x5); //   106 extrh x[320] = z[6]                  sample.py:43
+    AMX(22, x4); //   107 genlut x1 = y6[y[320].u5]            sample.py:55
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x250, 16);
+    MOVK(x13, 0x70c0, 48);
+    AMX(22, x13); //   108 genlut y5 = search(x7, x[256].u16)   sample.py:55
+    ADD(x9, x15, 1472);
+    MOVK(x9, 0x400, 48);
+    AMX(0, x9); //    97 ldx x4, [r+768*i0+1472]              sample.py:55
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x8b4, 16);
+    MOVK(x14, 0x8000, 48);
+    AMX(14, x14); //   109 mac16 z[11] = x[256] * y[448]        sample.py:43
+    ADD(x12, x9, -64);
+    AMX(0, x12); //    99 ldx x4, [r+768*i0+1408]              sample.py:55
+    ADD(x5, x15, 448);
+    MOVK(x5, 0x300, 48);
+    AMX(2, x5); //   127 stx x3, [r+768*i0+448]               sample.py:55
+    ADD(x13, x16, 7602176);
+    AMX(18, x13); //   110 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+    MOVZ(x9, 0x1100, 0);
+    MOVK(x9, 0x470, 16);
+    AMX(8, x9); //   111 extrh x[256] = z[7]                  sample.py:43
+    AMX(22, x1); //   112 genlut x3 = y6[y[0].u5]              sample.py:55
+    MOVZ(x14, 0x200, 16);
+    MOVK(x14, 0x70c0, 48);
+    AMX(22, x14); //   113 genlut y0 = search(x7, x[0].u16)     sample.py:55
+    ADD(x12, x15, 1536);
     MOVK(x12, 0x0, 48);
-    AMX(2, x12); //   119 stx x0, [r+512*i0]                   sample.py:55
-    ADD(x16, x1, 512);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //    41 ldx x1, [r+512*i0+640]               sample.py:55
-    ADD(x15, x1, 704);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //    42 ldy y3, [r+512*i0+832]               sample.py:55
-    AMX(22, x13); //    82 genlut x3 = x6[x[192].u5]            sample.py:55
-    AMX(22, x3); //    75 genlut x4 = x6[x[256].u5]            sample.py:55
-    ADD(x12, x16, 320);
-    AMX(1, x12); //    45 ldy y1, [r+512*i0+960]               sample.py:55
-    ADD(x16, x1, 640);
-    AMX(0, x16); //    46 ldx x2, [r+512*i0+768]               sample.py:55
-    AMX(14, x4); //    48 mac16 z[32] = x[64] * y[448]         sample.py:43
-    AMX(22, x14); //    73 genlut y0 = x6[y[0].u5]              sample.py:55
-    AMX(14, x5); //    47 mac16 z[16] = x[320] * y[384]        sample.py:43
-    ADD(x15, x1, 128);
-    MOVK(x15, 0x400, 48);
-    AMX(2, x15); //   104 stx x4, [r+512*i0+256]               sample.py:55
-    ADD(x12, x1, 64);
-    MOVK(x12, 0x0, 48);
-    AMX(3, x12); //   102 sty y0, [r+512*i0+192]               sample.py:55
-    ADD(x16, x12, 320);
-    AMX(0, x16); //    49 ldx x0, [r+512*i0+512]               sample.py:55
-    ADD(x15, x15, 640);
-    AMX(0, x15); //    50 ldx x4, [r+512*i0+896]               sample.py:55
-    AMX(18, x9); //    51 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
-    AMX(14, x10); //    54 mac16 z[50] = x[320] * y[64]         sample.py:43
-    ADD(x12, x4, -256);
-    ADD(x12, x12, -14417920);
-    AMX(14, x12); //    55 mac16 z[18] = x[320] * y[192]        sample.py:43
-    ADD(x16, x1, 576);
-    MOVK(x16, 0x600, 48);
-    AMX(1, x16); //    52 ldy y6, [r+512*i0+704]               sample.py:55
-    ADD(x8, x4, 0);
-    MOVK(x8, 0x800, 16);
-    AMX(14, x8); //    56 mac16 z[0] = x[0] * y[448]           sample.py:43
-    ADD(x15, x9, -320);
-    MOVK(x15, 0x320, 16);
-    AMX(18, x15); //    58 vecint z[50] += 0 + y[64].u16 >> 1   sample.py:43
-    MOVZ(x7, 0x5, 32);
-    MOVK(x7, 0x401, 48);
-    AMX(18, x7); //    60 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-    ADD(x12, x8, 2228224);
-    AMX(14, x12); //    57 mac16 z[2] = x[128] * y[448]         sample.py:43
-    ADD(x16, x7, 2228224);
-    AMX(18, x16); //    62 vecint z[2] += x[128].u16 + 0 >> 1   sample.py:43
-    MOVK(x7, 0x201, 16);
-    AMX(18, x7); //    63 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
-    ADD(x8, x4, 2293760);
-    AMX(14, x8); //    64 mac16 z[34] = x[256] * y[448]        sample.py:43
-    ADD(x15, x4, -64);
-    MOVK(x15, 0xb05, 16);
-    AMX(14, x15); //    65 mac16 z[48] = x[320] * y[384]        sample.py:43
-    ADD(x12, x9, 3904);
-    ADD(x12, x12, 2093056);
-    AMX(18, x12); //    66 vecint z[18] += 0 + y[192].u16 >> 1  sample.py:43
-    ADD(x16, x9, 0);
-    MOVK(x16, 0x300, 16);
-    AMX(18, x16); //    69 vecint z[48] += 0 + y[384].u16 >> 1  sample.py:43
-    ADD(x7, x1, 256);
-    MOVK(x7, 0x300, 48);
-    AMX(2, x7); //   111 stx x3, [r+512*i0+384]               sample.py:55
-    ADD(x8, x1, -64);
-    MOVK(x8, 0x500, 48);
-    AMX(3, x8); //   108 sty y5, [r+512*i0+64]                sample.py:55
-    ADD(x15, x3, 896);
-    MOVK(x15, 0x220, 16);
-    AMX(22, x15); //    81 genlut y2 = x6[y[128].u5]            sample.py:55
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //    67 extrh y[384] = z[16]                 sample.py:43
-    MOVZ(x16, 0x224, 16);
-    MOVK(x16, 0x5, 32);
-    MOVK(x16, 0x401, 48);
-    AMX(18, x16); //    68 vecint z[34] += x[256].u16 + 0 >> 1  sample.py:43
-    MOVZ(x7, 0x1000, 0);
-    MOVK(x7, 0x420, 16);
-    AMX(8, x7); //    72 extrh x[0] = z[2]                    sample.py:43
-    MOVZ(x8, 0x10c0, 0);
-    MOVK(x8, 0x620, 16);
-    AMX(8, x8); //    78 extrh x[192] = z[34]                 sample.py:43
-    ADD(x15, x1, 192);
-    AMX(3, x15); //   110 sty y2, [r+512*i0+320]               sample.py:55
-    AMX(22, x6); //    83 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    ADD(x12, x14, 5242880);
-    AMX(22, x12); //   112 genlut y5 = x6[y[0].u5]              sample.py:55
-    MOVZ(x16, 0x1080, 0);
-    MOVK(x16, 0x600, 16);
-    AMX(8, x16); //    74 extrh x[128] = z[32]                 sample.py:43
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x720, 16);
-    AMX(8, x7); //    70 extrh y[64] = z[50]                  sample.py:43
-    MOVZ(x8, 0x1580, 0);
-    MOVK(x8, 0x700, 16);
-    AMX(8, x8); //    80 extrh y[384] = z[48]                 sample.py:43
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x400, 16);
-    AMX(8, x15); //    76 extrh x[64] = z[0]                   sample.py:43
-    MOVZ(x12, 0x1480, 0);
-    MOVK(x12, 0x520, 16);
-    AMX(8, x12); //    77 extrh y[128] = z[18]                 sample.py:43
-    MOVZ(x16, 0x40, 16);
-    MOVK(x16, 0x70c0, 48);
-    AMX(22, x16); //    89 genlut x4 = search(x7, x[0].u16)     sample.py:55
-    ADD(x7, x3, 1024);
-    MOVK(x7, 0x230, 16);
-    AMX(22, x7); //    84 genlut y3 = x6[y[256].u5]            sample.py:55
-    ADD(x8, x6, -1216);
-    MOVK(x8, 0x30, 16);
-    AMX(22, x8); //    94 genlut x3 = search(x7, x[192].u16)   sample.py:55
-    ADD(x15, x1, 320);
-    MOVK(x15, 0x300, 48);
-    AMX(3, x15); //   113 sty y3, [r+512*i0+448]               sample.py:55
-    ADD(x12, x6, 3840);
-    ADD(x12, x12, 2093056);
-    AMX(22, x12); //    93 genlut y2 = search(x7, y[128].u16)   sample.py:55
-    ADD(x16, x6, -1280);
-    MOVK(x16, 0x20, 16);
-    AMX(22, x16); //    91 genlut x2 = search(x7, x[128].u16)   sample.py:55
-    MOVZ(x7, 0x40, 0);
-    MOVK(x7, 0x70c0, 48);
-    AMX(22, x7); //    92 genlut x0 = search(x7, x[64].u16)    sample.py:55
-    MOVK(x16, 0x61c0, 48);
-    AMX(22, x16); //   120 genlut x2 = x6[x[128].u5]            sample.py:55
-    AMX(22, x6); //    96 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    MOVZ(x8, 0x61c0, 48);
-    AMX(22, x8); //   121 genlut x0 = x6[x[0].u5]              sample.py:55
-    ADD(x15, x6, 3776);
-    ADD(x15, x15, 4190208);
-    AMX(22, x15); //    86 genlut y4 = search(x7, y[64].u16)    sample.py:55
-    ADD(x1, x1, 512);
+    AMX(0, x12); //   102 ldx x0, [r+768*i0+1536]              sample.py:55
+    MOVZ(x5, 0x1c0, 0);
+    MOVK(x5, 0x800, 16);
+    MOVK(x5, 0x8000, 48);
+    AMX(14, x5); //   114 mac16 z[0] = x[0] * y[448]           sample.py:43
+    ADD(x13, x12, -64);
+    AMX(0, x13); //   104 ldx x0, [r+768*i0+1472]              sample.py:55
+    ADD(x9, x15, 512);
+    MOVK(x9, 0x200, 48);
+    AMX(2, x9); //   132 stx x2, [r+768*i0+512]               sample.py:55
+    ADD(x14, x16, 8388608);
+    AMX(18, x14); //   115 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+    ADD(x12, x10, 8388608);
+    AMX(8, x12); //   116 extrh x[0] = z[8]                    sample.py:43
+    AMX(22, x3); //   117 genlut x2 = y6[y[256].u5]            sample.py:55
+    MOVZ(x5, 0x180, 0);
+    MOVK(x5, 0x240, 16);
+    MOVK(x5, 0x70c0, 48);
+    AMX(22, x5); //   118 genlut y4 = search(x7, x[384].u16)   sample.py:55
+    ADD(x13, x15, 1600);
+    MOVK(x13, 0x600, 48);
+    AMX(0, x13); //   107 ldx x6, [r+768*i0+1600]              sample.py:55
+    MOVZ(x9, 0x1c0, 0);
+    MOVK(x9, 0x816, 16);
+    MOVK(x9, 0x8000, 48);
+    AMX(14, x9); //   119 mac16 z[1] = x[384] * y[448]         sample.py:43
+    ADD(x14, x13, -64);
+    AMX(0, x14); //   109 ldx x6, [r+768*i0+1536]              sample.py:55
+    ADD(x12, x15, 576);
+    AMX(2, x12); //   136 stx x1, [r+768*i0+576]               sample.py:55
+    ADD(x5, x16, -2752512);
+    AMX(18, x5); //   120 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(8, x13); //   121 extrh x[384] = z[9]                  sample.py:43
+    AMX(22, x7); //   122 genlut x1 = y6[y[192].u5]            sample.py:55
+    MOVZ(x9, 0x140, 0);
+    MOVK(x9, 0x230, 16);
+    MOVK(x9, 0x70c0, 48);
+    AMX(22, x9); //   123 genlut y3 = search(x7, x[320].u16)   sample.py:55
+    ADD(x14, x15, 1664);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //   112 ldx x5, [r+768*i0+1664]              sample.py:55
+    MOVZ(x12, 0x1c0, 0);
+    MOVK(x12, 0x825, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //   124 mac16 z[2] = x[320] * y[448]         sample.py:43
+    ADD(x5, x14, -64);
+    AMX(0, x5); //   114 ldx x5, [r+768*i0+1600]              sample.py:55
+    ADD(x13, x15, 640);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   141 stx x3, [r+768*i0+640]               sample.py:55
+    ADD(x9, x16, -1769472);
+    AMX(18, x9); //   125 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x4a0, 16);
+    AMX(8, x14); //   126 extrh x[320] = z[10]                 sample.py:43
+    AMX(22, x8); //   127 genlut x3 = y6[y[128].u5]            sample.py:55
+    MOVZ(x12, 0x100, 0);
+    MOVK(x12, 0x220, 16);
+    MOVK(x12, 0x70c0, 48);
+    AMX(22, x12); //   128 genlut y2 = search(x7, x[256].u16)   sample.py:55
+    ADD(x5, x15, 1728);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   117 ldx x4, [r+768*i0+1728]              sample.py:55
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x834, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   129 mac16 z[3] = x[256] * y[448]         sample.py:43
+    ADD(x9, x5, -64);
+    AMX(0, x9); //   119 ldx x4, [r+768*i0+1664]              sample.py:55
+    ADD(x14, x15, 704);
+    MOVK(x14, 0x200, 48);
+    AMX(2, x14); //   146 stx x2, [r+768*i0+704]               sample.py:55
+    ADD(x12, x16, -786432);
+    AMX(18, x12); //   130 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x4b0, 16);
+    AMX(8, x5); //   131 extrh x[256] = z[11]                 sample.py:43
+    AMX(22, x6); //   132 genlut x2 = y6[y[64].u5]             sample.py:55
+    MOVZ(x13, 0x210, 16);
+    MOVK(x13, 0x70c0, 48);
+    AMX(22, x13); //   133 genlut y1 = search(x7, x[0].u16)     sample.py:55
+    ADD(x9, x15, 1792);
+    MOVK(x9, 0x0, 48);
+    AMX(0, x9); //   122 ldx x0, [r+768*i0+1792]              sample.py:55
+    MOVZ(x14, 0x1c0, 0);
+    MOVK(x14, 0x840, 16);
+    MOVK(x14, 0x8000, 48);
+    AMX(14, x14); //   134 mac16 z[4] = x[0] * y[448]           sample.py:43
+    ADD(x12, x9, -64);
+    AMX(0, x12); //   124 ldx x0, [r+768*i0+1728]              sample.py:55
+    ADD(x15, x15, 768);
   } while (AGAIN(x11));
-  AMX(22, x3); //   866 genlut x4 = x6[x[256].u5]            sample.py:55
-  ADD(x11, x0, 1536);
+  ADD(x11, x0, 256);
   ADD(x11, x11, 8192);
-  AMX(2, x11); //   896 stx x0, [r+9728]                     sample.py:55
-  ADD(x1, x14, 6291456);
-  AMX(22, x1); //   872 genlut y6 = x6[y[0].u5]              sample.py:55
-  ADD(x13, x11, 64);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   889 sty y5, [r+9792]                     sample.py:55
-  ADD(x4, x14, 128);
-  AMX(22, x4); //   869 genlut y0 = x6[y[128].u5]            sample.py:55
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   751 stx x1, [r+8448]                     sample.py:55
+  AMX(18, x16); //   735 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  ADD(x15, x0, 1472);
+  ADD(x15, x15, 8192);
+  AMX(0, x15); //   725 ldx x0, [r+9664]                     sample.py:55
+  ADD(x1, x4, -256);
+  AMX(22, x1); //   762 genlut x1 = y6[y[64].u5]             sample.py:55
+  ADD(x3, x13, 256);
+  AMX(22, x3); //   747 genlut y1 = search(x7, x[256].u16)   sample.py:55
+  ADD(x8, x15, -128);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //   726 ldx x4, [r+9536]                     sample.py:55
+  ADD(x5, x14, 1310720);
+  AMX(14, x5); //   736 mac16 z[5] = x[256] * y[448]         sample.py:43
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   732 ldx x4, [r+9664]                     sample.py:55
+  ADD(x13, x14, 3145728);
+  AMX(14, x13); //   737 mac16 z[7] = x[0] * y[448]           sample.py:43
+  ADD(x9, x7, -1048576);
+  AMX(22, x9); //   752 genlut x0 = y6[y[192].u5]            sample.py:55
   ADD(x14, x11, 128);
   MOVK(x14, 0x200, 48);
-  AMX(2, x14); //   892 stx x2, [r+9856]                     sample.py:55
-  ADD(x5, x3, -64);
+  AMX(2, x14); //   761 stx x2, [r+8576]                     sample.py:55
+  ADD(x12, x0, 640);
+  ADD(x12, x12, 8192);
+  AMX(2, x12); //   781 stx x0, [r+8832]                     sample.py:55
+  ADD(x11, x12, 640);
+  AMX(0, x11); //   730 ldx x0, [r+9472]                     sample.py:55
+  ADD(x16, x16, 1048576);
+  AMX(18, x16); //   738 vecint z[4] += x[0].u16 + 0 >> 1     sample.py:43
+  ADD(x1, x12, 1088);
+  AMX(0, x1); //   731 ldx x0, [r+9920]                     sample.py:55
+  AMX(22, x6); //   776 genlut x2 = y6[y[64].u5]             sample.py:55
+  ADD(x3, x5, 6029312);
+  AMX(14, x3); //   739 mac16 z[11] = x[0] * y[448]          sample.py:43
+  AMX(8, x10); //   740 extrh x[0] = z[0]                    sample.py:43
+  ADD(x8, x12, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(2, x8); //   791 stx x1, [r+8960]                     sample.py:55
+  AMX(22, x4); //   741 genlut x1 = y6[y[320].u5]            sample.py:55
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x250, 16);
+  MOVK(x5, 0x70c0, 48);
+  AMX(22, x5); //   742 genlut y5 = search(x7, x[384].u16)   sample.py:55
+  ADD(x15, x12, 704);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //   735 ldx x6, [r+9536]                     sample.py:55
+  ADD(x13, x8, -320);
+  AMX(2, x13); //   770 stx x1, [r+8640]                     sample.py:55
+  MOVZ(x9, 0x230, 16);
+  MOVK(x9, 0x70c0, 48);
+  AMX(22, x9); //   756 genlut y3 = search(x7, x[0].u16)     sample.py:55
+  AMX(22, x7); //   785 genlut x1 = y6[y[192].u5]            sample.py:55
+  ADD(x14, x8, 256);
+  AMX(2, x14); //   814 stx x1, [r+9216]                     sample.py:55
+  ADD(x12, x8, 640);
+  AMX(0, x12); //   737 ldx x1, [r+9600]                     sample.py:55
+  ADD(x11, x16, 3407872);
+  AMX(18, x11); //   743 vecint z[7] += x[256].u16 + 0 >> 1   sample.py:43
+  ADD(x16, x1, -1408);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //   756 stx x3, [r+8512]                     sample.py:55
+  ADD(x1, x4, 4032);
+  ADD(x1, x1, 3141632);
+  AMX(22, x1); //   748 genlut x4 = y6[y[256].u5]            sample.py:55
+  ADD(x6, x8, 192);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //   805 stx x2, [r+9152]                     sample.py:55
+  ADD(x3, x4, -1048576);
+  AMX(22, x3); //   771 genlut x0 = y6[y[320].u5]            sample.py:55
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(8, x10); //   744 extrh x[128] = z[1]                  sample.py:43
+  ADD(x8, x11, -1966080);
+  AMX(18, x8); //   745 vecint z[5] += x[384].u16 + 0 >> 1   sample.py:43
+  ADD(x4, x4, 3776);
+  ADD(x4, x4, 5238784);
+  AMX(22, x4); //   746 genlut x6 = y6[y[0].u5]              sample.py:55
+  ADD(x5, x9, -3968);
+  ADD(x5, x5, -3141632);
+  AMX(22, x5); //   760 genlut y0 = search(x7, x[128].u16)   sample.py:55
+  ADD(x15, x15, -768);
+  MOVK(x15, 0x400, 48);
+  AMX(2, x15); //   777 stx x4, [r+8768]                     sample.py:55
+  ADD(x13, x15, 960);
+  AMX(0, x13); //   744 ldx x4, [r+9728]                     sample.py:55
+  ADD(x9, x0, 832);
+  ADD(x9, x9, 8192);
+  AMX(2, x9); //   800 stx x0, [r+9024]                     sample.py:55
+  ADD(x7, x10, 3145728);
+  AMX(8, x7); //   749 extrh x[128] = z[4]                  sample.py:43
+  ADD(x14, x5, 1048576);
+  AMX(22, x14); //   765 genlut y1 = search(x7, x[128].u16)   sample.py:55
+  ADD(x12, x3, 3904);
+  ADD(x12, x12, 3141632);
+  AMX(22, x12); //   757 genlut x3 = y6[y[128].u5]            sample.py:55
+  ADD(x11, x16, 384);
+  AMX(2, x11); //   786 stx x3, [r+8896]                     sample.py:55
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //   750 extrh x[192] = z[3]                  sample.py:43
+  ADD(x1, x5, 64);
+  ADD(x1, x1, 2097152);
+  AMX(22, x1); //   766 genlut y2 = search(x7, x[192].u16)   sample.py:55
+  ADD(x6, x5, 192);
+  ADD(x6, x6, 5242880);
+  AMX(22, x6); //   751 genlut y5 = search(x7, x[320].u16)   sample.py:55
+  MOVZ(x3, 0x1c0, 0);
+  MOVK(x3, 0x884, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //   753 mac16 z[8] = x[256] * y[448]         sample.py:43
+  ADD(x10, x16, 4194304);
+  AMX(8, x10); //   754 extrh x[192] = z[7]                  sample.py:43
+  ADD(x8, x9, 768);
+  AMX(0, x8); //   752 ldx x0, [r+9792]                     sample.py:55
+  ADD(x4, x7, -2097152);
+  AMX(8, x4); //   755 extrh x[128] = z[2]                  sample.py:43
+  ADD(x5, x9, 832);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //   753 ldx x5, [r+9856]                     sample.py:55
+  ADD(x15, x3, 2162688);
+  AMX(14, x15); //   761 mac16 z[10] = x[320] * y[448]        sample.py:43
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //   758 extrh x[320] = z[5]                  sample.py:43
+  ADD(x7, x3, 786432);
+  AMX(14, x7); //   759 mac16 z[9] = x[0] * y[448]           sample.py:43
+  ADD(x14, x8, -1088);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   775 stx x6, [r+8704]                     sample.py:55
+  ADD(x12, x14, 1344);
+  AMX(0, x12); //   756 ldx x6, [r+10048]                    sample.py:55
+  ADD(x11, x3, -2293760);
+  AMX(14, x11); //   763 mac16 z[6] = x[64] * y[448]          sample.py:43
+  ADD(x16, x8, -192);
+  AMX(0, x16); //   757 ldx x0, [r+9600]                     sample.py:55
+  MOVZ(x1, 0x60, 16);
+  MOVK(x1, 0x5, 32);
+  MOVK(x1, 0x401, 48);
+  AMX(18, x1); //   767 vecint z[6] += x[0].u16 + 0 >> 1     sample.py:43
+  ADD(x6, x6, -128);
+  ADD(x6, x6, -1048576);
+  AMX(22, x6); //   770 genlut y4 = search(x7, x[192].u16)   sample.py:55
+  MOVZ(x3, 0x500, 0);
+  MOVK(x3, 0x30, 16);
+  MOVK(x3, 0x69c0, 48);
+  AMX(22, x3); //   799 genlut x3 = y6[y[256].u5]            sample.py:55
+  ADD(x10, x8, -128);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   828 stx x3, [r+9664]                     sample.py:55
+  AMX(0, x8); //   760 ldx x0, [r+9792]                     sample.py:55
+  ADD(x4, x6, 128);
+  AMX(22, x4); //   774 genlut y4 = search(x7, x[320].u16)   sample.py:55
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   761 ldx x1, [r+9856]                     sample.py:55
+  ADD(x15, x7, -7995392);
+  AMX(14, x15); //   764 mac16 z[1] = x[384] * y[448]         sample.py:43
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //   763 ldx x5, [r+10048]                    sample.py:55
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //   777 extrh x[256] = z[6]                  sample.py:43
+  AMX(22, x3); //   803 genlut x3 = y6[y[256].u5]            sample.py:55
+  ADD(x7, x1, 4259840);
+  AMX(18, x7); //   768 vecint z[10] += x[64].u16 + 0 >> 1   sample.py:43
+  ADD(x14, x5, 128);
+  AMX(0, x14); //   765 ldx x1, [r+9984]                     sample.py:55
+  ADD(x11, x3, 64);
+  ADD(x11, x11, 3145728);
+  AMX(22, x11); //   780 genlut x6 = y6[y[320].u5]            sample.py:55
+  ADD(x16, x8, -704);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //   809 stx x6, [r+9088]                     sample.py:55
+  ADD(x1, x6, -4032);
+  ADD(x1, x1, -1044480);
+  AMX(22, x1); //   793 genlut y3 = search(x7, x[256].u16)   sample.py:55
+  AMX(0, x13); //   767 ldx x4, [r+9728]                     sample.py:55
+  ADD(x6, x7, -9175040);
+  AMX(18, x6); //   772 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  ADD(x10, x10, -128);
+  AMX(2, x10); //   832 stx x3, [r+9536]                     sample.py:55
+  ADD(x8, x7, -1114112);
+  AMX(18, x8); //   769 vecint z[9] += x[0].u16 + 0 >> 1     sample.py:43
+  MOVZ(x4, 0x1000, 0);
+  MOVK(x4, 0x4a0, 16);
+  AMX(8, x4); //   778 extrh x[0] = z[10]                   sample.py:43
+  ADD(x5, x1, 3968);
+  ADD(x5, x5, 2093056);
+  AMX(22, x5); //   773 genlut y5 = search(x7, x[128].u16)   sample.py:55
+  ADD(x15, x12, 64);
+  AMX(0, x15); //   771 ldx x5, [r+10112]                    sample.py:55
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x801, 16);
+  MOVK(x12, 0x8000, 48);
+  AMX(14, x12); //   775 mac16 z[0] = x[64] * y[448]          sample.py:43
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   772 ldx x2, [r+9984]                     sample.py:55
+  ADD(x9, x16, 1088);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //   773 ldx x1, [r+10176]                    sample.py:55
+  ADD(x3, x10, 640);
+  AMX(0, x3); //   780 ldx x3, [r+10176]                    sample.py:55
+  ADD(x7, x7, -10420224);
+  AMX(18, x7); //   779 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
+  ADD(x11, x6, 7274496);
+  AMX(18, x11); //   781 vecint z[8] += x[256].u16 + 0 >> 1   sample.py:43
+  ADD(x16, x12, 2359296);
+  AMX(14, x16); //   782 mac16 z[2] = x[320] * y[448]         sample.py:43
+  ADD(x1, x12, 3145728);
+  AMX(14, x1); //   783 mac16 z[3] = x[64] * y[448]          sample.py:43
+  ADD(x13, x13, 384);
+  AMX(0, x13); //   778 ldx x4, [r+10112]                    sample.py:55
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(8, x6); //   784 extrh x[384] = z[9]                  sample.py:43
+  ADD(x10, x7, 2228224);
+  AMX(18, x10); //   786 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  MOVZ(x8, 0x240, 16);
+  MOVK(x8, 0x70c0, 48);
+  AMX(22, x8); //   794 genlut y4 = search(x7, x[0].u16)     sample.py:55
+  ADD(x4, x0, 1728);
+  ADD(x4, x4, 8192);
+  AMX(0, x4); //   781 ldx x0, [r+9920]                     sample.py:55
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(8, x5); //   789 extrh x[320] = z[0]                  sample.py:43
+  MOVZ(x15, 0x500, 0);
+  MOVK(x15, 0x20, 16);
+  MOVK(x15, 0x69c0, 48);
+  AMX(22, x15); //   823 genlut x2 = y6[y[256].u5]            sample.py:55
+  ADD(x12, x7, 3211264);
+  AMX(18, x12); //   787 vecint z[3] += x[192].u16 + 0 >> 1   sample.py:43
+  ADD(x14, x8, 320);
+  ADD(x14, x14, 3145728);
+  AMX(22, x14); //   805 genlut y7 = search(x7, x[320].u16)   sample.py:55
+  ADD(x9, x5, 3145728);
+  AMX(8, x9); //   797 extrh x[320] = z[3]                  sample.py:43
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x480, 16);
+  AMX(8, x3); //   791 extrh x[64] = z[8]                   sample.py:43
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x410, 16);
+  AMX(8, x7); //   788 extrh x[256] = z[1]                  sample.py:43
+  ADD(x11, x10, 9175040);
+  AMX(18, x11); //   790 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  ADD(x16, x4, -64);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   852 stx x2, [r+9856]                     sample.py:55
+  ADD(x1, x8, 384);
+  AMX(22, x1); //   800 genlut y4 = search(x7, x[384].u16)   sample.py:55
+  ADD(x13, x15, -128);
+  AMX(22, x13); //   795 genlut x2 = y6[y[128].u5]            sample.py:55
+  ADD(x6, x16, -448);
+  AMX(2, x6); //   824 stx x2, [r+9408]                     sample.py:55
+  AMX(22, x15); //   829 genlut x2 = y6[y[256].u5]            sample.py:55
+  MOVZ(x10, 0x400, 0);
+  MOVK(x10, 0x69c0, 48);
+  AMX(22, x10); //   792 genlut x0 = y6[y[0].u5]              sample.py:55
+  ADD(x8, x4, -640);
+  AMX(2, x8); //   821 stx x0, [r+9280]                     sample.py:55
+  ADD(x4, x10, 64);
+  AMX(22, x4); //   796 genlut x0 = y6[y[64].u5]             sample.py:55
+  ADD(x5, x1, -128);
   ADD(x5, x5, -3145728);
-  AMX(22, x5); //   870 genlut x1 = x6[x[192].u5]            sample.py:55
-  MOVK(x3, 0x500, 0);
-  MOVK(x3, 0x210, 16);
-  AMX(22, x3); //   862 genlut y1 = x6[y[256].u5]            sample.py:55
-  ADD(x9, x11, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   895 stx x4, [r+9984]                     sample.py:55
-  ADD(x10, x11, 192);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   901 sty y6, [r+9920]                     sample.py:55
-  ADD(x12, x11, 320);
-  AMX(3, x12); //   898 sty y0, [r+10048]                    sample.py:55
-  ADD(x7, x11, 384);
+  AMX(22, x5); //   804 genlut y1 = search(x7, x[256].u16)   sample.py:55
+  ADD(x12, x14, -5242880);
+  AMX(22, x12); //   813 genlut y2 = search(x7, x[320].u16)   sample.py:55
+  ADD(x14, x10, 192);
+  ADD(x14, x14, 5242880);
+  AMX(22, x14); //   822 genlut x5 = y6[y[192].u5]            sample.py:55
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //   798 extrh x[384] = z[2]                  sample.py:43
+  ADD(x3, x8, 320);
+  MOVK(x3, 0x500, 48);
+  AMX(2, x3); //   851 stx x5, [r+9600]                     sample.py:55
+  ADD(x7, x8, 192);
+  AMX(2, x7); //   825 stx x0, [r+9472]                     sample.py:55
+  ADD(x11, x13, 3145728);
+  AMX(22, x11); //   842 genlut x5 = y6[y[128].u5]            sample.py:55
+  ADD(x16, x16, -64);
+  AMX(2, x16); //   858 stx x2, [r+9792]                     sample.py:55
+  ADD(x1, x12, -256);
+  AMX(22, x1); //   807 genlut y2 = search(x7, x[64].u16)    sample.py:55
+  MOVZ(x13, 0x1080, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //   801 extrh x[128] = z[11]                 sample.py:43
+  AMX(22, x4); //   833 genlut x0 = y6[y[64].u5]             sample.py:55
+  ADD(x6, x10, 320);
+  ADD(x6, x6, 3145728);
+  AMX(22, x6); //   802 genlut x3 = y6[y[320].u5]            sample.py:55
+  ADD(x15, x5, 128);
+  ADD(x15, x15, 2097152);
+  AMX(22, x15); //   814 genlut y3 = search(x7, x[384].u16)   sample.py:55
+  ADD(x10, x8, 64);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //   831 stx x3, [r+9344]                     sample.py:55
+  ADD(x8, x5, -128);
+  ADD(x8, x8, -1048576);
+  AMX(22, x8); //   817 genlut y0 = search(x7, x[128].u16)   sample.py:55
+  ADD(x5, x4, 4032);
+  ADD(x5, x5, 2093056);
+  AMX(22, x5); //   846 genlut x2 = y6[y[0].u5]              sample.py:55
+  ADD(x12, x4, 384);
+  ADD(x12, x12, 4194304);
+  AMX(22, x12); //   834 genlut x4 = y6[y[448].u5]            sample.py:55
+  ADD(x14, x7, 512);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   863 stx x4, [r+9984]                     sample.py:55
+  ADD(x9, x16, 128);
+  AMX(2, x9); //   875 stx x2, [r+9920]                     sample.py:55
+  ADD(x3, x11, -4194304);
+  AMX(22, x3); //   836 genlut x1 = y6[y[128].u5]            sample.py:55
+  ADD(x7, x7, 256);
   MOVK(x7, 0x100, 48);
-  AMX(2, x7); //   899 stx x1, [r+10112]                    sample.py:55
-  ADD(x16, x7, 64);
-  AMX(3, x16); //   891 sty y1, [r+10176]                    sample.py:55
+  AMX(2, x7); //   865 stx x1, [r+9728]                     sample.py:55
+  ADD(x11, x10, 832);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   871 stx x5, [r+10176]                    sample.py:55
+  ADD(x16, x0, 1856);
+  ADD(x16, x16, 8192);
+  AMX(2, x16); //   862 stx x0, [r+10048]                    sample.py:55
+  ADD(x1, x4, 128);
+  AMX(22, x1); //   843 genlut x0 = y6[y[192].u5]            sample.py:55
+  ADD(x13, x16, 64);
+  AMX(2, x13); //   872 stx x0, [r+10112]                    sample.py:55
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1220; 1459 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 1228 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,261 +61,829 @@ RAW_ENTRY:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
-  .inst 0x00201021 //     0 ldy y0, [constants+128]              sample.py:43
-  .inst 0x00201000 //     1 ldx x0, [r]                          sample.py:55
-  add x3, x0, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //     2 ldx x2, [r+128]                      sample.py:55
-  movz x4, #0xa02, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //     9 mac16 z[32] = x[128] * y[0]          sample.py:43
-  add x5, x3, #64
-  .inst 0x00201025 //     5 ldy y2, [r+192]                      sample.py:55
-  movk x1, #0x100, lsl #48
-  .inst 0x00201001 //     7 ldx x1, [constants+128]              sample.py:43
-  add x6, x0, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     6 ldy y1, [r+64]                       sample.py:55
-  movk x4, #0x800, lsl #16
-  .inst 0x002011c4 //     8 mac16 z[0] = x[0] * y[0]             sample.py:43
-  movk x4, #0x80
-  movk x4, #0xb01, lsl #16
-  .inst 0x002011c4 //    14 mac16 z[48] = x[64] * y[128]         sample.py:43
-  movk x4, #0x300, lsl #16
-  movk x4, #0x4, lsl #32
-  movk x4, #0x401, lsl #48
-  .inst 0x00201244 //    18 vecint z[48] += 0 + y[128].u16 >> 1  sample.py:43
-  movz x7, #0x202, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //    15 vecint z[32] += x[128].u16 + 0 >> 1  sample.py:43
-  movz x8, #0x1080
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //    26 extrh x[128] = z[32]                 sample.py:43
-  movk x7, #0x0, lsl #16
-  .inst 0x00201247 //    16 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  movz x9, #0x40
-  movk x9, #0x901, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    17 mac16 z[16] = x[64] * y[64]          sample.py:43
-  add x10, x2, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    16 ldx x3, [constants]                  sample.py:31
-  movz x11, #0x1000
-  movk x11, #0x400, lsl #16
-  .inst 0x0020110b //    29 extrh x[0] = z[0]                    sample.py:43
-  movk x4, #0x40
-  movk x4, #0x100, lsl #16
-  .inst 0x00201244 //    21 vecint z[16] += 0 + y[64].u16 >> 1   sample.py:43
-  movz x12, #0x14c0
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //    31 extrh y[192] = z[16]                 sample.py:43
-  add x13, x2, #64
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    19 ldx x4, [constants+64]               sample.py:31
-  movz x14, #0x40c0, lsl #48
-  .inst 0x002012ce //    45 genlut x0 = search(x4, x[0].u16)     sample.py:55
-  movk x14, #0x4c0
-  movk x14, #0x240, lsl #16
-  .inst 0x002012ce //    47 genlut y4 = search(x4, y[192].u16)   sample.py:55
-  movz x15, #0x500
-  movk x15, #0x200, lsl #16
-  movk x15, #0x31c0, lsl #48
-  .inst 0x002012cf //    76 genlut y0 = x3[y[256].u5]            sample.py:55
-  movk x14, #0x80
-  movk x14, #0x20, lsl #16
-  .inst 0x002012ce //    43 genlut x2 = search(x4, x[128].u16)   sample.py:55
-  movk x14, #0x31c0, lsl #48
-  .inst 0x002012ce //    72 genlut x2 = x3[x[128].u5]            sample.py:55
-  .inst 0x00201043 //   101 stx x2, [r+128]                      sample.py:55
-  movz x16, #0x1540
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //    30 extrh y[320] = z[48]                 sample.py:43
-  movz x5, #0x540
-  movk x5, #0x260, lsl #16
-  movk x5, #0x40c0, lsl #48
-  .inst 0x002012c5 //    46 genlut y6 = search(x4, y[320].u16)   sample.py:55
-  add x1, x15, #128
-  add x1, x1, #1280, lsl #12
-  .inst 0x002012c1 //    75 genlut y5 = x3[y[384].u5]            sample.py:55
-  add x6, x0, #64
-  .inst 0x00201066 //   105 sty y0, [r+64]                       sample.py:55
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //    31 ldx x6,x7, [constants]               sample.py:31
-  movz x8, #0x31c0, lsl #48
-  .inst 0x002012c8 //    74 genlut x0 = x3[x[0].u5]              sample.py:55
-  add x7, x2, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    33 ldx x5, [constants+128]              sample.py:43
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //    40 ldy y7, [constants+128]              sample.py:43
-  .inst 0x00201040 //   103 stx x0, [r]                          sample.py:55
-  add x9, x0, #192
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   104 sty y5, [r+192]                      sample.py:55
-  add x11, x3, #384
-  movz x4, #0x1c0
-  movk x4, #0x820, lsl #16
-  movk x4, #0x8000, lsl #48
-  add x12, x4, #544, lsl #12
-  add x13, x4, #0
-  movk x13, #0xa21, lsl #16
-  sub x15, x4, #384
-  movk x15, #0xb25, lsl #16
-  movz x14, #0x221, lsl #16
+  movk x1, #0x700, lsl #48
+  .inst 0x00201021 //     0 ldy y7, [constants+128]              sample.py:43
+  sub x3, x1, #64
+  .inst 0x00201003 //     1 ldx x7, [constants+64]               sample.py:31
+  add x4, x2, #0
+  movk x4, #0x600, lsl #48
+  .inst 0x00201024 //     2 ldy y6, [constants]                  sample.py:31
+  .inst 0x00201000 //     3 ldx x0, [r]                          sample.py:55
+  add x5, x0, #64
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //     4 ldx x6, [r+64]                       sample.py:55
+  add x6, x0, #128
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //     5 ldx x5, [r+128]                      sample.py:55
+  add x7, x0, #192
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //     6 ldx x4, [r+192]                      sample.py:55
+  movz x8, #0x1c0
+  movk x8, #0x800, lsl #16
+  movk x8, #0x8000, lsl #48
+  .inst 0x002011c8 //    10 mac16 z[0] = x[0] * y[448]           sample.py:43
+  add x9, x0, #256
+  .inst 0x00201009 //     7 ldx x0, [r+256]                      sample.py:55
+  add x10, x8, #352, lsl #12
+  .inst 0x002011ca //    11 mac16 z[1] = x[384] * y[448]         sample.py:43
+  sub x11, x5, #64
+  .inst 0x0020100b //    10 ldx x6, [r]                          sample.py:55
+  add x12, x8, #592, lsl #12
+  .inst 0x002011cc //    12 mac16 z[2] = x[320] * y[448]         sample.py:43
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    11 ldx x5, [r+64]                       sample.py:55
+  add x13, x8, #832, lsl #12
+  .inst 0x002011cd //    13 mac16 z[3] = x[256] * y[448]         sample.py:43
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    12 ldx x4, [r+128]                      sample.py:55
+  add x14, x8, #1024, lsl #12
+  .inst 0x002011ce //    16 mac16 z[4] = x[0] * y[448]           sample.py:43
+  add x15, x0, #192
+  .inst 0x0020100f //    13 ldx x0, [r+192]                      sample.py:55
+  movz x16, #0x6, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x401, lsl #48
+  .inst 0x00201250 //    17 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  add x1, x11, #320
+  .inst 0x00201001 //    14 ldx x6, [r+320]                      sample.py:55
+  add x3, x16, #240, lsl #12
+  .inst 0x00201243 //    18 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  add x4, x5, #320
+  .inst 0x00201004 //    15 ldx x5, [r+384]                      sample.py:55
+  add x7, x16, #480, lsl #12
+  .inst 0x00201247 //    19 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  add x8, x6, #320
+  .inst 0x00201008 //    16 ldx x4, [r+448]                      sample.py:55
+  add x9, x16, #672, lsl #12
+  .inst 0x00201249 //    20 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  add x10, x10, #1024, lsl #12
+  .inst 0x002011ca //    22 mac16 z[5] = x[384] * y[448]         sample.py:43
+  add x11, x11, #256
+  .inst 0x0020100b //    17 ldx x6, [r+256]                      sample.py:55
+  add x12, x12, #1024, lsl #12
+  .inst 0x002011cc //    23 mac16 z[6] = x[320] * y[448]         sample.py:43
+  add x5, x5, #256
+  .inst 0x00201005 //    21 ldx x5, [r+320]                      sample.py:55
+  add x13, x13, #1024, lsl #12
+  .inst 0x002011cd //    24 mac16 z[7] = x[256] * y[448]         sample.py:43
+  add x6, x6, #256
+  .inst 0x00201006 //    22 ldx x4, [r+384]                      sample.py:55
+  movz x14, #0x1000
+  movk x14, #0x400, lsl #16
+  .inst 0x0020110e //    27 extrh x[0] = z[0]                    sample.py:43
+  add x15, x16, #1024, lsl #12
+  .inst 0x0020124f //    29 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x16, #0x1180
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //    30 extrh x[384] = z[1]                  sample.py:43
+  add x1, x3, #1024, lsl #12
+  .inst 0x00201241 //    31 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x3, #0x1140
+  movk x3, #0x420, lsl #16
+  .inst 0x00201103 //    32 extrh x[320] = z[2]                  sample.py:43
+  add x4, x7, #1024, lsl #12
+  .inst 0x00201244 //    33 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+  movz x7, #0x1100
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //    36 extrh x[256] = z[3]                  sample.py:43
+  movz x8, #0x230, lsl #16
+  movk x8, #0x70c0, lsl #48
+  .inst 0x002012c8 //    43 genlut y3 = search(x7, x[0].u16)     sample.py:55
+  add x9, x0, #512
+  .inst 0x00201009 //    27 ldx x0, [r+512]                      sample.py:55
+  sub x10, x8, #3712
+  sub x10, x10, #255, lsl #12
+  .inst 0x002012ca //    46 genlut y2 = search(x7, x[384].u16)   sample.py:55
+  add x11, x11, #320
+  .inst 0x0020100b //    28 ldx x6, [r+576]                      sample.py:55
+  add x12, x12, #432, lsl #12
+  .inst 0x002011cc //    37 mac16 z[8] = x[0] * y[448]           sample.py:43
+  add x5, x0, #448
+  .inst 0x00201005 //    29 ldx x0, [r+448]                      sample.py:55
+  sub x13, x8, #3776
+  sub x13, x13, #511, lsl #12
+  .inst 0x002012cd //    48 genlut y1 = search(x7, x[320].u16)   sample.py:55
+  add x6, x0, #640
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //    30 ldx x5, [r+640]                      sample.py:55
+  add x14, x8, #256
+  add x14, x14, #512, lsl #12
+  .inst 0x002012ce //    52 genlut y5 = search(x7, x[256].u16)   sample.py:55
+  add x15, x0, #704
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //    31 ldx x4, [r+704]                      sample.py:55
+  add x16, x12, #352, lsl #12
+  .inst 0x002011d0 //    39 mac16 z[9] = x[384] * y[448]         sample.py:43
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //    34 ldx x6, [r+512]                      sample.py:55
+  add x1, x1, #432, lsl #12
+  .inst 0x00201241 //    40 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+  movz x3, #0x1000
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //    41 extrh x[0] = z[4]                    sample.py:43
+  add x4, x12, #592, lsl #12
+  .inst 0x002011c4 //    42 mac16 z[10] = x[320] * y[448]        sample.py:43
+  sub x7, x6, #64
+  .inst 0x00201007 //    35 ldx x5, [r+576]                      sample.py:55
+  add x8, x12, #832, lsl #12
+  .inst 0x002011c8 //    44 mac16 z[11] = x[256] * y[448]        sample.py:43
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    37 ldx x4, [r+640]                      sample.py:55
+  add x10, x1, #352, lsl #12
+  .inst 0x0020124a //    45 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x11, #0x1180
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //    47 extrh x[384] = z[5]                  sample.py:43
+  add x12, x1, #592, lsl #12
+  .inst 0x0020124c //    49 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x5, #0x1140
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //    50 extrh x[320] = z[6]                  sample.py:43
+  add x13, x1, #832, lsl #12
+  .inst 0x0020124d //    51 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+  movz x14, #0x1100
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //    53 extrh x[256] = z[7]                  sample.py:43
+  movz x15, #0x4c0
+  movk x15, #0x10, lsl #16
+  movk x15, #0x69c0, lsl #48
+  .inst 0x002012cf //    72 genlut x1 = y6[y[192].u5]            sample.py:55
+  movz x16, #0x200, lsl #16
+  movk x16, #0x70c0, lsl #48
+  .inst 0x002012d0 //    57 genlut y0 = search(x7, x[0].u16)     sample.py:55
+  add x9, x0, #768
+  .inst 0x00201009 //    44 ldx x0, [r+768]                      sample.py:55
+  add x1, x15, #4032
+  add x1, x1, #511, lsl #12
+  .inst 0x002012c1 //    75 genlut x3 = y6[y[128].u5]            sample.py:55
+  add x3, x16, #384
+  add x3, x3, #1024, lsl #12
+  .inst 0x002012c3 //    63 genlut y4 = search(x7, x[384].u16)   sample.py:55
+  add x4, x0, #832
+  movk x4, #0x600, lsl #48
+  .inst 0x00201004 //    46 ldx x6, [r+832]                      sample.py:55
+  add x7, x15, #3968
+  add x7, x7, #255, lsl #12
+  .inst 0x002012c7 //    77 genlut x2 = y6[y[64].u5]             sample.py:55
+  sub x8, x8, #2880, lsl #12
+  .inst 0x002011c8 //    54 mac16 z[0] = x[0] * y[448]           sample.py:43
+  add x6, x0, #704
+  .inst 0x00201006 //    48 ldx x0, [r+704]                      sample.py:55
+  add x10, x16, #320
+  add x10, x10, #768, lsl #12
+  .inst 0x002012ca //    66 genlut y3 = search(x7, x[320].u16)   sample.py:55
+  add x11, x0, #896
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //    49 ldx x5, [r+896]                      sample.py:55
+  add x12, x16, #256
+  add x12, x12, #512, lsl #12
+  .inst 0x002012cc //    69 genlut y2 = search(x7, x[256].u16)   sample.py:55
+  add x5, x0, #960
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //    50 ldx x4, [r+960]                      sample.py:55
+  add x13, x8, #352, lsl #12
+  .inst 0x002011cd //    55 mac16 z[1] = x[384] * y[448]         sample.py:43
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //    51 ldx x6, [r+768]                      sample.py:55
+  movz x14, #0xb0, lsl #16
   movk x14, #0x5, lsl #32
   movk x14, #0x401, lsl #48
-  add x3, x14, #64
-  movk x3, #0x320, lsl #16
-  movk x3, #0x4, lsl #32
-  add x16, x14, #0
-  movk x16, #0x20, lsl #16
-  sub x5, x4, #320
-  movk x5, #0x945, lsl #16
-  movz x1, #0x1e
-  1: // for i0 < 30
-    .inst 0x0020100b //    35 ldx x2, [r+512*i0+512]               sample.py:55
-    sub x6, x11, #128
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //    36 ldx x1, [r+512*i0+384]               sample.py:55
-    sub x10, x11, #256
-    movk x10, #0x0, lsl #48
-    .inst 0x0020100a //    37 ldx x0, [r+512*i0+256]               sample.py:55
-    add x8, x6, #64
-    .inst 0x00201028 //    38 ldy y1, [r+512*i0+448]               sample.py:55
-    .inst 0x002011c4 //    48 mac16 z[2] = x[0] * y[448]           sample.py:43
-    add x7, x11, #64
-    .inst 0x00201027 //    39 ldy y2, [r+512*i0+576]               sample.py:55
-    .inst 0x002011cc //    49 mac16 z[4] = x[128] * y[448]         sample.py:43
-    add x9, x10, #64
-    .inst 0x00201029 //    41 ldy y0, [r+512*i0+320]               sample.py:55
-    add x6, x11, #128
-    movk x6, #0x400, lsl #48
-    .inst 0x00201006 //    42 ldx x4, [r+512*i0+640]               sample.py:55
-    .inst 0x002011cd //    50 mac16 z[34] = x[64] * y[448]         sample.py:43
-    .inst 0x002011cf //    51 mac16 z[50] = x[320] * y[64]         sample.py:43
-    .inst 0x0020124e //    54 vecint z[34] += x[64].u16 + 0 >> 1   sample.py:43
-    .inst 0x00201243 //    55 vecint z[50] += 0 + y[64].u16 >> 1   sample.py:43
-    add x10, x11, #192
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //    46 ldy y5, [r+512*i0+704]               sample.py:55
-    .inst 0x00201250 //    52 vecint z[2] += x[0].u16 + 0 >> 1     sample.py:43
-    .inst 0x002011c5 //    53 mac16 z[20] = x[320] * y[128]        sample.py:43
-    add x8, x3, #64
-    movk x8, #0x140, lsl #16
-    .inst 0x00201248 //    57 vecint z[20] += 0 + y[128].u16 >> 1  sample.py:43
-    movz x7, #0x925, lsl #16
-    movk x7, #0x8000, lsl #48
-    .inst 0x002011c7 //    56 mac16 z[18] = x[320] * y[0]          sample.py:43
-    add x9, x13, #560, lsl #12
-    .inst 0x002011c9 //    58 mac16 z[36] = x[256] * y[448]        sample.py:43
-    movz x6, #0x1000
-    movk x6, #0x420, lsl #16
-    .inst 0x00201106 //    62 extrh x[0] = z[2]                    sample.py:43
-    movz x8, #0x1040
-    movk x8, #0x620, lsl #16
-    .inst 0x00201108 //    64 extrh x[64] = z[34]                  sample.py:43
-    add x7, x16, #544, lsl #12
-    .inst 0x00201247 //    59 vecint z[4] += x[128].u16 + 0 >> 1   sample.py:43
-    sub x9, x3, #64
-    movk x9, #0x120, lsl #16
-    .inst 0x00201249 //    60 vecint z[18] += 0 + y[0].u16 >> 1    sample.py:43
-    movz x6, #0x1580
-    movk x6, #0x720, lsl #16
-    .inst 0x00201106 //    65 extrh y[384] = z[50]                 sample.py:43
-    sub x8, x4, #128
-    movk x8, #0xb45, lsl #16
-    .inst 0x002011c8 //    61 mac16 z[52] = x[320] * y[320]        sample.py:43
-    movz x7, #0x1480
-    movk x7, #0x540, lsl #16
-    .inst 0x00201107 //    67 extrh y[128] = z[20]                 sample.py:43
-    add x9, x3, #256
-    add x9, x9, #512, lsl #12
-    .inst 0x00201249 //    66 vecint z[52] += 0 + y[320].u16 >> 1  sample.py:43
-    add x6, x14, #560, lsl #12
-    .inst 0x00201246 //    63 vecint z[36] += x[256].u16 + 0 >> 1  sample.py:43
-    movz x8, #0x10c0
-    movk x8, #0x640, lsl #16
-    .inst 0x00201108 //    73 extrh x[192] = z[36]                 sample.py:43
-    movz x7, #0xc0
-    movk x7, #0x20, lsl #16
-    movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    89 genlut x2 = search(x7, x[192].u16)   sample.py:55
-    movk x7, #0x80
-    movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   118 genlut x2 = x6[x[128].u5]            sample.py:55
-    add x9, x11, #128
-    .inst 0x00201049 //   147 stx x2, [r+512*i0+640]               sample.py:55
-    movz x6, #0x14c0
-    movk x6, #0x520, lsl #16
-    .inst 0x00201106 //    70 extrh y[192] = z[18]                 sample.py:43
-    movz x8, #0x1400
-    movk x8, #0x740, lsl #16
-    .inst 0x00201108 //    77 extrh y[0] = z[52]                   sample.py:43
-    movz x7, #0x400
-    movk x7, #0x250, lsl #16
-    movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    93 genlut y5 = search(x7, y[0].u16)     sample.py:55
-    sub x9, x7, #3904
-    sub x9, x9, #255, lsl #12
-    .inst 0x002012c9 //    86 genlut y4 = search(x7, y[192].u16)   sample.py:55
-    movk x7, #0x540
-    movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   122 genlut y5 = x6[y[320].u5]            sample.py:55
-    .inst 0x0020106a //   151 sty y5, [r+512*i0+704]               sample.py:55
-    sub x6, x7, #64
-    sub x6, x6, #256, lsl #12
-    .inst 0x002012c6 //   115 genlut y4 = x6[y[256].u5]            sample.py:55
-    sub x8, x11, #192
-    movk x8, #0x400, lsl #48
-    .inst 0x00201068 //   144 sty y4, [r+512*i0+320]               sample.py:55
-    movz x9, #0x10c0
-    movk x9, #0x440, lsl #16
-    .inst 0x00201109 //    71 extrh x[192] = z[4]                  sample.py:43
-    movz x7, #0x40, lsl #16
-    movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    78 genlut x4 = search(x7, x[0].u16)     sample.py:55
-    sub x10, x7, #3904
-    sub x10, x10, #255, lsl #12
-    .inst 0x002012ca //    87 genlut x3 = search(x7, x[192].u16)   sample.py:55
-    sub x6, x7, #4032
-    sub x6, x6, #767, lsl #12
-    .inst 0x002012c6 //    80 genlut x1 = search(x7, x[64].u16)    sample.py:55
-    movk x7, #0x100
-    movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   107 genlut x4 = x6[x[256].u5]            sample.py:55
-    sub x8, x8, #64
-    .inst 0x00201048 //   136 stx x4, [r+512*i0+256]               sample.py:55
-    movk x6, #0x480
-    movk x6, #0x220, lsl #16
-    .inst 0x002012c6 //    83 genlut y2 = search(x7, y[128].u16)   sample.py:55
-    movk x10, #0x580
-    movk x10, #0x200, lsl #16
-    .inst 0x002012ca //    81 genlut y0 = search(x7, y[384].u16)   sample.py:55
-    sub x9, x7, #64
-    sub x9, x9, #256, lsl #12
-    .inst 0x002012c9 //   116 genlut x3 = x6[x[192].u5]            sample.py:55
-    add x7, x11, #0
-    movk x7, #0x300, lsl #48
-    .inst 0x00201047 //   145 stx x3, [r+512*i0+512]               sample.py:55
-    movk x9, #0x400
-    movk x9, #0x260, lsl #16
-    .inst 0x002012c9 //   110 genlut y6 = x6[y[0].u5]              sample.py:55
-    movk x9, #0x40
-    movk x9, #0x20, lsl #16
-    .inst 0x002012c9 //   109 genlut x2 = x6[x[64].u5]             sample.py:55
-    sub x8, x11, #128
-    .inst 0x00201048 //   138 stx x2, [r+512*i0+384]               sample.py:55
-    movk x6, #0x61c0, lsl #48
-    .inst 0x002012c6 //   112 genlut y2 = x6[y[128].u5]            sample.py:55
-    sub x10, x11, #64
-    movk x10, #0x600, lsl #48
-    .inst 0x0020106a //   139 sty y6, [r+512*i0+448]               sample.py:55
-    add x7, x11, #64
-    .inst 0x00201067 //   141 sty y2, [r+512*i0+576]               sample.py:55
-    add x11, x11, #512
-  subs x1, x1, #1
+  .inst 0x0020124e //    56 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  movz x15, #0x1000
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //    58 extrh x[0] = z[8]                    sample.py:43
+  add x16, x8, #592, lsl #12
+  .inst 0x002011d0 //    59 mac16 z[2] = x[320] * y[448]         sample.py:43
+  movk x4, #0x500, lsl #48
+  .inst 0x00201004 //    54 ldx x5, [r+832]                      sample.py:55
+  add x1, x8, #832, lsl #12
+  .inst 0x002011c1 //    60 mac16 z[3] = x[256] * y[448]         sample.py:43
+  sub x3, x5, #64
+  .inst 0x00201003 //    56 ldx x4, [r+896]                      sample.py:55
+  sub x7, x14, #2720, lsl #12
+  .inst 0x00201247 //    61 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+  movz x8, #0x1180
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //    62 extrh x[384] = z[9]                  sample.py:43
+  sub x6, x14, #2480, lsl #12
+  .inst 0x00201246 //    64 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  movz x10, #0x1140
+  movk x10, #0x4a0, lsl #16
+  .inst 0x0020110a //    65 extrh x[320] = z[10]                 sample.py:43
+  sub x11, x14, #2240, lsl #12
+  .inst 0x0020124b //    67 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  movz x12, #0x1100
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //    68 extrh x[256] = z[11]                 sample.py:43
+  movz x5, #0x210, lsl #16
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //    74 genlut y1 = search(x7, x[0].u16)     sample.py:55
+  add x13, x0, #1024
+  .inst 0x0020100d //    62 ldx x0, [r+1024]                     sample.py:55
+  add x9, x1, #192, lsl #12
+  .inst 0x002011c9 //    70 mac16 z[4] = x[0] * y[448]           sample.py:43
+  add x14, x0, #960
+  .inst 0x0020100e //    63 ldx x0, [r+960]                      sample.py:55
+  add x15, x0, #0
+  movk x15, #0x100, lsl #48
+  add x16, x6, #432, lsl #12
+  movz x4, #0x540
+  movk x4, #0x10, lsl #16
+  movk x4, #0x69c0, lsl #48
+  add x1, x4, #3776
+  add x1, x1, #511, lsl #12
+  add x3, x4, #4032
+  add x3, x3, #255, lsl #12
+  sub x7, x4, #128
+  add x8, x1, #128
+  sub x6, x3, #192
+  movz x10, #0x1000
+  movk x10, #0x400, lsl #16
+  movz x11, #0x12
+  1: // for i0 < 18
+    .inst 0x0020104f //   101 stx x1, [r+768*i0]                   sample.py:55
+    .inst 0x00201250 //    71 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+    .inst 0x0020110a //    73 extrh x[0] = z[0]                    sample.py:43
+    .inst 0x002012c4 //    81 genlut x1 = y6[y[320].u5]            sample.py:55
+    movz x12, #0x180
+    movk x12, #0x250, lsl #16
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //    78 genlut y5 = search(x7, x[384].u16)   sample.py:55
+    add x5, x15, #1088
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //    67 ldx x6, [r+768*i0+1088]              sample.py:55
+    movz x13, #0x1c0
+    movk x13, #0x856, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //    76 mac16 z[5] = x[384] * y[448]         sample.py:43
+    sub x9, x5, #64
+    .inst 0x00201009 //    69 ldx x6, [r+768*i0+1024]              sample.py:55
+    add x14, x15, #64
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   104 stx x3, [r+768*i0+64]                sample.py:55
+    add x12, x16, #352, lsl #12
+    .inst 0x0020124c //    79 vecint z[4] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x5, #0x1180
+    movk x5, #0x410, lsl #16
+    .inst 0x00201105 //    80 extrh x[384] = z[1]                  sample.py:43
+    .inst 0x002012c1 //    86 genlut x3 = y6[y[0].u5]              sample.py:55
+    movz x13, #0x140
+    movk x13, #0x200, lsl #16
+    movk x13, #0x70c0, lsl #48
+    .inst 0x002012cd //    82 genlut y0 = search(x7, x[320].u16)   sample.py:55
+    add x9, x15, #1152
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //    72 ldx x5, [r+768*i0+1152]              sample.py:55
+    movz x14, #0x1c0
+    movk x14, #0x865, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //    83 mac16 z[6] = x[320] * y[448]         sample.py:43
+    sub x12, x9, #64
+    .inst 0x0020100c //    74 ldx x5, [r+768*i0+1088]              sample.py:55
+    add x5, x15, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201045 //   106 stx x2, [r+768*i0+128]               sample.py:55
+    add x13, x16, #592, lsl #12
+    .inst 0x0020124d //    84 vecint z[5] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x9, #0x1140
+    movk x9, #0x420, lsl #16
+    .inst 0x00201109 //    85 extrh x[320] = z[2]                  sample.py:43
+    .inst 0x002012c3 //    92 genlut x2 = y6[y[256].u5]            sample.py:55
+    movz x14, #0x100
+    movk x14, #0x240, lsl #16
+    movk x14, #0x70c0, lsl #48
+    .inst 0x002012ce //    87 genlut y4 = search(x7, x[256].u16)   sample.py:55
+    add x12, x15, #1216
+    movk x12, #0x400, lsl #48
+    .inst 0x0020100c //    77 ldx x4, [r+768*i0+1216]              sample.py:55
+    movz x5, #0x1c0
+    movk x5, #0x874, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //    88 mac16 z[7] = x[256] * y[448]         sample.py:43
+    sub x13, x12, #64
+    .inst 0x0020100d //    79 ldx x4, [r+768*i0+1152]              sample.py:55
+    add x9, x15, #192
+    .inst 0x00201049 //   110 stx x1, [r+768*i0+192]               sample.py:55
+    add x14, x16, #832, lsl #12
+    .inst 0x0020124e //    89 vecint z[6] += x[256].u16 + 0 >> 1   sample.py:43
+    movz x12, #0x1100
+    movk x12, #0x430, lsl #16
+    .inst 0x0020110c //    90 extrh x[256] = z[3]                  sample.py:43
+    .inst 0x002012c7 //    95 genlut x1 = y6[y[192].u5]            sample.py:55
+    movz x5, #0x230, lsl #16
+    movk x5, #0x70c0, lsl #48
+    .inst 0x002012c5 //    91 genlut y3 = search(x7, x[0].u16)     sample.py:55
+    add x13, x15, #1280
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //    82 ldx x0, [r+768*i0+1280]              sample.py:55
+    movz x9, #0x1c0
+    movk x9, #0x880, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //    93 mac16 z[8] = x[0] * y[448]           sample.py:43
+    sub x14, x13, #64
+    .inst 0x0020100e //    84 ldx x0, [r+768*i0+1216]              sample.py:55
+    add x12, x15, #256
+    movk x12, #0x300, lsl #48
+    .inst 0x0020104c //   115 stx x3, [r+768*i0+256]               sample.py:55
+    add x5, x16, #1024, lsl #12
+    .inst 0x00201245 //    94 vecint z[7] += x[0].u16 + 0 >> 1     sample.py:43
+    add x13, x10, #1024, lsl #12
+    .inst 0x0020110d //    96 extrh x[0] = z[4]                    sample.py:43
+    .inst 0x002012c8 //    98 genlut x3 = y6[y[128].u5]            sample.py:55
+    movz x9, #0x180
+    movk x9, #0x220, lsl #16
+    movk x9, #0x70c0, lsl #48
+    .inst 0x002012c9 //    97 genlut y2 = search(x7, x[384].u16)   sample.py:55
+    add x14, x15, #1344
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //    87 ldx x6, [r+768*i0+1344]              sample.py:55
+    movz x12, #0x1c0
+    movk x12, #0x896, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //    99 mac16 z[9] = x[384] * y[448]         sample.py:43
+    sub x5, x14, #64
+    .inst 0x00201005 //    89 ldx x6, [r+768*i0+1280]              sample.py:55
+    add x13, x15, #320
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //   121 stx x2, [r+768*i0+320]               sample.py:55
+    add x9, x16, #1376, lsl #12
+    .inst 0x00201249 //   100 vecint z[8] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x14, #0x1180
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //   101 extrh x[384] = z[5]                  sample.py:43
+    .inst 0x002012c6 //   103 genlut x2 = y6[y[64].u5]             sample.py:55
+    movz x12, #0x140
+    movk x12, #0x210, lsl #16
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //   102 genlut y1 = search(x7, x[320].u16)   sample.py:55
+    add x5, x15, #1408
+    movk x5, #0x500, lsl #48
+    .inst 0x00201005 //    92 ldx x5, [r+768*i0+1408]              sample.py:55
+    movz x13, #0x1c0
+    movk x13, #0x8a5, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   104 mac16 z[10] = x[320] * y[448]        sample.py:43
+    sub x9, x5, #64
+    .inst 0x00201009 //    94 ldx x5, [r+768*i0+1344]              sample.py:55
+    add x14, x15, #384
+    .inst 0x0020104e //   124 stx x1, [r+768*i0+384]               sample.py:55
+    add x12, x16, #1616, lsl #12
+    .inst 0x0020124c //   105 vecint z[9] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x5, #0x1140
+    movk x5, #0x460, lsl #16
+    .inst 0x00201105 //   106 extrh x[320] = z[6]                  sample.py:43
+    .inst 0x002012c4 //   107 genlut x1 = y6[y[320].u5]            sample.py:55
+    movz x13, #0x100
+    movk x13, #0x250, lsl #16
+    movk x13, #0x70c0, lsl #48
+    .inst 0x002012cd //   108 genlut y5 = search(x7, x[256].u16)   sample.py:55
+    add x9, x15, #1472
+    movk x9, #0x400, lsl #48
+    .inst 0x00201009 //    97 ldx x4, [r+768*i0+1472]              sample.py:55
+    movz x14, #0x1c0
+    movk x14, #0x8b4, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //   109 mac16 z[11] = x[256] * y[448]        sample.py:43
+    sub x12, x9, #64
+    .inst 0x0020100c //    99 ldx x4, [r+768*i0+1408]              sample.py:55
+    add x5, x15, #448
+    movk x5, #0x300, lsl #48
+    .inst 0x00201045 //   127 stx x3, [r+768*i0+448]               sample.py:55
+    add x13, x16, #1856, lsl #12
+    .inst 0x0020124d //   110 vecint z[10] += x[256].u16 + 0 >> 1  sample.py:43
+    movz x9, #0x1100
+    movk x9, #0x470, lsl #16
+    .inst 0x00201109 //   111 extrh x[256] = z[7]                  sample.py:43
+    .inst 0x002012c1 //   112 genlut x3 = y6[y[0].u5]              sample.py:55
+    movz x14, #0x200, lsl #16
+    movk x14, #0x70c0, lsl #48
+    .inst 0x002012ce //   113 genlut y0 = search(x7, x[0].u16)     sample.py:55
+    add x12, x15, #1536
+    movk x12, #0x0, lsl #48
+    .inst 0x0020100c //   102 ldx x0, [r+768*i0+1536]              sample.py:55
+    movz x5, #0x1c0
+    movk x5, #0x800, lsl #16
+    movk x5, #0x8000, lsl #48
+    .inst 0x002011c5 //   114 mac16 z[0] = x[0] * y[448]           sample.py:43
+    sub x13, x12, #64
+    .inst 0x0020100d //   104 ldx x0, [r+768*i0+1472]              sample.py:55
+    add x9, x15, #512
+    movk x9, #0x200, lsl #48
+    .inst 0x00201049 //   132 stx x2, [r+768*i0+512]               sample.py:55
+    add x14, x16, #2048, lsl #12
+    .inst 0x0020124e //   115 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+    add x12, x10, #2048, lsl #12
+    .inst 0x0020110c //   116 extrh x[0] = z[8]                    sample.py:43
+    .inst 0x002012c3 //   117 genlut x2 = y6[y[256].u5]            sample.py:55
+    movz x5, #0x180
+    movk x5, #0x240, lsl #16
+    movk x5, #0x70c0, lsl #48
+    .inst 0x002012c5 //   118 genlut y4 = search(x7, x[384].u16)   sample.py:55
+    add x13, x15, #1600
+    movk x13, #0x600, lsl #48
+    .inst 0x0020100d //   107 ldx x6, [r+768*i0+1600]              sample.py:55
+    movz x9, #0x1c0
+    movk x9, #0x816, lsl #16
+    movk x9, #0x8000, lsl #48
+    .inst 0x002011c9 //   119 mac16 z[1] = x[384] * y[448]         sample.py:43
+    sub x14, x13, #64
+    .inst 0x0020100e //   109 ldx x6, [r+768*i0+1536]              sample.py:55
+    add x12, x15, #576
+    .inst 0x0020104c //   136 stx x1, [r+768*i0+576]               sample.py:55
+    sub x5, x16, #672, lsl #12
+    .inst 0x00201245 //   120 vecint z[0] += x[384].u16 + 0 >> 1   sample.py:43
+    movz x13, #0x1180
+    movk x13, #0x490, lsl #16
+    .inst 0x0020110d //   121 extrh x[384] = z[9]                  sample.py:43
+    .inst 0x002012c7 //   122 genlut x1 = y6[y[192].u5]            sample.py:55
+    movz x9, #0x140
+    movk x9, #0x230, lsl #16
+    movk x9, #0x70c0, lsl #48
+    .inst 0x002012c9 //   123 genlut y3 = search(x7, x[320].u16)   sample.py:55
+    add x14, x15, #1664
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //   112 ldx x5, [r+768*i0+1664]              sample.py:55
+    movz x12, #0x1c0
+    movk x12, #0x825, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //   124 mac16 z[2] = x[320] * y[448]         sample.py:43
+    sub x5, x14, #64
+    .inst 0x00201005 //   114 ldx x5, [r+768*i0+1600]              sample.py:55
+    add x13, x15, #640
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   141 stx x3, [r+768*i0+640]               sample.py:55
+    sub x9, x16, #432, lsl #12
+    .inst 0x00201249 //   125 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+    movz x14, #0x1140
+    movk x14, #0x4a0, lsl #16
+    .inst 0x0020110e //   126 extrh x[320] = z[10]                 sample.py:43
+    .inst 0x002012c8 //   127 genlut x3 = y6[y[128].u5]            sample.py:55
+    movz x12, #0x100
+    movk x12, #0x220, lsl #16
+    movk x12, #0x70c0, lsl #48
+    .inst 0x002012cc //   128 genlut y2 = search(x7, x[256].u16)   sample.py:55
+    add x5, x15, #1728
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   117 ldx x4, [r+768*i0+1728]              sample.py:55
+    movz x13, #0x1c0
+    movk x13, #0x834, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   129 mac16 z[3] = x[256] * y[448]         sample.py:43
+    sub x9, x5, #64
+    .inst 0x00201009 //   119 ldx x4, [r+768*i0+1664]              sample.py:55
+    add x14, x15, #704
+    movk x14, #0x200, lsl #48
+    .inst 0x0020104e //   146 stx x2, [r+768*i0+704]               sample.py:55
+    sub x12, x16, #192, lsl #12
+    .inst 0x0020124c //   130 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+    movz x5, #0x1100
+    movk x5, #0x4b0, lsl #16
+    .inst 0x00201105 //   131 extrh x[256] = z[11]                 sample.py:43
+    .inst 0x002012c6 //   132 genlut x2 = y6[y[64].u5]             sample.py:55
+    movz x13, #0x210, lsl #16
+    movk x13, #0x70c0, lsl #48
+    .inst 0x002012cd //   133 genlut y1 = search(x7, x[0].u16)     sample.py:55
+    add x9, x15, #1792
+    movk x9, #0x0, lsl #48
+    .inst 0x00201009 //   122 ldx x0, [r+768*i0+1792]              sample.py:55
+    movz x14, #0x1c0
+    movk x14, #0x840, lsl #16
+    movk x14, #0x8000, lsl #48
+    .inst 0x002011ce //   134 mac16 z[4] = x[0] * y[448]           sample.py:43
+    sub x12, x9, #64
+    .inst 0x0020100c //   124 ldx x0, [r+768*i0+1728]              sample.py:55
+    add x15, x15, #768
+  subs x11, x11, #1
   b.ne 1b
+  add x11, x0, #1536
+  add x11, x11, #3, lsl #12
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //  1171 stx x1, [r+13824]                    sample.py:55
+  .inst 0x00201250 //  1155 vecint z[3] += x[0].u16 + 0 >> 1     sample.py:43
+  add x15, x0, #2752
+  add x15, x15, #3, lsl #12
+  .inst 0x0020100f //  1145 ldx x0, [r+15040]                    sample.py:55
+  sub x1, x4, #256
+  .inst 0x002012c1 //  1182 genlut x1 = y6[y[64].u5]             sample.py:55
+  add x3, x13, #256
+  .inst 0x002012c3 //  1167 genlut y1 = search(x7, x[256].u16)   sample.py:55
+  sub x8, x15, #128
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1146 ldx x4, [r+14912]                    sample.py:55
+  add x5, x14, #320, lsl #12
+  .inst 0x002011c5 //  1156 mac16 z[5] = x[256] * y[448]         sample.py:43
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1152 ldx x4, [r+15040]                    sample.py:55
+  add x13, x14, #768, lsl #12
+  .inst 0x002011cd //  1157 mac16 z[7] = x[0] * y[448]           sample.py:43
+  sub x9, x7, #256, lsl #12
+  .inst 0x002012c9 //  1172 genlut x0 = y6[y[192].u5]            sample.py:55
+  add x14, x11, #128
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //  1181 stx x2, [r+13952]                    sample.py:55
+  add x12, x0, #1920
+  add x12, x12, #3, lsl #12
+  .inst 0x0020104c //  1201 stx x0, [r+14208]                    sample.py:55
+  add x11, x12, #640
+  .inst 0x0020100b //  1150 ldx x0, [r+14848]                    sample.py:55
+  add x16, x16, #256, lsl #12
+  .inst 0x00201250 //  1158 vecint z[4] += x[0].u16 + 0 >> 1     sample.py:43
+  add x1, x12, #1088
+  .inst 0x00201001 //  1151 ldx x0, [r+15296]                    sample.py:55
+  .inst 0x002012c6 //  1196 genlut x2 = y6[y[64].u5]             sample.py:55
+  add x3, x5, #1472, lsl #12
+  .inst 0x002011c3 //  1159 mac16 z[11] = x[0] * y[448]          sample.py:43
+  .inst 0x0020110a //  1160 extrh x[0] = z[0]                    sample.py:43
+  add x8, x12, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201048 //  1211 stx x1, [r+14336]                    sample.py:55
+  .inst 0x002012c4 //  1161 genlut x1 = y6[y[320].u5]            sample.py:55
+  movz x5, #0x180
+  movk x5, #0x250, lsl #16
+  movk x5, #0x70c0, lsl #48
+  .inst 0x002012c5 //  1162 genlut y5 = search(x7, x[384].u16)   sample.py:55
+  add x15, x12, #704
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1155 ldx x6, [r+14912]                    sample.py:55
+  sub x13, x8, #320
+  .inst 0x0020104d //  1190 stx x1, [r+14016]                    sample.py:55
+  movz x9, #0x230, lsl #16
+  movk x9, #0x70c0, lsl #48
+  .inst 0x002012c9 //  1176 genlut y3 = search(x7, x[0].u16)     sample.py:55
+  .inst 0x002012c7 //  1205 genlut x1 = y6[y[192].u5]            sample.py:55
+  add x14, x8, #256
+  .inst 0x0020104e //  1234 stx x1, [r+14592]                    sample.py:55
+  add x12, x8, #640
+  .inst 0x0020100c //  1157 ldx x1, [r+14976]                    sample.py:55
+  add x11, x16, #832, lsl #12
+  .inst 0x0020124b //  1163 vecint z[7] += x[256].u16 + 0 >> 1   sample.py:43
+  sub x16, x1, #1408
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //  1176 stx x3, [r+13888]                    sample.py:55
+  add x1, x4, #4032
+  add x1, x1, #767, lsl #12
+  .inst 0x002012c1 //  1168 genlut x4 = y6[y[256].u5]            sample.py:55
+  add x6, x8, #192
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //  1225 stx x2, [r+14528]                    sample.py:55
+  sub x3, x4, #256, lsl #12
+  .inst 0x002012c3 //  1191 genlut x0 = y6[y[320].u5]            sample.py:55
+  movz x10, #0x1080
+  movk x10, #0x410, lsl #16
+  .inst 0x0020110a //  1164 extrh x[128] = z[1]                  sample.py:43
+  sub x8, x11, #480, lsl #12
+  .inst 0x00201248 //  1165 vecint z[5] += x[384].u16 + 0 >> 1   sample.py:43
+  add x4, x4, #3776
+  add x4, x4, #1279, lsl #12
+  .inst 0x002012c4 //  1166 genlut x6 = y6[y[0].u5]              sample.py:55
+  sub x5, x9, #3968
+  sub x5, x5, #767, lsl #12
+  .inst 0x002012c5 //  1180 genlut y0 = search(x7, x[128].u16)   sample.py:55
+  sub x15, x15, #768
+  movk x15, #0x400, lsl #48
+  .inst 0x0020104f //  1197 stx x4, [r+14144]                    sample.py:55
+  add x13, x15, #960
+  .inst 0x0020100d //  1164 ldx x4, [r+15104]                    sample.py:55
+  add x9, x0, #2112
+  add x9, x9, #3, lsl #12
+  .inst 0x00201049 //  1220 stx x0, [r+14400]                    sample.py:55
+  add x7, x10, #768, lsl #12
+  .inst 0x00201107 //  1169 extrh x[128] = z[4]                  sample.py:43
+  add x14, x5, #256, lsl #12
+  .inst 0x002012ce //  1185 genlut y1 = search(x7, x[128].u16)   sample.py:55
+  add x12, x3, #3904
+  add x12, x12, #767, lsl #12
+  .inst 0x002012cc //  1177 genlut x3 = y6[y[128].u5]            sample.py:55
+  add x11, x16, #384
+  .inst 0x0020104b //  1206 stx x3, [r+14272]                    sample.py:55
+  movz x16, #0x10c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  1170 extrh x[192] = z[3]                  sample.py:43
+  add x1, x5, #64
+  add x1, x1, #512, lsl #12
+  .inst 0x002012c1 //  1186 genlut y2 = search(x7, x[192].u16)   sample.py:55
+  add x6, x5, #192
+  add x6, x6, #1280, lsl #12
+  .inst 0x002012c6 //  1171 genlut y5 = search(x7, x[320].u16)   sample.py:55
+  movz x3, #0x1c0
+  movk x3, #0x884, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //  1173 mac16 z[8] = x[256] * y[448]         sample.py:43
+  add x10, x16, #1024, lsl #12
+  .inst 0x0020110a //  1174 extrh x[192] = z[7]                  sample.py:43
+  add x8, x9, #768
+  .inst 0x00201008 //  1172 ldx x0, [r+15168]                    sample.py:55
+  sub x4, x7, #512, lsl #12
+  .inst 0x00201104 //  1175 extrh x[128] = z[2]                  sample.py:43
+  add x5, x9, #832
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1173 ldx x5, [r+15232]                    sample.py:55
+  add x15, x3, #528, lsl #12
+  .inst 0x002011cf //  1181 mac16 z[10] = x[320] * y[448]        sample.py:43
+  movz x9, #0x1140
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  1178 extrh x[320] = z[5]                  sample.py:43
+  add x7, x3, #192, lsl #12
+  .inst 0x002011c7 //  1179 mac16 z[9] = x[0] * y[448]           sample.py:43
+  sub x14, x8, #1088
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //  1195 stx x6, [r+14080]                    sample.py:55
+  add x12, x14, #1344
+  .inst 0x0020100c //  1176 ldx x6, [r+15424]                    sample.py:55
+  sub x11, x3, #560, lsl #12
+  .inst 0x002011cb //  1183 mac16 z[6] = x[64] * y[448]          sample.py:43
+  sub x16, x8, #192
+  .inst 0x00201010 //  1177 ldx x0, [r+14976]                    sample.py:55
+  movz x1, #0x60, lsl #16
+  movk x1, #0x5, lsl #32
+  movk x1, #0x401, lsl #48
+  .inst 0x00201241 //  1187 vecint z[6] += x[0].u16 + 0 >> 1     sample.py:43
+  sub x6, x6, #128
+  sub x6, x6, #256, lsl #12
+  .inst 0x002012c6 //  1190 genlut y4 = search(x7, x[192].u16)   sample.py:55
+  movz x3, #0x500
+  movk x3, #0x30, lsl #16
+  movk x3, #0x69c0, lsl #48
+  .inst 0x002012c3 //  1219 genlut x3 = y6[y[256].u5]            sample.py:55
+  sub x10, x8, #128
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //  1248 stx x3, [r+15040]                    sample.py:55
+  .inst 0x00201008 //  1180 ldx x0, [r+15168]                    sample.py:55
+  add x4, x6, #128
+  .inst 0x002012c4 //  1194 genlut y4 = search(x7, x[320].u16)   sample.py:55
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1181 ldx x1, [r+15232]                    sample.py:55
+  sub x15, x7, #1952, lsl #12
+  .inst 0x002011cf //  1184 mac16 z[1] = x[384] * y[448]         sample.py:43
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1183 ldx x5, [r+15424]                    sample.py:55
+  movz x9, #0x1100
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //  1197 extrh x[256] = z[6]                  sample.py:43
+  .inst 0x002012c3 //  1223 genlut x3 = y6[y[256].u5]            sample.py:55
+  add x7, x1, #1040, lsl #12
+  .inst 0x00201247 //  1188 vecint z[10] += x[64].u16 + 0 >> 1   sample.py:43
+  add x14, x5, #128
+  .inst 0x0020100e //  1185 ldx x1, [r+15360]                    sample.py:55
+  add x11, x3, #64
+  add x11, x11, #768, lsl #12
+  .inst 0x002012cb //  1200 genlut x6 = y6[y[320].u5]            sample.py:55
+  sub x16, x8, #704
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //  1229 stx x6, [r+14464]                    sample.py:55
+  sub x1, x6, #4032
+  sub x1, x1, #255, lsl #12
+  .inst 0x002012c1 //  1213 genlut y3 = search(x7, x[256].u16)   sample.py:55
+  .inst 0x0020100d //  1187 ldx x4, [r+15104]                    sample.py:55
+  sub x6, x7, #2240, lsl #12
+  .inst 0x00201246 //  1192 vecint z[1] += x[320].u16 + 0 >> 1   sample.py:43
+  sub x10, x10, #128
+  .inst 0x0020104a //  1252 stx x3, [r+14912]                    sample.py:55
+  sub x8, x7, #272, lsl #12
+  .inst 0x00201248 //  1189 vecint z[9] += x[0].u16 + 0 >> 1     sample.py:43
+  movz x4, #0x1000
+  movk x4, #0x4a0, lsl #16
+  .inst 0x00201104 //  1198 extrh x[0] = z[10]                   sample.py:43
+  add x5, x1, #3968
+  add x5, x5, #511, lsl #12
+  .inst 0x002012c5 //  1193 genlut y5 = search(x7, x[128].u16)   sample.py:55
+  add x15, x12, #64
+  .inst 0x0020100f //  1191 ldx x5, [r+15488]                    sample.py:55
+  movz x12, #0x1c0
+  movk x12, #0x801, lsl #16
+  movk x12, #0x8000, lsl #48
+  .inst 0x002011cc //  1195 mac16 z[0] = x[64] * y[448]          sample.py:43
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1192 ldx x2, [r+15360]                    sample.py:55
+  add x9, x16, #1088
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1193 ldx x1, [r+15552]                    sample.py:55
+  add x3, x10, #640
+  .inst 0x00201003 //  1200 ldx x3, [r+15552]                    sample.py:55
+  sub x7, x7, #2544, lsl #12
+  .inst 0x00201247 //  1199 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
+  add x11, x6, #1776, lsl #12
+  .inst 0x0020124b //  1201 vecint z[8] += x[256].u16 + 0 >> 1   sample.py:43
+  add x16, x12, #576, lsl #12
+  .inst 0x002011d0 //  1202 mac16 z[2] = x[320] * y[448]         sample.py:43
+  add x1, x12, #768, lsl #12
+  .inst 0x002011c1 //  1203 mac16 z[3] = x[64] * y[448]          sample.py:43
+  add x13, x13, #384
+  .inst 0x0020100d //  1198 ldx x4, [r+15488]                    sample.py:55
+  movz x6, #0x1180
+  movk x6, #0x490, lsl #16
+  .inst 0x00201106 //  1204 extrh x[384] = z[9]                  sample.py:43
+  add x10, x7, #544, lsl #12
+  .inst 0x0020124a //  1206 vecint z[2] += x[256].u16 + 0 >> 1   sample.py:43
+  movz x8, #0x240, lsl #16
+  movk x8, #0x70c0, lsl #48
+  .inst 0x002012c8 //  1214 genlut y4 = search(x7, x[0].u16)     sample.py:55
+  add x4, x0, #3008
+  add x4, x4, #3, lsl #12
+  .inst 0x00201004 //  1201 ldx x0, [r+15296]                    sample.py:55
+  movz x5, #0x1140
+  movk x5, #0x400, lsl #16
+  .inst 0x00201105 //  1209 extrh x[320] = z[0]                  sample.py:43
+  movz x15, #0x500
+  movk x15, #0x20, lsl #16
+  movk x15, #0x69c0, lsl #48
+  .inst 0x002012cf //  1243 genlut x2 = y6[y[256].u5]            sample.py:55
+  add x12, x7, #784, lsl #12
+  .inst 0x0020124c //  1207 vecint z[3] += x[192].u16 + 0 >> 1   sample.py:43
+  add x14, x8, #320
+  add x14, x14, #768, lsl #12
+  .inst 0x002012ce //  1225 genlut y7 = search(x7, x[320].u16)   sample.py:55
+  add x9, x5, #768, lsl #12
+  .inst 0x00201109 //  1217 extrh x[320] = z[3]                  sample.py:43
+  movz x3, #0x1040
+  movk x3, #0x480, lsl #16
+  .inst 0x00201103 //  1211 extrh x[64] = z[8]                   sample.py:43
+  movz x7, #0x1100
+  movk x7, #0x410, lsl #16
+  .inst 0x00201107 //  1208 extrh x[256] = z[1]                  sample.py:43
+  add x11, x10, #2240, lsl #12
+  .inst 0x0020124b //  1210 vecint z[11] += x[0].u16 + 0 >> 1    sample.py:43
+  sub x16, x4, #64
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //  1272 stx x2, [r+15232]                    sample.py:55
+  add x1, x8, #384
+  .inst 0x002012c1 //  1220 genlut y4 = search(x7, x[384].u16)   sample.py:55
+  sub x13, x15, #128
+  .inst 0x002012cd //  1215 genlut x2 = y6[y[128].u5]            sample.py:55
+  sub x6, x16, #448
+  .inst 0x00201046 //  1244 stx x2, [r+14784]                    sample.py:55
+  .inst 0x002012cf //  1249 genlut x2 = y6[y[256].u5]            sample.py:55
+  movz x10, #0x400
+  movk x10, #0x69c0, lsl #48
+  .inst 0x002012ca //  1212 genlut x0 = y6[y[0].u5]              sample.py:55
+  sub x8, x4, #640
+  .inst 0x00201048 //  1241 stx x0, [r+14656]                    sample.py:55
+  add x4, x10, #64
+  .inst 0x002012c4 //  1216 genlut x0 = y6[y[64].u5]             sample.py:55
+  sub x5, x1, #128
+  sub x5, x5, #768, lsl #12
+  .inst 0x002012c5 //  1224 genlut y1 = search(x7, x[256].u16)   sample.py:55
+  sub x12, x14, #1280, lsl #12
+  .inst 0x002012cc //  1233 genlut y2 = search(x7, x[320].u16)   sample.py:55
+  add x14, x10, #192
+  add x14, x14, #1280, lsl #12
+  .inst 0x002012ce //  1242 genlut x5 = y6[y[192].u5]            sample.py:55
+  movz x9, #0x1180
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1218 extrh x[384] = z[2]                  sample.py:43
+  add x3, x8, #320
+  movk x3, #0x500, lsl #48
+  .inst 0x00201043 //  1271 stx x5, [r+14976]                    sample.py:55
+  add x7, x8, #192
+  .inst 0x00201047 //  1245 stx x0, [r+14848]                    sample.py:55
+  add x11, x13, #768, lsl #12
+  .inst 0x002012cb //  1262 genlut x5 = y6[y[128].u5]            sample.py:55
+  sub x16, x16, #64
+  .inst 0x00201050 //  1278 stx x2, [r+15168]                    sample.py:55
+  sub x1, x12, #256
+  .inst 0x002012c1 //  1227 genlut y2 = search(x7, x[64].u16)    sample.py:55
+  movz x13, #0x1080
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //  1221 extrh x[128] = z[11]                 sample.py:43
+  .inst 0x002012c4 //  1253 genlut x0 = y6[y[64].u5]             sample.py:55
+  add x6, x10, #320
+  add x6, x6, #768, lsl #12
+  .inst 0x002012c6 //  1222 genlut x3 = y6[y[320].u5]            sample.py:55
+  add x15, x5, #128
+  add x15, x15, #512, lsl #12
+  .inst 0x002012cf //  1234 genlut y3 = search(x7, x[384].u16)   sample.py:55
+  add x10, x8, #64
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //  1251 stx x3, [r+14720]                    sample.py:55
+  sub x8, x5, #128
+  sub x8, x8, #256, lsl #12
+  .inst 0x002012c8 //  1237 genlut y0 = search(x7, x[128].u16)   sample.py:55
+  add x5, x4, #4032
+  add x5, x5, #511, lsl #12
+  .inst 0x002012c5 //  1266 genlut x2 = y6[y[0].u5]              sample.py:55
+  add x12, x4, #384
+  add x12, x12, #1024, lsl #12
+  .inst 0x002012cc //  1254 genlut x4 = y6[y[448].u5]            sample.py:55
+  add x14, x7, #512
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1283 stx x4, [r+15360]                    sample.py:55
+  add x9, x16, #128
+  .inst 0x00201049 //  1295 stx x2, [r+15296]                    sample.py:55
+  sub x3, x11, #1024, lsl #12
+  .inst 0x002012c3 //  1256 genlut x1 = y6[y[128].u5]            sample.py:55
+  add x7, x7, #256
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1285 stx x1, [r+15104]                    sample.py:55
+  add x11, x10, #832
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //  1291 stx x5, [r+15552]                    sample.py:55
+  add x16, x0, #3136
+  add x16, x16, #3, lsl #12
+  .inst 0x00201050 //  1282 stx x0, [r+15424]                    sample.py:55
+  add x1, x4, #128
+  .inst 0x002012c1 //  1263 genlut x0 = y6[y[192].u5]            sample.py:55
+  add x13, x16, #64
+  .inst 0x0020104d //  1292 stx x0, [r+15488]                    sample.py:55
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd. Algorithm IV.2, four vectors at a time.
 //
-// Valid on M1, M2, M3, M4. Work 1220; 1459 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 1237 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,262 +59,1974 @@ RAW_ENTRY:
 0:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
-  add x1, x2, #128
-  .inst 0x00201021 //     0 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
-  .inst 0x00201000 //     1 ldx x0, [r]                          frodo.py:19
-  add x3, x0, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //     2 ldx x2, [r+128]                      frodo.py:19
-  movz x4, #0xa02, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //     9 mac16 z[32] = x[128] * y[0]          frodo.py:19 > sample.py:43
-  add x5, x3, #64
-  .inst 0x00201025 //     5 ldy y2, [r+192]                      frodo.py:19
-  movk x1, #0x100, lsl #48
-  .inst 0x00201001 //     7 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
-  add x6, x0, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //     6 ldy y1, [r+64]                       frodo.py:19
-  movk x4, #0x800, lsl #16
-  .inst 0x002011c4 //     8 mac16 z[0] = x[0] * y[0]             frodo.py:19 > sample.py:43
-  movk x4, #0x80
-  movk x4, #0xb01, lsl #16
-  .inst 0x002011c4 //    14 mac16 z[48] = x[64] * y[128]         frodo.py:19 > sample.py:43
-  movk x4, #0x300, lsl #16
-  movk x4, #0x4, lsl #32
-  movk x4, #0x401, lsl #48
-  .inst 0x00201244 //    18 vecint z[48] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
-  movz x7, #0x202, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x401, lsl #48
-  .inst 0x00201247 //    15 vecint z[32] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-  movz x8, #0x1080
-  movk x8, #0x600, lsl #16
-  .inst 0x00201108 //    26 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
-  movk x7, #0x0, lsl #16
-  .inst 0x00201247 //    16 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
-  movz x9, #0x40
-  movk x9, #0x901, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    17 mac16 z[16] = x[64] * y[64]          frodo.py:19 > sample.py:43
-  add x10, x2, #0
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //    16 ldx x3, [constants]                  frodo.py:17 > sample.py:31
-  movz x11, #0x1000
-  movk x11, #0x400, lsl #16
-  .inst 0x0020110b //    29 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
-  movk x4, #0x40
-  movk x4, #0x100, lsl #16
-  .inst 0x00201244 //    21 vecint z[16] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
-  movz x12, #0x14c0
-  movk x12, #0x500, lsl #16
-  .inst 0x0020110c //    31 extrh y[192] = z[16]                 frodo.py:19 > sample.py:43
-  add x13, x2, #64
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //    19 ldx x4, [constants+64]               frodo.py:17 > sample.py:31
-  movz x14, #0x40c0, lsl #48
-  .inst 0x002012ce //    45 genlut x0 = search(x4, x[0].u16)     frodo.py:20
-  movk x14, #0x4c0
-  movk x14, #0x240, lsl #16
-  .inst 0x002012ce //    47 genlut y4 = search(x4, y[192].u16)   frodo.py:20
-  movz x15, #0x500
-  movk x15, #0x200, lsl #16
-  movk x15, #0x31c0, lsl #48
-  .inst 0x002012cf //    76 genlut y0 = x3[y[256].u5]            frodo.py:21
-  movk x14, #0x80
-  movk x14, #0x20, lsl #16
-  .inst 0x002012ce //    43 genlut x2 = search(x4, x[128].u16)   frodo.py:20
-  movk x14, #0x31c0, lsl #48
-  .inst 0x002012ce //    72 genlut x2 = x3[x[128].u5]            frodo.py:21
-  .inst 0x00201043 //   101 stx x2, [r+128]                      frodo.py:21
-  movz x16, #0x1540
-  movk x16, #0x700, lsl #16
-  .inst 0x00201110 //    30 extrh y[320] = z[48]                 frodo.py:19 > sample.py:43
-  movz x5, #0x540
-  movk x5, #0x260, lsl #16
-  movk x5, #0x40c0, lsl #48
-  .inst 0x002012c5 //    46 genlut y6 = search(x4, y[320].u16)   frodo.py:20
-  add x1, x15, #128
-  add x1, x1, #1280, lsl #12
-  .inst 0x002012c1 //    75 genlut y5 = x3[y[384].u5]            frodo.py:21
-  add x6, x0, #64
-  .inst 0x00201066 //   105 sty y0, [r+64]                       frodo.py:21
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020100a //    31 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
-  movz x8, #0x31c0, lsl #48
-  .inst 0x002012c8 //    74 genlut x0 = x3[x[0].u5]              frodo.py:21
-  add x7, x2, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    33 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //    40 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
-  .inst 0x00201040 //   103 stx x0, [r]                          frodo.py:21
-  add x9, x0, #192
-  movk x9, #0x500, lsl #48
-  .inst 0x00201069 //   104 sty y5, [r+192]                      frodo.py:21
-  add x11, x3, #384
-  movz x4, #0x1c0
-  movk x4, #0x820, lsl #16
-  movk x4, #0x8000, lsl #48
-  add x12, x4, #544, lsl #12
-  add x13, x4, #0
-  movk x13, #0xa21, lsl #16
-  sub x15, x4, #384
-  movk x15, #0xb25, lsl #16
-  movz x14, #0x221, lsl #16
-  movk x14, #0x5, lsl #32
+  add x3, x2, #128
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //     0 ldx x3, [constants+128]              frodo.py:19 > sample.py:43
+  add x4, x0, #0
+  movk x4, #0x200, lsl #48
+  .inst 0x00201024 //     1 ldy y2, [r]                          frodo.py:19
+  add x5, x0, #1024
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //     3 ldy y4, [r+1024]                     frodo.py:19
+  movz x6, #0x80
+  movk x6, #0x803, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //     8 mac16 z[0] = x[192] * y[128]         frodo.py:19 > sample.py:43
+  movk x3, #0x500, lsl #48
+  .inst 0x00201023 //     7 ldy y5, [constants+128]              frodo.py:19 > sample.py:43
+  add x7, x0, #128
+  movk x7, #0x4700, lsl #48
+  .inst 0x00201007 //     4 ldx x7,x0, [r+128]                   frodo.py:19
+  add x8, x0, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //     6 ldy y6, [r+64]                       frodo.py:19
+  add x9, x0, #576
+  .inst 0x00201029 //     8 ldy y0, [r+576]                      frodo.py:19
+  movk x6, #0x140
+  movk x6, #0x950, lsl #16
+  .inst 0x002011c6 //    14 mac16 z[21] = x[0] * y[320]          frodo.py:19 > sample.py:43
+  add x10, x0, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //    10 ldy y1, [r+320]                      frodo.py:19
+  movz x11, #0x150, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //    18 vecint z[21] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  add x12, x0, #1344
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //    11 ldy y7, [r+1344]                     frodo.py:19
+  sub x13, x6, #4032
+  sub x13, x13, #3535, lsl #12
+  .inst 0x002011cd //    13 mac16 z[7] = x[192] * y[384]         frodo.py:19 > sample.py:43
+  movz x14, #0x80
+  movk x14, #0x4, lsl #32
   movk x14, #0x401, lsl #48
-  add x3, x14, #64
-  movk x3, #0x320, lsl #16
-  movk x3, #0x4, lsl #32
-  add x16, x14, #0
-  movk x16, #0x20, lsl #16
-  sub x5, x4, #320
-  movk x5, #0x945, lsl #16
-  movz x1, #0x1e
-  1: // for i0 < 30
-    .inst 0x0020100b //    35 ldx x2, [r+512*i0+512]               frodo.py:19
-    sub x6, x11, #128
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //    36 ldx x1, [r+512*i0+384]               frodo.py:19
-    sub x10, x11, #256
-    movk x10, #0x0, lsl #48
-    .inst 0x0020100a //    37 ldx x0, [r+512*i0+256]               frodo.py:19
-    add x8, x6, #64
-    .inst 0x00201028 //    38 ldy y1, [r+512*i0+448]               frodo.py:19
-    .inst 0x002011c4 //    48 mac16 z[2] = x[0] * y[448]           frodo.py:19 > sample.py:43
-    add x7, x11, #64
-    .inst 0x00201027 //    39 ldy y2, [r+512*i0+576]               frodo.py:19
-    .inst 0x002011cc //    49 mac16 z[4] = x[128] * y[448]         frodo.py:19 > sample.py:43
-    add x9, x10, #64
-    .inst 0x00201029 //    41 ldy y0, [r+512*i0+320]               frodo.py:19
-    add x6, x11, #128
-    movk x6, #0x400, lsl #48
-    .inst 0x00201006 //    42 ldx x4, [r+512*i0+640]               frodo.py:19
-    .inst 0x002011cd //    50 mac16 z[34] = x[64] * y[448]         frodo.py:19 > sample.py:43
-    .inst 0x002011cf //    51 mac16 z[50] = x[320] * y[64]         frodo.py:19 > sample.py:43
-    .inst 0x0020124e //    54 vecint z[34] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-    .inst 0x00201243 //    55 vecint z[50] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
-    add x10, x11, #192
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //    46 ldy y5, [r+512*i0+704]               frodo.py:19
-    .inst 0x00201250 //    52 vecint z[2] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
-    .inst 0x002011c5 //    53 mac16 z[20] = x[320] * y[128]        frodo.py:19 > sample.py:43
-    add x8, x3, #64
-    movk x8, #0x140, lsl #16
-    .inst 0x00201248 //    57 vecint z[20] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
-    movz x7, #0x925, lsl #16
-    movk x7, #0x8000, lsl #48
-    .inst 0x002011c7 //    56 mac16 z[18] = x[320] * y[0]          frodo.py:19 > sample.py:43
-    add x9, x13, #560, lsl #12
-    .inst 0x002011c9 //    58 mac16 z[36] = x[256] * y[448]        frodo.py:19 > sample.py:43
-    movz x6, #0x1000
-    movk x6, #0x420, lsl #16
-    .inst 0x00201106 //    62 extrh x[0] = z[2]                    frodo.py:19 > sample.py:43
-    movz x8, #0x1040
-    movk x8, #0x620, lsl #16
-    .inst 0x00201108 //    64 extrh x[64] = z[34]                  frodo.py:19 > sample.py:43
-    add x7, x16, #544, lsl #12
-    .inst 0x00201247 //    59 vecint z[4] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-    sub x9, x3, #64
-    movk x9, #0x120, lsl #16
-    .inst 0x00201249 //    60 vecint z[18] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
-    movz x6, #0x1580
-    movk x6, #0x720, lsl #16
-    .inst 0x00201106 //    65 extrh y[384] = z[50]                 frodo.py:19 > sample.py:43
-    sub x8, x4, #128
-    movk x8, #0xb45, lsl #16
-    .inst 0x002011c8 //    61 mac16 z[52] = x[320] * y[320]        frodo.py:19 > sample.py:43
-    movz x7, #0x1480
-    movk x7, #0x540, lsl #16
-    .inst 0x00201107 //    67 extrh y[128] = z[20]                 frodo.py:19 > sample.py:43
-    add x9, x3, #256
-    add x9, x9, #512, lsl #12
-    .inst 0x00201249 //    66 vecint z[52] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
-    add x6, x14, #560, lsl #12
-    .inst 0x00201246 //    63 vecint z[36] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-    movz x8, #0x10c0
-    movk x8, #0x640, lsl #16
-    .inst 0x00201108 //    73 extrh x[192] = z[36]                 frodo.py:19 > sample.py:43
-    movz x7, #0xc0
-    movk x7, #0x20, lsl #16
-    movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    89 genlut x2 = search(x7, x[192].u16)   frodo.py:20
-    movk x7, #0x80
-    movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   118 genlut x2 = x6[x[128].u5]            frodo.py:21
-    add x9, x11, #128
-    .inst 0x00201049 //   147 stx x2, [r+512*i0+640]               frodo.py:21
-    movz x6, #0x14c0
-    movk x6, #0x520, lsl #16
-    .inst 0x00201106 //    70 extrh y[192] = z[18]                 frodo.py:19 > sample.py:43
-    movz x8, #0x1400
-    movk x8, #0x740, lsl #16
-    .inst 0x00201108 //    77 extrh y[0] = z[52]                   frodo.py:19 > sample.py:43
-    movz x7, #0x400
-    movk x7, #0x250, lsl #16
-    movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    93 genlut y5 = search(x7, y[0].u16)     frodo.py:20
-    sub x9, x7, #3904
-    sub x9, x9, #255, lsl #12
-    .inst 0x002012c9 //    86 genlut y4 = search(x7, y[192].u16)   frodo.py:20
-    movk x7, #0x540
-    movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   122 genlut y5 = x6[y[320].u5]            frodo.py:21
-    .inst 0x0020106a //   151 sty y5, [r+512*i0+704]               frodo.py:21
-    sub x6, x7, #64
-    sub x6, x6, #256, lsl #12
-    .inst 0x002012c6 //   115 genlut y4 = x6[y[256].u5]            frodo.py:21
-    sub x8, x11, #192
-    movk x8, #0x400, lsl #48
-    .inst 0x00201068 //   144 sty y4, [r+512*i0+320]               frodo.py:21
-    movz x9, #0x10c0
-    movk x9, #0x440, lsl #16
-    .inst 0x00201109 //    71 extrh x[192] = z[4]                  frodo.py:19 > sample.py:43
-    movz x7, #0x40, lsl #16
-    movk x7, #0x70c0, lsl #48
-    .inst 0x002012c7 //    78 genlut x4 = search(x7, x[0].u16)     frodo.py:20
-    sub x10, x7, #3904
-    sub x10, x10, #255, lsl #12
-    .inst 0x002012ca //    87 genlut x3 = search(x7, x[192].u16)   frodo.py:20
-    sub x6, x7, #4032
-    sub x6, x6, #767, lsl #12
-    .inst 0x002012c6 //    80 genlut x1 = search(x7, x[64].u16)    frodo.py:20
-    movk x7, #0x100
-    movk x7, #0x61c0, lsl #48
-    .inst 0x002012c7 //   107 genlut x4 = x6[x[256].u5]            frodo.py:21
-    sub x8, x8, #64
-    .inst 0x00201048 //   136 stx x4, [r+512*i0+256]               frodo.py:21
-    movk x6, #0x480
+  .inst 0x0020124e //    12 vecint z[0] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+  add x15, x2, #128
+  .inst 0x0020100f //    14 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //    21 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+  movz x16, #0x10c0
+  movk x16, #0x400, lsl #16
+  .inst 0x00201110 //    25 extrh x[192] = z[0]                  frodo.py:19 > sample.py:43
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    28 ldx x6, [constants+128]              frodo.py:19 > sample.py:43
+  movz x4, #0x891, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //    28 mac16 z[9] = x[64] * y[0]            frodo.py:19 > sample.py:43
+  add x5, x0, #256
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //    15 ldy y2, [r+256]                      frodo.py:19
+  sub x7, x4, #3968
+  sub x7, x7, #2063, lsl #12
+  .inst 0x002011c7 //    27 mac16 z[1] = x[0] * y[128]           frodo.py:19 > sample.py:43
+  add x8, x14, #256
+  add x8, x8, #1792, lsl #12
+  .inst 0x00201248 //    17 vecint z[7] += 0 + y[384].u16 >> 1   frodo.py:19 > sample.py:43
+  sub x9, x6, #1680, lsl #12
+  .inst 0x002011c9 //    21 mac16 z[14] = x[448] * y[320]        frodo.py:19 > sample.py:43
+  add x6, x0, #1088
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //    19 ldy y3, [r+1088]                     frodo.py:19
+  add x10, x0, #832
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //    20 ldy y5, [r+832]                      frodo.py:19
+  sub x11, x4, #4032
+  sub x11, x11, #271, lsl #12
+  .inst 0x002011cb //    29 mac16 z[8] = x[0] * y[64]            frodo.py:19 > sample.py:43
+  sub x12, x9, #1040, lsl #12
+  .inst 0x002011cc //    35 mac16 z[10] = x[384] * y[320]        frodo.py:19 > sample.py:43
+  add x13, x0, #512
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //    22 ldy y6, [r+512]                      frodo.py:19
+  add x14, x14, #256, lsl #12
+  .inst 0x0020124e //    31 vecint z[1] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+  movz x16, #0x1080
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //    41 extrh x[128] = z[1]                  frodo.py:19 > sample.py:43
+  add x15, x14, #4032
+  add x15, x15, #1791, lsl #12
+  .inst 0x0020124f //    33 vecint z[8] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  movz x4, #0x1000
+  movk x4, #0x480, lsl #16
+  .inst 0x00201104 //    43 extrh x[0] = z[8]                    frodo.py:19 > sample.py:43
+  add x5, x1, #512
+  .inst 0x00201045 //    59 stx x0, [scratch+512]                frodo.py:19 > sample.py:43
+  movz x7, #0x1440
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //    30 extrh y[64] = z[21]                  frodo.py:19 > sample.py:43
+  sub x8, x11, #3776
+  sub x8, x8, #1519, lsl #12
+  .inst 0x002011c8 //    32 mac16 z[2] = x[64] * y[384]          frodo.py:19 > sample.py:43
+  add x9, x14, #3968
+  add x9, x9, #2047, lsl #12
+  .inst 0x00201249 //    34 vecint z[9] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  movk x9, #0xe7, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //    36 vecint z[14] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  sub x6, x4, #256, lsl #12
+  .inst 0x00201106 //    37 extrh x[0] = z[7]                    frodo.py:19 > sample.py:43
+  add x10, x14, #192
+  add x10, x10, #2304, lsl #12
+  .inst 0x0020124a //    39 vecint z[10] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
+  add x11, x1, #64
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //    57 stx x2, [scratch+64]                 frodo.py:19 > sample.py:43
+  .inst 0x00201003 //    35 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
+  add x12, x8, #3968
+  add x12, x12, #575, lsl #12
+  .inst 0x002011cc //    42 mac16 z[4] = x[320] * y[256]         frodo.py:19 > sample.py:43
+  add x13, x14, #128
+  add x13, x13, #768, lsl #12
+  .inst 0x0020124d //    46 vecint z[4] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  add x14, x0, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //    32 ldy y4, [r+768]                      frodo.py:19
+  sub x16, x12, #240, lsl #12
+  .inst 0x002011d0 //    40 mac16 z[3] = x[384] * y[256]         frodo.py:19 > sample.py:43
+  add x15, x2, #128
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //    42 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  sub x4, x13, #256, lsl #12
+  .inst 0x00201244 //    44 vecint z[3] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  movz x5, #0x1180
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //    54 extrh x[384] = z[3]                  frodo.py:19 > sample.py:43
+  movz x7, #0x1100
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //    45 extrh x[256] = z[9]                  frodo.py:19 > sample.py:43
+  sub x8, x10, #4032
+  sub x8, x8, #2047, lsl #12
+  .inst 0x00201248 //    38 vecint z[2] += 0 + y[384].u16 >> 1   frodo.py:19 > sample.py:43
+  add x9, x1, #576
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //    61 stx x4, [scratch+576]                frodo.py:19 > sample.py:43
+  .inst 0x00201023 //    49 ldy y5, [constants+128]              frodo.py:19 > sample.py:43
+  add x6, x0, #384
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //    38 ldx x2, [r+384]                      frodo.py:19
+  add x10, x0, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //    39 ldx x1, [r+448]                      frodo.py:19
+  add x11, x1, #0
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //    41 stx x3, [scratch]                    frodo.py:19 > sample.py:43
+  add x12, x12, #4032
+  add x12, x12, #1791, lsl #12
+  .inst 0x002011cc //    47 mac16 z[11] = x[320] * y[192]        frodo.py:19 > sample.py:43
+  add x13, x1, #448
+  .inst 0x0020104d //    54 stx x0, [scratch+448]                frodo.py:19 > sample.py:43
+  add x14, x14, #512
+  .inst 0x0020102e //    41 ldy y4, [r+1280]                     frodo.py:19
+  add x16, x2, #64
+  .inst 0x00201030 //    43 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  movz x15, #0x440
+  movk x15, #0x8c0, lsl #48
+  .inst 0x002012cf //    50 genlut x0 = search(y0, y[64].u16)    frodo.py:20
+  add x4, x12, #128
+  add x4, x4, #976, lsl #12
+  .inst 0x002011c4 //    56 mac16 z[15] = x[128] * y[320]        frodo.py:19 > sample.py:43
+  movz x5, #0x1140
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //    48 extrh x[320] = z[2]                  frodo.py:19 > sample.py:43
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //    56 ldy y6, [constants+128]              frodo.py:19 > sample.py:43
+  add x7, x12, #256
+  add x7, x7, #288, lsl #12
+  .inst 0x002011c7 //    49 mac16 z[12] = x[448] * y[448]        frodo.py:19 > sample.py:43
+  sub x8, x14, #640
+  .inst 0x00201008 //    44 ldx x4, [r+640]                      frodo.py:19
+  add x9, x1, #128
+  movk x9, #0x4500, lsl #48
+  .inst 0x00201049 //    70 stx x5,x6, [scratch+128]             frodo.py:19 > sample.py:43
+  add x6, x4, #1776, lsl #12
+  .inst 0x002011c6 //    57 mac16 z[22] = x[64] * y[320]         frodo.py:19 > sample.py:43
+  add x10, x12, #192
+  add x10, x10, #1264, lsl #12
+  .inst 0x002011ca //    63 mac16 z[16] = x[256] * y[384]        frodo.py:19 > sample.py:43
+  movz x12, #0x161, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x401, lsl #48
+  .inst 0x0020124c //    61 vecint z[22] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  add x13, x0, #1792
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //    47 ldy y5, [r+1792]                     frodo.py:19
+  movz x14, #0x1040
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //    58 extrh x[64] = z[4]                   frodo.py:19 > sample.py:43
+  add x16, x1, #256
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //    74 stx x1, [scratch+256]                frodo.py:19 > sample.py:43
+  add x15, x0, #704
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //    48 ldx x1, [r+704]                      frodo.py:19
+  movk x12, #0x1c0
+  movk x12, #0xc0, lsl #16
+  movk x12, #0x4, lsl #32
+  .inst 0x0020124c //    53 vecint z[12] += 0 + y[448].u16 >> 1  frodo.py:19 > sample.py:43
+  movz x4, #0x10c0
+  movk x4, #0x4c0, lsl #16
+  .inst 0x00201104 //    64 extrh x[192] = z[12]                 frodo.py:19 > sample.py:43
+  add x5, x10, #1744, lsl #12
+  .inst 0x002011c5 //    65 mac16 z[23] = x[64] * y[384]         frodo.py:19 > sample.py:43
+  sub x3, x3, #128
+  .inst 0x00201023 //    50 ldy y6, [constants]                  frodo.py:17 > sample.py:31
+  sub x7, x7, #192
+  sub x7, x7, #1792, lsl #12
+  .inst 0x002011c7 //    51 mac16 z[5] = x[448] * y[256]         frodo.py:19 > sample.py:43
+  sub x8, x12, #256
+  sub x8, x8, #256, lsl #12
+  .inst 0x00201248 //    52 vecint z[11] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
+  sub x9, x12, #192
+  sub x9, x9, #1792, lsl #12
+  .inst 0x00201249 //    55 vecint z[5] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  add x6, x1, #448
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //   100 ldy y4, [scratch+448]                frodo.py:20
+  movz x10, #0x104, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x401, lsl #48
+  .inst 0x0020124a //    67 vecint z[16] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movz x13, #0x1440
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //    59 extrh y[64] = z[14]                  frodo.py:19 > sample.py:43
+  .inst 0x0020102b //    87 ldy y3, [scratch]                    frodo.py:20
+  add x14, x2, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //    63 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  movz x16, #0x500
+  movk x16, #0x60, lsl #16
+  movk x16, #0x8c0, lsl #48
+  .inst 0x002012d0 //   107 genlut x6 = search(y0, y[256].u16)   frodo.py:20
+  sub x15, x16, #192
+  sub x15, x15, #512, lsl #12
+  .inst 0x002012cf //    75 genlut x4 = search(y0, y[64].u16)    frodo.py:20
+  add x12, x0, #1536
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020102c //    58 ldy y1,y2, [r+1536]                  frodo.py:19
+  sub x4, x5, #256
+  sub x4, x4, #2464, lsl #12
+  .inst 0x002011c4 //    70 mac16 z[13] = x[448] * y[128]        frodo.py:19 > sample.py:43
+  sub x5, x10, #288, lsl #12
+  .inst 0x00201245 //    60 vecint z[15] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movz x3, #0x15c0
+  movk x3, #0x4f0, lsl #16
+  .inst 0x00201103 //    71 extrh y[448] = z[15]                 frodo.py:19 > sample.py:43
+  add x7, x11, #768
+  .inst 0x00201047 //    80 stx x3, [scratch+768]                frodo.py:19 > sample.py:43
+  sub x8, x16, #64
+  sub x8, x8, #768, lsl #12
+  .inst 0x002012c8 //    94 genlut x3 = search(y0, y[192].u16)   frodo.py:20
+  movz x9, #0x1080
+  movk x9, #0x4b0, lsl #16
+  .inst 0x00201109 //    62 extrh x[128] = z[11]                 frodo.py:19 > sample.py:43
+  movk x10, #0x80
+  movk x10, #0xd0, lsl #16
+  movk x10, #0x4, lsl #32
+  .inst 0x0020124a //    74 vecint z[13] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
+  add x6, x2, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //    64 ldy y3, [constants+64]               frodo.py:17 > sample.py:31
+  add x13, x5, #2032, lsl #12
+  .inst 0x0020124d //    69 vecint z[23] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  movz x11, #0x1040
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020110b //    66 extrh x[64] = z[10]                  frodo.py:19 > sample.py:43
+  add x14, x1, #640
+  movk x14, #0x4100, lsl #48
+  .inst 0x0020104e //    82 stx x1,x2, [scratch+640]             frodo.py:19 > sample.py:43
+  add x16, x0, #1856
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //    66 ldy y4, [r+1856]                     frodo.py:19
+  add x15, x2, #128
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //    70 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
+  sub x12, x4, #3904
+  sub x12, x12, #3359, lsl #12
+  .inst 0x002011cc //    77 mac16 z[0] = x[320] * y[320]         frodo.py:19 > sample.py:43
+  sub x4, x4, #3968
+  sub x4, x4, #1567, lsl #12
+  .inst 0x002011c4 //    78 mac16 z[7] = x[320] * y[256]         frodo.py:19 > sample.py:43
+  add x5, x0, #896
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //    68 ldx x5, [r+896]                      frodo.py:19
+  sub x3, x4, #192
+  sub x3, x3, #224, lsl #12
+  .inst 0x002011c3 //    72 mac16 z[6] = x[448] * y[64]          frodo.py:19 > sample.py:43
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //    77 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+  sub x7, x10, #3904
+  sub x7, x7, #3327, lsl #12
+  .inst 0x00201247 //    81 vecint z[0] += 0 + y[320].u16 >> 1   frodo.py:19 > sample.py:43
+  movz x8, #0x11c0
+  movk x8, #0x400, lsl #16
+  .inst 0x00201108 //    91 extrh x[448] = z[0]                  frodo.py:19 > sample.py:43
+  add x9, x1, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   107 stx x7, [scratch]                    frodo.py:19 > sample.py:43
+  add x10, x0, #1216
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //    72 ldx x7, [r+1216]                     frodo.py:19
+  add x6, x4, #3968
+  add x6, x6, #2559, lsl #12
+  .inst 0x002011c6 //    84 mac16 z[17] = x[320] * y[128]        frodo.py:19 > sample.py:43
+  add x13, x7, #3840
+  add x13, x13, #1535, lsl #12
+  .inst 0x0020124d //    76 vecint z[6] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  movz x11, #0x180
+  movk x11, #0x210, lsl #16
+  movk x11, #0x69c0, lsl #48
+  .inst 0x002012cb //   136 genlut y1 = y6[x[384].u5]            frodo.py:21
+  add x14, x0, #960
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //    76 ldx x6, [r+960]                      frodo.py:19
+  movz x16, #0x1080
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //    79 extrh x[128] = z[5]                  frodo.py:19 > sample.py:43
+  movz x12, #0x1040
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //    85 extrh x[64] = z[13]                  frodo.py:19 > sample.py:43
+  movz x4, #0x1400
+  movk x4, #0x560, lsl #16
+  .inst 0x00201104 //    80 extrh y[0] = z[22]                   frodo.py:19 > sample.py:43
+  add x5, x1, #320
+  movk x5, #0x200, lsl #48
+  .inst 0x00201045 //    95 stx x2, [scratch+320]                frodo.py:19 > sample.py:43
+  movz x3, #0x400
+  movk x3, #0x20, lsl #16
+  movk x3, #0x38c0, lsl #48
+  .inst 0x002012c3 //    96 genlut x2 = search(y3, y[0].u16)     frodo.py:20
+  add x15, x2, #128
+  .inst 0x0020102f //    84 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
+  add x7, x1, #832
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //   101 stx x1, [scratch+832]                frodo.py:19 > sample.py:43
+  sub x8, x12, #1792, lsl #12
+  .inst 0x00201108 //    86 extrh x[64] = z[6]                   frodo.py:19 > sample.py:43
+  sub x9, x7, #448
+  .inst 0x00201049 //   102 stx x1, [scratch+384]                frodo.py:19 > sample.py:43
+  add x10, x0, #1152
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //    81 ldx x1, [r+1152]                     frodo.py:19
+  add x6, x13, #192
+  add x6, x6, #256, lsl #12
+  .inst 0x00201246 //    82 vecint z[7] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  movz x13, #0x80
+  movk x13, #0x986, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //    87 mac16 z[24] = x[384] * y[128]        frodo.py:19 > sample.py:43
+  movz x11, #0x186, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //    92 vecint z[24] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    91 ldx x6, [constants+128]              frodo.py:19 > sample.py:43
+  add x14, x0, #2048
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //    85 ldy y4, [r+2048]                     frodo.py:19
+  movz x16, #0x997, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //    93 mac16 z[25] = x[448] * y[0]          frodo.py:19 > sample.py:43
+  sub x12, x11, #1808, lsl #12
+  .inst 0x0020124c //    88 vecint z[17] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x4, x3, #448
+  add x4, x4, #768, lsl #12
+  .inst 0x002012c4 //    89 genlut x5 = search(y3, y[448].u16)   frodo.py:20
+  add x5, x2, #0
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //    88 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  movz x3, #0x1540
+  movk x3, #0x500, lsl #16
+  .inst 0x00201103 //    90 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
+  movk x16, #0x100
+  movk x16, #0x816, lsl #16
+  .inst 0x002011d0 //    98 mac16 z[1] = x[384] * y[256]         frodo.py:19 > sample.py:43
+  sub x7, x6, #1536, lsl #12
+  .inst 0x00201247 //   102 vecint z[1] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  add x8, x14, #64
+  .inst 0x00201028 //    90 ldy y4, [r+2112]                     frodo.py:19
+  add x9, x16, #1792, lsl #12
+  .inst 0x002011c9 //    99 mac16 z[8] = x[384] * y[256]         frodo.py:19 > sample.py:43
+  add x10, x1, #64
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //   103 ldy y7, [scratch+64]                 frodo.py:20
+  movz x6, #0xc0
+  movk x6, #0x260, lsl #16
+  movk x6, #0x69c0, lsl #48
+  .inst 0x002012c6 //   123 genlut y6 = y6[x[192].u5]            frodo.py:21
+  add x13, x0, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //   152 sty y6, [r]                          frodo.py:21
+  add x11, x7, #1792, lsl #12
+  .inst 0x0020124b //   103 vecint z[8] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  movk x16, #0x240, lsl #16
+  movk x16, #0x29c0, lsl #48
+  .inst 0x002012d0 //   104 genlut y4 = y2[x[256].u5]            frodo.py:21
+  sub x15, x4, #512, lsl #12
+  .inst 0x002012cf //   110 genlut x3 = search(y3, y[448].u16)   frodo.py:20
+  movz x14, #0x220, lsl #16
+  movk x14, #0x29c0, lsl #48
+  .inst 0x002012ce //    95 genlut y2 = y2[x[0].u5]              frodo.py:21
+  add x12, x2, #64
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //    96 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+  movz x4, #0x921, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //    97 mac16 z[18] = x[64] * y[0]           frodo.py:19 > sample.py:43
+  add x5, x1, #512
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //   105 ldy y6, [scratch+512]                frodo.py:20
+  add x3, x15, #4032
+  add x3, x3, #767, lsl #12
+  .inst 0x002012c3 //   112 genlut x6 = search(y3, y[384].u16)   frodo.py:20
+  movz x7, #0x1580
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //   100 extrh y[384] = z[23]                 frodo.py:19 > sample.py:43
+  add x8, x0, #2304
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //   101 ldy y3, [r+2304]                     frodo.py:19
+  movz x9, #0x121, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //   101 vecint z[18] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  add x10, x2, #128
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //   102 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+  add x6, x1, #576
+  .inst 0x00201026 //   107 ldy y0, [scratch+576]                frodo.py:20
+  movz x13, #0x400
+  movk x13, #0x78c0, lsl #48
+  .inst 0x002012cd //   114 genlut x0 = search(y7, y[0].u16)     frodo.py:20
+  add x11, x1, #128
+  .inst 0x0020102b //   116 ldy y0, [scratch+128]                frodo.py:20
+  add x16, x13, #1024, lsl #12
+  .inst 0x002012d0 //   124 genlut x4 = search(y7, y[0].u16)     frodo.py:20
+  sub x15, x4, #3904
+  sub x15, x15, #4095, lsl #12
+  .inst 0x002011cf //   109 mac16 z[2] = x[64] * y[192]          frodo.py:19 > sample.py:43
+  add x14, x0, #64
+  movk x14, #0x100, lsl #48
+  movk x9, #0xc0
+  movk x9, #0x20, lsl #16
+  movk x9, #0x4, lsl #32
+  add x12, x2, #0
+  movk x12, #0x300, lsl #48
+  add x4, x1, #448
+  movk x4, #0x700, lsl #48
+  add x5, x2, #0
+  add x3, x2, #128
+  movk x3, #0x400, lsl #48
+  add x7, x2, #64
+  movk x7, #0x700, lsl #48
+  movz x8, #0x7
+  1: // for i0 < 7
+    .inst 0x00201249 //   113 vecint z[2] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x0020106e //   165 sty y1, [r+1792*i0+64]               frodo.py:21
+    movz x6, #0x197, lsl #16
+    movk x6, #0x5, lsl #32
+    movk x6, #0x401, lsl #48
+    .inst 0x00201246 //   105 vecint z[25] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    .inst 0x0020102c //   106 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    movz x13, #0x11c0
+    movk x13, #0x470, lsl #16
+    .inst 0x0020110d //   106 extrh x[448] = z[7]                  frodo.py:19 > sample.py:43
+    .inst 0x00201044 //   122 stx x7, [scratch+448]                frodo.py:19 > sample.py:43
+    movz x11, #0xc0
+    movk x11, #0x210, lsl #16
+    movk x11, #0x39c0, lsl #48
+    .inst 0x002012cb //   139 genlut y1 = y3[x[192].u5]            frodo.py:21
+    movz x16, #0x540
+    movk x16, #0x70, lsl #16
+    movk x16, #0x78c0, lsl #48
+    .inst 0x002012d0 //   108 genlut x7 = search(y7, y[320].u16)   frodo.py:20
+    add x15, x14, #2304
+    movk x15, #0x0, lsl #48
+    .inst 0x0020102f //   108 ldy y0, [r+1792*i0+2368]             frodo.py:19
+    movz x6, #0x891, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //   115 mac16 z[9] = x[64] * y[0]            frodo.py:19 > sample.py:43
+    add x13, x14, #64
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //   133 sty y4, [r+1792*i0+128]              frodo.py:21
+    movz x11, #0x1540
+    movk x11, #0x510, lsl #16
+    .inst 0x0020110b //   111 extrh y[320] = z[17]                 frodo.py:19 > sample.py:43
+    sub x16, x16, #4032
+    sub x16, x16, #1023, lsl #12
+    .inst 0x002012d0 //   116 genlut x3 = search(y7, y[384].u16)   frodo.py:20
+    add x15, x14, #1344
+    .inst 0x0020100f //   111 ldx x1, [r+1792*i0+1408]             frodo.py:19
+    movz x6, #0x180
+    movk x6, #0x230, lsl #16
+    movk x6, #0x39c0, lsl #48
+    .inst 0x002012c6 //   141 genlut y3 = y3[x[384].u5]            frodo.py:21
+    .inst 0x00201023 //   112 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x13, x9, #3904
+    add x13, x13, #1791, lsl #12
+    .inst 0x0020124d //   119 vecint z[9] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    add x11, x14, #1408
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //   113 ldx x6, [r+1792*i0+1472]             frodo.py:19
+    add x16, x14, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   124 sty y2, [r+1792*i0+192]              frodo.py:21
+    movz x15, #0x100
+    movk x15, #0x931, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //   120 mac16 z[19] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    add x6, x1, #192
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //   117 ldy y2, [scratch+192]                frodo.py:20
+    movz x13, #0x1580
+    movk x13, #0x580, lsl #16
+    .inst 0x0020110d //   117 extrh y[384] = z[24]                 frodo.py:19 > sample.py:43
+    add x11, x15, #1872, lsl #12
+    .inst 0x002011cb //   121 mac16 z[26] = x[384] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   118 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x16, #0x140
+    movk x16, #0x240, lsl #16
+    movk x16, #0x9c0, lsl #48
+    .inst 0x002012d0 //   125 genlut y4 = y0[x[320].u5]            frodo.py:21
+    .inst 0x00201027 //   119 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    movz x15, #0x480
+    movk x15, #0x50, lsl #16
+    movk x15, #0x78c0, lsl #48
+    .inst 0x002012cf //   126 genlut x5 = search(y7, y[128].u16)   frodo.py:20
+    add x6, x14, #2496
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //   120 ldy y2, [r+1792*i0+2560]             frodo.py:19
+    movz x13, #0x131, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x401, lsl #48
+    .inst 0x0020124d //   127 vecint z[19] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x0020100a //   121 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    add x11, x14, #192
+    .inst 0x0020106b //   168 sty y1, [r+1792*i0+256]              frodo.py:21
+    movz x16, #0x80
+    movk x16, #0x831, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //   128 mac16 z[3] = x[64] * y[128]          frodo.py:19 > sample.py:43
+    movk x16, #0x210, lsl #16
+    movk x16, #0x9c0, lsl #48
+    .inst 0x002012d0 //   129 genlut y1 = y0[x[128].u5]            frodo.py:21
+    add x15, x1, #640
+    .inst 0x0020102f //   128 ldy y0, [scratch+640]                frodo.py:20
+    movz x6, #0x1080
+    movk x6, #0x410, lsl #16
+    .inst 0x00201106 //   122 extrh x[128] = z[1]                  frodo.py:19 > sample.py:43
+    add x13, x1, #64
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //   138 stx x2, [scratch+64]                 frodo.py:19 > sample.py:43
+    movz x11, #0x400
+    movk x11, #0x20, lsl #16
+    movk x11, #0x78c0, lsl #48
+    .inst 0x002012cb //   135 genlut x2 = search(y7, y[0].u16)     frodo.py:20
+    add x16, x9, #4032
+    add x16, x16, #255, lsl #12
+    .inst 0x00201250 //   132 vecint z[3] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    add x15, x14, #256
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //   170 sty y3, [r+1792*i0+320]              frodo.py:21
+    movz x6, #0x1a6, lsl #16
+    movk x6, #0x5, lsl #32
+    movk x6, #0x401, lsl #48
+    .inst 0x00201246 //   130 vecint z[26] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    .inst 0x0020102c //   125 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    movz x13, #0x1180
+    movk x13, #0x480, lsl #16
+    .inst 0x0020110d //   131 extrh x[384] = z[8]                  frodo.py:19 > sample.py:43
+    add x11, x1, #512
+    movk x11, #0x600, lsl #48
+    .inst 0x0020104b //   147 stx x6, [scratch+512]                frodo.py:19 > sample.py:43
+    movz x16, #0x100
+    movk x16, #0x220, lsl #16
+    movk x16, #0x39c0, lsl #48
+    .inst 0x002012d0 //   153 genlut y2 = y3[x[256].u5]            frodo.py:21
+    movz x15, #0x540
+    movk x15, #0x60, lsl #16
+    movk x15, #0x78c0, lsl #48
+    .inst 0x002012cf //   133 genlut x6 = search(y7, y[320].u16)   frodo.py:20
+    add x6, x14, #2560
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //   129 ldy y0, [r+1792*i0+2624]             frodo.py:19
+    movz x13, #0x8a1, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   137 mac16 z[10] = x[64] * y[0]           frodo.py:19 > sample.py:43
+    add x11, x14, #320
+    movk x11, #0x400, lsl #48
+    .inst 0x0020106b //   154 sty y4, [r+1792*i0+384]              frodo.py:21
+    movz x16, #0x1540
+    movk x16, #0x520, lsl #16
+    .inst 0x00201110 //   134 extrh y[320] = z[18]                 frodo.py:19 > sample.py:43
+    sub x15, x15, #4032
+    sub x15, x15, #511, lsl #12
+    .inst 0x002012cf //   138 genlut x4 = search(y7, y[384].u16)   frodo.py:20
+    add x6, x14, #1600
+    .inst 0x00201006 //   131 ldx x1, [r+1792*i0+1664]             frodo.py:19
+    movz x13, #0x230, lsl #16
+    movk x13, #0x39c0, lsl #48
+    .inst 0x002012cd //   143 genlut y3 = y3[x[0].u5]              frodo.py:21
+    .inst 0x00201023 //   132 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x11, x9, #3904
+    add x11, x11, #2047, lsl #12
+    .inst 0x0020124b //   142 vecint z[10] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x16, x14, #1664
+    movk x16, #0x0, lsl #48
+    .inst 0x00201010 //   133 ldx x0, [r+1792*i0+1728]             frodo.py:19
+    add x15, x14, #384
+    .inst 0x0020106f //   158 sty y1, [r+1792*i0+448]              frodo.py:21
+    movz x6, #0x100
+    movk x6, #0x941, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //   140 mac16 z[20] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    add x13, x1, #256
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   134 ldy y1, [scratch+256]                frodo.py:20
+    movz x11, #0x1580
+    movk x11, #0x590, lsl #16
+    .inst 0x0020110b //   144 extrh y[384] = z[25]                 frodo.py:19 > sample.py:43
+    add x16, x6, #1776, lsl #12
+    .inst 0x002011d0 //   145 mac16 z[27] = x[0] * y[256]          frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   136 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x15, #0x1c0
+    movk x15, #0x240, lsl #16
+    movk x15, #0x9c0, lsl #48
+    .inst 0x002012cf //   146 genlut y4 = y0[x[448].u5]            frodo.py:21
+    .inst 0x00201027 //   137 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    movz x6, #0x440
+    movk x6, #0x70, lsl #16
+    movk x6, #0x78c0, lsl #48
+    .inst 0x002012c6 //   147 genlut x7 = search(y7, y[64].u16)    frodo.py:20
+    add x13, x14, #2752
+    .inst 0x0020102d //   138 ldy y1, [r+1792*i0+2816]             frodo.py:19
+    movz x11, #0x141, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x401, lsl #48
+    .inst 0x0020124b //   148 vecint z[20] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x0020100a //   139 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    add x16, x14, #448
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   182 sty y2, [r+1792*i0+512]              frodo.py:21
+    movz x15, #0x40
+    movk x15, #0x841, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //   149 mac16 z[4] = x[64] * y[64]           frodo.py:19 > sample.py:43
+    movz x6, #0xc0
     movk x6, #0x220, lsl #16
-    .inst 0x002012c6 //    83 genlut y2 = search(x7, y[128].u16)   frodo.py:20
-    movk x10, #0x580
-    movk x10, #0x200, lsl #16
-    .inst 0x002012ca //    81 genlut y0 = search(x7, y[384].u16)   frodo.py:20
-    sub x9, x7, #64
-    sub x9, x9, #256, lsl #12
-    .inst 0x002012c9 //   116 genlut x3 = x6[x[192].u5]            frodo.py:21
-    add x7, x11, #0
-    movk x7, #0x300, lsl #48
-    .inst 0x00201047 //   145 stx x3, [r+512*i0+512]               frodo.py:21
-    movk x9, #0x400
-    movk x9, #0x260, lsl #16
-    .inst 0x002012c9 //   110 genlut y6 = x6[y[0].u5]              frodo.py:21
-    movk x9, #0x40
-    movk x9, #0x20, lsl #16
-    .inst 0x002012c9 //   109 genlut x2 = x6[x[64].u5]             frodo.py:21
-    sub x8, x11, #128
-    .inst 0x00201048 //   138 stx x2, [r+512*i0+384]               frodo.py:21
-    movk x6, #0x61c0, lsl #48
-    .inst 0x002012c6 //   112 genlut y2 = x6[y[128].u5]            frodo.py:21
-    sub x10, x11, #64
-    movk x10, #0x600, lsl #48
-    .inst 0x0020106a //   139 sty y6, [r+512*i0+448]               frodo.py:21
-    add x7, x11, #64
-    .inst 0x00201067 //   141 sty y2, [r+512*i0+576]               frodo.py:21
-    add x11, x11, #512
-  subs x1, x1, #1
+    movk x6, #0x9c0, lsl #48
+    .inst 0x002012c6 //   150 genlut y2 = y0[x[192].u5]            frodo.py:21
+    add x13, x1, #704
+    .inst 0x0020102d //   141 ldy y0, [scratch+704]                frodo.py:20
+    movz x11, #0x10c0
+    movk x11, #0x420, lsl #16
+    .inst 0x0020110b //   151 extrh x[192] = z[2]                  frodo.py:19 > sample.py:43
+    add x16, x1, #128
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //   167 stx x3, [scratch+128]                frodo.py:19 > sample.py:43
+    movz x15, #0x400
+    movk x15, #0x30, lsl #16
+    movk x15, #0x78c0, lsl #48
+    .inst 0x002012cf //   152 genlut x3 = search(y7, y[0].u16)     frodo.py:20
+    add x6, x9, #3968
+    add x6, x6, #511, lsl #12
+    .inst 0x00201246 //   154 vecint z[4] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    add x13, x14, #512
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //   172 sty y3, [r+1792*i0+576]              frodo.py:21
+    movz x11, #0x1b0, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x401, lsl #48
+    .inst 0x0020124b //   155 vecint z[27] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+    .inst 0x0020102c //   144 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    movz x16, #0x1000
+    movk x16, #0x490, lsl #16
+    .inst 0x00201110 //   156 extrh x[0] = z[9]                    frodo.py:19 > sample.py:43
+    add x15, x1, #576
+    .inst 0x0020104f //   173 stx x0, [scratch+576]                frodo.py:19 > sample.py:43
+    movz x6, #0x140
+    movk x6, #0x210, lsl #16
+    movk x6, #0x39c0, lsl #48
+    .inst 0x002012c6 //   157 genlut y1 = y3[x[320].u5]            frodo.py:21
+    movz x13, #0x540
+    movk x13, #0x78c0, lsl #48
+    .inst 0x002012cd //   158 genlut x0 = search(y7, y[320].u16)   frodo.py:20
+    add x11, x14, #2816
+    movk x11, #0x0, lsl #48
+    .inst 0x0020102b //   147 ldy y0, [r+1792*i0+2880]             frodo.py:19
+    movz x16, #0x8b1, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //   159 mac16 z[11] = x[64] * y[0]           frodo.py:19 > sample.py:43
+    add x15, x14, #576
+    movk x15, #0x400, lsl #48
+    .inst 0x0020106f //   175 sty y4, [r+1792*i0+640]              frodo.py:21
+    movz x6, #0x1540
+    movk x6, #0x530, lsl #16
+    .inst 0x00201106 //   160 extrh y[320] = z[19]                 frodo.py:19 > sample.py:43
+    add x13, x13, #64
+    add x13, x13, #1280, lsl #12
+    .inst 0x002012cd //   161 genlut x5 = search(y7, y[384].u16)   frodo.py:20
+    add x11, x14, #1856
+    .inst 0x0020100b //   150 ldx x1, [r+1792*i0+1920]             frodo.py:19
+    movz x16, #0x80
+    movk x16, #0x230, lsl #16
+    movk x16, #0x39c0, lsl #48
+    .inst 0x002012d0 //   164 genlut y3 = y3[x[128].u5]            frodo.py:21
+    .inst 0x00201023 //   151 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x15, x9, #3904
+    add x15, x15, #2303, lsl #12
+    .inst 0x0020124f //   163 vecint z[11] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x6, x14, #1920
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //   152 ldx x2, [r+1792*i0+1984]             frodo.py:19
+    sub x13, x6, #1280
+    .inst 0x0020106d //   179 sty y2, [r+1792*i0+704]              frodo.py:21
+    movz x11, #0x100
+    movk x11, #0x8e1, lsl #16
+    movk x11, #0x8000, lsl #48
+    .inst 0x002011cb //   162 mac16 z[14] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    add x16, x1, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   154 ldy y2, [scratch+320]                frodo.py:20
+    movz x15, #0x1580
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020110f //   165 extrh y[384] = z[26]                 frodo.py:19 > sample.py:43
+    add x6, x11, #1808, lsl #12
+    .inst 0x002011c6 //   166 mac16 z[21] = x[128] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   155 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x13, #0x180
+    movk x13, #0x240, lsl #16
+    movk x13, #0x9c0, lsl #48
+    .inst 0x002012cd //   167 genlut y4 = y0[x[384].u5]            frodo.py:21
+    .inst 0x00201027 //   156 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    movz x11, #0x480
+    movk x11, #0x60, lsl #16
+    movk x11, #0x78c0, lsl #48
+    .inst 0x002012cb //   168 genlut x6 = search(y7, y[128].u16)   frodo.py:20
+    add x16, x14, #3008
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   157 ldy y2, [r+1792*i0+3072]             frodo.py:19
+    movz x15, #0xe1, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x401, lsl #48
+    .inst 0x0020124f //   169 vecint z[14] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x0020100a //   158 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    add x6, x14, #704
+    .inst 0x00201066 //   186 sty y1, [r+1792*i0+768]              frodo.py:21
+    movz x13, #0x80
+    movk x13, #0x851, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   170 mac16 z[5] = x[64] * y[128]          frodo.py:19 > sample.py:43
+    movz x11, #0x100
+    movk x11, #0x210, lsl #16
+    movk x11, #0x9c0, lsl #48
+    .inst 0x002012cb //   171 genlut y1 = y0[x[256].u5]            frodo.py:21
+    add x16, x1, #768
+    .inst 0x00201030 //   160 ldy y0, [scratch+768]                frodo.py:20
+    movz x15, #0x1100
+    movk x15, #0x430, lsl #16
+    .inst 0x0020110f //   172 extrh x[256] = z[3]                  frodo.py:19 > sample.py:43
+    add x6, x1, #192
+    movk x6, #0x400, lsl #48
+    .inst 0x00201046 //   188 stx x4, [scratch+192]                frodo.py:19 > sample.py:43
+    movz x13, #0x400
+    movk x13, #0x40, lsl #16
+    movk x13, #0x78c0, lsl #48
+    .inst 0x002012cd //   173 genlut x4 = search(y7, y[0].u16)     frodo.py:20
+    add x11, x9, #4032
+    add x11, x11, #767, lsl #12
+    .inst 0x0020124b //   174 vecint z[5] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    add x16, x14, #768
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   193 sty y3, [r+1792*i0+832]              frodo.py:21
+    movz x15, #0x152, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x401, lsl #48
+    .inst 0x0020124f //   175 vecint z[21] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    add x6, x2, #0
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //   164 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+    movz x13, #0x1080
+    movk x13, #0x4a0, lsl #16
+    .inst 0x0020110d //   176 extrh x[128] = z[10]                 frodo.py:19 > sample.py:43
+    add x11, x1, #640
+    movk x11, #0x200, lsl #48
+    .inst 0x0020104b //   192 stx x2, [scratch+640]                frodo.py:19 > sample.py:43
+    movz x16, #0x1c0
+    movk x16, #0x230, lsl #16
+    movk x16, #0x29c0, lsl #48
+    .inst 0x002012d0 //   177 genlut y3 = y2[x[448].u5]            frodo.py:21
+    movz x15, #0x540
+    movk x15, #0x20, lsl #16
+    movk x15, #0x78c0, lsl #48
+    .inst 0x002012cf //   178 genlut x2 = search(y7, y[320].u16)   frodo.py:20
+    add x6, x14, #3072
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //   167 ldy y0, [r+1792*i0+3136]             frodo.py:19
+    movz x13, #0x8c1, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   179 mac16 z[12] = x[64] * y[0]           frodo.py:19 > sample.py:43
+    add x11, x14, #832
+    movk x11, #0x400, lsl #48
+    .inst 0x0020106b //   196 sty y4, [r+1792*i0+896]              frodo.py:21
+    movz x16, #0x1540
+    movk x16, #0x540, lsl #16
+    .inst 0x00201110 //   180 extrh y[320] = z[20]                 frodo.py:19 > sample.py:43
+    add x15, x15, #64
+    add x15, x15, #1280, lsl #12
+    .inst 0x002012cf //   181 genlut x7 = search(y7, y[384].u16)   frodo.py:20
+    add x6, x14, #2112
+    .inst 0x00201006 //   170 ldx x1, [r+1792*i0+2176]             frodo.py:19
+    movz x13, #0xc0
+    movk x13, #0x240, lsl #16
+    movk x13, #0x29c0, lsl #48
+    .inst 0x002012cd //   182 genlut y4 = y2[x[192].u5]            frodo.py:21
+    add x11, x2, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //   171 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+    add x16, x9, #3904
+    add x16, x16, #2559, lsl #12
+    .inst 0x00201250 //   183 vecint z[12] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x15, x14, #2176
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //   172 ldx x3, [r+1792*i0+2240]             frodo.py:19
+    add x6, x14, #896
+    .inst 0x00201066 //   200 sty y1, [r+1792*i0+960]              frodo.py:21
+    movz x13, #0x80
+    movk x13, #0x8f1, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   184 mac16 z[15] = x[64] * y[128]         frodo.py:19 > sample.py:43
+    sub x11, x4, #64
+    .inst 0x0020102b //   174 ldy y7, [scratch+384]                frodo.py:20
+    movz x16, #0x1580
+    movk x16, #0x5b0, lsl #16
+    .inst 0x00201110 //   185 extrh y[384] = z[27]                 frodo.py:19 > sample.py:43
+    add x15, x13, #1824, lsl #12
+    .inst 0x002011cf //   186 mac16 z[22] = x[192] * y[128]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   175 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x6, #0x220, lsl #16
+    movk x6, #0x9c0, lsl #48
+    .inst 0x002012c6 //   187 genlut y2 = y0[x[0].u5]              frodo.py:21
+    sub x13, x10, #64
+    .inst 0x0020102d //   176 ldy y1, [constants+64]               frodo.py:17 > sample.py:31
+    movz x11, #0x5c0
+    movk x11, #0x18c0, lsl #48
+    .inst 0x002012cb //   188 genlut x0 = search(y1, y[448].u16)   frodo.py:20
+    add x16, x14, #3264
+    movk x16, #0x700, lsl #48
+    .inst 0x00201030 //   177 ldy y7, [r+1792*i0+3328]             frodo.py:19
+    movz x15, #0xf1, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x401, lsl #48
+    .inst 0x0020124f //   189 vecint z[15] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x0020100a //   178 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    add x6, x14, #960
+    movk x6, #0x300, lsl #48
+    .inst 0x00201066 //   206 sty y3, [r+1792*i0+1024]             frodo.py:21
+    movz x13, #0x1c0
+    movk x13, #0x861, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   190 mac16 z[6] = x[64] * y[448]          frodo.py:19 > sample.py:43
+    movz x11, #0x140
+    movk x11, #0x230, lsl #16
+    movk x11, #0x9c0, lsl #48
+    .inst 0x002012cb //   191 genlut y3 = y0[x[320].u5]            frodo.py:21
+    add x16, x1, #832
+    .inst 0x00201030 //   180 ldy y0, [scratch+832]                frodo.py:20
+    movz x15, #0x1140
+    movk x15, #0x440, lsl #16
+    .inst 0x0020110f //   192 extrh x[320] = z[4]                  frodo.py:19 > sample.py:43
+    add x6, x1, #256
+    movk x6, #0x500, lsl #48
+    .inst 0x00201046 //   208 stx x5, [scratch+256]                frodo.py:19 > sample.py:43
+    movz x13, #0x400
+    movk x13, #0x50, lsl #16
+    movk x13, #0x18c0, lsl #48
+    .inst 0x002012cd //   193 genlut x5 = search(y1, y[0].u16)     frodo.py:20
+    add x11, x9, #256
+    add x11, x11, #1024, lsl #12
+    .inst 0x0020124b //   194 vecint z[6] += 0 + y[448].u16 >> 1   frodo.py:19 > sample.py:43
+    add x16, x14, #1024
+    movk x16, #0x400, lsl #48
+    .inst 0x00201070 //   211 sty y4, [r+1792*i0+1088]             frodo.py:21
+    movz x15, #0x163, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x401, lsl #48
+    .inst 0x0020124f //   195 vecint z[22] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    sub x6, x3, #128
+    .inst 0x00201026 //   184 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+    movz x13, #0x10c0
+    movk x13, #0x4b0, lsl #16
+    .inst 0x0020110d //   196 extrh x[192] = z[11]                 frodo.py:19 > sample.py:43
+    add x11, x1, #704
+    movk x11, #0x300, lsl #48
+    .inst 0x0020104b //   212 stx x3, [scratch+704]                frodo.py:19 > sample.py:43
+    movz x16, #0x180
+    movk x16, #0x270, lsl #16
+    movk x16, #0x49c0, lsl #48
+    .inst 0x002012d0 //   197 genlut y7 = y4[x[384].u5]            frodo.py:21
+    movz x15, #0x540
+    movk x15, #0x30, lsl #16
+    movk x15, #0x18c0, lsl #48
+    .inst 0x002012cf //   198 genlut x3 = search(y1, y[320].u16)   frodo.py:20
+    add x6, x14, #3328
+    movk x6, #0x0, lsl #48
+    .inst 0x00201026 //   187 ldy y0, [r+1792*i0+3392]             frodo.py:19
+    movz x13, #0x8d1, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   199 mac16 z[13] = x[64] * y[0]           frodo.py:19 > sample.py:43
+    add x11, x14, #1088
+    movk x11, #0x200, lsl #48
+    .inst 0x0020106b //   216 sty y2, [r+1792*i0+1152]             frodo.py:21
+    movz x16, #0x1540
+    movk x16, #0x4e0, lsl #16
+    .inst 0x00201110 //   200 extrh y[320] = z[14]                 frodo.py:19 > sample.py:43
+    add x15, x15, #64
+    add x15, x15, #768, lsl #12
+    .inst 0x002012cf //   201 genlut x6 = search(y1, y[384].u16)   frodo.py:20
+    add x6, x14, #2368
+    .inst 0x00201006 //   190 ldx x1, [r+1792*i0+2432]             frodo.py:19
+    movz x13, #0x100
+    movk x13, #0x210, lsl #16
+    movk x13, #0x49c0, lsl #48
+    .inst 0x002012cd //   202 genlut y1 = y4[x[256].u5]            frodo.py:21
+    add x11, x2, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //   191 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+    add x16, x9, #3904
+    add x16, x16, #2815, lsl #12
+    .inst 0x00201250 //   203 vecint z[13] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    add x15, x14, #2432
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //   192 ldx x4, [r+1792*i0+2496]             frodo.py:19
+    add x6, x14, #1152
+    movk x6, #0x300, lsl #48
+    .inst 0x00201066 //   220 sty y3, [r+1792*i0+1216]             frodo.py:21
+    movz x13, #0x80
+    movk x13, #0x901, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   204 mac16 z[16] = x[64] * y[128]         frodo.py:19 > sample.py:43
+    add x11, x1, #0
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //   194 ldy y3, [scratch]                    frodo.py:20
+    movz x16, #0x1580
+    movk x16, #0x550, lsl #16
+    .inst 0x00201110 //   205 extrh y[384] = z[21]                 frodo.py:19 > sample.py:43
+    add x15, x13, #1840, lsl #12
+    .inst 0x002011cf //   206 mac16 z[23] = x[256] * y[128]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   195 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movk x13, #0x220, lsl #16
+    movk x13, #0x9c0, lsl #48
+    .inst 0x002012cd //   207 genlut y2 = y0[x[128].u5]            frodo.py:21
+    sub x6, x3, #64
+    .inst 0x00201026 //   196 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+    movz x11, #0x4c0
+    movk x11, #0x20, lsl #16
+    movk x11, #0x48c0, lsl #48
+    .inst 0x002012cb //   208 genlut x2 = search(y4, y[192].u16)   frodo.py:20
+    add x16, x14, #3520
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   197 ldy y3, [r+1792*i0+3584]             frodo.py:19
+    movz x15, #0x101, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x401, lsl #48
+    .inst 0x0020124f //   209 vecint z[16] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x0020100a //   198 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    add x13, x14, #1216
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   226 sty y7, [r+1792*i0+1280]             frodo.py:21
+    movz x6, #0xc0
+    movk x6, #0x801, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //   210 mac16 z[0] = x[64] * y[192]          frodo.py:19 > sample.py:43
+    movz x11, #0x1c0
+    movk x11, #0x270, lsl #16
+    movk x11, #0x9c0, lsl #48
+    .inst 0x002012cb //   211 genlut y7 = y0[x[448].u5]            frodo.py:21
+    add x16, x1, #448
+    .inst 0x00201030 //   200 ldy y0, [scratch+448]                frodo.py:20
+    movz x15, #0x11c0
+    movk x15, #0x450, lsl #16
+    .inst 0x0020110f //   212 extrh x[448] = z[5]                  frodo.py:19 > sample.py:43
+    sub x13, x4, #128
+    .inst 0x0020104d //   228 stx x7, [scratch+320]                frodo.py:19 > sample.py:43
+    movz x6, #0x400
+    movk x6, #0x70, lsl #16
+    movk x6, #0x48c0, lsl #48
+    .inst 0x002012c6 //   213 genlut x7 = search(y4, y[0].u16)     frodo.py:20
+    sub x11, x9, #512, lsl #12
+    .inst 0x0020124b //   214 vecint z[0] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+    add x16, x14, #1280
+    .inst 0x00201070 //   231 sty y1, [r+1792*i0+1344]             frodo.py:21
+    movz x15, #0x174, lsl #16
+    movk x15, #0x5, lsl #32
+    movk x15, #0x401, lsl #48
+    .inst 0x0020124f //   215 vecint z[23] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    sub x13, x10, #128
+    .inst 0x0020102d //   204 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+    movz x6, #0x1100
+    movk x6, #0x4c0, lsl #16
+    .inst 0x00201106 //   216 extrh x[256] = z[12]                 frodo.py:19 > sample.py:43
+    add x11, x1, #768
+    movk x11, #0x400, lsl #48
+    .inst 0x0020104b //   232 stx x4, [scratch+768]                frodo.py:19 > sample.py:43
+    movz x16, #0x230, lsl #16
+    movk x16, #0x19c0, lsl #48
+    .inst 0x002012d0 //   217 genlut y3 = y1[x[0].u5]              frodo.py:21
+    movz x15, #0x540
+    movk x15, #0x40, lsl #16
+    movk x15, #0x48c0, lsl #48
+    .inst 0x002012cf //   218 genlut x4 = search(y4, y[320].u16)   frodo.py:20
+    add x13, x14, #3584
+    movk x13, #0x0, lsl #48
+    .inst 0x0020102d //   207 ldy y0, [r+1792*i0+3648]             frodo.py:19
+    movz x6, #0x871, lsl #16
+    movk x6, #0x8000, lsl #48
+    .inst 0x002011c6 //   219 mac16 z[7] = x[64] * y[0]            frodo.py:19 > sample.py:43
+    add x11, x14, #1344
+    movk x11, #0x200, lsl #48
+    .inst 0x0020106b //   236 sty y2, [r+1792*i0+1408]             frodo.py:21
+    movz x16, #0x1540
+    movk x16, #0x4f0, lsl #16
+    .inst 0x00201110 //   220 extrh y[320] = z[15]                 frodo.py:19 > sample.py:43
+    movz x15, #0x580
+    movk x15, #0x48c0, lsl #48
+    .inst 0x002012cf //   221 genlut x0 = search(y4, y[384].u16)   frodo.py:20
+    add x13, x14, #2624
+    .inst 0x0020100d //   210 ldx x1, [r+1792*i0+2688]             frodo.py:19
+    movz x6, #0x140
+    movk x6, #0x220, lsl #16
+    movk x6, #0x19c0, lsl #48
+    .inst 0x002012c6 //   222 genlut y2 = y1[x[320].u5]            frodo.py:21
+    .inst 0x00201023 //   211 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x11, x9, #3904
+    add x11, x11, #1279, lsl #12
+    .inst 0x0020124b //   223 vecint z[7] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    add x16, x14, #2688
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //   212 ldx x5, [r+1792*i0+2752]             frodo.py:19
+    add x15, x14, #1408
+    movk x15, #0x700, lsl #48
+    .inst 0x0020106f //   240 sty y7, [r+1792*i0+1472]             frodo.py:21
+    movz x13, #0x100
+    movk x13, #0x911, lsl #16
+    movk x13, #0x8000, lsl #48
+    .inst 0x002011cd //   224 mac16 z[17] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    add x6, x1, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //   214 ldy y1, [scratch+64]                 frodo.py:20
+    movz x11, #0x1580
+    movk x11, #0x560, lsl #16
+    .inst 0x0020110b //   225 extrh y[384] = z[22]                 frodo.py:19 > sample.py:43
+    add x16, x13, #1856, lsl #12
+    .inst 0x002011d0 //   226 mac16 z[24] = x[320] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   215 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movz x15, #0xc0
+    movk x15, #0x240, lsl #16
+    movk x15, #0x9c0, lsl #48
+    .inst 0x002012cf //   227 genlut y4 = y0[x[192].u5]            frodo.py:21
+    .inst 0x00201027 //   216 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    movz x13, #0x440
+    movk x13, #0x30, lsl #16
+    movk x13, #0x78c0, lsl #48
+    .inst 0x002012cd //   228 genlut x3 = search(y7, y[64].u16)    frodo.py:20
+    add x6, x14, #3776
+    .inst 0x00201026 //   217 ldy y1, [r+1792*i0+3840]             frodo.py:19
+    movz x11, #0x111, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x401, lsl #48
+    .inst 0x0020124b //   229 vecint z[17] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x0020100a //   218 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    add x16, x14, #1472
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   246 sty y3, [r+1792*i0+1536]             frodo.py:21
+    movz x15, #0x40
+    movk x15, #0x811, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //   230 mac16 z[1] = x[64] * y[64]           frodo.py:19 > sample.py:43
+    movz x13, #0x180
+    movk x13, #0x230, lsl #16
+    movk x13, #0x9c0, lsl #48
+    .inst 0x002012cd //   231 genlut y3 = y0[x[384].u5]            frodo.py:21
+    add x6, x1, #512
+    .inst 0x00201026 //   220 ldy y0, [scratch+512]                frodo.py:20
+    movz x11, #0x1180
+    movk x11, #0x460, lsl #16
+    .inst 0x0020110b //   232 extrh x[384] = z[6]                  frodo.py:19 > sample.py:43
+    add x16, x1, #384
+    movk x16, #0x600, lsl #48
+    .inst 0x00201050 //   248 stx x6, [scratch+384]                frodo.py:19 > sample.py:43
+    movz x15, #0x400
+    movk x15, #0x60, lsl #16
+    movk x15, #0x78c0, lsl #48
+    .inst 0x002012cf //   233 genlut x6 = search(y7, y[0].u16)     frodo.py:20
+    sub x13, x9, #128
+    sub x13, x13, #256, lsl #12
+    .inst 0x0020124d //   234 vecint z[1] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    add x6, x14, #1536
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   251 sty y2, [r+1792*i0+1600]             frodo.py:21
+    movz x11, #0x185, lsl #16
+    movk x11, #0x5, lsl #32
+    movk x11, #0x401, lsl #48
+    .inst 0x0020124b //   235 vecint z[24] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    sub x16, x10, #128
+    .inst 0x00201030 //   224 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+    movz x15, #0x1140
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020110f //   236 extrh x[320] = z[13]                 frodo.py:19 > sample.py:43
+    add x13, x1, #832
+    movk x13, #0x500, lsl #48
+    .inst 0x0020104d //   252 stx x5, [scratch+832]                frodo.py:19 > sample.py:43
+    movz x6, #0x80
+    movk x6, #0x220, lsl #16
+    movk x6, #0x19c0, lsl #48
+    .inst 0x002012c6 //   237 genlut y2 = y1[x[128].u5]            frodo.py:21
+    movz x11, #0x540
+    movk x11, #0x50, lsl #16
+    movk x11, #0x78c0, lsl #48
+    .inst 0x002012cb //   238 genlut x5 = search(y7, y[320].u16)   frodo.py:20
+    add x16, x14, #3840
+    movk x16, #0x0, lsl #48
+    .inst 0x00201030 //   227 ldy y0, [r+1792*i0+3904]             frodo.py:19
+    movz x15, #0x881, lsl #16
+    movk x15, #0x8000, lsl #48
+    .inst 0x002011cf //   239 mac16 z[8] = x[64] * y[0]            frodo.py:19 > sample.py:43
+    add x13, x14, #1600
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //   256 sty y4, [r+1792*i0+1664]             frodo.py:21
+    movz x6, #0x1540
+    movk x6, #0x500, lsl #16
+    .inst 0x00201106 //   240 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
+    sub x11, x11, #4032
+    sub x11, x11, #767, lsl #12
+    .inst 0x002012cb //   241 genlut x2 = search(y7, y[384].u16)   frodo.py:20
+    add x16, x14, #2880
+    .inst 0x00201010 //   230 ldx x1, [r+1792*i0+2944]             frodo.py:19
+    movz x15, #0x1c0
+    movk x15, #0x210, lsl #16
+    movk x15, #0x19c0, lsl #48
+    .inst 0x002012cf //   242 genlut y1 = y1[x[448].u5]            frodo.py:21
+    .inst 0x00201023 //   231 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    add x13, x9, #3904
+    add x13, x13, #1535, lsl #12
+    .inst 0x0020124d //   243 vecint z[8] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    add x6, x14, #2944
+    movk x6, #0x700, lsl #48
+    .inst 0x00201006 //   232 ldx x7, [r+1792*i0+3008]             frodo.py:19
+    add x11, x14, #1664
+    movk x11, #0x300, lsl #48
+    .inst 0x0020106b //   260 sty y3, [r+1792*i0+1728]             frodo.py:21
+    movz x16, #0x100
+    movk x16, #0x921, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //   244 mac16 z[18] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    add x15, x1, #128
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   234 ldy y3, [scratch+128]                frodo.py:20
+    movz x13, #0x1580
+    movk x13, #0x570, lsl #16
+    .inst 0x0020110d //   245 extrh y[384] = z[23]                 frodo.py:19 > sample.py:43
+    add x6, x16, #1888, lsl #12
+    .inst 0x002011c6 //   246 mac16 z[25] = x[448] * y[256]        frodo.py:19 > sample.py:43
+    .inst 0x00201022 //   235 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    movk x16, #0x240, lsl #16
+    movk x16, #0x9c0, lsl #48
+    .inst 0x002012d0 //   247 genlut y4 = y0[x[256].u5]            frodo.py:21
+    .inst 0x00201027 //   236 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    movz x11, #0x4c0
+    movk x11, #0x40, lsl #16
+    movk x11, #0x78c0, lsl #48
+    .inst 0x002012cb //   248 genlut x4 = search(y7, y[192].u16)   frodo.py:20
+    add x15, x14, #4032
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   237 ldy y3, [r+1792*i0+4096]             frodo.py:19
+    movz x13, #0x121, lsl #16
+    movk x13, #0x5, lsl #32
+    movk x13, #0x401, lsl #48
+    .inst 0x0020124d //   249 vecint z[18] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    .inst 0x0020100a //   238 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    add x6, x14, #1728
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   266 sty y2, [r+1792*i0+1792]             frodo.py:21
+    movz x16, #0xc0
+    movk x16, #0x821, lsl #16
+    movk x16, #0x8000, lsl #48
+    .inst 0x002011d0 //   250 mac16 z[2] = x[64] * y[192]          frodo.py:19 > sample.py:43
+    movz x11, #0x220, lsl #16
+    movk x11, #0x9c0, lsl #48
+    .inst 0x002012cb //   251 genlut y2 = y0[x[0].u5]              frodo.py:21
+    add x15, x1, #576
+    .inst 0x0020102f //   240 ldy y0, [scratch+576]                frodo.py:20
+    movz x13, #0x1000
+    movk x13, #0x400, lsl #16
+    .inst 0x0020110d //   252 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
+    .inst 0x00201041 //   268 stx x0, [scratch]                    frodo.py:19 > sample.py:43
+    movz x6, #0x400
+    movk x6, #0x78c0, lsl #48
+    .inst 0x002012c6 //   253 genlut x0 = search(y7, y[0].u16)     frodo.py:20
+    add x14, x14, #1792
+  subs x8, x8, #1
   b.ne 1b
+  .inst 0x00201022 //  1082 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  add x5, x0, #320
+  add x5, x5, #3, lsl #12
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //  1111 sty y1, [r+12608]                    frodo.py:21
+  movz x8, #0x197, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x401, lsl #48
+  .inst 0x00201248 //  1094 vecint z[25] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  .inst 0x00201249 //  1095 vecint z[2] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+  add x14, x5, #64
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //  1116 sty y4, [r+12672]                    frodo.py:21
+  .inst 0x0020102a //  1085 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  add x4, x11, #384
+  add x4, x4, #256, lsl #12
+  .inst 0x002012c4 //  1102 genlut y3 = y0[x[384].u5]            frodo.py:21
+  movz x12, #0x1180
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1096 extrh x[384] = z[7]                  frodo.py:19 > sample.py:43
+  add x3, x14, #2240
+  .inst 0x00201023 //  1086 ldy y4, [r+14912]                    frodo.py:19
+  sub x7, x11, #3904
+  sub x7, x7, #511, lsl #12
+  .inst 0x002012c7 //  1097 genlut y0 = y0[x[192].u5]            frodo.py:21
+  add x16, x5, #256
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //  1131 sty y3, [r+12864]                    frodo.py:21
+  add x11, x1, #448
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //  1112 stx x6, [scratch+448]                frodo.py:19 > sample.py:43
+  add x15, x5, #128
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //  1120 sty y2, [r+12736]                    frodo.py:21
+  add x13, x16, #1152
+  .inst 0x0020100d //  1089 ldx x3, [r+14016]                    frodo.py:19
+  add x6, x0, #512
+  add x6, x6, #3, lsl #12
+  .inst 0x00201066 //  1126 sty y0, [r+12800]                    frodo.py:21
+  add x5, x15, #2432
+  .inst 0x00201025 //  1090 ldy y2, [r+15168]                    frodo.py:19
+  add x8, x6, #1152
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1091 ldx x6, [r+13952]                    frodo.py:19
+  movz x9, #0x11c0
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //  1098 extrh x[448] = z[8]                  frodo.py:19 > sample.py:43
+  add x14, x1, #512
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //  1114 stx x7, [scratch+512]                frodo.py:19 > sample.py:43
+  movz x4, #0x580
+  movk x4, #0x70, lsl #16
+  movk x4, #0x78c0, lsl #48
+  .inst 0x002012c4 //  1101 genlut x7 = search(y7, y[384].u16)   frodo.py:20
+  add x12, x16, #2240
+  .inst 0x0020102c //  1092 ldy y3, [r+15104]                    frodo.py:19
+  add x3, x2, #0
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  1093 ldy y6, [constants]                  frodo.py:17 > sample.py:31
+  movz x7, #0x100
+  movk x7, #0x891, lsl #16
+  movk x7, #0x8000, lsl #48
+  .inst 0x002011c7 //  1099 mac16 z[9] = x[64] * y[256]          frodo.py:19 > sample.py:43
+  .inst 0x0020100a //  1094 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+  add x16, x7, #3968
+  add x16, x16, #255, lsl #12
+  .inst 0x002011d0 //  1103 mac16 z[10] = x[64] * y[128]         frodo.py:19 > sample.py:43
+  sub x11, x7, #64
+  sub x11, x11, #1536, lsl #12
+  .inst 0x002011cb //  1104 mac16 z[3] = x[64] * y[192]          frodo.py:19 > sample.py:43
+  movz x15, #0x1040
+  movk x15, #0x410, lsl #16
+  .inst 0x0020110f //  1100 extrh x[64] = z[1]                   frodo.py:19 > sample.py:43
+  add x13, x1, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //  1117 stx x1, [scratch+64]                 frodo.py:19 > sample.py:43
+  add x6, x15, #256, lsl #12
+  .inst 0x00201106 //  1105 extrh x[64] = z[2]                   frodo.py:19 > sample.py:43
+  add x5, x13, #64
+  .inst 0x00201045 //  1121 stx x1, [scratch+128]                frodo.py:19 > sample.py:43
+  movk x11, #0x30, lsl #16
+  movk x11, #0x4, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //  1108 vecint z[3] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+  movk x16, #0x230, lsl #16
+  movk x16, #0x69c0, lsl #48
+  .inst 0x002012d0 //  1110 genlut y3 = y6[x[128].u5]            frodo.py:21
+  sub x8, x12, #2112
+  .inst 0x00201068 //  1139 sty y3, [r+12992]                    frodo.py:21
+  add x9, x16, #192
+  .inst 0x002012c9 //  1107 genlut y3 = y6[x[320].u5]            frodo.py:21
+  add x14, x11, #64
+  add x14, x14, #1536, lsl #12
+  .inst 0x0020124e //  1106 vecint z[9] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  movk x7, #0x40
+  movk x7, #0x9a3, lsl #16
+  .inst 0x002011c7 //  1109 mac16 z[26] = x[192] * y[64]         frodo.py:19 > sample.py:43
+  movz x4, #0x1080
+  movk x4, #0x490, lsl #16
+  .inst 0x00201104 //  1116 extrh x[128] = z[9]                  frodo.py:19 > sample.py:43
+  add x12, x1, #576
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //  1132 stx x2, [scratch+576]                frodo.py:19 > sample.py:43
+  add x3, x3, #64
+  .inst 0x00201023 //  1101 ldy y6, [constants+64]               frodo.py:17 > sample.py:31
+  .inst 0x00201022 //  1102 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  sub x10, x8, #64
+  .inst 0x0020106a //  1136 sty y3, [r+12928]                    frodo.py:21
+  sub x15, x7, #1744, lsl #12
+  .inst 0x002011cf //  1111 mac16 z[19] = x[384] * y[64]         frodo.py:19 > sample.py:43
+  movz x13, #0x14c0
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //  1112 extrh y[192] = z[17]                 frodo.py:19 > sample.py:43
+  movz x6, #0x540
+  movk x6, #0x20, lsl #16
+  movk x6, #0x78c0, lsl #48
+  .inst 0x002012c6 //  1113 genlut x2 = search(y7, y[320].u16)   frodo.py:20
+  add x5, x1, #192
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1104 ldy y5, [scratch+192]                frodo.py:20
+  add x11, x11, #4032
+  add x11, x11, #1791, lsl #12
+  .inst 0x0020124b //  1114 vecint z[10] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
+  movz x16, #0x100
+  movk x16, #0x220, lsl #16
+  movk x16, #0x9c0, lsl #48
+  .inst 0x002012d0 //  1117 genlut y2 = y0[x[256].u5]            frodo.py:21
+  add x8, x8, #1216
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1106 ldx x4, [r+14208]                    frodo.py:19
+  movk x6, #0x50, lsl #16
+  movk x6, #0x68c0, lsl #48
+  .inst 0x002012c6 //  1115 genlut x5 = search(y6, y[320].u16)   frodo.py:20
+  movz x9, #0x136, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x401, lsl #48
+  .inst 0x00201249 //  1118 vecint z[19] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x14, x6, #3968
+  add x14, x14, #255, lsl #12
+  .inst 0x002012ce //  1128 genlut x6 = search(y6, y[192].u16)   frodo.py:20
+  add x7, x2, #0
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1109 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  movz x4, #0x1c0
+  movk x4, #0x270, lsl #16
+  movk x4, #0x49c0, lsl #48
+  .inst 0x002012c4 //  1130 genlut y7 = y4[x[448].u5]            frodo.py:21
+  add x12, x10, #320
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //  1159 sty y7, [r+13248]                    frodo.py:21
+  movz x3, #0x230, lsl #16
+  movk x3, #0x9c0, lsl #48
+  .inst 0x002012c3 //  1122 genlut y3 = y0[x[0].u5]              frodo.py:21
+  add x10, x5, #448
+  .inst 0x0020102a //  1110 ldy y5, [scratch+640]                frodo.py:20
+  sub x15, x8, #1152
+  movk x15, #0x4200, lsl #48
+  .inst 0x0020106f //  1151 sty y2,y3, [r+13056]                 frodo.py:21
+  add x13, x2, #128
+  .inst 0x0020102d //  1111 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
+  sub x5, x4, #320
+  sub x5, x5, #768, lsl #12
+  .inst 0x002012c5 //  1142 genlut y4 = y4[x[128].u5]            frodo.py:21
+  sub x11, x8, #1024
+  .inst 0x0020106b //  1171 sty y4, [r+13184]                    frodo.py:21
+  movz x16, #0x15c0
+  movk x16, #0x580, lsl #16
+  .inst 0x00201110 //  1119 extrh y[448] = z[24]                 frodo.py:19 > sample.py:43
+  add x8, x6, #128
+  add x8, x8, #512, lsl #12
+  .inst 0x002012c8 //  1135 genlut x7 = search(y6, y[448].u16)   frodo.py:20
+  add x6, x2, #64
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1114 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+  movz x9, #0x1500
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  1120 extrh y[256] = z[25]                 frodo.py:19 > sample.py:43
+  add x14, x11, #2240
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1115 ldy y3, [r+15424]                    frodo.py:19
+  add x7, x1, #256
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  1116 ldy y1, [scratch+256]                frodo.py:20
+  add x4, x0, #1984
+  add x4, x4, #3, lsl #12
+  .inst 0x00201004 //  1117 ldx x0, [r+14272]                    frodo.py:19
+  movz x12, #0x440
+  movk x12, #0x10, lsl #16
+  movk x12, #0x78c0, lsl #48
+  .inst 0x002012cc //  1123 genlut x1 = search(y7, y[64].u16)    frodo.py:20
+  add x3, x2, #0
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  1118 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  1125 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  movz x15, #0x944, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //  1121 mac16 z[20] = x[256] * y[0]          frodo.py:19 > sample.py:43
+  add x13, x15, #1728, lsl #12
+  .inst 0x002011cd //  1124 mac16 z[27] = x[0] * y[0]            frodo.py:19 > sample.py:43
+  movz x5, #0x1400
+  movk x5, #0x520, lsl #16
+  .inst 0x00201105 //  1125 extrh y[0] = z[18]                   frodo.py:19 > sample.py:43
+  add x11, x12, #4032
+  add x11, x11, #255, lsl #12
+  .inst 0x002012cb //  1141 genlut x2 = search(y7, y[0].u16)     frodo.py:20
+  movz x16, #0x1c0
+  movk x16, #0x200, lsl #16
+  movk x16, #0x19c0, lsl #48
+  .inst 0x002012d0 //  1164 genlut y0 = y1[x[448].u5]            frodo.py:21
+  sub x8, x4, #768
+  .inst 0x00201068 //  1194 sty y0, [r+13504]                    frodo.py:21
+  add x6, x4, #1088
+  .inst 0x00201026 //  1121 ldy y0, [r+15360]                    frodo.py:19
+  movz x9, #0x540
+  movk x9, #0x70, lsl #16
+  movk x9, #0x68c0, lsl #48
+  .inst 0x002012c9 //  1126 genlut x7 = search(y6, y[320].u16)   frodo.py:20
+  movk x16, #0x250, lsl #16
+  movk x16, #0x29c0, lsl #48
+  .inst 0x002012d0 //  1155 genlut y5 = y2[x[448].u5]            frodo.py:21
+  add x14, x2, #128
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1123 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  sub x7, x15, #3904
+  sub x7, x7, #2255, lsl #12
+  .inst 0x002011c7 //  1131 mac16 z[11] = x[448] * y[192]        frodo.py:19 > sample.py:43
+  add x4, x16, #3968
+  add x4, x4, #255, lsl #12
+  .inst 0x002012c4 //  1144 genlut y6 = y2[x[320].u5]            frodo.py:21
+  sub x12, x6, #1984
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //  1184 sty y5, [r+13376]                    frodo.py:21
+  add x3, x10, #64
+  .inst 0x00201023 //  1126 ldy y5, [scratch+704]                frodo.py:20
+  movz x15, #0x1b0, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x401, lsl #48
+  .inst 0x0020124f //  1129 vecint z[27] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  movz x13, #0x1140
+  movk x13, #0x4a0, lsl #16
+  .inst 0x0020110d //  1127 extrh x[320] = z[10]                 frodo.py:19 > sample.py:43
+  sub x5, x6, #2048
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //  1173 sty y6, [r+13312]                    frodo.py:21
+  add x11, x1, #320
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1127 ldy y2, [scratch+320]                frodo.py:20
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1130 ldy y6, [constants+128]              frodo.py:19 > sample.py:43
+  sub x8, x15, #208, lsl #12
+  .inst 0x00201248 //  1132 vecint z[26] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  .inst 0x0020104a //  1143 stx x5, [scratch+640]                frodo.py:19 > sample.py:43
+  sub x6, x15, #1728, lsl #12
+  .inst 0x00201246 //  1133 vecint z[20] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x9, x5, #1152
+  movk x9, #0x4400, lsl #48
+  .inst 0x00201009 //  1131 ldx x4,x5, [r+14464]                 frodo.py:19
+  add x16, x7, #192
+  add x16, x16, #720, lsl #12
+  .inst 0x002011d0 //  1139 mac16 z[14] = x[256] * y[384]        frodo.py:19 > sample.py:43
+  sub x7, x15, #3264, lsl #12
+  .inst 0x00201247 //  1143 vecint z[14] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movk x16, #0x210, lsl #16
+  movk x16, #0x19c0, lsl #48
+  .inst 0x002012d0 //  1157 genlut y1 = y1[x[384].u5]            frodo.py:21
+  movz x4, #0x540
+  movk x4, #0x60, lsl #16
+  movk x4, #0x78c0, lsl #48
+  .inst 0x002012c4 //  1134 genlut x6 = search(y7, y[320].u16)   frodo.py:20
+  add x12, x5, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //  1186 sty y1, [r+13440]                    frodo.py:21
+  movk x15, #0xc0
+  movk x15, #0xb0, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //  1136 vecint z[11] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
+  movz x3, #0x847, lsl #16
+  movk x3, #0x8000, lsl #48
+  .inst 0x002011c3 //  1137 mac16 z[4] = x[448] * y[0]           frodo.py:19 > sample.py:43
+  add x13, x1, #768
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1134 ldy y3, [scratch+768]                frodo.py:20
+  add x5, x5, #1408
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1135 ldx x7, [r+14720]                    frodo.py:19
+  add x11, x2, #64
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  1136 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+  sub x14, x4, #64
+  sub x14, x14, #768, lsl #12
+  .inst 0x002012ce //  1138 genlut x3 = search(y7, y[256].u16)   frodo.py:20
+  add x8, x2, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1137 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  add x10, x3, #64
+  add x10, x10, #2816, lsl #12
+  .inst 0x002011ca //  1145 mac16 z[15] = x[448] * y[64]         frodo.py:19 > sample.py:43
+  movk x6, #0x40, lsl #16
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 //  1146 vecint z[4] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  .inst 0x00201022 //  1138 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  add x9, x2, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1145 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  add x7, x7, #304, lsl #12
+  .inst 0x00201247 //  1149 vecint z[15] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movz x16, #0x15c0
+  movk x16, #0x530, lsl #16
+  .inst 0x00201110 //  1140 extrh y[448] = z[19]                 frodo.py:19 > sample.py:43
+  movz x4, #0x11c0
+  movk x4, #0x4b0, lsl #16
+  .inst 0x00201104 //  1147 extrh x[448] = z[11]                 frodo.py:19 > sample.py:43
+  movz x12, #0x1000
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  1148 extrh x[0] = z[3]                    frodo.py:19 > sample.py:43
+  movk x3, #0x180
+  movk x3, #0x955, lsl #16
+  .inst 0x002011c3 //  1150 mac16 z[21] = x[320] * y[384]        frodo.py:19 > sample.py:43
+  movz x15, #0x1580
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //  1151 extrh y[384] = z[26]                 frodo.py:19 > sample.py:43
+  add x13, x1, #192
+  .inst 0x0020104d //  1164 stx x0, [scratch+192]                frodo.py:19 > sample.py:43
+  movz x5, #0x580
+  movk x5, #0x58c0, lsl #48
+  .inst 0x002012c5 //  1167 genlut x0 = search(y5, y[384].u16)   frodo.py:20
+  sub x11, x15, #1536, lsl #12
+  .inst 0x0020110b //  1152 extrh y[384] = z[20]                 frodo.py:19 > sample.py:43
+  add x14, x5, #3840
+  add x14, x14, #1023, lsl #12
+  .inst 0x002012ce //  1153 genlut x4 = search(y5, y[128].u16)   frodo.py:20
+  movz x8, #0x100
+  movk x8, #0x220, lsl #16
+  movk x8, #0x49c0, lsl #48
+  .inst 0x002012c8 //  1182 genlut y2 = y4[x[256].u5]            frodo.py:21
+  add x10, x0, #1536
+  add x10, x10, #3, lsl #12
+  movk x10, #0x200, lsl #48
+  .inst 0x0020106a //  1211 sty y2, [r+13824]                    frodo.py:21
+  add x6, x7, #1504, lsl #12
+  .inst 0x00201246 //  1154 vecint z[21] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x9, x10, #960
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1148 ldx x5, [r+14784]                    frodo.py:19
+  add x7, x14, #64
+  .inst 0x002012c7 //  1156 genlut x4 = search(y5, y[192].u16)   frodo.py:20
+  .inst 0x002012c8 //  1185 genlut y2 = y4[x[256].u5]            frodo.py:21
+  add x16, x2, #128
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1150 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+  add x4, x10, #64
+  .inst 0x00201064 //  1214 sty y2, [r+13888]                    frodo.py:21
+  add x12, x10, #1216
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  1151 ldx x4, [r+15040]                    frodo.py:19
+  add x3, x3, #3776
+  add x3, x3, #255, lsl #12
+  .inst 0x002011c3 //  1158 mac16 z[22] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  add x15, x1, #832
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1152 ldy y1, [scratch+832]                frodo.py:20
+  movk x8, #0x40
+  movk x8, #0x9c0, lsl #48
+  .inst 0x002012c8 //  1159 genlut y2 = y0[x[64].u5]             frodo.py:21
+  add x13, x8, #320
+  add x13, x13, #256, lsl #12
+  .inst 0x002012cd //  1163 genlut y3 = y0[x[384].u5]            frodo.py:21
+  add x5, x5, #64
+  add x5, x5, #1536, lsl #12
+  .inst 0x002012c5 //  1160 genlut x6 = search(y5, y[448].u16)   frodo.py:20
+  add x11, x2, #0
+  movk x11, #0x4700, lsl #48
+  .inst 0x0020102b //  1154 ldy y7,y0, [constants]               frodo.py:17 > sample.py:31
+  movz x14, #0x1040
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  1161 extrh x[64] = z[4]                   frodo.py:19 > sample.py:43
+  sub x10, x15, #576
+  .inst 0x0020104a //  1177 stx x1, [scratch+256]                frodo.py:19 > sample.py:43
+  movz x6, #0x440
+  movk x6, #0x10, lsl #16
+  movk x6, #0x8c0, lsl #48
+  .inst 0x002012c6 //  1162 genlut x1 = search(y0, y[64].u16)    frodo.py:20
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1161 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  add x9, x1, #704
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //  1163 stx x7, [scratch+704]                frodo.py:19 > sample.py:43
+  sub x7, x4, #320
+  movk x7, #0x4200, lsl #48
+  .inst 0x00201067 //  1192 sty y2,y3, [r+13568]                 frodo.py:21
+  movz x16, #0x220, lsl #16
+  movk x16, #0x19c0, lsl #48
+  .inst 0x002012d0 //  1196 genlut y2 = y1[x[0].u5]              frodo.py:21
+  add x4, x4, #128
+  .inst 0x00201064 //  1225 sty y2, [r+14016]                    frodo.py:21
+  add x12, x4, #1216
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1159 ldx x7, [r+15232]                    frodo.py:19
+  add x3, x1, #0
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1160 ldy y3, [scratch]                    frodo.py:20
+  movz x15, #0x100
+  movk x15, #0x974, lsl #16
+  movk x15, #0x8000, lsl #48
+  .inst 0x002011cf //  1165 mac16 z[23] = x[256] * y[256]        frodo.py:19 > sample.py:43
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  1168 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  movz x8, #0x174, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x401, lsl #48
+  .inst 0x00201248 //  1169 vecint z[23] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x13, x6, #320
+  add x13, x13, #768, lsl #12
+  .inst 0x002012cd //  1168 genlut x4 = search(y0, y[384].u16)   frodo.py:20
+  movz x5, #0xc0
+  movk x5, #0x260, lsl #16
+  movk x5, #0x79c0, lsl #48
+  .inst 0x002012c5 //  1170 genlut y6 = y7[x[192].u5]            frodo.py:21
+  sub x14, x5, #64
+  sub x14, x14, #256, lsl #12
+  .inst 0x002012ce //  1171 genlut y5 = y7[x[128].u5]            frodo.py:21
+  sub x10, x9, #320
+  .inst 0x0020102a //  1163 ldy y7, [scratch+384]                frodo.py:20
+  sub x6, x4, #320
+  movk x6, #0x4500, lsl #48
+  .inst 0x00201066 //  1200 sty y5,y6, [r+13696]                 frodo.py:21
+  add x9, x2, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1164 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+  add x7, x4, #960
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  1165 ldx x3, [r+14976]                    frodo.py:19
+  sub x16, x13, #4032
+  sub x16, x16, #511, lsl #12
+  .inst 0x002012d0 //  1172 genlut x2 = search(y0, y[448].u16)   frodo.py:20
+  movz x4, #0x180
+  movk x4, #0x210, lsl #16
+  movk x4, #0x19c0, lsl #48
+  .inst 0x002012c4 //  1189 genlut y1 = y1[x[384].u5]            frodo.py:21
+  movz x12, #0x1580
+  movk x12, #0x5b0, lsl #16
+  .inst 0x0020110c //  1166 extrh y[384] = z[27]                 frodo.py:19 > sample.py:43
+  sub x3, x13, #1024, lsl #12
+  .inst 0x002012c3 //  1183 genlut x0 = search(y0, y[384].u16)   frodo.py:20
+  add x15, x2, #128
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1167 ldy y6, [constants+128]              frodo.py:19 > sample.py:43
+  movk x4, #0x917, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //  1174 mac16 z[17] = x[448] * y[384]        frodo.py:19 > sample.py:43
+  sub x11, x8, #1488, lsl #12
+  .inst 0x0020124b //  1178 vecint z[17] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  movk x14, #0x200, lsl #16
+  movk x14, #0x29c0, lsl #48
+  .inst 0x002012ce //  1201 genlut y0 = y2[x[128].u5]            frodo.py:21
+  add x8, x0, #1792
+  add x8, x8, #3, lsl #12
+  .inst 0x00201068 //  1230 sty y0, [r+14080]                    frodo.py:21
+  add x13, x1, #448
+  .inst 0x0020102d //  1170 ldy y0, [scratch+448]                frodo.py:20
+  add x5, x14, #4032
+  add x5, x5, #511, lsl #12
+  .inst 0x002012c5 //  1191 genlut y2 = y2[x[64].u5]             frodo.py:21
+  sub x10, x4, #128
+  sub x10, x10, #320, lsl #12
+  .inst 0x002011ca //  1173 mac16 z[16] = x[192] * y[256]        frodo.py:19 > sample.py:43
+  movz x6, #0x1500
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //  1175 extrh y[256] = z[14]                 frodo.py:19 > sample.py:43
+  sub x9, x8, #128
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //  1218 sty y1, [r+13952]                    frodo.py:21
+  sub x7, x11, #320, lsl #12
+  .inst 0x00201247 //  1177 vecint z[16] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x16, x8, #1216
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1173 ldx x7, [r+15296]                    frodo.py:19
+  movz x12, #0x4c0
+  movk x12, #0x60, lsl #16
+  movk x12, #0x58c0, lsl #48
+  .inst 0x002012cc //  1176 genlut x6 = search(y5, y[192].u16)   frodo.py:20
+  add x3, x4, #1792, lsl #12
+  .inst 0x002011c3 //  1180 mac16 z[24] = x[448] * y[384]        frodo.py:19 > sample.py:43
+  add x4, x8, #64
+  movk x4, #0x200, lsl #48
+  .inst 0x00201064 //  1220 sty y2, [r+14144]                    frodo.py:21
+  movz x11, #0x15c0
+  movk x11, #0x4f0, lsl #16
+  .inst 0x0020110b //  1179 extrh y[448] = z[15]                 frodo.py:19 > sample.py:43
+  add x14, x2, #0
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1176 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  sub x8, x12, #4032
+  sub x8, x8, #767, lsl #12
+  .inst 0x002012c8 //  1192 genlut x3 = search(y5, y[256].u16)   frodo.py:20
+  movz x13, #0x1480
+  movk x13, #0x550, lsl #16
+  .inst 0x0020110d //  1181 extrh y[128] = z[21]                 frodo.py:19 > sample.py:43
+  add x5, x7, #2112, lsl #12
+  .inst 0x00201245 //  1184 vecint z[24] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  .inst 0x0020102f //  1179 ldy y6, [constants+128]              frodo.py:19 > sample.py:43
+  add x10, x2, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1180 ldy y1, [constants+64]               frodo.py:17 > sample.py:31
+  add x6, x1, #512
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1181 ldy y4, [scratch+512]                frodo.py:20
+  sub x9, x12, #192
+  sub x9, x9, #1024, lsl #12
+  .inst 0x002012c9 //  1186 genlut x2 = search(y5, y[0].u16)     frodo.py:20
+  sub x7, x12, #64
+  sub x7, x7, #1280, lsl #12
+  .inst 0x002012c7 //  1197 genlut x1 = search(y5, y[128].u16)   frodo.py:20
+  movz x16, #0x100
+  movk x16, #0x200, lsl #16
+  movk x16, #0x39c0, lsl #48
+  .inst 0x002012d0 //  1198 genlut y0 = y3[x[256].u5]            frodo.py:21
+  movz x12, #0x230, lsl #16
+  movk x12, #0x39c0, lsl #48
+  .inst 0x002012cc //  1212 genlut y3 = y3[x[0].u5]              frodo.py:21
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1183 ldy y5, [constants]                  frodo.py:17 > sample.py:31
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1190 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  sub x3, x5, #544, lsl #12
+  .inst 0x00201243 //  1187 vecint z[22] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  add x4, x0, #3264
+  add x4, x4, #3, lsl #12
+  .inst 0x00201004 //  1185 ldx x0, [r+15552]                    frodo.py:19
+  sub x11, x4, #64
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1186 ldx x7, [r+15488]                    frodo.py:19
+  movk x8, #0x50, lsl #16
+  movk x8, #0x18c0, lsl #48
+  .inst 0x002012c8 //  1188 genlut x5 = search(y1, y[256].u16)   frodo.py:20
+  sub x13, x4, #1280
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //  1241 sty y3, [r+14272]                    frodo.py:21
+  sub x5, x6, #448
+  .inst 0x00201025 //  1187 ldy y4, [scratch+64]                 frodo.py:20
+  sub x15, x8, #256, lsl #12
+  .inst 0x002012cf //  1194 genlut x4 = search(y1, y[256].u16)   frodo.py:20
+  movz x10, #0x1500
+  movk x10, #0x500, lsl #16
+  .inst 0x0020110a //  1190 extrh y[256] = z[16]                 frodo.py:19 > sample.py:43
+  movk x12, #0xc0
+  movk x12, #0x29c0, lsl #48
+  .inst 0x002012cc //  1221 genlut y3 = y2[x[192].u5]            frodo.py:21
+  movz x6, #0x180
+  movk x6, #0x990, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //  1193 mac16 z[25] = x[0] * y[384]          frodo.py:19 > sample.py:43
+  sub x9, x4, #1344
+  .inst 0x00201069 //  1227 sty y0, [r+14208]                    frodo.py:21
+  sub x7, x6, #1680, lsl #12
+  .inst 0x002011c7 //  1195 mac16 z[18] = x[448] * y[384]        frodo.py:19 > sample.py:43
+  movk x6, #0x260, lsl #16
+  movk x6, #0x59c0, lsl #48
+  .inst 0x002012c6 //  1205 genlut y6 = y5[x[384].u5]            frodo.py:21
+  .inst 0x00201022 //  1197 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  sub x16, x12, #128
+  sub x16, x16, #256, lsl #12
+  .inst 0x002012d0 //  1226 genlut y2 = y2[x[64].u5]             frodo.py:21
+  sub x14, x3, #992, lsl #12
+  .inst 0x0020124e //  1199 vecint z[18] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  sub x3, x4, #1216
+  movk x3, #0x600, lsl #48
+  .inst 0x00201063 //  1234 sty y6, [r+14336]                    frodo.py:21
+  add x4, x13, #192
+  .inst 0x00201064 //  1250 sty y3, [r+14464]                    frodo.py:21
+  sub x11, x8, #3904
+  sub x11, x11, #511, lsl #12
+  .inst 0x002012cb //  1200 genlut x3 = search(y1, y[448].u16)   frodo.py:20
+  add x8, x2, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1195 ldy y6, [constants+64]               frodo.py:17 > sample.py:31
+  movk x12, #0x100
+  movk x12, #0x9c0, lsl #48
+  .inst 0x002012cc //  1223 genlut y3 = y0[x[256].u5]            frodo.py:21
+  add x13, x1, #576
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  1196 ldy y7, [scratch+576]                frodo.py:20
+  add x5, x9, #320
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //  1255 sty y2, [r+14528]                    frodo.py:21
+  add x15, x4, #128
+  .inst 0x0020106f //  1252 sty y3, [r+14592]                    frodo.py:21
+  add x10, x12, #64
+  .inst 0x002012ca //  1217 genlut y3 = y0[x[320].u5]            frodo.py:21
+  movz x9, #0x1400
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //  1202 extrh y[0] = z[22]                   frodo.py:19 > sample.py:43
+  add x7, x11, #3648
+  add x7, x7, #511, lsl #12
+  .inst 0x002012c7 //  1218 genlut x5 = search(y1, y[0].u16)     frodo.py:20
+  add x6, x14, #1680, lsl #12
+  .inst 0x00201246 //  1203 vecint z[25] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  add x16, x1, #128
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1200 ldy y2, [scratch+128]                frodo.py:20
+  movz x14, #0x500
+  movk x14, #0x68c0, lsl #48
+  .inst 0x002012ce //  1206 genlut x0 = search(y6, y[256].u16)   frodo.py:20
+  add x3, x1, #640
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  1201 ldy y4, [scratch+640]                frodo.py:20
+  add x4, x14, #192
+  add x4, x4, #1536, lsl #12
+  .inst 0x002012c4 //  1204 genlut x6 = search(y6, y[448].u16)   frodo.py:20
+  add x11, x15, #64
+  .inst 0x0020106b //  1246 sty y3, [r+14656]                    frodo.py:21
+  add x8, x2, #64
+  .inst 0x00201028 //  1202 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  add x12, x14, #3968
+  add x12, x12, #1791, lsl #12
+  .inst 0x002012cc //  1207 genlut x7 = search(y6, y[128].u16)   frodo.py:20
+  movz x13, #0x80
+  movk x13, #0x220, lsl #16
+  movk x13, #0x59c0, lsl #48
+  .inst 0x002012cd //  1215 genlut y2 = y5[x[128].u5]            frodo.py:21
+  movk x14, #0x20, lsl #16
+  movk x14, #0x8c0, lsl #48
+  .inst 0x002012ce //  1209 genlut x2 = search(y0, y[256].u16)   frodo.py:20
+  add x5, x2, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1204 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  movz x15, #0x1540
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  1208 extrh y[320] = z[24]                 frodo.py:19 > sample.py:43
+  add x10, x1, #192
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1210 ldy y1, [scratch+192]                frodo.py:20
+  sub x9, x14, #192
+  sub x9, x9, #256, lsl #12
+  .inst 0x002012c9 //  1219 genlut x1 = search(y0, y[64].u16)    frodo.py:20
+  add x7, x14, #64
+  add x7, x7, #512, lsl #12
+  .inst 0x002012c7 //  1224 genlut x4 = search(y0, y[320].u16)   frodo.py:20
+  movz x6, #0x15c0
+  movk x6, #0x520, lsl #16
+  .inst 0x00201106 //  1210 extrh y[448] = z[18]                 frodo.py:19 > sample.py:43
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1211 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  movz x16, #0x14c0
+  movk x16, #0x590, lsl #16
+  .inst 0x00201110 //  1213 extrh y[192] = z[25]                 frodo.py:19 > sample.py:43
+  sub x3, x15, #1792, lsl #12
+  .inst 0x00201103 //  1211 extrh y[320] = z[17]                 frodo.py:19 > sample.py:43
+  sub x4, x11, #256
+  movk x4, #0x200, lsl #48
+  .inst 0x00201064 //  1244 sty y2, [r+14400]                    frodo.py:21
+  movk x13, #0x180
+  movk x13, #0x19c0, lsl #48
+  .inst 0x002012cd //  1233 genlut y2 = y1[x[384].u5]            frodo.py:21
+  sub x11, x13, #4032
+  sub x11, x11, #255, lsl #12
+  .inst 0x002012cb //  1236 genlut y1 = y1[x[448].u5]            frodo.py:21
+  add x12, x4, #448
+  movk x12, #0x4100, lsl #48
+  .inst 0x0020106c //  1265 sty y1,y2, [r+14848]                 frodo.py:21
+  movk x13, #0xc0
+  movk x13, #0x49c0, lsl #48
+  .inst 0x002012cd //  1229 genlut y2 = y4[x[192].u5]            frodo.py:21
+  add x14, x4, #320
+  .inst 0x0020106e //  1258 sty y2, [r+14720]                    frodo.py:21
+  .inst 0x00201025 //  1218 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  movz x15, #0x1480
+  movk x15, #0x570, lsl #16
+  .inst 0x0020110f //  1216 extrh y[128] = z[23]                 frodo.py:19 > sample.py:43
+  movz x10, #0x480
+  movk x10, #0x60, lsl #16
+  movk x10, #0x68c0, lsl #48
+  .inst 0x002012ca //  1232 genlut x6 = search(y6, y[128].u16)   frodo.py:20
+  movz x9, #0x260, lsl #16
+  movk x9, #0x19c0, lsl #48
+  .inst 0x002012c9 //  1235 genlut y6 = y1[x[0].u5]              frodo.py:21
+  add x7, x13, #128
+  .inst 0x002012c7 //  1247 genlut y2 = y4[x[320].u5]            frodo.py:21
+  add x6, x1, #704
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1219 ldy y4, [scratch+704]                frodo.py:20
+  movz x16, #0x540
+  movk x16, #0x30, lsl #16
+  movk x16, #0x8c0, lsl #48
+  .inst 0x002012d0 //  1227 genlut x3 = search(y0, y[320].u16)   frodo.py:20
+  .inst 0x00201028 //  1220 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  add x3, x16, #128
+  add x3, x3, #1024, lsl #12
+  .inst 0x002012c3 //  1228 genlut x7 = search(y0, y[448].u16)   frodo.py:20
+  add x4, x4, #576
+  movk x4, #0x600, lsl #48
+  .inst 0x00201064 //  1264 sty y6, [r+14976]                    frodo.py:21
+  add x11, x14, #64
+  .inst 0x0020106b //  1276 sty y2, [r+14784]                    frodo.py:21
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1225 ldy y6, [constants]                  frodo.py:17 > sample.py:31
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  1232 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  movk x13, #0x270, lsl #16
+  movk x13, #0x29c0, lsl #48
+  .inst 0x002012cd //  1256 genlut y7 = y2[x[192].u5]            frodo.py:21
+  sub x12, x16, #128
+  .inst 0x002012cc //  1230 genlut x3 = search(y0, y[192].u16)   frodo.py:20
+  add x14, x1, #256
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1226 ldy y5, [scratch+256]                frodo.py:20
+  sub x15, x16, #768, lsl #12
+  .inst 0x002012cf //  1234 genlut x0 = search(y0, y[320].u16)   frodo.py:20
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1239 ldy y5, [constants]                  frodo.py:17 > sample.py:31
+  add x10, x4, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //  1285 sty y7, [r+15232]                    frodo.py:21
+  movz x9, #0x40
+  movk x9, #0x230, lsl #16
+  movk x9, #0x69c0, lsl #48
+  .inst 0x002012c9 //  1248 genlut y3 = y6[x[64].u5]             frodo.py:21
+  add x7, x4, #128
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //  1277 sty y3, [r+15104]                    frodo.py:21
+  add x6, x13, #64
+  .inst 0x002012c6 //  1253 genlut y7 = y2[x[256].u5]            frodo.py:21
+  add x16, x10, #64
+  .inst 0x00201070 //  1282 sty y7, [r+15296]                    frodo.py:21
+  add x8, x12, #64
+  add x8, x8, #512, lsl #12
+  .inst 0x002012c8 //  1231 genlut x5 = search(y0, y[256].u16)   frodo.py:20
+  .inst 0x00201022 //  1246 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  movz x3, #0x1c0
+  movk x3, #0x240, lsl #16
+  movk x3, #0x9c0, lsl #48
+  .inst 0x002012c3 //  1257 genlut y4 = y0[x[448].u5]            frodo.py:21
+  movz x4, #0x220, lsl #16
+  movk x4, #0x59c0, lsl #48
+  .inst 0x002012c4 //  1263 genlut y2 = y5[x[0].u5]              frodo.py:21
+  add x11, x9, #64
+  add x11, x11, #1024, lsl #12
+  .inst 0x002012cb //  1238 genlut y7 = y6[x[128].u5]            frodo.py:21
+  add x13, x4, #320
+  add x13, x13, #256, lsl #12
+  .inst 0x002012cd //  1260 genlut y3 = y5[x[320].u5]            frodo.py:21
+  sub x12, x10, #64
+  .inst 0x0020106c //  1267 sty y7, [r+15168]                    frodo.py:21
+  add x14, x3, #3840
+  add x14, x14, #255, lsl #12
+  .inst 0x002012ce //  1259 genlut y5 = y0[x[192].u5]            frodo.py:21
+  add x15, x7, #384
+  movk x15, #0x4400, lsl #48
+  .inst 0x0020106f //  1288 sty y4,y5, [r+15488]                 frodo.py:21
+  add x5, x7, #256
+  movk x5, #0x4200, lsl #48
+  .inst 0x00201065 //  1292 sty y2,y3, [r+15360]                 frodo.py:21
+  movz x10, #0x180
+  movk x10, #0x210, lsl #16
+  movk x10, #0x19c0, lsl #48
+  .inst 0x002012ca //  1261 genlut y1 = y1[x[384].u5]            frodo.py:21
+  sub x9, x7, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201069 //  1290 sty y1, [r+15040]                    frodo.py:21
   cbz x17, 1f
   nop
   nop

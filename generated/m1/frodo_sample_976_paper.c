@@ -2,7 +2,7 @@
 //
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd. Algorithm IV.2, four vectors at a time.
 //
-// Valid on M1, M2, M3, M4. Work 1220; 1459 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 1237 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_976_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -65,261 +65,1973 @@ __attribute__((noinline)) static void amx_frodo_sample_976_paper_m1_body(uint64_
 #endif
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
-  ADD(x1, x2, 128);
-  AMX(1, x1); //     0 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
-  AMX(0, x0); //     1 ldx x0, [r]                          frodo.py:19
-  ADD(x3, x0, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //     2 ldx x2, [r+128]                      frodo.py:19
-  MOVZ(x4, 0xa02, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //     9 mac16 z[32] = x[128] * y[0]          frodo.py:19 > sample.py:43
-  ADD(x5, x3, 64);
-  AMX(1, x5); //     5 ldy y2, [r+192]                      frodo.py:19
-  MOVK(x1, 0x100, 48);
-  AMX(0, x1); //     7 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
-  ADD(x6, x0, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //     6 ldy y1, [r+64]                       frodo.py:19
-  MOVK(x4, 0x800, 16);
-  AMX(14, x4); //     8 mac16 z[0] = x[0] * y[0]             frodo.py:19 > sample.py:43
-  MOVK(x4, 0x80, 0);
-  MOVK(x4, 0xb01, 16);
-  AMX(14, x4); //    14 mac16 z[48] = x[64] * y[128]         frodo.py:19 > sample.py:43
-  MOVK(x4, 0x300, 16);
-  MOVK(x4, 0x4, 32);
-  MOVK(x4, 0x401, 48);
-  AMX(18, x4); //    18 vecint z[48] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
-  MOVZ(x7, 0x202, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //    15 vecint z[32] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x600, 16);
-  AMX(8, x8); //    26 extrh x[128] = z[32]                 frodo.py:19 > sample.py:43
-  MOVK(x7, 0x0, 16);
-  AMX(18, x7); //    16 vecint z[0] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x901, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    17 mac16 z[16] = x[64] * y[64]          frodo.py:19 > sample.py:43
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //    16 ldx x3, [constants]                  frodo.py:17 > sample.py:31
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(8, x11); //    29 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
-  MOVK(x4, 0x40, 0);
-  MOVK(x4, 0x100, 16);
-  AMX(18, x4); //    21 vecint z[16] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x500, 16);
-  AMX(8, x12); //    31 extrh y[192] = z[16]                 frodo.py:19 > sample.py:43
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //    19 ldx x4, [constants+64]               frodo.py:17 > sample.py:31
-  MOVZ(x14, 0x40c0, 48);
-  AMX(22, x14); //    45 genlut x0 = search(x4, x[0].u16)     frodo.py:20
-  MOVK(x14, 0x4c0, 0);
-  MOVK(x14, 0x240, 16);
-  AMX(22, x14); //    47 genlut y4 = search(x4, y[192].u16)   frodo.py:20
-  MOVZ(x15, 0x500, 0);
-  MOVK(x15, 0x200, 16);
-  MOVK(x15, 0x31c0, 48);
-  AMX(22, x15); //    76 genlut y0 = x3[y[256].u5]            frodo.py:21
-  MOVK(x14, 0x80, 0);
-  MOVK(x14, 0x20, 16);
-  AMX(22, x14); //    43 genlut x2 = search(x4, x[128].u16)   frodo.py:20
-  MOVK(x14, 0x31c0, 48);
-  AMX(22, x14); //    72 genlut x2 = x3[x[128].u5]            frodo.py:21
-  AMX(2, x3); //   101 stx x2, [r+128]                      frodo.py:21
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x700, 16);
-  AMX(8, x16); //    30 extrh y[320] = z[48]                 frodo.py:19 > sample.py:43
-  MOVZ(x5, 0x540, 0);
-  MOVK(x5, 0x260, 16);
-  MOVK(x5, 0x40c0, 48);
-  AMX(22, x5); //    46 genlut y6 = search(x4, y[320].u16)   frodo.py:20
-  ADD(x1, x15, 128);
-  ADD(x1, x1, 5242880);
-  AMX(22, x1); //    75 genlut y5 = x3[y[384].u5]            frodo.py:21
-  ADD(x6, x0, 64);
-  AMX(3, x6); //   105 sty y0, [r+64]                       frodo.py:21
-  MOVK(x10, 0x4600, 48);
-  AMX(0, x10); //    31 ldx x6,x7, [constants]               frodo.py:17 > sample.py:31
-  MOVZ(x8, 0x31c0, 48);
-  AMX(22, x8); //    74 genlut x0 = x3[x[0].u5]              frodo.py:21
-  ADD(x7, x2, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    33 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //    40 ldy y7, [constants+128]              frodo.py:19 > sample.py:43
-  AMX(2, x0); //   103 stx x0, [r]                          frodo.py:21
-  ADD(x9, x0, 192);
-  MOVK(x9, 0x500, 48);
-  AMX(3, x9); //   104 sty y5, [r+192]                      frodo.py:21
-  ADD(x11, x3, 384);
-  MOVZ(x4, 0x1c0, 0);
-  MOVK(x4, 0x820, 16);
-  MOVK(x4, 0x8000, 48);
-  ADD(x12, x4, 2228224);
-  ADD(x13, x4, 0);
-  MOVK(x13, 0xa21, 16);
-  ADD(x15, x4, -384);
-  MOVK(x15, 0xb25, 16);
-  MOVZ(x14, 0x221, 16);
-  MOVK(x14, 0x5, 32);
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //     0 ldx x3, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x4, x0, 0);
+  MOVK(x4, 0x200, 48);
+  AMX(1, x4); //     1 ldy y2, [r]                          frodo.py:19
+  ADD(x5, x0, 1024);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //     3 ldy y4, [r+1024]                     frodo.py:19
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x803, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //     8 mac16 z[0] = x[192] * y[128]         frodo.py:19 > sample.py:43
+  MOVK(x3, 0x500, 48);
+  AMX(1, x3); //     7 ldy y5, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x7, x0, 128);
+  MOVK(x7, 0x4700, 48);
+  AMX(0, x7); //     4 ldx x7,x0, [r+128]                   frodo.py:19
+  ADD(x8, x0, 64);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //     6 ldy y6, [r+64]                       frodo.py:19
+  ADD(x9, x0, 576);
+  AMX(1, x9); //     8 ldy y0, [r+576]                      frodo.py:19
+  MOVK(x6, 0x140, 0);
+  MOVK(x6, 0x950, 16);
+  AMX(14, x6); //    14 mac16 z[21] = x[0] * y[320]          frodo.py:19 > sample.py:43
+  ADD(x10, x0, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //    10 ldy y1, [r+320]                      frodo.py:19
+  MOVZ(x11, 0x150, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //    18 vecint z[21] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  ADD(x12, x0, 1344);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //    11 ldy y7, [r+1344]                     frodo.py:19
+  ADD(x13, x6, -4032);
+  ADD(x13, x13, -14479360);
+  AMX(14, x13); //    13 mac16 z[7] = x[192] * y[384]         frodo.py:19 > sample.py:43
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x4, 32);
   MOVK(x14, 0x401, 48);
-  ADD(x3, x14, 64);
-  MOVK(x3, 0x320, 16);
-  MOVK(x3, 0x4, 32);
-  ADD(x16, x14, 0);
-  MOVK(x16, 0x20, 16);
-  ADD(x5, x4, -320);
-  MOVK(x5, 0x945, 16);
-  MOVZ(x1, 0x1e, 0);
-  do { // for i0 < 30
-    AMX(0, x11); //    35 ldx x2, [r+512*i0+512]               frodo.py:19
-    ADD(x6, x11, -128);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //    36 ldx x1, [r+512*i0+384]               frodo.py:19
-    ADD(x10, x11, -256);
-    MOVK(x10, 0x0, 48);
-    AMX(0, x10); //    37 ldx x0, [r+512*i0+256]               frodo.py:19
-    ADD(x8, x6, 64);
-    AMX(1, x8); //    38 ldy y1, [r+512*i0+448]               frodo.py:19
-    AMX(14, x4); //    48 mac16 z[2] = x[0] * y[448]           frodo.py:19 > sample.py:43
-    ADD(x7, x11, 64);
-    AMX(1, x7); //    39 ldy y2, [r+512*i0+576]               frodo.py:19
-    AMX(14, x12); //    49 mac16 z[4] = x[128] * y[448]         frodo.py:19 > sample.py:43
-    ADD(x9, x10, 64);
-    AMX(1, x9); //    41 ldy y0, [r+512*i0+320]               frodo.py:19
-    ADD(x6, x11, 128);
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //    42 ldx x4, [r+512*i0+640]               frodo.py:19
-    AMX(14, x13); //    50 mac16 z[34] = x[64] * y[448]         frodo.py:19 > sample.py:43
-    AMX(14, x15); //    51 mac16 z[50] = x[320] * y[64]         frodo.py:19 > sample.py:43
-    AMX(18, x14); //    54 vecint z[34] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-    AMX(18, x3); //    55 vecint z[50] += 0 + y[64].u16 >> 1   frodo.py:19 > sample.py:43
-    ADD(x10, x11, 192);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //    46 ldy y5, [r+512*i0+704]               frodo.py:19
-    AMX(18, x16); //    52 vecint z[2] += x[0].u16 + 0 >> 1     frodo.py:19 > sample.py:43
-    AMX(14, x5); //    53 mac16 z[20] = x[320] * y[128]        frodo.py:19 > sample.py:43
-    ADD(x8, x3, 64);
-    MOVK(x8, 0x140, 16);
-    AMX(18, x8); //    57 vecint z[20] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
-    MOVZ(x7, 0x925, 16);
-    MOVK(x7, 0x8000, 48);
-    AMX(14, x7); //    56 mac16 z[18] = x[320] * y[0]          frodo.py:19 > sample.py:43
-    ADD(x9, x13, 2293760);
-    AMX(14, x9); //    58 mac16 z[36] = x[256] * y[448]        frodo.py:19 > sample.py:43
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x420, 16);
-    AMX(8, x6); //    62 extrh x[0] = z[2]                    frodo.py:19 > sample.py:43
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x620, 16);
-    AMX(8, x8); //    64 extrh x[64] = z[34]                  frodo.py:19 > sample.py:43
-    ADD(x7, x16, 2228224);
-    AMX(18, x7); //    59 vecint z[4] += x[128].u16 + 0 >> 1   frodo.py:19 > sample.py:43
-    ADD(x9, x3, -64);
-    MOVK(x9, 0x120, 16);
-    AMX(18, x9); //    60 vecint z[18] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x720, 16);
-    AMX(8, x6); //    65 extrh y[384] = z[50]                 frodo.py:19 > sample.py:43
-    ADD(x8, x4, -128);
-    MOVK(x8, 0xb45, 16);
-    AMX(14, x8); //    61 mac16 z[52] = x[320] * y[320]        frodo.py:19 > sample.py:43
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x540, 16);
-    AMX(8, x7); //    67 extrh y[128] = z[20]                 frodo.py:19 > sample.py:43
-    ADD(x9, x3, 256);
-    ADD(x9, x9, 2097152);
-    AMX(18, x9); //    66 vecint z[52] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
-    ADD(x6, x14, 2293760);
-    AMX(18, x6); //    63 vecint z[36] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
-    MOVZ(x8, 0x10c0, 0);
-    MOVK(x8, 0x640, 16);
-    AMX(8, x8); //    73 extrh x[192] = z[36]                 frodo.py:19 > sample.py:43
-    MOVZ(x7, 0xc0, 0);
-    MOVK(x7, 0x20, 16);
-    MOVK(x7, 0x70c0, 48);
-    AMX(22, x7); //    89 genlut x2 = search(x7, x[192].u16)   frodo.py:20
-    MOVK(x7, 0x80, 0);
-    MOVK(x7, 0x61c0, 48);
-    AMX(22, x7); //   118 genlut x2 = x6[x[128].u5]            frodo.py:21
-    ADD(x9, x11, 128);
-    AMX(2, x9); //   147 stx x2, [r+512*i0+640]               frodo.py:21
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x520, 16);
-    AMX(8, x6); //    70 extrh y[192] = z[18]                 frodo.py:19 > sample.py:43
-    MOVZ(x8, 0x1400, 0);
-    MOVK(x8, 0x740, 16);
-    AMX(8, x8); //    77 extrh y[0] = z[52]                   frodo.py:19 > sample.py:43
-    MOVZ(x7, 0x400, 0);
-    MOVK(x7, 0x250, 16);
-    MOVK(x7, 0x70c0, 48);
-    AMX(22, x7); //    93 genlut y5 = search(x7, y[0].u16)     frodo.py:20
-    ADD(x9, x7, -3904);
-    ADD(x9, x9, -1044480);
-    AMX(22, x9); //    86 genlut y4 = search(x7, y[192].u16)   frodo.py:20
-    MOVK(x7, 0x540, 0);
-    MOVK(x7, 0x61c0, 48);
-    AMX(22, x7); //   122 genlut y5 = x6[y[320].u5]            frodo.py:21
-    AMX(3, x10); //   151 sty y5, [r+512*i0+704]               frodo.py:21
-    ADD(x6, x7, -64);
-    ADD(x6, x6, -1048576);
-    AMX(22, x6); //   115 genlut y4 = x6[y[256].u5]            frodo.py:21
-    ADD(x8, x11, -192);
-    MOVK(x8, 0x400, 48);
-    AMX(3, x8); //   144 sty y4, [r+512*i0+320]               frodo.py:21
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x440, 16);
-    AMX(8, x9); //    71 extrh x[192] = z[4]                  frodo.py:19 > sample.py:43
-    MOVZ(x7, 0x40, 16);
-    MOVK(x7, 0x70c0, 48);
-    AMX(22, x7); //    78 genlut x4 = search(x7, x[0].u16)     frodo.py:20
-    ADD(x10, x7, -3904);
-    ADD(x10, x10, -1044480);
-    AMX(22, x10); //    87 genlut x3 = search(x7, x[192].u16)   frodo.py:20
-    ADD(x6, x7, -4032);
-    ADD(x6, x6, -3141632);
-    AMX(22, x6); //    80 genlut x1 = search(x7, x[64].u16)    frodo.py:20
-    MOVK(x7, 0x100, 0);
-    MOVK(x7, 0x61c0, 48);
-    AMX(22, x7); //   107 genlut x4 = x6[x[256].u5]            frodo.py:21
-    ADD(x8, x8, -64);
-    AMX(2, x8); //   136 stx x4, [r+512*i0+256]               frodo.py:21
-    MOVK(x6, 0x480, 0);
+  AMX(18, x14); //    12 vecint z[0] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x15, x2, 128);
+  AMX(0, x15); //    14 ldx x0, [constants+128]              frodo.py:19 > sample.py:43
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //    21 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(8, x16); //    25 extrh x[192] = z[0]                  frodo.py:19 > sample.py:43
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    28 ldx x6, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x891, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //    28 mac16 z[9] = x[64] * y[0]            frodo.py:19 > sample.py:43
+  ADD(x5, x0, 256);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //    15 ldy y2, [r+256]                      frodo.py:19
+  ADD(x7, x4, -3968);
+  ADD(x7, x7, -8450048);
+  AMX(14, x7); //    27 mac16 z[1] = x[0] * y[128]           frodo.py:19 > sample.py:43
+  ADD(x8, x14, 256);
+  ADD(x8, x8, 7340032);
+  AMX(18, x8); //    17 vecint z[7] += 0 + y[384].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x9, x6, -6881280);
+  AMX(14, x9); //    21 mac16 z[14] = x[448] * y[320]        frodo.py:19 > sample.py:43
+  ADD(x6, x0, 1088);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    19 ldy y3, [r+1088]                     frodo.py:19
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //    20 ldy y5, [r+832]                      frodo.py:19
+  ADD(x11, x4, -4032);
+  ADD(x11, x11, -1110016);
+  AMX(14, x11); //    29 mac16 z[8] = x[0] * y[64]            frodo.py:19 > sample.py:43
+  ADD(x12, x9, -4259840);
+  AMX(14, x12); //    35 mac16 z[10] = x[384] * y[320]        frodo.py:19 > sample.py:43
+  ADD(x13, x0, 512);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //    22 ldy y6, [r+512]                      frodo.py:19
+  ADD(x14, x14, 1048576);
+  AMX(18, x14); //    31 vecint z[1] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //    41 extrh x[128] = z[1]                  frodo.py:19 > sample.py:43
+  ADD(x15, x14, 4032);
+  ADD(x15, x15, 7335936);
+  AMX(18, x15); //    33 vecint z[8] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x1000, 0);
+  MOVK(x4, 0x480, 16);
+  AMX(8, x4); //    43 extrh x[0] = z[8]                    frodo.py:19 > sample.py:43
+  ADD(x5, x1, 512);
+  AMX(2, x5); //    59 stx x0, [scratch+512]                frodo.py:19 > sample.py:43
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //    30 extrh y[64] = z[21]                  frodo.py:19 > sample.py:43
+  ADD(x8, x11, -3776);
+  ADD(x8, x8, -6221824);
+  AMX(14, x8); //    32 mac16 z[2] = x[64] * y[384]          frodo.py:19 > sample.py:43
+  ADD(x9, x14, 3968);
+  ADD(x9, x9, 8384512);
+  AMX(18, x9); //    34 vecint z[9] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  MOVK(x9, 0xe7, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //    36 vecint z[14] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x6, x4, -1048576);
+  AMX(8, x6); //    37 extrh x[0] = z[7]                    frodo.py:19 > sample.py:43
+  ADD(x10, x14, 192);
+  ADD(x10, x10, 9437184);
+  AMX(18, x10); //    39 vecint z[10] += 0 + y[320].u16 >> 1  frodo.py:19 > sample.py:43
+  ADD(x11, x1, 64);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //    57 stx x2, [scratch+64]                 frodo.py:19 > sample.py:43
+  AMX(0, x3); //    35 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x12, x8, 3968);
+  ADD(x12, x12, 2355200);
+  AMX(14, x12); //    42 mac16 z[4] = x[320] * y[256]         frodo.py:19 > sample.py:43
+  ADD(x13, x14, 128);
+  ADD(x13, x13, 3145728);
+  AMX(18, x13); //    46 vecint z[4] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x14, x0, 768);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //    32 ldy y4, [r+768]                      frodo.py:19
+  ADD(x16, x12, -983040);
+  AMX(14, x16); //    40 mac16 z[3] = x[384] * y[256]         frodo.py:19 > sample.py:43
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //    42 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x4, x13, -1048576);
+  AMX(18, x4); //    44 vecint z[3] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //    54 extrh x[384] = z[3]                  frodo.py:19 > sample.py:43
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //    45 extrh x[256] = z[9]                  frodo.py:19 > sample.py:43
+  ADD(x8, x10, -4032);
+  ADD(x8, x8, -8384512);
+  AMX(18, x8); //    38 vecint z[2] += 0 + y[384].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //    61 stx x4, [scratch+576]                frodo.py:19 > sample.py:43
+  AMX(1, x3); //    49 ldy y5, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x6, x0, 384);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //    38 ldx x2, [r+384]                      frodo.py:19
+  ADD(x10, x0, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //    39 ldx x1, [r+448]                      frodo.py:19
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //    41 stx x3, [scratch]                    frodo.py:19 > sample.py:43
+  ADD(x12, x12, 4032);
+  ADD(x12, x12, 7335936);
+  AMX(14, x12); //    47 mac16 z[11] = x[320] * y[192]        frodo.py:19 > sample.py:43
+  ADD(x13, x1, 448);
+  AMX(2, x13); //    54 stx x0, [scratch+448]                frodo.py:19 > sample.py:43
+  ADD(x14, x14, 512);
+  AMX(1, x14); //    41 ldy y4, [r+1280]                     frodo.py:19
+  ADD(x16, x2, 64);
+  AMX(1, x16); //    43 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  MOVZ(x15, 0x440, 0);
+  MOVK(x15, 0x8c0, 48);
+  AMX(22, x15); //    50 genlut x0 = search(y0, y[64].u16)    frodo.py:20
+  ADD(x4, x12, 128);
+  ADD(x4, x4, 3997696);
+  AMX(14, x4); //    56 mac16 z[15] = x[128] * y[320]        frodo.py:19 > sample.py:43
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //    48 extrh x[320] = z[2]                  frodo.py:19 > sample.py:43
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //    56 ldy y6, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x7, x12, 256);
+  ADD(x7, x7, 1179648);
+  AMX(14, x7); //    49 mac16 z[12] = x[448] * y[448]        frodo.py:19 > sample.py:43
+  ADD(x8, x14, -640);
+  AMX(0, x8); //    44 ldx x4, [r+640]                      frodo.py:19
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x4500, 48);
+  AMX(2, x9); //    70 stx x5,x6, [scratch+128]             frodo.py:19 > sample.py:43
+  ADD(x6, x4, 7274496);
+  AMX(14, x6); //    57 mac16 z[22] = x[64] * y[320]         frodo.py:19 > sample.py:43
+  ADD(x10, x12, 192);
+  ADD(x10, x10, 5177344);
+  AMX(14, x10); //    63 mac16 z[16] = x[256] * y[384]        frodo.py:19 > sample.py:43
+  MOVZ(x12, 0x161, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x401, 48);
+  AMX(18, x12); //    61 vecint z[22] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  ADD(x13, x0, 1792);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //    47 ldy y5, [r+1792]                     frodo.py:19
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //    58 extrh x[64] = z[4]                   frodo.py:19 > sample.py:43
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //    74 stx x1, [scratch+256]                frodo.py:19 > sample.py:43
+  ADD(x15, x0, 704);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //    48 ldx x1, [r+704]                      frodo.py:19
+  MOVK(x12, 0x1c0, 0);
+  MOVK(x12, 0xc0, 16);
+  MOVK(x12, 0x4, 32);
+  AMX(18, x12); //    53 vecint z[12] += 0 + y[448].u16 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x10c0, 0);
+  MOVK(x4, 0x4c0, 16);
+  AMX(8, x4); //    64 extrh x[192] = z[12]                 frodo.py:19 > sample.py:43
+  ADD(x5, x10, 7143424);
+  AMX(14, x5); //    65 mac16 z[23] = x[64] * y[384]         frodo.py:19 > sample.py:43
+  ADD(x3, x3, -128);
+  AMX(1, x3); //    50 ldy y6, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x7, x7, -192);
+  ADD(x7, x7, -7340032);
+  AMX(14, x7); //    51 mac16 z[5] = x[448] * y[256]         frodo.py:19 > sample.py:43
+  ADD(x8, x12, -256);
+  ADD(x8, x8, -1048576);
+  AMX(18, x8); //    52 vecint z[11] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
+  ADD(x9, x12, -192);
+  ADD(x9, x9, -7340032);
+  AMX(18, x9); //    55 vecint z[5] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x6, x1, 448);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //   100 ldy y4, [scratch+448]                frodo.py:20
+  MOVZ(x10, 0x104, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x401, 48);
+  AMX(18, x10); //    67 vecint z[16] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //    59 extrh y[64] = z[14]                  frodo.py:19 > sample.py:43
+  AMX(1, x11); //    87 ldy y3, [scratch]                    frodo.py:20
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //    63 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x500, 0);
+  MOVK(x16, 0x60, 16);
+  MOVK(x16, 0x8c0, 48);
+  AMX(22, x16); //   107 genlut x6 = search(y0, y[256].u16)   frodo.py:20
+  ADD(x15, x16, -192);
+  ADD(x15, x15, -2097152);
+  AMX(22, x15); //    75 genlut x4 = search(y0, y[64].u16)    frodo.py:20
+  ADD(x12, x0, 1536);
+  MOVK(x12, 0x4100, 48);
+  AMX(1, x12); //    58 ldy y1,y2, [r+1536]                  frodo.py:19
+  ADD(x4, x5, -256);
+  ADD(x4, x4, -10092544);
+  AMX(14, x4); //    70 mac16 z[13] = x[448] * y[128]        frodo.py:19 > sample.py:43
+  ADD(x5, x10, -1179648);
+  AMX(18, x5); //    60 vecint z[15] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x4f0, 16);
+  AMX(8, x3); //    71 extrh y[448] = z[15]                 frodo.py:19 > sample.py:43
+  ADD(x7, x11, 768);
+  AMX(2, x7); //    80 stx x3, [scratch+768]                frodo.py:19 > sample.py:43
+  ADD(x8, x16, -64);
+  ADD(x8, x8, -3145728);
+  AMX(22, x8); //    94 genlut x3 = search(y0, y[192].u16)   frodo.py:20
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x4b0, 16);
+  AMX(8, x9); //    62 extrh x[128] = z[11]                 frodo.py:19 > sample.py:43
+  MOVK(x10, 0x80, 0);
+  MOVK(x10, 0xd0, 16);
+  MOVK(x10, 0x4, 32);
+  AMX(18, x10); //    74 vecint z[13] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    64 ldy y3, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x13, x5, 8323072);
+  AMX(18, x13); //    69 vecint z[23] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(8, x11); //    66 extrh x[64] = z[10]                  frodo.py:19 > sample.py:43
+  ADD(x14, x1, 640);
+  MOVK(x14, 0x4100, 48);
+  AMX(2, x14); //    82 stx x1,x2, [scratch+640]             frodo.py:19 > sample.py:43
+  ADD(x16, x0, 1856);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //    66 ldy y4, [r+1856]                     frodo.py:19
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //    70 ldx x5, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x12, x4, -3904);
+  ADD(x12, x12, -13758464);
+  AMX(14, x12); //    77 mac16 z[0] = x[320] * y[320]         frodo.py:19 > sample.py:43
+  ADD(x4, x4, -3968);
+  ADD(x4, x4, -6418432);
+  AMX(14, x4); //    78 mac16 z[7] = x[320] * y[256]         frodo.py:19 > sample.py:43
+  ADD(x5, x0, 896);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //    68 ldx x5, [r+896]                      frodo.py:19
+  ADD(x3, x4, -192);
+  ADD(x3, x3, -917504);
+  AMX(14, x3); //    72 mac16 z[6] = x[448] * y[64]          frodo.py:19 > sample.py:43
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //    77 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x7, x10, -3904);
+  ADD(x7, x7, -13627392);
+  AMX(18, x7); //    81 vecint z[0] += 0 + y[320].u16 >> 1   frodo.py:19 > sample.py:43
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(8, x8); //    91 extrh x[448] = z[0]                  frodo.py:19 > sample.py:43
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   107 stx x7, [scratch]                    frodo.py:19 > sample.py:43
+  ADD(x10, x0, 1216);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //    72 ldx x7, [r+1216]                     frodo.py:19
+  ADD(x6, x4, 3968);
+  ADD(x6, x6, 10481664);
+  AMX(14, x6); //    84 mac16 z[17] = x[320] * y[128]        frodo.py:19 > sample.py:43
+  ADD(x13, x7, 3840);
+  ADD(x13, x13, 6287360);
+  AMX(18, x13); //    76 vecint z[6] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+  MOVZ(x11, 0x180, 0);
+  MOVK(x11, 0x210, 16);
+  MOVK(x11, 0x69c0, 48);
+  AMX(22, x11); //   136 genlut y1 = y6[x[384].u5]            frodo.py:21
+  ADD(x14, x0, 960);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //    76 ldx x6, [r+960]                      frodo.py:19
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //    79 extrh x[128] = z[5]                  frodo.py:19 > sample.py:43
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //    85 extrh x[64] = z[13]                  frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x1400, 0);
+  MOVK(x4, 0x560, 16);
+  AMX(8, x4); //    80 extrh y[0] = z[22]                   frodo.py:19 > sample.py:43
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x200, 48);
+  AMX(2, x5); //    95 stx x2, [scratch+320]                frodo.py:19 > sample.py:43
+  MOVZ(x3, 0x400, 0);
+  MOVK(x3, 0x20, 16);
+  MOVK(x3, 0x38c0, 48);
+  AMX(22, x3); //    96 genlut x2 = search(y3, y[0].u16)     frodo.py:20
+  ADD(x15, x2, 128);
+  AMX(1, x15); //    84 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x7, x1, 832);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //   101 stx x1, [scratch+832]                frodo.py:19 > sample.py:43
+  ADD(x8, x12, -7340032);
+  AMX(8, x8); //    86 extrh x[64] = z[6]                   frodo.py:19 > sample.py:43
+  ADD(x9, x7, -448);
+  AMX(2, x9); //   102 stx x1, [scratch+384]                frodo.py:19 > sample.py:43
+  ADD(x10, x0, 1152);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //    81 ldx x1, [r+1152]                     frodo.py:19
+  ADD(x6, x13, 192);
+  ADD(x6, x6, 1048576);
+  AMX(18, x6); //    82 vecint z[7] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x986, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //    87 mac16 z[24] = x[384] * y[128]        frodo.py:19 > sample.py:43
+  MOVZ(x11, 0x186, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //    92 vecint z[24] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    91 ldx x6, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x14, x0, 2048);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //    85 ldy y4, [r+2048]                     frodo.py:19
+  MOVZ(x16, 0x997, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //    93 mac16 z[25] = x[448] * y[0]          frodo.py:19 > sample.py:43
+  ADD(x12, x11, -7405568);
+  AMX(18, x12); //    88 vecint z[17] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x4, x3, 448);
+  ADD(x4, x4, 3145728);
+  AMX(22, x4); //    89 genlut x5 = search(y3, y[448].u16)   frodo.py:20
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //    88 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x500, 16);
+  AMX(8, x3); //    90 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
+  MOVK(x16, 0x100, 0);
+  MOVK(x16, 0x816, 16);
+  AMX(14, x16); //    98 mac16 z[1] = x[384] * y[256]         frodo.py:19 > sample.py:43
+  ADD(x7, x6, -6291456);
+  AMX(18, x7); //   102 vecint z[1] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x8, x14, 64);
+  AMX(1, x8); //    90 ldy y4, [r+2112]                     frodo.py:19
+  ADD(x9, x16, 7340032);
+  AMX(14, x9); //    99 mac16 z[8] = x[384] * y[256]         frodo.py:19 > sample.py:43
+  ADD(x10, x1, 64);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //   103 ldy y7, [scratch+64]                 frodo.py:20
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x260, 16);
+  MOVK(x6, 0x69c0, 48);
+  AMX(22, x6); //   123 genlut y6 = y6[x[192].u5]            frodo.py:21
+  ADD(x13, x0, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //   152 sty y6, [r]                          frodo.py:21
+  ADD(x11, x7, 7340032);
+  AMX(18, x11); //   103 vecint z[8] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  MOVK(x16, 0x240, 16);
+  MOVK(x16, 0x29c0, 48);
+  AMX(22, x16); //   104 genlut y4 = y2[x[256].u5]            frodo.py:21
+  ADD(x15, x4, -2097152);
+  AMX(22, x15); //   110 genlut x3 = search(y3, y[448].u16)   frodo.py:20
+  MOVZ(x14, 0x220, 16);
+  MOVK(x14, 0x29c0, 48);
+  AMX(22, x14); //    95 genlut y2 = y2[x[0].u5]              frodo.py:21
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //    96 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+  MOVZ(x4, 0x921, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //    97 mac16 z[18] = x[64] * y[0]           frodo.py:19 > sample.py:43
+  ADD(x5, x1, 512);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //   105 ldy y6, [scratch+512]                frodo.py:20
+  ADD(x3, x15, 4032);
+  ADD(x3, x3, 3141632);
+  AMX(22, x3); //   112 genlut x6 = search(y3, y[384].u16)   frodo.py:20
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //   100 extrh y[384] = z[23]                 frodo.py:19 > sample.py:43
+  ADD(x8, x0, 2304);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //   101 ldy y3, [r+2304]                     frodo.py:19
+  MOVZ(x9, 0x121, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //   101 vecint z[18] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //   102 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x6, x1, 576);
+  AMX(1, x6); //   107 ldy y0, [scratch+576]                frodo.py:20
+  MOVZ(x13, 0x400, 0);
+  MOVK(x13, 0x78c0, 48);
+  AMX(22, x13); //   114 genlut x0 = search(y7, y[0].u16)     frodo.py:20
+  ADD(x11, x1, 128);
+  AMX(1, x11); //   116 ldy y0, [scratch+128]                frodo.py:20
+  ADD(x16, x13, 4194304);
+  AMX(22, x16); //   124 genlut x4 = search(y7, y[0].u16)     frodo.py:20
+  ADD(x15, x4, -3904);
+  ADD(x15, x15, -16773120);
+  AMX(14, x15); //   109 mac16 z[2] = x[64] * y[192]          frodo.py:19 > sample.py:43
+  ADD(x14, x0, 64);
+  MOVK(x14, 0x100, 48);
+  MOVK(x9, 0xc0, 0);
+  MOVK(x9, 0x20, 16);
+  MOVK(x9, 0x4, 32);
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x300, 48);
+  ADD(x4, x1, 448);
+  MOVK(x4, 0x700, 48);
+  ADD(x5, x2, 0);
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x400, 48);
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x700, 48);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(18, x9); //   113 vecint z[2] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+    AMX(3, x14); //   165 sty y1, [r+1792*i0+64]               frodo.py:21
+    MOVZ(x6, 0x197, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x401, 48);
+    AMX(18, x6); //   105 vecint z[25] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    AMX(1, x12); //   106 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x470, 16);
+    AMX(8, x13); //   106 extrh x[448] = z[7]                  frodo.py:19 > sample.py:43
+    AMX(2, x4); //   122 stx x7, [scratch+448]                frodo.py:19 > sample.py:43
+    MOVZ(x11, 0xc0, 0);
+    MOVK(x11, 0x210, 16);
+    MOVK(x11, 0x39c0, 48);
+    AMX(22, x11); //   139 genlut y1 = y3[x[192].u5]            frodo.py:21
+    MOVZ(x16, 0x540, 0);
+    MOVK(x16, 0x70, 16);
+    MOVK(x16, 0x78c0, 48);
+    AMX(22, x16); //   108 genlut x7 = search(y7, y[320].u16)   frodo.py:20
+    ADD(x15, x14, 2304);
+    MOVK(x15, 0x0, 48);
+    AMX(1, x15); //   108 ldy y0, [r+1792*i0+2368]             frodo.py:19
+    MOVZ(x6, 0x891, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //   115 mac16 z[9] = x[64] * y[0]            frodo.py:19 > sample.py:43
+    ADD(x13, x14, 64);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //   133 sty y4, [r+1792*i0+128]              frodo.py:21
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x510, 16);
+    AMX(8, x11); //   111 extrh y[320] = z[17]                 frodo.py:19 > sample.py:43
+    ADD(x16, x16, -4032);
+    ADD(x16, x16, -4190208);
+    AMX(22, x16); //   116 genlut x3 = search(y7, y[384].u16)   frodo.py:20
+    ADD(x15, x14, 1344);
+    AMX(0, x15); //   111 ldx x1, [r+1792*i0+1408]             frodo.py:19
+    MOVZ(x6, 0x180, 0);
+    MOVK(x6, 0x230, 16);
+    MOVK(x6, 0x39c0, 48);
+    AMX(22, x6); //   141 genlut y3 = y3[x[384].u5]            frodo.py:21
+    AMX(1, x3); //   112 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x13, x9, 3904);
+    ADD(x13, x13, 7335936);
+    AMX(18, x13); //   119 vecint z[9] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    ADD(x11, x14, 1408);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //   113 ldx x6, [r+1792*i0+1472]             frodo.py:19
+    ADD(x16, x14, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   124 sty y2, [r+1792*i0+192]              frodo.py:21
+    MOVZ(x15, 0x100, 0);
+    MOVK(x15, 0x931, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //   120 mac16 z[19] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    ADD(x6, x1, 192);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //   117 ldy y2, [scratch+192]                frodo.py:20
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x580, 16);
+    AMX(8, x13); //   117 extrh y[384] = z[24]                 frodo.py:19 > sample.py:43
+    ADD(x11, x15, 7667712);
+    AMX(14, x11); //   121 mac16 z[26] = x[384] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   118 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x16, 0x140, 0);
+    MOVK(x16, 0x240, 16);
+    MOVK(x16, 0x9c0, 48);
+    AMX(22, x16); //   125 genlut y4 = y0[x[320].u5]            frodo.py:21
+    AMX(1, x7); //   119 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x15, 0x480, 0);
+    MOVK(x15, 0x50, 16);
+    MOVK(x15, 0x78c0, 48);
+    AMX(22, x15); //   126 genlut x5 = search(y7, y[128].u16)   frodo.py:20
+    ADD(x6, x14, 2496);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //   120 ldy y2, [r+1792*i0+2560]             frodo.py:19
+    MOVZ(x13, 0x131, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x401, 48);
+    AMX(18, x13); //   127 vecint z[19] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    AMX(0, x10); //   121 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x11, x14, 192);
+    AMX(3, x11); //   168 sty y1, [r+1792*i0+256]              frodo.py:21
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x831, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //   128 mac16 z[3] = x[64] * y[128]          frodo.py:19 > sample.py:43
+    MOVK(x16, 0x210, 16);
+    MOVK(x16, 0x9c0, 48);
+    AMX(22, x16); //   129 genlut y1 = y0[x[128].u5]            frodo.py:21
+    ADD(x15, x1, 640);
+    AMX(1, x15); //   128 ldy y0, [scratch+640]                frodo.py:20
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(8, x6); //   122 extrh x[128] = z[1]                  frodo.py:19 > sample.py:43
+    ADD(x13, x1, 64);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //   138 stx x2, [scratch+64]                 frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x400, 0);
+    MOVK(x11, 0x20, 16);
+    MOVK(x11, 0x78c0, 48);
+    AMX(22, x11); //   135 genlut x2 = search(y7, y[0].u16)     frodo.py:20
+    ADD(x16, x9, 4032);
+    ADD(x16, x16, 1044480);
+    AMX(18, x16); //   132 vecint z[3] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    ADD(x15, x14, 256);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //   170 sty y3, [r+1792*i0+320]              frodo.py:21
+    MOVZ(x6, 0x1a6, 16);
+    MOVK(x6, 0x5, 32);
+    MOVK(x6, 0x401, 48);
+    AMX(18, x6); //   130 vecint z[26] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    AMX(1, x12); //   125 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x480, 16);
+    AMX(8, x13); //   131 extrh x[384] = z[8]                  frodo.py:19 > sample.py:43
+    ADD(x11, x1, 512);
+    MOVK(x11, 0x600, 48);
+    AMX(2, x11); //   147 stx x6, [scratch+512]                frodo.py:19 > sample.py:43
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x220, 16);
+    MOVK(x16, 0x39c0, 48);
+    AMX(22, x16); //   153 genlut y2 = y3[x[256].u5]            frodo.py:21
+    MOVZ(x15, 0x540, 0);
+    MOVK(x15, 0x60, 16);
+    MOVK(x15, 0x78c0, 48);
+    AMX(22, x15); //   133 genlut x6 = search(y7, y[320].u16)   frodo.py:20
+    ADD(x6, x14, 2560);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //   129 ldy y0, [r+1792*i0+2624]             frodo.py:19
+    MOVZ(x13, 0x8a1, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   137 mac16 z[10] = x[64] * y[0]           frodo.py:19 > sample.py:43
+    ADD(x11, x14, 320);
+    MOVK(x11, 0x400, 48);
+    AMX(3, x11); //   154 sty y4, [r+1792*i0+384]              frodo.py:21
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x520, 16);
+    AMX(8, x16); //   134 extrh y[320] = z[18]                 frodo.py:19 > sample.py:43
+    ADD(x15, x15, -4032);
+    ADD(x15, x15, -2093056);
+    AMX(22, x15); //   138 genlut x4 = search(y7, y[384].u16)   frodo.py:20
+    ADD(x6, x14, 1600);
+    AMX(0, x6); //   131 ldx x1, [r+1792*i0+1664]             frodo.py:19
+    MOVZ(x13, 0x230, 16);
+    MOVK(x13, 0x39c0, 48);
+    AMX(22, x13); //   143 genlut y3 = y3[x[0].u5]              frodo.py:21
+    AMX(1, x3); //   132 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x11, x9, 3904);
+    ADD(x11, x11, 8384512);
+    AMX(18, x11); //   142 vecint z[10] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x16, x14, 1664);
+    MOVK(x16, 0x0, 48);
+    AMX(0, x16); //   133 ldx x0, [r+1792*i0+1728]             frodo.py:19
+    ADD(x15, x14, 384);
+    AMX(3, x15); //   158 sty y1, [r+1792*i0+448]              frodo.py:21
+    MOVZ(x6, 0x100, 0);
+    MOVK(x6, 0x941, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //   140 mac16 z[20] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    ADD(x13, x1, 256);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   134 ldy y1, [scratch+256]                frodo.py:20
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x590, 16);
+    AMX(8, x11); //   144 extrh y[384] = z[25]                 frodo.py:19 > sample.py:43
+    ADD(x16, x6, 7274496);
+    AMX(14, x16); //   145 mac16 z[27] = x[0] * y[256]          frodo.py:19 > sample.py:43
+    AMX(1, x2); //   136 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x240, 16);
+    MOVK(x15, 0x9c0, 48);
+    AMX(22, x15); //   146 genlut y4 = y0[x[448].u5]            frodo.py:21
+    AMX(1, x7); //   137 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x6, 0x440, 0);
+    MOVK(x6, 0x70, 16);
+    MOVK(x6, 0x78c0, 48);
+    AMX(22, x6); //   147 genlut x7 = search(y7, y[64].u16)    frodo.py:20
+    ADD(x13, x14, 2752);
+    AMX(1, x13); //   138 ldy y1, [r+1792*i0+2816]             frodo.py:19
+    MOVZ(x11, 0x141, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x401, 48);
+    AMX(18, x11); //   148 vecint z[20] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    AMX(0, x10); //   139 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x16, x14, 448);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   182 sty y2, [r+1792*i0+512]              frodo.py:21
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x841, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //   149 mac16 z[4] = x[64] * y[64]           frodo.py:19 > sample.py:43
+    MOVZ(x6, 0xc0, 0);
     MOVK(x6, 0x220, 16);
-    AMX(22, x6); //    83 genlut y2 = search(x7, y[128].u16)   frodo.py:20
-    MOVK(x10, 0x580, 0);
-    MOVK(x10, 0x200, 16);
-    AMX(22, x10); //    81 genlut y0 = search(x7, y[384].u16)   frodo.py:20
-    ADD(x9, x7, -64);
-    ADD(x9, x9, -1048576);
-    AMX(22, x9); //   116 genlut x3 = x6[x[192].u5]            frodo.py:21
-    ADD(x7, x11, 0);
-    MOVK(x7, 0x300, 48);
-    AMX(2, x7); //   145 stx x3, [r+512*i0+512]               frodo.py:21
-    MOVK(x9, 0x400, 0);
-    MOVK(x9, 0x260, 16);
-    AMX(22, x9); //   110 genlut y6 = x6[y[0].u5]              frodo.py:21
-    MOVK(x9, 0x40, 0);
-    MOVK(x9, 0x20, 16);
-    AMX(22, x9); //   109 genlut x2 = x6[x[64].u5]             frodo.py:21
-    ADD(x8, x11, -128);
-    AMX(2, x8); //   138 stx x2, [r+512*i0+384]               frodo.py:21
-    MOVK(x6, 0x61c0, 48);
-    AMX(22, x6); //   112 genlut y2 = x6[y[128].u5]            frodo.py:21
-    ADD(x10, x11, -64);
-    MOVK(x10, 0x600, 48);
-    AMX(3, x10); //   139 sty y6, [r+512*i0+448]               frodo.py:21
-    ADD(x7, x11, 64);
-    AMX(3, x7); //   141 sty y2, [r+512*i0+576]               frodo.py:21
-    ADD(x11, x11, 512);
-  } while (AGAIN(x1));
+    MOVK(x6, 0x9c0, 48);
+    AMX(22, x6); //   150 genlut y2 = y0[x[192].u5]            frodo.py:21
+    ADD(x13, x1, 704);
+    AMX(1, x13); //   141 ldy y0, [scratch+704]                frodo.py:20
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x420, 16);
+    AMX(8, x11); //   151 extrh x[192] = z[2]                  frodo.py:19 > sample.py:43
+    ADD(x16, x1, 128);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //   167 stx x3, [scratch+128]                frodo.py:19 > sample.py:43
+    MOVZ(x15, 0x400, 0);
+    MOVK(x15, 0x30, 16);
+    MOVK(x15, 0x78c0, 48);
+    AMX(22, x15); //   152 genlut x3 = search(y7, y[0].u16)     frodo.py:20
+    ADD(x6, x9, 3968);
+    ADD(x6, x6, 2093056);
+    AMX(18, x6); //   154 vecint z[4] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x13, x14, 512);
+    MOVK(x13, 0x300, 48);
+    AMX(3, x13); //   172 sty y3, [r+1792*i0+576]              frodo.py:21
+    MOVZ(x11, 0x1b0, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x401, 48);
+    AMX(18, x11); //   155 vecint z[27] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+    AMX(1, x12); //   144 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x16, 0x1000, 0);
+    MOVK(x16, 0x490, 16);
+    AMX(8, x16); //   156 extrh x[0] = z[9]                    frodo.py:19 > sample.py:43
+    ADD(x15, x1, 576);
+    AMX(2, x15); //   173 stx x0, [scratch+576]                frodo.py:19 > sample.py:43
+    MOVZ(x6, 0x140, 0);
+    MOVK(x6, 0x210, 16);
+    MOVK(x6, 0x39c0, 48);
+    AMX(22, x6); //   157 genlut y1 = y3[x[320].u5]            frodo.py:21
+    MOVZ(x13, 0x540, 0);
+    MOVK(x13, 0x78c0, 48);
+    AMX(22, x13); //   158 genlut x0 = search(y7, y[320].u16)   frodo.py:20
+    ADD(x11, x14, 2816);
+    MOVK(x11, 0x0, 48);
+    AMX(1, x11); //   147 ldy y0, [r+1792*i0+2880]             frodo.py:19
+    MOVZ(x16, 0x8b1, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //   159 mac16 z[11] = x[64] * y[0]           frodo.py:19 > sample.py:43
+    ADD(x15, x14, 576);
+    MOVK(x15, 0x400, 48);
+    AMX(3, x15); //   175 sty y4, [r+1792*i0+640]              frodo.py:21
+    MOVZ(x6, 0x1540, 0);
+    MOVK(x6, 0x530, 16);
+    AMX(8, x6); //   160 extrh y[320] = z[19]                 frodo.py:19 > sample.py:43
+    ADD(x13, x13, 64);
+    ADD(x13, x13, 5242880);
+    AMX(22, x13); //   161 genlut x5 = search(y7, y[384].u16)   frodo.py:20
+    ADD(x11, x14, 1856);
+    AMX(0, x11); //   150 ldx x1, [r+1792*i0+1920]             frodo.py:19
+    MOVZ(x16, 0x80, 0);
+    MOVK(x16, 0x230, 16);
+    MOVK(x16, 0x39c0, 48);
+    AMX(22, x16); //   164 genlut y3 = y3[x[128].u5]            frodo.py:21
+    AMX(1, x3); //   151 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x15, x9, 3904);
+    ADD(x15, x15, 9433088);
+    AMX(18, x15); //   163 vecint z[11] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x6, x14, 1920);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //   152 ldx x2, [r+1792*i0+1984]             frodo.py:19
+    ADD(x13, x6, -1280);
+    AMX(3, x13); //   179 sty y2, [r+1792*i0+704]              frodo.py:21
+    MOVZ(x11, 0x100, 0);
+    MOVK(x11, 0x8e1, 16);
+    MOVK(x11, 0x8000, 48);
+    AMX(14, x11); //   162 mac16 z[14] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    ADD(x16, x1, 320);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   154 ldy y2, [scratch+320]                frodo.py:20
+    MOVZ(x15, 0x1580, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(8, x15); //   165 extrh y[384] = z[26]                 frodo.py:19 > sample.py:43
+    ADD(x6, x11, 7405568);
+    AMX(14, x6); //   166 mac16 z[21] = x[128] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   155 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x240, 16);
+    MOVK(x13, 0x9c0, 48);
+    AMX(22, x13); //   167 genlut y4 = y0[x[384].u5]            frodo.py:21
+    AMX(1, x7); //   156 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x11, 0x480, 0);
+    MOVK(x11, 0x60, 16);
+    MOVK(x11, 0x78c0, 48);
+    AMX(22, x11); //   168 genlut x6 = search(y7, y[128].u16)   frodo.py:20
+    ADD(x16, x14, 3008);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   157 ldy y2, [r+1792*i0+3072]             frodo.py:19
+    MOVZ(x15, 0xe1, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x401, 48);
+    AMX(18, x15); //   169 vecint z[14] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    AMX(0, x10); //   158 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x6, x14, 704);
+    AMX(3, x6); //   186 sty y1, [r+1792*i0+768]              frodo.py:21
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x851, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   170 mac16 z[5] = x[64] * y[128]          frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x100, 0);
+    MOVK(x11, 0x210, 16);
+    MOVK(x11, 0x9c0, 48);
+    AMX(22, x11); //   171 genlut y1 = y0[x[256].u5]            frodo.py:21
+    ADD(x16, x1, 768);
+    AMX(1, x16); //   160 ldy y0, [scratch+768]                frodo.py:20
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(8, x15); //   172 extrh x[256] = z[3]                  frodo.py:19 > sample.py:43
+    ADD(x6, x1, 192);
+    MOVK(x6, 0x400, 48);
+    AMX(2, x6); //   188 stx x4, [scratch+192]                frodo.py:19 > sample.py:43
+    MOVZ(x13, 0x400, 0);
+    MOVK(x13, 0x40, 16);
+    MOVK(x13, 0x78c0, 48);
+    AMX(22, x13); //   173 genlut x4 = search(y7, y[0].u16)     frodo.py:20
+    ADD(x11, x9, 4032);
+    ADD(x11, x11, 3141632);
+    AMX(18, x11); //   174 vecint z[5] += 0 + y[128].u16 >> 1   frodo.py:19 > sample.py:43
+    ADD(x16, x14, 768);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   193 sty y3, [r+1792*i0+832]              frodo.py:21
+    MOVZ(x15, 0x152, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x401, 48);
+    AMX(18, x15); //   175 vecint z[21] += x[128].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x6, x2, 0);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //   164 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x4a0, 16);
+    AMX(8, x13); //   176 extrh x[128] = z[10]                 frodo.py:19 > sample.py:43
+    ADD(x11, x1, 640);
+    MOVK(x11, 0x200, 48);
+    AMX(2, x11); //   192 stx x2, [scratch+640]                frodo.py:19 > sample.py:43
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x230, 16);
+    MOVK(x16, 0x29c0, 48);
+    AMX(22, x16); //   177 genlut y3 = y2[x[448].u5]            frodo.py:21
+    MOVZ(x15, 0x540, 0);
+    MOVK(x15, 0x20, 16);
+    MOVK(x15, 0x78c0, 48);
+    AMX(22, x15); //   178 genlut x2 = search(y7, y[320].u16)   frodo.py:20
+    ADD(x6, x14, 3072);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //   167 ldy y0, [r+1792*i0+3136]             frodo.py:19
+    MOVZ(x13, 0x8c1, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   179 mac16 z[12] = x[64] * y[0]           frodo.py:19 > sample.py:43
+    ADD(x11, x14, 832);
+    MOVK(x11, 0x400, 48);
+    AMX(3, x11); //   196 sty y4, [r+1792*i0+896]              frodo.py:21
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x540, 16);
+    AMX(8, x16); //   180 extrh y[320] = z[20]                 frodo.py:19 > sample.py:43
+    ADD(x15, x15, 64);
+    ADD(x15, x15, 5242880);
+    AMX(22, x15); //   181 genlut x7 = search(y7, y[384].u16)   frodo.py:20
+    ADD(x6, x14, 2112);
+    AMX(0, x6); //   170 ldx x1, [r+1792*i0+2176]             frodo.py:19
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x240, 16);
+    MOVK(x13, 0x29c0, 48);
+    AMX(22, x13); //   182 genlut y4 = y2[x[192].u5]            frodo.py:21
+    ADD(x11, x2, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //   171 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x16, x9, 3904);
+    ADD(x16, x16, 10481664);
+    AMX(18, x16); //   183 vecint z[12] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x15, x14, 2176);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //   172 ldx x3, [r+1792*i0+2240]             frodo.py:19
+    ADD(x6, x14, 896);
+    AMX(3, x6); //   200 sty y1, [r+1792*i0+960]              frodo.py:21
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x8f1, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   184 mac16 z[15] = x[64] * y[128]         frodo.py:19 > sample.py:43
+    ADD(x11, x4, -64);
+    AMX(1, x11); //   174 ldy y7, [scratch+384]                frodo.py:20
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x5b0, 16);
+    AMX(8, x16); //   185 extrh y[384] = z[27]                 frodo.py:19 > sample.py:43
+    ADD(x15, x13, 7471104);
+    AMX(14, x15); //   186 mac16 z[22] = x[192] * y[128]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   175 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x6, 0x220, 16);
+    MOVK(x6, 0x9c0, 48);
+    AMX(22, x6); //   187 genlut y2 = y0[x[0].u5]              frodo.py:21
+    ADD(x13, x10, -64);
+    AMX(1, x13); //   176 ldy y1, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x11, 0x5c0, 0);
+    MOVK(x11, 0x18c0, 48);
+    AMX(22, x11); //   188 genlut x0 = search(y1, y[448].u16)   frodo.py:20
+    ADD(x16, x14, 3264);
+    MOVK(x16, 0x700, 48);
+    AMX(1, x16); //   177 ldy y7, [r+1792*i0+3328]             frodo.py:19
+    MOVZ(x15, 0xf1, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x401, 48);
+    AMX(18, x15); //   189 vecint z[15] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    AMX(0, x10); //   178 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x6, x14, 960);
+    MOVK(x6, 0x300, 48);
+    AMX(3, x6); //   206 sty y3, [r+1792*i0+1024]             frodo.py:21
+    MOVZ(x13, 0x1c0, 0);
+    MOVK(x13, 0x861, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   190 mac16 z[6] = x[64] * y[448]          frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x140, 0);
+    MOVK(x11, 0x230, 16);
+    MOVK(x11, 0x9c0, 48);
+    AMX(22, x11); //   191 genlut y3 = y0[x[320].u5]            frodo.py:21
+    ADD(x16, x1, 832);
+    AMX(1, x16); //   180 ldy y0, [scratch+832]                frodo.py:20
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x440, 16);
+    AMX(8, x15); //   192 extrh x[320] = z[4]                  frodo.py:19 > sample.py:43
+    ADD(x6, x1, 256);
+    MOVK(x6, 0x500, 48);
+    AMX(2, x6); //   208 stx x5, [scratch+256]                frodo.py:19 > sample.py:43
+    MOVZ(x13, 0x400, 0);
+    MOVK(x13, 0x50, 16);
+    MOVK(x13, 0x18c0, 48);
+    AMX(22, x13); //   193 genlut x5 = search(y1, y[0].u16)     frodo.py:20
+    ADD(x11, x9, 256);
+    ADD(x11, x11, 4194304);
+    AMX(18, x11); //   194 vecint z[6] += 0 + y[448].u16 >> 1   frodo.py:19 > sample.py:43
+    ADD(x16, x14, 1024);
+    MOVK(x16, 0x400, 48);
+    AMX(3, x16); //   211 sty y4, [r+1792*i0+1088]             frodo.py:21
+    MOVZ(x15, 0x163, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x401, 48);
+    AMX(18, x15); //   195 vecint z[22] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x6, x3, -128);
+    AMX(1, x6); //   184 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x4b0, 16);
+    AMX(8, x13); //   196 extrh x[192] = z[11]                 frodo.py:19 > sample.py:43
+    ADD(x11, x1, 704);
+    MOVK(x11, 0x300, 48);
+    AMX(2, x11); //   212 stx x3, [scratch+704]                frodo.py:19 > sample.py:43
+    MOVZ(x16, 0x180, 0);
+    MOVK(x16, 0x270, 16);
+    MOVK(x16, 0x49c0, 48);
+    AMX(22, x16); //   197 genlut y7 = y4[x[384].u5]            frodo.py:21
+    MOVZ(x15, 0x540, 0);
+    MOVK(x15, 0x30, 16);
+    MOVK(x15, 0x18c0, 48);
+    AMX(22, x15); //   198 genlut x3 = search(y1, y[320].u16)   frodo.py:20
+    ADD(x6, x14, 3328);
+    MOVK(x6, 0x0, 48);
+    AMX(1, x6); //   187 ldy y0, [r+1792*i0+3392]             frodo.py:19
+    MOVZ(x13, 0x8d1, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   199 mac16 z[13] = x[64] * y[0]           frodo.py:19 > sample.py:43
+    ADD(x11, x14, 1088);
+    MOVK(x11, 0x200, 48);
+    AMX(3, x11); //   216 sty y2, [r+1792*i0+1152]             frodo.py:21
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x4e0, 16);
+    AMX(8, x16); //   200 extrh y[320] = z[14]                 frodo.py:19 > sample.py:43
+    ADD(x15, x15, 64);
+    ADD(x15, x15, 3145728);
+    AMX(22, x15); //   201 genlut x6 = search(y1, y[384].u16)   frodo.py:20
+    ADD(x6, x14, 2368);
+    AMX(0, x6); //   190 ldx x1, [r+1792*i0+2432]             frodo.py:19
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x210, 16);
+    MOVK(x13, 0x49c0, 48);
+    AMX(22, x13); //   202 genlut y1 = y4[x[256].u5]            frodo.py:21
+    ADD(x11, x2, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //   191 ldy y2, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x16, x9, 3904);
+    ADD(x16, x16, 11530240);
+    AMX(18, x16); //   203 vecint z[13] += 0 + y[0].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x15, x14, 2432);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //   192 ldx x4, [r+1792*i0+2496]             frodo.py:19
+    ADD(x6, x14, 1152);
+    MOVK(x6, 0x300, 48);
+    AMX(3, x6); //   220 sty y3, [r+1792*i0+1216]             frodo.py:21
+    MOVZ(x13, 0x80, 0);
+    MOVK(x13, 0x901, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   204 mac16 z[16] = x[64] * y[128]         frodo.py:19 > sample.py:43
+    ADD(x11, x1, 0);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //   194 ldy y3, [scratch]                    frodo.py:20
+    MOVZ(x16, 0x1580, 0);
+    MOVK(x16, 0x550, 16);
+    AMX(8, x16); //   205 extrh y[384] = z[21]                 frodo.py:19 > sample.py:43
+    ADD(x15, x13, 7536640);
+    AMX(14, x15); //   206 mac16 z[23] = x[256] * y[128]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   195 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVK(x13, 0x220, 16);
+    MOVK(x13, 0x9c0, 48);
+    AMX(22, x13); //   207 genlut y2 = y0[x[128].u5]            frodo.py:21
+    ADD(x6, x3, -64);
+    AMX(1, x6); //   196 ldy y4, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x11, 0x4c0, 0);
+    MOVK(x11, 0x20, 16);
+    MOVK(x11, 0x48c0, 48);
+    AMX(22, x11); //   208 genlut x2 = search(y4, y[192].u16)   frodo.py:20
+    ADD(x16, x14, 3520);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //   197 ldy y3, [r+1792*i0+3584]             frodo.py:19
+    MOVZ(x15, 0x101, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x401, 48);
+    AMX(18, x15); //   209 vecint z[16] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    AMX(0, x10); //   198 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x13, x14, 1216);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   226 sty y7, [r+1792*i0+1280]             frodo.py:21
+    MOVZ(x6, 0xc0, 0);
+    MOVK(x6, 0x801, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //   210 mac16 z[0] = x[64] * y[192]          frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x1c0, 0);
+    MOVK(x11, 0x270, 16);
+    MOVK(x11, 0x9c0, 48);
+    AMX(22, x11); //   211 genlut y7 = y0[x[448].u5]            frodo.py:21
+    ADD(x16, x1, 448);
+    AMX(1, x16); //   200 ldy y0, [scratch+448]                frodo.py:20
+    MOVZ(x15, 0x11c0, 0);
+    MOVK(x15, 0x450, 16);
+    AMX(8, x15); //   212 extrh x[448] = z[5]                  frodo.py:19 > sample.py:43
+    ADD(x13, x4, -128);
+    AMX(2, x13); //   228 stx x7, [scratch+320]                frodo.py:19 > sample.py:43
+    MOVZ(x6, 0x400, 0);
+    MOVK(x6, 0x70, 16);
+    MOVK(x6, 0x48c0, 48);
+    AMX(22, x6); //   213 genlut x7 = search(y4, y[0].u16)     frodo.py:20
+    ADD(x11, x9, -2097152);
+    AMX(18, x11); //   214 vecint z[0] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+    ADD(x16, x14, 1280);
+    AMX(3, x16); //   231 sty y1, [r+1792*i0+1344]             frodo.py:21
+    MOVZ(x15, 0x174, 16);
+    MOVK(x15, 0x5, 32);
+    MOVK(x15, 0x401, 48);
+    AMX(18, x15); //   215 vecint z[23] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x13, x10, -128);
+    AMX(1, x13); //   204 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x4c0, 16);
+    AMX(8, x6); //   216 extrh x[256] = z[12]                 frodo.py:19 > sample.py:43
+    ADD(x11, x1, 768);
+    MOVK(x11, 0x400, 48);
+    AMX(2, x11); //   232 stx x4, [scratch+768]                frodo.py:19 > sample.py:43
+    MOVZ(x16, 0x230, 16);
+    MOVK(x16, 0x19c0, 48);
+    AMX(22, x16); //   217 genlut y3 = y1[x[0].u5]              frodo.py:21
+    MOVZ(x15, 0x540, 0);
+    MOVK(x15, 0x40, 16);
+    MOVK(x15, 0x48c0, 48);
+    AMX(22, x15); //   218 genlut x4 = search(y4, y[320].u16)   frodo.py:20
+    ADD(x13, x14, 3584);
+    MOVK(x13, 0x0, 48);
+    AMX(1, x13); //   207 ldy y0, [r+1792*i0+3648]             frodo.py:19
+    MOVZ(x6, 0x871, 16);
+    MOVK(x6, 0x8000, 48);
+    AMX(14, x6); //   219 mac16 z[7] = x[64] * y[0]            frodo.py:19 > sample.py:43
+    ADD(x11, x14, 1344);
+    MOVK(x11, 0x200, 48);
+    AMX(3, x11); //   236 sty y2, [r+1792*i0+1408]             frodo.py:21
+    MOVZ(x16, 0x1540, 0);
+    MOVK(x16, 0x4f0, 16);
+    AMX(8, x16); //   220 extrh y[320] = z[15]                 frodo.py:19 > sample.py:43
+    MOVZ(x15, 0x580, 0);
+    MOVK(x15, 0x48c0, 48);
+    AMX(22, x15); //   221 genlut x0 = search(y4, y[384].u16)   frodo.py:20
+    ADD(x13, x14, 2624);
+    AMX(0, x13); //   210 ldx x1, [r+1792*i0+2688]             frodo.py:19
+    MOVZ(x6, 0x140, 0);
+    MOVK(x6, 0x220, 16);
+    MOVK(x6, 0x19c0, 48);
+    AMX(22, x6); //   222 genlut y2 = y1[x[320].u5]            frodo.py:21
+    AMX(1, x3); //   211 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x11, x9, 3904);
+    ADD(x11, x11, 5238784);
+    AMX(18, x11); //   223 vecint z[7] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    ADD(x16, x14, 2688);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //   212 ldx x5, [r+1792*i0+2752]             frodo.py:19
+    ADD(x15, x14, 1408);
+    MOVK(x15, 0x700, 48);
+    AMX(3, x15); //   240 sty y7, [r+1792*i0+1472]             frodo.py:21
+    MOVZ(x13, 0x100, 0);
+    MOVK(x13, 0x911, 16);
+    MOVK(x13, 0x8000, 48);
+    AMX(14, x13); //   224 mac16 z[17] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    ADD(x6, x1, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //   214 ldy y1, [scratch+64]                 frodo.py:20
+    MOVZ(x11, 0x1580, 0);
+    MOVK(x11, 0x560, 16);
+    AMX(8, x11); //   225 extrh y[384] = z[22]                 frodo.py:19 > sample.py:43
+    ADD(x16, x13, 7602176);
+    AMX(14, x16); //   226 mac16 z[24] = x[320] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   215 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x15, 0xc0, 0);
+    MOVK(x15, 0x240, 16);
+    MOVK(x15, 0x9c0, 48);
+    AMX(22, x15); //   227 genlut y4 = y0[x[192].u5]            frodo.py:21
+    AMX(1, x7); //   216 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x13, 0x440, 0);
+    MOVK(x13, 0x30, 16);
+    MOVK(x13, 0x78c0, 48);
+    AMX(22, x13); //   228 genlut x3 = search(y7, y[64].u16)    frodo.py:20
+    ADD(x6, x14, 3776);
+    AMX(1, x6); //   217 ldy y1, [r+1792*i0+3840]             frodo.py:19
+    MOVZ(x11, 0x111, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x401, 48);
+    AMX(18, x11); //   229 vecint z[17] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    AMX(0, x10); //   218 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x16, x14, 1472);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   246 sty y3, [r+1792*i0+1536]             frodo.py:21
+    MOVZ(x15, 0x40, 0);
+    MOVK(x15, 0x811, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //   230 mac16 z[1] = x[64] * y[64]           frodo.py:19 > sample.py:43
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x230, 16);
+    MOVK(x13, 0x9c0, 48);
+    AMX(22, x13); //   231 genlut y3 = y0[x[384].u5]            frodo.py:21
+    ADD(x6, x1, 512);
+    AMX(1, x6); //   220 ldy y0, [scratch+512]                frodo.py:20
+    MOVZ(x11, 0x1180, 0);
+    MOVK(x11, 0x460, 16);
+    AMX(8, x11); //   232 extrh x[384] = z[6]                  frodo.py:19 > sample.py:43
+    ADD(x16, x1, 384);
+    MOVK(x16, 0x600, 48);
+    AMX(2, x16); //   248 stx x6, [scratch+384]                frodo.py:19 > sample.py:43
+    MOVZ(x15, 0x400, 0);
+    MOVK(x15, 0x60, 16);
+    MOVK(x15, 0x78c0, 48);
+    AMX(22, x15); //   233 genlut x6 = search(y7, y[0].u16)     frodo.py:20
+    ADD(x13, x9, -128);
+    ADD(x13, x13, -1048576);
+    AMX(18, x13); //   234 vecint z[1] += 0 + y[64].u16 >> 1    frodo.py:19 > sample.py:43
+    ADD(x6, x14, 1536);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   251 sty y2, [r+1792*i0+1600]             frodo.py:21
+    MOVZ(x11, 0x185, 16);
+    MOVK(x11, 0x5, 32);
+    MOVK(x11, 0x401, 48);
+    AMX(18, x11); //   235 vecint z[24] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+    ADD(x16, x10, -128);
+    AMX(1, x16); //   224 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(8, x15); //   236 extrh x[320] = z[13]                 frodo.py:19 > sample.py:43
+    ADD(x13, x1, 832);
+    MOVK(x13, 0x500, 48);
+    AMX(2, x13); //   252 stx x5, [scratch+832]                frodo.py:19 > sample.py:43
+    MOVZ(x6, 0x80, 0);
+    MOVK(x6, 0x220, 16);
+    MOVK(x6, 0x19c0, 48);
+    AMX(22, x6); //   237 genlut y2 = y1[x[128].u5]            frodo.py:21
+    MOVZ(x11, 0x540, 0);
+    MOVK(x11, 0x50, 16);
+    MOVK(x11, 0x78c0, 48);
+    AMX(22, x11); //   238 genlut x5 = search(y7, y[320].u16)   frodo.py:20
+    ADD(x16, x14, 3840);
+    MOVK(x16, 0x0, 48);
+    AMX(1, x16); //   227 ldy y0, [r+1792*i0+3904]             frodo.py:19
+    MOVZ(x15, 0x881, 16);
+    MOVK(x15, 0x8000, 48);
+    AMX(14, x15); //   239 mac16 z[8] = x[64] * y[0]            frodo.py:19 > sample.py:43
+    ADD(x13, x14, 1600);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //   256 sty y4, [r+1792*i0+1664]             frodo.py:21
+    MOVZ(x6, 0x1540, 0);
+    MOVK(x6, 0x500, 16);
+    AMX(8, x6); //   240 extrh y[320] = z[16]                 frodo.py:19 > sample.py:43
+    ADD(x11, x11, -4032);
+    ADD(x11, x11, -3141632);
+    AMX(22, x11); //   241 genlut x2 = search(y7, y[384].u16)   frodo.py:20
+    ADD(x16, x14, 2880);
+    AMX(0, x16); //   230 ldx x1, [r+1792*i0+2944]             frodo.py:19
+    MOVZ(x15, 0x1c0, 0);
+    MOVK(x15, 0x210, 16);
+    MOVK(x15, 0x19c0, 48);
+    AMX(22, x15); //   242 genlut y1 = y1[x[448].u5]            frodo.py:21
+    AMX(1, x3); //   231 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x13, x9, 3904);
+    ADD(x13, x13, 6287360);
+    AMX(18, x13); //   243 vecint z[8] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+    ADD(x6, x14, 2944);
+    MOVK(x6, 0x700, 48);
+    AMX(0, x6); //   232 ldx x7, [r+1792*i0+3008]             frodo.py:19
+    ADD(x11, x14, 1664);
+    MOVK(x11, 0x300, 48);
+    AMX(3, x11); //   260 sty y3, [r+1792*i0+1728]             frodo.py:21
+    MOVZ(x16, 0x100, 0);
+    MOVK(x16, 0x921, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //   244 mac16 z[18] = x[64] * y[256]         frodo.py:19 > sample.py:43
+    ADD(x15, x1, 128);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   234 ldy y3, [scratch+128]                frodo.py:20
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(8, x13); //   245 extrh y[384] = z[23]                 frodo.py:19 > sample.py:43
+    ADD(x6, x16, 7733248);
+    AMX(14, x6); //   246 mac16 z[25] = x[448] * y[256]        frodo.py:19 > sample.py:43
+    AMX(1, x2); //   235 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+    MOVK(x16, 0x240, 16);
+    MOVK(x16, 0x9c0, 48);
+    AMX(22, x16); //   247 genlut y4 = y0[x[256].u5]            frodo.py:21
+    AMX(1, x7); //   236 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+    MOVZ(x11, 0x4c0, 0);
+    MOVK(x11, 0x40, 16);
+    MOVK(x11, 0x78c0, 48);
+    AMX(22, x11); //   248 genlut x4 = search(y7, y[192].u16)   frodo.py:20
+    ADD(x15, x14, 4032);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   237 ldy y3, [r+1792*i0+4096]             frodo.py:19
+    MOVZ(x13, 0x121, 16);
+    MOVK(x13, 0x5, 32);
+    MOVK(x13, 0x401, 48);
+    AMX(18, x13); //   249 vecint z[18] += x[64].u16 + 0 >> 1   frodo.py:19 > sample.py:43
+    AMX(0, x10); //   238 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+    ADD(x6, x14, 1728);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   266 sty y2, [r+1792*i0+1792]             frodo.py:21
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x821, 16);
+    MOVK(x16, 0x8000, 48);
+    AMX(14, x16); //   250 mac16 z[2] = x[64] * y[192]          frodo.py:19 > sample.py:43
+    MOVZ(x11, 0x220, 16);
+    MOVK(x11, 0x9c0, 48);
+    AMX(22, x11); //   251 genlut y2 = y0[x[0].u5]              frodo.py:21
+    ADD(x15, x1, 576);
+    AMX(1, x15); //   240 ldy y0, [scratch+576]                frodo.py:20
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x400, 16);
+    AMX(8, x13); //   252 extrh x[0] = z[0]                    frodo.py:19 > sample.py:43
+    AMX(2, x1); //   268 stx x0, [scratch]                    frodo.py:19 > sample.py:43
+    MOVZ(x6, 0x400, 0);
+    MOVK(x6, 0x78c0, 48);
+    AMX(22, x6); //   253 genlut x0 = search(y7, y[0].u16)     frodo.py:20
+    ADD(x14, x14, 1792);
+  } while (AGAIN(x8));
+  AMX(1, x2); //  1082 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x5, x0, 320);
+  ADD(x5, x5, 12288);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //  1111 sty y1, [r+12608]                    frodo.py:21
+  MOVZ(x8, 0x197, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x401, 48);
+  AMX(18, x8); //  1094 vecint z[25] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  AMX(18, x9); //  1095 vecint z[2] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+  ADD(x14, x5, 64);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //  1116 sty y4, [r+12672]                    frodo.py:21
+  AMX(1, x10); //  1085 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x4, x11, 384);
+  ADD(x4, x4, 1048576);
+  AMX(22, x4); //  1102 genlut y3 = y0[x[384].u5]            frodo.py:21
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1096 extrh x[384] = z[7]                  frodo.py:19 > sample.py:43
+  ADD(x3, x14, 2240);
+  AMX(1, x3); //  1086 ldy y4, [r+14912]                    frodo.py:19
+  ADD(x7, x11, -3904);
+  ADD(x7, x7, -2093056);
+  AMX(22, x7); //  1097 genlut y0 = y0[x[192].u5]            frodo.py:21
+  ADD(x16, x5, 256);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //  1131 sty y3, [r+12864]                    frodo.py:21
+  ADD(x11, x1, 448);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //  1112 stx x6, [scratch+448]                frodo.py:19 > sample.py:43
+  ADD(x15, x5, 128);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //  1120 sty y2, [r+12736]                    frodo.py:21
+  ADD(x13, x16, 1152);
+  AMX(0, x13); //  1089 ldx x3, [r+14016]                    frodo.py:19
+  ADD(x6, x0, 512);
+  ADD(x6, x6, 12288);
+  AMX(3, x6); //  1126 sty y0, [r+12800]                    frodo.py:21
+  ADD(x5, x15, 2432);
+  AMX(1, x5); //  1090 ldy y2, [r+15168]                    frodo.py:19
+  ADD(x8, x6, 1152);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1091 ldx x6, [r+13952]                    frodo.py:19
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //  1098 extrh x[448] = z[8]                  frodo.py:19 > sample.py:43
+  ADD(x14, x1, 512);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //  1114 stx x7, [scratch+512]                frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x580, 0);
+  MOVK(x4, 0x70, 16);
+  MOVK(x4, 0x78c0, 48);
+  AMX(22, x4); //  1101 genlut x7 = search(y7, y[384].u16)   frodo.py:20
+  ADD(x12, x16, 2240);
+  AMX(1, x12); //  1092 ldy y3, [r+15104]                    frodo.py:19
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  1093 ldy y6, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x891, 16);
+  MOVK(x7, 0x8000, 48);
+  AMX(14, x7); //  1099 mac16 z[9] = x[64] * y[256]          frodo.py:19 > sample.py:43
+  AMX(0, x10); //  1094 ldx x1, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x16, x7, 3968);
+  ADD(x16, x16, 1044480);
+  AMX(14, x16); //  1103 mac16 z[10] = x[64] * y[128]         frodo.py:19 > sample.py:43
+  ADD(x11, x7, -64);
+  ADD(x11, x11, -6291456);
+  AMX(14, x11); //  1104 mac16 z[3] = x[64] * y[192]          frodo.py:19 > sample.py:43
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x410, 16);
+  AMX(8, x15); //  1100 extrh x[64] = z[1]                   frodo.py:19 > sample.py:43
+  ADD(x13, x1, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //  1117 stx x1, [scratch+64]                 frodo.py:19 > sample.py:43
+  ADD(x6, x15, 1048576);
+  AMX(8, x6); //  1105 extrh x[64] = z[2]                   frodo.py:19 > sample.py:43
+  ADD(x5, x13, 64);
+  AMX(2, x5); //  1121 stx x1, [scratch+128]                frodo.py:19 > sample.py:43
+  MOVK(x11, 0x30, 16);
+  MOVK(x11, 0x4, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //  1108 vecint z[3] += 0 + y[192].u16 >> 1   frodo.py:19 > sample.py:43
+  MOVK(x16, 0x230, 16);
+  MOVK(x16, 0x69c0, 48);
+  AMX(22, x16); //  1110 genlut y3 = y6[x[128].u5]            frodo.py:21
+  ADD(x8, x12, -2112);
+  AMX(3, x8); //  1139 sty y3, [r+12992]                    frodo.py:21
+  ADD(x9, x16, 192);
+  AMX(22, x9); //  1107 genlut y3 = y6[x[320].u5]            frodo.py:21
+  ADD(x14, x11, 64);
+  ADD(x14, x14, 6291456);
+  AMX(18, x14); //  1106 vecint z[9] += 0 + y[256].u16 >> 1   frodo.py:19 > sample.py:43
+  MOVK(x7, 0x40, 0);
+  MOVK(x7, 0x9a3, 16);
+  AMX(14, x7); //  1109 mac16 z[26] = x[192] * y[64]         frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x1080, 0);
+  MOVK(x4, 0x490, 16);
+  AMX(8, x4); //  1116 extrh x[128] = z[9]                  frodo.py:19 > sample.py:43
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //  1132 stx x2, [scratch+576]                frodo.py:19 > sample.py:43
+  ADD(x3, x3, 64);
+  AMX(1, x3); //  1101 ldy y6, [constants+64]               frodo.py:17 > sample.py:31
+  AMX(1, x2); //  1102 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x10, x8, -64);
+  AMX(3, x10); //  1136 sty y3, [r+12928]                    frodo.py:21
+  ADD(x15, x7, -7143424);
+  AMX(14, x15); //  1111 mac16 z[19] = x[384] * y[64]         frodo.py:19 > sample.py:43
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //  1112 extrh y[192] = z[17]                 frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x540, 0);
+  MOVK(x6, 0x20, 16);
+  MOVK(x6, 0x78c0, 48);
+  AMX(22, x6); //  1113 genlut x2 = search(y7, y[320].u16)   frodo.py:20
+  ADD(x5, x1, 192);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1104 ldy y5, [scratch+192]                frodo.py:20
+  ADD(x11, x11, 4032);
+  ADD(x11, x11, 7335936);
+  AMX(18, x11); //  1114 vecint z[10] += 0 + y[128].u16 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x220, 16);
+  MOVK(x16, 0x9c0, 48);
+  AMX(22, x16); //  1117 genlut y2 = y0[x[256].u5]            frodo.py:21
+  ADD(x8, x8, 1216);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1106 ldx x4, [r+14208]                    frodo.py:19
+  MOVK(x6, 0x50, 16);
+  MOVK(x6, 0x68c0, 48);
+  AMX(22, x6); //  1115 genlut x5 = search(y6, y[320].u16)   frodo.py:20
+  MOVZ(x9, 0x136, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x401, 48);
+  AMX(18, x9); //  1118 vecint z[19] += x[384].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x14, x6, 3968);
+  ADD(x14, x14, 1044480);
+  AMX(22, x14); //  1128 genlut x6 = search(y6, y[192].u16)   frodo.py:20
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1109 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x4, 0x1c0, 0);
+  MOVK(x4, 0x270, 16);
+  MOVK(x4, 0x49c0, 48);
+  AMX(22, x4); //  1130 genlut y7 = y4[x[448].u5]            frodo.py:21
+  ADD(x12, x10, 320);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //  1159 sty y7, [r+13248]                    frodo.py:21
+  MOVZ(x3, 0x230, 16);
+  MOVK(x3, 0x9c0, 48);
+  AMX(22, x3); //  1122 genlut y3 = y0[x[0].u5]              frodo.py:21
+  ADD(x10, x5, 448);
+  AMX(1, x10); //  1110 ldy y5, [scratch+640]                frodo.py:20
+  ADD(x15, x8, -1152);
+  MOVK(x15, 0x4200, 48);
+  AMX(3, x15); //  1151 sty y2,y3, [r+13056]                 frodo.py:21
+  ADD(x13, x2, 128);
+  AMX(1, x13); //  1111 ldy y0, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x5, x4, -320);
+  ADD(x5, x5, -3145728);
+  AMX(22, x5); //  1142 genlut y4 = y4[x[128].u5]            frodo.py:21
+  ADD(x11, x8, -1024);
+  AMX(3, x11); //  1171 sty y4, [r+13184]                    frodo.py:21
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(8, x16); //  1119 extrh y[448] = z[24]                 frodo.py:19 > sample.py:43
+  ADD(x8, x6, 128);
+  ADD(x8, x8, 2097152);
+  AMX(22, x8); //  1135 genlut x7 = search(y6, y[448].u16)   frodo.py:20
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1114 ldy y7, [constants+64]               frodo.py:17 > sample.py:31
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  1120 extrh y[256] = z[25]                 frodo.py:19 > sample.py:43
+  ADD(x14, x11, 2240);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1115 ldy y3, [r+15424]                    frodo.py:19
+  ADD(x7, x1, 256);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  1116 ldy y1, [scratch+256]                frodo.py:20
+  ADD(x4, x0, 1984);
+  ADD(x4, x4, 12288);
+  AMX(0, x4); //  1117 ldx x0, [r+14272]                    frodo.py:19
+  MOVZ(x12, 0x440, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x78c0, 48);
+  AMX(22, x12); //  1123 genlut x1 = search(y7, y[64].u16)    frodo.py:20
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  1118 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  1125 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x15, 0x944, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //  1121 mac16 z[20] = x[256] * y[0]          frodo.py:19 > sample.py:43
+  ADD(x13, x15, 7077888);
+  AMX(14, x13); //  1124 mac16 z[27] = x[0] * y[0]            frodo.py:19 > sample.py:43
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(8, x5); //  1125 extrh y[0] = z[18]                   frodo.py:19 > sample.py:43
+  ADD(x11, x12, 4032);
+  ADD(x11, x11, 1044480);
+  AMX(22, x11); //  1141 genlut x2 = search(y7, y[0].u16)     frodo.py:20
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x200, 16);
+  MOVK(x16, 0x19c0, 48);
+  AMX(22, x16); //  1164 genlut y0 = y1[x[448].u5]            frodo.py:21
+  ADD(x8, x4, -768);
+  AMX(3, x8); //  1194 sty y0, [r+13504]                    frodo.py:21
+  ADD(x6, x4, 1088);
+  AMX(1, x6); //  1121 ldy y0, [r+15360]                    frodo.py:19
+  MOVZ(x9, 0x540, 0);
+  MOVK(x9, 0x70, 16);
+  MOVK(x9, 0x68c0, 48);
+  AMX(22, x9); //  1126 genlut x7 = search(y6, y[320].u16)   frodo.py:20
+  MOVK(x16, 0x250, 16);
+  MOVK(x16, 0x29c0, 48);
+  AMX(22, x16); //  1155 genlut y5 = y2[x[448].u5]            frodo.py:21
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1123 ldx x7, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x7, x15, -3904);
+  ADD(x7, x7, -9236480);
+  AMX(14, x7); //  1131 mac16 z[11] = x[448] * y[192]        frodo.py:19 > sample.py:43
+  ADD(x4, x16, 3968);
+  ADD(x4, x4, 1044480);
+  AMX(22, x4); //  1144 genlut y6 = y2[x[320].u5]            frodo.py:21
+  ADD(x12, x6, -1984);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //  1184 sty y5, [r+13376]                    frodo.py:21
+  ADD(x3, x10, 64);
+  AMX(1, x3); //  1126 ldy y5, [scratch+704]                frodo.py:20
+  MOVZ(x15, 0x1b0, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x401, 48);
+  AMX(18, x15); //  1129 vecint z[27] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x4a0, 16);
+  AMX(8, x13); //  1127 extrh x[320] = z[10]                 frodo.py:19 > sample.py:43
+  ADD(x5, x6, -2048);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //  1173 sty y6, [r+13312]                    frodo.py:21
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1127 ldy y2, [scratch+320]                frodo.py:20
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1130 ldy y6, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x8, x15, -851968);
+  AMX(18, x8); //  1132 vecint z[26] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  AMX(2, x10); //  1143 stx x5, [scratch+640]                frodo.py:19 > sample.py:43
+  ADD(x6, x15, -7077888);
+  AMX(18, x6); //  1133 vecint z[20] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x9, x5, 1152);
+  MOVK(x9, 0x4400, 48);
+  AMX(0, x9); //  1131 ldx x4,x5, [r+14464]                 frodo.py:19
+  ADD(x16, x7, 192);
+  ADD(x16, x16, 2949120);
+  AMX(14, x16); //  1139 mac16 z[14] = x[256] * y[384]        frodo.py:19 > sample.py:43
+  ADD(x7, x15, -13369344);
+  AMX(18, x7); //  1143 vecint z[14] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVK(x16, 0x210, 16);
+  MOVK(x16, 0x19c0, 48);
+  AMX(22, x16); //  1157 genlut y1 = y1[x[384].u5]            frodo.py:21
+  MOVZ(x4, 0x540, 0);
+  MOVK(x4, 0x60, 16);
+  MOVK(x4, 0x78c0, 48);
+  AMX(22, x4); //  1134 genlut x6 = search(y7, y[320].u16)   frodo.py:20
+  ADD(x12, x5, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //  1186 sty y1, [r+13440]                    frodo.py:21
+  MOVK(x15, 0xc0, 0);
+  MOVK(x15, 0xb0, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //  1136 vecint z[11] += 0 + y[192].u16 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x3, 0x847, 16);
+  MOVK(x3, 0x8000, 48);
+  AMX(14, x3); //  1137 mac16 z[4] = x[448] * y[0]           frodo.py:19 > sample.py:43
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1134 ldy y3, [scratch+768]                frodo.py:20
+  ADD(x5, x5, 1408);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1135 ldx x7, [r+14720]                    frodo.py:19
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  1136 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x14, x4, -64);
+  ADD(x14, x14, -3145728);
+  AMX(22, x14); //  1138 genlut x3 = search(y7, y[256].u16)   frodo.py:20
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1137 ldy y1, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x10, x3, 64);
+  ADD(x10, x10, 11534336);
+  AMX(14, x10); //  1145 mac16 z[15] = x[448] * y[64]         frodo.py:19 > sample.py:43
+  MOVK(x6, 0x40, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //  1146 vecint z[4] += 0 + y[0].u16 >> 1     frodo.py:19 > sample.py:43
+  AMX(1, x2); //  1138 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1145 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x7, x7, 1245184);
+  AMX(18, x7); //  1149 vecint z[15] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(8, x16); //  1140 extrh y[448] = z[19]                 frodo.py:19 > sample.py:43
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x4b0, 16);
+  AMX(8, x4); //  1147 extrh x[448] = z[11]                 frodo.py:19 > sample.py:43
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  1148 extrh x[0] = z[3]                    frodo.py:19 > sample.py:43
+  MOVK(x3, 0x180, 0);
+  MOVK(x3, 0x955, 16);
+  AMX(14, x3); //  1150 mac16 z[21] = x[320] * y[384]        frodo.py:19 > sample.py:43
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //  1151 extrh y[384] = z[26]                 frodo.py:19 > sample.py:43
+  ADD(x13, x1, 192);
+  AMX(2, x13); //  1164 stx x0, [scratch+192]                frodo.py:19 > sample.py:43
+  MOVZ(x5, 0x580, 0);
+  MOVK(x5, 0x58c0, 48);
+  AMX(22, x5); //  1167 genlut x0 = search(y5, y[384].u16)   frodo.py:20
+  ADD(x11, x15, -6291456);
+  AMX(8, x11); //  1152 extrh y[384] = z[20]                 frodo.py:19 > sample.py:43
+  ADD(x14, x5, 3840);
+  ADD(x14, x14, 4190208);
+  AMX(22, x14); //  1153 genlut x4 = search(y5, y[128].u16)   frodo.py:20
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x220, 16);
+  MOVK(x8, 0x49c0, 48);
+  AMX(22, x8); //  1182 genlut y2 = y4[x[256].u5]            frodo.py:21
+  ADD(x10, x0, 1536);
+  ADD(x10, x10, 12288);
+  MOVK(x10, 0x200, 48);
+  AMX(3, x10); //  1211 sty y2, [r+13824]                    frodo.py:21
+  ADD(x6, x7, 6160384);
+  AMX(18, x6); //  1154 vecint z[21] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x9, x10, 960);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1148 ldx x5, [r+14784]                    frodo.py:19
+  ADD(x7, x14, 64);
+  AMX(22, x7); //  1156 genlut x4 = search(y5, y[192].u16)   frodo.py:20
+  AMX(22, x8); //  1185 genlut y2 = y4[x[256].u5]            frodo.py:21
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1150 ldy y4, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x4, x10, 64);
+  AMX(3, x4); //  1214 sty y2, [r+13888]                    frodo.py:21
+  ADD(x12, x10, 1216);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  1151 ldx x4, [r+15040]                    frodo.py:19
+  ADD(x3, x3, 3776);
+  ADD(x3, x3, 1044480);
+  AMX(14, x3); //  1158 mac16 z[22] = x[320] * y[64]         frodo.py:19 > sample.py:43
+  ADD(x15, x1, 832);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1152 ldy y1, [scratch+832]                frodo.py:20
+  MOVK(x8, 0x40, 0);
+  MOVK(x8, 0x9c0, 48);
+  AMX(22, x8); //  1159 genlut y2 = y0[x[64].u5]             frodo.py:21
+  ADD(x13, x8, 320);
+  ADD(x13, x13, 1048576);
+  AMX(22, x13); //  1163 genlut y3 = y0[x[384].u5]            frodo.py:21
+  ADD(x5, x5, 64);
+  ADD(x5, x5, 6291456);
+  AMX(22, x5); //  1160 genlut x6 = search(y5, y[448].u16)   frodo.py:20
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x4700, 48);
+  AMX(1, x11); //  1154 ldy y7,y0, [constants]               frodo.py:17 > sample.py:31
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  1161 extrh x[64] = z[4]                   frodo.py:19 > sample.py:43
+  ADD(x10, x15, -576);
+  AMX(2, x10); //  1177 stx x1, [scratch+256]                frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x440, 0);
+  MOVK(x6, 0x10, 16);
+  MOVK(x6, 0x8c0, 48);
+  AMX(22, x6); //  1162 genlut x1 = search(y0, y[64].u16)    frodo.py:20
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1161 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x9, x1, 704);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //  1163 stx x7, [scratch+704]                frodo.py:19 > sample.py:43
+  ADD(x7, x4, -320);
+  MOVK(x7, 0x4200, 48);
+  AMX(3, x7); //  1192 sty y2,y3, [r+13568]                 frodo.py:21
+  MOVZ(x16, 0x220, 16);
+  MOVK(x16, 0x19c0, 48);
+  AMX(22, x16); //  1196 genlut y2 = y1[x[0].u5]              frodo.py:21
+  ADD(x4, x4, 128);
+  AMX(3, x4); //  1225 sty y2, [r+14016]                    frodo.py:21
+  ADD(x12, x4, 1216);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1159 ldx x7, [r+15232]                    frodo.py:19
+  ADD(x3, x1, 0);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1160 ldy y3, [scratch]                    frodo.py:20
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x974, 16);
+  MOVK(x15, 0x8000, 48);
+  AMX(14, x15); //  1165 mac16 z[23] = x[256] * y[256]        frodo.py:19 > sample.py:43
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  1168 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x8, 0x174, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x401, 48);
+  AMX(18, x8); //  1169 vecint z[23] += x[256].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x13, x6, 320);
+  ADD(x13, x13, 3145728);
+  AMX(22, x13); //  1168 genlut x4 = search(y0, y[384].u16)   frodo.py:20
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x260, 16);
+  MOVK(x5, 0x79c0, 48);
+  AMX(22, x5); //  1170 genlut y6 = y7[x[192].u5]            frodo.py:21
+  ADD(x14, x5, -64);
+  ADD(x14, x14, -1048576);
+  AMX(22, x14); //  1171 genlut y5 = y7[x[128].u5]            frodo.py:21
+  ADD(x10, x9, -320);
+  AMX(1, x10); //  1163 ldy y7, [scratch+384]                frodo.py:20
+  ADD(x6, x4, -320);
+  MOVK(x6, 0x4500, 48);
+  AMX(3, x6); //  1200 sty y5,y6, [r+13696]                 frodo.py:21
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1164 ldy y5, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x7, x4, 960);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  1165 ldx x3, [r+14976]                    frodo.py:19
+  ADD(x16, x13, -4032);
+  ADD(x16, x16, -2093056);
+  AMX(22, x16); //  1172 genlut x2 = search(y0, y[448].u16)   frodo.py:20
+  MOVZ(x4, 0x180, 0);
+  MOVK(x4, 0x210, 16);
+  MOVK(x4, 0x19c0, 48);
+  AMX(22, x4); //  1189 genlut y1 = y1[x[384].u5]            frodo.py:21
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5b0, 16);
+  AMX(8, x12); //  1166 extrh y[384] = z[27]                 frodo.py:19 > sample.py:43
+  ADD(x3, x13, -4194304);
+  AMX(22, x3); //  1183 genlut x0 = search(y0, y[384].u16)   frodo.py:20
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1167 ldy y6, [constants+128]              frodo.py:19 > sample.py:43
+  MOVK(x4, 0x917, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //  1174 mac16 z[17] = x[448] * y[384]        frodo.py:19 > sample.py:43
+  ADD(x11, x8, -6094848);
+  AMX(18, x11); //  1178 vecint z[17] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  MOVK(x14, 0x200, 16);
+  MOVK(x14, 0x29c0, 48);
+  AMX(22, x14); //  1201 genlut y0 = y2[x[128].u5]            frodo.py:21
+  ADD(x8, x0, 1792);
+  ADD(x8, x8, 12288);
+  AMX(3, x8); //  1230 sty y0, [r+14080]                    frodo.py:21
+  ADD(x13, x1, 448);
+  AMX(1, x13); //  1170 ldy y0, [scratch+448]                frodo.py:20
+  ADD(x5, x14, 4032);
+  ADD(x5, x5, 2093056);
+  AMX(22, x5); //  1191 genlut y2 = y2[x[64].u5]             frodo.py:21
+  ADD(x10, x4, -128);
+  ADD(x10, x10, -1310720);
+  AMX(14, x10); //  1173 mac16 z[16] = x[192] * y[256]        frodo.py:19 > sample.py:43
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //  1175 extrh y[256] = z[14]                 frodo.py:19 > sample.py:43
+  ADD(x9, x8, -128);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //  1218 sty y1, [r+13952]                    frodo.py:21
+  ADD(x7, x11, -1310720);
+  AMX(18, x7); //  1177 vecint z[16] += x[192].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x16, x8, 1216);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1173 ldx x7, [r+15296]                    frodo.py:19
+  MOVZ(x12, 0x4c0, 0);
+  MOVK(x12, 0x60, 16);
+  MOVK(x12, 0x58c0, 48);
+  AMX(22, x12); //  1176 genlut x6 = search(y5, y[192].u16)   frodo.py:20
+  ADD(x3, x4, 7340032);
+  AMX(14, x3); //  1180 mac16 z[24] = x[448] * y[384]        frodo.py:19 > sample.py:43
+  ADD(x4, x8, 64);
+  MOVK(x4, 0x200, 48);
+  AMX(3, x4); //  1220 sty y2, [r+14144]                    frodo.py:21
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x4f0, 16);
+  AMX(8, x11); //  1179 extrh y[448] = z[15]                 frodo.py:19 > sample.py:43
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1176 ldy y3, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x8, x12, -4032);
+  ADD(x8, x8, -3141632);
+  AMX(22, x8); //  1192 genlut x3 = search(y5, y[256].u16)   frodo.py:20
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(8, x13); //  1181 extrh y[128] = z[21]                 frodo.py:19 > sample.py:43
+  ADD(x5, x7, 8650752);
+  AMX(18, x5); //  1184 vecint z[24] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  AMX(1, x15); //  1179 ldy y6, [constants+128]              frodo.py:19 > sample.py:43
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1180 ldy y1, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1181 ldy y4, [scratch+512]                frodo.py:20
+  ADD(x9, x12, -192);
+  ADD(x9, x9, -4194304);
+  AMX(22, x9); //  1186 genlut x2 = search(y5, y[0].u16)     frodo.py:20
+  ADD(x7, x12, -64);
+  ADD(x7, x7, -5242880);
+  AMX(22, x7); //  1197 genlut x1 = search(y5, y[128].u16)   frodo.py:20
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x200, 16);
+  MOVK(x16, 0x39c0, 48);
+  AMX(22, x16); //  1198 genlut y0 = y3[x[256].u5]            frodo.py:21
+  MOVZ(x12, 0x230, 16);
+  MOVK(x12, 0x39c0, 48);
+  AMX(22, x12); //  1212 genlut y3 = y3[x[0].u5]              frodo.py:21
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1183 ldy y5, [constants]                  frodo.py:17 > sample.py:31
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1190 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x3, x5, -2228224);
+  AMX(18, x3); //  1187 vecint z[22] += x[320].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x4, x0, 3264);
+  ADD(x4, x4, 12288);
+  AMX(0, x4); //  1185 ldx x0, [r+15552]                    frodo.py:19
+  ADD(x11, x4, -64);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1186 ldx x7, [r+15488]                    frodo.py:19
+  MOVK(x8, 0x50, 16);
+  MOVK(x8, 0x18c0, 48);
+  AMX(22, x8); //  1188 genlut x5 = search(y1, y[256].u16)   frodo.py:20
+  ADD(x13, x4, -1280);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //  1241 sty y3, [r+14272]                    frodo.py:21
+  ADD(x5, x6, -448);
+  AMX(1, x5); //  1187 ldy y4, [scratch+64]                 frodo.py:20
+  ADD(x15, x8, -1048576);
+  AMX(22, x15); //  1194 genlut x4 = search(y1, y[256].u16)   frodo.py:20
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(8, x10); //  1190 extrh y[256] = z[16]                 frodo.py:19 > sample.py:43
+  MOVK(x12, 0xc0, 0);
+  MOVK(x12, 0x29c0, 48);
+  AMX(22, x12); //  1221 genlut y3 = y2[x[192].u5]            frodo.py:21
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x990, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //  1193 mac16 z[25] = x[0] * y[384]          frodo.py:19 > sample.py:43
+  ADD(x9, x4, -1344);
+  AMX(3, x9); //  1227 sty y0, [r+14208]                    frodo.py:21
+  ADD(x7, x6, -6881280);
+  AMX(14, x7); //  1195 mac16 z[18] = x[448] * y[384]        frodo.py:19 > sample.py:43
+  MOVK(x6, 0x260, 16);
+  MOVK(x6, 0x59c0, 48);
+  AMX(22, x6); //  1205 genlut y6 = y5[x[384].u5]            frodo.py:21
+  AMX(1, x2); //  1197 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x16, x12, -128);
+  ADD(x16, x16, -1048576);
+  AMX(22, x16); //  1226 genlut y2 = y2[x[64].u5]             frodo.py:21
+  ADD(x14, x3, -4063232);
+  AMX(18, x14); //  1199 vecint z[18] += x[448].u16 + 0 >> 1  frodo.py:19 > sample.py:43
+  ADD(x3, x4, -1216);
+  MOVK(x3, 0x600, 48);
+  AMX(3, x3); //  1234 sty y6, [r+14336]                    frodo.py:21
+  ADD(x4, x13, 192);
+  AMX(3, x4); //  1250 sty y3, [r+14464]                    frodo.py:21
+  ADD(x11, x8, -3904);
+  ADD(x11, x11, -2093056);
+  AMX(22, x11); //  1200 genlut x3 = search(y1, y[448].u16)   frodo.py:20
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1195 ldy y6, [constants+64]               frodo.py:17 > sample.py:31
+  MOVK(x12, 0x100, 0);
+  MOVK(x12, 0x9c0, 48);
+  AMX(22, x12); //  1223 genlut y3 = y0[x[256].u5]            frodo.py:21
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  1196 ldy y7, [scratch+576]                frodo.py:20
+  ADD(x5, x9, 320);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //  1255 sty y2, [r+14528]                    frodo.py:21
+  ADD(x15, x4, 128);
+  AMX(3, x15); //  1252 sty y3, [r+14592]                    frodo.py:21
+  ADD(x10, x12, 64);
+  AMX(22, x10); //  1217 genlut y3 = y0[x[320].u5]            frodo.py:21
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //  1202 extrh y[0] = z[22]                   frodo.py:19 > sample.py:43
+  ADD(x7, x11, 3648);
+  ADD(x7, x7, 2093056);
+  AMX(22, x7); //  1218 genlut x5 = search(y1, y[0].u16)     frodo.py:20
+  ADD(x6, x14, 6881280);
+  AMX(18, x6); //  1203 vecint z[25] += x[0].u16 + 0 >> 1    frodo.py:19 > sample.py:43
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1200 ldy y2, [scratch+128]                frodo.py:20
+  MOVZ(x14, 0x500, 0);
+  MOVK(x14, 0x68c0, 48);
+  AMX(22, x14); //  1206 genlut x0 = search(y6, y[256].u16)   frodo.py:20
+  ADD(x3, x1, 640);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  1201 ldy y4, [scratch+640]                frodo.py:20
+  ADD(x4, x14, 192);
+  ADD(x4, x4, 6291456);
+  AMX(22, x4); //  1204 genlut x6 = search(y6, y[448].u16)   frodo.py:20
+  ADD(x11, x15, 64);
+  AMX(3, x11); //  1246 sty y3, [r+14656]                    frodo.py:21
+  ADD(x8, x2, 64);
+  AMX(1, x8); //  1202 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x12, x14, 3968);
+  ADD(x12, x12, 7335936);
+  AMX(22, x12); //  1207 genlut x7 = search(y6, y[128].u16)   frodo.py:20
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x220, 16);
+  MOVK(x13, 0x59c0, 48);
+  AMX(22, x13); //  1215 genlut y2 = y5[x[128].u5]            frodo.py:21
+  MOVK(x14, 0x20, 16);
+  MOVK(x14, 0x8c0, 48);
+  AMX(22, x14); //  1209 genlut x2 = search(y0, y[256].u16)   frodo.py:20
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1204 ldy y4, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  1208 extrh y[320] = z[24]                 frodo.py:19 > sample.py:43
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1210 ldy y1, [scratch+192]                frodo.py:20
+  ADD(x9, x14, -192);
+  ADD(x9, x9, -1048576);
+  AMX(22, x9); //  1219 genlut x1 = search(y0, y[64].u16)    frodo.py:20
+  ADD(x7, x14, 64);
+  ADD(x7, x7, 2097152);
+  AMX(22, x7); //  1224 genlut x4 = search(y0, y[320].u16)   frodo.py:20
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x520, 16);
+  AMX(8, x6); //  1210 extrh y[448] = z[18]                 frodo.py:19 > sample.py:43
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1211 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(8, x16); //  1213 extrh y[192] = z[25]                 frodo.py:19 > sample.py:43
+  ADD(x3, x15, -7340032);
+  AMX(8, x3); //  1211 extrh y[320] = z[17]                 frodo.py:19 > sample.py:43
+  ADD(x4, x11, -256);
+  MOVK(x4, 0x200, 48);
+  AMX(3, x4); //  1244 sty y2, [r+14400]                    frodo.py:21
+  MOVK(x13, 0x180, 0);
+  MOVK(x13, 0x19c0, 48);
+  AMX(22, x13); //  1233 genlut y2 = y1[x[384].u5]            frodo.py:21
+  ADD(x11, x13, -4032);
+  ADD(x11, x11, -1044480);
+  AMX(22, x11); //  1236 genlut y1 = y1[x[448].u5]            frodo.py:21
+  ADD(x12, x4, 448);
+  MOVK(x12, 0x4100, 48);
+  AMX(3, x12); //  1265 sty y1,y2, [r+14848]                 frodo.py:21
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x49c0, 48);
+  AMX(22, x13); //  1229 genlut y2 = y4[x[192].u5]            frodo.py:21
+  ADD(x14, x4, 320);
+  AMX(3, x14); //  1258 sty y2, [r+14720]                    frodo.py:21
+  AMX(1, x5); //  1218 ldy y1, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(8, x15); //  1216 extrh y[128] = z[23]                 frodo.py:19 > sample.py:43
+  MOVZ(x10, 0x480, 0);
+  MOVK(x10, 0x60, 16);
+  MOVK(x10, 0x68c0, 48);
+  AMX(22, x10); //  1232 genlut x6 = search(y6, y[128].u16)   frodo.py:20
+  MOVZ(x9, 0x260, 16);
+  MOVK(x9, 0x19c0, 48);
+  AMX(22, x9); //  1235 genlut y6 = y1[x[0].u5]              frodo.py:21
+  ADD(x7, x13, 128);
+  AMX(22, x7); //  1247 genlut y2 = y4[x[320].u5]            frodo.py:21
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1219 ldy y4, [scratch+704]                frodo.py:20
+  MOVZ(x16, 0x540, 0);
+  MOVK(x16, 0x30, 16);
+  MOVK(x16, 0x8c0, 48);
+  AMX(22, x16); //  1227 genlut x3 = search(y0, y[320].u16)   frodo.py:20
+  AMX(1, x8); //  1220 ldy y0, [constants+64]               frodo.py:17 > sample.py:31
+  ADD(x3, x16, 128);
+  ADD(x3, x3, 4194304);
+  AMX(22, x3); //  1228 genlut x7 = search(y0, y[448].u16)   frodo.py:20
+  ADD(x4, x4, 576);
+  MOVK(x4, 0x600, 48);
+  AMX(3, x4); //  1264 sty y6, [r+14976]                    frodo.py:21
+  ADD(x11, x14, 64);
+  AMX(3, x11); //  1276 sty y2, [r+14784]                    frodo.py:21
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1225 ldy y6, [constants]                  frodo.py:17 > sample.py:31
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  1232 ldy y2, [constants]                  frodo.py:17 > sample.py:31
+  MOVK(x13, 0x270, 16);
+  MOVK(x13, 0x29c0, 48);
+  AMX(22, x13); //  1256 genlut y7 = y2[x[192].u5]            frodo.py:21
+  ADD(x12, x16, -128);
+  AMX(22, x12); //  1230 genlut x3 = search(y0, y[192].u16)   frodo.py:20
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1226 ldy y5, [scratch+256]                frodo.py:20
+  ADD(x15, x16, -3145728);
+  AMX(22, x15); //  1234 genlut x0 = search(y0, y[320].u16)   frodo.py:20
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1239 ldy y5, [constants]                  frodo.py:17 > sample.py:31
+  ADD(x10, x4, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //  1285 sty y7, [r+15232]                    frodo.py:21
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x230, 16);
+  MOVK(x9, 0x69c0, 48);
+  AMX(22, x9); //  1248 genlut y3 = y6[x[64].u5]             frodo.py:21
+  ADD(x7, x4, 128);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //  1277 sty y3, [r+15104]                    frodo.py:21
+  ADD(x6, x13, 64);
+  AMX(22, x6); //  1253 genlut y7 = y2[x[256].u5]            frodo.py:21
+  ADD(x16, x10, 64);
+  AMX(3, x16); //  1282 sty y7, [r+15296]                    frodo.py:21
+  ADD(x8, x12, 64);
+  ADD(x8, x8, 2097152);
+  AMX(22, x8); //  1231 genlut x5 = search(y0, y[256].u16)   frodo.py:20
+  AMX(1, x2); //  1246 ldy y0, [constants]                  frodo.py:17 > sample.py:31
+  MOVZ(x3, 0x1c0, 0);
+  MOVK(x3, 0x240, 16);
+  MOVK(x3, 0x9c0, 48);
+  AMX(22, x3); //  1257 genlut y4 = y0[x[448].u5]            frodo.py:21
+  MOVZ(x4, 0x220, 16);
+  MOVK(x4, 0x59c0, 48);
+  AMX(22, x4); //  1263 genlut y2 = y5[x[0].u5]              frodo.py:21
+  ADD(x11, x9, 64);
+  ADD(x11, x11, 4194304);
+  AMX(22, x11); //  1238 genlut y7 = y6[x[128].u5]            frodo.py:21
+  ADD(x13, x4, 320);
+  ADD(x13, x13, 1048576);
+  AMX(22, x13); //  1260 genlut y3 = y5[x[320].u5]            frodo.py:21
+  ADD(x12, x10, -64);
+  AMX(3, x12); //  1267 sty y7, [r+15168]                    frodo.py:21
+  ADD(x14, x3, 3840);
+  ADD(x14, x14, 1044480);
+  AMX(22, x14); //  1259 genlut y5 = y0[x[192].u5]            frodo.py:21
+  ADD(x15, x7, 384);
+  MOVK(x15, 0x4400, 48);
+  AMX(3, x15); //  1288 sty y4,y5, [r+15488]                 frodo.py:21
+  ADD(x5, x7, 256);
+  MOVK(x5, 0x4200, 48);
+  AMX(3, x5); //  1292 sty y2,y3, [r+15360]                 frodo.py:21
+  MOVZ(x10, 0x180, 0);
+  MOVK(x10, 0x210, 16);
+  MOVK(x10, 0x19c0, 48);
+  AMX(22, x10); //  1261 genlut y1 = y1[x[384].u5]            frodo.py:21
+  ADD(x9, x7, -64);
+  MOVK(x9, 0x100, 48);
+  AMX(3, x9); //  1290 sty y1, [r+15040]                    frodo.py:21
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -59,1030 +59,1040 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  add x5, x2, #1472
-  .inst 0x00201005 //     0 ldx x0, [t0+1472]                    mldsa.py:40 > trinomials.py:90
-  .inst 0x00201024 //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
-  add x6, x2, #832
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //     2 ldx x5, [t0+832]                     mldsa.py:40 > trinomials.py:90
-  add x7, x2, #1984
+  .inst 0x00201024 //     0 ldy y0, [constants]                  mldsa.py:40 > series.py:46
+  add x5, x2, #1856
+  .inst 0x00201005 //     1 ldx x0, [t0+1856]                    mldsa.py:40 > trinomials.py:90
+  movz x6, #0xa60, lsl #16
+  movk x6, #0x8000, lsl #48
+  .inst 0x002011c6 //    12 mac16 z[38] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  add x7, x2, #192
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //     2 ldx x2, [t0+192]                     mldsa.py:40 > trinomials.py:90
+  add x8, x2, #640
+  movk x8, #0xb00, lsl #48
+  .inst 0x00201088 //    13 ldz z11, [t0+640]                    mldsa.py:40 > trinomials.py:90
+  add x9, x2, #576
+  .inst 0x00201009 //     3 ldx x0, [t0+576]                     mldsa.py:40 > trinomials.py:90
+  movk x6, #0x820, lsl #16
+  .inst 0x002011c6 //    14 mac16 z[2] = x[0] * y[0]             mldsa.py:40 > series.py:46
+  add x10, x2, #1088
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //     4 ldx x1, [t0+1088]                    mldsa.py:40 > trinomials.py:90
+  add x11, x2, #832
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //     5 ldx x6, [t0+832]                     mldsa.py:40 > trinomials.py:90
+  add x12, x2, #1664
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //     6 ldx x7, [t0+1664]                    mldsa.py:40 > trinomials.py:90
+  add x13, x2, #1280
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //     7 ldx x4, [t0+1280]                    mldsa.py:40 > trinomials.py:90
+  movk x6, #0x9c4, lsl #16
+  .inst 0x002011c6 //    15 mac16 z[28] = x[256] * y[0]          mldsa.py:40 > series.py:46
+  add x14, x2, #768
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //     8 ldx x5, [t0+768]                     mldsa.py:40 > trinomials.py:90
+  sub x15, x13, #832
+  .inst 0x0020100f //     9 ldx x4, [t0+448]                     mldsa.py:40 > trinomials.py:90
+  add x16, x6, #1568, lsl #12
+  .inst 0x002011d0 //    16 mac16 z[34] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  add x5, x11, #1088
+  .inst 0x00201005 //    10 ldx x6, [t0+1920]                    mldsa.py:40 > trinomials.py:90
+  add x7, x2, #1600
   movk x7, #0x300, lsl #48
-  .inst 0x00201007 //     3 ldx x3, [t0+1984]                    mldsa.py:40 > trinomials.py:90
-  add x8, x2, #704
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //     4 ldx x1, [t0+704]                     mldsa.py:40 > trinomials.py:90
-  movz x9, #0x921, lsl #16
-  movk x9, #0x8000, lsl #48
-  .inst 0x002011c9 //    12 mac16 z[18] = x[64] * y[0]           mldsa.py:40 > series.py:46
-  add x10, x2, #0
-  movk x10, #0x3800, lsl #48
-  .inst 0x0020108a //    13 ldz z56, [t0]                        mldsa.py:40 > trinomials.py:90
-  add x11, x2, #576
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //     5 ldx x4, [t0+576]                     mldsa.py:40 > trinomials.py:90
-  add x12, x2, #192
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //     6 ldx x6, [t0+192]                     mldsa.py:40 > trinomials.py:90
-  add x13, x2, #1856
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //     7 ldx x2, [t0+1856]                    mldsa.py:40 > trinomials.py:90
-  movk x9, #0xb40, lsl #16
-  .inst 0x002011c9 //    14 mac16 z[52] = x[0] * y[0]            mldsa.py:40 > series.py:46
-  add x14, x8, #1024
-  .inst 0x0020100e //     8 ldx x1, [t0+1728]                    mldsa.py:40 > trinomials.py:90
-  movk x9, #0x961, lsl #16
-  .inst 0x002011c9 //    15 mac16 z[22] = x[64] * y[0]           mldsa.py:40 > series.py:46
-  add x15, x8, #64
-  .inst 0x0020100f //     9 ldx x1, [t0+768]                     mldsa.py:40 > trinomials.py:90
-  add x16, x9, #1024, lsl #12
-  .inst 0x002011d0 //    16 mac16 z[26] = x[64] * y[0]           mldsa.py:40 > series.py:46
-  add x5, x8, #896
-  .inst 0x00201005 //    10 ldx x1, [t0+1600]                    mldsa.py:40 > trinomials.py:90
-  add x6, x9, #3136, lsl #12
-  .inst 0x002011c6 //    17 mac16 z[34] = x[320] * y[0]          mldsa.py:40 > series.py:46
-  movk x13, #0x2700, lsl #48
-  .inst 0x0020108d //    18 ldz z39, [t0+1856]                   mldsa.py:40 > trinomials.py:90
-  add x7, x2, #1216
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //    11 ldx x5, [t0+1216]                    mldsa.py:40 > trinomials.py:90
-  movk x14, #0x1700, lsl #48
-  .inst 0x0020108e //    19 ldz z23, [t0+1728]                   mldsa.py:40 > trinomials.py:90
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //    20 ldz z17, [t0+192]                    mldsa.py:40 > trinomials.py:90
-  movk x9, #0x824, lsl #16
-  .inst 0x002011c9 //    21 mac16 z[2] = x[256] * y[0]           mldsa.py:40 > series.py:46
-  add x8, x2, #1536
-  movk x8, #0x3e00, lsl #48
-  .inst 0x00201088 //    22 ldz z62, [t0+1536]                   mldsa.py:40 > trinomials.py:90
-  sub x10, x11, #192
-  .inst 0x0020100a //    12 ldx x4, [t0+384]                     mldsa.py:40 > trinomials.py:90
-  add x11, x6, #1520, lsl #12
-  .inst 0x002011cb //    23 mac16 z[40] = x[256] * y[0]          mldsa.py:40 > series.py:46
-  add x15, x2, #1792
-  movk x15, #0x1f00, lsl #48
-  .inst 0x0020108f //    24 ldz z31, [t0+1792]                   mldsa.py:40 > trinomials.py:90
-  add x16, x2, #1280
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //    13 ldx x7, [t0+1280]                    mldsa.py:40 > trinomials.py:90
-  add x5, x2, #640
-  .inst 0x00201005 //    14 ldx x0, [t0+640]                     mldsa.py:40 > trinomials.py:90
-  movk x6, #0x906, lsl #16
-  .inst 0x002011c6 //    25 mac16 z[16] = x[384] * y[0]          mldsa.py:40 > series.py:46
-  add x13, x10, #1024
-  .inst 0x0020100d //    15 ldx x4, [t0+1408]                    mldsa.py:40 > trinomials.py:90
-  movk x9, #0x945, lsl #16
-  .inst 0x002011c9 //    26 mac16 z[20] = x[320] * y[0]          mldsa.py:40 > series.py:46
-  add x7, x16, #320
-  .inst 0x00201087 //    27 ldz z7, [t0+1600]                    mldsa.py:40 > trinomials.py:90
-  add x14, x2, #512
-  movk x14, #0x3a00, lsl #48
-  .inst 0x0020108e //    28 ldz z58, [t0+512]                    mldsa.py:40 > trinomials.py:90
-  add x12, x2, #1024
-  movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //    29 ldz z60, [t0+1024]                   mldsa.py:40 > trinomials.py:90
-  add x8, x2, #1344
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //    18 ldx x5, [t0+1344]                    mldsa.py:40 > trinomials.py:90
-  movk x6, #0xa45, lsl #16
-  .inst 0x002011c6 //    30 mac16 z[36] = x[320] * y[0]          mldsa.py:40 > series.py:46
-  sub x10, x9, #3648, lsl #12
-  .inst 0x002011ca //    31 mac16 z[6] = x[64] * y[0]            mldsa.py:40 > series.py:46
-  add x11, x2, #384
-  movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //    32 ldz z41, [t0+384]                    mldsa.py:40 > trinomials.py:90
-  movk x9, #0xb63, lsl #16
-  .inst 0x002011c9 //    33 mac16 z[54] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  add x15, x2, #448
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //    22 ldx x3, [t0+448]                     mldsa.py:40 > trinomials.py:90
-  add x16, x6, #3040, lsl #12
-  .inst 0x002011d0 //    34 mac16 z[48] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  add x5, x2, #320
-  movk x5, #0x2100, lsl #48
-  .inst 0x00201085 //    35 ldz z33, [t0+320]                    mldsa.py:40 > trinomials.py:90
-  sub x13, x8, #256
-  .inst 0x0020108d //    36 ldz z5, [t0+1088]                    mldsa.py:40 > trinomials.py:90
-  add x7, x2, #64
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //    25 ldx x6, [t0+64]                      mldsa.py:40 > trinomials.py:90
-  movk x6, #0x806, lsl #16
-  .inst 0x002011c6 //    37 mac16 z[0] = x[384] * y[0]           mldsa.py:40 > series.py:46
-  add x14, x2, #128
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //    26 ldx x1, [t0+128]                     mldsa.py:40 > trinomials.py:90
+  .inst 0x00201007 //    11 ldx x3, [t0+1600]                    mldsa.py:40 > trinomials.py:90
+  sub x8, x6, #496, lsl #12
+  .inst 0x002011c8 //    17 mac16 z[26] = x[320] * y[0]          mldsa.py:40 > series.py:46
+  movk x6, #0xae6, lsl #16
+  .inst 0x002011c6 //    18 mac16 z[46] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  movk x6, #0x863, lsl #16
+  .inst 0x002011c6 //    19 mac16 z[6] = x[192] * y[0]           mldsa.py:40 > series.py:46
+  movk x5, #0x2f00, lsl #48
+  .inst 0x00201085 //    20 ldz z47, [t0+1920]                   mldsa.py:40 > trinomials.py:90
+  add x9, x2, #0
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 //    21 ldz z56, [t0]                        mldsa.py:40 > trinomials.py:90
+  movk x8, #0x841, lsl #16
+  .inst 0x002011c8 //    22 mac16 z[4] = x[64] * y[0]            mldsa.py:40 > series.py:46
+  add x10, x10, #320
+  .inst 0x0020100a //    12 ldx x1, [t0+1408]                    mldsa.py:40 > trinomials.py:90
+  add x11, x16, #3552, lsl #12
+  .inst 0x002011cb //    23 mac16 z[48] = x[256] * y[0]          mldsa.py:40 > series.py:46
+  sub x12, x7, #960
+  .inst 0x0020100c //    13 ldx x3, [t0+640]                     mldsa.py:40 > trinomials.py:90
+  sub x13, x13, #1024
+  .inst 0x0020100d //    14 ldx x4, [t0+256]                     mldsa.py:40 > trinomials.py:90
+  sub x14, x16, #2592, lsl #12
+  .inst 0x002011ce //    24 mac16 z[24] = x[256] * y[0]          mldsa.py:40 > series.py:46
+  movk x16, #0x8a3, lsl #16
+  .inst 0x002011d0 //    25 mac16 z[10] = x[192] * y[0]          mldsa.py:40 > series.py:46
+  movk x6, #0xac1, lsl #16
+  .inst 0x002011c6 //    26 mac16 z[44] = x[64] * y[0]           mldsa.py:40 > series.py:46
+  sub x15, x10, #1024
+  .inst 0x0020100f //    15 ldx x1, [t0+384]                     mldsa.py:40 > trinomials.py:90
+  movk x8, #0xa81, lsl #16
+  .inst 0x002011c8 //    27 mac16 z[40] = x[64] * y[0]           mldsa.py:40 > series.py:46
+  sub x7, x10, #1344
+  .inst 0x00201007 //    16 ldx x1, [t0+64]                      mldsa.py:40 > trinomials.py:90
+  movk x11, #0x801, lsl #16
+  .inst 0x002011cb //    28 mac16 z[0] = x[64] * y[0]            mldsa.py:40 > series.py:46
+  sub x5, x10, #1280
+  .inst 0x00201005 //    17 ldx x1, [t0+128]                     mldsa.py:40 > trinomials.py:90
+  add x9, x2, #1728
+  .inst 0x00201009 //    18 ldx x0, [t0+1728]                    mldsa.py:40 > trinomials.py:90
+  sub x10, x14, #576, lsl #12
+  .inst 0x002011ca //    29 mac16 z[22] = x[0] * y[0]            mldsa.py:40 > series.py:46
   add x12, x2, #896
   movk x12, #0x2b00, lsl #48
-  .inst 0x0020108c //    38 ldz z43, [t0+896]                    mldsa.py:40 > trinomials.py:90
-  add x8, x2, #832
-  movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //    39 ldz z35, [t0+832]                    mldsa.py:40 > trinomials.py:90
-  movk x9, #0xa62, lsl #16
-  .inst 0x002011c9 //    40 mac16 z[38] = x[128] * y[0]          mldsa.py:40 > series.py:46
-  movk x14, #0x900, lsl #48
-  .inst 0x0020108e //    41 ldz z9, [t0+128]                     mldsa.py:40 > trinomials.py:90
-  add x10, x2, #768
-  movk x10, #0x1b00, lsl #48
-  .inst 0x0020108a //    42 ldz z27, [t0+768]                    mldsa.py:40 > trinomials.py:90
-  add x11, x15, #1216
-  .inst 0x0020100b //    31 ldx x3, [t0+1664]                    mldsa.py:40 > trinomials.py:90
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //    32 ldx x6, [t0+320]                     mldsa.py:40 > trinomials.py:90
-  add x15, x6, #2464, lsl #12
-  .inst 0x002011cf //    43 mac16 z[10] = x[0] * y[0]            mldsa.py:40 > series.py:46
-  add x16, x13, #832
-  .inst 0x00201010 //    33 ldx x5, [t0+1920]                    mldsa.py:40 > trinomials.py:90
-  movk x6, #0xae5, lsl #16
-  .inst 0x002011c6 //    44 mac16 z[46] = x[320] * y[0]          mldsa.py:40 > series.py:46
-  movk x9, #0x881, lsl #16
-  .inst 0x002011c9 //    45 mac16 z[8] = x[64] * y[0]            mldsa.py:40 > series.py:46
-  add x7, x2, #1152
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //    34 ldx x2, [t0+1152]                    mldsa.py:40 > trinomials.py:90
-  .inst 0x0020100d //    35 ldx x5, [t0+1088]                    mldsa.py:40 > trinomials.py:90
-  movk x6, #0x8c2, lsl #16
-  .inst 0x002011c6 //    46 mac16 z[12] = x[128] * y[0]          mldsa.py:40 > series.py:46
-  movk x9, #0xa06, lsl #16
-  .inst 0x002011c9 //    47 mac16 z[32] = x[384] * y[0]          mldsa.py:40 > series.py:46
-  sub x12, x7, #192
-  .inst 0x0020100c //    36 ldx x2, [t0+960]                     mldsa.py:40 > trinomials.py:90
-  movk x15, #0xb22, lsl #16
-  .inst 0x002011cf //    48 mac16 z[50] = x[128] * y[0]          mldsa.py:40 > series.py:46
-  add x8, x6, #528, lsl #12
-  .inst 0x002011c8 //    49 mac16 z[14] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  add x14, x2, #1792
-  .inst 0x0020100e //    38 ldx x0, [t0+1792]                    mldsa.py:40 > trinomials.py:90
-  movk x6, #0x9c7, lsl #16
-  .inst 0x002011c6 //    50 mac16 z[28] = x[448] * y[0]          mldsa.py:40 > series.py:46
-  sub x10, x9, #608, lsl #12
-  .inst 0x002011ca //    51 mac16 z[30] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  .inst 0x0020108c //    30 ldz z43, [t0+896]                    mldsa.py:40 > trinomials.py:90
+  add x13, x2, #1216
+  movk x13, #0x1500, lsl #48
+  .inst 0x0020108d //    31 ldz z21, [t0+1216]                   mldsa.py:40 > trinomials.py:90
+  movk x5, #0x900, lsl #48
+  .inst 0x00201085 //    32 ldz z9, [t0+128]                     mldsa.py:40 > trinomials.py:90
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    21 ldx x6, [t0+896]                     mldsa.py:40 > trinomials.py:90
+  add x14, x2, #704
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //    22 ldx x5, [t0+704]                     mldsa.py:40 > trinomials.py:90
+  add x16, x2, #320
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //    33 ldz z33, [t0+320]                    mldsa.py:40 > trinomials.py:90
+  add x6, x2, #1472
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //    23 ldx x4, [t0+1472]                    mldsa.py:40 > trinomials.py:90
+  movk x8, #0x8e7, lsl #16
+  .inst 0x002011c8 //    34 mac16 z[14] = x[448] * y[0]          mldsa.py:40 > series.py:46
+  add x15, x2, #1024
+  movk x15, #0x3c00, lsl #48
+  .inst 0x0020108f //    35 ldz z60, [t0+1024]                   mldsa.py:40 > trinomials.py:90
+  add x7, x2, #512
+  movk x7, #0x3a00, lsl #48
+  .inst 0x00201087 //    36 ldz z58, [t0+512]                    mldsa.py:40 > trinomials.py:90
+  add x11, x2, #1152
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //    25 ldx x3, [t0+1152]                    mldsa.py:40 > trinomials.py:90
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //    26 ldx x7, [t0+1216]                    mldsa.py:40 > trinomials.py:90
+  add x9, x2, #1856
+  movk x9, #0x2700, lsl #48
+  .inst 0x00201089 //    37 ldz z39, [t0+1856]                   mldsa.py:40 > trinomials.py:90
+  add x10, x2, #1792
+  .inst 0x0020100a //    27 ldx x0, [t0+1792]                    mldsa.py:40 > trinomials.py:90
+  sub x5, x8, #576, lsl #12
+  .inst 0x002011c5 //    38 mac16 z[12] = x[192] * y[0]          mldsa.py:40 > series.py:46
+  add x12, x8, #3984, lsl #12
+  .inst 0x002011cc //    39 mac16 z[30] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  add x14, x2, #1536
+  movk x14, #0x3e00, lsl #48
+  .inst 0x0020108e //    40 ldz z62, [t0+1536]                   mldsa.py:40 > trinomials.py:90
+  add x16, x2, #384
+  movk x16, #0x2900, lsl #48
+  .inst 0x00201090 //    41 ldz z41, [t0+384]                    mldsa.py:40 > trinomials.py:90
+  add x6, x2, #192
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //    42 ldz z17, [t0+192]                    mldsa.py:40 > trinomials.py:90
+  add x8, x8, #1536, lsl #12
+  .inst 0x002011c8 //    43 mac16 z[20] = x[448] * y[0]          mldsa.py:40 > series.py:46
+  add x15, x2, #704
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //    44 ldz z19, [t0+704]                    mldsa.py:40 > trinomials.py:90
+  add x7, x2, #1984
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //    45 ldz z55, [t0+1984]                   mldsa.py:40 > trinomials.py:90
   add x11, x1, #448
-  .inst 0x0020100b //    40 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
-  add x5, x2, #896
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //    41 ldx x3, [t0+896]                     mldsa.py:40 > trinomials.py:90
-  add x16, x9, #2512, lsl #12
-  .inst 0x002011d0 //    52 mac16 z[42] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  sub x7, x5, #640
-  .inst 0x00201007 //    42 ldx x3, [t0+256]                     mldsa.py:40 > trinomials.py:90
-  sub x13, x9, #2096, lsl #12
-  .inst 0x002011cd //    53 mac16 z[24] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  add x9, x9, #3040, lsl #12
-  .inst 0x002011c9 //    54 mac16 z[44] = x[256] * y[0]          mldsa.py:40 > series.py:46
-  movk x15, #0x845, lsl #16
-  .inst 0x002011cf //    55 mac16 z[4] = x[320] * y[0]           mldsa.py:40 > series.py:46
-  movz x12, #0x1540
-  movk x12, #0x400, lsl #16
-  .inst 0x0020112c //    65 extrv y[320] = z[0::2, 0]            mldsa.py:40 > exact.py:35
-  sub x8, x5, #320
-  .inst 0x00201088 //    56 ldz z3, [t0+576]                     mldsa.py:40 > trinomials.py:90
-  movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //    57 ldz z25, [t0+256]                    mldsa.py:40 > trinomials.py:90
-  add x14, x2, #1472
-  movk x14, #0x3500, lsl #48
-  .inst 0x0020108e //    58 ldz z53, [t0+1472]                   mldsa.py:40 > trinomials.py:90
-  movk x6, #0xb90, lsl #16
-  .inst 0x002011c6 //    59 mac16 z[57] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  .inst 0x0020100b //    34 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  add x13, x2, #832
+  movk x13, #0x2300, lsl #48
+  .inst 0x0020108d //    46 ldz z35, [t0+832]                    mldsa.py:40 > trinomials.py:90
+  add x9, x5, #1008, lsl #12
+  .inst 0x002011c9 //    47 mac16 z[16] = x[128] * y[0]          mldsa.py:40 > series.py:46
   add x10, x2, #1344
   movk x10, #0x2500, lsl #48
-  .inst 0x0020108a //    60 ldz z37, [t0+1344]                   mldsa.py:40 > trinomials.py:90
-  movz x11, #0x1440
-  movk x11, #0x4e0, lsl #16
-  .inst 0x0020112b //    66 extrv y[64] = z[0::2, 7]             mldsa.py:40 > exact.py:35
-  movz x5, #0x1180
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201125 //    67 extrv x[384] = z[0::2, 29]           mldsa.py:40 > exact.py:35
-  add x16, x2, #704
-  movk x16, #0x1300, lsl #48
-  .inst 0x00201090 //    61 ldz z19, [t0+704]                    mldsa.py:40 > trinomials.py:90
-  add x13, x2, #448
-  movk x13, #0x3100, lsl #48
-  .inst 0x0020108d //    62 ldz z49, [t0+448]                    mldsa.py:40 > trinomials.py:90
-  add x9, x2, #1280
-  movk x9, #0x1d00, lsl #48
-  .inst 0x00201089 //    63 ldz z29, [t0+1280]                   mldsa.py:40 > trinomials.py:90
-  add x15, x2, #1216
-  movk x15, #0x1500, lsl #48
-  .inst 0x0020108f //    64 ldz z21, [t0+1216]                   mldsa.py:40 > trinomials.py:90
-  add x12, x2, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    68 ldz z1, [t0+64]                      mldsa.py:40 > trinomials.py:90
-  add x8, x2, #1408
-  movk x8, #0x2d00, lsl #48
-  .inst 0x00201088 //    69 ldz z45, [t0+1408]                   mldsa.py:40 > trinomials.py:90
+  .inst 0x0020108a //    48 ldz z37, [t0+1344]                   mldsa.py:40 > trinomials.py:90
+  add x5, x2, #1728
+  movk x5, #0x1700, lsl #48
+  .inst 0x00201085 //    49 ldz z23, [t0+1728]                   mldsa.py:40 > trinomials.py:90
+  add x12, x2, #768
+  movk x12, #0x1b00, lsl #48
+  .inst 0x0020108c //    50 ldz z27, [t0+768]                    mldsa.py:40 > trinomials.py:90
+  movk x8, #0xb44, lsl #16
+  .inst 0x002011c8 //    51 mac16 z[52] = x[256] * y[0]          mldsa.py:40 > series.py:46
+  sub x14, x8, #2528, lsl #12
+  .inst 0x002011ce //    52 mac16 z[42] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //    41 ldx x3, [t0+1984]                    mldsa.py:40 > trinomials.py:90
+  add x16, x8, #496, lsl #12
+  .inst 0x002011d0 //    53 mac16 z[54] = x[192] * y[0]          mldsa.py:40 > series.py:46
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //    42 ldx x3, [t0+1344]                    mldsa.py:40 > trinomials.py:90
+  movk x8, #0xa43, lsl #16
+  .inst 0x002011c8 //    54 mac16 z[36] = x[192] * y[0]          mldsa.py:40 > series.py:46
+  add x6, x2, #320
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //    43 ldx x6, [t0+320]                     mldsa.py:40 > trinomials.py:90
+  movk x9, #0xa06, lsl #16
+  .inst 0x002011c9 //    55 mac16 z[32] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  movk x8, #0x925, lsl #16
+  .inst 0x002011c8 //    56 mac16 z[18] = x[320] * y[0]          mldsa.py:40 > series.py:46
+  add x15, x6, #640
+  .inst 0x0020100f //    45 ldx x6, [t0+960]                     mldsa.py:40 > trinomials.py:90
+  movk x9, #0xb26, lsl #16
+  .inst 0x002011c9 //    57 mac16 z[50] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  movk x14, #0x881, lsl #16
+  .inst 0x002011ce //    58 mac16 z[8] = x[64] * y[0]            mldsa.py:40 > series.py:46
+  add x11, x2, #1472
+  movk x11, #0x3500, lsl #48
+  .inst 0x0020108b //    59 ldz z53, [t0+1472]                   mldsa.py:40 > trinomials.py:90
+  movz x13, #0x15c0
+  movk x13, #0x660, lsl #16
+  .inst 0x0020112d //    68 extrv y[448] = z[0::2, 19]           mldsa.py:40 > exact.py:35
+  add x5, x3, #2560
+  movk x5, #0x700, lsl #48
+  .inst 0x00201065 //    84 sty y7, [scratch+2560]               mldsa.py:40 > exact.py:35
+  movz x12, #0x1580
+  movk x12, #0x560, lsl #16
+  .inst 0x0020112c //    69 extrv y[384] = z[0::2, 11]           mldsa.py:40 > exact.py:35
+  add x7, x2, #1280
+  movk x7, #0x1d00, lsl #48
+  .inst 0x00201087 //    60 ldz z29, [t0+1280]                   mldsa.py:40 > trinomials.py:90
+  add x16, x2, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201090 //    61 ldz z1, [t0+64]                      mldsa.py:40 > trinomials.py:90
+  movk x15, #0x3300, lsl #48
+  .inst 0x0020108f //    62 ldz z51, [t0+960]                    mldsa.py:40 > trinomials.py:90
+  movz x10, #0x1540
+  movk x10, #0x400, lsl #16
+  .inst 0x0020112a //    70 extrv y[320] = z[0::2, 0]            mldsa.py:40 > exact.py:35
+  add x6, x2, #576
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 //    63 ldz z3, [t0+576]                     mldsa.py:40 > trinomials.py:90
+  add x8, x2, #1600
+  movk x8, #0x700, lsl #48
+  .inst 0x00201088 //    64 ldz z7, [t0+1600]                    mldsa.py:40 > trinomials.py:90
+  add x9, x3, #128
+  movk x9, #0x500, lsl #48
+  .inst 0x00201069 //    86 sty y5, [scratch+128]                mldsa.py:40 > exact.py:35
+  add x14, x2, #1664
+  movk x14, #0xf00, lsl #48
+  .inst 0x0020108e //    65 ldz z15, [t0+1664]                   mldsa.py:40 > trinomials.py:90
+  movz x11, #0xb90, lsl #16
+  movk x11, #0x8000, lsl #48
+  .inst 0x002011cb //    66 mac16 z[57] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  add x13, x2, #1792
+  movk x13, #0x1f00, lsl #48
+  .inst 0x0020108d //    67 ldz z31, [t0+1792]                   mldsa.py:40 > trinomials.py:90
+  movz x5, #0x1500
+  movk x5, #0x6a0, lsl #16
+  .inst 0x00201125 //    71 extrv y[256] = z[0::2, 21]           mldsa.py:40 > exact.py:35
+  add x12, x2, #448
+  movk x12, #0x3100, lsl #48
+  .inst 0x0020108c //    72 ldz z49, [t0+448]                    mldsa.py:40 > trinomials.py:90
   add x7, x2, #1152
   movk x7, #0xd00, lsl #48
-  .inst 0x00201087 //    70 ldz z13, [t0+1152]                   mldsa.py:40 > trinomials.py:90
-  add x14, x2, #1984
-  movk x14, #0x3700, lsl #48
-  .inst 0x0020108e //    71 ldz z55, [t0+1984]                   mldsa.py:40 > trinomials.py:90
-  movz x6, #0x1400
-  movk x6, #0x560, lsl #16
-  .inst 0x00201126 //    72 extrv y[0] = z[0::2, 11]             mldsa.py:40 > exact.py:35
-  add x10, x2, #1664
-  movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //    73 ldz z15, [t0+1664]                   mldsa.py:40 > trinomials.py:90
-  add x11, x3, #1536
-  .inst 0x0020106b //    88 sty y0, [scratch+1536]               mldsa.py:40 > exact.py:35
-  add x5, x2, #960
-  movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //    74 ldz z51, [t0+960]                    mldsa.py:40 > trinomials.py:90
-  add x16, x2, #1920
-  movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //    75 ldz z47, [t0+1920]                   mldsa.py:40 > trinomials.py:90
-  add x13, x2, #640
-  movk x13, #0xb00, lsl #48
-  .inst 0x0020108d //    76 ldz z11, [t0+640]                    mldsa.py:40 > trinomials.py:90
-  movz x9, #0x1480
-  movk x9, #0x410, lsl #16
-  .inst 0x00201129 //    77 extrv y[128] = z[1::2, 0]            mldsa.py:40 > exact.py:35
-  add x15, x3, #192
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //    93 sty y2, [scratch+192]                mldsa.py:40 > exact.py:35
-  add x12, x3, #128
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //    81 sty y5, [scratch+128]                mldsa.py:40 > exact.py:35
-  movz x8, #0x1540
-  movk x8, #0x420, lsl #16
-  .inst 0x00201128 //    78 extrv y[320] = z[0::2, 1]            mldsa.py:40 > exact.py:35
-  add x7, x12, #128
-  .inst 0x00201067 //    94 sty y5, [scratch+256]                mldsa.py:40 > exact.py:35
-  movz x14, #0x15c0
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020112e //    79 extrv y[448] = z[1::2, 6]            mldsa.py:40 > exact.py:35
-  movz x6, #0x1580
-  movk x6, #0x430, lsl #16
-  .inst 0x00201126 //    80 extrv y[384] = z[1::2, 1]            mldsa.py:40 > exact.py:35
-  add x10, x3, #320
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //    96 sty y6, [scratch+320]                mldsa.py:40 > exact.py:35
-  add x11, x3, #960
-  movk x11, #0x700, lsl #48
-  .inst 0x0020106b //    95 sty y7, [scratch+960]                mldsa.py:40 > exact.py:35
+  .inst 0x00201087 //    73 ldz z13, [t0+1152]                   mldsa.py:40 > trinomials.py:90
+  add x16, x2, #1088
+  movk x16, #0x500, lsl #48
+  .inst 0x00201090 //    74 ldz z5, [t0+1088]                    mldsa.py:40 > trinomials.py:90
+  add x15, x2, #256
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //    75 ldz z25, [t0+256]                    mldsa.py:40 > trinomials.py:90
+  add x10, x2, #1408
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //    76 ldz z45, [t0+1408]                   mldsa.py:40 > trinomials.py:90
+  movz x6, #0x1540
+  movk x6, #0x410, lsl #16
+  .inst 0x00201126 //    77 extrv y[320] = z[1::2, 0]            mldsa.py:40 > exact.py:35
+  add x8, x9, #64
+  .inst 0x00201068 //    93 sty y5, [scratch+192]                mldsa.py:40 > exact.py:35
+  movz x9, #0x1440
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201129 //    78 extrv y[64] = z[1::2, 22]            mldsa.py:40 > exact.py:35
+  movz x14, #0x1080
+  movk x14, #0x650, lsl #16
+  .inst 0x0020112e //    79 extrv x[128] = z[1::2, 18]           mldsa.py:40 > exact.py:35
+  add x11, x3, #2496
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //    95 stx x2, [scratch+2496]               mldsa.py:40 > exact.py:35
+  movz x13, #0x1400
+  movk x13, #0x440, lsl #16
+  .inst 0x0020112d //    80 extrv y[0] = z[0::2, 2]              mldsa.py:40 > exact.py:35
+  add x5, x3, #1536
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //    85 sty y6, [scratch+1536]               mldsa.py:40 > exact.py:35
+  movz x12, #0x1580
+  movk x12, #0x620, lsl #16
+  .inst 0x0020112c //    81 extrv y[384] = z[0::2, 17]           mldsa.py:40 > exact.py:35
+  movz x7, #0x1480
+  movk x7, #0x720, lsl #16
+  .inst 0x00201127 //    82 extrv y[128] = z[0::2, 25]           mldsa.py:40 > exact.py:35
+  add x16, x11, #832
+  .inst 0x00201070 //    98 sty y2, [scratch+3328]               mldsa.py:40 > exact.py:35
+  movk x7, #0x420, lsl #16
+  .inst 0x00201127 //    83 extrv y[128] = z[0::2, 1]            mldsa.py:40 > exact.py:35
+  movz x15, #0x10c0
+  movk x15, #0x550, lsl #16
+  .inst 0x0020112f //    84 extrv x[192] = z[1::2, 10]           mldsa.py:40 > exact.py:35
+  add x10, x5, #768
+  .inst 0x0020106a //    97 sty y6, [scratch+2304]               mldsa.py:40 > exact.py:35
+  movz x6, #0x1140
+  movk x6, #0x760, lsl #16
+  .inst 0x00201126 //    85 extrv x[320] = z[0::2, 27]           mldsa.py:40 > exact.py:35
+  add x8, x3, #1472
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //   100 stx x3, [scratch+1472]               mldsa.py:40 > exact.py:35
+  movz x9, #0x1180
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201129 //    86 extrv x[384] = z[0::2, 29]           mldsa.py:40 > exact.py:35
+  add x14, x3, #384
+  .inst 0x0020106e //    96 sty y0, [scratch+384]                mldsa.py:40 > exact.py:35
+  movk x13, #0x540, lsl #16
+  .inst 0x0020112d //    87 extrv y[0] = z[0::2, 10]             mldsa.py:40 > exact.py:35
+  sub x11, x11, #2240
+  .inst 0x0020106b //    99 sty y2, [scratch+256]                mldsa.py:40 > exact.py:35
   movz x5, #0x14c0
-  movk x5, #0x710, lsl #16
-  .inst 0x00201125 //    81 extrv y[192] = z[1::2, 24]           mldsa.py:40 > exact.py:35
-  add x16, x10, #3520
-  .inst 0x00201050 //    83 stx x6, [scratch+3840]               mldsa.py:40 > exact.py:35
+  movk x5, #0x430, lsl #16
+  .inst 0x00201125 //    88 extrv y[192] = z[1::2, 1]            mldsa.py:40 > exact.py:35
+  sub x12, x8, #1152
+  .inst 0x0020106c //   104 sty y3, [scratch+320]                mldsa.py:40 > exact.py:35
+  movz x16, #0x11c0
+  movk x16, #0x490, lsl #16
+  .inst 0x00201130 //    89 extrv x[448] = z[1::2, 4]            mldsa.py:40 > exact.py:35
+  movz x7, #0x1540
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201127 //    90 extrv y[320] = z[1::2, 31]           mldsa.py:40 > exact.py:35
+  movz x15, #0x1480
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020112f //    91 extrv y[128] = z[0::2, 6]            mldsa.py:40 > exact.py:35
+  add x10, x3, #2816
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //    87 sty y4, [scratch+2816]               mldsa.py:40 > exact.py:35
+  movz x6, #0x1500
+  movk x6, #0x600, lsl #16
+  .inst 0x00201126 //    92 extrv y[256] = z[0::2, 16]           mldsa.py:40 > exact.py:35
+  movz x8, #0x1580
+  movk x8, #0x6e0, lsl #16
+  .inst 0x00201128 //    93 extrv y[384] = z[0::2, 23]           mldsa.py:40 > exact.py:35
+  add x9, x3, #704
+  movk x9, #0x700, lsl #48
+  .inst 0x00201049 //   105 stx x7, [scratch+704]                mldsa.py:40 > exact.py:35
+  movz x14, #0x1080
+  movk x14, #0x470, lsl #16
+  .inst 0x0020112e //    94 extrv x[128] = z[1::2, 3]            mldsa.py:40 > exact.py:35
   movz x13, #0x1000
-  movk x13, #0x760, lsl #16
-  .inst 0x0020112d //    82 extrv x[0] = z[0::2, 27]             mldsa.py:40 > exact.py:35
-  movz x9, #0x11c0
-  movk x9, #0x780, lsl #16
-  .inst 0x00201129 //    83 extrv x[448] = z[0::2, 28]           mldsa.py:40 > exact.py:35
-  movz x15, #0x1100
-  movk x15, #0x790, lsl #16
-  .inst 0x0020112f //    84 extrv x[256] = z[1::2, 28]           mldsa.py:40 > exact.py:35
-  movz x12, #0x1500
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020112c //    85 extrv y[256] = z[0::2, 6]            mldsa.py:40 > exact.py:35
-  movk x8, #0x600, lsl #16
-  .inst 0x00201128 //    86 extrv y[320] = z[0::2, 16]           mldsa.py:40 > exact.py:35
-  movk x14, #0x740, lsl #16
-  .inst 0x0020112e //    87 extrv y[448] = z[0::2, 26]           mldsa.py:40 > exact.py:35
-  movz x7, #0x1140
-  movk x7, #0x450, lsl #16
-  .inst 0x00201127 //    88 extrv x[320] = z[1::2, 2]            mldsa.py:40 > exact.py:35
-  add x6, x3, #448
-  movk x6, #0x500, lsl #48
-  .inst 0x00201046 //   104 stx x5, [scratch+448]                mldsa.py:40 > exact.py:35
-  movz x10, #0x1480
-  movk x10, #0x540, lsl #16
-  .inst 0x0020112a //    89 extrv y[128] = z[0::2, 10]           mldsa.py:40 > exact.py:35
-  movz x11, #0x1580
-  movk x11, #0x630, lsl #16
-  .inst 0x0020112b //    90 extrv y[384] = z[1::2, 17]           mldsa.py:40 > exact.py:35
-  sub x5, x16, #1472
-  .inst 0x00201065 //   106 sty y6, [scratch+2368]               mldsa.py:40 > exact.py:35
-  add x16, x3, #1024
-  movk x16, #0x100, lsl #48
-  .inst 0x00201070 //    82 sty y1, [scratch+1024]               mldsa.py:40 > exact.py:35
-  add x13, x3, #3456
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   103 sty y7, [scratch+3456]               mldsa.py:40 > exact.py:35
-  add x9, x11, #3840, lsl #12
-  .inst 0x00201129 //    91 extrv y[384] = z[0::2, 25]           mldsa.py:40 > exact.py:35
-  add x15, x3, #1408
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //   105 sty y2, [scratch+1408]               mldsa.py:40 > exact.py:35
-  add x12, x3, #3584
-  .inst 0x0020104c //    98 stx x0, [scratch+3584]               mldsa.py:40 > exact.py:35
-  movk x10, #0x7f0, lsl #16
-  .inst 0x0020112a //    92 extrv y[128] = z[1::2, 31]           mldsa.py:40 > exact.py:35
-  add x8, x15, #2752
-  .inst 0x00201068 //   108 sty y2, [scratch+4160]               mldsa.py:40 > exact.py:35
-  movk x10, #0x620, lsl #16
-  .inst 0x0020112a //    93 extrv y[128] = z[0::2, 17]           mldsa.py:40 > exact.py:35
-  movz x14, #0x1440
-  movk x14, #0x5e0, lsl #16
-  .inst 0x0020112e //    94 extrv y[64] = z[0::2, 15]            mldsa.py:40 > exact.py:35
-  movz x7, #0x15c0
-  movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    95 extrv y[448] = z[0::2, 4]            mldsa.py:40 > exact.py:35
-  sub x6, x13, #2816
-  .inst 0x00201066 //   111 sty y7, [scratch+640]                mldsa.py:40 > exact.py:35
-  movz x11, #0x1400
-  movk x11, #0x680, lsl #16
-  .inst 0x0020112b //    96 extrv y[0] = z[0::2, 20]             mldsa.py:40 > exact.py:35
-  movk x7, #0x640, lsl #16
-  .inst 0x00201127 //    97 extrv y[448] = z[0::2, 18]           mldsa.py:40 > exact.py:35
-  add x5, x3, #2176
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   102 sty y5, [scratch+2176]               mldsa.py:40 > exact.py:35
-  movz x16, #0x1540
-  movk x16, #0x440, lsl #16
-  .inst 0x00201130 //    98 extrv y[320] = z[0::2, 2]            mldsa.py:40 > exact.py:35
-  sub x13, x5, #1792
-  .inst 0x0020106d //   114 sty y5, [scratch+384]                mldsa.py:40 > exact.py:35
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //    99 extrv y[320] = z[0::2, 13]           mldsa.py:40 > exact.py:35
-  sub x9, x5, #384
-  .inst 0x00201069 //   115 sty y5, [scratch+1792]               mldsa.py:40 > exact.py:35
-  movk x16, #0x460, lsl #16
-  .inst 0x00201130 //   100 extrv y[320] = z[0::2, 3]            mldsa.py:40 > exact.py:35
-  add x15, x3, #3328
-  movk x15, #0x600, lsl #48
-  .inst 0x0020106f //   107 sty y6, [scratch+3328]               mldsa.py:40 > exact.py:35
-  sub x12, x5, #1664
-  .inst 0x0020106c //   116 sty y5, [scratch+512]                mldsa.py:40 > exact.py:35
-  movz x8, #0x1040
-  movk x8, #0x470, lsl #16
-  .inst 0x00201128 //   101 extrv x[64] = z[1::2, 3]             mldsa.py:40 > exact.py:35
-  add x10, x3, #576
+  movk x13, #0x450, lsl #16
+  .inst 0x0020112d //    95 extrv x[0] = z[1::2, 2]              mldsa.py:40 > exact.py:35
+  movz x11, #0x15c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //    96 extrv y[448] = z[1::2, 24]           mldsa.py:40 > exact.py:35
+  movz x5, #0x1040
+  movk x5, #0x690, lsl #16
+  .inst 0x00201125 //    97 extrv x[64] = z[1::2, 20]            mldsa.py:40 > exact.py:35
+  add x12, x3, #448
+  .inst 0x0020104c //   111 stx x0, [scratch+448]                mldsa.py:40 > exact.py:35
+  add x16, x3, #3072
+  movk x16, #0x600, lsl #48
+  .inst 0x00201070 //   109 sty y6, [scratch+3072]               mldsa.py:40 > exact.py:35
+  sub x7, x10, #640
+  .inst 0x00201067 //   108 sty y4, [scratch+2176]               mldsa.py:40 > exact.py:35
+  movk x6, #0x500, lsl #16
+  .inst 0x00201126 //    98 extrv y[256] = z[0::2, 8]            mldsa.py:40 > exact.py:35
+  sub x15, x10, #1664
+  .inst 0x0020106f //   114 sty y4, [scratch+1152]               mldsa.py:40 > exact.py:35
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020112d //    99 extrv x[0] = z[1::2, 21]             mldsa.py:40 > exact.py:35
+  add x10, x3, #3008
   movk x10, #0x100, lsl #48
-  .inst 0x0020104a //   117 stx x1, [scratch+576]                mldsa.py:40 > exact.py:35
-  add x14, x3, #3776
-  movk x14, #0x400, lsl #48
-  .inst 0x0020104e //   100 stx x4, [scratch+3776]               mldsa.py:40 > exact.py:35
-  add x6, x16, #1024, lsl #12
-  .inst 0x00201126 //   102 extrv y[320] = z[0::2, 5]            mldsa.py:40 > exact.py:35
+  .inst 0x0020106a //    94 sty y1, [scratch+3008]               mldsa.py:40 > exact.py:35
+  movz x8, #0x1440
+  movk x8, #0x460, lsl #16
+  .inst 0x00201128 //   100 extrv y[64] = z[0::2, 3]             mldsa.py:40 > exact.py:35
+  movz x9, #0x1580
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201129 //   101 extrv y[384] = z[0::2, 22]           mldsa.py:40 > exact.py:35
+  sub x14, x16, #128
+  .inst 0x0020106e //   117 sty y6, [scratch+2944]               mldsa.py:40 > exact.py:35
   add x11, x3, #0
   movk x11, #0x3900, lsl #48
-  .inst 0x002010ab //   103 stz z57, [scratch]                   mldsa.py:40 > series.py:46
-  movz x7, #0x1140
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201127 //   104 extrv x[320] = z[1::2, 29]           mldsa.py:40 > exact.py:35
-  movz x5, #0x1000
-  movk x5, #0x590, lsl #16
-  .inst 0x00201125 //   105 extrv x[0] = z[1::2, 12]             mldsa.py:40 > exact.py:35
-  movz x13, #0x1100
-  movk x13, #0x490, lsl #16
-  .inst 0x0020112d //   106 extrv x[256] = z[1::2, 4]            mldsa.py:40 > exact.py:35
-  sub x9, x9, #1024
-  .inst 0x00201069 //   118 sty y5, [scratch+768]                mldsa.py:40 > exact.py:35
-  movk x16, #0x7e0, lsl #16
-  .inst 0x00201130 //   107 extrv y[320] = z[0::2, 31]           mldsa.py:40 > exact.py:35
-  add x15, x12, #3584
-  .inst 0x0020106f //   123 sty y5, [scratch+4096]               mldsa.py:40 > exact.py:35
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201126 //   108 extrv y[320] = z[0::2, 14]           mldsa.py:40 > exact.py:35
-  movz x12, #0x1580
-  movk x12, #0x7d0, lsl #16
-  .inst 0x0020112c //   109 extrv y[384] = z[1::2, 30]           mldsa.py:40 > exact.py:35
-  add x8, x3, #4032
-  movk x8, #0x600, lsl #48
-  .inst 0x00201068 //   125 sty y6, [scratch+4032]               mldsa.py:40 > exact.py:35
-  movk x12, #0x520, lsl #16
-  .inst 0x0020112c //   110 extrv y[384] = z[0::2, 9]            mldsa.py:40 > exact.py:35
-  sub x10, x8, #2752
-  .inst 0x0020106a //   126 sty y6, [scratch+1280]               mldsa.py:40 > exact.py:35
-  movz x14, #0x1080
-  movk x14, #0x570, lsl #16
-  .inst 0x0020112e //   111 extrv x[128] = z[1::2, 11]           mldsa.py:40 > exact.py:35
-  add x11, x9, #3136
-  .inst 0x0020104b //   120 stx x5, [scratch+3904]               mldsa.py:40 > exact.py:35
-  add x7, x3, #2432
-  movk x7, #0x700, lsl #48
-  .inst 0x00201067 //   113 sty y7, [scratch+2432]               mldsa.py:40 > exact.py:35
-  add x5, x3, #2048
-  movk x5, #0x100, lsl #48
-  .inst 0x00201065 //   110 sty y1, [scratch+2048]               mldsa.py:40 > exact.py:35
-  add x13, x12, #3328, lsl #12
-  .inst 0x0020112d //   112 extrv y[384] = z[1::2, 15]           mldsa.py:40 > exact.py:35
-  add x9, x3, #1600
-  movk x9, #0x200, lsl #48
-  .inst 0x00201049 //   127 stx x2, [scratch+1600]               mldsa.py:40 > exact.py:35
-  add x16, x1, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //   102 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
-  movz x15, #0x15c0
-  movk x15, #0x6f0, lsl #16
-  .inst 0x0020112f //   113 extrv y[448] = z[1::2, 23]           mldsa.py:40 > exact.py:35
-  movz x6, #0x1440
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201126 //   114 extrv y[64] = z[0::2, 22]            mldsa.py:40 > exact.py:35
-  movz x8, #0x10c0
-  movk x8, #0x4b0, lsl #16
-  .inst 0x00201128 //   115 extrv x[192] = z[1::2, 5]            mldsa.py:40 > exact.py:35
-  movz x12, #0x1040
-  movk x12, #0x670, lsl #16
-  .inst 0x0020112c //   116 extrv x[64] = z[1::2, 19]            mldsa.py:40 > exact.py:35
-  add x10, x5, #896
-  .inst 0x0020106a //   130 sty y1, [scratch+2944]               mldsa.py:40 > exact.py:35
-  add x14, x6, #512, lsl #12
-  .inst 0x0020112e //   117 extrv y[64] = z[0::2, 23]            mldsa.py:40 > exact.py:35
-  add x11, x3, #832
-  movk x11, #0x300, lsl #48
-  .inst 0x0020104b //   131 stx x3, [scratch+832]                mldsa.py:40 > exact.py:35
-  add x7, x5, #1024
-  .inst 0x00201067 //   133 sty y1, [scratch+3072]               mldsa.py:40 > exact.py:35
-  add x5, x3, #2112
-  movk x5, #0x600, lsl #48
-  .inst 0x00201065 //   128 sty y6, [scratch+2112]               mldsa.py:40 > exact.py:35
-  movk x6, #0x4f0, lsl #16
-  .inst 0x00201126 //   118 extrv y[64] = z[1::2, 7]             mldsa.py:40 > exact.py:35
-  sub x13, x7, #1984
-  .inst 0x0020106d //   134 sty y1, [scratch+1088]               mldsa.py:40 > exact.py:35
-  movk x6, #0x6d0, lsl #16
-  .inst 0x00201126 //   119 extrv y[64] = z[1::2, 22]            mldsa.py:40 > exact.py:35
-  sub x9, x7, #64
-  .inst 0x00201069 //   135 sty y1, [scratch+3008]               mldsa.py:40 > exact.py:35
-  sub x16, x7, #448
-  .inst 0x00201050 //   132 stx x1, [scratch+2624]               mldsa.py:40 > exact.py:35
-  movk x14, #0x510, lsl #16
-  .inst 0x0020112e //   120 extrv y[64] = z[1::2, 8]             mldsa.py:40 > exact.py:35
-  add x15, x3, #2688
-  .inst 0x0020106f //   112 sty y0, [scratch+2688]               mldsa.py:40 > exact.py:35
-  add x8, x3, #704
-  movk x8, #0x400, lsl #48
-  .inst 0x00201048 //   122 stx x4, [scratch+704]                mldsa.py:40 > exact.py:35
-  add x12, x3, #1920
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   124 sty y5, [scratch+1920]               mldsa.py:40 > exact.py:35
-  add x10, x1, #0
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   111 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
-  movz x11, #0x1140
-  movk x11, #0x650, lsl #16
-  .inst 0x0020112b //   121 extrv x[320] = z[1::2, 18]           mldsa.py:40 > exact.py:35
-  add x7, x3, #3264
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //   119 sty y3, [scratch+3264]               mldsa.py:40 > exact.py:35
+  .inst 0x002010ab //   102 stz z57, [scratch]                   mldsa.py:40 > series.py:46
   movz x5, #0x14c0
-  movk x5, #0x700, lsl #16
-  .inst 0x00201125 //   122 extrv y[192] = z[0::2, 24]           mldsa.py:40 > exact.py:35
-  sub x13, x7, #64
-  .inst 0x0020106d //   138 sty y3, [scratch+3200]               mldsa.py:40 > exact.py:35
-  movz x6, #0x1400
-  movk x6, #0x610, lsl #16
-  .inst 0x00201126 //   123 extrv y[0] = z[1::2, 16]             mldsa.py:40 > exact.py:35
-  add x9, x8, #192
-  .inst 0x00201069 //   121 sty y4, [scratch+896]                mldsa.py:40 > exact.py:35
-  movz x16, #0x1540
-  movk x16, #0x660, lsl #16
-  .inst 0x00201130 //   124 extrv y[320] = z[0::2, 19]           mldsa.py:40 > exact.py:35
-  add x14, x3, #2304
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //   129 sty y2, [scratch+2304]               mldsa.py:40 > exact.py:35
-  add x15, x3, #2240
-  .inst 0x0020106f //   139 sty y0, [scratch+2240]               mldsa.py:40 > exact.py:35
-  movk x5, #0x500, lsl #16
-  .inst 0x00201125 //   125 extrv y[192] = z[0::2, 8]            mldsa.py:40 > exact.py:35
-  sub x8, x7, #2112
-  .inst 0x00201068 //   141 sty y3, [scratch+1152]               mldsa.py:40 > exact.py:35
-  sub x12, x7, #3136
-  .inst 0x0020102c //   127 ldy y3, [scratch+128]                mldsa.py:40 > exact.py:49
-  movz x10, #0x1040
-  movk x10, #0x750, lsl #16
-  .inst 0x0020112a //   126 extrv x[64] = z[1::2, 26]            mldsa.py:40 > exact.py:35
-  movz x11, #0x10c0
-  movk x11, #0x6b0, lsl #16
-  .inst 0x0020112b //   127 extrv x[192] = z[1::2, 21]           mldsa.py:40 > exact.py:35
-  sub x7, x7, #384
-  .inst 0x00201047 //   143 stx x3, [scratch+2880]               mldsa.py:40 > exact.py:35
-  add x13, x3, #2560
-  movk x13, #0x500, lsl #48
-  .inst 0x0020106d //   140 sty y5, [scratch+2560]               mldsa.py:40 > exact.py:35
-  movk x11, #0x5b0, lsl #16
-  .inst 0x0020112b //   128 extrv x[192] = z[1::2, 13]           mldsa.py:40 > exact.py:35
-  movz x6, #0x1480
-  movk x6, #0x530, lsl #16
-  .inst 0x00201126 //   129 extrv y[128] = z[1::2, 9]            mldsa.py:40 > exact.py:35
-  movz x9, #0x1400
-  movk x9, #0x6a0, lsl #16
-  .inst 0x00201129 //   130 extrv y[0] = z[0::2, 21]             mldsa.py:40 > exact.py:35
-  movz x16, #0x1580
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201130 //   131 extrv y[384] = z[0::2, 30]           mldsa.py:40 > exact.py:35
-  movz x14, #0x1540
-  movk x14, #0x580, lsl #16
-  .inst 0x0020112e //   132 extrv y[320] = z[0::2, 12]           mldsa.py:40 > exact.py:35
-  sub x15, x13, #896
-  .inst 0x0020106f //   148 sty y5, [scratch+1664]               mldsa.py:40 > exact.py:35
-  add x5, x3, #2816
-  .inst 0x00201065 //   146 sty y0, [scratch+2816]               mldsa.py:40 > exact.py:35
-  sub x8, x7, #1024
-  .inst 0x00201048 //   144 stx x3, [scratch+1856]               mldsa.py:40 > exact.py:35
-  sub x12, x9, #3328, lsl #12
-  .inst 0x0020112c //   133 extrv y[0] = z[1::2, 14]             mldsa.py:40 > exact.py:35
-  add x10, x3, #192
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   139 ldy y4, [scratch+192]                mldsa.py:40 > exact.py:49
-  movk x11, #0x770, lsl #16
-  .inst 0x0020112b //   134 extrv x[192] = z[1::2, 27]           mldsa.py:40 > exact.py:35
-  sub x7, x13, #64
-  .inst 0x00201047 //   137 stx x5, [scratch+2496]               mldsa.py:40 > exact.py:35
-  movz x13, #0x1080
-  movk x13, #0x690, lsl #16
-  .inst 0x0020112d //   135 extrv x[128] = z[1::2, 20]           mldsa.py:40 > exact.py:35
-  movk x14, #0x730, lsl #16
-  .inst 0x0020112e //   136 extrv y[320] = z[1::2, 25]           mldsa.py:40 > exact.py:35
-  movz x6, #0x1140
-  movk x6, #0x550, lsl #16
-  .inst 0x00201126 //   137 extrv x[320] = z[1::2, 10]           mldsa.py:40 > exact.py:35
-  sub x9, x7, #1024
-  .inst 0x00201049 //   153 stx x5, [scratch+1472]               mldsa.py:40 > exact.py:35
-  movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
-  add x15, x1, #64
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //   128 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
-  add x5, x8, #1792
-  .inst 0x00201045 //   150 stx x3, [scratch+3648]               mldsa.py:40 > exact.py:35
-  sub x8, x8, #1856
-  .inst 0x00201008 //   149 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
-  add x12, x3, #3712
-  movk x12, #0x700, lsl #48
-  .inst 0x0020104c //   136 stx x7, [scratch+3712]               mldsa.py:40 > exact.py:35
-  movz x10, #0x3810, lsl #16
-  .inst 0x002011ca //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
-  movz x11, #0xf8
-  movk x11, #0x2404, lsl #16
-  movk x11, #0xc00, lsl #32
-  movk x11, #0x8000, lsl #48
-  .inst 0x0020128b //   146 matint z[:].32b += x[256].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
-  add x7, x11, #4088
-  add x7, x7, #15, lsl #12
-  .inst 0x00201287 //   150 matint z[:].32b += x[320].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
-  add x13, x11, #4080
-  add x13, x13, #31, lsl #12
-  .inst 0x0020128d //   154 matint z[:].32b += x[384].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
-  add x14, x1, #192
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
-  add x6, x11, #4072
-  add x6, x6, #47, lsl #12
-  .inst 0x00201286 //   158 matint z[:].32b += x[448].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
-  add x9, x3, #320
+  movk x5, #0x6f0, lsl #16
+  .inst 0x00201125 //   103 extrv y[192] = z[1::2, 23]           mldsa.py:40 > exact.py:35
+  add x12, x3, #3136
+  movk x12, #0x300, lsl #48
+  .inst 0x0020106c //   119 sty y3, [scratch+3136]               mldsa.py:40 > exact.py:35
+  movk x5, #0x5a0, lsl #16
+  .inst 0x00201125 //   104 extrv y[192] = z[0::2, 13]           mldsa.py:40 > exact.py:35
+  sub x16, x12, #1344
+  .inst 0x00201070 //   120 sty y3, [scratch+1792]               mldsa.py:40 > exact.py:35
+  sub x7, x5, #3328, lsl #12
+  .inst 0x00201127 //   105 extrv y[192] = z[1::2, 6]            mldsa.py:40 > exact.py:35
+  sub x6, x12, #2176
+  .inst 0x00201066 //   121 sty y3, [scratch+960]                mldsa.py:40 > exact.py:35
+  sub x15, x10, #2496
+  .inst 0x0020106f //   116 sty y1, [scratch+512]                mldsa.py:40 > exact.py:35
+  add x13, x8, #2304, lsl #12
+  .inst 0x0020112d //   106 extrv y[64] = z[1::2, 7]             mldsa.py:40 > exact.py:35
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //   148 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
+  movz x10, #0x1500
+  movk x10, #0x5e0, lsl #16
+  .inst 0x0020112a //   107 extrv y[256] = z[0::2, 15]           mldsa.py:40 > exact.py:35
+  add x8, x3, #3264
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //   112 sty y7, [scratch+3264]               mldsa.py:40 > exact.py:35
+  movz x9, #0x15c0
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201129 //   108 extrv y[448] = z[0::2, 30]           mldsa.py:40 > exact.py:35
+  add x14, x8, #704
+  .inst 0x0020106e //   124 sty y7, [scratch+3968]               mldsa.py:40 > exact.py:35
+  add x12, x3, #576
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   110 stx x2, [scratch+576]                mldsa.py:40 > exact.py:35
+  add x5, x5, #1280, lsl #12
+  .inst 0x00201125 //   109 extrv y[192] = z[1::2, 15]           mldsa.py:40 > exact.py:35
+  add x16, x6, #1152
+  .inst 0x00201070 //   125 sty y3, [scratch+2112]               mldsa.py:40 > exact.py:35
+  add x7, x8, #896
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //   106 sty y5, [scratch+4160]               mldsa.py:40 > exact.py:35
+  add x6, x5, #2304, lsl #12
+  .inst 0x00201126 //   110 extrv y[192] = z[0::2, 20]           mldsa.py:40 > exact.py:35
+  sub x15, x7, #576
+  .inst 0x0020104f //   101 stx x5, [scratch+3584]               mldsa.py:40 > exact.py:35
+  movz x13, #0x1580
+  movk x13, #0x480, lsl #16
+  .inst 0x0020112d //   111 extrv y[384] = z[0::2, 4]            mldsa.py:40 > exact.py:35
+  add x11, x3, #640
+  movk x11, #0x600, lsl #48
+  .inst 0x0020106b //   127 sty y6, [scratch+640]                mldsa.py:40 > exact.py:35
+  movk x13, #0x610, lsl #16
+  .inst 0x0020112d //   112 extrv y[384] = z[1::2, 16]           mldsa.py:40 > exact.py:35
+  movz x10, #0x11c0
+  movk x10, #0x770, lsl #16
+  .inst 0x0020112a //   113 extrv x[448] = z[1::2, 27]           mldsa.py:40 > exact.py:35
+  add x8, x12, #320
+  .inst 0x00201068 //   107 sty y2, [scratch+896]                mldsa.py:40 > exact.py:35
+  add x9, x3, #2048
   movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   142 ldy y4, [scratch+320]                mldsa.py:40 > exact.py:49
-  sub x16, x5, #3392
-  .inst 0x00201030 //   140 ldy y3, [scratch+256]                mldsa.py:40 > exact.py:49
-  sub x15, x11, #2048
-  .inst 0x0020128f //   162 matint z[:].32b += x[254].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
-  add x5, x3, #3392
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   152 sty y5, [scratch+3392]               mldsa.py:40 > exact.py:35
-  add x8, x3, #1344
+  .inst 0x00201069 //   123 sty y4, [scratch+2048]               mldsa.py:40 > exact.py:35
+  movz x14, #0x1140
+  movk x14, #0x790, lsl #16
+  .inst 0x0020112e //   114 extrv x[320] = z[1::2, 28]           mldsa.py:40 > exact.py:35
+  movz x12, #0x1080
+  movk x12, #0x750, lsl #16
+  .inst 0x0020112c //   115 extrv x[128] = z[1::2, 26]           mldsa.py:40 > exact.py:35
+  add x5, x8, #2624
+  .inst 0x00201045 //   131 stx x2, [scratch+3520]               mldsa.py:40 > exact.py:35
+  add x16, x3, #1088
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //   122 sty y1, [scratch+1088]               mldsa.py:40 > exact.py:35
+  movz x7, #0x1440
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201127 //   116 extrv y[64] = z[0::2, 5]             mldsa.py:40 > exact.py:35
+  sub x6, x16, #320
+  .inst 0x00201066 //   132 sty y1, [scratch+768]                mldsa.py:40 > exact.py:35
+  movz x15, #0x1540
+  movk x15, #0x580, lsl #16
+  .inst 0x0020112f //   117 extrv y[320] = z[0::2, 12]           mldsa.py:40 > exact.py:35
+  add x11, x3, #1408
+  .inst 0x0020106b //   113 sty y0, [scratch+1408]               mldsa.py:40 > exact.py:35
+  movz x13, #0x15c0
+  movk x13, #0x700, lsl #16
+  .inst 0x0020112d //   118 extrv y[448] = z[0::2, 24]           mldsa.py:40 > exact.py:35
+  add x10, x3, #3200
+  movk x10, #0x700, lsl #48
+  .inst 0x0020106a //   134 sty y7, [scratch+3200]               mldsa.py:40 > exact.py:35
+  movz x8, #0x1500
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201128 //   119 extrv y[256] = z[0::2, 7]            mldsa.py:40 > exact.py:35
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020112d //   120 extrv y[448] = z[0::2, 14]           mldsa.py:40 > exact.py:35
+  add x9, x16, #1664
+  .inst 0x00201049 //   115 stx x1, [scratch+2752]               mldsa.py:40 > exact.py:35
+  movz x14, #0x1400
+  movk x14, #0x530, lsl #16
+  .inst 0x0020112e //   121 extrv y[0] = z[1::2, 9]              mldsa.py:40 > exact.py:35
+  add x12, x3, #3840
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   118 stx x6, [scratch+3840]               mldsa.py:40 > exact.py:35
+  movz x5, #0x1180
+  movk x5, #0x590, lsl #16
+  .inst 0x00201125 //   122 extrv x[384] = z[1::2, 12]           mldsa.py:40 > exact.py:35
+  movz x16, #0x1040
+  movk x16, #0x5b0, lsl #16
+  .inst 0x00201130 //   123 extrv x[64] = z[1::2, 13]            mldsa.py:40 > exact.py:35
+  sub x7, x12, #2112
+  .inst 0x00201047 //   138 stx x6, [scratch+1728]               mldsa.py:40 > exact.py:35
+  sub x6, x5, #3584, lsl #12
+  .inst 0x00201126 //   124 extrv x[384] = z[1::2, 5]            mldsa.py:40 > exact.py:35
+  movz x15, #0x1480
+  movk x15, #0x730, lsl #16
+  .inst 0x0020112f //   125 extrv y[128] = z[1::2, 25]           mldsa.py:40 > exact.py:35
+  sub x11, x10, #1280
+  .inst 0x0020106b //   136 sty y7, [scratch+1920]               mldsa.py:40 > exact.py:35
+  sub x10, x13, #2816, lsl #12
+  .inst 0x0020112a //   126 extrv y[448] = z[1::2, 8]            mldsa.py:40 > exact.py:35
+  add x8, x3, #3776
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //   130 stx x5, [scratch+3776]               mldsa.py:40 > exact.py:35
+  sub x13, x11, #704
+  .inst 0x0020106d //   142 sty y7, [scratch+1216]               mldsa.py:40 > exact.py:35
+  movz x9, #0x1140
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201129 //   127 extrv x[320] = z[1::2, 29]           mldsa.py:40 > exact.py:35
+  movz x14, #0x1440
+  movk x14, #0x640, lsl #16
+  .inst 0x0020112e //   128 extrv y[64] = z[0::2, 18]            mldsa.py:40 > exact.py:35
+  add x12, x11, #1728
+  .inst 0x0020104c //   129 stx x7, [scratch+3648]               mldsa.py:40 > exact.py:35
+  movz x5, #0x11c0
+  movk x5, #0x670, lsl #16
+  .inst 0x00201125 //   129 extrv x[448] = z[1::2, 19]           mldsa.py:40 > exact.py:35
+  add x16, x3, #2688
+  movk x16, #0x300, lsl #48
+  .inst 0x00201070 //   126 sty y3, [scratch+2688]               mldsa.py:40 > exact.py:35
+  sub x7, x8, #2112
+  .inst 0x00201067 //   133 sty y5, [scratch+1664]               mldsa.py:40 > exact.py:35
+  add x6, x10, #3072, lsl #12
+  .inst 0x00201126 //   130 extrv y[448] = z[1::2, 14]           mldsa.py:40 > exact.py:35
+  movz x15, #0x1080
+  movk x15, #0x570, lsl #16
+  .inst 0x0020112f //   131 extrv x[128] = z[1::2, 11]           mldsa.py:40 > exact.py:35
+  movz x11, #0x1540
+  movk x11, #0x630, lsl #16
+  .inst 0x0020112b //   132 extrv y[320] = z[1::2, 17]           mldsa.py:40 > exact.py:35
+  add x10, x3, #2240
+  movk x10, #0x600, lsl #48
+  .inst 0x0020106a //   128 sty y6, [scratch+2240]               mldsa.py:40 > exact.py:35
+  sub x8, x10, #1408
+  .inst 0x00201048 //   140 stx x6, [scratch+832]                mldsa.py:40 > exact.py:35
+  sub x13, x12, #1664
+  .inst 0x0020106d //   146 sty y7, [scratch+1984]               mldsa.py:40 > exact.py:35
+  add x9, x1, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   123 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201126 //   133 extrv y[448] = z[1::2, 30]           mldsa.py:40 > exact.py:35
+  add x14, x12, #384
+  .inst 0x0020106e //   149 sty y7, [scratch+4032]               mldsa.py:40 > exact.py:35
+  add x12, x6, #256, lsl #12
+  .inst 0x0020112c //   134 extrv y[448] = z[0::2, 31]           mldsa.py:40 > exact.py:35
+  add x5, x13, #2112
+  .inst 0x00201065 //   150 sty y7, [scratch+4096]               mldsa.py:40 > exact.py:35
+  sub x16, x13, #1792
+  .inst 0x00201030 //   139 ldy y7, [scratch+192]                mldsa.py:40 > exact.py:49
+  movz x7, #0x1180
+  movk x7, #0x780, lsl #16
+  .inst 0x00201127 //   135 extrv x[384] = z[0::2, 28]           mldsa.py:40 > exact.py:35
+  sub x15, x10, #2112
+  .inst 0x0020102f //   132 ldy y6, [scratch+128]                mldsa.py:40 > exact.py:49
+  add x11, x3, #3904
+  movk x11, #0x500, lsl #48
+  .inst 0x0020104b //   143 stx x5, [scratch+3904]               mldsa.py:40 > exact.py:35
+  movz x10, #0x14c0
+  movk x10, #0x520, lsl #16
+  .inst 0x0020112a //   136 extrv y[192] = z[0::2, 9]            mldsa.py:40 > exact.py:35
+  add x8, x3, #3392
   movk x8, #0x200, lsl #48
-  .inst 0x00201068 //   145 sty y2, [scratch+1344]               mldsa.py:40 > exact.py:35
-  movk x11, #0xf8f0
-  .inst 0x0020128b //   166 matint z[:].32b += x[318].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
-  movk x7, #0xf8e8
-  .inst 0x00201287 //   170 matint z[:].32b += x[382].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
-  sub x12, x6, #2048
-  .inst 0x0020128c //   174 matint z[:].32b += x[446].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
-  sub x10, x5, #2880
-  .inst 0x0020102a //   162 ldy y5, [scratch+512]                mldsa.py:40 > exact.py:49
-  add x13, x3, #1216
-  movk x13, #0x100, lsl #48
-  .inst 0x0020106d //   142 sty y1, [scratch+1216]               mldsa.py:40 > exact.py:35
-  sub x14, x8, #896
-  .inst 0x0020102e //   150 ldy y2, [scratch+448]                mldsa.py:40 > exact.py:49
-  add x6, x3, #3968
-  movk x6, #0x600, lsl #48
-  .inst 0x00201066 //   147 sty y6, [scratch+3968]               mldsa.py:40 > exact.py:35
-  sub x9, x6, #3392
-  .inst 0x00201029 //   163 ldy y6, [scratch+576]                mldsa.py:40 > exact.py:49
-  add x16, x3, #3136
-  movk x16, #0x700, lsl #48
-  .inst 0x00201070 //   149 sty y7, [scratch+3136]               mldsa.py:40 > exact.py:35
-  add x15, x3, #1728
-  .inst 0x0020104f //   151 stx x0, [scratch+1728]               mldsa.py:40 > exact.py:35
-  add x5, x3, #1984
-  .inst 0x00201065 //   154 sty y0, [scratch+1984]               mldsa.py:40 > exact.py:35
-  add x8, x8, #1408
-  .inst 0x00201048 //   155 stx x2, [scratch+2752]               mldsa.py:40 > exact.py:35
-  add x11, x13, #2304
-  .inst 0x0020104b //   156 stx x1, [scratch+3520]               mldsa.py:40 > exact.py:35
-  sub x7, x13, #832
-  .inst 0x00201027 //   160 ldy y1, [scratch+384]                mldsa.py:40 > exact.py:49
-  sub x12, x12, #2152
-  sub x12, x12, #48, lsl #12
-  .inst 0x0020128c //   178 matint z[:].32b += x[252].i16.zip2 (*) y[120].i16 mldsa.py:40 > exact.py:51
-  add x10, x12, #4088
-  add x10, x10, #15, lsl #12
-  .inst 0x0020128a //   182 matint z[:].32b += x[316].i16.zip2 (*) y[112].i16 mldsa.py:40 > exact.py:51
+  .inst 0x00201068 //   141 sty y2, [scratch+3392]               mldsa.py:40 > exact.py:35
+  movz x13, #0x1480
+  movk x13, #0x740, lsl #16
+  .inst 0x0020112d //   137 extrv y[128] = z[0::2, 26]           mldsa.py:40 > exact.py:35
+  add x9, x1, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //   129 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  movz x6, #0x3810, lsl #16
+  .inst 0x002011c6 //   138 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  movz x14, #0x3800, lsl #16
+  .inst 0x002011ce //   142 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  movz x12, #0x1b8
+  movk x12, #0x2404, lsl #16
+  movk x12, #0xc00, lsl #32
+  movk x12, #0x8000, lsl #48
+  .inst 0x0020128c //   146 matint z[:].32b += x[256].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+  add x5, x12, #4088
+  add x5, x5, #15, lsl #12
+  .inst 0x00201285 //   150 matint z[:].32b += x[320].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+  add x16, x16, #2432
+  .inst 0x00201050 //   145 stx x7, [scratch+2624]               mldsa.py:40 > exact.py:35
+  add x7, x15, #3584
+  .inst 0x00201047 //   151 stx x6, [scratch+3712]               mldsa.py:40 > exact.py:35
+  add x15, x1, #192
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  add x11, x1, #128
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   134 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  add x10, x3, #1344
+  .inst 0x0020106a //   137 sty y0, [scratch+1344]               mldsa.py:40 > exact.py:35
+  add x8, x3, #320
+  .inst 0x00201028 //   150 ldy y0, [scratch+320]                mldsa.py:40 > exact.py:49
   add x13, x12, #4080
   add x13, x13, #31, lsl #12
-  .inst 0x0020128d //   186 matint z[:].32b += x[380].i16.zip2 (*) y[104].i16 mldsa.py:40 > exact.py:51
-  add x14, x12, #4072
-  add x14, x14, #47, lsl #12
-  .inst 0x0020128e //   190 matint z[:].32b += x[444].i16.zip2 (*) y[96].i16 mldsa.py:40 > exact.py:51
-  sub x6, x12, #1792
-  .inst 0x00201286 //   194 matint z[:].32b += x[250].i16.zip2 (*) y[376].i16 mldsa.py:40 > exact.py:51
-  sub x9, x10, #1792
-  .inst 0x00201289 //   198 matint z[:].32b += x[314].i16.zip2 (*) y[368].i16 mldsa.py:40 > exact.py:51
-  sub x16, x16, #2496
-  sub x15, x13, #1792
-  movz x5, #0x7
-  1: // for i0 < 7
-    .inst 0x00201030 //   161 ldy y7, [scratch+512*i0+640]         mldsa.py:40 > exact.py:49
-    add x8, x16, #64
-    movk x8, #0x0, lsl #48
-    .inst 0x00201028 //   168 ldy y0, [scratch+512*i0+704]         mldsa.py:40 > exact.py:49
-    .inst 0x0020128f //   202 matint z[:].32b += x[378].i16.zip2 (*) y[360].i16 ... mldsa.py:40 > exact.py:51
-    add x11, x15, #4088
-    add x11, x11, #15, lsl #12
-    .inst 0x0020128b //   206 matint z[:].32b += x[442].i16.zip2 (*) y[352].i16 ... mldsa.py:40 > exact.py:51
-    add x7, x16, #192
-    movk x7, #0x500, lsl #48
-    .inst 0x00201027 //   177 ldy y5, [scratch+512*i0+832]         mldsa.py:40 > exact.py:49
-    sub x12, x15, #1904
-    sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //   210 matint z[:].32b += x[248].i16.zip2 (*) y[504].i16 ... mldsa.py:40 > exact.py:51
-    add x10, x16, #128
-    movk x10, #0x400, lsl #48
-    .inst 0x0020102a //   169 ldy y4, [scratch+512*i0+768]         mldsa.py:40 > exact.py:49
-    sub x13, x15, #1912
-    sub x13, x13, #16, lsl #12
-    .inst 0x0020128d //   214 matint z[:].32b += x[312].i16.zip2 (*) y[496].i16 ... mldsa.py:40 > exact.py:51
-    sub x14, x15, #1920
-    .inst 0x0020128e //   218 matint z[:].32b += x[376].i16.zip2 (*) y[488].i16 ... mldsa.py:40 > exact.py:51
-    add x6, x16, #448
-    movk x6, #0x600, lsl #48
-    .inst 0x00201026 //   180 ldy y6, [scratch+512*i0+1088]        mldsa.py:40 > exact.py:49
-    sub x9, x11, #1920
-    .inst 0x00201289 //   222 matint z[:].32b += x[440].i16.zip2 (*) y[480].i16 ... mldsa.py:40 > exact.py:51
-    add x8, x16, #320
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   179 ldy y2, [scratch+512*i0+960]         mldsa.py:40 > exact.py:49
-    sub x11, x12, #2240
-    .inst 0x0020128b //   226 matint z[:].32b += x[246].i16.zip2 (*) y[312].i16 ... mldsa.py:40 > exact.py:51
-    add x7, x16, #256
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //   181 ldy y1, [scratch+512*i0+896]         mldsa.py:40 > exact.py:49
-    sub x12, x13, #2240
-    .inst 0x0020128c //   230 matint z[:].32b += x[310].i16.zip2 (*) y[304].i16 ... mldsa.py:40 > exact.py:51
-    sub x10, x14, #2240
-    .inst 0x0020128a //   234 matint z[:].32b += x[374].i16.zip2 (*) y[296].i16 ... mldsa.py:40 > exact.py:51
-    sub x13, x9, #2240
-    .inst 0x0020128d //   238 matint z[:].32b += x[438].i16.zip2 (*) y[288].i16 ... mldsa.py:40 > exact.py:51
-    sub x14, x11, #2240
-    .inst 0x0020128e //   242 matint z[:].32b += x[244].i16.zip2 (*) y[120].i16 ... mldsa.py:40 > exact.py:51
-    sub x6, x12, #2240
-    .inst 0x00201286 //   246 matint z[:].32b += x[308].i16.zip2 (*) y[112].i16 ... mldsa.py:40 > exact.py:51
-    add x9, x16, #384
-    movk x9, #0x500, lsl #48
-    .inst 0x00201029 //   199 ldy y5, [scratch+512*i0+1024]        mldsa.py:40 > exact.py:49
-    sub x8, x10, #2240
-    .inst 0x00201288 //   250 matint z[:].32b += x[372].i16.zip2 (*) y[104].i16 ... mldsa.py:40 > exact.py:51
-    sub x11, x13, #2240
-    .inst 0x0020128b //   254 matint z[:].32b += x[436].i16.zip2 (*) y[96].i16 ... mldsa.py:40 > exact.py:51
-    sub x7, x14, #1792
-    .inst 0x00201287 //   258 matint z[:].32b += x[242].i16.zip2 (*) y[376].i16 ... mldsa.py:40 > exact.py:51
-    sub x12, x12, #4032
-    .inst 0x0020128c //   262 matint z[:].32b += x[306].i16.zip2 (*) y[368].i16 ... mldsa.py:40 > exact.py:51
-    add x16, x16, #512
-    sub x15, x15, #2, lsl #12
-  subs x5, x5, #1
-  b.ne 1b
-  movz x5, #0x968
-  movk x5, #0x2405, lsl #16
-  movk x5, #0xc00, lsl #32
-  movk x5, #0x8000, lsl #48
-  .inst 0x00201285 //   650 matint z[:].32b += x[322].i16.zip2 (*) y[360].i16 mldsa.py:40 > exact.py:51
-  add x16, x5, #4088
-  add x16, x16, #15, lsl #12
-  .inst 0x00201290 //   654 matint z[:].32b += x[386].i16.zip2 (*) y[352].i16 mldsa.py:40 > exact.py:51
-  add x15, x1, #192
+  .inst 0x0020128d //   154 matint z[:].32b += x[384].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+  add x9, x12, #4072
+  add x9, x9, #47, lsl #12
+  .inst 0x00201289 //   158 matint z[:].32b += x[448].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+  sub x6, x16, #2368
+  .inst 0x00201026 //   145 ldy y7, [scratch+256]                mldsa.py:40 > exact.py:49
+  sub x14, x12, #1984
+  .inst 0x0020128e //   162 matint z[:].32b += x[254].i16.zip2 (*) y[504].i16 mldsa.py:40 > exact.py:51
+  movk x12, #0xf9f0
+  .inst 0x0020128c //   166 matint z[:].32b += x[318].i16.zip2 (*) y[496].i16 mldsa.py:40 > exact.py:51
+  movk x5, #0xf9e8
+  .inst 0x00201285 //   170 matint z[:].32b += x[382].i16.zip2 (*) y[488].i16 mldsa.py:40 > exact.py:51
+  add x16, x3, #1600
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //   147 stx x2, [scratch+1600]               mldsa.py:40 > exact.py:35
+  add x7, x3, #1024
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   139 sty y4, [scratch+1024]               mldsa.py:40 > exact.py:35
+  add x15, x3, #1280
   movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
-  add x10, x1, #256
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
-  add x13, x1, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
-  add x14, x1, #384
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
-  add x6, x1, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
-  add x9, x3, #128
-  .inst 0x00201029 //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
-  add x8, x3, #192
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   613 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
-  sub x11, x5, #2384
-  sub x11, x11, #16, lsl #12
-  .inst 0x0020128b //   658 matint z[:].32b += x[256].i16.zip2 (*) y[24].i16 mldsa.py:40 > exact.py:51
-  sub x7, x5, #2392
-  .inst 0x00201287 //   662 matint z[:].32b += x[320].i16.zip2 (*) y[16].i16 mldsa.py:40 > exact.py:51
-  sub x12, x16, #2392
-  .inst 0x0020128c //   666 matint z[:].32b += x[384].i16.zip2 (*) y[8].i16 mldsa.py:40 > exact.py:51
-  add x5, x3, #256
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //   619 ldy y2, [scratch+256]                mldsa.py:40 > exact.py:49
-  add x16, x3, #320
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   620 ldy y3, [scratch+320]                mldsa.py:40 > exact.py:49
-  add x15, x7, #4080
-  add x15, x15, #31, lsl #12
-  .inst 0x0020128f //   670 matint z[:].32b += x[448].i16.zip2 (*) y[0].i16 mldsa.py:40 > exact.py:51
-  sub x10, x11, #1920
-  .inst 0x0020128a //   674 matint z[:].32b += x[254].i16.zip2 (*) y[152].i16 mldsa.py:40 > exact.py:51
-  sub x13, x7, #1920
-  .inst 0x0020128d //   678 matint z[:].32b += x[318].i16.zip2 (*) y[144].i16 mldsa.py:40 > exact.py:51
-  movk x7, #0xf888
-  .inst 0x00201287 //   682 matint z[:].32b += x[382].i16.zip2 (*) y[136].i16 mldsa.py:40 > exact.py:51
-  add x14, x3, #384
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   635 ldy y4, [scratch+384]                mldsa.py:40 > exact.py:49
-  add x6, x3, #448
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //   636 ldy y5, [scratch+448]                mldsa.py:40 > exact.py:49
-  movk x12, #0xf880
-  .inst 0x0020128c //   686 matint z[:].32b += x[446].i16.zip2 (*) y[128].i16 mldsa.py:40 > exact.py:51
-  sub x9, x11, #3840
-  .inst 0x00201289 //   690 matint z[:].32b += x[252].i16.zip2 (*) y[280].i16 mldsa.py:40 > exact.py:51
-  movk x11, #0xf110
-  .inst 0x0020128b //   694 matint z[:].32b += x[316].i16.zip2 (*) y[272].i16 mldsa.py:40 > exact.py:51
-  sub x8, x7, #1920
-  .inst 0x00201288 //   698 matint z[:].32b += x[380].i16.zip2 (*) y[264].i16 mldsa.py:40 > exact.py:51
-  add x5, x3, #512
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   651 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
-  add x16, x3, #576
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //   652 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
-  sub x15, x15, #3840
-  .inst 0x0020128f //   702 matint z[:].32b += x[444].i16.zip2 (*) y[256].i16 mldsa.py:40 > exact.py:51
-  sub x10, x9, #1920
-  .inst 0x0020128a //   706 matint z[:].32b += x[250].i16.zip2 (*) y[408].i16 mldsa.py:40 > exact.py:51
-  sub x13, x13, #3840
-  .inst 0x0020128d //   710 matint z[:].32b += x[314].i16.zip2 (*) y[400].i16 mldsa.py:40 > exact.py:51
-  sub x7, x7, #3840
-  .inst 0x00201287 //   714 matint z[:].32b += x[378].i16.zip2 (*) y[392].i16 mldsa.py:40 > exact.py:51
-  add x14, x3, #640
-  sub x6, x12, #3840
+  .inst 0x0020106f //   152 sty y3, [scratch+1280]               mldsa.py:40 > exact.py:35
+  sub x11, x15, #896
+  .inst 0x0020102b //   142 ldy y3, [scratch+384]                mldsa.py:40 > exact.py:49
+  add x10, x3, #2368
+  movk x10, #0x500, lsl #48
+  .inst 0x0020106a //   148 sty y5, [scratch+2368]               mldsa.py:40 > exact.py:35
+  add x8, x3, #2880
+  .inst 0x00201048 //   144 stx x0, [scratch+2880]               mldsa.py:40 > exact.py:35
+  add x13, x3, #2432
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //   153 sty y1, [scratch+2432]               mldsa.py:40 > exact.py:35
+  add x9, x3, #512
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //   162 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
+  sub x6, x13, #576
+  .inst 0x00201046 //   154 stx x1, [scratch+1856]               mldsa.py:40 > exact.py:35
+  add x14, x12, #4080
+  add x14, x14, #31, lsl #12
+  .inst 0x0020128e //   174 matint z[:].32b += x[446].i16.zip2 (*) y[480].i16 mldsa.py:40 > exact.py:51
+  add x12, x3, #576
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   156 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
+  sub x5, x7, #576
+  .inst 0x00201025 //   157 ldy y4, [scratch+448]                mldsa.py:40 > exact.py:49
+  sub x16, x14, #2280
+  sub x16, x16, #48, lsl #12
+  .inst 0x00201290 //   178 matint z[:].32b += x[252].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
+  sub x7, x14, #2288
+  sub x7, x7, #32, lsl #12
+  .inst 0x00201287 //   182 matint z[:].32b += x[316].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
+  sub x15, x14, #2296
+  sub x15, x15, #16, lsl #12
+  .inst 0x0020128f //   186 matint z[:].32b += x[380].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
+  sub x11, x14, #2304
+  .inst 0x0020128b //   190 matint z[:].32b += x[444].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
+  sub x10, x16, #1856
+  .inst 0x0020128a //   194 matint z[:].32b += x[250].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+  add x8, x3, #3456
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //   155 sty y2, [scratch+3456]               mldsa.py:40 > exact.py:35
+  sub x13, x7, #1856
+  .inst 0x0020128d //   198 matint z[:].32b += x[314].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+  sub x9, x15, #1856
+  .inst 0x00201289 //   202 matint z[:].32b += x[378].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+  add x6, x3, #640
+  movk x14, #0xe9a0
   movz x12, #0x7
-  2: // for i0 < 7
-    .inst 0x0020102e //   667 ldy y0, [scratch+512*i0+640]         mldsa.py:40 > exact.py:49
-    add x9, x14, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //   668 ldy y1, [scratch+512*i0+704]         mldsa.py:40 > exact.py:49
-    .inst 0x00201286 //   718 matint z[:].32b += x[442].i16.zip2 (*) y[384].i16 ... mldsa.py:40 > exact.py:51
-    sub x11, x6, #2408
-    sub x11, x11, #48, lsl #12
-    .inst 0x0020128b //   722 matint z[:].32b += x[248].i16.zip2 (*) y[24].i16 ... mldsa.py:40 > exact.py:51
-    sub x8, x6, #2416
-    sub x8, x8, #32, lsl #12
-    .inst 0x00201288 //   726 matint z[:].32b += x[312].i16.zip2 (*) y[16].i16 ... mldsa.py:40 > exact.py:51
-    sub x5, x6, #2424
-    sub x5, x5, #16, lsl #12
-    .inst 0x00201285 //   730 matint z[:].32b += x[376].i16.zip2 (*) y[8].i16 ... mldsa.py:40 > exact.py:51
-    add x16, x14, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   683 ldy y2, [scratch+512*i0+768]         mldsa.py:40 > exact.py:49
-    add x15, x14, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   684 ldy y3, [scratch+512*i0+832]         mldsa.py:40 > exact.py:49
-    sub x10, x6, #2432
-    .inst 0x0020128a //   734 matint z[:].32b += x[440].i16.zip2 (*) y[0].i16 ... mldsa.py:40 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //   738 matint z[:].32b += x[246].i16.zip2 (*) y[152].i16 ... mldsa.py:40 > exact.py:51
-    sub x7, x8, #1920
-    .inst 0x00201287 //   742 matint z[:].32b += x[310].i16.zip2 (*) y[144].i16 ... mldsa.py:40 > exact.py:51
-    sub x9, x5, #1920
-    .inst 0x00201289 //   746 matint z[:].32b += x[374].i16.zip2 (*) y[136].i16 ... mldsa.py:40 > exact.py:51
-    add x11, x14, #256
-    movk x11, #0x400, lsl #48
-    .inst 0x0020102b //   699 ldy y4, [scratch+512*i0+896]         mldsa.py:40 > exact.py:49
-    add x8, x14, #320
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //   700 ldy y5, [scratch+512*i0+960]         mldsa.py:40 > exact.py:49
-    sub x5, x10, #1920
-    .inst 0x00201285 //   750 matint z[:].32b += x[438].i16.zip2 (*) y[128].i16 ... mldsa.py:40 > exact.py:51
-    sub x16, x13, #1920
-    .inst 0x00201290 //   754 matint z[:].32b += x[244].i16.zip2 (*) y[280].i16 ... mldsa.py:40 > exact.py:51
-    sub x15, x7, #1920
-    .inst 0x0020128f //   758 matint z[:].32b += x[308].i16.zip2 (*) y[272].i16 ... mldsa.py:40 > exact.py:51
+  1: // for i0 < 7
+    .inst 0x00201026 //   173 ldy y0, [scratch+512*i0+640]         mldsa.py:40 > exact.py:49
+    add x5, x6, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //   163 ldy y1, [scratch+512*i0+704]         mldsa.py:40 > exact.py:49
+    .inst 0x0020128e //   206 matint z[:].32b += x[442].i16.zip2 (*) y[416].i16 ... mldsa.py:40 > exact.py:51
+    sub x16, x14, #2408
+    sub x16, x16, #48, lsl #12
+    .inst 0x00201290 //   210 matint z[:].32b += x[248].i16.zip2 (*) y[56].i16 ... mldsa.py:40 > exact.py:51
+    sub x7, x14, #2416
+    sub x7, x7, #32, lsl #12
+    .inst 0x00201287 //   214 matint z[:].32b += x[312].i16.zip2 (*) y[48].i16 ... mldsa.py:40 > exact.py:51
+    sub x15, x14, #2424
+    sub x15, x15, #16, lsl #12
+    .inst 0x0020128f //   218 matint z[:].32b += x[376].i16.zip2 (*) y[40].i16 ... mldsa.py:40 > exact.py:51
+    add x11, x6, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //   178 ldy y2, [scratch+512*i0+768]         mldsa.py:40 > exact.py:49
+    add x10, x6, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //   186 ldy y3, [scratch+512*i0+832]         mldsa.py:40 > exact.py:49
+    sub x8, x14, #2432
+    .inst 0x00201288 //   222 matint z[:].32b += x[440].i16.zip2 (*) y[32].i16 ... mldsa.py:40 > exact.py:51
+    sub x13, x16, #1920
+    .inst 0x0020128d //   226 matint z[:].32b += x[246].i16.zip2 (*) y[184].i16 ... mldsa.py:40 > exact.py:51
+    sub x9, x7, #1920
+    .inst 0x00201289 //   230 matint z[:].32b += x[310].i16.zip2 (*) y[176].i16 ... mldsa.py:40 > exact.py:51
+    sub x5, x15, #1920
+    .inst 0x00201285 //   234 matint z[:].32b += x[374].i16.zip2 (*) y[168].i16 ... mldsa.py:40 > exact.py:51
+    add x16, x6, #256
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //   187 ldy y4, [scratch+512*i0+896]         mldsa.py:40 > exact.py:49
+    add x7, x6, #320
+    movk x7, #0x500, lsl #48
+    .inst 0x00201027 //   188 ldy y5, [scratch+512*i0+960]         mldsa.py:40 > exact.py:49
+    sub x15, x8, #1920
+    .inst 0x0020128f //   238 matint z[:].32b += x[438].i16.zip2 (*) y[160].i16 ... mldsa.py:40 > exact.py:51
+    sub x11, x13, #1920
+    .inst 0x0020128b //   242 matint z[:].32b += x[244].i16.zip2 (*) y[312].i16 ... mldsa.py:40 > exact.py:51
     sub x10, x9, #1920
-    .inst 0x0020128a //   762 matint z[:].32b += x[372].i16.zip2 (*) y[264].i16 ... mldsa.py:40 > exact.py:51
-    add x13, x14, #384
+    .inst 0x0020128a //   246 matint z[:].32b += x[308].i16.zip2 (*) y[304].i16 ... mldsa.py:40 > exact.py:51
+    sub x8, x5, #1920
+    .inst 0x00201288 //   250 matint z[:].32b += x[372].i16.zip2 (*) y[296].i16 ... mldsa.py:40 > exact.py:51
+    add x13, x6, #384
     movk x13, #0x600, lsl #48
-    .inst 0x0020102d //   715 ldy y6, [scratch+512*i0+1024]        mldsa.py:40 > exact.py:49
-    add x7, x14, #448
-    movk x7, #0x700, lsl #48
-    .inst 0x00201027 //   716 ldy y7, [scratch+512*i0+1088]        mldsa.py:40 > exact.py:49
-    sub x9, x5, #1920
-    .inst 0x00201289 //   766 matint z[:].32b += x[436].i16.zip2 (*) y[256].i16 ... mldsa.py:40 > exact.py:51
-    sub x11, x16, #1920
-    .inst 0x0020128b //   770 matint z[:].32b += x[242].i16.zip2 (*) y[408].i16 ... mldsa.py:40 > exact.py:51
-    sub x8, x15, #1920
-    .inst 0x00201288 //   774 matint z[:].32b += x[306].i16.zip2 (*) y[400].i16 ... mldsa.py:40 > exact.py:51
-    sub x5, x10, #1920
-    .inst 0x00201285 //   778 matint z[:].32b += x[370].i16.zip2 (*) y[392].i16 ... mldsa.py:40 > exact.py:51
-    add x14, x14, #512
-    sub x6, x6, #2, lsl #12
+    .inst 0x0020102d //   203 ldy y6, [scratch+512*i0+1024]        mldsa.py:40 > exact.py:49
+    add x9, x6, #448
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //   204 ldy y7, [scratch+512*i0+1088]        mldsa.py:40 > exact.py:49
+    sub x5, x15, #1920
+    .inst 0x00201285 //   254 matint z[:].32b += x[436].i16.zip2 (*) y[288].i16 ... mldsa.py:40 > exact.py:51
+    sub x16, x11, #1920
+    .inst 0x00201290 //   258 matint z[:].32b += x[242].i16.zip2 (*) y[440].i16 ... mldsa.py:40 > exact.py:51
+    sub x7, x10, #1920
+    .inst 0x00201287 //   262 matint z[:].32b += x[306].i16.zip2 (*) y[432].i16 ... mldsa.py:40 > exact.py:51
+    sub x15, x8, #1920
+    .inst 0x0020128f //   266 matint z[:].32b += x[370].i16.zip2 (*) y[424].i16 ... mldsa.py:40 > exact.py:51
+    add x6, x6, #512
+    sub x14, x14, #2, lsl #12
   subs x12, x12, #1
-  b.ne 2b
-  movz x12, #0x980
+  b.ne 1b
+  movz x12, #0x9a0
   movk x12, #0x2406, lsl #16
   movk x12, #0xc00, lsl #32
   movk x12, #0x8000, lsl #48
-  .inst 0x0020128c //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
+  .inst 0x0020128c //   654 matint z[:].32b += x[386].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+  add x6, x1, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  add x14, x1, #256
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  add x11, x1, #320
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  add x10, x1, #384
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  add x8, x1, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  add x13, x3, #128
+  .inst 0x0020102d //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
+  add x9, x3, #192
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   613 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
+  sub x5, x12, #2440
+  sub x5, x5, #32, lsl #12
+  .inst 0x00201285 //   658 matint z[:].32b += x[256].i16.zip2 (*) y[24].i16 mldsa.py:40 > exact.py:51
+  sub x16, x12, #2448
+  sub x16, x16, #16, lsl #12
+  .inst 0x00201290 //   662 matint z[:].32b += x[320].i16.zip2 (*) y[16].i16 mldsa.py:40 > exact.py:51
+  sub x7, x12, #2456
+  .inst 0x00201287 //   666 matint z[:].32b += x[384].i16.zip2 (*) y[8].i16 mldsa.py:40 > exact.py:51
+  add x15, x3, #256
+  movk x15, #0x200, lsl #48
+  .inst 0x0020102f //   619 ldy y2, [scratch+256]                mldsa.py:40 > exact.py:49
+  add x12, x3, #320
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //   620 ldy y3, [scratch+320]                mldsa.py:40 > exact.py:49
+  add x6, x7, #4088
+  add x6, x6, #15, lsl #12
+  .inst 0x00201286 //   670 matint z[:].32b += x[448].i16.zip2 (*) y[0].i16 mldsa.py:40 > exact.py:51
+  sub x14, x5, #1920
+  .inst 0x0020128e //   674 matint z[:].32b += x[254].i16.zip2 (*) y[152].i16 mldsa.py:40 > exact.py:51
+  movk x5, #0xf890
+  .inst 0x00201285 //   678 matint z[:].32b += x[318].i16.zip2 (*) y[144].i16 mldsa.py:40 > exact.py:51
+  sub x11, x7, #1920
+  .inst 0x0020128b //   682 matint z[:].32b += x[382].i16.zip2 (*) y[136].i16 mldsa.py:40 > exact.py:51
+  add x10, x3, #384
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   635 ldy y4, [scratch+384]                mldsa.py:40 > exact.py:49
+  add x8, x3, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //   636 ldy y5, [scratch+448]                mldsa.py:40 > exact.py:49
+  movk x7, #0xf880
+  .inst 0x00201287 //   686 matint z[:].32b += x[446].i16.zip2 (*) y[128].i16 mldsa.py:40 > exact.py:51
+  sub x13, x14, #1920
+  .inst 0x0020128d //   690 matint z[:].32b += x[252].i16.zip2 (*) y[280].i16 mldsa.py:40 > exact.py:51
+  sub x9, x16, #3840
+  .inst 0x00201289 //   694 matint z[:].32b += x[316].i16.zip2 (*) y[272].i16 mldsa.py:40 > exact.py:51
+  sub x16, x11, #1920
+  .inst 0x00201290 //   698 matint z[:].32b += x[380].i16.zip2 (*) y[264].i16 mldsa.py:40 > exact.py:51
+  add x15, x3, #512
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //   651 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
+  add x12, x3, #576
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //   652 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
+  sub x6, x7, #1920
+  .inst 0x00201286 //   702 matint z[:].32b += x[444].i16.zip2 (*) y[256].i16 mldsa.py:40 > exact.py:51
+  sub x14, x14, #3840
+  .inst 0x0020128e //   706 matint z[:].32b += x[250].i16.zip2 (*) y[408].i16 mldsa.py:40 > exact.py:51
+  sub x5, x5, #3840
+  .inst 0x00201285 //   710 matint z[:].32b += x[314].i16.zip2 (*) y[400].i16 mldsa.py:40 > exact.py:51
+  sub x11, x11, #3840
+  .inst 0x0020128b //   714 matint z[:].32b += x[378].i16.zip2 (*) y[392].i16 mldsa.py:40 > exact.py:51
+  add x10, x3, #640
+  sub x8, x7, #3840
+  movz x7, #0x7
+  2: // for i0 < 7
+    .inst 0x0020102a //   667 ldy y0, [scratch+512*i0+640]         mldsa.py:40 > exact.py:49
+    add x13, x10, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   668 ldy y1, [scratch+512*i0+704]         mldsa.py:40 > exact.py:49
+    .inst 0x00201288 //   718 matint z[:].32b += x[442].i16.zip2 (*) y[384].i16 ... mldsa.py:40 > exact.py:51
+    sub x9, x8, #2408
+    sub x9, x9, #48, lsl #12
+    .inst 0x00201289 //   722 matint z[:].32b += x[248].i16.zip2 (*) y[24].i16 ... mldsa.py:40 > exact.py:51
+    sub x16, x8, #2416
+    sub x16, x16, #32, lsl #12
+    .inst 0x00201290 //   726 matint z[:].32b += x[312].i16.zip2 (*) y[16].i16 ... mldsa.py:40 > exact.py:51
+    sub x15, x8, #2424
+    sub x15, x15, #16, lsl #12
+    .inst 0x0020128f //   730 matint z[:].32b += x[376].i16.zip2 (*) y[8].i16 ... mldsa.py:40 > exact.py:51
+    add x12, x10, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   683 ldy y2, [scratch+512*i0+768]         mldsa.py:40 > exact.py:49
+    add x6, x10, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //   684 ldy y3, [scratch+512*i0+832]         mldsa.py:40 > exact.py:49
+    sub x14, x8, #2432
+    .inst 0x0020128e //   734 matint z[:].32b += x[440].i16.zip2 (*) y[0].i16 ... mldsa.py:40 > exact.py:51
+    sub x5, x9, #1920
+    .inst 0x00201285 //   738 matint z[:].32b += x[246].i16.zip2 (*) y[152].i16 ... mldsa.py:40 > exact.py:51
+    sub x11, x16, #1920
+    .inst 0x0020128b //   742 matint z[:].32b += x[310].i16.zip2 (*) y[144].i16 ... mldsa.py:40 > exact.py:51
+    sub x13, x15, #1920
+    .inst 0x0020128d //   746 matint z[:].32b += x[374].i16.zip2 (*) y[136].i16 ... mldsa.py:40 > exact.py:51
+    add x9, x10, #256
+    movk x9, #0x400, lsl #48
+    .inst 0x00201029 //   699 ldy y4, [scratch+512*i0+896]         mldsa.py:40 > exact.py:49
+    add x16, x10, #320
+    movk x16, #0x500, lsl #48
+    .inst 0x00201030 //   700 ldy y5, [scratch+512*i0+960]         mldsa.py:40 > exact.py:49
+    sub x15, x14, #1920
+    .inst 0x0020128f //   750 matint z[:].32b += x[438].i16.zip2 (*) y[128].i16 ... mldsa.py:40 > exact.py:51
+    sub x12, x5, #1920
+    .inst 0x0020128c //   754 matint z[:].32b += x[244].i16.zip2 (*) y[280].i16 ... mldsa.py:40 > exact.py:51
+    sub x6, x11, #1920
+    .inst 0x00201286 //   758 matint z[:].32b += x[308].i16.zip2 (*) y[272].i16 ... mldsa.py:40 > exact.py:51
+    sub x14, x13, #1920
+    .inst 0x0020128e //   762 matint z[:].32b += x[372].i16.zip2 (*) y[264].i16 ... mldsa.py:40 > exact.py:51
+    add x5, x10, #384
+    movk x5, #0x600, lsl #48
+    .inst 0x00201025 //   715 ldy y6, [scratch+512*i0+1024]        mldsa.py:40 > exact.py:49
+    add x11, x10, #448
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //   716 ldy y7, [scratch+512*i0+1088]        mldsa.py:40 > exact.py:49
+    sub x13, x15, #1920
+    .inst 0x0020128d //   766 matint z[:].32b += x[436].i16.zip2 (*) y[256].i16 ... mldsa.py:40 > exact.py:51
+    sub x9, x12, #1920
+    .inst 0x00201289 //   770 matint z[:].32b += x[242].i16.zip2 (*) y[408].i16 ... mldsa.py:40 > exact.py:51
+    sub x16, x6, #1920
+    .inst 0x00201290 //   774 matint z[:].32b += x[306].i16.zip2 (*) y[400].i16 ... mldsa.py:40 > exact.py:51
+    sub x15, x14, #1920
+    .inst 0x0020128f //   778 matint z[:].32b += x[370].i16.zip2 (*) y[392].i16 ... mldsa.py:40 > exact.py:51
+    add x10, x10, #512
+    sub x8, x8, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 2b
+  movz x7, #0x980
+  movk x7, #0x2406, lsl #16
+  movk x7, #0xc00, lsl #32
+  movk x7, #0x8000, lsl #48
+  .inst 0x00201287 //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
   .inst 0x002010a0 //  1176 stz z0, [out]                        mldsa.py:40 > quotients.py:143
-  add x14, x0, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1177 stz z1, [out+64]                     mldsa.py:40 > quotients.py:143
-  add x6, x0, #1024
-  movk x6, #0x200, lsl #48
-  .inst 0x002010a6 //  1178 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:143
-  add x16, x0, #1088
-  movk x16, #0x300, lsl #48
-  .inst 0x002010b0 //  1179 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:143
-  add x15, x0, #2048
-  movk x15, #0x400, lsl #48
-  .inst 0x002010af //  1180 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:143
-  add x10, x0, #2112
-  movk x10, #0x500, lsl #48
-  .inst 0x002010aa //  1181 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:143
-  add x13, x0, #3072
-  movk x13, #0x600, lsl #48
-  .inst 0x002010ad //  1182 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:143
-  add x7, x0, #3136
-  movk x7, #0x700, lsl #48
-  .inst 0x002010a7 //  1183 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:143
-  add x9, x0, #128
-  movk x9, #0x800, lsl #48
-  .inst 0x002010a9 //  1184 stz z8, [out+128]                    mldsa.py:40 > quotients.py:143
-  add x11, x0, #192
-  movk x11, #0x900, lsl #48
-  .inst 0x002010ab //  1185 stz z9, [out+192]                    mldsa.py:40 > quotients.py:143
-  add x8, x0, #1152
-  movk x8, #0xa00, lsl #48
-  .inst 0x002010a8 //  1186 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:143
-  add x5, x0, #1216
-  movk x5, #0xb00, lsl #48
-  .inst 0x002010a5 //  1187 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:143
-  add x12, x0, #2176
-  movk x12, #0xc00, lsl #48
-  .inst 0x002010ac //  1188 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:143
-  add x14, x0, #2240
-  movk x14, #0xd00, lsl #48
-  .inst 0x002010ae //  1189 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:143
-  add x6, x0, #3200
-  movk x6, #0xe00, lsl #48
-  .inst 0x002010a6 //  1190 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:143
-  add x16, x0, #3264
-  movk x16, #0xf00, lsl #48
-  .inst 0x002010b0 //  1191 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:143
-  add x15, x0, #256
-  movk x15, #0x1000, lsl #48
-  .inst 0x002010af //  1192 stz z16, [out+256]                   mldsa.py:40 > quotients.py:143
-  add x10, x0, #320
-  movk x10, #0x1100, lsl #48
-  .inst 0x002010aa //  1193 stz z17, [out+320]                   mldsa.py:40 > quotients.py:143
-  add x13, x0, #1280
-  movk x13, #0x1200, lsl #48
-  .inst 0x002010ad //  1194 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:143
-  add x7, x0, #1344
-  movk x7, #0x1300, lsl #48
-  .inst 0x002010a7 //  1195 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:143
-  add x9, x0, #2304
-  movk x9, #0x1400, lsl #48
-  .inst 0x002010a9 //  1196 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:143
-  add x11, x0, #2368
-  movk x11, #0x1500, lsl #48
-  .inst 0x002010ab //  1197 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:143
-  add x8, x0, #3328
-  movk x8, #0x1600, lsl #48
-  .inst 0x002010a8 //  1198 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:143
-  add x5, x0, #3392
-  movk x5, #0x1700, lsl #48
-  .inst 0x002010a5 //  1199 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:143
-  add x12, x0, #384
-  movk x12, #0x1800, lsl #48
-  .inst 0x002010ac //  1200 stz z24, [out+384]                   mldsa.py:40 > quotients.py:143
-  add x14, x0, #448
-  movk x14, #0x1900, lsl #48
-  .inst 0x002010ae //  1201 stz z25, [out+448]                   mldsa.py:40 > quotients.py:143
-  add x6, x0, #1408
-  movk x6, #0x1a00, lsl #48
-  .inst 0x002010a6 //  1202 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:143
-  add x16, x0, #1472
-  movk x16, #0x1b00, lsl #48
-  .inst 0x002010b0 //  1203 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:143
-  add x15, x0, #2432
-  movk x15, #0x1c00, lsl #48
-  .inst 0x002010af //  1204 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:143
-  add x10, x0, #2496
-  movk x10, #0x1d00, lsl #48
-  .inst 0x002010aa //  1205 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:143
-  add x13, x0, #3456
-  movk x13, #0x1e00, lsl #48
-  .inst 0x002010ad //  1206 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:143
-  add x7, x0, #3520
-  movk x7, #0x1f00, lsl #48
-  .inst 0x002010a7 //  1207 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:143
-  add x9, x0, #512
-  movk x9, #0x2000, lsl #48
-  .inst 0x002010a9 //  1208 stz z32, [out+512]                   mldsa.py:40 > quotients.py:143
-  add x11, x0, #576
-  movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //  1209 stz z33, [out+576]                   mldsa.py:40 > quotients.py:143
-  add x8, x0, #1536
-  movk x8, #0x2200, lsl #48
-  .inst 0x002010a8 //  1210 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:143
-  add x5, x0, #1600
-  movk x5, #0x2300, lsl #48
-  .inst 0x002010a5 //  1211 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:143
-  add x12, x0, #2560
-  movk x12, #0x2400, lsl #48
-  .inst 0x002010ac //  1212 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:143
-  add x14, x0, #2624
-  movk x14, #0x2500, lsl #48
-  .inst 0x002010ae //  1213 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:143
-  add x6, x0, #3584
-  movk x6, #0x2600, lsl #48
-  .inst 0x002010a6 //  1214 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:143
-  add x16, x0, #3648
-  movk x16, #0x2700, lsl #48
-  .inst 0x002010b0 //  1215 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:143
-  add x15, x0, #640
-  movk x15, #0x2800, lsl #48
-  .inst 0x002010af //  1216 stz z40, [out+640]                   mldsa.py:40 > quotients.py:143
-  add x10, x0, #704
-  movk x10, #0x2900, lsl #48
-  .inst 0x002010aa //  1217 stz z41, [out+704]                   mldsa.py:40 > quotients.py:143
-  add x13, x0, #1664
-  movk x13, #0x2a00, lsl #48
-  .inst 0x002010ad //  1218 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:143
-  add x7, x0, #1728
-  movk x7, #0x2b00, lsl #48
-  .inst 0x002010a7 //  1219 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:143
-  add x9, x0, #2688
-  movk x9, #0x2c00, lsl #48
-  .inst 0x002010a9 //  1220 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:143
-  add x11, x0, #2752
-  movk x11, #0x2d00, lsl #48
-  .inst 0x002010ab //  1221 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:143
-  add x8, x0, #3712
-  movk x8, #0x2e00, lsl #48
-  .inst 0x002010a8 //  1222 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:143
-  add x5, x0, #3776
-  movk x5, #0x2f00, lsl #48
-  .inst 0x002010a5 //  1223 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:143
-  add x12, x0, #768
-  movk x12, #0x3000, lsl #48
-  .inst 0x002010ac //  1224 stz z48, [out+768]                   mldsa.py:40 > quotients.py:143
-  add x14, x0, #832
-  movk x14, #0x3100, lsl #48
-  .inst 0x002010ae //  1225 stz z49, [out+832]                   mldsa.py:40 > quotients.py:143
-  add x6, x0, #1792
-  movk x6, #0x3200, lsl #48
-  .inst 0x002010a6 //  1226 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:143
-  add x16, x0, #1856
-  movk x16, #0x3300, lsl #48
-  .inst 0x002010b0 //  1227 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:143
-  add x15, x0, #2816
-  movk x15, #0x3400, lsl #48
-  .inst 0x002010af //  1228 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:143
-  add x10, x0, #2880
-  movk x10, #0x3500, lsl #48
-  .inst 0x002010aa //  1229 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:143
-  add x13, x0, #3840
-  movk x13, #0x3600, lsl #48
-  .inst 0x002010ad //  1230 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:143
-  add x7, x0, #3904
-  movk x7, #0x3700, lsl #48
-  .inst 0x002010a7 //  1231 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:143
-  add x9, x0, #896
-  movk x9, #0x3800, lsl #48
-  .inst 0x002010a9 //  1232 stz z56, [out+896]                   mldsa.py:40 > quotients.py:143
-  add x11, x0, #960
-  movk x11, #0x3900, lsl #48
-  .inst 0x002010ab //  1233 stz z57, [out+960]                   mldsa.py:40 > quotients.py:143
-  add x8, x0, #1920
-  movk x8, #0x3a00, lsl #48
-  .inst 0x002010a8 //  1234 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:143
-  add x5, x0, #1984
-  movk x5, #0x3b00, lsl #48
-  .inst 0x002010a5 //  1235 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:143
-  add x12, x0, #2944
-  movk x12, #0x3c00, lsl #48
-  .inst 0x002010ac //  1236 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:143
-  add x14, x0, #3008
-  movk x14, #0x3d00, lsl #48
-  .inst 0x002010ae //  1237 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:143
-  add x6, x0, #3968
-  movk x6, #0x3e00, lsl #48
-  .inst 0x002010a6 //  1238 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:143
-  add x16, x0, #4032
-  movk x16, #0x3f00, lsl #48
-  .inst 0x002010b0 //  1239 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:143
+  add x10, x0, #64
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1177 stz z1, [out+64]                     mldsa.py:40 > quotients.py:143
+  add x8, x0, #1024
+  movk x8, #0x200, lsl #48
+  .inst 0x002010a8 //  1178 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:143
+  add x12, x0, #1088
+  movk x12, #0x300, lsl #48
+  .inst 0x002010ac //  1179 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:143
+  add x6, x0, #2048
+  movk x6, #0x400, lsl #48
+  .inst 0x002010a6 //  1180 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:143
+  add x14, x0, #2112
+  movk x14, #0x500, lsl #48
+  .inst 0x002010ae //  1181 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:143
+  add x5, x0, #3072
+  movk x5, #0x600, lsl #48
+  .inst 0x002010a5 //  1182 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:143
+  add x11, x0, #3136
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //  1183 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:143
+  add x13, x0, #128
+  movk x13, #0x800, lsl #48
+  .inst 0x002010ad //  1184 stz z8, [out+128]                    mldsa.py:40 > quotients.py:143
+  add x9, x0, #192
+  movk x9, #0x900, lsl #48
+  .inst 0x002010a9 //  1185 stz z9, [out+192]                    mldsa.py:40 > quotients.py:143
+  add x16, x0, #1152
+  movk x16, #0xa00, lsl #48
+  .inst 0x002010b0 //  1186 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:143
+  add x15, x0, #1216
+  movk x15, #0xb00, lsl #48
+  .inst 0x002010af //  1187 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:143
+  add x7, x0, #2176
+  movk x7, #0xc00, lsl #48
+  .inst 0x002010a7 //  1188 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:143
+  add x10, x0, #2240
+  movk x10, #0xd00, lsl #48
+  .inst 0x002010aa //  1189 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:143
+  add x8, x0, #3200
+  movk x8, #0xe00, lsl #48
+  .inst 0x002010a8 //  1190 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:143
+  add x12, x0, #3264
+  movk x12, #0xf00, lsl #48
+  .inst 0x002010ac //  1191 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:143
+  add x6, x0, #256
+  movk x6, #0x1000, lsl #48
+  .inst 0x002010a6 //  1192 stz z16, [out+256]                   mldsa.py:40 > quotients.py:143
+  add x14, x0, #320
+  movk x14, #0x1100, lsl #48
+  .inst 0x002010ae //  1193 stz z17, [out+320]                   mldsa.py:40 > quotients.py:143
+  add x5, x0, #1280
+  movk x5, #0x1200, lsl #48
+  .inst 0x002010a5 //  1194 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:143
+  add x11, x0, #1344
+  movk x11, #0x1300, lsl #48
+  .inst 0x002010ab //  1195 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:143
+  add x13, x0, #2304
+  movk x13, #0x1400, lsl #48
+  .inst 0x002010ad //  1196 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:143
+  add x9, x0, #2368
+  movk x9, #0x1500, lsl #48
+  .inst 0x002010a9 //  1197 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:143
+  add x16, x0, #3328
+  movk x16, #0x1600, lsl #48
+  .inst 0x002010b0 //  1198 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:143
+  add x15, x0, #3392
+  movk x15, #0x1700, lsl #48
+  .inst 0x002010af //  1199 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:143
+  add x7, x0, #384
+  movk x7, #0x1800, lsl #48
+  .inst 0x002010a7 //  1200 stz z24, [out+384]                   mldsa.py:40 > quotients.py:143
+  add x10, x0, #448
+  movk x10, #0x1900, lsl #48
+  .inst 0x002010aa //  1201 stz z25, [out+448]                   mldsa.py:40 > quotients.py:143
+  add x8, x0, #1408
+  movk x8, #0x1a00, lsl #48
+  .inst 0x002010a8 //  1202 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:143
+  add x12, x0, #1472
+  movk x12, #0x1b00, lsl #48
+  .inst 0x002010ac //  1203 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:143
+  add x6, x0, #2432
+  movk x6, #0x1c00, lsl #48
+  .inst 0x002010a6 //  1204 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:143
+  add x14, x0, #2496
+  movk x14, #0x1d00, lsl #48
+  .inst 0x002010ae //  1205 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:143
+  add x5, x0, #3456
+  movk x5, #0x1e00, lsl #48
+  .inst 0x002010a5 //  1206 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:143
+  add x11, x0, #3520
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  1207 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:143
+  add x13, x0, #512
+  movk x13, #0x2000, lsl #48
+  .inst 0x002010ad //  1208 stz z32, [out+512]                   mldsa.py:40 > quotients.py:143
+  add x9, x0, #576
+  movk x9, #0x2100, lsl #48
+  .inst 0x002010a9 //  1209 stz z33, [out+576]                   mldsa.py:40 > quotients.py:143
+  add x16, x0, #1536
+  movk x16, #0x2200, lsl #48
+  .inst 0x002010b0 //  1210 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:143
+  add x15, x0, #1600
+  movk x15, #0x2300, lsl #48
+  .inst 0x002010af //  1211 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:143
+  add x7, x0, #2560
+  movk x7, #0x2400, lsl #48
+  .inst 0x002010a7 //  1212 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:143
+  add x10, x0, #2624
+  movk x10, #0x2500, lsl #48
+  .inst 0x002010aa //  1213 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:143
+  add x8, x0, #3584
+  movk x8, #0x2600, lsl #48
+  .inst 0x002010a8 //  1214 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:143
+  add x12, x0, #3648
+  movk x12, #0x2700, lsl #48
+  .inst 0x002010ac //  1215 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:143
+  add x6, x0, #640
+  movk x6, #0x2800, lsl #48
+  .inst 0x002010a6 //  1216 stz z40, [out+640]                   mldsa.py:40 > quotients.py:143
+  add x14, x0, #704
+  movk x14, #0x2900, lsl #48
+  .inst 0x002010ae //  1217 stz z41, [out+704]                   mldsa.py:40 > quotients.py:143
+  add x5, x0, #1664
+  movk x5, #0x2a00, lsl #48
+  .inst 0x002010a5 //  1218 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:143
+  add x11, x0, #1728
+  movk x11, #0x2b00, lsl #48
+  .inst 0x002010ab //  1219 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:143
+  add x13, x0, #2688
+  movk x13, #0x2c00, lsl #48
+  .inst 0x002010ad //  1220 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:143
+  add x9, x0, #2752
+  movk x9, #0x2d00, lsl #48
+  .inst 0x002010a9 //  1221 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:143
+  add x16, x0, #3712
+  movk x16, #0x2e00, lsl #48
+  .inst 0x002010b0 //  1222 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:143
+  add x15, x0, #3776
+  movk x15, #0x2f00, lsl #48
+  .inst 0x002010af //  1223 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:143
+  add x7, x0, #768
+  movk x7, #0x3000, lsl #48
+  .inst 0x002010a7 //  1224 stz z48, [out+768]                   mldsa.py:40 > quotients.py:143
+  add x10, x0, #832
+  movk x10, #0x3100, lsl #48
+  .inst 0x002010aa //  1225 stz z49, [out+832]                   mldsa.py:40 > quotients.py:143
+  add x8, x0, #1792
+  movk x8, #0x3200, lsl #48
+  .inst 0x002010a8 //  1226 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:143
+  add x12, x0, #1856
+  movk x12, #0x3300, lsl #48
+  .inst 0x002010ac //  1227 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:143
+  add x6, x0, #2816
+  movk x6, #0x3400, lsl #48
+  .inst 0x002010a6 //  1228 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:143
+  add x14, x0, #2880
+  movk x14, #0x3500, lsl #48
+  .inst 0x002010ae //  1229 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:143
+  add x5, x0, #3840
+  movk x5, #0x3600, lsl #48
+  .inst 0x002010a5 //  1230 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:143
+  add x11, x0, #3904
+  movk x11, #0x3700, lsl #48
+  .inst 0x002010ab //  1231 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:143
+  add x13, x0, #896
+  movk x13, #0x3800, lsl #48
+  .inst 0x002010ad //  1232 stz z56, [out+896]                   mldsa.py:40 > quotients.py:143
+  add x9, x0, #960
+  movk x9, #0x3900, lsl #48
+  .inst 0x002010a9 //  1233 stz z57, [out+960]                   mldsa.py:40 > quotients.py:143
+  add x16, x0, #1920
+  movk x16, #0x3a00, lsl #48
+  .inst 0x002010b0 //  1234 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:143
+  add x15, x0, #1984
+  movk x15, #0x3b00, lsl #48
+  .inst 0x002010af //  1235 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:143
+  add x7, x0, #2944
+  movk x7, #0x3c00, lsl #48
+  .inst 0x002010a7 //  1236 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:143
+  add x10, x0, #3008
+  movk x10, #0x3d00, lsl #48
+  .inst 0x002010aa //  1237 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:143
+  add x8, x0, #3968
+  movk x8, #0x3e00, lsl #48
+  .inst 0x002010a8 //  1238 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:143
+  add x12, x0, #4032
+  movk x12, #0x3f00, lsl #48
+  .inst 0x002010ac //  1239 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:143
   cbz x17, 1f
   nop
   nop

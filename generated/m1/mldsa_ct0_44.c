@@ -57,1028 +57,1038 @@ __attribute__((noinline)) static void amx_mldsa_ct0_44_m1_body(uint64_t x0, uint
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  ADD(x5, x2, 1472);
-  AMX(0, x5); //     0 ldx x0, [t0+1472]                    mldsa.py:40 > trinomials.py:90
-  AMX(1, x4); //     1 ldy y0, [constants]                  mldsa.py:40 > series.py:46
-  ADD(x6, x2, 832);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //     2 ldx x5, [t0+832]                     mldsa.py:40 > trinomials.py:90
-  ADD(x7, x2, 1984);
+  AMX(1, x4); //     0 ldy y0, [constants]                  mldsa.py:40 > series.py:46
+  ADD(x5, x2, 1856);
+  AMX(0, x5); //     1 ldx x0, [t0+1856]                    mldsa.py:40 > trinomials.py:90
+  MOVZ(x6, 0xa60, 16);
+  MOVK(x6, 0x8000, 48);
+  AMX(14, x6); //    12 mac16 z[38] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //     2 ldx x2, [t0+192]                     mldsa.py:40 > trinomials.py:90
+  ADD(x8, x2, 640);
+  MOVK(x8, 0xb00, 48);
+  AMX(4, x8); //    13 ldz z11, [t0+640]                    mldsa.py:40 > trinomials.py:90
+  ADD(x9, x2, 576);
+  AMX(0, x9); //     3 ldx x0, [t0+576]                     mldsa.py:40 > trinomials.py:90
+  MOVK(x6, 0x820, 16);
+  AMX(14, x6); //    14 mac16 z[2] = x[0] * y[0]             mldsa.py:40 > series.py:46
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //     4 ldx x1, [t0+1088]                    mldsa.py:40 > trinomials.py:90
+  ADD(x11, x2, 832);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //     5 ldx x6, [t0+832]                     mldsa.py:40 > trinomials.py:90
+  ADD(x12, x2, 1664);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //     6 ldx x7, [t0+1664]                    mldsa.py:40 > trinomials.py:90
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //     7 ldx x4, [t0+1280]                    mldsa.py:40 > trinomials.py:90
+  MOVK(x6, 0x9c4, 16);
+  AMX(14, x6); //    15 mac16 z[28] = x[256] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //     8 ldx x5, [t0+768]                     mldsa.py:40 > trinomials.py:90
+  ADD(x15, x13, -832);
+  AMX(0, x15); //     9 ldx x4, [t0+448]                     mldsa.py:40 > trinomials.py:90
+  ADD(x16, x6, 6422528);
+  AMX(14, x16); //    16 mac16 z[34] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x5, x11, 1088);
+  AMX(0, x5); //    10 ldx x6, [t0+1920]                    mldsa.py:40 > trinomials.py:90
+  ADD(x7, x2, 1600);
   MOVK(x7, 0x300, 48);
-  AMX(0, x7); //     3 ldx x3, [t0+1984]                    mldsa.py:40 > trinomials.py:90
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //     4 ldx x1, [t0+704]                     mldsa.py:40 > trinomials.py:90
-  MOVZ(x9, 0x921, 16);
-  MOVK(x9, 0x8000, 48);
-  AMX(14, x9); //    12 mac16 z[18] = x[64] * y[0]           mldsa.py:40 > series.py:46
-  ADD(x10, x2, 0);
-  MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //    13 ldz z56, [t0]                        mldsa.py:40 > trinomials.py:90
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //     5 ldx x4, [t0+576]                     mldsa.py:40 > trinomials.py:90
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //     6 ldx x6, [t0+192]                     mldsa.py:40 > trinomials.py:90
-  ADD(x13, x2, 1856);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //     7 ldx x2, [t0+1856]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x9, 0xb40, 16);
-  AMX(14, x9); //    14 mac16 z[52] = x[0] * y[0]            mldsa.py:40 > series.py:46
-  ADD(x14, x8, 1024);
-  AMX(0, x14); //     8 ldx x1, [t0+1728]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x9, 0x961, 16);
-  AMX(14, x9); //    15 mac16 z[22] = x[64] * y[0]           mldsa.py:40 > series.py:46
-  ADD(x15, x8, 64);
-  AMX(0, x15); //     9 ldx x1, [t0+768]                     mldsa.py:40 > trinomials.py:90
-  ADD(x16, x9, 4194304);
-  AMX(14, x16); //    16 mac16 z[26] = x[64] * y[0]           mldsa.py:40 > series.py:46
-  ADD(x5, x8, 896);
-  AMX(0, x5); //    10 ldx x1, [t0+1600]                    mldsa.py:40 > trinomials.py:90
-  ADD(x6, x9, 12845056);
-  AMX(14, x6); //    17 mac16 z[34] = x[320] * y[0]          mldsa.py:40 > series.py:46
-  MOVK(x13, 0x2700, 48);
-  AMX(4, x13); //    18 ldz z39, [t0+1856]                   mldsa.py:40 > trinomials.py:90
-  ADD(x7, x2, 1216);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //    11 ldx x5, [t0+1216]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x14, 0x1700, 48);
-  AMX(4, x14); //    19 ldz z23, [t0+1728]                   mldsa.py:40 > trinomials.py:90
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //    20 ldz z17, [t0+192]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x9, 0x824, 16);
-  AMX(14, x9); //    21 mac16 z[2] = x[256] * y[0]           mldsa.py:40 > series.py:46
-  ADD(x8, x2, 1536);
-  MOVK(x8, 0x3e00, 48);
-  AMX(4, x8); //    22 ldz z62, [t0+1536]                   mldsa.py:40 > trinomials.py:90
-  ADD(x10, x11, -192);
-  AMX(0, x10); //    12 ldx x4, [t0+384]                     mldsa.py:40 > trinomials.py:90
-  ADD(x11, x6, 6225920);
-  AMX(14, x11); //    23 mac16 z[40] = x[256] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x15, x2, 1792);
-  MOVK(x15, 0x1f00, 48);
-  AMX(4, x15); //    24 ldz z31, [t0+1792]                   mldsa.py:40 > trinomials.py:90
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //    13 ldx x7, [t0+1280]                    mldsa.py:40 > trinomials.py:90
-  ADD(x5, x2, 640);
-  AMX(0, x5); //    14 ldx x0, [t0+640]                     mldsa.py:40 > trinomials.py:90
-  MOVK(x6, 0x906, 16);
-  AMX(14, x6); //    25 mac16 z[16] = x[384] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x13, x10, 1024);
-  AMX(0, x13); //    15 ldx x4, [t0+1408]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x9, 0x945, 16);
-  AMX(14, x9); //    26 mac16 z[20] = x[320] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x7, x16, 320);
-  AMX(4, x7); //    27 ldz z7, [t0+1600]                    mldsa.py:40 > trinomials.py:90
-  ADD(x14, x2, 512);
-  MOVK(x14, 0x3a00, 48);
-  AMX(4, x14); //    28 ldz z58, [t0+512]                    mldsa.py:40 > trinomials.py:90
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //    29 ldz z60, [t0+1024]                   mldsa.py:40 > trinomials.py:90
-  ADD(x8, x2, 1344);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //    18 ldx x5, [t0+1344]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x6, 0xa45, 16);
-  AMX(14, x6); //    30 mac16 z[36] = x[320] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x10, x9, -14942208);
-  AMX(14, x10); //    31 mac16 z[6] = x[64] * y[0]            mldsa.py:40 > series.py:46
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //    32 ldz z41, [t0+384]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x9, 0xb63, 16);
-  AMX(14, x9); //    33 mac16 z[54] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //    22 ldx x3, [t0+448]                     mldsa.py:40 > trinomials.py:90
-  ADD(x16, x6, 12451840);
-  AMX(14, x16); //    34 mac16 z[48] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //    35 ldz z33, [t0+320]                    mldsa.py:40 > trinomials.py:90
-  ADD(x13, x8, -256);
-  AMX(4, x13); //    36 ldz z5, [t0+1088]                    mldsa.py:40 > trinomials.py:90
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //    25 ldx x6, [t0+64]                      mldsa.py:40 > trinomials.py:90
-  MOVK(x6, 0x806, 16);
-  AMX(14, x6); //    37 mac16 z[0] = x[384] * y[0]           mldsa.py:40 > series.py:46
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //    26 ldx x1, [t0+128]                     mldsa.py:40 > trinomials.py:90
+  AMX(0, x7); //    11 ldx x3, [t0+1600]                    mldsa.py:40 > trinomials.py:90
+  ADD(x8, x6, -2031616);
+  AMX(14, x8); //    17 mac16 z[26] = x[320] * y[0]          mldsa.py:40 > series.py:46
+  MOVK(x6, 0xae6, 16);
+  AMX(14, x6); //    18 mac16 z[46] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  MOVK(x6, 0x863, 16);
+  AMX(14, x6); //    19 mac16 z[6] = x[192] * y[0]           mldsa.py:40 > series.py:46
+  MOVK(x5, 0x2f00, 48);
+  AMX(4, x5); //    20 ldz z47, [t0+1920]                   mldsa.py:40 > trinomials.py:90
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //    21 ldz z56, [t0]                        mldsa.py:40 > trinomials.py:90
+  MOVK(x8, 0x841, 16);
+  AMX(14, x8); //    22 mac16 z[4] = x[64] * y[0]            mldsa.py:40 > series.py:46
+  ADD(x10, x10, 320);
+  AMX(0, x10); //    12 ldx x1, [t0+1408]                    mldsa.py:40 > trinomials.py:90
+  ADD(x11, x16, 14548992);
+  AMX(14, x11); //    23 mac16 z[48] = x[256] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x12, x7, -960);
+  AMX(0, x12); //    13 ldx x3, [t0+640]                     mldsa.py:40 > trinomials.py:90
+  ADD(x13, x13, -1024);
+  AMX(0, x13); //    14 ldx x4, [t0+256]                     mldsa.py:40 > trinomials.py:90
+  ADD(x14, x16, -10616832);
+  AMX(14, x14); //    24 mac16 z[24] = x[256] * y[0]          mldsa.py:40 > series.py:46
+  MOVK(x16, 0x8a3, 16);
+  AMX(14, x16); //    25 mac16 z[10] = x[192] * y[0]          mldsa.py:40 > series.py:46
+  MOVK(x6, 0xac1, 16);
+  AMX(14, x6); //    26 mac16 z[44] = x[64] * y[0]           mldsa.py:40 > series.py:46
+  ADD(x15, x10, -1024);
+  AMX(0, x15); //    15 ldx x1, [t0+384]                     mldsa.py:40 > trinomials.py:90
+  MOVK(x8, 0xa81, 16);
+  AMX(14, x8); //    27 mac16 z[40] = x[64] * y[0]           mldsa.py:40 > series.py:46
+  ADD(x7, x10, -1344);
+  AMX(0, x7); //    16 ldx x1, [t0+64]                      mldsa.py:40 > trinomials.py:90
+  MOVK(x11, 0x801, 16);
+  AMX(14, x11); //    28 mac16 z[0] = x[64] * y[0]            mldsa.py:40 > series.py:46
+  ADD(x5, x10, -1280);
+  AMX(0, x5); //    17 ldx x1, [t0+128]                     mldsa.py:40 > trinomials.py:90
+  ADD(x9, x2, 1728);
+  AMX(0, x9); //    18 ldx x0, [t0+1728]                    mldsa.py:40 > trinomials.py:90
+  ADD(x10, x14, -2359296);
+  AMX(14, x10); //    29 mac16 z[22] = x[0] * y[0]            mldsa.py:40 > series.py:46
   ADD(x12, x2, 896);
   MOVK(x12, 0x2b00, 48);
-  AMX(4, x12); //    38 ldz z43, [t0+896]                    mldsa.py:40 > trinomials.py:90
-  ADD(x8, x2, 832);
-  MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //    39 ldz z35, [t0+832]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x9, 0xa62, 16);
-  AMX(14, x9); //    40 mac16 z[38] = x[128] * y[0]          mldsa.py:40 > series.py:46
-  MOVK(x14, 0x900, 48);
-  AMX(4, x14); //    41 ldz z9, [t0+128]                     mldsa.py:40 > trinomials.py:90
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x1b00, 48);
-  AMX(4, x10); //    42 ldz z27, [t0+768]                    mldsa.py:40 > trinomials.py:90
-  ADD(x11, x15, 1216);
-  AMX(0, x11); //    31 ldx x3, [t0+1664]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //    32 ldx x6, [t0+320]                     mldsa.py:40 > trinomials.py:90
-  ADD(x15, x6, 10092544);
-  AMX(14, x15); //    43 mac16 z[10] = x[0] * y[0]            mldsa.py:40 > series.py:46
-  ADD(x16, x13, 832);
-  AMX(0, x16); //    33 ldx x5, [t0+1920]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x6, 0xae5, 16);
-  AMX(14, x6); //    44 mac16 z[46] = x[320] * y[0]          mldsa.py:40 > series.py:46
-  MOVK(x9, 0x881, 16);
-  AMX(14, x9); //    45 mac16 z[8] = x[64] * y[0]            mldsa.py:40 > series.py:46
-  ADD(x7, x2, 1152);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //    34 ldx x2, [t0+1152]                    mldsa.py:40 > trinomials.py:90
-  AMX(0, x13); //    35 ldx x5, [t0+1088]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x6, 0x8c2, 16);
-  AMX(14, x6); //    46 mac16 z[12] = x[128] * y[0]          mldsa.py:40 > series.py:46
-  MOVK(x9, 0xa06, 16);
-  AMX(14, x9); //    47 mac16 z[32] = x[384] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x12, x7, -192);
-  AMX(0, x12); //    36 ldx x2, [t0+960]                     mldsa.py:40 > trinomials.py:90
-  MOVK(x15, 0xb22, 16);
-  AMX(14, x15); //    48 mac16 z[50] = x[128] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x8, x6, 2162688);
-  AMX(14, x8); //    49 mac16 z[14] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x14, x2, 1792);
-  AMX(0, x14); //    38 ldx x0, [t0+1792]                    mldsa.py:40 > trinomials.py:90
-  MOVK(x6, 0x9c7, 16);
-  AMX(14, x6); //    50 mac16 z[28] = x[448] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x10, x9, -2490368);
-  AMX(14, x10); //    51 mac16 z[30] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  AMX(4, x12); //    30 ldz z43, [t0+896]                    mldsa.py:40 > trinomials.py:90
+  ADD(x13, x2, 1216);
+  MOVK(x13, 0x1500, 48);
+  AMX(4, x13); //    31 ldz z21, [t0+1216]                   mldsa.py:40 > trinomials.py:90
+  MOVK(x5, 0x900, 48);
+  AMX(4, x5); //    32 ldz z9, [t0+128]                     mldsa.py:40 > trinomials.py:90
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    21 ldx x6, [t0+896]                     mldsa.py:40 > trinomials.py:90
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //    22 ldx x5, [t0+704]                     mldsa.py:40 > trinomials.py:90
+  ADD(x16, x2, 320);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //    33 ldz z33, [t0+320]                    mldsa.py:40 > trinomials.py:90
+  ADD(x6, x2, 1472);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //    23 ldx x4, [t0+1472]                    mldsa.py:40 > trinomials.py:90
+  MOVK(x8, 0x8e7, 16);
+  AMX(14, x8); //    34 mac16 z[14] = x[448] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x15, x2, 1024);
+  MOVK(x15, 0x3c00, 48);
+  AMX(4, x15); //    35 ldz z60, [t0+1024]                   mldsa.py:40 > trinomials.py:90
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x3a00, 48);
+  AMX(4, x7); //    36 ldz z58, [t0+512]                    mldsa.py:40 > trinomials.py:90
+  ADD(x11, x2, 1152);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //    25 ldx x3, [t0+1152]                    mldsa.py:40 > trinomials.py:90
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //    26 ldx x7, [t0+1216]                    mldsa.py:40 > trinomials.py:90
+  ADD(x9, x2, 1856);
+  MOVK(x9, 0x2700, 48);
+  AMX(4, x9); //    37 ldz z39, [t0+1856]                   mldsa.py:40 > trinomials.py:90
+  ADD(x10, x2, 1792);
+  AMX(0, x10); //    27 ldx x0, [t0+1792]                    mldsa.py:40 > trinomials.py:90
+  ADD(x5, x8, -2359296);
+  AMX(14, x5); //    38 mac16 z[12] = x[192] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x12, x8, 16318464);
+  AMX(14, x12); //    39 mac16 z[30] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  ADD(x14, x2, 1536);
+  MOVK(x14, 0x3e00, 48);
+  AMX(4, x14); //    40 ldz z62, [t0+1536]                   mldsa.py:40 > trinomials.py:90
+  ADD(x16, x2, 384);
+  MOVK(x16, 0x2900, 48);
+  AMX(4, x16); //    41 ldz z41, [t0+384]                    mldsa.py:40 > trinomials.py:90
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //    42 ldz z17, [t0+192]                    mldsa.py:40 > trinomials.py:90
+  ADD(x8, x8, 6291456);
+  AMX(14, x8); //    43 mac16 z[20] = x[448] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x15, x2, 704);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //    44 ldz z19, [t0+704]                    mldsa.py:40 > trinomials.py:90
+  ADD(x7, x2, 1984);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //    45 ldz z55, [t0+1984]                   mldsa.py:40 > trinomials.py:90
   ADD(x11, x1, 448);
-  AMX(0, x11); //    40 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
-  ADD(x5, x2, 896);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //    41 ldx x3, [t0+896]                     mldsa.py:40 > trinomials.py:90
-  ADD(x16, x9, 10289152);
-  AMX(14, x16); //    52 mac16 z[42] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x7, x5, -640);
-  AMX(0, x7); //    42 ldx x3, [t0+256]                     mldsa.py:40 > trinomials.py:90
-  ADD(x13, x9, -8585216);
-  AMX(14, x13); //    53 mac16 z[24] = x[192] * y[0]          mldsa.py:40 > series.py:46
-  ADD(x9, x9, 12451840);
-  AMX(14, x9); //    54 mac16 z[44] = x[256] * y[0]          mldsa.py:40 > series.py:46
-  MOVK(x15, 0x845, 16);
-  AMX(14, x15); //    55 mac16 z[4] = x[320] * y[0]           mldsa.py:40 > series.py:46
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    65 extrv y[320] = z[0::2, 0]            mldsa.py:40 > exact.py:35
-  ADD(x8, x5, -320);
-  AMX(4, x8); //    56 ldz z3, [t0+576]                     mldsa.py:40 > trinomials.py:90
-  MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //    57 ldz z25, [t0+256]                    mldsa.py:40 > trinomials.py:90
-  ADD(x14, x2, 1472);
-  MOVK(x14, 0x3500, 48);
-  AMX(4, x14); //    58 ldz z53, [t0+1472]                   mldsa.py:40 > trinomials.py:90
-  MOVK(x6, 0xb90, 16);
-  AMX(14, x6); //    59 mac16 z[57] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  AMX(0, x11); //    34 ldx x0, [c+448]                      mldsa.py:40 > quotients.py:113
+  ADD(x13, x2, 832);
+  MOVK(x13, 0x2300, 48);
+  AMX(4, x13); //    46 ldz z35, [t0+832]                    mldsa.py:40 > trinomials.py:90
+  ADD(x9, x5, 4128768);
+  AMX(14, x9); //    47 mac16 z[16] = x[128] * y[0]          mldsa.py:40 > series.py:46
   ADD(x10, x2, 1344);
   MOVK(x10, 0x2500, 48);
-  AMX(4, x10); //    60 ldz z37, [t0+1344]                   mldsa.py:40 > trinomials.py:90
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x4e0, 16);
-  AMX(9, x11); //    66 extrv y[64] = z[0::2, 7]             mldsa.py:40 > exact.py:35
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(9, x5); //    67 extrv x[384] = z[0::2, 29]           mldsa.py:40 > exact.py:35
-  ADD(x16, x2, 704);
-  MOVK(x16, 0x1300, 48);
-  AMX(4, x16); //    61 ldz z19, [t0+704]                    mldsa.py:40 > trinomials.py:90
-  ADD(x13, x2, 448);
-  MOVK(x13, 0x3100, 48);
-  AMX(4, x13); //    62 ldz z49, [t0+448]                    mldsa.py:40 > trinomials.py:90
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x1d00, 48);
-  AMX(4, x9); //    63 ldz z29, [t0+1280]                   mldsa.py:40 > trinomials.py:90
-  ADD(x15, x2, 1216);
-  MOVK(x15, 0x1500, 48);
-  AMX(4, x15); //    64 ldz z21, [t0+1216]                   mldsa.py:40 > trinomials.py:90
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //    68 ldz z1, [t0+64]                      mldsa.py:40 > trinomials.py:90
-  ADD(x8, x2, 1408);
-  MOVK(x8, 0x2d00, 48);
-  AMX(4, x8); //    69 ldz z45, [t0+1408]                   mldsa.py:40 > trinomials.py:90
+  AMX(4, x10); //    48 ldz z37, [t0+1344]                   mldsa.py:40 > trinomials.py:90
+  ADD(x5, x2, 1728);
+  MOVK(x5, 0x1700, 48);
+  AMX(4, x5); //    49 ldz z23, [t0+1728]                   mldsa.py:40 > trinomials.py:90
+  ADD(x12, x2, 768);
+  MOVK(x12, 0x1b00, 48);
+  AMX(4, x12); //    50 ldz z27, [t0+768]                    mldsa.py:40 > trinomials.py:90
+  MOVK(x8, 0xb44, 16);
+  AMX(14, x8); //    51 mac16 z[52] = x[256] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x14, x8, -10354688);
+  AMX(14, x14); //    52 mac16 z[42] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //    41 ldx x3, [t0+1984]                    mldsa.py:40 > trinomials.py:90
+  ADD(x16, x8, 2031616);
+  AMX(14, x16); //    53 mac16 z[54] = x[192] * y[0]          mldsa.py:40 > series.py:46
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //    42 ldx x3, [t0+1344]                    mldsa.py:40 > trinomials.py:90
+  MOVK(x8, 0xa43, 16);
+  AMX(14, x8); //    54 mac16 z[36] = x[192] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x6, x2, 320);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //    43 ldx x6, [t0+320]                     mldsa.py:40 > trinomials.py:90
+  MOVK(x9, 0xa06, 16);
+  AMX(14, x9); //    55 mac16 z[32] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  MOVK(x8, 0x925, 16);
+  AMX(14, x8); //    56 mac16 z[18] = x[320] * y[0]          mldsa.py:40 > series.py:46
+  ADD(x15, x6, 640);
+  AMX(0, x15); //    45 ldx x6, [t0+960]                     mldsa.py:40 > trinomials.py:90
+  MOVK(x9, 0xb26, 16);
+  AMX(14, x9); //    57 mac16 z[50] = x[384] * y[0]          mldsa.py:40 > series.py:46
+  MOVK(x14, 0x881, 16);
+  AMX(14, x14); //    58 mac16 z[8] = x[64] * y[0]            mldsa.py:40 > series.py:46
+  ADD(x11, x2, 1472);
+  MOVK(x11, 0x3500, 48);
+  AMX(4, x11); //    59 ldz z53, [t0+1472]                   mldsa.py:40 > trinomials.py:90
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x660, 16);
+  AMX(9, x13); //    68 extrv y[448] = z[0::2, 19]           mldsa.py:40 > exact.py:35
+  ADD(x5, x3, 2560);
+  MOVK(x5, 0x700, 48);
+  AMX(3, x5); //    84 sty y7, [scratch+2560]               mldsa.py:40 > exact.py:35
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x560, 16);
+  AMX(9, x12); //    69 extrv y[384] = z[0::2, 11]           mldsa.py:40 > exact.py:35
+  ADD(x7, x2, 1280);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); //    60 ldz z29, [t0+1280]                   mldsa.py:40 > trinomials.py:90
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //    61 ldz z1, [t0+64]                      mldsa.py:40 > trinomials.py:90
+  MOVK(x15, 0x3300, 48);
+  AMX(4, x15); //    62 ldz z51, [t0+960]                    mldsa.py:40 > trinomials.py:90
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(9, x10); //    70 extrv y[320] = z[0::2, 0]            mldsa.py:40 > exact.py:35
+  ADD(x6, x2, 576);
+  MOVK(x6, 0x300, 48);
+  AMX(4, x6); //    63 ldz z3, [t0+576]                     mldsa.py:40 > trinomials.py:90
+  ADD(x8, x2, 1600);
+  MOVK(x8, 0x700, 48);
+  AMX(4, x8); //    64 ldz z7, [t0+1600]                    mldsa.py:40 > trinomials.py:90
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x500, 48);
+  AMX(3, x9); //    86 sty y5, [scratch+128]                mldsa.py:40 > exact.py:35
+  ADD(x14, x2, 1664);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); //    65 ldz z15, [t0+1664]                   mldsa.py:40 > trinomials.py:90
+  MOVZ(x11, 0xb90, 16);
+  MOVK(x11, 0x8000, 48);
+  AMX(14, x11); //    66 mac16 z[57] = x[0] * y[0]            mldsa.py:40 > series.py:46
+  ADD(x13, x2, 1792);
+  MOVK(x13, 0x1f00, 48);
+  AMX(4, x13); //    67 ldz z31, [t0+1792]                   mldsa.py:40 > trinomials.py:90
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x6a0, 16);
+  AMX(9, x5); //    71 extrv y[256] = z[0::2, 21]           mldsa.py:40 > exact.py:35
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x3100, 48);
+  AMX(4, x12); //    72 ldz z49, [t0+448]                    mldsa.py:40 > trinomials.py:90
   ADD(x7, x2, 1152);
   MOVK(x7, 0xd00, 48);
-  AMX(4, x7); //    70 ldz z13, [t0+1152]                   mldsa.py:40 > trinomials.py:90
-  ADD(x14, x2, 1984);
-  MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //    71 ldz z55, [t0+1984]                   mldsa.py:40 > trinomials.py:90
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(9, x6); //    72 extrv y[0] = z[0::2, 11]             mldsa.py:40 > exact.py:35
-  ADD(x10, x2, 1664);
-  MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //    73 ldz z15, [t0+1664]                   mldsa.py:40 > trinomials.py:90
-  ADD(x11, x3, 1536);
-  AMX(3, x11); //    88 sty y0, [scratch+1536]               mldsa.py:40 > exact.py:35
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //    74 ldz z51, [t0+960]                    mldsa.py:40 > trinomials.py:90
-  ADD(x16, x2, 1920);
-  MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //    75 ldz z47, [t0+1920]                   mldsa.py:40 > trinomials.py:90
-  ADD(x13, x2, 640);
-  MOVK(x13, 0xb00, 48);
-  AMX(4, x13); //    76 ldz z11, [t0+640]                    mldsa.py:40 > trinomials.py:90
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(9, x9); //    77 extrv y[128] = z[1::2, 0]            mldsa.py:40 > exact.py:35
-  ADD(x15, x3, 192);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //    93 sty y2, [scratch+192]                mldsa.py:40 > exact.py:35
-  ADD(x12, x3, 128);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //    81 sty y5, [scratch+128]                mldsa.py:40 > exact.py:35
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(9, x8); //    78 extrv y[320] = z[0::2, 1]            mldsa.py:40 > exact.py:35
-  ADD(x7, x12, 128);
-  AMX(3, x7); //    94 sty y5, [scratch+256]                mldsa.py:40 > exact.py:35
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(9, x14); //    79 extrv y[448] = z[1::2, 6]            mldsa.py:40 > exact.py:35
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(9, x6); //    80 extrv y[384] = z[1::2, 1]            mldsa.py:40 > exact.py:35
-  ADD(x10, x3, 320);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //    96 sty y6, [scratch+320]                mldsa.py:40 > exact.py:35
-  ADD(x11, x3, 960);
-  MOVK(x11, 0x700, 48);
-  AMX(3, x11); //    95 sty y7, [scratch+960]                mldsa.py:40 > exact.py:35
+  AMX(4, x7); //    73 ldz z13, [t0+1152]                   mldsa.py:40 > trinomials.py:90
+  ADD(x16, x2, 1088);
+  MOVK(x16, 0x500, 48);
+  AMX(4, x16); //    74 ldz z5, [t0+1088]                    mldsa.py:40 > trinomials.py:90
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //    75 ldz z25, [t0+256]                    mldsa.py:40 > trinomials.py:90
+  ADD(x10, x2, 1408);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //    76 ldz z45, [t0+1408]                   mldsa.py:40 > trinomials.py:90
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(9, x6); //    77 extrv y[320] = z[1::2, 0]            mldsa.py:40 > exact.py:35
+  ADD(x8, x9, 64);
+  AMX(3, x8); //    93 sty y5, [scratch+192]                mldsa.py:40 > exact.py:35
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(9, x9); //    78 extrv y[64] = z[1::2, 22]            mldsa.py:40 > exact.py:35
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x650, 16);
+  AMX(9, x14); //    79 extrv x[128] = z[1::2, 18]           mldsa.py:40 > exact.py:35
+  ADD(x11, x3, 2496);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //    95 stx x2, [scratch+2496]               mldsa.py:40 > exact.py:35
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(9, x13); //    80 extrv y[0] = z[0::2, 2]              mldsa.py:40 > exact.py:35
+  ADD(x5, x3, 1536);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //    85 sty y6, [scratch+1536]               mldsa.py:40 > exact.py:35
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(9, x12); //    81 extrv y[384] = z[0::2, 17]           mldsa.py:40 > exact.py:35
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x720, 16);
+  AMX(9, x7); //    82 extrv y[128] = z[0::2, 25]           mldsa.py:40 > exact.py:35
+  ADD(x16, x11, 832);
+  AMX(3, x16); //    98 sty y2, [scratch+3328]               mldsa.py:40 > exact.py:35
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //    83 extrv y[128] = z[0::2, 1]            mldsa.py:40 > exact.py:35
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(9, x15); //    84 extrv x[192] = z[1::2, 10]           mldsa.py:40 > exact.py:35
+  ADD(x10, x5, 768);
+  AMX(3, x10); //    97 sty y6, [scratch+2304]               mldsa.py:40 > exact.py:35
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(9, x6); //    85 extrv x[320] = z[0::2, 27]           mldsa.py:40 > exact.py:35
+  ADD(x8, x3, 1472);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //   100 stx x3, [scratch+1472]               mldsa.py:40 > exact.py:35
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(9, x9); //    86 extrv x[384] = z[0::2, 29]           mldsa.py:40 > exact.py:35
+  ADD(x14, x3, 384);
+  AMX(3, x14); //    96 sty y0, [scratch+384]                mldsa.py:40 > exact.py:35
+  MOVK(x13, 0x540, 16);
+  AMX(9, x13); //    87 extrv y[0] = z[0::2, 10]             mldsa.py:40 > exact.py:35
+  ADD(x11, x11, -2240);
+  AMX(3, x11); //    99 sty y2, [scratch+256]                mldsa.py:40 > exact.py:35
   MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(9, x5); //    81 extrv y[192] = z[1::2, 24]           mldsa.py:40 > exact.py:35
-  ADD(x16, x10, 3520);
-  AMX(2, x16); //    83 stx x6, [scratch+3840]               mldsa.py:40 > exact.py:35
+  MOVK(x5, 0x430, 16);
+  AMX(9, x5); //    88 extrv y[192] = z[1::2, 1]            mldsa.py:40 > exact.py:35
+  ADD(x12, x8, -1152);
+  AMX(3, x12); //   104 sty y3, [scratch+320]                mldsa.py:40 > exact.py:35
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(9, x16); //    89 extrv x[448] = z[1::2, 4]            mldsa.py:40 > exact.py:35
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(9, x7); //    90 extrv y[320] = z[1::2, 31]           mldsa.py:40 > exact.py:35
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(9, x15); //    91 extrv y[128] = z[0::2, 6]            mldsa.py:40 > exact.py:35
+  ADD(x10, x3, 2816);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //    87 sty y4, [scratch+2816]               mldsa.py:40 > exact.py:35
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x600, 16);
+  AMX(9, x6); //    92 extrv y[256] = z[0::2, 16]           mldsa.py:40 > exact.py:35
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x6e0, 16);
+  AMX(9, x8); //    93 extrv y[384] = z[0::2, 23]           mldsa.py:40 > exact.py:35
+  ADD(x9, x3, 704);
+  MOVK(x9, 0x700, 48);
+  AMX(2, x9); //   105 stx x7, [scratch+704]                mldsa.py:40 > exact.py:35
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(9, x14); //    94 extrv x[128] = z[1::2, 3]            mldsa.py:40 > exact.py:35
   MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(9, x13); //    82 extrv x[0] = z[0::2, 27]             mldsa.py:40 > exact.py:35
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x780, 16);
-  AMX(9, x9); //    83 extrv x[448] = z[0::2, 28]           mldsa.py:40 > exact.py:35
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(9, x15); //    84 extrv x[256] = z[1::2, 28]           mldsa.py:40 > exact.py:35
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(9, x12); //    85 extrv y[256] = z[0::2, 6]            mldsa.py:40 > exact.py:35
-  MOVK(x8, 0x600, 16);
-  AMX(9, x8); //    86 extrv y[320] = z[0::2, 16]           mldsa.py:40 > exact.py:35
-  MOVK(x14, 0x740, 16);
-  AMX(9, x14); //    87 extrv y[448] = z[0::2, 26]           mldsa.py:40 > exact.py:35
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(9, x7); //    88 extrv x[320] = z[1::2, 2]            mldsa.py:40 > exact.py:35
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x500, 48);
-  AMX(2, x6); //   104 stx x5, [scratch+448]                mldsa.py:40 > exact.py:35
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(9, x10); //    89 extrv y[128] = z[0::2, 10]           mldsa.py:40 > exact.py:35
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x630, 16);
-  AMX(9, x11); //    90 extrv y[384] = z[1::2, 17]           mldsa.py:40 > exact.py:35
-  ADD(x5, x16, -1472);
-  AMX(3, x5); //   106 sty y6, [scratch+2368]               mldsa.py:40 > exact.py:35
-  ADD(x16, x3, 1024);
-  MOVK(x16, 0x100, 48);
-  AMX(3, x16); //    82 sty y1, [scratch+1024]               mldsa.py:40 > exact.py:35
-  ADD(x13, x3, 3456);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   103 sty y7, [scratch+3456]               mldsa.py:40 > exact.py:35
-  ADD(x9, x11, 15728640);
-  AMX(9, x9); //    91 extrv y[384] = z[0::2, 25]           mldsa.py:40 > exact.py:35
-  ADD(x15, x3, 1408);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //   105 sty y2, [scratch+1408]               mldsa.py:40 > exact.py:35
-  ADD(x12, x3, 3584);
-  AMX(2, x12); //    98 stx x0, [scratch+3584]               mldsa.py:40 > exact.py:35
-  MOVK(x10, 0x7f0, 16);
-  AMX(9, x10); //    92 extrv y[128] = z[1::2, 31]           mldsa.py:40 > exact.py:35
-  ADD(x8, x15, 2752);
-  AMX(3, x8); //   108 sty y2, [scratch+4160]               mldsa.py:40 > exact.py:35
-  MOVK(x10, 0x620, 16);
-  AMX(9, x10); //    93 extrv y[128] = z[0::2, 17]           mldsa.py:40 > exact.py:35
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x5e0, 16);
-  AMX(9, x14); //    94 extrv y[64] = z[0::2, 15]            mldsa.py:40 > exact.py:35
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    95 extrv y[448] = z[0::2, 4]            mldsa.py:40 > exact.py:35
-  ADD(x6, x13, -2816);
-  AMX(3, x6); //   111 sty y7, [scratch+640]                mldsa.py:40 > exact.py:35
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(9, x11); //    96 extrv y[0] = z[0::2, 20]             mldsa.py:40 > exact.py:35
-  MOVK(x7, 0x640, 16);
-  AMX(9, x7); //    97 extrv y[448] = z[0::2, 18]           mldsa.py:40 > exact.py:35
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   102 sty y5, [scratch+2176]               mldsa.py:40 > exact.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(9, x16); //    98 extrv y[320] = z[0::2, 2]            mldsa.py:40 > exact.py:35
-  ADD(x13, x5, -1792);
-  AMX(3, x13); //   114 sty y5, [scratch+384]                mldsa.py:40 > exact.py:35
-  MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //    99 extrv y[320] = z[0::2, 13]           mldsa.py:40 > exact.py:35
-  ADD(x9, x5, -384);
-  AMX(3, x9); //   115 sty y5, [scratch+1792]               mldsa.py:40 > exact.py:35
-  MOVK(x16, 0x460, 16);
-  AMX(9, x16); //   100 extrv y[320] = z[0::2, 3]            mldsa.py:40 > exact.py:35
-  ADD(x15, x3, 3328);
-  MOVK(x15, 0x600, 48);
-  AMX(3, x15); //   107 sty y6, [scratch+3328]               mldsa.py:40 > exact.py:35
-  ADD(x12, x5, -1664);
-  AMX(3, x12); //   116 sty y5, [scratch+512]                mldsa.py:40 > exact.py:35
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(9, x8); //   101 extrv x[64] = z[1::2, 3]             mldsa.py:40 > exact.py:35
-  ADD(x10, x3, 576);
+  MOVK(x13, 0x450, 16);
+  AMX(9, x13); //    95 extrv x[0] = z[1::2, 2]              mldsa.py:40 > exact.py:35
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //    96 extrv y[448] = z[1::2, 24]           mldsa.py:40 > exact.py:35
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x690, 16);
+  AMX(9, x5); //    97 extrv x[64] = z[1::2, 20]            mldsa.py:40 > exact.py:35
+  ADD(x12, x3, 448);
+  AMX(2, x12); //   111 stx x0, [scratch+448]                mldsa.py:40 > exact.py:35
+  ADD(x16, x3, 3072);
+  MOVK(x16, 0x600, 48);
+  AMX(3, x16); //   109 sty y6, [scratch+3072]               mldsa.py:40 > exact.py:35
+  ADD(x7, x10, -640);
+  AMX(3, x7); //   108 sty y4, [scratch+2176]               mldsa.py:40 > exact.py:35
+  MOVK(x6, 0x500, 16);
+  AMX(9, x6); //    98 extrv y[256] = z[0::2, 8]            mldsa.py:40 > exact.py:35
+  ADD(x15, x10, -1664);
+  AMX(3, x15); //   114 sty y4, [scratch+1152]               mldsa.py:40 > exact.py:35
+  MOVK(x13, 0x6b0, 16);
+  AMX(9, x13); //    99 extrv x[0] = z[1::2, 21]             mldsa.py:40 > exact.py:35
+  ADD(x10, x3, 3008);
   MOVK(x10, 0x100, 48);
-  AMX(2, x10); //   117 stx x1, [scratch+576]                mldsa.py:40 > exact.py:35
-  ADD(x14, x3, 3776);
-  MOVK(x14, 0x400, 48);
-  AMX(2, x14); //   100 stx x4, [scratch+3776]               mldsa.py:40 > exact.py:35
-  ADD(x6, x16, 4194304);
-  AMX(9, x6); //   102 extrv y[320] = z[0::2, 5]            mldsa.py:40 > exact.py:35
+  AMX(3, x10); //    94 sty y1, [scratch+3008]               mldsa.py:40 > exact.py:35
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(9, x8); //   100 extrv y[64] = z[0::2, 3]             mldsa.py:40 > exact.py:35
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(9, x9); //   101 extrv y[384] = z[0::2, 22]           mldsa.py:40 > exact.py:35
+  ADD(x14, x16, -128);
+  AMX(3, x14); //   117 sty y6, [scratch+2944]               mldsa.py:40 > exact.py:35
   ADD(x11, x3, 0);
   MOVK(x11, 0x3900, 48);
-  AMX(5, x11); //   103 stz z57, [scratch]                   mldsa.py:40 > series.py:46
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(9, x7); //   104 extrv x[320] = z[1::2, 29]           mldsa.py:40 > exact.py:35
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x590, 16);
-  AMX(9, x5); //   105 extrv x[0] = z[1::2, 12]             mldsa.py:40 > exact.py:35
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   106 extrv x[256] = z[1::2, 4]            mldsa.py:40 > exact.py:35
-  ADD(x9, x9, -1024);
-  AMX(3, x9); //   118 sty y5, [scratch+768]                mldsa.py:40 > exact.py:35
-  MOVK(x16, 0x7e0, 16);
-  AMX(9, x16); //   107 extrv y[320] = z[0::2, 31]           mldsa.py:40 > exact.py:35
-  ADD(x15, x12, 3584);
-  AMX(3, x15); //   123 sty y5, [scratch+4096]               mldsa.py:40 > exact.py:35
-  MOVK(x6, 0x5c0, 16);
-  AMX(9, x6); //   108 extrv y[320] = z[0::2, 14]           mldsa.py:40 > exact.py:35
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x7d0, 16);
-  AMX(9, x12); //   109 extrv y[384] = z[1::2, 30]           mldsa.py:40 > exact.py:35
-  ADD(x8, x3, 4032);
-  MOVK(x8, 0x600, 48);
-  AMX(3, x8); //   125 sty y6, [scratch+4032]               mldsa.py:40 > exact.py:35
-  MOVK(x12, 0x520, 16);
-  AMX(9, x12); //   110 extrv y[384] = z[0::2, 9]            mldsa.py:40 > exact.py:35
-  ADD(x10, x8, -2752);
-  AMX(3, x10); //   126 sty y6, [scratch+1280]               mldsa.py:40 > exact.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(9, x14); //   111 extrv x[128] = z[1::2, 11]           mldsa.py:40 > exact.py:35
-  ADD(x11, x9, 3136);
-  AMX(2, x11); //   120 stx x5, [scratch+3904]               mldsa.py:40 > exact.py:35
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x700, 48);
-  AMX(3, x7); //   113 sty y7, [scratch+2432]               mldsa.py:40 > exact.py:35
-  ADD(x5, x3, 2048);
-  MOVK(x5, 0x100, 48);
-  AMX(3, x5); //   110 sty y1, [scratch+2048]               mldsa.py:40 > exact.py:35
-  ADD(x13, x12, 13631488);
-  AMX(9, x13); //   112 extrv y[384] = z[1::2, 15]           mldsa.py:40 > exact.py:35
-  ADD(x9, x3, 1600);
-  MOVK(x9, 0x200, 48);
-  AMX(2, x9); //   127 stx x2, [scratch+1600]               mldsa.py:40 > exact.py:35
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //   102 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6f0, 16);
-  AMX(9, x15); //   113 extrv y[448] = z[1::2, 23]           mldsa.py:40 > exact.py:35
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(9, x6); //   114 extrv y[64] = z[0::2, 22]            mldsa.py:40 > exact.py:35
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x4b0, 16);
-  AMX(9, x8); //   115 extrv x[192] = z[1::2, 5]            mldsa.py:40 > exact.py:35
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x670, 16);
-  AMX(9, x12); //   116 extrv x[64] = z[1::2, 19]            mldsa.py:40 > exact.py:35
-  ADD(x10, x5, 896);
-  AMX(3, x10); //   130 sty y1, [scratch+2944]               mldsa.py:40 > exact.py:35
-  ADD(x14, x6, 2097152);
-  AMX(9, x14); //   117 extrv y[64] = z[0::2, 23]            mldsa.py:40 > exact.py:35
-  ADD(x11, x3, 832);
-  MOVK(x11, 0x300, 48);
-  AMX(2, x11); //   131 stx x3, [scratch+832]                mldsa.py:40 > exact.py:35
-  ADD(x7, x5, 1024);
-  AMX(3, x7); //   133 sty y1, [scratch+3072]               mldsa.py:40 > exact.py:35
-  ADD(x5, x3, 2112);
-  MOVK(x5, 0x600, 48);
-  AMX(3, x5); //   128 sty y6, [scratch+2112]               mldsa.py:40 > exact.py:35
-  MOVK(x6, 0x4f0, 16);
-  AMX(9, x6); //   118 extrv y[64] = z[1::2, 7]             mldsa.py:40 > exact.py:35
-  ADD(x13, x7, -1984);
-  AMX(3, x13); //   134 sty y1, [scratch+1088]               mldsa.py:40 > exact.py:35
-  MOVK(x6, 0x6d0, 16);
-  AMX(9, x6); //   119 extrv y[64] = z[1::2, 22]            mldsa.py:40 > exact.py:35
-  ADD(x9, x7, -64);
-  AMX(3, x9); //   135 sty y1, [scratch+3008]               mldsa.py:40 > exact.py:35
-  ADD(x16, x7, -448);
-  AMX(2, x16); //   132 stx x1, [scratch+2624]               mldsa.py:40 > exact.py:35
-  MOVK(x14, 0x510, 16);
-  AMX(9, x14); //   120 extrv y[64] = z[1::2, 8]             mldsa.py:40 > exact.py:35
-  ADD(x15, x3, 2688);
-  AMX(3, x15); //   112 sty y0, [scratch+2688]               mldsa.py:40 > exact.py:35
-  ADD(x8, x3, 704);
-  MOVK(x8, 0x400, 48);
-  AMX(2, x8); //   122 stx x4, [scratch+704]                mldsa.py:40 > exact.py:35
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   124 sty y5, [scratch+1920]               mldsa.py:40 > exact.py:35
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   111 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x650, 16);
-  AMX(9, x11); //   121 extrv x[320] = z[1::2, 18]           mldsa.py:40 > exact.py:35
-  ADD(x7, x3, 3264);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //   119 sty y3, [scratch+3264]               mldsa.py:40 > exact.py:35
+  AMX(5, x11); //   102 stz z57, [scratch]                   mldsa.py:40 > series.py:46
   MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(9, x5); //   122 extrv y[192] = z[0::2, 24]           mldsa.py:40 > exact.py:35
-  ADD(x13, x7, -64);
-  AMX(3, x13); //   138 sty y3, [scratch+3200]               mldsa.py:40 > exact.py:35
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x610, 16);
-  AMX(9, x6); //   123 extrv y[0] = z[1::2, 16]             mldsa.py:40 > exact.py:35
-  ADD(x9, x8, 192);
-  AMX(3, x9); //   121 sty y4, [scratch+896]                mldsa.py:40 > exact.py:35
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x660, 16);
-  AMX(9, x16); //   124 extrv y[320] = z[0::2, 19]           mldsa.py:40 > exact.py:35
-  ADD(x14, x3, 2304);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //   129 sty y2, [scratch+2304]               mldsa.py:40 > exact.py:35
-  ADD(x15, x3, 2240);
-  AMX(3, x15); //   139 sty y0, [scratch+2240]               mldsa.py:40 > exact.py:35
-  MOVK(x5, 0x500, 16);
-  AMX(9, x5); //   125 extrv y[192] = z[0::2, 8]            mldsa.py:40 > exact.py:35
-  ADD(x8, x7, -2112);
-  AMX(3, x8); //   141 sty y3, [scratch+1152]               mldsa.py:40 > exact.py:35
-  ADD(x12, x7, -3136);
-  AMX(1, x12); //   127 ldy y3, [scratch+128]                mldsa.py:40 > exact.py:49
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x750, 16);
-  AMX(9, x10); //   126 extrv x[64] = z[1::2, 26]            mldsa.py:40 > exact.py:35
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x6b0, 16);
-  AMX(9, x11); //   127 extrv x[192] = z[1::2, 21]           mldsa.py:40 > exact.py:35
-  ADD(x7, x7, -384);
-  AMX(2, x7); //   143 stx x3, [scratch+2880]               mldsa.py:40 > exact.py:35
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x500, 48);
-  AMX(3, x13); //   140 sty y5, [scratch+2560]               mldsa.py:40 > exact.py:35
-  MOVK(x11, 0x5b0, 16);
-  AMX(9, x11); //   128 extrv x[192] = z[1::2, 13]           mldsa.py:40 > exact.py:35
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(9, x6); //   129 extrv y[128] = z[1::2, 9]            mldsa.py:40 > exact.py:35
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x6a0, 16);
-  AMX(9, x9); //   130 extrv y[0] = z[0::2, 21]             mldsa.py:40 > exact.py:35
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(9, x16); //   131 extrv y[384] = z[0::2, 30]           mldsa.py:40 > exact.py:35
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(9, x14); //   132 extrv y[320] = z[0::2, 12]           mldsa.py:40 > exact.py:35
-  ADD(x15, x13, -896);
-  AMX(3, x15); //   148 sty y5, [scratch+1664]               mldsa.py:40 > exact.py:35
-  ADD(x5, x3, 2816);
-  AMX(3, x5); //   146 sty y0, [scratch+2816]               mldsa.py:40 > exact.py:35
-  ADD(x8, x7, -1024);
-  AMX(2, x8); //   144 stx x3, [scratch+1856]               mldsa.py:40 > exact.py:35
-  ADD(x12, x9, -13631488);
-  AMX(9, x12); //   133 extrv y[0] = z[1::2, 14]             mldsa.py:40 > exact.py:35
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   139 ldy y4, [scratch+192]                mldsa.py:40 > exact.py:49
-  MOVK(x11, 0x770, 16);
-  AMX(9, x11); //   134 extrv x[192] = z[1::2, 27]           mldsa.py:40 > exact.py:35
-  ADD(x7, x13, -64);
-  AMX(2, x7); //   137 stx x5, [scratch+2496]               mldsa.py:40 > exact.py:35
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x690, 16);
-  AMX(9, x13); //   135 extrv x[128] = z[1::2, 20]           mldsa.py:40 > exact.py:35
-  MOVK(x14, 0x730, 16);
-  AMX(9, x14); //   136 extrv y[320] = z[1::2, 25]           mldsa.py:40 > exact.py:35
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(9, x6); //   137 extrv x[320] = z[1::2, 10]           mldsa.py:40 > exact.py:35
-  ADD(x9, x7, -1024);
-  AMX(2, x9); //   153 stx x5, [scratch+1472]               mldsa.py:40 > exact.py:35
-  MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //   128 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
-  ADD(x5, x8, 1792);
-  AMX(2, x5); //   150 stx x3, [scratch+3648]               mldsa.py:40 > exact.py:35
-  ADD(x8, x8, -1856);
-  AMX(0, x8); //   149 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
-  ADD(x12, x3, 3712);
-  MOVK(x12, 0x700, 48);
-  AMX(2, x12); //   136 stx x7, [scratch+3712]               mldsa.py:40 > exact.py:35
-  MOVZ(x10, 0x3810, 16);
-  AMX(14, x10); //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
-  MOVZ(x11, 0xf8, 0);
-  MOVK(x11, 0x2404, 16);
-  MOVK(x11, 0xc00, 32);
-  MOVK(x11, 0x8000, 48);
-  AMX(20, x11); //   146 matint z[:].32b += x[256].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
-  ADD(x7, x11, 4088);
-  ADD(x7, x7, 61440);
-  AMX(20, x7); //   150 matint z[:].32b += x[320].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
-  ADD(x13, x11, 4080);
-  ADD(x13, x13, 126976);
-  AMX(20, x13); //   154 matint z[:].32b += x[384].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
-  ADD(x6, x11, 4072);
-  ADD(x6, x6, 192512);
-  AMX(20, x6); //   158 matint z[:].32b += x[448].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
-  ADD(x9, x3, 320);
+  MOVK(x5, 0x6f0, 16);
+  AMX(9, x5); //   103 extrv y[192] = z[1::2, 23]           mldsa.py:40 > exact.py:35
+  ADD(x12, x3, 3136);
+  MOVK(x12, 0x300, 48);
+  AMX(3, x12); //   119 sty y3, [scratch+3136]               mldsa.py:40 > exact.py:35
+  MOVK(x5, 0x5a0, 16);
+  AMX(9, x5); //   104 extrv y[192] = z[0::2, 13]           mldsa.py:40 > exact.py:35
+  ADD(x16, x12, -1344);
+  AMX(3, x16); //   120 sty y3, [scratch+1792]               mldsa.py:40 > exact.py:35
+  ADD(x7, x5, -13631488);
+  AMX(9, x7); //   105 extrv y[192] = z[1::2, 6]            mldsa.py:40 > exact.py:35
+  ADD(x6, x12, -2176);
+  AMX(3, x6); //   121 sty y3, [scratch+960]                mldsa.py:40 > exact.py:35
+  ADD(x15, x10, -2496);
+  AMX(3, x15); //   116 sty y1, [scratch+512]                mldsa.py:40 > exact.py:35
+  ADD(x13, x8, 9437184);
+  AMX(9, x13); //   106 extrv y[64] = z[1::2, 7]             mldsa.py:40 > exact.py:35
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //   148 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x5e0, 16);
+  AMX(9, x10); //   107 extrv y[256] = z[0::2, 15]           mldsa.py:40 > exact.py:35
+  ADD(x8, x3, 3264);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //   112 sty y7, [scratch+3264]               mldsa.py:40 > exact.py:35
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(9, x9); //   108 extrv y[448] = z[0::2, 30]           mldsa.py:40 > exact.py:35
+  ADD(x14, x8, 704);
+  AMX(3, x14); //   124 sty y7, [scratch+3968]               mldsa.py:40 > exact.py:35
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   110 stx x2, [scratch+576]                mldsa.py:40 > exact.py:35
+  ADD(x5, x5, 5242880);
+  AMX(9, x5); //   109 extrv y[192] = z[1::2, 15]           mldsa.py:40 > exact.py:35
+  ADD(x16, x6, 1152);
+  AMX(3, x16); //   125 sty y3, [scratch+2112]               mldsa.py:40 > exact.py:35
+  ADD(x7, x8, 896);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //   106 sty y5, [scratch+4160]               mldsa.py:40 > exact.py:35
+  ADD(x6, x5, 9437184);
+  AMX(9, x6); //   110 extrv y[192] = z[0::2, 20]           mldsa.py:40 > exact.py:35
+  ADD(x15, x7, -576);
+  AMX(2, x15); //   101 stx x5, [scratch+3584]               mldsa.py:40 > exact.py:35
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(9, x13); //   111 extrv y[384] = z[0::2, 4]            mldsa.py:40 > exact.py:35
+  ADD(x11, x3, 640);
+  MOVK(x11, 0x600, 48);
+  AMX(3, x11); //   127 sty y6, [scratch+640]                mldsa.py:40 > exact.py:35
+  MOVK(x13, 0x610, 16);
+  AMX(9, x13); //   112 extrv y[384] = z[1::2, 16]           mldsa.py:40 > exact.py:35
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(9, x10); //   113 extrv x[448] = z[1::2, 27]           mldsa.py:40 > exact.py:35
+  ADD(x8, x12, 320);
+  AMX(3, x8); //   107 sty y2, [scratch+896]                mldsa.py:40 > exact.py:35
+  ADD(x9, x3, 2048);
   MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   142 ldy y4, [scratch+320]                mldsa.py:40 > exact.py:49
-  ADD(x16, x5, -3392);
-  AMX(1, x16); //   140 ldy y3, [scratch+256]                mldsa.py:40 > exact.py:49
-  ADD(x15, x11, -2048);
-  AMX(20, x15); //   162 matint z[:].32b += x[254].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
-  ADD(x5, x3, 3392);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   152 sty y5, [scratch+3392]               mldsa.py:40 > exact.py:35
-  ADD(x8, x3, 1344);
+  AMX(3, x9); //   123 sty y4, [scratch+2048]               mldsa.py:40 > exact.py:35
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(9, x14); //   114 extrv x[320] = z[1::2, 28]           mldsa.py:40 > exact.py:35
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(9, x12); //   115 extrv x[128] = z[1::2, 26]           mldsa.py:40 > exact.py:35
+  ADD(x5, x8, 2624);
+  AMX(2, x5); //   131 stx x2, [scratch+3520]               mldsa.py:40 > exact.py:35
+  ADD(x16, x3, 1088);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   122 sty y1, [scratch+1088]               mldsa.py:40 > exact.py:35
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(9, x7); //   116 extrv y[64] = z[0::2, 5]             mldsa.py:40 > exact.py:35
+  ADD(x6, x16, -320);
+  AMX(3, x6); //   132 sty y1, [scratch+768]                mldsa.py:40 > exact.py:35
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(9, x15); //   117 extrv y[320] = z[0::2, 12]           mldsa.py:40 > exact.py:35
+  ADD(x11, x3, 1408);
+  AMX(3, x11); //   113 sty y0, [scratch+1408]               mldsa.py:40 > exact.py:35
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x700, 16);
+  AMX(9, x13); //   118 extrv y[448] = z[0::2, 24]           mldsa.py:40 > exact.py:35
+  ADD(x10, x3, 3200);
+  MOVK(x10, 0x700, 48);
+  AMX(3, x10); //   134 sty y7, [scratch+3200]               mldsa.py:40 > exact.py:35
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(9, x8); //   119 extrv y[256] = z[0::2, 7]            mldsa.py:40 > exact.py:35
+  MOVK(x13, 0x5c0, 16);
+  AMX(9, x13); //   120 extrv y[448] = z[0::2, 14]           mldsa.py:40 > exact.py:35
+  ADD(x9, x16, 1664);
+  AMX(2, x9); //   115 stx x1, [scratch+2752]               mldsa.py:40 > exact.py:35
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x530, 16);
+  AMX(9, x14); //   121 extrv y[0] = z[1::2, 9]              mldsa.py:40 > exact.py:35
+  ADD(x12, x3, 3840);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   118 stx x6, [scratch+3840]               mldsa.py:40 > exact.py:35
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //   122 extrv x[384] = z[1::2, 12]           mldsa.py:40 > exact.py:35
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x5b0, 16);
+  AMX(9, x16); //   123 extrv x[64] = z[1::2, 13]            mldsa.py:40 > exact.py:35
+  ADD(x7, x12, -2112);
+  AMX(2, x7); //   138 stx x6, [scratch+1728]               mldsa.py:40 > exact.py:35
+  ADD(x6, x5, -14680064);
+  AMX(9, x6); //   124 extrv x[384] = z[1::2, 5]            mldsa.py:40 > exact.py:35
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(9, x15); //   125 extrv y[128] = z[1::2, 25]           mldsa.py:40 > exact.py:35
+  ADD(x11, x10, -1280);
+  AMX(3, x11); //   136 sty y7, [scratch+1920]               mldsa.py:40 > exact.py:35
+  ADD(x10, x13, -11534336);
+  AMX(9, x10); //   126 extrv y[448] = z[1::2, 8]            mldsa.py:40 > exact.py:35
+  ADD(x8, x3, 3776);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //   130 stx x5, [scratch+3776]               mldsa.py:40 > exact.py:35
+  ADD(x13, x11, -704);
+  AMX(3, x13); //   142 sty y7, [scratch+1216]               mldsa.py:40 > exact.py:35
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(9, x9); //   127 extrv x[320] = z[1::2, 29]           mldsa.py:40 > exact.py:35
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x640, 16);
+  AMX(9, x14); //   128 extrv y[64] = z[0::2, 18]            mldsa.py:40 > exact.py:35
+  ADD(x12, x11, 1728);
+  AMX(2, x12); //   129 stx x7, [scratch+3648]               mldsa.py:40 > exact.py:35
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(9, x5); //   129 extrv x[448] = z[1::2, 19]           mldsa.py:40 > exact.py:35
+  ADD(x16, x3, 2688);
+  MOVK(x16, 0x300, 48);
+  AMX(3, x16); //   126 sty y3, [scratch+2688]               mldsa.py:40 > exact.py:35
+  ADD(x7, x8, -2112);
+  AMX(3, x7); //   133 sty y5, [scratch+1664]               mldsa.py:40 > exact.py:35
+  ADD(x6, x10, 12582912);
+  AMX(9, x6); //   130 extrv y[448] = z[1::2, 14]           mldsa.py:40 > exact.py:35
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(9, x15); //   131 extrv x[128] = z[1::2, 11]           mldsa.py:40 > exact.py:35
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x630, 16);
+  AMX(9, x11); //   132 extrv y[320] = z[1::2, 17]           mldsa.py:40 > exact.py:35
+  ADD(x10, x3, 2240);
+  MOVK(x10, 0x600, 48);
+  AMX(3, x10); //   128 sty y6, [scratch+2240]               mldsa.py:40 > exact.py:35
+  ADD(x8, x10, -1408);
+  AMX(2, x8); //   140 stx x6, [scratch+832]                mldsa.py:40 > exact.py:35
+  ADD(x13, x12, -1664);
+  AMX(3, x13); //   146 sty y7, [scratch+1984]               mldsa.py:40 > exact.py:35
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   123 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //   133 extrv y[448] = z[1::2, 30]           mldsa.py:40 > exact.py:35
+  ADD(x14, x12, 384);
+  AMX(3, x14); //   149 sty y7, [scratch+4032]               mldsa.py:40 > exact.py:35
+  ADD(x12, x6, 1048576);
+  AMX(9, x12); //   134 extrv y[448] = z[0::2, 31]           mldsa.py:40 > exact.py:35
+  ADD(x5, x13, 2112);
+  AMX(3, x5); //   150 sty y7, [scratch+4096]               mldsa.py:40 > exact.py:35
+  ADD(x16, x13, -1792);
+  AMX(1, x16); //   139 ldy y7, [scratch+192]                mldsa.py:40 > exact.py:49
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(9, x7); //   135 extrv x[384] = z[0::2, 28]           mldsa.py:40 > exact.py:35
+  ADD(x15, x10, -2112);
+  AMX(1, x15); //   132 ldy y6, [scratch+128]                mldsa.py:40 > exact.py:49
+  ADD(x11, x3, 3904);
+  MOVK(x11, 0x500, 48);
+  AMX(2, x11); //   143 stx x5, [scratch+3904]               mldsa.py:40 > exact.py:35
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x520, 16);
+  AMX(9, x10); //   136 extrv y[192] = z[0::2, 9]            mldsa.py:40 > exact.py:35
+  ADD(x8, x3, 3392);
   MOVK(x8, 0x200, 48);
-  AMX(3, x8); //   145 sty y2, [scratch+1344]               mldsa.py:40 > exact.py:35
-  MOVK(x11, 0xf8f0, 0);
-  AMX(20, x11); //   166 matint z[:].32b += x[318].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
-  MOVK(x7, 0xf8e8, 0);
-  AMX(20, x7); //   170 matint z[:].32b += x[382].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
-  ADD(x12, x6, -2048);
-  AMX(20, x12); //   174 matint z[:].32b += x[446].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
-  ADD(x10, x5, -2880);
-  AMX(1, x10); //   162 ldy y5, [scratch+512]                mldsa.py:40 > exact.py:49
-  ADD(x13, x3, 1216);
-  MOVK(x13, 0x100, 48);
-  AMX(3, x13); //   142 sty y1, [scratch+1216]               mldsa.py:40 > exact.py:35
-  ADD(x14, x8, -896);
-  AMX(1, x14); //   150 ldy y2, [scratch+448]                mldsa.py:40 > exact.py:49
-  ADD(x6, x3, 3968);
-  MOVK(x6, 0x600, 48);
-  AMX(3, x6); //   147 sty y6, [scratch+3968]               mldsa.py:40 > exact.py:35
-  ADD(x9, x6, -3392);
-  AMX(1, x9); //   163 ldy y6, [scratch+576]                mldsa.py:40 > exact.py:49
-  ADD(x16, x3, 3136);
-  MOVK(x16, 0x700, 48);
-  AMX(3, x16); //   149 sty y7, [scratch+3136]               mldsa.py:40 > exact.py:35
-  ADD(x15, x3, 1728);
-  AMX(2, x15); //   151 stx x0, [scratch+1728]               mldsa.py:40 > exact.py:35
-  ADD(x5, x3, 1984);
-  AMX(3, x5); //   154 sty y0, [scratch+1984]               mldsa.py:40 > exact.py:35
-  ADD(x8, x8, 1408);
-  AMX(2, x8); //   155 stx x2, [scratch+2752]               mldsa.py:40 > exact.py:35
-  ADD(x11, x13, 2304);
-  AMX(2, x11); //   156 stx x1, [scratch+3520]               mldsa.py:40 > exact.py:35
-  ADD(x7, x13, -832);
-  AMX(1, x7); //   160 ldy y1, [scratch+384]                mldsa.py:40 > exact.py:49
-  ADD(x12, x12, -2152);
-  ADD(x12, x12, -196608);
-  AMX(20, x12); //   178 matint z[:].32b += x[252].i16.zip2 (*) y[120].i16 mldsa.py:40 > exact.py:51
-  ADD(x10, x12, 4088);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //   182 matint z[:].32b += x[316].i16.zip2 (*) y[112].i16 mldsa.py:40 > exact.py:51
+  AMX(3, x8); //   141 sty y2, [scratch+3392]               mldsa.py:40 > exact.py:35
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(9, x13); //   137 extrv y[128] = z[0::2, 26]           mldsa.py:40 > exact.py:35
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //   129 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+  MOVZ(x6, 0x3810, 16);
+  AMX(14, x6); //   138 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  MOVZ(x14, 0x3800, 16);
+  AMX(14, x14); //   142 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+  MOVZ(x12, 0x1b8, 0);
+  MOVK(x12, 0x2404, 16);
+  MOVK(x12, 0xc00, 32);
+  MOVK(x12, 0x8000, 48);
+  AMX(20, x12); //   146 matint z[:].32b += x[256].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+  ADD(x5, x12, 4088);
+  ADD(x5, x5, 61440);
+  AMX(20, x5); //   150 matint z[:].32b += x[320].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+  ADD(x16, x16, 2432);
+  AMX(2, x16); //   145 stx x7, [scratch+2624]               mldsa.py:40 > exact.py:35
+  ADD(x7, x15, 3584);
+  AMX(2, x7); //   151 stx x6, [scratch+3712]               mldsa.py:40 > exact.py:35
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   134 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+  ADD(x10, x3, 1344);
+  AMX(3, x10); //   137 sty y0, [scratch+1344]               mldsa.py:40 > exact.py:35
+  ADD(x8, x3, 320);
+  AMX(1, x8); //   150 ldy y0, [scratch+320]                mldsa.py:40 > exact.py:49
   ADD(x13, x12, 4080);
   ADD(x13, x13, 126976);
-  AMX(20, x13); //   186 matint z[:].32b += x[380].i16.zip2 (*) y[104].i16 mldsa.py:40 > exact.py:51
-  ADD(x14, x12, 4072);
-  ADD(x14, x14, 192512);
-  AMX(20, x14); //   190 matint z[:].32b += x[444].i16.zip2 (*) y[96].i16 mldsa.py:40 > exact.py:51
-  ADD(x6, x12, -1792);
-  AMX(20, x6); //   194 matint z[:].32b += x[250].i16.zip2 (*) y[376].i16 mldsa.py:40 > exact.py:51
-  ADD(x9, x10, -1792);
-  AMX(20, x9); //   198 matint z[:].32b += x[314].i16.zip2 (*) y[368].i16 mldsa.py:40 > exact.py:51
-  ADD(x16, x16, -2496);
-  ADD(x15, x13, -1792);
-  MOVZ(x5, 0x7, 0);
-  do { // for i0 < 7
-    AMX(1, x16); //   161 ldy y7, [scratch+512*i0+640]         mldsa.py:40 > exact.py:49
-    ADD(x8, x16, 64);
-    MOVK(x8, 0x0, 48);
-    AMX(1, x8); //   168 ldy y0, [scratch+512*i0+704]         mldsa.py:40 > exact.py:49
-    AMX(20, x15); //   202 matint z[:].32b += x[378].i16.zip2 (*) y[360].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x11, x15, 4088);
-    ADD(x11, x11, 61440);
-    AMX(20, x11); //   206 matint z[:].32b += x[442].i16.zip2 (*) y[352].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x7, x16, 192);
-    MOVK(x7, 0x500, 48);
-    AMX(1, x7); //   177 ldy y5, [scratch+512*i0+832]         mldsa.py:40 > exact.py:49
-    ADD(x12, x15, -1904);
-    ADD(x12, x12, -131072);
-    AMX(20, x12); //   210 matint z[:].32b += x[248].i16.zip2 (*) y[504].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x10, x16, 128);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //   169 ldy y4, [scratch+512*i0+768]         mldsa.py:40 > exact.py:49
-    ADD(x13, x15, -1912);
-    ADD(x13, x13, -65536);
-    AMX(20, x13); //   214 matint z[:].32b += x[312].i16.zip2 (*) y[496].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x14, x15, -1920);
-    AMX(20, x14); //   218 matint z[:].32b += x[376].i16.zip2 (*) y[488].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x6, x16, 448);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); //   180 ldy y6, [scratch+512*i0+1088]        mldsa.py:40 > exact.py:49
-    ADD(x9, x11, -1920);
-    AMX(20, x9); //   222 matint z[:].32b += x[440].i16.zip2 (*) y[480].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x8, x16, 320);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   179 ldy y2, [scratch+512*i0+960]         mldsa.py:40 > exact.py:49
-    ADD(x11, x12, -2240);
-    AMX(20, x11); //   226 matint z[:].32b += x[246].i16.zip2 (*) y[312].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x7, x16, 256);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //   181 ldy y1, [scratch+512*i0+896]         mldsa.py:40 > exact.py:49
-    ADD(x12, x13, -2240);
-    AMX(20, x12); //   230 matint z[:].32b += x[310].i16.zip2 (*) y[304].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x10, x14, -2240);
-    AMX(20, x10); //   234 matint z[:].32b += x[374].i16.zip2 (*) y[296].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x13, x9, -2240);
-    AMX(20, x13); //   238 matint z[:].32b += x[438].i16.zip2 (*) y[288].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x14, x11, -2240);
-    AMX(20, x14); //   242 matint z[:].32b += x[244].i16.zip2 (*) y[120].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x6, x12, -2240);
-    AMX(20, x6); //   246 matint z[:].32b += x[308].i16.zip2 (*) y[112].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x9, x16, 384);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //   199 ldy y5, [scratch+512*i0+1024]        mldsa.py:40 > exact.py:49
-    ADD(x8, x10, -2240);
-    AMX(20, x8); //   250 matint z[:].32b += x[372].i16.zip2 (*) y[104].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x11, x13, -2240);
-    AMX(20, x11); //   254 matint z[:].32b += x[436].i16.zip2 (*) y[96].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x7, x14, -1792);
-    AMX(20, x7); //   258 matint z[:].32b += x[242].i16.zip2 (*) y[376].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x12, x12, -4032);
-    AMX(20, x12); //   262 matint z[:].32b += x[306].i16.zip2 (*) y[368].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x16, x16, 512);
-    ADD(x15, x15, -8192);
-  } while (AGAIN(x5));
-  MOVZ(x5, 0x968, 0);
-  MOVK(x5, 0x2405, 16);
-  MOVK(x5, 0xc00, 32);
-  MOVK(x5, 0x8000, 48);
-  AMX(20, x5); //   650 matint z[:].32b += x[322].i16.zip2 (*) y[360].i16 mldsa.py:40 > exact.py:51
-  ADD(x16, x5, 4088);
-  ADD(x16, x16, 61440);
-  AMX(20, x16); //   654 matint z[:].32b += x[386].i16.zip2 (*) y[352].i16 mldsa.py:40 > exact.py:51
-  ADD(x15, x1, 192);
+  AMX(20, x13); //   154 matint z[:].32b += x[384].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+  ADD(x9, x12, 4072);
+  ADD(x9, x9, 192512);
+  AMX(20, x9); //   158 matint z[:].32b += x[448].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+  ADD(x6, x16, -2368);
+  AMX(1, x6); //   145 ldy y7, [scratch+256]                mldsa.py:40 > exact.py:49
+  ADD(x14, x12, -1984);
+  AMX(20, x14); //   162 matint z[:].32b += x[254].i16.zip2 (*) y[504].i16 mldsa.py:40 > exact.py:51
+  MOVK(x12, 0xf9f0, 0);
+  AMX(20, x12); //   166 matint z[:].32b += x[318].i16.zip2 (*) y[496].i16 mldsa.py:40 > exact.py:51
+  MOVK(x5, 0xf9e8, 0);
+  AMX(20, x5); //   170 matint z[:].32b += x[382].i16.zip2 (*) y[488].i16 mldsa.py:40 > exact.py:51
+  ADD(x16, x3, 1600);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //   147 stx x2, [scratch+1600]               mldsa.py:40 > exact.py:35
+  ADD(x7, x3, 1024);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   139 sty y4, [scratch+1024]               mldsa.py:40 > exact.py:35
+  ADD(x15, x3, 1280);
   MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
-  ADD(x13, x1, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
-  ADD(x6, x1, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
-  ADD(x9, x3, 128);
-  AMX(1, x9); //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
-  ADD(x8, x3, 192);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   613 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
-  ADD(x11, x5, -2384);
-  ADD(x11, x11, -65536);
-  AMX(20, x11); //   658 matint z[:].32b += x[256].i16.zip2 (*) y[24].i16 mldsa.py:40 > exact.py:51
-  ADD(x7, x5, -2392);
-  AMX(20, x7); //   662 matint z[:].32b += x[320].i16.zip2 (*) y[16].i16 mldsa.py:40 > exact.py:51
-  ADD(x12, x16, -2392);
-  AMX(20, x12); //   666 matint z[:].32b += x[384].i16.zip2 (*) y[8].i16 mldsa.py:40 > exact.py:51
-  ADD(x5, x3, 256);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //   619 ldy y2, [scratch+256]                mldsa.py:40 > exact.py:49
-  ADD(x16, x3, 320);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   620 ldy y3, [scratch+320]                mldsa.py:40 > exact.py:49
-  ADD(x15, x7, 4080);
-  ADD(x15, x15, 126976);
-  AMX(20, x15); //   670 matint z[:].32b += x[448].i16.zip2 (*) y[0].i16 mldsa.py:40 > exact.py:51
-  ADD(x10, x11, -1920);
-  AMX(20, x10); //   674 matint z[:].32b += x[254].i16.zip2 (*) y[152].i16 mldsa.py:40 > exact.py:51
-  ADD(x13, x7, -1920);
-  AMX(20, x13); //   678 matint z[:].32b += x[318].i16.zip2 (*) y[144].i16 mldsa.py:40 > exact.py:51
-  MOVK(x7, 0xf888, 0);
-  AMX(20, x7); //   682 matint z[:].32b += x[382].i16.zip2 (*) y[136].i16 mldsa.py:40 > exact.py:51
-  ADD(x14, x3, 384);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   635 ldy y4, [scratch+384]                mldsa.py:40 > exact.py:49
-  ADD(x6, x3, 448);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //   636 ldy y5, [scratch+448]                mldsa.py:40 > exact.py:49
-  MOVK(x12, 0xf880, 0);
-  AMX(20, x12); //   686 matint z[:].32b += x[446].i16.zip2 (*) y[128].i16 mldsa.py:40 > exact.py:51
-  ADD(x9, x11, -3840);
-  AMX(20, x9); //   690 matint z[:].32b += x[252].i16.zip2 (*) y[280].i16 mldsa.py:40 > exact.py:51
-  MOVK(x11, 0xf110, 0);
-  AMX(20, x11); //   694 matint z[:].32b += x[316].i16.zip2 (*) y[272].i16 mldsa.py:40 > exact.py:51
-  ADD(x8, x7, -1920);
-  AMX(20, x8); //   698 matint z[:].32b += x[380].i16.zip2 (*) y[264].i16 mldsa.py:40 > exact.py:51
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   651 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
-  ADD(x16, x3, 576);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //   652 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
-  ADD(x15, x15, -3840);
-  AMX(20, x15); //   702 matint z[:].32b += x[444].i16.zip2 (*) y[256].i16 mldsa.py:40 > exact.py:51
-  ADD(x10, x9, -1920);
-  AMX(20, x10); //   706 matint z[:].32b += x[250].i16.zip2 (*) y[408].i16 mldsa.py:40 > exact.py:51
-  ADD(x13, x13, -3840);
-  AMX(20, x13); //   710 matint z[:].32b += x[314].i16.zip2 (*) y[400].i16 mldsa.py:40 > exact.py:51
-  ADD(x7, x7, -3840);
-  AMX(20, x7); //   714 matint z[:].32b += x[378].i16.zip2 (*) y[392].i16 mldsa.py:40 > exact.py:51
-  ADD(x14, x3, 640);
-  ADD(x6, x12, -3840);
+  AMX(3, x15); //   152 sty y3, [scratch+1280]               mldsa.py:40 > exact.py:35
+  ADD(x11, x15, -896);
+  AMX(1, x11); //   142 ldy y3, [scratch+384]                mldsa.py:40 > exact.py:49
+  ADD(x10, x3, 2368);
+  MOVK(x10, 0x500, 48);
+  AMX(3, x10); //   148 sty y5, [scratch+2368]               mldsa.py:40 > exact.py:35
+  ADD(x8, x3, 2880);
+  AMX(2, x8); //   144 stx x0, [scratch+2880]               mldsa.py:40 > exact.py:35
+  ADD(x13, x3, 2432);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //   153 sty y1, [scratch+2432]               mldsa.py:40 > exact.py:35
+  ADD(x9, x3, 512);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //   162 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
+  ADD(x6, x13, -576);
+  AMX(2, x6); //   154 stx x1, [scratch+1856]               mldsa.py:40 > exact.py:35
+  ADD(x14, x12, 4080);
+  ADD(x14, x14, 126976);
+  AMX(20, x14); //   174 matint z[:].32b += x[446].i16.zip2 (*) y[480].i16 mldsa.py:40 > exact.py:51
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   156 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
+  ADD(x5, x7, -576);
+  AMX(1, x5); //   157 ldy y4, [scratch+448]                mldsa.py:40 > exact.py:49
+  ADD(x16, x14, -2280);
+  ADD(x16, x16, -196608);
+  AMX(20, x16); //   178 matint z[:].32b += x[252].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
+  ADD(x7, x14, -2288);
+  ADD(x7, x7, -131072);
+  AMX(20, x7); //   182 matint z[:].32b += x[316].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
+  ADD(x15, x14, -2296);
+  ADD(x15, x15, -65536);
+  AMX(20, x15); //   186 matint z[:].32b += x[380].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
+  ADD(x11, x14, -2304);
+  AMX(20, x11); //   190 matint z[:].32b += x[444].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
+  ADD(x10, x16, -1856);
+  AMX(20, x10); //   194 matint z[:].32b += x[250].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+  ADD(x8, x3, 3456);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //   155 sty y2, [scratch+3456]               mldsa.py:40 > exact.py:35
+  ADD(x13, x7, -1856);
+  AMX(20, x13); //   198 matint z[:].32b += x[314].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+  ADD(x9, x15, -1856);
+  AMX(20, x9); //   202 matint z[:].32b += x[378].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+  ADD(x6, x3, 640);
+  MOVK(x14, 0xe9a0, 0);
   MOVZ(x12, 0x7, 0);
   do { // for i0 < 7
-    AMX(1, x14); //   667 ldy y0, [scratch+512*i0+640]         mldsa.py:40 > exact.py:49
-    ADD(x9, x14, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //   668 ldy y1, [scratch+512*i0+704]         mldsa.py:40 > exact.py:49
-    AMX(20, x6); //   718 matint z[:].32b += x[442].i16.zip2 (*) y[384].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x11, x6, -2408);
-    ADD(x11, x11, -196608);
-    AMX(20, x11); //   722 matint z[:].32b += x[248].i16.zip2 (*) y[24].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x8, x6, -2416);
-    ADD(x8, x8, -131072);
-    AMX(20, x8); //   726 matint z[:].32b += x[312].i16.zip2 (*) y[16].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x5, x6, -2424);
-    ADD(x5, x5, -65536);
-    AMX(20, x5); //   730 matint z[:].32b += x[376].i16.zip2 (*) y[8].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x16, x14, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   683 ldy y2, [scratch+512*i0+768]         mldsa.py:40 > exact.py:49
-    ADD(x15, x14, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   684 ldy y3, [scratch+512*i0+832]         mldsa.py:40 > exact.py:49
-    ADD(x10, x6, -2432);
-    AMX(20, x10); //   734 matint z[:].32b += x[440].i16.zip2 (*) y[0].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //   738 matint z[:].32b += x[246].i16.zip2 (*) y[152].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x7, x8, -1920);
-    AMX(20, x7); //   742 matint z[:].32b += x[310].i16.zip2 (*) y[144].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x9, x5, -1920);
-    AMX(20, x9); //   746 matint z[:].32b += x[374].i16.zip2 (*) y[136].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x11, x14, 256);
-    MOVK(x11, 0x400, 48);
-    AMX(1, x11); //   699 ldy y4, [scratch+512*i0+896]         mldsa.py:40 > exact.py:49
-    ADD(x8, x14, 320);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); //   700 ldy y5, [scratch+512*i0+960]         mldsa.py:40 > exact.py:49
-    ADD(x5, x10, -1920);
-    AMX(20, x5); //   750 matint z[:].32b += x[438].i16.zip2 (*) y[128].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x16, x13, -1920);
-    AMX(20, x16); //   754 matint z[:].32b += x[244].i16.zip2 (*) y[280].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x15, x7, -1920);
-    AMX(20, x15); //   758 matint z[:].32b += x[308].i16.zip2 (*) y[272].i16 ... mldsa.py:40 > exact.py:51
+    AMX(1, x6); //   173 ldy y0, [scratch+512*i0+640]         mldsa.py:40 > exact.py:49
+    ADD(x5, x6, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //   163 ldy y1, [scratch+512*i0+704]         mldsa.py:40 > exact.py:49
+    AMX(20, x14); //   206 matint z[:].32b += x[442].i16.zip2 (*) y[416].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x16, x14, -2408);
+    ADD(x16, x16, -196608);
+    AMX(20, x16); //   210 matint z[:].32b += x[248].i16.zip2 (*) y[56].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x7, x14, -2416);
+    ADD(x7, x7, -131072);
+    AMX(20, x7); //   214 matint z[:].32b += x[312].i16.zip2 (*) y[48].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x15, x14, -2424);
+    ADD(x15, x15, -65536);
+    AMX(20, x15); //   218 matint z[:].32b += x[376].i16.zip2 (*) y[40].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x11, x6, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //   178 ldy y2, [scratch+512*i0+768]         mldsa.py:40 > exact.py:49
+    ADD(x10, x6, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   186 ldy y3, [scratch+512*i0+832]         mldsa.py:40 > exact.py:49
+    ADD(x8, x14, -2432);
+    AMX(20, x8); //   222 matint z[:].32b += x[440].i16.zip2 (*) y[32].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x13, x16, -1920);
+    AMX(20, x13); //   226 matint z[:].32b += x[246].i16.zip2 (*) y[184].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x9, x7, -1920);
+    AMX(20, x9); //   230 matint z[:].32b += x[310].i16.zip2 (*) y[176].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x5, x15, -1920);
+    AMX(20, x5); //   234 matint z[:].32b += x[374].i16.zip2 (*) y[168].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x16, x6, 256);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //   187 ldy y4, [scratch+512*i0+896]         mldsa.py:40 > exact.py:49
+    ADD(x7, x6, 320);
+    MOVK(x7, 0x500, 48);
+    AMX(1, x7); //   188 ldy y5, [scratch+512*i0+960]         mldsa.py:40 > exact.py:49
+    ADD(x15, x8, -1920);
+    AMX(20, x15); //   238 matint z[:].32b += x[438].i16.zip2 (*) y[160].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x11, x13, -1920);
+    AMX(20, x11); //   242 matint z[:].32b += x[244].i16.zip2 (*) y[312].i16 ... mldsa.py:40 > exact.py:51
     ADD(x10, x9, -1920);
-    AMX(20, x10); //   762 matint z[:].32b += x[372].i16.zip2 (*) y[264].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x13, x14, 384);
+    AMX(20, x10); //   246 matint z[:].32b += x[308].i16.zip2 (*) y[304].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x8, x5, -1920);
+    AMX(20, x8); //   250 matint z[:].32b += x[372].i16.zip2 (*) y[296].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x13, x6, 384);
     MOVK(x13, 0x600, 48);
-    AMX(1, x13); //   715 ldy y6, [scratch+512*i0+1024]        mldsa.py:40 > exact.py:49
-    ADD(x7, x14, 448);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //   716 ldy y7, [scratch+512*i0+1088]        mldsa.py:40 > exact.py:49
-    ADD(x9, x5, -1920);
-    AMX(20, x9); //   766 matint z[:].32b += x[436].i16.zip2 (*) y[256].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x11, x16, -1920);
-    AMX(20, x11); //   770 matint z[:].32b += x[242].i16.zip2 (*) y[408].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x8, x15, -1920);
-    AMX(20, x8); //   774 matint z[:].32b += x[306].i16.zip2 (*) y[400].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x5, x10, -1920);
-    AMX(20, x5); //   778 matint z[:].32b += x[370].i16.zip2 (*) y[392].i16 ... mldsa.py:40 > exact.py:51
-    ADD(x14, x14, 512);
-    ADD(x6, x6, -8192);
+    AMX(1, x13); //   203 ldy y6, [scratch+512*i0+1024]        mldsa.py:40 > exact.py:49
+    ADD(x9, x6, 448);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //   204 ldy y7, [scratch+512*i0+1088]        mldsa.py:40 > exact.py:49
+    ADD(x5, x15, -1920);
+    AMX(20, x5); //   254 matint z[:].32b += x[436].i16.zip2 (*) y[288].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x16, x11, -1920);
+    AMX(20, x16); //   258 matint z[:].32b += x[242].i16.zip2 (*) y[440].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x7, x10, -1920);
+    AMX(20, x7); //   262 matint z[:].32b += x[306].i16.zip2 (*) y[432].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x15, x8, -1920);
+    AMX(20, x15); //   266 matint z[:].32b += x[370].i16.zip2 (*) y[424].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x6, x6, 512);
+    ADD(x14, x14, -8192);
   } while (AGAIN(x12));
-  MOVZ(x12, 0x980, 0);
+  MOVZ(x12, 0x9a0, 0);
   MOVK(x12, 0x2406, 16);
   MOVK(x12, 0xc00, 32);
   MOVK(x12, 0x8000, 48);
-  AMX(20, x12); //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
+  AMX(20, x12); //   654 matint z[:].32b += x[386].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+  ADD(x14, x1, 256);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+  ADD(x13, x3, 128);
+  AMX(1, x13); //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
+  ADD(x9, x3, 192);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   613 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
+  ADD(x5, x12, -2440);
+  ADD(x5, x5, -131072);
+  AMX(20, x5); //   658 matint z[:].32b += x[256].i16.zip2 (*) y[24].i16 mldsa.py:40 > exact.py:51
+  ADD(x16, x12, -2448);
+  ADD(x16, x16, -65536);
+  AMX(20, x16); //   662 matint z[:].32b += x[320].i16.zip2 (*) y[16].i16 mldsa.py:40 > exact.py:51
+  ADD(x7, x12, -2456);
+  AMX(20, x7); //   666 matint z[:].32b += x[384].i16.zip2 (*) y[8].i16 mldsa.py:40 > exact.py:51
+  ADD(x15, x3, 256);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //   619 ldy y2, [scratch+256]                mldsa.py:40 > exact.py:49
+  ADD(x12, x3, 320);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //   620 ldy y3, [scratch+320]                mldsa.py:40 > exact.py:49
+  ADD(x6, x7, 4088);
+  ADD(x6, x6, 61440);
+  AMX(20, x6); //   670 matint z[:].32b += x[448].i16.zip2 (*) y[0].i16 mldsa.py:40 > exact.py:51
+  ADD(x14, x5, -1920);
+  AMX(20, x14); //   674 matint z[:].32b += x[254].i16.zip2 (*) y[152].i16 mldsa.py:40 > exact.py:51
+  MOVK(x5, 0xf890, 0);
+  AMX(20, x5); //   678 matint z[:].32b += x[318].i16.zip2 (*) y[144].i16 mldsa.py:40 > exact.py:51
+  ADD(x11, x7, -1920);
+  AMX(20, x11); //   682 matint z[:].32b += x[382].i16.zip2 (*) y[136].i16 mldsa.py:40 > exact.py:51
+  ADD(x10, x3, 384);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   635 ldy y4, [scratch+384]                mldsa.py:40 > exact.py:49
+  ADD(x8, x3, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //   636 ldy y5, [scratch+448]                mldsa.py:40 > exact.py:49
+  MOVK(x7, 0xf880, 0);
+  AMX(20, x7); //   686 matint z[:].32b += x[446].i16.zip2 (*) y[128].i16 mldsa.py:40 > exact.py:51
+  ADD(x13, x14, -1920);
+  AMX(20, x13); //   690 matint z[:].32b += x[252].i16.zip2 (*) y[280].i16 mldsa.py:40 > exact.py:51
+  ADD(x9, x16, -3840);
+  AMX(20, x9); //   694 matint z[:].32b += x[316].i16.zip2 (*) y[272].i16 mldsa.py:40 > exact.py:51
+  ADD(x16, x11, -1920);
+  AMX(20, x16); //   698 matint z[:].32b += x[380].i16.zip2 (*) y[264].i16 mldsa.py:40 > exact.py:51
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //   651 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
+  ADD(x12, x3, 576);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //   652 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
+  ADD(x6, x7, -1920);
+  AMX(20, x6); //   702 matint z[:].32b += x[444].i16.zip2 (*) y[256].i16 mldsa.py:40 > exact.py:51
+  ADD(x14, x14, -3840);
+  AMX(20, x14); //   706 matint z[:].32b += x[250].i16.zip2 (*) y[408].i16 mldsa.py:40 > exact.py:51
+  ADD(x5, x5, -3840);
+  AMX(20, x5); //   710 matint z[:].32b += x[314].i16.zip2 (*) y[400].i16 mldsa.py:40 > exact.py:51
+  ADD(x11, x11, -3840);
+  AMX(20, x11); //   714 matint z[:].32b += x[378].i16.zip2 (*) y[392].i16 mldsa.py:40 > exact.py:51
+  ADD(x10, x3, 640);
+  ADD(x8, x7, -3840);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(1, x10); //   667 ldy y0, [scratch+512*i0+640]         mldsa.py:40 > exact.py:49
+    ADD(x13, x10, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   668 ldy y1, [scratch+512*i0+704]         mldsa.py:40 > exact.py:49
+    AMX(20, x8); //   718 matint z[:].32b += x[442].i16.zip2 (*) y[384].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x9, x8, -2408);
+    ADD(x9, x9, -196608);
+    AMX(20, x9); //   722 matint z[:].32b += x[248].i16.zip2 (*) y[24].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x16, x8, -2416);
+    ADD(x16, x16, -131072);
+    AMX(20, x16); //   726 matint z[:].32b += x[312].i16.zip2 (*) y[16].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x15, x8, -2424);
+    ADD(x15, x15, -65536);
+    AMX(20, x15); //   730 matint z[:].32b += x[376].i16.zip2 (*) y[8].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x12, x10, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   683 ldy y2, [scratch+512*i0+768]         mldsa.py:40 > exact.py:49
+    ADD(x6, x10, 192);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //   684 ldy y3, [scratch+512*i0+832]         mldsa.py:40 > exact.py:49
+    ADD(x14, x8, -2432);
+    AMX(20, x14); //   734 matint z[:].32b += x[440].i16.zip2 (*) y[0].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x5, x9, -1920);
+    AMX(20, x5); //   738 matint z[:].32b += x[246].i16.zip2 (*) y[152].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x11, x16, -1920);
+    AMX(20, x11); //   742 matint z[:].32b += x[310].i16.zip2 (*) y[144].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x13, x15, -1920);
+    AMX(20, x13); //   746 matint z[:].32b += x[374].i16.zip2 (*) y[136].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x9, x10, 256);
+    MOVK(x9, 0x400, 48);
+    AMX(1, x9); //   699 ldy y4, [scratch+512*i0+896]         mldsa.py:40 > exact.py:49
+    ADD(x16, x10, 320);
+    MOVK(x16, 0x500, 48);
+    AMX(1, x16); //   700 ldy y5, [scratch+512*i0+960]         mldsa.py:40 > exact.py:49
+    ADD(x15, x14, -1920);
+    AMX(20, x15); //   750 matint z[:].32b += x[438].i16.zip2 (*) y[128].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x12, x5, -1920);
+    AMX(20, x12); //   754 matint z[:].32b += x[244].i16.zip2 (*) y[280].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x6, x11, -1920);
+    AMX(20, x6); //   758 matint z[:].32b += x[308].i16.zip2 (*) y[272].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x14, x13, -1920);
+    AMX(20, x14); //   762 matint z[:].32b += x[372].i16.zip2 (*) y[264].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x5, x10, 384);
+    MOVK(x5, 0x600, 48);
+    AMX(1, x5); //   715 ldy y6, [scratch+512*i0+1024]        mldsa.py:40 > exact.py:49
+    ADD(x11, x10, 448);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //   716 ldy y7, [scratch+512*i0+1088]        mldsa.py:40 > exact.py:49
+    ADD(x13, x15, -1920);
+    AMX(20, x13); //   766 matint z[:].32b += x[436].i16.zip2 (*) y[256].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x9, x12, -1920);
+    AMX(20, x9); //   770 matint z[:].32b += x[242].i16.zip2 (*) y[408].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x16, x6, -1920);
+    AMX(20, x16); //   774 matint z[:].32b += x[306].i16.zip2 (*) y[400].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x15, x14, -1920);
+    AMX(20, x15); //   778 matint z[:].32b += x[370].i16.zip2 (*) y[392].i16 ... mldsa.py:40 > exact.py:51
+    ADD(x10, x10, 512);
+    ADD(x8, x8, -8192);
+  } while (AGAIN(x7));
+  MOVZ(x7, 0x980, 0);
+  MOVK(x7, 0x2406, 16);
+  MOVK(x7, 0xc00, 32);
+  MOVK(x7, 0x8000, 48);
+  AMX(20, x7); //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
   AMX(5, x0); //  1176 stz z0, [out]                        mldsa.py:40 > quotients.py:143
-  ADD(x14, x0, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1177 stz z1, [out+64]                     mldsa.py:40 > quotients.py:143
-  ADD(x6, x0, 1024);
-  MOVK(x6, 0x200, 48);
-  AMX(5, x6); //  1178 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:143
-  ADD(x16, x0, 1088);
-  MOVK(x16, 0x300, 48);
-  AMX(5, x16); //  1179 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:143
-  ADD(x15, x0, 2048);
-  MOVK(x15, 0x400, 48);
-  AMX(5, x15); //  1180 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:143
-  ADD(x10, x0, 2112);
-  MOVK(x10, 0x500, 48);
-  AMX(5, x10); //  1181 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:143
-  ADD(x13, x0, 3072);
-  MOVK(x13, 0x600, 48);
-  AMX(5, x13); //  1182 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:143
-  ADD(x7, x0, 3136);
-  MOVK(x7, 0x700, 48);
-  AMX(5, x7); //  1183 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:143
-  ADD(x9, x0, 128);
-  MOVK(x9, 0x800, 48);
-  AMX(5, x9); //  1184 stz z8, [out+128]                    mldsa.py:40 > quotients.py:143
-  ADD(x11, x0, 192);
-  MOVK(x11, 0x900, 48);
-  AMX(5, x11); //  1185 stz z9, [out+192]                    mldsa.py:40 > quotients.py:143
-  ADD(x8, x0, 1152);
-  MOVK(x8, 0xa00, 48);
-  AMX(5, x8); //  1186 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:143
-  ADD(x5, x0, 1216);
-  MOVK(x5, 0xb00, 48);
-  AMX(5, x5); //  1187 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:143
-  ADD(x12, x0, 2176);
-  MOVK(x12, 0xc00, 48);
-  AMX(5, x12); //  1188 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:143
-  ADD(x14, x0, 2240);
-  MOVK(x14, 0xd00, 48);
-  AMX(5, x14); //  1189 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:143
-  ADD(x6, x0, 3200);
-  MOVK(x6, 0xe00, 48);
-  AMX(5, x6); //  1190 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:143
-  ADD(x16, x0, 3264);
-  MOVK(x16, 0xf00, 48);
-  AMX(5, x16); //  1191 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:143
-  ADD(x15, x0, 256);
-  MOVK(x15, 0x1000, 48);
-  AMX(5, x15); //  1192 stz z16, [out+256]                   mldsa.py:40 > quotients.py:143
-  ADD(x10, x0, 320);
-  MOVK(x10, 0x1100, 48);
-  AMX(5, x10); //  1193 stz z17, [out+320]                   mldsa.py:40 > quotients.py:143
-  ADD(x13, x0, 1280);
-  MOVK(x13, 0x1200, 48);
-  AMX(5, x13); //  1194 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:143
-  ADD(x7, x0, 1344);
-  MOVK(x7, 0x1300, 48);
-  AMX(5, x7); //  1195 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:143
-  ADD(x9, x0, 2304);
-  MOVK(x9, 0x1400, 48);
-  AMX(5, x9); //  1196 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:143
-  ADD(x11, x0, 2368);
-  MOVK(x11, 0x1500, 48);
-  AMX(5, x11); //  1197 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:143
-  ADD(x8, x0, 3328);
-  MOVK(x8, 0x1600, 48);
-  AMX(5, x8); //  1198 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:143
-  ADD(x5, x0, 3392);
-  MOVK(x5, 0x1700, 48);
-  AMX(5, x5); //  1199 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:143
-  ADD(x12, x0, 384);
-  MOVK(x12, 0x1800, 48);
-  AMX(5, x12); //  1200 stz z24, [out+384]                   mldsa.py:40 > quotients.py:143
-  ADD(x14, x0, 448);
-  MOVK(x14, 0x1900, 48);
-  AMX(5, x14); //  1201 stz z25, [out+448]                   mldsa.py:40 > quotients.py:143
-  ADD(x6, x0, 1408);
-  MOVK(x6, 0x1a00, 48);
-  AMX(5, x6); //  1202 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:143
-  ADD(x16, x0, 1472);
-  MOVK(x16, 0x1b00, 48);
-  AMX(5, x16); //  1203 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:143
-  ADD(x15, x0, 2432);
-  MOVK(x15, 0x1c00, 48);
-  AMX(5, x15); //  1204 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:143
-  ADD(x10, x0, 2496);
-  MOVK(x10, 0x1d00, 48);
-  AMX(5, x10); //  1205 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:143
-  ADD(x13, x0, 3456);
-  MOVK(x13, 0x1e00, 48);
-  AMX(5, x13); //  1206 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:143
-  ADD(x7, x0, 3520);
-  MOVK(x7, 0x1f00, 48);
-  AMX(5, x7); //  1207 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:143
-  ADD(x9, x0, 512);
-  MOVK(x9, 0x2000, 48);
-  AMX(5, x9); //  1208 stz z32, [out+512]                   mldsa.py:40 > quotients.py:143
-  ADD(x11, x0, 576);
-  MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //  1209 stz z33, [out+576]                   mldsa.py:40 > quotients.py:143
-  ADD(x8, x0, 1536);
-  MOVK(x8, 0x2200, 48);
-  AMX(5, x8); //  1210 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:143
-  ADD(x5, x0, 1600);
-  MOVK(x5, 0x2300, 48);
-  AMX(5, x5); //  1211 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:143
-  ADD(x12, x0, 2560);
-  MOVK(x12, 0x2400, 48);
-  AMX(5, x12); //  1212 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:143
-  ADD(x14, x0, 2624);
-  MOVK(x14, 0x2500, 48);
-  AMX(5, x14); //  1213 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:143
-  ADD(x6, x0, 3584);
-  MOVK(x6, 0x2600, 48);
-  AMX(5, x6); //  1214 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:143
-  ADD(x16, x0, 3648);
-  MOVK(x16, 0x2700, 48);
-  AMX(5, x16); //  1215 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:143
-  ADD(x15, x0, 640);
-  MOVK(x15, 0x2800, 48);
-  AMX(5, x15); //  1216 stz z40, [out+640]                   mldsa.py:40 > quotients.py:143
-  ADD(x10, x0, 704);
-  MOVK(x10, 0x2900, 48);
-  AMX(5, x10); //  1217 stz z41, [out+704]                   mldsa.py:40 > quotients.py:143
-  ADD(x13, x0, 1664);
-  MOVK(x13, 0x2a00, 48);
-  AMX(5, x13); //  1218 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:143
-  ADD(x7, x0, 1728);
-  MOVK(x7, 0x2b00, 48);
-  AMX(5, x7); //  1219 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:143
-  ADD(x9, x0, 2688);
-  MOVK(x9, 0x2c00, 48);
-  AMX(5, x9); //  1220 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:143
-  ADD(x11, x0, 2752);
-  MOVK(x11, 0x2d00, 48);
-  AMX(5, x11); //  1221 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:143
-  ADD(x8, x0, 3712);
-  MOVK(x8, 0x2e00, 48);
-  AMX(5, x8); //  1222 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:143
-  ADD(x5, x0, 3776);
-  MOVK(x5, 0x2f00, 48);
-  AMX(5, x5); //  1223 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:143
-  ADD(x12, x0, 768);
-  MOVK(x12, 0x3000, 48);
-  AMX(5, x12); //  1224 stz z48, [out+768]                   mldsa.py:40 > quotients.py:143
-  ADD(x14, x0, 832);
-  MOVK(x14, 0x3100, 48);
-  AMX(5, x14); //  1225 stz z49, [out+832]                   mldsa.py:40 > quotients.py:143
-  ADD(x6, x0, 1792);
-  MOVK(x6, 0x3200, 48);
-  AMX(5, x6); //  1226 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:143
-  ADD(x16, x0, 1856);
-  MOVK(x16, 0x3300, 48);
-  AMX(5, x16); //  1227 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:143
-  ADD(x15, x0, 2816);
-  MOVK(x15, 0x3400, 48);
-  AMX(5, x15); //  1228 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:143
-  ADD(x10, x0, 2880);
-  MOVK(x10, 0x3500, 48);
-  AMX(5, x10); //  1229 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:143
-  ADD(x13, x0, 3840);
-  MOVK(x13, 0x3600, 48);
-  AMX(5, x13); //  1230 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:143
-  ADD(x7, x0, 3904);
-  MOVK(x7, 0x3700, 48);
-  AMX(5, x7); //  1231 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:143
-  ADD(x9, x0, 896);
-  MOVK(x9, 0x3800, 48);
-  AMX(5, x9); //  1232 stz z56, [out+896]                   mldsa.py:40 > quotients.py:143
-  ADD(x11, x0, 960);
-  MOVK(x11, 0x3900, 48);
-  AMX(5, x11); //  1233 stz z57, [out+960]                   mldsa.py:40 > quotients.py:143
-  ADD(x8, x0, 1920);
-  MOVK(x8, 0x3a00, 48);
-  AMX(5, x8); //  1234 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:143
-  ADD(x5, x0, 1984);
-  MOVK(x5, 0x3b00, 48);
-  AMX(5, x5); //  1235 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:143
-  ADD(x12, x0, 2944);
-  MOVK(x12, 0x3c00, 48);
-  AMX(5, x12); //  1236 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:143
-  ADD(x14, x0, 3008);
-  MOVK(x14, 0x3d00, 48);
-  AMX(5, x14); //  1237 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:143
-  ADD(x6, x0, 3968);
-  MOVK(x6, 0x3e00, 48);
-  AMX(5, x6); //  1238 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:143
-  ADD(x16, x0, 4032);
-  MOVK(x16, 0x3f00, 48);
-  AMX(5, x16); //  1239 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:143
+  ADD(x10, x0, 64);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  1177 stz z1, [out+64]                     mldsa.py:40 > quotients.py:143
+  ADD(x8, x0, 1024);
+  MOVK(x8, 0x200, 48);
+  AMX(5, x8); //  1178 stz z2, [out+1024]                   mldsa.py:40 > quotients.py:143
+  ADD(x12, x0, 1088);
+  MOVK(x12, 0x300, 48);
+  AMX(5, x12); //  1179 stz z3, [out+1088]                   mldsa.py:40 > quotients.py:143
+  ADD(x6, x0, 2048);
+  MOVK(x6, 0x400, 48);
+  AMX(5, x6); //  1180 stz z4, [out+2048]                   mldsa.py:40 > quotients.py:143
+  ADD(x14, x0, 2112);
+  MOVK(x14, 0x500, 48);
+  AMX(5, x14); //  1181 stz z5, [out+2112]                   mldsa.py:40 > quotients.py:143
+  ADD(x5, x0, 3072);
+  MOVK(x5, 0x600, 48);
+  AMX(5, x5); //  1182 stz z6, [out+3072]                   mldsa.py:40 > quotients.py:143
+  ADD(x11, x0, 3136);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //  1183 stz z7, [out+3136]                   mldsa.py:40 > quotients.py:143
+  ADD(x13, x0, 128);
+  MOVK(x13, 0x800, 48);
+  AMX(5, x13); //  1184 stz z8, [out+128]                    mldsa.py:40 > quotients.py:143
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x900, 48);
+  AMX(5, x9); //  1185 stz z9, [out+192]                    mldsa.py:40 > quotients.py:143
+  ADD(x16, x0, 1152);
+  MOVK(x16, 0xa00, 48);
+  AMX(5, x16); //  1186 stz z10, [out+1152]                  mldsa.py:40 > quotients.py:143
+  ADD(x15, x0, 1216);
+  MOVK(x15, 0xb00, 48);
+  AMX(5, x15); //  1187 stz z11, [out+1216]                  mldsa.py:40 > quotients.py:143
+  ADD(x7, x0, 2176);
+  MOVK(x7, 0xc00, 48);
+  AMX(5, x7); //  1188 stz z12, [out+2176]                  mldsa.py:40 > quotients.py:143
+  ADD(x10, x0, 2240);
+  MOVK(x10, 0xd00, 48);
+  AMX(5, x10); //  1189 stz z13, [out+2240]                  mldsa.py:40 > quotients.py:143
+  ADD(x8, x0, 3200);
+  MOVK(x8, 0xe00, 48);
+  AMX(5, x8); //  1190 stz z14, [out+3200]                  mldsa.py:40 > quotients.py:143
+  ADD(x12, x0, 3264);
+  MOVK(x12, 0xf00, 48);
+  AMX(5, x12); //  1191 stz z15, [out+3264]                  mldsa.py:40 > quotients.py:143
+  ADD(x6, x0, 256);
+  MOVK(x6, 0x1000, 48);
+  AMX(5, x6); //  1192 stz z16, [out+256]                   mldsa.py:40 > quotients.py:143
+  ADD(x14, x0, 320);
+  MOVK(x14, 0x1100, 48);
+  AMX(5, x14); //  1193 stz z17, [out+320]                   mldsa.py:40 > quotients.py:143
+  ADD(x5, x0, 1280);
+  MOVK(x5, 0x1200, 48);
+  AMX(5, x5); //  1194 stz z18, [out+1280]                  mldsa.py:40 > quotients.py:143
+  ADD(x11, x0, 1344);
+  MOVK(x11, 0x1300, 48);
+  AMX(5, x11); //  1195 stz z19, [out+1344]                  mldsa.py:40 > quotients.py:143
+  ADD(x13, x0, 2304);
+  MOVK(x13, 0x1400, 48);
+  AMX(5, x13); //  1196 stz z20, [out+2304]                  mldsa.py:40 > quotients.py:143
+  ADD(x9, x0, 2368);
+  MOVK(x9, 0x1500, 48);
+  AMX(5, x9); //  1197 stz z21, [out+2368]                  mldsa.py:40 > quotients.py:143
+  ADD(x16, x0, 3328);
+  MOVK(x16, 0x1600, 48);
+  AMX(5, x16); //  1198 stz z22, [out+3328]                  mldsa.py:40 > quotients.py:143
+  ADD(x15, x0, 3392);
+  MOVK(x15, 0x1700, 48);
+  AMX(5, x15); //  1199 stz z23, [out+3392]                  mldsa.py:40 > quotients.py:143
+  ADD(x7, x0, 384);
+  MOVK(x7, 0x1800, 48);
+  AMX(5, x7); //  1200 stz z24, [out+384]                   mldsa.py:40 > quotients.py:143
+  ADD(x10, x0, 448);
+  MOVK(x10, 0x1900, 48);
+  AMX(5, x10); //  1201 stz z25, [out+448]                   mldsa.py:40 > quotients.py:143
+  ADD(x8, x0, 1408);
+  MOVK(x8, 0x1a00, 48);
+  AMX(5, x8); //  1202 stz z26, [out+1408]                  mldsa.py:40 > quotients.py:143
+  ADD(x12, x0, 1472);
+  MOVK(x12, 0x1b00, 48);
+  AMX(5, x12); //  1203 stz z27, [out+1472]                  mldsa.py:40 > quotients.py:143
+  ADD(x6, x0, 2432);
+  MOVK(x6, 0x1c00, 48);
+  AMX(5, x6); //  1204 stz z28, [out+2432]                  mldsa.py:40 > quotients.py:143
+  ADD(x14, x0, 2496);
+  MOVK(x14, 0x1d00, 48);
+  AMX(5, x14); //  1205 stz z29, [out+2496]                  mldsa.py:40 > quotients.py:143
+  ADD(x5, x0, 3456);
+  MOVK(x5, 0x1e00, 48);
+  AMX(5, x5); //  1206 stz z30, [out+3456]                  mldsa.py:40 > quotients.py:143
+  ADD(x11, x0, 3520);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  1207 stz z31, [out+3520]                  mldsa.py:40 > quotients.py:143
+  ADD(x13, x0, 512);
+  MOVK(x13, 0x2000, 48);
+  AMX(5, x13); //  1208 stz z32, [out+512]                   mldsa.py:40 > quotients.py:143
+  ADD(x9, x0, 576);
+  MOVK(x9, 0x2100, 48);
+  AMX(5, x9); //  1209 stz z33, [out+576]                   mldsa.py:40 > quotients.py:143
+  ADD(x16, x0, 1536);
+  MOVK(x16, 0x2200, 48);
+  AMX(5, x16); //  1210 stz z34, [out+1536]                  mldsa.py:40 > quotients.py:143
+  ADD(x15, x0, 1600);
+  MOVK(x15, 0x2300, 48);
+  AMX(5, x15); //  1211 stz z35, [out+1600]                  mldsa.py:40 > quotients.py:143
+  ADD(x7, x0, 2560);
+  MOVK(x7, 0x2400, 48);
+  AMX(5, x7); //  1212 stz z36, [out+2560]                  mldsa.py:40 > quotients.py:143
+  ADD(x10, x0, 2624);
+  MOVK(x10, 0x2500, 48);
+  AMX(5, x10); //  1213 stz z37, [out+2624]                  mldsa.py:40 > quotients.py:143
+  ADD(x8, x0, 3584);
+  MOVK(x8, 0x2600, 48);
+  AMX(5, x8); //  1214 stz z38, [out+3584]                  mldsa.py:40 > quotients.py:143
+  ADD(x12, x0, 3648);
+  MOVK(x12, 0x2700, 48);
+  AMX(5, x12); //  1215 stz z39, [out+3648]                  mldsa.py:40 > quotients.py:143
+  ADD(x6, x0, 640);
+  MOVK(x6, 0x2800, 48);
+  AMX(5, x6); //  1216 stz z40, [out+640]                   mldsa.py:40 > quotients.py:143
+  ADD(x14, x0, 704);
+  MOVK(x14, 0x2900, 48);
+  AMX(5, x14); //  1217 stz z41, [out+704]                   mldsa.py:40 > quotients.py:143
+  ADD(x5, x0, 1664);
+  MOVK(x5, 0x2a00, 48);
+  AMX(5, x5); //  1218 stz z42, [out+1664]                  mldsa.py:40 > quotients.py:143
+  ADD(x11, x0, 1728);
+  MOVK(x11, 0x2b00, 48);
+  AMX(5, x11); //  1219 stz z43, [out+1728]                  mldsa.py:40 > quotients.py:143
+  ADD(x13, x0, 2688);
+  MOVK(x13, 0x2c00, 48);
+  AMX(5, x13); //  1220 stz z44, [out+2688]                  mldsa.py:40 > quotients.py:143
+  ADD(x9, x0, 2752);
+  MOVK(x9, 0x2d00, 48);
+  AMX(5, x9); //  1221 stz z45, [out+2752]                  mldsa.py:40 > quotients.py:143
+  ADD(x16, x0, 3712);
+  MOVK(x16, 0x2e00, 48);
+  AMX(5, x16); //  1222 stz z46, [out+3712]                  mldsa.py:40 > quotients.py:143
+  ADD(x15, x0, 3776);
+  MOVK(x15, 0x2f00, 48);
+  AMX(5, x15); //  1223 stz z47, [out+3776]                  mldsa.py:40 > quotients.py:143
+  ADD(x7, x0, 768);
+  MOVK(x7, 0x3000, 48);
+  AMX(5, x7); //  1224 stz z48, [out+768]                   mldsa.py:40 > quotients.py:143
+  ADD(x10, x0, 832);
+  MOVK(x10, 0x3100, 48);
+  AMX(5, x10); //  1225 stz z49, [out+832]                   mldsa.py:40 > quotients.py:143
+  ADD(x8, x0, 1792);
+  MOVK(x8, 0x3200, 48);
+  AMX(5, x8); //  1226 stz z50, [out+1792]                  mldsa.py:40 > quotients.py:143
+  ADD(x12, x0, 1856);
+  MOVK(x12, 0x3300, 48);
+  AMX(5, x12); //  1227 stz z51, [out+1856]                  mldsa.py:40 > quotients.py:143
+  ADD(x6, x0, 2816);
+  MOVK(x6, 0x3400, 48);
+  AMX(5, x6); //  1228 stz z52, [out+2816]                  mldsa.py:40 > quotients.py:143
+  ADD(x14, x0, 2880);
+  MOVK(x14, 0x3500, 48);
+  AMX(5, x14); //  1229 stz z53, [out+2880]                  mldsa.py:40 > quotients.py:143
+  ADD(x5, x0, 3840);
+  MOVK(x5, 0x3600, 48);
+  AMX(5, x5); //  1230 stz z54, [out+3840]                  mldsa.py:40 > quotients.py:143
+  ADD(x11, x0, 3904);
+  MOVK(x11, 0x3700, 48);
+  AMX(5, x11); //  1231 stz z55, [out+3904]                  mldsa.py:40 > quotients.py:143
+  ADD(x13, x0, 896);
+  MOVK(x13, 0x3800, 48);
+  AMX(5, x13); //  1232 stz z56, [out+896]                   mldsa.py:40 > quotients.py:143
+  ADD(x9, x0, 960);
+  MOVK(x9, 0x3900, 48);
+  AMX(5, x9); //  1233 stz z57, [out+960]                   mldsa.py:40 > quotients.py:143
+  ADD(x16, x0, 1920);
+  MOVK(x16, 0x3a00, 48);
+  AMX(5, x16); //  1234 stz z58, [out+1920]                  mldsa.py:40 > quotients.py:143
+  ADD(x15, x0, 1984);
+  MOVK(x15, 0x3b00, 48);
+  AMX(5, x15); //  1235 stz z59, [out+1984]                  mldsa.py:40 > quotients.py:143
+  ADD(x7, x0, 2944);
+  MOVK(x7, 0x3c00, 48);
+  AMX(5, x7); //  1236 stz z60, [out+2944]                  mldsa.py:40 > quotients.py:143
+  ADD(x10, x0, 3008);
+  MOVK(x10, 0x3d00, 48);
+  AMX(5, x10); //  1237 stz z61, [out+3008]                  mldsa.py:40 > quotients.py:143
+  ADD(x8, x0, 3968);
+  MOVK(x8, 0x3e00, 48);
+  AMX(5, x8); //  1238 stz z62, [out+3968]                  mldsa.py:40 > quotients.py:143
+  ADD(x12, x0, 4032);
+  MOVK(x12, 0x3f00, 48);
+  AMX(5, x12); //  1239 stz z63, [out+4032]                  mldsa.py:40 > quotients.py:143
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -70,1051 +70,1061 @@ RAW_ENTRY:
   .inst 0x002010a7 //    22 stz z57, [scratch]                   mldsa.py:40 > series.py:46
   movz x8, #0x2
   1: // for i0 < 2
-    movz x10, #0x1600
-    movk x10, #0x3e00, lsl #48
+    .inst 0x00201024 //     8 ldy y0, [constants]                  mldsa.py:40 > series.py:46
+    movz x10, #0x1540
+    movk x10, #0x400, lsl #48
     add x9, x2, x10
     movz x11, #0x800
     msub x9, x8, x11, x9
-    .inst 0x00201089 //    15 ldz z62, [t0+2048*i0+1536]           mldsa.py:40 > trinomials.py:90
-    sub x12, x9, #1088
-    movk x12, #0x700, lsl #48
-    .inst 0x0020100c //     3 ldx x7, [t0+2048*i0+448]             mldsa.py:40 > trinomials.py:90
-    sub x13, x9, #1344
-    movk x13, #0x600, lsl #48
-    .inst 0x0020100d //     4 ldx x6, [t0+2048*i0+192]             mldsa.py:40 > trinomials.py:90
-    sub x14, x9, #768
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //     5 ldx x4, [t0+2048*i0+768]             mldsa.py:40 > trinomials.py:90
-    sub x15, x9, #1536
-    movk x15, #0x3800, lsl #48
-    .inst 0x0020108f //    13 ldz z56, [t0+2048*i0]                mldsa.py:40 > trinomials.py:90
-    sub x16, x9, #576
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //     6 ldx x3, [t0+2048*i0+960]             mldsa.py:40 > trinomials.py:90
-    .inst 0x00201024 //     8 ldy y0, [constants]                  mldsa.py:40 > series.py:46
-    add x5, x9, #192
-    movk x5, #0x500, lsl #48
-    .inst 0x00201005 //     7 ldx x5, [t0+2048*i0+1728]            mldsa.py:40 > trinomials.py:90
-    sub x6, x9, #1152
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //     9 ldx x2, [t0+2048*i0+384]             mldsa.py:40 > trinomials.py:90
-    movz x7, #0x9a4, lsl #16
-    movk x7, #0x8000, lsl #48
-    .inst 0x002011c7 //    16 mac16 z[26] = x[256] * y[0]          mldsa.py:40 > series.py:46
-    sub x10, x9, #1408
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a //    10 ldx x1, [t0+2048*i0+128]             mldsa.py:40 > trinomials.py:90
-    movk x7, #0xb07, lsl #16
-    .inst 0x002011c7 //    17 mac16 z[48] = x[448] * y[0]          mldsa.py:40 > series.py:46
-    movk x7, #0x965, lsl #16
-    .inst 0x002011c7 //    18 mac16 z[22] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    sub x11, x9, #320
-    movk x11, #0x1500, lsl #48
-    .inst 0x0020108b //    14 ldz z21, [t0+2048*i0+1216]           mldsa.py:40 > trinomials.py:90
-    sub x9, x7, #3648, lsl #12
-    .inst 0x002011c9 //    19 mac16 z[8] = x[64] * y[0]            mldsa.py:40 > series.py:46
-    add x12, x10, #1664
-    .inst 0x0020100c //    11 ldx x1, [t0+2048*i0+1792]            mldsa.py:40 > trinomials.py:90
-    sub x13, x5, #320
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //    12 ldx x7, [t0+2048*i0+1408]            mldsa.py:40 > trinomials.py:90
-    add x14, x7, #1984, lsl #12
-    .inst 0x002011ce //    20 mac16 z[30] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    add x15, x10, #1792
-    .inst 0x0020100f //    13 ldx x1, [t0+2048*i0+1920]            mldsa.py:40 > trinomials.py:90
-    movk x7, #0xae1, lsl #16
-    .inst 0x002011c7 //    21 mac16 z[46] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    add x16, x10, #1088
-    .inst 0x00201010 //    14 ldx x1, [t0+2048*i0+1216]            mldsa.py:40 > trinomials.py:90
-    sub x5, x5, #1152
-    movk x5, #0x300, lsl #48
-    .inst 0x00201085 //    23 ldz z3, [t0+2048*i0+576]             mldsa.py:40 > trinomials.py:90
-    sub x6, x7, #416, lsl #12
-    .inst 0x002011c6 //    24 mac16 z[44] = x[448] * y[0]          mldsa.py:40 > series.py:46
-    add x10, x10, #576
-    movk x10, #0x1300, lsl #48
-    .inst 0x0020108a //    25 ldz z19, [t0+2048*i0+704]            mldsa.py:40 > trinomials.py:90
-    add x11, x11, #640
-    movk x11, #0x0, lsl #48
-    .inst 0x0020100b //    15 ldx x0, [t0+2048*i0+1856]            mldsa.py:40 > trinomials.py:90
-    sub x9, x7, #2064, lsl #12
-    .inst 0x002011c9 //    26 mac16 z[38] = x[0] * y[0]            mldsa.py:40 > series.py:46
-    sub x12, x12, #320
-    movk x12, #0x500, lsl #48
-    .inst 0x0020100c //    16 ldx x5, [t0+2048*i0+1472]            mldsa.py:40 > trinomials.py:90
-    add x13, x7, #1600, lsl #12
-    .inst 0x002011cd //    27 mac16 z[52] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    sub x14, x12, #320
-    .inst 0x0020100e //    17 ldx x5, [t0+2048*i0+1152]            mldsa.py:40 > trinomials.py:90
-    movk x7, #0x8c5, lsl #16
-    .inst 0x002011c7 //    28 mac16 z[12] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    sub x15, x12, #128
-    .inst 0x0020100f //    18 ldx x5, [t0+2048*i0+1344]            mldsa.py:40 > trinomials.py:90
-    sub x16, x6, #2080, lsl #12
-    .inst 0x002011d0 //    29 mac16 z[36] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    movk x5, #0x500, lsl #48
-    .inst 0x00201005 //    19 ldx x5, [t0+2048*i0+576]             mldsa.py:40 > trinomials.py:90
-    movk x6, #0x825, lsl #16
-    .inst 0x002011c6 //    30 mac16 z[2] = x[320] * y[0]           mldsa.py:40 > series.py:46
-    movk x7, #0xa82, lsl #16
-    .inst 0x002011c7 //    31 mac16 z[40] = x[128] * y[0]          mldsa.py:40 > series.py:46
-    movk x9, #0x941, lsl #16
-    .inst 0x002011c9 //    32 mac16 z[20] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    add x10, x10, #1088
-    movk x10, #0x1f00, lsl #48
-    .inst 0x0020108a //    33 ldz z31, [t0+2048*i0+1792]           mldsa.py:40 > trinomials.py:90
-    add x11, x5, #320
-    .inst 0x0020100b //    22 ldx x5, [t0+2048*i0+896]             mldsa.py:40 > trinomials.py:90
-    add x12, x5, #384
-    movk x12, #0x3300, lsl #48
-    .inst 0x0020108c //    34 ldz z51, [t0+2048*i0+960]            mldsa.py:40 > trinomials.py:90
-    add x13, x5, #704
-    movk x13, #0x400, lsl #48
-    .inst 0x0020100d //    23 ldx x4, [t0+2048*i0+1280]            mldsa.py:40 > trinomials.py:90
-    add x14, x5, #1024
-    movk x14, #0x0, lsl #48
-    .inst 0x0020100e //    24 ldx x0, [t0+2048*i0+1600]            mldsa.py:40 > trinomials.py:90
-    add x15, x6, #944, lsl #12
-    .inst 0x002011cf //    35 mac16 z[6] = x[0] * y[0]             mldsa.py:40 > series.py:46
-    add x16, x5, #256
-    movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //    36 ldz z35, [t0+2048*i0+832]            mldsa.py:40 > trinomials.py:90
-    add x5, x6, #3600, lsl #12
-    .inst 0x002011c5 //    37 mac16 z[16] = x[384] * y[0]          mldsa.py:40 > series.py:46
-    add x6, x11, #192
-    .inst 0x00201086 //    38 ldz z5, [t0+2048*i0+1088]            mldsa.py:40 > trinomials.py:90
-    sub x7, x10, #384
-    movk x7, #0x2d00, lsl #48
-    .inst 0x00201087 //    39 ldz z45, [t0+2048*i0+1408]           mldsa.py:40 > trinomials.py:90
-    sub x9, x14, #896
-    .inst 0x00201009 //    28 ldx x0, [t0+2048*i0+704]             mldsa.py:40 > trinomials.py:90
-    sub x10, x10, #1728
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a //    29 ldx x1, [t0+2048*i0+64]              mldsa.py:40 > trinomials.py:90
-    movk x5, #0x801, lsl #16
-    .inst 0x002011c5 //    40 mac16 z[0] = x[64] * y[0]            mldsa.py:40 > series.py:46
+    .inst 0x00201009 //     3 ldx x4, [t0+2048*i0+1344]            mldsa.py:40 > trinomials.py:90
+    movz x12, #0xa44, lsl #16
+    movk x12, #0x8000, lsl #48
+    .inst 0x002011cc //    15 mac16 z[36] = x[256] * y[0]          mldsa.py:40 > series.py:46
+    add x13, x9, #512
+    .inst 0x0020100d //     4 ldx x4, [t0+2048*i0+1856]            mldsa.py:40 > trinomials.py:90
+    sub x14, x9, #960
     movk x14, #0x700, lsl #48
-    .inst 0x0020108e //    41 ldz z7, [t0+2048*i0+1600]            mldsa.py:40 > trinomials.py:90
-    sub x11, x11, #576
-    movk x11, #0x600, lsl #48
-    .inst 0x0020100b //    30 ldx x6, [t0+2048*i0+320]             mldsa.py:40 > trinomials.py:90
-    movk x15, #0xa06, lsl #16
-    .inst 0x002011cf //    42 mac16 z[32] = x[384] * y[0]          mldsa.py:40 > series.py:46
-    sub x12, x6, #704
-    movk x12, #0x2900, lsl #48
-    .inst 0x0020108c //    43 ldz z41, [t0+2048*i0+384]            mldsa.py:40 > trinomials.py:90
-    add x13, x10, #576
-    .inst 0x0020100d //    32 ldx x1, [t0+2048*i0+640]             mldsa.py:40 > trinomials.py:90
-    movk x5, #0x9c4, lsl #16
-    .inst 0x002011c5 //    44 mac16 z[28] = x[256] * y[0]          mldsa.py:40 > series.py:46
-    sub x16, x6, #896
-    movk x16, #0x1100, lsl #48
-    .inst 0x00201090 //    45 ldz z17, [t0+2048*i0+192]            mldsa.py:40 > trinomials.py:90
-    movk x6, #0x400, lsl #48
-    .inst 0x00201006 //    34 ldx x4, [t0+2048*i0+1088]            mldsa.py:40 > trinomials.py:90
-    sub x7, x6, #192
-    movk x7, #0x2b00, lsl #48
-    .inst 0x00201087 //    46 ldz z43, [t0+2048*i0+896]            mldsa.py:40 > trinomials.py:90
-    add x9, x6, #768
-    movk x9, #0x2700, lsl #48
-    .inst 0x00201089 //    47 ldz z39, [t0+2048*i0+1856]           mldsa.py:40 > trinomials.py:90
-    sub x10, x6, #576
-    movk x10, #0x3a00, lsl #48
-    .inst 0x0020108a //    48 ldz z58, [t0+2048*i0+512]            mldsa.py:40 > trinomials.py:90
-    add x14, x6, #576
-    movk x14, #0xf00, lsl #48
-    .inst 0x0020108e //    49 ldz z15, [t0+2048*i0+1664]           mldsa.py:40 > trinomials.py:90
-    sub x11, x6, #256
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //    38 ldx x2, [t0+2048*i0+832]             mldsa.py:40 > trinomials.py:90
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //    39 ldx x6, [t0+2048*i0+1664]            mldsa.py:40 > trinomials.py:90
-    add x15, x15, #448, lsl #12
-    .inst 0x002011cf //    50 mac16 z[34] = x[128] * y[0]          mldsa.py:40 > series.py:46
-    sub x12, x6, #64
-    movk x12, #0x3c00, lsl #48
-    .inst 0x0020108c //    51 ldz z60, [t0+2048*i0+1024]           mldsa.py:40 > trinomials.py:90
-    add x13, x1, #192
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //    40 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
-    movk x5, #0x844, lsl #16
-    .inst 0x002011c5 //    52 mac16 z[4] = x[256] * y[0]           mldsa.py:40 > series.py:46
-    movk x15, #0xb23, lsl #16
-    .inst 0x002011cf //    53 mac16 z[50] = x[192] * y[0]          mldsa.py:40 > series.py:46
-    add x16, x5, #3520, lsl #12
-    .inst 0x002011d0 //    54 mac16 z[18] = x[0] * y[0]            mldsa.py:40 > series.py:46
-    add x6, x6, #192
-    movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //    55 ldz z29, [t0+2048*i0+1280]           mldsa.py:40 > trinomials.py:90
-    add x7, x5, #2592, lsl #12
-    .inst 0x002011c7 //    56 mac16 z[14] = x[384] * y[0]          mldsa.py:40 > series.py:46
-    sub x9, x6, #1024
+    .inst 0x0020100e //     5 ldx x7, [t0+2048*i0+384]             mldsa.py:40 > trinomials.py:90
+    add x15, x12, #1072, lsl #12
+    .inst 0x002011cf //    16 mac16 z[40] = x[448] * y[0]          mldsa.py:40 > series.py:46
+    add x16, x14, #192
+    .inst 0x00201010 //     6 ldx x7, [t0+2048*i0+576]             mldsa.py:40 > trinomials.py:90
+    sub x5, x9, #192
+    movk x5, #0x0, lsl #48
+    .inst 0x00201005 //     7 ldx x0, [t0+2048*i0+1152]            mldsa.py:40 > trinomials.py:90
+    movk x12, #0x8c0, lsl #16
+    .inst 0x002011cc //    17 mac16 z[12] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    sub x6, x9, #576
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //     9 ldx x3, [t0+2048*i0+768]             mldsa.py:40 > trinomials.py:90
+    movk x5, #0xd00, lsl #48
+    .inst 0x00201085 //    13 ldz z13, [t0+2048*i0+1152]           mldsa.py:40 > trinomials.py:90
+    add x7, x9, #128
+    movk x7, #0x500, lsl #48
+    .inst 0x00201007 //    10 ldx x5, [t0+2048*i0+1472]            mldsa.py:40 > trinomials.py:90
+    movk x12, #0xb45, lsl #16
+    .inst 0x002011cc //    18 mac16 z[52] = x[320] * y[0]          mldsa.py:40 > series.py:46
+    add x10, x9, #64
+    movk x10, #0x2d00, lsl #48
+    .inst 0x0020108a //    14 ldz z45, [t0+2048*i0+1408]           mldsa.py:40 > trinomials.py:90
+    sub x11, x9, #832
+    movk x11, #0x3a00, lsl #48
+    .inst 0x0020108b //    19 ldz z58, [t0+2048*i0+512]            mldsa.py:40 > trinomials.py:90
+    sub x9, x9, #896
     movk x9, #0x0, lsl #48
-    .inst 0x00201009 //    45 ldx x0, [t0+2048*i0+256]             mldsa.py:40 > trinomials.py:90
-    add x10, x5, #1488, lsl #12
-    .inst 0x002011ca //    57 mac16 z[10] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    add x11, x6, #704
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //    46 ldx x1, [t0+2048*i0+1984]            mldsa.py:40 > trinomials.py:90
-    movk x5, #0x980, lsl #16
-    .inst 0x002011c5 //    58 mac16 z[24] = x[0] * y[0]            mldsa.py:40 > series.py:46
-    add x14, x15, #992, lsl #12
-    .inst 0x002011ce //    59 mac16 z[54] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    sub x12, x15, #2016, lsl #12
-    .inst 0x002011cc //    60 mac16 z[42] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    movz x13, #0x1440
-    movk x13, #0x400, lsl #16
-    .inst 0x0020112d //    70 extrv y[64] = z[0::2, 0]             mldsa.py:40 > exact.py:35
-    add x15, x3, #128
-    movk x15, #0x100, lsl #48
-    .inst 0x0020106f //    86 sty y1, [scratch+128]                mldsa.py:40 > exact.py:35
-    add x16, x6, #448
-    movk x16, #0x1700, lsl #48
-    .inst 0x00201090 //    61 ldz z23, [t0+2048*i0+1728]           mldsa.py:40 > trinomials.py:90
-    movk x11, #0x3700, lsl #48
-    .inst 0x0020108b //    62 ldz z55, [t0+2048*i0+1984]           mldsa.py:40 > trinomials.py:90
-    add x6, x6, #192
-    movk x6, #0x3500, lsl #48
-    .inst 0x00201086 //    63 ldz z53, [t0+2048*i0+1472]           mldsa.py:40 > trinomials.py:90
-    sub x7, x6, #1024
-    movk x7, #0x3100, lsl #48
-    .inst 0x00201087 //    64 ldz z49, [t0+2048*i0+448]            mldsa.py:40 > trinomials.py:90
-    sub x9, x6, #1344
-    movk x9, #0x900, lsl #48
-    .inst 0x00201089 //    65 ldz z9, [t0+2048*i0+128]             mldsa.py:40 > trinomials.py:90
-    sub x10, x6, #704
-    movk x10, #0x1b00, lsl #48
-    .inst 0x0020108a //    66 ldz z27, [t0+2048*i0+768]            mldsa.py:40 > trinomials.py:90
-    sub x5, x6, #1408
+    .inst 0x00201009 //    11 ldx x0, [t0+2048*i0+448]             mldsa.py:40 > trinomials.py:90
+    add x13, x13, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //    12 ldx x2, [t0+2048*i0+1984]            mldsa.py:40 > trinomials.py:90
+    add x14, x15, #1936, lsl #12
+    .inst 0x002011ce //    20 mac16 z[48] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    sub x15, x15, #560, lsl #12
+    .inst 0x002011cf //    21 mac16 z[38] = x[256] * y[0]          mldsa.py:40 > series.py:46
+    add x16, x6, #320
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //    13 ldx x1, [t0+2048*i0+1088]            mldsa.py:40 > trinomials.py:90
+    sub x6, x6, #704
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //    14 ldx x6, [t0+2048*i0+64]              mldsa.py:40 > trinomials.py:90
+    sub x5, x7, #1344
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //    15 ldx x4, [t0+2048*i0+128]             mldsa.py:40 > trinomials.py:90
+    movk x12, #0x806, lsl #16
+    .inst 0x002011cc //    23 mac16 z[0] = x[384] * y[0]           mldsa.py:40 > series.py:46
+    add x7, x6, #768
+    .inst 0x00201007 //    16 ldx x6, [t0+2048*i0+832]             mldsa.py:40 > trinomials.py:90
+    add x10, x9, #128
+    movk x10, #0x300, lsl #48
+    .inst 0x0020108a //    24 ldz z3, [t0+2048*i0+576]             mldsa.py:40 > trinomials.py:90
+    add x11, x9, #1472
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //    17 ldx x5, [t0+2048*i0+1920]            mldsa.py:40 > trinomials.py:90
+    sub x9, x9, #128
+    .inst 0x00201009 //    18 ldx x0, [t0+2048*i0+320]             mldsa.py:40 > trinomials.py:90
+    add x13, x9, #1280
+    movk x13, #0x700, lsl #48
+    .inst 0x0020108d //    25 ldz z7, [t0+2048*i0+1600]            mldsa.py:40 > trinomials.py:90
+    add x14, x14, #1568, lsl #12
+    .inst 0x002011ce //    26 mac16 z[54] = x[128] * y[0]          mldsa.py:40 > series.py:46
+    add x15, x15, #2064, lsl #12
+    .inst 0x002011cf //    27 mac16 z[46] = x[320] * y[0]          mldsa.py:40 > series.py:46
+    add x16, x9, #320
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //    19 ldx x2, [t0+2048*i0+640]             mldsa.py:40 > trinomials.py:90
+    add x6, x9, #64
+    movk x6, #0x2900, lsl #48
+    .inst 0x00201086 //    28 ldz z41, [t0+2048*i0+384]            mldsa.py:40 > trinomials.py:90
+    sub x5, x9, #256
     movk x5, #0x100, lsl #48
-    .inst 0x00201085 //    67 ldz z1, [t0+2048*i0+64]              mldsa.py:40 > trinomials.py:90
-    sub x14, x6, #1152
-    movk x14, #0x2100, lsl #48
-    .inst 0x0020108e //    68 ldz z33, [t0+2048*i0+320]            mldsa.py:40 > trinomials.py:90
-    movz x12, #0x1580
-    movk x12, #0x5e0, lsl #16
-    .inst 0x0020112c //    71 extrv y[384] = z[0::2, 15]           mldsa.py:40 > exact.py:35
-    sub x13, x6, #320
-    movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //    69 ldz z13, [t0+2048*i0+1152]           mldsa.py:40 > trinomials.py:90
-    add x15, x6, #448
-    movk x15, #0x2f00, lsl #48
-    .inst 0x0020108f //    72 ldz z47, [t0+2048*i0+1920]           mldsa.py:40 > trinomials.py:90
-    movz x16, #0x14c0
-    movk x16, #0x560, lsl #16
-    .inst 0x00201130 //    73 extrv y[192] = z[0::2, 11]           mldsa.py:40 > exact.py:35
-    sub x11, x6, #832
-    movk x11, #0xb00, lsl #48
-    .inst 0x0020108b //    74 ldz z11, [t0+2048*i0+640]            mldsa.py:40 > trinomials.py:90
-    sub x6, x6, #128
-    movk x6, #0x2500, lsl #48
-    .inst 0x00201086 //    75 ldz z37, [t0+2048*i0+1344]           mldsa.py:40 > trinomials.py:90
-    add x7, x5, #192
-    movk x7, #0x1900, lsl #48
-    .inst 0x00201087 //    76 ldz z25, [t0+2048*i0+256]            mldsa.py:40 > trinomials.py:90
-    movz x9, #0x1400
-    movk x9, #0x410, lsl #16
-    .inst 0x00201129 //    77 extrv y[0] = z[1::2, 0]              mldsa.py:40 > exact.py:35
-    add x10, x3, #192
-    .inst 0x0020106a //    93 sty y0, [scratch+192]                mldsa.py:40 > exact.py:35
-    movz x5, #0x1540
-    movk x5, #0x720, lsl #16
-    .inst 0x00201125 //    78 extrv y[320] = z[0::2, 25]           mldsa.py:40 > exact.py:35
-    movz x14, #0x1140
-    movk x14, #0x7c0, lsl #16
-    .inst 0x0020112e //    79 extrv x[320] = z[0::2, 30]           mldsa.py:40 > exact.py:35
-    add x12, x3, #3328
-    movk x12, #0x500, lsl #48
-    .inst 0x0020106c //    94 sty y5, [scratch+3328]               mldsa.py:40 > exact.py:35
-    movz x13, #0x1080
-    movk x13, #0x7d0, lsl #16
-    .inst 0x0020112d //    80 extrv x[128] = z[1::2, 30]           mldsa.py:40 > exact.py:35
-    add x15, x3, #4032
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //    96 stx x2, [scratch+4032]               mldsa.py:40 > exact.py:35
-    movz x16, #0x1040
-    movk x16, #0x470, lsl #16
-    .inst 0x00201130 //    81 extrv x[64] = z[1::2, 3]             mldsa.py:40 > exact.py:35
-    movz x11, #0x1000
-    movk x11, #0x780, lsl #16
-    .inst 0x0020112b //    82 extrv x[0] = z[0::2, 28]             mldsa.py:40 > exact.py:35
-    movz x6, #0x15c0
-    movk x6, #0x420, lsl #16
-    .inst 0x00201126 //    83 extrv y[448] = z[0::2, 1]            mldsa.py:40 > exact.py:35
-    add x7, x3, #1536
-    movk x7, #0x300, lsl #48
-    .inst 0x00201067 //    89 sty y3, [scratch+1536]               mldsa.py:40 > exact.py:35
-    add x9, x3, #256
-    movk x9, #0x700, lsl #48
-    .inst 0x00201069 //    99 sty y7, [scratch+256]                mldsa.py:40 > exact.py:35
-    add x10, x6, #1536, lsl #12
-    .inst 0x0020112a //    84 extrv y[448] = z[0::2, 4]            mldsa.py:40 > exact.py:35
-    add x5, x9, #384
-    .inst 0x00201065 //   100 sty y7, [scratch+640]                mldsa.py:40 > exact.py:35
-    movk x6, #0x5f0, lsl #16
-    .inst 0x00201126 //    85 extrv y[448] = z[1::2, 15]           mldsa.py:40 > exact.py:35
-    add x14, x3, #2048
-    movk x14, #0x600, lsl #48
-    .inst 0x0020106e //    87 sty y6, [scratch+2048]               mldsa.py:40 > exact.py:35
-    movz x12, #0x14c0
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020112c //    86 extrv y[192] = z[0::2, 31]           mldsa.py:40 > exact.py:35
-    movz x13, #0x1100
-    movk x13, #0x570, lsl #16
-    .inst 0x0020112d //    87 extrv x[256] = z[1::2, 11]           mldsa.py:40 > exact.py:35
-    movz x15, #0x1500
-    movk x15, #0x430, lsl #16
-    .inst 0x0020112f //    88 extrv y[256] = z[1::2, 1]            mldsa.py:40 > exact.py:35
-    movz x16, #0x1580
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201130 //    89 extrv y[384] = z[0::2, 22]           mldsa.py:40 > exact.py:35
-    movz x11, #0x1400
-    movk x11, #0x580, lsl #16
-    .inst 0x0020112b //    90 extrv y[0] = z[0::2, 12]             mldsa.py:40 > exact.py:35
-    add x7, x3, #320
-    movk x7, #0x400, lsl #48
-    .inst 0x00201067 //   104 sty y4, [scratch+320]                mldsa.py:40 > exact.py:35
-    movz x9, #0x1480
-    movk x9, #0x540, lsl #16
-    .inst 0x00201129 //    91 extrv y[128] = z[0::2, 10]           mldsa.py:40 > exact.py:35
-    add x10, x15, #256, lsl #12
-    .inst 0x0020112a //    92 extrv y[256] = z[0::2, 2]            mldsa.py:40 > exact.py:35
-    add x5, x3, #1408
-    movk x5, #0x200, lsl #48
-    .inst 0x00201065 //   107 sty y2, [scratch+1408]               mldsa.py:40 > exact.py:35
-    movz x6, #0x10c0
-    movk x6, #0x7b0, lsl #16
-    .inst 0x00201126 //    93 extrv x[192] = z[1::2, 29]           mldsa.py:40 > exact.py:35
-    movk x9, #0x710, lsl #16
-    .inst 0x00201129 //    94 extrv y[128] = z[1::2, 24]           mldsa.py:40 > exact.py:35
-    add x14, x5, #1856
-    .inst 0x0020106e //   110 sty y2, [scratch+3264]               mldsa.py:40 > exact.py:35
-    add x12, x3, #3904
-    movk x12, #0x300, lsl #48
-    .inst 0x0020104c //   109 stx x3, [scratch+3904]               mldsa.py:40 > exact.py:35
-    movz x13, #0x1540
-    movk x13, #0x5c0, lsl #16
-    .inst 0x0020112d //    95 extrv y[320] = z[0::2, 14]           mldsa.py:40 > exact.py:35
-    add x15, x7, #64
-    .inst 0x0020106f //   108 sty y4, [scratch+384]                mldsa.py:40 > exact.py:35
-    movz x16, #0x1440
-    movk x16, #0x550, lsl #16
-    .inst 0x00201130 //    96 extrv y[64] = z[1::2, 10]            mldsa.py:40 > exact.py:35
-    add x11, x3, #1472
-    movk x11, #0x100, lsl #48
-    .inst 0x0020106b //   112 sty y1, [scratch+1472]               mldsa.py:40 > exact.py:35
-    add x7, x3, #1920
-    movk x7, #0x500, lsl #48
-    .inst 0x00201067 //   111 sty y5, [scratch+1920]               mldsa.py:40 > exact.py:35
-    add x10, x12, #192
-    .inst 0x0020106a //   102 sty y3, [scratch+4096]               mldsa.py:40 > exact.py:35
-    add x5, x3, #3712
-    .inst 0x00201045 //    98 stx x0, [scratch+3712]               mldsa.py:40 > exact.py:35
-    add x6, x15, #1216
-    .inst 0x00201046 //   103 stx x4, [scratch+1600]               mldsa.py:40 > exact.py:35
-    movz x9, #0x14c0
-    movk x9, #0x5a0, lsl #16
-    .inst 0x00201129 //    97 extrv y[192] = z[0::2, 13]           mldsa.py:40 > exact.py:35
-    movz x14, #0x10c0
-    movk x14, #0x760, lsl #16
-    .inst 0x0020112e //    98 extrv x[192] = z[0::2, 27]           mldsa.py:40 > exact.py:35
-    add x12, x16, #3840, lsl #12
-    .inst 0x0020112c //    99 extrv y[64] = z[0::2, 18]            mldsa.py:40 > exact.py:35
-    movk x13, #0x460, lsl #16
-    .inst 0x0020112d //   100 extrv y[320] = z[0::2, 3]            mldsa.py:40 > exact.py:35
-    add x15, x3, #1664
-    .inst 0x0020106f //   106 sty y0, [scratch+1664]               mldsa.py:40 > exact.py:35
-    movz x16, #0x1480
-    movk x16, #0x450, lsl #16
-    .inst 0x00201130 //   101 extrv y[128] = z[1::2, 2]            mldsa.py:40 > exact.py:35
-    add x11, x3, #448
-    movk x11, #0x200, lsl #48
-    .inst 0x0020106b //   117 sty y2, [scratch+448]                mldsa.py:40 > exact.py:35
-    movk x16, #0x660, lsl #16
-    .inst 0x00201130 //   102 extrv y[128] = z[0::2, 19]           mldsa.py:40 > exact.py:35
-    sub x7, x7, #1408
-    .inst 0x00201067 //   116 sty y5, [scratch+512]                mldsa.py:40 > exact.py:35
-    movz x10, #0x1180
-    movk x10, #0x7a0, lsl #16
-    .inst 0x0020112a //   103 extrv x[384] = z[0::2, 29]           mldsa.py:40 > exact.py:35
-    add x5, x3, #3840
-    movk x5, #0x600, lsl #48
-    .inst 0x00201045 //   119 stx x6, [scratch+3840]               mldsa.py:40 > exact.py:35
-    movk x10, #0x490, lsl #16
-    .inst 0x0020112a //   104 extrv x[384] = z[1::2, 4]            mldsa.py:40 > exact.py:35
-    movz x6, #0x1500
-    movk x6, #0x6f0, lsl #16
-    .inst 0x00201126 //   105 extrv y[256] = z[1::2, 23]           mldsa.py:40 > exact.py:35
-    add x9, x1, #0
-    movk x9, #0x400, lsl #48
-    .inst 0x00201009 //    94 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
-    add x14, x3, #3136
-    movk x14, #0x400, lsl #48
-    .inst 0x0020106e //   121 sty y4, [scratch+3136]               mldsa.py:40 > exact.py:35
-    add x12, x3, #2432
+    .inst 0x00201085 //    29 ldz z1, [t0+2048*i0+64]              mldsa.py:40 > trinomials.py:90
+    add x12, x9, #1536
+    movk x12, #0x2700, lsl #48
+    .inst 0x0020108c //    30 ldz z39, [t0+2048*i0+1856]           mldsa.py:40 > trinomials.py:90
+    sub x7, x9, #192
+    movk x7, #0x900, lsl #48
+    .inst 0x00201087 //    31 ldz z9, [t0+2048*i0+128]             mldsa.py:40 > trinomials.py:90
+    add x10, x9, #1664
+    movk x10, #0x3700, lsl #48
+    .inst 0x0020108a //    32 ldz z55, [t0+2048*i0+1984]           mldsa.py:40 > trinomials.py:90
+    sub x11, x11, #960
+    .inst 0x0020100b //    21 ldx x5, [t0+2048*i0+960]             mldsa.py:40 > trinomials.py:90
+    sub x9, x14, #976, lsl #12
+    .inst 0x002011c9 //    33 mac16 z[50] = x[320] * y[0]          mldsa.py:40 > series.py:46
+    add x13, x5, #768
+    movk x13, #0x2300, lsl #48
+    .inst 0x0020108d //    34 ldz z35, [t0+2048*i0+832]            mldsa.py:40 > trinomials.py:90
+    add x14, x11, #128
+    .inst 0x0020108e //    35 ldz z5, [t0+2048*i0+1088]            mldsa.py:40 > trinomials.py:90
+    add x15, x11, #256
+    .inst 0x0020100f //    24 ldx x5, [t0+2048*i0+1216]            mldsa.py:40 > trinomials.py:90
+    add x16, x5, #960
+    movk x16, #0x3c00, lsl #48
+    .inst 0x00201090 //    36 ldz z60, [t0+2048*i0+1024]           mldsa.py:40 > trinomials.py:90
+    movk x9, #0x841, lsl #16
+    .inst 0x002011c9 //    37 mac16 z[4] = x[64] * y[0]            mldsa.py:40 > series.py:46
+    add x6, x5, #256
+    movk x6, #0x2100, lsl #48
+    .inst 0x00201086 //    38 ldz z33, [t0+2048*i0+320]            mldsa.py:40 > trinomials.py:90
+    sub x5, x9, #416, lsl #12
+    .inst 0x002011c5 //    39 mac16 z[2] = x[448] * y[0]           mldsa.py:40 > series.py:46
+    add x12, x7, #1536
     movk x12, #0x100, lsl #48
-    .inst 0x0020106c //   115 sty y1, [scratch+2432]               mldsa.py:40 > exact.py:35
-    sub x13, x12, #1856
-    .inst 0x0020104d //    97 stx x1, [scratch+576]                mldsa.py:40 > exact.py:35
-    add x15, x7, #3456
-    .inst 0x0020104f //   101 stx x5, [scratch+3968]               mldsa.py:40 > exact.py:35
-    movz x11, #0x1040
-    movk x11, #0x5b0, lsl #16
-    .inst 0x0020112b //   106 extrv x[64] = z[1::2, 13]            mldsa.py:40 > exact.py:35
-    add x16, x3, #2112
-    movk x16, #0x700, lsl #48
-    .inst 0x00201070 //   105 sty y7, [scratch+2112]               mldsa.py:40 > exact.py:35
-    add x7, x3, #1792
-    movk x7, #0x300, lsl #48
-    .inst 0x00201067 //   113 sty y3, [scratch+1792]               mldsa.py:40 > exact.py:35
-    movz x5, #0x1000
-    movk x5, #0x790, lsl #16
-    .inst 0x00201125 //   107 extrv x[0] = z[1::2, 28]             mldsa.py:40 > exact.py:35
-    movz x10, #0x1540
-    movk x10, #0x510, lsl #16
-    .inst 0x0020112a //   108 extrv y[320] = z[1::2, 8]            mldsa.py:40 > exact.py:35
-    sub x6, x15, #2752
-    .inst 0x00201066 //   124 sty y5, [scratch+1216]               mldsa.py:40 > exact.py:35
-    movz x9, #0x1500
-    movk x9, #0x4e0, lsl #16
-    .inst 0x00201129 //   109 extrv y[256] = z[0::2, 7]            mldsa.py:40 > exact.py:35
-    movz x14, #0x1400
-    movk x14, #0x6a0, lsl #16
-    .inst 0x0020112e //   110 extrv y[0] = z[0::2, 21]             mldsa.py:40 > exact.py:35
-    add x12, x3, #2944
-    movk x12, #0x600, lsl #48
-    .inst 0x0020106c //   114 sty y6, [scratch+2944]               mldsa.py:40 > exact.py:35
-    movz x13, #0x1580
-    movk x13, #0x700, lsl #16
-    .inst 0x0020112d //   111 extrv y[384] = z[0::2, 24]           mldsa.py:40 > exact.py:35
-    add x15, x12, #256
-    .inst 0x0020106f //   127 sty y6, [scratch+3200]               mldsa.py:40 > exact.py:35
-    sub x11, x13, #512, lsl #12
-    .inst 0x0020112b //   112 extrv y[384] = z[0::2, 23]           mldsa.py:40 > exact.py:35
-    add x16, x12, #128
-    .inst 0x00201070 //   128 sty y6, [scratch+3072]               mldsa.py:40 > exact.py:35
-    add x7, x1, #64
-    movk x7, #0x500, lsl #48
-    .inst 0x00201007 //   103 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
-    add x5, x3, #2816
-    .inst 0x00201065 //   126 sty y0, [scratch+2816]               mldsa.py:40 > exact.py:35
-    movk x13, #0x500, lsl #16
-    .inst 0x0020112d //   113 extrv y[384] = z[0::2, 8]            mldsa.py:40 > exact.py:35
-    add x10, x3, #2560
-    movk x10, #0x200, lsl #48
-    .inst 0x0020106a //   118 sty y2, [scratch+2560]               mldsa.py:40 > exact.py:35
+    .inst 0x0020100c //    28 ldx x1, [t0+2048*i0+1664]            mldsa.py:40 > trinomials.py:90
+    add x7, x7, #576
+    movk x7, #0x1300, lsl #48
+    .inst 0x00201087 //    40 ldz z19, [t0+2048*i0+704]            mldsa.py:40 > trinomials.py:90
+    sub x10, x10, #1984
+    movk x10, #0x3800, lsl #48
+    .inst 0x0020108a //    41 ldz z56, [t0+2048*i0]                mldsa.py:40 > trinomials.py:90
+    add x11, x11, #576
+    movk x11, #0x3e00, lsl #48
+    .inst 0x0020108b //    42 ldz z62, [t0+2048*i0+1536]           mldsa.py:40 > trinomials.py:90
+    add x13, x14, #704
+    movk x13, #0x1f00, lsl #48
+    .inst 0x0020108d //    43 ldz z31, [t0+2048*i0+1792]           mldsa.py:40 > trinomials.py:90
+    movk x9, #0xa26, lsl #16
+    .inst 0x002011c9 //    44 mac16 z[34] = x[384] * y[0]          mldsa.py:40 > series.py:46
+    add x14, x14, #640
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //    33 ldx x6, [t0+2048*i0+1728]            mldsa.py:40 > trinomials.py:90
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //    34 ldx x7, [t0+2048*i0+1792]            mldsa.py:40 > trinomials.py:90
+    movk x15, #0x1500, lsl #48
+    .inst 0x0020108f //    45 ldz z21, [t0+2048*i0+1216]           mldsa.py:40 > trinomials.py:90
+    sub x16, x6, #128
+    movk x16, #0x1100, lsl #48
+    .inst 0x00201090 //    46 ldz z17, [t0+2048*i0+192]            mldsa.py:40 > trinomials.py:90
+    add x6, x5, #2976, lsl #12
+    .inst 0x002011c6 //    47 mac16 z[14] = x[64] * y[0]           mldsa.py:40 > series.py:46
+    add x5, x5, #1968, lsl #12
+    .inst 0x002011c5 //    48 mac16 z[10] = x[128] * y[0]          mldsa.py:40 > series.py:46
+    sub x12, x9, #1008, lsl #12
+    .inst 0x002011cc //    49 mac16 z[30] = x[448] * y[0]          mldsa.py:40 > series.py:46
+    sub x7, x9, #2096, lsl #12
+    .inst 0x002011c7 //    50 mac16 z[26] = x[192] * y[0]          mldsa.py:40 > series.py:46
+    sub x10, x9, #3072, lsl #12
+    .inst 0x002011ca //    51 mac16 z[22] = x[384] * y[0]          mldsa.py:40 > series.py:46
+    sub x11, x13, #1536
+    .inst 0x0020100b //    40 ldx x7, [t0+2048*i0+256]             mldsa.py:40 > trinomials.py:90
+    sub x9, x9, #2544, lsl #12
+    .inst 0x002011c9 //    52 mac16 z[24] = x[448] * y[0]          mldsa.py:40 > series.py:46
+    sub x14, x15, #320
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //    41 ldx x2, [t0+2048*i0+896]             mldsa.py:40 > trinomials.py:90
+    movk x5, #0xa00, lsl #16
+    .inst 0x002011c5 //    53 mac16 z[32] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    add x13, x15, #64
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //    42 ldx x0, [t0+2048*i0+1280]            mldsa.py:40 > trinomials.py:90
+    add x15, x6, #3568, lsl #12
+    .inst 0x002011cf //    54 mac16 z[28] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    add x16, x13, #320
+    .inst 0x00201010 //    43 ldx x0, [t0+2048*i0+1600]            mldsa.py:40 > trinomials.py:90
+    sub x6, x6, #2064, lsl #12
+    .inst 0x002011c6 //    55 mac16 z[6] = x[0] * y[0]             mldsa.py:40 > series.py:46
+    sub x12, x7, #1504, lsl #12
+    .inst 0x002011cc //    56 mac16 z[20] = x[320] * y[0]          mldsa.py:40 > series.py:46
+    movk x7, #0x884, lsl #16
+    .inst 0x002011c7 //    57 mac16 z[8] = x[256] * y[0]           mldsa.py:40 > series.py:46
+    sub x10, x13, #1088
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //    46 ldx x4, [t0+2048*i0+192]             mldsa.py:40 > trinomials.py:90
+    sub x11, x9, #2096, lsl #12
+    .inst 0x002011cb //    58 mac16 z[16] = x[256] * y[0]          mldsa.py:40 > series.py:46
+    add x9, x10, #1216
+    .inst 0x00201009 //    47 ldx x4, [t0+2048*i0+1408]            mldsa.py:40 > trinomials.py:90
+    add x14, x5, #3136, lsl #12
+    .inst 0x002011ce //    59 mac16 z[44] = x[256] * y[0]          mldsa.py:40 > series.py:46
+    sub x5, x13, #576
+    .inst 0x00201005 //    48 ldx x0, [t0+2048*i0+704]             mldsa.py:40 > trinomials.py:90
+    add x13, x6, #3072, lsl #12
+    .inst 0x002011cd //    60 mac16 z[18] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    movk x6, #0xaa2, lsl #16
+    .inst 0x002011c6 //    61 mac16 z[42] = x[128] * y[0]          mldsa.py:40 > series.py:46
+    movz x15, #0x1440
+    movk x15, #0x700, lsl #16
+    .inst 0x0020112f //    71 extrv y[64] = z[0::2, 24]            mldsa.py:40 > exact.py:35
+    add x16, x3, #3200
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //    87 sty y1, [scratch+3200]               mldsa.py:40 > exact.py:35
+    add x12, x5, #1216
+    movk x12, #0x2f00, lsl #48
+    .inst 0x0020108c //    62 ldz z47, [t0+2048*i0+1920]           mldsa.py:40 > trinomials.py:90
+    movz x7, #0x1580
+    movk x7, #0x740, lsl #16
+    .inst 0x00201127 //    72 extrv y[384] = z[0::2, 26]           mldsa.py:40 > exact.py:35
+    add x10, x5, #576
+    movk x10, #0x1d00, lsl #48
+    .inst 0x0020108a //    63 ldz z29, [t0+2048*i0+1280]           mldsa.py:40 > trinomials.py:90
+    movz x11, #0x1540
+    movk x11, #0x400, lsl #16
+    .inst 0x0020112b //    73 extrv y[320] = z[0::2, 0]            mldsa.py:40 > exact.py:35
+    sub x9, x5, #64
+    movk x9, #0xb00, lsl #48
+    .inst 0x00201089 //    64 ldz z11, [t0+2048*i0+640]            mldsa.py:40 > trinomials.py:90
+    sub x14, x5, #256
+    movk x14, #0x3100, lsl #48
+    .inst 0x0020108e //    65 ldz z49, [t0+2048*i0+448]            mldsa.py:40 > trinomials.py:90
+    add x5, x5, #640
+    movk x5, #0x2500, lsl #48
+    .inst 0x00201085 //    66 ldz z37, [t0+2048*i0+1344]           mldsa.py:40 > trinomials.py:90
+    sub x13, x5, #384
+    movk x13, #0x3300, lsl #48
+    .inst 0x0020108d //    67 ldz z51, [t0+2048*i0+960]            mldsa.py:40 > trinomials.py:90
+    add x6, x3, #128
+    movk x6, #0x500, lsl #48
+    .inst 0x00201066 //    89 sty y5, [scratch+128]                mldsa.py:40 > exact.py:35
+    add x15, x5, #384
+    movk x15, #0x1700, lsl #48
+    .inst 0x0020108f //    68 ldz z23, [t0+2048*i0+1728]           mldsa.py:40 > trinomials.py:90
+    add x16, x5, #320
+    movk x16, #0xf00, lsl #48
+    .inst 0x00201090 //    69 ldz z15, [t0+2048*i0+1664]           mldsa.py:40 > trinomials.py:90
+    sub x12, x5, #576
+    movk x12, #0x1b00, lsl #48
+    .inst 0x0020108c //    70 ldz z27, [t0+2048*i0+768]            mldsa.py:40 > trinomials.py:90
+    add x7, x5, #128
+    movk x7, #0x3500, lsl #48
+    .inst 0x00201087 //    74 ldz z53, [t0+2048*i0+1472]           mldsa.py:40 > trinomials.py:90
+    sub x10, x5, #448
+    movk x10, #0x2b00, lsl #48
+    .inst 0x0020108a //    75 ldz z43, [t0+2048*i0+896]            mldsa.py:40 > trinomials.py:90
+    sub x11, x5, #1088
+    movk x11, #0x1900, lsl #48
+    .inst 0x0020108b //    76 ldz z25, [t0+2048*i0+256]            mldsa.py:40 > trinomials.py:90
+    movz x9, #0x1540
+    movk x9, #0x410, lsl #16
+    .inst 0x00201129 //    77 extrv y[320] = z[1::2, 0]            mldsa.py:40 > exact.py:35
+    movz x14, #0x1500
+    movk x14, #0x660, lsl #16
+    .inst 0x0020112e //    78 extrv y[256] = z[0::2, 19]           mldsa.py:40 > exact.py:35
+    add x5, x1, #128
+    movk x5, #0x600, lsl #48
+    .inst 0x00201005 //    67 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+    movz x13, #0x11c0
+    movk x13, #0x490, lsl #16
+    .inst 0x0020112d //    79 extrv x[448] = z[1::2, 4]            mldsa.py:40 > exact.py:35
+    movz x6, #0x1140
+    movk x6, #0x4d0, lsl #16
+    .inst 0x00201126 //    80 extrv x[320] = z[1::2, 6]            mldsa.py:40 > exact.py:35
+    movz x15, #0x1400
+    movk x15, #0x430, lsl #16
+    .inst 0x0020112f //    81 extrv y[0] = z[1::2, 1]              mldsa.py:40 > exact.py:35
+    add x16, x3, #192
+    movk x16, #0x500, lsl #48
+    .inst 0x00201070 //    93 sty y5, [scratch+192]                mldsa.py:40 > exact.py:35
+    add x12, x9, #1024, lsl #12
+    .inst 0x0020112c //    82 extrv y[320] = z[1::2, 2]            mldsa.py:40 > exact.py:35
+    movz x7, #0x14c0
+    movk x7, #0x4a0, lsl #16
+    .inst 0x00201127 //    83 extrv y[192] = z[0::2, 5]            mldsa.py:40 > exact.py:35
+    movz x10, #0x10c0
+    movk x10, #0x470, lsl #16
+    .inst 0x0020112a //    84 extrv x[192] = z[1::2, 3]            mldsa.py:40 > exact.py:35
+    movz x11, #0x1480
+    movk x11, #0x500, lsl #16
+    .inst 0x0020112b //    85 extrv y[128] = z[0::2, 8]            mldsa.py:40 > exact.py:35
+    add x9, x3, #3456
+    movk x9, #0x600, lsl #48
+    .inst 0x00201069 //    88 sty y6, [scratch+3456]               mldsa.py:40 > exact.py:35
+    movz x14, #0x1440
+    movk x14, #0x4e0, lsl #16
+    .inst 0x0020112e //    86 extrv y[64] = z[0::2, 7]             mldsa.py:40 > exact.py:35
+    movz x5, #0x1580
+    movk x5, #0x420, lsl #16
+    .inst 0x00201125 //    87 extrv y[384] = z[0::2, 1]            mldsa.py:40 > exact.py:35
+    movz x13, #0x1100
+    movk x13, #0x670, lsl #16
+    .inst 0x0020112d //    88 extrv x[256] = z[1::2, 19]           mldsa.py:40 > exact.py:35
     add x6, x3, #1024
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   102 sty y1, [scratch+1024]               mldsa.py:40 > exact.py:35
+    add x15, x3, #768
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //    99 sty y3, [scratch+768]                mldsa.py:40 > exact.py:35
+    sub x16, x15, #192
+    .inst 0x00201050 //   100 stx x3, [scratch+576]                mldsa.py:40 > exact.py:35
+    add x12, x3, #448
+    movk x12, #0x500, lsl #48
+    .inst 0x0020106c //    98 sty y5, [scratch+448]                mldsa.py:40 > exact.py:35
+    movz x7, #0x15c0
+    movk x7, #0x440, lsl #16
+    .inst 0x00201127 //    89 extrv y[448] = z[0::2, 2]            mldsa.py:40 > exact.py:35
+    add x10, x3, #704
+    movk x10, #0x700, lsl #48
+    .inst 0x0020104a //    95 stx x7, [scratch+704]                mldsa.py:40 > exact.py:35
+    movz x11, #0x14c0
+    movk x11, #0x6a0, lsl #16
+    .inst 0x0020112b //    90 extrv y[192] = z[0::2, 21]           mldsa.py:40 > exact.py:35
+    add x9, x3, #320
+    .inst 0x00201069 //    97 sty y0, [scratch+320]                mldsa.py:40 > exact.py:35
+    add x14, x3, #2560
+    movk x14, #0x400, lsl #48
+    .inst 0x0020106e //    94 sty y4, [scratch+2560]               mldsa.py:40 > exact.py:35
+    add x5, x3, #1152
+    movk x5, #0x200, lsl #48
+    .inst 0x00201065 //   101 sty y2, [scratch+1152]               mldsa.py:40 > exact.py:35
+    add x13, x15, #2048
+    .inst 0x0020106d //   106 sty y3, [scratch+2816]               mldsa.py:40 > exact.py:35
+    movz x6, #0x11c0
+    movk x6, #0x770, lsl #16
+    .inst 0x00201126 //    91 extrv x[448] = z[1::2, 27]           mldsa.py:40 > exact.py:35
+    movz x15, #0x1000
+    movk x15, #0x760, lsl #16
+    .inst 0x0020112f //    92 extrv x[0] = z[0::2, 27]             mldsa.py:40 > exact.py:35
+    add x16, x10, #2944
+    .inst 0x00201050 //   107 stx x7, [scratch+3648]               mldsa.py:40 > exact.py:35
+    add x12, x3, #256
+    movk x12, #0x600, lsl #48
+    .inst 0x0020106c //   103 sty y6, [scratch+256]                mldsa.py:40 > exact.py:35
+    sub x7, x10, #320
+    .inst 0x00201067 //   105 sty y7, [scratch+384]                mldsa.py:40 > exact.py:35
+    movz x10, #0x1040
+    movk x10, #0x4b0, lsl #16
+    .inst 0x0020112a //    93 extrv x[64] = z[1::2, 5]             mldsa.py:40 > exact.py:35
+    movz x11, #0x1500
+    movk x11, #0x5f0, lsl #16
+    .inst 0x0020112b //    94 extrv y[256] = z[1::2, 15]           mldsa.py:40 > exact.py:35
+    movz x9, #0x10c0
+    movk x9, #0x5d0, lsl #16
+    .inst 0x00201129 //    95 extrv x[192] = z[1::2, 14]           mldsa.py:40 > exact.py:35
+    movz x14, #0x1440
+    movk x14, #0x460, lsl #16
+    .inst 0x0020112e //    96 extrv y[64] = z[0::2, 3]             mldsa.py:40 > exact.py:35
+    movz x5, #0x1580
+    movk x5, #0x4c0, lsl #16
+    .inst 0x00201125 //    97 extrv y[384] = z[0::2, 6]            mldsa.py:40 > exact.py:35
+    movz x13, #0x15c0
+    movk x13, #0x710, lsl #16
+    .inst 0x0020112d //    98 extrv y[448] = z[1::2, 24]           mldsa.py:40 > exact.py:35
+    add x6, x3, #2624
     movk x6, #0x400, lsl #48
-    .inst 0x00201066 //   125 sty y4, [scratch+1024]               mldsa.py:40 > exact.py:35
-    add x9, x3, #3776
-    .inst 0x00201049 //   123 stx x0, [scratch+3776]               mldsa.py:40 > exact.py:35
-    movz x14, #0x1000
-    movk x14, #0x690, lsl #16
-    .inst 0x0020112e //   114 extrv x[0] = z[1::2, 20]             mldsa.py:40 > exact.py:35
-    add x12, x3, #2752
-    .inst 0x0020104c //   130 stx x0, [scratch+2752]               mldsa.py:40 > exact.py:35
+    .inst 0x00201046 //   104 stx x4, [scratch+2624]               mldsa.py:40 > exact.py:35
+    movz x15, #0x1080
+    movk x15, #0x7c0, lsl #16
+    .inst 0x0020112f //    99 extrv x[128] = z[0::2, 30]           mldsa.py:40 > exact.py:35
+    add x16, x3, #3968
+    movk x16, #0x200, lsl #48
+    .inst 0x00201050 //   115 stx x2, [scratch+3968]               mldsa.py:40 > exact.py:35
+    movz x12, #0x1100
+    movk x12, #0x690, lsl #16
+    .inst 0x0020112c //   100 extrv x[256] = z[1::2, 20]           mldsa.py:40 > exact.py:35
+    add x7, x6, #128
+    .inst 0x00201047 //   116 stx x4, [scratch+2752]               mldsa.py:40 > exact.py:35
+    movz x10, #0x1540
+    movk x10, #0x5a0, lsl #16
+    .inst 0x0020112a //   101 extrv y[320] = z[0::2, 13]           mldsa.py:40 > exact.py:35
+    movz x11, #0x11c0
+    movk x11, #0x570, lsl #16
+    .inst 0x0020112b //   102 extrv x[448] = z[1::2, 11]           mldsa.py:40 > exact.py:35
+    add x9, x3, #1792
+    movk x9, #0x500, lsl #48
+    .inst 0x00201069 //   117 sty y5, [scratch+1792]               mldsa.py:40 > exact.py:35
+    movk x10, #0x720, lsl #16
+    .inst 0x0020112a //   103 extrv y[320] = z[0::2, 25]           mldsa.py:40 > exact.py:35
+    add x14, x9, #1536
+    .inst 0x0020106e //   119 sty y5, [scratch+3328]               mldsa.py:40 > exact.py:35
+    sub x5, x10, #3840, lsl #12
+    .inst 0x00201125 //   104 extrv y[320] = z[1::2, 17]           mldsa.py:40 > exact.py:35
+    add x13, x9, #576
+    .inst 0x0020106d //   120 sty y5, [scratch+2368]               mldsa.py:40 > exact.py:35
+    add x6, x3, #512
+    movk x6, #0x100, lsl #48
+    .inst 0x00201066 //   112 sty y1, [scratch+512]                mldsa.py:40 > exact.py:35
     movz x15, #0x14c0
     movk x15, #0x680, lsl #16
-    .inst 0x0020112f //   115 extrv y[192] = z[0::2, 20]           mldsa.py:40 > exact.py:35
-    add x11, x3, #3584
-    movk x11, #0x300, lsl #48
-    .inst 0x0020104b //   120 stx x3, [scratch+3584]               mldsa.py:40 > exact.py:35
-    sub x16, x16, #2368
-    .inst 0x00201050 //   122 stx x6, [scratch+704]                mldsa.py:40 > exact.py:35
-    add x7, x16, #448
-    .inst 0x00201067 //   129 sty y6, [scratch+1152]               mldsa.py:40 > exact.py:35
-    sub x5, x11, #896
-    .inst 0x00201065 //   131 sty y3, [scratch+2688]               mldsa.py:40 > exact.py:35
-    movz x13, #0x15c0
-    movk x13, #0x630, lsl #16
-    .inst 0x0020112d //   116 extrv y[448] = z[1::2, 17]           mldsa.py:40 > exact.py:35
-    movk x15, #0x4c0, lsl #16
-    .inst 0x0020112f //   117 extrv y[192] = z[0::2, 6]            mldsa.py:40 > exact.py:35
-    sub x10, x11, #2688
-    .inst 0x0020106a //   133 sty y3, [scratch+896]                mldsa.py:40 > exact.py:35
-    movz x6, #0x1180
-    movk x6, #0x670, lsl #16
-    .inst 0x00201126 //   118 extrv x[384] = z[1::2, 19]           mldsa.py:40 > exact.py:35
-    movz x9, #0x1080
-    movk x9, #0x590, lsl #16
-    .inst 0x00201129 //   119 extrv x[128] = z[1::2, 12]           mldsa.py:40 > exact.py:35
-    movz x14, #0x1480
-    movk x14, #0x740, lsl #16
-    .inst 0x0020112e //   120 extrv y[128] = z[0::2, 26]           mldsa.py:40 > exact.py:35
-    add x12, x3, #3456
-    movk x12, #0x200, lsl #48
-    .inst 0x0020106c //   136 sty y2, [scratch+3456]               mldsa.py:40 > exact.py:35
-    movk x15, #0x730, lsl #16
-    .inst 0x0020112f //   121 extrv y[192] = z[1::2, 25]           mldsa.py:40 > exact.py:35
-    movz x11, #0x1440
-    movk x11, #0x620, lsl #16
-    .inst 0x0020112b //   122 extrv y[64] = z[0::2, 17]            mldsa.py:40 > exact.py:35
-    movz x16, #0x1000
-    movk x16, #0x4b0, lsl #16
-    .inst 0x00201130 //   123 extrv x[0] = z[1::2, 5]              mldsa.py:40 > exact.py:35
-    add x7, x3, #832
-    .inst 0x00201047 //   139 stx x0, [scratch+832]                mldsa.py:40 > exact.py:35
-    movz x5, #0x1500
-    movk x5, #0x750, lsl #16
-    .inst 0x00201125 //   124 extrv y[256] = z[1::2, 26]           mldsa.py:40 > exact.py:35
-    add x13, x3, #3520
-    movk x13, #0x400, lsl #48
-    .inst 0x0020106d //   140 sty y4, [scratch+3520]               mldsa.py:40 > exact.py:35
-    sub x10, x13, #3328
-    .inst 0x0020102a //   139 ldy y4, [scratch+192]                mldsa.py:40 > exact.py:49
-    movz x6, #0x1540
-    movk x6, #0x4f0, lsl #16
-    .inst 0x00201126 //   125 extrv y[320] = z[1::2, 7]            mldsa.py:40 > exact.py:35
-    movk x14, #0x4a0, lsl #16
-    .inst 0x0020112e //   126 extrv y[128] = z[0::2, 5]            mldsa.py:40 > exact.py:35
-    sub x9, x12, #2688
-    .inst 0x00201069 //   142 sty y2, [scratch+768]                mldsa.py:40 > exact.py:35
-    movk x14, #0x610, lsl #16
-    .inst 0x0020112e //   127 extrv y[128] = z[1::2, 16]           mldsa.py:40 > exact.py:35
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201130 //   128 extrv x[0] = z[1::2, 14]             mldsa.py:40 > exact.py:35
-    add x12, x3, #1088
-    movk x12, #0x500, lsl #48
-    .inst 0x0020106c //   141 sty y5, [scratch+1088]               mldsa.py:40 > exact.py:35
-    movz x15, #0x1580
-    movk x15, #0x520, lsl #16
-    .inst 0x0020112f //   129 extrv y[384] = z[0::2, 9]            mldsa.py:40 > exact.py:35
-    movk x6, #0x600, lsl #16
-    .inst 0x00201126 //   130 extrv y[320] = z[0::2, 16]           mldsa.py:40 > exact.py:35
-    add x11, x3, #2624
-    movk x11, #0x600, lsl #48
-    .inst 0x0020104b //   134 stx x6, [scratch+2624]               mldsa.py:40 > exact.py:35
-    movz x7, #0x1400
+    .inst 0x0020112f //   105 extrv y[192] = z[0::2, 20]           mldsa.py:40 > exact.py:35
+    add x16, x3, #896
+    movk x16, #0x600, lsl #48
+    .inst 0x00201070 //   113 sty y6, [scratch+896]                mldsa.py:40 > exact.py:35
+    movz x12, #0x1480
+    movk x12, #0x480, lsl #16
+    .inst 0x0020112c //   106 extrv y[128] = z[0::2, 4]            mldsa.py:40 > exact.py:35
+    add x7, x3, #640
+    movk x7, #0x200, lsl #48
+    .inst 0x00201067 //   122 sty y2, [scratch+640]                mldsa.py:40 > exact.py:35
+    add x11, x3, #2112
+    movk x11, #0x400, lsl #48
+    .inst 0x0020106b //   110 sty y4, [scratch+2112]               mldsa.py:40 > exact.py:35
+    movz x9, #0x1500
+    movk x9, #0x5c0, lsl #16
+    .inst 0x00201129 //   107 extrv y[256] = z[0::2, 14]           mldsa.py:40 > exact.py:35
+    add x10, x10, #3072, lsl #12
+    .inst 0x0020112a //   108 extrv y[320] = z[0::2, 31]           mldsa.py:40 > exact.py:35
+    add x14, x13, #1728
+    .inst 0x0020106e //   124 sty y5, [scratch+4096]               mldsa.py:40 > exact.py:35
+    add x5, x3, #3264
+    movk x5, #0x700, lsl #48
+    .inst 0x00201065 //   114 sty y7, [scratch+3264]               mldsa.py:40 > exact.py:35
+    movz x13, #0x1080
+    movk x13, #0x5b0, lsl #16
+    .inst 0x0020112d //   109 extrv x[128] = z[1::2, 13]           mldsa.py:40 > exact.py:35
+    sub x6, x5, #1664
+    .inst 0x00201046 //   118 stx x7, [scratch+1600]               mldsa.py:40 > exact.py:35
+    add x15, x7, #1216
+    .inst 0x0020104f //   125 stx x2, [scratch+1856]               mldsa.py:40 > exact.py:35
+    movz x16, #0x11c0
+    movk x16, #0x590, lsl #16
+    .inst 0x00201130 //   110 extrv x[448] = z[1::2, 12]           mldsa.py:40 > exact.py:35
+    sub x12, x5, #1536
+    .inst 0x0020104c //   126 stx x7, [scratch+1728]               mldsa.py:40 > exact.py:35
+    add x7, x3, #1984
+    movk x7, #0x300, lsl #48
+    .inst 0x00201047 //   111 stx x3, [scratch+1984]               mldsa.py:40 > exact.py:35
+    movz x11, #0x10c0
+    movk x11, #0x7a0, lsl #16
+    .inst 0x0020112b //   111 extrv x[192] = z[0::2, 29]           mldsa.py:40 > exact.py:35
+    movz x9, #0x1400
+    movk x9, #0x6c0, lsl #16
+    .inst 0x00201129 //   112 extrv y[0] = z[0::2, 22]             mldsa.py:40 > exact.py:35
+    movz x10, #0x15c0
+    movk x10, #0x530, lsl #16
+    .inst 0x0020112a //   113 extrv y[448] = z[1::2, 9]            mldsa.py:40 > exact.py:35
+    sub x14, x5, #1920
+    .inst 0x0020106e //   129 sty y7, [scratch+1344]               mldsa.py:40 > exact.py:35
+    movz x5, #0x1440
+    movk x5, #0x580, lsl #16
+    .inst 0x00201125 //   114 extrv y[64] = z[0::2, 12]            mldsa.py:40 > exact.py:35
+    add x13, x3, #1664
+    movk x13, #0x100, lsl #48
+    .inst 0x0020106d //   130 sty y1, [scratch+1664]               mldsa.py:40 > exact.py:35
+    movk x16, #0x790, lsl #16
+    .inst 0x00201130 //   115 extrv x[448] = z[1::2, 28]           mldsa.py:40 > exact.py:35
+    sub x6, x10, #1024, lsl #12
+    .inst 0x00201126 //   116 extrv y[448] = z[1::2, 7]            mldsa.py:40 > exact.py:35
+    add x15, x3, #2944
+    .inst 0x0020106f //   128 sty y0, [scratch+2944]               mldsa.py:40 > exact.py:35
+    movz x12, #0x1480
+    movk x12, #0x6f0, lsl #16
+    .inst 0x0020112c //   117 extrv y[128] = z[1::2, 23]           mldsa.py:40 > exact.py:35
+    movz x7, #0x1580
+    movk x7, #0x510, lsl #16
+    .inst 0x00201127 //   118 extrv y[384] = z[1::2, 8]            mldsa.py:40 > exact.py:35
+    movz x11, #0x1540
+    movk x11, #0x520, lsl #16
+    .inst 0x0020112b //   119 extrv y[320] = z[0::2, 9]            mldsa.py:40 > exact.py:35
+    add x9, x3, #1216
+    movk x9, #0x600, lsl #48
+    .inst 0x00201069 //   134 sty y6, [scratch+1216]               mldsa.py:40 > exact.py:35
+    movk x5, #0x6e0, lsl #16
+    .inst 0x00201125 //   120 extrv y[64] = z[0::2, 23]            mldsa.py:40 > exact.py:35
+    add x10, x13, #1408
+    .inst 0x0020106a //   136 sty y1, [scratch+3072]               mldsa.py:40 > exact.py:35
+    add x14, x3, #1280
+    movk x14, #0x500, lsl #48
+    .inst 0x0020106e //   135 sty y5, [scratch+1280]               mldsa.py:40 > exact.py:35
+    add x13, x11, #512, lsl #12
+    .inst 0x0020112d //   121 extrv y[320] = z[0::2, 10]           mldsa.py:40 > exact.py:35
     movk x7, #0x7f0, lsl #16
-    .inst 0x00201127 //   131 extrv y[0] = z[1::2, 31]             mldsa.py:40 > exact.py:35
-    add x5, x3, #2304
-    movk x5, #0x100, lsl #48
-    .inst 0x00201065 //   138 sty y1, [scratch+2304]               mldsa.py:40 > exact.py:35
-    movz x13, #0x1440
-    movk x13, #0x650, lsl #16
-    .inst 0x0020112d //   132 extrv y[64] = z[1::2, 18]            mldsa.py:40 > exact.py:35
-    add x10, x3, #3392
-    movk x10, #0x300, lsl #48
-    .inst 0x0020106a //   137 sty y3, [scratch+3392]               mldsa.py:40 > exact.py:35
-    sub x9, x10, #3264
-    .inst 0x00201029 //   132 ldy y3, [scratch+128]                mldsa.py:40 > exact.py:49
-    movz x14, #0x1180
-    movk x14, #0x6d0, lsl #16
-    .inst 0x0020112e //   133 extrv x[384] = z[1::2, 22]           mldsa.py:40 > exact.py:35
-    movz x16, #0x10c0
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201130 //   134 extrv x[192] = z[1::2, 21]           mldsa.py:40 > exact.py:35
-    add x12, x5, #192
-    .inst 0x0020106c //   148 sty y1, [scratch+2496]               mldsa.py:40 > exact.py:35
-    movk x13, #0x530, lsl #16
-    .inst 0x0020112d //   135 extrv y[64] = z[1::2, 9]             mldsa.py:40 > exact.py:35
-    add x15, x3, #1728
-    movk x15, #0x200, lsl #48
-    .inst 0x0020104f //   135 stx x2, [scratch+1728]               mldsa.py:40 > exact.py:35
+    .inst 0x00201127 //   122 extrv y[384] = z[1::2, 31]           mldsa.py:40 > exact.py:35
+    add x16, x3, #1088
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   132 sty y7, [scratch+1088]               mldsa.py:40 > exact.py:35
     movz x6, #0x1080
-    movk x6, #0x4d0, lsl #16
-    .inst 0x00201126 //   136 extrv x[128] = z[1::2, 6]            mldsa.py:40 > exact.py:35
-    sub x11, x15, #768
-    .inst 0x0020104b //   152 stx x2, [scratch+960]                mldsa.py:40 > exact.py:35
-    movk x6, #0x770, lsl #16
-    .inst 0x00201126 //   137 extrv x[128] = z[1::2, 27]           mldsa.py:40 > exact.py:35
-    movz x7, #0x3810, lsl #16
-    .inst 0x002011c7 //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    movk x6, #0x780, lsl #16
+    .inst 0x00201126 //   123 extrv x[128] = z[0::2, 28]           mldsa.py:40 > exact.py:35
+    add x15, x3, #3840
+    movk x15, #0x300, lsl #48
+    .inst 0x0020104f //   127 stx x3, [scratch+3840]               mldsa.py:40 > exact.py:35
+    movz x12, #0x15c0
+    movk x12, #0x5e0, lsl #16
+    .inst 0x0020112c //   124 extrv y[448] = z[0::2, 15]           mldsa.py:40 > exact.py:35
+    add x11, x16, #960
+    .inst 0x0020106b //   140 sty y7, [scratch+2048]               mldsa.py:40 > exact.py:35
+    movz x9, #0x1400
+    movk x9, #0x730, lsl #16
+    .inst 0x00201129 //   125 extrv y[0] = z[1::2, 25]             mldsa.py:40 > exact.py:35
+    sub x5, x16, #896
+    .inst 0x00201025 //   139 ldy y7, [scratch+192]                mldsa.py:40 > exact.py:49
+    add x10, x3, #3392
+    .inst 0x0020106a //   141 sty y0, [scratch+3392]               mldsa.py:40 > exact.py:35
+    add x14, x10, #768
+    movk x14, #0x600, lsl #48
+    .inst 0x0020106e //   138 sty y6, [scratch+4160]               mldsa.py:40 > exact.py:35
+    sub x13, x9, #3840, lsl #12
+    .inst 0x0020112d //   126 extrv y[0] = z[0::2, 18]             mldsa.py:40 > exact.py:35
+    sub x7, x7, #2560, lsl #12
+    .inst 0x00201127 //   127 extrv y[384] = z[1::2, 26]           mldsa.py:40 > exact.py:35
+    sub x16, x14, #640
+    .inst 0x00201070 //   143 sty y6, [scratch+3520]               mldsa.py:40 > exact.py:35
+    movk x7, #0x610, lsl #16
+    .inst 0x00201127 //   128 extrv y[384] = z[1::2, 16]           mldsa.py:40 > exact.py:35
+    add x6, x3, #1408
+    movk x6, #0x500, lsl #48
+    .inst 0x00201066 //   137 sty y5, [scratch+1408]               mldsa.py:40 > exact.py:35
+    movz x15, #0x1540
+    movk x15, #0x560, lsl #16
+    .inst 0x0020112f //   129 extrv y[320] = z[0::2, 11]           mldsa.py:40 > exact.py:35
+    add x12, x3, #832
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   121 stx x1, [scratch+832]                mldsa.py:40 > exact.py:35
+    sub x11, x14, #1920
+    .inst 0x0020106b //   144 sty y6, [scratch+2240]               mldsa.py:40 > exact.py:35
+    sub x9, x14, #4032
+    .inst 0x00201029 //   135 ldy y6, [scratch+128]                mldsa.py:40 > exact.py:49
+    add x5, x1, #0
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   120 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+    add x10, x3, #2688
+    movk x10, #0x300, lsl #48
+    .inst 0x0020106a //   123 sty y3, [scratch+2688]               mldsa.py:40 > exact.py:35
+    movz x14, #0x14c0
+    movk x14, #0x550, lsl #16
+    .inst 0x0020112e //   130 extrv y[192] = z[1::2, 10]           mldsa.py:40 > exact.py:35
+    movz x13, #0x1440
+    movk x13, #0x620, lsl #16
+    .inst 0x0020112d //   131 extrv y[64] = z[0::2, 17]            mldsa.py:40 > exact.py:35
+    movz x16, #0x1040
+    movk x16, #0x6b0, lsl #16
+    .inst 0x00201130 //   132 extrv x[64] = z[1::2, 21]            mldsa.py:40 > exact.py:35
+    add x7, x6, #128
+    .inst 0x00201067 //   145 sty y5, [scratch+1536]               mldsa.py:40 > exact.py:35
+    add x6, x3, #3776
+    movk x6, #0x700, lsl #48
+    .inst 0x00201046 //   131 stx x7, [scratch+3776]               mldsa.py:40 > exact.py:35
+    add x15, x15, #2560, lsl #12
+    .inst 0x0020112f //   133 extrv y[320] = z[0::2, 16]           mldsa.py:40 > exact.py:35
+    movz x12, #0x11c0
+    movk x12, #0x7b0, lsl #16
+    .inst 0x0020112c //   134 extrv x[448] = z[1::2, 29]           mldsa.py:40 > exact.py:35
+    add x11, x6, #128
+    .inst 0x0020104b //   150 stx x7, [scratch+3904]               mldsa.py:40 > exact.py:35
+    add x9, x12, #512, lsl #12
+    .inst 0x00201129 //   135 extrv x[448] = z[1::2, 30]           mldsa.py:40 > exact.py:35
     movz x5, #0x3800, lsl #16
     .inst 0x002011c5 //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
-    movz x10, #0xf8
-    movk x10, #0x2404, lsl #16
-    movk x10, #0xc00, lsl #32
-    movk x10, #0x8000, lsl #48
-    .inst 0x0020128a //   146 matint z[:].32b += x[256].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
-    add x9, x10, #4088
-    add x9, x9, #15, lsl #12
-    .inst 0x00201289 //   150 matint z[:].32b += x[320].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
-    add x14, x3, #3008
-    movk x14, #0x600, lsl #48
-    .inst 0x0020104e //   149 stx x6, [scratch+3008]               mldsa.py:40 > exact.py:35
-    add x16, x1, #128
-    movk x16, #0x600, lsl #48
-    .inst 0x00201010 //   133 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
-    add x12, x15, #512
-    .inst 0x0020106c //   143 sty y2, [scratch+2240]               mldsa.py:40 > exact.py:35
-    add x13, x3, #2880
-    movk x13, #0x300, lsl #48
-    .inst 0x0020104d //   150 stx x3, [scratch+2880]               mldsa.py:40 > exact.py:35
-    sub x15, x13, #2880
-    .inst 0x0020100f //   134 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
-    add x11, x3, #2176
-    movk x11, #0x500, lsl #48
-    .inst 0x0020106b //   146 sty y5, [scratch+2176]               mldsa.py:40 > exact.py:35
-    add x6, x3, #1344
-    movk x6, #0x100, lsl #48
-    .inst 0x00201066 //   151 sty y1, [scratch+1344]               mldsa.py:40 > exact.py:35
-    sub x7, x6, #960
-    .inst 0x00201027 //   154 ldy y1, [scratch+384]                mldsa.py:40 > exact.py:49
-    sub x5, x12, #1792
-    .inst 0x00201025 //   163 ldy y2, [scratch+448]                mldsa.py:40 > exact.py:49
-    add x10, x10, #4080
-    add x10, x10, #31, lsl #12
-    .inst 0x0020128a //   154 matint z[:].32b += x[384].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
-    add x9, x9, #4080
-    add x9, x9, #31, lsl #12
-    .inst 0x00201289 //   158 matint z[:].32b += x[448].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
-    add x14, x3, #320
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   150 ldy y4, [scratch+320]                mldsa.py:40 > exact.py:49
-    sub x16, x13, #2624
-    .inst 0x00201030 //   145 ldy y3, [scratch+256]                mldsa.py:40 > exact.py:49
-    sub x12, x10, #2032
-    sub x12, x12, #32, lsl #12
-    .inst 0x0020128c //   162 matint z[:].32b += x[254].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
-    sub x13, x10, #2040
-    sub x13, x13, #16, lsl #12
-    .inst 0x0020128d //   166 matint z[:].32b += x[318].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
-    sub x15, x10, #2048
-    .inst 0x0020128f //   170 matint z[:].32b += x[382].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
-    movk x10, #0xf8e0
-    .inst 0x0020128a //   174 matint z[:].32b += x[446].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
-    sub x11, x12, #2176
-    .inst 0x0020128b //   178 matint z[:].32b += x[252].i16.zip2 (*) y[120].i16 mldsa.py:40 > exact.py:51
-    add x6, x3, #64
-    add x6, x6, #1, lsl #12
-    .inst 0x00201066 //   147 sty y0, [scratch+4160]               mldsa.py:40 > exact.py:35
-    add x7, x3, #1280
-    movk x7, #0x600, lsl #48
-    .inst 0x00201067 //   145 sty y6, [scratch+1280]               mldsa.py:40 > exact.py:35
-    sub x5, x7, #704
-    .inst 0x00201025 //   146 ldy y6, [scratch+576]                mldsa.py:40 > exact.py:49
-    add x9, x3, #2368
+    movz x10, #0x10c0
+    movk x10, #0x6d0, lsl #16
+    .inst 0x0020112a //   136 extrv x[192] = z[1::2, 22]           mldsa.py:40 > exact.py:35
+    add x14, x3, #1472
+    movk x14, #0x300, lsl #48
+    .inst 0x0020106e //   146 sty y3, [scratch+1472]               mldsa.py:40 > exact.py:35
+    movz x13, #0x14c0
+    movk x13, #0x650, lsl #16
+    .inst 0x0020112d //   137 extrv y[192] = z[1::2, 18]           mldsa.py:40 > exact.py:35
+    movz x16, #0x3810, lsl #16
+    .inst 0x002011d0 //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    movz x7, #0x1b8
+    movk x7, #0x2404, lsl #16
+    movk x7, #0xc00, lsl #32
+    movk x7, #0x8000, lsl #48
+    .inst 0x00201287 //   146 matint z[:].32b += x[256].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+    add x6, x3, #960
+    movk x6, #0x500, lsl #48
+    .inst 0x00201046 //   133 stx x5, [scratch+960]                mldsa.py:40 > exact.py:35
+    add x15, x1, #64
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //   131 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+    add x12, x7, #4088
+    add x12, x12, #15, lsl #12
+    .inst 0x0020128c //   150 matint z[:].32b += x[320].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+    add x11, x7, #4080
+    add x11, x11, #31, lsl #12
+    .inst 0x0020128b //   154 matint z[:].32b += x[384].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+    add x9, x3, #4032
     movk x9, #0x700, lsl #48
-    .inst 0x00201069 //   153 sty y7, [scratch+2368]               mldsa.py:40 > exact.py:35
-    add x14, x3, #1856
-    movk x14, #0x100, lsl #48
-    .inst 0x0020104e //   154 stx x1, [scratch+1856]               mldsa.py:40 > exact.py:35
-    add x16, x3, #1984
-    .inst 0x00201050 //   155 stx x0, [scratch+1984]               mldsa.py:40 > exact.py:35
-    add x12, x3, #3648
-    movk x12, #0x200, lsl #48
-    .inst 0x0020104c //   156 stx x2, [scratch+3648]               mldsa.py:40 > exact.py:35
-    sub x13, x13, #2176
-    .inst 0x0020128d //   182 matint z[:].32b += x[316].i16.zip2 (*) y[112].i16 mldsa.py:40 > exact.py:51
-    sub x15, x15, #2176
-    .inst 0x0020128f //   186 matint z[:].32b += x[380].i16.zip2 (*) y[104].i16 mldsa.py:40 > exact.py:51
-    sub x10, x10, #2176
-    .inst 0x0020128a //   190 matint z[:].32b += x[444].i16.zip2 (*) y[96].i16 mldsa.py:40 > exact.py:51
-    add x11, x3, #512
-    movk x11, #0x500, lsl #48
-    .inst 0x0020102b //   162 ldy y5, [scratch+512]                mldsa.py:40 > exact.py:49
-    sub x6, x10, #1768
-    sub x6, x6, #48, lsl #12
-    .inst 0x00201286 //   194 matint z[:].32b += x[250].i16.zip2 (*) y[376].i16 mldsa.py:40 > exact.py:51
-    sub x7, x13, #1792
-    .inst 0x00201287 //   198 matint z[:].32b += x[314].i16.zip2 (*) y[368].i16 mldsa.py:40 > exact.py:51
-    sub x5, x9, #1728
-    sub x9, x15, #1792
-    movz x14, #0x7
-    2: // for i1 < 7
-      .inst 0x00201025 //   159 ldy y7, [scratch+512*i1+640]         mldsa.py:40 > exact.py:49
-      add x16, x5, #64
-      movk x16, #0x0, lsl #48
-      .inst 0x00201030 //   168 ldy y0, [scratch+512*i1+704]         mldsa.py:40 > exact.py:49
-      .inst 0x00201289 //   202 matint z[:].32b += x[378].i16.zip2 (*) y[360].i16 ... mldsa.py:40 > exact.py:51
-      add x12, x9, #4088
-      add x12, x12, #15, lsl #12
-      .inst 0x0020128c //   206 matint z[:].32b += x[442].i16.zip2 (*) y[352].i16 ... mldsa.py:40 > exact.py:51
-      add x13, x5, #192
-      movk x13, #0x500, lsl #48
-      .inst 0x0020102d //   185 ldy y5, [scratch+512*i1+832]         mldsa.py:40 > exact.py:49
-      sub x15, x9, #1904
-      sub x15, x15, #32, lsl #12
-      .inst 0x0020128f //   210 matint z[:].32b += x[248].i16.zip2 (*) y[504].i16 ... mldsa.py:40 > exact.py:51
-      add x10, x5, #128
-      movk x10, #0x400, lsl #48
-      .inst 0x0020102a //   188 ldy y4, [scratch+512*i1+768]         mldsa.py:40 > exact.py:49
-      sub x11, x9, #1912
-      sub x11, x11, #16, lsl #12
-      .inst 0x0020128b //   214 matint z[:].32b += x[312].i16.zip2 (*) y[496].i16 ... mldsa.py:40 > exact.py:51
-      sub x6, x9, #1920
-      .inst 0x00201286 //   218 matint z[:].32b += x[376].i16.zip2 (*) y[488].i16 ... mldsa.py:40 > exact.py:51
-      add x7, x5, #448
-      movk x7, #0x600, lsl #48
-      .inst 0x00201027 //   187 ldy y6, [scratch+512*i1+1088]        mldsa.py:40 > exact.py:49
-      sub x16, x12, #1920
-      .inst 0x00201290 //   222 matint z[:].32b += x[440].i16.zip2 (*) y[480].i16 ... mldsa.py:40 > exact.py:51
-      add x12, x5, #320
-      movk x12, #0x200, lsl #48
-      .inst 0x0020102c //   198 ldy y2, [scratch+512*i1+960]         mldsa.py:40 > exact.py:49
-      sub x13, x15, #2240
-      .inst 0x0020128d //   226 matint z[:].32b += x[246].i16.zip2 (*) y[312].i16 ... mldsa.py:40 > exact.py:51
-      add x15, x5, #256
-      movk x15, #0x100, lsl #48
-      .inst 0x0020102f //   189 ldy y1, [scratch+512*i1+896]         mldsa.py:40 > exact.py:49
-      sub x10, x11, #2240
-      .inst 0x0020128a //   230 matint z[:].32b += x[310].i16.zip2 (*) y[304].i16 ... mldsa.py:40 > exact.py:51
-      sub x11, x6, #2240
-      .inst 0x0020128b //   234 matint z[:].32b += x[374].i16.zip2 (*) y[296].i16 ... mldsa.py:40 > exact.py:51
-      sub x6, x16, #2240
-      .inst 0x00201286 //   238 matint z[:].32b += x[438].i16.zip2 (*) y[288].i16 ... mldsa.py:40 > exact.py:51
-      sub x7, x13, #2240
-      .inst 0x00201287 //   242 matint z[:].32b += x[244].i16.zip2 (*) y[120].i16 ... mldsa.py:40 > exact.py:51
-      sub x16, x10, #2240
-      .inst 0x00201290 //   246 matint z[:].32b += x[308].i16.zip2 (*) y[112].i16 ... mldsa.py:40 > exact.py:51
-      add x12, x5, #384
-      movk x12, #0x500, lsl #48
-      .inst 0x0020102c //   199 ldy y5, [scratch+512*i1+1024]        mldsa.py:40 > exact.py:49
-      sub x13, x11, #2240
-      .inst 0x0020128d //   250 matint z[:].32b += x[372].i16.zip2 (*) y[104].i16 ... mldsa.py:40 > exact.py:51
-      sub x15, x6, #2240
-      .inst 0x0020128f //   254 matint z[:].32b += x[436].i16.zip2 (*) y[96].i16 ... mldsa.py:40 > exact.py:51
-      sub x10, x7, #1792
-      .inst 0x0020128a //   258 matint z[:].32b += x[242].i16.zip2 (*) y[376].i16 ... mldsa.py:40 > exact.py:51
-      sub x11, x16, #1792
-      .inst 0x0020128b //   262 matint z[:].32b += x[306].i16.zip2 (*) y[368].i16 ... mldsa.py:40 > exact.py:51
-      add x5, x5, #512
-      sub x9, x9, #2, lsl #12
-    subs x14, x14, #1
-    b.ne 2b
-    movz x14, #0x968
-    movk x14, #0x2405, lsl #16
-    movk x14, #0xc00, lsl #32
-    movk x14, #0x8000, lsl #48
-    .inst 0x0020128e //   650 matint z[:].32b += x[322].i16.zip2 (*) y[360].i16 mldsa.py:40 > exact.py:51
+    .inst 0x00201049 //   151 stx x7, [scratch+4032]               mldsa.py:40 > exact.py:35
     add x5, x1, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   603 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
-    add x9, x1, #256
-    movk x9, #0x400, lsl #48
-    .inst 0x00201009 //   604 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+    movk x5, #0x700, lsl #48
+    .inst 0x00201005 //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+    add x10, x7, #4072
+    add x10, x10, #47, lsl #12
+    .inst 0x0020128a //   158 matint z[:].32b += x[448].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+    sub x14, x9, #3712
+    .inst 0x0020102e //   143 ldy y7, [scratch+320]                mldsa.py:40 > exact.py:49
+    add x13, x3, #1920
+    movk x13, #0x400, lsl #48
+    .inst 0x0020106d //   139 sty y4, [scratch+1920]               mldsa.py:40 > exact.py:35
+    add x16, x3, #3008
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //   152 stx x3, [scratch+3008]               mldsa.py:40 > exact.py:35
+    sub x7, x16, #512
+    .inst 0x00201067 //   153 sty y3, [scratch+2496]               mldsa.py:40 > exact.py:35
+    sub x6, x16, #3008
+    .inst 0x00201006 //   136 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
+    add x15, x3, #256
+    movk x15, #0x600, lsl #48
+    .inst 0x0020102f //   149 ldy y6, [scratch+256]                mldsa.py:40 > exact.py:49
+    sub x12, x10, #2024
+    sub x12, x12, #48, lsl #12
+    .inst 0x0020128c //   162 matint z[:].32b += x[254].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+    sub x11, x10, #2032
+    sub x11, x11, #32, lsl #12
+    .inst 0x0020128b //   166 matint z[:].32b += x[318].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+    add x9, x3, #3136
+    movk x9, #0x200, lsl #48
+    .inst 0x00201069 //   142 sty y2, [scratch+3136]               mldsa.py:40 > exact.py:35
+    sub x5, x9, #2752
+    .inst 0x00201025 //   151 ldy y2, [scratch+384]                mldsa.py:40 > exact.py:49
+    add x10, x3, #3584
+    .inst 0x0020104a //   147 stx x0, [scratch+3584]               mldsa.py:40 > exact.py:35
+    add x14, x3, #2432
+    .inst 0x0020106e //   148 sty y0, [scratch+2432]               mldsa.py:40 > exact.py:35
+    sub x13, x16, #2560
+    .inst 0x0020102d //   144 ldy y3, [scratch+448]                mldsa.py:40 > exact.py:49
+    add x16, x3, #2304
+    movk x16, #0x100, lsl #48
+    .inst 0x00201070 //   149 sty y1, [scratch+2304]               mldsa.py:40 > exact.py:35
+    add x7, x16, #576
+    .inst 0x00201047 //   154 stx x1, [scratch+2880]               mldsa.py:40 > exact.py:35
+    add x6, x9, #576
+    .inst 0x00201046 //   155 stx x2, [scratch+3712]               mldsa.py:40 > exact.py:35
+    add x15, x3, #2176
+    movk x15, #0x500, lsl #48
+    .inst 0x0020106f //   156 sty y5, [scratch+2176]               mldsa.py:40 > exact.py:35
+    add x12, x11, #4088
+    add x12, x12, #15, lsl #12
+    .inst 0x0020128c //   170 matint z[:].32b += x[382].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+    add x11, x11, #4080
+    add x11, x11, #31, lsl #12
+    .inst 0x0020128b //   174 matint z[:].32b += x[446].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+    add x9, x3, #576
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //   146 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
+    sub x5, x11, #2280
+    sub x5, x5, #48, lsl #12
+    .inst 0x00201285 //   178 matint z[:].32b += x[252].i16.zip2 (*) y[184].i16 mldsa.py:40 > exact.py:51
+    sub x10, x11, #2288
+    sub x10, x10, #32, lsl #12
+    .inst 0x0020128a //   182 matint z[:].32b += x[316].i16.zip2 (*) y[176].i16 mldsa.py:40 > exact.py:51
+    add x14, x3, #512
+    movk x14, #0x600, lsl #48
+    .inst 0x0020102e //   158 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
+    sub x13, x12, #2304
+    .inst 0x0020128d //   186 matint z[:].32b += x[380].i16.zip2 (*) y[168].i16 mldsa.py:40 > exact.py:51
+    sub x16, x11, #2304
+    .inst 0x00201290 //   190 matint z[:].32b += x[444].i16.zip2 (*) y[160].i16 mldsa.py:40 > exact.py:51
+    sub x7, x5, #1792
+    .inst 0x00201287 //   194 matint z[:].32b += x[250].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+    sub x6, x10, #1792
+    .inst 0x00201286 //   198 matint z[:].32b += x[314].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+    sub x15, x12, #1, lsl #12
+    .inst 0x0020128f //   202 matint z[:].32b += x[378].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+    add x12, x3, #640
+    sub x11, x11, #1, lsl #12
+    movz x9, #0x7
+    2: // for i1 < 7
+      .inst 0x0020102c //   168 ldy y0, [scratch+512*i1+640]         mldsa.py:40 > exact.py:49
+      add x5, x12, #64
+      movk x5, #0x100, lsl #48
+      .inst 0x00201025 //   159 ldy y1, [scratch+512*i1+704]         mldsa.py:40 > exact.py:49
+      .inst 0x0020128b //   206 matint z[:].32b += x[442].i16.zip2 (*) y[416].i16 ... mldsa.py:40 > exact.py:51
+      sub x10, x11, #2408
+      sub x10, x10, #48, lsl #12
+      .inst 0x0020128a //   210 matint z[:].32b += x[248].i16.zip2 (*) y[56].i16 ... mldsa.py:40 > exact.py:51
+      sub x14, x11, #2416
+      sub x14, x14, #32, lsl #12
+      .inst 0x0020128e //   214 matint z[:].32b += x[312].i16.zip2 (*) y[48].i16 ... mldsa.py:40 > exact.py:51
+      sub x13, x11, #2424
+      sub x13, x13, #16, lsl #12
+      .inst 0x0020128d //   218 matint z[:].32b += x[376].i16.zip2 (*) y[40].i16 ... mldsa.py:40 > exact.py:51
+      add x16, x12, #128
+      movk x16, #0x200, lsl #48
+      .inst 0x00201030 //   171 ldy y2, [scratch+512*i1+768]         mldsa.py:40 > exact.py:49
+      add x7, x12, #192
+      movk x7, #0x300, lsl #48
+      .inst 0x00201027 //   172 ldy y3, [scratch+512*i1+832]         mldsa.py:40 > exact.py:49
+      sub x6, x11, #2432
+      .inst 0x00201286 //   222 matint z[:].32b += x[440].i16.zip2 (*) y[32].i16 ... mldsa.py:40 > exact.py:51
+      sub x15, x10, #1920
+      .inst 0x0020128f //   226 matint z[:].32b += x[246].i16.zip2 (*) y[184].i16 ... mldsa.py:40 > exact.py:51
+      sub x5, x14, #1920
+      .inst 0x00201285 //   230 matint z[:].32b += x[310].i16.zip2 (*) y[176].i16 ... mldsa.py:40 > exact.py:51
+      sub x10, x13, #1920
+      .inst 0x0020128a //   234 matint z[:].32b += x[374].i16.zip2 (*) y[168].i16 ... mldsa.py:40 > exact.py:51
+      add x14, x12, #256
+      movk x14, #0x400, lsl #48
+      .inst 0x0020102e //   187 ldy y4, [scratch+512*i1+896]         mldsa.py:40 > exact.py:49
+      add x13, x12, #320
+      movk x13, #0x500, lsl #48
+      .inst 0x0020102d //   188 ldy y5, [scratch+512*i1+960]         mldsa.py:40 > exact.py:49
+      sub x16, x6, #1920
+      .inst 0x00201290 //   238 matint z[:].32b += x[438].i16.zip2 (*) y[160].i16 ... mldsa.py:40 > exact.py:51
+      sub x7, x15, #1920
+      .inst 0x00201287 //   242 matint z[:].32b += x[244].i16.zip2 (*) y[312].i16 ... mldsa.py:40 > exact.py:51
+      sub x6, x5, #1920
+      .inst 0x00201286 //   246 matint z[:].32b += x[308].i16.zip2 (*) y[304].i16 ... mldsa.py:40 > exact.py:51
+      sub x15, x10, #1920
+      .inst 0x0020128f //   250 matint z[:].32b += x[372].i16.zip2 (*) y[296].i16 ... mldsa.py:40 > exact.py:51
+      add x5, x12, #384
+      movk x5, #0x600, lsl #48
+      .inst 0x00201025 //   203 ldy y6, [scratch+512*i1+1024]        mldsa.py:40 > exact.py:49
+      add x10, x12, #448
+      movk x10, #0x700, lsl #48
+      .inst 0x0020102a //   204 ldy y7, [scratch+512*i1+1088]        mldsa.py:40 > exact.py:49
+      sub x14, x16, #1920
+      .inst 0x0020128e //   254 matint z[:].32b += x[436].i16.zip2 (*) y[288].i16 ... mldsa.py:40 > exact.py:51
+      sub x13, x7, #1920
+      .inst 0x0020128d //   258 matint z[:].32b += x[242].i16.zip2 (*) y[440].i16 ... mldsa.py:40 > exact.py:51
+      sub x16, x6, #1920
+      .inst 0x00201290 //   262 matint z[:].32b += x[306].i16.zip2 (*) y[432].i16 ... mldsa.py:40 > exact.py:51
+      sub x7, x15, #1920
+      .inst 0x00201287 //   266 matint z[:].32b += x[370].i16.zip2 (*) y[424].i16 ... mldsa.py:40 > exact.py:51
+      add x12, x12, #512
+      sub x11, x11, #2, lsl #12
+    subs x9, x9, #1
+    b.ne 2b
+    movz x9, #0x9a0
+    movk x9, #0x2406, lsl #16
+    movk x9, #0xc00, lsl #32
+    movk x9, #0x8000, lsl #48
+    .inst 0x00201289 //   654 matint z[:].32b += x[386].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+    add x12, x1, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+    add x11, x1, #256
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
     add x6, x1, #320
     movk x6, #0x500, lsl #48
-    .inst 0x00201006 //   605 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
-    add x7, x3, #128
-    .inst 0x00201027 //   606 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
-    add x16, x14, #4088
-    add x16, x16, #15, lsl #12
-    .inst 0x00201290 //   654 matint z[:].32b += x[386].i16.zip2 (*) y[352].i16 mldsa.py:40 > exact.py:51
-    add x12, x1, #384
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   607 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
-    add x13, x1, #448
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //   608 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
-    add x15, x3, #192
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //   609 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
-    add x10, x3, #256
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //   610 ldy y2, [scratch+256]                mldsa.py:40 > exact.py:49
-    add x11, x3, #320
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //   611 ldy y3, [scratch+320]                mldsa.py:40 > exact.py:49
-    add x14, x3, #384
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //   612 ldy y4, [scratch+384]                mldsa.py:40 > exact.py:49
-    add x5, x3, #448
-    movk x5, #0x500, lsl #48
-    .inst 0x00201025 //   613 ldy y5, [scratch+448]                mldsa.py:40 > exact.py:49
-    add x9, x3, #512
-    movk x9, #0x600, lsl #48
-    .inst 0x00201029 //   614 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
-    add x6, x3, #576
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //   615 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
-    sub x7, x16, #2376
-    sub x7, x7, #32, lsl #12
-    .inst 0x00201287 //   658 matint z[:].32b += x[256].i16.zip2 (*) y[24].i16 mldsa.py:40 > exact.py:51
-    sub x16, x16, #2384
-    sub x16, x16, #16, lsl #12
-    .inst 0x00201290 //   662 matint z[:].32b += x[320].i16.zip2 (*) y[16].i16 mldsa.py:40 > exact.py:51
-    add x12, x7, #4080
-    add x12, x12, #31, lsl #12
-    .inst 0x0020128c //   666 matint z[:].32b += x[384].i16.zip2 (*) y[8].i16 mldsa.py:40 > exact.py:51
-    add x13, x7, #4072
-    add x13, x13, #47, lsl #12
-    .inst 0x0020128d //   670 matint z[:].32b += x[448].i16.zip2 (*) y[0].i16 mldsa.py:40 > exact.py:51
-    sub x15, x7, #1920
-    .inst 0x0020128f //   674 matint z[:].32b += x[254].i16.zip2 (*) y[152].i16 mldsa.py:40 > exact.py:51
-    movk x7, #0xf890
-    .inst 0x00201287 //   678 matint z[:].32b += x[318].i16.zip2 (*) y[144].i16 mldsa.py:40 > exact.py:51
-    movk x16, #0xf888
-    .inst 0x00201290 //   682 matint z[:].32b += x[382].i16.zip2 (*) y[136].i16 mldsa.py:40 > exact.py:51
-    movk x12, #0xf880
-    .inst 0x0020128c //   686 matint z[:].32b += x[446].i16.zip2 (*) y[128].i16 mldsa.py:40 > exact.py:51
-    sub x10, x15, #1920
-    .inst 0x0020128a //   690 matint z[:].32b += x[252].i16.zip2 (*) y[280].i16 mldsa.py:40 > exact.py:51
-    sub x11, x7, #1920
-    .inst 0x0020128b //   694 matint z[:].32b += x[316].i16.zip2 (*) y[272].i16 mldsa.py:40 > exact.py:51
-    sub x14, x16, #1920
-    .inst 0x0020128e //   698 matint z[:].32b += x[380].i16.zip2 (*) y[264].i16 mldsa.py:40 > exact.py:51
-    sub x5, x13, #3840
-    .inst 0x00201285 //   702 matint z[:].32b += x[444].i16.zip2 (*) y[256].i16 mldsa.py:40 > exact.py:51
-    sub x9, x15, #3840
-    .inst 0x00201289 //   706 matint z[:].32b += x[250].i16.zip2 (*) y[408].i16 mldsa.py:40 > exact.py:51
-    sub x6, x7, #3840
-    .inst 0x00201286 //   710 matint z[:].32b += x[314].i16.zip2 (*) y[400].i16 mldsa.py:40 > exact.py:51
-    sub x13, x16, #3840
-    .inst 0x0020128d //   714 matint z[:].32b += x[378].i16.zip2 (*) y[392].i16 mldsa.py:40 > exact.py:51
-    add x15, x3, #640
-    sub x7, x5, #1920
-    movz x16, #0x7
-    3: // for i1 < 7
-      .inst 0x0020102f //   667 ldy y0, [scratch+512*i1+640]         mldsa.py:40 > exact.py:49
-      add x12, x15, #64
-      movk x12, #0x100, lsl #48
-      .inst 0x0020102c //   668 ldy y1, [scratch+512*i1+704]         mldsa.py:40 > exact.py:49
-      .inst 0x00201287 //   718 matint z[:].32b += x[442].i16.zip2 (*) y[384].i16 ... mldsa.py:40 > exact.py:51
-      sub x10, x7, #2408
-      sub x10, x10, #48, lsl #12
-      .inst 0x0020128a //   722 matint z[:].32b += x[248].i16.zip2 (*) y[24].i16 ... mldsa.py:40 > exact.py:51
-      sub x11, x7, #2416
-      sub x11, x11, #32, lsl #12
-      .inst 0x0020128b //   726 matint z[:].32b += x[312].i16.zip2 (*) y[16].i16 ... mldsa.py:40 > exact.py:51
-      sub x14, x7, #2424
-      sub x14, x14, #16, lsl #12
-      .inst 0x0020128e //   730 matint z[:].32b += x[376].i16.zip2 (*) y[8].i16 ... mldsa.py:40 > exact.py:51
-      add x5, x15, #128
-      movk x5, #0x200, lsl #48
-      .inst 0x00201025 //   683 ldy y2, [scratch+512*i1+768]         mldsa.py:40 > exact.py:49
-      add x9, x15, #192
-      movk x9, #0x300, lsl #48
-      .inst 0x00201029 //   684 ldy y3, [scratch+512*i1+832]         mldsa.py:40 > exact.py:49
-      sub x6, x7, #2432
-      .inst 0x00201286 //   734 matint z[:].32b += x[440].i16.zip2 (*) y[0].i16 ... mldsa.py:40 > exact.py:51
-      sub x13, x10, #1920
-      .inst 0x0020128d //   738 matint z[:].32b += x[246].i16.zip2 (*) y[152].i16 ... mldsa.py:40 > exact.py:51
-      sub x12, x11, #1920
-      .inst 0x0020128c //   742 matint z[:].32b += x[310].i16.zip2 (*) y[144].i16 ... mldsa.py:40 > exact.py:51
-      sub x10, x14, #1920
-      .inst 0x0020128a //   746 matint z[:].32b += x[374].i16.zip2 (*) y[136].i16 ... mldsa.py:40 > exact.py:51
-      add x11, x15, #256
-      movk x11, #0x400, lsl #48
-      .inst 0x0020102b //   699 ldy y4, [scratch+512*i1+896]         mldsa.py:40 > exact.py:49
-      add x14, x15, #320
-      movk x14, #0x500, lsl #48
-      .inst 0x0020102e //   700 ldy y5, [scratch+512*i1+960]         mldsa.py:40 > exact.py:49
-      sub x5, x6, #1920
-      .inst 0x00201285 //   750 matint z[:].32b += x[438].i16.zip2 (*) y[128].i16 ... mldsa.py:40 > exact.py:51
-      sub x9, x13, #1920
-      .inst 0x00201289 //   754 matint z[:].32b += x[244].i16.zip2 (*) y[280].i16 ... mldsa.py:40 > exact.py:51
-      sub x6, x12, #1920
-      .inst 0x00201286 //   758 matint z[:].32b += x[308].i16.zip2 (*) y[272].i16 ... mldsa.py:40 > exact.py:51
-      sub x13, x10, #1920
-      .inst 0x0020128d //   762 matint z[:].32b += x[372].i16.zip2 (*) y[264].i16 ... mldsa.py:40 > exact.py:51
-      add x12, x15, #384
-      movk x12, #0x600, lsl #48
-      .inst 0x0020102c //   715 ldy y6, [scratch+512*i1+1024]        mldsa.py:40 > exact.py:49
-      add x10, x15, #448
-      movk x10, #0x700, lsl #48
-      .inst 0x0020102a //   716 ldy y7, [scratch+512*i1+1088]        mldsa.py:40 > exact.py:49
-      sub x11, x5, #1920
-      .inst 0x0020128b //   766 matint z[:].32b += x[436].i16.zip2 (*) y[256].i16 ... mldsa.py:40 > exact.py:51
-      sub x14, x9, #1920
-      .inst 0x0020128e //   770 matint z[:].32b += x[242].i16.zip2 (*) y[408].i16 ... mldsa.py:40 > exact.py:51
-      sub x5, x6, #1920
-      .inst 0x00201285 //   774 matint z[:].32b += x[306].i16.zip2 (*) y[400].i16 ... mldsa.py:40 > exact.py:51
-      sub x9, x13, #1920
-      .inst 0x00201289 //   778 matint z[:].32b += x[370].i16.zip2 (*) y[392].i16 ... mldsa.py:40 > exact.py:51
-      add x15, x15, #512
-      sub x7, x7, #2, lsl #12
-    subs x16, x16, #1
-    b.ne 3b
-    movz x16, #0x980
-    movk x16, #0x2406, lsl #16
-    movk x16, #0xc00, lsl #32
-    movk x16, #0x8000, lsl #48
-    .inst 0x00201290 //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
-    add x15, x0, #2, lsl #12
-    movz x7, #0x1000
-    msub x15, x8, x7, x15
-    .inst 0x002010af //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:143
-    add x6, x15, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x002010a6 //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:143
-    add x13, x15, #1024
-    movk x13, #0x200, lsl #48
-    .inst 0x002010ad //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:143
-    add x12, x15, #1088
-    movk x12, #0x300, lsl #48
-    .inst 0x002010ac //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:143
-    add x10, x15, #2048
-    movk x10, #0x400, lsl #48
-    .inst 0x002010aa //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:143
-    add x11, x15, #2112
-    movk x11, #0x500, lsl #48
-    .inst 0x002010ab //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:143
-    add x14, x15, #3072
-    movk x14, #0x600, lsl #48
-    .inst 0x002010ae //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:143
-    add x5, x15, #3136
+    .inst 0x00201006 //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+    add x15, x1, #384
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+    add x5, x1, #448
     movk x5, #0x700, lsl #48
-    .inst 0x002010a5 //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:143
-    add x9, x15, #128
-    movk x9, #0x800, lsl #48
-    .inst 0x002010a9 //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:143
-    add x16, x15, #192
-    movk x16, #0x900, lsl #48
-    .inst 0x002010b0 //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:143
-    add x7, x15, #1152
-    movk x7, #0xa00, lsl #48
-    .inst 0x002010a7 //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:143
-    add x15, x15, #1216
-    movk x15, #0xb00, lsl #48
-    .inst 0x002010af //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:143
-    sub x6, x5, #960
-    movk x6, #0xc00, lsl #48
-    .inst 0x002010a6 //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:143
-    sub x13, x5, #896
-    movk x13, #0xd00, lsl #48
-    .inst 0x002010ad //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:143
-    add x12, x5, #64
-    movk x12, #0xe00, lsl #48
-    .inst 0x002010ac //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:143
-    add x10, x5, #128
-    movk x10, #0xf00, lsl #48
-    .inst 0x002010aa //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:143
-    sub x11, x5, #2880
-    movk x11, #0x1000, lsl #48
-    .inst 0x002010ab //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:143
-    sub x14, x5, #2816
-    movk x14, #0x1100, lsl #48
-    .inst 0x002010ae //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:143
-    sub x5, x5, #1856
-    movk x5, #0x1200, lsl #48
-    .inst 0x002010a5 //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:143
-    add x9, x7, #192
-    movk x9, #0x1300, lsl #48
-    .inst 0x002010a9 //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:143
-    add x16, x7, #1152
-    movk x16, #0x1400, lsl #48
-    .inst 0x002010b0 //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:143
-    add x7, x7, #1216
-    movk x7, #0x1500, lsl #48
-    .inst 0x002010a7 //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:143
-    add x15, x15, #2112
-    movk x15, #0x1600, lsl #48
-    .inst 0x002010af //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:143
-    add x6, x5, #2112
-    movk x6, #0x1700, lsl #48
-    .inst 0x002010a6 //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:143
-    sub x13, x5, #896
-    movk x13, #0x1800, lsl #48
-    .inst 0x002010ad //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:143
-    sub x12, x5, #832
-    movk x12, #0x1900, lsl #48
-    .inst 0x002010ac //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:143
-    add x10, x5, #128
-    movk x10, #0x1a00, lsl #48
-    .inst 0x002010aa //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:143
-    add x11, x5, #192
-    movk x11, #0x1b00, lsl #48
-    .inst 0x002010ab //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:143
-    add x14, x5, #1152
-    movk x14, #0x1c00, lsl #48
-    .inst 0x002010ae //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:143
-    add x5, x5, #1216
-    movk x5, #0x1d00, lsl #48
-    .inst 0x002010a5 //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:143
-    add x9, x7, #1088
-    movk x9, #0x1e00, lsl #48
-    .inst 0x002010a9 //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:143
-    add x16, x7, #1152
-    movk x16, #0x1f00, lsl #48
-    .inst 0x002010b0 //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:143
-    sub x7, x7, #1856
-    movk x7, #0x2000, lsl #48
-    .inst 0x002010a7 //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:143
-    sub x15, x15, #2752
-    movk x15, #0x2100, lsl #48
-    .inst 0x002010af //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:143
-    sub x6, x5, #960
-    movk x6, #0x2200, lsl #48
-    .inst 0x002010a6 //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:143
-    sub x13, x5, #896
-    movk x13, #0x2300, lsl #48
-    .inst 0x002010ad //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:143
-    add x12, x5, #64
-    movk x12, #0x2400, lsl #48
-    .inst 0x002010ac //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:143
-    add x10, x5, #128
-    movk x10, #0x2500, lsl #48
-    .inst 0x002010aa //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:143
+    .inst 0x00201005 //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+    add x10, x3, #128
+    .inst 0x0020102a //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
+    add x14, x3, #192
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   613 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
+    add x13, x3, #256
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   614 ldy y2, [scratch+256]                mldsa.py:40 > exact.py:49
+    add x16, x3, #320
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   615 ldy y3, [scratch+320]                mldsa.py:40 > exact.py:49
+    add x7, x3, #384
+    movk x7, #0x400, lsl #48
+    .inst 0x00201027 //   616 ldy y4, [scratch+384]                mldsa.py:40 > exact.py:49
+    add x9, x3, #448
+    movk x9, #0x500, lsl #48
+    .inst 0x00201029 //   617 ldy y5, [scratch+448]                mldsa.py:40 > exact.py:49
+    add x12, x3, #512
+    movk x12, #0x600, lsl #48
+    .inst 0x0020102c //   618 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
+    add x11, x3, #576
+    movk x11, #0x700, lsl #48
+    .inst 0x0020102b //   619 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
+    movz x6, #0x18
+    movk x6, #0x2404, lsl #16
+    movk x6, #0xc00, lsl #32
+    movk x6, #0x8000, lsl #48
+    .inst 0x00201286 //   658 matint z[:].32b += x[256].i16.zip2 (*) y[24].i16 mldsa.py:40 > exact.py:51
+    add x15, x6, #4088
+    add x15, x15, #15, lsl #12
+    .inst 0x0020128f //   662 matint z[:].32b += x[320].i16.zip2 (*) y[16].i16 mldsa.py:40 > exact.py:51
+    add x5, x6, #4080
+    add x5, x5, #31, lsl #12
+    .inst 0x00201285 //   666 matint z[:].32b += x[384].i16.zip2 (*) y[8].i16 mldsa.py:40 > exact.py:51
+    add x10, x6, #4072
+    add x10, x10, #47, lsl #12
+    .inst 0x0020128a //   670 matint z[:].32b += x[448].i16.zip2 (*) y[0].i16 mldsa.py:40 > exact.py:51
+    sub x14, x6, #1920
+    .inst 0x0020128e //   674 matint z[:].32b += x[254].i16.zip2 (*) y[152].i16 mldsa.py:40 > exact.py:51
+    movk x6, #0xf890
+    .inst 0x00201286 //   678 matint z[:].32b += x[318].i16.zip2 (*) y[144].i16 mldsa.py:40 > exact.py:51
+    sub x13, x5, #1920
+    .inst 0x0020128d //   682 matint z[:].32b += x[382].i16.zip2 (*) y[136].i16 mldsa.py:40 > exact.py:51
+    movk x5, #0xf880
+    .inst 0x00201285 //   686 matint z[:].32b += x[446].i16.zip2 (*) y[128].i16 mldsa.py:40 > exact.py:51
+    sub x16, x14, #1920
+    .inst 0x00201290 //   690 matint z[:].32b += x[252].i16.zip2 (*) y[280].i16 mldsa.py:40 > exact.py:51
+    sub x7, x6, #1920
+    .inst 0x00201287 //   694 matint z[:].32b += x[316].i16.zip2 (*) y[272].i16 mldsa.py:40 > exact.py:51
+    movk x15, #0xf108
+    .inst 0x0020128f //   698 matint z[:].32b += x[380].i16.zip2 (*) y[264].i16 mldsa.py:40 > exact.py:51
+    sub x9, x10, #3840
+    .inst 0x00201289 //   702 matint z[:].32b += x[444].i16.zip2 (*) y[256].i16 mldsa.py:40 > exact.py:51
+    sub x12, x14, #3840
+    .inst 0x0020128c //   706 matint z[:].32b += x[250].i16.zip2 (*) y[408].i16 mldsa.py:40 > exact.py:51
+    sub x11, x6, #3840
+    .inst 0x0020128b //   710 matint z[:].32b += x[314].i16.zip2 (*) y[400].i16 mldsa.py:40 > exact.py:51
+    sub x10, x13, #3840
+    .inst 0x0020128a //   714 matint z[:].32b += x[378].i16.zip2 (*) y[392].i16 mldsa.py:40 > exact.py:51
+    add x14, x3, #640
+    sub x6, x5, #3840
+    movz x13, #0x7
+    3: // for i1 < 7
+      .inst 0x0020102e //   667 ldy y0, [scratch+512*i1+640]         mldsa.py:40 > exact.py:49
+      add x5, x14, #64
+      movk x5, #0x100, lsl #48
+      .inst 0x00201025 //   668 ldy y1, [scratch+512*i1+704]         mldsa.py:40 > exact.py:49
+      .inst 0x00201286 //   718 matint z[:].32b += x[442].i16.zip2 (*) y[384].i16 ... mldsa.py:40 > exact.py:51
+      sub x16, x6, #2408
+      sub x16, x16, #48, lsl #12
+      .inst 0x00201290 //   722 matint z[:].32b += x[248].i16.zip2 (*) y[24].i16 ... mldsa.py:40 > exact.py:51
+      sub x7, x6, #2416
+      sub x7, x7, #32, lsl #12
+      .inst 0x00201287 //   726 matint z[:].32b += x[312].i16.zip2 (*) y[16].i16 ... mldsa.py:40 > exact.py:51
+      sub x15, x6, #2424
+      sub x15, x15, #16, lsl #12
+      .inst 0x0020128f //   730 matint z[:].32b += x[376].i16.zip2 (*) y[8].i16 ... mldsa.py:40 > exact.py:51
+      add x9, x14, #128
+      movk x9, #0x200, lsl #48
+      .inst 0x00201029 //   683 ldy y2, [scratch+512*i1+768]         mldsa.py:40 > exact.py:49
+      add x12, x14, #192
+      movk x12, #0x300, lsl #48
+      .inst 0x0020102c //   684 ldy y3, [scratch+512*i1+832]         mldsa.py:40 > exact.py:49
+      sub x11, x6, #2432
+      .inst 0x0020128b //   734 matint z[:].32b += x[440].i16.zip2 (*) y[0].i16 ... mldsa.py:40 > exact.py:51
+      sub x10, x16, #1920
+      .inst 0x0020128a //   738 matint z[:].32b += x[246].i16.zip2 (*) y[152].i16 ... mldsa.py:40 > exact.py:51
+      sub x5, x7, #1920
+      .inst 0x00201285 //   742 matint z[:].32b += x[310].i16.zip2 (*) y[144].i16 ... mldsa.py:40 > exact.py:51
+      sub x16, x15, #1920
+      .inst 0x00201290 //   746 matint z[:].32b += x[374].i16.zip2 (*) y[136].i16 ... mldsa.py:40 > exact.py:51
+      add x7, x14, #256
+      movk x7, #0x400, lsl #48
+      .inst 0x00201027 //   699 ldy y4, [scratch+512*i1+896]         mldsa.py:40 > exact.py:49
+      add x15, x14, #320
+      movk x15, #0x500, lsl #48
+      .inst 0x0020102f //   700 ldy y5, [scratch+512*i1+960]         mldsa.py:40 > exact.py:49
+      sub x9, x11, #1920
+      .inst 0x00201289 //   750 matint z[:].32b += x[438].i16.zip2 (*) y[128].i16 ... mldsa.py:40 > exact.py:51
+      sub x12, x10, #1920
+      .inst 0x0020128c //   754 matint z[:].32b += x[244].i16.zip2 (*) y[280].i16 ... mldsa.py:40 > exact.py:51
+      sub x11, x5, #1920
+      .inst 0x0020128b //   758 matint z[:].32b += x[308].i16.zip2 (*) y[272].i16 ... mldsa.py:40 > exact.py:51
+      sub x10, x16, #1920
+      .inst 0x0020128a //   762 matint z[:].32b += x[372].i16.zip2 (*) y[264].i16 ... mldsa.py:40 > exact.py:51
+      add x5, x14, #384
+      movk x5, #0x600, lsl #48
+      .inst 0x00201025 //   715 ldy y6, [scratch+512*i1+1024]        mldsa.py:40 > exact.py:49
+      add x16, x14, #448
+      movk x16, #0x700, lsl #48
+      .inst 0x00201030 //   716 ldy y7, [scratch+512*i1+1088]        mldsa.py:40 > exact.py:49
+      sub x7, x9, #1920
+      .inst 0x00201287 //   766 matint z[:].32b += x[436].i16.zip2 (*) y[256].i16 ... mldsa.py:40 > exact.py:51
+      sub x15, x12, #1920
+      .inst 0x0020128f //   770 matint z[:].32b += x[242].i16.zip2 (*) y[408].i16 ... mldsa.py:40 > exact.py:51
+      sub x9, x11, #1920
+      .inst 0x00201289 //   774 matint z[:].32b += x[306].i16.zip2 (*) y[400].i16 ... mldsa.py:40 > exact.py:51
+      sub x12, x10, #1920
+      .inst 0x0020128c //   778 matint z[:].32b += x[370].i16.zip2 (*) y[392].i16 ... mldsa.py:40 > exact.py:51
+      add x14, x14, #512
+      sub x6, x6, #2, lsl #12
+    subs x13, x13, #1
+    b.ne 3b
+    movz x13, #0x980
+    movk x13, #0x2406, lsl #16
+    movk x13, #0xc00, lsl #32
+    movk x13, #0x8000, lsl #48
+    .inst 0x0020128d //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
+    add x14, x0, #2, lsl #12
+    movz x6, #0x1000
+    msub x14, x8, x6, x14
+    .inst 0x002010ae //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:143
+    add x11, x14, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x002010ab //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:143
+    add x10, x14, #1024
+    movk x10, #0x200, lsl #48
+    .inst 0x002010aa //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:143
+    add x5, x14, #1088
+    movk x5, #0x300, lsl #48
+    .inst 0x002010a5 //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:143
+    add x16, x14, #2048
+    movk x16, #0x400, lsl #48
+    .inst 0x002010b0 //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:143
+    add x7, x14, #2112
+    movk x7, #0x500, lsl #48
+    .inst 0x002010a7 //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:143
+    add x15, x14, #3072
+    movk x15, #0x600, lsl #48
+    .inst 0x002010af //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:143
+    add x9, x14, #3136
+    movk x9, #0x700, lsl #48
+    .inst 0x002010a9 //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:143
+    add x12, x14, #128
+    movk x12, #0x800, lsl #48
+    .inst 0x002010ac //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:143
+    add x13, x14, #192
+    movk x13, #0x900, lsl #48
+    .inst 0x002010ad //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:143
+    add x6, x14, #1152
+    movk x6, #0xa00, lsl #48
+    .inst 0x002010a6 //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:143
+    add x14, x14, #1216
+    movk x14, #0xb00, lsl #48
+    .inst 0x002010ae //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:143
     add x11, x5, #1088
-    movk x11, #0x2600, lsl #48
-    .inst 0x002010ab //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:143
-    add x14, x5, #1152
-    movk x14, #0x2700, lsl #48
-    .inst 0x002010ae //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:143
-    sub x5, x5, #1856
-    movk x5, #0x2800, lsl #48
-    .inst 0x002010a5 //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:143
-    add x9, x7, #192
-    movk x9, #0x2900, lsl #48
-    .inst 0x002010a9 //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:143
-    add x16, x7, #1152
-    movk x16, #0x2a00, lsl #48
-    .inst 0x002010b0 //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:143
-    add x7, x7, #1216
-    movk x7, #0x2b00, lsl #48
-    .inst 0x002010a7 //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:143
-    add x15, x15, #2112
-    movk x15, #0x2c00, lsl #48
-    .inst 0x002010af //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:143
-    add x6, x5, #2112
-    movk x6, #0x2d00, lsl #48
-    .inst 0x002010a6 //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:143
-    add x13, x5, #3072
-    movk x13, #0x2e00, lsl #48
-    .inst 0x002010ad //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:143
-    add x12, x5, #3136
-    movk x12, #0x2f00, lsl #48
-    .inst 0x002010ac //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:143
-    add x10, x5, #128
-    movk x10, #0x3000, lsl #48
-    .inst 0x002010aa //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:143
-    add x11, x5, #192
-    movk x11, #0x3100, lsl #48
-    .inst 0x002010ab //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:143
-    add x14, x5, #1152
-    movk x14, #0x3200, lsl #48
-    .inst 0x002010ae //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:143
-    add x5, x5, #1216
-    movk x5, #0x3300, lsl #48
-    .inst 0x002010a5 //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:143
-    add x9, x7, #1088
-    movk x9, #0x3400, lsl #48
-    .inst 0x002010a9 //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:143
-    add x16, x7, #1152
-    movk x16, #0x3500, lsl #48
-    .inst 0x002010b0 //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:143
-    add x7, x7, #2112
-    movk x7, #0x3600, lsl #48
-    .inst 0x002010a7 //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:143
-    add x15, x15, #1216
-    movk x15, #0x3700, lsl #48
-    .inst 0x002010af //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:143
-    sub x6, x5, #960
-    movk x6, #0x3800, lsl #48
-    .inst 0x002010a6 //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:143
-    sub x13, x5, #896
-    movk x13, #0x3900, lsl #48
-    .inst 0x002010ad //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:143
-    add x12, x5, #64
-    movk x12, #0x3a00, lsl #48
-    .inst 0x002010ac //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:143
-    add x10, x5, #128
-    movk x10, #0x3b00, lsl #48
-    .inst 0x002010aa //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:143
-    add x11, x5, #1088
-    movk x11, #0x3c00, lsl #48
-    .inst 0x002010ab //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:143
-    add x14, x5, #1152
-    movk x14, #0x3d00, lsl #48
-    .inst 0x002010ae //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:143
+    movk x11, #0xc00, lsl #48
+    .inst 0x002010ab //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:143
+    add x10, x5, #1152
+    movk x10, #0xd00, lsl #48
+    .inst 0x002010aa //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:143
     add x5, x5, #2112
-    movk x5, #0x3e00, lsl #48
-    .inst 0x002010a5 //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:143
-    add x9, x7, #192
-    movk x9, #0x3f00, lsl #48
-    .inst 0x002010a9 //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:143
+    movk x5, #0xe00, lsl #48
+    .inst 0x002010a5 //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:143
+    add x16, x6, #2112
+    movk x16, #0xf00, lsl #48
+    .inst 0x002010b0 //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:143
+    sub x7, x6, #896
+    movk x7, #0x1000, lsl #48
+    .inst 0x002010a7 //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:143
+    sub x15, x6, #832
+    movk x15, #0x1100, lsl #48
+    .inst 0x002010af //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:143
+    add x9, x6, #128
+    movk x9, #0x1200, lsl #48
+    .inst 0x002010a9 //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:143
+    add x12, x6, #192
+    movk x12, #0x1300, lsl #48
+    .inst 0x002010ac //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:143
+    add x13, x6, #1152
+    movk x13, #0x1400, lsl #48
+    .inst 0x002010ad //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:143
+    add x6, x6, #1216
+    movk x6, #0x1500, lsl #48
+    .inst 0x002010a6 //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:143
+    add x14, x14, #2112
+    movk x14, #0x1600, lsl #48
+    .inst 0x002010ae //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:143
+    add x11, x5, #192
+    movk x11, #0x1700, lsl #48
+    .inst 0x002010ab //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:143
+    sub x10, x5, #2816
+    movk x10, #0x1800, lsl #48
+    .inst 0x002010aa //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:143
+    sub x5, x5, #2752
+    movk x5, #0x1900, lsl #48
+    .inst 0x002010a5 //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:143
+    sub x16, x6, #960
+    movk x16, #0x1a00, lsl #48
+    .inst 0x002010b0 //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:143
+    sub x7, x6, #896
+    movk x7, #0x1b00, lsl #48
+    .inst 0x002010a7 //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:143
+    add x15, x6, #64
+    movk x15, #0x1c00, lsl #48
+    .inst 0x002010af //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:143
+    add x9, x6, #128
+    movk x9, #0x1d00, lsl #48
+    .inst 0x002010a9 //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:143
+    add x12, x6, #1088
+    movk x12, #0x1e00, lsl #48
+    .inst 0x002010ac //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:143
+    add x13, x6, #1152
+    movk x13, #0x1f00, lsl #48
+    .inst 0x002010ad //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:143
+    sub x6, x6, #1856
+    movk x6, #0x2000, lsl #48
+    .inst 0x002010a6 //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:143
+    sub x14, x14, #2752
+    movk x14, #0x2100, lsl #48
+    .inst 0x002010ae //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:143
+    add x11, x5, #1088
+    movk x11, #0x2200, lsl #48
+    .inst 0x002010ab //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:143
+    add x10, x5, #1152
+    movk x10, #0x2300, lsl #48
+    .inst 0x002010aa //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:143
+    add x5, x5, #2112
+    movk x5, #0x2400, lsl #48
+    .inst 0x002010a5 //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:143
+    add x16, x6, #2112
+    movk x16, #0x2500, lsl #48
+    .inst 0x002010b0 //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:143
+    add x7, x6, #3072
+    movk x7, #0x2600, lsl #48
+    .inst 0x002010a7 //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:143
+    add x15, x6, #3136
+    movk x15, #0x2700, lsl #48
+    .inst 0x002010af //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:143
+    add x9, x6, #128
+    movk x9, #0x2800, lsl #48
+    .inst 0x002010a9 //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:143
+    add x12, x6, #192
+    movk x12, #0x2900, lsl #48
+    .inst 0x002010ac //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:143
+    add x13, x6, #1152
+    movk x13, #0x2a00, lsl #48
+    .inst 0x002010ad //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:143
+    add x6, x6, #1216
+    movk x6, #0x2b00, lsl #48
+    .inst 0x002010a6 //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:143
+    add x14, x14, #2112
+    movk x14, #0x2c00, lsl #48
+    .inst 0x002010ae //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:143
+    add x11, x5, #192
+    movk x11, #0x2d00, lsl #48
+    .inst 0x002010ab //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:143
+    add x10, x5, #1152
+    movk x10, #0x2e00, lsl #48
+    .inst 0x002010aa //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:143
+    add x5, x5, #1216
+    movk x5, #0x2f00, lsl #48
+    .inst 0x002010a5 //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:143
+    sub x16, x6, #960
+    movk x16, #0x3000, lsl #48
+    .inst 0x002010b0 //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:143
+    sub x7, x6, #896
+    movk x7, #0x3100, lsl #48
+    .inst 0x002010a7 //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:143
+    add x15, x6, #64
+    movk x15, #0x3200, lsl #48
+    .inst 0x002010af //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:143
+    add x9, x6, #128
+    movk x9, #0x3300, lsl #48
+    .inst 0x002010a9 //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:143
+    add x12, x6, #1088
+    movk x12, #0x3400, lsl #48
+    .inst 0x002010ac //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:143
+    add x13, x6, #1152
+    movk x13, #0x3500, lsl #48
+    .inst 0x002010ad //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:143
+    add x6, x6, #2112
+    movk x6, #0x3600, lsl #48
+    .inst 0x002010a6 //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:143
+    add x14, x14, #1216
+    movk x14, #0x3700, lsl #48
+    .inst 0x002010ae //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:143
+    sub x11, x5, #2880
+    movk x11, #0x3800, lsl #48
+    .inst 0x002010ab //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:143
+    sub x10, x5, #2816
+    movk x10, #0x3900, lsl #48
+    .inst 0x002010aa //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:143
+    sub x5, x5, #1856
+    movk x5, #0x3a00, lsl #48
+    .inst 0x002010a5 //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:143
+    sub x16, x6, #1856
+    movk x16, #0x3b00, lsl #48
+    .inst 0x002010b0 //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:143
+    sub x7, x6, #896
+    movk x7, #0x3c00, lsl #48
+    .inst 0x002010a7 //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:143
+    sub x15, x6, #832
+    movk x15, #0x3d00, lsl #48
+    .inst 0x002010af //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:143
+    add x9, x6, #128
+    movk x9, #0x3e00, lsl #48
+    .inst 0x002010a9 //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:143
+    add x12, x6, #192
+    movk x12, #0x3f00, lsl #48
+    .inst 0x002010ac //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:143
   subs x8, x8, #1
   b.ne 1b
   cbz x17, 1f

@@ -68,1049 +68,1059 @@ __attribute__((noinline)) static void amx_mldsa_ct0_87_m1_body(uint64_t x0, uint
   AMX(5, x7); //    22 stz z57, [scratch]                   mldsa.py:40 > series.py:46
   MOVZ(x8, 0x2, 0);
   do { // for i0 < 2
-    MOVZ(x10, 0x1600, 0);
-    MOVK(x10, 0x3e00, 48);
+    AMX(1, x4); //     8 ldy y0, [constants]                  mldsa.py:40 > series.py:46
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x400, 48);
     ADD_REGISTER(x9, x2, x10);
     MOVZ(x11, 0x800, 0);
     MSUB(x9, x8, x11, x9);
-    AMX(4, x9); //    15 ldz z62, [t0+2048*i0+1536]           mldsa.py:40 > trinomials.py:90
-    ADD(x12, x9, -1088);
-    MOVK(x12, 0x700, 48);
-    AMX(0, x12); //     3 ldx x7, [t0+2048*i0+448]             mldsa.py:40 > trinomials.py:90
-    ADD(x13, x9, -1344);
-    MOVK(x13, 0x600, 48);
-    AMX(0, x13); //     4 ldx x6, [t0+2048*i0+192]             mldsa.py:40 > trinomials.py:90
-    ADD(x14, x9, -768);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //     5 ldx x4, [t0+2048*i0+768]             mldsa.py:40 > trinomials.py:90
-    ADD(x15, x9, -1536);
-    MOVK(x15, 0x3800, 48);
-    AMX(4, x15); //    13 ldz z56, [t0+2048*i0]                mldsa.py:40 > trinomials.py:90
-    ADD(x16, x9, -576);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //     6 ldx x3, [t0+2048*i0+960]             mldsa.py:40 > trinomials.py:90
-    AMX(1, x4); //     8 ldy y0, [constants]                  mldsa.py:40 > series.py:46
-    ADD(x5, x9, 192);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //     7 ldx x5, [t0+2048*i0+1728]            mldsa.py:40 > trinomials.py:90
-    ADD(x6, x9, -1152);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //     9 ldx x2, [t0+2048*i0+384]             mldsa.py:40 > trinomials.py:90
-    MOVZ(x7, 0x9a4, 16);
-    MOVK(x7, 0x8000, 48);
-    AMX(14, x7); //    16 mac16 z[26] = x[256] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x10, x9, -1408);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); //    10 ldx x1, [t0+2048*i0+128]             mldsa.py:40 > trinomials.py:90
-    MOVK(x7, 0xb07, 16);
-    AMX(14, x7); //    17 mac16 z[48] = x[448] * y[0]          mldsa.py:40 > series.py:46
-    MOVK(x7, 0x965, 16);
-    AMX(14, x7); //    18 mac16 z[22] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x11, x9, -320);
-    MOVK(x11, 0x1500, 48);
-    AMX(4, x11); //    14 ldz z21, [t0+2048*i0+1216]           mldsa.py:40 > trinomials.py:90
-    ADD(x9, x7, -14942208);
-    AMX(14, x9); //    19 mac16 z[8] = x[64] * y[0]            mldsa.py:40 > series.py:46
-    ADD(x12, x10, 1664);
-    AMX(0, x12); //    11 ldx x1, [t0+2048*i0+1792]            mldsa.py:40 > trinomials.py:90
-    ADD(x13, x5, -320);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //    12 ldx x7, [t0+2048*i0+1408]            mldsa.py:40 > trinomials.py:90
-    ADD(x14, x7, 8126464);
-    AMX(14, x14); //    20 mac16 z[30] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    ADD(x15, x10, 1792);
-    AMX(0, x15); //    13 ldx x1, [t0+2048*i0+1920]            mldsa.py:40 > trinomials.py:90
-    MOVK(x7, 0xae1, 16);
-    AMX(14, x7); //    21 mac16 z[46] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    ADD(x16, x10, 1088);
-    AMX(0, x16); //    14 ldx x1, [t0+2048*i0+1216]            mldsa.py:40 > trinomials.py:90
-    ADD(x5, x5, -1152);
-    MOVK(x5, 0x300, 48);
-    AMX(4, x5); //    23 ldz z3, [t0+2048*i0+576]             mldsa.py:40 > trinomials.py:90
-    ADD(x6, x7, -1703936);
-    AMX(14, x6); //    24 mac16 z[44] = x[448] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x10, x10, 576);
-    MOVK(x10, 0x1300, 48);
-    AMX(4, x10); //    25 ldz z19, [t0+2048*i0+704]            mldsa.py:40 > trinomials.py:90
-    ADD(x11, x11, 640);
-    MOVK(x11, 0x0, 48);
-    AMX(0, x11); //    15 ldx x0, [t0+2048*i0+1856]            mldsa.py:40 > trinomials.py:90
-    ADD(x9, x7, -8454144);
-    AMX(14, x9); //    26 mac16 z[38] = x[0] * y[0]            mldsa.py:40 > series.py:46
-    ADD(x12, x12, -320);
-    MOVK(x12, 0x500, 48);
-    AMX(0, x12); //    16 ldx x5, [t0+2048*i0+1472]            mldsa.py:40 > trinomials.py:90
-    ADD(x13, x7, 6553600);
-    AMX(14, x13); //    27 mac16 z[52] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x14, x12, -320);
-    AMX(0, x14); //    17 ldx x5, [t0+2048*i0+1152]            mldsa.py:40 > trinomials.py:90
-    MOVK(x7, 0x8c5, 16);
-    AMX(14, x7); //    28 mac16 z[12] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x15, x12, -128);
-    AMX(0, x15); //    18 ldx x5, [t0+2048*i0+1344]            mldsa.py:40 > trinomials.py:90
-    ADD(x16, x6, -8519680);
-    AMX(14, x16); //    29 mac16 z[36] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //    19 ldx x5, [t0+2048*i0+576]             mldsa.py:40 > trinomials.py:90
-    MOVK(x6, 0x825, 16);
-    AMX(14, x6); //    30 mac16 z[2] = x[320] * y[0]           mldsa.py:40 > series.py:46
-    MOVK(x7, 0xa82, 16);
-    AMX(14, x7); //    31 mac16 z[40] = x[128] * y[0]          mldsa.py:40 > series.py:46
-    MOVK(x9, 0x941, 16);
-    AMX(14, x9); //    32 mac16 z[20] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    ADD(x10, x10, 1088);
-    MOVK(x10, 0x1f00, 48);
-    AMX(4, x10); //    33 ldz z31, [t0+2048*i0+1792]           mldsa.py:40 > trinomials.py:90
-    ADD(x11, x5, 320);
-    AMX(0, x11); //    22 ldx x5, [t0+2048*i0+896]             mldsa.py:40 > trinomials.py:90
-    ADD(x12, x5, 384);
-    MOVK(x12, 0x3300, 48);
-    AMX(4, x12); //    34 ldz z51, [t0+2048*i0+960]            mldsa.py:40 > trinomials.py:90
-    ADD(x13, x5, 704);
-    MOVK(x13, 0x400, 48);
-    AMX(0, x13); //    23 ldx x4, [t0+2048*i0+1280]            mldsa.py:40 > trinomials.py:90
-    ADD(x14, x5, 1024);
-    MOVK(x14, 0x0, 48);
-    AMX(0, x14); //    24 ldx x0, [t0+2048*i0+1600]            mldsa.py:40 > trinomials.py:90
-    ADD(x15, x6, 3866624);
-    AMX(14, x15); //    35 mac16 z[6] = x[0] * y[0]             mldsa.py:40 > series.py:46
-    ADD(x16, x5, 256);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //    36 ldz z35, [t0+2048*i0+832]            mldsa.py:40 > trinomials.py:90
-    ADD(x5, x6, 14745600);
-    AMX(14, x5); //    37 mac16 z[16] = x[384] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x6, x11, 192);
-    AMX(4, x6); //    38 ldz z5, [t0+2048*i0+1088]            mldsa.py:40 > trinomials.py:90
-    ADD(x7, x10, -384);
-    MOVK(x7, 0x2d00, 48);
-    AMX(4, x7); //    39 ldz z45, [t0+2048*i0+1408]           mldsa.py:40 > trinomials.py:90
-    ADD(x9, x14, -896);
-    AMX(0, x9); //    28 ldx x0, [t0+2048*i0+704]             mldsa.py:40 > trinomials.py:90
-    ADD(x10, x10, -1728);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); //    29 ldx x1, [t0+2048*i0+64]              mldsa.py:40 > trinomials.py:90
-    MOVK(x5, 0x801, 16);
-    AMX(14, x5); //    40 mac16 z[0] = x[64] * y[0]            mldsa.py:40 > series.py:46
+    AMX(0, x9); //     3 ldx x4, [t0+2048*i0+1344]            mldsa.py:40 > trinomials.py:90
+    MOVZ(x12, 0xa44, 16);
+    MOVK(x12, 0x8000, 48);
+    AMX(14, x12); //    15 mac16 z[36] = x[256] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x13, x9, 512);
+    AMX(0, x13); //     4 ldx x4, [t0+2048*i0+1856]            mldsa.py:40 > trinomials.py:90
+    ADD(x14, x9, -960);
     MOVK(x14, 0x700, 48);
-    AMX(4, x14); //    41 ldz z7, [t0+2048*i0+1600]            mldsa.py:40 > trinomials.py:90
-    ADD(x11, x11, -576);
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //    30 ldx x6, [t0+2048*i0+320]             mldsa.py:40 > trinomials.py:90
-    MOVK(x15, 0xa06, 16);
-    AMX(14, x15); //    42 mac16 z[32] = x[384] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x12, x6, -704);
-    MOVK(x12, 0x2900, 48);
-    AMX(4, x12); //    43 ldz z41, [t0+2048*i0+384]            mldsa.py:40 > trinomials.py:90
-    ADD(x13, x10, 576);
-    AMX(0, x13); //    32 ldx x1, [t0+2048*i0+640]             mldsa.py:40 > trinomials.py:90
-    MOVK(x5, 0x9c4, 16);
-    AMX(14, x5); //    44 mac16 z[28] = x[256] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x16, x6, -896);
-    MOVK(x16, 0x1100, 48);
-    AMX(4, x16); //    45 ldz z17, [t0+2048*i0+192]            mldsa.py:40 > trinomials.py:90
-    MOVK(x6, 0x400, 48);
-    AMX(0, x6); //    34 ldx x4, [t0+2048*i0+1088]            mldsa.py:40 > trinomials.py:90
-    ADD(x7, x6, -192);
-    MOVK(x7, 0x2b00, 48);
-    AMX(4, x7); //    46 ldz z43, [t0+2048*i0+896]            mldsa.py:40 > trinomials.py:90
-    ADD(x9, x6, 768);
-    MOVK(x9, 0x2700, 48);
-    AMX(4, x9); //    47 ldz z39, [t0+2048*i0+1856]           mldsa.py:40 > trinomials.py:90
-    ADD(x10, x6, -576);
-    MOVK(x10, 0x3a00, 48);
-    AMX(4, x10); //    48 ldz z58, [t0+2048*i0+512]            mldsa.py:40 > trinomials.py:90
-    ADD(x14, x6, 576);
-    MOVK(x14, 0xf00, 48);
-    AMX(4, x14); //    49 ldz z15, [t0+2048*i0+1664]           mldsa.py:40 > trinomials.py:90
-    ADD(x11, x6, -256);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //    38 ldx x2, [t0+2048*i0+832]             mldsa.py:40 > trinomials.py:90
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //    39 ldx x6, [t0+2048*i0+1664]            mldsa.py:40 > trinomials.py:90
-    ADD(x15, x15, 1835008);
-    AMX(14, x15); //    50 mac16 z[34] = x[128] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x12, x6, -64);
-    MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); //    51 ldz z60, [t0+2048*i0+1024]           mldsa.py:40 > trinomials.py:90
-    ADD(x13, x1, 192);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //    40 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
-    MOVK(x5, 0x844, 16);
-    AMX(14, x5); //    52 mac16 z[4] = x[256] * y[0]           mldsa.py:40 > series.py:46
-    MOVK(x15, 0xb23, 16);
-    AMX(14, x15); //    53 mac16 z[50] = x[192] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x16, x5, 14417920);
-    AMX(14, x16); //    54 mac16 z[18] = x[0] * y[0]            mldsa.py:40 > series.py:46
-    ADD(x6, x6, 192);
-    MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //    55 ldz z29, [t0+2048*i0+1280]           mldsa.py:40 > trinomials.py:90
-    ADD(x7, x5, 10616832);
-    AMX(14, x7); //    56 mac16 z[14] = x[384] * y[0]          mldsa.py:40 > series.py:46
-    ADD(x9, x6, -1024);
+    AMX(0, x14); //     5 ldx x7, [t0+2048*i0+384]             mldsa.py:40 > trinomials.py:90
+    ADD(x15, x12, 4390912);
+    AMX(14, x15); //    16 mac16 z[40] = x[448] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x16, x14, 192);
+    AMX(0, x16); //     6 ldx x7, [t0+2048*i0+576]             mldsa.py:40 > trinomials.py:90
+    ADD(x5, x9, -192);
+    MOVK(x5, 0x0, 48);
+    AMX(0, x5); //     7 ldx x0, [t0+2048*i0+1152]            mldsa.py:40 > trinomials.py:90
+    MOVK(x12, 0x8c0, 16);
+    AMX(14, x12); //    17 mac16 z[12] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    ADD(x6, x9, -576);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //     9 ldx x3, [t0+2048*i0+768]             mldsa.py:40 > trinomials.py:90
+    MOVK(x5, 0xd00, 48);
+    AMX(4, x5); //    13 ldz z13, [t0+2048*i0+1152]           mldsa.py:40 > trinomials.py:90
+    ADD(x7, x9, 128);
+    MOVK(x7, 0x500, 48);
+    AMX(0, x7); //    10 ldx x5, [t0+2048*i0+1472]            mldsa.py:40 > trinomials.py:90
+    MOVK(x12, 0xb45, 16);
+    AMX(14, x12); //    18 mac16 z[52] = x[320] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x10, x9, 64);
+    MOVK(x10, 0x2d00, 48);
+    AMX(4, x10); //    14 ldz z45, [t0+2048*i0+1408]           mldsa.py:40 > trinomials.py:90
+    ADD(x11, x9, -832);
+    MOVK(x11, 0x3a00, 48);
+    AMX(4, x11); //    19 ldz z58, [t0+2048*i0+512]            mldsa.py:40 > trinomials.py:90
+    ADD(x9, x9, -896);
     MOVK(x9, 0x0, 48);
-    AMX(0, x9); //    45 ldx x0, [t0+2048*i0+256]             mldsa.py:40 > trinomials.py:90
-    ADD(x10, x5, 6094848);
-    AMX(14, x10); //    57 mac16 z[10] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    ADD(x11, x6, 704);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //    46 ldx x1, [t0+2048*i0+1984]            mldsa.py:40 > trinomials.py:90
-    MOVK(x5, 0x980, 16);
-    AMX(14, x5); //    58 mac16 z[24] = x[0] * y[0]            mldsa.py:40 > series.py:46
-    ADD(x14, x15, 4063232);
-    AMX(14, x14); //    59 mac16 z[54] = x[64] * y[0]           mldsa.py:40 > series.py:46
-    ADD(x12, x15, -8257536);
-    AMX(14, x12); //    60 mac16 z[42] = x[320] * y[0]          mldsa.py:40 > series.py:46
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x400, 16);
-    AMX(9, x13); //    70 extrv y[64] = z[0::2, 0]             mldsa.py:40 > exact.py:35
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x100, 48);
-    AMX(3, x15); //    86 sty y1, [scratch+128]                mldsa.py:40 > exact.py:35
-    ADD(x16, x6, 448);
-    MOVK(x16, 0x1700, 48);
-    AMX(4, x16); //    61 ldz z23, [t0+2048*i0+1728]           mldsa.py:40 > trinomials.py:90
-    MOVK(x11, 0x3700, 48);
-    AMX(4, x11); //    62 ldz z55, [t0+2048*i0+1984]           mldsa.py:40 > trinomials.py:90
-    ADD(x6, x6, 192);
-    MOVK(x6, 0x3500, 48);
-    AMX(4, x6); //    63 ldz z53, [t0+2048*i0+1472]           mldsa.py:40 > trinomials.py:90
-    ADD(x7, x6, -1024);
-    MOVK(x7, 0x3100, 48);
-    AMX(4, x7); //    64 ldz z49, [t0+2048*i0+448]            mldsa.py:40 > trinomials.py:90
-    ADD(x9, x6, -1344);
-    MOVK(x9, 0x900, 48);
-    AMX(4, x9); //    65 ldz z9, [t0+2048*i0+128]             mldsa.py:40 > trinomials.py:90
-    ADD(x10, x6, -704);
-    MOVK(x10, 0x1b00, 48);
-    AMX(4, x10); //    66 ldz z27, [t0+2048*i0+768]            mldsa.py:40 > trinomials.py:90
-    ADD(x5, x6, -1408);
+    AMX(0, x9); //    11 ldx x0, [t0+2048*i0+448]             mldsa.py:40 > trinomials.py:90
+    ADD(x13, x13, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //    12 ldx x2, [t0+2048*i0+1984]            mldsa.py:40 > trinomials.py:90
+    ADD(x14, x15, 7929856);
+    AMX(14, x14); //    20 mac16 z[48] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    ADD(x15, x15, -2293760);
+    AMX(14, x15); //    21 mac16 z[38] = x[256] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x16, x6, 320);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //    13 ldx x1, [t0+2048*i0+1088]            mldsa.py:40 > trinomials.py:90
+    ADD(x6, x6, -704);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //    14 ldx x6, [t0+2048*i0+64]              mldsa.py:40 > trinomials.py:90
+    ADD(x5, x7, -1344);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //    15 ldx x4, [t0+2048*i0+128]             mldsa.py:40 > trinomials.py:90
+    MOVK(x12, 0x806, 16);
+    AMX(14, x12); //    23 mac16 z[0] = x[384] * y[0]           mldsa.py:40 > series.py:46
+    ADD(x7, x6, 768);
+    AMX(0, x7); //    16 ldx x6, [t0+2048*i0+832]             mldsa.py:40 > trinomials.py:90
+    ADD(x10, x9, 128);
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); //    24 ldz z3, [t0+2048*i0+576]             mldsa.py:40 > trinomials.py:90
+    ADD(x11, x9, 1472);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //    17 ldx x5, [t0+2048*i0+1920]            mldsa.py:40 > trinomials.py:90
+    ADD(x9, x9, -128);
+    AMX(0, x9); //    18 ldx x0, [t0+2048*i0+320]             mldsa.py:40 > trinomials.py:90
+    ADD(x13, x9, 1280);
+    MOVK(x13, 0x700, 48);
+    AMX(4, x13); //    25 ldz z7, [t0+2048*i0+1600]            mldsa.py:40 > trinomials.py:90
+    ADD(x14, x14, 6422528);
+    AMX(14, x14); //    26 mac16 z[54] = x[128] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x15, x15, 8454144);
+    AMX(14, x15); //    27 mac16 z[46] = x[320] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x16, x9, 320);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //    19 ldx x2, [t0+2048*i0+640]             mldsa.py:40 > trinomials.py:90
+    ADD(x6, x9, 64);
+    MOVK(x6, 0x2900, 48);
+    AMX(4, x6); //    28 ldz z41, [t0+2048*i0+384]            mldsa.py:40 > trinomials.py:90
+    ADD(x5, x9, -256);
     MOVK(x5, 0x100, 48);
-    AMX(4, x5); //    67 ldz z1, [t0+2048*i0+64]              mldsa.py:40 > trinomials.py:90
-    ADD(x14, x6, -1152);
-    MOVK(x14, 0x2100, 48);
-    AMX(4, x14); //    68 ldz z33, [t0+2048*i0+320]            mldsa.py:40 > trinomials.py:90
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x5e0, 16);
-    AMX(9, x12); //    71 extrv y[384] = z[0::2, 15]           mldsa.py:40 > exact.py:35
-    ADD(x13, x6, -320);
-    MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //    69 ldz z13, [t0+2048*i0+1152]           mldsa.py:40 > trinomials.py:90
-    ADD(x15, x6, 448);
-    MOVK(x15, 0x2f00, 48);
-    AMX(4, x15); //    72 ldz z47, [t0+2048*i0+1920]           mldsa.py:40 > trinomials.py:90
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(9, x16); //    73 extrv y[192] = z[0::2, 11]           mldsa.py:40 > exact.py:35
-    ADD(x11, x6, -832);
-    MOVK(x11, 0xb00, 48);
-    AMX(4, x11); //    74 ldz z11, [t0+2048*i0+640]            mldsa.py:40 > trinomials.py:90
-    ADD(x6, x6, -128);
-    MOVK(x6, 0x2500, 48);
-    AMX(4, x6); //    75 ldz z37, [t0+2048*i0+1344]           mldsa.py:40 > trinomials.py:90
-    ADD(x7, x5, 192);
-    MOVK(x7, 0x1900, 48);
-    AMX(4, x7); //    76 ldz z25, [t0+2048*i0+256]            mldsa.py:40 > trinomials.py:90
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x410, 16);
-    AMX(9, x9); //    77 extrv y[0] = z[1::2, 0]              mldsa.py:40 > exact.py:35
-    ADD(x10, x3, 192);
-    AMX(3, x10); //    93 sty y0, [scratch+192]                mldsa.py:40 > exact.py:35
-    MOVZ(x5, 0x1540, 0);
-    MOVK(x5, 0x720, 16);
-    AMX(9, x5); //    78 extrv y[320] = z[0::2, 25]           mldsa.py:40 > exact.py:35
-    MOVZ(x14, 0x1140, 0);
-    MOVK(x14, 0x7c0, 16);
-    AMX(9, x14); //    79 extrv x[320] = z[0::2, 30]           mldsa.py:40 > exact.py:35
-    ADD(x12, x3, 3328);
-    MOVK(x12, 0x500, 48);
-    AMX(3, x12); //    94 sty y5, [scratch+3328]               mldsa.py:40 > exact.py:35
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x7d0, 16);
-    AMX(9, x13); //    80 extrv x[128] = z[1::2, 30]           mldsa.py:40 > exact.py:35
-    ADD(x15, x3, 4032);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //    96 stx x2, [scratch+4032]               mldsa.py:40 > exact.py:35
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x470, 16);
-    AMX(9, x16); //    81 extrv x[64] = z[1::2, 3]             mldsa.py:40 > exact.py:35
-    MOVZ(x11, 0x1000, 0);
-    MOVK(x11, 0x780, 16);
-    AMX(9, x11); //    82 extrv x[0] = z[0::2, 28]             mldsa.py:40 > exact.py:35
-    MOVZ(x6, 0x15c0, 0);
-    MOVK(x6, 0x420, 16);
-    AMX(9, x6); //    83 extrv y[448] = z[0::2, 1]            mldsa.py:40 > exact.py:35
-    ADD(x7, x3, 1536);
-    MOVK(x7, 0x300, 48);
-    AMX(3, x7); //    89 sty y3, [scratch+1536]               mldsa.py:40 > exact.py:35
-    ADD(x9, x3, 256);
-    MOVK(x9, 0x700, 48);
-    AMX(3, x9); //    99 sty y7, [scratch+256]                mldsa.py:40 > exact.py:35
-    ADD(x10, x6, 6291456);
-    AMX(9, x10); //    84 extrv y[448] = z[0::2, 4]            mldsa.py:40 > exact.py:35
-    ADD(x5, x9, 384);
-    AMX(3, x5); //   100 sty y7, [scratch+640]                mldsa.py:40 > exact.py:35
-    MOVK(x6, 0x5f0, 16);
-    AMX(9, x6); //    85 extrv y[448] = z[1::2, 15]           mldsa.py:40 > exact.py:35
-    ADD(x14, x3, 2048);
-    MOVK(x14, 0x600, 48);
-    AMX(3, x14); //    87 sty y6, [scratch+2048]               mldsa.py:40 > exact.py:35
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x7e0, 16);
-    AMX(9, x12); //    86 extrv y[192] = z[0::2, 31]           mldsa.py:40 > exact.py:35
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x570, 16);
-    AMX(9, x13); //    87 extrv x[256] = z[1::2, 11]           mldsa.py:40 > exact.py:35
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x430, 16);
-    AMX(9, x15); //    88 extrv y[256] = z[1::2, 1]            mldsa.py:40 > exact.py:35
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(9, x16); //    89 extrv y[384] = z[0::2, 22]           mldsa.py:40 > exact.py:35
-    MOVZ(x11, 0x1400, 0);
-    MOVK(x11, 0x580, 16);
-    AMX(9, x11); //    90 extrv y[0] = z[0::2, 12]             mldsa.py:40 > exact.py:35
-    ADD(x7, x3, 320);
-    MOVK(x7, 0x400, 48);
-    AMX(3, x7); //   104 sty y4, [scratch+320]                mldsa.py:40 > exact.py:35
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x540, 16);
-    AMX(9, x9); //    91 extrv y[128] = z[0::2, 10]           mldsa.py:40 > exact.py:35
-    ADD(x10, x15, 1048576);
-    AMX(9, x10); //    92 extrv y[256] = z[0::2, 2]            mldsa.py:40 > exact.py:35
-    ADD(x5, x3, 1408);
-    MOVK(x5, 0x200, 48);
-    AMX(3, x5); //   107 sty y2, [scratch+1408]               mldsa.py:40 > exact.py:35
-    MOVZ(x6, 0x10c0, 0);
-    MOVK(x6, 0x7b0, 16);
-    AMX(9, x6); //    93 extrv x[192] = z[1::2, 29]           mldsa.py:40 > exact.py:35
-    MOVK(x9, 0x710, 16);
-    AMX(9, x9); //    94 extrv y[128] = z[1::2, 24]           mldsa.py:40 > exact.py:35
-    ADD(x14, x5, 1856);
-    AMX(3, x14); //   110 sty y2, [scratch+3264]               mldsa.py:40 > exact.py:35
-    ADD(x12, x3, 3904);
-    MOVK(x12, 0x300, 48);
-    AMX(2, x12); //   109 stx x3, [scratch+3904]               mldsa.py:40 > exact.py:35
-    MOVZ(x13, 0x1540, 0);
-    MOVK(x13, 0x5c0, 16);
-    AMX(9, x13); //    95 extrv y[320] = z[0::2, 14]           mldsa.py:40 > exact.py:35
-    ADD(x15, x7, 64);
-    AMX(3, x15); //   108 sty y4, [scratch+384]                mldsa.py:40 > exact.py:35
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x550, 16);
-    AMX(9, x16); //    96 extrv y[64] = z[1::2, 10]            mldsa.py:40 > exact.py:35
-    ADD(x11, x3, 1472);
-    MOVK(x11, 0x100, 48);
-    AMX(3, x11); //   112 sty y1, [scratch+1472]               mldsa.py:40 > exact.py:35
-    ADD(x7, x3, 1920);
-    MOVK(x7, 0x500, 48);
-    AMX(3, x7); //   111 sty y5, [scratch+1920]               mldsa.py:40 > exact.py:35
-    ADD(x10, x12, 192);
-    AMX(3, x10); //   102 sty y3, [scratch+4096]               mldsa.py:40 > exact.py:35
-    ADD(x5, x3, 3712);
-    AMX(2, x5); //    98 stx x0, [scratch+3712]               mldsa.py:40 > exact.py:35
-    ADD(x6, x15, 1216);
-    AMX(2, x6); //   103 stx x4, [scratch+1600]               mldsa.py:40 > exact.py:35
-    MOVZ(x9, 0x14c0, 0);
-    MOVK(x9, 0x5a0, 16);
-    AMX(9, x9); //    97 extrv y[192] = z[0::2, 13]           mldsa.py:40 > exact.py:35
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x760, 16);
-    AMX(9, x14); //    98 extrv x[192] = z[0::2, 27]           mldsa.py:40 > exact.py:35
-    ADD(x12, x16, 15728640);
-    AMX(9, x12); //    99 extrv y[64] = z[0::2, 18]            mldsa.py:40 > exact.py:35
-    MOVK(x13, 0x460, 16);
-    AMX(9, x13); //   100 extrv y[320] = z[0::2, 3]            mldsa.py:40 > exact.py:35
-    ADD(x15, x3, 1664);
-    AMX(3, x15); //   106 sty y0, [scratch+1664]               mldsa.py:40 > exact.py:35
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x450, 16);
-    AMX(9, x16); //   101 extrv y[128] = z[1::2, 2]            mldsa.py:40 > exact.py:35
-    ADD(x11, x3, 448);
-    MOVK(x11, 0x200, 48);
-    AMX(3, x11); //   117 sty y2, [scratch+448]                mldsa.py:40 > exact.py:35
-    MOVK(x16, 0x660, 16);
-    AMX(9, x16); //   102 extrv y[128] = z[0::2, 19]           mldsa.py:40 > exact.py:35
-    ADD(x7, x7, -1408);
-    AMX(3, x7); //   116 sty y5, [scratch+512]                mldsa.py:40 > exact.py:35
-    MOVZ(x10, 0x1180, 0);
-    MOVK(x10, 0x7a0, 16);
-    AMX(9, x10); //   103 extrv x[384] = z[0::2, 29]           mldsa.py:40 > exact.py:35
-    ADD(x5, x3, 3840);
-    MOVK(x5, 0x600, 48);
-    AMX(2, x5); //   119 stx x6, [scratch+3840]               mldsa.py:40 > exact.py:35
-    MOVK(x10, 0x490, 16);
-    AMX(9, x10); //   104 extrv x[384] = z[1::2, 4]            mldsa.py:40 > exact.py:35
-    MOVZ(x6, 0x1500, 0);
-    MOVK(x6, 0x6f0, 16);
-    AMX(9, x6); //   105 extrv y[256] = z[1::2, 23]           mldsa.py:40 > exact.py:35
-    ADD(x9, x1, 0);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //    94 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
-    ADD(x14, x3, 3136);
-    MOVK(x14, 0x400, 48);
-    AMX(3, x14); //   121 sty y4, [scratch+3136]               mldsa.py:40 > exact.py:35
-    ADD(x12, x3, 2432);
+    AMX(4, x5); //    29 ldz z1, [t0+2048*i0+64]              mldsa.py:40 > trinomials.py:90
+    ADD(x12, x9, 1536);
+    MOVK(x12, 0x2700, 48);
+    AMX(4, x12); //    30 ldz z39, [t0+2048*i0+1856]           mldsa.py:40 > trinomials.py:90
+    ADD(x7, x9, -192);
+    MOVK(x7, 0x900, 48);
+    AMX(4, x7); //    31 ldz z9, [t0+2048*i0+128]             mldsa.py:40 > trinomials.py:90
+    ADD(x10, x9, 1664);
+    MOVK(x10, 0x3700, 48);
+    AMX(4, x10); //    32 ldz z55, [t0+2048*i0+1984]           mldsa.py:40 > trinomials.py:90
+    ADD(x11, x11, -960);
+    AMX(0, x11); //    21 ldx x5, [t0+2048*i0+960]             mldsa.py:40 > trinomials.py:90
+    ADD(x9, x14, -3997696);
+    AMX(14, x9); //    33 mac16 z[50] = x[320] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x13, x5, 768);
+    MOVK(x13, 0x2300, 48);
+    AMX(4, x13); //    34 ldz z35, [t0+2048*i0+832]            mldsa.py:40 > trinomials.py:90
+    ADD(x14, x11, 128);
+    AMX(4, x14); //    35 ldz z5, [t0+2048*i0+1088]            mldsa.py:40 > trinomials.py:90
+    ADD(x15, x11, 256);
+    AMX(0, x15); //    24 ldx x5, [t0+2048*i0+1216]            mldsa.py:40 > trinomials.py:90
+    ADD(x16, x5, 960);
+    MOVK(x16, 0x3c00, 48);
+    AMX(4, x16); //    36 ldz z60, [t0+2048*i0+1024]           mldsa.py:40 > trinomials.py:90
+    MOVK(x9, 0x841, 16);
+    AMX(14, x9); //    37 mac16 z[4] = x[64] * y[0]            mldsa.py:40 > series.py:46
+    ADD(x6, x5, 256);
+    MOVK(x6, 0x2100, 48);
+    AMX(4, x6); //    38 ldz z33, [t0+2048*i0+320]            mldsa.py:40 > trinomials.py:90
+    ADD(x5, x9, -1703936);
+    AMX(14, x5); //    39 mac16 z[2] = x[448] * y[0]           mldsa.py:40 > series.py:46
+    ADD(x12, x7, 1536);
     MOVK(x12, 0x100, 48);
-    AMX(3, x12); //   115 sty y1, [scratch+2432]               mldsa.py:40 > exact.py:35
-    ADD(x13, x12, -1856);
-    AMX(2, x13); //    97 stx x1, [scratch+576]                mldsa.py:40 > exact.py:35
-    ADD(x15, x7, 3456);
-    AMX(2, x15); //   101 stx x5, [scratch+3968]               mldsa.py:40 > exact.py:35
-    MOVZ(x11, 0x1040, 0);
-    MOVK(x11, 0x5b0, 16);
-    AMX(9, x11); //   106 extrv x[64] = z[1::2, 13]            mldsa.py:40 > exact.py:35
-    ADD(x16, x3, 2112);
-    MOVK(x16, 0x700, 48);
-    AMX(3, x16); //   105 sty y7, [scratch+2112]               mldsa.py:40 > exact.py:35
-    ADD(x7, x3, 1792);
-    MOVK(x7, 0x300, 48);
-    AMX(3, x7); //   113 sty y3, [scratch+1792]               mldsa.py:40 > exact.py:35
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x790, 16);
-    AMX(9, x5); //   107 extrv x[0] = z[1::2, 28]             mldsa.py:40 > exact.py:35
-    MOVZ(x10, 0x1540, 0);
-    MOVK(x10, 0x510, 16);
-    AMX(9, x10); //   108 extrv y[320] = z[1::2, 8]            mldsa.py:40 > exact.py:35
-    ADD(x6, x15, -2752);
-    AMX(3, x6); //   124 sty y5, [scratch+1216]               mldsa.py:40 > exact.py:35
-    MOVZ(x9, 0x1500, 0);
-    MOVK(x9, 0x4e0, 16);
-    AMX(9, x9); //   109 extrv y[256] = z[0::2, 7]            mldsa.py:40 > exact.py:35
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x6a0, 16);
-    AMX(9, x14); //   110 extrv y[0] = z[0::2, 21]             mldsa.py:40 > exact.py:35
-    ADD(x12, x3, 2944);
-    MOVK(x12, 0x600, 48);
-    AMX(3, x12); //   114 sty y6, [scratch+2944]               mldsa.py:40 > exact.py:35
-    MOVZ(x13, 0x1580, 0);
-    MOVK(x13, 0x700, 16);
-    AMX(9, x13); //   111 extrv y[384] = z[0::2, 24]           mldsa.py:40 > exact.py:35
-    ADD(x15, x12, 256);
-    AMX(3, x15); //   127 sty y6, [scratch+3200]               mldsa.py:40 > exact.py:35
-    ADD(x11, x13, -2097152);
-    AMX(9, x11); //   112 extrv y[384] = z[0::2, 23]           mldsa.py:40 > exact.py:35
-    ADD(x16, x12, 128);
-    AMX(3, x16); //   128 sty y6, [scratch+3072]               mldsa.py:40 > exact.py:35
-    ADD(x7, x1, 64);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //   103 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
-    ADD(x5, x3, 2816);
-    AMX(3, x5); //   126 sty y0, [scratch+2816]               mldsa.py:40 > exact.py:35
-    MOVK(x13, 0x500, 16);
-    AMX(9, x13); //   113 extrv y[384] = z[0::2, 8]            mldsa.py:40 > exact.py:35
-    ADD(x10, x3, 2560);
-    MOVK(x10, 0x200, 48);
-    AMX(3, x10); //   118 sty y2, [scratch+2560]               mldsa.py:40 > exact.py:35
+    AMX(0, x12); //    28 ldx x1, [t0+2048*i0+1664]            mldsa.py:40 > trinomials.py:90
+    ADD(x7, x7, 576);
+    MOVK(x7, 0x1300, 48);
+    AMX(4, x7); //    40 ldz z19, [t0+2048*i0+704]            mldsa.py:40 > trinomials.py:90
+    ADD(x10, x10, -1984);
+    MOVK(x10, 0x3800, 48);
+    AMX(4, x10); //    41 ldz z56, [t0+2048*i0]                mldsa.py:40 > trinomials.py:90
+    ADD(x11, x11, 576);
+    MOVK(x11, 0x3e00, 48);
+    AMX(4, x11); //    42 ldz z62, [t0+2048*i0+1536]           mldsa.py:40 > trinomials.py:90
+    ADD(x13, x14, 704);
+    MOVK(x13, 0x1f00, 48);
+    AMX(4, x13); //    43 ldz z31, [t0+2048*i0+1792]           mldsa.py:40 > trinomials.py:90
+    MOVK(x9, 0xa26, 16);
+    AMX(14, x9); //    44 mac16 z[34] = x[384] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x14, x14, 640);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //    33 ldx x6, [t0+2048*i0+1728]            mldsa.py:40 > trinomials.py:90
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //    34 ldx x7, [t0+2048*i0+1792]            mldsa.py:40 > trinomials.py:90
+    MOVK(x15, 0x1500, 48);
+    AMX(4, x15); //    45 ldz z21, [t0+2048*i0+1216]           mldsa.py:40 > trinomials.py:90
+    ADD(x16, x6, -128);
+    MOVK(x16, 0x1100, 48);
+    AMX(4, x16); //    46 ldz z17, [t0+2048*i0+192]            mldsa.py:40 > trinomials.py:90
+    ADD(x6, x5, 12189696);
+    AMX(14, x6); //    47 mac16 z[14] = x[64] * y[0]           mldsa.py:40 > series.py:46
+    ADD(x5, x5, 8060928);
+    AMX(14, x5); //    48 mac16 z[10] = x[128] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x12, x9, -4128768);
+    AMX(14, x12); //    49 mac16 z[30] = x[448] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x7, x9, -8585216);
+    AMX(14, x7); //    50 mac16 z[26] = x[192] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x10, x9, -12582912);
+    AMX(14, x10); //    51 mac16 z[22] = x[384] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x11, x13, -1536);
+    AMX(0, x11); //    40 ldx x7, [t0+2048*i0+256]             mldsa.py:40 > trinomials.py:90
+    ADD(x9, x9, -10420224);
+    AMX(14, x9); //    52 mac16 z[24] = x[448] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x14, x15, -320);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //    41 ldx x2, [t0+2048*i0+896]             mldsa.py:40 > trinomials.py:90
+    MOVK(x5, 0xa00, 16);
+    AMX(14, x5); //    53 mac16 z[32] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    ADD(x13, x15, 64);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //    42 ldx x0, [t0+2048*i0+1280]            mldsa.py:40 > trinomials.py:90
+    ADD(x15, x6, 14614528);
+    AMX(14, x15); //    54 mac16 z[28] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    ADD(x16, x13, 320);
+    AMX(0, x16); //    43 ldx x0, [t0+2048*i0+1600]            mldsa.py:40 > trinomials.py:90
+    ADD(x6, x6, -8454144);
+    AMX(14, x6); //    55 mac16 z[6] = x[0] * y[0]             mldsa.py:40 > series.py:46
+    ADD(x12, x7, -6160384);
+    AMX(14, x12); //    56 mac16 z[20] = x[320] * y[0]          mldsa.py:40 > series.py:46
+    MOVK(x7, 0x884, 16);
+    AMX(14, x7); //    57 mac16 z[8] = x[256] * y[0]           mldsa.py:40 > series.py:46
+    ADD(x10, x13, -1088);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //    46 ldx x4, [t0+2048*i0+192]             mldsa.py:40 > trinomials.py:90
+    ADD(x11, x9, -8585216);
+    AMX(14, x11); //    58 mac16 z[16] = x[256] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x9, x10, 1216);
+    AMX(0, x9); //    47 ldx x4, [t0+2048*i0+1408]            mldsa.py:40 > trinomials.py:90
+    ADD(x14, x5, 12845056);
+    AMX(14, x14); //    59 mac16 z[44] = x[256] * y[0]          mldsa.py:40 > series.py:46
+    ADD(x5, x13, -576);
+    AMX(0, x5); //    48 ldx x0, [t0+2048*i0+704]             mldsa.py:40 > trinomials.py:90
+    ADD(x13, x6, 12582912);
+    AMX(14, x13); //    60 mac16 z[18] = x[0] * y[0]            mldsa.py:40 > series.py:46
+    MOVK(x6, 0xaa2, 16);
+    AMX(14, x6); //    61 mac16 z[42] = x[128] * y[0]          mldsa.py:40 > series.py:46
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(9, x15); //    71 extrv y[64] = z[0::2, 24]            mldsa.py:40 > exact.py:35
+    ADD(x16, x3, 3200);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //    87 sty y1, [scratch+3200]               mldsa.py:40 > exact.py:35
+    ADD(x12, x5, 1216);
+    MOVK(x12, 0x2f00, 48);
+    AMX(4, x12); //    62 ldz z47, [t0+2048*i0+1920]           mldsa.py:40 > trinomials.py:90
+    MOVZ(x7, 0x1580, 0);
+    MOVK(x7, 0x740, 16);
+    AMX(9, x7); //    72 extrv y[384] = z[0::2, 26]           mldsa.py:40 > exact.py:35
+    ADD(x10, x5, 576);
+    MOVK(x10, 0x1d00, 48);
+    AMX(4, x10); //    63 ldz z29, [t0+2048*i0+1280]           mldsa.py:40 > trinomials.py:90
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x400, 16);
+    AMX(9, x11); //    73 extrv y[320] = z[0::2, 0]            mldsa.py:40 > exact.py:35
+    ADD(x9, x5, -64);
+    MOVK(x9, 0xb00, 48);
+    AMX(4, x9); //    64 ldz z11, [t0+2048*i0+640]            mldsa.py:40 > trinomials.py:90
+    ADD(x14, x5, -256);
+    MOVK(x14, 0x3100, 48);
+    AMX(4, x14); //    65 ldz z49, [t0+2048*i0+448]            mldsa.py:40 > trinomials.py:90
+    ADD(x5, x5, 640);
+    MOVK(x5, 0x2500, 48);
+    AMX(4, x5); //    66 ldz z37, [t0+2048*i0+1344]           mldsa.py:40 > trinomials.py:90
+    ADD(x13, x5, -384);
+    MOVK(x13, 0x3300, 48);
+    AMX(4, x13); //    67 ldz z51, [t0+2048*i0+960]            mldsa.py:40 > trinomials.py:90
+    ADD(x6, x3, 128);
+    MOVK(x6, 0x500, 48);
+    AMX(3, x6); //    89 sty y5, [scratch+128]                mldsa.py:40 > exact.py:35
+    ADD(x15, x5, 384);
+    MOVK(x15, 0x1700, 48);
+    AMX(4, x15); //    68 ldz z23, [t0+2048*i0+1728]           mldsa.py:40 > trinomials.py:90
+    ADD(x16, x5, 320);
+    MOVK(x16, 0xf00, 48);
+    AMX(4, x16); //    69 ldz z15, [t0+2048*i0+1664]           mldsa.py:40 > trinomials.py:90
+    ADD(x12, x5, -576);
+    MOVK(x12, 0x1b00, 48);
+    AMX(4, x12); //    70 ldz z27, [t0+2048*i0+768]            mldsa.py:40 > trinomials.py:90
+    ADD(x7, x5, 128);
+    MOVK(x7, 0x3500, 48);
+    AMX(4, x7); //    74 ldz z53, [t0+2048*i0+1472]           mldsa.py:40 > trinomials.py:90
+    ADD(x10, x5, -448);
+    MOVK(x10, 0x2b00, 48);
+    AMX(4, x10); //    75 ldz z43, [t0+2048*i0+896]            mldsa.py:40 > trinomials.py:90
+    ADD(x11, x5, -1088);
+    MOVK(x11, 0x1900, 48);
+    AMX(4, x11); //    76 ldz z25, [t0+2048*i0+256]            mldsa.py:40 > trinomials.py:90
+    MOVZ(x9, 0x1540, 0);
+    MOVK(x9, 0x410, 16);
+    AMX(9, x9); //    77 extrv y[320] = z[1::2, 0]            mldsa.py:40 > exact.py:35
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(9, x14); //    78 extrv y[256] = z[0::2, 19]           mldsa.py:40 > exact.py:35
+    ADD(x5, x1, 128);
+    MOVK(x5, 0x600, 48);
+    AMX(0, x5); //    67 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x490, 16);
+    AMX(9, x13); //    79 extrv x[448] = z[1::2, 4]            mldsa.py:40 > exact.py:35
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x4d0, 16);
+    AMX(9, x6); //    80 extrv x[320] = z[1::2, 6]            mldsa.py:40 > exact.py:35
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(9, x15); //    81 extrv y[0] = z[1::2, 1]              mldsa.py:40 > exact.py:35
+    ADD(x16, x3, 192);
+    MOVK(x16, 0x500, 48);
+    AMX(3, x16); //    93 sty y5, [scratch+192]                mldsa.py:40 > exact.py:35
+    ADD(x12, x9, 4194304);
+    AMX(9, x12); //    82 extrv y[320] = z[1::2, 2]            mldsa.py:40 > exact.py:35
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x4a0, 16);
+    AMX(9, x7); //    83 extrv y[192] = z[0::2, 5]            mldsa.py:40 > exact.py:35
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x470, 16);
+    AMX(9, x10); //    84 extrv x[192] = z[1::2, 3]            mldsa.py:40 > exact.py:35
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x500, 16);
+    AMX(9, x11); //    85 extrv y[128] = z[0::2, 8]            mldsa.py:40 > exact.py:35
+    ADD(x9, x3, 3456);
+    MOVK(x9, 0x600, 48);
+    AMX(3, x9); //    88 sty y6, [scratch+3456]               mldsa.py:40 > exact.py:35
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x4e0, 16);
+    AMX(9, x14); //    86 extrv y[64] = z[0::2, 7]             mldsa.py:40 > exact.py:35
+    MOVZ(x5, 0x1580, 0);
+    MOVK(x5, 0x420, 16);
+    AMX(9, x5); //    87 extrv y[384] = z[0::2, 1]            mldsa.py:40 > exact.py:35
+    MOVZ(x13, 0x1100, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(9, x13); //    88 extrv x[256] = z[1::2, 19]           mldsa.py:40 > exact.py:35
     ADD(x6, x3, 1024);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   102 sty y1, [scratch+1024]               mldsa.py:40 > exact.py:35
+    ADD(x15, x3, 768);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //    99 sty y3, [scratch+768]                mldsa.py:40 > exact.py:35
+    ADD(x16, x15, -192);
+    AMX(2, x16); //   100 stx x3, [scratch+576]                mldsa.py:40 > exact.py:35
+    ADD(x12, x3, 448);
+    MOVK(x12, 0x500, 48);
+    AMX(3, x12); //    98 sty y5, [scratch+448]                mldsa.py:40 > exact.py:35
+    MOVZ(x7, 0x15c0, 0);
+    MOVK(x7, 0x440, 16);
+    AMX(9, x7); //    89 extrv y[448] = z[0::2, 2]            mldsa.py:40 > exact.py:35
+    ADD(x10, x3, 704);
+    MOVK(x10, 0x700, 48);
+    AMX(2, x10); //    95 stx x7, [scratch+704]                mldsa.py:40 > exact.py:35
+    MOVZ(x11, 0x14c0, 0);
+    MOVK(x11, 0x6a0, 16);
+    AMX(9, x11); //    90 extrv y[192] = z[0::2, 21]           mldsa.py:40 > exact.py:35
+    ADD(x9, x3, 320);
+    AMX(3, x9); //    97 sty y0, [scratch+320]                mldsa.py:40 > exact.py:35
+    ADD(x14, x3, 2560);
+    MOVK(x14, 0x400, 48);
+    AMX(3, x14); //    94 sty y4, [scratch+2560]               mldsa.py:40 > exact.py:35
+    ADD(x5, x3, 1152);
+    MOVK(x5, 0x200, 48);
+    AMX(3, x5); //   101 sty y2, [scratch+1152]               mldsa.py:40 > exact.py:35
+    ADD(x13, x15, 2048);
+    AMX(3, x13); //   106 sty y3, [scratch+2816]               mldsa.py:40 > exact.py:35
+    MOVZ(x6, 0x11c0, 0);
+    MOVK(x6, 0x770, 16);
+    AMX(9, x6); //    91 extrv x[448] = z[1::2, 27]           mldsa.py:40 > exact.py:35
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(9, x15); //    92 extrv x[0] = z[0::2, 27]             mldsa.py:40 > exact.py:35
+    ADD(x16, x10, 2944);
+    AMX(2, x16); //   107 stx x7, [scratch+3648]               mldsa.py:40 > exact.py:35
+    ADD(x12, x3, 256);
+    MOVK(x12, 0x600, 48);
+    AMX(3, x12); //   103 sty y6, [scratch+256]                mldsa.py:40 > exact.py:35
+    ADD(x7, x10, -320);
+    AMX(3, x7); //   105 sty y7, [scratch+384]                mldsa.py:40 > exact.py:35
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x4b0, 16);
+    AMX(9, x10); //    93 extrv x[64] = z[1::2, 5]             mldsa.py:40 > exact.py:35
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x5f0, 16);
+    AMX(9, x11); //    94 extrv y[256] = z[1::2, 15]           mldsa.py:40 > exact.py:35
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x5d0, 16);
+    AMX(9, x9); //    95 extrv x[192] = z[1::2, 14]           mldsa.py:40 > exact.py:35
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(9, x14); //    96 extrv y[64] = z[0::2, 3]             mldsa.py:40 > exact.py:35
+    MOVZ(x5, 0x1580, 0);
+    MOVK(x5, 0x4c0, 16);
+    AMX(9, x5); //    97 extrv y[384] = z[0::2, 6]            mldsa.py:40 > exact.py:35
+    MOVZ(x13, 0x15c0, 0);
+    MOVK(x13, 0x710, 16);
+    AMX(9, x13); //    98 extrv y[448] = z[1::2, 24]           mldsa.py:40 > exact.py:35
+    ADD(x6, x3, 2624);
     MOVK(x6, 0x400, 48);
-    AMX(3, x6); //   125 sty y4, [scratch+1024]               mldsa.py:40 > exact.py:35
-    ADD(x9, x3, 3776);
-    AMX(2, x9); //   123 stx x0, [scratch+3776]               mldsa.py:40 > exact.py:35
-    MOVZ(x14, 0x1000, 0);
-    MOVK(x14, 0x690, 16);
-    AMX(9, x14); //   114 extrv x[0] = z[1::2, 20]             mldsa.py:40 > exact.py:35
-    ADD(x12, x3, 2752);
-    AMX(2, x12); //   130 stx x0, [scratch+2752]               mldsa.py:40 > exact.py:35
+    AMX(2, x6); //   104 stx x4, [scratch+2624]               mldsa.py:40 > exact.py:35
+    MOVZ(x15, 0x1080, 0);
+    MOVK(x15, 0x7c0, 16);
+    AMX(9, x15); //    99 extrv x[128] = z[0::2, 30]           mldsa.py:40 > exact.py:35
+    ADD(x16, x3, 3968);
+    MOVK(x16, 0x200, 48);
+    AMX(2, x16); //   115 stx x2, [scratch+3968]               mldsa.py:40 > exact.py:35
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(9, x12); //   100 extrv x[256] = z[1::2, 20]           mldsa.py:40 > exact.py:35
+    ADD(x7, x6, 128);
+    AMX(2, x7); //   116 stx x4, [scratch+2752]               mldsa.py:40 > exact.py:35
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x5a0, 16);
+    AMX(9, x10); //   101 extrv y[320] = z[0::2, 13]           mldsa.py:40 > exact.py:35
+    MOVZ(x11, 0x11c0, 0);
+    MOVK(x11, 0x570, 16);
+    AMX(9, x11); //   102 extrv x[448] = z[1::2, 11]           mldsa.py:40 > exact.py:35
+    ADD(x9, x3, 1792);
+    MOVK(x9, 0x500, 48);
+    AMX(3, x9); //   117 sty y5, [scratch+1792]               mldsa.py:40 > exact.py:35
+    MOVK(x10, 0x720, 16);
+    AMX(9, x10); //   103 extrv y[320] = z[0::2, 25]           mldsa.py:40 > exact.py:35
+    ADD(x14, x9, 1536);
+    AMX(3, x14); //   119 sty y5, [scratch+3328]               mldsa.py:40 > exact.py:35
+    ADD(x5, x10, -15728640);
+    AMX(9, x5); //   104 extrv y[320] = z[1::2, 17]           mldsa.py:40 > exact.py:35
+    ADD(x13, x9, 576);
+    AMX(3, x13); //   120 sty y5, [scratch+2368]               mldsa.py:40 > exact.py:35
+    ADD(x6, x3, 512);
+    MOVK(x6, 0x100, 48);
+    AMX(3, x6); //   112 sty y1, [scratch+512]                mldsa.py:40 > exact.py:35
     MOVZ(x15, 0x14c0, 0);
     MOVK(x15, 0x680, 16);
-    AMX(9, x15); //   115 extrv y[192] = z[0::2, 20]           mldsa.py:40 > exact.py:35
-    ADD(x11, x3, 3584);
-    MOVK(x11, 0x300, 48);
-    AMX(2, x11); //   120 stx x3, [scratch+3584]               mldsa.py:40 > exact.py:35
-    ADD(x16, x16, -2368);
-    AMX(2, x16); //   122 stx x6, [scratch+704]                mldsa.py:40 > exact.py:35
-    ADD(x7, x16, 448);
-    AMX(3, x7); //   129 sty y6, [scratch+1152]               mldsa.py:40 > exact.py:35
-    ADD(x5, x11, -896);
-    AMX(3, x5); //   131 sty y3, [scratch+2688]               mldsa.py:40 > exact.py:35
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x630, 16);
-    AMX(9, x13); //   116 extrv y[448] = z[1::2, 17]           mldsa.py:40 > exact.py:35
-    MOVK(x15, 0x4c0, 16);
-    AMX(9, x15); //   117 extrv y[192] = z[0::2, 6]            mldsa.py:40 > exact.py:35
-    ADD(x10, x11, -2688);
-    AMX(3, x10); //   133 sty y3, [scratch+896]                mldsa.py:40 > exact.py:35
-    MOVZ(x6, 0x1180, 0);
-    MOVK(x6, 0x670, 16);
-    AMX(9, x6); //   118 extrv x[384] = z[1::2, 19]           mldsa.py:40 > exact.py:35
-    MOVZ(x9, 0x1080, 0);
-    MOVK(x9, 0x590, 16);
-    AMX(9, x9); //   119 extrv x[128] = z[1::2, 12]           mldsa.py:40 > exact.py:35
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x740, 16);
-    AMX(9, x14); //   120 extrv y[128] = z[0::2, 26]           mldsa.py:40 > exact.py:35
-    ADD(x12, x3, 3456);
-    MOVK(x12, 0x200, 48);
-    AMX(3, x12); //   136 sty y2, [scratch+3456]               mldsa.py:40 > exact.py:35
-    MOVK(x15, 0x730, 16);
-    AMX(9, x15); //   121 extrv y[192] = z[1::2, 25]           mldsa.py:40 > exact.py:35
-    MOVZ(x11, 0x1440, 0);
-    MOVK(x11, 0x620, 16);
-    AMX(9, x11); //   122 extrv y[64] = z[0::2, 17]            mldsa.py:40 > exact.py:35
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x4b0, 16);
-    AMX(9, x16); //   123 extrv x[0] = z[1::2, 5]              mldsa.py:40 > exact.py:35
-    ADD(x7, x3, 832);
-    AMX(2, x7); //   139 stx x0, [scratch+832]                mldsa.py:40 > exact.py:35
-    MOVZ(x5, 0x1500, 0);
-    MOVK(x5, 0x750, 16);
-    AMX(9, x5); //   124 extrv y[256] = z[1::2, 26]           mldsa.py:40 > exact.py:35
-    ADD(x13, x3, 3520);
-    MOVK(x13, 0x400, 48);
-    AMX(3, x13); //   140 sty y4, [scratch+3520]               mldsa.py:40 > exact.py:35
-    ADD(x10, x13, -3328);
-    AMX(1, x10); //   139 ldy y4, [scratch+192]                mldsa.py:40 > exact.py:49
-    MOVZ(x6, 0x1540, 0);
-    MOVK(x6, 0x4f0, 16);
-    AMX(9, x6); //   125 extrv y[320] = z[1::2, 7]            mldsa.py:40 > exact.py:35
-    MOVK(x14, 0x4a0, 16);
-    AMX(9, x14); //   126 extrv y[128] = z[0::2, 5]            mldsa.py:40 > exact.py:35
-    ADD(x9, x12, -2688);
-    AMX(3, x9); //   142 sty y2, [scratch+768]                mldsa.py:40 > exact.py:35
-    MOVK(x14, 0x610, 16);
-    AMX(9, x14); //   127 extrv y[128] = z[1::2, 16]           mldsa.py:40 > exact.py:35
-    MOVK(x16, 0x5d0, 16);
-    AMX(9, x16); //   128 extrv x[0] = z[1::2, 14]             mldsa.py:40 > exact.py:35
-    ADD(x12, x3, 1088);
-    MOVK(x12, 0x500, 48);
-    AMX(3, x12); //   141 sty y5, [scratch+1088]               mldsa.py:40 > exact.py:35
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(9, x15); //   129 extrv y[384] = z[0::2, 9]            mldsa.py:40 > exact.py:35
-    MOVK(x6, 0x600, 16);
-    AMX(9, x6); //   130 extrv y[320] = z[0::2, 16]           mldsa.py:40 > exact.py:35
-    ADD(x11, x3, 2624);
-    MOVK(x11, 0x600, 48);
-    AMX(2, x11); //   134 stx x6, [scratch+2624]               mldsa.py:40 > exact.py:35
-    MOVZ(x7, 0x1400, 0);
+    AMX(9, x15); //   105 extrv y[192] = z[0::2, 20]           mldsa.py:40 > exact.py:35
+    ADD(x16, x3, 896);
+    MOVK(x16, 0x600, 48);
+    AMX(3, x16); //   113 sty y6, [scratch+896]                mldsa.py:40 > exact.py:35
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x480, 16);
+    AMX(9, x12); //   106 extrv y[128] = z[0::2, 4]            mldsa.py:40 > exact.py:35
+    ADD(x7, x3, 640);
+    MOVK(x7, 0x200, 48);
+    AMX(3, x7); //   122 sty y2, [scratch+640]                mldsa.py:40 > exact.py:35
+    ADD(x11, x3, 2112);
+    MOVK(x11, 0x400, 48);
+    AMX(3, x11); //   110 sty y4, [scratch+2112]               mldsa.py:40 > exact.py:35
+    MOVZ(x9, 0x1500, 0);
+    MOVK(x9, 0x5c0, 16);
+    AMX(9, x9); //   107 extrv y[256] = z[0::2, 14]           mldsa.py:40 > exact.py:35
+    ADD(x10, x10, 12582912);
+    AMX(9, x10); //   108 extrv y[320] = z[0::2, 31]           mldsa.py:40 > exact.py:35
+    ADD(x14, x13, 1728);
+    AMX(3, x14); //   124 sty y5, [scratch+4096]               mldsa.py:40 > exact.py:35
+    ADD(x5, x3, 3264);
+    MOVK(x5, 0x700, 48);
+    AMX(3, x5); //   114 sty y7, [scratch+3264]               mldsa.py:40 > exact.py:35
+    MOVZ(x13, 0x1080, 0);
+    MOVK(x13, 0x5b0, 16);
+    AMX(9, x13); //   109 extrv x[128] = z[1::2, 13]           mldsa.py:40 > exact.py:35
+    ADD(x6, x5, -1664);
+    AMX(2, x6); //   118 stx x7, [scratch+1600]               mldsa.py:40 > exact.py:35
+    ADD(x15, x7, 1216);
+    AMX(2, x15); //   125 stx x2, [scratch+1856]               mldsa.py:40 > exact.py:35
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(9, x16); //   110 extrv x[448] = z[1::2, 12]           mldsa.py:40 > exact.py:35
+    ADD(x12, x5, -1536);
+    AMX(2, x12); //   126 stx x7, [scratch+1728]               mldsa.py:40 > exact.py:35
+    ADD(x7, x3, 1984);
+    MOVK(x7, 0x300, 48);
+    AMX(2, x7); //   111 stx x3, [scratch+1984]               mldsa.py:40 > exact.py:35
+    MOVZ(x11, 0x10c0, 0);
+    MOVK(x11, 0x7a0, 16);
+    AMX(9, x11); //   111 extrv x[192] = z[0::2, 29]           mldsa.py:40 > exact.py:35
+    MOVZ(x9, 0x1400, 0);
+    MOVK(x9, 0x6c0, 16);
+    AMX(9, x9); //   112 extrv y[0] = z[0::2, 22]             mldsa.py:40 > exact.py:35
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x530, 16);
+    AMX(9, x10); //   113 extrv y[448] = z[1::2, 9]            mldsa.py:40 > exact.py:35
+    ADD(x14, x5, -1920);
+    AMX(3, x14); //   129 sty y7, [scratch+1344]               mldsa.py:40 > exact.py:35
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x580, 16);
+    AMX(9, x5); //   114 extrv y[64] = z[0::2, 12]            mldsa.py:40 > exact.py:35
+    ADD(x13, x3, 1664);
+    MOVK(x13, 0x100, 48);
+    AMX(3, x13); //   130 sty y1, [scratch+1664]               mldsa.py:40 > exact.py:35
+    MOVK(x16, 0x790, 16);
+    AMX(9, x16); //   115 extrv x[448] = z[1::2, 28]           mldsa.py:40 > exact.py:35
+    ADD(x6, x10, -4194304);
+    AMX(9, x6); //   116 extrv y[448] = z[1::2, 7]            mldsa.py:40 > exact.py:35
+    ADD(x15, x3, 2944);
+    AMX(3, x15); //   128 sty y0, [scratch+2944]               mldsa.py:40 > exact.py:35
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x6f0, 16);
+    AMX(9, x12); //   117 extrv y[128] = z[1::2, 23]           mldsa.py:40 > exact.py:35
+    MOVZ(x7, 0x1580, 0);
+    MOVK(x7, 0x510, 16);
+    AMX(9, x7); //   118 extrv y[384] = z[1::2, 8]            mldsa.py:40 > exact.py:35
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x520, 16);
+    AMX(9, x11); //   119 extrv y[320] = z[0::2, 9]            mldsa.py:40 > exact.py:35
+    ADD(x9, x3, 1216);
+    MOVK(x9, 0x600, 48);
+    AMX(3, x9); //   134 sty y6, [scratch+1216]               mldsa.py:40 > exact.py:35
+    MOVK(x5, 0x6e0, 16);
+    AMX(9, x5); //   120 extrv y[64] = z[0::2, 23]            mldsa.py:40 > exact.py:35
+    ADD(x10, x13, 1408);
+    AMX(3, x10); //   136 sty y1, [scratch+3072]               mldsa.py:40 > exact.py:35
+    ADD(x14, x3, 1280);
+    MOVK(x14, 0x500, 48);
+    AMX(3, x14); //   135 sty y5, [scratch+1280]               mldsa.py:40 > exact.py:35
+    ADD(x13, x11, 2097152);
+    AMX(9, x13); //   121 extrv y[320] = z[0::2, 10]           mldsa.py:40 > exact.py:35
     MOVK(x7, 0x7f0, 16);
-    AMX(9, x7); //   131 extrv y[0] = z[1::2, 31]             mldsa.py:40 > exact.py:35
-    ADD(x5, x3, 2304);
-    MOVK(x5, 0x100, 48);
-    AMX(3, x5); //   138 sty y1, [scratch+2304]               mldsa.py:40 > exact.py:35
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x650, 16);
-    AMX(9, x13); //   132 extrv y[64] = z[1::2, 18]            mldsa.py:40 > exact.py:35
-    ADD(x10, x3, 3392);
-    MOVK(x10, 0x300, 48);
-    AMX(3, x10); //   137 sty y3, [scratch+3392]               mldsa.py:40 > exact.py:35
-    ADD(x9, x10, -3264);
-    AMX(1, x9); //   132 ldy y3, [scratch+128]                mldsa.py:40 > exact.py:49
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x6d0, 16);
-    AMX(9, x14); //   133 extrv x[384] = z[1::2, 22]           mldsa.py:40 > exact.py:35
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(9, x16); //   134 extrv x[192] = z[1::2, 21]           mldsa.py:40 > exact.py:35
-    ADD(x12, x5, 192);
-    AMX(3, x12); //   148 sty y1, [scratch+2496]               mldsa.py:40 > exact.py:35
-    MOVK(x13, 0x530, 16);
-    AMX(9, x13); //   135 extrv y[64] = z[1::2, 9]             mldsa.py:40 > exact.py:35
-    ADD(x15, x3, 1728);
-    MOVK(x15, 0x200, 48);
-    AMX(2, x15); //   135 stx x2, [scratch+1728]               mldsa.py:40 > exact.py:35
+    AMX(9, x7); //   122 extrv y[384] = z[1::2, 31]           mldsa.py:40 > exact.py:35
+    ADD(x16, x3, 1088);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   132 sty y7, [scratch+1088]               mldsa.py:40 > exact.py:35
     MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x4d0, 16);
-    AMX(9, x6); //   136 extrv x[128] = z[1::2, 6]            mldsa.py:40 > exact.py:35
-    ADD(x11, x15, -768);
-    AMX(2, x11); //   152 stx x2, [scratch+960]                mldsa.py:40 > exact.py:35
-    MOVK(x6, 0x770, 16);
-    AMX(9, x6); //   137 extrv x[128] = z[1::2, 27]           mldsa.py:40 > exact.py:35
-    MOVZ(x7, 0x3810, 16);
-    AMX(14, x7); //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    MOVK(x6, 0x780, 16);
+    AMX(9, x6); //   123 extrv x[128] = z[0::2, 28]           mldsa.py:40 > exact.py:35
+    ADD(x15, x3, 3840);
+    MOVK(x15, 0x300, 48);
+    AMX(2, x15); //   127 stx x3, [scratch+3840]               mldsa.py:40 > exact.py:35
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x5e0, 16);
+    AMX(9, x12); //   124 extrv y[448] = z[0::2, 15]           mldsa.py:40 > exact.py:35
+    ADD(x11, x16, 960);
+    AMX(3, x11); //   140 sty y7, [scratch+2048]               mldsa.py:40 > exact.py:35
+    MOVZ(x9, 0x1400, 0);
+    MOVK(x9, 0x730, 16);
+    AMX(9, x9); //   125 extrv y[0] = z[1::2, 25]             mldsa.py:40 > exact.py:35
+    ADD(x5, x16, -896);
+    AMX(1, x5); //   139 ldy y7, [scratch+192]                mldsa.py:40 > exact.py:49
+    ADD(x10, x3, 3392);
+    AMX(3, x10); //   141 sty y0, [scratch+3392]               mldsa.py:40 > exact.py:35
+    ADD(x14, x10, 768);
+    MOVK(x14, 0x600, 48);
+    AMX(3, x14); //   138 sty y6, [scratch+4160]               mldsa.py:40 > exact.py:35
+    ADD(x13, x9, -15728640);
+    AMX(9, x13); //   126 extrv y[0] = z[0::2, 18]             mldsa.py:40 > exact.py:35
+    ADD(x7, x7, -10485760);
+    AMX(9, x7); //   127 extrv y[384] = z[1::2, 26]           mldsa.py:40 > exact.py:35
+    ADD(x16, x14, -640);
+    AMX(3, x16); //   143 sty y6, [scratch+3520]               mldsa.py:40 > exact.py:35
+    MOVK(x7, 0x610, 16);
+    AMX(9, x7); //   128 extrv y[384] = z[1::2, 16]           mldsa.py:40 > exact.py:35
+    ADD(x6, x3, 1408);
+    MOVK(x6, 0x500, 48);
+    AMX(3, x6); //   137 sty y5, [scratch+1408]               mldsa.py:40 > exact.py:35
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x560, 16);
+    AMX(9, x15); //   129 extrv y[320] = z[0::2, 11]           mldsa.py:40 > exact.py:35
+    ADD(x12, x3, 832);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   121 stx x1, [scratch+832]                mldsa.py:40 > exact.py:35
+    ADD(x11, x14, -1920);
+    AMX(3, x11); //   144 sty y6, [scratch+2240]               mldsa.py:40 > exact.py:35
+    ADD(x9, x14, -4032);
+    AMX(1, x9); //   135 ldy y6, [scratch+128]                mldsa.py:40 > exact.py:49
+    ADD(x5, x1, 0);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   120 ldx x4, [c]                          mldsa.py:40 > quotients.py:113
+    ADD(x10, x3, 2688);
+    MOVK(x10, 0x300, 48);
+    AMX(3, x10); //   123 sty y3, [scratch+2688]               mldsa.py:40 > exact.py:35
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x550, 16);
+    AMX(9, x14); //   130 extrv y[192] = z[1::2, 10]           mldsa.py:40 > exact.py:35
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(9, x13); //   131 extrv y[64] = z[0::2, 17]            mldsa.py:40 > exact.py:35
+    MOVZ(x16, 0x1040, 0);
+    MOVK(x16, 0x6b0, 16);
+    AMX(9, x16); //   132 extrv x[64] = z[1::2, 21]            mldsa.py:40 > exact.py:35
+    ADD(x7, x6, 128);
+    AMX(3, x7); //   145 sty y5, [scratch+1536]               mldsa.py:40 > exact.py:35
+    ADD(x6, x3, 3776);
+    MOVK(x6, 0x700, 48);
+    AMX(2, x6); //   131 stx x7, [scratch+3776]               mldsa.py:40 > exact.py:35
+    ADD(x15, x15, 10485760);
+    AMX(9, x15); //   133 extrv y[320] = z[0::2, 16]           mldsa.py:40 > exact.py:35
+    MOVZ(x12, 0x11c0, 0);
+    MOVK(x12, 0x7b0, 16);
+    AMX(9, x12); //   134 extrv x[448] = z[1::2, 29]           mldsa.py:40 > exact.py:35
+    ADD(x11, x6, 128);
+    AMX(2, x11); //   150 stx x7, [scratch+3904]               mldsa.py:40 > exact.py:35
+    ADD(x9, x12, 2097152);
+    AMX(9, x9); //   135 extrv x[448] = z[1::2, 30]           mldsa.py:40 > exact.py:35
     MOVZ(x5, 0x3800, 16);
     AMX(14, x5); //   138 mac16 z[0::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
-    MOVZ(x10, 0xf8, 0);
-    MOVK(x10, 0x2404, 16);
-    MOVK(x10, 0xc00, 32);
-    MOVK(x10, 0x8000, 48);
-    AMX(20, x10); //   146 matint z[:].32b += x[256].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
-    ADD(x9, x10, 4088);
-    ADD(x9, x9, 61440);
-    AMX(20, x9); //   150 matint z[:].32b += x[320].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
-    ADD(x14, x3, 3008);
-    MOVK(x14, 0x600, 48);
-    AMX(2, x14); //   149 stx x6, [scratch+3008]               mldsa.py:40 > exact.py:35
-    ADD(x16, x1, 128);
-    MOVK(x16, 0x600, 48);
-    AMX(0, x16); //   133 ldx x6, [c+128]                      mldsa.py:40 > quotients.py:113
-    ADD(x12, x15, 512);
-    AMX(3, x12); //   143 sty y2, [scratch+2240]               mldsa.py:40 > exact.py:35
-    ADD(x13, x3, 2880);
-    MOVK(x13, 0x300, 48);
-    AMX(2, x13); //   150 stx x3, [scratch+2880]               mldsa.py:40 > exact.py:35
-    ADD(x15, x13, -2880);
-    AMX(0, x15); //   134 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
-    ADD(x11, x3, 2176);
-    MOVK(x11, 0x500, 48);
-    AMX(3, x11); //   146 sty y5, [scratch+2176]               mldsa.py:40 > exact.py:35
-    ADD(x6, x3, 1344);
-    MOVK(x6, 0x100, 48);
-    AMX(3, x6); //   151 sty y1, [scratch+1344]               mldsa.py:40 > exact.py:35
-    ADD(x7, x6, -960);
-    AMX(1, x7); //   154 ldy y1, [scratch+384]                mldsa.py:40 > exact.py:49
-    ADD(x5, x12, -1792);
-    AMX(1, x5); //   163 ldy y2, [scratch+448]                mldsa.py:40 > exact.py:49
-    ADD(x10, x10, 4080);
-    ADD(x10, x10, 126976);
-    AMX(20, x10); //   154 matint z[:].32b += x[384].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
-    ADD(x9, x9, 4080);
-    ADD(x9, x9, 126976);
-    AMX(20, x9); //   158 matint z[:].32b += x[448].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
-    ADD(x14, x3, 320);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   150 ldy y4, [scratch+320]                mldsa.py:40 > exact.py:49
-    ADD(x16, x13, -2624);
-    AMX(1, x16); //   145 ldy y3, [scratch+256]                mldsa.py:40 > exact.py:49
-    ADD(x12, x10, -2032);
-    ADD(x12, x12, -131072);
-    AMX(20, x12); //   162 matint z[:].32b += x[254].i16.zip2 (*) y[248].i16 mldsa.py:40 > exact.py:51
-    ADD(x13, x10, -2040);
-    ADD(x13, x13, -65536);
-    AMX(20, x13); //   166 matint z[:].32b += x[318].i16.zip2 (*) y[240].i16 mldsa.py:40 > exact.py:51
-    ADD(x15, x10, -2048);
-    AMX(20, x15); //   170 matint z[:].32b += x[382].i16.zip2 (*) y[232].i16 mldsa.py:40 > exact.py:51
-    MOVK(x10, 0xf8e0, 0);
-    AMX(20, x10); //   174 matint z[:].32b += x[446].i16.zip2 (*) y[224].i16 mldsa.py:40 > exact.py:51
-    ADD(x11, x12, -2176);
-    AMX(20, x11); //   178 matint z[:].32b += x[252].i16.zip2 (*) y[120].i16 mldsa.py:40 > exact.py:51
-    ADD(x6, x3, 64);
-    ADD(x6, x6, 4096);
-    AMX(3, x6); //   147 sty y0, [scratch+4160]               mldsa.py:40 > exact.py:35
-    ADD(x7, x3, 1280);
-    MOVK(x7, 0x600, 48);
-    AMX(3, x7); //   145 sty y6, [scratch+1280]               mldsa.py:40 > exact.py:35
-    ADD(x5, x7, -704);
-    AMX(1, x5); //   146 ldy y6, [scratch+576]                mldsa.py:40 > exact.py:49
-    ADD(x9, x3, 2368);
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x6d0, 16);
+    AMX(9, x10); //   136 extrv x[192] = z[1::2, 22]           mldsa.py:40 > exact.py:35
+    ADD(x14, x3, 1472);
+    MOVK(x14, 0x300, 48);
+    AMX(3, x14); //   146 sty y3, [scratch+1472]               mldsa.py:40 > exact.py:35
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(9, x13); //   137 extrv y[192] = z[1::2, 18]           mldsa.py:40 > exact.py:35
+    MOVZ(x16, 0x3810, 16);
+    AMX(14, x16); //   142 mac16 z[1::2] = 0 (*) 0              mldsa.py:40 > quotients.py:133
+    MOVZ(x7, 0x1b8, 0);
+    MOVK(x7, 0x2404, 16);
+    MOVK(x7, 0xc00, 32);
+    MOVK(x7, 0x8000, 48);
+    AMX(20, x7); //   146 matint z[:].32b += x[256].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+    ADD(x6, x3, 960);
+    MOVK(x6, 0x500, 48);
+    AMX(2, x6); //   133 stx x5, [scratch+960]                mldsa.py:40 > exact.py:35
+    ADD(x15, x1, 64);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //   131 ldx x5, [c+64]                       mldsa.py:40 > quotients.py:113
+    ADD(x12, x7, 4088);
+    ADD(x12, x12, 61440);
+    AMX(20, x12); //   150 matint z[:].32b += x[320].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+    ADD(x11, x7, 4080);
+    ADD(x11, x11, 126976);
+    AMX(20, x11); //   154 matint z[:].32b += x[384].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+    ADD(x9, x3, 4032);
     MOVK(x9, 0x700, 48);
-    AMX(3, x9); //   153 sty y7, [scratch+2368]               mldsa.py:40 > exact.py:35
-    ADD(x14, x3, 1856);
-    MOVK(x14, 0x100, 48);
-    AMX(2, x14); //   154 stx x1, [scratch+1856]               mldsa.py:40 > exact.py:35
-    ADD(x16, x3, 1984);
-    AMX(2, x16); //   155 stx x0, [scratch+1984]               mldsa.py:40 > exact.py:35
-    ADD(x12, x3, 3648);
-    MOVK(x12, 0x200, 48);
-    AMX(2, x12); //   156 stx x2, [scratch+3648]               mldsa.py:40 > exact.py:35
-    ADD(x13, x13, -2176);
-    AMX(20, x13); //   182 matint z[:].32b += x[316].i16.zip2 (*) y[112].i16 mldsa.py:40 > exact.py:51
-    ADD(x15, x15, -2176);
-    AMX(20, x15); //   186 matint z[:].32b += x[380].i16.zip2 (*) y[104].i16 mldsa.py:40 > exact.py:51
-    ADD(x10, x10, -2176);
-    AMX(20, x10); //   190 matint z[:].32b += x[444].i16.zip2 (*) y[96].i16 mldsa.py:40 > exact.py:51
-    ADD(x11, x3, 512);
-    MOVK(x11, 0x500, 48);
-    AMX(1, x11); //   162 ldy y5, [scratch+512]                mldsa.py:40 > exact.py:49
-    ADD(x6, x10, -1768);
-    ADD(x6, x6, -196608);
-    AMX(20, x6); //   194 matint z[:].32b += x[250].i16.zip2 (*) y[376].i16 mldsa.py:40 > exact.py:51
-    ADD(x7, x13, -1792);
-    AMX(20, x7); //   198 matint z[:].32b += x[314].i16.zip2 (*) y[368].i16 mldsa.py:40 > exact.py:51
-    ADD(x5, x9, -1728);
-    ADD(x9, x15, -1792);
-    MOVZ(x14, 0x7, 0);
-    do { // for i1 < 7
-      AMX(1, x5); //   159 ldy y7, [scratch+512*i1+640]         mldsa.py:40 > exact.py:49
-      ADD(x16, x5, 64);
-      MOVK(x16, 0x0, 48);
-      AMX(1, x16); //   168 ldy y0, [scratch+512*i1+704]         mldsa.py:40 > exact.py:49
-      AMX(20, x9); //   202 matint z[:].32b += x[378].i16.zip2 (*) y[360].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x12, x9, 4088);
-      ADD(x12, x12, 61440);
-      AMX(20, x12); //   206 matint z[:].32b += x[442].i16.zip2 (*) y[352].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x13, x5, 192);
-      MOVK(x13, 0x500, 48);
-      AMX(1, x13); //   185 ldy y5, [scratch+512*i1+832]         mldsa.py:40 > exact.py:49
-      ADD(x15, x9, -1904);
-      ADD(x15, x15, -131072);
-      AMX(20, x15); //   210 matint z[:].32b += x[248].i16.zip2 (*) y[504].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x10, x5, 128);
-      MOVK(x10, 0x400, 48);
-      AMX(1, x10); //   188 ldy y4, [scratch+512*i1+768]         mldsa.py:40 > exact.py:49
-      ADD(x11, x9, -1912);
-      ADD(x11, x11, -65536);
-      AMX(20, x11); //   214 matint z[:].32b += x[312].i16.zip2 (*) y[496].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x6, x9, -1920);
-      AMX(20, x6); //   218 matint z[:].32b += x[376].i16.zip2 (*) y[488].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x7, x5, 448);
-      MOVK(x7, 0x600, 48);
-      AMX(1, x7); //   187 ldy y6, [scratch+512*i1+1088]        mldsa.py:40 > exact.py:49
-      ADD(x16, x12, -1920);
-      AMX(20, x16); //   222 matint z[:].32b += x[440].i16.zip2 (*) y[480].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x12, x5, 320);
-      MOVK(x12, 0x200, 48);
-      AMX(1, x12); //   198 ldy y2, [scratch+512*i1+960]         mldsa.py:40 > exact.py:49
-      ADD(x13, x15, -2240);
-      AMX(20, x13); //   226 matint z[:].32b += x[246].i16.zip2 (*) y[312].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x15, x5, 256);
-      MOVK(x15, 0x100, 48);
-      AMX(1, x15); //   189 ldy y1, [scratch+512*i1+896]         mldsa.py:40 > exact.py:49
-      ADD(x10, x11, -2240);
-      AMX(20, x10); //   230 matint z[:].32b += x[310].i16.zip2 (*) y[304].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x11, x6, -2240);
-      AMX(20, x11); //   234 matint z[:].32b += x[374].i16.zip2 (*) y[296].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x6, x16, -2240);
-      AMX(20, x6); //   238 matint z[:].32b += x[438].i16.zip2 (*) y[288].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x7, x13, -2240);
-      AMX(20, x7); //   242 matint z[:].32b += x[244].i16.zip2 (*) y[120].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x16, x10, -2240);
-      AMX(20, x16); //   246 matint z[:].32b += x[308].i16.zip2 (*) y[112].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x12, x5, 384);
-      MOVK(x12, 0x500, 48);
-      AMX(1, x12); //   199 ldy y5, [scratch+512*i1+1024]        mldsa.py:40 > exact.py:49
-      ADD(x13, x11, -2240);
-      AMX(20, x13); //   250 matint z[:].32b += x[372].i16.zip2 (*) y[104].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x15, x6, -2240);
-      AMX(20, x15); //   254 matint z[:].32b += x[436].i16.zip2 (*) y[96].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x10, x7, -1792);
-      AMX(20, x10); //   258 matint z[:].32b += x[242].i16.zip2 (*) y[376].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x11, x16, -1792);
-      AMX(20, x11); //   262 matint z[:].32b += x[306].i16.zip2 (*) y[368].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x5, x5, 512);
-      ADD(x9, x9, -8192);
-    } while (AGAIN(x14));
-    MOVZ(x14, 0x968, 0);
-    MOVK(x14, 0x2405, 16);
-    MOVK(x14, 0xc00, 32);
-    MOVK(x14, 0x8000, 48);
-    AMX(20, x14); //   650 matint z[:].32b += x[322].i16.zip2 (*) y[360].i16 mldsa.py:40 > exact.py:51
+    AMX(2, x9); //   151 stx x7, [scratch+4032]               mldsa.py:40 > exact.py:35
     ADD(x5, x1, 192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   603 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
-    ADD(x9, x1, 256);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //   604 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
+    MOVK(x5, 0x700, 48);
+    AMX(0, x5); //   133 ldx x7, [c+192]                      mldsa.py:40 > quotients.py:113
+    ADD(x10, x7, 4072);
+    ADD(x10, x10, 192512);
+    AMX(20, x10); //   158 matint z[:].32b += x[448].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+    ADD(x14, x9, -3712);
+    AMX(1, x14); //   143 ldy y7, [scratch+320]                mldsa.py:40 > exact.py:49
+    ADD(x13, x3, 1920);
+    MOVK(x13, 0x400, 48);
+    AMX(3, x13); //   139 sty y4, [scratch+1920]               mldsa.py:40 > exact.py:35
+    ADD(x16, x3, 3008);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //   152 stx x3, [scratch+3008]               mldsa.py:40 > exact.py:35
+    ADD(x7, x16, -512);
+    AMX(3, x7); //   153 sty y3, [scratch+2496]               mldsa.py:40 > exact.py:35
+    ADD(x6, x16, -3008);
+    AMX(0, x6); //   136 ldx x3, [scratch]                    mldsa.py:40 > series.py:46
+    ADD(x15, x3, 256);
+    MOVK(x15, 0x600, 48);
+    AMX(1, x15); //   149 ldy y6, [scratch+256]                mldsa.py:40 > exact.py:49
+    ADD(x12, x10, -2024);
+    ADD(x12, x12, -196608);
+    AMX(20, x12); //   162 matint z[:].32b += x[254].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+    ADD(x11, x10, -2032);
+    ADD(x11, x11, -131072);
+    AMX(20, x11); //   166 matint z[:].32b += x[318].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+    ADD(x9, x3, 3136);
+    MOVK(x9, 0x200, 48);
+    AMX(3, x9); //   142 sty y2, [scratch+3136]               mldsa.py:40 > exact.py:35
+    ADD(x5, x9, -2752);
+    AMX(1, x5); //   151 ldy y2, [scratch+384]                mldsa.py:40 > exact.py:49
+    ADD(x10, x3, 3584);
+    AMX(2, x10); //   147 stx x0, [scratch+3584]               mldsa.py:40 > exact.py:35
+    ADD(x14, x3, 2432);
+    AMX(3, x14); //   148 sty y0, [scratch+2432]               mldsa.py:40 > exact.py:35
+    ADD(x13, x16, -2560);
+    AMX(1, x13); //   144 ldy y3, [scratch+448]                mldsa.py:40 > exact.py:49
+    ADD(x16, x3, 2304);
+    MOVK(x16, 0x100, 48);
+    AMX(3, x16); //   149 sty y1, [scratch+2304]               mldsa.py:40 > exact.py:35
+    ADD(x7, x16, 576);
+    AMX(2, x7); //   154 stx x1, [scratch+2880]               mldsa.py:40 > exact.py:35
+    ADD(x6, x9, 576);
+    AMX(2, x6); //   155 stx x2, [scratch+3712]               mldsa.py:40 > exact.py:35
+    ADD(x15, x3, 2176);
+    MOVK(x15, 0x500, 48);
+    AMX(3, x15); //   156 sty y5, [scratch+2176]               mldsa.py:40 > exact.py:35
+    ADD(x12, x11, 4088);
+    ADD(x12, x12, 61440);
+    AMX(20, x12); //   170 matint z[:].32b += x[382].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+    ADD(x11, x11, 4080);
+    ADD(x11, x11, 126976);
+    AMX(20, x11); //   174 matint z[:].32b += x[446].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+    ADD(x9, x3, 576);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //   146 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
+    ADD(x5, x11, -2280);
+    ADD(x5, x5, -196608);
+    AMX(20, x5); //   178 matint z[:].32b += x[252].i16.zip2 (*) y[184].i16 mldsa.py:40 > exact.py:51
+    ADD(x10, x11, -2288);
+    ADD(x10, x10, -131072);
+    AMX(20, x10); //   182 matint z[:].32b += x[316].i16.zip2 (*) y[176].i16 mldsa.py:40 > exact.py:51
+    ADD(x14, x3, 512);
+    MOVK(x14, 0x600, 48);
+    AMX(1, x14); //   158 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
+    ADD(x13, x12, -2304);
+    AMX(20, x13); //   186 matint z[:].32b += x[380].i16.zip2 (*) y[168].i16 mldsa.py:40 > exact.py:51
+    ADD(x16, x11, -2304);
+    AMX(20, x16); //   190 matint z[:].32b += x[444].i16.zip2 (*) y[160].i16 mldsa.py:40 > exact.py:51
+    ADD(x7, x5, -1792);
+    AMX(20, x7); //   194 matint z[:].32b += x[250].i16.zip2 (*) y[440].i16 mldsa.py:40 > exact.py:51
+    ADD(x6, x10, -1792);
+    AMX(20, x6); //   198 matint z[:].32b += x[314].i16.zip2 (*) y[432].i16 mldsa.py:40 > exact.py:51
+    ADD(x15, x12, -4096);
+    AMX(20, x15); //   202 matint z[:].32b += x[378].i16.zip2 (*) y[424].i16 mldsa.py:40 > exact.py:51
+    ADD(x12, x3, 640);
+    ADD(x11, x11, -4096);
+    MOVZ(x9, 0x7, 0);
+    do { // for i1 < 7
+      AMX(1, x12); //   168 ldy y0, [scratch+512*i1+640]         mldsa.py:40 > exact.py:49
+      ADD(x5, x12, 64);
+      MOVK(x5, 0x100, 48);
+      AMX(1, x5); //   159 ldy y1, [scratch+512*i1+704]         mldsa.py:40 > exact.py:49
+      AMX(20, x11); //   206 matint z[:].32b += x[442].i16.zip2 (*) y[416].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x10, x11, -2408);
+      ADD(x10, x10, -196608);
+      AMX(20, x10); //   210 matint z[:].32b += x[248].i16.zip2 (*) y[56].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x14, x11, -2416);
+      ADD(x14, x14, -131072);
+      AMX(20, x14); //   214 matint z[:].32b += x[312].i16.zip2 (*) y[48].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x13, x11, -2424);
+      ADD(x13, x13, -65536);
+      AMX(20, x13); //   218 matint z[:].32b += x[376].i16.zip2 (*) y[40].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x16, x12, 128);
+      MOVK(x16, 0x200, 48);
+      AMX(1, x16); //   171 ldy y2, [scratch+512*i1+768]         mldsa.py:40 > exact.py:49
+      ADD(x7, x12, 192);
+      MOVK(x7, 0x300, 48);
+      AMX(1, x7); //   172 ldy y3, [scratch+512*i1+832]         mldsa.py:40 > exact.py:49
+      ADD(x6, x11, -2432);
+      AMX(20, x6); //   222 matint z[:].32b += x[440].i16.zip2 (*) y[32].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x15, x10, -1920);
+      AMX(20, x15); //   226 matint z[:].32b += x[246].i16.zip2 (*) y[184].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x5, x14, -1920);
+      AMX(20, x5); //   230 matint z[:].32b += x[310].i16.zip2 (*) y[176].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x10, x13, -1920);
+      AMX(20, x10); //   234 matint z[:].32b += x[374].i16.zip2 (*) y[168].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x14, x12, 256);
+      MOVK(x14, 0x400, 48);
+      AMX(1, x14); //   187 ldy y4, [scratch+512*i1+896]         mldsa.py:40 > exact.py:49
+      ADD(x13, x12, 320);
+      MOVK(x13, 0x500, 48);
+      AMX(1, x13); //   188 ldy y5, [scratch+512*i1+960]         mldsa.py:40 > exact.py:49
+      ADD(x16, x6, -1920);
+      AMX(20, x16); //   238 matint z[:].32b += x[438].i16.zip2 (*) y[160].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x7, x15, -1920);
+      AMX(20, x7); //   242 matint z[:].32b += x[244].i16.zip2 (*) y[312].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x6, x5, -1920);
+      AMX(20, x6); //   246 matint z[:].32b += x[308].i16.zip2 (*) y[304].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x15, x10, -1920);
+      AMX(20, x15); //   250 matint z[:].32b += x[372].i16.zip2 (*) y[296].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x5, x12, 384);
+      MOVK(x5, 0x600, 48);
+      AMX(1, x5); //   203 ldy y6, [scratch+512*i1+1024]        mldsa.py:40 > exact.py:49
+      ADD(x10, x12, 448);
+      MOVK(x10, 0x700, 48);
+      AMX(1, x10); //   204 ldy y7, [scratch+512*i1+1088]        mldsa.py:40 > exact.py:49
+      ADD(x14, x16, -1920);
+      AMX(20, x14); //   254 matint z[:].32b += x[436].i16.zip2 (*) y[288].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x13, x7, -1920);
+      AMX(20, x13); //   258 matint z[:].32b += x[242].i16.zip2 (*) y[440].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x16, x6, -1920);
+      AMX(20, x16); //   262 matint z[:].32b += x[306].i16.zip2 (*) y[432].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x7, x15, -1920);
+      AMX(20, x7); //   266 matint z[:].32b += x[370].i16.zip2 (*) y[424].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x12, x12, 512);
+      ADD(x11, x11, -8192);
+    } while (AGAIN(x9));
+    MOVZ(x9, 0x9a0, 0);
+    MOVK(x9, 0x2406, 16);
+    MOVK(x9, 0xc00, 32);
+    MOVK(x9, 0x8000, 48);
+    AMX(20, x9); //   654 matint z[:].32b += x[386].i16.zip2 (*) y[416].i16 mldsa.py:40 > exact.py:51
+    ADD(x12, x1, 192);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //   607 ldx x3, [c+192]                      mldsa.py:40 > quotients.py:113
+    ADD(x11, x1, 256);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //   608 ldx x4, [c+256]                      mldsa.py:40 > quotients.py:113
     ADD(x6, x1, 320);
     MOVK(x6, 0x500, 48);
-    AMX(0, x6); //   605 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
-    ADD(x7, x3, 128);
-    AMX(1, x7); //   606 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
-    ADD(x16, x14, 4088);
-    ADD(x16, x16, 61440);
-    AMX(20, x16); //   654 matint z[:].32b += x[386].i16.zip2 (*) y[352].i16 mldsa.py:40 > exact.py:51
-    ADD(x12, x1, 384);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   607 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
-    ADD(x13, x1, 448);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //   608 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
-    ADD(x15, x3, 192);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //   609 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
-    ADD(x10, x3, 256);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //   610 ldy y2, [scratch+256]                mldsa.py:40 > exact.py:49
-    ADD(x11, x3, 320);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //   611 ldy y3, [scratch+320]                mldsa.py:40 > exact.py:49
-    ADD(x14, x3, 384);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //   612 ldy y4, [scratch+384]                mldsa.py:40 > exact.py:49
-    ADD(x5, x3, 448);
-    MOVK(x5, 0x500, 48);
-    AMX(1, x5); //   613 ldy y5, [scratch+448]                mldsa.py:40 > exact.py:49
-    ADD(x9, x3, 512);
-    MOVK(x9, 0x600, 48);
-    AMX(1, x9); //   614 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
-    ADD(x6, x3, 576);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //   615 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
-    ADD(x7, x16, -2376);
-    ADD(x7, x7, -131072);
-    AMX(20, x7); //   658 matint z[:].32b += x[256].i16.zip2 (*) y[24].i16 mldsa.py:40 > exact.py:51
-    ADD(x16, x16, -2384);
-    ADD(x16, x16, -65536);
-    AMX(20, x16); //   662 matint z[:].32b += x[320].i16.zip2 (*) y[16].i16 mldsa.py:40 > exact.py:51
-    ADD(x12, x7, 4080);
-    ADD(x12, x12, 126976);
-    AMX(20, x12); //   666 matint z[:].32b += x[384].i16.zip2 (*) y[8].i16 mldsa.py:40 > exact.py:51
-    ADD(x13, x7, 4072);
-    ADD(x13, x13, 192512);
-    AMX(20, x13); //   670 matint z[:].32b += x[448].i16.zip2 (*) y[0].i16 mldsa.py:40 > exact.py:51
-    ADD(x15, x7, -1920);
-    AMX(20, x15); //   674 matint z[:].32b += x[254].i16.zip2 (*) y[152].i16 mldsa.py:40 > exact.py:51
-    MOVK(x7, 0xf890, 0);
-    AMX(20, x7); //   678 matint z[:].32b += x[318].i16.zip2 (*) y[144].i16 mldsa.py:40 > exact.py:51
-    MOVK(x16, 0xf888, 0);
-    AMX(20, x16); //   682 matint z[:].32b += x[382].i16.zip2 (*) y[136].i16 mldsa.py:40 > exact.py:51
-    MOVK(x12, 0xf880, 0);
-    AMX(20, x12); //   686 matint z[:].32b += x[446].i16.zip2 (*) y[128].i16 mldsa.py:40 > exact.py:51
-    ADD(x10, x15, -1920);
-    AMX(20, x10); //   690 matint z[:].32b += x[252].i16.zip2 (*) y[280].i16 mldsa.py:40 > exact.py:51
-    ADD(x11, x7, -1920);
-    AMX(20, x11); //   694 matint z[:].32b += x[316].i16.zip2 (*) y[272].i16 mldsa.py:40 > exact.py:51
-    ADD(x14, x16, -1920);
-    AMX(20, x14); //   698 matint z[:].32b += x[380].i16.zip2 (*) y[264].i16 mldsa.py:40 > exact.py:51
-    ADD(x5, x13, -3840);
-    AMX(20, x5); //   702 matint z[:].32b += x[444].i16.zip2 (*) y[256].i16 mldsa.py:40 > exact.py:51
-    ADD(x9, x15, -3840);
-    AMX(20, x9); //   706 matint z[:].32b += x[250].i16.zip2 (*) y[408].i16 mldsa.py:40 > exact.py:51
-    ADD(x6, x7, -3840);
-    AMX(20, x6); //   710 matint z[:].32b += x[314].i16.zip2 (*) y[400].i16 mldsa.py:40 > exact.py:51
-    ADD(x13, x16, -3840);
-    AMX(20, x13); //   714 matint z[:].32b += x[378].i16.zip2 (*) y[392].i16 mldsa.py:40 > exact.py:51
-    ADD(x15, x3, 640);
-    ADD(x7, x5, -1920);
-    MOVZ(x16, 0x7, 0);
-    do { // for i1 < 7
-      AMX(1, x15); //   667 ldy y0, [scratch+512*i1+640]         mldsa.py:40 > exact.py:49
-      ADD(x12, x15, 64);
-      MOVK(x12, 0x100, 48);
-      AMX(1, x12); //   668 ldy y1, [scratch+512*i1+704]         mldsa.py:40 > exact.py:49
-      AMX(20, x7); //   718 matint z[:].32b += x[442].i16.zip2 (*) y[384].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x10, x7, -2408);
-      ADD(x10, x10, -196608);
-      AMX(20, x10); //   722 matint z[:].32b += x[248].i16.zip2 (*) y[24].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x11, x7, -2416);
-      ADD(x11, x11, -131072);
-      AMX(20, x11); //   726 matint z[:].32b += x[312].i16.zip2 (*) y[16].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x14, x7, -2424);
-      ADD(x14, x14, -65536);
-      AMX(20, x14); //   730 matint z[:].32b += x[376].i16.zip2 (*) y[8].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x5, x15, 128);
-      MOVK(x5, 0x200, 48);
-      AMX(1, x5); //   683 ldy y2, [scratch+512*i1+768]         mldsa.py:40 > exact.py:49
-      ADD(x9, x15, 192);
-      MOVK(x9, 0x300, 48);
-      AMX(1, x9); //   684 ldy y3, [scratch+512*i1+832]         mldsa.py:40 > exact.py:49
-      ADD(x6, x7, -2432);
-      AMX(20, x6); //   734 matint z[:].32b += x[440].i16.zip2 (*) y[0].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x13, x10, -1920);
-      AMX(20, x13); //   738 matint z[:].32b += x[246].i16.zip2 (*) y[152].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x12, x11, -1920);
-      AMX(20, x12); //   742 matint z[:].32b += x[310].i16.zip2 (*) y[144].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x10, x14, -1920);
-      AMX(20, x10); //   746 matint z[:].32b += x[374].i16.zip2 (*) y[136].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x11, x15, 256);
-      MOVK(x11, 0x400, 48);
-      AMX(1, x11); //   699 ldy y4, [scratch+512*i1+896]         mldsa.py:40 > exact.py:49
-      ADD(x14, x15, 320);
-      MOVK(x14, 0x500, 48);
-      AMX(1, x14); //   700 ldy y5, [scratch+512*i1+960]         mldsa.py:40 > exact.py:49
-      ADD(x5, x6, -1920);
-      AMX(20, x5); //   750 matint z[:].32b += x[438].i16.zip2 (*) y[128].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x9, x13, -1920);
-      AMX(20, x9); //   754 matint z[:].32b += x[244].i16.zip2 (*) y[280].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x6, x12, -1920);
-      AMX(20, x6); //   758 matint z[:].32b += x[308].i16.zip2 (*) y[272].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x13, x10, -1920);
-      AMX(20, x13); //   762 matint z[:].32b += x[372].i16.zip2 (*) y[264].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x12, x15, 384);
-      MOVK(x12, 0x600, 48);
-      AMX(1, x12); //   715 ldy y6, [scratch+512*i1+1024]        mldsa.py:40 > exact.py:49
-      ADD(x10, x15, 448);
-      MOVK(x10, 0x700, 48);
-      AMX(1, x10); //   716 ldy y7, [scratch+512*i1+1088]        mldsa.py:40 > exact.py:49
-      ADD(x11, x5, -1920);
-      AMX(20, x11); //   766 matint z[:].32b += x[436].i16.zip2 (*) y[256].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x14, x9, -1920);
-      AMX(20, x14); //   770 matint z[:].32b += x[242].i16.zip2 (*) y[408].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x5, x6, -1920);
-      AMX(20, x5); //   774 matint z[:].32b += x[306].i16.zip2 (*) y[400].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x9, x13, -1920);
-      AMX(20, x9); //   778 matint z[:].32b += x[370].i16.zip2 (*) y[392].i16 ... mldsa.py:40 > exact.py:51
-      ADD(x15, x15, 512);
-      ADD(x7, x7, -8192);
-    } while (AGAIN(x16));
-    MOVZ(x16, 0x980, 0);
-    MOVK(x16, 0x2406, 16);
-    MOVK(x16, 0xc00, 32);
-    MOVK(x16, 0x8000, 48);
-    AMX(20, x16); //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
-    ADD(x15, x0, 8192);
-    MOVZ(x7, 0x1000, 0);
-    MSUB(x15, x8, x7, x15);
-    AMX(5, x15); //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:143
-    ADD(x6, x15, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(5, x6); //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:143
-    ADD(x13, x15, 1024);
-    MOVK(x13, 0x200, 48);
-    AMX(5, x13); //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:143
-    ADD(x12, x15, 1088);
-    MOVK(x12, 0x300, 48);
-    AMX(5, x12); //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:143
-    ADD(x10, x15, 2048);
-    MOVK(x10, 0x400, 48);
-    AMX(5, x10); //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:143
-    ADD(x11, x15, 2112);
-    MOVK(x11, 0x500, 48);
-    AMX(5, x11); //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:143
-    ADD(x14, x15, 3072);
-    MOVK(x14, 0x600, 48);
-    AMX(5, x14); //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:143
-    ADD(x5, x15, 3136);
+    AMX(0, x6); //   609 ldx x5, [c+320]                      mldsa.py:40 > quotients.py:113
+    ADD(x15, x1, 384);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //   610 ldx x6, [c+384]                      mldsa.py:40 > quotients.py:113
+    ADD(x5, x1, 448);
     MOVK(x5, 0x700, 48);
-    AMX(5, x5); //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:143
-    ADD(x9, x15, 128);
-    MOVK(x9, 0x800, 48);
-    AMX(5, x9); //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:143
-    ADD(x16, x15, 192);
-    MOVK(x16, 0x900, 48);
-    AMX(5, x16); //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:143
-    ADD(x7, x15, 1152);
-    MOVK(x7, 0xa00, 48);
-    AMX(5, x7); //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:143
-    ADD(x15, x15, 1216);
-    MOVK(x15, 0xb00, 48);
-    AMX(5, x15); //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:143
-    ADD(x6, x5, -960);
-    MOVK(x6, 0xc00, 48);
-    AMX(5, x6); //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:143
-    ADD(x13, x5, -896);
-    MOVK(x13, 0xd00, 48);
-    AMX(5, x13); //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:143
-    ADD(x12, x5, 64);
-    MOVK(x12, 0xe00, 48);
-    AMX(5, x12); //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:143
-    ADD(x10, x5, 128);
-    MOVK(x10, 0xf00, 48);
-    AMX(5, x10); //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:143
-    ADD(x11, x5, -2880);
-    MOVK(x11, 0x1000, 48);
-    AMX(5, x11); //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:143
-    ADD(x14, x5, -2816);
-    MOVK(x14, 0x1100, 48);
-    AMX(5, x14); //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:143
-    ADD(x5, x5, -1856);
-    MOVK(x5, 0x1200, 48);
-    AMX(5, x5); //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:143
-    ADD(x9, x7, 192);
-    MOVK(x9, 0x1300, 48);
-    AMX(5, x9); //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:143
-    ADD(x16, x7, 1152);
-    MOVK(x16, 0x1400, 48);
-    AMX(5, x16); //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:143
-    ADD(x7, x7, 1216);
-    MOVK(x7, 0x1500, 48);
-    AMX(5, x7); //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:143
-    ADD(x15, x15, 2112);
-    MOVK(x15, 0x1600, 48);
-    AMX(5, x15); //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:143
-    ADD(x6, x5, 2112);
-    MOVK(x6, 0x1700, 48);
-    AMX(5, x6); //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:143
-    ADD(x13, x5, -896);
-    MOVK(x13, 0x1800, 48);
-    AMX(5, x13); //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:143
-    ADD(x12, x5, -832);
-    MOVK(x12, 0x1900, 48);
-    AMX(5, x12); //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:143
-    ADD(x10, x5, 128);
-    MOVK(x10, 0x1a00, 48);
-    AMX(5, x10); //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:143
-    ADD(x11, x5, 192);
-    MOVK(x11, 0x1b00, 48);
-    AMX(5, x11); //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:143
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x1c00, 48);
-    AMX(5, x14); //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:143
-    ADD(x5, x5, 1216);
-    MOVK(x5, 0x1d00, 48);
-    AMX(5, x5); //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:143
-    ADD(x9, x7, 1088);
-    MOVK(x9, 0x1e00, 48);
-    AMX(5, x9); //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:143
-    ADD(x16, x7, 1152);
-    MOVK(x16, 0x1f00, 48);
-    AMX(5, x16); //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:143
-    ADD(x7, x7, -1856);
-    MOVK(x7, 0x2000, 48);
-    AMX(5, x7); //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:143
-    ADD(x15, x15, -2752);
-    MOVK(x15, 0x2100, 48);
-    AMX(5, x15); //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:143
-    ADD(x6, x5, -960);
-    MOVK(x6, 0x2200, 48);
-    AMX(5, x6); //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:143
-    ADD(x13, x5, -896);
-    MOVK(x13, 0x2300, 48);
-    AMX(5, x13); //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:143
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x2400, 48);
-    AMX(5, x12); //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:143
-    ADD(x10, x5, 128);
-    MOVK(x10, 0x2500, 48);
-    AMX(5, x10); //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:143
+    AMX(0, x5); //   611 ldx x7, [c+448]                      mldsa.py:40 > quotients.py:113
+    ADD(x10, x3, 128);
+    AMX(1, x10); //   612 ldy y0, [scratch+128]                mldsa.py:40 > exact.py:49
+    ADD(x14, x3, 192);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   613 ldy y1, [scratch+192]                mldsa.py:40 > exact.py:49
+    ADD(x13, x3, 256);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   614 ldy y2, [scratch+256]                mldsa.py:40 > exact.py:49
+    ADD(x16, x3, 320);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //   615 ldy y3, [scratch+320]                mldsa.py:40 > exact.py:49
+    ADD(x7, x3, 384);
+    MOVK(x7, 0x400, 48);
+    AMX(1, x7); //   616 ldy y4, [scratch+384]                mldsa.py:40 > exact.py:49
+    ADD(x9, x3, 448);
+    MOVK(x9, 0x500, 48);
+    AMX(1, x9); //   617 ldy y5, [scratch+448]                mldsa.py:40 > exact.py:49
+    ADD(x12, x3, 512);
+    MOVK(x12, 0x600, 48);
+    AMX(1, x12); //   618 ldy y6, [scratch+512]                mldsa.py:40 > exact.py:49
+    ADD(x11, x3, 576);
+    MOVK(x11, 0x700, 48);
+    AMX(1, x11); //   619 ldy y7, [scratch+576]                mldsa.py:40 > exact.py:49
+    MOVZ(x6, 0x18, 0);
+    MOVK(x6, 0x2404, 16);
+    MOVK(x6, 0xc00, 32);
+    MOVK(x6, 0x8000, 48);
+    AMX(20, x6); //   658 matint z[:].32b += x[256].i16.zip2 (*) y[24].i16 mldsa.py:40 > exact.py:51
+    ADD(x15, x6, 4088);
+    ADD(x15, x15, 61440);
+    AMX(20, x15); //   662 matint z[:].32b += x[320].i16.zip2 (*) y[16].i16 mldsa.py:40 > exact.py:51
+    ADD(x5, x6, 4080);
+    ADD(x5, x5, 126976);
+    AMX(20, x5); //   666 matint z[:].32b += x[384].i16.zip2 (*) y[8].i16 mldsa.py:40 > exact.py:51
+    ADD(x10, x6, 4072);
+    ADD(x10, x10, 192512);
+    AMX(20, x10); //   670 matint z[:].32b += x[448].i16.zip2 (*) y[0].i16 mldsa.py:40 > exact.py:51
+    ADD(x14, x6, -1920);
+    AMX(20, x14); //   674 matint z[:].32b += x[254].i16.zip2 (*) y[152].i16 mldsa.py:40 > exact.py:51
+    MOVK(x6, 0xf890, 0);
+    AMX(20, x6); //   678 matint z[:].32b += x[318].i16.zip2 (*) y[144].i16 mldsa.py:40 > exact.py:51
+    ADD(x13, x5, -1920);
+    AMX(20, x13); //   682 matint z[:].32b += x[382].i16.zip2 (*) y[136].i16 mldsa.py:40 > exact.py:51
+    MOVK(x5, 0xf880, 0);
+    AMX(20, x5); //   686 matint z[:].32b += x[446].i16.zip2 (*) y[128].i16 mldsa.py:40 > exact.py:51
+    ADD(x16, x14, -1920);
+    AMX(20, x16); //   690 matint z[:].32b += x[252].i16.zip2 (*) y[280].i16 mldsa.py:40 > exact.py:51
+    ADD(x7, x6, -1920);
+    AMX(20, x7); //   694 matint z[:].32b += x[316].i16.zip2 (*) y[272].i16 mldsa.py:40 > exact.py:51
+    MOVK(x15, 0xf108, 0);
+    AMX(20, x15); //   698 matint z[:].32b += x[380].i16.zip2 (*) y[264].i16 mldsa.py:40 > exact.py:51
+    ADD(x9, x10, -3840);
+    AMX(20, x9); //   702 matint z[:].32b += x[444].i16.zip2 (*) y[256].i16 mldsa.py:40 > exact.py:51
+    ADD(x12, x14, -3840);
+    AMX(20, x12); //   706 matint z[:].32b += x[250].i16.zip2 (*) y[408].i16 mldsa.py:40 > exact.py:51
+    ADD(x11, x6, -3840);
+    AMX(20, x11); //   710 matint z[:].32b += x[314].i16.zip2 (*) y[400].i16 mldsa.py:40 > exact.py:51
+    ADD(x10, x13, -3840);
+    AMX(20, x10); //   714 matint z[:].32b += x[378].i16.zip2 (*) y[392].i16 mldsa.py:40 > exact.py:51
+    ADD(x14, x3, 640);
+    ADD(x6, x5, -3840);
+    MOVZ(x13, 0x7, 0);
+    do { // for i1 < 7
+      AMX(1, x14); //   667 ldy y0, [scratch+512*i1+640]         mldsa.py:40 > exact.py:49
+      ADD(x5, x14, 64);
+      MOVK(x5, 0x100, 48);
+      AMX(1, x5); //   668 ldy y1, [scratch+512*i1+704]         mldsa.py:40 > exact.py:49
+      AMX(20, x6); //   718 matint z[:].32b += x[442].i16.zip2 (*) y[384].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x16, x6, -2408);
+      ADD(x16, x16, -196608);
+      AMX(20, x16); //   722 matint z[:].32b += x[248].i16.zip2 (*) y[24].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x7, x6, -2416);
+      ADD(x7, x7, -131072);
+      AMX(20, x7); //   726 matint z[:].32b += x[312].i16.zip2 (*) y[16].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x15, x6, -2424);
+      ADD(x15, x15, -65536);
+      AMX(20, x15); //   730 matint z[:].32b += x[376].i16.zip2 (*) y[8].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x9, x14, 128);
+      MOVK(x9, 0x200, 48);
+      AMX(1, x9); //   683 ldy y2, [scratch+512*i1+768]         mldsa.py:40 > exact.py:49
+      ADD(x12, x14, 192);
+      MOVK(x12, 0x300, 48);
+      AMX(1, x12); //   684 ldy y3, [scratch+512*i1+832]         mldsa.py:40 > exact.py:49
+      ADD(x11, x6, -2432);
+      AMX(20, x11); //   734 matint z[:].32b += x[440].i16.zip2 (*) y[0].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x10, x16, -1920);
+      AMX(20, x10); //   738 matint z[:].32b += x[246].i16.zip2 (*) y[152].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x5, x7, -1920);
+      AMX(20, x5); //   742 matint z[:].32b += x[310].i16.zip2 (*) y[144].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x16, x15, -1920);
+      AMX(20, x16); //   746 matint z[:].32b += x[374].i16.zip2 (*) y[136].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x7, x14, 256);
+      MOVK(x7, 0x400, 48);
+      AMX(1, x7); //   699 ldy y4, [scratch+512*i1+896]         mldsa.py:40 > exact.py:49
+      ADD(x15, x14, 320);
+      MOVK(x15, 0x500, 48);
+      AMX(1, x15); //   700 ldy y5, [scratch+512*i1+960]         mldsa.py:40 > exact.py:49
+      ADD(x9, x11, -1920);
+      AMX(20, x9); //   750 matint z[:].32b += x[438].i16.zip2 (*) y[128].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x12, x10, -1920);
+      AMX(20, x12); //   754 matint z[:].32b += x[244].i16.zip2 (*) y[280].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x11, x5, -1920);
+      AMX(20, x11); //   758 matint z[:].32b += x[308].i16.zip2 (*) y[272].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x10, x16, -1920);
+      AMX(20, x10); //   762 matint z[:].32b += x[372].i16.zip2 (*) y[264].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x5, x14, 384);
+      MOVK(x5, 0x600, 48);
+      AMX(1, x5); //   715 ldy y6, [scratch+512*i1+1024]        mldsa.py:40 > exact.py:49
+      ADD(x16, x14, 448);
+      MOVK(x16, 0x700, 48);
+      AMX(1, x16); //   716 ldy y7, [scratch+512*i1+1088]        mldsa.py:40 > exact.py:49
+      ADD(x7, x9, -1920);
+      AMX(20, x7); //   766 matint z[:].32b += x[436].i16.zip2 (*) y[256].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x15, x12, -1920);
+      AMX(20, x15); //   770 matint z[:].32b += x[242].i16.zip2 (*) y[408].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x9, x11, -1920);
+      AMX(20, x9); //   774 matint z[:].32b += x[306].i16.zip2 (*) y[400].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x12, x10, -1920);
+      AMX(20, x12); //   778 matint z[:].32b += x[370].i16.zip2 (*) y[392].i16 ... mldsa.py:40 > exact.py:51
+      ADD(x14, x14, 512);
+      ADD(x6, x6, -8192);
+    } while (AGAIN(x13));
+    MOVZ(x13, 0x980, 0);
+    MOVK(x13, 0x2406, 16);
+    MOVK(x13, 0xc00, 32);
+    MOVK(x13, 0x8000, 48);
+    AMX(20, x13); //  1166 matint z[:].32b += x[386].i16.zip2 (*) y[384].i16 mldsa.py:40 > exact.py:51
+    ADD(x14, x0, 8192);
+    MOVZ(x6, 0x1000, 0);
+    MSUB(x14, x8, x6, x14);
+    AMX(5, x14); //  1176 stz z0, [out+4096*i0]                mldsa.py:40 > quotients.py:143
+    ADD(x11, x14, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(5, x11); //  1177 stz z1, [out+4096*i0+64]             mldsa.py:40 > quotients.py:143
+    ADD(x10, x14, 1024);
+    MOVK(x10, 0x200, 48);
+    AMX(5, x10); //  1178 stz z2, [out+4096*i0+1024]           mldsa.py:40 > quotients.py:143
+    ADD(x5, x14, 1088);
+    MOVK(x5, 0x300, 48);
+    AMX(5, x5); //  1179 stz z3, [out+4096*i0+1088]           mldsa.py:40 > quotients.py:143
+    ADD(x16, x14, 2048);
+    MOVK(x16, 0x400, 48);
+    AMX(5, x16); //  1180 stz z4, [out+4096*i0+2048]           mldsa.py:40 > quotients.py:143
+    ADD(x7, x14, 2112);
+    MOVK(x7, 0x500, 48);
+    AMX(5, x7); //  1181 stz z5, [out+4096*i0+2112]           mldsa.py:40 > quotients.py:143
+    ADD(x15, x14, 3072);
+    MOVK(x15, 0x600, 48);
+    AMX(5, x15); //  1182 stz z6, [out+4096*i0+3072]           mldsa.py:40 > quotients.py:143
+    ADD(x9, x14, 3136);
+    MOVK(x9, 0x700, 48);
+    AMX(5, x9); //  1183 stz z7, [out+4096*i0+3136]           mldsa.py:40 > quotients.py:143
+    ADD(x12, x14, 128);
+    MOVK(x12, 0x800, 48);
+    AMX(5, x12); //  1184 stz z8, [out+4096*i0+128]            mldsa.py:40 > quotients.py:143
+    ADD(x13, x14, 192);
+    MOVK(x13, 0x900, 48);
+    AMX(5, x13); //  1185 stz z9, [out+4096*i0+192]            mldsa.py:40 > quotients.py:143
+    ADD(x6, x14, 1152);
+    MOVK(x6, 0xa00, 48);
+    AMX(5, x6); //  1186 stz z10, [out+4096*i0+1152]          mldsa.py:40 > quotients.py:143
+    ADD(x14, x14, 1216);
+    MOVK(x14, 0xb00, 48);
+    AMX(5, x14); //  1187 stz z11, [out+4096*i0+1216]          mldsa.py:40 > quotients.py:143
     ADD(x11, x5, 1088);
-    MOVK(x11, 0x2600, 48);
-    AMX(5, x11); //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:143
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x2700, 48);
-    AMX(5, x14); //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:143
-    ADD(x5, x5, -1856);
-    MOVK(x5, 0x2800, 48);
-    AMX(5, x5); //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:143
-    ADD(x9, x7, 192);
-    MOVK(x9, 0x2900, 48);
-    AMX(5, x9); //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:143
-    ADD(x16, x7, 1152);
-    MOVK(x16, 0x2a00, 48);
-    AMX(5, x16); //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:143
-    ADD(x7, x7, 1216);
-    MOVK(x7, 0x2b00, 48);
-    AMX(5, x7); //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:143
-    ADD(x15, x15, 2112);
-    MOVK(x15, 0x2c00, 48);
-    AMX(5, x15); //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:143
-    ADD(x6, x5, 2112);
-    MOVK(x6, 0x2d00, 48);
-    AMX(5, x6); //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:143
-    ADD(x13, x5, 3072);
-    MOVK(x13, 0x2e00, 48);
-    AMX(5, x13); //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:143
-    ADD(x12, x5, 3136);
-    MOVK(x12, 0x2f00, 48);
-    AMX(5, x12); //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:143
-    ADD(x10, x5, 128);
-    MOVK(x10, 0x3000, 48);
-    AMX(5, x10); //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:143
-    ADD(x11, x5, 192);
-    MOVK(x11, 0x3100, 48);
-    AMX(5, x11); //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:143
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x3200, 48);
-    AMX(5, x14); //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:143
-    ADD(x5, x5, 1216);
-    MOVK(x5, 0x3300, 48);
-    AMX(5, x5); //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:143
-    ADD(x9, x7, 1088);
-    MOVK(x9, 0x3400, 48);
-    AMX(5, x9); //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:143
-    ADD(x16, x7, 1152);
-    MOVK(x16, 0x3500, 48);
-    AMX(5, x16); //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:143
-    ADD(x7, x7, 2112);
-    MOVK(x7, 0x3600, 48);
-    AMX(5, x7); //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:143
-    ADD(x15, x15, 1216);
-    MOVK(x15, 0x3700, 48);
-    AMX(5, x15); //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:143
-    ADD(x6, x5, -960);
-    MOVK(x6, 0x3800, 48);
-    AMX(5, x6); //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:143
-    ADD(x13, x5, -896);
-    MOVK(x13, 0x3900, 48);
-    AMX(5, x13); //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:143
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x3a00, 48);
-    AMX(5, x12); //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:143
-    ADD(x10, x5, 128);
-    MOVK(x10, 0x3b00, 48);
-    AMX(5, x10); //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:143
-    ADD(x11, x5, 1088);
-    MOVK(x11, 0x3c00, 48);
-    AMX(5, x11); //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:143
-    ADD(x14, x5, 1152);
-    MOVK(x14, 0x3d00, 48);
-    AMX(5, x14); //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:143
+    MOVK(x11, 0xc00, 48);
+    AMX(5, x11); //  1188 stz z12, [out+4096*i0+2176]          mldsa.py:40 > quotients.py:143
+    ADD(x10, x5, 1152);
+    MOVK(x10, 0xd00, 48);
+    AMX(5, x10); //  1189 stz z13, [out+4096*i0+2240]          mldsa.py:40 > quotients.py:143
     ADD(x5, x5, 2112);
-    MOVK(x5, 0x3e00, 48);
-    AMX(5, x5); //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:143
-    ADD(x9, x7, 192);
-    MOVK(x9, 0x3f00, 48);
-    AMX(5, x9); //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:143
+    MOVK(x5, 0xe00, 48);
+    AMX(5, x5); //  1190 stz z14, [out+4096*i0+3200]          mldsa.py:40 > quotients.py:143
+    ADD(x16, x6, 2112);
+    MOVK(x16, 0xf00, 48);
+    AMX(5, x16); //  1191 stz z15, [out+4096*i0+3264]          mldsa.py:40 > quotients.py:143
+    ADD(x7, x6, -896);
+    MOVK(x7, 0x1000, 48);
+    AMX(5, x7); //  1192 stz z16, [out+4096*i0+256]           mldsa.py:40 > quotients.py:143
+    ADD(x15, x6, -832);
+    MOVK(x15, 0x1100, 48);
+    AMX(5, x15); //  1193 stz z17, [out+4096*i0+320]           mldsa.py:40 > quotients.py:143
+    ADD(x9, x6, 128);
+    MOVK(x9, 0x1200, 48);
+    AMX(5, x9); //  1194 stz z18, [out+4096*i0+1280]          mldsa.py:40 > quotients.py:143
+    ADD(x12, x6, 192);
+    MOVK(x12, 0x1300, 48);
+    AMX(5, x12); //  1195 stz z19, [out+4096*i0+1344]          mldsa.py:40 > quotients.py:143
+    ADD(x13, x6, 1152);
+    MOVK(x13, 0x1400, 48);
+    AMX(5, x13); //  1196 stz z20, [out+4096*i0+2304]          mldsa.py:40 > quotients.py:143
+    ADD(x6, x6, 1216);
+    MOVK(x6, 0x1500, 48);
+    AMX(5, x6); //  1197 stz z21, [out+4096*i0+2368]          mldsa.py:40 > quotients.py:143
+    ADD(x14, x14, 2112);
+    MOVK(x14, 0x1600, 48);
+    AMX(5, x14); //  1198 stz z22, [out+4096*i0+3328]          mldsa.py:40 > quotients.py:143
+    ADD(x11, x5, 192);
+    MOVK(x11, 0x1700, 48);
+    AMX(5, x11); //  1199 stz z23, [out+4096*i0+3392]          mldsa.py:40 > quotients.py:143
+    ADD(x10, x5, -2816);
+    MOVK(x10, 0x1800, 48);
+    AMX(5, x10); //  1200 stz z24, [out+4096*i0+384]           mldsa.py:40 > quotients.py:143
+    ADD(x5, x5, -2752);
+    MOVK(x5, 0x1900, 48);
+    AMX(5, x5); //  1201 stz z25, [out+4096*i0+448]           mldsa.py:40 > quotients.py:143
+    ADD(x16, x6, -960);
+    MOVK(x16, 0x1a00, 48);
+    AMX(5, x16); //  1202 stz z26, [out+4096*i0+1408]          mldsa.py:40 > quotients.py:143
+    ADD(x7, x6, -896);
+    MOVK(x7, 0x1b00, 48);
+    AMX(5, x7); //  1203 stz z27, [out+4096*i0+1472]          mldsa.py:40 > quotients.py:143
+    ADD(x15, x6, 64);
+    MOVK(x15, 0x1c00, 48);
+    AMX(5, x15); //  1204 stz z28, [out+4096*i0+2432]          mldsa.py:40 > quotients.py:143
+    ADD(x9, x6, 128);
+    MOVK(x9, 0x1d00, 48);
+    AMX(5, x9); //  1205 stz z29, [out+4096*i0+2496]          mldsa.py:40 > quotients.py:143
+    ADD(x12, x6, 1088);
+    MOVK(x12, 0x1e00, 48);
+    AMX(5, x12); //  1206 stz z30, [out+4096*i0+3456]          mldsa.py:40 > quotients.py:143
+    ADD(x13, x6, 1152);
+    MOVK(x13, 0x1f00, 48);
+    AMX(5, x13); //  1207 stz z31, [out+4096*i0+3520]          mldsa.py:40 > quotients.py:143
+    ADD(x6, x6, -1856);
+    MOVK(x6, 0x2000, 48);
+    AMX(5, x6); //  1208 stz z32, [out+4096*i0+512]           mldsa.py:40 > quotients.py:143
+    ADD(x14, x14, -2752);
+    MOVK(x14, 0x2100, 48);
+    AMX(5, x14); //  1209 stz z33, [out+4096*i0+576]           mldsa.py:40 > quotients.py:143
+    ADD(x11, x5, 1088);
+    MOVK(x11, 0x2200, 48);
+    AMX(5, x11); //  1210 stz z34, [out+4096*i0+1536]          mldsa.py:40 > quotients.py:143
+    ADD(x10, x5, 1152);
+    MOVK(x10, 0x2300, 48);
+    AMX(5, x10); //  1211 stz z35, [out+4096*i0+1600]          mldsa.py:40 > quotients.py:143
+    ADD(x5, x5, 2112);
+    MOVK(x5, 0x2400, 48);
+    AMX(5, x5); //  1212 stz z36, [out+4096*i0+2560]          mldsa.py:40 > quotients.py:143
+    ADD(x16, x6, 2112);
+    MOVK(x16, 0x2500, 48);
+    AMX(5, x16); //  1213 stz z37, [out+4096*i0+2624]          mldsa.py:40 > quotients.py:143
+    ADD(x7, x6, 3072);
+    MOVK(x7, 0x2600, 48);
+    AMX(5, x7); //  1214 stz z38, [out+4096*i0+3584]          mldsa.py:40 > quotients.py:143
+    ADD(x15, x6, 3136);
+    MOVK(x15, 0x2700, 48);
+    AMX(5, x15); //  1215 stz z39, [out+4096*i0+3648]          mldsa.py:40 > quotients.py:143
+    ADD(x9, x6, 128);
+    MOVK(x9, 0x2800, 48);
+    AMX(5, x9); //  1216 stz z40, [out+4096*i0+640]           mldsa.py:40 > quotients.py:143
+    ADD(x12, x6, 192);
+    MOVK(x12, 0x2900, 48);
+    AMX(5, x12); //  1217 stz z41, [out+4096*i0+704]           mldsa.py:40 > quotients.py:143
+    ADD(x13, x6, 1152);
+    MOVK(x13, 0x2a00, 48);
+    AMX(5, x13); //  1218 stz z42, [out+4096*i0+1664]          mldsa.py:40 > quotients.py:143
+    ADD(x6, x6, 1216);
+    MOVK(x6, 0x2b00, 48);
+    AMX(5, x6); //  1219 stz z43, [out+4096*i0+1728]          mldsa.py:40 > quotients.py:143
+    ADD(x14, x14, 2112);
+    MOVK(x14, 0x2c00, 48);
+    AMX(5, x14); //  1220 stz z44, [out+4096*i0+2688]          mldsa.py:40 > quotients.py:143
+    ADD(x11, x5, 192);
+    MOVK(x11, 0x2d00, 48);
+    AMX(5, x11); //  1221 stz z45, [out+4096*i0+2752]          mldsa.py:40 > quotients.py:143
+    ADD(x10, x5, 1152);
+    MOVK(x10, 0x2e00, 48);
+    AMX(5, x10); //  1222 stz z46, [out+4096*i0+3712]          mldsa.py:40 > quotients.py:143
+    ADD(x5, x5, 1216);
+    MOVK(x5, 0x2f00, 48);
+    AMX(5, x5); //  1223 stz z47, [out+4096*i0+3776]          mldsa.py:40 > quotients.py:143
+    ADD(x16, x6, -960);
+    MOVK(x16, 0x3000, 48);
+    AMX(5, x16); //  1224 stz z48, [out+4096*i0+768]           mldsa.py:40 > quotients.py:143
+    ADD(x7, x6, -896);
+    MOVK(x7, 0x3100, 48);
+    AMX(5, x7); //  1225 stz z49, [out+4096*i0+832]           mldsa.py:40 > quotients.py:143
+    ADD(x15, x6, 64);
+    MOVK(x15, 0x3200, 48);
+    AMX(5, x15); //  1226 stz z50, [out+4096*i0+1792]          mldsa.py:40 > quotients.py:143
+    ADD(x9, x6, 128);
+    MOVK(x9, 0x3300, 48);
+    AMX(5, x9); //  1227 stz z51, [out+4096*i0+1856]          mldsa.py:40 > quotients.py:143
+    ADD(x12, x6, 1088);
+    MOVK(x12, 0x3400, 48);
+    AMX(5, x12); //  1228 stz z52, [out+4096*i0+2816]          mldsa.py:40 > quotients.py:143
+    ADD(x13, x6, 1152);
+    MOVK(x13, 0x3500, 48);
+    AMX(5, x13); //  1229 stz z53, [out+4096*i0+2880]          mldsa.py:40 > quotients.py:143
+    ADD(x6, x6, 2112);
+    MOVK(x6, 0x3600, 48);
+    AMX(5, x6); //  1230 stz z54, [out+4096*i0+3840]          mldsa.py:40 > quotients.py:143
+    ADD(x14, x14, 1216);
+    MOVK(x14, 0x3700, 48);
+    AMX(5, x14); //  1231 stz z55, [out+4096*i0+3904]          mldsa.py:40 > quotients.py:143
+    ADD(x11, x5, -2880);
+    MOVK(x11, 0x3800, 48);
+    AMX(5, x11); //  1232 stz z56, [out+4096*i0+896]           mldsa.py:40 > quotients.py:143
+    ADD(x10, x5, -2816);
+    MOVK(x10, 0x3900, 48);
+    AMX(5, x10); //  1233 stz z57, [out+4096*i0+960]           mldsa.py:40 > quotients.py:143
+    ADD(x5, x5, -1856);
+    MOVK(x5, 0x3a00, 48);
+    AMX(5, x5); //  1234 stz z58, [out+4096*i0+1920]          mldsa.py:40 > quotients.py:143
+    ADD(x16, x6, -1856);
+    MOVK(x16, 0x3b00, 48);
+    AMX(5, x16); //  1235 stz z59, [out+4096*i0+1984]          mldsa.py:40 > quotients.py:143
+    ADD(x7, x6, -896);
+    MOVK(x7, 0x3c00, 48);
+    AMX(5, x7); //  1236 stz z60, [out+4096*i0+2944]          mldsa.py:40 > quotients.py:143
+    ADD(x15, x6, -832);
+    MOVK(x15, 0x3d00, 48);
+    AMX(5, x15); //  1237 stz z61, [out+4096*i0+3008]          mldsa.py:40 > quotients.py:143
+    ADD(x9, x6, 128);
+    MOVK(x9, 0x3e00, 48);
+    AMX(5, x9); //  1238 stz z62, [out+4096*i0+3968]          mldsa.py:40 > quotients.py:143
+    ADD(x12, x6, 192);
+    MOVK(x12, 0x3f00, 48);
+    AMX(5, x12); //  1239 stz z63, [out+4096*i0+4032]          mldsa.py:40 > quotients.py:143
   } while (AGAIN(x8));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3697; 3833 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3697; 3823 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -220,13 +220,13 @@ RAW_ENTRY:
     add x3, x12, #1024
     add x3, x3, #512, lsl #12
     .inst 0x00201103 //   191 extrh y[64] = z[6] ...               ntru.py:16 > scanning.py:32
+    .inst 0x0020124f //   209 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     add x10, x12, #64
     add x10, x10, #256, lsl #12
     .inst 0x0020110a //   196 extrh x[128] = z[5] ...              ntru.py:16 > scanning.py:32
     add x5, x12, #1088
     add x5, x5, #768, lsl #12
     .inst 0x00201105 //   197 extrh y[128] = z[7] ...              ntru.py:16 > scanning.py:32
-    .inst 0x0020124f //   209 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     add x16, x15, #64
     add x16, x16, #272, lsl #12
     .inst 0x00201250 //   215 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
@@ -250,71 +250,71 @@ RAW_ENTRY:
   add x7, x2, #64
   movk x7, #0x100, lsl #48
   .inst 0x00201027 //   337 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   394 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #0
+  add x8, x1, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   338 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #128
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   339 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   341 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //   398 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #1290
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   342 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   344 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
-  movz x15, #0xc0
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   402 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1226
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   348 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #256
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   350 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020102b //   339 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #1290
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   341 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #192
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //   343 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #1226
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   344 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #256
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   346 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   394 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   398 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x13, #0xc0
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   402 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   movz x14, #0x100
   movk x14, #0x4, lsl #16
   .inst 0x002011ce //   406 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x6, x1, #1162
   add x9, x2, #320
   movz x7, #0x0
-  movz x11, #0x4
+  movz x8, #0x4
   4: // for i0 < 4
-    .inst 0x00201006 //   351 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    .inst 0x00201029 //   353 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x00201006 //   348 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //   350 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
     .inst 0x002011c7 //   410 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x12, x6, #64
+    sub x11, x6, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //   351 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    add x12, x9, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   355 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    add x10, x9, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   357 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //   414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x5, x6, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   358 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    add x16, x9, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   360 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //   418 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x13, x6, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   362 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    .inst 0x0020102c //   353 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x3, x6, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //   355 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    add x15, x9, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   357 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   418 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x10, x6, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //   362 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
     add x14, x9, #192
     movk x14, #0x300, lsl #48
     .inst 0x0020102e //   364 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cf //   422 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    .inst 0x002011cd //   422 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x6, x6, #256
     add x9, x9, #256
-  subs x11, x11, #1
+  subs x8, x8, #1
   b.ne 4b
-  add x11, x1, #138
-  .inst 0x0020100b //   423 ldx x0, [a+138]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #138
+  .inst 0x00201008 //   423 ldx x0, [a+138]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1344
   .inst 0x00201026 //   425 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x9, #0x45, lsl #32
@@ -322,3607 +322,3991 @@ RAW_ENTRY:
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
   .inst 0x00201107 //   478 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   484 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x10, x3, #2176
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   500 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x10c0
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   479 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   485 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   480 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   486 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x15, #0xf07a
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   504 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x490, lsl #16
-  movz x14, #0xe036
-  movk x14, #0x1, lsl #48
-  movz x11, #0x7
-  5: // for i0 < 7
-    .inst 0x0020110d //   481 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x6, x13, #4032
-    sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //   487 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x9, x13, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   482 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x7, x13, #1088
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //   483 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124e //   508 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x13, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   488 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x13, #192
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //   489 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x13, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //   490 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x13, #1216
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //   491 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x16, x14, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //   512 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x14, x14, #8
-    sub x14, x14, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 5b
-  add x3, x1, #192
-  .inst 0x00201003 //   544 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   545 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x810, lsl #16
-  .inst 0x002011cf //   555 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   546 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   547 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   560 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   548 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  add x7, x0, #128
-  .inst 0x002010a7 //   582 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
-  add x14, x1, #64
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   549 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   550 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   551 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  add x8, x1, #1290
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   552 ldx x4, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   554 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   565 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x3, #0xc0
-  movk x3, #0x13, lsl #16
-  .inst 0x002011c3 //   570 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x15, #0x100
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   574 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1226
-  add x13, x2, #320
-  movz x9, #0x10, lsl #16
-  movz x7, #0x4
-  6: // for i0 < 4
-    .inst 0x0020100b //   555 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102d //   557 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //   578 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x14, x11, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   558 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    add x12, x13, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   560 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //   583 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x10, x11, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //   561 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    add x8, x13, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   563 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //   587 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x5, x11, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   564 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    add x15, x13, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   566 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //   591 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x11, x11, #256
-    add x13, x13, #256
-  subs x7, x7, #1
-  b.ne 6b
-  add x7, x1, #202
-  .inst 0x00201007 //   603 ldx x0, [a+202]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  .inst 0x0020102b //   605 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x9, #0x45, lsl #32
-  .inst 0x002011c9 //   643 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   647 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   653 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   669 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   648 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   654 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   649 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   655 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x3, #0xf07a
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   673 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x480, lsl #16
-  sub x15, x3, #68
-  sub x15, x15, #49, lsl #12
-  movz x7, #0x7
-  7: // for i0 < 7
-    .inst 0x00201105 //   650 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x11, x5, #64
-    add x11, x11, #256, lsl #12
-    .inst 0x0020110b //   656 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x9, x5, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   651 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x13, x5, #1088
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //   652 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124f //   677 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x5, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   657 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x5, #192
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   658 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x5, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //   659 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x10, x5, #1216
-    add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //   660 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x15, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //   681 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x15, x15, #8
-    sub x15, x15, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 7b
-  add x16, x1, #256
-  .inst 0x00201010 //   713 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   714 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //   724 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #192
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   715 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   716 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   729 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   717 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x13, x0, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   751 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
-  add x15, x1, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   718 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #128
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   719 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   720 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   721 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x10, x2, #256
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   722 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   734 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   739 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x3, #0x100
-  movk x3, #0x4, lsl #16
-  .inst 0x002011c3 //   743 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x1, #1290
-  add x5, x2, #320
-  movz x9, #0x0
-  movz x13, #0x4
-  8: // for i0 < 4
-    .inst 0x00201007 //   723 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
-    .inst 0x00201025 //   725 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //   747 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x15, x7, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   726 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
-    add x14, x5, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   728 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //   752 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x6, x7, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   729 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    add x12, x5, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   731 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //   756 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x10, x7, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   732 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    add x3, x5, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //   734 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //   760 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x5, x5, #256
-  subs x13, x13, #1
-  b.ne 8b
-  add x13, x1, #266
-  .inst 0x0020100d //   771 ldx x0, [a+266]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  .inst 0x00201027 //   773 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x45, lsl #32
-  .inst 0x002011c5 //   812 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x9, #0x1040
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   816 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   822 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x14, x8, #2176
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   838 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //   817 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   823 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   818 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   824 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x16, #0xf07a
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   842 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x490, lsl #16
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x13, #0x7
-  9: // for i0 < 7
-    .inst 0x0020110a //   819 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x10, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //   825 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x5, x10, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //   820 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x9, x10, #1088
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //   821 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //   846 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x10, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   826 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x10, #192
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //   827 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x10, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //   828 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x10, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   829 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x3, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //   850 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 9b
-  add x8, x1, #320
-  .inst 0x00201008 //   882 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   883 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x16, #0x810, lsl #16
-  .inst 0x002011d0 //   893 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x13, x1, #256
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   884 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   885 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x7, x1, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   886 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   887 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   898 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x3, x2, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //   888 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   903 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x14, x1, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   889 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   890 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   908 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x12, x1, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   891 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   892 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   912 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x13, x2, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   893 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #1290
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   894 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x7, x1, #1226
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   896 ldx x7, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #448
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   898 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #1162
-  .inst 0x00201003 //   899 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #512
-  .inst 0x0020102e //   901 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x11, x0, #256
-  .inst 0x002010ab //   920 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
-  add x12, x2, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   902 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   916 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   921 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  movz x13, #0x1c0
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   925 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x10, #0x10, lsl #16
-  .inst 0x002011ca //   929 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1098
-  add x5, x2, #576
-  movz x3, #0x3
-  10: // for i0 < 3
-    .inst 0x00201007 //   903 ldx x0, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    .inst 0x00201025 //   905 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ca //   933 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x14, x7, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   906 ldx x1, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    add x11, x5, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //   908 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //   937 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x12, x7, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   909 ldx x2, [a-256*i0+970]               ntru.py:16 > scanning.py:58
-    add x8, x5, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   911 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cf //   941 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x16, x7, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   912 ldx x3, [a-256*i0+906]               ntru.py:16 > scanning.py:58
-    add x13, x5, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   914 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //   945 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x5, x5, #256
-  subs x3, x3, #1
-  b.ne 10b
-  add x3, x1, #330
-  .inst 0x00201003 //   939 ldx x0, [a+330]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  .inst 0x00201027 //   941 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x10, #0x45, lsl #32
-  .inst 0x002011ca //   981 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x5, #0x1040
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   985 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   991 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1007 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   986 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   992 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   987 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   993 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf07a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1011 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x480, lsl #16
-  sub x13, x6, #68
-  sub x13, x13, #49, lsl #12
-  movz x3, #0x7
-  11: // for i0 < 7
-    .inst 0x00201110 //   988 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x16, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //   994 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x10, x16, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //   989 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x16, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //   990 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  1015 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x16, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   995 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x16, #192
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //   996 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x16, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //   997 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x16, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //   998 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x13, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  1019 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x3, x3, #1
-  b.ne 11b
-  add x15, x1, #384
-  .inst 0x0020100f //  1051 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1052 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  1062 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #320
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  1053 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1054 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x7, x1, #64
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1055 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  add x10, x1, #256
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1056 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1067 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1057 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1072 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x9, x1, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1058 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1059 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1077 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x8, x1, #128
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1060 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1061 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1081 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x3, x2, #384
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1062 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1063 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x7, x1, #1290
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1064 ldx x7, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1066 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x13, x1, #1226
-  .inst 0x0020100d //  1067 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #512
-  .inst 0x00201029 //  1069 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x11, x0, #320
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1089 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  add x8, x2, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1070 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x140
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1085 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x6, #0x180
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1090 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x3, #0x1c0
-  movk x3, #0x7, lsl #16
-  .inst 0x002011c3 //  1094 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x16, #0x0
-  .inst 0x002011d0 //  1098 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1162
-  add x10, x2, #576
-  movz x13, #0x3
-  12: // for i0 < 3
-    .inst 0x00201007 //  1071 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102a //  1073 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //  1102 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x9, x7, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1074 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    add x11, x10, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  1076 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1106 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x8, x7, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  1077 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    add x15, x10, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1079 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ce //  1110 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x6, x7, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1080 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
-    add x3, x10, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1082 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cc //  1114 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x10, x10, #256
-  subs x13, x13, #1
-  b.ne 12b
-  add x13, x1, #394
-  .inst 0x0020100d //  1107 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  .inst 0x00201027 //  1109 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x45, lsl #32
-  .inst 0x002011ca //  1150 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x16, #0x1040
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1154 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1160 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   484 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1176 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1155 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1161 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1440
+  .inst 0x00201245 //   500 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x12, #0x1100
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //   479 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //   485 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1156 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1162 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf07a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1180 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  .inst 0x0020110f //   480 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   486 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x10, x11, #1792, lsl #12
+  .inst 0x0020110a //   481 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //   487 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //   482 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   483 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  movz x3, #0xe036
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   488 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x9, x7, #2304, lsl #12
+  .inst 0x00201109 //   489 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //   490 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   491 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   492 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x500, lsl #16
+  movz x3, #0xf13a
+  movk x3, #0x4, lsl #16
   movk x3, #0x1, lsl #48
-  movz x13, #0x7
-  13: // for i0 < 7
-    .inst 0x00201106 //  1157 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x6, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  1163 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x10, x6, #1024
+  movz x15, #0x2
+  5: // for i0 < 2
+    .inst 0x0020110c //   493 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #960
+    add x16, x16, #768, lsl #12
+    .inst 0x00201110 //   494 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x10, x12, #1024
     add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1158 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x16, x6, #1088
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1159 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  1184 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x5, x6, #128
-    add x5, x5, #1024, lsl #12
-    .inst 0x00201105 //  1164 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x6, #192
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  1165 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x15, x6, #1152
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  1166 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x14, x6, #1216
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  1167 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x3, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  1188 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 13b
-  add x13, x2, #0
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1220 ldy y2, [b]                          ntru.py:16 > scanning.py:56
-  add x6, x1, #448
-  .inst 0x00201006 //  1221 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x810, lsl #16
-  .inst 0x002011c7 //  1231 mac16 z[1::2] = x[0] (*) y[128]      ntru.py:16 > scanning.py:56
-  add x10, x1, #192
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1222 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1229 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  add x16, x1, #256
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1223 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #64
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1224 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  add x5, x1, #384
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1225 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #1024
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1226 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
+    .inst 0x0020110a //   495 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //   504 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x14, x12, #3904
+    add x14, x14, #1279, lsl #12
+    .inst 0x0020110e //   496 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x13, x12, #3968
+    add x13, x13, #1023, lsl #12
+    .inst 0x0020110d //   497 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x8, x12, #832
+    add x8, x8, #1792, lsl #12
+    .inst 0x00201108 //   498 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x6, x12, #896
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //   499 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x9, x3, #132
+    sub x9, x9, #33, lsl #12
+    .inst 0x00201249 //   508 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x7, x12, #3776
+    add x7, x7, #2303, lsl #12
+    .inst 0x00201107 //   501 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x11, x12, #3840
+    add x11, x11, #2047, lsl #12
+    .inst 0x0020110b //   502 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x5, x12, #704
+    add x5, x5, #2816, lsl #12
+    .inst 0x00201105 //   503 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #768
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201110 //   505 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x10, x3, #264
+    sub x10, x10, #66, lsl #12
+    .inst 0x0020124a //   512 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x14, x12, #3648
+    add x14, x14, #3327, lsl #12
+    .inst 0x0020110e //   506 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x13, x12, #3712
+    add x13, x13, #3071, lsl #12
+    .inst 0x0020110d //   507 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x8, x12, #576
+    add x8, x8, #3840, lsl #12
+    .inst 0x00201108 //   509 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x6, x12, #640
+    add x6, x6, #3584, lsl #12
+    .inst 0x00201106 //   510 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x9, x3, #116
+    add x9, x9, #29, lsl #12
+    .inst 0x00201249 //   516 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x7, x5, #3328
+    add x7, x7, #1535, lsl #12
+    .inst 0x00201107 //   511 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x11, #0x100, lsl #16
+    add x12, x12, x11
+    sub x3, x3, #16
+    sub x3, x3, #4, lsl #12
+  subs x15, x15, #1
+  b.ne 5b
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //   534 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x711a
+  movk x12, #0x4, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   537 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x3, x12, #132
+  sub x3, x3, #33, lsl #12
+  .inst 0x00201243 //   542 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x5, #0x5012
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   547 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x16, #0x1500
+  movk x16, #0x770, lsl #16
+  .inst 0x00201110 //   535 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //   536 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   538 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   539 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
   movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1230 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  add x15, x2, #448
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1227 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #256
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1228 ldy y1, [b+256]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1229 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #128
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   540 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   541 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //   543 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   544 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   545 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  add x15, x5, #380
+  add x15, x15, #95, lsl #12
+  .inst 0x0020124f //   564 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //   546 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x3, x2, #0
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //   537 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  add x5, x1, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   538 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  sub x16, x15, #132
+  sub x16, x16, #33, lsl #12
+  .inst 0x00201250 //   569 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x10, x1, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   539 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x815, lsl #16
+  .inst 0x002011ce //   548 mac16 z[1::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x13, x2, #64
   movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1230 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #192
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1231 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x7, #0xc0
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1236 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x15, lsl #16
-  .inst 0x002011ca //  1241 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x13, lsl #16
-  .inst 0x002011c9 //  1246 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x16, x3, #768
-  .inst 0x00201030 //  1232 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #128
-  movk x3, #0x700, lsl #48
-  .inst 0x00201003 //  1233 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1234 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  movz x11, #0x1500
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1250 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  add x8, x13, #512
-  .inst 0x00201028 //  1235 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
-  add x15, x1, #1162
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1236 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #320
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1238 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #384
-  .inst 0x0020102c //  1239 ldy y0, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x16, lsl #16
-  .inst 0x002011cd //  1251 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
-  add x6, x1, #1034
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1240 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #512
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1242 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
-  movz x10, #0x80
-  movk x10, #0x17, lsl #16
-  .inst 0x002011ca //  1255 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x9, #0x13, lsl #16
-  .inst 0x002011c9 //  1259 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x16, x1, #1226
-  .inst 0x00201010 //  1243 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x3, x14, #256
-  .inst 0x00201023 //  1245 ldy y2, [b+576]                      ntru.py:16 > scanning.py:58
-  add x5, x1, #0
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1246 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1263 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x8, x1, #1290
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1247 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x15, x9, #64
-  .inst 0x002011cf //  1267 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  sub x14, x10, #112, lsl #12
-  .inst 0x002011ce //  1271 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  movz x12, #0x140
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  1275 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
-  add x6, x3, #128
-  .inst 0x00201026 //  1249 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
-  add x7, x1, #1098
-  .inst 0x00201007 //  1250 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  1279 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  add x10, x1, #842
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1252 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
-  add x16, x2, #960
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1254 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #896
-  .inst 0x00201023 //  1255 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #768
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1256 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
-  sub x11, x8, #384
-  .inst 0x0020100b //  1257 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
-  add x8, x1, #714
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  1259 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
-  add x15, x1, #458
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1261 ldx x1, [a+458]                      ntru.py:16 > scanning.py:58
-  add x12, x0, #384
-  .inst 0x002010ac //  1283 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  add x6, x2, #1088
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1263 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  1284 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x7, x1, #970
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  1264 ldx x6, [a+970]                      ntru.py:16 > scanning.py:58
-  add x10, x13, #128
-  .inst 0x002011ca //  1288 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  .inst 0x002011c9 //  1292 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x16, x2, #1216
-  .inst 0x00201030 //  1266 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1280
+  .inst 0x0020102d //   540 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   552 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x6, #0x10c0
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   556 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   557 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   558 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   559 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x15, x2, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   544 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  sub x12, x16, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //   574 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  add x3, x2, #128
   movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1267 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x1c0
-  movk x5, #0x17, lsl #16
-  .inst 0x002011c5 //  1296 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  .inst 0x00201023 //   545 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   546 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  add x16, x1, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   547 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   560 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x14, x1, #1290
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   548 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x1002
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   579 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x8, x0, #128
+  .inst 0x002010a8 //   592 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
+  add x6, x2, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   550 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   565 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   570 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1226
+  add x15, x2, #320
+  movz x12, #0x10, lsl #16
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  sub x5, x7, #128
+  movz x16, #0x4
+  6: // for i0 < 4
+    .inst 0x0020100b //   553 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102f //   555 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   575 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x10, x11, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020100a //   557 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    add x14, x15, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   559 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   580 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x13, x11, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   560 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    add x8, x15, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //   562 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   584 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x6, x11, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   563 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    add x7, x15, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //   565 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   588 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x11, x11, #256
+    add x15, x15, #256
+  subs x16, x16, #1
+  b.ne 6b
+  add x16, x1, #202
+  .inst 0x00201010 //   602 ldx x0, [a+202]                      ntru.py:16 > scanning.py:58
   add x11, x2, #1344
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  1268 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x8, x1, #778
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1269 ldx x3, [a+778]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #1152
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1271 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  sub x12, x7, #320
-  .inst 0x0020100c //  1272 ldx x6, [a+650]                      ntru.py:16 > scanning.py:58
-  add x6, x9, #384
-  .inst 0x002011c6 //  1300 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
-  sub x13, x8, #192
-  .inst 0x0020100d //  1274 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
-  add x7, x1, #522
-  .inst 0x00201007 //  1276 ldx x0, [a+522]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020102b //   604 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x12, #0x45, lsl #32
+  .inst 0x002011cc //   641 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   645 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   651 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x3, #0xf800
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //   667 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1100
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   646 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   652 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   647 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   653 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x6, x10, #1280, lsl #12
+  .inst 0x00201106 //   648 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   654 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   649 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   650 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   655 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x12, x15, #2816, lsl #12
+  .inst 0x0020110c //   656 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   657 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   658 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x500, lsl #16
+  .inst 0x00201103 //   659 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x510, lsl #16
+  movz x13, #0xf13a
+  movk x13, #0x14, lsl #16
+  movk x13, #0x1, lsl #48
+  movz x8, #0x2
+  7: // for i0 < 2
+    .inst 0x0020110e //   660 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #960
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //   661 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x6, x14, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //   662 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //   671 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x7, x14, #3904
+    add x7, x7, #767, lsl #12
+    .inst 0x00201107 //   663 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x14, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //   664 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #832
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //   665 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #896
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //   666 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x12, x13, #132
+    sub x12, x12, #33, lsl #12
+    .inst 0x0020124c //   675 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x15, x14, #3776
+    add x15, x15, #1791, lsl #12
+    .inst 0x0020110f //   668 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x10, x14, #3840
+    add x10, x10, #2047, lsl #12
+    .inst 0x0020110a //   669 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x3, x14, #704
+    add x3, x3, #2304, lsl #12
+    .inst 0x00201103 //   670 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #768
+    add x5, x5, #2560, lsl #12
+    .inst 0x00201105 //   672 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x6, x13, #264
+    sub x6, x6, #66, lsl #12
+    .inst 0x00201246 //   679 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x7, x14, #3648
+    add x7, x7, #2815, lsl #12
+    .inst 0x00201107 //   673 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x14, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //   674 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x16, x14, #576
+    add x16, x16, #3328, lsl #12
+    .inst 0x00201110 //   676 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x11, x14, #640
+    add x11, x11, #3584, lsl #12
+    .inst 0x0020110b //   677 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x12, x13, #116
+    add x12, x12, #29, lsl #12
+    .inst 0x0020124c //   683 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x15, x14, #4032
+    add x15, x15, #3839, lsl #12
+    .inst 0x0020110f //   678 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x10, #0x100, lsl #16
+    add x14, x14, x10
+    sub x13, x13, #16
+    sub x13, x13, #4, lsl #12
+  subs x8, x8, #1
+  b.ne 7b
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   701 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x711a
+  movk x14, #0x14, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   704 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x13, x14, #132
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //   709 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  sub x3, x14, #264
+  sub x3, x3, #66, lsl #12
+  .inst 0x00201243 //   714 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x5, #0x1500
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //   702 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   703 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   705 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   706 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   707 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //   708 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //   710 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   711 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   712 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  add x8, x14, #116
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //   731 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   713 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   704 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //   705 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  sub x5, x8, #132
+  sub x5, x5, #33, lsl #12
+  .inst 0x00201245 //   736 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x6, x1, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   706 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x805, lsl #16
+  .inst 0x002011c7 //   715 mac16 z[0::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x9, x2, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   707 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
   movz x16, #0x140
-  movk x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1304 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  .inst 0x002011ca //  1308 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  .inst 0x002011c9 //  1312 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  .inst 0x002011ce //  1316 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  movk x5, #0x11, lsl #16
-  movk x5, #0x45, lsl #32
-  .inst 0x002011c5 //  1320 mac16 z[1::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  movz x3, #0x1540
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  1330 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   719 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
   movz x11, #0x10c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1331 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1332 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  sub x15, x9, #2048
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   723 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   724 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   725 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   726 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x8, x2, #256
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   711 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x14, x5, #132
+  sub x14, x14, #33, lsl #12
+  .inst 0x0020124e //   741 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  add x13, x2, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   712 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #64
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //   713 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x1, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   714 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x80
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   727 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x7, x1, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   715 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  sub x9, x14, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //   746 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x16, x0, #192
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //   759 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
+  add x11, x2, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   716 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   732 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   737 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x10, x1, #1290
+  add x8, x2, #320
+  movz x14, #0x0
+  movz x13, #0x40
+  movk x13, #0x1, lsl #16
+  sub x3, x6, #32, lsl #12
+  movz x5, #0x4
+  8: // for i0 < 4
+    .inst 0x0020100a //   720 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //   722 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //   742 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x6, x10, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   724 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    add x7, x8, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //   726 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //   747 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x9, x10, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //   727 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    add x16, x8, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   729 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   751 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x11, x10, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //   730 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    add x15, x8, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   732 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   755 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x10, x10, #256
+    add x8, x8, #256
+  subs x5, x5, #1
+  b.ne 8b
+  add x5, x1, #266
+  .inst 0x00201005 //   769 ldx x0, [a+266]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1344
+  .inst 0x0020102a //   771 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x45, lsl #32
+  .inst 0x002011c8 //   808 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x14, #0x1040
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   812 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   818 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x7, x3, #2176
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   834 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1100
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   813 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   819 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   814 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //   820 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x11, x6, #1792, lsl #12
+  .inst 0x0020110b //   815 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   821 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //   816 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   817 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   822 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x8, x14, #2304, lsl #12
+  .inst 0x00201108 //   823 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   824 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   825 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   826 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x500, lsl #16
+  movz x9, #0xf13a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  movz x16, #0x2
+  9: // for i0 < 2
+    .inst 0x0020110d //   827 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x3, x13, #960
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //   828 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x11, x13, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //   829 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //   838 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x15, x13, #3904
+    add x15, x15, #1279, lsl #12
+    .inst 0x0020110f //   830 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x12, x13, #3968
+    add x12, x12, #1023, lsl #12
+    .inst 0x0020110c //   831 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x5, x13, #832
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //   832 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x10, x13, #896
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //   833 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x8, x9, #132
+    sub x8, x8, #33, lsl #12
+    .inst 0x00201248 //   842 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x14, x13, #3776
+    add x14, x14, #2303, lsl #12
+    .inst 0x0020110e //   835 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x13, #3840
+    add x6, x6, #2047, lsl #12
+    .inst 0x00201106 //   836 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x7, x13, #704
+    add x7, x7, #2816, lsl #12
+    .inst 0x00201107 //   837 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x3, x13, #768
+    add x3, x3, #2560, lsl #12
+    .inst 0x00201103 //   839 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x11, x9, #264
+    sub x11, x11, #66, lsl #12
+    .inst 0x0020124b //   846 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x15, x13, #3648
+    add x15, x15, #3327, lsl #12
+    .inst 0x0020110f //   840 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x12, x13, #3712
+    add x12, x12, #3071, lsl #12
+    .inst 0x0020110c //   841 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x5, x13, #576
+    add x5, x5, #3840, lsl #12
+    .inst 0x00201105 //   843 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x10, x13, #640
+    add x10, x10, #3584, lsl #12
+    .inst 0x0020110a //   844 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x8, x9, #116
+    add x8, x8, #29, lsl #12
+    .inst 0x00201248 //   850 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x14, x3, #3264
+    add x14, x14, #1791, lsl #12
+    .inst 0x0020110e //   845 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x6, #0x100, lsl #16
+    add x13, x13, x6
+    sub x9, x9, #16
+    sub x9, x9, #4, lsl #12
+  subs x16, x16, #1
+  b.ne 9b
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   868 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x711a
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   871 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x9, x13, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //   876 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x7, #0x5012
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   881 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x3, #0x11c0
+  movk x3, #0x700, lsl #16
+  .inst 0x00201103 //   869 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   870 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //   872 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //   873 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   874 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   875 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x8, x7, #380
+  add x8, x8, #95, lsl #12
+  .inst 0x00201248 //   889 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x13, #0x310a
+  .inst 0x0020124d //   894 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   877 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   878 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x16, x1, #320
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   870 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   871 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  movz x7, #0x1000
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   879 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1480
+  movk x3, #0x7b0, lsl #16
+  .inst 0x00201103 //   880 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x40
+  movk x11, #0x816, lsl #16
+  .inst 0x002011cb //   885 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x15, x16, #192
+  .inst 0x0020100f //   873 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   874 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   875 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   876 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   877 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   890 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x14, x9, #128
+  .inst 0x0020102e //   878 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   895 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   899 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x16, x2, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   879 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #64
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   880 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   903 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x3, #0x10c0
+  movk x3, #0x780, lsl #16
+  .inst 0x00201103 //   882 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   883 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x2086
+  movk x12, #0x2, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   907 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   884 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  add x10, x1, #1226
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   881 ldx x7, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   883 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #0
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   884 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #448
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   885 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x6, #0x1440
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //   908 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1002
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   925 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x9, x1, #1290
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   886 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x7, x0, #256
+  .inst 0x002010a7 //   938 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
+  add x3, x1, #1162
+  .inst 0x00201003 //   888 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #512
+  .inst 0x0020102f //   890 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   891 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //   909 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   913 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x10, #0x1c0
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   917 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x8, #0x10, lsl #16
+  .inst 0x002011c8 //   921 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1098
+  add x11, x2, #576
+  movz x6, #0x40
+  movk x6, #0x11, lsl #16
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  movz x7, #0x3
+  10: // for i0 < 3
+    .inst 0x0020100e //   892 ldx x0, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102b //   894 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   926 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x3, x14, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201003 //   895 ldx x1, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    add x15, x11, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   897 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //   930 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x12, x14, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   898 ldx x2, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    add x13, x11, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   900 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   934 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x5, x14, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //   901 ldx x3, [a-256*i0+906]               ntru.py:16 > scanning.py:58
+    add x10, x11, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //   903 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   939 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x11, x11, #256
+  subs x7, x7, #1
+  b.ne 10b
+  add x7, x1, #330
+  .inst 0x00201007 //   929 ldx x0, [a+330]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  .inst 0x0020102e //   931 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x8, #0x45, lsl #32
+  .inst 0x002011c8 //   975 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   979 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1080
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //   985 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x6, #0xf800
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1001 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x10c0
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   980 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //   986 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   981 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   987 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movk x9, #0xf07a
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1005 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x480, lsl #16
+  sub x10, x9, #68
+  sub x10, x10, #49, lsl #12
+  movz x7, #0x7
+  11: // for i0 < 7
+    .inst 0x00201105 //   982 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x5, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //   988 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x8, x5, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //   983 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x5, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //   984 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  1009 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x5, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //   989 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x5, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //   990 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x5, #1152
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020110f //   991 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x5, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //   992 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #124
+    add x13, x13, #31, lsl #12
+    .inst 0x0020124d //  1013 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x5, x5, #2048, lsl #12
+    sub x10, x10, #8
+    sub x10, x10, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 11b
+  add x16, x1, #384
+  .inst 0x00201010 //  1045 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1046 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x800, lsl #16
+  .inst 0x002011c9 //  1056 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x7, x1, #320
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1047 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1048 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  add x14, x1, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1049 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1050 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1061 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1051 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x80
+  movk x3, #0x2, lsl #16
+  .inst 0x002011c3 //  1066 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1052 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #192
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1053 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1071 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1054 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1055 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  1075 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x7, x2, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1056 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1057 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x14, x1, #1290
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1058 ldx x7, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1060 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  add x10, x1, #1226
+  .inst 0x0020100a //  1061 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #512
+  .inst 0x00201026 //  1063 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x15, x0, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  1083 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  add x13, x2, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1064 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1079 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1084 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1088 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x5, #0x0
+  .inst 0x002011c5 //  1092 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1162
+  add x8, x2, #576
+  movz x10, #0x3
+  12: // for i0 < 3
+    .inst 0x0020100e //  1065 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //  1067 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x6, x14, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1068 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    add x15, x8, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1070 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x13, x14, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1071 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    add x16, x8, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1073 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x9, x14, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  1074 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    add x7, x8, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  1076 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1108 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x8, x8, #256
+  subs x10, x10, #1
+  b.ne 12b
+  add x10, x1, #394
+  .inst 0x0020100a //  1101 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  .inst 0x0020102e //  1103 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x45, lsl #32
+  .inst 0x002011c8 //  1144 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1154 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x15, x3, #2176
   movk x15, #0x5, lsl #32
   movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1347 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  .inst 0x0020124f //  1170 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1149 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1155 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  1150 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1480
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //  1156 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x12, #0xf07a
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1174 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x490, lsl #16
+  movz x7, #0xe036
+  movk x7, #0x1, lsl #48
+  movz x10, #0x7
+  13: // for i0 < 7
+    .inst 0x00201109 //  1151 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x14, x9, #4032
+    sub x14, x14, #255, lsl #12
+    .inst 0x0020110e //  1157 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x8, x9, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  1152 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x9, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  1153 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  1178 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x15, x9, #128
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  1158 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #192
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  1159 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x16, x9, #1152
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  1160 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x3, x9, #1216
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  1161 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x7, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  1182 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x7, x7, #8
+    sub x7, x7, #2, lsl #12
+  subs x10, x10, #1
+  b.ne 13b
+  add x10, x2, #0
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1214 ldy y2, [b]                          ntru.py:16 > scanning.py:56
+  add x9, x1, #448
+  .inst 0x00201009 //  1215 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x810, lsl #16
+  .inst 0x002011ce //  1225 mac16 z[1::2] = x[0] (*) y[128]      ntru.py:16 > scanning.py:56
+  add x8, x1, #192
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1216 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1223 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  add x5, x1, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1217 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #64
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1218 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  add x15, x1, #384
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1219 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #1024
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1220 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1224 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  add x16, x2, #448
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1221 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #256
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  1222 ldy y1, [b+256]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1223 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1224 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1225 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x14, #0xc0
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  1230 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1235 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1240 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x5, x7, #768
+  .inst 0x00201025 //  1226 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #128
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1227 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #64
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1228 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x11, #0x1500
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  1244 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  add x13, x10, #512
+  .inst 0x0020102d //  1229 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #1162
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1230 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #320
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  1232 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #384
+  .inst 0x0020102c //  1233 ldy y0, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x16, lsl #16
+  .inst 0x002011ca //  1245 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x9, x1, #1034
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1234 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #512
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  1236 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x80
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  1249 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1253 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x5, x1, #1226
+  .inst 0x00201005 //  1237 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x7, x3, #256
+  .inst 0x00201027 //  1239 ldy y2, [b+576]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #0
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1240 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  1257 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x13, x1, #1290
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1241 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x16, x6, #64
+  .inst 0x002011d0 //  1261 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  sub x3, x8, #112, lsl #12
+  .inst 0x002011c3 //  1265 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  movz x12, #0x140
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  1269 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
+  add x9, x7, #128
+  .inst 0x00201029 //  1243 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #1098
+  .inst 0x0020100e //  1244 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1273 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  add x8, x1, #842
+  movk x8, #0x700, lsl #48
+  .inst 0x00201008 //  1246 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #960
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1248 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #896
+  .inst 0x00201027 //  1249 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #768
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1250 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  sub x11, x13, #384
+  .inst 0x0020100b //  1251 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #714
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  1253 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #458
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1255 ldx x1, [a+458]                      ntru.py:16 > scanning.py:58
+  add x12, x0, #384
+  .inst 0x002010ac //  1277 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  add x9, x2, #1088
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1257 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1278 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x14, x1, #970
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1258 ldx x6, [a+970]                      ntru.py:16 > scanning.py:58
+  add x8, x10, #128
+  .inst 0x002011c8 //  1282 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  1286 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x5, x2, #1216
+  .inst 0x00201025 //  1260 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1280
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1261 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x1c0
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  1290 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x11, x2, #1344
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  1262 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #778
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1263 ldx x3, [a+778]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #1152
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1265 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  sub x12, x14, #320
+  .inst 0x0020100c //  1266 ldx x6, [a+650]                      ntru.py:16 > scanning.py:58
+  add x9, x6, #384
+  .inst 0x002011c9 //  1294 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  sub x10, x13, #192
+  .inst 0x0020100a //  1268 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #522
+  .inst 0x0020100e //  1270 ldx x0, [a+522]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x140
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1298 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c8 //  1302 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  1306 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  .inst 0x002011c3 //  1310 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  movk x15, #0x11, lsl #16
+  movk x15, #0x45, lsl #32
+  .inst 0x002011cf //  1314 mac16 z[1::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  movz x7, #0x1540
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  1324 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  1325 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1326 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  sub x16, x6, #2048
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1341 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0xf13a
   movk x12, #0x14, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1351 vecint z[1] += x[316] + y[314]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x480, lsl #16
-  sub x13, x12, #260
-  sub x13, x13, #65, lsl #12
-  movz x7, #0x7
+  .inst 0x0020124c //  1345 vecint z[1] += x[316] + y[314]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x480, lsl #16
+  movk x3, #0xe036
+  movk x3, #0x1, lsl #48
+  movz x10, #0x7
   14: // for i0 < 7
-    .inst 0x00201106 //  1324 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x16, x6, #64
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1333 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x10, x6, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1325 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x9, x6, #1088
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  1326 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  1355 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x6, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1327 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #192
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1328 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x6, #1152
+    .inst 0x00201109 //  1318 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x9, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  1327 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x5, x9, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  1319 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x8, x9, #1088
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  1320 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  1349 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x9, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  1321 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x15, x9, #192
+    add x15, x15, #1280, lsl #12
+    .inst 0x0020110f //  1322 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #1152
     add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1329 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x6, #1216
-    add x8, x8, #1792, lsl #12
-    .inst 0x00201108 //  1334 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x13, #124
-    add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1359 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x7, x7, #1
+    .inst 0x0020110b //  1323 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x13, x9, #1216
+    add x13, x13, #1792, lsl #12
+    .inst 0x0020110d //  1328 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x16, x3, #124
+    add x16, x16, #31, lsl #12
+    .inst 0x00201250 //  1353 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x3, x3, #8
+    sub x3, x3, #2, lsl #12
+  subs x10, x10, #1
   b.ne 14b
   add x12, x1, #512
   movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  1387 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #0
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1388 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x805, lsl #16
-  .inst 0x002011c6 //  1398 mac16 z[0::2] = x[320] (*) y[256]    ntru.py:16 > scanning.py:56
-  add x16, x2, #576
-  .inst 0x00201030 //  1389 ldy y0, [b+576]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #448
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1390 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #64
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1391 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
-  add x13, x2, #384
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1392 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  add x14, x1, #384
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1393 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x1140
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1396 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  .inst 0x0020100c //  1381 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  1382 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x805, lsl #16
+  .inst 0x002011c9 //  1392 mac16 z[0::2] = x[320] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x14, x2, #576
+  .inst 0x0020102e //  1383 ldy y0, [b+576]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1384 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1385 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
+  add x3, x2, #384
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  1386 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #384
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1387 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x1140
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  1390 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   add x11, x1, #1290
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1394 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x8, x1, #192
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1396 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #128
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1397 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
-  add x12, x7, #192
-  .inst 0x0020102c //  1398 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #320
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1399 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x1540
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  1397 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  add x6, x1, #256
-  .inst 0x00201006 //  1400 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #320
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1401 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x3, lsl #16
-  .inst 0x002011ca //  1403 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1408 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  sub x13, x14, #256
-  .inst 0x0020100d //  1402 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x100
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  1413 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  movz x5, #0x1100
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  1417 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  .inst 0x0020100b //  1388 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #192
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1390 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1391 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  add x12, x10, #192
+  .inst 0x0020102c //  1392 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #320
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1393 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x1540
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  1391 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x9, x1, #256
+  .inst 0x00201009 //  1394 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #320
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1395 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  1397 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1402 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x3, x6, #256
+  .inst 0x00201003 //  1396 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x6, lsl #16
+  .inst 0x002011c6 //  1407 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x15, #0x1100
+  movk x15, #0x450, lsl #16
+  .inst 0x0020110f //  1411 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   add x11, x2, #256
   movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1403 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x8, #0xc0
-  .inst 0x002011c8 //  1418 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1422 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  .inst 0x0020102b //  1397 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x13, #0xc0
+  .inst 0x002011cd //  1412 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1416 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
   add x12, x1, #64
   movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1404 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x7, x2, #512
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1405 ldy y7, [b+512]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #448
+  .inst 0x0020100c //  1398 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  add x10, x2, #512
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  1399 ldy y7, [b+512]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #448
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1400 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
+  sub x9, x8, #384
+  .inst 0x002011c9 //  1420 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  .inst 0x002011c5 //  1424 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x14, x3, #128
+  .inst 0x0020100e //  1401 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  1428 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x3, x1, #1226
   movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1406 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
-  sub x6, x9, #384
-  .inst 0x002011c6 //  1426 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
-  .inst 0x002011ca //  1430 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
-  sub x16, x13, #128
-  .inst 0x00201010 //  1407 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  .inst 0x002011c9 //  1434 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x13, x1, #1226
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1408 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #640
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1410 ldy y4, [b+640]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201003 //  1402 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #640
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1404 ldy y4, [b+640]                      ntru.py:16 > scanning.py:58
   movz x11, #0x2, lsl #16
-  .inst 0x002011cb //  1438 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x8, x1, #906
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1411 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  1442 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x15, x5, #512
-  .inst 0x0020102f //  1413 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x12, x16, #1034
-  .inst 0x0020100c //  1414 ldx x7, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1416 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #1162
-  .inst 0x00201003 //  1417 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #768
-  .inst 0x00201026 //  1419 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #1098
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1420 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1344
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1422 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x40
-  .inst 0x002011c9 //  1446 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  movz x13, #0x3, lsl #16
-  .inst 0x002011cd //  1450 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x5, x2, #1024
-  .inst 0x00201025 //  1423 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  add x8, x1, #970
-  .inst 0x00201008 //  1424 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
-  add x14, x1, #842
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1426 ldx x2, [a+842]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #960
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1428 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  1432 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x13, x1, #906
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  1405 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  1436 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x16, x15, #512
+  .inst 0x00201030 //  1407 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x12, x14, #1034
+  .inst 0x0020100c //  1408 ldx x7, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1410 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  add x7, x1, #1162
+  .inst 0x00201007 //  1411 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #768
+  .inst 0x00201029 //  1413 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #1098
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1414 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1416 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x40
+  .inst 0x002011c8 //  1440 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  movz x3, #0x3, lsl #16
+  .inst 0x002011c3 //  1444 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x15, x2, #1024
+  .inst 0x0020102f //  1417 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #970
+  .inst 0x0020100d //  1418 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #842
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1420 ldx x2, [a+842]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #960
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1422 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
   add x12, x2, #832
   movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1429 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
-  sub x7, x10, #384
-  .inst 0x00201007 //  1430 ldx x3, [a+714]                      ntru.py:16 > scanning.py:58
-  add x3, x0, #448
-  movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //  1454 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  add x6, x2, #1280
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1432 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x10, x1, #586
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1433 ldx x6, [a+586]                      ntru.py:16 > scanning.py:58
-  add x16, x2, #1088
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1435 ldy y6, [b+1088]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x80
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  1455 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x13, x12, #64
-  .inst 0x0020102d //  1436 ldy y2, [b+896]                      ntru.py:16 > scanning.py:58
-  movz x5, #0x80
-  .inst 0x002011c5 //  1459 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  add x8, x1, #778
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1437 ldx x7, [a+778]                      ntru.py:16 > scanning.py:58
-  movz x14, #0xc0
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1463 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  add x15, x12, #384
-  .inst 0x0020102f //  1439 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  1467 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x12, x9, #256
-  .inst 0x002011cc //  1471 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  movz x7, #0x100
-  movk x7, #0x3, lsl #16
-  .inst 0x002011c7 //  1475 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x3, x1, #522
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  1440 ldx x1, [a+522]                      ntru.py:16 > scanning.py:58
-  add x6, x1, #650
-  .inst 0x00201006 //  1442 ldx x0, [a+650]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  1479 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  movz x10, #0x40
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  1483 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  movk x14, #0x1c0
-  movk x14, #0x45, lsl #32
-  .inst 0x002011ce //  1487 mac16 z[0::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  movz x16, #0x1180
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  1497 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x9, x10, #2112
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1513 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x13, #0x1140
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  1498 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  1499 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x15, #0xf17a
-  movk x15, #0x4, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1517 vecint z[0] += x[316] + y[378]       ntru.py:16 > scanning.py:26
+  .inst 0x0020102c //  1423 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  sub x10, x5, #384
+  .inst 0x0020100a //  1424 ldx x3, [a+714]                      ntru.py:16 > scanning.py:58
+  add x7, x0, #448
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1448 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  add x9, x2, #1280
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1426 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x5, x1, #586
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1427 ldx x6, [a+586]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1088
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1429 ldy y6, [b+1088]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x80
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1449 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x12, #64
+  .inst 0x00201023 //  1430 ldy y2, [b+896]                      ntru.py:16 > scanning.py:58
+  movz x15, #0x80
+  .inst 0x002011cf //  1453 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  add x13, x1, #778
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1431 ldx x7, [a+778]                      ntru.py:16 > scanning.py:58
+  movz x6, #0xc0
+  movk x6, #0x1, lsl #16
+  .inst 0x002011c6 //  1457 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x16, x12, #384
+  .inst 0x00201030 //  1433 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  1461 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x12, x8, #256
+  .inst 0x002011cc //  1465 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x10, #0x100
+  movk x10, #0x3, lsl #16
+  .inst 0x002011ca //  1469 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x1, #522
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1434 ldx x1, [a+522]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #650
+  .inst 0x00201009 //  1436 ldx x0, [a+650]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  1473 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  movz x5, #0x40
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1477 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  movk x6, #0x1c0
+  movk x6, #0x45, lsl #32
+  .inst 0x002011c6 //  1481 mac16 z[0::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  movz x14, #0x1180
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  1491 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x8, x5, #2112
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1507 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x3, #0x1140
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //  1492 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  1493 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf17a
+  movk x16, #0x4, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1511 vecint z[0] += x[316] + y[378]       ntru.py:16 > scanning.py:26
   movz x11, #0x1000
   movk x11, #0x490, lsl #16
   movz x12, #0xe036
   movk x12, #0x1, lsl #48
-  movz x7, #0x7
+  movz x10, #0x7
   15: // for i0 < 7
-    .inst 0x0020110b //  1491 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x3, x11, #4032
-    sub x3, x3, #255, lsl #12
-    .inst 0x00201103 //  1500 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x6, x11, #1024
-    add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  1492 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x5, x11, #1088
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  1493 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  1521 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x10, x11, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  1494 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #192
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  1495 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x11, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1496 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #1216
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  1501 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x12, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  1525 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    .inst 0x0020110b //  1485 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x7, x11, #4032
+    sub x7, x7, #255, lsl #12
+    .inst 0x00201107 //  1494 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x9, x11, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  1486 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x15, x11, #1088
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  1487 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1515 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x11, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  1488 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x6, x11, #192
+    add x6, x6, #768, lsl #12
+    .inst 0x00201106 //  1489 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x14, x11, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  1490 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x8, x11, #1216
+    add x8, x8, #1280, lsl #12
+    .inst 0x00201108 //  1495 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x12, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  1519 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     add x11, x11, #2048, lsl #12
     sub x12, x12, #8
     sub x12, x12, #2, lsl #12
-  subs x7, x7, #1
+  subs x10, x10, #1
   b.ne 15b
-  add x8, x1, #576
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1554 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1555 ldy y1, [b]                          ntru.py:16 > scanning.py:56
-  add x7, x2, #192
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1556 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #576
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1548 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1549 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  add x10, x2, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1550 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
   add x11, x1, #512
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1557 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  add x3, x1, #448
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //  1558 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x816, lsl #16
-  .inst 0x002011c6 //  1565 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x5, x15, #128
-  .inst 0x00201025 //  1559 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x0020100b //  1551 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #448
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  1552 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x40
+  movk x9, #0x816, lsl #16
+  .inst 0x002011c9 //  1559 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x15, x16, #128
+  .inst 0x0020102f //  1553 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
   add x12, x2, #64
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1560 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x10, #0x1c0
-  movk x10, #0x13, lsl #16
-  .inst 0x002011ca //  1570 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x14, x1, #192
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1561 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1575 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
-  add x16, x1, #384
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1562 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x140
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1580 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x13, x2, #1280
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1563 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #896
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1564 ldy y4, [b+896]                      ntru.py:16 > scanning.py:58
-  movz x15, #0x1400
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1563 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  add x7, x2, #320
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1565 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x0020102c //  1554 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x5, #0x1c0
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1564 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  1555 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1569 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x14, x1, #384
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1556 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  1574 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x3, x2, #1280
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  1557 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #896
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1558 ldy y4, [b+896]                      ntru.py:16 > scanning.py:58
+  movz x16, #0x1400
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1557 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  add x10, x2, #320
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1559 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
   add x11, x12, #512
-  .inst 0x0020102b //  1566 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x11c0
-  movk x3, #0x420, lsl #16
-  .inst 0x00201103 //  1564 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  add x5, x1, #320
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1567 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x0020102b //  1560 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x11c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1558 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  add x15, x1, #320
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1561 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
   add x12, x1, #256
   movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1568 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x1040
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  1584 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
-  add x14, x2, #832
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  1569 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1570 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
-  sub x16, x9, #16, lsl #12
-  .inst 0x002011d0 //  1585 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x9, #0x180
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1589 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x13, x7, #192
-  .inst 0x0020102d //  1571 ldy y6, [b+512]                      ntru.py:16 > scanning.py:56
-  add x8, x6, #128
-  .inst 0x00201028 //  1572 ldy y5, [b+384]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #64
-  .inst 0x0020100f //  1573 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x7, x1, #128
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1574 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x0020100c //  1562 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x1040
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  1578 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
+  add x6, x2, #832
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1563 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #256
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1564 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x14, x8, #16, lsl #12
+  .inst 0x002011ce //  1579 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1583 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x3, x10, #192
+  .inst 0x00201023 //  1565 ldy y6, [b+512]                      ntru.py:16 > scanning.py:56
+  add x13, x9, #128
+  .inst 0x0020102d //  1566 ldy y5, [b+384]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #64
+  .inst 0x00201010 //  1567 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x10, x1, #128
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  1568 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   add x11, x12, #1034
-  .inst 0x0020100b //  1575 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
-  sub x3, x16, #16, lsl #12
-  .inst 0x002011c3 //  1593 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x5, x1, #0
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1577 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x0020100b //  1569 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
+  sub x7, x14, #16, lsl #12
+  .inst 0x002011c7 //  1587 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x15, x1, #0
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1571 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   add x12, x2, #448
   movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1578 ldy y1, [b+448]                      ntru.py:16 > scanning.py:56
-  add x10, x6, #384
-  .inst 0x0020102a //  1579 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
-  movz x14, #0x40
-  movk x14, #0x14, lsl #16
-  .inst 0x002011ce //  1597 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
-  sub x6, x9, #96, lsl #12
-  .inst 0x002011c6 //  1601 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
+  .inst 0x0020102c //  1572 ldy y1, [b+448]                      ntru.py:16 > scanning.py:56
+  add x5, x9, #384
+  .inst 0x00201025 //  1573 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
+  movz x6, #0x40
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1591 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
+  sub x9, x8, #96, lsl #12
+  .inst 0x002011c9 //  1595 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
+  add x14, x7, #128
+  .inst 0x002011ce //  1599 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x8, x2, #704
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1574 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  add x3, x7, #64, lsl #12
+  .inst 0x002011c3 //  1603 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  sub x13, x11, #64
+  .inst 0x0020100d //  1575 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
   add x16, x3, #128
-  .inst 0x002011d0 //  1605 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x9, x2, #704
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1580 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
-  add x13, x3, #64, lsl #12
-  .inst 0x002011cd //  1609 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
-  sub x8, x11, #64
-  .inst 0x00201008 //  1581 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x15, x13, #128
-  .inst 0x002011cf //  1613 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x7, x1, #778
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1583 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  1607 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x10, x1, #778
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //  1577 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
   add x11, x1, #1098
   movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1585 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #768
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1587 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
-  add x5, x1, #1162
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1588 ldx x4, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x12, x14, #320
-  .inst 0x002011cc //  1617 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x10, x2, #960
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1590 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  add x6, x1, #842
-  .inst 0x00201006 //  1591 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
-  sub x16, x5, #192
-  .inst 0x00201010 //  1593 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1088
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1595 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
-  sub x13, x8, #192
-  .inst 0x0020100d //  1596 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
-  movz x8, #0xc0
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //  1621 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  sub x15, x15, #192
-  .inst 0x002011cf //  1625 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
-  .inst 0x002011ce //  1629 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
-  sub x7, x5, #256
-  .inst 0x00201007 //  1598 ldx x4, [a+906]                      ntru.py:16 > scanning.py:58
-  add x11, x3, #256
-  .inst 0x0020102b //  1600 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1633 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
-  movz x3, #0x140
-  movk x3, #0x10, lsl #16
-  .inst 0x002011c3 //  1637 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
-  add x5, x1, #714
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1601 ldx x2, [a+714]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1152
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1603 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1216
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1604 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  sub x16, x7, #256
-  .inst 0x00201010 //  1605 ldx x4, [a+650]                      ntru.py:16 > scanning.py:58
-  movz x9, #0x1c0
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1641 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
-  sub x13, x15, #64, lsl #12
-  .inst 0x002011cd //  1645 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x8, x14, #64
-  .inst 0x002011c8 //  1649 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x2, #1344
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1607 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x14, x1, #586
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1608 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
-  movz x7, #0x40
-  movk x7, #0x13, lsl #16
-  movk x7, #0x45, lsl #32
-  .inst 0x002011c7 //  1653 mac16 z[1::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  .inst 0x0020100b //  1579 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #768
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1581 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #1162
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1582 ldx x4, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x12, x6, #320
+  .inst 0x002011cc //  1611 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x5, x2, #960
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1584 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #842
+  .inst 0x00201009 //  1585 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
+  sub x14, x15, #192
+  .inst 0x0020100e //  1587 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
+  add x8, x2, #1088
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  1589 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
+  sub x3, x13, #192
+  .inst 0x00201003 //  1590 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
+  movz x13, #0xc0
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1615 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  sub x16, x16, #192
+  .inst 0x002011d0 //  1619 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  1623 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
+  sub x10, x15, #256
+  .inst 0x0020100a //  1592 ldx x4, [a+906]                      ntru.py:16 > scanning.py:58
+  add x11, x7, #256
+  .inst 0x0020102b //  1594 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1627 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x7, #0x140
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1631 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  add x15, x1, #714
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1595 ldx x2, [a+714]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1152
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  1597 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1216
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1598 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  sub x14, x10, #256
+  .inst 0x0020100e //  1599 ldx x4, [a+650]                      ntru.py:16 > scanning.py:58
+  movz x8, #0x1c0
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  1635 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  sub x3, x16, #64, lsl #12
+  .inst 0x002011c3 //  1639 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x13, x6, #64
+  .inst 0x002011cd //  1643 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x16, x2, #1344
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1601 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #586
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1602 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
+  movz x10, #0x40
+  movk x10, #0x13, lsl #16
+  movk x10, #0x45, lsl #32
+  .inst 0x002011ca //  1647 mac16 z[1::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
   movz x11, #0x1000
   movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  1663 extrh x[0] = z[3]                    ntru.py:16 > scanning.py:42
+  .inst 0x0020110b //  1657 extrh x[0] = z[3]                    ntru.py:16 > scanning.py:42
   movz x12, #0xf800
   movk x12, #0x17, lsl #16
   movk x12, #0x5, lsl #32
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1679 vecint z[1] += x[510] + 0            ntru.py:16 > scanning.py:23
-  add x3, x0, #512
-  .inst 0x002010a3 //  1657 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  movz x5, #0x1440
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  1664 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x10, #0x1080
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  1665 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf03a
-  movk x6, #0x11, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1683 vecint z[1] += x[124] + y[58]        ntru.py:16 > scanning.py:26
-  add x16, x11, #1280, lsl #12
-  sub x9, x6, #4
-  sub x9, x9, #17, lsl #12
-  movz x13, #0x7
+  .inst 0x0020124c //  1673 vecint z[1] += x[510] + 0            ntru.py:16 > scanning.py:23
+  add x7, x0, #512
+  .inst 0x002010a7 //  1651 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  movz x15, #0x1440
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1658 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  1659 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf03a
+  movk x9, #0x11, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1677 vecint z[1] += x[124] + y[58]        ntru.py:16 > scanning.py:26
+  add x14, x11, #1280, lsl #12
+  sub x8, x9, #4
+  sub x8, x8, #17, lsl #12
+  movz x3, #0x7
   16: // for i0 < 7
-    .inst 0x00201110 //  1658 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x8, x16, #64
-    add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  1666 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x15, x16, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  1659 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x14, x16, #1088
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  1660 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  1687 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x7, x16, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  1661 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x16, #192
+    .inst 0x0020110e //  1652 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x13, x14, #64
+    add x13, x13, #256, lsl #12
+    .inst 0x0020110d //  1660 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x16, x14, #1024
+    add x16, x16, #512, lsl #12
+    .inst 0x00201110 //  1653 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x6, x14, #1088
+    add x6, x6, #768, lsl #12
+    .inst 0x00201106 //  1654 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  1681 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x10, x14, #128
+    add x10, x10, #1024, lsl #12
+    .inst 0x0020110a //  1655 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #192
     add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1662 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x16, #1152
+    .inst 0x0020110b //  1656 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x12, x14, #1152
     add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  1667 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x16, #1216
-    add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  1668 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x9, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  1691 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x13, x13, #1
+    .inst 0x0020110c //  1661 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x7, x14, #1216
+    add x7, x7, #1792, lsl #12
+    .inst 0x00201107 //  1662 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x15, x8, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  1685 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x14, x14, #2048, lsl #12
+    sub x8, x8, #8
+    sub x8, x8, #2, lsl #12
+  subs x3, x3, #1
   b.ne 16b
-  add x10, x1, #640
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1721 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1722 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  add x13, x2, #64
+  add x5, x1, #640
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1715 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1716 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  add x3, x2, #64
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1717 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x804, lsl #16
+  .inst 0x002011ce //  1726 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x13, x1, #576
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1723 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x804, lsl #16
-  .inst 0x002011d0 //  1732 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1724 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x15, #0xc0
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1737 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x14, x1, #512
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1725 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1726 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  1742 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  .inst 0x0020100d //  1718 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x16, #0xc0
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1731 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x6, x1, #512
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1719 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #128
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1720 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1736 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x11, x1, #448
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1727 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  .inst 0x0020100b //  1721 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
   add x12, x2, #192
   movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1728 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #576
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1729 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
-  add x5, x10, #586
-  .inst 0x00201005 //  1730 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
-  sub x10, x14, #448
-  .inst 0x0020100a //  1732 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  add x6, x1, #320
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1733 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x2, lsl #16
-  .inst 0x002011cd //  1747 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x16, #0x11c0
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  1730 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1731 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  add x15, x1, #384
-  .inst 0x0020100f //  1734 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x1580
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  1751 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  add x9, x9, #256
-  .inst 0x00201029 //  1735 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  sub x7, x11, #256
-  .inst 0x00201007 //  1736 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  .inst 0x0020102c //  1722 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #576
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1723 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
+  add x15, x5, #586
+  .inst 0x0020100f //  1724 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
+  sub x5, x6, #448
+  .inst 0x00201005 //  1726 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1727 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x140
+  movk x3, #0x2, lsl #16
+  .inst 0x002011c3 //  1741 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x14, #0x11c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1724 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  1725 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  add x16, x1, #384
+  .inst 0x00201010 //  1728 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x1580
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  1745 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
+  add x8, x8, #256
+  .inst 0x00201028 //  1729 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  sub x10, x11, #256
+  .inst 0x0020100a //  1730 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
   add x11, x2, #320
-  .inst 0x0020102b //  1737 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x0020102b //  1731 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
   add x12, x2, #256
   movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1738 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #512
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  1739 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #1024
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1740 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x10, #0xc0
-  .inst 0x002011ca //  1752 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  add x6, x1, #1290
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1741 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x16, x1, #256
-  .inst 0x00201010 //  1743 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x6, lsl #16
-  .inst 0x002011c8 //  1756 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x15, x2, #448
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1744 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x40
-  .inst 0x002011ce //  1760 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  add x9, x13, #128
-  .inst 0x002011c9 //  1764 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x7, x2, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1745 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020102c //  1732 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #512
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1733 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #1024
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1734 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
+  movz x5, #0xc0
+  .inst 0x002011c5 //  1746 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  add x9, x1, #1290
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1735 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x14, x1, #256
+  .inst 0x0020100e //  1737 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x6, lsl #16
+  .inst 0x002011cd //  1750 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x16, x2, #448
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1738 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x40
+  .inst 0x002011c6 //  1754 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  add x8, x3, #128
+  .inst 0x002011c8 //  1758 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x10, x2, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1739 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
   add x11, x1, #0
   movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1746 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x0020100b //  1740 ldx x6, [a]                          ntru.py:16 > scanning.py:56
   add x12, x12, #384
-  .inst 0x0020102c //  1747 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  add x3, x1, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  1748 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  1768 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x5, #0x80
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1772 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  add x10, x8, #192
-  .inst 0x002011ca //  1776 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x6, x2, #768
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1749 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  add x16, x14, #48, lsl #12
-  .inst 0x002011d0 //  1780 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x8, x13, #32, lsl #12
-  .inst 0x002011c8 //  1784 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1162
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1750 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x14, x1, #1098
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1752 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #832
-  .inst 0x00201029 //  1754 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #960
+  .inst 0x0020102c //  1741 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #128
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1755 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201007 //  1742 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  1762 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  1766 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  add x5, x5, #96, lsl #12
+  .inst 0x002011c5 //  1770 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x9, x2, #768
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1743 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  add x14, x6, #48, lsl #12
+  .inst 0x002011ce //  1774 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x13, x3, #32, lsl #12
+  .inst 0x002011cd //  1778 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1162
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1744 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #1098
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1746 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #832
+  .inst 0x00201028 //  1748 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1749 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
   add x11, x1, #970
   movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1756 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020100b //  1750 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
   add x12, x2, #1280
   movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1758 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #896
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1759 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
-  add x13, x1, #778
-  .inst 0x0020100d //  1760 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
-  add x5, x1, #1034
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1762 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x1, lsl #16
-  .inst 0x002011ca //  1788 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
-  add x6, x16, #128
-  .inst 0x002011c6 //  1792 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x16, x1, #714
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1764 ldx x6, [a+714]                      ntru.py:16 > scanning.py:58
-  sub x8, x15, #256
-  .inst 0x00201008 //  1766 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
-  add x15, x3, #192
-  .inst 0x0020102f //  1768 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1216
-  .inst 0x0020102e //  1769 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x9, x1, #650
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1770 ldx x3, [a+650]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1772 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x0020102c //  1752 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #896
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1753 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #778
+  .inst 0x00201003 //  1754 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #1034
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1756 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x1, lsl #16
+  .inst 0x002011c5 //  1782 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  add x9, x14, #128
+  .inst 0x002011c9 //  1786 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x14, x1, #714
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  1758 ldx x6, [a+714]                      ntru.py:16 > scanning.py:58
+  sub x13, x16, #256
+  .inst 0x0020100d //  1760 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
+  add x16, x7, #192
+  .inst 0x00201030 //  1762 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1216
+  .inst 0x00201026 //  1763 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  add x8, x1, #650
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1764 ldx x3, [a+650]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1344
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1766 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x11, #0x80
   movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1796 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cb //  1790 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   movz x12, #0x100
   movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  1800 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x3, x1, #842
-  movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  1773 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
-  add x13, x10, #192
-  .inst 0x002011cd //  1804 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  add x5, x2, #1152
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  1775 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1808 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  movz x10, #0x0
-  .inst 0x002011ca //  1812 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  movz x6, #0x1c0
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1816 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x16, #0x40
-  movk x16, #0x3, lsl #16
-  movk x16, #0x45, lsl #32
-  .inst 0x002011d0 //  1820 mac16 z[0::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  movz x8, #0x1180
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1830 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  1831 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  add x14, x0, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  1824 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  movz x9, #0x15c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  1832 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  sub x7, x6, #2496
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1846 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  .inst 0x002011cc //  1794 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x1, #842
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1767 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
+  add x3, x5, #192
+  .inst 0x002011c3 //  1798 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x15, x2, #1152
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1769 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1802 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x5, #0x0
+  .inst 0x002011c5 //  1806 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  movz x9, #0x1c0
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1810 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x14, #0x40
+  movk x14, #0x3, lsl #16
+  movk x14, #0x45, lsl #32
+  .inst 0x002011ce //  1814 mac16 z[0::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  movz x13, #0x1180
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  1824 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1000
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  1825 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  add x6, x0, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  1818 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  movz x8, #0x15c0
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  1826 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  sub x10, x9, #2496
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1840 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
   movz x11, #0xf1ba
   movk x11, #0x7, lsl #16
   movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1850 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
-  add x3, x15, #1280, lsl #12
-  movz x13, #0xe036
-  movk x13, #0x1, lsl #48
-  movz x5, #0x7
-  17: // for i0 < 7
-    .inst 0x00201103 //  1825 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x12, x3, #4032
-    sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  1833 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x10, x3, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1826 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x6, x3, #1088
-    add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  1827 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  1854 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x3, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  1828 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x3, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1829 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x15, x3, #1152
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  1834 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x14, x3, #1216
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  1835 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x9, x13, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  1858 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x3, x3, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x5, x5, #1
-  b.ne 17b
-  add x7, x0, #640
-  .inst 0x002010a7 //  1926 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  add x11, x1, #704
-  .inst 0x0020100b //  1889 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1890 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x5, #0x810, lsl #16
-  .inst 0x002011c5 //  1899 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #640
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  1891 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  1892 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x11, lsl #16
-  .inst 0x002011ca //  1904 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x6, x1, #576
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1893 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1894 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  1909 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x8, x1, #512
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1895 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #192
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  1896 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x13, lsl #16
-  .inst 0x002011ce //  1914 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x9, x1, #448
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  1897 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  1898 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  1918 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x5, x1, #384
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1899 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #320
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  1900 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x140
-  movk x12, #0x15, lsl #16
-  .inst 0x002011cc //  1922 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x6, x1, #320
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1901 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1902 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x16, lsl #16
-  .inst 0x002011c8 //  1927 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x15, x1, #256
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  1903 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #448
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1904 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x17, lsl #16
-  .inst 0x002011c7 //  1931 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x5, x1, #192
-  .inst 0x00201005 //  1905 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #512
-  .inst 0x00201023 //  1906 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1935 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x13, x1, #128
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1907 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #576
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1908 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ca //  1939 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #64
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1909 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  add x5, x2, #640
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  1910 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011d0 //  1943 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x3, x1, #0
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  1911 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  add x13, x2, #704
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1912 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ce //  1947 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x15, x1, #1290
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1913 ldx x4, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #768
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1915 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  1951 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1226
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1916 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #832
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  1918 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1955 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1162
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1919 ldx x6, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #896
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //  1921 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  1959 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1098
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1922 ldx x7, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #960
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  1924 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  1963 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1034
-  .inst 0x00201003 //  1925 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1024
-  .inst 0x0020102c //  1927 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  1967 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x13, x1, #970
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1928 ldx x1, [a+970]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #1088
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1930 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  1971 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x8, x1, #906
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1931 ldx x2, [a+906]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1152
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1933 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  1975 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x5, x1, #842
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1934 ldx x3, [a+842]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1216
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1936 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  1979 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x3, x1, #778
-  movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  1937 ldx x4, [a+778]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1280
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1939 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  1983 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x6, x1, #714
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1940 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1344
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1942 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x140
-  movk x15, #0x15, lsl #16
-  movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  1987 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
-  movz x10, #0x1180
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1991 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  1997 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x16, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2013 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x1000
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1992 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x5, #0x1040
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  1998 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1993 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x15c0
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  1999 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x3, #0xf1ba
-  movk x3, #0x10, lsl #16
+  .inst 0x0020124b //  1844 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
+  add x7, x16, #1280, lsl #12
+  movz x3, #0xe036
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2017 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x12, x16, #1024, lsl #12
-  movk x3, #0xe036
-  movz x11, #0x7
-  18: // for i0 < 7
-    .inst 0x0020110c //  1994 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x6, x12, #64
-    add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  2000 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x13, x12, #1024
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  1995 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x15, x12, #1088
-    add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  1996 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  2021 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x10, x12, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  2001 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x12, #192
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  2002 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x12, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  2003 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x16, x12, #1216
-    add x16, x16, #1792, lsl #12
-    .inst 0x00201110 //  2004 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  2025 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x12, x12, #2048, lsl #12
+  movz x15, #0x7
+  17: // for i0 < 7
+    .inst 0x00201107 //  1819 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x12, x7, #4032
+    sub x12, x12, #255, lsl #12
+    .inst 0x0020110c //  1827 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x5, x7, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  1820 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x9, x7, #1088
+    add x9, x9, #256, lsl #12
+    .inst 0x00201109 //  1821 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  1848 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x14, x7, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1822 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x13, x7, #192
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  1823 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x16, x7, #1152
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  1828 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x6, x7, #1216
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  1829 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x8, x3, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  1852 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x7, x7, #2048, lsl #12
     sub x3, x3, #8
     sub x3, x3, #2, lsl #12
-  subs x11, x11, #1
+  subs x15, x15, #1
+  b.ne 17b
+  add x10, x2, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1882 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  add x11, x1, #704
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1883 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #128
+  .inst 0x0020102f //  1884 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #640
+  .inst 0x00201007 //  1885 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1886 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x813, lsl #16
+  .inst 0x002011c5 //  1893 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
+  movz x9, #0x80
+  movk x9, #0x10, lsl #16
+  .inst 0x002011c9 //  1898 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  add x3, x2, #192
+  movk x3, #0x700, lsl #48
+  .inst 0x00201023 //  1887 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1888 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #896
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1889 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #448
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  1890 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #512
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1891 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x1040
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //  1891 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  add x10, x1, #64
+  .inst 0x0020100a //  1892 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x11, x1, #576
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1893 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x16, lsl #16
+  .inst 0x002011cf //  1903 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x7, #0x1480
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1892 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1c0
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  1908 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x5, x2, #256
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1894 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x17, lsl #16
+  .inst 0x002011c9 //  1912 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x3, #0x11c0
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //  1916 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  sub x14, x11, #320
+  .inst 0x0020100e //  1895 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #320
+  .inst 0x0020102d //  1896 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #192
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1897 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #128
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  1898 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #1226
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1899 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #384
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1901 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #1216
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1902 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #384
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1903 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x12, #0x12, lsl #16
+  .inst 0x002011cc //  1917 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  sub x5, x10, #64
+  .inst 0x00201005 //  1904 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #448
+  .inst 0x00201029 //  1905 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #512
+  movk x3, #0x500, lsl #48
+  .inst 0x00201023 //  1906 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #768
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1907 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  add x13, x12, #448
+  .inst 0x002011cd //  1921 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x16, x10, #586
+  .inst 0x00201010 //  1908 ldx x2, [a+970]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  1925 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x6, x1, #0
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  1910 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x8, x7, #192
+  .inst 0x00201028 //  1911 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1929 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x11, x13, #32, lsl #12
+  .inst 0x002011cb //  1933 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x7, x3, #128
+  .inst 0x00201027 //  1912 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
+  sub x12, x10, #48, lsl #12
+  .inst 0x002011cc //  1937 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
+  add x5, x1, #1290
+  .inst 0x00201005 //  1913 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x9, x15, #256
+  .inst 0x002011c9 //  1941 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x3, x6, #1162
+  .inst 0x00201003 //  1915 ldx x6, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x14, x1, #906
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  1917 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
+  sub x13, x12, #128
+  .inst 0x002011cd //  1945 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  add x16, x7, #192
+  .inst 0x00201030 //  1919 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x15, x10, #32, lsl #12
+  .inst 0x002011cf //  1949 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1098
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  1920 ldx x5, [a+1098]                     ntru.py:16 > scanning.py:58
+  sub x8, x9, #192
+  .inst 0x002011c8 //  1953 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x10, x2, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1922 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x7, x8, #16, lsl #12
+  .inst 0x002011c7 //  1957 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x12, x2, #1024
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1923 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x5, x1, #1034
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1924 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  1961 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  sub x9, x3, #320
+  .inst 0x00201009 //  1926 ldx x6, [a+842]                      ntru.py:16 > scanning.py:58
+  sub x3, x6, #320
+  .inst 0x00201003 //  1928 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1152
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  1930 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x13, x12, #320
+  .inst 0x0020102d //  1931 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x16, x16, #448
+  .inst 0x00201030 //  1932 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x6, x0, #640
+  .inst 0x002010a6 //  1965 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  add x8, x1, #714
+  .inst 0x00201008 //  1933 ldx x0, [a+714]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1935 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  movz x7, #0xc0
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //  1966 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x12, #0x100
+  movk x12, #0x13, lsl #16
+  .inst 0x002011cc //  1970 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x5, #0x180
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1974 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cf //  1978 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  movk x11, #0x10, lsl #16
+  movk x11, #0x45, lsl #32
+  .inst 0x002011cb //  1982 mac16 z[1::2] += x[0] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  movz x9, #0x1080
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  1992 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x3, x7, #2240
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  2008 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1000
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  1993 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1994 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf0ba
+  movk x16, #0x17, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2012 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
+  add x6, x14, #768, lsl #12
+  sub x8, x16, #132
+  sub x8, x8, #113, lsl #12
+  movz x10, #0x7
+  18: // for i0 < 7
+    .inst 0x00201106 //  1986 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x7, x6, #64
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  1995 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x12, x6, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  1987 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x5, x6, #1088
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  1988 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  2016 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x15, x6, #128
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  1989 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x6, #192
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  1990 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x6, #1152
+    add x9, x9, #1536, lsl #12
+    .inst 0x00201109 //  1991 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x6, #1216
+    add x3, x3, #1792, lsl #12
+    .inst 0x00201103 //  1996 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x14, x8, #124
+    add x14, x14, #31, lsl #12
+    .inst 0x0020124e //  2020 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x8, x8, #8
+    sub x8, x8, #2, lsl #12
+  subs x10, x10, #1
   b.ne 18b
-  add x7, x0, #704
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  2095 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  add x14, x1, #768
-  .inst 0x0020100e //  2058 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2059 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2068 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x12, x1, #704
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2060 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2061 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  2073 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x15, x1, #640
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2062 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  2063 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x80
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  2078 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x8, x1, #576
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  2064 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  2065 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //  2083 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x5, x1, #512
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  2066 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2067 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x100
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  2087 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x11, x1, #448
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2068 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2069 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x5, lsl #16
-  .inst 0x002011c6 //  2091 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x15, x1, #384
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  2070 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #384
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  2071 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x6, lsl #16
-  .inst 0x002011c8 //  2096 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  2072 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #448
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //  2073 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x1c0
-  movk x7, #0x7, lsl #16
-  .inst 0x002011c7 //  2100 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x11, x1, #256
-  .inst 0x0020100b //  2074 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #512
-  .inst 0x0020102c //  2075 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x0
-  .inst 0x002011cf //  2104 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x3, x1, #192
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2076 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #576
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2077 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  2108 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x5, x1, #128
+  add x16, x2, #0
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  2049 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  add x10, x1, #768
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  2050 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #704
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  2051 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x806, lsl #16
+  .inst 0x002011c7 //  2060 mac16 z[0::2] = x[384] (*) y[320]    ntru.py:16 > scanning.py:56
+  add x12, x2, #128
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  2052 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #64
   movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2078 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #640
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  2079 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ca //  2112 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x12, x1, #64
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2080 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x3, x2, #704
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  2081 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011d0 //  2116 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x9, x1, #0
+  .inst 0x00201025 //  2053 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #640
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  2054 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //  2065 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x11, #0x1c0
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  2070 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x9, x2, #192
   movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  2082 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x5, x2, #768
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //  2083 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ce //  2120 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  .inst 0x00201029 //  2055 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #576
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  2056 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  2075 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  sub x16, x8, #128
+  .inst 0x00201010 //  2057 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  add x10, x12, #128
+  .inst 0x0020102a //  2058 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cb //  2079 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x6, x8, #512
+  .inst 0x00201006 //  2059 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  2060 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x12, #0x1180
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  2058 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  2059 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  add x5, x2, #320
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  2061 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x10c0
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  2083 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  add x15, x9, #512
+  .inst 0x0020102f //  2062 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  2063 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #384
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  2064 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #512
+  .inst 0x0020102e //  2065 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x16, x1, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  2066 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #384
+  .inst 0x0020100a //  2067 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #576
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //  2068 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  2069 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  2084 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x12, x5, #128
+  .inst 0x0020102c //  2070 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x80
+  .inst 0x002011cd //  2088 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  sub x5, x7, #80, lsl #12
+  .inst 0x002011c5 //  2092 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x8, #0x4, lsl #16
+  .inst 0x002011c8 //  2096 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  2100 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  add x9, x2, #960
+  .inst 0x00201029 //  2071 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #64
+  .inst 0x00201003 //  2072 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x14, x2, #640
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2073 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  2104 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x10, #0x100
+  .inst 0x002011ca //  2108 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
   add x11, x1, #1290
   movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2084 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
+  .inst 0x0020100b //  2074 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x6, x12, #448
+  .inst 0x00201026 //  2076 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201001 //  2077 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x7, x2, #768
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2078 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  2112 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
   add x12, x2, #832
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2086 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2124 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1226
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  2087 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #896
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  2089 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2128 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1162
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2090 ldx x7, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #960
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  2092 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2132 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1098
-  .inst 0x0020100c //  2093 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1024
-  .inst 0x00201026 //  2095 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  2136 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x3, x1, #1034
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2096 ldx x1, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1088
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2098 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2140 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x8, x1, #970
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2099 ldx x2, [a+970]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #1152
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2101 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  2144 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x11, x1, #906
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2102 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1216
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2104 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2148 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x12, x1, #842
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2105 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #1280
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2107 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2152 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x15, x1, #778
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  2108 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #1344
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  2110 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x140
-  movk x9, #0x5, lsl #16
-  movk x9, #0x45, lsl #32
-  .inst 0x002011c9 //  2156 mac16 z[0::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
-  movz x13, #0x1180
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2160 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x11c0
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2166 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x5, #0xf800
-  movk x5, #0x6, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2182 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x10, #0x1000
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  2161 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  2167 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  2162 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  2168 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf1ba
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2186 vecint z[0] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x6, x10, #1024, lsl #12
-  movk x12, #0xe036
-  movz x14, #0x7
-  19: // for i0 < 7
-    .inst 0x00201106 //  2163 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x15, x6, #4032
-    sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  2169 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x6, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2164 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x9, x6, #1088
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  2165 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  2190 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x6, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  2170 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x6, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2171 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2172 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x10, x6, #1216
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2173 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x11, x12, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  2194 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x14, x14, #1
-  b.ne 19b
-  add x7, x0, #768
-  .inst 0x002010a7 //  2264 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  add x16, x1, #832
-  .inst 0x00201010 //  2227 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2228 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x14, #0x810, lsl #16
-  .inst 0x002011ce //  2237 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x1, #768
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2229 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #64
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2079 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  add x13, x1, #1226
+  .inst 0x0020100d //  2080 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
+  sub x5, x16, #192
+  .inst 0x002011c5 //  2116 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x8, #0x180
+  .inst 0x002011c8 //  2120 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
+  add x15, x1, #1098
   movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2230 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x3, #0x40
-  movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  2242 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #704
-  add x12, x2, #128
-  movz x13, #0x10, lsl #16
-  movz x8, #0x80
-  movk x8, #0x12, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
+  .inst 0x0020100f //  2082 ldx x1, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x9, x14, #384
+  .inst 0x00201029 //  2084 ldy y5, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1088
+  movk x3, #0x700, lsl #48
+  .inst 0x00201023 //  2085 ldy y7, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x14, x1, #970
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  2086 ldx x7, [a+970]                      ntru.py:16 > scanning.py:58
+  add x16, x12, #320
+  .inst 0x00201030 //  2088 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1280
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2089 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x6, x1, #906
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  2090 ldx x5, [a+906]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #1216
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2092 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1344
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2093 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #1162
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  2094 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x2, lsl #16
+  .inst 0x002011cd //  2124 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  movz x5, #0x140
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //  2128 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
+  sub x8, x12, #128
+  .inst 0x00201008 //  2096 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x15, x13, #448
+  .inst 0x002011cf //  2132 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x9, #0x80
+  movk x9, #0x7, lsl #16
+  .inst 0x002011c9 //  2136 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x3, #0x180
+  movk x3, #0x5, lsl #16
+  .inst 0x002011c3 //  2140 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x14, x1, #778
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  2098 ldx x1, [a+778]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #842
+  .inst 0x00201010 //  2100 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
+  add x11, x0, #704
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  2144 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  movz x6, #0x40
+  .inst 0x002011c6 //  2145 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  movk x5, #0x100
+  movk x5, #0x45, lsl #32
+  .inst 0x002011c5 //  2149 mac16 z[0::2] += x[64] (*) y[256]{:5} ntru.py:16 > scanning.py:62
+  movz x7, #0x11c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  2159 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  2160 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  2161 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x13, #0xf800
+  movk x13, #0x3, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2177 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  sub x8, x9, #3974
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2181 vecint z[0] += x[444] + y[250]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x490, lsl #16
+  movz x9, #0xe036
+  movk x9, #0x1, lsl #48
+  movz x3, #0x7
+  19: // for i0 < 7
+    .inst 0x0020110f //  2153 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x14, x15, #4032
+    sub x14, x14, #255, lsl #12
+    .inst 0x0020110e //  2162 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x16, x15, #1024
+    add x16, x16, #512, lsl #12
+    .inst 0x00201110 //  2154 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x11, x15, #1088
+    add x11, x11, #256, lsl #12
+    .inst 0x0020110b //  2155 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  2185 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x15, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  2156 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #192
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  2157 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x7, x15, #1152
+    add x7, x7, #1536, lsl #12
+    .inst 0x00201107 //  2158 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x10, x15, #1216
+    add x10, x10, #1280, lsl #12
+    .inst 0x0020110a //  2163 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x9, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  2189 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x15, x15, #2048, lsl #12
+    sub x9, x9, #8
+    sub x9, x9, #2, lsl #12
+  subs x3, x3, #1
+  b.ne 19b
+  add x13, x1, #832
+  .inst 0x0020100d //  2216 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2217 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x8, #0x810, lsl #16
+  .inst 0x002011c8 //  2227 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x3, x2, #64
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  2218 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  add x15, x0, #768
+  .inst 0x002010af //  2254 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  add x14, x1, #768
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  2219 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x11, lsl #16
+  .inst 0x002011d0 //  2232 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x11, x1, #704
+  add x9, x2, #128
+  movz x6, #0x10, lsl #16
+  movz x5, #0x80
+  movk x5, #0x12, lsl #16
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
   movz x10, #0x3
   20: // for i0 < 3
-    .inst 0x00201009 //  2231 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102c //  2232 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2247 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x11, x9, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  2233 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x7, x12, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2234 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2252 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x16, x9, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  2235 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x14, x12, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  2236 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2256 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x6, x9, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2237 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x15, x12, #192
+    .inst 0x0020100b //  2220 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  2221 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2237 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x11, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  2222 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x13, x9, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  2223 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2242 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x8, x11, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  2224 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x3, x9, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  2225 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2246 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x15, x11, #192
     movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  2238 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2260 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x9, x9, #256
-    add x12, x12, #256
+    .inst 0x0020100f //  2226 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x14, x9, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  2227 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2250 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x11, x11, #256
+    add x9, x9, #256
   subs x10, x10, #1
   b.ne 20b
   add x10, x1, #1290
-  .inst 0x0020100a //  2255 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #896
-  .inst 0x00201029 //  2257 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2297 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x12, x1, #1226
+  .inst 0x0020100a //  2244 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #896
+  .inst 0x0020102b //  2246 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2287 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x9, x1, #1226
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2247 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #960
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2258 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2260 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2301 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x7, x1, #1162
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  2261 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1024
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2263 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2305 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x14, x1, #1098
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  2264 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1088
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2266 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2309 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1034
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2267 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  .inst 0x0020102c //  2249 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2291 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x13, x1, #1162
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2250 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1024
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2252 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2295 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1098
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2253 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1088
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  2255 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2299 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1034
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  2256 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1152
   movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2269 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x100
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  2313 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x13, x1, #970
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2270 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1216
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2272 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x140
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  2317 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x3, x1, #906
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  2273 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1280
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2275 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  2321 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x8, x1, #842
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  2276 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1344
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2278 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x6, #0x1c0
-  movk x6, #0x17, lsl #16
-  movk x6, #0x45, lsl #32
-  .inst 0x002011c6 //  2325 mac16 z[1::2] += x[448] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  movz x5, #0x1000
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  2329 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  2335 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  .inst 0x0020102a //  2258 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x100
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  2303 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x6, x1, #970
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  2259 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1216
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  2261 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x15, lsl #16
+  .inst 0x002011cc //  2307 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x16, x1, #906
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  2262 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #1280
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  2264 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x180
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  2311 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x5, x1, #842
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  2265 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1344
+  movk x3, #0x700, lsl #48
+  .inst 0x00201023 //  2267 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x1c0
+  movk x15, #0x17, lsl #16
+  movk x15, #0x45, lsl #32
+  .inst 0x002011cf //  2315 mac16 z[1::2] += x[448] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  movz x7, #0x1000
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  2319 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  2325 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x10, #0xf800
   movk x10, #0x10, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2351 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  movz x9, #0x1080
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  2330 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2336 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  2331 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  2337 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x3, #0xf03a
-  movk x3, #0x12, lsl #16
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2355 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  add x7, x5, #1536, lsl #12
-  sub x16, x3, #4
-  sub x16, x16, #33, lsl #12
-  movz x8, #0x7
+  .inst 0x0020124a //  2341 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x11, #0x1080
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  2320 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  2326 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //  2321 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  2327 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x16, #0xf03a
+  movk x16, #0x12, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2345 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  add x13, x7, #1536, lsl #12
+  sub x8, x16, #4
+  sub x8, x8, #33, lsl #12
+  movz x5, #0x7
   21: // for i0 < 7
-    .inst 0x00201107 //  2332 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x7, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  2338 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x6, x7, #1024
-    add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  2333 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x7, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  2334 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201250 //  2359 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x7, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  2339 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x7, #192
+    .inst 0x0020110d //  2322 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x3, x13, #64
+    add x3, x3, #256, lsl #12
+    .inst 0x00201103 //  2328 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x15, x13, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  2323 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x7, x13, #1088
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2324 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  2349 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x14, x13, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  2329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x10, x13, #192
     add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2340 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x7, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  2341 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x7, #1216
-    add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  2342 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x16, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  2363 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x7, x7, #2048, lsl #12
-    sub x16, x16, #8
-    sub x16, x16, #2, lsl #12
-  subs x8, x8, #1
+    .inst 0x0020110a //  2330 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x11, x13, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  2331 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x6, x13, #1216
+    add x6, x6, #1792, lsl #12
+    .inst 0x00201106 //  2332 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x9, x8, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  2353 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x13, x13, #2048, lsl #12
+    sub x8, x8, #8
+    sub x8, x8, #2, lsl #12
+  subs x5, x5, #1
   b.ne 21b
-  add x11, x0, #832
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  2433 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  add x3, x1, #896
-  .inst 0x00201003 //  2396 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2397 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x8, #0x800, lsl #16
-  .inst 0x002011c8 //  2406 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #832
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2398 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2399 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  2411 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x5, x1, #768
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2400 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #128
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2401 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  2416 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #704
-  add x9, x2, #192
-  movz x13, #0x0
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  movz x11, #0x3
-  22: // for i0 < 3
-    .inst 0x0020100a //  2402 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201029 //  2403 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2421 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x3, x10, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  2404 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x8, x9, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  2405 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2425 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x7, x10, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  2406 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x14, x9, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  2407 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  2429 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x5, x10, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  2408 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x16, x9, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  2409 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  2434 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x10, x10, #256
-    add x9, x9, #256
-  subs x11, x11, #1
-  b.ne 22b
-  add x11, x1, #1290
-  .inst 0x0020100b //  2426 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #960
-  .inst 0x0020102a //  2428 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2470 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x9, x1, #1226
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2429 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1024
+  add x12, x0, #832
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  2423 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  add x16, x1, #896
+  .inst 0x00201010 //  2386 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2387 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x5, #0x800, lsl #16
+  .inst 0x002011c5 //  2396 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x13, x1, #832
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2388 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #64
   movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  2431 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2474 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x8, x1, #1162
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2432 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1088
+  .inst 0x00201023 //  2389 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  2401 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x7, x1, #768
   movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  2434 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  2478 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x14, x1, #1098
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  2435 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1152
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2437 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2482 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1034
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2438 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1216
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2440 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x00201007 //  2390 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2391 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  2406 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x10, x1, #704
+  add x11, x2, #192
+  movz x6, #0x0
+  movz x9, #0xc0
+  movk x9, #0x3, lsl #16
+  movz x12, #0x3
+  22: // for i0 < 3
+    .inst 0x0020100a //  2392 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  2393 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2411 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x16, x10, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  2394 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x5, x11, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  2395 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  2415 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x13, x10, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  2396 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x3, x11, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  2397 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2419 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x7, x10, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  2398 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x8, x11, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  2399 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2424 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x10, x10, #256
+    add x11, x11, #256
+  subs x12, x12, #1
+  b.ne 22b
+  add x12, x1, #1290
+  .inst 0x0020100c //  2416 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #960
+  .inst 0x0020102a //  2418 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2460 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x1, #1226
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  2419 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1024
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2421 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  2464 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x5, x1, #1162
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2422 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1088
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2424 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2468 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1098
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2425 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1152
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  2427 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2472 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1034
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  2428 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1216
+  movk x12, #0x400, lsl #48
+  .inst 0x0020102c //  2430 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
   movz x10, #0x100
   movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  2486 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x13, x1, #970
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2441 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1280
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2443 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x140
-  movk x3, #0x5, lsl #16
-  .inst 0x002011c3 //  2490 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x6, x1, #906
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  2444 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
-  add x8, x2, #1344
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  2446 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x180
-  movk x7, #0x6, lsl #16
-  movk x7, #0x45, lsl #32
-  .inst 0x002011c7 //  2494 mac16 z[0::2] += x[384] (*) y[384]{:5} ntru.py:16 > scanning.py:62
-  movz x15, #0x11c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  2498 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2504 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x5, #0xf800
-  movk x5, #0x7, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2520 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x1040
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2499 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2505 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  2500 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  .inst 0x002011ca //  2476 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x6, x1, #970
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //  2431 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1280
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  2433 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  2480 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x15, x1, #906
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  2434 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1344
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  2436 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x180
+  movk x13, #0x6, lsl #16
+  movk x13, #0x45, lsl #32
+  .inst 0x002011cd //  2484 mac16 z[0::2] += x[384] (*) y[384]{:5} ntru.py:16 > scanning.py:62
+  movz x14, #0x11c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  2488 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1000
+  movk x3, #0x420, lsl #16
+  .inst 0x00201103 //  2494 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x7, #0xf800
+  movk x7, #0x7, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  2510 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  movz x9, #0x1040
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  2489 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  2495 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  2490 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1400
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2506 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x13, #0xf1fa
-  movk x13, #0x1, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2524 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  add x9, x14, #1792, lsl #12
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x6, #0x7
+  .inst 0x0020110a //  2496 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x6, #0xf1fa
+  movk x6, #0x1, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2514 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  add x11, x3, #1792, lsl #12
+  movz x16, #0xe036
+  movk x16, #0x1, lsl #48
+  movz x15, #0x7
   23: // for i0 < 7
-    .inst 0x00201109 //  2501 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x8, x9, #4032
-    sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //  2507 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x7, x9, #1024
-    add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  2502 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x15, x9, #1088
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  2503 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  2528 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x9, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  2508 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x9, #192
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  2509 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x9, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  2510 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x9, #1216
-    add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  2511 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x11, x3, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  2532 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x9, x9, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x6, x6, #1
+    .inst 0x0020110b //  2491 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x5, x11, #4032
+    sub x5, x5, #255, lsl #12
+    .inst 0x00201105 //  2497 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x13, x11, #1024
+    add x13, x13, #512, lsl #12
+    .inst 0x0020110d //  2492 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x14, x11, #1088
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  2493 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  2518 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x11, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  2498 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x7, x11, #192
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2499 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x9, x11, #1152
+    add x9, x9, #1536, lsl #12
+    .inst 0x00201109 //  2500 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x8, x11, #1216
+    add x8, x8, #1280, lsl #12
+    .inst 0x00201108 //  2501 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x16, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  2522 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x11, x11, #2048, lsl #12
+    sub x16, x16, #8
+    sub x16, x16, #2, lsl #12
+  subs x15, x15, #1
   b.ne 23b
   add x10, x0, #896
-  .inst 0x002010aa //  2602 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //  2575 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x6, x1, #960
-  add x9, x2, #0
-  movz x8, #0x10, lsl #16
-  movz x7, #0x40
-  movk x7, #0x11, lsl #16
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  movz x3, #0xc0
-  movk x3, #0x13, lsl #16
-  movz x14, #0x4
+  .inst 0x002010aa //  2592 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  movz x6, #0x3810, lsl #16
+  .inst 0x002011c6 //  2565 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x15, x1, #960
+  add x11, x2, #0
+  movz x5, #0x10, lsl #16
+  movz x13, #0x40
+  movk x13, #0x11, lsl #16
+  movz x14, #0x80
+  movk x14, #0x12, lsl #16
+  movz x16, #0xc0
+  movk x16, #0x13, lsl #16
+  movz x3, #0x4
   24: // for i0 < 4
-    .inst 0x00201006 //  2566 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201029 //  2567 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2580 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x5, x6, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2568 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x12, x9, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  2569 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2585 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x16, x6, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201010 //  2570 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x11, x9, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  2571 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  2590 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x10, x6, #192
+    .inst 0x0020100f //  2556 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  2557 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2570 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x7, x15, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  2558 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x9, x11, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  2559 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2575 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x8, x15, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201008 //  2560 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x12, x11, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  2561 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2580 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x15, #192
     movk x10, #0x300, lsl #48
-    .inst 0x0020100a //  2572 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x13, x9, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  2573 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2594 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x9, x9, #256
-  subs x14, x14, #1
+    .inst 0x0020100a //  2562 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x6, x11, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  2563 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2584 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x11, x11, #256
+  subs x3, x3, #1
   b.ne 24b
-  add x14, x1, #1290
-  .inst 0x0020100e //  2599 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1024
-  .inst 0x00201026 //  2601 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2647 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x9, x1, #1226
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2603 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1088
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2605 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2651 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x12, x1, #1162
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2606 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1152
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2608 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  2655 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1098
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2609 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x3, x1, #1290
+  .inst 0x00201003 //  2589 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1024
+  .inst 0x0020102f //  2591 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2637 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x1, #1226
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  2593 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2595 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2641 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x9, x1, #1162
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  2596 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1152
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2598 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2645 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1098
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  2599 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1216
   movk x10, #0x300, lsl #48
-  .inst 0x0020102a //  2611 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2659 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1034
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2612 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1280
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2614 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x6, #0x100
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  2663 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x8, x1, #970
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2616 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1344
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2618 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x140
-  movk x5, #0x15, lsl #16
-  movk x5, #0x45, lsl #32
-  .inst 0x002011c5 //  2667 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
-  movz x7, #0x1180
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2671 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  2677 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf800
-  movk x16, #0x16, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2693 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  2672 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  2678 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  .inst 0x0020102a //  2601 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2649 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1034
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  2602 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1280
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  2604 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  2653 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x5, x1, #970
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  2606 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //  2608 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x15, lsl #16
+  movk x7, #0x45, lsl #32
+  .inst 0x002011c7 //  2657 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  movz x13, #0x1180
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  2661 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  2667 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x16, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2683 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1000
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  2662 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  2668 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  2673 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x15c0
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  2679 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf1ba
-  movk x13, #0x10, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2697 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x14, x15, #1024, lsl #12
-  movk x13, #0xe036
-  movz x6, #0x7
+  .inst 0x0020110a //  2663 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x15c0
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  2669 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x6, #0xf1ba
+  movk x6, #0x10, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2687 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  add x3, x14, #1024, lsl #12
+  movk x6, #0xe036
+  movz x15, #0x7
   25: // for i0 < 7
-    .inst 0x0020110e //  2674 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x8, x14, #64
-    add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  2680 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x9, x14, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2675 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x14, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  2676 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  2701 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x7, x14, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  2681 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x14, #192
-    add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  2682 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x14, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2683 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x14, #1216
-    add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  2684 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x11, x13, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  2705 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x6, x6, #1
+    .inst 0x00201103 //  2664 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x5, x3, #64
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  2670 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x11, x3, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //  2665 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x7, x3, #1088
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2666 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  2691 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x13, x3, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  2671 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x9, x3, #192
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  2672 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x8, x3, #1152
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201108 //  2673 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x14, x3, #1216
+    add x14, x14, #1792, lsl #12
+    .inst 0x0020110e //  2674 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x12, x6, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  2695 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x3, x3, #2048, lsl #12
+    sub x6, x6, #8
+    sub x6, x6, #2, lsl #12
+  subs x15, x15, #1
   b.ne 25b
   add x10, x0, #960
   movk x10, #0x100, lsl #48
-  .inst 0x002010aa //  2775 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  add x3, x1, #1024
-  .inst 0x00201003 //  2738 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2739 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  2748 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x14, x1, #960
-  add x8, x2, #64
-  movz x9, #0x0
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  movz x13, #0x80
-  movk x13, #0x2, lsl #16
-  movz x7, #0xc0
-  movk x7, #0x3, lsl #16
-  movz x12, #0x4
+  .inst 0x002010aa //  2765 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  add x16, x1, #1024
+  .inst 0x00201010 //  2728 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2729 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //  2738 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x3, x1, #960
+  add x5, x2, #64
+  movz x11, #0x0
+  movz x7, #0x40
+  movk x7, #0x1, lsl #16
+  movz x6, #0x80
+  movk x6, #0x2, lsl #16
+  movz x13, #0xc0
+  movk x13, #0x3, lsl #16
+  movz x9, #0x4
   26: // for i0 < 4
-    .inst 0x0020100e //  2740 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201028 //  2741 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  2753 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x16, x14, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  2742 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x15, x8, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2743 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2758 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x11, x14, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  2744 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x10, x8, #128
+    .inst 0x00201003 //  2730 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201025 //  2731 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2743 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x8, x3, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  2732 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x14, x5, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  2733 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2748 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x12, x3, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  2734 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x10, x5, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  2745 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2763 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x3, x14, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  2746 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x6, x8, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2747 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2767 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x14, x14, #256
-    add x8, x8, #256
-  subs x12, x12, #1
+    .inst 0x0020102a //  2735 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2753 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x3, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  2736 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x15, x5, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  2737 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2757 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x3, x3, #256
+    add x5, x5, #256
+  subs x9, x9, #1
   b.ne 26b
-  add x12, x1, #1290
-  .inst 0x0020100c //  2772 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1088
-  .inst 0x0020102e //  2774 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2820 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x8, x1, #1226
+  add x9, x1, #1290
+  .inst 0x00201009 //  2762 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1088
+  .inst 0x00201023 //  2764 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2810 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x5, x1, #1226
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  2766 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1152
   movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2776 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1152
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2778 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2824 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #1162
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2779 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1216
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  2781 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2828 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x00201028 //  2768 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2814 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x14, x1, #1162
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  2769 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1216
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2771 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2818 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   add x10, x1, #1098
   movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2782 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1280
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  2784 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2832 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1034
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2785 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2787 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x100
-  movk x14, #0x4, lsl #16
-  movk x14, #0x45, lsl #32
-  .inst 0x002011ce //  2836 mac16 z[0::2] += x[256] (*) y[256]{:5} ntru.py:16 > scanning.py:62
-  movz x9, #0x1140
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  2840 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2846 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf800
-  movk x16, #0x5, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2862 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x11c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  2841 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  2847 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x11, #0x1540
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  2842 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  2848 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  .inst 0x0020100a //  2772 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1280
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2774 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2822 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1034
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  2775 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1344
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  2777 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x100
+  movk x3, #0x4, lsl #16
+  movk x3, #0x45, lsl #32
+  .inst 0x002011c3 //  2826 mac16 z[0::2] += x[256] (*) y[256]{:5} ntru.py:16 > scanning.py:62
+  movz x11, #0x1140
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  2830 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  2836 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x5, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2852 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x7, #0x11c0
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  2831 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  2837 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  2832 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x460, lsl #16
+  .inst 0x00201106 //  2838 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf17a
   movk x10, #0x7, lsl #16
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2866 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  add x3, x15, #1280, lsl #12
-  movz x7, #0xe036
-  movk x7, #0x1, lsl #48
-  movz x6, #0x7
-  27: // for i0 < 7
-    .inst 0x00201103 //  2843 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x12, x3, #4032
-    sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  2849 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x14, x3, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2844 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x9, x3, #1088
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  2845 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201247 //  2870 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x8, x3, #128
-    add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  2850 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x3, #192
-    add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  2851 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2852 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x3, #1216
-    add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  2853 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x11, x7, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  2874 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x3, x3, #2048, lsl #12
-    sub x7, x7, #8
-    sub x7, x7, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 27b
-  add x13, x0, #1024
-  .inst 0x002010ad //  2944 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  add x10, x1, #1088
-  .inst 0x0020100a //  2907 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2908 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x810, lsl #16
-  .inst 0x002011c6 //  2917 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #1024
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2909 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2910 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x14, #0x40
-  movk x14, #0x11, lsl #16
-  .inst 0x002011ce //  2922 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #960
-  add x7, x2, #128
-  movz x8, #0x10, lsl #16
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  movz x15, #0x4
-  28: // for i0 < 4
-    .inst 0x00201009 //  2911 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201027 //  2912 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2927 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x11, x9, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  2913 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x13, x7, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2914 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2932 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x9, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  2915 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x6, x7, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  2916 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  2936 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x3, x9, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  2917 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x12, x7, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  2918 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2940 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x9, x9, #256
-    add x7, x7, #256
-  subs x15, x15, #1
-  b.ne 28b
-  add x15, x1, #1290
-  .inst 0x0020100f //  2945 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1152
-  .inst 0x00201029 //  2947 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2993 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1226
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2948 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1216
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2950 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2997 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x13, x1, #1162
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2951 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1280
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2953 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  3001 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1098
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2954 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1344
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  2956 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x5, #0x45, lsl #32
-  .inst 0x002011c5 //  3005 mac16 z[1::2] += x[192] (*) y[192]{:5} ntru.py:16 > scanning.py:62
-  movz x12, #0x1100
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  3009 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3015 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x14, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3031 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x1180
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  3010 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x11c0
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  3016 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  3011 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  3017 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf13a
-  movk x13, #0x16, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  3035 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x480, lsl #16
-  sub x16, x13, #260
-  sub x16, x16, #97, lsl #12
-  movz x6, #0x7
-  29: // for i0 < 7
-    .inst 0x0020110a //  3012 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x3, x10, #64
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  3018 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x5, x10, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  3013 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x12, x10, #1088
-    add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  3014 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201250 //  3039 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x10, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  3019 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x10, #192
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  3020 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x10, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  3021 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x7, x10, #1216
-    add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  3022 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x11, x16, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  3043 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x16, x16, #8
-    sub x16, x16, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 29b
-  add x14, x0, #1088
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  3113 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  add x13, x1, #1152
-  .inst 0x0020100d //  3076 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3077 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  3086 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x10, x1, #1088
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  3078 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  add x3, x2, #64
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3079 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  3091 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x12, x1, #1024
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  3080 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x16, x2, #128
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  3081 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  3096 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x9, x1, #960
-  add x8, x2, #192
-  movz x7, #0x0
-  movz x11, #0xc0
-  movk x11, #0x3, lsl #16
-  movz x14, #0x4
-  30: // for i0 < 4
-    .inst 0x00201009 //  3082 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201028 //  3083 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  3101 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x13, x9, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  3084 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x6, x8, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  3085 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3105 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x9, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3086 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x3, x8, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  3087 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3109 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x12, x9, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  3088 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x16, x8, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  3089 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  3114 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x9, x9, #256
-    add x8, x8, #256
-  subs x14, x14, #1
-  b.ne 30b
-  add x14, x1, #1290
-  .inst 0x0020100e //  3116 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1216
-  .inst 0x00201029 //  3118 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  3166 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x8, x1, #1226
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  3119 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1280
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  3121 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  3170 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x6, x1, #1162
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  3123 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1344
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3125 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  3174 mac16 z[0::2] += x[128] (*) y[128]{:5} ntru.py:16 > scanning.py:62
-  movz x3, #0x10c0
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3178 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  3184 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x11, #0xf800
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3200 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x1140
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  3179 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  3185 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  3180 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3186 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x8, #0xf0fa
-  movk x8, #0x5, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3204 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x490, lsl #16
-  movz x5, #0xe036
-  movk x5, #0x1, lsl #48
-  movz x6, #0x7
-  31: // for i0 < 7
-    .inst 0x0020110d //  3181 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x10, x13, #4032
-    sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  3187 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x15, x13, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  3182 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x3, x13, #1088
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  3183 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  3208 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x13, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3188 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x13, #192
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  3189 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x13, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3190 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x14, x13, #1216
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  3191 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x9, x5, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  3212 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x5, x5, #8
-    sub x5, x5, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 31b
-  add x7, x0, #1152
-  .inst 0x002010a7 //  3282 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  movz x8, #0x3810, lsl #16
-  .inst 0x002011c8 //  3255 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x6, x1, #1216
-  add x13, x2, #0
-  movz x10, #0x10, lsl #16
-  movz x15, #0x40
-  movk x15, #0x11, lsl #16
-  movz x3, #0x80
-  movk x3, #0x12, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  movz x12, #0x5
-  32: // for i0 < 5
-    .inst 0x00201006 //  3246 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102d //  3247 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3260 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x11, x6, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  3248 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x16, x13, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  3249 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3265 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x14, x6, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  3250 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x9, x13, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  3251 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3270 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x7, x6, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  3252 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x8, x13, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  3253 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3274 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x13, x13, #256
-  subs x12, x12, #1
-  b.ne 32b
-  add x12, x1, #1290
-  .inst 0x0020100c //  3292 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1280
-  .inst 0x00201026 //  3294 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  3343 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x13, x1, #1226
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  3296 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  3298 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  3347 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  movz x16, #0x1080
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  3351 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3357 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x3, #0xf800
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3373 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x9, #0x1100
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  3352 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x450, lsl #16
-  .inst 0x00201107 //  3358 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  3353 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x14c0
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  3359 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf0ba
-  movk x12, #0x14, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3377 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x480, lsl #16
-  movk x10, #0xe036
-  movk x10, #0x1, lsl #48
-  movz x13, #0x7
-  33: // for i0 < 7
-    .inst 0x00201106 //  3354 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x11, x6, #64
-    add x11, x11, #256, lsl #12
-    .inst 0x0020110b //  3360 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x15, x6, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  3355 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x16, x6, #1088
-    add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  3356 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  3381 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x6, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  3361 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x3, x6, #192
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  3362 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x6, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  3363 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x7, x6, #1216
-    add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  3364 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x10, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3385 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x10, x10, #8
-    sub x10, x10, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 33b
-  add x5, x0, #1216
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  3455 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  add x12, x1, #1280
-  .inst 0x0020100c //  3418 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3419 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x13, #0x800, lsl #16
-  .inst 0x002011cd //  3428 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x1, #1216
-  add x11, x2, #64
-  movz x15, #0x0
-  movz x16, #0x40
-  movk x16, #0x1, lsl #16
-  movz x10, #0x80
-  movk x10, #0x2, lsl #16
-  movz x14, #0xc0
-  movk x14, #0x3, lsl #16
-  movz x3, #0x5
-  34: // for i0 < 5
-    .inst 0x00201006 //  3420 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102b //  3421 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3433 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x9, x6, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  3422 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x7, x11, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  3423 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  3438 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x8, x6, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  3424 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x5, x11, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  3425 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3443 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x12, x6, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  3426 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x13, x11, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  3427 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3447 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x11, x11, #256
-  subs x3, x3, #1
-  b.ne 34b
-  add x3, x1, #1290
-  .inst 0x00201003 //  3465 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1344
-  .inst 0x00201026 //  3467 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x45, lsl #32
-  .inst 0x002011cb //  3516 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x15, #0x1040
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3520 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  3526 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x7, x10, #2176
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3542 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x10c0
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  3521 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  3527 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  3522 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  3528 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x14, #0xf07a
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  3546 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x490, lsl #16
+  .inst 0x0020124a //  2856 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  add x16, x14, #1280, lsl #12
   movz x13, #0xe036
   movk x13, #0x1, lsl #48
-  movz x3, #0x7
-  35: // for i0 < 7
-    .inst 0x0020110c //  3523 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x6, x12, #4032
-    sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //  3529 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x11, x12, #1024
-    add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  3524 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x15, x12, #1088
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  3525 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  3550 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x9, x12, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3530 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x7, x12, #192
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  3531 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x12, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3532 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x12, #1216
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  3533 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x5, x13, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  3554 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x12, x12, #2048, lsl #12
+  movz x15, #0x7
+  27: // for i0 < 7
+    .inst 0x00201110 //  2833 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x9, x16, #4032
+    sub x9, x9, #255, lsl #12
+    .inst 0x00201109 //  2839 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x3, x16, #1024
+    add x3, x3, #512, lsl #12
+    .inst 0x00201103 //  2834 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x11, x16, #1088
+    add x11, x11, #256, lsl #12
+    .inst 0x0020110b //  2835 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  2860 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x16, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  2840 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x8, x16, #192
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  2841 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x7, x16, #1152
+    add x7, x7, #1536, lsl #12
+    .inst 0x00201107 //  2842 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x14, x16, #1216
+    add x14, x14, #1280, lsl #12
+    .inst 0x0020110e //  2843 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x13, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  2864 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x16, x16, #2048, lsl #12
     sub x13, x13, #8
     sub x13, x13, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 27b
+  add x6, x0, #1024
+  .inst 0x002010a6 //  2934 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  add x10, x1, #1088
+  .inst 0x0020100a //  2897 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2898 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x810, lsl #16
+  .inst 0x002011cf //  2907 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x16, x1, #1024
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  2899 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x9, x2, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2900 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  .inst 0x002011c3 //  2912 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x11, x1, #960
+  add x13, x2, #128
+  movz x5, #0x10, lsl #16
+  movz x8, #0x80
+  movk x8, #0x12, lsl #16
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
+  movz x14, #0x4
+  28: // for i0 < 4
+    .inst 0x0020100b //  2901 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  2902 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2917 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x11, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  2903 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x6, x13, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  2904 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2922 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x10, x11, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //  2905 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x15, x13, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  2906 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2926 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x11, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  2907 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x9, x13, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //  2908 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2930 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x11, x11, #256
+    add x13, x13, #256
+  subs x14, x14, #1
+  b.ne 28b
+  add x14, x1, #1290
+  .inst 0x0020100e //  2935 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1152
+  .inst 0x0020102b //  2937 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2983 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x1, #1226
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2938 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1216
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2940 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2987 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x6, x1, #1162
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2941 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1280
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2943 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2991 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1098
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2944 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1344
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2946 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x7, #0x45, lsl #32
+  .inst 0x002011c7 //  2995 mac16 z[1::2] += x[192] (*) y[192]{:5} ntru.py:16 > scanning.py:62
+  movz x9, #0x1100
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  2999 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  3005 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x14, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3021 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1180
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  3000 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  3006 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  3001 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  3007 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x6, #0xf13a
+  movk x6, #0x16, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  3025 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x480, lsl #16
+  sub x8, x6, #260
+  sub x8, x8, #97, lsl #12
+  movz x15, #0x7
+  29: // for i0 < 7
+    .inst 0x0020110a //  3002 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x16, x10, #64
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //  3008 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x7, x10, #1024
+    add x7, x7, #512, lsl #12
+    .inst 0x00201107 //  3003 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x9, x10, #1088
+    add x9, x9, #768, lsl #12
+    .inst 0x00201109 //  3004 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  3029 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x14, x10, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  3009 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x10, #192
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  3010 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x5, x10, #1152
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  3011 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #1216
+    add x13, x13, #1792, lsl #12
+    .inst 0x0020110d //  3012 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x12, x8, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  3033 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x10, x10, #2048, lsl #12
+    sub x8, x8, #8
+    sub x8, x8, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 29b
+  add x3, x0, #1088
+  movk x3, #0x100, lsl #48
+  .inst 0x002010a3 //  3103 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  add x6, x1, #1152
+  .inst 0x00201006 //  3066 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3067 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //  3076 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x10, x1, #1088
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  3068 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  add x16, x2, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  3069 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  3081 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x9, x1, #1024
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  3070 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x8, x2, #128
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  3071 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x2, lsl #16
+  .inst 0x002011ce //  3086 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x11, x1, #960
+  add x5, x2, #192
+  movz x13, #0x0
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  movz x3, #0x4
+  30: // for i0 < 4
+    .inst 0x0020100b //  3072 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201025 //  3073 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3091 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x6, x11, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  3074 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x15, x5, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  3075 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3095 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x10, x11, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //  3076 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x16, x5, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  3077 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3099 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x9, x11, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  3078 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x8, x5, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  3079 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3104 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x11, x11, #256
+    add x5, x5, #256
   subs x3, x3, #1
+  b.ne 30b
+  add x3, x1, #1290
+  .inst 0x00201003 //  3106 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1216
+  .inst 0x0020102b //  3108 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  3156 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x5, x1, #1226
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  3109 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1280
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  3111 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  3160 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x15, x1, #1162
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  3113 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1344
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  3115 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x14, #0x45, lsl #32
+  .inst 0x002011ce //  3164 mac16 z[0::2] += x[128] (*) y[128]{:5} ntru.py:16 > scanning.py:62
+  movz x16, #0x10c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  3168 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  3174 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x12, #0xf800
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  3190 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x8, #0x1140
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  3169 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //  3175 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //  3170 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  3176 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x5, #0xf0fa
+  movk x5, #0x5, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  3194 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x490, lsl #16
+  movz x7, #0xe036
+  movk x7, #0x1, lsl #48
+  movz x15, #0x7
+  31: // for i0 < 7
+    .inst 0x00201106 //  3171 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x10, x6, #4032
+    sub x10, x10, #255, lsl #12
+    .inst 0x0020110a //  3177 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x14, x6, #1024
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  3172 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x16, x6, #1088
+    add x16, x16, #256, lsl #12
+    .inst 0x00201110 //  3173 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  3198 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x9, x6, #128
+    add x9, x9, #1024, lsl #12
+    .inst 0x00201109 //  3178 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x12, x6, #192
+    add x12, x12, #768, lsl #12
+    .inst 0x0020110c //  3179 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x8, x6, #1152
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201108 //  3180 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x3, x6, #1216
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  3181 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x11, x7, #124
+    add x11, x11, #31, lsl #12
+    .inst 0x0020124b //  3202 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x7, x7, #8
+    sub x7, x7, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 31b
+  add x13, x0, #1152
+  .inst 0x002010ad //  3272 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  movz x5, #0x3810, lsl #16
+  .inst 0x002011c5 //  3245 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x15, x1, #1216
+  add x6, x2, #0
+  movz x10, #0x10, lsl #16
+  movz x14, #0x40
+  movk x14, #0x11, lsl #16
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
+  movz x9, #0x5
+  32: // for i0 < 5
+    .inst 0x0020100f //  3236 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  3237 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3250 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x15, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  3238 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x8, x6, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  3239 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x15, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  3240 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x11, x6, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  3241 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3260 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x13, x15, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020100d //  3242 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x5, x6, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //  3243 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3264 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x6, x6, #256
+  subs x9, x9, #1
+  b.ne 32b
+  add x9, x1, #1290
+  .inst 0x00201009 //  3282 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1280
+  .inst 0x0020102f //  3284 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3333 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x6, x1, #1226
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  3286 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1344
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  3288 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x14, #0x45, lsl #32
+  .inst 0x002011ce //  3337 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  movz x8, #0x1080
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //  3341 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x10c0
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  3347 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x11, x7, #2240
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3363 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x16, #0x1100
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  3342 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  3348 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  3343 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  3349 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf0ba
+  movk x9, #0x14, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3367 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x480, lsl #16
+  movk x10, #0xe036
+  movk x10, #0x1, lsl #48
+  movz x6, #0x7
+  33: // for i0 < 7
+    .inst 0x0020110f //  3344 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x12, x15, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020110c //  3350 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x14, x15, #1024
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  3345 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x8, x15, #1088
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  3346 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  3371 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x15, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  3351 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x15, #192
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  3352 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x16, x15, #1152
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  3353 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x13, x15, #1216
+    add x13, x13, #1792, lsl #12
+    .inst 0x0020110d //  3354 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x5, x10, #124
+    add x5, x5, #31, lsl #12
+    .inst 0x00201245 //  3375 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x15, x15, #2048, lsl #12
+    sub x10, x10, #8
+    sub x10, x10, #2, lsl #12
+  subs x6, x6, #1
+  b.ne 33b
+  add x7, x0, #1216
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  3445 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  add x9, x1, #1280
+  .inst 0x00201009 //  3408 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3409 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x6, #0x800, lsl #16
+  .inst 0x002011c6 //  3418 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x15, x1, #1216
+  add x12, x2, #64
+  movz x14, #0x0
+  movz x8, #0x40
+  movk x8, #0x1, lsl #16
+  movz x10, #0x80
+  movk x10, #0x2, lsl #16
+  movz x3, #0xc0
+  movk x3, #0x3, lsl #16
+  movz x11, #0x5
+  34: // for i0 < 5
+    .inst 0x0020100f //  3410 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  3411 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3423 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x16, x15, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  3412 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x13, x12, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  3413 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3428 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x5, x15, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  3414 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x7, x12, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201027 //  3415 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3433 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x9, x15, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  3416 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x6, x12, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  3417 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x12, x12, #256
+  subs x11, x11, #1
+  b.ne 34b
+  add x11, x1, #1290
+  .inst 0x0020100b //  3455 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1344
+  .inst 0x0020102f //  3457 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x45, lsl #32
+  .inst 0x002011cc //  3506 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x14, #0x1040
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  3510 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1080
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  3516 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  3532 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x10c0
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  3511 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  3517 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x470, lsl #16
+  .inst 0x00201107 //  3512 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  3518 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x3, #0xf07a
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  3536 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x490, lsl #16
+  movz x6, #0xe036
+  movk x6, #0x1, lsl #48
+  movz x11, #0x7
+  35: // for i0 < 7
+    .inst 0x00201109 //  3513 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x15, x9, #4032
+    sub x15, x15, #255, lsl #12
+    .inst 0x0020110f //  3519 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x12, x9, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  3514 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x14, x9, #1088
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  3515 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  3540 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x16, x9, #128
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  3520 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x8, x9, #192
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  3521 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x13, x9, #1152
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020110d //  3522 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x5, x9, #1216
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  3523 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x7, x6, #124
+    add x7, x7, #31, lsl #12
+    .inst 0x00201247 //  3544 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x6, x6, #8
+    sub x6, x6, #2, lsl #12
+  subs x11, x11, #1
   b.ne 35b
   add x10, x0, #1280
-  .inst 0x002010aa //  3624 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  movz x14, #0x3810, lsl #16
-  .inst 0x002011ce //  3597 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  add x3, x1, #1344
-  .inst 0x00201003 //  3588 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3589 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x12, #0x10, lsl #16
-  movk x12, #0x8a00, lsl #32
-  .inst 0x002011cc //  3602 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-  add x6, x1, #1280
-  add x11, x2, #64
-  add x15, x12, #64
-  add x15, x15, #16, lsl #12
-  add x13, x12, #128
-  add x13, x13, #32, lsl #12
-  add x9, x12, #192
-  add x9, x9, #48, lsl #12
-  movz x7, #0x5
+  .inst 0x002010aa //  3614 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  movz x3, #0x3810, lsl #16
+  .inst 0x002011c3 //  3587 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  add x11, x1, #1344
+  .inst 0x0020100b //  3578 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3579 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x10, lsl #16
+  movk x9, #0x8a00, lsl #32
+  .inst 0x002011c9 //  3592 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+  add x15, x1, #1280
+  add x12, x2, #64
+  add x14, x9, #64
+  add x14, x14, #16, lsl #12
+  add x6, x9, #128
+  add x6, x6, #32, lsl #12
+  add x16, x9, #192
+  add x16, x16, #48, lsl #12
+  movz x8, #0x5
   36: // for i0 < 5
-    .inst 0x00201006 //  3590 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102b //  3591 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3607 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-    sub x16, x6, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  3592 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    add x8, x11, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  3593 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3612 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
-    sub x5, x6, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  3594 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x10, x11, #128
+    .inst 0x0020100f //  3580 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102c //  3581 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3597 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+    sub x13, x15, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  3582 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    add x5, x12, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  3583 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3602 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
+    sub x7, x15, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  3584 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x10, x12, #128
     movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  3595 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3616 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
-    sub x14, x6, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  3596 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x3, x11, #192
+    .inst 0x0020102a //  3585 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3606 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
+    sub x3, x15, #192
     movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  3597 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3620 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x11, x11, #256
-  subs x7, x7, #1
+    .inst 0x00201003 //  3586 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x11, x12, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  3587 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3610 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x12, x12, #256
+  subs x8, x8, #1
   b.ne 36b
-  .inst 0x00201001 //  3638 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x7, x2, #1344
-  .inst 0x00201027 //  3639 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  movk x12, #0x8a45, lsl #32
-  .inst 0x002011cc //  3689 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
-  movz x6, #0x1040
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  3693 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  3699 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x16, x13, #2176
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3715 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x10c0
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  3694 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  3700 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  3695 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  .inst 0x00201001 //  3628 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x8, x2, #1344
+  .inst 0x00201028 //  3629 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
+  movk x9, #0x8a45, lsl #32
+  .inst 0x002011c9 //  3679 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  3683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  3689 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x13, x6, #2176
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  3705 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x10c0
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  3684 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  3690 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  3685 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  3701 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf07a
-  movk x13, #0x13, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  3719 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x480, lsl #16
-  sub x3, x13, #68
-  sub x3, x3, #49, lsl #12
-  movz x9, #0x7
+  .inst 0x0020110a //  3691 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x6, #0xf07a
+  movk x6, #0x13, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  3709 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x3, #0x1000
+  movk x3, #0x480, lsl #16
+  sub x11, x6, #68
+  sub x11, x11, #49, lsl #12
+  movz x16, #0x7
   37: // for i0 < 7
-    .inst 0x0020110e //  3696 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x14, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  3702 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x12, x14, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  3697 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x6, x14, #1088
-    add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  3698 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  3723 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x11, x14, #128
-    add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  3703 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x14, #192
-    add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3704 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x14, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  3705 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x14, #1216
-    add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  3706 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  3727 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x9, x9, #1
+    .inst 0x00201103 //  3686 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x8, x3, #64
+    add x8, x8, #256, lsl #12
+    .inst 0x00201108 //  3692 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x9, x3, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  3687 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x15, x3, #1088
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  3688 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  3713 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x12, x3, #128
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  3693 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x13, x3, #192
+    add x13, x13, #1280, lsl #12
+    .inst 0x0020110d //  3694 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #1152
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  3695 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x14, x3, #1216
+    add x14, x14, #1792, lsl #12
+    .inst 0x0020110e //  3696 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x11, #124
+    add x7, x7, #31, lsl #12
+    .inst 0x00201247 //  3717 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x3, x3, #2048, lsl #12
+    sub x11, x11, #8
+    sub x11, x11, #2, lsl #12
+  subs x16, x16, #1
   b.ne 37b
   movz x10, #0x1040
   movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  3768 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  movz x13, #0x1180
-  movk x13, #0x6f0, lsl #16
-  .inst 0x0020110d //  3769 extrh x[384] = z[47]                 ntru.py:16 > scanning.py:68
-  movz x9, #0x14c0
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  3770 extrh y[192] = z[17]                 ntru.py:16 > scanning.py:68
-  movz x14, #0x1580
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  3771 extrh y[384] = z[12]                 ntru.py:16 > scanning.py:68
-  movz x7, #0x1140
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //  3773 extrh x[320] = z[15]                 ntru.py:16 > scanning.py:68
-  add x12, x4, #0
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  3764 ldy y2, [constants]                  ntru.py:16 > scanning.py:68
-  movz x6, #0x1440
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  3774 extrh y[64] = z[3]                   ntru.py:16 > scanning.py:68
-  .inst 0x00201000 //  3765 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  movz x3, #0x48
-  movk x3, #0xb0, lsl #16
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3790 vecint z[11] += x[0] + y[72]         ntru.py:16 > scanning.py:69
-  .inst 0x0020100c //  3771 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  add x11, x6, #1024, lsl #12
-  .inst 0x0020110b //  3775 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:68
-  movz x16, #0x15c0
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201110 //  3776 extrh y[448] = z[13]                 ntru.py:16 > scanning.py:68
-  add x8, x3, #2044
-  add x8, x8, #17, lsl #12
-  .inst 0x00201248 //  3794 vecint z[11] += x[70] + y[68]        ntru.py:16 > scanning.py:69
-  add x15, x10, #1024, lsl #12
-  .inst 0x0020110f //  3778 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  sub x5, x8, #3718
-  .inst 0x00201245 //  3798 vecint z[11] += x[66] + y[446]       ntru.py:16 > scanning.py:69
+  .inst 0x0020110a //  3758 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  movz x6, #0x1180
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201106 //  3759 extrh x[384] = z[47]                 ntru.py:16 > scanning.py:68
+  movz x16, #0x14c0
+  movk x16, #0x510, lsl #16
+  .inst 0x00201110 //  3760 extrh y[192] = z[17]                 ntru.py:16 > scanning.py:68
+  movz x3, #0x1580
+  movk x3, #0x4c0, lsl #16
+  .inst 0x00201103 //  3761 extrh y[384] = z[12]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1140
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  3763 extrh x[320] = z[15]                 ntru.py:16 > scanning.py:68
+  add x9, x4, #0
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  3754 ldy y2, [constants]                  ntru.py:16 > scanning.py:68
+  movz x15, #0x1440
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  3764 extrh y[64] = z[3]                   ntru.py:16 > scanning.py:68
+  .inst 0x00201000 //  3755 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  movz x11, #0x48
+  movk x11, #0xb0, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3780 vecint z[11] += x[0] + y[72]         ntru.py:16 > scanning.py:69
+  .inst 0x00201009 //  3761 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  add x12, x15, #1024, lsl #12
+  .inst 0x0020110c //  3765 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:68
+  movz x13, #0x15c0
+  movk x13, #0x4d0, lsl #16
+  .inst 0x0020110d //  3766 extrh y[448] = z[13]                 ntru.py:16 > scanning.py:68
+  add x5, x11, #2044
+  add x5, x5, #17, lsl #12
+  .inst 0x00201245 //  3784 vecint z[11] += x[70] + y[68]        ntru.py:16 > scanning.py:69
+  add x14, x10, #1024, lsl #12
+  .inst 0x0020110e //  3768 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  sub x7, x5, #3718
+  .inst 0x00201247 //  3788 vecint z[11] += x[66] + y[446]       ntru.py:16 > scanning.py:69
   movz x10, #0x1480
   movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  3779 extrh y[128] = z[16]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x1100
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  3780 extrh x[256] = z[14]                 ntru.py:16 > scanning.py:68
-  add x9, x3, #114
-  add x9, x9, #79, lsl #12
-  .inst 0x00201249 //  3802 vecint z[11] += x[316] + y[186]      ntru.py:16 > scanning.py:69
-  movz x14, #0x10c0
-  movk x14, #0x530, lsl #16
-  .inst 0x0020110e //  3781 extrh x[192] = z[19]                 ntru.py:16 > scanning.py:68
-  movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //  3783 extrh x[256] = z[31]                 ntru.py:16 > scanning.py:68
-  movz x7, #0x1080
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //  3784 extrh x[128] = z[18]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x1500
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //  3785 extrh y[256] = z[20]                 ntru.py:16 > scanning.py:68
-  movz x3, #0x1000
-  movk x3, #0x560, lsl #16
-  .inst 0x00201103 //  3786 extrh x[0] = z[22]                   ntru.py:16 > scanning.py:68
-  movz x12, #0x1540
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  3787 extrh y[320] = z[21]                 ntru.py:16 > scanning.py:68
-  add x11, x16, #3072, lsl #12
-  .inst 0x0020110b //  3788 extrh y[448] = z[25]                 ntru.py:16 > scanning.py:68
-  movz x16, #0x1580
-  movk x16, #0x580, lsl #16
-  .inst 0x00201110 //  3789 extrh y[384] = z[24]                 ntru.py:16 > scanning.py:68
-  add x8, x15, #3584, lsl #12
-  .inst 0x00201108 //  3791 extrh x[64] = z[23]                  ntru.py:16 > scanning.py:68
-  sub x15, x9, #3972
-  sub x15, x15, #32, lsl #12
-  .inst 0x0020124f //  3806 vecint z[11] += x[184] + y[310]      ntru.py:16 > scanning.py:69
-  sub x5, x9, #3848
-  sub x5, x5, #65, lsl #12
-  .inst 0x00201245 //  3810 vecint z[11] += x[52] + y[434]       ntru.py:16 > scanning.py:69
-  add x10, x11, #768, lsl #12
-  .inst 0x0020110a //  3792 extrh y[448] = z[28]                 ntru.py:16 > scanning.py:68
-  movz x9, #0x11c0
-  movk x9, #0x620, lsl #16
-  .inst 0x00201109 //  3793 extrh x[448] = z[34]                 ntru.py:16 > scanning.py:68
-  movz x14, #0x1400
-  movk x14, #0x5d0, lsl #16
-  .inst 0x0020110e //  3795 extrh y[0] = z[29]                   ntru.py:16 > scanning.py:68
-  add x13, x3, #3328, lsl #12
-  .inst 0x0020110d //  3796 extrh x[0] = z[35]                   ntru.py:16 > scanning.py:68
-  movz x7, #0x14c0
-  movk x7, #0x610, lsl #16
-  .inst 0x00201107 //  3797 extrh y[192] = z[33]                 ntru.py:16 > scanning.py:68
-  add x6, x8, #768, lsl #12
-  .inst 0x00201106 //  3799 extrh x[64] = z[26]                  ntru.py:16 > scanning.py:68
-  movz x3, #0x1080
-  movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  3800 extrh x[128] = z[27]                 ntru.py:16 > scanning.py:68
-  movz x12, #0x1480
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //  3801 extrh y[128] = z[32]                 ntru.py:16 > scanning.py:68
-  movz x11, #0x1540
-  movk x11, #0x6d0, lsl #16
-  .inst 0x0020110b //  3803 extrh y[320] = z[45]                 ntru.py:16 > scanning.py:68
-  movz x16, #0x10c0
-  movk x16, #0x5e0, lsl #16
-  .inst 0x00201110 //  3804 extrh x[192] = z[30]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1440
-  movk x8, #0x680, lsl #16
-  .inst 0x00201108 //  3805 extrh y[64] = z[40]                  ntru.py:16 > scanning.py:68
+  .inst 0x0020110a //  3769 extrh y[128] = z[16]                 ntru.py:16 > scanning.py:68
+  movz x6, #0x1100
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //  3770 extrh x[256] = z[14]                 ntru.py:16 > scanning.py:68
+  add x16, x11, #114
+  add x16, x16, #79, lsl #12
+  .inst 0x00201250 //  3792 vecint z[11] += x[316] + y[186]      ntru.py:16 > scanning.py:69
+  movz x3, #0x10c0
+  movk x3, #0x530, lsl #16
+  .inst 0x00201103 //  3771 extrh x[192] = z[19]                 ntru.py:16 > scanning.py:68
+  movk x6, #0x5f0, lsl #16
+  .inst 0x00201106 //  3773 extrh x[256] = z[31]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1080
+  movk x8, #0x520, lsl #16
+  .inst 0x00201108 //  3774 extrh x[128] = z[18]                 ntru.py:16 > scanning.py:68
   movz x15, #0x1500
-  movk x15, #0x6c0, lsl #16
-  .inst 0x0020110f //  3807 extrh y[256] = z[44]                 ntru.py:16 > scanning.py:68
-  add x5, x5, #60
-  add x5, x5, #15, lsl #12
-  .inst 0x00201245 //  3816 vecint z[11] += x[112] + y[494]      ntru.py:16 > scanning.py:69
-  add x10, x5, #3772
-  add x10, x10, #30, lsl #12
-  .inst 0x0020124a //  3820 vecint z[11] += x[236] + y[170]      ntru.py:16 > scanning.py:69
-  movz x9, #0x1580
-  movk x9, #0x640, lsl #16
-  .inst 0x00201109 //  3808 extrh y[384] = z[36]                 ntru.py:16 > scanning.py:68
-  movz x14, #0x15c0
-  movk x14, #0x650, lsl #16
-  .inst 0x0020110e //  3809 extrh y[448] = z[37]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x1100
-  movk x13, #0x670, lsl #16
-  .inst 0x0020110d //  3811 extrh x[256] = z[39]                 ntru.py:16 > scanning.py:68
-  add x7, x16, #2048, lsl #12
-  .inst 0x00201107 //  3812 extrh x[192] = z[38]                 ntru.py:16 > scanning.py:68
-  add x6, x5, #4024
-  add x6, x6, #93, lsl #12
-  .inst 0x00201246 //  3825 vecint z[11] += x[488] + y[422]      ntru.py:16 > scanning.py:69
-  add x3, x12, #2304, lsl #12
-  .inst 0x00201103 //  3813 extrh y[128] = z[41]                 ntru.py:16 > scanning.py:68
-  movk x10, #0x9062
-  .inst 0x0020124a //  3829 vecint z[11] += x[228] + y[98]       ntru.py:16 > scanning.py:69
-  movz x12, #0x1040
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  3814 extrh x[64] = z[42]                  ntru.py:16 > scanning.py:68
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //  3775 extrh y[256] = z[20]                 ntru.py:16 > scanning.py:68
+  movz x11, #0x1000
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //  3776 extrh x[0] = z[22]                   ntru.py:16 > scanning.py:68
+  movz x9, #0x1540
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  3777 extrh y[320] = z[21]                 ntru.py:16 > scanning.py:68
+  add x12, x13, #3072, lsl #12
+  .inst 0x0020110c //  3778 extrh y[448] = z[25]                 ntru.py:16 > scanning.py:68
+  movz x13, #0x1580
+  movk x13, #0x580, lsl #16
+  .inst 0x0020110d //  3779 extrh y[384] = z[24]                 ntru.py:16 > scanning.py:68
+  add x5, x14, #3584, lsl #12
+  .inst 0x00201105 //  3781 extrh x[64] = z[23]                  ntru.py:16 > scanning.py:68
+  sub x14, x16, #3972
+  sub x14, x14, #32, lsl #12
+  .inst 0x0020124e //  3796 vecint z[11] += x[184] + y[310]      ntru.py:16 > scanning.py:69
+  sub x7, x16, #3848
+  sub x7, x7, #65, lsl #12
+  .inst 0x00201247 //  3800 vecint z[11] += x[52] + y[434]       ntru.py:16 > scanning.py:69
+  add x10, x12, #768, lsl #12
+  .inst 0x0020110a //  3782 extrh y[448] = z[28]                 ntru.py:16 > scanning.py:68
+  movz x16, #0x11c0
+  movk x16, #0x620, lsl #16
+  .inst 0x00201110 //  3783 extrh x[448] = z[34]                 ntru.py:16 > scanning.py:68
+  movz x3, #0x1400
+  movk x3, #0x5d0, lsl #16
+  .inst 0x00201103 //  3785 extrh y[0] = z[29]                   ntru.py:16 > scanning.py:68
+  add x6, x11, #3328, lsl #12
+  .inst 0x00201106 //  3786 extrh x[0] = z[35]                   ntru.py:16 > scanning.py:68
+  movz x8, #0x14c0
+  movk x8, #0x610, lsl #16
+  .inst 0x00201108 //  3787 extrh y[192] = z[33]                 ntru.py:16 > scanning.py:68
+  add x15, x5, #768, lsl #12
+  .inst 0x0020110f //  3789 extrh x[64] = z[26]                  ntru.py:16 > scanning.py:68
   movz x11, #0x1080
-  movk x11, #0x6b0, lsl #16
-  .inst 0x0020110b //  3815 extrh x[128] = z[43]                 ntru.py:16 > scanning.py:68
-  movk x5, #0x811e
-  .inst 0x00201245 //  3833 vecint z[11] += x[96] + y[286]       ntru.py:16 > scanning.py:69
-  movz x16, #0x1140
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201110 //  3817 extrh x[320] = z[46]                 ntru.py:16 > scanning.py:68
-  add x8, x3, #2048, lsl #12
-  .inst 0x00201108 //  3818 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
-  movz x15, #0x1440
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //  3819 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
-  add x9, x5, #3900
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  3837 vecint z[11] += x[348] + y[90]       ntru.py:16 > scanning.py:69
-  movz x14, #0x1540
-  movk x14, #0x750, lsl #16
-  .inst 0x0020110e //  3821 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x11c0
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  3822 extrh x[448] = z[55]                 ntru.py:16 > scanning.py:68
-  movz x7, #0x1500
-  movk x7, #0x740, lsl #16
-  .inst 0x00201107 //  3823 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
-  add x6, x16, #1280, lsl #12
-  .inst 0x00201106 //  3824 extrh x[320] = z[51]                 ntru.py:16 > scanning.py:68
-  movz x3, #0x1100
-  movk x3, #0x720, lsl #16
-  .inst 0x00201103 //  3826 extrh x[256] = z[50]                 ntru.py:16 > scanning.py:68
+  movk x11, #0x5b0, lsl #16
+  .inst 0x0020110b //  3790 extrh x[128] = z[27]                 ntru.py:16 > scanning.py:68
+  movz x9, #0x1480
+  movk x9, #0x600, lsl #16
+  .inst 0x00201109 //  3791 extrh y[128] = z[32]                 ntru.py:16 > scanning.py:68
+  movz x12, #0x1540
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //  3793 extrh y[320] = z[45]                 ntru.py:16 > scanning.py:68
+  movz x13, #0x10c0
+  movk x13, #0x5e0, lsl #16
+  .inst 0x0020110d //  3794 extrh x[192] = z[30]                 ntru.py:16 > scanning.py:68
+  movz x5, #0x1440
+  movk x5, #0x680, lsl #16
+  .inst 0x00201105 //  3795 extrh y[64] = z[40]                  ntru.py:16 > scanning.py:68
+  movz x14, #0x1500
+  movk x14, #0x6c0, lsl #16
+  .inst 0x0020110e //  3797 extrh y[256] = z[44]                 ntru.py:16 > scanning.py:68
+  add x7, x7, #60
+  add x7, x7, #15, lsl #12
+  .inst 0x00201247 //  3806 vecint z[11] += x[112] + y[494]      ntru.py:16 > scanning.py:69
+  add x10, x7, #3772
+  add x10, x10, #30, lsl #12
+  .inst 0x0020124a //  3810 vecint z[11] += x[236] + y[170]      ntru.py:16 > scanning.py:69
+  movz x16, #0x1580
+  movk x16, #0x640, lsl #16
+  .inst 0x00201110 //  3798 extrh y[384] = z[36]                 ntru.py:16 > scanning.py:68
+  movz x3, #0x15c0
+  movk x3, #0x650, lsl #16
+  .inst 0x00201103 //  3799 extrh y[448] = z[37]                 ntru.py:16 > scanning.py:68
+  movz x6, #0x1100
+  movk x6, #0x670, lsl #16
+  .inst 0x00201106 //  3801 extrh x[256] = z[39]                 ntru.py:16 > scanning.py:68
+  add x8, x13, #2048, lsl #12
+  .inst 0x00201108 //  3802 extrh x[192] = z[38]                 ntru.py:16 > scanning.py:68
+  add x15, x7, #4024
+  add x15, x15, #93, lsl #12
+  .inst 0x0020124f //  3815 vecint z[11] += x[488] + y[422]      ntru.py:16 > scanning.py:69
+  add x11, x9, #2304, lsl #12
+  .inst 0x0020110b //  3803 extrh y[128] = z[41]                 ntru.py:16 > scanning.py:68
+  movk x10, #0x9062
+  .inst 0x0020124a //  3819 vecint z[11] += x[228] + y[98]       ntru.py:16 > scanning.py:69
+  movz x9, #0x1040
+  movk x9, #0x6a0, lsl #16
+  .inst 0x00201109 //  3804 extrh x[64] = z[42]                  ntru.py:16 > scanning.py:68
+  movz x12, #0x1080
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020110c //  3805 extrh x[128] = z[43]                 ntru.py:16 > scanning.py:68
+  movk x7, #0x811e
+  .inst 0x00201247 //  3823 vecint z[11] += x[96] + y[286]       ntru.py:16 > scanning.py:69
+  movz x13, #0x1140
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020110d //  3807 extrh x[320] = z[46]                 ntru.py:16 > scanning.py:68
+  add x5, x11, #2048, lsl #12
+  .inst 0x00201105 //  3808 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
+  movz x14, #0x1440
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //  3809 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
+  add x16, x7, #3900
+  add x16, x16, #62, lsl #12
+  .inst 0x00201250 //  3827 vecint z[11] += x[348] + y[90]       ntru.py:16 > scanning.py:69
+  movz x3, #0x1540
+  movk x3, #0x750, lsl #16
+  .inst 0x00201103 //  3811 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
+  movz x6, #0x11c0
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //  3812 extrh x[448] = z[55]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1500
+  movk x8, #0x740, lsl #16
+  .inst 0x00201108 //  3813 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
+  add x15, x13, #1280, lsl #12
+  .inst 0x0020110f //  3814 extrh x[320] = z[51]                 ntru.py:16 > scanning.py:68
+  movz x11, #0x1100
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  3816 extrh x[256] = z[50]                 ntru.py:16 > scanning.py:68
   movz x10, #0x1580
   movk x10, #0x780, lsl #16
-  .inst 0x0020110a //  3827 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
-  movz x12, #0x1180
-  movk x12, #0x760, lsl #16
-  .inst 0x0020110c //  3828 extrh x[384] = z[54]                 ntru.py:16 > scanning.py:68
-  movz x11, #0x15c0
-  movk x11, #0x790, lsl #16
-  .inst 0x0020110b //  3830 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
-  add x5, x5, #4088
-  add x5, x5, #45, lsl #12
-  .inst 0x00201245 //  3845 vecint z[11] += x[280] + y[278]      ntru.py:16 > scanning.py:69
-  add x16, x5, #124
-  add x16, x16, #31, lsl #12
-  .inst 0x00201250 //  3850 vecint z[11] += x[404] + y[402]      ntru.py:16 > scanning.py:69
-  movz x8, #0x1400
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  3831 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  movz x15, #0x1000
-  movk x15, #0x7a0, lsl #16
-  .inst 0x0020110f //  3832 extrh x[0] = z[58]                   ntru.py:16 > scanning.py:68
-  movz x9, #0x1440
-  movk x9, #0x7d0, lsl #16
-  .inst 0x00201109 //  3834 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
-  movz x14, #0x1040
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  3835 extrh x[64] = z[59]                  ntru.py:16 > scanning.py:68
-  movz x13, #0x1080
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  3836 extrh x[128] = z[62]                 ntru.py:16 > scanning.py:68
-  add x7, x0, #1344
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  3838 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  movz x6, #0x10c0
-  movk x6, #0x7f0, lsl #16
-  .inst 0x00201106 //  3839 extrh x[192] = z[63]                 ntru.py:16 > scanning.py:68
-  sub x3, x5, #264
-  sub x3, x3, #66, lsl #12
-  .inst 0x00201243 //  3855 vecint z[11] += x[16] + y[14]        ntru.py:16 > scanning.py:69
-  movk x5, #0x3000
-  movk x5, #0xb2, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //  3860 vecint z[11] += x[140] + 0           ntru.py:16 > scanning.py:69
+  .inst 0x0020110a //  3817 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
+  movz x9, #0x1180
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //  3818 extrh x[384] = z[54]                 ntru.py:16 > scanning.py:68
+  movz x12, #0x15c0
+  movk x12, #0x790, lsl #16
+  .inst 0x0020110c //  3820 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
+  add x7, x7, #4088
+  add x7, x7, #45, lsl #12
+  .inst 0x00201247 //  3835 vecint z[11] += x[280] + y[278]      ntru.py:16 > scanning.py:69
+  add x13, x7, #124
+  add x13, x13, #31, lsl #12
+  .inst 0x0020124d //  3840 vecint z[11] += x[404] + y[402]      ntru.py:16 > scanning.py:69
+  movz x5, #0x1400
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //  3821 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  movz x14, #0x1000
+  movk x14, #0x7a0, lsl #16
+  .inst 0x0020110e //  3822 extrh x[0] = z[58]                   ntru.py:16 > scanning.py:68
+  movz x16, #0x1440
+  movk x16, #0x7d0, lsl #16
+  .inst 0x00201110 //  3824 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  movz x3, #0x1040
+  movk x3, #0x7b0, lsl #16
+  .inst 0x00201103 //  3825 extrh x[64] = z[59]                  ntru.py:16 > scanning.py:68
+  movz x6, #0x1080
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //  3826 extrh x[128] = z[62]                 ntru.py:16 > scanning.py:68
+  add x8, x0, #1344
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  3828 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  movz x15, #0x10c0
+  movk x15, #0x7f0, lsl #16
+  .inst 0x0020110f //  3829 extrh x[192] = z[63]                 ntru.py:16 > scanning.py:68
+  sub x11, x7, #264
+  sub x11, x11, #66, lsl #12
+  .inst 0x0020124b //  3845 vecint z[11] += x[16] + y[14]        ntru.py:16 > scanning.py:69
+  movk x7, #0x3000
+  movk x7, #0xb2, lsl #16
+  movk x7, #0x5, lsl #32
+  .inst 0x00201247 //  3850 vecint z[11] += x[140] + 0           ntru.py:16 > scanning.py:69
   add x10, x0, #0
   movk x10, #0xb00, lsl #48
-  .inst 0x002010aa //  3873 stz z11, [c]                         ntru.py:16 > scanning.py:69
+  .inst 0x002010aa //  3863 stz z11, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3697; 3833 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3697; 3823 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_677_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -216,13 +216,13 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m1_body(uint64_t x0
     ADD(x3, x12, 1024);
     ADD(x3, x3, 2097152);
     AMX(8, x3); //   191 extrh y[64] = z[6] ...               ntru.py:16 > scanning.py:32
+    AMX(18, x15); //   209 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     ADD(x10, x12, 64);
     ADD(x10, x10, 1048576);
     AMX(8, x10); //   196 extrh x[128] = z[5] ...              ntru.py:16 > scanning.py:32
     ADD(x5, x12, 1088);
     ADD(x5, x5, 3145728);
     AMX(8, x5); //   197 extrh y[128] = z[7] ...              ntru.py:16 > scanning.py:32
-    AMX(18, x15); //   209 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     ADD(x16, x15, 64);
     ADD(x16, x16, 1114112);
     AMX(18, x16); //   215 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
@@ -245,70 +245,70 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m1_body(uint64_t x0
   ADD(x7, x2, 64);
   MOVK(x7, 0x100, 48);
   AMX(1, x7); //   337 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   394 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 0);
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   338 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 128);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   339 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   341 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //   398 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1290);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   342 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   344 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   402 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1226);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   348 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   350 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  AMX(1, x11); //   339 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1290);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   341 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 192);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //   343 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 1226);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   344 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   346 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   394 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   398 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   402 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x100, 0);
   MOVK(x14, 0x4, 16);
   AMX(14, x14); //   406 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1162);
   ADD(x9, x2, 320);
   MOVZ(x7, 0x0, 0);
-  MOVZ(x11, 0x4, 0);
+  MOVZ(x8, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x6); //   351 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    AMX(1, x9); //   353 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(0, x6); //   348 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(1, x9); //   350 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
     AMX(14, x7); //   410 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x12, x6, -64);
+    ADD(x11, x6, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //   351 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    ADD(x12, x9, 64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   355 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    ADD(x10, x9, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //   357 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //   414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x5, x6, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   358 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    ADD(x16, x9, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   360 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //   418 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x13, x6, -192);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   362 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    AMX(1, x12); //   353 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x3, x6, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //   355 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    ADD(x15, x9, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   357 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   418 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x10, x6, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //   362 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
     ADD(x14, x9, 192);
     MOVK(x14, 0x300, 48);
     AMX(1, x14); //   364 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x15); //   422 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    AMX(14, x13); //   422 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x6, x6, -256);
     ADD(x9, x9, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x1, 138);
-  AMX(0, x11); //   423 ldx x0, [a+138]                      ntru.py:16 > scanning.py:58
+  } while (AGAIN(x8));
+  ADD(x8, x1, 138);
+  AMX(0, x8); //   423 ldx x0, [a+138]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1344);
   AMX(1, x6); //   425 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x45, 32);
@@ -316,3574 +316,3958 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m1_body(uint64_t x0
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x430, 16);
   AMX(8, x7); //   478 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   484 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x10, x3, -2176);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   500 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   479 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //   485 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   480 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //   486 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x15, 0xf07a, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   504 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x490, 16);
-  MOVZ(x14, 0xe036, 0);
-  MOVK(x14, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //   481 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x6, x13, -4032);
-    ADD(x6, x6, -1044480);
-    AMX(8, x6); //   487 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //   482 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x13, 1088);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //   483 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x14); //   508 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x13, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   488 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x13, 192);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //   489 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x13, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //   490 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x13, 1216);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //   491 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x14, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //   512 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x14, x14, -8);
-    ADD(x14, x14, -8192);
-  } while (AGAIN(x11));
-  ADD(x3, x1, 192);
-  AMX(0, x3); //   544 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   545 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x810, 16);
-  AMX(14, x15); //   555 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   546 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   547 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   560 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   548 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x0, 128);
-  AMX(5, x7); //   582 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   549 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   550 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   551 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1290);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   552 ldx x4, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   554 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   565 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x13, 16);
-  AMX(14, x3); //   570 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   574 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1226);
-  ADD(x13, x2, 320);
-  MOVZ(x9, 0x10, 16);
-  MOVZ(x7, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x11); //   555 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
-    AMX(1, x13); //   557 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //   578 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x14, x11, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   558 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    ADD(x12, x13, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   560 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x6); //   583 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x10, x11, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //   561 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    ADD(x8, x13, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   563 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //   587 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x5, x11, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   564 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    ADD(x15, x13, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   566 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //   591 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x11, x11, -256);
-    ADD(x13, x13, 256);
-  } while (AGAIN(x7));
-  ADD(x7, x1, 202);
-  AMX(0, x7); //   603 ldx x0, [a+202]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
-  AMX(1, x11); //   605 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x9, 0x45, 32);
-  AMX(14, x9); //   643 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   647 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   653 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   669 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   648 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   654 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   649 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   655 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x3, 0xf07a, 0);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //   673 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x480, 16);
-  ADD(x15, x3, -68);
-  ADD(x15, x15, -200704);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //   650 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 64);
-    ADD(x11, x11, 1048576);
-    AMX(8, x11); //   656 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //   651 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x5, 1088);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //   652 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x15); //   677 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x5, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   657 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x5, 192);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //   658 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //   659 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x5, 1216);
-    ADD(x10, x10, 7340032);
-    AMX(8, x10); //   660 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x15, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //   681 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x15, x15, -8);
-    ADD(x15, x15, -8192);
-  } while (AGAIN(x7));
-  ADD(x16, x1, 256);
-  AMX(0, x16); //   713 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   714 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x800, 16);
-  AMX(14, x3); //   724 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   715 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   716 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   729 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   717 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x13, x0, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   751 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   718 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   719 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   720 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   721 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   722 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   734 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   739 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x4, 16);
-  AMX(14, x3); //   743 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1290);
-  ADD(x5, x2, 320);
-  MOVZ(x9, 0x0, 0);
-  MOVZ(x13, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x7); //   723 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
-    AMX(1, x5); //   725 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //   747 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x15, x7, -64);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   726 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   728 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //   752 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x6, x7, -128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //   729 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    ADD(x12, x5, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   731 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //   756 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x10, x7, -192);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //   732 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    ADD(x3, x5, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //   734 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //   760 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 266);
-  AMX(0, x13); //   771 ldx x0, [a+266]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  AMX(1, x7); //   773 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x45, 32);
-  AMX(14, x5); //   812 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   816 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   822 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x14, x8, -2176);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   838 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //   817 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   823 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   818 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   824 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x16, 0xf07a, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   842 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x490, 16);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //   819 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x10, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //   825 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //   820 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x10, 1088);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //   821 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //   846 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x10, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   826 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 192);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //   827 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x10, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //   828 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x10, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //   829 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x3, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //   850 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x13));
-  ADD(x8, x1, 320);
-  AMX(0, x8); //   882 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   883 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x810, 16);
-  AMX(14, x16); //   893 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   884 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   885 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   886 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   887 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   898 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //   888 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   903 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   889 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   890 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   908 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   891 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   892 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   912 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   893 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1290);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   894 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 1226);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   896 ldx x7, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   898 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1162);
-  AMX(0, x3); //   899 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 512);
-  AMX(1, x14); //   901 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 256);
-  AMX(5, x11); //   920 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   902 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   916 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   921 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   925 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x10, 16);
-  AMX(14, x10); //   929 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1098);
-  ADD(x5, x2, 576);
-  MOVZ(x3, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x7); //   903 ldx x0, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    AMX(1, x5); //   905 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x10); //   933 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x14, x7, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   906 ldx x1, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    ADD(x11, x5, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //   908 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //   937 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x12, x7, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   909 ldx x2, [a-256*i0+970]               ntru.py:16 > scanning.py:58
-    ADD(x8, x5, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   911 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x15); //   941 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x16, x7, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   912 ldx x3, [a-256*i0+906]               ntru.py:16 > scanning.py:58
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   914 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x6); //   945 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 330);
-  AMX(0, x3); //   939 ldx x0, [a+330]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  AMX(1, x7); //   941 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x10, 0x45, 32);
-  AMX(14, x10); //   981 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   985 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   991 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1007 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   986 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   992 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   987 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   993 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf07a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1011 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x480, 16);
-  ADD(x13, x6, -68);
-  ADD(x13, x13, -200704);
-  MOVZ(x3, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //   988 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x16, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //   994 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x16, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //   989 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x16, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //   990 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  1015 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x16, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   995 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x16, 192);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //   996 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x16, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //   997 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //   998 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x13, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  1019 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x3));
-  ADD(x15, x1, 384);
-  AMX(0, x15); //  1051 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1052 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  1062 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 320);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  1053 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1054 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1055 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1056 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1067 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1057 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1072 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1058 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1059 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1077 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1060 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1061 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1081 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  1062 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1063 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1290);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1064 ldx x7, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1066 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 1226);
-  AMX(0, x13); //  1067 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 512);
-  AMX(1, x9); //  1069 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1089 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1070 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1085 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1090 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x7, 16);
-  AMX(14, x3); //  1094 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x0, 0);
-  AMX(14, x16); //  1098 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1162);
-  ADD(x10, x2, 576);
-  MOVZ(x13, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x7); //  1071 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    AMX(1, x10); //  1073 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //  1102 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x9, x7, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1074 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    ADD(x11, x10, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  1076 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1106 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x8, x7, -128);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  1077 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    ADD(x15, x10, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1079 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x14); //  1110 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x6, x7, -192);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1080 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
-    ADD(x3, x10, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  1082 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x12); //  1114 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 394);
-  AMX(0, x13); //  1107 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  AMX(1, x7); //  1109 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x45, 32);
-  AMX(14, x10); //  1150 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1154 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1160 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   484 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1176 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1155 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1161 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1440, 0);
+  AMX(18, x5); //   500 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   479 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //   485 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1156 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1162 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf07a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1180 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  AMX(8, x15); //   480 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   486 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x11, 7340032);
+  AMX(8, x10); //   481 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //   487 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //   482 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   483 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  MOVZ(x3, 0xe036, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   488 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x7, 9437184);
+  AMX(8, x9); //   489 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //   490 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   491 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   492 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x500, 16);
+  MOVZ(x3, 0xf13a, 0);
+  MOVK(x3, 0x4, 16);
   MOVK(x3, 0x1, 48);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  1157 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x6, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //  1163 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 1024);
+  MOVZ(x15, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x12); //   493 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 960);
+    ADD(x16, x16, 3145728);
+    AMX(8, x16); //   494 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x12, 1024);
     ADD(x10, x10, 2097152);
-    AMX(8, x10); //  1158 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 1088);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  1159 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  1184 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x5, x6, 128);
-    ADD(x5, x5, 4194304);
-    AMX(8, x5); //  1164 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x6, 192);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  1165 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1152);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //  1166 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x6, 1216);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  1167 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x3, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  1188 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x13));
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1220 ldy y2, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 448);
-  AMX(0, x6); //  1221 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x810, 16);
-  AMX(14, x7); //  1231 mac16 z[1::2] = x[0] (*) y[128]      ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 192);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1222 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1229 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x16, x1, 256);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1223 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  1224 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1225 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 1024);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1226 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
+    AMX(8, x10); //   495 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x3); //   504 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x12, 3904);
+    ADD(x14, x14, 5238784);
+    AMX(8, x14); //   496 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x12, 3968);
+    ADD(x13, x13, 4190208);
+    AMX(8, x13); //   497 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 832);
+    ADD(x8, x8, 7340032);
+    AMX(8, x8); //   498 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 896);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //   499 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x3, -132);
+    ADD(x9, x9, -135168);
+    AMX(18, x9); //   508 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x12, 3776);
+    ADD(x7, x7, 9433088);
+    AMX(8, x7); //   501 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 3840);
+    ADD(x11, x11, 8384512);
+    AMX(8, x11); //   502 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, 704);
+    ADD(x5, x5, 11534336);
+    AMX(8, x5); //   503 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 768);
+    ADD(x16, x16, 10485760);
+    AMX(8, x16); //   505 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x3, -264);
+    ADD(x10, x10, -270336);
+    AMX(18, x10); //   512 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x12, 3648);
+    ADD(x14, x14, 13627392);
+    AMX(8, x14); //   506 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x12, 3712);
+    ADD(x13, x13, 12578816);
+    AMX(8, x13); //   507 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 576);
+    ADD(x8, x8, 15728640);
+    AMX(8, x8); //   509 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 640);
+    ADD(x6, x6, 14680064);
+    AMX(8, x6); //   510 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 116);
+    ADD(x9, x9, 118784);
+    AMX(18, x9); //   516 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x5, 3328);
+    ADD(x7, x7, 6287360);
+    AMX(8, x7); //   511 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x11, 0x100, 16);
+    ADD_REGISTER(x12, x12, x11);
+    ADD(x3, x3, -16);
+    ADD(x3, x3, -16384);
+  } while (AGAIN(x15));
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   534 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x711a, 0);
+  MOVK(x12, 0x4, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   537 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x3, x12, -132);
+  ADD(x3, x3, -135168);
+  AMX(18, x3); //   542 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x5012, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   547 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(8, x16); //   535 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //   536 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   538 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   539 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
   MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1230 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1227 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1228 ldy y1, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1229 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 128);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   540 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   541 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //   543 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   544 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   545 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x5, 380);
+  ADD(x15, x15, 389120);
+  AMX(18, x15); //   564 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //   546 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //   537 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   538 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x15, -132);
+  ADD(x16, x16, -135168);
+  AMX(18, x16); //   569 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   539 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x815, 16);
+  AMX(14, x14); //   548 mac16 z[1::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 64);
   MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1230 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1231 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1236 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x15, 16);
-  AMX(14, x10); //  1241 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x13, 16);
-  AMX(14, x9); //  1246 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x16, x3, 768);
-  AMX(1, x16); //  1232 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 128);
-  MOVK(x3, 0x700, 48);
-  AMX(0, x3); //  1233 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1234 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1250 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  ADD(x8, x13, 512);
-  AMX(1, x8); //  1235 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 1162);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1236 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 320);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1238 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 384);
-  AMX(1, x12); //  1239 ldy y0, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x16, 16);
-  AMX(14, x13); //  1251 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1034);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1240 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1242 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x17, 16);
-  AMX(14, x10); //  1255 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x13, 16);
-  AMX(14, x9); //  1259 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 1226);
-  AMX(0, x16); //  1243 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x14, 256);
-  AMX(1, x3); //  1245 ldy y2, [b+576]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1246 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1263 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1290);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1247 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x9, 64);
-  AMX(14, x15); //  1267 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x14, x10, -458752);
-  AMX(14, x14); //  1271 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  1275 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
-  ADD(x6, x3, 128);
-  AMX(1, x6); //  1249 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 1098);
-  AMX(0, x7); //  1250 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  1279 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 842);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1252 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 960);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1254 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 896);
-  AMX(1, x3); //  1255 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1256 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x8, -384);
-  AMX(0, x11); //  1257 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 714);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  1259 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 458);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1261 ldx x1, [a+458]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x0, 384);
-  AMX(5, x12); //  1283 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  ADD(x6, x2, 1088);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1263 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  1284 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 970);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  1264 ldx x6, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x13, 128);
-  AMX(14, x10); //  1288 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  AMX(14, x9); //  1292 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x16, x2, 1216);
-  AMX(1, x16); //  1266 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1280);
+  AMX(1, x13); //   540 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   552 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   556 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   557 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   558 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   559 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   544 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x16, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //   574 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x3, x2, 128);
   MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1267 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x1c0, 0);
-  MOVK(x5, 0x17, 16);
-  AMX(14, x5); //  1296 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  AMX(1, x3); //   545 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   546 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   547 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   560 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1290);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   548 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x1002, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   579 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x8, x0, 128);
+  AMX(5, x8); //   592 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   550 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   565 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   570 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1226);
+  ADD(x15, x2, 320);
+  MOVZ(x12, 0x10, 16);
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x11, 16);
+  ADD(x5, x7, -128);
+  MOVZ(x16, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x11); //   553 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x15); //   555 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   575 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x10, x11, -64);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //   557 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    ADD(x14, x15, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   559 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   580 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x13, x11, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   560 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    ADD(x8, x15, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //   562 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   584 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x6, x11, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   563 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    ADD(x7, x15, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //   565 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   588 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x11, x11, -256);
+    ADD(x15, x15, 256);
+  } while (AGAIN(x16));
+  ADD(x16, x1, 202);
+  AMX(0, x16); //   602 ldx x0, [a+202]                      ntru.py:16 > scanning.py:58
   ADD(x11, x2, 1344);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  1268 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 778);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1269 ldx x3, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1271 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x7, -320);
-  AMX(0, x12); //  1272 ldx x6, [a+650]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x9, 384);
-  AMX(14, x6); //  1300 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x13, x8, -192);
-  AMX(0, x13); //  1274 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 522);
-  AMX(0, x7); //  1276 ldx x0, [a+522]                      ntru.py:16 > scanning.py:58
+  AMX(1, x11); //   604 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x12, 0x45, 32);
+  AMX(14, x12); //   641 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   645 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   651 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf800, 0);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //   667 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   646 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   652 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   647 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   653 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x10, 5242880);
+  AMX(8, x6); //   648 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   654 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   649 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //   650 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   655 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x15, 11534336);
+  AMX(8, x12); //   656 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   657 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   658 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x500, 16);
+  AMX(8, x3); //   659 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x510, 16);
+  MOVZ(x13, 0xf13a, 0);
+  MOVK(x13, 0x14, 16);
+  MOVK(x13, 0x1, 48);
+  MOVZ(x8, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x14); //   660 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 960);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //   661 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //   662 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x13); //   671 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x14, 3904);
+    ADD(x7, x7, 3141632);
+    AMX(8, x7); //   663 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //   664 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 832);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //   665 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 896);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //   666 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, -132);
+    ADD(x12, x12, -135168);
+    AMX(18, x12); //   675 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x14, 3776);
+    ADD(x15, x15, 7335936);
+    AMX(8, x15); //   668 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x14, 3840);
+    ADD(x10, x10, 8384512);
+    AMX(8, x10); //   669 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 704);
+    ADD(x3, x3, 9437184);
+    AMX(8, x3); //   670 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 768);
+    ADD(x5, x5, 10485760);
+    AMX(8, x5); //   672 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, -264);
+    ADD(x6, x6, -270336);
+    AMX(18, x6); //   679 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x14, 3648);
+    ADD(x7, x7, 11530240);
+    AMX(8, x7); //   673 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //   674 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 576);
+    ADD(x16, x16, 13631488);
+    AMX(8, x16); //   676 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 640);
+    ADD(x11, x11, 14680064);
+    AMX(8, x11); //   677 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 116);
+    ADD(x12, x12, 118784);
+    AMX(18, x12); //   683 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x14, 4032);
+    ADD(x15, x15, 15724544);
+    AMX(8, x15); //   678 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x10, 0x100, 16);
+    ADD_REGISTER(x14, x14, x10);
+    ADD(x13, x13, -16);
+    ADD(x13, x13, -16384);
+  } while (AGAIN(x8));
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   701 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x711a, 0);
+  MOVK(x14, 0x14, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   704 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x13, x14, -132);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //   709 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x3, x14, -264);
+  ADD(x3, x3, -270336);
+  AMX(18, x3); //   714 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //   702 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   703 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   705 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   706 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   707 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //   708 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //   710 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   711 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   712 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 116);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //   731 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   713 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   704 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //   705 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x8, -132);
+  ADD(x5, x5, -135168);
+  AMX(18, x5); //   736 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   706 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x805, 16);
+  AMX(14, x7); //   715 mac16 z[0::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   707 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x15, 16);
-  AMX(14, x16); //  1304 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  AMX(14, x10); //  1308 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  AMX(14, x9); //  1312 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  AMX(14, x14); //  1316 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  MOVK(x5, 0x11, 16);
-  MOVK(x5, 0x45, 32);
-  AMX(14, x5); //  1320 mac16 z[1::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  1330 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   719 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
   MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1331 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1332 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x9, -2048);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   723 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   724 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   725 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //   726 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   711 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x5, -132);
+  ADD(x14, x14, -135168);
+  AMX(18, x14); //   741 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   712 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 64);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //   713 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   714 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   727 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   715 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x14, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //   746 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //   759 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   716 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   732 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   737 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1290);
+  ADD(x8, x2, 320);
+  MOVZ(x14, 0x0, 0);
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x1, 16);
+  ADD(x3, x6, -131072);
+  MOVZ(x5, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x10); //   720 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //   722 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //   742 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x6, x10, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   724 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    ADD(x7, x8, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //   726 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //   747 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x9, x10, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //   727 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    ADD(x16, x8, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   729 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   751 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x11, x10, -192);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //   730 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    ADD(x15, x8, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   732 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   755 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x10, x10, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x5));
+  ADD(x5, x1, 266);
+  AMX(0, x5); //   769 ldx x0, [a+266]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1344);
+  AMX(1, x10); //   771 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x45, 32);
+  AMX(14, x8); //   808 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   812 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   818 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x3, -2176);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   834 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   813 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   819 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   814 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //   820 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x6, 7340032);
+  AMX(8, x11); //   815 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   821 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //   816 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   817 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   822 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 9437184);
+  AMX(8, x8); //   823 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //   824 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   825 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   826 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x500, 16);
+  MOVZ(x9, 0xf13a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  MOVZ(x16, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x13); //   827 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 960);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //   828 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //   829 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x9); //   838 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x13, 3904);
+    ADD(x15, x15, 5238784);
+    AMX(8, x15); //   830 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 3968);
+    ADD(x12, x12, 4190208);
+    AMX(8, x12); //   831 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 832);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //   832 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 896);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //   833 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x9, -132);
+    ADD(x8, x8, -135168);
+    AMX(18, x8); //   842 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x13, 3776);
+    ADD(x14, x14, 9433088);
+    AMX(8, x14); //   835 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, 3840);
+    ADD(x6, x6, 8384512);
+    AMX(8, x6); //   836 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x13, 704);
+    ADD(x7, x7, 11534336);
+    AMX(8, x7); //   837 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 768);
+    ADD(x3, x3, 10485760);
+    AMX(8, x3); //   839 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, -264);
+    ADD(x11, x11, -270336);
+    AMX(18, x11); //   846 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x13, 3648);
+    ADD(x15, x15, 13627392);
+    AMX(8, x15); //   840 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 3712);
+    ADD(x12, x12, 12578816);
+    AMX(8, x12); //   841 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 576);
+    ADD(x5, x5, 15728640);
+    AMX(8, x5); //   843 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 640);
+    ADD(x10, x10, 14680064);
+    AMX(8, x10); //   844 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 116);
+    ADD(x8, x8, 118784);
+    AMX(18, x8); //   850 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x3, 3264);
+    ADD(x14, x14, 7335936);
+    AMX(8, x14); //   845 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x6, 0x100, 16);
+    ADD_REGISTER(x13, x13, x6);
+    ADD(x9, x9, -16);
+    ADD(x9, x9, -16384);
+  } while (AGAIN(x16));
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //   868 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x711a, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   871 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x9, x13, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //   876 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x5012, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   881 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(8, x3); //   869 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   870 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //   872 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //   873 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   874 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   875 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x7, 380);
+  ADD(x8, x8, 389120);
+  AMX(18, x8); //   889 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x13, 0x310a, 0);
+  AMX(18, x13); //   894 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   877 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   878 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   870 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   871 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   879 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(8, x3); //   880 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x816, 16);
+  AMX(14, x11); //   885 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x15, x16, -192);
+  AMX(0, x15); //   873 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   874 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   875 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   876 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   877 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   890 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x14, x9, 128);
+  AMX(1, x14); //   878 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   895 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   899 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   879 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   880 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   903 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x780, 16);
+  AMX(8, x3); //   882 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //   883 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x2086, 0);
+  MOVK(x12, 0x2, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   907 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   884 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x1, 1226);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   881 ldx x7, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   883 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   884 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   885 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //   908 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1002, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   925 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x9, x1, 1290);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   886 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x0, 256);
+  AMX(5, x7); //   938 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
+  ADD(x3, x1, 1162);
+  AMX(0, x3); //   888 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 512);
+  AMX(1, x15); //   890 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   891 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x13); //   909 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   913 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   917 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x10, 16);
+  AMX(14, x8); //   921 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1098);
+  ADD(x11, x2, 576);
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x11, 16);
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  MOVZ(x7, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x14); //   892 ldx x0, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(1, x11); //   894 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //   926 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x3, x14, -64);
+    MOVK(x3, 0x100, 48);
+    AMX(0, x3); //   895 ldx x1, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    ADD(x15, x11, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   897 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //   930 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x12, x14, -128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   898 ldx x2, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    ADD(x13, x11, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   900 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   934 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x5, x14, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //   901 ldx x3, [a-256*i0+906]               ntru.py:16 > scanning.py:58
+    ADD(x10, x11, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   903 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   939 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x11, x11, 256);
+  } while (AGAIN(x7));
+  ADD(x7, x1, 330);
+  AMX(0, x7); //   929 ldx x0, [a+330]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  AMX(1, x14); //   931 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x8, 0x45, 32);
+  AMX(14, x8); //   975 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   979 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //   985 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1001 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   980 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   986 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   981 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   987 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xf07a, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1005 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x480, 16);
+  ADD(x10, x9, -68);
+  ADD(x10, x10, -200704);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x5); //   982 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x5, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //   988 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x5, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //   983 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x5, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //   984 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  1009 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x5, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //   989 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //   990 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x5, 1152);
+    ADD(x15, x15, 6291456);
+    AMX(8, x15); //   991 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x5, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //   992 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 124);
+    ADD(x13, x13, 126976);
+    AMX(18, x13); //  1013 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x5, 8388608);
+    ADD(x10, x10, -8);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x7));
+  ADD(x16, x1, 384);
+  AMX(0, x16); //  1045 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1046 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x800, 16);
+  AMX(14, x9); //  1056 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1047 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1048 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1049 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1050 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1061 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1051 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x80, 0);
+  MOVK(x3, 0x2, 16);
+  AMX(14, x3); //  1066 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1052 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1053 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1071 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1054 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1055 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //  1075 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1056 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1057 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1290);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1058 ldx x7, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1060 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 1226);
+  AMX(0, x10); //  1061 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 512);
+  AMX(1, x6); //  1063 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  1083 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1064 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1079 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1084 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1088 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x0, 0);
+  AMX(14, x5); //  1092 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1162);
+  ADD(x8, x2, 576);
+  MOVZ(x10, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x14); //  1065 ldx x0, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //  1067 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x6, x14, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1068 ldx x1, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    ADD(x15, x8, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1070 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x13, x14, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1071 ldx x2, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
+    ADD(x16, x8, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1073 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x9, x14, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  1074 ldx x3, [a-256*i0+970]               ntru.py:16 > scanning.py:58
+    ADD(x7, x8, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  1076 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1108 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 394);
+  AMX(0, x10); //  1101 ldx x0, [a+394]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  AMX(1, x14); //  1103 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x45, 32);
+  AMX(14, x8); //  1144 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1154 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x3, -2176);
   MOVK(x15, 0x5, 32);
   MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1347 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  AMX(18, x15); //  1170 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1149 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1155 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  1150 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //  1156 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xf07a, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1174 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x490, 16);
+  MOVZ(x7, 0xe036, 0);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x10, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  1151 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x9, -4032);
+    ADD(x14, x14, -1044480);
+    AMX(8, x14); //  1157 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  1152 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  1153 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  1178 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x9, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  1158 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 192);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  1159 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x9, 1152);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  1160 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x9, 1216);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  1161 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x7, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  1182 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x7, x7, -8);
+    ADD(x7, x7, -8192);
+  } while (AGAIN(x10));
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1214 ldy y2, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 448);
+  AMX(0, x9); //  1215 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x810, 16);
+  AMX(14, x14); //  1225 mac16 z[1::2] = x[0] (*) y[128]      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 192);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1216 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1223 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1217 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1218 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1219 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 1024);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1220 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1224 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1221 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 256);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  1222 ldy y1, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1223 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1224 ldy y5, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1225 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  1230 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1235 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1240 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x5, x7, 768);
+  AMX(1, x5); //  1226 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 128);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1227 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1228 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  1244 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x10, 512);
+  AMX(1, x13); //  1229 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 1162);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1230 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 320);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  1232 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 384);
+  AMX(1, x12); //  1233 ldy y0, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x16, 16);
+  AMX(14, x10); //  1245 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1034);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1234 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  1236 ldy y1, [b+512]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  1249 mac16 z[1::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x13, 16);
+  AMX(14, x6); //  1253 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1226);
+  AMX(0, x5); //  1237 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x3, 256);
+  AMX(1, x7); //  1239 ldy y2, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1240 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  1257 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 1290);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1241 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x6, 64);
+  AMX(14, x16); //  1261 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x3, x8, -458752);
+  AMX(14, x3); //  1265 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  1269 mac16 z[1::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
+  ADD(x9, x7, 128);
+  AMX(1, x9); //  1243 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 1098);
+  AMX(0, x14); //  1244 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1273 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 842);
+  MOVK(x8, 0x700, 48);
+  AMX(0, x8); //  1246 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1248 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 896);
+  AMX(1, x7); //  1249 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 768);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1250 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x13, -384);
+  AMX(0, x11); //  1251 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 714);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  1253 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 458);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1255 ldx x1, [a+458]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x0, 384);
+  AMX(5, x12); //  1277 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  ADD(x9, x2, 1088);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1257 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  1278 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 970);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1258 ldx x6, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x10, 128);
+  AMX(14, x8); //  1282 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  1286 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x5, x2, 1216);
+  AMX(1, x5); //  1260 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1280);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1261 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  1290 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  1262 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 778);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1263 ldx x3, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1152);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1265 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x14, -320);
+  AMX(0, x12); //  1266 ldx x6, [a+650]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x6, 384);
+  AMX(14, x9); //  1294 mac16 z[1::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x10, x13, -192);
+  AMX(0, x10); //  1268 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 522);
+  AMX(0, x14); //  1270 ldx x0, [a+522]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1298 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x8); //  1302 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  1306 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  AMX(14, x3); //  1310 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  MOVK(x15, 0x11, 16);
+  MOVK(x15, 0x45, 32);
+  AMX(14, x15); //  1314 mac16 z[1::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  1324 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  1325 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1326 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x6, -2048);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1341 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0xf13a, 0);
   MOVK(x12, 0x14, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1351 vecint z[1] += x[316] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x480, 16);
-  ADD(x13, x12, -260);
-  ADD(x13, x13, -266240);
-  MOVZ(x7, 0x7, 0);
+  AMX(18, x12); //  1345 vecint z[1] += x[316] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x480, 16);
+  MOVK(x3, 0xe036, 0);
+  MOVK(x3, 0x1, 48);
+  MOVZ(x10, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x6); //  1324 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 64);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  1333 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  1325 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x6, 1088);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  1326 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  1355 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x6, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1327 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 192);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1328 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x6, 1152);
+    AMX(8, x9); //  1318 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  1327 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  1319 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 1088);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  1320 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x3); //  1349 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x9, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  1321 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x9, 192);
+    ADD(x15, x15, 5242880);
+    AMX(8, x15); //  1322 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 1152);
     ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1329 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x6, 1216);
-    ADD(x8, x8, 7340032);
-    AMX(8, x8); //  1334 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x13, 124);
-    ADD(x15, x15, 126976);
-    AMX(18, x15); //  1359 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x7));
+    AMX(8, x11); //  1323 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x9, 1216);
+    ADD(x13, x13, 7340032);
+    AMX(8, x13); //  1328 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x3, 124);
+    ADD(x16, x16, 126976);
+    AMX(18, x16); //  1353 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x3, x3, -8);
+    ADD(x3, x3, -8192);
+  } while (AGAIN(x10));
   ADD(x12, x1, 512);
   MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  1387 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1388 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x805, 16);
-  AMX(14, x6); //  1398 mac16 z[0::2] = x[320] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 576);
-  AMX(1, x16); //  1389 ldy y0, [b+576]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1390 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1391 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1392 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1393 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1396 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  AMX(0, x12); //  1381 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  1382 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x805, 16);
+  AMX(14, x9); //  1392 mac16 z[0::2] = x[320] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 576);
+  AMX(1, x14); //  1383 ldy y0, [b+576]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1384 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1385 ldy y6, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 384);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  1386 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 384);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1387 ldx x7, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  1390 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
   ADD(x11, x1, 1290);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1394 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 192);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1396 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1397 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x7, 192);
-  AMX(1, x12); //  1398 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1399 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  1397 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x6, x1, 256);
-  AMX(0, x6); //  1400 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1401 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x3, 16);
-  AMX(14, x10); //  1403 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1408 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x13, x14, -256);
-  AMX(0, x13); //  1402 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  1413 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  1417 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  AMX(0, x11); //  1388 ldx x2, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 192);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1390 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1391 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x10, 192);
+  AMX(1, x12); //  1392 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1393 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  1391 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x1, 256);
+  AMX(0, x9); //  1394 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 320);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1395 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  1397 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1402 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x3, x6, -256);
+  AMX(0, x3); //  1396 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x6, 16);
+  AMX(14, x6); //  1407 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  1411 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   ADD(x11, x2, 256);
   MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1403 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0xc0, 0);
-  AMX(14, x8); //  1418 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1422 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  AMX(1, x11); //  1397 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0xc0, 0);
+  AMX(14, x13); //  1412 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1416 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
   ADD(x12, x1, 64);
   MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1404 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1405 ldy y7, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 448);
+  AMX(0, x12); //  1398 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 512);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  1399 ldy y7, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1400 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x8, -384);
+  AMX(14, x9); //  1420 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  AMX(14, x5); //  1424 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x14, x3, -128);
+  AMX(0, x14); //  1401 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  1428 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 1226);
   MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  1406 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x9, -384);
-  AMX(14, x6); //  1426 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
-  AMX(14, x10); //  1430 mac16 z[0::2] += x[192] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x16, x13, -128);
-  AMX(0, x16); //  1407 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  AMX(14, x9); //  1434 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 1226);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1408 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1410 ldy y4, [b+640]                      ntru.py:16 > scanning.py:58
+  AMX(0, x3); //  1402 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 640);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1404 ldy y4, [b+640]                      ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x2, 16);
-  AMX(14, x11); //  1438 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 906);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1411 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  1442 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x15, x5, 512);
-  AMX(1, x15); //  1413 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x16, 1034);
-  AMX(0, x12); //  1414 ldx x7, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1416 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1162);
-  AMX(0, x3); //  1417 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 768);
-  AMX(1, x6); //  1419 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1098);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1420 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1344);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1422 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x40, 0);
-  AMX(14, x9); //  1446 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x3, 16);
-  AMX(14, x13); //  1450 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x5, x2, 1024);
-  AMX(1, x5); //  1423 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 970);
-  AMX(0, x8); //  1424 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 842);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1426 ldx x2, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1428 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  1432 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 906);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  1405 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  1436 mac16 z[0::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x16, x15, 512);
+  AMX(1, x16); //  1407 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x14, 1034);
+  AMX(0, x12); //  1408 ldx x7, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1410 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 1162);
+  AMX(0, x7); //  1411 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 768);
+  AMX(1, x9); //  1413 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 1098);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1414 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1416 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x40, 0);
+  AMX(14, x8); //  1440 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x3, 16);
+  AMX(14, x3); //  1444 mac16 z[0::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x15, x2, 1024);
+  AMX(1, x15); //  1417 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 970);
+  AMX(0, x13); //  1418 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 842);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1420 ldx x2, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 960);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1422 ldy y3, [b+960]                      ntru.py:16 > scanning.py:58
   ADD(x12, x2, 832);
   MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1429 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x10, -384);
-  AMX(0, x7); //  1430 ldx x3, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x0, 448);
-  MOVK(x3, 0x100, 48);
-  AMX(5, x3); //  1454 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1432 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 586);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1433 ldx x6, [a+586]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1088);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1435 ldy y6, [b+1088]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  1455 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x13, x12, 64);
-  AMX(1, x13); //  1436 ldy y2, [b+896]                      ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x80, 0);
-  AMX(14, x5); //  1459 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 778);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1437 ldx x7, [a+778]                      ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1463 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  ADD(x15, x12, 384);
-  AMX(1, x15); //  1439 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  1467 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x12, x9, 256);
-  AMX(14, x12); //  1471 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x3, 16);
-  AMX(14, x7); //  1475 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 522);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  1440 ldx x1, [a+522]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 650);
-  AMX(0, x6); //  1442 ldx x0, [a+650]                      ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  1479 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  1483 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  MOVK(x14, 0x1c0, 0);
-  MOVK(x14, 0x45, 32);
-  AMX(14, x14); //  1487 mac16 z[0::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  1497 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x9, x10, -2112);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1513 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  1498 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  1499 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0xf17a, 0);
-  MOVK(x15, 0x4, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1517 vecint z[0] += x[316] + y[378]       ntru.py:16 > scanning.py:26
+  AMX(1, x12); //  1423 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x5, -384);
+  AMX(0, x10); //  1424 ldx x3, [a+714]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x0, 448);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1448 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1426 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 586);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1427 ldx x6, [a+586]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1088);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1429 ldy y6, [b+1088]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1449 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x12, 64);
+  AMX(1, x3); //  1430 ldy y2, [b+896]                      ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x80, 0);
+  AMX(14, x15); //  1453 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 778);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1431 ldx x7, [a+778]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x1, 16);
+  AMX(14, x6); //  1457 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x16, x12, 384);
+  AMX(1, x16); //  1433 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  1461 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x12, x8, 256);
+  AMX(14, x12); //  1465 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x3, 16);
+  AMX(14, x10); //  1469 mac16 z[0::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 522);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1434 ldx x1, [a+522]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 650);
+  AMX(0, x9); //  1436 ldx x0, [a+650]                      ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  1473 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1477 mac16 z[0::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  MOVK(x6, 0x1c0, 0);
+  MOVK(x6, 0x45, 32);
+  AMX(14, x6); //  1481 mac16 z[0::2] += x[64] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  1491 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x5, -2112);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1507 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  1492 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  1493 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf17a, 0);
+  MOVK(x16, 0x4, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1511 vecint z[0] += x[316] + y[378]       ntru.py:16 > scanning.py:26
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x490, 16);
   MOVZ(x12, 0xe036, 0);
   MOVK(x12, 0x1, 48);
-  MOVZ(x7, 0x7, 0);
+  MOVZ(x10, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x11); //  1491 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x11, -4032);
-    ADD(x3, x3, -1044480);
-    AMX(8, x3); //  1500 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1024);
-    ADD(x6, x6, 2097152);
-    AMX(8, x6); //  1492 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x11, 1088);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  1493 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  1521 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x10, x11, 128);
-    ADD(x10, x10, 4194304);
-    AMX(8, x10); //  1494 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 192);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //  1495 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x11, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1496 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1216);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //  1501 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x12, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  1525 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    AMX(8, x11); //  1485 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x11, -4032);
+    ADD(x7, x7, -1044480);
+    AMX(8, x7); //  1494 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  1486 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x11, 1088);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  1487 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  1515 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x11, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  1488 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x11, 192);
+    ADD(x6, x6, 3145728);
+    AMX(8, x6); //  1489 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x11, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  1490 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x11, 1216);
+    ADD(x8, x8, 5242880);
+    AMX(8, x8); //  1495 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x12, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  1519 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x11, 8388608);
     ADD(x12, x12, -8);
     ADD(x12, x12, -8192);
-  } while (AGAIN(x7));
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1554 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1555 ldy y1, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 192);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1556 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  } while (AGAIN(x10));
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1548 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1549 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1550 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
   ADD(x11, x1, 512);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1557 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 448);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //  1558 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x816, 16);
-  AMX(14, x6); //  1565 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x5, x15, 128);
-  AMX(1, x5); //  1559 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  AMX(0, x11); //  1551 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  1552 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x816, 16);
+  AMX(14, x9); //  1559 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x15, x16, 128);
+  AMX(1, x15); //  1553 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
   ADD(x12, x2, 64);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1560 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0x13, 16);
-  AMX(14, x10); //  1570 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1561 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1575 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1562 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1580 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1563 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 896);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1564 ldy y4, [b+896]                      ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1563 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  ADD(x7, x2, 320);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1565 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
+  AMX(1, x12); //  1554 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1564 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  1555 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1569 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1556 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  1574 mac16 z[1::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  1557 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1558 ldy y4, [b+896]                      ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1557 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1559 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
   ADD(x11, x12, 512);
-  AMX(1, x11); //  1566 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x420, 16);
-  AMX(8, x3); //  1564 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x5, x1, 320);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1567 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(1, x11); //  1560 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1558 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x1, 320);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1561 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
   ADD(x12, x1, 256);
   MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1568 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  1584 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
-  ADD(x14, x2, 832);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  1569 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1570 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x9, -65536);
-  AMX(14, x16); //  1585 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1589 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x13, x7, 192);
-  AMX(1, x13); //  1571 ldy y6, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x6, 128);
-  AMX(1, x8); //  1572 ldy y5, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 64);
-  AMX(0, x15); //  1573 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1574 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(0, x12); //  1562 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  1578 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x2, 832);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1563 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1564 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x8, -65536);
+  AMX(14, x14); //  1579 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1583 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x3, x10, 192);
+  AMX(1, x3); //  1565 ldy y6, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x9, 128);
+  AMX(1, x13); //  1566 ldy y5, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 64);
+  AMX(0, x16); //  1567 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 128);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  1568 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
   ADD(x11, x12, 1034);
-  AMX(0, x11); //  1575 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x16, -65536);
-  AMX(14, x3); //  1593 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 0);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1577 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  AMX(0, x11); //  1569 ldx x6, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x14, -65536);
+  AMX(14, x7); //  1587 mac16 z[1::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 0);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1571 ldx x2, [a]                          ntru.py:16 > scanning.py:56
   ADD(x12, x2, 448);
   MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1578 ldy y1, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x6, 384);
-  AMX(1, x10); //  1579 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x14, 16);
-  AMX(14, x14); //  1597 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
-  ADD(x6, x9, -393216);
-  AMX(14, x6); //  1601 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
+  AMX(1, x12); //  1572 ldy y1, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x9, 384);
+  AMX(1, x5); //  1573 ldy y5, [b+640]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1591 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x9, x8, -393216);
+  AMX(14, x9); //  1595 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
+  ADD(x14, x7, 128);
+  AMX(14, x14); //  1599 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 704);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1574 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x7, 262144);
+  AMX(14, x3); //  1603 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x13, x11, -64);
+  AMX(0, x13); //  1575 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
   ADD(x16, x3, 128);
-  AMX(14, x16); //  1605 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 704);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1580 ldy y7, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x3, 262144);
-  AMX(14, x13); //  1609 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x8, x11, -64);
-  AMX(0, x8); //  1581 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x13, 128);
-  AMX(14, x15); //  1613 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 778);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1583 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  1607 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 778);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //  1577 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
   ADD(x11, x1, 1098);
   MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1585 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 768);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  1587 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 1162);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1588 ldx x4, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x14, 320);
-  AMX(14, x12); //  1617 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x10, x2, 960);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1590 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 842);
-  AMX(0, x6); //  1591 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x5, -192);
-  AMX(0, x16); //  1593 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1088);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1595 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x8, -192);
-  AMX(0, x13); //  1596 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //  1621 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x15, -192);
-  AMX(14, x15); //  1625 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
-  AMX(14, x14); //  1629 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x7, x5, -256);
-  AMX(0, x7); //  1598 ldx x4, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x3, 256);
-  AMX(1, x11); //  1600 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1633 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x10, 16);
-  AMX(14, x3); //  1637 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 714);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1601 ldx x2, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1152);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1603 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1216);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1604 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x7, -256);
-  AMX(0, x16); //  1605 ldx x4, [a+650]                      ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1641 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x13, x15, -262144);
-  AMX(14, x13); //  1645 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x8, x14, 64);
-  AMX(14, x8); //  1649 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x2, 1344);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1607 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 586);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1608 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x13, 16);
-  MOVK(x7, 0x45, 32);
-  AMX(14, x7); //  1653 mac16 z[1::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  AMX(0, x11); //  1579 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1581 ldy y6, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 1162);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1582 ldx x4, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x6, 320);
+  AMX(14, x12); //  1611 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1584 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 842);
+  AMX(0, x9); //  1585 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x15, -192);
+  AMX(0, x14); //  1587 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1088);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  1589 ldy y5, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x13, -192);
+  AMX(0, x3); //  1590 ldx x6, [a+1034]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1615 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x16, x16, -192);
+  AMX(14, x16); //  1619 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  1623 mac16 z[1::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x10, x15, -256);
+  AMX(0, x10); //  1592 ldx x4, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x7, 256);
+  AMX(1, x11); //  1594 ldy y6, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1627 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1631 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 714);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1595 ldx x2, [a+714]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1152);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  1597 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1598 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x10, -256);
+  AMX(0, x14); //  1599 ldx x4, [a+650]                      ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  1635 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x3, x16, -262144);
+  AMX(14, x3); //  1639 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x13, x6, 64);
+  AMX(14, x13); //  1643 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x16, x2, 1344);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1601 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 586);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1602 ldx x3, [a+586]                      ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x13, 16);
+  MOVK(x10, 0x45, 32);
+  AMX(14, x10); //  1647 mac16 z[1::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  1663 extrh x[0] = z[3]                    ntru.py:16 > scanning.py:42
+  AMX(8, x11); //  1657 extrh x[0] = z[3]                    ntru.py:16 > scanning.py:42
   MOVZ(x12, 0xf800, 0);
   MOVK(x12, 0x17, 16);
   MOVK(x12, 0x5, 32);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1679 vecint z[1] += x[510] + 0            ntru.py:16 > scanning.py:23
-  ADD(x3, x0, 512);
-  AMX(5, x3); //  1657 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  1664 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  1665 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf03a, 0);
-  MOVK(x6, 0x11, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1683 vecint z[1] += x[124] + y[58]        ntru.py:16 > scanning.py:26
-  ADD(x16, x11, 5242880);
-  ADD(x9, x6, -4);
-  ADD(x9, x9, -69632);
-  MOVZ(x13, 0x7, 0);
+  AMX(18, x12); //  1673 vecint z[1] += x[510] + 0            ntru.py:16 > scanning.py:23
+  ADD(x7, x0, 512);
+  AMX(5, x7); //  1651 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1658 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  1659 extrh x[128] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xf03a, 0);
+  MOVK(x9, 0x11, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1677 vecint z[1] += x[124] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x14, x11, 5242880);
+  ADD(x8, x9, -4);
+  ADD(x8, x8, -69632);
+  MOVZ(x3, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x16); //  1658 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 64);
-    ADD(x8, x8, 1048576);
-    AMX(8, x8); //  1666 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x16, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  1659 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 1088);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //  1660 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  1687 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x7, x16, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  1661 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x16, 192);
+    AMX(8, x14); //  1652 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x14, 64);
+    ADD(x13, x13, 1048576);
+    AMX(8, x13); //  1660 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 1024);
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  1653 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 1088);
+    ADD(x6, x6, 3145728);
+    AMX(8, x6); //  1654 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x8); //  1681 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x14, 128);
+    ADD(x10, x10, 4194304);
+    AMX(8, x10); //  1655 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 192);
     ADD(x11, x11, 5242880);
-    AMX(8, x11); //  1662 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 1152);
+    AMX(8, x11); //  1656 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x14, 1152);
     ADD(x12, x12, 6291456);
-    AMX(8, x12); //  1667 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x16, 1216);
-    ADD(x3, x3, 7340032);
-    AMX(8, x3); //  1668 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  1691 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x13));
-  ADD(x10, x1, 640);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1721 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1722 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 64);
+    AMX(8, x12); //  1661 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x14, 1216);
+    ADD(x7, x7, 7340032);
+    AMX(8, x7); //  1662 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x8, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  1685 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x14, 8388608);
+    ADD(x8, x8, -8);
+    ADD(x8, x8, -8192);
+  } while (AGAIN(x3));
+  ADD(x5, x1, 640);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1715 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1716 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 64);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1717 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x804, 16);
+  AMX(14, x14); //  1726 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 576);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1723 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x804, 16);
-  AMX(14, x16); //  1732 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1724 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1737 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 512);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1725 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1726 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  1742 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  AMX(0, x13); //  1718 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1731 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1719 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1720 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1736 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x11, x1, 448);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1727 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  AMX(0, x11); //  1721 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
   ADD(x12, x2, 192);
   MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1728 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 576);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1729 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x10, 586);
-  AMX(0, x5); //  1730 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x14, -448);
-  AMX(0, x10); //  1732 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1733 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x2, 16);
-  AMX(14, x13); //  1747 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  1730 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1731 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x1, 384);
-  AMX(0, x15); //  1734 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  1751 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x9, x9, 256);
-  AMX(1, x9); //  1735 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x11, -256);
-  AMX(0, x7); //  1736 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  AMX(1, x12); //  1722 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 576);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1723 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x5, 586);
+  AMX(0, x15); //  1724 ldx x4, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x6, -448);
+  AMX(0, x5); //  1726 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1727 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x2, 16);
+  AMX(14, x3); //  1741 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1724 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  1725 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 384);
+  AMX(0, x16); //  1728 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  1745 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x8, 256);
+  AMX(1, x8); //  1729 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x11, -256);
+  AMX(0, x10); //  1730 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
   ADD(x11, x2, 320);
-  AMX(1, x11); //  1737 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
+  AMX(1, x11); //  1731 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
   ADD(x12, x2, 256);
   MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1738 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 512);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  1739 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 1024);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1740 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0xc0, 0);
-  AMX(14, x10); //  1752 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1290);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1741 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x1, 256);
-  AMX(0, x16); //  1743 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x6, 16);
-  AMX(14, x8); //  1756 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 448);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1744 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  AMX(14, x14); //  1760 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  ADD(x9, x13, 128);
-  AMX(14, x9); //  1764 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1745 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(1, x12); //  1732 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 512);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1733 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 1024);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1734 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0xc0, 0);
+  AMX(14, x5); //  1746 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1290);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1735 ldx x3, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 256);
+  AMX(0, x14); //  1737 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x6, 16);
+  AMX(14, x13); //  1750 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1738 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  AMX(14, x6); //  1754 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  ADD(x8, x3, 128);
+  AMX(14, x8); //  1758 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1739 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
   ADD(x11, x1, 0);
   MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1746 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  AMX(0, x11); //  1740 ldx x6, [a]                          ntru.py:16 > scanning.py:56
   ADD(x12, x12, 384);
-  AMX(1, x12); //  1747 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  1748 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  1768 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1772 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  ADD(x10, x8, 192);
-  AMX(14, x10); //  1776 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1749 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x14, 196608);
-  AMX(14, x16); //  1780 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x8, x13, 131072);
-  AMX(14, x8); //  1784 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1162);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1750 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 1098);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1752 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 832);
-  AMX(1, x9); //  1754 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 960);
+  AMX(1, x12); //  1741 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 128);
   MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1755 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(0, x7); //  1742 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  1762 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  1766 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  ADD(x5, x5, 393216);
+  AMX(14, x5); //  1770 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1743 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x6, 196608);
+  AMX(14, x14); //  1774 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x13, x3, 131072);
+  AMX(14, x13); //  1778 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1162);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1744 ldx x1, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 1098);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1746 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 832);
+  AMX(1, x8); //  1748 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1749 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
   ADD(x11, x1, 970);
   MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1756 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
+  AMX(0, x11); //  1750 ldx x4, [a+970]                      ntru.py:16 > scanning.py:58
   ADD(x12, x2, 1280);
   MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1758 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 896);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  1759 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 778);
-  AMX(0, x13); //  1760 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 1034);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1762 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x1, 16);
-  AMX(14, x10); //  1788 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
-  ADD(x6, x16, 128);
-  AMX(14, x6); //  1792 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 714);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1764 ldx x6, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x15, -256);
-  AMX(0, x8); //  1766 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x3, 192);
-  AMX(1, x15); //  1768 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1216);
-  AMX(1, x14); //  1769 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 650);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1770 ldx x3, [a+650]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1772 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(1, x12); //  1752 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 896);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1753 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 778);
+  AMX(0, x3); //  1754 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 1034);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1756 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x1, 16);
+  AMX(14, x5); //  1782 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  ADD(x9, x14, 128);
+  AMX(14, x9); //  1786 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 714);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  1758 ldx x6, [a+714]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x16, -256);
+  AMX(0, x13); //  1760 ldx x1, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x7, 192);
+  AMX(1, x16); //  1762 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1216);
+  AMX(1, x6); //  1763 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 650);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1764 ldx x3, [a+650]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1766 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x11, 0x80, 0);
   MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1796 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x11); //  1790 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
   MOVZ(x12, 0x100, 0);
   MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  1800 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 842);
-  MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  1773 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x10, 192);
-  AMX(14, x13); //  1804 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  1775 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1808 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x0, 0);
-  AMX(14, x10); //  1812 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1816 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x3, 16);
-  MOVK(x16, 0x45, 32);
-  AMX(14, x16); //  1820 mac16 z[0::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1830 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  1831 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  ADD(x14, x0, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  1824 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  1832 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  ADD(x7, x6, -2496);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1846 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  AMX(14, x12); //  1794 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 842);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1767 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x5, 192);
+  AMX(14, x3); //  1798 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x15, x2, 1152);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1769 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1802 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x0, 0);
+  AMX(14, x5); //  1806 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1810 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x3, 16);
+  MOVK(x14, 0x45, 32);
+  AMX(14, x14); //  1814 mac16 z[0::2] += x[192] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  1824 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  1825 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  ADD(x6, x0, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  1818 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  1826 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x9, -2496);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1840 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x11, 0xf1ba, 0);
   MOVK(x11, 0x7, 16);
   MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1850 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
-  ADD(x3, x15, 5242880);
-  MOVZ(x13, 0xe036, 0);
-  MOVK(x13, 0x1, 48);
-  MOVZ(x5, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x3); //  1825 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x3, -4032);
-    ADD(x12, x12, -1044480);
-    AMX(8, x12); //  1833 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x3, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  1826 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x3, 1088);
-    ADD(x6, x6, 1048576);
-    AMX(8, x6); //  1827 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  1854 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x3, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  1828 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x3, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1829 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 1152);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //  1834 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x3, 1216);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  1835 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  1858 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x3, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x5));
-  ADD(x7, x0, 640);
-  AMX(5, x7); //  1926 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  ADD(x11, x1, 704);
-  AMX(0, x11); //  1889 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1890 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x810, 16);
-  AMX(14, x5); //  1899 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 640);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  1891 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  1892 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x11, 16);
-  AMX(14, x10); //  1904 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 576);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1893 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1894 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  1909 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1895 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 192);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  1896 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x13, 16);
-  AMX(14, x14); //  1914 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 448);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  1897 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  1898 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  1918 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 384);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1899 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 320);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  1900 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x140, 0);
-  MOVK(x12, 0x15, 16);
-  AMX(14, x12); //  1922 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1901 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1902 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x16, 16);
-  AMX(14, x8); //  1927 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  1903 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 448);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1904 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x17, 16);
-  AMX(14, x7); //  1931 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 192);
-  AMX(0, x5); //  1905 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 512);
-  AMX(1, x3); //  1906 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x10, 16);
-  AMX(14, x6); //  1935 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 128);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1907 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 576);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1908 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x10); //  1939 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1909 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 640);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  1910 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  AMX(14, x16); //  1943 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 0);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  1911 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1912 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  AMX(14, x14); //  1947 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1290);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1913 ldx x4, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 768);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1915 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  1951 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1226);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1916 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 832);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  1918 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1955 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1162);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1919 ldx x6, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //  1921 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  1959 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1098);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1922 ldx x7, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 960);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  1924 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  1963 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1034);
-  AMX(0, x3); //  1925 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1024);
-  AMX(1, x12); //  1927 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  1967 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 970);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1928 ldx x1, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1088);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1930 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  1971 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 906);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1931 ldx x2, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1152);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1933 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  1975 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 842);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1934 ldx x3, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1216);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1936 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  1979 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 778);
-  MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  1937 ldx x4, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1939 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  1983 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 714);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1940 ldx x5, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1344);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1942 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x15, 16);
-  MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  1987 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1991 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  1997 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x16, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2013 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1992 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  1998 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1993 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  1999 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0xf1ba, 0);
-  MOVK(x3, 0x10, 16);
+  AMX(18, x11); //  1844 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
+  ADD(x7, x16, 5242880);
+  MOVZ(x3, 0xe036, 0);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2017 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x12, x16, 4194304);
-  MOVK(x3, 0xe036, 0);
-  MOVZ(x11, 0x7, 0);
+  MOVZ(x15, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x12); //  1994 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x6, x12, 64);
-    ADD(x6, x6, 1048576);
-    AMX(8, x6); //  2000 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x12, 1024);
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  1995 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x12, 1088);
-    ADD(x15, x15, 3145728);
-    AMX(8, x15); //  1996 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  2021 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x10, x12, 128);
-    ADD(x10, x10, 4194304);
-    AMX(8, x10); //  2001 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x12, 192);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  2002 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x12, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  2003 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x12, 1216);
-    ADD(x16, x16, 7340032);
-    AMX(8, x16); //  2004 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  2025 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x12, x12, 8388608);
+    AMX(8, x7); //  1819 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x12, x7, -4032);
+    ADD(x12, x12, -1044480);
+    AMX(8, x12); //  1827 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x7, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  1820 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x7, 1088);
+    ADD(x9, x9, 1048576);
+    AMX(8, x9); //  1821 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x3); //  1848 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x7, 128);
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1822 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x7, 192);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  1823 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x7, 1152);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  1828 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x7, 1216);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  1829 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 124);
+    ADD(x8, x8, 126976);
+    AMX(18, x8); //  1852 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x7, 8388608);
     ADD(x3, x3, -8);
     ADD(x3, x3, -8192);
-  } while (AGAIN(x11));
-  ADD(x7, x0, 704);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  2095 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  ADD(x14, x1, 768);
-  AMX(0, x14); //  2058 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2059 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2068 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 704);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2060 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2061 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  2073 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2062 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  2063 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  2078 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 576);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  2064 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  2065 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //  2083 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 512);
+  } while (AGAIN(x15));
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1882 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 704);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1883 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 128);
+  AMX(1, x15); //  1884 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 640);
+  AMX(0, x7); //  1885 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1886 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x813, 16);
+  AMX(14, x5); //  1893 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x10, 16);
+  AMX(14, x9); //  1898 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 192);
+  MOVK(x3, 0x700, 48);
+  AMX(1, x3); //  1887 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1888 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 896);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1889 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 448);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  1890 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 512);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1891 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //  1891 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x1, 64);
+  AMX(0, x10); //  1892 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 576);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1893 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x16, 16);
+  AMX(14, x15); //  1903 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1892 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  1908 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 256);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1894 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x17, 16);
+  AMX(14, x9); //  1912 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  1916 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x11, -320);
+  AMX(0, x14); //  1895 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 320);
+  AMX(1, x13); //  1896 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1897 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 128);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  1898 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1226);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1899 ldx x5, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1901 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 1216);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1902 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1903 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x12, 16);
+  AMX(14, x12); //  1917 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x5, x10, -64);
+  AMX(0, x5); //  1904 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 448);
+  AMX(1, x9); //  1905 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 512);
+  MOVK(x3, 0x500, 48);
+  AMX(1, x3); //  1906 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1907 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x12, 448);
+  AMX(14, x13); //  1921 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x16, x10, 586);
+  AMX(0, x16); //  1908 ldx x2, [a+970]                      ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  1925 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 0);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  1910 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x8, x7, 192);
+  AMX(1, x8); //  1911 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1929 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x11, x13, 131072);
+  AMX(14, x11); //  1933 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x7, x3, 128);
+  AMX(1, x7); //  1912 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x10, -196608);
+  AMX(14, x12); //  1937 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1290);
+  AMX(0, x5); //  1913 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x15, 256);
+  AMX(14, x9); //  1941 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x3, x6, 1162);
+  AMX(0, x3); //  1915 ldx x6, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 906);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  1917 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x12, -128);
+  AMX(14, x13); //  1945 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  ADD(x16, x7, 192);
+  AMX(1, x16); //  1919 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x10, 131072);
+  AMX(14, x15); //  1949 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1098);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  1920 ldx x5, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x9, -192);
+  AMX(14, x8); //  1953 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1922 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x8, -65536);
+  AMX(14, x7); //  1957 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1923 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 1034);
   MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  2066 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  2067 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  2087 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2068 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2069 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x5, 16);
-  AMX(14, x6); //  2091 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 384);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  2070 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  2071 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x6, 16);
-  AMX(14, x8); //  2096 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  2072 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //  2073 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x7, 16);
-  AMX(14, x7); //  2100 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 256);
-  AMX(0, x11); //  2074 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 512);
-  AMX(1, x12); //  2075 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x0, 0);
-  AMX(14, x15); //  2104 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 192);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2076 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 576);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2077 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  2108 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 128);
+  AMX(0, x5); //  1924 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  1961 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x9, x3, -320);
+  AMX(0, x9); //  1926 ldx x6, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x6, -320);
+  AMX(0, x3); //  1928 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  1930 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x12, 320);
+  AMX(1, x13); //  1931 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x16, 448);
+  AMX(1, x16); //  1932 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x0, 640);
+  AMX(5, x6); //  1965 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  ADD(x8, x1, 714);
+  AMX(0, x8); //  1933 ldx x0, [a+714]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1935 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //  1966 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x100, 0);
+  MOVK(x12, 0x13, 16);
+  AMX(14, x12); //  1970 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1974 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  AMX(14, x15); //  1978 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x45, 32);
+  AMX(14, x11); //  1982 mac16 z[1::2] += x[0] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  1992 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x3, x7, -2240);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  2008 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  1993 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1994 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf0ba, 0);
+  MOVK(x16, 0x17, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2012 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
+  ADD(x6, x14, 3145728);
+  ADD(x8, x16, -132);
+  ADD(x8, x8, -462848);
+  MOVZ(x10, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  1986 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x6, 64);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  1995 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x6, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  1987 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 1088);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  1988 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x8); //  2016 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x6, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  1989 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x6, 192);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  1990 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x6, 1152);
+    ADD(x9, x9, 6291456);
+    AMX(8, x9); //  1991 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x6, 1216);
+    ADD(x3, x3, 7340032);
+    AMX(8, x3); //  1996 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x8, 124);
+    ADD(x14, x14, 126976);
+    AMX(18, x14); //  2020 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x8, x8, -8);
+    ADD(x8, x8, -8192);
+  } while (AGAIN(x10));
+  ADD(x16, x2, 0);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  2049 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  2050 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  2051 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x806, 16);
+  AMX(14, x7); //  2060 mac16 z[0::2] = x[384] (*) y[320]    ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  2052 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 64);
   MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2078 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  2079 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  AMX(14, x10); //  2112 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2080 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 704);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  2081 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  AMX(14, x16); //  2116 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 0);
+  AMX(1, x5); //  2053 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 640);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  2054 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //  2065 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x1c0, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  2070 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
   MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  2082 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 768);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //  2083 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  AMX(14, x14); //  2120 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  AMX(1, x9); //  2055 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 576);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  2056 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  2075 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x16, x8, -128);
+  AMX(0, x16); //  2057 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x12, 128);
+  AMX(1, x10); //  2058 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
+  AMX(14, x11); //  2079 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x6, x8, -512);
+  AMX(0, x6); //  2059 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  2060 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  2058 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  2059 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  2061 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  2083 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x9, 512);
+  AMX(1, x15); //  2062 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  2063 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 384);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  2064 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 512);
+  AMX(1, x14); //  2065 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  2066 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 384);
+  AMX(0, x10); //  2067 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //  2068 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2069 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  2084 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x12, x5, 128);
+  AMX(1, x12); //  2070 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  AMX(14, x13); //  2088 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  ADD(x5, x7, -327680);
+  AMX(14, x5); //  2092 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x4, 16);
+  AMX(14, x8); //  2096 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  2100 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 960);
+  AMX(1, x9); //  2071 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 64);
+  AMX(0, x3); //  2072 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 640);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2073 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  2104 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  AMX(14, x10); //  2108 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
   ADD(x11, x1, 1290);
   MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2084 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
+  AMX(0, x11); //  2074 ldx x5, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x12, 448);
+  AMX(1, x6); //  2076 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(0, x1); //  2077 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2078 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  AMX(14, x10); //  2112 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
   ADD(x12, x2, 832);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2086 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2124 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1226);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  2087 ldx x6, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 896);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  2089 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2128 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1162);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  2090 ldx x7, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  2092 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2132 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1098);
-  AMX(0, x12); //  2093 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1024);
-  AMX(1, x6); //  2095 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  2136 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1034);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2096 ldx x1, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1088);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2098 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2140 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 970);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2099 ldx x2, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2101 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  2144 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 906);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  2102 ldx x3, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1216);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2104 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2148 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 842);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  2105 ldx x4, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2107 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2152 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 778);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  2108 ldx x5, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1344);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  2110 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x5, 16);
-  MOVK(x9, 0x45, 32);
-  AMX(14, x9); //  2156 mac16 z[0::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2160 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  2166 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0xf800, 0);
-  MOVK(x5, 0x6, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2182 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  2161 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  2167 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  2162 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  2168 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf1ba, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2186 vecint z[0] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x6, x10, 4194304);
-  MOVK(x12, 0xe036, 0);
-  MOVZ(x14, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  2163 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x15, x6, -4032);
-    ADD(x15, x15, -1044480);
-    AMX(8, x15); //  2169 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  2164 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x6, 1088);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //  2165 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  2190 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x6, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  2170 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x6, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2171 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2172 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 1216);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2173 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x12, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  2194 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x12, x12, -8);
-    ADD(x12, x12, -8192);
-  } while (AGAIN(x14));
-  ADD(x7, x0, 768);
-  AMX(5, x7); //  2264 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 832);
-  AMX(0, x16); //  2227 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2228 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x810, 16);
-  AMX(14, x14); //  2237 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2229 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 64);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2079 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 1226);
+  AMX(0, x13); //  2080 ldx x0, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x16, -192);
+  AMX(14, x5); //  2116 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x180, 0);
+  AMX(14, x8); //  2120 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1098);
   MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2230 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x11, 16);
-  AMX(14, x3); //  2242 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 704);
-  ADD(x12, x2, 128);
-  MOVZ(x13, 0x10, 16);
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x12, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
+  AMX(0, x15); //  2082 ldx x1, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x14, 384);
+  AMX(1, x9); //  2084 ldy y5, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1088);
+  MOVK(x3, 0x700, 48);
+  AMX(1, x3); //  2085 ldy y7, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 970);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  2086 ldx x7, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x12, 320);
+  AMX(1, x16); //  2088 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2089 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 906);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  2090 ldx x5, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1216);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2092 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2093 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 1162);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  2094 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x2, 16);
+  AMX(14, x13); //  2124 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //  2128 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
+  ADD(x8, x12, -128);
+  AMX(0, x8); //  2096 ldx x2, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x13, 448);
+  AMX(14, x15); //  2132 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x7, 16);
+  AMX(14, x9); //  2136 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x180, 0);
+  MOVK(x3, 0x5, 16);
+  AMX(14, x3); //  2140 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 778);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  2098 ldx x1, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 842);
+  AMX(0, x16); //  2100 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x0, 704);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  2144 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  MOVZ(x6, 0x40, 0);
+  AMX(14, x6); //  2145 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  MOVK(x5, 0x100, 0);
+  MOVK(x5, 0x45, 32);
+  AMX(14, x5); //  2149 mac16 z[0::2] += x[64] (*) y[256]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  2159 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  2160 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  2161 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xf800, 0);
+  MOVK(x13, 0x3, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2177 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  ADD(x8, x9, -3974);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2181 vecint z[0] += x[444] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x490, 16);
+  MOVZ(x9, 0xe036, 0);
+  MOVK(x9, 0x1, 48);
+  MOVZ(x3, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x15); //  2153 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x15, -4032);
+    ADD(x14, x14, -1044480);
+    AMX(8, x14); //  2162 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 1024);
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  2154 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x15, 1088);
+    ADD(x11, x11, 1048576);
+    AMX(8, x11); //  2155 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  2185 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x15, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  2156 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 192);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  2157 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x15, 1152);
+    ADD(x7, x7, 6291456);
+    AMX(8, x7); //  2158 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x15, 1216);
+    ADD(x10, x10, 5242880);
+    AMX(8, x10); //  2163 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  2189 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x15, 8388608);
+    ADD(x9, x9, -8);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x3));
+  ADD(x13, x1, 832);
+  AMX(0, x13); //  2216 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2217 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x810, 16);
+  AMX(14, x8); //  2227 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 64);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  2218 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x15, x0, 768);
+  AMX(5, x15); //  2254 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  ADD(x14, x1, 768);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  2219 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x11, 16);
+  AMX(14, x16); //  2232 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 704);
+  ADD(x9, x2, 128);
+  MOVZ(x6, 0x10, 16);
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x12, 16);
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
   MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x9); //  2231 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x12); //  2232 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2247 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x11, x9, -64);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  2233 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x7, x12, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2234 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2252 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x16, x9, -128);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  2235 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x14, x12, 128);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  2236 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2256 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x6, x9, -192);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  2237 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x15, x12, 192);
+    AMX(0, x11); //  2220 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  2221 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2237 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x11, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  2222 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x13, x9, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  2223 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2242 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x8, x11, -128);
+    MOVK(x8, 0x200, 48);
+    AMX(0, x8); //  2224 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x3, x9, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  2225 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2246 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x15, x11, -192);
     MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  2238 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2260 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x9, x9, -256);
-    ADD(x12, x12, 256);
+    AMX(0, x15); //  2226 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x14, x9, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  2227 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2250 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x11, x11, -256);
+    ADD(x9, x9, 256);
   } while (AGAIN(x10));
   ADD(x10, x1, 1290);
-  AMX(0, x10); //  2255 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 896);
-  AMX(1, x9); //  2257 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2297 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1226);
+  AMX(0, x10); //  2244 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 896);
+  AMX(1, x11); //  2246 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2287 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1226);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2247 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 960);
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2258 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2260 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2301 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1162);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  2261 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1024);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2263 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2305 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1098);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  2264 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1088);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2266 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2309 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1034);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2267 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  AMX(1, x12); //  2249 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2291 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1162);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2250 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1024);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2252 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2295 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1098);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2253 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1088);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2255 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2299 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1034);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  2256 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1152);
   MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2269 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  2313 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 970);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2270 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1216);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2272 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  2317 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 906);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  2273 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1280);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2275 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  2321 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 842);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  2276 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2278 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x17, 16);
-  MOVK(x6, 0x45, 32);
-  AMX(14, x6); //  2325 mac16 z[1::2] += x[448] (*) y[448]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  2329 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  2335 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  AMX(1, x10); //  2258 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  2303 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 970);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  2259 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  2261 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x15, 16);
+  AMX(14, x12); //  2307 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 906);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2262 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  2264 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  2311 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 842);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  2265 ldx x7, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1344);
+  MOVK(x3, 0x700, 48);
+  AMX(1, x3); //  2267 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x17, 16);
+  MOVK(x15, 0x45, 32);
+  AMX(14, x15); //  2315 mac16 z[1::2] += x[448] (*) y[448]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  2319 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  2325 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xf800, 0);
   MOVK(x10, 0x10, 16);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2351 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  2330 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  2336 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  2331 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  2337 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0xf03a, 0);
-  MOVK(x3, 0x12, 16);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2355 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  ADD(x7, x5, 6291456);
-  ADD(x16, x3, -4);
-  ADD(x16, x16, -135168);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x7); //  2332 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x7, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  2338 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x7, 1024);
-    ADD(x6, x6, 2097152);
-    AMX(8, x6); //  2333 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x7, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  2334 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x16); //  2359 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x7, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  2339 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x7, 192);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2340 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x7, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  2341 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x7, 1216);
-    ADD(x13, x13, 7340032);
-    AMX(8, x13); //  2342 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  2363 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x7, 8388608);
-    ADD(x16, x16, -8);
-    ADD(x16, x16, -8192);
-  } while (AGAIN(x8));
-  ADD(x11, x0, 832);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  2433 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  ADD(x3, x1, 896);
-  AMX(0, x3); //  2396 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2397 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x800, 16);
-  AMX(14, x8); //  2406 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 832);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2398 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2399 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  2411 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 768);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2400 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2401 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  2416 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 704);
-  ADD(x9, x2, 192);
-  MOVZ(x13, 0x0, 0);
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  MOVZ(x11, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x10); //  2402 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x9); //  2403 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2421 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x3, x10, -64);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  2404 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x8, x9, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  2405 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2425 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x7, x10, -128);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  2406 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x14, x9, 128);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  2407 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  2429 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x5, x10, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  2408 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x16, x9, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  2409 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  2434 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x10, x10, -256);
-    ADD(x9, x9, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x1, 1290);
-  AMX(0, x11); //  2426 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 960);
-  AMX(1, x10); //  2428 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2470 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1226);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2429 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1024);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  2431 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2474 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1162);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2432 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1088);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  2434 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  2478 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1098);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  2435 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2437 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2482 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1034);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2438 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  2440 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  2486 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 970);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2441 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1280);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2443 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x5, 16);
-  AMX(14, x3); //  2490 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 906);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  2444 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1344);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  2446 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x6, 16);
-  MOVK(x7, 0x45, 32);
-  AMX(14, x7); //  2494 mac16 z[0::2] += x[384] (*) y[384]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  2498 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2504 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0xf800, 0);
-  MOVK(x5, 0x7, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2520 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2499 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2505 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  2500 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2506 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf1fa, 0);
-  MOVK(x13, 0x1, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2524 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  ADD(x9, x14, 7340032);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x9); //  2501 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x9, -4032);
-    ADD(x8, x8, -1044480);
-    AMX(8, x8); //  2507 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x9, 1024);
-    ADD(x7, x7, 2097152);
-    AMX(8, x7); //  2502 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x9, 1088);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  2503 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  2528 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x9, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  2508 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 192);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  2509 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x9, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  2510 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x9, 1216);
-    ADD(x16, x16, 5242880);
-    AMX(8, x16); //  2511 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x3, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  2532 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x9, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x6));
-  ADD(x10, x0, 896);
-  AMX(5, x10); //  2602 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //  2575 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x6, x1, 960);
-  ADD(x9, x2, 0);
-  MOVZ(x8, 0x10, 16);
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x11, 16);
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x13, 16);
-  MOVZ(x14, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x6); //  2566 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x9); //  2567 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2580 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x5, x6, -64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2568 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x12, x9, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  2569 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2585 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x16, x6, -128);
-    MOVK(x16, 0x200, 48);
-    AMX(0, x16); //  2570 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x11, x9, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  2571 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  2590 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x10, x6, -192);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //  2572 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x13, x9, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  2573 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2594 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x9, x9, 256);
-  } while (AGAIN(x14));
-  ADD(x14, x1, 1290);
-  AMX(0, x14); //  2599 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1024);
-  AMX(1, x6); //  2601 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2647 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1226);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2603 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1088);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2605 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2651 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1162);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2606 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1152);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2608 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  2655 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1098);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  2609 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1216);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //  2611 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2659 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1034);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2612 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1280);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  2614 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  2663 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 970);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2616 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1344);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2618 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x15, 16);
-  MOVK(x5, 0x45, 32);
-  AMX(14, x5); //  2667 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2671 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  2677 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf800, 0);
-  MOVK(x16, 0x16, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2693 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  2672 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  2678 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  2673 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x15c0, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  2679 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf1ba, 0);
-  MOVK(x13, 0x10, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2697 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x14, x15, 4194304);
-  MOVK(x13, 0xe036, 0);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x14); //  2674 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x14, 64);
-    ADD(x8, x8, 1048576);
-    AMX(8, x8); //  2680 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x14, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2675 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x14, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  2676 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  2701 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x7, x14, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  2681 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x14, 192);
-    ADD(x12, x12, 5242880);
-    AMX(8, x12); //  2682 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x14, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  2683 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x14, 1216);
-    ADD(x15, x15, 7340032);
-    AMX(8, x15); //  2684 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x13, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  2705 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x6));
-  ADD(x10, x0, 960);
-  MOVK(x10, 0x100, 48);
-  AMX(5, x10); //  2775 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  ADD(x3, x1, 1024);
-  AMX(0, x3); //  2738 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2739 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  2748 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 960);
-  ADD(x8, x2, 64);
-  MOVZ(x9, 0x0, 0);
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x1, 16);
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x2, 16);
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x3, 16);
-  MOVZ(x12, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x14); //  2740 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x8); //  2741 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  2753 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x16, x14, -64);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  2742 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x15, x8, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2743 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2758 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x11, x14, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  2744 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x10, x8, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  2745 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2763 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x3, x14, -192);
-    MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  2746 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x6, x8, 192);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2747 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2767 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x14, x14, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x12));
-  ADD(x12, x1, 1290);
-  AMX(0, x12); //  2772 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1088);
-  AMX(1, x14); //  2774 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2820 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1226);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  2776 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1152);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2778 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2824 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1162);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2779 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  2781 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2828 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1098);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2782 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  2784 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2832 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1034);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  2785 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2787 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x4, 16);
-  MOVK(x14, 0x45, 32);
-  AMX(14, x14); //  2836 mac16 z[0::2] += x[256] (*) y[256]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  2840 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  2846 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf800, 0);
-  MOVK(x16, 0x5, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2862 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  2841 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  2847 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  2842 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  2848 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf17a, 0);
-  MOVK(x10, 0x7, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2866 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  ADD(x3, x15, 5242880);
-  MOVZ(x7, 0xe036, 0);
-  MOVK(x7, 0x1, 48);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x3); //  2843 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x3, -4032);
-    ADD(x12, x12, -1044480);
-    AMX(8, x12); //  2849 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x3, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  2844 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x3, 1088);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //  2845 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x7); //  2870 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x8, x3, 128);
-    ADD(x8, x8, 4194304);
-    AMX(8, x8); //  2850 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x3, 192);
-    ADD(x16, x16, 3145728);
-    AMX(8, x16); //  2851 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2852 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 1216);
-    ADD(x15, x15, 5242880);
-    AMX(8, x15); //  2853 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x7, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  2874 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x3, 8388608);
-    ADD(x7, x7, -8);
-    ADD(x7, x7, -8192);
-  } while (AGAIN(x6));
-  ADD(x13, x0, 1024);
-  AMX(5, x13); //  2944 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  ADD(x10, x1, 1088);
-  AMX(0, x10); //  2907 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2908 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x810, 16);
-  AMX(14, x6); //  2917 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 1024);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2909 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2910 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x11, 16);
-  AMX(14, x14); //  2922 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 960);
-  ADD(x7, x2, 128);
-  MOVZ(x8, 0x10, 16);
-  MOVZ(x16, 0x80, 0);
+  AMX(18, x10); //  2341 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  2320 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  2326 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //  2321 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  2327 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf03a, 0);
   MOVK(x16, 0x12, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  MOVZ(x15, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x9); //  2911 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x7); //  2912 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2927 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x11, x9, -64);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  2913 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x13, x7, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  2914 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2932 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x9, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  2915 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x6, x7, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2916 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  2936 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x3, x9, -192);
-    MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  2917 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x12, x7, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  2918 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2940 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x9, x9, -256);
-    ADD(x7, x7, 256);
-  } while (AGAIN(x15));
-  ADD(x15, x1, 1290);
-  AMX(0, x15); //  2945 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1152);
-  AMX(1, x9); //  2947 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2993 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1226);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2948 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2950 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2997 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1162);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2951 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2953 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  3001 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1098);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2954 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1344);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  2956 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x5, 0x45, 32);
-  AMX(14, x5); //  3005 mac16 z[1::2] += x[192] (*) y[192]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  3009 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  3015 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x14, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3031 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  3010 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  3016 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  3011 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  3017 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf13a, 0);
-  MOVK(x13, 0x16, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  3035 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x480, 16);
-  ADD(x16, x13, -260);
-  ADD(x16, x16, -397312);
-  MOVZ(x6, 0x7, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2345 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x13, x7, 6291456);
+  ADD(x8, x16, -4);
+  ADD(x8, x8, -135168);
+  MOVZ(x5, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x10); //  3012 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x10, 64);
+    AMX(8, x13); //  2322 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 64);
     ADD(x3, x3, 1048576);
-    AMX(8, x3); //  3018 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //  3013 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x10, 1088);
-    ADD(x12, x12, 3145728);
-    AMX(8, x12); //  3014 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x16); //  3039 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x10, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  3019 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x10, 192);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //  3020 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x10, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //  3021 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x10, 1216);
-    ADD(x7, x7, 7340032);
-    AMX(8, x7); //  3022 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x16, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  3043 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x16, x16, -8);
-    ADD(x16, x16, -8192);
-  } while (AGAIN(x6));
-  ADD(x14, x0, 1088);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  3113 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  ADD(x13, x1, 1152);
-  AMX(0, x13); //  3076 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3077 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  3086 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  3078 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3079 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  3091 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 1024);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  3080 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 128);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  3081 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  3096 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 960);
-  ADD(x8, x2, 192);
-  MOVZ(x7, 0x0, 0);
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x3, 16);
-  MOVZ(x14, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x9); //  3082 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x8); //  3083 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  3101 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x13, x9, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  3084 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x6, x8, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  3085 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3105 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x9, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  3086 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x3, x8, 128);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  3087 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3109 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x12, x9, -192);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  3088 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x16, x8, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  3089 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  3114 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x9, x9, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x14));
-  ADD(x14, x1, 1290);
-  AMX(0, x14); //  3116 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1216);
-  AMX(1, x9); //  3118 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  3166 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1226);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  3119 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  3121 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  3170 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1162);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  3123 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  3125 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  3174 mac16 z[0::2] += x[128] (*) y[128]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  3178 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  3184 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x11, 0xf800, 0);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3200 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  3179 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  3185 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  3180 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  3186 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf0fa, 0);
-  MOVK(x8, 0x5, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3204 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x490, 16);
-  MOVZ(x5, 0xe036, 0);
-  MOVK(x5, 0x1, 48);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //  3181 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x10, x13, -4032);
-    ADD(x10, x10, -1044480);
-    AMX(8, x10); //  3187 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    AMX(8, x3); //  2328 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
     ADD(x15, x13, 1024);
     ADD(x15, x15, 2097152);
-    AMX(8, x15); //  3182 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x13, 1088);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  3183 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  3208 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x13, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  3188 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x13, 192);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  3189 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x13, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  3190 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x13, 1216);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  3191 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 124);
+    AMX(8, x15); //  2323 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x13, 1088);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2324 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x8); //  2349 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x13, 128);
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  2329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 192);
+    ADD(x10, x10, 5242880);
+    AMX(8, x10); //  2330 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  2331 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, 1216);
+    ADD(x6, x6, 7340032);
+    AMX(8, x6); //  2332 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x8, 124);
     ADD(x9, x9, 126976);
-    AMX(18, x9); //  3212 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    AMX(18, x9); //  2353 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x13, x13, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x6));
-  ADD(x7, x0, 1152);
-  AMX(5, x7); //  3282 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  MOVZ(x8, 0x3810, 16);
-  AMX(14, x8); //  3255 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x6, x1, 1216);
-  ADD(x13, x2, 0);
-  MOVZ(x10, 0x10, 16);
+    ADD(x8, x8, -8);
+    ADD(x8, x8, -8192);
+  } while (AGAIN(x5));
+  ADD(x12, x0, 832);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //  2423 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 896);
+  AMX(0, x16); //  2386 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2387 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x800, 16);
+  AMX(14, x5); //  2396 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 832);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2388 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 64);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  2389 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
   MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x11, 16);
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x12, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  MOVZ(x12, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x6); //  3246 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x13); //  3247 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3260 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x11, x6, -64);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  3248 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x16, x13, 64);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  2401 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 768);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  2390 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2391 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  2406 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 704);
+  ADD(x11, x2, 192);
+  MOVZ(x6, 0x0, 0);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x3, 16);
+  MOVZ(x12, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x10); //  2392 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  2393 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2411 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x16, x10, -64);
     MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  3249 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3265 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x14, x6, -128);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  3250 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x9, x13, 128);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  3251 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3270 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x7, x6, -192);
+    AMX(0, x16); //  2394 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x5, x11, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  2395 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  2415 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x13, x10, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  2396 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x3, x11, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  2397 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2419 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x7, x10, -192);
     MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  3252 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x8, x13, 192);
+    AMX(0, x7); //  2398 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x8, x11, 192);
     MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  3253 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3274 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x13, x13, 256);
+    AMX(1, x8); //  2399 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2424 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x10, x10, -256);
+    ADD(x11, x11, 256);
   } while (AGAIN(x12));
   ADD(x12, x1, 1290);
-  AMX(0, x12); //  3292 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1280);
-  AMX(1, x6); //  3294 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  3343 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1226);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  3296 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
+  AMX(0, x12); //  2416 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 960);
+  AMX(1, x10); //  2418 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2460 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1226);
   MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  3298 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  3347 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  3351 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
+  AMX(0, x11); //  2419 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1024);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2421 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  2464 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1162);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2422 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1088);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2424 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2468 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1098);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2425 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1152);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  2427 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2472 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1034);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  2428 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x400, 48);
+  AMX(1, x12); //  2430 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  2476 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 970);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //  2431 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2433 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  2480 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 906);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  2434 ldx x6, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1344);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  2436 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x6, 16);
+  MOVK(x13, 0x45, 32);
+  AMX(14, x13); //  2484 mac16 z[0::2] += x[384] (*) y[384]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x11c0, 0);
   MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3357 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x3, 0xf800, 0);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  3373 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  3352 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x450, 16);
-  AMX(8, x7); //  3358 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  3353 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  3359 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf0ba, 0);
-  MOVK(x12, 0x14, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3377 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x480, 16);
-  MOVK(x10, 0xe036, 0);
-  MOVK(x10, 0x1, 48);
-  MOVZ(x13, 0x7, 0);
+  AMX(8, x14); //  2488 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x420, 16);
+  AMX(8, x3); //  2494 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf800, 0);
+  MOVK(x7, 0x7, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2510 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  2489 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  2495 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  2490 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  2496 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf1fa, 0);
+  MOVK(x6, 0x1, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2514 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x11, x3, 7340032);
+  MOVZ(x16, 0xe036, 0);
+  MOVK(x16, 0x1, 48);
+  MOVZ(x15, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x6); //  3354 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x6, 64);
-    ADD(x11, x11, 1048576);
-    AMX(8, x11); //  3360 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  3355 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 1088);
-    ADD(x16, x16, 3145728);
-    AMX(8, x16); //  3356 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  3381 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x6, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  3361 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 192);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  3362 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x6, 1152);
+    AMX(8, x11); //  2491 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x5, x11, -4032);
+    ADD(x5, x5, -1044480);
+    AMX(8, x5); //  2497 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x11, 1024);
+    ADD(x13, x13, 2097152);
+    AMX(8, x13); //  2492 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x11, 1088);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  2493 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x16); //  2518 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x11, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  2498 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x11, 192);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2499 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 1152);
     ADD(x9, x9, 6291456);
-    AMX(8, x9); //  3363 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x6, 1216);
-    ADD(x7, x7, 7340032);
-    AMX(8, x7); //  3364 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x10, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  3385 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x13));
-  ADD(x5, x0, 1216);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  3455 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  ADD(x12, x1, 1280);
-  AMX(0, x12); //  3418 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3419 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x800, 16);
-  AMX(14, x13); //  3428 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1216);
-  ADD(x11, x2, 64);
-  MOVZ(x15, 0x0, 0);
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x1, 16);
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x2, 16);
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x3, 16);
-  MOVZ(x3, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x6); //  3420 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x11); //  3421 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3433 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x9, x6, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  3422 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x7, x11, 64);
+    AMX(8, x9); //  2500 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x11, 1216);
+    ADD(x8, x8, 5242880);
+    AMX(8, x8); //  2501 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x16, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  2522 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x11, 8388608);
+    ADD(x16, x16, -8);
+    ADD(x16, x16, -8192);
+  } while (AGAIN(x15));
+  ADD(x10, x0, 896);
+  AMX(5, x10); //  2592 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  MOVZ(x6, 0x3810, 16);
+  AMX(14, x6); //  2565 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x15, x1, 960);
+  ADD(x11, x2, 0);
+  MOVZ(x5, 0x10, 16);
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x11, 16);
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x12, 16);
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x13, 16);
+  MOVZ(x3, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x15); //  2556 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  2557 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2570 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x7, x15, -64);
     MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  3423 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  3438 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x8, x6, -128);
+    AMX(0, x7); //  2558 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x9, x11, 64);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //  2559 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2575 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x8, x15, -128);
     MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  3424 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x5, x11, 128);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  3425 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3443 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x12, x6, -192);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  3426 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x13, x11, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  3427 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3447 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
+    AMX(0, x8); //  2560 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x12, x11, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  2561 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2580 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x15, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2562 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x6, x11, 192);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  2563 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2584 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
     ADD(x11, x11, 256);
   } while (AGAIN(x3));
   ADD(x3, x1, 1290);
-  AMX(0, x3); //  3465 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1344);
-  AMX(1, x6); //  3467 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x45, 32);
-  AMX(14, x11); //  3516 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  3520 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  3526 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x7, x10, -2176);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3542 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  3521 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  3527 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  3522 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1480, 0);
+  AMX(0, x3); //  2589 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1024);
+  AMX(1, x15); //  2591 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2637 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1226);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  2593 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2595 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2641 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1162);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  2596 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2598 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2645 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1098);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  2599 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1216);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2601 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2649 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1034);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  2602 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  2604 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  2653 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 970);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  2606 ldx x5, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //  2608 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x15, 16);
+  MOVK(x7, 0x45, 32);
+  AMX(14, x7); //  2657 mac16 z[1::2] += x[320] (*) y[320]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  2661 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  2667 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x16, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2683 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  2662 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  2668 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  3528 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x14, 0xf07a, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  3546 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x490, 16);
+  AMX(8, x10); //  2663 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  2669 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf1ba, 0);
+  MOVK(x6, 0x10, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2687 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  ADD(x3, x14, 4194304);
+  MOVK(x6, 0xe036, 0);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x3); //  2664 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 64);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  2670 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //  2665 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 1088);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2666 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  2691 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x13, x3, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  2671 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 192);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  2672 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 1152);
+    ADD(x8, x8, 6291456);
+    AMX(8, x8); //  2673 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x3, 1216);
+    ADD(x14, x14, 7340032);
+    AMX(8, x14); //  2674 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x6, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  2695 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x6, x6, -8);
+    ADD(x6, x6, -8192);
+  } while (AGAIN(x15));
+  ADD(x10, x0, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  2765 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1024);
+  AMX(0, x16); //  2728 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2729 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //  2738 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 960);
+  ADD(x5, x2, 64);
+  MOVZ(x11, 0x0, 0);
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x1, 16);
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x2, 16);
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x3, 16);
+  MOVZ(x9, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x3); //  2730 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x5); //  2731 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2743 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x8, x3, -64);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  2732 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x14, x5, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  2733 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2748 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x12, x3, -128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  2734 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x10, x5, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  2735 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2753 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x3, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  2736 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x15, x5, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  2737 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2757 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x3, x3, -256);
+    ADD(x5, x5, 256);
+  } while (AGAIN(x9));
+  ADD(x9, x1, 1290);
+  AMX(0, x9); //  2762 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1088);
+  AMX(1, x3); //  2764 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2810 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1226);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  2766 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1152);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2768 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2814 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1162);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  2769 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2771 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2818 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1098);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  2772 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2774 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2822 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1034);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  2775 ldx x4, [a+1034]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1344);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  2777 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x4, 16);
+  MOVK(x3, 0x45, 32);
+  AMX(14, x3); //  2826 mac16 z[0::2] += x[256] (*) y[256]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  2830 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  2836 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2852 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  2831 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  2837 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  2832 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x460, 16);
+  AMX(8, x6); //  2838 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf17a, 0);
+  MOVK(x10, 0x7, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2856 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  ADD(x16, x14, 5242880);
   MOVZ(x13, 0xe036, 0);
   MOVK(x13, 0x1, 48);
-  MOVZ(x3, 0x7, 0);
+  MOVZ(x15, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x12); //  3523 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x6, x12, -4032);
-    ADD(x6, x6, -1044480);
-    AMX(8, x6); //  3529 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x12, 1024);
-    ADD(x11, x11, 2097152);
-    AMX(8, x11); //  3524 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x12, 1088);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  3525 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  3550 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x9, x12, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3530 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x12, 192);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  3531 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x12, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  3532 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x12, 1216);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  3533 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x13, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  3554 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x12, x12, 8388608);
+    AMX(8, x16); //  2833 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x9, x16, -4032);
+    ADD(x9, x9, -1044480);
+    AMX(8, x9); //  2839 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 1024);
+    ADD(x3, x3, 2097152);
+    AMX(8, x3); //  2834 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x16, 1088);
+    ADD(x11, x11, 1048576);
+    AMX(8, x11); //  2835 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x13); //  2860 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x16, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  2840 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 192);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  2841 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x16, 1152);
+    ADD(x7, x7, 6291456);
+    AMX(8, x7); //  2842 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 1216);
+    ADD(x14, x14, 5242880);
+    AMX(8, x14); //  2843 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  2864 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x16, 8388608);
     ADD(x13, x13, -8);
     ADD(x13, x13, -8192);
-  } while (AGAIN(x3));
-  ADD(x10, x0, 1280);
-  AMX(5, x10); //  3624 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  MOVZ(x14, 0x3810, 16);
-  AMX(14, x14); //  3597 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 1344);
-  AMX(0, x3); //  3588 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3589 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x10, 16);
-  MOVK(x12, 0x8a00, 32);
-  AMX(14, x12); //  3602 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1280);
-  ADD(x11, x2, 64);
-  ADD(x15, x12, 64);
-  ADD(x15, x15, 65536);
-  ADD(x13, x12, 128);
-  ADD(x13, x13, 131072);
-  ADD(x9, x12, 192);
-  ADD(x9, x9, 196608);
-  MOVZ(x7, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x6); //  3590 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    AMX(1, x11); //  3591 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3607 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-    ADD(x16, x6, -64);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  3592 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    ADD(x8, x11, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  3593 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3612 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
-    ADD(x5, x6, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  3594 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x10, x11, 128);
+  } while (AGAIN(x15));
+  ADD(x6, x0, 1024);
+  AMX(5, x6); //  2934 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  ADD(x10, x1, 1088);
+  AMX(0, x10); //  2897 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2898 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x810, 16);
+  AMX(14, x15); //  2907 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 1024);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  2899 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2900 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x11, 16);
+  AMX(14, x3); //  2912 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 960);
+  ADD(x13, x2, 128);
+  MOVZ(x5, 0x10, 16);
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x12, 16);
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  MOVZ(x14, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x11); //  2901 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  2902 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2917 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x11, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  2903 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x6, x13, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  2904 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2922 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x10, x11, -128);
     MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  3595 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3616 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
-    ADD(x14, x6, -192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  3596 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x3, x11, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  3597 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3620 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x11, x11, 256);
-  } while (AGAIN(x7));
-  AMX(0, x1); //  3638 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 1344);
-  AMX(1, x7); //  3639 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  MOVK(x12, 0x8a45, 32);
-  AMX(14, x12); //  3689 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  3693 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  3699 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x16, x13, -2176);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3715 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  3694 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  3700 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1440, 0);
+    AMX(0, x10); //  2905 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x15, x13, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  2906 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2926 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x11, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  2907 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x9, x13, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  2908 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2930 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x11, x11, -256);
+    ADD(x13, x13, 256);
+  } while (AGAIN(x14));
+  ADD(x14, x1, 1290);
+  AMX(0, x14); //  2935 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1152);
+  AMX(1, x11); //  2937 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2983 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1226);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2938 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1216);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2940 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2987 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1162);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2941 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2943 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2991 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1098);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2944 ldx x3, [a+1098]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1344);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2946 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x7, 0x45, 32);
+  AMX(14, x7); //  2995 mac16 z[1::2] += x[192] (*) y[192]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  2999 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  3005 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x14, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  3021 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  3000 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  3006 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  3001 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  3007 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf13a, 0);
+  MOVK(x6, 0x16, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  3025 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x480, 16);
+  ADD(x8, x6, -260);
+  ADD(x8, x8, -397312);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x10); //  3002 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x16, x10, 64);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //  3008 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 1024);
+    ADD(x7, x7, 2097152);
+    AMX(8, x7); //  3003 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x10, 1088);
+    ADD(x9, x9, 3145728);
+    AMX(8, x9); //  3004 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x8); //  3029 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x10, 128);
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  3009 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 192);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  3010 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x10, 1152);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  3011 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 1216);
+    ADD(x13, x13, 7340032);
+    AMX(8, x13); //  3012 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x8, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  3033 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x10, 8388608);
+    ADD(x8, x8, -8);
+    ADD(x8, x8, -8192);
+  } while (AGAIN(x15));
+  ADD(x3, x0, 1088);
+  MOVK(x3, 0x100, 48);
+  AMX(5, x3); //  3103 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  ADD(x6, x1, 1152);
+  AMX(0, x6); //  3066 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3067 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //  3076 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1088);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  3068 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  3069 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  3081 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1024);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  3070 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 128);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  3071 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x2, 16);
+  AMX(14, x14); //  3086 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 960);
+  ADD(x5, x2, 192);
+  MOVZ(x13, 0x0, 0);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  MOVZ(x3, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x11); //  3072 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x5); //  3073 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3091 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x6, x11, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  3074 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x15, x5, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  3075 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3095 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x10, x11, -128);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  3076 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x16, x5, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  3077 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3099 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x9, x11, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  3078 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x8, x5, 192);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  3079 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3104 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x11, x11, -256);
+    ADD(x5, x5, 256);
+  } while (AGAIN(x3));
+  ADD(x3, x1, 1290);
+  AMX(0, x3); //  3106 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1216);
+  AMX(1, x11); //  3108 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  3156 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1226);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  3109 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  3111 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  3160 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1162);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  3113 ldx x2, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  3115 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x14, 0x45, 32);
+  AMX(14, x14); //  3164 mac16 z[0::2] += x[128] (*) y[128]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  3168 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  3174 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xf800, 0);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  3190 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  3169 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  3175 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //  3170 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  3176 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0xf0fa, 0);
+  MOVK(x5, 0x5, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  3194 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x490, 16);
+  MOVZ(x7, 0xe036, 0);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  3171 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x10, x6, -4032);
+    ADD(x10, x10, -1044480);
+    AMX(8, x10); //  3177 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x6, 1024);
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  3172 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x6, 1088);
+    ADD(x16, x16, 1048576);
+    AMX(8, x16); //  3173 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  3198 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x9, x6, 128);
+    ADD(x9, x9, 4194304);
+    AMX(8, x9); //  3178 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x6, 192);
+    ADD(x12, x12, 3145728);
+    AMX(8, x12); //  3179 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x6, 1152);
+    ADD(x8, x8, 6291456);
+    AMX(8, x8); //  3180 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x6, 1216);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  3181 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x7, 124);
+    ADD(x11, x11, 126976);
+    AMX(18, x11); //  3202 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x7, x7, -8);
+    ADD(x7, x7, -8192);
+  } while (AGAIN(x15));
+  ADD(x13, x0, 1152);
+  AMX(5, x13); //  3272 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  MOVZ(x5, 0x3810, 16);
+  AMX(14, x5); //  3245 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x15, x1, 1216);
+  ADD(x6, x2, 0);
+  MOVZ(x10, 0x10, 16);
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x11, 16);
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  MOVZ(x9, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x15); //  3236 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  3237 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3250 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x15, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  3238 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x8, x6, 64);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  3239 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x15, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  3240 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x11, x6, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  3241 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3260 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x13, x15, -192);
+    MOVK(x13, 0x300, 48);
+    AMX(0, x13); //  3242 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x5, x6, 192);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  3243 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3264 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x6, x6, 256);
+  } while (AGAIN(x9));
+  ADD(x9, x1, 1290);
+  AMX(0, x9); //  3282 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1280);
+  AMX(1, x15); //  3284 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3333 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1226);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  3286 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  3288 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x14, 0x45, 32);
+  AMX(14, x14); //  3337 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //  3341 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  3347 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x7, -2240);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  3363 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  3342 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  3348 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  3695 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  AMX(8, x5); //  3343 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  3349 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xf0ba, 0);
+  MOVK(x9, 0x14, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3367 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x480, 16);
+  MOVK(x10, 0xe036, 0);
+  MOVK(x10, 0x1, 48);
+  MOVZ(x6, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x15); //  3344 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x12, x15, 64);
+    ADD(x12, x12, 1048576);
+    AMX(8, x12); //  3350 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 1024);
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  3345 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x15, 1088);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  3346 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  3371 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x15, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  3351 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x15, 192);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  3352 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 1152);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  3353 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 1216);
+    ADD(x13, x13, 7340032);
+    AMX(8, x13); //  3354 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x10, 124);
+    ADD(x5, x5, 126976);
+    AMX(18, x5); //  3375 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x15, 8388608);
+    ADD(x10, x10, -8);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x6));
+  ADD(x7, x0, 1216);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  3445 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  ADD(x9, x1, 1280);
+  AMX(0, x9); //  3408 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3409 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x800, 16);
+  AMX(14, x6); //  3418 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1216);
+  ADD(x12, x2, 64);
+  MOVZ(x14, 0x0, 0);
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x1, 16);
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x2, 16);
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x3, 16);
+  MOVZ(x11, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x15); //  3410 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x12); //  3411 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3423 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x16, x15, -64);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  3412 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x13, x12, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  3413 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3428 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x5, x15, -128);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  3414 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x7, x12, 128);
+    MOVK(x7, 0x200, 48);
+    AMX(1, x7); //  3415 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3433 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x9, x15, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  3416 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x6, x12, 192);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  3417 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x12, x12, 256);
+  } while (AGAIN(x11));
+  ADD(x11, x1, 1290);
+  AMX(0, x11); //  3455 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1344);
+  AMX(1, x15); //  3457 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x45, 32);
+  AMX(14, x12); //  3506 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  3510 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  3516 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  3532 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  3511 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  3517 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(8, x7); //  3512 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  3518 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf07a, 0);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  3536 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x490, 16);
+  MOVZ(x6, 0xe036, 0);
+  MOVK(x6, 0x1, 48);
+  MOVZ(x11, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  3513 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x15, x9, -4032);
+    ADD(x15, x15, -1044480);
+    AMX(8, x15); //  3519 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  3514 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 1088);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  3515 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  3540 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x16, x9, 128);
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  3520 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 192);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  3521 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x9, 1152);
+    ADD(x13, x13, 6291456);
+    AMX(8, x13); //  3522 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1216);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  3523 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x6, 124);
+    ADD(x7, x7, 126976);
+    AMX(18, x7); //  3544 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x6, x6, -8);
+    ADD(x6, x6, -8192);
+  } while (AGAIN(x11));
+  ADD(x10, x0, 1280);
+  AMX(5, x10); //  3614 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  MOVZ(x3, 0x3810, 16);
+  AMX(14, x3); //  3587 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 1344);
+  AMX(0, x11); //  3578 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3579 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x10, 16);
+  MOVK(x9, 0x8a00, 32);
+  AMX(14, x9); //  3592 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1280);
+  ADD(x12, x2, 64);
+  ADD(x14, x9, 64);
+  ADD(x14, x14, 65536);
+  ADD(x6, x9, 128);
+  ADD(x6, x6, 131072);
+  ADD(x16, x9, 192);
+  ADD(x16, x16, 196608);
+  MOVZ(x8, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x15); //  3580 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    AMX(1, x12); //  3581 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3597 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+    ADD(x13, x15, -64);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  3582 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    ADD(x5, x12, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  3583 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3602 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
+    ADD(x7, x15, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  3584 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x10, x12, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  3585 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  3606 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
+    ADD(x3, x15, -192);
+    MOVK(x3, 0x300, 48);
+    AMX(0, x3); //  3586 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x11, x12, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  3587 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3610 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x12, x12, 256);
+  } while (AGAIN(x8));
+  AMX(0, x1); //  3628 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 1344);
+  AMX(1, x8); //  3629 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
+  MOVK(x9, 0x8a45, 32);
+  AMX(14, x9); //  3679 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  3683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  3689 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x6, -2176);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  3705 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  3684 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  3690 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  3685 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  3701 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf07a, 0);
-  MOVK(x13, 0x13, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  3719 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x480, 16);
-  ADD(x3, x13, -68);
-  ADD(x3, x3, -200704);
-  MOVZ(x9, 0x7, 0);
+  AMX(8, x10); //  3691 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf07a, 0);
+  MOVK(x6, 0x13, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  3709 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x480, 16);
+  ADD(x11, x6, -68);
+  ADD(x11, x11, -200704);
+  MOVZ(x16, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x14); //  3696 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x14, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  3702 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x14, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  3697 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x14, 1088);
-    ADD(x6, x6, 3145728);
-    AMX(8, x6); //  3698 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  3723 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x11, x14, 128);
-    ADD(x11, x11, 4194304);
-    AMX(8, x11); //  3703 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x14, 192);
-    ADD(x16, x16, 5242880);
-    AMX(8, x16); //  3704 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x14, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //  3705 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x14, 1216);
-    ADD(x15, x15, 7340032);
-    AMX(8, x15); //  3706 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  3727 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x9));
+    AMX(8, x3); //  3686 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 64);
+    ADD(x8, x8, 1048576);
+    AMX(8, x8); //  3692 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  3687 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x3, 1088);
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  3688 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  3713 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x12, x3, 128);
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  3693 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x3, 192);
+    ADD(x13, x13, 5242880);
+    AMX(8, x13); //  3694 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 1152);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  3695 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x3, 1216);
+    ADD(x14, x14, 7340032);
+    AMX(8, x14); //  3696 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x11, 124);
+    ADD(x7, x7, 126976);
+    AMX(18, x7); //  3717 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x11, x11, -8);
+    ADD(x11, x11, -8192);
+  } while (AGAIN(x16));
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  3768 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x6f0, 16);
-  AMX(8, x13); //  3769 extrh x[384] = z[47]                 ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  3770 extrh y[192] = z[17]                 ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  3771 extrh y[384] = z[12]                 ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //  3773 extrh x[320] = z[15]                 ntru.py:16 > scanning.py:68
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  3764 ldy y2, [constants]                  ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  3774 extrh y[64] = z[3]                   ntru.py:16 > scanning.py:68
-  AMX(0, x0); //  3765 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  MOVZ(x3, 0x48, 0);
-  MOVK(x3, 0xb0, 16);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  3790 vecint z[11] += x[0] + y[72]         ntru.py:16 > scanning.py:69
-  AMX(0, x12); //  3771 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  ADD(x11, x6, 4194304);
-  AMX(8, x11); //  3775 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(8, x16); //  3776 extrh y[448] = z[13]                 ntru.py:16 > scanning.py:68
-  ADD(x8, x3, 2044);
-  ADD(x8, x8, 69632);
-  AMX(18, x8); //  3794 vecint z[11] += x[70] + y[68]        ntru.py:16 > scanning.py:69
-  ADD(x15, x10, 4194304);
-  AMX(8, x15); //  3778 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  ADD(x5, x8, -3718);
-  AMX(18, x5); //  3798 vecint z[11] += x[66] + y[446]       ntru.py:16 > scanning.py:69
+  AMX(8, x10); //  3758 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x6f0, 16);
+  AMX(8, x6); //  3759 extrh x[384] = z[47]                 ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x510, 16);
+  AMX(8, x16); //  3760 extrh y[192] = z[17]                 ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1580, 0);
+  MOVK(x3, 0x4c0, 16);
+  AMX(8, x3); //  3761 extrh y[384] = z[12]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  3763 extrh x[320] = z[15]                 ntru.py:16 > scanning.py:68
+  ADD(x9, x4, 0);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  3754 ldy y2, [constants]                  ntru.py:16 > scanning.py:68
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  3764 extrh y[64] = z[3]                   ntru.py:16 > scanning.py:68
+  AMX(0, x0); //  3755 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  MOVZ(x11, 0x48, 0);
+  MOVK(x11, 0xb0, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  3780 vecint z[11] += x[0] + y[72]         ntru.py:16 > scanning.py:69
+  AMX(0, x9); //  3761 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  ADD(x12, x15, 4194304);
+  AMX(8, x12); //  3765 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x4d0, 16);
+  AMX(8, x13); //  3766 extrh y[448] = z[13]                 ntru.py:16 > scanning.py:68
+  ADD(x5, x11, 2044);
+  ADD(x5, x5, 69632);
+  AMX(18, x5); //  3784 vecint z[11] += x[70] + y[68]        ntru.py:16 > scanning.py:69
+  ADD(x14, x10, 4194304);
+  AMX(8, x14); //  3768 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  ADD(x7, x5, -3718);
+  AMX(18, x7); //  3788 vecint z[11] += x[66] + y[446]       ntru.py:16 > scanning.py:69
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x500, 16);
-  AMX(8, x10); //  3779 extrh y[128] = z[16]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  3780 extrh x[256] = z[14]                 ntru.py:16 > scanning.py:68
-  ADD(x9, x3, 114);
-  ADD(x9, x9, 323584);
-  AMX(18, x9); //  3802 vecint z[11] += x[316] + y[186]      ntru.py:16 > scanning.py:69
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x530, 16);
-  AMX(8, x14); //  3781 extrh x[192] = z[19]                 ntru.py:16 > scanning.py:68
-  MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //  3783 extrh x[256] = z[31]                 ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //  3784 extrh x[128] = z[18]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //  3785 extrh y[256] = z[20]                 ntru.py:16 > scanning.py:68
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x560, 16);
-  AMX(8, x3); //  3786 extrh x[0] = z[22]                   ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  3787 extrh y[320] = z[21]                 ntru.py:16 > scanning.py:68
-  ADD(x11, x16, 12582912);
-  AMX(8, x11); //  3788 extrh y[448] = z[25]                 ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(8, x16); //  3789 extrh y[384] = z[24]                 ntru.py:16 > scanning.py:68
-  ADD(x8, x15, 14680064);
-  AMX(8, x8); //  3791 extrh x[64] = z[23]                  ntru.py:16 > scanning.py:68
-  ADD(x15, x9, -3972);
-  ADD(x15, x15, -131072);
-  AMX(18, x15); //  3806 vecint z[11] += x[184] + y[310]      ntru.py:16 > scanning.py:69
-  ADD(x5, x9, -3848);
-  ADD(x5, x5, -266240);
-  AMX(18, x5); //  3810 vecint z[11] += x[52] + y[434]       ntru.py:16 > scanning.py:69
-  ADD(x10, x11, 3145728);
-  AMX(8, x10); //  3792 extrh y[448] = z[28]                 ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x620, 16);
-  AMX(8, x9); //  3793 extrh x[448] = z[34]                 ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x5d0, 16);
-  AMX(8, x14); //  3795 extrh y[0] = z[29]                   ntru.py:16 > scanning.py:68
-  ADD(x13, x3, 13631488);
-  AMX(8, x13); //  3796 extrh x[0] = z[35]                   ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x610, 16);
-  AMX(8, x7); //  3797 extrh y[192] = z[33]                 ntru.py:16 > scanning.py:68
-  ADD(x6, x8, 3145728);
-  AMX(8, x6); //  3799 extrh x[64] = z[26]                  ntru.py:16 > scanning.py:68
-  MOVZ(x3, 0x1080, 0);
-  MOVK(x3, 0x5b0, 16);
-  AMX(8, x3); //  3800 extrh x[128] = z[27]                 ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //  3801 extrh y[128] = z[32]                 ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x6d0, 16);
-  AMX(8, x11); //  3803 extrh y[320] = z[45]                 ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x5e0, 16);
-  AMX(8, x16); //  3804 extrh x[192] = z[30]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(8, x8); //  3805 extrh y[64] = z[40]                  ntru.py:16 > scanning.py:68
+  AMX(8, x10); //  3769 extrh y[128] = z[16]                 ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //  3770 extrh x[256] = z[14]                 ntru.py:16 > scanning.py:68
+  ADD(x16, x11, 114);
+  ADD(x16, x16, 323584);
+  AMX(18, x16); //  3792 vecint z[11] += x[316] + y[186]      ntru.py:16 > scanning.py:69
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x530, 16);
+  AMX(8, x3); //  3771 extrh x[192] = z[19]                 ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x5f0, 16);
+  AMX(8, x6); //  3773 extrh x[256] = z[31]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x520, 16);
+  AMX(8, x8); //  3774 extrh x[128] = z[18]                 ntru.py:16 > scanning.py:68
   MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x6c0, 16);
-  AMX(8, x15); //  3807 extrh y[256] = z[44]                 ntru.py:16 > scanning.py:68
-  ADD(x5, x5, 60);
-  ADD(x5, x5, 61440);
-  AMX(18, x5); //  3816 vecint z[11] += x[112] + y[494]      ntru.py:16 > scanning.py:69
-  ADD(x10, x5, 3772);
-  ADD(x10, x10, 122880);
-  AMX(18, x10); //  3820 vecint z[11] += x[236] + y[170]      ntru.py:16 > scanning.py:69
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x640, 16);
-  AMX(8, x9); //  3808 extrh y[384] = z[36]                 ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x15c0, 0);
-  MOVK(x14, 0x650, 16);
-  AMX(8, x14); //  3809 extrh y[448] = z[37]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x670, 16);
-  AMX(8, x13); //  3811 extrh x[256] = z[39]                 ntru.py:16 > scanning.py:68
-  ADD(x7, x16, 8388608);
-  AMX(8, x7); //  3812 extrh x[192] = z[38]                 ntru.py:16 > scanning.py:68
-  ADD(x6, x5, 4024);
-  ADD(x6, x6, 380928);
-  AMX(18, x6); //  3825 vecint z[11] += x[488] + y[422]      ntru.py:16 > scanning.py:69
-  ADD(x3, x12, 9437184);
-  AMX(8, x3); //  3813 extrh y[128] = z[41]                 ntru.py:16 > scanning.py:68
-  MOVK(x10, 0x9062, 0);
-  AMX(18, x10); //  3829 vecint z[11] += x[228] + y[98]       ntru.py:16 > scanning.py:69
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //  3814 extrh x[64] = z[42]                  ntru.py:16 > scanning.py:68
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //  3775 extrh y[256] = z[20]                 ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //  3776 extrh x[0] = z[22]                   ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //  3777 extrh y[320] = z[21]                 ntru.py:16 > scanning.py:68
+  ADD(x12, x13, 12582912);
+  AMX(8, x12); //  3778 extrh y[448] = z[25]                 ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x580, 16);
+  AMX(8, x13); //  3779 extrh y[384] = z[24]                 ntru.py:16 > scanning.py:68
+  ADD(x5, x14, 14680064);
+  AMX(8, x5); //  3781 extrh x[64] = z[23]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x16, -3972);
+  ADD(x14, x14, -131072);
+  AMX(18, x14); //  3796 vecint z[11] += x[184] + y[310]      ntru.py:16 > scanning.py:69
+  ADD(x7, x16, -3848);
+  ADD(x7, x7, -266240);
+  AMX(18, x7); //  3800 vecint z[11] += x[52] + y[434]       ntru.py:16 > scanning.py:69
+  ADD(x10, x12, 3145728);
+  AMX(8, x10); //  3782 extrh y[448] = z[28]                 ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x620, 16);
+  AMX(8, x16); //  3783 extrh x[448] = z[34]                 ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x5d0, 16);
+  AMX(8, x3); //  3785 extrh y[0] = z[29]                   ntru.py:16 > scanning.py:68
+  ADD(x6, x11, 13631488);
+  AMX(8, x6); //  3786 extrh x[0] = z[35]                   ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x610, 16);
+  AMX(8, x8); //  3787 extrh y[192] = z[33]                 ntru.py:16 > scanning.py:68
+  ADD(x15, x5, 3145728);
+  AMX(8, x15); //  3789 extrh x[64] = z[26]                  ntru.py:16 > scanning.py:68
   MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x6b0, 16);
-  AMX(8, x11); //  3815 extrh x[128] = z[43]                 ntru.py:16 > scanning.py:68
-  MOVK(x5, 0x811e, 0);
-  AMX(18, x5); //  3833 vecint z[11] += x[96] + y[286]       ntru.py:16 > scanning.py:69
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(8, x16); //  3817 extrh x[320] = z[46]                 ntru.py:16 > scanning.py:68
-  ADD(x8, x3, 8388608);
-  AMX(8, x8); //  3818 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //  3819 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
-  ADD(x9, x5, 3900);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //  3837 vecint z[11] += x[348] + y[90]       ntru.py:16 > scanning.py:69
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x750, 16);
-  AMX(8, x14); //  3821 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //  3822 extrh x[448] = z[55]                 ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x740, 16);
-  AMX(8, x7); //  3823 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
-  ADD(x6, x16, 5242880);
-  AMX(8, x6); //  3824 extrh x[320] = z[51]                 ntru.py:16 > scanning.py:68
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x720, 16);
-  AMX(8, x3); //  3826 extrh x[256] = z[50]                 ntru.py:16 > scanning.py:68
+  MOVK(x11, 0x5b0, 16);
+  AMX(8, x11); //  3790 extrh x[128] = z[27]                 ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(8, x9); //  3791 extrh y[128] = z[32]                 ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //  3793 extrh y[320] = z[45]                 ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(8, x13); //  3794 extrh x[192] = z[30]                 ntru.py:16 > scanning.py:68
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(8, x5); //  3795 extrh y[64] = z[40]                  ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x6c0, 16);
+  AMX(8, x14); //  3797 extrh y[256] = z[44]                 ntru.py:16 > scanning.py:68
+  ADD(x7, x7, 60);
+  ADD(x7, x7, 61440);
+  AMX(18, x7); //  3806 vecint z[11] += x[112] + y[494]      ntru.py:16 > scanning.py:69
+  ADD(x10, x7, 3772);
+  ADD(x10, x10, 122880);
+  AMX(18, x10); //  3810 vecint z[11] += x[236] + y[170]      ntru.py:16 > scanning.py:69
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(8, x16); //  3798 extrh y[384] = z[36]                 ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x650, 16);
+  AMX(8, x3); //  3799 extrh y[448] = z[37]                 ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(8, x6); //  3801 extrh x[256] = z[39]                 ntru.py:16 > scanning.py:68
+  ADD(x8, x13, 8388608);
+  AMX(8, x8); //  3802 extrh x[192] = z[38]                 ntru.py:16 > scanning.py:68
+  ADD(x15, x7, 4024);
+  ADD(x15, x15, 380928);
+  AMX(18, x15); //  3815 vecint z[11] += x[488] + y[422]      ntru.py:16 > scanning.py:69
+  ADD(x11, x9, 9437184);
+  AMX(8, x11); //  3803 extrh y[128] = z[41]                 ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x9062, 0);
+  AMX(18, x10); //  3819 vecint z[11] += x[228] + y[98]       ntru.py:16 > scanning.py:69
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x6a0, 16);
+  AMX(8, x9); //  3804 extrh x[64] = z[42]                  ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(8, x12); //  3805 extrh x[128] = z[43]                 ntru.py:16 > scanning.py:68
+  MOVK(x7, 0x811e, 0);
+  AMX(18, x7); //  3823 vecint z[11] += x[96] + y[286]       ntru.py:16 > scanning.py:69
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(8, x13); //  3807 extrh x[320] = z[46]                 ntru.py:16 > scanning.py:68
+  ADD(x5, x11, 8388608);
+  AMX(8, x5); //  3808 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //  3809 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
+  ADD(x16, x7, 3900);
+  ADD(x16, x16, 253952);
+  AMX(18, x16); //  3827 vecint z[11] += x[348] + y[90]       ntru.py:16 > scanning.py:69
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x750, 16);
+  AMX(8, x3); //  3811 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //  3812 extrh x[448] = z[55]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(8, x8); //  3813 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
+  ADD(x15, x13, 5242880);
+  AMX(8, x15); //  3814 extrh x[320] = z[51]                 ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  3816 extrh x[256] = z[50]                 ntru.py:16 > scanning.py:68
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x780, 16);
-  AMX(8, x10); //  3827 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x760, 16);
-  AMX(8, x12); //  3828 extrh x[384] = z[54]                 ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x790, 16);
-  AMX(8, x11); //  3830 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
-  ADD(x5, x5, 4088);
-  ADD(x5, x5, 184320);
-  AMX(18, x5); //  3845 vecint z[11] += x[280] + y[278]      ntru.py:16 > scanning.py:69
-  ADD(x16, x5, 124);
-  ADD(x16, x16, 126976);
-  AMX(18, x16); //  3850 vecint z[11] += x[404] + y[402]      ntru.py:16 > scanning.py:69
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  3831 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x7a0, 16);
-  AMX(8, x15); //  3832 extrh x[0] = z[58]                   ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x7d0, 16);
-  AMX(8, x9); //  3834 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  3835 extrh x[64] = z[59]                  ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  3836 extrh x[128] = z[62]                 ntru.py:16 > scanning.py:68
-  ADD(x7, x0, 1344);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  3838 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x7f0, 16);
-  AMX(8, x6); //  3839 extrh x[192] = z[63]                 ntru.py:16 > scanning.py:68
-  ADD(x3, x5, -264);
-  ADD(x3, x3, -270336);
-  AMX(18, x3); //  3855 vecint z[11] += x[16] + y[14]        ntru.py:16 > scanning.py:69
-  MOVK(x5, 0x3000, 0);
-  MOVK(x5, 0xb2, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //  3860 vecint z[11] += x[140] + 0           ntru.py:16 > scanning.py:69
+  AMX(8, x10); //  3817 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //  3818 extrh x[384] = z[54]                 ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(8, x12); //  3820 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
+  ADD(x7, x7, 4088);
+  ADD(x7, x7, 184320);
+  AMX(18, x7); //  3835 vecint z[11] += x[280] + y[278]      ntru.py:16 > scanning.py:69
+  ADD(x13, x7, 124);
+  ADD(x13, x13, 126976);
+  AMX(18, x13); //  3840 vecint z[11] += x[404] + y[402]      ntru.py:16 > scanning.py:69
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //  3821 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x7a0, 16);
+  AMX(8, x14); //  3822 extrh x[0] = z[58]                   ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x7d0, 16);
+  AMX(8, x16); //  3824 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(8, x3); //  3825 extrh x[64] = z[59]                  ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //  3826 extrh x[128] = z[62]                 ntru.py:16 > scanning.py:68
+  ADD(x8, x0, 1344);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  3828 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x7f0, 16);
+  AMX(8, x15); //  3829 extrh x[192] = z[63]                 ntru.py:16 > scanning.py:68
+  ADD(x11, x7, -264);
+  ADD(x11, x11, -270336);
+  AMX(18, x11); //  3845 vecint z[11] += x[16] + y[14]        ntru.py:16 > scanning.py:69
+  MOVK(x7, 0x3000, 0);
+  MOVK(x7, 0xb2, 16);
+  MOVK(x7, 0x5, 32);
+  AMX(18, x7); //  3850 vecint z[11] += x[140] + 0           ntru.py:16 > scanning.py:69
   ADD(x10, x0, 0);
   MOVK(x10, 0xb00, 48);
-  AMX(5, x10); //  3873 stz z11, [c]                         ntru.py:16 > scanning.py:69
+  AMX(5, x10); //  3863 stz z11, [c]                         ntru.py:16 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3673; 3812 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3673; 3804 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -220,13 +220,13 @@ RAW_ENTRY:
     add x3, x12, #1024
     add x3, x3, #512, lsl #12
     .inst 0x00201103 //   194 extrh y[64] = z[6] ...               ntru.py:16 > scanning.py:32
+    .inst 0x0020124f //   212 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     add x10, x12, #64
     add x10, x10, #256, lsl #12
     .inst 0x0020110a //   199 extrh x[128] = z[5] ...              ntru.py:16 > scanning.py:32
     add x5, x12, #1088
     add x5, x5, #768, lsl #12
     .inst 0x00201105 //   200 extrh y[128] = z[7] ...              ntru.py:16 > scanning.py:32
-    .inst 0x0020124f //   212 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     add x16, x15, #64
     add x16, x16, #272, lsl #12
     .inst 0x00201250 //   218 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
@@ -250,71 +250,71 @@ RAW_ENTRY:
   add x7, x2, #64
   movk x7, #0x100, lsl #48
   .inst 0x00201027 //   340 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   397 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #0
+  add x8, x1, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   341 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #128
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   342 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   344 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //   401 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #1338
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   345 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   347 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
-  movz x15, #0xc0
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   405 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1274
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   351 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #256
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   353 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020102b //   342 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #1338
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   344 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #192
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //   346 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #1274
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   347 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #256
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   349 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   397 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   401 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x13, #0xc0
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   405 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   movz x14, #0x100
   movk x14, #0x4, lsl #16
   .inst 0x002011ce //   409 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x6, x1, #1210
   add x9, x2, #320
   movz x7, #0x0
-  movz x11, #0x4
+  movz x8, #0x4
   4: // for i0 < 4
-    .inst 0x00201006 //   354 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    .inst 0x00201029 //   356 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x00201006 //   351 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //   353 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
     .inst 0x002011c7 //   413 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x12, x6, #64
+    sub x11, x6, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //   354 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    add x12, x9, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   358 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    add x10, x9, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   360 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //   417 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x5, x6, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   361 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    add x16, x9, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   363 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //   421 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x13, x6, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   365 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102c //   356 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   417 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x3, x6, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //   358 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    add x15, x9, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   360 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   421 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x10, x6, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //   365 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     add x14, x9, #192
     movk x14, #0x300, lsl #48
     .inst 0x0020102e //   367 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cf //   425 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    .inst 0x002011cd //   425 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x6, x6, #256
     add x9, x9, #256
-  subs x11, x11, #1
+  subs x8, x8, #1
   b.ne 4b
-  add x11, x1, #186
-  .inst 0x0020100b //   426 ldx x0, [a+186]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #186
+  .inst 0x00201008 //   426 ldx x0, [a+186]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1344
   .inst 0x00201026 //   428 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x9, #0x5d, lsl #32
@@ -322,3510 +322,3896 @@ RAW_ENTRY:
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
   .inst 0x00201107 //   481 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   487 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x10, x3, #2176
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   503 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x10c0
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   482 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   488 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   483 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   489 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x15, #0xf07a
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   507 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x490, lsl #16
-  movz x14, #0xe036
-  movk x14, #0x1, lsl #48
-  movz x11, #0x7
-  5: // for i0 < 7
-    .inst 0x0020110d //   484 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x6, x13, #4032
-    sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //   490 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x9, x13, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   485 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x7, x13, #1088
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //   491 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124e //   511 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x13, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   486 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x13, #192
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //   492 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x13, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //   493 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x13, #1216
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //   494 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x16, x14, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //   515 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x14, x14, #8
-    sub x14, x14, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 5b
-  add x3, x1, #192
-  .inst 0x00201003 //   547 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   548 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x810, lsl #16
-  .inst 0x002011cf //   558 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   549 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   550 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   563 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   551 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  add x7, x0, #128
-  .inst 0x002010a7 //   585 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
-  add x14, x1, #64
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   552 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   553 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   554 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  add x8, x1, #1338
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   555 ldx x4, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   557 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   568 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x3, #0xc0
-  movk x3, #0x13, lsl #16
-  .inst 0x002011c3 //   573 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x15, #0x100
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   577 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1274
-  add x13, x2, #320
-  movz x9, #0x10, lsl #16
-  movz x7, #0x4
-  6: // for i0 < 4
-    .inst 0x0020100b //   558 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102d //   560 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //   581 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x14, x11, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   561 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    add x12, x13, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   563 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //   586 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x10, x11, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //   564 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    add x8, x13, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   566 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //   590 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x5, x11, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   567 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    add x15, x13, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   569 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //   594 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x11, x11, #256
-    add x13, x13, #256
-  subs x7, x7, #1
-  b.ne 6b
-  add x7, x1, #250
-  .inst 0x00201007 //   606 ldx x0, [a+250]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  .inst 0x0020102b //   608 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //   646 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   650 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   656 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   672 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   651 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   657 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   652 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   658 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x3, #0xf07a
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   676 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x480, lsl #16
-  sub x15, x3, #68
-  sub x15, x15, #49, lsl #12
-  movz x7, #0x7
-  7: // for i0 < 7
-    .inst 0x00201105 //   653 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x11, x5, #64
-    add x11, x11, #256, lsl #12
-    .inst 0x0020110b //   659 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x9, x5, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   654 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x13, x5, #1088
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //   660 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124f //   680 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x5, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   655 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x5, #192
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   661 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x5, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //   662 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x10, x5, #1216
-    add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //   663 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x15, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //   684 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x15, x15, #8
-    sub x15, x15, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 7b
-  add x16, x1, #256
-  .inst 0x00201010 //   716 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   717 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //   727 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #192
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   718 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   719 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   732 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   720 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x13, x0, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   754 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
-  add x15, x1, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   721 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #128
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   722 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   723 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   724 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x10, x2, #256
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   725 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   737 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   742 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x3, #0x100
-  movk x3, #0x4, lsl #16
-  .inst 0x002011c3 //   746 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x1, #1338
-  add x5, x2, #320
-  movz x9, #0x0
-  movz x13, #0x4
-  8: // for i0 < 4
-    .inst 0x00201007 //   726 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
-    .inst 0x00201025 //   728 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //   750 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x15, x7, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   729 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
-    add x14, x5, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   731 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //   755 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x6, x7, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   732 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    add x12, x5, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   734 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //   759 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x10, x7, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   735 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    add x3, x5, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //   737 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //   763 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x5, x5, #256
-  subs x13, x13, #1
-  b.ne 8b
-  add x13, x1, #314
-  .inst 0x0020100d //   774 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  .inst 0x00201027 //   776 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x5d, lsl #32
-  .inst 0x002011c5 //   815 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  movz x9, #0x1040
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   819 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   825 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x14, x8, #2176
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   841 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //   820 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   826 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   821 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   827 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x16, #0xf07a
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   845 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x490, lsl #16
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x13, #0x7
-  9: // for i0 < 7
-    .inst 0x0020110a //   822 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x10, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //   828 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x5, x10, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //   823 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x9, x10, #1088
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //   829 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //   849 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x10, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   824 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x10, #192
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //   830 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x10, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //   831 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x10, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   832 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x3, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //   853 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 9b
-  add x8, x1, #320
-  .inst 0x00201008 //   885 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   886 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x16, #0x810, lsl #16
-  .inst 0x002011d0 //   896 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x13, x1, #256
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   887 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   888 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x7, x1, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   889 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   890 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   901 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x3, x2, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //   891 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   906 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x14, x1, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   892 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   893 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   911 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x12, x1, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   894 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   895 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   915 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x13, x2, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   896 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #1338
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   897 ldx x6, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x7, x1, #1274
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   899 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #448
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   901 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #1210
-  .inst 0x00201003 //   902 ldx x0, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #512
-  .inst 0x0020102e //   904 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x11, x0, #256
-  .inst 0x002010ab //   923 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
-  add x12, x2, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   905 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   919 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //   924 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  movz x13, #0x1c0
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //   928 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x10, #0x10, lsl #16
-  .inst 0x002011ca //   932 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1146
-  add x5, x2, #576
-  movz x3, #0x3
-  10: // for i0 < 3
-    .inst 0x00201007 //   906 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    .inst 0x00201025 //   908 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ca //   936 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x14, x7, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   909 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    add x11, x5, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //   911 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //   940 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x12, x7, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   912 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
-    add x8, x5, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   914 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cf //   944 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x16, x7, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   915 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
-    add x13, x5, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   917 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //   948 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x5, x5, #256
-  subs x3, x3, #1
-  b.ne 10b
-  add x3, x1, #378
-  .inst 0x00201003 //   942 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  .inst 0x00201027 //   944 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //   984 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  movz x5, #0x1040
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //   988 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   994 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1010 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //   989 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   487 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   503 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x1100
   movk x12, #0x450, lsl #16
-  .inst 0x0020110c //   995 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   990 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1480
+  .inst 0x0020110c //   482 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //   488 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
   movk x15, #0x470, lsl #16
-  .inst 0x0020110f //   996 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf07a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1014 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x480, lsl #16
-  sub x13, x6, #68
-  sub x13, x13, #49, lsl #12
-  movz x3, #0x7
-  11: // for i0 < 7
-    .inst 0x00201110 //   991 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x16, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //   997 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x10, x16, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //   992 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x16, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //   998 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  1018 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x16, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   993 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x16, #192
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //   999 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x16, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1000 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x16, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1001 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x13, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  1022 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x3, x3, #1
-  b.ne 11b
-  add x15, x1, #384
-  .inst 0x0020100f //  1054 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1055 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  1065 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #320
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  1056 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1057 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x7, x1, #64
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1058 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  add x10, x1, #256
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1059 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1070 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1060 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1075 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x9, x1, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1061 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1062 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1080 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x8, x1, #128
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1063 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1064 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1084 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x3, x2, #384
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1065 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1066 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x7, x1, #1338
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1067 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1069 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x13, x1, #1274
-  .inst 0x0020100d //  1070 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #512
-  .inst 0x00201029 //  1072 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x11, x0, #320
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1092 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  add x8, x2, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1073 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x140
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1088 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x6, #0x180
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1093 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x3, #0x1c0
-  movk x3, #0x7, lsl #16
-  .inst 0x002011c3 //  1097 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x16, #0x0
-  .inst 0x002011d0 //  1101 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1210
-  add x10, x2, #576
-  movz x13, #0x3
-  12: // for i0 < 3
-    .inst 0x00201007 //  1074 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102a //  1076 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //  1105 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x9, x7, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1077 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    add x11, x10, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  1079 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1109 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x8, x7, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  1080 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    add x15, x10, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1082 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ce //  1113 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x6, x7, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1083 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
-    add x3, x10, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1085 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cc //  1117 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x10, x10, #256
-  subs x13, x13, #1
-  b.ne 12b
-  add x13, x1, #442
-  .inst 0x0020100d //  1110 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  .inst 0x00201027 //  1112 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x5d, lsl #32
-  .inst 0x002011ca //  1153 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  movz x16, #0x1040
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1157 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1163 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1179 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1158 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1164 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1159 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1165 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf07a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1183 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x13, #0x7
-  13: // for i0 < 7
-    .inst 0x00201106 //  1160 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x6, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  1166 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x10, x6, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1161 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x16, x6, #1088
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1167 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  1187 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x9, x6, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1162 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #192
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  1168 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x6, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1169 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x6, #1216
-    add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  1170 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x3, #124
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  1191 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 13b
-  add x12, x2, #0
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1223 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  add x13, x1, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1224 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1225 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  add x7, x1, #384
-  .inst 0x00201007 //  1226 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x140
-  movk x10, #0x811, lsl #16
-  .inst 0x002011ca //  1234 mac16 z[1::2] = x[64] (*) y[320]     ntru.py:16 > scanning.py:56
-  add x16, x1, #320
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1227 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x1c0
-  movk x3, #0x10, lsl #16
-  .inst 0x002011c3 //  1239 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1228 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1229 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #256
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1230 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #192
-  .inst 0x0020102f //  1231 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #256
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1232 ldy y2, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1244 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x13, #0x15, lsl #16
-  .inst 0x002011cd //  1249 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x6, #0x80
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1253 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1232 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  add x7, x2, #448
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1233 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #768
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1234 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
-  add x16, x2, #1216
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1235 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x1040
-  movk x3, #0x420, lsl #16
-  .inst 0x00201103 //  1233 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  add x9, x2, #320
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  1236 ldy y4, [b+320]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #762
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1237 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
-  movz x11, #0x1540
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1257 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
-  add x15, x1, #64
-  .inst 0x0020100f //  1239 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x14, x14, #256
-  .inst 0x0020102e //  1240 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #896
-  .inst 0x0020102d //  1241 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  add x6, x1, #1338
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1242 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x8, x1, #128
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1244 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #384
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1245 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x10, x1, #0
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1246 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  sub x16, x12, #128
-  .inst 0x002011d0 //  1258 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
-  sub x3, x12, #112, lsl #12
-  .inst 0x002011c3 //  1262 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  1266 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x5, x8, #1146
-  .inst 0x00201005 //  1247 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x11, x7, #192
-  .inst 0x0020102b //  1249 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  1270 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  sub x14, x6, #192
-  .inst 0x0020100e //  1250 ldx x2, [a+1146]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1274 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x13, x8, #762
-  .inst 0x0020100d //  1252 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
-  add x6, x1, #1210
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //  1254 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #640
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1256 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  add x7, x0, #384
-  .inst 0x002010a7 //  1278 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  add x10, x2, #832
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1257 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
-  add x16, x1, #954
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  1258 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #704
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  1260 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
-  add x9, x15, #64, lsl #12
-  .inst 0x002011c9 //  1279 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1082
-  .inst 0x00201005 //  1261 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x11, x15, #128
-  .inst 0x002011cb //  1283 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
-  sub x14, x14, #128
-  .inst 0x0020100e //  1263 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #960
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  1265 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
-  sub x6, x6, #576
-  .inst 0x00201006 //  1266 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
-  add x8, x8, #384
-  .inst 0x00201028 //  1268 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x40
-  movk x7, #0x10, lsl #16
-  .inst 0x002011c7 //  1287 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  add x10, x15, #320
-  .inst 0x002011ca //  1291 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x16, #0x15, lsl #16
-  .inst 0x002011d0 //  1295 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x3, x2, #1280
-  .inst 0x00201023 //  1269 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  sub x9, x14, #192
-  .inst 0x00201009 //  1270 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
-  add x5, x1, #506
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1272 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1299 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x11, x2, #1344
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1274 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x14, x1, #570
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1275 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  1303 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x13, x1, #698
-  .inst 0x0020100d //  1277 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #1088
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1279 ldy y4, [b+1088]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x100
-  movk x8, #0x13, lsl #16
-  .inst 0x002011c8 //  1307 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x2, #1152
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1280 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
-  sub x10, x10, #32, lsl #12
-  .inst 0x002011ca //  1311 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
-  movz x16, #0xc0
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1315 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  movz x3, #0x17, lsl #16
-  .inst 0x002011c3 //  1319 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
-  movz x9, #0x40
-  movk x9, #0x15, lsl #16
-  movk x9, #0x5d, lsl #32
-  .inst 0x002011c9 //  1323 mac16 z[1::2] += x[320] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  movz x5, #0x1080
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  1333 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1334 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  sub x11, x15, #2176
-  movk x11, #0x5, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1349 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x1140
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  1335 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x15, #0xf17a
-  movk x15, #0x14, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  1353 vecint z[1] += x[316] + y[378]       ntru.py:16 > scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x480, lsl #16
-  sub x6, x15, #324
-  sub x6, x6, #65, lsl #12
-  movz x8, #0x7
-  14: // for i0 < 7
-    .inst 0x0020110d //  1327 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x13, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  1336 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x10, x13, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1328 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x16, x13, #1088
-    add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  1337 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201246 //  1357 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x13, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x13, #192
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  1338 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x13, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  1330 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x13, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1339 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x11, x6, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  1361 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x6, x6, #8
-    sub x6, x6, #2, lsl #12
-  subs x8, x8, #1
-  b.ne 14b
-  add x14, x2, #0
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1390 ldy y2, [b]                          ntru.py:16 > scanning.py:56
-  add x15, x1, #512
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1391 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  add x8, x1, #448
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1392 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #832
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1393 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #64
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1394 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  add x10, x1, #384
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1395 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #320
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  1396 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #128
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1397 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #192
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1398 ldy y6, [b+192]                      ntru.py:16 > scanning.py:56
-  add x9, x1, #128
-  .inst 0x00201009 //  1399 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #256
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1400 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #1274
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1401 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x80
-  movk x11, #0x803, lsl #16
-  .inst 0x002011cb //  1401 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:16 > scanning.py:56
-  movz x14, #0x1c0
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1406 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  1411 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
-  movz x8, #0x180
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  1416 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
-  movz x13, #0x1500
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  1399 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  1400 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
-  add x10, x1, #256
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1403 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #1338
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1404 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x6, x1, #192
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1406 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #1024
-  movk x3, #0x700, lsl #48
-  .inst 0x00201023 //  1407 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x1040
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1420 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  add x5, x2, #448
-  .inst 0x00201025 //  1408 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #320
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1409 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #384
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1410 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  1421 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x15, x1, #0
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1411 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x8, x2, #512
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1412 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
-  add x13, x0, #448
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  1425 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  add x7, x2, #768
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1413 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  add x10, x10, #826
-  .inst 0x0020100a //  1414 ldx x3, [a+1082]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x180
-  movk x16, #0x5, lsl #16
-  .inst 0x002011d0 //  1426 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
-  sub x6, x6, #128
-  .inst 0x00201006 //  1416 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  add x3, x12, #256
-  .inst 0x00201023 //  1417 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
-  movz x9, #0x40
-  .inst 0x002011c9 //  1430 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  add x5, x1, #1018
-  .inst 0x00201005 //  1418 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x5, lsl #16
-  .inst 0x002011cc //  1434 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x4, lsl #16
-  .inst 0x002011cb //  1438 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  sub x14, x16, #48, lsl #12
-  .inst 0x002011ce //  1442 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x15, x2, #960
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1420 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  add x8, x8, #192
-  .inst 0x00201028 //  1421 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #640
-  .inst 0x0020102d //  1422 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
-  movz x7, #0x7, lsl #16
-  .inst 0x002011c7 //  1446 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
-  add x10, x1, #1210
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1423 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  1450 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x16, x6, #698
-  .inst 0x00201010 //  1425 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
-  add x6, x1, #890
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1427 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #896
-  .inst 0x00201023 //  1429 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  add x9, x2, #1216
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1430 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  sub x5, x10, #64
-  .inst 0x00201005 //  1431 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x12, x11, #192
-  .inst 0x002011cc //  1454 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  movz x15, #0xc0
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //  1458 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x8, x2, #1088
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1433 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #954
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1434 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
-  movz x7, #0x0
-  .inst 0x002011c7 //  1462 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  movz x10, #0x40
-  movk x10, #0x7, lsl #16
-  .inst 0x002011ca //  1466 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x11, x14, #64
-  .inst 0x002011cb //  1470 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x16, x1, #826
-  .inst 0x00201010 //  1436 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
-  movz x6, #0xc0
-  .inst 0x002011c6 //  1474 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  add x3, x2, #1152
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  1438 ldy y5, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x9, x12, #16, lsl #12
-  .inst 0x002011c9 //  1478 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x5, x1, #698
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  1439 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
-  add x12, x1, #570
-  .inst 0x0020100c //  1441 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #1344
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  1443 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  sub x8, x13, #320
-  .inst 0x00201008 //  1444 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1280
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1446 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  1482 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x7, x10, #64
-  .inst 0x002011c7 //  1486 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x10, #0x40
-  movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //  1490 mac16 z[0::2] += x[0] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  movz x11, #0x1080
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1500 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  .inst 0x0020110f //   483 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  1501 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  1502 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x3, x7, #2176
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1518 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x9, #0xf13a
-  movk x9, #0x1, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1522 vecint z[0] += x[124] + y[314]       ntru.py:16 > scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x490, lsl #16
-  movz x12, #0xe036
-  movk x12, #0x1, lsl #48
-  movz x15, #0x7
-  15: // for i0 < 7
-    .inst 0x00201105 //  1494 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x8, x5, #4032
-    sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //  1503 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x13, x5, #1024
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  1495 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x14, x5, #1088
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1504 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  1526 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x7, x5, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  1496 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x5, #192
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  1505 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x5, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1497 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x5, #1216
-    add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  1506 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x6, x12, #124
-    add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  1530 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 15b
-  add x3, x0, #512
-  .inst 0x002010a3 //  1595 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  add x9, x1, #576
-  .inst 0x00201009 //  1558 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1559 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x810, lsl #16
-  .inst 0x002011cf //  1568 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x5, x1, #512
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  1560 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1561 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  1573 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x14, x1, #448
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1562 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1563 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1578 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #384
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1564 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1565 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1583 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x6, x1, #320
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1566 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #256
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  1567 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1587 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x15, x1, #256
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1568 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #320
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1569 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  1591 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x14, x1, #192
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1570 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #384
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1571 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1596 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  1572 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1573 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x1c0
-  movk x3, #0x17, lsl #16
-  .inst 0x002011c3 //  1600 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x15, x1, #64
-  .inst 0x0020100f //  1574 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x5, x2, #512
-  .inst 0x00201025 //  1575 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x10, lsl #16
-  .inst 0x002011ce //  1604 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1576 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  add x11, x2, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1577 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  1608 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x6, x1, #1338
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1578 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #640
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  1580 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  1612 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1274
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1581 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #704
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1583 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  1616 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1210
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1584 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #768
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1586 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  1620 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1146
-  movk x15, #0x500, lsl #48
-  .inst 0x0020100f //  1587 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #832
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1589 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  1624 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1082
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1590 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #896
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1592 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  1628 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1018
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  1593 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #960
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //  1595 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  1632 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x5, x1, #954
-  .inst 0x00201005 //  1596 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
-  add x8, x2, #1024
-  .inst 0x00201028 //  1598 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  1636 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x12, x1, #890
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1599 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1088
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  1601 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  1640 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x10, x1, #826
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1602 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #1152
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1604 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  1644 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x1, #762
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  1605 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #1216
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1607 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  1648 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x5, x1, #698
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1608 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
-  add x8, x2, #1280
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1610 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  1652 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x14, x1, #634
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1611 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1613 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x140
-  movk x11, #0x15, lsl #16
-  movk x11, #0x5d, lsl #32
-  .inst 0x002011cb //  1656 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  movz x13, #0x1180
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  1660 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x430, lsl #16
-  .inst 0x0020110a //  1666 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf800
-  movk x6, #0x16, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1682 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x7, #0x1000
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  1661 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  1667 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1580
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  1662 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x15c0
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1668 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x5, #0xf1ba
-  movk x5, #0x10, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1686 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x8, x7, #1024, lsl #12
-  movk x5, #0xe036
-  movz x9, #0x7
-  16: // for i0 < 7
-    .inst 0x00201108 //  1663 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x8, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  1669 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x12, x8, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  1664 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x11, x8, #1088
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  1670 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  1690 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x8, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  1665 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x8, #192
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  1671 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x6, x8, #1152
-    add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  1672 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x7, x8, #1216
-    add x7, x7, #1792, lsl #12
-    .inst 0x00201107 //  1673 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x5, #124
-    add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1694 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x8, x8, #2048, lsl #12
-    sub x5, x5, #8
-    sub x5, x5, #2, lsl #12
-  subs x9, x9, #1
-  b.ne 16b
-  add x3, x1, #640
-  movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  1726 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  1727 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  add x9, x2, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1728 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x8, #0x100
-  movk x8, #0x804, lsl #16
-  .inst 0x002011c8 //  1737 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
-  add x14, x1, #576
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //  1729 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1742 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x11, x1, #512
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1730 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  1731 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x1, lsl #16
-  .inst 0x002011cd //  1747 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x1, #448
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1732 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #192
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  1733 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #576
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1734 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
-  add x15, x3, #634
-  .inst 0x0020100f //  1735 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
-  sub x3, x11, #448
-  .inst 0x00201003 //  1737 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  add x16, x1, #320
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1738 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x140
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  1752 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x8, #0x11c0
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  1735 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1736 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  add x12, x1, #384
-  .inst 0x0020100c //  1739 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x1580
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  1756 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  add x5, x5, #256
-  .inst 0x00201025 //  1740 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  sub x13, x10, #256
-  .inst 0x0020100d //  1741 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #320
-  .inst 0x0020102a //  1742 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #256
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  1743 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #512
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  1744 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #1024
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1745 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
-  movz x3, #0xc0
-  .inst 0x002011c3 //  1757 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  add x16, x1, #1338
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1746 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x8, x1, #256
-  .inst 0x00201008 //  1748 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x6, lsl #16
-  .inst 0x002011ce //  1761 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x12, x2, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1749 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  .inst 0x002011cb //  1765 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  add x5, x9, #128
-  .inst 0x002011c5 //  1769 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x13, x2, #704
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1750 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #0
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1751 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x6, x6, #384
-  .inst 0x00201026 //  1752 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #128
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1753 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c9 //  1773 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  1777 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  add x3, x3, #96, lsl #12
-  .inst 0x002011c3 //  1781 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x16, x2, #768
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  1754 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  add x8, x11, #48, lsl #12
-  .inst 0x002011c8 //  1785 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x14, x9, #32, lsl #12
-  .inst 0x002011ce //  1789 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1210
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  1755 ldx x1, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x11, x1, #1146
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  1757 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #832
-  .inst 0x00201025 //  1759 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #960
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1760 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #1018
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1761 ldx x4, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1280
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1763 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #896
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  1764 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
-  add x9, x1, #826
-  .inst 0x00201009 //  1765 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
-  add x15, x1, #1082
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  1767 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x1, lsl #16
-  .inst 0x002011c3 //  1793 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
-  add x16, x8, #128
-  .inst 0x002011d0 //  1797 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x8, x1, #762
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1769 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
-  sub x14, x12, #256
-  .inst 0x0020100e //  1771 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
-  add x12, x7, #192
-  .inst 0x0020102c //  1773 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1216
-  .inst 0x0020102b //  1774 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x5, x1, #698
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  1775 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1344
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1777 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x80
-  movk x10, #0x2, lsl #16
-  .inst 0x002011ca //  1801 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1805 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #890
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  1778 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
-  add x9, x3, #192
-  .inst 0x002011c9 //  1809 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  add x15, x2, #1152
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1780 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  1813 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  movz x3, #0x0
-  .inst 0x002011c3 //  1817 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  movz x16, #0x1c0
-  movk x16, #0x6, lsl #16
-  .inst 0x002011d0 //  1821 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x8, #0x40
-  movk x8, #0x3, lsl #16
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  1825 mac16 z[0::2] += x[192] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  movz x14, #0x1180
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1835 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  1836 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  add x11, x0, #576
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1829 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  movz x5, #0x15c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  1837 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  sub x13, x16, #2496
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1851 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x10, #0xf1ba
-  movk x10, #0x7, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1855 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
-  add x7, x12, #1280, lsl #12
-  movz x9, #0xe036
-  movk x9, #0x1, lsl #48
-  movz x15, #0x7
-  17: // for i0 < 7
-    .inst 0x00201107 //  1830 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x6, x7, #4032
-    sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //  1838 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x7, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  1831 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x16, x7, #1088
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1839 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  1859 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x8, x7, #128
-    add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  1832 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x7, #192
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  1840 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x12, x7, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  1833 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x11, x7, #1216
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  1841 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x5, x9, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  1863 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x7, x7, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 17b
-  add x13, x2, #0
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1893 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  add x10, x1, #704
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1894 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #128
-  .inst 0x0020102f //  1895 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #640
-  .inst 0x00201007 //  1896 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1897 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x3, #0x140
-  movk x3, #0x813, lsl #16
-  .inst 0x002011c3 //  1904 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x10, lsl #16
-  .inst 0x002011d0 //  1909 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  add x9, x2, #192
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  1898 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #704
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1899 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #896
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1900 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
-  add x12, x1, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  1901 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #512
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1902 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x1040
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1902 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  add x13, x1, #64
-  .inst 0x0020100d //  1903 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x10, x1, #576
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  1904 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x16, lsl #16
-  .inst 0x002011cf //  1914 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  movz x7, #0x1480
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  1903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1c0
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  1919 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x3, x2, #256
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  1905 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x17, lsl #16
-  .inst 0x002011d0 //  1923 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x9, #0x11c0
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  1927 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  sub x8, x10, #320
-  .inst 0x00201008 //  1906 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #320
-  .inst 0x0020102e //  1907 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #192
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  1908 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  1909 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #1274
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  1910 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x13, x1, #384
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1912 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #1216
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1913 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #384
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  1914 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x12, lsl #16
-  .inst 0x002011c6 //  1928 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
-  sub x3, x13, #64
-  .inst 0x00201003 //  1915 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #448
-  .inst 0x00201030 //  1916 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #512
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  1917 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #768
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  1918 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
-  add x14, x6, #448
-  .inst 0x002011ce //  1932 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x12, x13, #634
-  .inst 0x0020100c //  1919 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  1936 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x11, x1, #0
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  1921 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x5, x7, #192
-  .inst 0x00201025 //  1922 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1940 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x10, x14, #32, lsl #12
-  .inst 0x002011ca //  1944 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x7, x9, #128
-  .inst 0x00201027 //  1923 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  sub x6, x13, #48, lsl #12
-  .inst 0x002011c6 //  1948 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
-  add x3, x1, #1338
-  .inst 0x00201003 //  1924 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x16, x15, #256
-  .inst 0x002011d0 //  1952 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x9, x11, #1210
-  .inst 0x00201009 //  1926 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x8, x1, #954
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  1928 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
-  sub x14, x6, #128
-  .inst 0x002011ce //  1956 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  add x12, x7, #192
-  .inst 0x0020102c //  1930 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  add x15, x13, #32, lsl #12
-  .inst 0x002011cf //  1960 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1146
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1931 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
-  sub x5, x16, #192
-  .inst 0x002011c5 //  1964 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x13, x2, #960
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1933 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  sub x7, x5, #16, lsl #12
-  .inst 0x002011c7 //  1968 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
-  add x6, x2, #1024
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1934 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  add x3, x1, #1082
-  movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  1935 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  1972 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
-  sub x16, x9, #320
-  .inst 0x00201010 //  1937 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
-  sub x9, x11, #320
-  .inst 0x00201009 //  1939 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
-  add x8, x2, #1152
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  1941 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  add x14, x6, #320
-  .inst 0x0020102e //  1942 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  add x12, x12, #448
-  .inst 0x0020102c //  1943 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  add x11, x0, #640
-  .inst 0x002010ab //  1976 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  add x5, x1, #762
-  .inst 0x00201005 //  1944 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1088
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1946 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  movz x7, #0xc0
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  1977 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
-  movz x6, #0x100
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //  1981 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  movz x3, #0x180
-  movk x3, #0x16, lsl #16
-  .inst 0x002011c3 //  1985 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  .inst 0x002011cf //  1989 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  movk x10, #0x10, lsl #16
-  movk x10, #0x5d, lsl #32
-  .inst 0x002011ca //  1993 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
-  movz x16, #0x1080
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  2003 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x9, x7, #2240
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2019 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x1000
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  2004 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2005 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf0ba
-  movk x12, #0x17, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2023 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
-  add x11, x8, #768, lsl #12
-  sub x5, x12, #132
-  sub x5, x5, #113, lsl #12
-  movz x13, #0x7
-  18: // for i0 < 7
-    .inst 0x0020110b //  1997 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x11, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  2006 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x6, x11, #1024
-    add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  1998 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x3, x11, #1088
-    add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  2007 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  2027 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x11, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  1999 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x11, #192
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  2008 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x11, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2000 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #1216
-    add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  2009 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x5, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  2031 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x5, x5, #8
-    sub x5, x5, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 18b
-  add x14, x0, #704
-  movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  2098 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  add x12, x1, #768
-  .inst 0x0020100c //  2061 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2062 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x13, #0x800, lsl #16
-  .inst 0x002011cd //  2071 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x11, x1, #704
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2063 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2064 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x1, lsl #16
-  .inst 0x002011c6 //  2076 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x3, x1, #640
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  2065 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #128
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2066 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  2081 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #576
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2067 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  2068 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x9, #0xc0
-  movk x9, #0x3, lsl #16
-  .inst 0x002011c9 //  2086 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x8, x1, #512
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  2069 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #256
-  movk x14, #0x400, lsl #48
-  .inst 0x0020102e //  2070 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x100
-  movk x12, #0x4, lsl #16
-  .inst 0x002011cc //  2090 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x13, x1, #448
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2071 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #320
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2072 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  2094 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x3, x1, #384
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  2073 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2074 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x6, lsl #16
-  .inst 0x002011ca //  2099 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x16, x1, #320
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  2075 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //  2076 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x1c0
-  movk x14, #0x7, lsl #16
-  .inst 0x002011ce //  2103 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x13, x1, #256
-  .inst 0x0020100d //  2077 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #512
-  .inst 0x0020102b //  2078 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x0
-  .inst 0x002011c3 //  2107 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2079 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #576
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2080 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c6 //  2111 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x8, x1, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2081 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #640
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2082 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cf //  2115 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x11, x1, #64
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2083 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2084 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c9 //  2119 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x16, x1, #0
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2085 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x8, x2, #768
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2086 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cc //  2123 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x13, x1, #1338
-  movk x13, #0x500, lsl #48
-  .inst 0x0020100d //  2087 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #832
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2089 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2127 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1274
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2090 ldx x6, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #896
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  2092 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  2131 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1210
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  2093 ldx x7, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #960
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  2095 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2135 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1146
-  .inst 0x0020100b //  2096 ldx x0, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1024
-  .inst 0x00201027 //  2098 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2139 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x5, x1, #1082
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2099 ldx x1, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1088
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  2101 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2143 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x10, x1, #1018
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2102 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1152
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  2104 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  2147 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x13, x1, #954
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  2105 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1216
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2107 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2151 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x11, x1, #890
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  2108 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1280
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2110 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2155 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x3, x1, #826
-  movk x3, #0x500, lsl #48
-  .inst 0x00201003 //  2111 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #1344
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2113 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x140
-  movk x16, #0x5, lsl #16
-  movk x16, #0x5d, lsl #32
-  .inst 0x002011d0 //  2159 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  movz x6, #0x1180
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  2163 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x11c0
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2169 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x6, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2185 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x1000
-  movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  2164 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  2170 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2165 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2171 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x11, #0xf1ba
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2189 vecint z[0] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x7, x15, #1024, lsl #12
-  movk x11, #0xe036
-  movz x12, #0x7
-  19: // for i0 < 7
-    .inst 0x00201107 //  2166 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x3, x7, #4032
-    sub x3, x3, #255, lsl #12
-    .inst 0x00201103 //  2172 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x5, x7, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  2167 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x16, x7, #1088
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  2173 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124b //  2193 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x7, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2168 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x7, #192
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  2174 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x7, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  2175 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x7, #1216
-    add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  2176 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x11, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2197 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x7, x7, #2048, lsl #12
-    sub x11, x11, #8
-    sub x11, x11, #2, lsl #12
-  subs x12, x12, #1
-  b.ne 19b
-  add x14, x0, #768
-  .inst 0x002010ae //  2267 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  add x9, x1, #832
-  .inst 0x00201009 //  2230 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2231 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x12, #0x810, lsl #16
-  .inst 0x002011cc //  2240 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #768
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2232 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #64
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  2233 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x11, lsl #16
-  .inst 0x002011c5 //  2245 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x16, x1, #704
-  add x11, x2, #128
-  movz x6, #0x10, lsl #16
-  movz x10, #0x80
-  movk x10, #0x12, lsl #16
-  movz x8, #0xc0
-  movk x8, #0x13, lsl #16
-  movz x15, #0x3
-  20: // for i0 < 3
-    .inst 0x00201010 //  2234 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102b //  2235 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2250 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x13, x16, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2236 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x14, x11, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  2237 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x9, x16, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2238 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x12, x11, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2239 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  2259 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x7, x16, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  2240 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x3, x11, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  2241 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2263 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x16, x16, #256
-    add x11, x11, #256
-  subs x15, x15, #1
-  b.ne 20b
-  add x15, x1, #1338
-  .inst 0x0020100f //  2258 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #896
-  .inst 0x00201030 //  2260 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2300 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x11, x1, #1274
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2261 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #960
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2263 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2304 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x14, x1, #1210
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2264 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1024
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2266 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  2308 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1146
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2267 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1088
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  2269 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2312 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1082
-  movk x3, #0x400, lsl #48
-  .inst 0x00201003 //  2270 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1152
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2272 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x100
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //  2316 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1018
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2273 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1216
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  2275 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x13, #0x140
-  movk x13, #0x15, lsl #16
-  .inst 0x002011cd //  2320 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x5, x1, #954
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2276 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1280
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2278 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x180
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  2324 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x10, x1, #890
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2279 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2281 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x1c0
-  movk x7, #0x17, lsl #16
-  movk x7, #0x5d, lsl #32
-  .inst 0x002011c7 //  2328 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
-  movz x8, #0x1000
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2332 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x3, #0x1040
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  2338 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x15, #0xf800
-  movk x15, #0x10, lsl #16
-  movk x15, #0x5, lsl #32
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2354 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  movz x16, #0x1080
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2333 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x450, lsl #16
-  .inst 0x00201106 //  2339 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  2334 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  2340 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x5, #0xf03a
-  movk x5, #0x12, lsl #16
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2358 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  add x14, x8, #1536, lsl #12
-  sub x9, x5, #4
-  sub x9, x9, #33, lsl #12
-  movz x10, #0x7
-  21: // for i0 < 7
-    .inst 0x0020110e //  2335 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x12, x14, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2341 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x7, x14, #1024
-    add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  2336 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x8, x14, #1088
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2342 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  2362 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x14, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  2337 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x15, x14, #192
-    add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  2343 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x14, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2344 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x6, x14, #1216
-    add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  2345 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x11, x9, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  2366 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 21b
-  add x13, x0, #832
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  2436 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  add x5, x1, #896
-  .inst 0x00201005 //  2399 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2400 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x10, #0x800, lsl #16
-  .inst 0x002011ca //  2409 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x14, x1, #832
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2401 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #64
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2402 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x1, lsl #16
-  .inst 0x002011c7 //  2414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x8, x1, #768
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2403 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2404 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  2419 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x15, x1, #704
-  add x16, x2, #192
-  movz x6, #0x0
-  movz x11, #0xc0
-  movk x11, #0x3, lsl #16
-  movz x13, #0x3
-  22: // for i0 < 3
-    .inst 0x0020100f //  2405 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201030 //  2406 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2424 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x5, x15, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  2407 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x10, x16, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  2408 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2428 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x14, x15, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  2409 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x12, x16, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2410 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x8, x15, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201008 //  2411 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x9, x16, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  2412 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x16, x16, #256
-  subs x13, x13, #1
-  b.ne 22b
-  add x13, x1, #1338
-  .inst 0x0020100d //  2429 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #960
-  .inst 0x0020102f //  2431 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2473 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x16, x1, #1274
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2432 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1024
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2434 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2477 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x10, x1, #1210
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2435 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1088
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  2437 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2481 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1146
-  movk x12, #0x300, lsl #48
-  .inst 0x0020100c //  2438 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1152
-  movk x8, #0x300, lsl #48
-  .inst 0x00201028 //  2440 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2485 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1082
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  2441 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1216
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  2443 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x100
-  movk x15, #0x4, lsl #16
-  .inst 0x002011cf //  2489 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1018
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  2444 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1280
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2446 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x140
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  2493 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x7, x1, #954
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  2447 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1344
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  2449 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x180
-  movk x14, #0x6, lsl #16
-  movk x14, #0x5d, lsl #32
-  .inst 0x002011ce //  2497 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
-  movz x3, #0x11c0
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  2501 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1000
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  2507 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x7, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2523 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x1040
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  2502 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  2508 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  2503 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1400
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  2509 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x6, #0xf1fa
-  movk x6, #0x1, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2527 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  add x16, x12, #1792, lsl #12
-  movz x5, #0xe036
-  movk x5, #0x1, lsl #48
-  movz x7, #0x7
-  23: // for i0 < 7
-    .inst 0x00201110 //  2504 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x10, x16, #4032
-    sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  2510 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x14, x16, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  2505 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x3, x16, #1088
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  2511 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  2531 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x16, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  2506 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x16, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2512 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x16, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  2513 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x9, x16, #1216
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  2514 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x5, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2535 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x5, x5, #8
-    sub x5, x5, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 23b
-  add x15, x0, #896
-  .inst 0x002010af //  2605 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  movz x6, #0x3810, lsl #16
-  .inst 0x002011c6 //  2578 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x7, x1, #960
-  add x16, x2, #0
-  movz x10, #0x10, lsl #16
-  movz x14, #0x40
-  movk x14, #0x11, lsl #16
-  movz x3, #0x80
-  movk x3, #0x12, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  movz x12, #0x4
-  24: // for i0 < 4
-    .inst 0x00201007 //  2569 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201030 //  2570 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  2583 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x8, x7, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2571 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x11, x16, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  2572 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2588 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x9, x7, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  2573 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x13, x16, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  2574 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2593 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x15, x7, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2575 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x6, x16, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2576 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2597 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x7, x7, #256
-    add x16, x16, #256
-  subs x12, x12, #1
-  b.ne 24b
-  add x12, x1, #1338
-  .inst 0x0020100c //  2602 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1024
-  .inst 0x00201027 //  2604 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  2650 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x16, x1, #1274
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2606 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1088
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2608 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2654 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x11, x1, #1210
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2609 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1152
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2611 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2658 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1146
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  2612 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1216
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2614 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2662 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1082
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2615 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1280
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2617 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x100
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  2666 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1018
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  2619 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1344
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2621 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  2670 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  movz x14, #0x1180
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2674 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  2680 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x16, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2696 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x3, #0x1000
-  movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  2675 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2681 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  2676 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x15c0
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  2682 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf1ba
-  movk x6, #0x10, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2700 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x12, x3, #1024, lsl #12
-  movk x6, #0xe036
-  movz x7, #0x7
-  25: // for i0 < 7
-    .inst 0x0020110c //  2677 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x10, x12, #64
-    add x10, x10, #256, lsl #12
-    .inst 0x0020110a //  2683 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x16, x12, #1024
-    add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  2678 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x8, x12, #1088
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2684 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201246 //  2704 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x12, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  2679 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x12, #192
-    add x11, x11, #1280, lsl #12
-    .inst 0x0020110b //  2685 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x12, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  2686 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x3, x12, #1216
-    add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  2687 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x6, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2708 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x12, x12, #2048, lsl #12
-    sub x6, x6, #8
-    sub x6, x6, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 25b
-  add x15, x0, #960
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2778 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  add x5, x1, #1024
-  .inst 0x00201005 //  2741 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2742 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  2751 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x12, x1, #960
-  add x10, x2, #64
-  movz x16, #0x0
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  movz x6, #0x80
-  movk x6, #0x2, lsl #16
-  movz x14, #0xc0
-  movk x14, #0x3, lsl #16
-  movz x11, #0x4
-  26: // for i0 < 4
-    .inst 0x0020100c //  2743 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102a //  2744 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  2756 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x9, x12, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2745 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x3, x10, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  2746 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2761 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x13, x12, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  2747 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x15, x10, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  2748 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  2766 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x5, x12, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  2749 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x7, x10, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  2750 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2770 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x12, x12, #256
-    add x10, x10, #256
-  subs x11, x11, #1
-  b.ne 26b
-  add x11, x1, #1338
-  .inst 0x0020100b //  2775 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1088
-  .inst 0x0020102c //  2777 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2823 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x10, x1, #1274
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2779 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1152
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2781 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2827 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x3, x1, #1210
-  movk x3, #0x200, lsl #48
-  .inst 0x00201003 //  2782 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1216
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2784 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2831 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1146
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2785 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1280
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2787 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2835 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1082
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2788 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2790 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x12, #0x100
-  movk x12, #0x4, lsl #16
-  movk x12, #0x5d, lsl #32
-  .inst 0x002011cc //  2839 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
-  movz x16, #0x1140
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  2843 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1180
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  2849 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x5, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2865 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x11c0
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  2844 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1000
-  movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  2850 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  2845 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1580
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  2851 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x15, #0xf17a
-  movk x15, #0x7, lsl #16
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2869 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  add x5, x3, #1280, lsl #12
-  movz x14, #0xe036
-  movk x14, #0x1, lsl #48
-  movz x7, #0x7
-  27: // for i0 < 7
-    .inst 0x00201105 //  2846 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x11, x5, #4032
-    sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  2852 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x12, x5, #1024
-    add x12, x12, #512, lsl #12
-    .inst 0x0020110c //  2847 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x16, x5, #1088
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  2853 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124e //  2873 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x10, x5, #128
-    add x10, x10, #1024, lsl #12
-    .inst 0x0020110a //  2848 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x5, #192
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  2854 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x5, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //  2855 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x3, x5, #1216
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  2856 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x13, x14, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2877 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x14, x14, #8
-    sub x14, x14, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 27b
-  add x6, x0, #1024
-  .inst 0x002010a6 //  2947 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  add x15, x1, #1088
-  .inst 0x0020100f //  2910 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2911 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x7, #0x810, lsl #16
-  .inst 0x002011c7 //  2920 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x5, x1, #1024
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2912 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x11, x2, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2913 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  2925 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x16, x1, #960
-  add x14, x2, #128
-  movz x10, #0x10, lsl #16
-  movz x9, #0x80
-  movk x9, #0x12, lsl #16
-  movz x8, #0xc0
-  movk x8, #0x13, lsl #16
-  movz x3, #0x4
-  28: // for i0 < 4
-    .inst 0x00201010 //  2914 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102e //  2915 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  2930 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x13, x16, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2916 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x6, x14, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  2917 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  2935 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x15, x16, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  2918 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x7, x14, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  2919 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  2939 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x5, x16, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  2920 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x11, x14, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2921 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2943 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x16, x16, #256
-    add x14, x14, #256
-  subs x3, x3, #1
-  b.ne 28b
-  add x3, x1, #1338
-  .inst 0x00201003 //  2948 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1152
-  .inst 0x00201030 //  2950 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  2996 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x14, x1, #1274
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2951 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1216
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2953 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  3000 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x6, x1, #1210
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2954 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1280
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2956 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  3004 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1146
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2957 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1344
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2959 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x8, #0x5d, lsl #32
-  .inst 0x002011c8 //  3008 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
-  movz x11, #0x1100
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  3012 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1140
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3018 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf800
-  movk x16, #0x14, lsl #16
-  movk x16, #0x5, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3034 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  movz x10, #0x1180
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  3013 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3019 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1500
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  3014 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  3020 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf13a
-  movk x6, #0x16, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3038 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x480, lsl #16
-  sub x9, x6, #260
-  sub x9, x9, #97, lsl #12
-  movz x7, #0x7
-  29: // for i0 < 7
-    .inst 0x0020110f //  3015 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x5, x15, #64
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  3021 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x8, x15, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  3016 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x11, x15, #1088
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  3022 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  3042 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x3, x15, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  3017 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x15, #192
-    add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3023 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x15, #1152
-    add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  3024 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x15, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  3025 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x9, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  3046 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 29b
-  add x12, x0, #1088
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  3116 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  add x6, x1, #1152
-  .inst 0x00201006 //  3079 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3080 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  3089 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #1088
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  3081 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  3082 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //  3094 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #1024
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  3083 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  3084 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  3099 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x16, x1, #960
-  add x10, x2, #192
-  movz x14, #0x0
-  movz x13, #0xc0
-  movk x13, #0x3, lsl #16
-  movz x12, #0x4
-  30: // for i0 < 4
-    .inst 0x00201010 //  3085 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102a //  3086 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3104 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x6, x16, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  3087 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x7, x10, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  3088 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  3108 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x15, x16, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020100f //  3089 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x5, x10, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  3090 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3112 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x11, x16, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3091 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x9, x10, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  3092 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3117 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x16, x16, #256
-    add x10, x10, #256
-  subs x12, x12, #1
-  b.ne 30b
-  add x12, x1, #1338
-  .inst 0x0020100c //  3119 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1216
-  .inst 0x00201030 //  3121 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  3169 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x10, x1, #1274
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  3122 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1280
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  3124 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  3173 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x7, x1, #1210
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  3126 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1344
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  3128 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x3, #0x5d, lsl #32
-  .inst 0x002011c3 //  3177 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
-  movz x5, #0x10c0
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  3181 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  3187 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x13, #0xf800
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  3203 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  movz x9, #0x1140
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  3182 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  3188 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x14c0
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  3183 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  3189 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x10, #0xf0fa
-  movk x10, #0x5, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3207 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  .inst 0x00201110 //   489 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x10, x11, #1792, lsl #12
+  .inst 0x0020110a //   484 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //   490 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //   485 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   491 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  movz x8, #0xe036
-  movk x8, #0x1, lsl #48
-  movz x7, #0x7
-  31: // for i0 < 7
-    .inst 0x00201106 //  3184 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x15, x6, #4032
-    sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  3190 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x6, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3185 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x5, x6, #1088
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  3191 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201248 //  3211 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x11, x6, #128
-    add x11, x11, #1024, lsl #12
-    .inst 0x0020110b //  3186 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x13, x6, #192
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  3192 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x6, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  3193 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x6, #1216
-    add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  3194 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x16, x8, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3215 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x8, x8, #8
-    sub x8, x8, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 31b
-  add x14, x0, #1152
-  .inst 0x002010ae //  3285 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  movz x10, #0x3810, lsl #16
-  .inst 0x002011ca //  3258 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x7, x1, #1216
-  add x6, x2, #0
-  movz x15, #0x10, lsl #16
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   486 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x9, x7, #2304, lsl #12
+  .inst 0x00201109 //   492 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //   493 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   494 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   495 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x500, lsl #16
+  movz x3, #0xf13a
+  movk x3, #0x4, lsl #16
+  movk x3, #0x1, lsl #48
+  movz x15, #0x2
+  5: // for i0 < 2
+    .inst 0x0020110c //   496 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #960
+    add x16, x16, #768, lsl #12
+    .inst 0x00201110 //   497 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x10, x12, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //   498 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //   507 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x14, x12, #3904
+    add x14, x14, #1279, lsl #12
+    .inst 0x0020110e //   499 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x13, x12, #3968
+    add x13, x13, #1023, lsl #12
+    .inst 0x0020110d //   500 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x8, x12, #832
+    add x8, x8, #1792, lsl #12
+    .inst 0x00201108 //   501 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x6, x12, #896
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //   502 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x9, x3, #132
+    sub x9, x9, #33, lsl #12
+    .inst 0x00201249 //   511 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x7, x12, #3776
+    add x7, x7, #2303, lsl #12
+    .inst 0x00201107 //   504 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x11, x12, #3840
+    add x11, x11, #2047, lsl #12
+    .inst 0x0020110b //   505 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x5, x12, #704
+    add x5, x5, #2816, lsl #12
+    .inst 0x00201105 //   506 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #768
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201110 //   508 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x10, x3, #264
+    sub x10, x10, #66, lsl #12
+    .inst 0x0020124a //   515 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x14, x12, #3648
+    add x14, x14, #3327, lsl #12
+    .inst 0x0020110e //   509 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x13, x12, #3712
+    add x13, x13, #3071, lsl #12
+    .inst 0x0020110d //   510 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x8, x12, #576
+    add x8, x8, #3840, lsl #12
+    .inst 0x00201108 //   512 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x6, x12, #640
+    add x6, x6, #3584, lsl #12
+    .inst 0x00201106 //   513 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x9, x3, #116
+    add x9, x9, #29, lsl #12
+    .inst 0x00201249 //   519 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x7, x5, #3328
+    add x7, x7, #1535, lsl #12
+    .inst 0x00201107 //   514 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x11, #0x100, lsl #16
+    add x12, x12, x11
+    sub x3, x3, #16
+    sub x3, x3, #4, lsl #12
+  subs x15, x15, #1
+  b.ne 5b
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //   537 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x711a
+  movk x12, #0x4, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   540 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x3, x12, #132
+  sub x3, x3, #33, lsl #12
+  .inst 0x00201243 //   545 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x5, #0x5012
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //   550 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x16, #0x1500
+  movk x16, #0x770, lsl #16
+  .inst 0x00201110 //   538 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //   539 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   541 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   542 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   543 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   544 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //   546 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   547 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   548 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  add x15, x5, #380
+  add x15, x15, #95, lsl #12
+  .inst 0x0020124f //   567 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //   549 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x3, x2, #0
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //   540 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  add x5, x1, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   541 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  sub x16, x15, #132
+  sub x16, x16, #33, lsl #12
+  .inst 0x00201250 //   572 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x10, x1, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   542 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x815, lsl #16
+  .inst 0x002011ce //   551 mac16 z[1::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x13, x2, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   543 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   555 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x6, #0x10c0
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   559 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   560 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   561 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   562 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x15, x2, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   547 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  sub x12, x16, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //   577 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  add x3, x2, #128
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //   548 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   549 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  add x16, x1, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   550 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   563 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x14, x1, #1338
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   551 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x1002
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   582 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x8, x0, #128
+  .inst 0x002010a8 //   595 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
+  add x6, x2, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   553 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   568 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   573 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1274
+  add x15, x2, #320
+  movz x12, #0x10, lsl #16
   movz x3, #0x40
   movk x3, #0x11, lsl #16
-  movz x5, #0x80
-  movk x5, #0x12, lsl #16
-  movz x8, #0xc0
-  movk x8, #0x13, lsl #16
-  movz x11, #0x5
-  32: // for i0 < 5
-    .inst 0x00201007 //  3249 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x00201026 //  3250 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3263 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x13, x7, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  3251 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x9, x6, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  3252 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3268 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x12, x7, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  3253 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x16, x6, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  3254 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3273 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x14, x7, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  3255 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x10, x6, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  3256 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  3277 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x7, x7, #256
-    add x6, x6, #256
-  subs x11, x11, #1
-  b.ne 32b
-  add x11, x1, #1338
-  .inst 0x0020100b //  3295 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1280
-  .inst 0x00201027 //  3297 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  3346 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x6, x1, #1274
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  3299 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1344
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  3301 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x3, #0x5d, lsl #32
-  .inst 0x002011c3 //  3350 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  3354 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x430, lsl #16
-  .inst 0x0020110c //  3360 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x5, #0xf800
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3376 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x1100
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  3355 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3361 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1480
-  movk x10, #0x460, lsl #16
-  .inst 0x0020110a //  3356 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3362 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x11, #0xf0ba
-  movk x11, #0x14, lsl #16
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  3380 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x480, lsl #16
-  movk x15, #0xe036
-  movk x15, #0x1, lsl #48
-  movz x6, #0x7
-  33: // for i0 < 7
-    .inst 0x00201107 //  3357 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x13, x7, #64
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  3363 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x3, x7, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3358 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x9, x7, #1088
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3364 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124f //  3384 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x7, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3359 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x7, #192
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  3365 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x7, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3366 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x7, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  3367 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x10, x15, #124
-    add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  3388 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x7, x7, #2048, lsl #12
-    sub x15, x15, #8
-    sub x15, x15, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 33b
-  add x8, x0, #1216
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  3458 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  add x11, x1, #1280
-  .inst 0x0020100b //  3421 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3422 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  3431 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #1216
-  add x13, x2, #64
-  movz x3, #0x0
-  movz x9, #0x40
-  movk x9, #0x1, lsl #16
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  movz x5, #0x5
-  34: // for i0 < 5
-    .inst 0x00201007 //  3423 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102d //  3424 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3436 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x16, x7, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  3425 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x14, x13, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  3426 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3441 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x7, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3427 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x8, x13, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  3428 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3446 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x11, x7, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3429 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x6, x13, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  3430 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3450 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x7, x7, #256
-    add x13, x13, #256
-  subs x5, x5, #1
-  b.ne 34b
-  add x5, x1, #1338
-  .inst 0x00201005 //  3468 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  .inst 0x00201027 //  3470 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x13, #0x5d, lsl #32
-  .inst 0x002011cd //  3519 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  movz x3, #0x1040
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3523 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  3529 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3545 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x10c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  3524 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  3530 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3525 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  3531 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf07a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3549 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x490, lsl #16
-  movz x6, #0xe036
-  movk x6, #0x1, lsl #48
-  movz x5, #0x7
-  35: // for i0 < 7
-    .inst 0x0020110b //  3526 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x11, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  3532 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x13, x11, #1024
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3527 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x3, x11, #1088
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  3533 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201246 //  3553 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x11, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  3528 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #192
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  3534 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  3535 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x10, x11, #1216
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  3536 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x6, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3557 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x6, x6, #8
-    sub x6, x6, #2, lsl #12
-  subs x5, x5, #1
-  b.ne 35b
-  add x15, x0, #1280
-  .inst 0x002010af //  3627 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //  3600 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  add x5, x1, #1344
-  .inst 0x00201005 //  3591 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3592 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x10, lsl #16
-  movk x11, #0xba00, lsl #32
-  .inst 0x002011cb //  3605 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
-  add x7, x1, #1280
-  add x13, x2, #64
-  add x3, x11, #64
-  add x3, x3, #16, lsl #12
-  add x6, x11, #128
-  add x6, x6, #32, lsl #12
-  add x16, x11, #192
-  add x16, x16, #48, lsl #12
-  movz x9, #0x5
-  36: // for i0 < 5
-    .inst 0x00201007 //  3593 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102d //  3594 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  3610 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
-    sub x14, x7, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  3595 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    add x10, x13, #64
+  sub x5, x7, #128
+  movz x16, #0x4
+  6: // for i0 < 4
+    .inst 0x0020100b //   556 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102f //   558 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   578 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x10, x11, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  3596 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3615 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
-    sub x8, x7, #128
+    .inst 0x0020100a //   560 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    add x14, x15, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   562 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   583 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x13, x11, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //   563 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    add x8, x15, #128
     movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  3597 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x15, x13, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  3598 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  3619 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
-    sub x12, x7, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  3599 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x5, x13, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  3600 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  3623 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
-    sub x7, x7, #256
-    add x13, x13, #256
-  subs x9, x9, #1
-  b.ne 36b
-  .inst 0x00201001 //  3641 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x9, x2, #1344
-  .inst 0x00201029 //  3642 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  movk x11, #0xba5d, lsl #32
-  .inst 0x002011cb //  3692 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
-  movz x7, #0x1040
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  3696 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  3702 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+    .inst 0x00201028 //   565 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   587 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x6, x11, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   566 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    add x7, x15, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //   568 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   591 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x11, x11, #256
+    add x15, x15, #256
+  subs x16, x16, #1
+  b.ne 6b
+  add x16, x1, #250
+  .inst 0x00201010 //   605 ldx x0, [a+250]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  .inst 0x0020102b //   607 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x12, #0x5d, lsl #32
+  .inst 0x002011cc //   644 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   648 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1080
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   654 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3718 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x10c0
+  .inst 0x00201243 //   670 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1100
   movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  3697 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  3703 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
+  .inst 0x0020110e //   649 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   655 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
   movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  3698 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  3704 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf07a
-  movk x6, #0x13, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  3722 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x480, lsl #16
-  sub x5, x6, #68
-  sub x5, x5, #49, lsl #12
-  movz x16, #0x7
-  37: // for i0 < 7
-    .inst 0x0020110c //  3699 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x9, x12, #64
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //  3705 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x11, x12, #1024
+  .inst 0x00201108 //   650 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   656 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x6, x10, #1280, lsl #12
+  .inst 0x00201106 //   651 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   657 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   652 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   658 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   653 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x12, x15, #2816, lsl #12
+  .inst 0x0020110c //   659 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   660 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   661 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x500, lsl #16
+  .inst 0x00201103 //   662 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x510, lsl #16
+  movz x13, #0xf13a
+  movk x13, #0x14, lsl #16
+  movk x13, #0x1, lsl #48
+  movz x8, #0x2
+  7: // for i0 < 2
+    .inst 0x0020110e //   663 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #960
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //   664 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x6, x14, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //   665 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //   674 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x7, x14, #3904
+    add x7, x7, #767, lsl #12
+    .inst 0x00201107 //   666 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x14, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //   667 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #832
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //   668 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #896
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //   669 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x12, x13, #132
+    sub x12, x12, #33, lsl #12
+    .inst 0x0020124c //   678 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x15, x14, #3776
+    add x15, x15, #1791, lsl #12
+    .inst 0x0020110f //   671 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x10, x14, #3840
+    add x10, x10, #2047, lsl #12
+    .inst 0x0020110a //   672 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x3, x14, #704
+    add x3, x3, #2304, lsl #12
+    .inst 0x00201103 //   673 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #768
+    add x5, x5, #2560, lsl #12
+    .inst 0x00201105 //   675 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x6, x13, #264
+    sub x6, x6, #66, lsl #12
+    .inst 0x00201246 //   682 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x7, x14, #3648
+    add x7, x7, #2815, lsl #12
+    .inst 0x00201107 //   676 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x14, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //   677 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x16, x14, #576
+    add x16, x16, #3328, lsl #12
+    .inst 0x00201110 //   679 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x11, x14, #640
+    add x11, x11, #3584, lsl #12
+    .inst 0x0020110b //   680 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x12, x13, #116
+    add x12, x12, #29, lsl #12
+    .inst 0x0020124c //   686 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x15, x14, #4032
+    add x15, x15, #3839, lsl #12
+    .inst 0x0020110f //   681 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x10, #0x100, lsl #16
+    add x14, x14, x10
+    sub x13, x13, #16
+    sub x13, x13, #4, lsl #12
+  subs x8, x8, #1
+  b.ne 7b
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   704 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x711a
+  movk x14, #0x14, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   707 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x13, x14, #132
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //   712 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  sub x3, x14, #264
+  sub x3, x3, #66, lsl #12
+  .inst 0x00201243 //   717 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x5, #0x1500
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //   705 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   706 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   708 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   709 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   710 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //   711 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //   713 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   714 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   715 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  add x8, x14, #116
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //   734 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   716 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   707 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //   708 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  sub x5, x8, #132
+  sub x5, x5, #33, lsl #12
+  .inst 0x00201245 //   739 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x6, x1, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   709 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x805, lsl #16
+  .inst 0x002011c7 //   718 mac16 z[0::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x9, x2, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   710 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   722 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x11, #0x10c0
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   726 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   727 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   728 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   729 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x8, x2, #256
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   714 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x14, x5, #132
+  sub x14, x14, #33, lsl #12
+  .inst 0x0020124e //   744 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  add x13, x2, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   715 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #64
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //   716 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x1, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   717 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x80
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   730 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x7, x1, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   718 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  sub x9, x14, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //   749 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x16, x0, #192
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //   762 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
+  add x11, x2, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   719 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   735 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   740 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x10, x1, #1338
+  add x8, x2, #320
+  movz x14, #0x0
+  movz x13, #0x40
+  movk x13, #0x1, lsl #16
+  sub x3, x6, #32, lsl #12
+  movz x5, #0x4
+  8: // for i0 < 4
+    .inst 0x0020100a //   723 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //   725 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //   745 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x6, x10, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   727 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    add x7, x8, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //   729 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //   750 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x9, x10, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //   730 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    add x16, x8, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   732 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   754 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x11, x10, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //   733 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    add x15, x8, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   735 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   758 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x10, x10, #256
+    add x8, x8, #256
+  subs x5, x5, #1
+  b.ne 8b
+  add x5, x1, #314
+  .inst 0x00201005 //   772 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1344
+  .inst 0x0020102a //   774 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x5d, lsl #32
+  .inst 0x002011c8 //   811 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  movz x14, #0x1040
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   815 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   821 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x7, x3, #2176
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   837 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1100
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   816 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   822 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   817 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //   823 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x11, x6, #1792, lsl #12
+  .inst 0x0020110b //   818 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   824 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //   819 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   825 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   820 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x8, x14, #2304, lsl #12
+  .inst 0x00201108 //   826 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   827 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   828 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   829 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x500, lsl #16
+  movz x9, #0xf13a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  movz x16, #0x2
+  9: // for i0 < 2
+    .inst 0x0020110d //   830 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x3, x13, #960
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //   831 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x11, x13, #1024
     add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  3700 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x7, x12, #1088
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  3706 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  3726 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x12, #128
+    .inst 0x0020110b //   832 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //   841 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x15, x13, #3904
+    add x15, x15, #1279, lsl #12
+    .inst 0x0020110f //   833 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x12, x13, #3968
+    add x12, x12, #1023, lsl #12
+    .inst 0x0020110c //   834 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x5, x13, #832
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //   835 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x10, x13, #896
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //   836 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x8, x9, #132
+    sub x8, x8, #33, lsl #12
+    .inst 0x00201248 //   845 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x14, x13, #3776
+    add x14, x14, #2303, lsl #12
+    .inst 0x0020110e //   838 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x13, #3840
+    add x6, x6, #2047, lsl #12
+    .inst 0x00201106 //   839 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x7, x13, #704
+    add x7, x7, #2816, lsl #12
+    .inst 0x00201107 //   840 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x3, x13, #768
+    add x3, x3, #2560, lsl #12
+    .inst 0x00201103 //   842 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x11, x9, #264
+    sub x11, x11, #66, lsl #12
+    .inst 0x0020124b //   849 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x15, x13, #3648
+    add x15, x15, #3327, lsl #12
+    .inst 0x0020110f //   843 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x12, x13, #3712
+    add x12, x12, #3071, lsl #12
+    .inst 0x0020110c //   844 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x5, x13, #576
+    add x5, x5, #3840, lsl #12
+    .inst 0x00201105 //   846 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x10, x13, #640
+    add x10, x10, #3584, lsl #12
+    .inst 0x0020110a //   847 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x8, x9, #116
+    add x8, x8, #29, lsl #12
+    .inst 0x00201248 //   853 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x14, x3, #3264
+    add x14, x14, #1791, lsl #12
+    .inst 0x0020110e //   848 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x6, #0x100, lsl #16
+    add x13, x13, x6
+    sub x9, x9, #16
+    sub x9, x9, #4, lsl #12
+  subs x16, x16, #1
+  b.ne 9b
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   871 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x711a
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   874 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x9, x13, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //   879 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x7, #0x5012
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   884 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x3, #0x11c0
+  movk x3, #0x700, lsl #16
+  .inst 0x00201103 //   872 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   873 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //   875 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //   876 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   877 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   878 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x8, x7, #380
+  add x8, x8, #95, lsl #12
+  .inst 0x00201248 //   892 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x13, #0x310a
+  .inst 0x0020124d //   897 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   880 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   881 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x16, x1, #320
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   873 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   874 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  movz x7, #0x1000
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   882 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1480
+  movk x3, #0x7b0, lsl #16
+  .inst 0x00201103 //   883 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x40
+  movk x11, #0x816, lsl #16
+  .inst 0x002011cb //   888 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x15, x16, #192
+  .inst 0x0020100f //   876 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   877 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   878 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   879 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   880 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   893 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x14, x9, #128
+  .inst 0x0020102e //   881 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   898 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   902 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x16, x2, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   882 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #64
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   883 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   906 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x3, #0x10c0
+  movk x3, #0x780, lsl #16
+  .inst 0x00201103 //   885 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   886 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x2086
+  movk x12, #0x2, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   910 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   887 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  add x10, x1, #1274
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   884 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   886 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #0
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   887 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #448
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   888 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x6, #0x1440
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //   911 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1002
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //   928 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x9, x1, #1338
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   889 ldx x6, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x7, x0, #256
+  .inst 0x002010a7 //   941 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
+  add x3, x1, #1210
+  .inst 0x00201003 //   891 ldx x0, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #512
+  .inst 0x0020102f //   893 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   894 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //   912 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   916 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x10, #0x1c0
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   920 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x8, #0x10, lsl #16
+  .inst 0x002011c8 //   924 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1146
+  add x11, x2, #576
+  movz x6, #0x40
+  movk x6, #0x11, lsl #16
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  movz x7, #0x3
+  10: // for i0 < 3
+    .inst 0x0020100e //   895 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102b //   897 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //   929 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x3, x14, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201003 //   898 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    add x15, x11, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   900 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //   933 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x12, x14, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   901 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
+    add x13, x11, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   903 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   937 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x5, x14, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //   904 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
+    add x10, x11, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //   906 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   942 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x11, x11, #256
+  subs x7, x7, #1
+  b.ne 10b
+  add x7, x1, #378
+  .inst 0x00201007 //   932 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  .inst 0x0020102e //   934 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x8, #0x5d, lsl #32
+  .inst 0x002011c8 //   978 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   982 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1080
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //   988 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x6, #0xf800
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1004 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x10c0
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //   983 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //   989 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //   984 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   990 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movk x9, #0xf07a
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1008 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x480, lsl #16
+  sub x10, x9, #68
+  sub x10, x10, #49, lsl #12
+  movz x7, #0x7
+  11: // for i0 < 7
+    .inst 0x00201105 //   985 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x5, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //   991 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x8, x5, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //   986 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x5, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //   992 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  1012 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x5, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //   987 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x5, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //   993 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x5, #1152
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020110f //   994 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x5, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //   995 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #124
+    add x13, x13, #31, lsl #12
+    .inst 0x0020124d //  1016 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x5, x5, #2048, lsl #12
+    sub x10, x10, #8
+    sub x10, x10, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 11b
+  add x16, x1, #384
+  .inst 0x00201010 //  1048 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1049 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x800, lsl #16
+  .inst 0x002011c9 //  1059 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x7, x1, #320
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1050 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1051 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  add x14, x1, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1052 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1053 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1064 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1054 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x80
+  movk x3, #0x2, lsl #16
+  .inst 0x002011c3 //  1069 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1055 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #192
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1056 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1074 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1057 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1058 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  1078 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x7, x2, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1059 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1060 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x14, x1, #1338
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1061 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1063 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  add x10, x1, #1274
+  .inst 0x0020100a //  1064 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #512
+  .inst 0x00201026 //  1066 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x15, x0, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  1086 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  add x13, x2, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1067 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1082 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1087 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1091 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x5, #0x0
+  .inst 0x002011c5 //  1095 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1210
+  add x8, x2, #576
+  movz x10, #0x3
+  12: // for i0 < 3
+    .inst 0x0020100e //  1068 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //  1070 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1099 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x6, x14, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1071 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    add x15, x8, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1073 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1103 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x13, x14, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1074 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    add x16, x8, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1076 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1107 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x9, x14, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  1077 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
+    add x7, x8, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  1079 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1111 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x8, x8, #256
+  subs x10, x10, #1
+  b.ne 12b
+  add x10, x1, #442
+  .inst 0x0020100a //  1104 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  .inst 0x0020102e //  1106 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x5d, lsl #32
+  .inst 0x002011c8 //  1147 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1151 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1157 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x15, x3, #2176
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1173 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1152 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1158 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  1153 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1480
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //  1159 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x12, #0xf07a
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1177 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x490, lsl #16
+  movz x7, #0xe036
+  movk x7, #0x1, lsl #48
+  movz x10, #0x7
+  13: // for i0 < 7
+    .inst 0x00201109 //  1154 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x14, x9, #4032
+    sub x14, x14, #255, lsl #12
+    .inst 0x0020110e //  1160 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x8, x9, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  1155 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x9, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  1161 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  1181 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x9, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  1156 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x9, #192
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  1162 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  1163 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x16, x9, #1216
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //  1164 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x7, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  1185 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x7, x7, #8
+    sub x7, x7, #2, lsl #12
+  subs x10, x10, #1
+  b.ne 13b
+  add x12, x2, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1217 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  add x10, x1, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  1218 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #64
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1219 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
+  add x14, x1, #384
+  .inst 0x0020100e //  1220 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x811, lsl #16
+  .inst 0x002011c8 //  1228 mac16 z[1::2] = x[64] (*) y[320]     ntru.py:16 > scanning.py:56
+  add x5, x1, #320
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1221 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x10, lsl #16
+  .inst 0x002011c7 //  1233 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  add x6, x2, #128
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1222 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #192
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1223 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #256
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1224 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #192
+  .inst 0x00201030 //  1225 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #256
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  1226 ldy y2, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1238 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x10, #0x15, lsl #16
+  .inst 0x002011ca //  1243 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x9, #0x80
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1247 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1226 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  add x14, x2, #448
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1227 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #768
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1228 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1216
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1229 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x1040
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  1227 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  add x6, x2, #320
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  1230 ldy y4, [b+320]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #762
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1231 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  movz x11, #0x1540
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  1251 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x16, x1, #64
+  .inst 0x00201010 //  1233 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x3, x3, #256
+  .inst 0x00201023 //  1234 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #896
+  .inst 0x0020102a //  1235 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #1338
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1236 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  1238 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #384
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  1239 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #0
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1240 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  sub x5, x12, #128
+  .inst 0x002011c5 //  1252 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
+  sub x7, x12, #112, lsl #12
+  .inst 0x002011c7 //  1256 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
+  movz x6, #0x1c0
+  movk x6, #0x15, lsl #16
+  .inst 0x002011c6 //  1260 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x15, x13, #1146
+  .inst 0x0020100f //  1241 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x11, x14, #192
+  .inst 0x0020102b //  1243 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  .inst 0x002011d0 //  1264 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  sub x3, x9, #192
+  .inst 0x00201003 //  1244 ldx x2, [a+1146]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1268 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x10, x13, #762
+  .inst 0x0020100a //  1246 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #1210
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  1248 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #640
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1250 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x14, x0, #384
+  .inst 0x002010ae //  1272 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  add x8, x2, #832
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1251 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  add x5, x1, #954
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1252 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #704
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1254 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
+  add x6, x16, #64, lsl #12
+  .inst 0x002011c6 //  1273 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1082
+  .inst 0x0020100f //  1255 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x11, x16, #128
+  .inst 0x002011cb //  1277 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  sub x3, x3, #128
+  .inst 0x00201003 //  1257 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #960
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  1259 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x9, x9, #576
+  .inst 0x00201009 //  1260 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
+  add x13, x13, #384
+  .inst 0x0020102d //  1262 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x40
+  movk x14, #0x10, lsl #16
+  .inst 0x002011ce //  1281 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  add x8, x16, #320
+  .inst 0x002011c8 //  1285 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1289 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x7, x2, #1280
+  .inst 0x00201027 //  1263 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  sub x6, x3, #192
+  .inst 0x00201006 //  1264 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #506
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1266 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  1293 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x11, x2, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1268 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x3, x1, #570
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //  1269 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  1297 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x10, x1, #698
+  .inst 0x0020100a //  1271 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1088
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1273 ldy y4, [b+1088]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x100
+  movk x13, #0x13, lsl #16
+  .inst 0x002011cd //  1301 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x14, x2, #1152
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1274 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
+  sub x8, x8, #32, lsl #12
+  .inst 0x002011c8 //  1305 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
+  movz x5, #0xc0
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //  1309 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1313 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  movz x6, #0x40
+  movk x6, #0x15, lsl #16
+  movk x6, #0x5d, lsl #32
+  .inst 0x002011c6 //  1317 mac16 z[1::2] += x[320] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  movz x15, #0x1080
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  1327 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1328 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
+  sub x11, x16, #2176
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  1343 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x3, #0x1140
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  1329 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf17a
+  movk x16, #0x14, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1347 vecint z[1] += x[316] + y[378]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x480, lsl #16
+  sub x9, x16, #324
+  sub x9, x9, #65, lsl #12
+  movz x13, #0x7
+  14: // for i0 < 7
+    .inst 0x0020110a //  1321 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x10, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  1330 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x8, x10, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  1322 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x5, x10, #1088
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  1331 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  1351 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x7, x10, #128
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //  1323 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  1332 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x10, #1152
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020110f //  1324 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x10, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //  1333 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #124
+    add x11, x11, #31, lsl #12
+    .inst 0x0020124b //  1355 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x10, x10, #2048, lsl #12
+    sub x9, x9, #8
+    sub x9, x9, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 14b
+  add x3, x2, #0
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  1384 ldy y2, [b]                          ntru.py:16 > scanning.py:56
+  add x16, x1, #512
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1385 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #448
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  1386 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #832
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1387 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1388 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #384
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1389 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1390 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1391 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #192
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1392 ldy y6, [b+192]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #128
+  .inst 0x00201006 //  1393 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #256
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1394 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #1274
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1395 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x803, lsl #16
+  .inst 0x002011cb //  1395 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:16 > scanning.py:56
+  movz x3, #0x1c0
+  movk x3, #0x2, lsl #16
+  .inst 0x002011c3 //  1400 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x4, lsl #16
+  .inst 0x002011d0 //  1405 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x13, #0x180
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  1410 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  movz x10, #0x1500
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  1393 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  1394 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  add x8, x1, #256
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1397 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #1338
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1398 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1400 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #1024
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1401 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
+  movz x6, #0x1040
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  1414 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  add x15, x2, #448
+  .inst 0x0020102f //  1402 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #320
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1403 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #384
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1404 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x140
+  movk x3, #0x3, lsl #16
+  .inst 0x002011c3 //  1415 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x16, x1, #0
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  1405 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  add x13, x2, #512
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  1406 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
+  add x10, x0, #448
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  1419 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  add x14, x2, #768
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1407 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  add x8, x8, #826
+  .inst 0x00201008 //  1408 ldx x3, [a+1082]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1420 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
+  sub x9, x9, #128
+  .inst 0x00201009 //  1410 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x7, x12, #256
+  .inst 0x00201027 //  1411 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
+  movz x6, #0x40
+  .inst 0x002011c6 //  1424 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  add x15, x1, #1018
+  .inst 0x0020100f //  1412 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x5, lsl #16
+  .inst 0x002011cc //  1428 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  1432 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  sub x3, x5, #48, lsl #12
+  .inst 0x002011c3 //  1436 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x16, x2, #960
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1414 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  add x13, x13, #192
+  .inst 0x0020102d //  1415 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #640
+  .inst 0x0020102a //  1416 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
+  movz x14, #0x7, lsl #16
+  .inst 0x002011ce //  1440 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  add x8, x1, #1210
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1417 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  1444 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x5, x9, #698
+  .inst 0x00201005 //  1419 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #890
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1421 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #896
+  .inst 0x00201027 //  1423 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #1216
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1424 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  sub x15, x8, #64
+  .inst 0x0020100f //  1425 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x12, x11, #192
+  .inst 0x002011cc //  1448 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  movz x16, #0xc0
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  1452 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x13, x2, #1088
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1427 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #954
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1428 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  movz x14, #0x0
+  .inst 0x002011ce //  1456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  movz x8, #0x40
+  movk x8, #0x7, lsl #16
+  .inst 0x002011c8 //  1460 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x11, x3, #64
+  .inst 0x002011cb //  1464 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x5, x1, #826
+  .inst 0x00201005 //  1430 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
+  movz x9, #0xc0
+  .inst 0x002011c9 //  1468 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  add x7, x2, #1152
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  1432 ldy y5, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x6, x12, #16, lsl #12
+  .inst 0x002011c6 //  1472 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x15, x1, #698
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1433 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #570
+  .inst 0x0020100c //  1435 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
+  add x16, x2, #1344
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1437 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  sub x13, x10, #320
+  .inst 0x0020100d //  1438 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1280
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1440 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1476 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x14, x8, #64
+  .inst 0x002011ce //  1480 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x8, #0x40
+  movk x8, #0x5d, lsl #32
+  .inst 0x002011c8 //  1484 mac16 z[0::2] += x[0] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  movz x11, #0x1080
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  1494 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  1495 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x11c0
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  1496 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x7, x14, #2176
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1512 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0xf13a
+  movk x6, #0x1, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1516 vecint z[0] += x[124] + y[314]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x490, lsl #16
+  movz x12, #0xe036
+  movk x12, #0x1, lsl #48
+  movz x16, #0x7
+  15: // for i0 < 7
+    .inst 0x0020110f //  1488 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x13, x15, #4032
+    sub x13, x13, #255, lsl #12
+    .inst 0x0020110d //  1497 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x10, x15, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  1489 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x3, x15, #1088
+    add x3, x3, #256, lsl #12
+    .inst 0x00201103 //  1498 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1520 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x14, x15, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  1490 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x8, x15, #192
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  1499 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x15, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  1491 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #1216
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  1500 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x9, x12, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  1524 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x15, x15, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x16, x16, #1
+  b.ne 15b
+  add x7, x0, #512
+  .inst 0x002010a7 //  1589 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  add x6, x1, #576
+  .inst 0x00201006 //  1552 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1553 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x16, #0x810, lsl #16
+  .inst 0x002011d0 //  1562 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x15, x1, #512
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1554 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  1555 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x11, lsl #16
+  .inst 0x002011ca //  1567 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x3, x1, #448
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  1556 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1557 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x80
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1572 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x8, x1, #384
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1558 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  1559 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x13, lsl #16
+  .inst 0x002011c5 //  1577 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1560 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1561 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x100
+  movk x6, #0x14, lsl #16
+  .inst 0x002011c6 //  1581 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x16, x1, #256
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1562 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #320
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1563 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //  1585 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //  1564 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1565 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  1590 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1566 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1567 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x17, lsl #16
+  .inst 0x002011c7 //  1594 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x16, x1, #64
+  .inst 0x00201010 //  1568 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x15, x2, #512
+  .inst 0x0020102f //  1569 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x10, lsl #16
+  .inst 0x002011c3 //  1598 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x12, x1, #0
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1570 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1571 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  1602 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x9, x1, #1338
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  1572 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #640
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  1574 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  1606 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1274
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1575 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #704
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1577 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  1610 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1210
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1578 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #768
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1580 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  1614 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1146
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  1581 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #832
+  movk x15, #0x500, lsl #48
+  .inst 0x0020102f //  1583 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  1618 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1082
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  1584 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #896
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  1586 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1622 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1018
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  1587 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #960
+  movk x16, #0x700, lsl #48
+  .inst 0x00201030 //  1589 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  1626 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x15, x1, #954
+  .inst 0x0020100f //  1590 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  .inst 0x0020102d //  1592 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  1630 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x12, x1, #890
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1593 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1088
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1595 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  1634 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x8, x1, #826
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1596 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1152
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1598 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  1638 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x16, x1, #762
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //  1599 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #1216
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1601 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  1642 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x15, x1, #698
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1602 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #1280
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1604 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  1646 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x3, x1, #634
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  1605 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #1344
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1607 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x140
+  movk x11, #0x15, lsl #16
+  movk x11, #0x5d, lsl #32
+  .inst 0x002011cb //  1650 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x10, #0x1180
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1654 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  1660 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf800
+  movk x9, #0x16, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1676 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1000
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  1655 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x16, #0x1040
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  1661 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  1656 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x15c0
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //  1662 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x15, #0xf1ba
+  movk x15, #0x10, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1680 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  add x13, x14, #1024, lsl #12
+  movk x15, #0xe036
+  movz x6, #0x7
+  16: // for i0 < 7
+    .inst 0x0020110d //  1657 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x3, x13, #64
+    add x3, x3, #256, lsl #12
+    .inst 0x00201103 //  1663 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x12, x13, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  1658 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x13, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  1664 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //  1684 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x10, x13, #128
+    add x10, x10, #1024, lsl #12
+    .inst 0x0020110a //  1659 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x8, x13, #192
+    add x8, x8, #1280, lsl #12
+    .inst 0x00201108 //  1665 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x13, #1152
+    add x9, x9, #1536, lsl #12
+    .inst 0x00201109 //  1666 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x14, x13, #1216
+    add x14, x14, #1792, lsl #12
+    .inst 0x0020110e //  1667 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x16, x15, #124
+    add x16, x16, #31, lsl #12
+    .inst 0x00201250 //  1688 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x13, x13, #2048, lsl #12
+    sub x15, x15, #8
+    sub x15, x15, #2, lsl #12
+  subs x6, x6, #1
+  b.ne 16b
+  add x7, x1, #640
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1720 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #0
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1721 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  add x6, x2, #64
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  1722 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x13, #0x100
+  movk x13, #0x804, lsl #16
+  .inst 0x002011cd //  1731 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x3, x1, #576
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  1723 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1736 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x11, x1, #512
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  1724 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #128
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  1725 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x40
+  movk x10, #0x1, lsl #16
+  .inst 0x002011ca //  1741 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x8, x1, #448
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1726 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #192
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //  1727 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #576
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  1728 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
+  add x16, x7, #634
+  .inst 0x00201010 //  1729 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
+  sub x7, x11, #448
+  .inst 0x00201007 //  1731 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x1, #320
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1732 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x140
+  movk x6, #0x2, lsl #16
+  .inst 0x002011c6 //  1746 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x13, #0x11c0
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1729 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  1730 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  add x12, x1, #384
+  .inst 0x0020100c //  1733 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x1580
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //  1750 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
+  add x15, x15, #256
+  .inst 0x0020102f //  1734 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  sub x10, x8, #256
+  .inst 0x0020100a //  1735 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #320
+  .inst 0x00201028 //  1736 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #256
+  movk x9, #0x300, lsl #48
+  .inst 0x00201029 //  1737 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #512
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1738 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #1024
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1739 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
+  movz x7, #0xc0
+  .inst 0x002011c7 //  1751 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  add x5, x1, #1338
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1740 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #256
+  .inst 0x0020100d //  1742 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x6, lsl #16
+  .inst 0x002011c3 //  1755 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x12, x2, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020102c //  1743 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x40
+  .inst 0x002011cb //  1759 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  add x15, x6, #128
+  .inst 0x002011cf //  1763 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x10, x2, #704
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1744 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #0
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1745 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x9, x9, #384
+  .inst 0x00201029 //  1746 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #128
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1747 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c6 //  1767 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  1771 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  add x7, x3, #192
+  .inst 0x002011c7 //  1775 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x5, x2, #768
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1748 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  add x13, x11, #48, lsl #12
+  .inst 0x002011cd //  1779 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x3, x6, #32, lsl #12
+  .inst 0x002011c3 //  1783 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1210
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  1749 ldx x1, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #1146
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  1751 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #832
+  .inst 0x0020102f //  1753 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #960
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1754 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #1018
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1755 ldx x4, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1280
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1757 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #896
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  1758 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #826
+  .inst 0x00201006 //  1759 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
+  add x16, x1, #1082
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  1761 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x1, lsl #16
+  .inst 0x002011c7 //  1787 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  add x5, x13, #128
+  .inst 0x002011c5 //  1791 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x13, x1, #762
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  1763 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
+  sub x3, x12, #256
+  .inst 0x00201003 //  1765 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
+  add x12, x14, #192
+  .inst 0x0020102c //  1767 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1216
+  .inst 0x0020102b //  1768 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #698
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1769 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1344
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1771 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x80
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  1795 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x9, #0x100
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  1799 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x14, x1, #890
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  1772 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
+  add x6, x7, #192
+  .inst 0x002011c6 //  1803 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x16, x2, #1152
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1774 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  1807 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x7, #0x0
+  .inst 0x002011c7 //  1811 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  movz x5, #0x1c0
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  1815 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x13, #0x40
+  movk x13, #0x3, lsl #16
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //  1819 mac16 z[0::2] += x[192] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  movz x3, #0x1180
+  movk x3, #0x420, lsl #16
+  .inst 0x00201103 //  1829 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //  1830 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  add x11, x0, #576
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  1823 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  movz x15, #0x15c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1831 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  sub x10, x5, #2496
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1845 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x8, #0xf1ba
+  movk x8, #0x7, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1849 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
+  add x14, x12, #1280, lsl #12
+  movz x6, #0xe036
+  movk x6, #0x1, lsl #48
+  movz x16, #0x7
+  17: // for i0 < 7
+    .inst 0x0020110e //  1824 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x9, x14, #4032
+    sub x9, x9, #255, lsl #12
+    .inst 0x00201109 //  1832 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x7, x14, #1024
+    add x7, x7, #512, lsl #12
+    .inst 0x00201107 //  1825 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x14, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  1833 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  1853 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x13, x14, #128
     add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  3701 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x3, x12, #192
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  3707 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x12, #1152
+    .inst 0x0020110d //  1826 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x3, x14, #192
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //  1834 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x12, x14, #1152
+    add x12, x12, #1536, lsl #12
+    .inst 0x0020110c //  1827 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #1216
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  1835 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x6, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  1857 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x14, x14, #2048, lsl #12
+    sub x6, x6, #8
+    sub x6, x6, #2, lsl #12
+  subs x16, x16, #1
+  b.ne 17b
+  add x10, x2, #0
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1887 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  add x8, x1, #704
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1888 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #128
+  .inst 0x00201030 //  1889 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #640
+  .inst 0x0020100e //  1890 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #64
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  1891 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x813, lsl #16
+  .inst 0x002011c7 //  1898 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
+  movz x5, #0x80
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  1903 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  add x6, x2, #192
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1892 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #704
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1893 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #896
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  1894 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  1895 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #512
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1896 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1896 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  add x10, x1, #64
+  .inst 0x0020100a //  1897 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #576
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  1898 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1908 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x14, #0x1480
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  1897 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1c0
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  1913 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //  1899 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x17, lsl #16
+  .inst 0x002011c5 //  1917 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x6, #0x11c0
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //  1921 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  sub x13, x8, #320
+  .inst 0x0020100d //  1900 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #320
+  .inst 0x00201023 //  1901 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1902 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #128
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  1903 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #1274
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  1904 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #384
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  1906 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #1216
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //  1907 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #384
+  movk x14, #0x700, lsl #48
+  .inst 0x0020102e //  1908 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x12, lsl #16
+  .inst 0x002011c9 //  1922 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  sub x7, x10, #64
+  .inst 0x00201007 //  1909 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #448
+  .inst 0x00201025 //  1910 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #512
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //  1911 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #768
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  1912 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  add x3, x9, #448
+  .inst 0x002011c3 //  1926 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x12, x10, #634
+  .inst 0x0020100c //  1913 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  1930 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  1915 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x15, x14, #192
+  .inst 0x0020102f //  1916 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x140
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1934 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x8, x3, #32, lsl #12
+  .inst 0x002011c8 //  1938 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x14, x6, #128
+  .inst 0x0020102e //  1917 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
+  sub x9, x10, #48, lsl #12
+  .inst 0x002011c9 //  1942 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
+  add x7, x1, #1338
+  .inst 0x00201007 //  1918 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x5, x16, #256
+  .inst 0x002011c5 //  1946 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x6, x11, #1210
+  .inst 0x00201006 //  1920 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #954
+  movk x13, #0x300, lsl #48
+  .inst 0x0020100d //  1922 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
+  sub x3, x9, #128
+  .inst 0x002011c3 //  1950 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  add x12, x14, #192
+  .inst 0x0020102c //  1924 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  add x16, x10, #32, lsl #12
+  .inst 0x002011d0 //  1954 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1146
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1925 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
+  sub x15, x5, #192
+  .inst 0x002011cf //  1958 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x10, x2, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1927 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x14, x15, #16, lsl #12
+  .inst 0x002011ce //  1962 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x9, x2, #1024
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1928 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x7, x1, #1082
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1929 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  1966 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  sub x5, x6, #320
+  .inst 0x00201005 //  1931 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
+  sub x6, x11, #320
+  .inst 0x00201006 //  1933 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  add x13, x2, #1152
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  1935 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x3, x9, #320
+  .inst 0x00201023 //  1936 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x12, x12, #448
+  .inst 0x0020102c //  1937 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x11, x0, #640
+  .inst 0x002010ab //  1970 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  add x15, x1, #762
+  .inst 0x0020100f //  1938 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1940 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  movz x14, #0xc0
+  movk x14, #0x12, lsl #16
+  .inst 0x002011ce //  1971 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  movz x9, #0x100
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //  1975 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  movz x7, #0x180
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //  1979 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  1983 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  movk x8, #0x10, lsl #16
+  movk x8, #0x5d, lsl #32
+  .inst 0x002011c8 //  1987 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  movz x5, #0x1080
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1997 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x6, x14, #2240
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2013 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1000
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1998 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
+  movz x3, #0x14c0
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  1999 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf0ba
+  movk x12, #0x17, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2017 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
+  add x11, x13, #768, lsl #12
+  sub x15, x12, #132
+  sub x15, x15, #113, lsl #12
+  movz x10, #0x7
+  18: // for i0 < 7
+    .inst 0x0020110b //  1991 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x11, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  2000 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x9, x11, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  1992 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x7, x11, #1088
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2001 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //  2021 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x16, x11, #128
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  1993 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x8, x11, #192
+    add x8, x8, #1280, lsl #12
+    .inst 0x00201108 //  2002 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x5, x11, #1152
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  1994 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x6, x11, #1216
+    add x6, x6, #1792, lsl #12
+    .inst 0x00201106 //  2003 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x15, #124
+    add x13, x13, #31, lsl #12
+    .inst 0x0020124d //  2025 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x11, x11, #2048, lsl #12
+    sub x15, x15, #8
+    sub x15, x15, #2, lsl #12
+  subs x10, x10, #1
+  b.ne 18b
+  add x12, x2, #0
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  2054 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  add x10, x1, #768
+  movk x10, #0x600, lsl #48
+  .inst 0x0020100a //  2055 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #704
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  2056 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x140
+  movk x14, #0x806, lsl #16
+  .inst 0x002011ce //  2065 mac16 z[0::2] = x[384] (*) y[320]    ntru.py:16 > scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  2057 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #64
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  2058 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
+  add x15, x1, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  2059 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x3, lsl #16
+  .inst 0x002011d0 //  2070 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x5, lsl #16
+  .inst 0x002011c8 //  2075 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x5, x2, #192
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  2060 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #576
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  2061 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x100
+  movk x13, #0x1, lsl #16
+  .inst 0x002011cd //  2080 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  sub x12, x15, #128
+  .inst 0x0020100c //  2062 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  add x10, x9, #128
+  .inst 0x0020102a //  2063 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  2084 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x11, x15, #512
+  .inst 0x0020100b //  2064 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  2065 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x1180
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  2063 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x14c0
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  2064 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  add x7, x2, #320
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2066 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x10c0
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  2088 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  add x16, x5, #512
+  .inst 0x00201030 //  2067 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #320
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2068 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2069 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #512
+  .inst 0x0020102d //  2070 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #256
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  2071 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #384
+  .inst 0x0020100a //  2072 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #576
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  2073 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #192
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  2074 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x7, lsl #16
+  .inst 0x002011ce //  2089 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x9, x7, #128
+  .inst 0x00201029 //  2075 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x80
+  .inst 0x002011c3 //  2093 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  sub x7, x14, #80, lsl #12
+  .inst 0x002011c7 //  2097 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x15, #0x4, lsl #16
+  .inst 0x002011cf //  2101 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
+  movz x16, #0x1c0
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  2105 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  add x5, x2, #960
+  .inst 0x00201025 //  2076 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  add x6, x1, #64
+  .inst 0x00201006 //  2077 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  add x13, x2, #640
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  2078 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
+  movz x12, #0x140
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  2109 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x10, #0x100
+  .inst 0x002011ca //  2113 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
+  add x8, x1, #1338
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  2079 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x11, x9, #448
+  .inst 0x0020102b //  2081 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x00201001 //  2082 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x14, x2, #768
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  2083 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ca //  2117 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
+  add x9, x2, #832
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2084 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #1274
+  .inst 0x00201003 //  2085 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
+  sub x7, x12, #192
+  .inst 0x002011c7 //  2121 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x15, #0x180
+  .inst 0x002011cf //  2125 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
+  add x16, x1, #1146
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  2087 ldx x1, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x5, x13, #384
+  .inst 0x00201025 //  2089 ldy y5, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1088
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  2090 ldy y7, [b+1088]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #1018
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  2091 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x12, x9, #320
+  .inst 0x0020102c //  2093 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1280
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2094 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x11, x1, #954
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  2095 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1216
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  2097 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1344
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2098 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x9, x1, #1210
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  2099 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x2, lsl #16
+  .inst 0x002011c3 //  2129 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  movz x7, #0x140
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  2133 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
+  sub x15, x9, #128
+  .inst 0x0020100f //  2101 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x16, x3, #448
+  .inst 0x002011d0 //  2137 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x5, #0x80
+  movk x5, #0x7, lsl #16
+  .inst 0x002011c5 //  2141 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  movz x6, #0x180
+  movk x6, #0x5, lsl #16
+  .inst 0x002011c6 //  2145 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x13, x1, #826
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2103 ldx x1, [a+826]                      ntru.py:16 > scanning.py:58
+  add x12, x1, #890
+  .inst 0x0020100c //  2105 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
+  add x8, x0, #704
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  2149 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  movz x11, #0x40
+  .inst 0x002011cb //  2150 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  movk x7, #0x100
+  movk x7, #0x5d, lsl #32
+  .inst 0x002011c7 //  2154 mac16 z[0::2] += x[64] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  movz x14, #0x11c0
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  2164 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1500
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  2165 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1100
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  2166 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x3, #0xf800
+  movk x3, #0x3, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  2182 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  sub x15, x5, #3974
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2186 vecint z[0] += x[444] + y[250]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x490, lsl #16
+  movz x5, #0xe036
+  movk x5, #0x1, lsl #48
+  movz x6, #0x7
+  19: // for i0 < 7
+    .inst 0x00201110 //  2158 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x13, x16, #4032
+    sub x13, x13, #255, lsl #12
+    .inst 0x0020110d //  2167 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x12, x16, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  2159 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x8, x16, #1088
+    add x8, x8, #256, lsl #12
+    .inst 0x00201108 //  2168 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  2190 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x11, x16, #128
+    add x11, x11, #1024, lsl #12
+    .inst 0x0020110b //  2160 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x7, x16, #192
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2169 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x14, x16, #1152
     add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  3708 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x10, x12, #1216
-    add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //  3709 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x5, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3730 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x12, x12, #2048, lsl #12
+    .inst 0x0020110e //  2161 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x10, x16, #1216
+    add x10, x10, #1280, lsl #12
+    .inst 0x0020110a //  2170 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x9, x5, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  2194 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x16, x16, #2048, lsl #12
     sub x5, x5, #8
     sub x5, x5, #2, lsl #12
-  subs x16, x16, #1
-  b.ne 37b
-  .inst 0x00201000 //  3762 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  3763 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  movz x6, #0x1400
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  3771 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  movz x16, #0x38
-  movk x16, #0x3b0, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  3787 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
-  movz x12, #0x1040
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  3772 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  subs x6, x6, #1
+  b.ne 19b
+  add x3, x1, #832
+  .inst 0x00201003 //  2221 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2222 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x810, lsl #16
+  .inst 0x002011cf //  2232 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x6, x2, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2223 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  add x16, x0, #768
+  .inst 0x002010b0 //  2259 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  add x13, x1, #768
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2224 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x11, lsl #16
+  .inst 0x002011cc //  2237 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x8, x1, #704
+  add x5, x2, #128
+  movz x11, #0x10, lsl #16
+  movz x7, #0x80
+  movk x7, #0x12, lsl #16
+  movz x14, #0xc0
+  movk x14, #0x13, lsl #16
+  movz x10, #0x3
+  20: // for i0 < 3
+    .inst 0x00201008 //  2225 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201025 //  2226 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2242 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x9, x8, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  2227 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x3, x5, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201023 //  2228 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2247 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x15, x8, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  2229 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x6, x5, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  2230 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2251 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x8, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  2231 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x13, x5, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  2232 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2255 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x5, x5, #256
+  subs x10, x10, #1
+  b.ne 20b
+  add x10, x1, #1338
+  .inst 0x0020100a //  2249 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #896
+  .inst 0x00201028 //  2251 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x5, x1, #1274
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  2252 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #960
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2254 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2296 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x3, x1, #1210
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  2255 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1024
   movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3770 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  add x9, x6, #1024, lsl #12
-  .inst 0x00201109 //  3773 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  add x11, x16, #2044
-  add x11, x11, #29, lsl #12
-  .inst 0x0020124b //  3791 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
-  add x7, x6, #2048, lsl #12
-  .inst 0x00201107 //  3774 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
-  add x5, x12, #1024, lsl #12
-  .inst 0x00201105 //  3776 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  movk x11, #0xc830
-  .inst 0x0020124b //  3795 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
-  add x13, x12, #2048, lsl #12
-  .inst 0x0020110d //  3777 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
-  add x3, x6, #3072, lsl #12
-  .inst 0x00201103 //  3778 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
-  movk x11, #0xb82c
-  .inst 0x0020124b //  3799 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
-  movz x14, #0x10c0
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //  3779 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  3781 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
-  movz x10, #0x14c0
-  movk x10, #0x7d0, lsl #16
-  .inst 0x0020110a //  3782 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1100
-  movk x8, #0x7f0, lsl #16
-  .inst 0x00201108 //  3783 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
-  movz x16, #0x1480
-  movk x16, #0x7c0, lsl #16
-  .inst 0x00201110 //  3784 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
-  add x12, x12, #3072, lsl #12
-  .inst 0x0020110c //  3786 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
-  movk x11, #0xa828
-  .inst 0x0020124b //  3803 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
-  add x15, x5, #3072, lsl #12
-  .inst 0x0020110f //  3788 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
-  add x9, x3, #2048, lsl #12
-  .inst 0x00201109 //  3789 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
-  movk x11, #0x9824
-  .inst 0x0020124b //  3807 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
-  movk x5, #0x590, lsl #16
-  .inst 0x00201105 //  3790 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
-  add x7, x3, #3072, lsl #12
-  .inst 0x00201107 //  3792 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
-  movk x11, #0x8820
-  .inst 0x0020124b //  3811 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
-  add x13, x12, #3072, lsl #12
-  .inst 0x0020110d //  3793 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
-  movk x3, #0x5f0, lsl #16
-  .inst 0x00201103 //  3794 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
-  movk x11, #0x781c
-  .inst 0x0020124b //  3815 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
-  movk x12, #0x610, lsl #16
-  .inst 0x0020110c //  3796 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  3797 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
-  movk x11, #0x6818
-  .inst 0x0020124b //  3819 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
-  add x14, x5, #3072, lsl #12
-  .inst 0x0020110e //  3798 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
-  add x10, x3, #2048, lsl #12
-  .inst 0x0020110a //  3800 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
-  movk x11, #0x5814
-  .inst 0x0020124b //  3824 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
-  movk x5, #0x690, lsl #16
-  .inst 0x00201105 //  3801 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
-  add x8, x3, #3072, lsl #12
-  .inst 0x00201108 //  3802 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
-  movk x11, #0x4810
-  .inst 0x0020124b //  3829 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
-  add x16, x12, #3072, lsl #12
-  .inst 0x00201110 //  3804 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
-  movk x3, #0x6f0, lsl #16
-  .inst 0x00201103 //  3805 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
-  movk x11, #0x380c
-  .inst 0x0020124b //  3834 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
-  movk x6, #0x730, lsl #16
-  .inst 0x00201106 //  3806 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
-  movk x12, #0x710, lsl #16
-  .inst 0x0020110c //  3808 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
-  movk x11, #0x2808
-  .inst 0x0020124b //  3839 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
-  movk x7, #0x770, lsl #16
-  .inst 0x00201107 //  3809 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  3810 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
-  movk x11, #0x1804
-  .inst 0x0020124b //  3844 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  3812 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
-  sub x9, x11, #3910
-  .inst 0x00201249 //  3849 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  movk x11, #0xf000
-  movk x11, #0x3b3, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  3854 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
-  add x14, x0, #1344
+  .inst 0x0020102f //  2257 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2300 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1146
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  2258 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1088
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2260 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2304 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1082
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2261 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1152
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2263 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x100
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  2308 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1018
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  2264 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1216
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  2266 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x140
+  movk x9, #0x15, lsl #16
+  .inst 0x002011c9 //  2312 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x12, x1, #954
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  2267 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1280
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  2269 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  2316 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x7, x1, #890
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  2270 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #1344
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  2272 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x17, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //  2320 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  movz x14, #0x1000
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  2324 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  2330 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x10, lsl #16
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2346 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x8, #0x1080
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  2325 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  2331 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1400
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  2326 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  2332 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x12, #0xf03a
+  movk x12, #0x12, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2350 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  add x3, x14, #1536, lsl #12
+  sub x15, x12, #4
+  sub x15, x15, #33, lsl #12
+  movz x7, #0x7
+  21: // for i0 < 7
+    .inst 0x00201103 //  2327 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x6, x3, #64
+    add x6, x6, #256, lsl #12
+    .inst 0x00201106 //  2333 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x16, x3, #1024
+    add x16, x16, #512, lsl #12
+    .inst 0x00201110 //  2328 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x14, x3, #1088
+    add x14, x14, #768, lsl #12
+    .inst 0x0020110e //  2334 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124f //  2354 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x13, x3, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  2329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x10, x3, #192
+    add x10, x10, #1280, lsl #12
+    .inst 0x0020110a //  2335 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x8, x3, #1152
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201108 //  2336 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #1216
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  2337 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #124
+    add x5, x5, #31, lsl #12
+    .inst 0x00201245 //  2358 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x3, x3, #2048, lsl #12
+    sub x15, x15, #8
+    sub x15, x15, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 21b
+  add x9, x1, #896
+  .inst 0x00201009 //  2390 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2391 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x12, #0x800, lsl #16
+  .inst 0x002011cc //  2401 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x7, x0, #832
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  2428 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  add x3, x1, #832
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  2392 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #768
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2393 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #128
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //  2394 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #64
   movk x14, #0x100, lsl #48
-  .inst 0x002010ae //  3813 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  add x10, x0, #0
-  movk x10, #0x3b00, lsl #48
-  .inst 0x002010aa //  3867 stz z59, [c]                         ntru.py:16 > scanning.py:69
+  .inst 0x0020102e //  2395 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  2406 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  2411 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x10, x1, #704
+  add x8, x2, #192
+  movz x11, #0x0
+  movz x5, #0xc0
+  movk x5, #0x3, lsl #16
+  movz x9, #0x3
+  22: // for i0 < 3
+    .inst 0x0020100a //  2396 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  2397 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2416 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x10, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  2398 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x7, x8, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  2399 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  2420 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x10, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  2400 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x6, x8, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  2401 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2424 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x10, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  2402 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x14, x8, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  2403 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2429 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x10, x10, #256
+    add x8, x8, #256
+  subs x9, x9, #1
+  b.ne 22b
+  add x9, x1, #1338
+  .inst 0x00201009 //  2420 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #960
+  .inst 0x0020102a //  2422 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2465 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x8, x1, #1274
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  2423 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1024
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2425 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  2469 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x7, x1, #1210
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  2426 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1088
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  2428 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2473 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1146
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  2429 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1152
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  2431 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2477 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1082
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  2432 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1216
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  2434 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x100
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  2481 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1018
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  2435 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1280
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  2437 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  2485 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x15, x1, #954
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  2438 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #1344
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2440 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x180
+  movk x3, #0x6, lsl #16
+  movk x3, #0x5d, lsl #32
+  .inst 0x002011c3 //  2489 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  movz x13, #0x11c0
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  2493 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  2499 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x16, #0xf800
+  movk x16, #0x7, lsl #16
+  movk x16, #0x5, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2515 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x1040
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  2494 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  2500 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  2495 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1400
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  2501 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x11, #0xf1fa
+  movk x11, #0x1, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2519 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  add x8, x6, #1792, lsl #12
+  movz x12, #0xe036
+  movk x12, #0x1, lsl #48
+  movz x15, #0x7
+  23: // for i0 < 7
+    .inst 0x00201108 //  2496 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x7, x8, #4032
+    sub x7, x7, #255, lsl #12
+    .inst 0x00201107 //  2502 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x3, x8, #1024
+    add x3, x3, #512, lsl #12
+    .inst 0x00201103 //  2497 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x13, x8, #1088
+    add x13, x13, #256, lsl #12
+    .inst 0x0020110d //  2503 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  2523 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x8, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  2498 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x16, x8, #192
+    add x16, x16, #768, lsl #12
+    .inst 0x00201110 //  2504 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x8, #1152
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  2505 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x14, x8, #1216
+    add x14, x14, #1280, lsl #12
+    .inst 0x0020110e //  2506 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x9, x12, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  2527 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x8, x8, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 23b
+  add x10, x0, #896
+  .inst 0x002010aa //  2597 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  movz x11, #0x3810, lsl #16
+  .inst 0x002011cb //  2570 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x15, x1, #960
+  add x8, x2, #0
+  movz x7, #0x10, lsl #16
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  movz x13, #0x80
+  movk x13, #0x12, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  movz x6, #0x4
+  24: // for i0 < 4
+    .inst 0x0020100f //  2561 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  2562 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2575 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x16, x15, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  2563 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x5, x8, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  2564 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2580 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x14, x15, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  2565 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x9, x8, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  2566 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2585 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x15, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  2567 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x11, x8, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  2568 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2589 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x8, x8, #256
+  subs x6, x6, #1
+  b.ne 24b
+  add x6, x1, #1338
+  .inst 0x00201006 //  2594 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1024
+  .inst 0x0020102f //  2596 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2642 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x8, x1, #1274
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  2598 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1088
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  2600 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2646 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x5, x1, #1210
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  2601 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1152
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2603 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  2650 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1146
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  2604 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1216
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2606 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2654 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1082
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  2607 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1280
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  2609 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  2658 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1018
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  2611 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1344
+  movk x8, #0x500, lsl #48
+  .inst 0x00201028 //  2613 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x140
+  movk x16, #0x15, lsl #16
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //  2662 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  movz x3, #0x1180
+  movk x3, #0x420, lsl #16
+  .inst 0x00201103 //  2666 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  2672 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x16, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  2688 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1000
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  2667 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  2673 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1580
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  2668 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  2674 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf1ba
+  movk x11, #0x10, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2692 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  add x6, x13, #1024, lsl #12
+  movk x11, #0xe036
+  movz x15, #0x7
+  25: // for i0 < 7
+    .inst 0x00201106 //  2669 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x7, x6, #64
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  2675 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x8, x6, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  2670 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x16, x6, #1088
+    add x16, x16, #768, lsl #12
+    .inst 0x00201110 //  2676 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  2696 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x6, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  2671 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x6, #192
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  2677 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x14, x6, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  2678 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x13, x6, #1216
+    add x13, x13, #1792, lsl #12
+    .inst 0x0020110d //  2679 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x9, x11, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  2700 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x11, x11, #8
+    sub x11, x11, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 25b
+  add x10, x0, #960
+  movk x10, #0x100, lsl #48
+  .inst 0x002010aa //  2770 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  add x12, x1, #1024
+  .inst 0x0020100c //  2733 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2734 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //  2743 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x6, x1, #960
+  add x7, x2, #64
+  movz x8, #0x0
+  movz x16, #0x40
+  movk x16, #0x1, lsl #16
+  movz x11, #0x80
+  movk x11, #0x2, lsl #16
+  movz x3, #0xc0
+  movk x3, #0x3, lsl #16
+  movz x5, #0x4
+  26: // for i0 < 4
+    .inst 0x00201006 //  2735 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  2736 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2748 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x6, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  2737 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x13, x7, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  2738 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2753 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x9, x6, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  2739 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x10, x7, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  2740 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2758 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x12, x6, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  2741 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x15, x7, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  2742 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  2762 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x6, x6, #256
+    add x7, x7, #256
+  subs x5, x5, #1
+  b.ne 26b
+  add x5, x1, #1338
+  .inst 0x00201005 //  2767 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1088
+  .inst 0x00201026 //  2769 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2815 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x1, #1274
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  2771 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1152
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  2773 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2819 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x13, x1, #1210
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2774 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1216
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2776 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2823 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x10, x1, #1146
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  2777 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1280
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2779 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2827 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1082
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  2780 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1344
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  2782 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x4, lsl #16
+  movk x6, #0x5d, lsl #32
+  .inst 0x002011c6 //  2831 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  movz x8, #0x1140
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  2835 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  2841 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x5, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  2857 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x16, #0x11c0
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  2836 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1000
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  2842 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  2837 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  2843 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x10, #0xf17a
+  movk x10, #0x7, lsl #16
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  2861 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  add x12, x13, #1280, lsl #12
+  movz x3, #0xe036
+  movk x3, #0x1, lsl #48
+  movz x15, #0x7
+  27: // for i0 < 7
+    .inst 0x0020110c //  2838 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x5, x12, #4032
+    sub x5, x5, #255, lsl #12
+    .inst 0x00201105 //  2844 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x6, x12, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //  2839 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x8, x12, #1088
+    add x8, x8, #256, lsl #12
+    .inst 0x00201108 //  2845 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  2865 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x7, x12, #128
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //  2840 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x14, x12, #192
+    add x14, x14, #768, lsl #12
+    .inst 0x0020110e //  2846 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #1152
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  2847 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x12, #1216
+    add x13, x13, #1280, lsl #12
+    .inst 0x0020110d //  2848 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x9, x3, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  2869 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x12, x12, #2048, lsl #12
+    sub x3, x3, #8
+    sub x3, x3, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 27b
+  add x11, x0, #1024
+  .inst 0x002010ab //  2939 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  add x10, x1, #1088
+  .inst 0x0020100a //  2902 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2903 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x810, lsl #16
+  .inst 0x002011cf //  2912 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x12, x1, #1024
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  2904 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x5, x2, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2905 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x6, #0x40
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  2917 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x8, x1, #960
+  add x3, x2, #128
+  movz x7, #0x10, lsl #16
+  movz x14, #0x80
+  movk x14, #0x12, lsl #16
+  movz x16, #0xc0
+  movk x16, #0x13, lsl #16
+  movz x13, #0x4
+  28: // for i0 < 4
+    .inst 0x00201008 //  2906 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  2907 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2922 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x9, x8, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  2908 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x11, x3, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020102b //  2909 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2927 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x10, x8, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //  2910 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x15, x3, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  2911 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2931 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x12, x8, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  2912 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x5, x3, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201025 //  2913 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2935 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x3, x3, #256
+  subs x13, x13, #1
+  b.ne 28b
+  add x13, x1, #1338
+  .inst 0x0020100d //  2940 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1152
+  .inst 0x00201028 //  2942 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2988 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x3, x1, #1274
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  2943 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1216
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2945 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2992 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x11, x1, #1210
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  2946 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1280
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  2948 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2996 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1146
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2949 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1344
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2951 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x16, #0x5d, lsl #32
+  .inst 0x002011d0 //  3000 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  movz x5, #0x1100
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  3004 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  3010 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x8, #0xf800
+  movk x8, #0x14, lsl #16
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  3026 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x7, #0x1180
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  3005 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x11c0
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  3011 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //  3006 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  3012 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf13a
+  movk x11, #0x16, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3030 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x480, lsl #16
+  sub x14, x11, #260
+  sub x14, x14, #97, lsl #12
+  movz x15, #0x7
+  29: // for i0 < 7
+    .inst 0x0020110a //  3007 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x12, x10, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020110c //  3013 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x16, x10, #1024
+    add x16, x16, #512, lsl #12
+    .inst 0x00201110 //  3008 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x5, x10, #1088
+    add x5, x5, #768, lsl #12
+    .inst 0x00201105 //  3014 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124e //  3034 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x13, x10, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  3009 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x8, x10, #192
+    add x8, x8, #1280, lsl #12
+    .inst 0x00201108 //  3015 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x7, x10, #1152
+    add x7, x7, #1536, lsl #12
+    .inst 0x00201107 //  3016 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x10, #1216
+    add x3, x3, #1792, lsl #12
+    .inst 0x00201103 //  3017 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x9, x14, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  3038 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x10, x10, #2048, lsl #12
+    sub x14, x14, #8
+    sub x14, x14, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 29b
+  add x6, x0, #1088
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  3108 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  add x11, x1, #1152
+  .inst 0x0020100b //  3071 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3072 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //  3081 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x10, x1, #1088
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  3073 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  add x12, x2, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  3074 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x16, #0x40
+  movk x16, #0x1, lsl #16
+  .inst 0x002011d0 //  3086 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x5, x1, #1024
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  3075 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x14, x2, #128
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  3076 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  3091 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x8, x1, #960
+  add x7, x2, #192
+  movz x3, #0x0
+  movz x9, #0xc0
+  movk x9, #0x3, lsl #16
+  movz x6, #0x4
+  30: // for i0 < 4
+    .inst 0x00201008 //  3077 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  3078 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  3096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x11, x8, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  3079 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x15, x7, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  3080 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x10, x8, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //  3081 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x12, x7, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  3082 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x5, x8, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  3083 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x14, x7, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //  3084 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3109 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x7, x7, #256
+  subs x6, x6, #1
+  b.ne 30b
+  add x6, x1, #1338
+  .inst 0x00201006 //  3111 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1216
+  .inst 0x00201028 //  3113 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  3161 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x1, #1274
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  3114 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1280
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  3116 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  3165 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x15, x1, #1210
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  3118 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1344
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  3120 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //  3169 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  movz x12, #0x10c0
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  3173 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  3179 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x9, #0xf800
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3195 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1140
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  3174 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //  3180 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  3175 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1500
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //  3181 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x7, #0xf0fa
+  movk x7, #0x5, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  3199 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x490, lsl #16
+  movz x16, #0xe036
+  movk x16, #0x1, lsl #48
+  movz x15, #0x7
+  31: // for i0 < 7
+    .inst 0x0020110b //  3176 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x10, x11, #4032
+    sub x10, x10, #255, lsl #12
+    .inst 0x0020110a //  3182 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x13, x11, #1024
+    add x13, x13, #512, lsl #12
+    .inst 0x0020110d //  3177 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x12, x11, #1088
+    add x12, x12, #256, lsl #12
+    .inst 0x0020110c //  3183 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  3203 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x11, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  3178 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x11, #192
+    add x9, x9, #768, lsl #12
+    .inst 0x00201109 //  3184 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x14, x11, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  3185 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x6, x11, #1216
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  3186 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x8, x16, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  3207 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x11, x11, #2048, lsl #12
+    sub x16, x16, #8
+    sub x16, x16, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 31b
+  add x3, x0, #1152
+  .inst 0x002010a3 //  3277 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  movz x7, #0x3810, lsl #16
+  .inst 0x002011c7 //  3250 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x15, x1, #1216
+  add x11, x2, #0
+  movz x10, #0x10, lsl #16
+  movz x13, #0x40
+  movk x13, #0x11, lsl #16
+  movz x12, #0x80
+  movk x12, #0x12, lsl #16
+  movz x16, #0xc0
+  movk x16, #0x13, lsl #16
+  movz x5, #0x5
+  32: // for i0 < 5
+    .inst 0x0020100f //  3241 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  3242 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3255 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x9, x15, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  3243 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x14, x11, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  3244 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3260 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x6, x15, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  3245 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x8, x11, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  3246 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3265 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x3, x15, #192
+    movk x3, #0x300, lsl #48
+    .inst 0x00201003 //  3247 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x7, x11, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  3248 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3269 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x11, x11, #256
+  subs x5, x5, #1
+  b.ne 32b
+  add x5, x1, #1338
+  .inst 0x00201005 //  3287 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1280
+  .inst 0x0020102f //  3289 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3338 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x11, x1, #1274
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  3291 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1344
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  3293 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x13, #0x5d, lsl #32
+  .inst 0x002011cd //  3342 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  3346 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  3352 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x12, #0xf800
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  3368 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x8, #0x1100
+  movk x8, #0x440, lsl #16
+  .inst 0x00201108 //  3347 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  3353 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  3348 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  3354 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x5, #0xf0ba
+  movk x5, #0x14, lsl #16
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  3372 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x480, lsl #16
+  movk x10, #0xe036
+  movk x10, #0x1, lsl #48
+  movz x11, #0x7
+  33: // for i0 < 7
+    .inst 0x0020110f //  3349 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x9, x15, #64
+    add x9, x9, #256, lsl #12
+    .inst 0x00201109 //  3355 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x13, x15, #1024
+    add x13, x13, #512, lsl #12
+    .inst 0x0020110d //  3350 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x14, x15, #1088
+    add x14, x14, #768, lsl #12
+    .inst 0x0020110e //  3356 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  3376 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x15, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  3351 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x12, x15, #192
+    add x12, x12, #1280, lsl #12
+    .inst 0x0020110c //  3357 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x8, x15, #1152
+    add x8, x8, #1536, lsl #12
+    .inst 0x00201108 //  3358 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x15, #1216
+    add x3, x3, #1792, lsl #12
+    .inst 0x00201103 //  3359 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x10, #124
+    add x7, x7, #31, lsl #12
+    .inst 0x00201247 //  3380 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x15, x15, #2048, lsl #12
+    sub x10, x10, #8
+    sub x10, x10, #2, lsl #12
+  subs x11, x11, #1
+  b.ne 33b
+  add x16, x0, #1216
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //  3450 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  add x5, x1, #1280
+  .inst 0x00201005 //  3413 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3414 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x11, #0x800, lsl #16
+  .inst 0x002011cb //  3423 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x15, x1, #1216
+  add x9, x2, #64
+  movz x13, #0x0
+  movz x14, #0x40
+  movk x14, #0x1, lsl #16
+  movz x10, #0x80
+  movk x10, #0x2, lsl #16
+  movz x6, #0xc0
+  movk x6, #0x3, lsl #16
+  movz x12, #0x5
+  34: // for i0 < 5
+    .inst 0x0020100f //  3415 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  3416 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3428 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x8, x15, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  3417 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x3, x9, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201023 //  3418 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3433 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x7, x15, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  3419 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x16, x9, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  3420 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3438 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x5, x15, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  3421 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x11, x9, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  3422 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3442 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x9, x9, #256
+  subs x12, x12, #1
+  b.ne 34b
+  add x12, x1, #1338
+  .inst 0x0020100c //  3460 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1344
+  .inst 0x0020102f //  3462 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x5d, lsl #32
+  .inst 0x002011c9 //  3511 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  movz x13, #0x1040
+  movk x13, #0x430, lsl #16
+  .inst 0x0020110d //  3515 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //  3521 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x3, x10, #2176
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  3537 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x10c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  3516 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  3522 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  3517 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x460, lsl #16
+  .inst 0x0020110a //  3523 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x6, #0xf07a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  3541 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x490, lsl #16
+  movz x11, #0xe036
+  movk x11, #0x1, lsl #48
+  movz x12, #0x7
+  35: // for i0 < 7
+    .inst 0x00201105 //  3518 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x15, x5, #4032
+    sub x15, x15, #255, lsl #12
+    .inst 0x0020110f //  3524 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x9, x5, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  3519 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x13, x5, #1088
+    add x13, x13, #256, lsl #12
+    .inst 0x0020110d //  3525 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  3545 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x8, x5, #128
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  3520 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x3, x5, #192
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //  3526 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x14, x5, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  3527 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x5, #1216
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //  3528 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x16, x11, #124
+    add x16, x16, #31, lsl #12
+    .inst 0x00201250 //  3549 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x5, x5, #2048, lsl #12
+    sub x11, x11, #8
+    sub x11, x11, #2, lsl #12
+  subs x12, x12, #1
+  b.ne 35b
+  add x10, x0, #1280
+  .inst 0x002010aa //  3619 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  movz x6, #0x3810, lsl #16
+  .inst 0x002011c6 //  3592 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  add x12, x1, #1344
+  .inst 0x0020100c //  3583 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3584 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x5, #0x10, lsl #16
+  movk x5, #0xba00, lsl #32
+  .inst 0x002011c5 //  3597 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
+  add x15, x1, #1280
+  add x9, x2, #64
+  add x13, x5, #64
+  add x13, x13, #16, lsl #12
+  add x11, x5, #128
+  add x11, x11, #32, lsl #12
+  add x8, x5, #192
+  add x8, x8, #48, lsl #12
+  movz x3, #0x5
+  36: // for i0 < 5
+    .inst 0x0020100f //  3585 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    .inst 0x00201029 //  3586 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3602 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
+    sub x14, x15, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  3587 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    add x7, x9, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  3588 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3607 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
+    sub x16, x15, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  3589 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x10, x9, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  3590 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3611 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
+    sub x6, x15, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  3591 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x12, x9, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  3592 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3615 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x9, x9, #256
+  subs x3, x3, #1
+  b.ne 36b
+  .inst 0x00201001 //  3633 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x3, x2, #1344
+  .inst 0x00201023 //  3634 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
+  movk x5, #0xba5d, lsl #32
+  .inst 0x002011c5 //  3684 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  3688 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  3694 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x14, x11, #2176
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  3710 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x7, #0x10c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  3689 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  3695 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  3690 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1480
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  3696 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf07a
+  movk x11, #0x13, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3714 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x480, lsl #16
+  sub x12, x11, #68
+  sub x12, x12, #49, lsl #12
+  movz x8, #0x7
+  37: // for i0 < 7
+    .inst 0x00201106 //  3691 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x3, x6, #64
+    add x3, x3, #256, lsl #12
+    .inst 0x00201103 //  3697 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x5, x6, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  3692 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x15, x6, #1088
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  3698 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  3718 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x9, x6, #128
+    add x9, x9, #1024, lsl #12
+    .inst 0x00201109 //  3693 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x14, x6, #192
+    add x14, x14, #1280, lsl #12
+    .inst 0x0020110e //  3699 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x7, x6, #1152
+    add x7, x7, #1536, lsl #12
+    .inst 0x00201107 //  3700 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x13, x6, #1216
+    add x13, x13, #1792, lsl #12
+    .inst 0x0020110d //  3701 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #124
+    add x16, x16, #31, lsl #12
+    .inst 0x00201250 //  3722 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x8, x8, #1
+  b.ne 37b
+  .inst 0x00201000 //  3754 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  add x10, x4, #0
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  3755 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  movz x11, #0x1400
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  3763 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  movz x8, #0x38
+  movk x8, #0x3b0, lsl #16
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  3779 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
+  movz x6, #0x1040
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  3764 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  3762 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  add x3, x11, #1024, lsl #12
+  .inst 0x00201103 //  3765 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
+  add x5, x8, #2044
+  add x5, x5, #29, lsl #12
+  .inst 0x00201245 //  3783 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
+  add x15, x11, #2048, lsl #12
+  .inst 0x0020110f //  3766 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020110c //  3768 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  movk x5, #0xc830
+  .inst 0x00201245 //  3787 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
+  add x9, x6, #2048, lsl #12
+  .inst 0x00201109 //  3769 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
+  add x14, x11, #3072, lsl #12
+  .inst 0x0020110e //  3770 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
+  movk x5, #0xb82c
+  .inst 0x00201245 //  3791 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
+  movz x7, #0x10c0
+  movk x7, #0x7e0, lsl #16
+  .inst 0x00201107 //  3771 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //  3773 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
+  movz x13, #0x14c0
+  movk x13, #0x7d0, lsl #16
+  .inst 0x0020110d //  3774 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
+  movz x16, #0x1100
+  movk x16, #0x7f0, lsl #16
+  .inst 0x00201110 //  3775 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1480
+  movk x8, #0x7c0, lsl #16
+  .inst 0x00201108 //  3776 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
+  add x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  3778 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
+  movk x5, #0xa828
+  .inst 0x00201245 //  3795 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
+  add x10, x6, #1024, lsl #12
+  .inst 0x0020110a //  3780 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
+  movk x3, #0x570, lsl #16
+  .inst 0x00201103 //  3781 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
+  movk x5, #0x9824
+  .inst 0x00201245 //  3799 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
+  add x15, x6, #2048, lsl #12
+  .inst 0x0020110f //  3782 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
+  add x12, x11, #2048, lsl #12
+  .inst 0x0020110c //  3784 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  movk x5, #0x8820
+  .inst 0x00201245 //  3803 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
+  add x9, x6, #3072, lsl #12
+  .inst 0x00201109 //  3785 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
+  add x14, x11, #3072, lsl #12
+  .inst 0x0020110e //  3786 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
+  movk x5, #0x781c
+  .inst 0x00201245 //  3807 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
+  movk x6, #0x610, lsl #16
+  .inst 0x00201106 //  3788 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
+  movk x11, #0x630, lsl #16
+  .inst 0x0020110b //  3789 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
+  movk x5, #0x6818
+  .inst 0x00201245 //  3811 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
+  add x7, x6, #1024, lsl #12
+  .inst 0x00201107 //  3790 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
+  movk x3, #0x670, lsl #16
+  .inst 0x00201103 //  3792 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
+  movk x5, #0x5814
+  .inst 0x00201245 //  3816 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
+  add x13, x6, #2048, lsl #12
+  .inst 0x0020110d //  3793 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
+  add x16, x11, #2048, lsl #12
+  .inst 0x00201110 //  3794 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
+  movk x5, #0x4810
+  .inst 0x00201245 //  3821 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
+  add x8, x6, #3072, lsl #12
+  .inst 0x00201108 //  3796 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
+  add x10, x11, #3072, lsl #12
+  .inst 0x0020110a //  3797 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
+  movk x5, #0x380c
+  .inst 0x00201245 //  3826 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
+  movk x11, #0x730, lsl #16
+  .inst 0x0020110b //  3798 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
+  movk x6, #0x710, lsl #16
+  .inst 0x00201106 //  3800 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
+  movk x5, #0x2808
+  .inst 0x00201245 //  3831 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //  3801 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
+  movk x9, #0x750, lsl #16
+  .inst 0x00201109 //  3802 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
+  movk x5, #0x1804
+  .inst 0x00201245 //  3836 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  3804 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
+  sub x14, x5, #3910
+  .inst 0x0020124e //  3841 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  movk x5, #0xf000
+  movk x5, #0x3b3, lsl #16
+  movk x5, #0x5, lsl #32
+  .inst 0x00201245 //  3846 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
+  add x7, x0, #1344
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  3805 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  add x3, x0, #0
+  movk x3, #0x3b00, lsl #48
+  .inst 0x002010a3 //  3859 stz z59, [c]                         ntru.py:16 > scanning.py:69
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 3673; 3812 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3673; 3804 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_701_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -216,13 +216,13 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m1_body(uint64_t x0
     ADD(x3, x12, 1024);
     ADD(x3, x3, 2097152);
     AMX(8, x3); //   194 extrh y[64] = z[6] ...               ntru.py:16 > scanning.py:32
+    AMX(18, x15); //   212 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     ADD(x10, x12, 64);
     ADD(x10, x10, 1048576);
     AMX(8, x10); //   199 extrh x[128] = z[5] ...              ntru.py:16 > scanning.py:32
     ADD(x5, x12, 1088);
     ADD(x5, x5, 3145728);
     AMX(8, x5); //   200 extrh y[128] = z[7] ...              ntru.py:16 > scanning.py:32
-    AMX(18, x15); //   212 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     ADD(x16, x15, 64);
     ADD(x16, x16, 1114112);
     AMX(18, x16); //   218 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
@@ -245,70 +245,70 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m1_body(uint64_t x0
   ADD(x7, x2, 64);
   MOVK(x7, 0x100, 48);
   AMX(1, x7); //   340 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   397 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 0);
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   341 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 128);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   342 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   344 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //   401 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1338);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   345 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   347 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   405 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1274);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   351 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   353 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  AMX(1, x11); //   342 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1338);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   344 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 192);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //   346 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 1274);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   347 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   349 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   397 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   401 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   405 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x100, 0);
   MOVK(x14, 0x4, 16);
   AMX(14, x14); //   409 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1210);
   ADD(x9, x2, 320);
   MOVZ(x7, 0x0, 0);
-  MOVZ(x11, 0x4, 0);
+  MOVZ(x8, 0x4, 0);
   do { // for i0 < 4
-    AMX(0, x6); //   354 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    AMX(1, x9); //   356 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(0, x6); //   351 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    AMX(1, x9); //   353 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
     AMX(14, x7); //   413 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x12, x6, -64);
+    ADD(x11, x6, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //   354 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    ADD(x12, x9, 64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   358 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    ADD(x10, x9, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //   360 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //   417 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x5, x6, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   361 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    ADD(x16, x9, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   363 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //   421 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x13, x6, -192);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   365 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
+    AMX(1, x12); //   356 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   417 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x3, x6, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //   358 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    ADD(x15, x9, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   360 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   421 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x10, x6, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //   365 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
     ADD(x14, x9, 192);
     MOVK(x14, 0x300, 48);
     AMX(1, x14); //   367 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x15); //   425 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    AMX(14, x13); //   425 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x6, x6, -256);
     ADD(x9, x9, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x1, 186);
-  AMX(0, x11); //   426 ldx x0, [a+186]                      ntru.py:16 > scanning.py:58
+  } while (AGAIN(x8));
+  ADD(x8, x1, 186);
+  AMX(0, x8); //   426 ldx x0, [a+186]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1344);
   AMX(1, x6); //   428 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x5d, 32);
@@ -316,3477 +316,3863 @@ __attribute__((noinline)) static void amx_ntru_mul_701_paper_m1_body(uint64_t x0
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x430, 16);
   AMX(8, x7); //   481 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   487 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x10, x3, -2176);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   503 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   482 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //   488 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   483 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //   489 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x15, 0xf07a, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   507 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x490, 16);
-  MOVZ(x14, 0xe036, 0);
-  MOVK(x14, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //   484 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x6, x13, -4032);
-    ADD(x6, x6, -1044480);
-    AMX(8, x6); //   490 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //   485 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x13, 1088);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //   491 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x14); //   511 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x13, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   486 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x13, 192);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //   492 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x13, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //   493 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x13, 1216);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //   494 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x14, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //   515 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x14, x14, -8);
-    ADD(x14, x14, -8192);
-  } while (AGAIN(x11));
-  ADD(x3, x1, 192);
-  AMX(0, x3); //   547 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   548 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x810, 16);
-  AMX(14, x15); //   558 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   549 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   550 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   563 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   551 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x0, 128);
-  AMX(5, x7); //   585 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   552 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   553 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   554 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1338);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   555 ldx x4, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   557 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   568 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x13, 16);
-  AMX(14, x3); //   573 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   577 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1274);
-  ADD(x13, x2, 320);
-  MOVZ(x9, 0x10, 16);
-  MOVZ(x7, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x11); //   558 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
-    AMX(1, x13); //   560 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //   581 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x14, x11, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   561 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    ADD(x12, x13, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   563 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x6); //   586 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x10, x11, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //   564 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    ADD(x8, x13, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   566 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //   590 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x5, x11, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   567 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    ADD(x15, x13, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   569 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //   594 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x11, x11, -256);
-    ADD(x13, x13, 256);
-  } while (AGAIN(x7));
-  ADD(x7, x1, 250);
-  AMX(0, x7); //   606 ldx x0, [a+250]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
-  AMX(1, x11); //   608 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //   646 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   650 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   656 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   672 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   651 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   657 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   652 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   658 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x3, 0xf07a, 0);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //   676 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x480, 16);
-  ADD(x15, x3, -68);
-  ADD(x15, x15, -200704);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //   653 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 64);
-    ADD(x11, x11, 1048576);
-    AMX(8, x11); //   659 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //   654 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x5, 1088);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //   660 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x15); //   680 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x5, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   655 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x5, 192);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //   661 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //   662 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x5, 1216);
-    ADD(x10, x10, 7340032);
-    AMX(8, x10); //   663 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x15, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //   684 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x15, x15, -8);
-    ADD(x15, x15, -8192);
-  } while (AGAIN(x7));
-  ADD(x16, x1, 256);
-  AMX(0, x16); //   716 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   717 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x800, 16);
-  AMX(14, x3); //   727 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   718 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   719 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   732 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   720 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x13, x0, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   754 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   721 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   722 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   723 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   724 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   725 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   737 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   742 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x4, 16);
-  AMX(14, x3); //   746 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1338);
-  ADD(x5, x2, 320);
-  MOVZ(x9, 0x0, 0);
-  MOVZ(x13, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x7); //   726 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
-    AMX(1, x5); //   728 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //   750 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x15, x7, -64);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   729 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   731 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //   755 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x6, x7, -128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //   732 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    ADD(x12, x5, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   734 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //   759 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x10, x7, -192);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //   735 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    ADD(x3, x5, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //   737 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //   763 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 314);
-  AMX(0, x13); //   774 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  AMX(1, x7); //   776 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x5d, 32);
-  AMX(14, x5); //   815 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   819 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   825 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x14, x8, -2176);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   841 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //   820 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   826 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   821 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   827 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x16, 0xf07a, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   845 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x490, 16);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //   822 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x10, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //   828 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //   823 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x10, 1088);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //   829 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //   849 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x10, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   824 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 192);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //   830 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x10, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //   831 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x10, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //   832 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x3, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //   853 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x13));
-  ADD(x8, x1, 320);
-  AMX(0, x8); //   885 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   886 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x810, 16);
-  AMX(14, x16); //   896 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   887 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   888 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   889 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   890 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   901 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //   891 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   906 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   892 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   893 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   911 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   894 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   895 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   915 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   896 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1338);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   897 ldx x6, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 1274);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   899 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   901 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1210);
-  AMX(0, x3); //   902 ldx x0, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 512);
-  AMX(1, x14); //   904 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 256);
-  AMX(5, x11); //   923 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   905 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   919 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //   924 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //   928 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x10, 16);
-  AMX(14, x10); //   932 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1146);
-  ADD(x5, x2, 576);
-  MOVZ(x3, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x7); //   906 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    AMX(1, x5); //   908 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x10); //   936 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x14, x7, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   909 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    ADD(x11, x5, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //   911 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //   940 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x12, x7, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   912 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
-    ADD(x8, x5, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   914 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x15); //   944 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x16, x7, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   915 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   917 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x6); //   948 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 378);
-  AMX(0, x3); //   942 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  AMX(1, x7); //   944 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x10, 0x5d, 32);
-  AMX(14, x10); //   984 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //   988 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   994 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1010 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //   989 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //   995 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   990 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //   996 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf07a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1014 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x480, 16);
-  ADD(x13, x6, -68);
-  ADD(x13, x13, -200704);
-  MOVZ(x3, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //   991 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x16, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //   997 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x16, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //   992 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x16, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //   998 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  1018 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x16, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   993 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x16, 192);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //   999 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x16, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1000 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //  1001 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x13, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  1022 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x3));
-  ADD(x15, x1, 384);
-  AMX(0, x15); //  1054 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1055 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  1065 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 320);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  1056 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1057 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1058 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1059 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1070 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1060 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1075 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1061 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1062 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1080 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1063 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1064 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1084 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  1065 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1066 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1338);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1067 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1069 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 1274);
-  AMX(0, x13); //  1070 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 512);
-  AMX(1, x9); //  1072 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1092 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1073 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1088 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1093 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x7, 16);
-  AMX(14, x3); //  1097 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x0, 0);
-  AMX(14, x16); //  1101 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1210);
-  ADD(x10, x2, 576);
-  MOVZ(x13, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x7); //  1074 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
-    AMX(1, x10); //  1076 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //  1105 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x9, x7, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1077 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
-    ADD(x11, x10, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  1079 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1109 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x8, x7, -128);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  1080 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
-    ADD(x15, x10, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1082 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x14); //  1113 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x6, x7, -192);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1083 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
-    ADD(x3, x10, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  1085 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x12); //  1117 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 442);
-  AMX(0, x13); //  1110 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  AMX(1, x7); //  1112 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x5d, 32);
-  AMX(14, x10); //  1153 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1157 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1163 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   487 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1179 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1158 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1164 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1440, 0);
+  AMX(18, x5); //   503 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   482 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //   488 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
   MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1159 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1165 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf07a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1183 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  1160 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x6, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //  1166 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  1161 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 1088);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  1167 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  1187 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x9, x6, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  1162 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 192);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  1168 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x6, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1169 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1216);
-    ADD(x15, x15, 5242880);
-    AMX(8, x15); //  1170 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x3, 124);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //  1191 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x13));
-  ADD(x12, x2, 0);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1223 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1224 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1225 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 384);
-  AMX(0, x7); //  1226 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x811, 16);
-  AMX(14, x10); //  1234 mac16 z[1::2] = x[64] (*) y[320]     ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1227 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x10, 16);
-  AMX(14, x3); //  1239 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1228 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1229 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1230 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 192);
-  AMX(1, x15); //  1231 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1232 ldy y2, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1244 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x15, 16);
-  AMX(14, x13); //  1249 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1253 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1232 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  ADD(x7, x2, 448);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1233 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1234 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1216);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1235 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x420, 16);
-  AMX(8, x3); //  1233 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  ADD(x9, x2, 320);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  1236 ldy y4, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 762);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1237 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1257 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
-  ADD(x15, x1, 64);
-  AMX(0, x15); //  1239 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x14, x14, 256);
-  AMX(1, x14); //  1240 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 896);
-  AMX(1, x13); //  1241 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 1338);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1242 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1244 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1245 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1246 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x16, x12, -128);
-  AMX(14, x16); //  1258 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x3, x12, -458752);
-  AMX(14, x3); //  1262 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  1266 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x5, x8, 1146);
-  AMX(0, x5); //  1247 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x7, 192);
-  AMX(1, x11); //  1249 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  1270 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x14, x6, -192);
-  AMX(0, x14); //  1250 ldx x2, [a+1146]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1274 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x13, x8, 762);
-  AMX(0, x13); //  1252 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 1210);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //  1254 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 640);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1256 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x0, 384);
-  AMX(5, x7); //  1278 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  ADD(x10, x2, 832);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1257 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x16, x1, 954);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  1258 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 704);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  1260 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x15, 262144);
-  AMX(14, x9); //  1279 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1082);
-  AMX(0, x5); //  1261 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x15, 128);
-  AMX(14, x11); //  1283 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x14, x14, -128);
-  AMX(0, x14); //  1263 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 960);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  1265 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x6, -576);
-  AMX(0, x6); //  1266 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x8, 384);
-  AMX(1, x8); //  1268 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x10, 16);
-  AMX(14, x7); //  1287 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
-  ADD(x10, x15, 320);
-  AMX(14, x10); //  1291 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x15, 16);
-  AMX(14, x16); //  1295 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x3, x2, 1280);
-  AMX(1, x3); //  1269 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x14, -192);
-  AMX(0, x9); //  1270 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 506);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1272 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1299 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1274 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x1, 570);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1275 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  1303 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 698);
-  AMX(0, x13); //  1277 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1088);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1279 ldy y4, [b+1088]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x13, 16);
-  AMX(14, x8); //  1307 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x2, 1152);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1280 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x10, -131072);
-  AMX(14, x10); //  1311 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1315 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x17, 16);
-  AMX(14, x3); //  1319 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x15, 16);
-  MOVK(x9, 0x5d, 32);
-  AMX(14, x9); //  1323 mac16 z[1::2] += x[320] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  1333 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1334 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x11, x15, -2176);
-  MOVK(x11, 0x5, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1349 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  1335 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0xf17a, 0);
-  MOVK(x15, 0x14, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  1353 vecint z[1] += x[316] + y[378]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x480, 16);
-  ADD(x6, x15, -324);
-  ADD(x6, x6, -266240);
-  MOVZ(x8, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //  1327 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x13, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  1336 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x13, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  1328 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x13, 1088);
-    ADD(x16, x16, 3145728);
-    AMX(8, x16); //  1337 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x6); //  1357 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x13, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  1329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 192);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //  1338 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x13, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  1330 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //  1339 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x6, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  1361 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x6, x6, -8);
-    ADD(x6, x6, -8192);
-  } while (AGAIN(x8));
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1390 ldy y2, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1391 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 448);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1392 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 832);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1393 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1394 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1395 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  1396 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 128);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1397 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 192);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  1398 ldy y6, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 128);
-  AMX(0, x9); //  1399 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1400 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 1274);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1401 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x803, 16);
-  AMX(14, x11); //  1401 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1406 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  1411 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x180, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  1416 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  1399 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  1400 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1403 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 1338);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1404 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 192);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1406 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 1024);
-  MOVK(x3, 0x700, 48);
-  AMX(1, x3); //  1407 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1420 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  ADD(x5, x2, 448);
-  AMX(1, x5); //  1408 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1409 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 384);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1410 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  1421 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1411 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 512);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1412 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x0, 448);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  1425 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  ADD(x7, x2, 768);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1413 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x10, 826);
-  AMX(0, x10); //  1414 ldx x3, [a+1082]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x5, 16);
-  AMX(14, x16); //  1426 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x6, x6, -128);
-  AMX(0, x6); //  1416 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x3, x12, 256);
-  AMX(1, x3); //  1417 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x40, 0);
-  AMX(14, x9); //  1430 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1018);
-  AMX(0, x5); //  1418 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x5, 16);
-  AMX(14, x12); //  1434 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x4, 16);
-  AMX(14, x11); //  1438 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x14, x16, -196608);
-  AMX(14, x14); //  1442 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1420 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x8, 192);
-  AMX(1, x8); //  1421 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 640);
-  AMX(1, x13); //  1422 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x7, 16);
-  AMX(14, x7); //  1446 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1210);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1423 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  1450 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x16, x6, 698);
-  AMX(0, x16); //  1425 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x1, 890);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1427 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 896);
-  AMX(1, x3); //  1429 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1216);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1430 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x10, -64);
-  AMX(0, x5); //  1431 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x11, 192);
-  AMX(14, x12); //  1454 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //  1458 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x8, x2, 1088);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1433 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 954);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1434 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x0, 0);
-  AMX(14, x7); //  1462 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x7, 16);
-  AMX(14, x10); //  1466 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x11, x14, 64);
-  AMX(14, x11); //  1470 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 826);
-  AMX(0, x16); //  1436 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0xc0, 0);
-  AMX(14, x6); //  1474 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  ADD(x3, x2, 1152);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  1438 ldy y5, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x12, 65536);
-  AMX(14, x9); //  1478 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 698);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  1439 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x1, 570);
-  AMX(0, x12); //  1441 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1344);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  1443 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x13, -320);
-  AMX(0, x8); //  1444 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1280);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1446 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  1482 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x7, x10, 64);
-  AMX(14, x7); //  1486 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x5d, 32);
-  AMX(14, x10); //  1490 mac16 z[0::2] += x[0] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  1500 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  AMX(8, x15); //   483 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  1501 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  1502 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x3, x7, -2176);
+  AMX(8, x16); //   489 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x11, 7340032);
+  AMX(8, x10); //   484 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //   490 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //   485 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   491 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   486 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x7, 9437184);
+  AMX(8, x9); //   492 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //   493 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   494 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   495 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x500, 16);
+  MOVZ(x3, 0xf13a, 0);
+  MOVK(x3, 0x4, 16);
+  MOVK(x3, 0x1, 48);
+  MOVZ(x15, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x12); //   496 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 960);
+    ADD(x16, x16, 3145728);
+    AMX(8, x16); //   497 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x12, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //   498 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x3); //   507 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x12, 3904);
+    ADD(x14, x14, 5238784);
+    AMX(8, x14); //   499 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x12, 3968);
+    ADD(x13, x13, 4190208);
+    AMX(8, x13); //   500 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 832);
+    ADD(x8, x8, 7340032);
+    AMX(8, x8); //   501 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 896);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //   502 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x3, -132);
+    ADD(x9, x9, -135168);
+    AMX(18, x9); //   511 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x12, 3776);
+    ADD(x7, x7, 9433088);
+    AMX(8, x7); //   504 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 3840);
+    ADD(x11, x11, 8384512);
+    AMX(8, x11); //   505 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, 704);
+    ADD(x5, x5, 11534336);
+    AMX(8, x5); //   506 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 768);
+    ADD(x16, x16, 10485760);
+    AMX(8, x16); //   508 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x3, -264);
+    ADD(x10, x10, -270336);
+    AMX(18, x10); //   515 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x12, 3648);
+    ADD(x14, x14, 13627392);
+    AMX(8, x14); //   509 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x12, 3712);
+    ADD(x13, x13, 12578816);
+    AMX(8, x13); //   510 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 576);
+    ADD(x8, x8, 15728640);
+    AMX(8, x8); //   512 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 640);
+    ADD(x6, x6, 14680064);
+    AMX(8, x6); //   513 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 116);
+    ADD(x9, x9, 118784);
+    AMX(18, x9); //   519 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x5, 3328);
+    ADD(x7, x7, 6287360);
+    AMX(8, x7); //   514 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x11, 0x100, 16);
+    ADD_REGISTER(x12, x12, x11);
+    ADD(x3, x3, -16);
+    ADD(x3, x3, -16384);
+  } while (AGAIN(x15));
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   537 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x711a, 0);
+  MOVK(x12, 0x4, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   540 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x3, x12, -132);
+  ADD(x3, x3, -135168);
+  AMX(18, x3); //   545 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x5012, 0);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //   550 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(8, x16); //   538 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //   539 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   541 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   542 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   543 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   544 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //   546 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   547 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   548 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x5, 380);
+  ADD(x15, x15, 389120);
+  AMX(18, x15); //   567 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //   549 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //   540 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   541 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x15, -132);
+  ADD(x16, x16, -135168);
+  AMX(18, x16); //   572 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   542 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x815, 16);
+  AMX(14, x14); //   551 mac16 z[1::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   543 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   555 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   559 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   560 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   561 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   562 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   547 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x16, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //   577 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //   548 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   549 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   550 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   563 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1338);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   551 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x1002, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   582 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x8, x0, 128);
+  AMX(5, x8); //   595 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   553 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   568 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   573 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1274);
+  ADD(x15, x2, 320);
+  MOVZ(x12, 0x10, 16);
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x11, 16);
+  ADD(x5, x7, -128);
+  MOVZ(x16, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x11); //   556 ldx x0, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    AMX(1, x15); //   558 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   578 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x10, x11, -64);
+    MOVK(x10, 0x100, 48);
+    AMX(0, x10); //   560 ldx x1, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    ADD(x14, x15, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   562 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   583 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x13, x11, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //   563 ldx x2, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    ADD(x8, x15, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //   565 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   587 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x6, x11, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   566 ldx x3, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    ADD(x7, x15, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //   568 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   591 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x11, x11, -256);
+    ADD(x15, x15, 256);
+  } while (AGAIN(x16));
+  ADD(x16, x1, 250);
+  AMX(0, x16); //   605 ldx x0, [a+250]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  AMX(1, x11); //   607 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x12, 0x5d, 32);
+  AMX(14, x12); //   644 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   648 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   654 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1518 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  AMX(18, x3); //   670 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   649 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   655 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   650 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   656 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x10, 5242880);
+  AMX(8, x6); //   651 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   657 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   652 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //   658 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   653 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x15, 11534336);
+  AMX(8, x12); //   659 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   660 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   661 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x500, 16);
+  AMX(8, x3); //   662 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x510, 16);
+  MOVZ(x13, 0xf13a, 0);
+  MOVK(x13, 0x14, 16);
+  MOVK(x13, 0x1, 48);
+  MOVZ(x8, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x14); //   663 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 960);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //   664 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //   665 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x13); //   674 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x14, 3904);
+    ADD(x7, x7, 3141632);
+    AMX(8, x7); //   666 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //   667 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 832);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //   668 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 896);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //   669 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, -132);
+    ADD(x12, x12, -135168);
+    AMX(18, x12); //   678 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x14, 3776);
+    ADD(x15, x15, 7335936);
+    AMX(8, x15); //   671 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x14, 3840);
+    ADD(x10, x10, 8384512);
+    AMX(8, x10); //   672 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 704);
+    ADD(x3, x3, 9437184);
+    AMX(8, x3); //   673 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 768);
+    ADD(x5, x5, 10485760);
+    AMX(8, x5); //   675 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, -264);
+    ADD(x6, x6, -270336);
+    AMX(18, x6); //   682 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x14, 3648);
+    ADD(x7, x7, 11530240);
+    AMX(8, x7); //   676 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //   677 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 576);
+    ADD(x16, x16, 13631488);
+    AMX(8, x16); //   679 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 640);
+    ADD(x11, x11, 14680064);
+    AMX(8, x11); //   680 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 116);
+    ADD(x12, x12, 118784);
+    AMX(18, x12); //   686 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x14, 4032);
+    ADD(x15, x15, 15724544);
+    AMX(8, x15); //   681 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x10, 0x100, 16);
+    ADD_REGISTER(x14, x14, x10);
+    ADD(x13, x13, -16);
+    ADD(x13, x13, -16384);
+  } while (AGAIN(x8));
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   704 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x711a, 0);
+  MOVK(x14, 0x14, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   707 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x13, x14, -132);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //   712 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x3, x14, -264);
+  ADD(x3, x3, -270336);
+  AMX(18, x3); //   717 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //   705 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   706 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   708 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   709 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   710 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //   711 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //   713 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   714 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   715 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 116);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //   734 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   716 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   707 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //   708 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x8, -132);
+  ADD(x5, x5, -135168);
+  AMX(18, x5); //   739 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   709 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x805, 16);
+  AMX(14, x7); //   718 mac16 z[0::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   710 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   722 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   726 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   727 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   728 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //   729 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   714 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x5, -132);
+  ADD(x14, x14, -135168);
+  AMX(18, x14); //   744 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   715 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 64);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //   716 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   717 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   730 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   718 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x14, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //   749 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //   762 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   719 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   735 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   740 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1338);
+  ADD(x8, x2, 320);
+  MOVZ(x14, 0x0, 0);
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x1, 16);
+  ADD(x3, x6, -131072);
+  MOVZ(x5, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x10); //   723 ldx x0, [a-256*i0+1338]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //   725 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //   745 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x6, x10, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   727 ldx x1, [a-256*i0+1274]              ntru.py:16 > scanning.py:58
+    ADD(x7, x8, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //   729 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //   750 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x9, x10, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //   730 ldx x2, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    ADD(x16, x8, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   732 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   754 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x11, x10, -192);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //   733 ldx x3, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    ADD(x15, x8, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   735 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   758 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x10, x10, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x5));
+  ADD(x5, x1, 314);
+  AMX(0, x5); //   772 ldx x0, [a+314]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1344);
+  AMX(1, x10); //   774 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x5d, 32);
+  AMX(14, x8); //   811 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   815 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   821 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x3, -2176);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   837 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   816 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   822 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   817 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //   823 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x6, 7340032);
+  AMX(8, x11); //   818 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   824 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //   819 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   825 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   820 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 9437184);
+  AMX(8, x8); //   826 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //   827 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   828 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   829 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x500, 16);
   MOVZ(x9, 0xf13a, 0);
-  MOVK(x9, 0x1, 16);
+  MOVK(x9, 0x4, 16);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1522 vecint z[0] += x[124] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x13); //   830 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 960);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //   831 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //   832 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x9); //   841 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x13, 3904);
+    ADD(x15, x15, 5238784);
+    AMX(8, x15); //   833 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 3968);
+    ADD(x12, x12, 4190208);
+    AMX(8, x12); //   834 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 832);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //   835 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 896);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //   836 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x9, -132);
+    ADD(x8, x8, -135168);
+    AMX(18, x8); //   845 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x13, 3776);
+    ADD(x14, x14, 9433088);
+    AMX(8, x14); //   838 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, 3840);
+    ADD(x6, x6, 8384512);
+    AMX(8, x6); //   839 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x13, 704);
+    ADD(x7, x7, 11534336);
+    AMX(8, x7); //   840 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 768);
+    ADD(x3, x3, 10485760);
+    AMX(8, x3); //   842 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, -264);
+    ADD(x11, x11, -270336);
+    AMX(18, x11); //   849 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x13, 3648);
+    ADD(x15, x15, 13627392);
+    AMX(8, x15); //   843 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 3712);
+    ADD(x12, x12, 12578816);
+    AMX(8, x12); //   844 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 576);
+    ADD(x5, x5, 15728640);
+    AMX(8, x5); //   846 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 640);
+    ADD(x10, x10, 14680064);
+    AMX(8, x10); //   847 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 116);
+    ADD(x8, x8, 118784);
+    AMX(18, x8); //   853 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x3, 3264);
+    ADD(x14, x14, 7335936);
+    AMX(8, x14); //   848 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x6, 0x100, 16);
+    ADD_REGISTER(x13, x13, x6);
+    ADD(x9, x9, -16);
+    ADD(x9, x9, -16384);
+  } while (AGAIN(x16));
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //   871 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x711a, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   874 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x9, x13, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //   879 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x5012, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   884 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(8, x3); //   872 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   873 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //   875 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //   876 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   877 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   878 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x7, 380);
+  ADD(x8, x8, 389120);
+  AMX(18, x8); //   892 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x13, 0x310a, 0);
+  AMX(18, x13); //   897 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   880 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   881 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   873 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   874 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   882 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(8, x3); //   883 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x816, 16);
+  AMX(14, x11); //   888 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x15, x16, -192);
+  AMX(0, x15); //   876 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   877 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   878 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   879 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   880 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   893 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x14, x9, 128);
+  AMX(1, x14); //   881 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   898 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   902 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   882 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   883 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   906 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x780, 16);
+  AMX(8, x3); //   885 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //   886 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x2086, 0);
+  MOVK(x12, 0x2, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   910 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   887 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x1, 1274);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   884 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   886 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   887 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   888 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //   911 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1002, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //   928 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x9, x1, 1338);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   889 ldx x6, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x0, 256);
+  AMX(5, x7); //   941 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
+  ADD(x3, x1, 1210);
+  AMX(0, x3); //   891 ldx x0, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 512);
+  AMX(1, x15); //   893 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   894 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x13); //   912 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   916 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   920 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x10, 16);
+  AMX(14, x8); //   924 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1146);
+  ADD(x11, x2, 576);
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x11, 16);
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  MOVZ(x7, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x14); //   895 ldx x0, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    AMX(1, x11); //   897 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //   929 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x3, x14, -64);
+    MOVK(x3, 0x100, 48);
+    AMX(0, x3); //   898 ldx x1, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    ADD(x15, x11, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   900 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //   933 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x12, x14, -128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   901 ldx x2, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
+    ADD(x13, x11, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   903 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   937 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x5, x14, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //   904 ldx x3, [a-256*i0+954]               ntru.py:16 > scanning.py:58
+    ADD(x10, x11, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   906 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   942 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x11, x11, 256);
+  } while (AGAIN(x7));
+  ADD(x7, x1, 378);
+  AMX(0, x7); //   932 ldx x0, [a+378]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  AMX(1, x14); //   934 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x8, 0x5d, 32);
+  AMX(14, x8); //   978 mac16 z[1::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   982 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //   988 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1004 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //   983 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   989 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //   984 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   990 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xf07a, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1008 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x490, 16);
+  MOVK(x5, 0x480, 16);
+  ADD(x10, x9, -68);
+  ADD(x10, x10, -200704);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x5); //   985 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x5, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //   991 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x5, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //   986 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x5, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //   992 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  1012 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x5, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //   987 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //   993 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x5, 1152);
+    ADD(x15, x15, 6291456);
+    AMX(8, x15); //   994 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x5, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //   995 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 124);
+    ADD(x13, x13, 126976);
+    AMX(18, x13); //  1016 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x5, 8388608);
+    ADD(x10, x10, -8);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x7));
+  ADD(x16, x1, 384);
+  AMX(0, x16); //  1048 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1049 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x800, 16);
+  AMX(14, x9); //  1059 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1050 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1051 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1052 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1053 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1064 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1054 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x80, 0);
+  MOVK(x3, 0x2, 16);
+  AMX(14, x3); //  1069 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1055 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1056 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1074 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1057 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1058 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //  1078 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1059 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1060 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1338);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1061 ldx x7, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1063 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 1274);
+  AMX(0, x10); //  1064 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 512);
+  AMX(1, x6); //  1066 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  1086 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1067 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1082 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1087 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1091 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x0, 0);
+  AMX(14, x5); //  1095 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1210);
+  ADD(x8, x2, 576);
+  MOVZ(x10, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x14); //  1068 ldx x0, [a-256*i0+1210]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //  1070 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1099 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x6, x14, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1071 ldx x1, [a-256*i0+1146]              ntru.py:16 > scanning.py:58
+    ADD(x15, x8, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1073 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1103 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x13, x14, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1074 ldx x2, [a-256*i0+1082]              ntru.py:16 > scanning.py:58
+    ADD(x16, x8, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1076 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1107 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x9, x14, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  1077 ldx x3, [a-256*i0+1018]              ntru.py:16 > scanning.py:58
+    ADD(x7, x8, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  1079 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1111 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 442);
+  AMX(0, x10); //  1104 ldx x0, [a+442]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  AMX(1, x14); //  1106 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x5d, 32);
+  AMX(14, x8); //  1147 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1151 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1157 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x3, -2176);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1173 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1152 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1158 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  1153 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //  1159 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xf07a, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1177 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x490, 16);
+  MOVZ(x7, 0xe036, 0);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x10, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  1154 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x9, -4032);
+    ADD(x14, x14, -1044480);
+    AMX(8, x14); //  1160 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  1155 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  1161 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  1181 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x9, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  1156 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x9, 192);
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  1162 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  1163 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x9, 1216);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //  1164 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x7, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  1185 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x7, x7, -8);
+    ADD(x7, x7, -8192);
+  } while (AGAIN(x10));
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1217 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  1218 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1219 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 384);
+  AMX(0, x14); //  1220 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x811, 16);
+  AMX(14, x8); //  1228 mac16 z[1::2] = x[64] (*) y[320]     ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1221 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x10, 16);
+  AMX(14, x7); //  1233 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1222 ldy y6, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1223 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 256);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1224 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 192);
+  AMX(1, x16); //  1225 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 256);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  1226 ldy y2, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1238 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x15, 16);
+  AMX(14, x10); //  1243 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1247 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1226 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x2, 448);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1227 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 768);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1228 ldy y1, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1229 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  1227 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  ADD(x6, x2, 320);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  1230 ldy y4, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 762);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1231 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  1251 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 64);
+  AMX(0, x16); //  1233 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x3, x3, 256);
+  AMX(1, x3); //  1234 ldy y2, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 896);
+  AMX(1, x10); //  1235 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1338);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1236 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  1238 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  1239 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1240 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x12, -128);
+  AMX(14, x5); //  1252 mac16 z[1::2] += x[448] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x12, -458752);
+  AMX(14, x7); //  1256 mac16 z[1::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x15, 16);
+  AMX(14, x6); //  1260 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x15, x13, 1146);
+  AMX(0, x15); //  1241 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x14, 192);
+  AMX(1, x11); //  1243 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  AMX(14, x16); //  1264 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x9, -192);
+  AMX(0, x3); //  1244 ldx x2, [a+1146]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1268 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x10, x13, 762);
+  AMX(0, x10); //  1246 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1210);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  1248 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1250 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x0, 384);
+  AMX(5, x14); //  1272 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1251 ldy y7, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x1, 954);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1252 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1254 ldy y4, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x16, 262144);
+  AMX(14, x6); //  1273 mac16 z[1::2] += x[384] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1082);
+  AMX(0, x15); //  1255 ldx x0, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x16, 128);
+  AMX(14, x11); //  1277 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x3, x3, -128);
+  AMX(0, x3); //  1257 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  1259 ldy y6, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x9, -576);
+  AMX(0, x9); //  1260 ldx x6, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x13, 384);
+  AMX(1, x13); //  1262 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x10, 16);
+  AMX(14, x14); //  1281 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  ADD(x8, x16, 320);
+  AMX(14, x8); //  1285 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x15, 16);
+  AMX(14, x5); //  1289 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x7, x2, 1280);
+  AMX(1, x7); //  1263 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x3, -192);
+  AMX(0, x6); //  1264 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 506);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1266 ldx x5, [a+506]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  1293 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1268 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 570);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //  1269 ldx x7, [a+570]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  1297 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 698);
+  AMX(0, x10); //  1271 ldx x0, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1088);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1273 ldy y4, [b+1088]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x13, 16);
+  AMX(14, x13); //  1301 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1274 ldy y7, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x8, -131072);
+  AMX(14, x8); //  1305 mac16 z[1::2] += x[0] (*) y[448]     ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //  1309 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x17, 16);
+  AMX(14, x7); //  1313 mac16 z[1::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x15, 16);
+  MOVK(x6, 0x5d, 32);
+  AMX(14, x6); //  1317 mac16 z[1::2] += x[320] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  1327 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1328 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x16, -2176);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  1343 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  1329 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf17a, 0);
+  MOVK(x16, 0x14, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1347 vecint z[1] += x[316] + y[378]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x480, 16);
+  ADD(x9, x16, -324);
+  ADD(x9, x9, -266240);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x10); //  1321 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x10, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  1330 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  1322 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x10, 1088);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  1331 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  1351 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x10, 128);
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //  1323 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  1332 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x10, 1152);
+    ADD(x15, x15, 6291456);
+    AMX(8, x15); //  1324 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //  1333 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 124);
+    ADD(x11, x11, 126976);
+    AMX(18, x11); //  1355 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x10, 8388608);
+    ADD(x9, x9, -8);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x13));
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  1384 ldy y2, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 512);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1385 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 448);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  1386 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 832);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1387 ldy y3, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1388 ldy y7, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1389 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1390 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1391 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 192);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1392 ldy y6, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 128);
+  AMX(0, x6); //  1393 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1394 ldy y5, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1274);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1395 ldx x7, [a+1274]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x803, 16);
+  AMX(14, x11); //  1395 mac16 z[0::2] = x[192] (*) y[128]    ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x1c0, 0);
+  MOVK(x3, 0x2, 16);
+  AMX(14, x3); //  1400 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x4, 16);
+  AMX(14, x16); //  1405 mac16 z[0::2] += x[256] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  1410 mac16 z[0::2] += x[64] (*) y[384]    ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  1393 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  1394 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1397 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1338);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1398 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1400 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 1024);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1401 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  1414 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  ADD(x15, x2, 448);
+  AMX(1, x15); //  1402 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1403 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 384);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1404 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x3, 16);
+  AMX(14, x3); //  1415 mac16 z[0::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 0);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  1405 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 512);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  1406 ldy y2, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x0, 448);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  1419 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1407 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x8, 826);
+  AMX(0, x8); //  1408 ldx x3, [a+1082]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1420 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x9, x9, -128);
+  AMX(0, x9); //  1410 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x7, x12, 256);
+  AMX(1, x7); //  1411 ldy y6, [b+576]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x40, 0);
+  AMX(14, x6); //  1424 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1018);
+  AMX(0, x15); //  1412 ldx x0, [a+1018]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x5, 16);
+  AMX(14, x12); //  1428 mac16 z[0::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  1432 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x3, x5, -196608);
+  AMX(14, x3); //  1436 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x16, x2, 960);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1414 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x13, 192);
+  AMX(1, x13); //  1415 ldy y2, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 640);
+  AMX(1, x10); //  1416 ldy y0, [b+640]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x7, 16);
+  AMX(14, x14); //  1440 mac16 z[0::2] += x[448] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1210);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1417 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  1444 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x5, x9, 698);
+  AMX(0, x5); //  1419 ldx x5, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 890);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1421 ldx x2, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 896);
+  AMX(1, x7); //  1423 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1216);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1424 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x8, -64);
+  AMX(0, x15); //  1425 ldx x4, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x11, 192);
+  AMX(14, x12); //  1448 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  1452 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x13, x2, 1088);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1427 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 954);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1428 ldx x7, [a+954]                      ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x0, 0);
+  AMX(14, x14); //  1456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x7, 16);
+  AMX(14, x8); //  1460 mac16 z[0::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x11, x3, 64);
+  AMX(14, x11); //  1464 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 826);
+  AMX(0, x5); //  1430 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0xc0, 0);
+  AMX(14, x9); //  1468 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  ADD(x7, x2, 1152);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  1432 ldy y5, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x12, 65536);
+  AMX(14, x6); //  1472 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 698);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1433 ldx x2, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 570);
+  AMX(0, x12); //  1435 ldx x0, [a+570]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1344);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1437 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x10, -320);
+  AMX(0, x13); //  1438 ldx x7, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1440 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1476 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x14, x8, 64);
+  AMX(14, x14); //  1480 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x5d, 32);
+  AMX(14, x8); //  1484 mac16 z[0::2] += x[0] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  1494 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  1495 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  1496 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x14, -2176);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1512 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0xf13a, 0);
+  MOVK(x6, 0x1, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1516 vecint z[0] += x[124] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x490, 16);
+  MOVZ(x12, 0xe036, 0);
+  MOVK(x12, 0x1, 48);
+  MOVZ(x16, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x15); //  1488 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x15, -4032);
+    ADD(x13, x13, -1044480);
+    AMX(8, x13); //  1497 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x15, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  1489 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x15, 1088);
+    ADD(x3, x3, 1048576);
+    AMX(8, x3); //  1498 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  1520 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x15, 128);
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  1490 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x15, 192);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  1499 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x15, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  1491 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 1216);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  1500 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  1524 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x15, 8388608);
+    ADD(x12, x12, -8);
+    ADD(x12, x12, -8192);
+  } while (AGAIN(x16));
+  ADD(x7, x0, 512);
+  AMX(5, x7); //  1589 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  ADD(x6, x1, 576);
+  AMX(0, x6); //  1552 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1553 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x810, 16);
+  AMX(14, x16); //  1562 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 512);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1554 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  1555 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x11, 16);
+  AMX(14, x10); //  1567 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 448);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  1556 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1557 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1572 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 384);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1558 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  1559 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x13, 16);
+  AMX(14, x5); //  1577 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1560 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1561 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x14, 16);
+  AMX(14, x6); //  1581 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 256);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1562 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 320);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1563 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //  1585 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //  1564 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1565 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  1590 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1566 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1567 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x17, 16);
+  AMX(14, x7); //  1594 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 64);
+  AMX(0, x16); //  1568 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 512);
+  AMX(1, x15); //  1569 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x10, 16);
+  AMX(14, x3); //  1598 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1570 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1571 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  AMX(14, x10); //  1602 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1338);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  1572 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 640);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  1574 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  1606 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1274);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1575 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1577 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  1610 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1210);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1578 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 768);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1580 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  1614 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1146);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  1581 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 832);
+  MOVK(x15, 0x500, 48);
+  AMX(1, x15); //  1583 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  1618 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1082);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  1584 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  1586 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1622 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1018);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  1587 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 960);
+  MOVK(x16, 0x700, 48);
+  AMX(1, x16); //  1589 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  1626 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 954);
+  AMX(0, x15); //  1590 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  AMX(1, x13); //  1592 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  1630 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 890);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1593 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1088);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1595 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  1634 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 826);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1596 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1152);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1598 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  1638 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 762);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //  1599 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1216);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1601 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  1642 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 698);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1602 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1604 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  1646 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 634);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  1605 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1607 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x15, 16);
+  MOVK(x11, 0x5d, 32);
+  AMX(14, x11); //  1650 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  1654 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  1660 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xf800, 0);
+  MOVK(x9, 0x16, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1676 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  1655 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  1661 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  1656 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //  1662 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0xf1ba, 0);
+  MOVK(x15, 0x10, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1680 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  ADD(x13, x14, 4194304);
+  MOVK(x15, 0xe036, 0);
+  MOVZ(x6, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x13); //  1657 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 64);
+    ADD(x3, x3, 1048576);
+    AMX(8, x3); //  1663 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  1658 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  1664 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x15); //  1684 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x13, 128);
+    ADD(x10, x10, 4194304);
+    AMX(8, x10); //  1659 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x13, 192);
+    ADD(x8, x8, 5242880);
+    AMX(8, x8); //  1665 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x13, 1152);
+    ADD(x9, x9, 6291456);
+    AMX(8, x9); //  1666 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x13, 1216);
+    ADD(x14, x14, 7340032);
+    AMX(8, x14); //  1667 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x15, 124);
+    ADD(x16, x16, 126976);
+    AMX(18, x16); //  1688 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x13, 8388608);
+    ADD(x15, x15, -8);
+    ADD(x15, x15, -8192);
+  } while (AGAIN(x6));
+  ADD(x7, x1, 640);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1720 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 0);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1721 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  1722 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x804, 16);
+  AMX(14, x13); //  1731 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 576);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  1723 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1736 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  1724 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 128);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  1725 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x40, 0);
+  MOVK(x10, 0x1, 16);
+  AMX(14, x10); //  1741 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1726 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 192);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //  1727 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 576);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  1728 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x7, 634);
+  AMX(0, x16); //  1729 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x11, -448);
+  AMX(0, x7); //  1731 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1732 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0x2, 16);
+  AMX(14, x6); //  1746 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1729 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  1730 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x12, x1, 384);
+  AMX(0, x12); //  1733 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //  1750 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x15, 256);
+  AMX(1, x15); //  1734 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x8, -256);
+  AMX(0, x10); //  1735 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 320);
+  AMX(1, x8); //  1736 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x300, 48);
+  AMX(1, x9); //  1737 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1738 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 1024);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1739 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0xc0, 0);
+  AMX(14, x7); //  1751 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1338);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1740 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 256);
+  AMX(0, x13); //  1742 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x6, 16);
+  AMX(14, x3); //  1755 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(1, x12); //  1743 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  AMX(14, x11); //  1759 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  ADD(x15, x6, 128);
+  AMX(14, x15); //  1763 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 704);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1744 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1745 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x9, 384);
+  AMX(1, x9); //  1746 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 128);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1747 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(14, x6); //  1767 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  1771 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
+  ADD(x7, x3, 192);
+  AMX(14, x7); //  1775 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1748 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x11, 196608);
+  AMX(14, x13); //  1779 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x3, x6, 131072);
+  AMX(14, x3); //  1783 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1210);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  1749 ldx x1, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 1146);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  1751 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 832);
+  AMX(1, x15); //  1753 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1754 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 1018);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1755 ldx x4, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1757 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  1758 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 826);
+  AMX(0, x6); //  1759 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x1, 1082);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  1761 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x1, 16);
+  AMX(14, x7); //  1787 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
+  ADD(x5, x13, 128);
+  AMX(14, x5); //  1791 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 762);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  1763 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x12, -256);
+  AMX(0, x3); //  1765 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x14, 192);
+  AMX(1, x12); //  1767 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1216);
+  AMX(1, x11); //  1768 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 698);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1769 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1771 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  1795 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //  1799 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 890);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  1772 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x7, 192);
+  AMX(14, x6); //  1803 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x16, x2, 1152);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1774 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  1807 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x0, 0);
+  AMX(14, x7); //  1811 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1c0, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  1815 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x3, 16);
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //  1819 mac16 z[0::2] += x[192] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x420, 16);
+  AMX(8, x3); //  1829 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //  1830 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  ADD(x11, x0, 576);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  1823 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  1831 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x5, -2496);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1845 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x8, 0xf1ba, 0);
+  MOVK(x8, 0x7, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1849 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
+  ADD(x14, x12, 5242880);
+  MOVZ(x6, 0xe036, 0);
+  MOVK(x6, 0x1, 48);
+  MOVZ(x16, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x14); //  1824 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x9, x14, -4032);
+    ADD(x9, x9, -1044480);
+    AMX(8, x9); //  1832 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x14, 1024);
+    ADD(x7, x7, 2097152);
+    AMX(8, x7); //  1825 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  1833 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  1853 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x13, x14, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1826 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 192);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //  1834 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x14, 1152);
+    ADD(x12, x12, 6291456);
+    AMX(8, x12); //  1827 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 1216);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  1835 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x6, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  1857 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x14, 8388608);
+    ADD(x6, x6, -8);
+    ADD(x6, x6, -8192);
+  } while (AGAIN(x16));
+  ADD(x10, x2, 0);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1887 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 704);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1888 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 128);
+  AMX(1, x16); //  1889 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 640);
+  AMX(0, x14); //  1890 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  1891 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x813, 16);
+  AMX(14, x7); //  1898 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  1903 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1892 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 704);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1893 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 896);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  1894 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  1895 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 512);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1896 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1896 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  ADD(x10, x1, 64);
+  AMX(0, x10); //  1897 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  1898 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x16, 16);
+  AMX(14, x16); //  1908 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  1897 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1c0, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  1913 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //  1899 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x17, 16);
+  AMX(14, x5); //  1917 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //  1921 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x8, -320);
+  AMX(0, x13); //  1900 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 320);
+  AMX(1, x3); //  1901 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1902 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 128);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  1903 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1274);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  1904 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 384);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  1906 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 1216);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //  1907 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 384);
+  MOVK(x14, 0x700, 48);
+  AMX(1, x14); //  1908 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x12, 16);
+  AMX(14, x9); //  1922 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x7, x10, -64);
+  AMX(0, x7); //  1909 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 448);
+  AMX(1, x5); //  1910 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x500, 48);
+  AMX(1, x6); //  1911 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  1912 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x9, 448);
+  AMX(14, x3); //  1926 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x12, x10, 634);
+  AMX(0, x12); //  1913 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  1930 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  1915 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x15, x14, 192);
+  AMX(1, x15); //  1916 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x140, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1934 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x8, x3, 131072);
+  AMX(14, x8); //  1938 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x14, x6, 128);
+  AMX(1, x14); //  1917 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x10, -196608);
+  AMX(14, x9); //  1942 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 1338);
+  AMX(0, x7); //  1918 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x16, 256);
+  AMX(14, x5); //  1946 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x6, x11, 1210);
+  AMX(0, x6); //  1920 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 954);
+  MOVK(x13, 0x300, 48);
+  AMX(0, x13); //  1922 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x9, -128);
+  AMX(14, x3); //  1950 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  ADD(x12, x14, 192);
+  AMX(1, x12); //  1924 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x16, x10, 131072);
+  AMX(14, x16); //  1954 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1146);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1925 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x5, -192);
+  AMX(14, x15); //  1958 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1927 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x15, -65536);
+  AMX(14, x14); //  1962 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x9, x2, 1024);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1928 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 1082);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1929 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  1966 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x5, x6, -320);
+  AMX(0, x5); //  1931 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x11, -320);
+  AMX(0, x6); //  1933 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1152);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  1935 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x9, 320);
+  AMX(1, x3); //  1936 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x12, 448);
+  AMX(1, x12); //  1937 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x0, 640);
+  AMX(5, x11); //  1970 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  ADD(x15, x1, 762);
+  AMX(0, x15); //  1938 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1940 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x12, 16);
+  AMX(14, x14); //  1971 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //  1975 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //  1979 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  1983 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  MOVK(x8, 0x10, 16);
+  MOVK(x8, 0x5d, 32);
+  AMX(14, x8); //  1987 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1997 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x14, -2240);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2013 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1998 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  1999 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf0ba, 0);
+  MOVK(x12, 0x17, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2017 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
+  ADD(x11, x13, 3145728);
+  ADD(x15, x12, -132);
+  ADD(x15, x15, -462848);
+  MOVZ(x10, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x11); //  1991 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x11, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  2000 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  1992 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x11, 1088);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2001 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x15); //  2021 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x16, x11, 128);
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  1993 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x11, 192);
+    ADD(x8, x8, 5242880);
+    AMX(8, x8); //  2002 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x11, 1152);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  1994 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x11, 1216);
+    ADD(x6, x6, 7340032);
+    AMX(8, x6); //  2003 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 124);
+    ADD(x13, x13, 126976);
+    AMX(18, x13); //  2025 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x11, 8388608);
+    ADD(x15, x15, -8);
+    ADD(x15, x15, -8192);
+  } while (AGAIN(x10));
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  2054 ldy y5, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x600, 48);
+  AMX(0, x10); //  2055 ldx x6, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 704);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  2056 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x806, 16);
+  AMX(14, x14); //  2065 mac16 z[0::2] = x[384] (*) y[320]    ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  2057 ldy y7, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 64);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  2058 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  2059 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x3, 16);
+  AMX(14, x16); //  2070 mac16 z[0::2] += x[192] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x5, 16);
+  AMX(14, x8); //  2075 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  2060 ldy y4, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 576);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2061 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x1, 16);
+  AMX(14, x13); //  2080 mac16 z[0::2] += x[64] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x12, x15, -128);
+  AMX(0, x12); //  2062 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x9, 128);
+  AMX(1, x10); //  2063 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  2084 mac16 z[0::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x11, x15, -512);
+  AMX(0, x11); //  2064 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  2065 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  2063 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  2064 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x2, 320);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2066 ldy y6, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  2088 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x16, x5, 512);
+  AMX(1, x16); //  2067 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2068 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2069 ldy y2, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 512);
+  AMX(1, x13); //  2070 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 256);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  2071 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 384);
+  AMX(0, x10); //  2072 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  2073 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  2074 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x7, 16);
+  AMX(14, x14); //  2089 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x9, x7, 128);
+  AMX(1, x9); //  2075 ldy y6, [b+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x80, 0);
+  AMX(14, x3); //  2093 mac16 z[0::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
+  ADD(x7, x14, -327680);
+  AMX(14, x7); //  2097 mac16 z[0::2] += x[128] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x4, 16);
+  AMX(14, x15); //  2101 mac16 z[0::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  2105 mac16 z[0::2] += x[64] (*) y[448]    ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 960);
+  AMX(1, x5); //  2076 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x1, 64);
+  AMX(0, x6); //  2077 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 640);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  2078 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  2109 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x100, 0);
+  AMX(14, x10); //  2113 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1338);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  2079 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x9, 448);
+  AMX(1, x11); //  2081 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(0, x1); //  2082 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  2083 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  AMX(14, x10); //  2117 mac16 z[0::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 832);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2084 ldy y2, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 1274);
+  AMX(0, x3); //  2085 ldx x0, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x12, -192);
+  AMX(14, x7); //  2121 mac16 z[0::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x180, 0);
+  AMX(14, x15); //  2125 mac16 z[0::2] += x[0] (*) y[384]     ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1146);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  2087 ldx x1, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x13, 384);
+  AMX(1, x5); //  2089 ldy y5, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1088);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  2090 ldy y7, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x1, 1018);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  2091 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x9, 320);
+  AMX(1, x12); //  2093 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1280);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2094 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x1, 954);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  2095 ldx x5, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1216);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  2097 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2098 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 1210);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  2099 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x2, 16);
+  AMX(14, x3); //  2129 mac16 z[0::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:62
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  2133 mac16 z[0::2] += x[64] (*) y[320]    ntru.py:16 > scanning.py:62
+  ADD(x15, x9, -128);
+  AMX(0, x15); //  2101 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x3, 448);
+  AMX(14, x16); //  2137 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x80, 0);
+  MOVK(x5, 0x7, 16);
+  AMX(14, x5); //  2141 mac16 z[0::2] += x[448] (*) y[128]   ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x5, 16);
+  AMX(14, x6); //  2145 mac16 z[0::2] += x[320] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 826);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2103 ldx x1, [a+826]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 890);
+  AMX(0, x12); //  2105 ldx x0, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x0, 704);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  2149 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  MOVZ(x11, 0x40, 0);
+  AMX(14, x11); //  2150 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:62
+  MOVK(x7, 0x100, 0);
+  MOVK(x7, 0x5d, 32);
+  AMX(14, x7); //  2154 mac16 z[0::2] += x[64] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  2164 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  2165 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  2166 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xf800, 0);
+  MOVK(x3, 0x3, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  2182 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  ADD(x15, x5, -3974);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2186 vecint z[0] += x[444] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x490, 16);
+  MOVZ(x5, 0xe036, 0);
+  MOVK(x5, 0x1, 48);
+  MOVZ(x6, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x16); //  2158 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x16, -4032);
+    ADD(x13, x13, -1044480);
+    AMX(8, x13); //  2167 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x16, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  2159 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 1088);
+    ADD(x8, x8, 1048576);
+    AMX(8, x8); //  2168 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x5); //  2190 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x11, x16, 128);
+    ADD(x11, x11, 4194304);
+    AMX(8, x11); //  2160 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x16, 192);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2169 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  2161 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 1216);
+    ADD(x10, x10, 5242880);
+    AMX(8, x10); //  2170 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x5, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  2194 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x16, 8388608);
+    ADD(x5, x5, -8);
+    ADD(x5, x5, -8192);
+  } while (AGAIN(x6));
+  ADD(x3, x1, 832);
+  AMX(0, x3); //  2221 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2222 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x810, 16);
+  AMX(14, x15); //  2232 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2223 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x16, x0, 768);
+  AMX(5, x16); //  2259 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2224 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x11, 16);
+  AMX(14, x12); //  2237 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 704);
+  ADD(x5, x2, 128);
+  MOVZ(x11, 0x10, 16);
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x12, 16);
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x13, 16);
+  MOVZ(x10, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x8); //  2225 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x5); //  2226 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2242 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x9, x8, -64);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  2227 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x3, x5, 64);
+    MOVK(x3, 0x100, 48);
+    AMX(1, x3); //  2228 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2247 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x15, x8, -128);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  2229 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x6, x5, 128);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  2230 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2251 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x8, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  2231 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x13, x5, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  2232 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2255 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x5, x5, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 1338);
+  AMX(0, x10); //  2249 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 896);
+  AMX(1, x8); //  2251 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2292 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1274);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  2252 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 960);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2254 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2296 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1210);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  2255 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1024);
+  MOVK(x15, 0x200, 48);
+  AMX(1, x15); //  2257 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2300 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1146);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  2258 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1088);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2260 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2304 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1082);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2261 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2263 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  2308 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1018);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  2264 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  2266 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x140, 0);
+  MOVK(x9, 0x15, 16);
+  AMX(14, x9); //  2312 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 954);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  2267 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1280);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  2269 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  2316 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 890);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  2270 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1344);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  2272 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x17, 16);
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //  2320 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  2324 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  2330 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x10, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2346 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  2325 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  2331 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  2326 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  2332 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf03a, 0);
+  MOVK(x12, 0x12, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2350 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x3, x14, 6291456);
+  ADD(x15, x12, -4);
+  ADD(x15, x15, -135168);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x3); //  2327 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x6, x3, 64);
+    ADD(x6, x6, 1048576);
+    AMX(8, x6); //  2333 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x3, 1024);
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  2328 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x3, 1088);
+    ADD(x14, x14, 3145728);
+    AMX(8, x14); //  2334 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x15); //  2354 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x13, x3, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  2329 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x3, 192);
+    ADD(x10, x10, 5242880);
+    AMX(8, x10); //  2335 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 1152);
+    ADD(x8, x8, 6291456);
+    AMX(8, x8); //  2336 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1216);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  2337 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 124);
+    ADD(x5, x5, 126976);
+    AMX(18, x5); //  2358 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x15, x15, -8);
+    ADD(x15, x15, -8192);
+  } while (AGAIN(x7));
+  ADD(x9, x1, 896);
+  AMX(0, x9); //  2390 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2391 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x800, 16);
+  AMX(14, x12); //  2401 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x7, x0, 832);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  2428 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  ADD(x3, x1, 832);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  2392 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2393 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 128);
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //  2394 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2395 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  2406 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  2411 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 704);
+  ADD(x8, x2, 192);
+  MOVZ(x11, 0x0, 0);
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x3, 16);
+  MOVZ(x9, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x10); //  2396 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  2397 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2416 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x10, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  2398 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x7, x8, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  2399 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  2420 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x10, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  2400 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x6, x8, 128);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  2401 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2424 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x10, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  2402 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x14, x8, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  2403 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2429 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x10, x10, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x9));
+  ADD(x9, x1, 1338);
+  AMX(0, x9); //  2420 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 960);
+  AMX(1, x10); //  2422 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2465 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1274);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  2423 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2425 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  2469 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1210);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  2426 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1088);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  2428 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2473 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1146);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  2429 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1152);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  2431 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2477 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1082);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  2432 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  2434 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  2481 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1018);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  2435 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1280);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  2437 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  2485 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 954);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  2438 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1344);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2440 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x180, 0);
+  MOVK(x3, 0x6, 16);
+  MOVK(x3, 0x5d, 32);
+  AMX(14, x3); //  2489 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  2493 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  2499 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x7, 16);
+  MOVK(x16, 0x5, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2515 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  2494 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  2500 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  2495 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  2501 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf1fa, 0);
+  MOVK(x11, 0x1, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2519 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x8, x6, 7340032);
   MOVZ(x12, 0xe036, 0);
   MOVK(x12, 0x1, 48);
   MOVZ(x15, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x5); //  1494 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x5, -4032);
-    ADD(x8, x8, -1044480);
-    AMX(8, x8); //  1503 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x5, 1024);
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  1495 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 1088);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1504 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  1526 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x7, x5, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  1496 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x5, 192);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //  1505 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1497 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x5, 1216);
-    ADD(x16, x16, 5242880);
-    AMX(8, x16); //  1506 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x12, 124);
-    ADD(x6, x6, 126976);
-    AMX(18, x6); //  1530 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
+    AMX(8, x8); //  2496 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x8, -4032);
+    ADD(x7, x7, -1044480);
+    AMX(8, x7); //  2502 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x8, 1024);
+    ADD(x3, x3, 2097152);
+    AMX(8, x3); //  2497 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x8, 1088);
+    ADD(x13, x13, 1048576);
+    AMX(8, x13); //  2503 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  2523 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x8, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  2498 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x8, 192);
+    ADD(x16, x16, 3145728);
+    AMX(8, x16); //  2504 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x8, 1152);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  2505 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x8, 1216);
+    ADD(x14, x14, 5242880);
+    AMX(8, x14); //  2506 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  2527 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x8, 8388608);
     ADD(x12, x12, -8);
     ADD(x12, x12, -8192);
   } while (AGAIN(x15));
-  ADD(x3, x0, 512);
-  AMX(5, x3); //  1595 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  ADD(x9, x1, 576);
-  AMX(0, x9); //  1558 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1559 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x810, 16);
-  AMX(14, x15); //  1568 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 512);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  1560 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1561 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  1573 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 448);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1562 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1563 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1578 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1564 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1565 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //  1583 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1566 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 256);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  1567 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1587 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 256);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1568 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 320);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1569 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  1591 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1570 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 384);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1571 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1596 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  1572 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1573 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x17, 16);
-  AMX(14, x3); //  1600 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 64);
-  AMX(0, x15); //  1574 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 512);
-  AMX(1, x5); //  1575 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x10, 16);
-  AMX(14, x14); //  1604 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1576 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1577 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  1608 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1338);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1578 ldx x2, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  1580 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  1612 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1274);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1581 ldx x3, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1583 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  1616 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1210);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1584 ldx x4, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 768);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1586 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  1620 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1146);
-  MOVK(x15, 0x500, 48);
-  AMX(0, x15); //  1587 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 832);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1589 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  1624 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1082);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1590 ldx x6, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 896);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //  1592 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  1628 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1018);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  1593 ldx x7, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 960);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //  1595 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  1632 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 954);
-  AMX(0, x5); //  1596 ldx x0, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1024);
-  AMX(1, x8); //  1598 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  1636 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 890);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1599 ldx x1, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1088);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  1601 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  1640 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 826);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1602 ldx x2, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1152);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1604 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  1644 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 762);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  1605 ldx x3, [a+762]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1216);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  1607 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  1648 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 698);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1608 ldx x4, [a+698]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1280);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1610 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  1652 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 634);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1611 ldx x5, [a+634]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1613 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x15, 16);
-  MOVK(x11, 0x5d, 32);
-  AMX(14, x11); //  1656 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  1660 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x430, 16);
-  AMX(8, x10); //  1666 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf800, 0);
-  MOVK(x6, 0x16, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1682 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  1661 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  1667 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  1662 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1668 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0xf1ba, 0);
-  MOVK(x5, 0x10, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1686 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x8, x7, 4194304);
-  MOVK(x5, 0xe036, 0);
-  MOVZ(x9, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x8); //  1663 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  1669 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x8, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  1664 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x8, 1088);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  1670 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  1690 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x8, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  1665 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x8, 192);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  1671 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x8, 1152);
-    ADD(x6, x6, 6291456);
-    AMX(8, x6); //  1672 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x8, 1216);
-    ADD(x7, x7, 7340032);
-    AMX(8, x7); //  1673 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x5, 124);
-    ADD(x15, x15, 126976);
-    AMX(18, x15); //  1694 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x8, x8, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x9));
-  ADD(x3, x1, 640);
-  MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  1726 ldx x4, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  1727 ldy y4, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1728 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x804, 16);
-  AMX(14, x8); //  1737 mac16 z[0::2] = x[256] (*) y[256]    ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //  1729 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1742 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1730 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  1731 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x1, 16);
-  AMX(14, x13); //  1747 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1732 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  1733 ldy y5, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 576);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1734 ldy y2, [b+576]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x3, 634);
-  AMX(0, x15); //  1735 ldx x4, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x11, -448);
-  AMX(0, x3); //  1737 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1738 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  1752 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  1735 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1736 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x12, x1, 384);
-  AMX(0, x12); //  1739 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  1756 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  ADD(x5, x5, 256);
-  AMX(1, x5); //  1740 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x10, -256);
-  AMX(0, x13); //  1741 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 320);
-  AMX(1, x10); //  1742 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 256);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  1743 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 512);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  1744 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 1024);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1745 ldy y4, [b+1024]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0xc0, 0);
-  AMX(14, x3); //  1757 mac16 z[0::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 1338);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1746 ldx x3, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 256);
-  AMX(0, x8); //  1748 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x6, 16);
-  AMX(14, x14); //  1761 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1749 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  AMX(14, x11); //  1765 mac16 z[0::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
-  ADD(x5, x9, 128);
-  AMX(14, x5); //  1769 mac16 z[0::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1750 ldy y1, [b+704]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 0);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1751 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x6, x6, 384);
-  AMX(1, x6); //  1752 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1753 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  AMX(14, x9); //  1773 mac16 z[0::2] += x[128] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  1777 mac16 z[0::2] += x[64] (*) y[128]    ntru.py:16 > scanning.py:56
-  ADD(x3, x3, 393216);
-  AMX(14, x3); //  1781 mac16 z[0::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 768);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  1754 ldy y5, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x11, 196608);
-  AMX(14, x8); //  1785 mac16 z[0::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x14, x9, 131072);
-  AMX(14, x14); //  1789 mac16 z[0::2] += x[256] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1210);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  1755 ldx x1, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x1, 1146);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  1757 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 832);
-  AMX(1, x5); //  1759 ldy y0, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 960);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1760 ldy y2, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1018);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1761 ldx x4, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1763 ldy y7, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 896);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  1764 ldy y3, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x1, 826);
-  AMX(0, x9); //  1765 ldx x0, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x1, 1082);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  1767 ldx x2, [a+1082]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x1, 16);
-  AMX(14, x3); //  1793 mac16 z[0::2] += x[64] (*) y[0]      ntru.py:16 > scanning.py:62
-  ADD(x16, x8, 128);
-  AMX(14, x16); //  1797 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 762);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1769 ldx x6, [a+762]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x12, -256);
-  AMX(0, x14); //  1771 ldx x1, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x7, 192);
-  AMX(1, x12); //  1773 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1216);
-  AMX(1, x11); //  1774 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x1, 698);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  1775 ldx x3, [a+698]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1344);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1777 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x2, 16);
-  AMX(14, x10); //  1801 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1805 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 890);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  1778 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x3, 192);
-  AMX(14, x9); //  1809 mac16 z[0::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1780 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  1813 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x0, 0);
-  AMX(14, x3); //  1817 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x6, 16);
-  AMX(14, x16); //  1821 mac16 z[0::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  1825 mac16 z[0::2] += x[192] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1835 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  1836 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  ADD(x11, x0, 576);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1829 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  1837 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  ADD(x13, x16, -2496);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1851 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x10, 0xf1ba, 0);
-  MOVK(x10, 0x7, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1855 vecint z[0] += x[508] + y[442]       ntru.py:16 > scanning.py:26
-  ADD(x7, x12, 5242880);
-  MOVZ(x9, 0xe036, 0);
-  MOVK(x9, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x7); //  1830 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x6, x7, -4032);
-    ADD(x6, x6, -1044480);
-    AMX(8, x6); //  1838 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  1831 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x7, 1088);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  1839 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  1859 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x8, x7, 128);
-    ADD(x8, x8, 4194304);
-    AMX(8, x8); //  1832 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x7, 192);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //  1840 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x7, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  1833 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x7, 1216);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  1841 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x9, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  1863 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x7, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x15));
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1893 ldy y5, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 704);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1894 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 128);
-  AMX(1, x15); //  1895 ldy y0, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 640);
-  AMX(0, x7); //  1896 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1897 ldy y2, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x813, 16);
-  AMX(14, x3); //  1904 mac16 z[1::2] = x[192] (*) y[320]    ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x10, 16);
-  AMX(14, x16); //  1909 mac16 z[1::2] += x[0] (*) y[128]     ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  1898 ldy y7, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 704);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1899 ldy y4, [b+704]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1900 ldy y1, [b+896]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x1, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  1901 ldx x7, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1902 ldx x5, [a+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1902 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  ADD(x13, x1, 64);
-  AMX(0, x13); //  1903 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  1904 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x16, 16);
-  AMX(14, x15); //  1914 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  1903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  1919 mac16 z[1::2] += x[320] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 256);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  1905 ldy y3, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x17, 16);
-  AMX(14, x16); //  1923 mac16 z[1::2] += x[448] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  1927 extrh x[448] = z[4]                  ntru.py:16 > scanning.py:42
-  ADD(x8, x10, -320);
-  AMX(0, x8); //  1906 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 320);
-  AMX(1, x14); //  1907 ldy y0, [b+320]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 192);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  1908 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  1909 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1274);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  1910 ldx x5, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 384);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1912 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 1216);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1913 ldy y6, [b+1216]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 384);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  1914 ldy y7, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x12, 16);
-  AMX(14, x6); //  1928 mac16 z[1::2] += x[128] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x3, x13, -64);
-  AMX(0, x3); //  1915 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 448);
-  AMX(1, x16); //  1916 ldy y0, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  1917 ldy y5, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  1918 ldy y3, [b+768]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x6, 448);
-  AMX(14, x14); //  1932 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x12, x13, 634);
-  AMX(0, x12); //  1919 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  1936 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  1921 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x5, x7, 192);
-  AMX(1, x5); //  1922 ldy y7, [b+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1940 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x10, x14, 131072);
-  AMX(14, x10); //  1944 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x7, x9, 128);
-  AMX(1, x7); //  1923 ldy y5, [b+640]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x13, -196608);
-  AMX(14, x6); //  1948 mac16 z[1::2] += x[0] (*) y[320]     ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 1338);
-  AMX(0, x3); //  1924 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x15, 256);
-  AMX(14, x16); //  1952 mac16 z[1::2] += x[384] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x9, x11, 1210);
-  AMX(0, x9); //  1926 ldx x6, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x1, 954);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  1928 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x6, -128);
-  AMX(14, x14); //  1956 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
-  ADD(x12, x7, 192);
-  AMX(1, x12); //  1930 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x13, 131072);
-  AMX(14, x15); //  1960 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1146);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1931 ldx x5, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x16, -192);
-  AMX(14, x5); //  1964 mac16 z[1::2] += x[384] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x13, x2, 960);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1933 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x5, -65536);
-  AMX(14, x7); //  1968 mac16 z[1::2] += x[320] (*) y[64]    ntru.py:16 > scanning.py:62
-  ADD(x6, x2, 1024);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1934 ldy y7, [b+1024]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1082);
-  MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  1935 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  1972 mac16 z[1::2] += x[256] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x16, x9, -320);
-  AMX(0, x16); //  1937 ldx x6, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x9, x11, -320);
-  AMX(0, x9); //  1939 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  1941 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x6, 320);
-  AMX(1, x14); //  1942 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x12, 448);
-  AMX(1, x12); //  1943 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 640);
-  AMX(5, x11); //  1976 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  ADD(x5, x1, 762);
-  AMX(0, x5); //  1944 ldx x0, [a+762]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1088);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1946 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  1977 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //  1981 mac16 z[1::2] += x[192] (*) y[256]   ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x180, 0);
-  MOVK(x3, 0x16, 16);
-  AMX(14, x3); //  1985 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  AMX(14, x15); //  1989 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  MOVK(x10, 0x10, 16);
-  MOVK(x10, 0x5d, 32);
-  AMX(14, x10); //  1993 mac16 z[1::2] += x[0] (*) y[448]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  2003 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x9, x7, -2240);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2019 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  2004 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  2005 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf0ba, 0);
-  MOVK(x12, 0x17, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2023 vecint z[1] += x[508] + y[186]       ntru.py:16 > scanning.py:26
-  ADD(x11, x8, 3145728);
-  ADD(x5, x12, -132);
-  ADD(x5, x5, -462848);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x11); //  1997 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x11, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  2006 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1024);
-    ADD(x6, x6, 2097152);
-    AMX(8, x6); //  1998 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x11, 1088);
-    ADD(x3, x3, 3145728);
-    AMX(8, x3); //  2007 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  2027 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x11, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  1999 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x11, 192);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  2008 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x11, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  2000 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1216);
-    ADD(x9, x9, 7340032);
-    AMX(8, x9); //  2009 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x5, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  2031 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x11, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x13));
-  ADD(x14, x0, 704);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  2098 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x1, 768);
-  AMX(0, x12); //  2061 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2062 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x800, 16);
-  AMX(14, x13); //  2071 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 704);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2063 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2064 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x1, 16);
-  AMX(14, x6); //  2076 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 640);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  2065 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2066 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  2081 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 576);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2067 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  2068 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x3, 16);
-  AMX(14, x9); //  2086 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  2069 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 256);
-  MOVK(x14, 0x400, 48);
-  AMX(1, x14); //  2070 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x4, 16);
-  AMX(14, x12); //  2090 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2071 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 320);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2072 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  2094 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 384);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  2073 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2074 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x6, 16);
-  AMX(14, x10); //  2099 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  2075 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //  2076 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x1c0, 0);
-  MOVK(x14, 0x7, 16);
-  AMX(14, x14); //  2103 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 256);
-  AMX(0, x13); //  2077 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 512);
-  AMX(1, x11); //  2078 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x0, 0);
-  AMX(14, x3); //  2107 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2079 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 576);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2080 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x6); //  2111 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2081 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 640);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2082 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  AMX(14, x15); //  2115 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 64);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  2083 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2084 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  AMX(14, x9); //  2119 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2085 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 768);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2086 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  AMX(14, x12); //  2123 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 1338);
-  MOVK(x13, 0x500, 48);
-  AMX(0, x13); //  2087 ldx x5, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 832);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2089 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2127 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1274);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  2090 ldx x6, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 896);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  2092 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  2131 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1210);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  2093 ldx x7, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 960);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  2095 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2135 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1146);
-  AMX(0, x11); //  2096 ldx x0, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1024);
-  AMX(1, x7); //  2098 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2139 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1082);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2099 ldx x1, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1088);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  2101 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2143 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1018);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2102 ldx x2, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  2104 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  2147 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 954);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  2105 ldx x3, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2107 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2151 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 890);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  2108 ldx x4, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1280);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  2110 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2155 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 826);
-  MOVK(x3, 0x500, 48);
-  AMX(0, x3); //  2111 ldx x5, [a+826]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2113 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x140, 0);
-  MOVK(x16, 0x5, 16);
-  MOVK(x16, 0x5d, 32);
-  AMX(14, x16); //  2159 mac16 z[0::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  2163 extrh x[384] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  2169 extrh x[448] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf800, 0);
-  MOVK(x8, 0x6, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2185 vecint z[0] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  2164 extrh x[0] = z[5]                    ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  2170 extrh x[64] = z[4]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  2165 extrh y[384] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2171 extrh y[448] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf1ba, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  2189 vecint z[0] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x7, x15, 4194304);
-  MOVK(x11, 0xe036, 0);
-  MOVZ(x12, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x7); //  2166 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x7, -4032);
-    ADD(x3, x3, -1044480);
-    AMX(8, x3); //  2172 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x7, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //  2167 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x7, 1088);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  2173 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x11); //  2193 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x7, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2168 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x7, 192);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //  2174 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x7, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //  2175 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x7, 1216);
-    ADD(x15, x15, 5242880);
-    AMX(8, x15); //  2176 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  2197 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x7, 8388608);
-    ADD(x11, x11, -8);
-    ADD(x11, x11, -8192);
-  } while (AGAIN(x12));
-  ADD(x14, x0, 768);
-  AMX(5, x14); //  2267 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  ADD(x9, x1, 832);
-  AMX(0, x9); //  2230 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2231 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x810, 16);
-  AMX(14, x12); //  2240 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2232 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  2233 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x11, 16);
-  AMX(14, x5); //  2245 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 704);
-  ADD(x11, x2, 128);
-  MOVZ(x6, 0x10, 16);
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x12, 16);
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x13, 16);
-  MOVZ(x15, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x16); //  2234 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x11); //  2235 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2250 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x13, x16, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  2236 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x14, x11, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  2237 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2255 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x9, x16, -128);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2238 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x12, x11, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2239 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  2259 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x7, x16, -192);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  2240 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x3, x11, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  2241 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2263 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x16, x16, -256);
-    ADD(x11, x11, 256);
-  } while (AGAIN(x15));
-  ADD(x15, x1, 1338);
-  AMX(0, x15); //  2258 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 896);
-  AMX(1, x16); //  2260 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2300 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1274);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2261 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 960);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2263 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2304 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1210);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2264 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1024);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2266 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  2308 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1146);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2267 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1088);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  2269 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2312 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1082);
-  MOVK(x3, 0x400, 48);
-  AMX(0, x3); //  2270 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2272 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //  2316 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1018);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2273 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1216);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  2275 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x15, 16);
-  AMX(14, x13); //  2320 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 954);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  2276 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1280);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  2278 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x180, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  2324 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 890);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2279 ldx x7, [a+890]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  2281 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0x17, 16);
-  MOVK(x7, 0x5d, 32);
-  AMX(14, x7); //  2328 mac16 z[1::2] += x[448] (*) y[448]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  2332 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  2338 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0xf800, 0);
-  MOVK(x15, 0x10, 16);
-  MOVK(x15, 0x5, 32);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2354 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2333 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(8, x6); //  2339 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  2334 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  2340 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0xf03a, 0);
-  MOVK(x5, 0x12, 16);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2358 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  ADD(x14, x8, 6291456);
-  ADD(x9, x5, -4);
-  ADD(x9, x9, -135168);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x14); //  2335 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x14, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  2341 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x14, 1024);
-    ADD(x7, x7, 2097152);
-    AMX(8, x7); //  2336 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x14, 1088);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2342 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  2362 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x14, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  2337 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x14, 192);
-    ADD(x15, x15, 5242880);
-    AMX(8, x15); //  2343 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x14, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  2344 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x14, 1216);
-    ADD(x6, x6, 7340032);
-    AMX(8, x6); //  2345 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x9, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  2366 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x10));
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  2436 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  ADD(x5, x1, 896);
-  AMX(0, x5); //  2399 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2400 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x800, 16);
-  AMX(14, x10); //  2409 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 832);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2401 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 64);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2402 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x1, 16);
-  AMX(14, x7); //  2414 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 768);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2403 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2404 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  2419 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 704);
-  ADD(x16, x2, 192);
-  MOVZ(x6, 0x0, 0);
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x3, 16);
-  MOVZ(x13, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x15); //  2405 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x16); //  2406 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2424 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x5, x15, -64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  2407 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x10, x16, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  2408 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2428 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x14, x15, -128);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  2409 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x12, x16, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2410 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2432 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x8, x15, -192);
-    MOVK(x8, 0x300, 48);
-    AMX(0, x8); //  2411 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x9, x16, 192);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  2412 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2437 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x16, x16, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 1338);
-  AMX(0, x13); //  2429 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 960);
-  AMX(1, x15); //  2431 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2473 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1274);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2432 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1024);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2434 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2477 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1210);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2435 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1088);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  2437 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2481 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1146);
-  MOVK(x12, 0x300, 48);
-  AMX(0, x12); //  2438 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1152);
-  MOVK(x8, 0x300, 48);
-  AMX(1, x8); //  2440 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2485 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1082);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  2441 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  2443 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x4, 16);
-  AMX(14, x15); //  2489 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1018);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  2444 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2446 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  2493 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 954);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  2447 ldx x6, [a+954]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1344);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  2449 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x6, 16);
-  MOVK(x14, 0x5d, 32);
-  AMX(14, x14); //  2497 mac16 z[0::2] += x[384] (*) y[384]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  2501 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  2507 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf800, 0);
-  MOVK(x8, 0x7, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2523 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  2502 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  2508 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  2503 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  2509 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf1fa, 0);
-  MOVK(x6, 0x1, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2527 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  ADD(x16, x12, 7340032);
-  MOVZ(x5, 0xe036, 0);
-  MOVK(x5, 0x1, 48);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //  2504 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x10, x16, -4032);
-    ADD(x10, x10, -1044480);
-    AMX(8, x10); //  2510 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  2505 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x16, 1088);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  2511 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  2531 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x16, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  2506 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2512 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x16, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  2513 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x16, 1216);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //  2514 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x5, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  2535 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x7));
-  ADD(x15, x0, 896);
-  AMX(5, x15); //  2605 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  MOVZ(x6, 0x3810, 16);
-  AMX(14, x6); //  2578 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x7, x1, 960);
-  ADD(x16, x2, 0);
-  MOVZ(x10, 0x10, 16);
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x11, 16);
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x12, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  MOVZ(x12, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x7); //  2569 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x16); //  2570 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  2583 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x8, x7, -64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2571 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x11, x16, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  2572 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2588 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x9, x7, -128);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  2573 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x13, x16, 128);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  2574 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2593 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x15, x7, -192);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  2575 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x6, x16, 192);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2576 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2597 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x7, x7, -256);
-    ADD(x16, x16, 256);
-  } while (AGAIN(x12));
-  ADD(x12, x1, 1338);
-  AMX(0, x12); //  2602 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1024);
-  AMX(1, x7); //  2604 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  2650 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1274);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2606 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1088);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2608 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2654 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1210);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2609 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1152);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2611 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2658 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1146);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  2612 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1216);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2614 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2662 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1082);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  2615 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2617 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  2666 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1018);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  2619 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1344);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2621 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  2670 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2674 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  2680 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x16, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2696 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x440, 16);
-  AMX(8, x3); //  2675 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  2681 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  2676 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  2682 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf1ba, 0);
-  MOVK(x6, 0x10, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2700 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x12, x3, 4194304);
-  MOVK(x6, 0xe036, 0);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x12); //  2677 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x10, x12, 64);
-    ADD(x10, x10, 1048576);
-    AMX(8, x10); //  2683 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x12, 1024);
-    ADD(x16, x16, 2097152);
-    AMX(8, x16); //  2678 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x12, 1088);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2684 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x6); //  2704 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x12, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  2679 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x12, 192);
-    ADD(x11, x11, 5242880);
-    AMX(8, x11); //  2685 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x12, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  2686 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x12, 1216);
-    ADD(x3, x3, 7340032);
-    AMX(8, x3); //  2687 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  2708 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x12, x12, 8388608);
-    ADD(x6, x6, -8);
-    ADD(x6, x6, -8192);
-  } while (AGAIN(x7));
-  ADD(x15, x0, 960);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  2778 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  ADD(x5, x1, 1024);
-  AMX(0, x5); //  2741 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2742 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  2751 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 960);
-  ADD(x10, x2, 64);
-  MOVZ(x16, 0x0, 0);
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x2, 16);
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x3, 16);
-  MOVZ(x11, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x12); //  2743 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x10); //  2744 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  2756 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x9, x12, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2745 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x3, x10, 64);
-    MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  2746 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2761 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x13, x12, -128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  2747 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x15, x10, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  2748 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  2766 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x5, x12, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  2749 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x7, x10, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  2750 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2770 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x12, x12, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x1, 1338);
-  AMX(0, x11); //  2775 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1088);
-  AMX(1, x12); //  2777 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2823 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1274);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  2779 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1152);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2781 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2827 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1210);
-  MOVK(x3, 0x200, 48);
-  AMX(0, x3); //  2782 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2784 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2831 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1146);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2785 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1280);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2787 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2835 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1082);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2788 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  2790 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x12, 0x100, 0);
-  MOVK(x12, 0x4, 16);
-  MOVK(x12, 0x5d, 32);
-  AMX(14, x12); //  2839 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1140, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  2843 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  2849 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2865 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x11c0, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  2844 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x440, 16);
-  AMX(8, x3); //  2850 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  2845 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  2851 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0xf17a, 0);
-  MOVK(x15, 0x7, 16);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2869 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  ADD(x5, x3, 5242880);
-  MOVZ(x14, 0xe036, 0);
-  MOVK(x14, 0x1, 48);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //  2846 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x5, -4032);
-    ADD(x11, x11, -1044480);
-    AMX(8, x11); //  2852 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 1024);
-    ADD(x12, x12, 2097152);
-    AMX(8, x12); //  2847 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x5, 1088);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  2853 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x14); //  2873 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x10, x5, 128);
-    ADD(x10, x10, 4194304);
-    AMX(8, x10); //  2848 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 192);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  2854 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x5, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //  2855 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x5, 1216);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  2856 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x14, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  2877 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x14, x14, -8);
-    ADD(x14, x14, -8192);
-  } while (AGAIN(x7));
-  ADD(x6, x0, 1024);
-  AMX(5, x6); //  2947 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  ADD(x15, x1, 1088);
-  AMX(0, x15); //  2910 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2911 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x810, 16);
-  AMX(14, x7); //  2920 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2912 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2913 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  2925 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 960);
-  ADD(x14, x2, 128);
-  MOVZ(x10, 0x10, 16);
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x12, 16);
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x13, 16);
-  MOVZ(x3, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x16); //  2914 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x14); //  2915 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  2930 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x13, x16, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  2916 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x6, x14, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  2917 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  2935 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x15, x16, -128);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  2918 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x7, x14, 128);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  2919 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  2939 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x5, x16, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  2920 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x11, x14, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2921 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2943 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x16, x16, -256);
-    ADD(x14, x14, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 1338);
-  AMX(0, x3); //  2948 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1152);
-  AMX(1, x16); //  2950 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  2996 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1274);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2951 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1216);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2953 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  3000 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1210);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2954 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  2956 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  3004 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1146);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2957 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2959 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x8, 0x5d, 32);
-  AMX(14, x8); //  3008 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  3012 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1140, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  3018 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf800, 0);
-  MOVK(x16, 0x14, 16);
-  MOVK(x16, 0x5, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3034 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  3013 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  3019 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  3014 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  3020 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf13a, 0);
-  MOVK(x6, 0x16, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3038 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x480, 16);
-  ADD(x9, x6, -260);
-  ADD(x9, x9, -397312);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x15); //  3015 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x5, x15, 64);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  3021 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x15, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  3016 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x15, 1088);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  3022 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  3042 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x3, x15, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  3017 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x15, 192);
-    ADD(x16, x16, 5242880);
-    AMX(8, x16); //  3023 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x15, 1152);
-    ADD(x10, x10, 6291456);
-    AMX(8, x10); //  3024 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x15, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  3025 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x9, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  3046 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x7));
-  ADD(x12, x0, 1088);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  3116 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  ADD(x6, x1, 1152);
-  AMX(0, x6); //  3079 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3080 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  3089 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1088);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  3081 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  3082 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //  3094 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1024);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  3083 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  3084 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  3099 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 960);
-  ADD(x10, x2, 192);
-  MOVZ(x14, 0x0, 0);
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x3, 16);
-  MOVZ(x12, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x16); //  3085 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x10); //  3086 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3104 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x6, x16, -64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  3087 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x7, x10, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  3088 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  3108 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x15, x16, -128);
-    MOVK(x15, 0x200, 48);
-    AMX(0, x15); //  3089 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x5, x10, 128);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  3090 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3112 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x11, x16, -192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  3091 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x9, x10, 192);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  3092 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3117 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x16, x16, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x12));
-  ADD(x12, x1, 1338);
-  AMX(0, x12); //  3119 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1216);
-  AMX(1, x16); //  3121 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  3169 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1274);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  3122 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  3124 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  3173 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1210);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  3126 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1344);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  3128 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x3, 0x5d, 32);
-  AMX(14, x3); //  3177 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  3181 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  3187 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x13, 0xf800, 0);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  3203 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  3182 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  3188 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x14c0, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  3183 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  3189 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf0fa, 0);
-  MOVK(x10, 0x5, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3207 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  MOVZ(x8, 0xe036, 0);
-  MOVK(x8, 0x1, 48);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  3184 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x15, x6, -4032);
-    ADD(x15, x15, -1044480);
-    AMX(8, x15); //  3190 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  3185 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 1088);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  3191 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x8); //  3211 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x11, x6, 128);
-    ADD(x11, x11, 4194304);
-    AMX(8, x11); //  3186 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 192);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //  3192 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x6, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  3193 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x6, 1216);
-    ADD(x12, x12, 5242880);
-    AMX(8, x12); //  3194 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x8, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  3215 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x8, x8, -8);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x7));
-  ADD(x14, x0, 1152);
-  AMX(5, x14); //  3285 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  MOVZ(x10, 0x3810, 16);
-  AMX(14, x10); //  3258 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x7, x1, 1216);
-  ADD(x6, x2, 0);
-  MOVZ(x15, 0x10, 16);
+  ADD(x10, x0, 896);
+  AMX(5, x10); //  2597 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  MOVZ(x11, 0x3810, 16);
+  AMX(14, x11); //  2570 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x15, x1, 960);
+  ADD(x8, x2, 0);
+  MOVZ(x7, 0x10, 16);
   MOVZ(x3, 0x40, 0);
   MOVK(x3, 0x11, 16);
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x12, 16);
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x13, 16);
-  MOVZ(x11, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x7); //  3249 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x6); //  3250 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3263 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x13, x7, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  3251 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x9, x6, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  3252 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3268 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x12, x7, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  3253 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x16, x6, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  3254 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3273 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x14, x7, -192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  3255 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x10, x6, 192);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  3256 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  3277 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x7, x7, -256);
-    ADD(x6, x6, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x1, 1338);
-  AMX(0, x11); //  3295 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1280);
-  AMX(1, x7); //  3297 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  3346 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1274);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  3299 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1344);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  3301 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x3, 0x5d, 32);
-  AMX(14, x3); //  3350 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  3354 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x430, 16);
-  AMX(8, x12); //  3360 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x5, 0xf800, 0);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  3376 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  3355 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  3361 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1480, 0);
-  MOVK(x10, 0x460, 16);
-  AMX(8, x10); //  3356 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3362 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xf0ba, 0);
-  MOVK(x11, 0x14, 16);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  3380 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x480, 16);
-  MOVK(x15, 0xe036, 0);
-  MOVK(x15, 0x1, 48);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x7); //  3357 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x7, 64);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  3363 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  3358 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x7, 1088);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  3364 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x15); //  3384 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x7, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  3359 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x7, 192);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  3365 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x7, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  3366 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x7, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  3367 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x15, 124);
-    ADD(x10, x10, 126976);
-    AMX(18, x10); //  3388 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x7, 8388608);
-    ADD(x15, x15, -8);
-    ADD(x15, x15, -8192);
-  } while (AGAIN(x6));
-  ADD(x8, x0, 1216);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  3458 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  ADD(x11, x1, 1280);
-  AMX(0, x11); //  3421 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3422 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  3431 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1216);
-  ADD(x13, x2, 64);
-  MOVZ(x3, 0x0, 0);
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x1, 16);
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x12, 16);
   MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  MOVZ(x5, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x7); //  3423 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x13); //  3424 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3436 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x16, x7, -64);
+  MOVK(x12, 0x13, 16);
+  MOVZ(x6, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x15); //  2561 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  2562 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2575 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x16, x15, -64);
     MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  3425 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x14, x13, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  3426 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3441 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x7, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  3427 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x8, x13, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  3428 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3446 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x11, x7, -192);
+    AMX(0, x16); //  2563 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x5, x8, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  2564 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2580 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x14, x15, -128);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  2565 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x9, x8, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  2566 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2585 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x15, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2567 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x11, x8, 192);
     MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  3429 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x6, x13, 192);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  3430 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3450 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x7, x7, -256);
-    ADD(x13, x13, 256);
+    AMX(1, x11); //  2568 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2589 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1338);
+  AMX(0, x6); //  2594 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1024);
+  AMX(1, x15); //  2596 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2642 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1274);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  2598 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1088);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  2600 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2646 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1210);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  2601 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2603 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  2650 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1146);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2604 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1216);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2606 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2654 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1082);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  2607 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1280);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  2609 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  2658 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1018);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  2611 ldx x5, [a+1018]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1344);
+  MOVK(x8, 0x500, 48);
+  AMX(1, x8); //  2613 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x15, 16);
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //  2662 mac16 z[1::2] += x[320] (*) y[320]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x420, 16);
+  AMX(8, x3); //  2666 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  2672 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x16, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2688 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  2667 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  2673 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  2668 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  2674 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf1ba, 0);
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2692 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  ADD(x6, x13, 4194304);
+  MOVK(x11, 0xe036, 0);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  2669 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x7, x6, 64);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  2675 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x6, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  2670 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x6, 1088);
+    ADD(x16, x16, 3145728);
+    AMX(8, x16); //  2676 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  2696 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x6, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  2671 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 192);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  2677 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x6, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  2678 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x6, 1216);
+    ADD(x13, x13, 7340032);
+    AMX(8, x13); //  2679 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  2700 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x11, x11, -8);
+    ADD(x11, x11, -8192);
+  } while (AGAIN(x15));
+  ADD(x10, x0, 960);
+  MOVK(x10, 0x100, 48);
+  AMX(5, x10); //  2770 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  ADD(x12, x1, 1024);
+  AMX(0, x12); //  2733 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2734 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //  2743 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 960);
+  ADD(x7, x2, 64);
+  MOVZ(x8, 0x0, 0);
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x1, 16);
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x2, 16);
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x3, 16);
+  MOVZ(x5, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x6); //  2735 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  2736 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2748 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x6, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  2737 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x13, x7, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  2738 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2753 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x9, x6, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  2739 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x10, x7, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  2740 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2758 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x12, x6, -192);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  2741 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x15, x7, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  2742 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  2762 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x6, x6, -256);
+    ADD(x7, x7, 256);
   } while (AGAIN(x5));
   ADD(x5, x1, 1338);
-  AMX(0, x5); //  3468 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  AMX(1, x7); //  3470 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0x5d, 32);
-  AMX(14, x13); //  3519 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  3523 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  3529 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  AMX(0, x5); //  2767 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1088);
+  AMX(1, x6); //  2769 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2815 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1274);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  2771 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  2773 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2819 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1210);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2774 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2776 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2823 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1146);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  2777 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1280);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2779 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2827 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1082);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  2780 ldx x4, [a+1082]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1344);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  2782 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x4, 16);
+  MOVK(x6, 0x5d, 32);
+  AMX(14, x6); //  2831 mac16 z[0::2] += x[256] (*) y[256]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  2835 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  2841 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x5, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2857 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  2836 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  2842 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  2837 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  2843 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf17a, 0);
+  MOVK(x10, 0x7, 16);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  2861 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  ADD(x12, x13, 5242880);
+  MOVZ(x3, 0xe036, 0);
+  MOVK(x3, 0x1, 48);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x12); //  2838 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x5, x12, -4032);
+    ADD(x5, x5, -1044480);
+    AMX(8, x5); //  2844 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //  2839 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 1088);
+    ADD(x8, x8, 1048576);
+    AMX(8, x8); //  2845 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x3); //  2865 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x12, 128);
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //  2840 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x12, 192);
+    ADD(x14, x14, 3145728);
+    AMX(8, x14); //  2846 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 1152);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  2847 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x12, 1216);
+    ADD(x13, x13, 5242880);
+    AMX(8, x13); //  2848 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  2869 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x12, 8388608);
+    ADD(x3, x3, -8);
+    ADD(x3, x3, -8192);
+  } while (AGAIN(x15));
+  ADD(x11, x0, 1024);
+  AMX(5, x11); //  2939 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  ADD(x10, x1, 1088);
+  AMX(0, x10); //  2902 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2903 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x810, 16);
+  AMX(14, x15); //  2912 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1024);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  2904 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2905 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  2917 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 960);
+  ADD(x3, x2, 128);
+  MOVZ(x7, 0x10, 16);
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x12, 16);
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x13, 16);
+  MOVZ(x13, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x8); //  2906 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  2907 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2922 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x9, x8, -64);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  2908 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x11, x3, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(1, x11); //  2909 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2927 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x10, x8, -128);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  2910 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x15, x3, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  2911 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2931 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x12, x8, -192);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  2912 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x5, x3, 192);
+    MOVK(x5, 0x300, 48);
+    AMX(1, x5); //  2913 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2935 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x3, x3, 256);
+  } while (AGAIN(x13));
+  ADD(x13, x1, 1338);
+  AMX(0, x13); //  2940 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1152);
+  AMX(1, x8); //  2942 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2988 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1274);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  2943 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1216);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2945 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2992 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1210);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  2946 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  2948 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2996 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1146);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2949 ldx x3, [a+1146]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2951 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x16, 0x5d, 32);
+  AMX(14, x16); //  3000 mac16 z[1::2] += x[192] (*) y[192]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  3004 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(8, x13); //  3010 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0xf800, 0);
+  MOVK(x8, 0x14, 16);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  3026 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  3005 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  3011 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //  3006 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  3012 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf13a, 0);
+  MOVK(x11, 0x16, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  3030 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x480, 16);
+  ADD(x14, x11, -260);
+  ADD(x14, x14, -397312);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x10); //  3007 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 64);
+    ADD(x12, x12, 1048576);
+    AMX(8, x12); //  3013 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x10, 1024);
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  3008 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x10, 1088);
+    ADD(x5, x5, 3145728);
+    AMX(8, x5); //  3014 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x14); //  3034 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x13, x10, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  3009 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 192);
+    ADD(x8, x8, 5242880);
+    AMX(8, x8); //  3015 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 1152);
+    ADD(x7, x7, 6291456);
+    AMX(8, x7); //  3016 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x10, 1216);
+    ADD(x3, x3, 7340032);
+    AMX(8, x3); //  3017 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  3038 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x10, 8388608);
+    ADD(x14, x14, -8);
+    ADD(x14, x14, -8192);
+  } while (AGAIN(x15));
+  ADD(x6, x0, 1088);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  3108 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  ADD(x11, x1, 1152);
+  AMX(0, x11); //  3071 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3072 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //  3081 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1088);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  3073 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  3074 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x40, 0);
+  MOVK(x16, 0x1, 16);
+  AMX(14, x16); //  3086 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1024);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  3075 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 128);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  3076 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  3091 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 960);
+  ADD(x7, x2, 192);
+  MOVZ(x3, 0x0, 0);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x3, 16);
+  MOVZ(x6, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x8); //  3077 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  3078 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  3096 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x11, x8, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  3079 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x15, x7, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  3080 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3100 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x10, x8, -128);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //  3081 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x12, x7, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  3082 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3104 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x5, x8, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  3083 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x14, x7, 192);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //  3084 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3109 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x7, x7, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1338);
+  AMX(0, x6); //  3111 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1216);
+  AMX(1, x8); //  3113 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  3161 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1274);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  3114 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  3116 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  3165 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1210);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  3118 ldx x2, [a+1210]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1344);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  3120 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //  3169 mac16 z[0::2] += x[128] (*) y[128]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  3173 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  3179 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x9, 0xf800, 0);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3545 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x10c0, 0);
+  AMX(18, x9); //  3195 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1140, 0);
   MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  3524 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  3530 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
+  AMX(8, x14); //  3174 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //  3180 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
   MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3525 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  3531 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf07a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3549 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  AMX(8, x8); //  3175 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //  3181 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf0fa, 0);
+  MOVK(x7, 0x5, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  3199 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
   MOVZ(x11, 0x1000, 0);
   MOVK(x11, 0x490, 16);
-  MOVZ(x6, 0xe036, 0);
-  MOVK(x6, 0x1, 48);
-  MOVZ(x5, 0x7, 0);
+  MOVZ(x16, 0xe036, 0);
+  MOVK(x16, 0x1, 48);
+  MOVZ(x15, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x11); //  3526 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x11, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //  3532 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    AMX(8, x11); //  3176 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x10, x11, -4032);
+    ADD(x10, x10, -1044480);
+    AMX(8, x10); //  3182 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
     ADD(x13, x11, 1024);
     ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3527 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x11, 1088);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  3533 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x6); //  3553 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x11, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  3528 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    AMX(8, x13); //  3177 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x11, 1088);
+    ADD(x12, x12, 1048576);
+    AMX(8, x12); //  3183 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x16); //  3203 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x11, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  3178 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
     ADD(x9, x11, 192);
     ADD(x9, x9, 3145728);
-    AMX(8, x9); //  3534 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    AMX(8, x9); //  3184 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
     ADD(x14, x11, 1152);
     ADD(x14, x14, 6291456);
-    AMX(8, x14); //  3535 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x11, 1216);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  3536 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x6, 124);
+    AMX(8, x14); //  3185 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x11, 1216);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  3186 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 124);
     ADD(x8, x8, 126976);
-    AMX(18, x8); //  3557 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    AMX(18, x8); //  3207 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
     ADD(x11, x11, 8388608);
-    ADD(x6, x6, -8);
-    ADD(x6, x6, -8192);
-  } while (AGAIN(x5));
-  ADD(x15, x0, 1280);
-  AMX(5, x15); //  3627 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //  3600 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1344);
-  AMX(0, x5); //  3591 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3592 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x10, 16);
-  MOVK(x11, 0xba00, 32);
-  AMX(14, x11); //  3605 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1280);
-  ADD(x13, x2, 64);
-  ADD(x3, x11, 64);
-  ADD(x3, x3, 65536);
-  ADD(x6, x11, 128);
-  ADD(x6, x6, 131072);
-  ADD(x16, x11, 192);
-  ADD(x16, x16, 196608);
-  MOVZ(x9, 0x5, 0);
+    ADD(x16, x16, -8);
+    ADD(x16, x16, -8192);
+  } while (AGAIN(x15));
+  ADD(x3, x0, 1152);
+  AMX(5, x3); //  3277 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //  3250 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x15, x1, 1216);
+  ADD(x11, x2, 0);
+  MOVZ(x10, 0x10, 16);
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x11, 16);
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x12, 16);
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x13, 16);
+  MOVZ(x5, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x7); //  3593 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    AMX(1, x13); //  3594 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  3610 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
-    ADD(x14, x7, -64);
+    AMX(0, x15); //  3241 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  3242 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3255 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x9, x15, -64);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  3243 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x14, x11, 64);
     MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  3595 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    ADD(x10, x13, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  3596 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3615 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
-    ADD(x8, x7, -128);
+    AMX(1, x14); //  3244 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3260 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x6, x15, -128);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  3245 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x8, x11, 128);
     MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  3597 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x15, x13, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  3598 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  3619 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
-    ADD(x12, x7, -192);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  3599 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x5, x13, 192);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  3600 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  3623 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
-    ADD(x7, x7, -256);
-    ADD(x13, x13, 256);
-  } while (AGAIN(x9));
-  AMX(0, x1); //  3641 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  3246 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3265 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x3, x15, -192);
+    MOVK(x3, 0x300, 48);
+    AMX(0, x3); //  3247 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x7, x11, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  3248 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3269 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x11, x11, 256);
+  } while (AGAIN(x5));
+  ADD(x5, x1, 1338);
+  AMX(0, x5); //  3287 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1280);
+  AMX(1, x15); //  3289 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3338 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1274);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  3291 ldx x1, [a+1274]                     ntru.py:16 > scanning.py:58
   ADD(x9, x2, 1344);
-  AMX(1, x9); //  3642 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  MOVK(x11, 0xba5d, 32);
-  AMX(14, x11); //  3692 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  3696 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1080, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  3293 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x13, 0x5d, 32);
+  AMX(14, x13); //  3342 mac16 z[1::2] += x[64] (*) y[64]{:29} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  3346 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  3352 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xf800, 0);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  3368 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x440, 16);
+  AMX(8, x8); //  3347 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  3353 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  3348 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  3354 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0xf0ba, 0);
+  MOVK(x5, 0x14, 16);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  3372 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x480, 16);
+  MOVK(x10, 0xe036, 0);
+  MOVK(x10, 0x1, 48);
+  MOVZ(x11, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x15); //  3349 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x9, x15, 64);
+    ADD(x9, x9, 1048576);
+    AMX(8, x9); //  3355 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 1024);
+    ADD(x13, x13, 2097152);
+    AMX(8, x13); //  3350 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 1088);
+    ADD(x14, x14, 3145728);
+    AMX(8, x14); //  3356 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  3376 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x15, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  3351 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x15, 192);
+    ADD(x12, x12, 5242880);
+    AMX(8, x12); //  3357 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x15, 1152);
+    ADD(x8, x8, 6291456);
+    AMX(8, x8); //  3358 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x15, 1216);
+    ADD(x3, x3, 7340032);
+    AMX(8, x3); //  3359 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 124);
+    ADD(x7, x7, 126976);
+    AMX(18, x7); //  3380 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x15, 8388608);
+    ADD(x10, x10, -8);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x11));
+  ADD(x16, x0, 1216);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //  3450 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  ADD(x5, x1, 1280);
+  AMX(0, x5); //  3413 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3414 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x800, 16);
+  AMX(14, x11); //  3423 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1216);
+  ADD(x9, x2, 64);
+  MOVZ(x13, 0x0, 0);
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x1, 16);
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x2, 16);
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x3, 16);
+  MOVZ(x12, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x15); //  3415 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  3416 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3428 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x8, x15, -64);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  3417 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x3, x9, 64);
+    MOVK(x3, 0x100, 48);
+    AMX(1, x3); //  3418 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3433 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x7, x15, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  3419 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x16, x9, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  3420 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3438 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x5, x15, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  3421 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x11, x9, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  3422 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  3442 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x9, x9, 256);
+  } while (AGAIN(x12));
+  ADD(x12, x1, 1338);
+  AMX(0, x12); //  3460 ldx x0, [a+1338]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1344);
+  AMX(1, x15); //  3462 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x5d, 32);
+  AMX(14, x9); //  3511 mac16 z[0::2] += x[0] (*) y[0]{:29}  ntru.py:16 > scanning.py:62
+  MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  3702 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x3, 0xf800, 0);
+  AMX(8, x13); //  3515 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //  3521 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x3, x10, -2176);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  3718 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  AMX(18, x3); //  3537 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  3697 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  3703 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  3698 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  3704 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf07a, 0);
-  MOVK(x6, 0x13, 16);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  3516 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  3522 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  3517 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(8, x10); //  3523 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xf07a, 0);
   MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  3722 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x480, 16);
-  ADD(x5, x6, -68);
-  ADD(x5, x5, -200704);
-  MOVZ(x16, 0x7, 0);
+  AMX(18, x6); //  3541 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x490, 16);
+  MOVZ(x11, 0xe036, 0);
+  MOVK(x11, 0x1, 48);
+  MOVZ(x12, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x12); //  3699 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x9, x12, 64);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //  3705 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x12, 1024);
-    ADD(x11, x11, 2097152);
-    AMX(8, x11); //  3700 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x12, 1088);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  3706 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  3726 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x12, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  3701 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x12, 192);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  3707 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x12, 1152);
+    AMX(8, x5); //  3518 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x15, x5, -4032);
+    ADD(x15, x15, -1044480);
+    AMX(8, x15); //  3524 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x5, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  3519 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x5, 1088);
+    ADD(x13, x13, 1048576);
+    AMX(8, x13); //  3525 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  3545 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x8, x5, 128);
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  3520 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x5, 192);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //  3526 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x5, 1152);
     ADD(x14, x14, 6291456);
-    AMX(8, x14); //  3708 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x12, 1216);
-    ADD(x10, x10, 7340032);
-    AMX(8, x10); //  3709 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x5, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  3730 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x12, x12, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x16));
-  AMX(0, x0); //  3762 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  3763 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1400, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  3771 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x38, 0);
-  MOVK(x16, 0x3b0, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  3787 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  3772 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  3770 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  ADD(x9, x6, 4194304);
-  AMX(8, x9); //  3773 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  ADD(x11, x16, 2044);
-  ADD(x11, x11, 118784);
-  AMX(18, x11); //  3791 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
-  ADD(x7, x6, 8388608);
-  AMX(8, x7); //  3774 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
-  ADD(x5, x12, 4194304);
-  AMX(8, x5); //  3776 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0xc830, 0);
-  AMX(18, x11); //  3795 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
-  ADD(x13, x12, 8388608);
-  AMX(8, x13); //  3777 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
-  ADD(x3, x6, 12582912);
-  AMX(8, x3); //  3778 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0xb82c, 0);
-  AMX(18, x11); //  3799 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //  3779 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  3781 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
-  MOVZ(x10, 0x14c0, 0);
-  MOVK(x10, 0x7d0, 16);
-  AMX(8, x10); //  3782 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x7f0, 16);
-  AMX(8, x8); //  3783 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x7c0, 16);
-  AMX(8, x16); //  3784 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
-  ADD(x12, x12, 12582912);
-  AMX(8, x12); //  3786 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
-  MOVK(x11, 0xa828, 0);
-  AMX(18, x11); //  3803 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
-  ADD(x15, x5, 12582912);
-  AMX(8, x15); //  3788 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
-  ADD(x9, x3, 8388608);
-  AMX(8, x9); //  3789 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x9824, 0);
-  AMX(18, x11); //  3807 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
-  MOVK(x5, 0x590, 16);
-  AMX(8, x5); //  3790 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
-  ADD(x7, x3, 12582912);
-  AMX(8, x7); //  3792 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x8820, 0);
-  AMX(18, x11); //  3811 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
-  ADD(x13, x12, 12582912);
-  AMX(8, x13); //  3793 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
-  MOVK(x3, 0x5f0, 16);
-  AMX(8, x3); //  3794 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x781c, 0);
-  AMX(18, x11); //  3815 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
-  MOVK(x12, 0x610, 16);
-  AMX(8, x12); //  3796 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  3797 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x6818, 0);
-  AMX(18, x11); //  3819 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
-  ADD(x14, x5, 12582912);
-  AMX(8, x14); //  3798 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
-  ADD(x10, x3, 8388608);
-  AMX(8, x10); //  3800 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x5814, 0);
-  AMX(18, x11); //  3824 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
-  MOVK(x5, 0x690, 16);
-  AMX(8, x5); //  3801 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
-  ADD(x8, x3, 12582912);
-  AMX(8, x8); //  3802 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x4810, 0);
-  AMX(18, x11); //  3829 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
-  ADD(x16, x12, 12582912);
-  AMX(8, x16); //  3804 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
-  MOVK(x3, 0x6f0, 16);
-  AMX(8, x3); //  3805 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x380c, 0);
-  AMX(18, x11); //  3834 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
-  MOVK(x6, 0x730, 16);
-  AMX(8, x6); //  3806 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
-  MOVK(x12, 0x710, 16);
-  AMX(8, x12); //  3808 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x2808, 0);
-  AMX(18, x11); //  3839 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
-  MOVK(x7, 0x770, 16);
-  AMX(8, x7); //  3809 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  3810 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x1804, 0);
-  AMX(18, x11); //  3844 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+    AMX(8, x14); //  3527 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x5, 1216);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //  3528 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x11, 124);
+    ADD(x16, x16, 126976);
+    AMX(18, x16); //  3549 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x5, 8388608);
+    ADD(x11, x11, -8);
+    ADD(x11, x11, -8192);
+  } while (AGAIN(x12));
+  ADD(x10, x0, 1280);
+  AMX(5, x10); //  3619 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  MOVZ(x6, 0x3810, 16);
+  AMX(14, x6); //  3592 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1344);
+  AMX(0, x12); //  3583 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3584 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x10, 16);
+  MOVK(x5, 0xba00, 32);
+  AMX(14, x5); //  3597 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1280);
+  ADD(x9, x2, 64);
+  ADD(x13, x5, 64);
+  ADD(x13, x13, 65536);
+  ADD(x11, x5, 128);
+  ADD(x11, x11, 131072);
+  ADD(x8, x5, 192);
+  ADD(x8, x8, 196608);
+  MOVZ(x3, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x15); //  3585 ldx x0, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    AMX(1, x9); //  3586 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3602 mac16 z[1::2] += x[0]{:29} (*) y[0]  ntru.py:16 > scanning.py:56
+    ADD(x14, x15, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  3587 ldx x1, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    ADD(x7, x9, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  3588 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3607 mac16 z[1::2] += x[64]{:29} (*) y[64] ntru.py:16 > scanning.py:56
+    ADD(x16, x15, -128);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  3589 ldx x2, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x10, x9, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  3590 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  3611 mac16 z[1::2] += x[128]{:29} (*) y[128] ntru.py:16 > scanning.py:56
+    ADD(x6, x15, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  3591 ldx x3, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x12, x9, 192);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  3592 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3615 mac16 z[1::2] += x[192]{:29} (*) y[192] ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x9, x9, 256);
+  } while (AGAIN(x3));
+  AMX(0, x1); //  3633 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 1344);
+  AMX(1, x3); //  3634 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
+  MOVK(x5, 0xba5d, 32);
+  AMX(14, x5); //  3684 mac16 z[1::2] += x[0]{:29} (*) y[0]{:29} ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  3688 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  3694 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x11, -2176);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  3710 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  3689 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  3695 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  3690 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  3696 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf07a, 0);
+  MOVK(x11, 0x13, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  3714 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x480, 16);
+  ADD(x12, x11, -68);
+  ADD(x12, x12, -200704);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  3691 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x6, 64);
+    ADD(x3, x3, 1048576);
+    AMX(8, x3); //  3697 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  3692 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x6, 1088);
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  3698 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  3718 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x9, x6, 128);
+    ADD(x9, x9, 4194304);
+    AMX(8, x9); //  3693 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x6, 192);
+    ADD(x14, x14, 5242880);
+    AMX(8, x14); //  3699 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x6, 1152);
+    ADD(x7, x7, 6291456);
+    AMX(8, x7); //  3700 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x6, 1216);
+    ADD(x13, x13, 7340032);
+    AMX(8, x13); //  3701 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 124);
+    ADD(x16, x16, 126976);
+    AMX(18, x16); //  3722 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x12, x12, -8);
+    ADD(x12, x12, -8192);
+  } while (AGAIN(x8));
+  AMX(0, x0); //  3754 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  3755 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  3763 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x38, 0);
+  MOVK(x8, 0x3b0, 16);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  3779 vecint z[59] += x[0] + y[56]         ntru.py:16 > scanning.py:69
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  3764 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  3762 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  ADD(x3, x11, 4194304);
+  AMX(8, x3); //  3765 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
+  ADD(x5, x8, 2044);
+  ADD(x5, x5, 118784);
+  AMX(18, x5); //  3783 vecint z[59] += x[118] + y[52]       ntru.py:16 > scanning.py:69
+  ADD(x15, x11, 8388608);
+  AMX(8, x15); //  3766 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
+  ADD(x12, x6, 4194304);
+  AMX(8, x12); //  3768 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0xc830, 0);
+  AMX(18, x5); //  3787 vecint z[59] += x[114] + y[48]       ntru.py:16 > scanning.py:69
+  ADD(x9, x6, 8388608);
+  AMX(8, x9); //  3769 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x11, 12582912);
+  AMX(8, x14); //  3770 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0xb82c, 0);
+  AMX(18, x5); //  3791 vecint z[59] += x[110] + y[44]       ntru.py:16 > scanning.py:69
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x7e0, 16);
+  AMX(8, x7); //  3771 extrh x[192] = z[62]                 ntru.py:16 > scanning.py:68
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //  3773 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x7d0, 16);
+  AMX(8, x13); //  3774 extrh y[192] = z[61]                 ntru.py:16 > scanning.py:68
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x7f0, 16);
+  AMX(8, x16); //  3775 extrh x[256] = z[63]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x7c0, 16);
+  AMX(8, x8); //  3776 extrh y[128] = z[60]                 ntru.py:16 > scanning.py:68
+  ADD(x6, x6, 12582912);
+  AMX(8, x6); //  3778 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
+  MOVK(x5, 0xa828, 0);
+  AMX(18, x5); //  3795 vecint z[59] += x[106] + y[40]       ntru.py:16 > scanning.py:69
+  ADD(x10, x6, 4194304);
+  AMX(8, x10); //  3780 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
+  MOVK(x3, 0x570, 16);
+  AMX(8, x3); //  3781 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x9824, 0);
+  AMX(18, x5); //  3799 vecint z[59] += x[102] + y[36]       ntru.py:16 > scanning.py:69
+  ADD(x15, x6, 8388608);
+  AMX(8, x15); //  3782 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
+  ADD(x12, x11, 8388608);
+  AMX(8, x12); //  3784 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x8820, 0);
+  AMX(18, x5); //  3803 vecint z[59] += x[98] + y[32]        ntru.py:16 > scanning.py:69
+  ADD(x9, x6, 12582912);
+  AMX(8, x9); //  3785 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x11, 12582912);
+  AMX(8, x14); //  3786 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x781c, 0);
+  AMX(18, x5); //  3807 vecint z[59] += x[94] + y[28]        ntru.py:16 > scanning.py:69
+  MOVK(x6, 0x610, 16);
+  AMX(8, x6); //  3788 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
+  MOVK(x11, 0x630, 16);
+  AMX(8, x11); //  3789 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x6818, 0);
+  AMX(18, x5); //  3811 vecint z[59] += x[90] + y[24]        ntru.py:16 > scanning.py:69
+  ADD(x7, x6, 4194304);
+  AMX(8, x7); //  3790 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
+  MOVK(x3, 0x670, 16);
+  AMX(8, x3); //  3792 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x5814, 0);
+  AMX(18, x5); //  3816 vecint z[59] += x[86] + y[20]        ntru.py:16 > scanning.py:69
+  ADD(x13, x6, 8388608);
+  AMX(8, x13); //  3793 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
+  ADD(x16, x11, 8388608);
+  AMX(8, x16); //  3794 extrh y[0] = z[43]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x4810, 0);
+  AMX(18, x5); //  3821 vecint z[59] += x[82] + y[16]        ntru.py:16 > scanning.py:69
+  ADD(x8, x6, 12582912);
+  AMX(8, x8); //  3796 extrh x[64] = z[45]                  ntru.py:16 > scanning.py:68
+  ADD(x10, x11, 12582912);
+  AMX(8, x10); //  3797 extrh y[0] = z[47]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x380c, 0);
+  AMX(18, x5); //  3826 vecint z[59] += x[78] + y[12]        ntru.py:16 > scanning.py:69
+  MOVK(x11, 0x730, 16);
+  AMX(8, x11); //  3798 extrh y[0] = z[51]                   ntru.py:16 > scanning.py:68
+  MOVK(x6, 0x710, 16);
+  AMX(8, x6); //  3800 extrh x[64] = z[49]                  ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x2808, 0);
+  AMX(18, x5); //  3831 vecint z[59] += x[74] + y[8]         ntru.py:16 > scanning.py:69
+  MOVK(x12, 0x770, 16);
+  AMX(8, x12); //  3801 extrh y[0] = z[55]                   ntru.py:16 > scanning.py:68
+  MOVK(x9, 0x750, 16);
+  AMX(8, x9); //  3802 extrh x[64] = z[53]                  ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x1804, 0);
+  AMX(18, x5); //  3836 vecint z[59] += x[70] + y[4]         ntru.py:16 > scanning.py:69
   MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  3812 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
-  ADD(x9, x11, -3910);
-  AMX(18, x9); //  3849 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  MOVK(x11, 0xf000, 0);
-  MOVK(x11, 0x3b3, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  3854 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
-  ADD(x14, x0, 1344);
-  MOVK(x14, 0x100, 48);
-  AMX(5, x14); //  3813 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  ADD(x10, x0, 0);
-  MOVK(x10, 0x3b00, 48);
-  AMX(5, x10); //  3867 stz z59, [c]                         ntru.py:16 > scanning.py:69
+  AMX(8, x15); //  3804 extrh x[64] = z[57]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x5, -3910);
+  AMX(18, x14); //  3841 vecint z[59] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  MOVK(x5, 0xf000, 0);
+  MOVK(x5, 0x3b3, 16);
+  MOVK(x5, 0x5, 32);
+  AMX(18, x5); //  3846 vecint z[59] += x[252] + 0           ntru.py:16 > scanning.py:69
+  ADD(x7, x0, 1344);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  3805 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  ADD(x3, x0, 0);
+  MOVK(x3, 0x3b00, 48);
+  AMX(5, x3); //  3859 stz z59, [c]                         ntru.py:16 > scanning.py:69
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 4769; 4922 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4769; 4915 cycles a call, modelled and not measured.
 //
 // x0 = c, x1 = a, x2 = b, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -220,13 +220,13 @@ RAW_ENTRY:
     add x3, x12, #1024
     add x3, x3, #512, lsl #12
     .inst 0x00201103 //   224 extrh y[64] = z[6] ...               ntru.py:16 > scanning.py:32
+    .inst 0x0020124f //   242 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     add x10, x12, #64
     add x10, x10, #256, lsl #12
     .inst 0x0020110a //   229 extrh x[128] = z[5] ...              ntru.py:16 > scanning.py:32
     add x5, x12, #1088
     add x5, x5, #768, lsl #12
     .inst 0x00201105 //   230 extrh y[128] = z[7] ...              ntru.py:16 > scanning.py:32
-    .inst 0x0020124f //   242 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     add x16, x15, #64
     add x16, x16, #272, lsl #12
     .inst 0x00201250 //   248 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
@@ -250,71 +250,71 @@ RAW_ENTRY:
   add x7, x2, #64
   movk x7, #0x100, lsl #48
   .inst 0x00201027 //   370 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x8, #0x40
-  movk x8, #0x1, lsl #16
-  .inst 0x002011c8 //   427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #0
+  add x8, x1, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   371 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #128
   movk x11, #0x200, lsl #48
-  .inst 0x0020100b //   372 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   374 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //   431 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #1578
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //   375 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #192
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   377 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
-  movz x15, #0xc0
-  movk x15, #0x3, lsl #16
-  .inst 0x002011cf //   435 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1514
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //   381 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #256
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   383 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  .inst 0x0020102b //   372 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #1578
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   374 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #192
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //   376 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #1514
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //   377 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #256
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //   379 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  movz x5, #0x40
+  movk x5, #0x1, lsl #16
+  .inst 0x002011c5 //   427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //   431 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x13, #0xc0
+  movk x13, #0x3, lsl #16
+  .inst 0x002011cd //   435 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   movz x14, #0x100
   movk x14, #0x4, lsl #16
   .inst 0x002011ce //   439 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   add x6, x1, #1450
   add x9, x2, #320
   movz x7, #0x0
-  movz x11, #0x5
+  movz x8, #0x5
   4: // for i0 < 5
-    .inst 0x00201006 //   384 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    .inst 0x00201029 //   386 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x00201006 //   381 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //   383 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
     .inst 0x002011c7 //   443 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x12, x6, #64
+    sub x11, x6, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //   384 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x12, x9, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020100c //   388 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x10, x9, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //   390 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //   447 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x5, x6, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //   391 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x16, x9, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //   393 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //   451 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x13, x6, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   395 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102c //   386 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   447 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x3, x6, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //   388 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x15, x9, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //   390 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //   451 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x10, x6, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //   395 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     add x14, x9, #192
     movk x14, #0x300, lsl #48
     .inst 0x0020102e //   397 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cf //   455 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    .inst 0x002011cd //   455 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x6, x6, #256
     add x9, x9, #256
-  subs x11, x11, #1
+  subs x8, x8, #1
   b.ne 4b
-  add x11, x1, #170
-  .inst 0x0020100b //   472 ldx x0, [a+170]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #170
+  .inst 0x00201008 //   472 ldx x0, [a+170]                      ntru.py:16 > scanning.py:58
   add x6, x2, #1600
   .inst 0x00201026 //   474 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   movz x9, #0x55, lsl #32
@@ -322,4208 +322,4597 @@ RAW_ENTRY:
   movz x7, #0x1040
   movk x7, #0x430, lsl #16
   .inst 0x00201107 //   527 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //   533 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x10, x3, #2176
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //   549 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x10c0
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //   528 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //   534 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   529 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //   535 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x15, #0xf07a
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //   553 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x490, lsl #16
-  movz x14, #0xe036
-  movk x14, #0x1, lsl #48
-  movz x11, #0x7
-  5: // for i0 < 7
-    .inst 0x0020110d //   530 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x6, x13, #4032
-    sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //   536 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x9, x13, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   531 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x7, x13, #1088
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //   537 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124e //   557 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x13, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //   532 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x13, #192
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //   538 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x13, #1152
-    add x8, x8, #1536, lsl #12
-    .inst 0x00201108 //   539 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x13, #1216
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //   540 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x16, x14, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //   561 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x14, x14, #8
-    sub x14, x14, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 5b
-  add x3, x1, #192
-  .inst 0x00201003 //   593 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   594 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x810, lsl #16
-  .inst 0x002011cf //   604 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x11, x1, #128
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //   595 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //   596 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //   609 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   597 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  add x7, x0, #128
-  .inst 0x002010a7 //   631 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
-  add x14, x1, #64
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //   598 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   599 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #192
-  movk x10, #0x300, lsl #48
-  .inst 0x0020102a //   600 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  add x8, x1, #1578
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //   601 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201025 //   603 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //   614 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x3, #0xc0
-  movk x3, #0x13, lsl #16
-  .inst 0x002011c3 //   619 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x15, #0x100
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //   623 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1514
-  add x13, x2, #320
-  movz x9, #0x10, lsl #16
-  movz x7, #0x5
-  6: // for i0 < 5
-    .inst 0x0020100b //   604 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102d //   606 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //   627 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x14, x11, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   607 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    add x12, x13, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //   609 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //   632 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x10, x11, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //   610 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x8, x13, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   612 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //   636 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x5, x11, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //   613 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x15, x13, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //   615 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //   640 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x11, x11, #256
-    add x13, x13, #256
-  subs x7, x7, #1
-  b.ne 6b
-  add x7, x1, #234
-  .inst 0x00201007 //   664 ldx x0, [a+234]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1600
-  .inst 0x0020102b //   666 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x9, #0x55, lsl #32
-  .inst 0x002011c9 //   708 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //   712 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //   718 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //   734 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //   713 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1100
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //   719 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   714 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1480
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //   720 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x3, #0xf07a
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //   738 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x5, #0x1000
-  movk x5, #0x480, lsl #16
-  sub x15, x3, #68
-  sub x15, x15, #49, lsl #12
-  movz x7, #0x7
-  7: // for i0 < 7
-    .inst 0x00201105 //   715 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x11, x5, #64
-    add x11, x11, #256, lsl #12
-    .inst 0x0020110b //   721 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x9, x5, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //   716 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x13, x5, #1088
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //   722 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124f //   742 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x5, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //   717 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x5, #192
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   723 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x5, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //   724 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x10, x5, #1216
-    add x10, x10, #1792, lsl #12
-    .inst 0x0020110a //   725 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x15, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //   746 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x5, x5, #2048, lsl #12
-    sub x15, x15, #8
-    sub x15, x15, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 7b
-  add x16, x1, #256
-  .inst 0x00201010 //   778 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   779 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //   789 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #192
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //   780 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //   781 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //   794 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #64
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //   782 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x13, x0, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //   816 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
-  add x15, x1, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //   783 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #128
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //   784 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //   785 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  add x12, x1, #0
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   786 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x10, x2, #256
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   787 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x2, lsl #16
-  .inst 0x002011c8 //   799 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  .inst 0x002011d0 //   804 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x3, #0x100
-  movk x3, #0x4, lsl #16
-  .inst 0x002011c3 //   808 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x1, #1578
-  add x5, x2, #320
-  movz x9, #0x0
-  movz x13, #0x5
-  8: // for i0 < 5
-    .inst 0x00201007 //   788 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
-    .inst 0x00201025 //   790 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //   812 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x15, x7, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //   791 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    add x14, x5, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   793 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //   817 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x6, x7, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //   794 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    add x12, x5, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //   796 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //   821 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x10, x7, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020100a //   797 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x3, x5, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //   799 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //   825 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x5, x5, #256
-  subs x13, x13, #1
-  b.ne 8b
-  add x13, x1, #298
-  .inst 0x0020100d //   848 ldx x0, [a+298]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1600
-  .inst 0x00201027 //   850 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x55, lsl #32
-  .inst 0x002011c5 //   893 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x9, #0x1040
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //   897 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1080
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //   903 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x14, x8, #2176
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //   919 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //   898 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //   904 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //   899 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //   905 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x16, #0xf07a
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //   923 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x490, lsl #16
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x13, #0x7
-  9: // for i0 < 7
-    .inst 0x0020110a //   900 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x10, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //   906 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x5, x10, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //   901 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x9, x10, #1088
-    add x9, x9, #256, lsl #12
-    .inst 0x00201109 //   907 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //   927 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x10, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //   902 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x10, #192
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //   908 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x10, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //   909 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x10, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //   910 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x3, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //   931 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 9b
-  add x8, x1, #320
-  .inst 0x00201008 //   963 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //   964 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x16, #0x810, lsl #16
-  .inst 0x002011d0 //   974 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x13, x1, #256
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //   965 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   966 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x7, x1, #0
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //   967 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   968 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //   979 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x3, x2, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //   969 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //   984 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x14, x1, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020100e //   970 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //   971 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x6, #0xc0
-  movk x6, #0x13, lsl #16
-  .inst 0x002011c6 //   989 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x12, x1, #64
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //   972 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //   973 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x100
-  movk x16, #0x14, lsl #16
-  .inst 0x002011d0 //   993 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x13, x2, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //   974 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
-  add x10, x1, #1578
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //   975 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x7, x1, #1514
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   977 ldx x7, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #448
-  movk x5, #0x700, lsl #48
-  .inst 0x00201025 //   979 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x3, x1, #1450
-  .inst 0x00201003 //   980 ldx x0, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #512
-  .inst 0x0020102e //   982 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x11, x0, #256
-  .inst 0x002010ab //  1001 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
-  add x12, x2, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //   983 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //   997 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x16, #0x180
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1002 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  movz x13, #0x1c0
-  movk x13, #0x17, lsl #16
-  .inst 0x002011cd //  1006 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x10, #0x10, lsl #16
-  .inst 0x002011ca //  1010 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1386
-  add x5, x2, #576
-  movz x3, #0x4
-  10: // for i0 < 4
-    .inst 0x00201007 //   984 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    .inst 0x00201025 //   986 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ca //  1014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x14, x7, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //   987 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x11, x5, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //   989 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //  1018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x12, x7, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //   990 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    add x8, x5, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   992 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cf //  1022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x16, x7, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //   993 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
-    add x13, x5, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //   995 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //  1026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x5, x5, #256
-  subs x3, x3, #1
-  b.ne 10b
-  add x3, x1, #362
-  .inst 0x00201003 //  1032 ldx x0, [a+362]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1600
-  .inst 0x00201027 //  1034 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x10, #0x55, lsl #32
-  .inst 0x002011ca //  1078 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x5, #0x1040
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  1082 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  1088 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1104 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x440, lsl #16
-  .inst 0x0020110b //  1083 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  1089 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  1084 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1090 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf07a
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  1108 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x480, lsl #16
-  sub x13, x6, #68
-  sub x13, x13, #49, lsl #12
-  movz x3, #0x7
-  11: // for i0 < 7
-    .inst 0x00201110 //  1085 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x16, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  1091 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x10, x16, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1086 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x16, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  1092 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  1112 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x16, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  1087 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x16, #192
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  1093 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x11, x16, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1094 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x12, x16, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  1095 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x13, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  1116 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x3, x3, #1
-  b.ne 11b
-  add x15, x1, #384
-  .inst 0x0020100f //  1148 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1149 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x800, lsl #16
-  .inst 0x002011c6 //  1159 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #320
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  1150 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  1151 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  add x7, x1, #64
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1152 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  add x10, x1, #256
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1153 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  1164 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  1154 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x80
-  movk x14, #0x2, lsl #16
-  .inst 0x002011ce //  1169 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x9, x1, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1155 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #192
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1156 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  .inst 0x002011cc //  1174 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x8, x1, #128
-  movk x8, #0x400, lsl #48
-  .inst 0x00201008 //  1157 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1158 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  1178 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x3, x2, #384
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1159 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #0
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1160 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  add x7, x1, #1578
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1161 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1163 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  add x13, x1, #1514
-  .inst 0x0020100d //  1164 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #512
-  .inst 0x00201029 //  1166 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x11, x0, #320
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  1186 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  add x8, x2, #320
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //  1167 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x140
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  1182 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  movz x6, #0x180
-  movk x6, #0x6, lsl #16
-  .inst 0x002011c6 //  1187 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x3, #0x1c0
-  movk x3, #0x7, lsl #16
-  .inst 0x002011c3 //  1191 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  movz x16, #0x0
-  .inst 0x002011d0 //  1195 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1450
-  add x10, x2, #576
-  movz x13, #0x4
-  12: // for i0 < 4
-    .inst 0x00201007 //  1168 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102a //  1170 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //  1199 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x9, x7, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1171 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x11, x10, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  1173 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1203 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x8, x7, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  1174 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x15, x10, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1176 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ce //  1207 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x6, x7, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  1177 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    add x3, x10, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1179 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cc //  1211 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x10, x10, #256
-  subs x13, x13, #1
-  b.ne 12b
-  add x13, x1, #426
-  .inst 0x0020100d //  1216 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1600
-  .inst 0x00201027 //  1218 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x55, lsl #32
-  .inst 0x002011ca //  1263 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x16, #0x1040
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  1267 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  1273 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1080
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   533 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1289 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x11, #0x10c0
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1268 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1100
-  movk x8, #0x440, lsl #16
-  .inst 0x00201108 //  1274 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x470, lsl #16
-  .inst 0x0020110f //  1269 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  1275 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x12, #0xf07a
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  1293 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x490, lsl #16
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x13, #0x7
-  13: // for i0 < 7
-    .inst 0x00201106 //  1270 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x6, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  1276 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x10, x6, #1024
-    add x10, x10, #512, lsl #12
-    .inst 0x0020110a //  1271 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x16, x6, #1088
-    add x16, x16, #256, lsl #12
-    .inst 0x00201110 //  1277 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  1297 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x9, x6, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1272 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #192
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  1278 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x11, x6, #1152
-    add x11, x11, #1536, lsl #12
-    .inst 0x0020110b //  1279 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x6, #1216
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  1280 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x3, #124
-    add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1301 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 13b
-  add x14, x1, #448
-  .inst 0x0020100e //  1333 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1334 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #192
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1335 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x810, lsl #16
-  .inst 0x002011cd //  1344 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x1, #128
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1336 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #384
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1337 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #64
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  1338 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x16, #0x40
-  movk x16, #0x11, lsl #16
-  .inst 0x002011d0 //  1349 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x3, x2, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1339 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x9, x1, #256
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1340 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #192
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1341 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  add x11, x1, #320
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1342 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x80
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1354 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1343 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  add x14, x0, #384
-  .inst 0x002010ae //  1371 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  add x12, x2, #320
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1344 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x13, #0xc0
-  movk x13, #0x13, lsl #16
-  .inst 0x002011cd //  1359 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x6, #0x100
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  1363 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x1, #0
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1345 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1346 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  add x3, x1, #1578
-  .inst 0x00201003 //  1347 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #512
-  .inst 0x00201029 //  1349 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1350 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x140
-  movk x11, #0x15, lsl #16
-  .inst 0x002011cb //  1367 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x15, x1, #64
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //  1351 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  1372 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x12, #0x1c0
-  movk x12, #0x17, lsl #16
-  .inst 0x002011cc //  1376 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  movz x6, #0x10, lsl #16
-  .inst 0x002011c6 //  1380 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1514
-  add x10, x2, #576
-  movz x3, #0x4
-  14: // for i0 < 4
-    .inst 0x00201007 //  1352 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102a //  1354 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //  1384 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x9, x7, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1355 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    add x5, x10, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201025 //  1357 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //  1388 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x11, x7, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1358 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x15, x10, #128
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1360 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //  1392 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x14, x7, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1361 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x12, x10, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1363 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cd //  1396 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x10, x10, #256
-  subs x3, x3, #1
-  b.ne 14b
-  add x3, x1, #490
-  .inst 0x00201003 //  1400 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1600
-  .inst 0x00201027 //  1402 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x6, #0x55, lsl #32
-  .inst 0x002011c6 //  1448 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x10, #0x1040
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  1452 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1458 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x5, x8, #2176
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1474 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x10c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1453 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1459 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1440
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  1454 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1460 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x13, #0xf07a
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  1478 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x480, lsl #16
-  sub x12, x13, #68
-  sub x12, x12, #49, lsl #12
-  movz x3, #0x7
-  15: // for i0 < 7
-    .inst 0x0020110e //  1455 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x14, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  1461 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x6, x14, #1024
-    add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  1456 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x10, x14, #1088
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  1462 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124c //  1482 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x9, x14, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1457 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x14, #192
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1463 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x14, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1464 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x11, x14, #1216
-    add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  1465 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x12, #124
-    add x15, x15, #31, lsl #12
-    .inst 0x0020124f //  1486 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x12, x12, #8
-    sub x12, x12, #2, lsl #12
-  subs x3, x3, #1
-  b.ne 15b
-  add x8, x1, #512
-  .inst 0x00201008 //  1518 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1519 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  add x13, x2, #192
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1520 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x800, lsl #16
-  .inst 0x002011c3 //  1529 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x14, x1, #192
-  movk x14, #0x500, lsl #48
-  .inst 0x0020100e //  1521 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #448
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  1522 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #64
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  1523 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x10, #0x40
-  movk x10, #0x1, lsl #16
-  .inst 0x002011ca //  1534 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x12, x2, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  1524 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1525 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
-  add x5, x1, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1526 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
-  add x16, x1, #384
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  1527 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  .inst 0x002011cb //  1539 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x15, x2, #256
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1528 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  add x8, x0, #448
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  1556 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  add x13, x2, #320
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1529 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x3, #0xc0
-  movk x3, #0x3, lsl #16
-  .inst 0x002011c3 //  1544 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  movz x14, #0x100
-  movk x14, #0x4, lsl #16
-  .inst 0x002011ce //  1548 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x1, #64
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //  1530 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
-  add x6, x2, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1531 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201001 //  1532 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #512
-  .inst 0x0020102c //  1533 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #384
-  movk x9, #0x600, lsl #48
-  .inst 0x00201029 //  1534 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x140
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  1552 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x16, x1, #128
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  1535 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x180
-  movk x15, #0x6, lsl #16
-  .inst 0x002011cf //  1557 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x7, lsl #16
-  .inst 0x002011c8 //  1561 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  movz x13, #0x0
-  .inst 0x002011cd //  1565 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x14, x1, #1578
-  add x7, x2, #576
-  movz x6, #0x4
-  16: // for i0 < 4
-    .inst 0x0020100e //  1536 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
-    .inst 0x00201027 //  1538 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cd //  1569 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x12, x14, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  1539 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    add x9, x7, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  1541 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ca //  1573 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x5, x14, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  1542 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    add x16, x7, #128
-    movk x16, #0x200, lsl #48
-    .inst 0x00201030 //  1544 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  1577 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x15, x14, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1545 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x8, x7, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //  1547 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //  1581 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x14, x14, #256
-    add x7, x7, #256
-  subs x6, x6, #1
-  b.ne 16b
-  add x6, x1, #554
-  .inst 0x00201006 //  1584 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1600
-  .inst 0x0020102e //  1586 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x55, lsl #32
-  .inst 0x002011c7 //  1633 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x13, #0x1040
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  1637 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  1643 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x10, #0xf800
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  1659 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x9, #0x10c0
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1638 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1100
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  1644 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1440
-  movk x16, #0x470, lsl #16
-  .inst 0x00201110 //  1639 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  1645 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x3, #0xf07a
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1663 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  movz x8, #0xe036
-  movk x8, #0x1, lsl #48
-  movz x6, #0x7
-  17: // for i0 < 7
-    .inst 0x0020110f //  1640 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x14, x15, #4032
-    sub x14, x14, #255, lsl #12
-    .inst 0x0020110e //  1646 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x7, x15, #1024
-    add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1641 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x13, x15, #1088
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  1647 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201248 //  1667 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x15, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  1642 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x15, #192
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  1648 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x9, x15, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  1649 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x15, #1216
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  1650 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x16, x8, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  1671 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
-    sub x8, x8, #8
-    sub x8, x8, #2, lsl #12
-  subs x6, x6, #1
-  b.ne 17b
-  add x11, x0, #512
-  .inst 0x002010ab //  1741 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  add x3, x1, #576
-  .inst 0x00201003 //  1704 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1705 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x6, #0x810, lsl #16
-  .inst 0x002011c6 //  1714 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #512
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1706 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1707 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x7, #0x40
-  movk x7, #0x11, lsl #16
-  .inst 0x002011c7 //  1719 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x13, x1, #448
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1708 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #128
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  1709 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x80
-  movk x12, #0x12, lsl #16
-  .inst 0x002011cc //  1724 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x10, x1, #384
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1710 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #192
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //  1711 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  .inst 0x002011c5 //  1729 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x16, x1, #320
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  1712 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #256
-  movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  1713 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x100
-  movk x3, #0x14, lsl #16
-  .inst 0x002011c3 //  1733 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x6, x1, #256
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1714 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1715 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x140
-  movk x14, #0x15, lsl #16
-  .inst 0x002011ce //  1737 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x13, x1, #192
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1716 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #384
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  1717 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x180
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  1742 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x9, x1, #128
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  1718 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #448
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1719 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x1c0
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  1746 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x6, x1, #64
-  .inst 0x00201006 //  1720 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  add x15, x2, #512
-  .inst 0x0020102f //  1721 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x10, lsl #16
-  .inst 0x002011ce //  1750 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x13, x1, #0
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1722 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  add x8, x2, #576
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  1723 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c7 //  1754 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x1, #1578
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1724 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #640
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  1726 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  1758 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1514
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1727 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #704
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  1729 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  1762 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1450
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1730 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #768
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1732 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  1766 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1386
-  add x8, x2, #832
-  movz x10, #0x3
-  18: // for i0 < 3
-    .inst 0x0020100d //  1733 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    .inst 0x00201028 //  1735 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ce //  1770 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x9, x13, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  1736 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x16, x8, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  1738 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c7 //  1774 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x11, x13, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1739 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    add x6, x8, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  1741 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cc //  1778 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x15, x13, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1742 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
-    add x3, x8, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  1744 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  1782 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x13, x13, #256
-    add x8, x8, #256
-  subs x10, x10, #1
-  b.ne 18b
-  add x10, x1, #618
-  .inst 0x0020100a //  1769 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
-  add x13, x2, #1600
-  .inst 0x0020102d //  1771 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x14, #0x55, lsl #32
-  .inst 0x002011ce //  1818 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x8, #0x1040
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  1822 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  1828 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x7, #0xf800
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  1844 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x10c0
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  1823 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1100
-  movk x11, #0x450, lsl #16
-  .inst 0x0020110b //  1829 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x460, lsl #16
-  .inst 0x00201106 //  1824 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x470, lsl #16
-  .inst 0x0020110c //  1830 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x5, #0xf07a
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  1848 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x480, lsl #16
-  sub x3, x5, #68
-  sub x3, x3, #49, lsl #12
-  movz x10, #0x7
-  19: // for i0 < 7
-    .inst 0x0020110f //  1825 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x13, x15, #64
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  1831 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x14, x15, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  1826 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x8, x15, #1088
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  1832 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  1852 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x9, x15, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1827 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x7, x15, #192
-    add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  1833 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x15, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  1834 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x11, x15, #1216
-    add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  1835 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x3, #124
-    add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  1856 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 19b
-  add x12, x0, #576
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1926 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  add x5, x1, #640
-  .inst 0x00201005 //  1889 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  1890 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x10, #0x800, lsl #16
-  .inst 0x002011ca //  1899 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #576
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  1891 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  1892 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x14, #0x40
-  movk x14, #0x1, lsl #16
-  .inst 0x002011ce //  1904 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x8, x1, #512
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  1893 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #128
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  1894 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x80
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  1909 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x7, x1, #448
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  1895 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
-  add x16, x2, #192
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1896 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x11, #0xc0
-  movk x11, #0x3, lsl #16
-  .inst 0x002011cb //  1914 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x6, x1, #384
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  1897 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #256
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1898 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x100
-  movk x5, #0x4, lsl #16
-  .inst 0x002011c5 //  1918 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x10, x1, #320
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1899 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1900 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x140
-  movk x13, #0x5, lsl #16
-  .inst 0x002011cd //  1922 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x8, x1, #256
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  1901 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #384
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  1902 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x180
-  movk x7, #0x6, lsl #16
-  .inst 0x002011c7 //  1927 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x16, x1, #192
-  movk x16, #0x700, lsl #48
-  .inst 0x00201010 //  1903 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #448
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //  1904 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x1c0
-  movk x12, #0x7, lsl #16
-  .inst 0x002011cc //  1931 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x10, x1, #128
-  .inst 0x0020100a //  1905 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #512
-  .inst 0x0020102f //  1906 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x0
-  .inst 0x002011cd //  1935 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x8, x1, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1907 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  add x3, x2, #576
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  1908 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ce //  1939 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x7, x1, #0
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1909 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  add x16, x2, #640
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  1910 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c9 //  1943 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x6, x1, #1578
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1911 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #704
-  movk x12, #0x300, lsl #48
-  .inst 0x0020102c //  1913 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  1947 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1514
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  1914 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #768
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  1916 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  1951 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1450
-  add x3, x2, #832
-  movz x7, #0x3
-  20: // for i0 < 3
-    .inst 0x00201008 //  1917 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    .inst 0x00201023 //  1919 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cd //  1955 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x16, x8, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201010 //  1920 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    add x6, x3, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201026 //  1922 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ce //  1959 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x12, x8, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  1923 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    add x10, x3, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  1925 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //  1963 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x15, x8, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  1926 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    add x5, x3, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  1928 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  1967 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x8, x8, #256
-    add x3, x3, #256
-  subs x7, x7, #1
-  b.ne 20b
-  add x7, x1, #682
-  .inst 0x00201007 //  1953 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
-  add x8, x2, #1600
-  .inst 0x00201028 //  1955 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x55, lsl #32
-  .inst 0x002011c3 //  2003 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x13, #0x1040
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2007 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x16, #0x1080
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  2013 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x6, x9, #2176
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2029 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x10c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2008 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  .inst 0x00201245 //   549 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x12, #0x1100
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  2014 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x10, #0x1440
-  movk x10, #0x470, lsl #16
-  .inst 0x0020110a //  2009 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2015 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x11, #0xf07a
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  2033 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  movz x5, #0xe036
-  movk x5, #0x1, lsl #48
-  movz x7, #0x7
-  21: // for i0 < 7
-    .inst 0x0020110f //  2010 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x8, x15, #4032
-    sub x8, x8, #255, lsl #12
-    .inst 0x00201108 //  2016 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x15, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2011 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x13, x15, #1088
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  2017 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  2037 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x15, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2012 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x6, x15, #192
-    add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  2018 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x14, x15, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2019 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x15, #1216
-    add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  2020 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x10, x5, #124
-    add x10, x10, #31, lsl #12
-    .inst 0x0020124a //  2041 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
-    sub x5, x5, #8
-    sub x5, x5, #2, lsl #12
-  subs x7, x7, #1
-  b.ne 21b
-  add x9, x0, #640
-  .inst 0x002010a9 //  2111 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  add x11, x1, #704
-  .inst 0x0020100b //  2074 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2075 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x7, #0x810, lsl #16
-  .inst 0x002011c7 //  2084 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #640
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2076 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #64
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  2077 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x3, #0x40
-  movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  2089 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x13, x1, #576
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2078 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #128
-  movk x5, #0x200, lsl #48
-  .inst 0x00201025 //  2079 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x12, lsl #16
-  .inst 0x002011d0 //  2094 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x6, x1, #512
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  2080 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #192
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2081 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  2099 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x10, x1, #448
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  2082 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2083 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  2103 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x1, #384
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2084 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #320
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2085 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  2107 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x13, x1, #320
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2086 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #384
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2087 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x180
-  movk x6, #0x16, lsl #16
-  .inst 0x002011c6 //  2112 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x14, x1, #256
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2088 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
-  add x10, x2, #448
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  2089 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  2116 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x7, x1, #192
-  .inst 0x00201007 //  2090 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #512
-  .inst 0x0020102f //  2091 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x13, #0x10, lsl #16
-  .inst 0x002011cd //  2120 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x5, x1, #128
-  movk x5, #0x100, lsl #48
-  .inst 0x00201005 //  2092 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #576
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2093 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c3 //  2124 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x10, x1, #64
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  2094 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  add x7, x2, #640
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  2095 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011d0 //  2128 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x15, x1, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2096 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  add x5, x2, #704
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2097 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cc //  2132 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x14, x1, #1578
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2098 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #768
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //  2100 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2136 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1514
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2101 ldx x5, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #832
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2103 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2140 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1450
-  movk x5, #0x600, lsl #48
-  .inst 0x00201005 //  2104 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #896
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  2106 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2144 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1386
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  2107 ldx x7, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #960
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2109 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2148 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1322
-  .inst 0x0020100f //  2110 ldx x0, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1024
-  .inst 0x00201025 //  2112 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2152 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x14, x1, #1258
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2113 ldx x1, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1088
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  2115 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2156 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x7, x1, #1194
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  2116 ldx x2, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1152
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2118 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2160 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1130
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2119 ldx x3, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1216
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2121 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  2164 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1066
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  2122 ldx x4, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1280
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  2124 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2168 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1002
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2125 ldx x5, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1344
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  2127 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2172 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x16, x1, #938
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  2128 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #1408
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2130 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  2176 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x14, x1, #874
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  2131 ldx x7, [a+874]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1472
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2133 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2180 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x10, x1, #810
-  .inst 0x0020100a //  2134 ldx x0, [a+810]                      ntru.py:16 > scanning.py:58
-  add x3, x2, #1536
-  .inst 0x00201023 //  2136 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2184 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x11, x1, #746
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  2137 ldx x1, [a+746]                      ntru.py:16 > scanning.py:58
-  add x7, x2, #1600
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2139 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x11, lsl #16
-  movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  2188 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  movz x8, #0x1080
-  movk x8, #0x420, lsl #16
-  .inst 0x00201108 //  2192 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  2198 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x5, #0xf800
-  movk x5, #0x12, lsl #16
-  movk x5, #0x5, lsl #32
-  movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  2214 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2193 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2199 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  2194 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2200 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x10, #0xf0ba
-  movk x10, #0x14, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  2218 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x3, #0x1000
-  movk x3, #0x480, lsl #16
-  movk x13, #0xe036
-  movk x13, #0x1, lsl #48
-  movz x11, #0x7
-  22: // for i0 < 7
-    .inst 0x00201103 //  2195 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x7, x3, #64
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  2201 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x15, x3, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  2196 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x8, x3, #1088
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  2202 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  2222 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x3, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2197 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #192
-    add x5, x5, #1280, lsl #12
-    .inst 0x00201105 //  2203 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x6, x3, #1152
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //   528 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //   534 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //   529 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1540
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //   535 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x10, x11, #1792, lsl #12
+  .inst 0x0020110a //   530 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x10c0
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //   536 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020110d //   531 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //   537 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //   532 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x9, x7, #2304, lsl #12
+  .inst 0x00201109 //   538 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //   539 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x4e0, lsl #16
+  .inst 0x0020110b //   540 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x510, lsl #16
+  .inst 0x00201105 //   541 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x11c0
+  movk x12, #0x500, lsl #16
+  movz x3, #0xf13a
+  movk x3, #0x4, lsl #16
+  movk x3, #0x1, lsl #48
+  movz x15, #0x2
+  5: // for i0 < 2
+    .inst 0x0020110c //   542 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #960
+    add x16, x16, #768, lsl #12
+    .inst 0x00201110 //   543 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x10, x12, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //   544 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //   553 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x14, x12, #3904
+    add x14, x14, #1279, lsl #12
+    .inst 0x0020110e //   545 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x13, x12, #3968
+    add x13, x13, #1023, lsl #12
+    .inst 0x0020110d //   546 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x8, x12, #832
+    add x8, x8, #1792, lsl #12
+    .inst 0x00201108 //   547 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x6, x12, #896
     add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2204 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x3, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  2205 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x13, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  2226 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x3, x3, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 22b
-  add x9, x0, #704
-  movk x9, #0x100, lsl #48
-  .inst 0x002010a9 //  2296 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  add x10, x1, #768
-  .inst 0x0020100a //  2259 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2260 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2269 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #704
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2261 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  2262 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x15, #0x40
-  movk x15, #0x1, lsl #16
-  .inst 0x002011cf //  2274 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x8, x1, #640
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  2263 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2264 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x16, #0x80
-  movk x16, #0x2, lsl #16
-  .inst 0x002011d0 //  2279 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x5, x1, #576
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2265 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #192
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2266 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  movz x14, #0xc0
-  movk x14, #0x3, lsl #16
-  .inst 0x002011ce //  2284 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x12, x1, #512
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2267 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #256
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //  2268 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x10, #0x100
-  movk x10, #0x4, lsl #16
-  .inst 0x002011ca //  2288 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x11, x1, #448
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2269 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #320
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  2270 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x140
-  movk x7, #0x5, lsl #16
-  .inst 0x002011c7 //  2292 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x8, x1, #384
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  2271 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #384
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2272 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  movz x5, #0x180
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  2297 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x6, x1, #320
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  2273 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  add x12, x2, #448
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  2274 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x7, lsl #16
-  .inst 0x002011c9 //  2301 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x11, x1, #256
-  .inst 0x0020100b //  2275 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #512
-  .inst 0x00201023 //  2276 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  movz x8, #0x0
-  .inst 0x002011c8 //  2305 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x13, x1, #192
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  2277 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  add x6, x2, #576
-  movk x6, #0x100, lsl #48
-  .inst 0x00201026 //  2278 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cf //  2309 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x12, x1, #128
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2279 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #640
-  movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  2280 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011d0 //  2313 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x3, x1, #64
-  movk x3, #0x300, lsl #48
-  .inst 0x00201003 //  2281 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  add x13, x2, #704
-  movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  2282 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ce //  2317 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x6, x1, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  2283 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  add x12, x2, #768
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  2284 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011ca //  2321 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x11, x1, #1578
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2285 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #832
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  2287 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2325 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1514
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2288 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #896
-  movk x6, #0x600, lsl #48
-  .inst 0x00201026 //  2290 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2329 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1450
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  2291 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #960
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  2293 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2333 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1386
-  .inst 0x00201003 //  2294 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1024
-  .inst 0x0020102d //  2296 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2337 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x6, x1, #1322
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2297 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1088
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2299 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  2341 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x11, x1, #1258
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2300 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1152
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  2302 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2345 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1194
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  2303 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1216
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2305 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2349 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1130
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2306 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1280
-  movk x15, #0x400, lsl #48
-  .inst 0x0020102f //  2308 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  2353 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1066
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  2309 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1344
-  movk x3, #0x500, lsl #48
-  .inst 0x00201023 //  2311 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2357 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1002
-  movk x16, #0x600, lsl #48
-  .inst 0x00201010 //  2312 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1408
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2314 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2361 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x6, x1, #938
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  2315 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
-  add x14, x2, #1472
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2317 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2365 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x12, x1, #874
-  .inst 0x0020100c //  2318 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #1536
-  .inst 0x0020102f //  2320 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  2369 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x10, x1, #810
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2322 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1600
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2324 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x40
-  movk x3, #0x1, lsl #16
-  movk x3, #0x55, lsl #32
-  .inst 0x002011c3 //  2373 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  movz x7, #0x1080
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  2377 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x10c0
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  2383 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf800
-  movk x13, #0x2, lsl #16
-  movk x13, #0x5, lsl #32
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2399 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x1100
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  2378 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2384 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x470, lsl #16
-  .inst 0x0020110e //  2379 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2385 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf0ba
+    .inst 0x00201106 //   548 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x9, x3, #132
+    sub x9, x9, #33, lsl #12
+    .inst 0x00201249 //   557 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x7, x12, #3776
+    add x7, x7, #2303, lsl #12
+    .inst 0x00201107 //   550 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x11, x12, #3840
+    add x11, x11, #2047, lsl #12
+    .inst 0x0020110b //   551 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x5, x12, #704
+    add x5, x5, #2816, lsl #12
+    .inst 0x00201105 //   552 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #768
+    add x16, x16, #2560, lsl #12
+    .inst 0x00201110 //   554 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x10, x3, #264
+    sub x10, x10, #66, lsl #12
+    .inst 0x0020124a //   561 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x14, x12, #3648
+    add x14, x14, #3327, lsl #12
+    .inst 0x0020110e //   555 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x13, x12, #3712
+    add x13, x13, #3071, lsl #12
+    .inst 0x0020110d //   556 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x8, x12, #576
+    add x8, x8, #3840, lsl #12
+    .inst 0x00201108 //   558 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x6, x12, #640
+    add x6, x6, #3584, lsl #12
+    .inst 0x00201106 //   559 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x9, x3, #116
+    add x9, x9, #29, lsl #12
+    .inst 0x00201249 //   565 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x7, x5, #3328
+    add x7, x7, #1535, lsl #12
+    .inst 0x00201107 //   560 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x11, #0x100, lsl #16
+    add x12, x12, x11
+    sub x3, x3, #16
+    sub x3, x3, #4, lsl #12
+  subs x15, x15, #1
+  b.ne 5b
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //   583 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x711a
   movk x12, #0x4, lsl #16
   movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2403 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x15, #0x1000
-  movk x15, #0x490, lsl #16
-  movz x8, #0xe036
-  movk x8, #0x1, lsl #48
-  movz x10, #0x7
-  23: // for i0 < 7
-    .inst 0x0020110f //  2380 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x11, x15, #4032
-    sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  2386 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x15, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  2381 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x7, x15, #1088
-    add x7, x7, #256, lsl #12
-    .inst 0x00201107 //  2387 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201248 //  2407 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x15, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  2382 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x13, x15, #192
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  2388 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x15, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2389 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x6, x15, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  2390 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x8, #124
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2411 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x15, x15, #2048, lsl #12
-    sub x8, x8, #8
-    sub x8, x8, #2, lsl #12
-  subs x10, x10, #1
-  b.ne 23b
-  add x9, x0, #768
-  .inst 0x002010a9 //  2481 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  add x12, x1, #832
-  .inst 0x0020100c //  2444 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2445 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x10, #0x810, lsl #16
-  .inst 0x002011ca //  2454 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x15, x1, #768
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2446 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  add x11, x2, #64
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2447 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x3, #0x40
-  movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  2459 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x7, x1, #704
-  add x8, x2, #128
-  movz x16, #0x10, lsl #16
-  movz x13, #0x80
-  movk x13, #0x12, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  movz x6, #0x3
-  24: // for i0 < 3
-    .inst 0x00201007 //  2448 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201028 //  2449 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  2464 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x14, x7, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  2450 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x9, x8, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  2451 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2469 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x12, x7, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  2452 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x10, x8, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  2453 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2473 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x15, x7, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020100f //  2454 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x11, x8, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  2455 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2477 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x7, x7, #256
-    add x8, x8, #256
-  subs x6, x6, #1
-  b.ne 24b
-  add x6, x1, #1578
-  .inst 0x00201006 //  2472 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #896
-  .inst 0x00201027 //  2474 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2514 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x8, x1, #1514
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  2475 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #960
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  2477 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2518 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x9, x1, #1450
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2478 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1024
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  2480 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2522 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1386
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  2481 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1088
-  movk x15, #0x300, lsl #48
-  .inst 0x0020102f //  2483 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2526 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1322
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  2484 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1152
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2486 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x100
-  movk x7, #0x14, lsl #16
-  .inst 0x002011c7 //  2530 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1258
-  movk x8, #0x500, lsl #48
-  .inst 0x00201008 //  2487 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1216
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //  2489 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x140
-  movk x9, #0x15, lsl #16
-  .inst 0x002011c9 //  2534 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1194
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2490 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1280
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  2492 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x180
-  movk x15, #0x16, lsl #16
-  .inst 0x002011cf //  2538 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1130
-  movk x5, #0x700, lsl #48
-  .inst 0x00201005 //  2493 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  2495 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x6, #0x1c0
-  movk x6, #0x17, lsl #16
-  .inst 0x002011c6 //  2542 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1066
-  .inst 0x00201007 //  2496 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1408
-  .inst 0x00201028 //  2498 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  2546 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x14, x1, #1002
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  2499 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1472
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2501 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  2550 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x12, x1, #938
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  2503 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1536
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2505 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2554 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x15, x1, #874
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //  2507 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
-  add x5, x2, #1600
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2509 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x11, #0xc0
-  movk x11, #0x13, lsl #16
-  movk x11, #0x55, lsl #32
-  .inst 0x002011cb //  2558 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
-  movz x6, #0x1100
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  2562 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1140
-  movk x7, #0x430, lsl #16
-  .inst 0x00201107 //  2568 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x8, #0xf800
-  movk x8, #0x14, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2584 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x1180
-  movk x16, #0x440, lsl #16
-  .inst 0x00201110 //  2563 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2569 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2564 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1540
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  2570 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf13a
-  movk x12, #0x16, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2588 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  movz x10, #0x1000
-  movk x10, #0x480, lsl #16
-  sub x13, x12, #260
-  sub x13, x13, #97, lsl #12
-  movz x15, #0x7
-  25: // for i0 < 7
-    .inst 0x0020110a //  2565 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x5, x10, #64
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2571 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x11, x10, #1024
-    add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  2566 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x6, x10, #1088
-    add x6, x6, #768, lsl #12
-    .inst 0x00201106 //  2572 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124d //  2592 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x7, x10, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  2567 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x8, x10, #192
-    add x8, x8, #1280, lsl #12
-    .inst 0x00201108 //  2573 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x16, x10, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  2574 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x10, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  2575 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x9, x13, #124
-    add x9, x9, #31, lsl #12
-    .inst 0x00201249 //  2596 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x10, x10, #2048, lsl #12
-    sub x13, x13, #8
-    sub x13, x13, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 25b
-  add x3, x0, #832
-  movk x3, #0x100, lsl #48
-  .inst 0x002010a3 //  2666 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  add x12, x1, #896
-  .inst 0x0020100c //  2629 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  2630 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2639 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x10, x1, #832
-  movk x10, #0x100, lsl #48
-  .inst 0x0020100a //  2631 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  add x5, x2, #64
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  2632 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  2644 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x6, x1, #768
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  2633 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #128
-  movk x13, #0x200, lsl #48
-  .inst 0x0020102d //  2634 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x2, lsl #16
-  .inst 0x002011c7 //  2649 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x8, x1, #704
-  add x16, x2, #192
-  movz x14, #0x0
-  movz x9, #0xc0
-  movk x9, #0x3, lsl #16
-  movz x3, #0x3
-  26: // for i0 < 3
-    .inst 0x00201008 //  2635 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201030 //  2636 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2654 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x12, x8, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020100c //  2637 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x15, x16, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  2638 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2658 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x8, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  2639 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    add x5, x16, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  2640 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2662 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x6, x8, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  2641 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x13, x16, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  2642 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  2667 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x8, x8, #256
-    add x16, x16, #256
-  subs x3, x3, #1
-  b.ne 26b
-  add x3, x1, #1578
-  .inst 0x00201003 //  2659 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #960
-  .inst 0x00201028 //  2661 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2703 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x16, x1, #1514
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2662 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1024
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2664 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2707 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #1450
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2665 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1088
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2667 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2711 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x5, x1, #1386
-  movk x5, #0x300, lsl #48
-  .inst 0x00201005 //  2668 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1152
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2670 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  2715 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1322
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2671 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1216
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  2673 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x100
-  movk x8, #0x4, lsl #16
-  .inst 0x002011c8 //  2719 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1258
-  movk x16, #0x500, lsl #48
-  .inst 0x00201010 //  2674 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1280
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2676 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x140
-  movk x15, #0x5, lsl #16
-  .inst 0x002011cf //  2723 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1194
-  movk x10, #0x600, lsl #48
-  .inst 0x0020100a //  2677 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1344
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2679 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x6, lsl #16
-  .inst 0x002011c5 //  2727 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x6, x1, #1130
-  movk x6, #0x700, lsl #48
-  .inst 0x00201006 //  2680 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1408
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  2682 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
-  movz x13, #0x1c0
-  movk x13, #0x7, lsl #16
-  .inst 0x002011cd //  2731 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1066
-  .inst 0x00201003 //  2684 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1472
-  .inst 0x00201028 //  2686 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  2735 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x16, x1, #1002
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  2688 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1536
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2690 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2739 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #938
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  2692 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
-  add x10, x2, #1600
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  2694 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x80
-  movk x7, #0x2, lsl #16
-  movk x7, #0x55, lsl #32
-  .inst 0x002011c7 //  2743 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
-  movz x5, #0x10c0
-  movk x5, #0x430, lsl #16
-  .inst 0x00201105 //  2747 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  2753 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x3, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2769 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  movz x13, #0x1140
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2748 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1180
-  movk x3, #0x440, lsl #16
-  .inst 0x00201103 //  2754 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  2749 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  2755 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf0fa
-  movk x16, #0x5, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2773 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  movz x12, #0x1000
-  movk x12, #0x490, lsl #16
-  movz x11, #0xe036
-  movk x11, #0x1, lsl #48
-  movz x15, #0x7
-  27: // for i0 < 7
-    .inst 0x0020110c //  2750 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x10, x12, #4032
-    sub x10, x10, #255, lsl #12
-    .inst 0x0020110a //  2756 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x7, x12, #1024
-    add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  2751 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x5, x12, #1088
-    add x5, x5, #256, lsl #12
-    .inst 0x00201105 //  2757 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124b //  2777 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x12, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2752 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x9, x12, #192
-    add x9, x9, #768, lsl #12
-    .inst 0x00201109 //  2758 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x13, x12, #1152
-    add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  2759 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x3, x12, #1216
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  2760 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x11, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  2781 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x12, x12, #2048, lsl #12
-    sub x11, x11, #8
-    sub x11, x11, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 27b
-  add x14, x0, #896
-  .inst 0x002010ae //  2851 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  movz x16, #0x3810, lsl #16
-  .inst 0x002011d0 //  2824 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x15, x1, #960
-  add x12, x2, #0
-  movz x10, #0x10, lsl #16
-  movz x7, #0x40
-  movk x7, #0x11, lsl #16
-  movz x5, #0x80
-  movk x5, #0x12, lsl #16
-  movz x11, #0xc0
-  movk x11, #0x13, lsl #16
-  movz x6, #0x4
-  28: // for i0 < 4
-    .inst 0x0020100f //  2815 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102c //  2816 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  2829 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x9, x15, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2817 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x13, x12, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2818 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2834 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x3, x15, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201003 //  2819 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x8, x12, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  2820 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  2839 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x14, x15, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  2821 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x16, x12, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  2822 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2843 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x15, #256
-    add x12, x12, #256
-  subs x6, x6, #1
-  b.ne 28b
-  add x6, x1, #1578
-  .inst 0x00201006 //  2848 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1024
-  .inst 0x0020102f //  2850 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  2896 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x12, x1, #1514
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2852 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1088
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  2854 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  2900 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x13, x1, #1450
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  2855 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1152
-  movk x3, #0x200, lsl #48
-  .inst 0x00201023 //  2857 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  2904 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1386
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  2858 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1216
-  movk x14, #0x300, lsl #48
-  .inst 0x0020102e //  2860 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  2908 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1322
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  2861 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1280
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2863 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x100
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  2912 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1258
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  2865 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1344
-  movk x9, #0x500, lsl #48
-  .inst 0x00201029 //  2867 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x140
-  movk x7, #0x15, lsl #16
-  .inst 0x002011c7 //  2916 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1194
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2869 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1408
-  movk x3, #0x600, lsl #48
-  .inst 0x00201023 //  2871 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x180
-  movk x5, #0x16, lsl #16
-  .inst 0x002011c5 //  2920 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1130
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  2873 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1472
-  movk x14, #0x700, lsl #48
-  .inst 0x0020102e //  2875 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x1c0
-  movk x11, #0x17, lsl #16
-  .inst 0x002011cb //  2924 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x16, x1, #1066
-  .inst 0x00201010 //  2877 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1536
-  .inst 0x00201026 //  2879 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  2928 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x15, x1, #1002
-  movk x15, #0x100, lsl #48
-  .inst 0x0020100f //  2881 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1600
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //  2883 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x40
-  movk x9, #0x11, lsl #16
-  movk x9, #0x55, lsl #32
-  .inst 0x002011c9 //  2932 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  movz x7, #0x1080
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2936 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  2942 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x3, #0xf800
-  movk x3, #0x12, lsl #16
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2958 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x1100
-  movk x5, #0x440, lsl #16
-  .inst 0x00201105 //  2937 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  2943 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  2938 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  2944 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x16, #0xf0ba
-  movk x16, #0x14, lsl #16
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  2962 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1000
-  movk x6, #0x480, lsl #16
-  movk x10, #0xe036
-  movk x10, #0x1, lsl #48
-  movz x15, #0x7
-  29: // for i0 < 7
-    .inst 0x00201106 //  2939 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x12, x6, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2945 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x9, x6, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2940 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x7, x6, #1088
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2946 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  2966 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x6, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  2941 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x3, x6, #192
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  2947 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  2948 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x6, #1216
-    add x8, x8, #1792, lsl #12
-    .inst 0x00201108 //  2949 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x14, x10, #124
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2970 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x10, x10, #8
-    sub x10, x10, #2, lsl #12
-  subs x15, x15, #1
-  b.ne 29b
-  add x11, x0, #960
-  movk x11, #0x100, lsl #48
-  .inst 0x002010ab //  3040 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  add x16, x1, #1024
-  .inst 0x00201010 //  3003 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3004 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  3013 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x1, #960
-  add x12, x2, #64
-  movz x9, #0x0
-  movz x7, #0x40
-  movk x7, #0x1, lsl #16
-  movz x10, #0x80
-  movk x10, #0x2, lsl #16
-  movz x13, #0xc0
-  movk x13, #0x3, lsl #16
-  movz x3, #0x4
-  30: // for i0 < 4
-    .inst 0x00201006 //  3005 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102c //  3006 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3018 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x5, x6, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  3007 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x8, x12, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  3008 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  3023 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x14, x6, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  3009 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x11, x12, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3010 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3028 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x6, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  3011 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x15, x12, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  3012 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3032 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x12, x12, #256
-  subs x3, x3, #1
-  b.ne 30b
-  add x3, x1, #1578
-  .inst 0x00201003 //  3037 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1088
-  .inst 0x00201026 //  3039 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  3085 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x12, x1, #1514
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  3041 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1152
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  3043 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  3089 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x8, x1, #1450
-  movk x8, #0x200, lsl #48
-  .inst 0x00201008 //  3044 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1216
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  3046 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  3093 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1386
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  3047 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1280
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  3049 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  3097 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1322
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  3050 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1344
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //  3052 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x6, #0x100
-  movk x6, #0x4, lsl #16
-  .inst 0x002011c6 //  3101 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1258
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  3054 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1408
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  3056 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x140
-  movk x5, #0x5, lsl #16
-  .inst 0x002011c5 //  3105 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1194
-  movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  3058 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1472
-  movk x8, #0x600, lsl #48
-  .inst 0x00201028 //  3060 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x180
-  movk x14, #0x6, lsl #16
-  .inst 0x002011ce //  3109 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1130
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  3062 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1536
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //  3064 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
-  movz x16, #0x1c0
-  movk x16, #0x7, lsl #16
-  .inst 0x002011d0 //  3113 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1066
-  .inst 0x0020100d //  3066 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1600
-  .inst 0x0020102f //  3068 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x55, lsl #32
-  .inst 0x002011c3 //  3117 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x6, #0x1040
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  3121 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1080
-  movk x9, #0x420, lsl #16
-  .inst 0x00201109 //  3127 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf800
-  movk x12, #0x1, lsl #16
-  movk x12, #0x5, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  3143 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x10c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  3122 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x440, lsl #16
-  .inst 0x00201107 //  3128 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3123 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1480
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  3129 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x10, #0xf07a
-  movk x10, #0x3, lsl #16
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3147 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x490, lsl #16
-  movz x16, #0xe036
-  movk x16, #0x1, lsl #48
-  movz x13, #0x7
-  31: // for i0 < 7
-    .inst 0x0020110b //  3124 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x15, x11, #4032
-    sub x15, x15, #255, lsl #12
-    .inst 0x0020110f //  3130 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x3, x11, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3125 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x6, x11, #1088
-    add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  3131 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201250 //  3151 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x9, x11, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3126 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x11, #192
-    add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  3132 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x11, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  3133 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x7, x11, #1216
-    add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  3134 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x16, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3155 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x16, x16, #8
-    sub x16, x16, #2, lsl #12
-  subs x13, x13, #1
-  b.ne 31b
-  add x14, x0, #1024
-  .inst 0x002010ae //  3225 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  add x10, x1, #1088
-  .inst 0x0020100a //  3188 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3189 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x13, #0x810, lsl #16
-  .inst 0x002011cd //  3198 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x11, x1, #1024
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  3190 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x15, x2, #64
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  3191 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x3, #0x40
-  movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  3203 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x6, x1, #960
-  add x16, x2, #128
-  movz x9, #0x10, lsl #16
-  movz x12, #0x80
-  movk x12, #0x12, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  movz x7, #0x4
-  32: // for i0 < 4
-    .inst 0x00201006 //  3192 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201030 //  3193 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3208 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x8, x6, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3194 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x14, x16, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  3195 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3213 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x6, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3196 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x13, x16, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  3197 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3217 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x11, x6, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3198 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x15, x16, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  3199 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3221 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x16, x16, #256
-  subs x7, x7, #1
-  b.ne 32b
-  add x7, x1, #1578
-  .inst 0x00201007 //  3226 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1152
-  .inst 0x00201026 //  3228 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  3274 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x16, x1, #1514
-  movk x16, #0x100, lsl #48
-  .inst 0x00201010 //  3229 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1216
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  3231 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  3278 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x14, x1, #1450
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  3232 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1280
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3234 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  3282 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1386
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  3235 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  3237 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  3286 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x15, x1, #1322
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  3239 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1408
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  3241 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
-  movz x6, #0x100
-  movk x6, #0x14, lsl #16
-  .inst 0x002011c6 //  3290 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1258
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  3243 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1472
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  3245 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x140
-  movk x8, #0x15, lsl #16
-  .inst 0x002011c8 //  3294 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x3, x1, #1194
-  movk x3, #0x600, lsl #48
-  .inst 0x00201003 //  3247 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1536
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //  3249 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
-  movz x10, #0x180
-  movk x10, #0x16, lsl #16
-  .inst 0x002011ca //  3298 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1130
-  movk x12, #0x700, lsl #48
-  .inst 0x0020100c //  3251 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1600
-  movk x13, #0x700, lsl #48
-  .inst 0x0020102d //  3253 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x1c0
-  movk x11, #0x17, lsl #16
-  movk x11, #0x55, lsl #32
-  .inst 0x002011cb //  3302 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
-  movz x5, #0x1000
-  movk x5, #0x420, lsl #16
-  .inst 0x00201105 //  3306 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3312 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x10, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3328 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  movz x6, #0x1080
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  3307 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x10c0
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  3313 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1400
-  movk x16, #0x460, lsl #16
-  .inst 0x00201110 //  3308 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3314 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x3, #0xf03a
-  movk x3, #0x12, lsl #16
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3332 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  add x14, x5, #1536, lsl #12
-  sub x10, x3, #4
-  sub x10, x10, #33, lsl #12
-  movz x12, #0x7
-  33: // for i0 < 7
-    .inst 0x0020110e //  3309 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x13, x14, #64
-    add x13, x13, #256, lsl #12
-    .inst 0x0020110d //  3315 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x11, x14, #1024
-    add x11, x11, #512, lsl #12
-    .inst 0x0020110b //  3310 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x14, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3316 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  3336 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x14, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  3311 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x7, x14, #192
-    add x7, x7, #1280, lsl #12
-    .inst 0x00201107 //  3317 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x6, x14, #1152
-    add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  3318 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x9, x14, #1216
-    add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  3319 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x16, x10, #124
-    add x16, x16, #31, lsl #12
-    .inst 0x00201250 //  3340 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x14, x14, #2048, lsl #12
-    sub x10, x10, #8
-    sub x10, x10, #2, lsl #12
-  subs x12, x12, #1
-  b.ne 33b
-  add x8, x0, #1088
-  movk x8, #0x100, lsl #48
-  .inst 0x002010a8 //  3410 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  add x3, x1, #1152
-  .inst 0x00201003 //  3373 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3374 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x12, #0x800, lsl #16
-  .inst 0x002011cc //  3383 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x14, x1, #1088
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  3375 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  add x13, x2, #64
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  3376 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x11, #0x40
-  movk x11, #0x1, lsl #16
-  .inst 0x002011cb //  3388 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x5, x1, #1024
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  3377 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3378 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  3393 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x7, x1, #960
-  add x6, x2, #192
-  movz x9, #0x0
-  movz x16, #0xc0
-  movk x16, #0x3, lsl #16
-  movz x8, #0x4
-  34: // for i0 < 4
-    .inst 0x00201007 //  3379 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201026 //  3380 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3398 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x3, x7, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  3381 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    add x12, x6, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  3382 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  3402 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x14, x7, #128
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  3383 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    add x13, x6, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  3384 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3406 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x5, x7, #192
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  3385 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    add x10, x6, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  3386 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  3411 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x7, x7, #256
-    add x6, x6, #256
-  subs x8, x8, #1
-  b.ne 34b
-  add x8, x1, #1578
-  .inst 0x00201008 //  3413 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1216
-  .inst 0x00201027 //  3415 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  3463 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x6, x1, #1514
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  3416 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1280
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  3418 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cb //  3467 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x12, x1, #1450
-  movk x12, #0x200, lsl #48
-  .inst 0x0020100c //  3420 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #1344
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  3422 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  3471 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x13, x1, #1386
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  3424 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1408
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  3426 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011d0 //  3475 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x10, x1, #1322
-  movk x10, #0x400, lsl #48
-  .inst 0x0020100a //  3428 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1472
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  3430 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x100
-  movk x7, #0x4, lsl #16
-  .inst 0x002011c7 //  3479 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1258
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  3432 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1536
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  3434 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
-  movz x3, #0x140
-  movk x3, #0x5, lsl #16
-  .inst 0x002011c3 //  3483 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1194
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  3436 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1600
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  3438 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x14, #0x180
-  movk x14, #0x6, lsl #16
-  movk x14, #0x55, lsl #32
-  .inst 0x002011ce //  3487 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
-  movz x15, #0x11c0
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  3491 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  3497 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  movz x5, #0xf800
-  movk x5, #0x7, lsl #16
-  movk x5, #0x5, lsl #32
+  .inst 0x0020124c //   586 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x3, x12, #132
+  sub x3, x3, #33, lsl #12
+  .inst 0x00201243 //   591 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x5, #0x5012
   movk x5, #0x1, lsl #48
-  .inst 0x00201245 //  3513 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  movz x16, #0x1040
-  movk x16, #0x450, lsl #16
-  .inst 0x00201110 //  3492 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  .inst 0x00201245 //   596 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x16, #0x1500
+  movk x16, #0x770, lsl #16
+  .inst 0x00201110 //   584 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1080
-  movk x10, #0x440, lsl #16
-  .inst 0x0020110a //  3498 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3493 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3499 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  movz x9, #0xf1fa
-  movk x9, #0x1, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3517 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  add x6, x13, #1792, lsl #12
-  movz x3, #0xe036
-  movk x3, #0x1, lsl #48
-  movz x11, #0x7
-  35: // for i0 < 7
-    .inst 0x00201106 //  3494 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x12, x6, #4032
-    sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  3500 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x14, x6, #1024
-    add x14, x14, #512, lsl #12
-    .inst 0x0020110e //  3495 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x15, x6, #1088
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  3501 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  3521 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x6, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  3496 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #192
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3502 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x6, #1152
-    add x16, x16, #1536, lsl #12
-    .inst 0x00201110 //  3503 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x10, x6, #1216
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  3504 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x3, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3525 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x6, x6, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 35b
-  add x7, x0, #1152
-  .inst 0x002010a7 //  3595 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //  3568 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x11, x1, #1216
-  add x6, x2, #0
-  movz x12, #0x10, lsl #16
-  movz x14, #0x40
-  movk x14, #0x11, lsl #16
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  movz x3, #0xc0
-  movk x3, #0x13, lsl #16
-  movz x13, #0x5
-  36: // for i0 < 5
-    .inst 0x0020100b //  3559 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x00201026 //  3560 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3573 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x5, x11, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  3561 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x16, x6, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  3562 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3578 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x10, x11, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  3563 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x8, x6, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  3564 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  3583 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x7, x11, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  3565 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x9, x6, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  3566 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3587 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x11, x11, #256
-    add x6, x6, #256
-  subs x13, x13, #1
-  b.ne 36b
-  add x13, x1, #1578
-  .inst 0x0020100d //  3605 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1280
-  .inst 0x0020102b //  3607 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  3656 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x6, x1, #1514
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  3609 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x5, x2, #1344
-  movk x5, #0x100, lsl #48
-  .inst 0x00201025 //  3611 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  3660 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x16, x1, #1450
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  3613 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1408
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  3615 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cf //  3664 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x8, x1, #1386
-  movk x8, #0x300, lsl #48
-  .inst 0x00201008 //  3617 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1472
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //  3619 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c3 //  3668 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x9, x1, #1322
-  movk x9, #0x400, lsl #48
-  .inst 0x00201009 //  3621 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1536
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  3623 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
-  movz x11, #0x100
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  3672 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  add x12, x1, #1258
-  movk x12, #0x500, lsl #48
-  .inst 0x0020100c //  3625 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1600
-  movk x6, #0x500, lsl #48
-  .inst 0x00201026 //  3627 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x5, #0x140
-  movk x5, #0x15, lsl #16
-  movk x5, #0x55, lsl #32
-  .inst 0x002011c5 //  3676 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
-  movz x14, #0x1180
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  3680 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x11c0
-  movk x16, #0x430, lsl #16
-  .inst 0x00201110 //  3686 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x16, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3702 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  3681 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  3687 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  3682 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x15c0
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  3688 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf1ba
-  movk x9, #0x10, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3706 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  add x13, x15, #1024, lsl #12
-  movk x9, #0xe036
-  movz x11, #0x7
-  37: // for i0 < 7
-    .inst 0x0020110d //  3683 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x12, x13, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3689 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x6, x13, #1024
-    add x6, x6, #512, lsl #12
-    .inst 0x00201106 //  3684 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x5, x13, #1088
-    add x5, x5, #768, lsl #12
-    .inst 0x00201105 //  3690 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  3710 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x14, x13, #128
-    add x14, x14, #1024, lsl #12
-    .inst 0x0020110e //  3685 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x16, x13, #192
-    add x16, x16, #1280, lsl #12
-    .inst 0x00201110 //  3691 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x13, #1152
-    add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  3692 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x13, #1216
-    add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  3693 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x9, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3714 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x9, x9, #8
-    sub x9, x9, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 37b
-  add x7, x0, #1216
-  movk x7, #0x100, lsl #48
-  .inst 0x002010a7 //  3784 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  add x3, x1, #1280
-  .inst 0x00201003 //  3747 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3748 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  3757 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x13, x1, #1216
-  add x12, x2, #64
-  movz x6, #0x0
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  movz x9, #0x80
-  movk x9, #0x2, lsl #16
-  movz x14, #0xc0
-  movk x14, #0x3, lsl #16
-  movz x16, #0x5
-  38: // for i0 < 5
-    .inst 0x0020100d //  3749 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102c //  3750 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  3762 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x10, x13, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  3751 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x15, x12, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  3752 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3767 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x8, x13, #128
-    movk x8, #0x200, lsl #48
-    .inst 0x00201008 //  3753 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x7, x12, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  3754 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3772 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x3, x13, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  3755 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x11, x12, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  3756 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3776 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x13, x13, #256
-    add x12, x12, #256
-  subs x16, x16, #1
-  b.ne 38b
-  add x16, x1, #1578
-  .inst 0x00201010 //  3794 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x13, x2, #1344
-  .inst 0x0020102d //  3796 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c6 //  3845 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x12, x1, #1514
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  3798 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x10, x2, #1408
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //  3800 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  3849 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x15, x1, #1450
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3802 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1472
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //  3804 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c9 //  3853 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x7, x1, #1386
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  3806 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1536
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  3808 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  3857 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1322
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  3810 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  add x16, x2, #1600
-  movk x16, #0x400, lsl #48
-  .inst 0x00201030 //  3812 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x13, #0x100
-  movk x13, #0x4, lsl #16
-  movk x13, #0x55, lsl #32
-  .inst 0x002011cd //  3861 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
-  movz x6, #0x1140
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  3865 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x420, lsl #16
-  .inst 0x0020110c //  3871 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x10, #0xf800
-  movk x10, #0x5, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  3887 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  movz x5, #0x11c0
-  movk x5, #0x450, lsl #16
-  .inst 0x00201105 //  3866 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1000
-  movk x15, #0x440, lsl #16
-  .inst 0x0020110f //  3872 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  3867 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  3873 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x7, #0xf17a
-  movk x7, #0x7, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3891 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  add x3, x15, #1280, lsl #12
-  movz x14, #0xe036
-  movk x14, #0x1, lsl #48
-  movz x11, #0x7
-  39: // for i0 < 7
-    .inst 0x00201103 //  3868 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x16, x3, #4032
-    sub x16, x16, #255, lsl #12
-    .inst 0x00201110 //  3874 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x13, x3, #1024
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3869 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x6, x3, #1088
-    add x6, x6, #256, lsl #12
-    .inst 0x00201106 //  3875 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124e //  3895 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x12, x3, #128
-    add x12, x12, #1024, lsl #12
-    .inst 0x0020110c //  3870 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x10, x3, #192
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  3876 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #1152
-    add x5, x5, #1536, lsl #12
-    .inst 0x00201105 //  3877 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x15, x3, #1216
-    add x15, x15, #1280, lsl #12
-    .inst 0x0020110f //  3878 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x8, x14, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  3899 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x3, x3, #2048, lsl #12
-    sub x14, x14, #8
-    sub x14, x14, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 39b
-  add x9, x0, #1280
-  .inst 0x002010a9 //  3969 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  add x7, x1, #1344
-  .inst 0x00201007 //  3932 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  3933 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x810, lsl #16
-  .inst 0x002011cb //  3942 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #1280
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  3934 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
-  add x16, x2, #64
-  movk x16, #0x100, lsl #48
-  .inst 0x00201030 //  3935 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  3947 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x6, x1, #1216
-  add x14, x2, #128
-  movz x12, #0x10, lsl #16
-  movz x10, #0x80
-  movk x10, #0x12, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  movz x15, #0x5
-  40: // for i0 < 5
-    .inst 0x00201006 //  3936 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102e //  3937 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3952 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x8, x6, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3938 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x9, x14, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  3939 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3957 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x7, x6, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  3940 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x11, x14, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  3941 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  3961 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x3, x6, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  3942 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x16, x14, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201030 //  3943 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  3965 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x14, x14, #256
-  subs x15, x15, #1
-  b.ne 40b
-  add x15, x1, #1578
-  .inst 0x0020100f //  3983 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1408
-  .inst 0x00201026 //  3985 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cc //  4034 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x14, x1, #1514
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  3987 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1472
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  3989 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  4038 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x9, x1, #1450
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  3991 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1536
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  3993 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ca //  4042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  add x11, x1, #1386
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  3995 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1600
-  movk x3, #0x300, lsl #48
-  .inst 0x00201023 //  3997 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x5, #0x55, lsl #32
-  .inst 0x002011c5 //  4046 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
-  movz x16, #0x1100
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  4050 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x1140
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  4056 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf800
-  movk x6, #0x14, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  4072 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x1180
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  4051 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x11c0
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  4057 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  4052 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x10, #0x790, lsl #16
+  .inst 0x0020110a //   585 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1480
+  movk x14, #0x7b0, lsl #16
+  .inst 0x0020110e //   587 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
   movz x13, #0x1540
-  movk x13, #0x470, lsl #16
-  .inst 0x0020110d //  4058 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf13a
-  movk x9, #0x16, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  4076 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  movz x7, #0x1000
-  movk x7, #0x480, lsl #16
-  sub x10, x9, #260
-  sub x10, x10, #97, lsl #12
-  movz x11, #0x7
-  41: // for i0 < 7
-    .inst 0x00201107 //  4053 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x3, x7, #64
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  4059 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x5, x7, #1024
-    add x5, x5, #512, lsl #12
-    .inst 0x00201105 //  4054 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x16, x7, #1088
-    add x16, x16, #768, lsl #12
-    .inst 0x00201110 //  4060 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x0020124a //  4080 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x15, x7, #128
-    add x15, x15, #1024, lsl #12
-    .inst 0x0020110f //  4055 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x6, x7, #192
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  4061 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x7, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  4062 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x7, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  4063 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x8, x10, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  4084 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x7, x7, #2048, lsl #12
-    sub x10, x10, #8
-    sub x10, x10, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 41b
-  add x13, x0, #1344
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  4154 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  add x9, x1, #1408
-  .inst 0x00201009 //  4117 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  4118 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  4127 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #1344
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  4119 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
-  add x3, x2, #64
-  movk x3, #0x100, lsl #48
-  .inst 0x00201023 //  4120 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  movz x5, #0x40
-  movk x5, #0x1, lsl #16
-  .inst 0x002011c5 //  4132 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x16, x1, #1280
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //  4121 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
-  add x10, x2, #128
-  movk x10, #0x200, lsl #48
-  .inst 0x0020102a //  4122 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x2, lsl #16
-  .inst 0x002011cf //  4137 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x6, x1, #1216
-  add x12, x2, #192
-  movz x14, #0x0
-  movz x8, #0xc0
-  movk x8, #0x3, lsl #16
-  movz x13, #0x5
-  42: // for i0 < 5
-    .inst 0x00201006 //  4123 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102c //  4124 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  4142 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x9, x6, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  4125 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    add x11, x12, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  4126 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  4146 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x7, x6, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201007 //  4127 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    add x3, x12, #128
-    movk x3, #0x200, lsl #48
-    .inst 0x00201023 //  4128 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  4150 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x6, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4129 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    add x10, x12, #192
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  4130 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  4155 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x12, x12, #256
-  subs x13, x13, #1
-  b.ne 42b
-  add x13, x1, #1578
-  .inst 0x0020100d //  4172 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x6, x2, #1472
-  .inst 0x00201026 //  4174 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011ce //  4223 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x12, x1, #1514
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  4176 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x9, x2, #1536
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  4178 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c5 //  4227 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  add x11, x1, #1450
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  4180 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  add x7, x2, #1600
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  4182 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  4231 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
-  movz x3, #0x10c0
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  4235 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x16, #0x1100
-  movk x16, #0x420, lsl #16
-  .inst 0x00201110 //  4241 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x8, #0xf800
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  4257 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  movz x10, #0x1140
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  4236 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x440, lsl #16
-  .inst 0x0020110d //  4242 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  4237 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1500
-  movk x14, #0x460, lsl #16
-  .inst 0x0020110e //  4243 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf0fa
-  movk x12, #0x5, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  4261 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  movz x9, #0x1000
-  movk x9, #0x490, lsl #16
-  movz x5, #0xe036
-  movk x5, #0x1, lsl #48
-  movz x11, #0x7
-  43: // for i0 < 7
-    .inst 0x00201109 //  4238 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x7, x9, #4032
-    sub x7, x7, #255, lsl #12
-    .inst 0x00201107 //  4244 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x15, x9, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  4239 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x3, x9, #1088
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  4245 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201245 //  4265 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x16, x9, #128
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  4240 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x8, x9, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  4246 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x9, #1152
-    add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  4247 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x13, x9, #1216
-    add x13, x13, #1280, lsl #12
-    .inst 0x0020110d //  4248 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x6, x5, #124
-    add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  4269 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x9, x9, #2048, lsl #12
-    sub x5, x5, #8
-    sub x5, x5, #2, lsl #12
-  subs x11, x11, #1
-  b.ne 43b
-  add x14, x0, #1408
-  .inst 0x002010ae //  4339 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
-  movz x12, #0x3810, lsl #16
-  .inst 0x002011cc //  4312 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x11, x1, #1472
-  add x9, x2, #0
-  movz x7, #0x10, lsl #16
-  movz x15, #0x40
-  movk x15, #0x11, lsl #16
-  movz x3, #0x80
-  movk x3, #0x12, lsl #16
-  movz x5, #0xc0
-  movk x5, #0x13, lsl #16
-  movz x16, #0x6
-  44: // for i0 < 6
-    .inst 0x0020100b //  4303 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    .inst 0x00201029 //  4304 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  4317 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x8, x11, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  4305 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    add x10, x9, #64
+  movk x13, #0x760, lsl #16
+  .inst 0x0020110d //   588 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //   589 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201106 //   590 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201109 //   592 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x700, lsl #16
+  .inst 0x00201107 //   593 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   594 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  add x15, x5, #380
+  add x15, x15, #95, lsl #12
+  .inst 0x0020124f //   613 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x740, lsl #16
+  .inst 0x0020110c //   595 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x3, x2, #0
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //   586 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  add x5, x1, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //   587 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  sub x16, x15, #132
+  sub x16, x16, #33, lsl #12
+  .inst 0x00201250 //   618 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x10, x1, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020100a //   588 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x14, #0x180
+  movk x14, #0x815, lsl #16
+  .inst 0x002011ce //   597 mac16 z[1::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x13, x2, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //   589 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //   601 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x6, #0x10c0
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   605 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201109 //   606 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   607 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1440
+  movk x11, #0x7e0, lsl #16
+  .inst 0x0020110b //   608 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  add x15, x2, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //   593 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  sub x12, x16, #132
+  sub x12, x12, #33, lsl #12
+  .inst 0x0020124c //   623 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  add x3, x2, #128
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //   594 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //   595 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  add x16, x1, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   596 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x10, #0x80
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //   609 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x14, x1, #1578
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //   597 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x1002
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   628 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x8, x0, #128
+  .inst 0x002010a8 //   641 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
+  add x6, x2, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //   599 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  .inst 0x002011c9 //   614 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x12, lsl #16
+  .inst 0x002011c7 //   619 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1514
+  add x15, x2, #320
+  movz x12, #0x10, lsl #16
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  sub x5, x7, #128
+  movz x16, #0x5
+  6: // for i0 < 5
+    .inst 0x0020100b //   602 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102f //   604 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   624 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x10, x11, #64
     movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  4306 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  4322 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    .inst 0x0020100a //   606 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    add x14, x15, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //   608 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   629 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x13, x11, #128
     movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  4307 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    add x6, x9, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  4308 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  4327 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x14, x11, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  4309 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    add x12, x9, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  4310 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c5 //  4331 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    .inst 0x0020100d //   609 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x8, x15, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //   611 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //   633 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x6, x11, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //   612 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x7, x15, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //   614 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //   637 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     sub x11, x11, #256
-    add x9, x9, #256
+    add x15, x15, #256
   subs x16, x16, #1
-  b.ne 44b
-  add x16, x1, #1578
-  .inst 0x00201010 //  4365 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1536
-  .inst 0x0020102b //  4367 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  .inst 0x002011c7 //  4416 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x9, x1, #1514
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  4369 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  add x8, x2, #1600
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //  4371 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  movk x15, #0x55, lsl #32
-  .inst 0x002011cf //  4420 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  b.ne 6b
+  add x16, x1, #234
+  .inst 0x00201010 //   663 ldx x0, [a+234]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1600
+  .inst 0x0020102b //   665 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x12, #0x55, lsl #32
+  .inst 0x002011cc //   706 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //   710 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1080
-  movk x10, #0x420, lsl #16
-  .inst 0x0020110a //  4424 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x10c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020110d //  4430 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //   716 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   movk x3, #0xf800
   movk x3, #0x5, lsl #32
   movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  4446 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  .inst 0x00201243 //   732 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1100
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //   711 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1140
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   717 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //   712 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1540
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //   718 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  add x6, x10, #1280, lsl #12
+  .inst 0x00201106 //   713 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x490, lsl #16
+  .inst 0x00201107 //   719 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //   714 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x14c0
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201110 //   720 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //   715 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x12, x15, #2816, lsl #12
+  .inst 0x0020110c //   721 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //   722 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020110a //   723 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x500, lsl #16
+  .inst 0x00201103 //   724 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x510, lsl #16
+  movz x13, #0xf13a
+  movk x13, #0x14, lsl #16
+  movk x13, #0x1, lsl #48
+  movz x8, #0x2
+  7: // for i0 < 2
+    .inst 0x0020110e //   725 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #960
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //   726 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    add x6, x14, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //   727 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //   736 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x7, x14, #3904
+    add x7, x7, #767, lsl #12
+    .inst 0x00201107 //   728 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x9, x14, #3968
+    add x9, x9, #1023, lsl #12
+    .inst 0x00201109 //   729 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #832
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //   730 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    add x11, x14, #896
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //   731 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    sub x12, x13, #132
+    sub x12, x12, #33, lsl #12
+    .inst 0x0020124c //   740 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x15, x14, #3776
+    add x15, x15, #1791, lsl #12
+    .inst 0x0020110f //   733 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x10, x14, #3840
+    add x10, x10, #2047, lsl #12
+    .inst 0x0020110a //   734 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x3, x14, #704
+    add x3, x3, #2304, lsl #12
+    .inst 0x00201103 //   735 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #768
+    add x5, x5, #2560, lsl #12
+    .inst 0x00201105 //   737 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    sub x6, x13, #264
+    sub x6, x6, #66, lsl #12
+    .inst 0x00201246 //   744 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x7, x14, #3648
+    add x7, x7, #2815, lsl #12
+    .inst 0x00201107 //   738 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    add x9, x14, #3712
+    add x9, x9, #3071, lsl #12
+    .inst 0x00201109 //   739 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    add x16, x14, #576
+    add x16, x16, #3328, lsl #12
+    .inst 0x00201110 //   741 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    add x11, x14, #640
+    add x11, x11, #3584, lsl #12
+    .inst 0x0020110b //   742 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    add x12, x13, #116
+    add x12, x12, #29, lsl #12
+    .inst 0x0020124c //   748 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x15, x14, #4032
+    add x15, x15, #3839, lsl #12
+    .inst 0x0020110f //   743 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    movz x10, #0x100, lsl #16
+    add x14, x14, x10
+    sub x13, x13, #16
+    sub x13, x13, #4, lsl #12
+  subs x8, x8, #1
+  b.ne 7b
+  movz x8, #0x1580
+  movk x8, #0x720, lsl #16
+  .inst 0x00201108 //   766 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x711a
+  movk x14, #0x14, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //   769 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x13, x14, #132
+  sub x13, x13, #33, lsl #12
+  .inst 0x0020124d //   774 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  sub x3, x14, #264
+  sub x3, x3, #66, lsl #12
+  .inst 0x00201243 //   779 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x5, #0x1500
+  movk x5, #0x760, lsl #16
+  .inst 0x00201105 //   767 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //   768 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //   770 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1540
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //   771 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x740, lsl #16
+  .inst 0x00201110 //   772 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1000
+  movk x11, #0x7c0, lsl #16
+  .inst 0x0020110b //   773 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020110c //   775 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x11c0
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //   776 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x15c0
+  movk x10, #0x730, lsl #16
+  .inst 0x0020110a //   777 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  add x8, x14, #116
+  add x8, x8, #29, lsl #12
+  .inst 0x00201248 //   796 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x750, lsl #16
+  .inst 0x0020110e //   778 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  add x13, x2, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   769 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //   770 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  sub x5, x8, #132
+  sub x5, x5, #33, lsl #12
+  .inst 0x00201245 //   801 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  add x6, x1, #256
+  movk x6, #0x500, lsl #48
+  .inst 0x00201006 //   771 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x805, lsl #16
+  .inst 0x002011c7 //   780 mac16 z[0::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  add x9, x2, #64
+  movk x9, #0x500, lsl #48
+  .inst 0x00201029 //   772 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //   784 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x11, #0x10c0
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //   788 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //   789 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020110f //   790 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1440
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020110a //   791 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  add x8, x2, #256
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //   776 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  sub x14, x5, #132
+  sub x14, x14, #33, lsl #12
+  .inst 0x0020124e //   806 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  add x13, x2, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //   777 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #64
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //   778 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  add x5, x1, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //   779 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x80
+  movk x6, #0x4, lsl #16
+  .inst 0x002011c6 //   792 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x7, x1, #0
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //   780 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  sub x9, x14, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //   811 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x16, x0, #192
+  movk x16, #0x100, lsl #48
+  .inst 0x002010b0 //   824 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
+  add x11, x2, #192
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   781 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //   797 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x15, #0x100
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //   802 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x10, x1, #1578
+  add x8, x2, #320
+  movz x14, #0x0
+  movz x13, #0x40
+  movk x13, #0x1, lsl #16
+  sub x3, x6, #32, lsl #12
+  movz x5, #0x5
+  8: // for i0 < 5
+    .inst 0x0020100a //   785 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //   787 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //   807 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x6, x10, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //   789 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    add x7, x8, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //   791 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //   812 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x9, x10, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //   792 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    add x16, x8, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //   794 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //   816 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x11, x10, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //   795 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x15, x8, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //   797 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //   820 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x10, x10, #256
+    add x8, x8, #256
+  subs x5, x5, #1
+  b.ne 8b
+  add x5, x1, #298
+  .inst 0x00201005 //   846 ldx x0, [a+298]                      ntru.py:16 > scanning.py:58
+  add x10, x2, #1600
+  .inst 0x0020102a //   848 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x55, lsl #32
+  .inst 0x002011c8 //   889 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x14, #0x1040
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //   893 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //   899 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x7, x3, #2176
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   915 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1100
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //   894 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //   900 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1500
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //   895 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //   901 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  add x11, x6, #1792, lsl #12
+  .inst 0x0020110b //   896 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //   902 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x4b0, lsl #16
+  .inst 0x0020110c //   897 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x14c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //   903 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1000
+  movk x10, #0x4d0, lsl #16
+  .inst 0x0020110a //   898 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  add x8, x14, #2304, lsl #12
+  .inst 0x00201108 //   904 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x4f0, lsl #16
+  .inst 0x0020110e //   905 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1440
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201106 //   906 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x510, lsl #16
+  .inst 0x00201107 //   907 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x500, lsl #16
+  movz x9, #0xf13a
+  movk x9, #0x4, lsl #16
+  movk x9, #0x1, lsl #48
+  movz x16, #0x2
+  9: // for i0 < 2
+    .inst 0x0020110d //   908 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    add x3, x13, #960
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //   909 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    add x11, x13, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //   910 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //   919 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    add x15, x13, #3904
+    add x15, x15, #1279, lsl #12
+    .inst 0x0020110f //   911 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    add x12, x13, #3968
+    add x12, x12, #1023, lsl #12
+    .inst 0x0020110c //   912 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    add x5, x13, #832
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //   913 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    add x10, x13, #896
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //   914 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    sub x8, x9, #132
+    sub x8, x8, #33, lsl #12
+    .inst 0x00201248 //   923 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    add x14, x13, #3776
+    add x14, x14, #2303, lsl #12
+    .inst 0x0020110e //   916 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    add x6, x13, #3840
+    add x6, x6, #2047, lsl #12
+    .inst 0x00201106 //   917 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    add x7, x13, #704
+    add x7, x7, #2816, lsl #12
+    .inst 0x00201107 //   918 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    add x3, x13, #768
+    add x3, x3, #2560, lsl #12
+    .inst 0x00201103 //   920 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    sub x11, x9, #264
+    sub x11, x11, #66, lsl #12
+    .inst 0x0020124b //   927 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    add x15, x13, #3648
+    add x15, x15, #3327, lsl #12
+    .inst 0x0020110f //   921 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    add x12, x13, #3712
+    add x12, x12, #3071, lsl #12
+    .inst 0x0020110c //   922 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    add x5, x13, #576
+    add x5, x5, #3840, lsl #12
+    .inst 0x00201105 //   924 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    add x10, x13, #640
+    add x10, x10, #3584, lsl #12
+    .inst 0x0020110a //   925 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    add x8, x9, #116
+    add x8, x8, #29, lsl #12
+    .inst 0x00201248 //   931 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    add x14, x3, #3264
+    add x14, x14, #1791, lsl #12
+    .inst 0x0020110e //   926 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    movz x6, #0x100, lsl #16
+    add x13, x13, x6
+    sub x9, x9, #16
+    sub x9, x9, #4, lsl #12
+  subs x16, x16, #1
+  b.ne 9b
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201110 //   949 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x711a
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   952 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  sub x9, x13, #132
+  sub x9, x9, #33, lsl #12
+  .inst 0x00201249 //   957 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  movz x7, #0x5012
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //   962 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  movz x3, #0x11c0
+  movk x3, #0x700, lsl #16
+  .inst 0x00201103 //   950 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x15c0
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //   951 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x750, lsl #16
+  .inst 0x0020110f //   953 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x760, lsl #16
+  .inst 0x0020110c //   954 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x770, lsl #16
+  .inst 0x00201105 //   955 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x740, lsl #16
+  .inst 0x0020110a //   956 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  add x8, x7, #380
+  add x8, x8, #95, lsl #12
+  .inst 0x00201248 //   970 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  movk x13, #0x310a
+  .inst 0x0020124d //   975 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1080
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //   958 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1400
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201106 //   959 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  add x16, x1, #320
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //   951 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #0
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   952 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  movz x7, #0x1000
+  movk x7, #0x7d0, lsl #16
+  .inst 0x00201107 //   960 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1480
+  movk x3, #0x7b0, lsl #16
+  .inst 0x00201103 //   961 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x40
+  movk x11, #0x816, lsl #16
+  .inst 0x002011cb //   966 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  sub x15, x16, #192
+  .inst 0x0020100f //   954 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //   955 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #192
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //   956 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #64
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //   957 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //   958 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x140
+  movk x13, #0x15, lsl #16
+  .inst 0x002011cd //   971 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x14, x9, #128
+  .inst 0x0020102e //   959 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  movk x11, #0x13, lsl #16
+  .inst 0x002011cb //   976 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //   980 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x16, x2, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //   960 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #64
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //   961 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x7, #0x100
+  movk x7, #0x14, lsl #16
+  .inst 0x002011c7 //   984 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  movz x3, #0x10c0
+  movk x3, #0x780, lsl #16
+  .inst 0x00201103 //   963 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x7a0, lsl #16
+  .inst 0x0020110f //   964 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x2086
+  movk x12, #0x2, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //   988 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1040
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201105 //   965 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  add x10, x1, #1514
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   962 ldx x7, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201028 //   964 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
+  add x14, x1, #0
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //   965 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  add x11, x2, #448
+  movk x11, #0x700, lsl #48
+  .inst 0x0020102b //   966 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  movz x6, #0x1440
+  movk x6, #0x7e0, lsl #16
+  .inst 0x00201106 //   989 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1002
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  1006 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  add x9, x1, #1578
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   967 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x7, x0, #256
+  .inst 0x002010a7 //  1019 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
+  add x3, x1, #1450
+  .inst 0x00201003 //   969 ldx x0, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #512
+  .inst 0x0020102f //   971 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //   972 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //   990 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x5, #0x180
+  movk x5, #0x16, lsl #16
+  .inst 0x002011c5 //   994 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  movz x10, #0x1c0
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //   998 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x8, #0x10, lsl #16
+  .inst 0x002011c8 //  1002 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1386
+  add x11, x2, #576
+  movz x6, #0x40
+  movk x6, #0x11, lsl #16
+  movz x16, #0x80
+  movk x16, #0x12, lsl #16
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  movz x7, #0x4
+  10: // for i0 < 4
+    .inst 0x0020100e //   973 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102b //   975 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1007 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x3, x14, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201003 //   976 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x15, x11, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //   978 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1011 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x12, x14, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //   979 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    add x13, x11, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //   981 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  1015 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x5, x14, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //   982 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
+    add x10, x11, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //   984 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1020 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x11, x11, #256
+  subs x7, x7, #1
+  b.ne 10b
+  add x7, x1, #362
+  .inst 0x00201007 //  1023 ldx x0, [a+362]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1600
+  .inst 0x0020102e //  1025 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x8, #0x55, lsl #32
+  .inst 0x002011c8 //  1072 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  1076 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1080
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  1082 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x6, #0xf800
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1098 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x10c0
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1077 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1100
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  1083 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  1078 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x16, #0x1480
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  1084 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movk x9, #0xf07a
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1102 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x5, #0x1000
+  movk x5, #0x480, lsl #16
+  sub x10, x9, #68
+  sub x10, x10, #49, lsl #12
+  movz x7, #0x7
+  11: // for i0 < 7
+    .inst 0x00201105 //  1079 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x5, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  1085 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x8, x5, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  1080 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x5, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  1086 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  1106 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x5, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  1081 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x5, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  1087 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x5, #1152
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020110f //  1088 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x5, #1216
+    add x12, x12, #1792, lsl #12
+    .inst 0x0020110c //  1089 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x10, #124
+    add x13, x13, #31, lsl #12
+    .inst 0x0020124d //  1110 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x5, x5, #2048, lsl #12
+    sub x10, x10, #8
+    sub x10, x10, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 11b
+  add x16, x1, #384
+  .inst 0x00201010 //  1142 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1143 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x800, lsl #16
+  .inst 0x002011c9 //  1153 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x7, x1, #320
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1144 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #64
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  1145 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  add x14, x1, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  1146 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1147 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  .inst 0x002011cb //  1158 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1148 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x80
+  movk x3, #0x2, lsl #16
+  .inst 0x002011c3 //  1163 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1149 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #192
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1150 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  1168 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  1151 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1152 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  1172 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x7, x2, #384
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  1153 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #0
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1154 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  add x14, x1, #1578
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1155 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1157 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  add x10, x1, #1514
+  .inst 0x0020100a //  1158 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #512
+  .inst 0x00201026 //  1160 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x15, x0, #320
+  movk x15, #0x100, lsl #48
+  .inst 0x002010af //  1180 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  add x13, x2, #320
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1161 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x140
+  movk x16, #0x5, lsl #16
+  .inst 0x002011d0 //  1176 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  movz x9, #0x180
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1181 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  1185 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  movz x5, #0x0
+  .inst 0x002011c5 //  1189 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1450
+  add x8, x2, #576
+  movz x10, #0x4
+  12: // for i0 < 4
+    .inst 0x0020100e //  1162 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //  1164 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x6, x14, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1165 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x15, x8, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1167 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1197 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x13, x14, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  1168 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x16, x8, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1170 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1201 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x9, x14, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  1171 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    add x7, x8, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  1173 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1205 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x8, x8, #256
+  subs x10, x10, #1
+  b.ne 12b
+  add x10, x1, #426
+  .inst 0x0020100a //  1210 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1600
+  .inst 0x0020102e //  1212 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x55, lsl #32
+  .inst 0x002011c8 //  1257 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1261 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1267 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x15, x3, #2176
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  1283 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x10c0
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1262 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  1268 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x470, lsl #16
+  .inst 0x00201110 //  1263 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1480
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //  1269 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x12, #0xf07a
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1287 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x490, lsl #16
+  movz x7, #0xe036
+  movk x7, #0x1, lsl #48
+  movz x10, #0x7
+  13: // for i0 < 7
+    .inst 0x00201109 //  1264 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x14, x9, #4032
+    sub x14, x14, #255, lsl #12
+    .inst 0x0020110e //  1270 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x8, x9, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  1265 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x9, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  1271 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  1291 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x9, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  1266 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x9, #192
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  1272 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #1152
+    add x11, x11, #1536, lsl #12
+    .inst 0x0020110b //  1273 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x9, #1216
+    add x13, x13, #1280, lsl #12
+    .inst 0x0020110d //  1274 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x16, x7, #124
+    add x16, x16, #31, lsl #12
+    .inst 0x00201250 //  1295 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x7, x7, #8
+    sub x7, x7, #2, lsl #12
+  subs x10, x10, #1
+  b.ne 13b
+  add x3, x1, #448
+  .inst 0x00201003 //  1327 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1328 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  add x12, x2, #192
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1329 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x810, lsl #16
+  .inst 0x002011ca //  1338 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x9, x1, #128
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  1330 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #384
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1331 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1332 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x5, #0x40
+  movk x5, #0x11, lsl #16
+  .inst 0x002011c5 //  1343 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x7, x2, #128
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //  1333 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #256
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1334 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #192
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1335 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  add x11, x1, #320
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  1336 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //  1348 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x16, x2, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1337 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x3, x0, #384
+  .inst 0x002010a3 //  1365 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  add x12, x2, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1338 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x13, lsl #16
+  .inst 0x002011ca //  1353 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  1357 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x14, x1, #0
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1339 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  add x8, x2, #448
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  1340 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #1578
+  .inst 0x00201007 //  1341 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #512
+  .inst 0x00201026 //  1343 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #384
+  movk x15, #0x600, lsl #48
+  .inst 0x0020102f //  1344 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  1361 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x16, x1, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1345 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  movz x3, #0x180
+  movk x3, #0x16, lsl #16
+  .inst 0x002011c3 //  1366 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x12, #0x1c0
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  1370 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x9, #0x10, lsl #16
+  .inst 0x002011c9 //  1374 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x14, x1, #1514
+  add x8, x2, #576
+  movz x7, #0x4
+  14: // for i0 < 4
+    .inst 0x0020100e //  1346 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    .inst 0x00201028 //  1348 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  1378 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x6, x14, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1349 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    add x15, x8, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1351 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1382 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x11, x14, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  1352 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x16, x8, #128
+    movk x16, #0x200, lsl #48
+    .inst 0x00201030 //  1354 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1386 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x3, x14, #192
+    movk x3, #0x300, lsl #48
+    .inst 0x00201003 //  1355 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x12, x8, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020102c //  1357 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1390 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x8, x8, #256
+  subs x7, x7, #1
+  b.ne 14b
+  add x7, x1, #490
+  .inst 0x00201007 //  1394 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1600
+  .inst 0x0020102e //  1396 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x9, #0x55, lsl #32
+  .inst 0x002011c9 //  1442 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x8, #0x1040
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //  1446 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  1452 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x5, #0xf800
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  1468 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x10c0
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1447 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x450, lsl #16
+  .inst 0x0020110b //  1453 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1440
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  1448 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1454 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movk x10, #0xf07a
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  1472 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x3, #0x1000
+  movk x3, #0x480, lsl #16
+  sub x12, x10, #68
+  sub x12, x12, #49, lsl #12
+  movz x7, #0x7
+  15: // for i0 < 7
+    .inst 0x00201103 //  1449 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x3, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  1455 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x9, x3, #1024
+    add x9, x9, #512, lsl #12
+    .inst 0x00201109 //  1450 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x8, x3, #1088
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  1456 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  1476 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x3, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  1451 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #192
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  1457 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x3, #1152
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020110f //  1458 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #1216
+    add x11, x11, #1792, lsl #12
+    .inst 0x0020110b //  1459 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #124
+    add x16, x16, #31, lsl #12
+    .inst 0x00201250 //  1480 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x3, x3, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 15b
+  add x13, x1, #512
+  .inst 0x0020100d //  1512 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1513 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  add x10, x2, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1514 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //  1523 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x3, x1, #192
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  1515 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  1516 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #64
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1517 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x8, #0x40
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1528 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x12, x2, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  1518 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #320
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  1519 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  add x5, x1, #256
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1520 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #384
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  1521 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1533 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x16, x2, #256
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  1522 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x13, x0, #448
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //  1550 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  add x10, x2, #320
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  1523 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x3, lsl #16
+  .inst 0x002011c7 //  1538 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x3, #0x100
+  movk x3, #0x4, lsl #16
+  .inst 0x002011c3 //  1542 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x14, x1, #64
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  1524 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  add x9, x2, #448
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  1525 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201001 //  1526 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x12, x2, #512
+  .inst 0x0020102c //  1527 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1528 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x5, lsl #16
+  .inst 0x002011c5 //  1546 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x15, x1, #128
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1529 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1551 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x13, #0x1c0
+  movk x13, #0x7, lsl #16
+  .inst 0x002011cd //  1555 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  movz x10, #0x0
+  .inst 0x002011ca //  1559 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x3, x1, #1578
+  add x14, x2, #576
+  movz x9, #0x4
+  16: // for i0 < 4
+    .inst 0x00201003 //  1530 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //  1532 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ca //  1563 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x12, x3, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  1533 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    add x6, x14, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  1535 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1567 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x5, x3, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  1536 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    add x15, x14, #128
+    movk x15, #0x200, lsl #48
+    .inst 0x0020102f //  1538 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1571 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x16, x3, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1539 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x13, x14, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1541 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c7 //  1575 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x3, x3, #256
+    add x14, x14, #256
+  subs x9, x9, #1
+  b.ne 16b
+  add x9, x1, #554
+  .inst 0x00201009 //  1578 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1600
+  .inst 0x00201023 //  1580 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x55, lsl #32
+  .inst 0x002011ce //  1627 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x10, #0x1040
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  1631 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  1637 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1653 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0x10c0
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  1632 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1100
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  1638 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  1633 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  1639 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x7, #0xf07a
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  1657 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x490, lsl #16
+  movz x13, #0xe036
+  movk x13, #0x1, lsl #48
+  movz x9, #0x7
+  17: // for i0 < 7
+    .inst 0x00201110 //  1634 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x3, x16, #4032
+    sub x3, x3, #255, lsl #12
+    .inst 0x00201103 //  1640 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x14, x16, #1024
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  1635 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x10, x16, #1088
+    add x10, x10, #256, lsl #12
+    .inst 0x0020110a //  1641 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  1661 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x12, x16, #128
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020110c //  1636 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x8, x16, #192
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  1642 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x16, #1152
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //  1643 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x5, x16, #1216
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  1644 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x13, #124
+    add x15, x15, #31, lsl #12
+    .inst 0x0020124f //  1665 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x16, x16, #2048, lsl #12
+    sub x13, x13, #8
+    sub x13, x13, #2, lsl #12
+  subs x9, x9, #1
+  b.ne 17b
+  add x11, x1, #576
+  .inst 0x0020100b //  1697 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1698 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x7, #0x810, lsl #16
+  .inst 0x002011c7 //  1708 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x9, x1, #512
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  1699 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1700 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  .inst 0x002011c3 //  1713 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x14, x1, #448
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1701 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1702 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x80
+  movk x13, #0x12, lsl #16
+  .inst 0x002011cd //  1718 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x12, x1, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1703 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #192
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  1704 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x6, #0xc0
+  movk x6, #0x13, lsl #16
+  .inst 0x002011c6 //  1723 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x5, x1, #320
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1705 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  1706 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x100
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  1727 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x7, x2, #448
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  1707 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x9, x0, #512
+  .inst 0x002010a9 //  1735 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  add x16, x1, #64
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1708 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  add x14, x2, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  1709 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #192
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1710 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  1711 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1712 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x5, #0x140
+  movk x5, #0x15, lsl #16
+  .inst 0x002011c5 //  1731 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x15, x2, #512
+  .inst 0x0020102f //  1713 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #0
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  1714 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  add x9, x2, #576
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  1715 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  1736 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x14, x1, #1578
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1716 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #640
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1718 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #704
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  1719 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x8, x1, #1450
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  1720 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #768
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1722 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  add x15, x1, #128
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  1723 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  add x7, x6, #256
+  .inst 0x002011c7 //  1740 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x9, x15, #1386
+  .inst 0x00201009 //  1724 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x16, lsl #16
+  .inst 0x002011d0 //  1744 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  1748 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  1752 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  .inst 0x002011c6 //  1756 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cb //  1760 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1386
+  add x10, x2, #832
+  movz x12, #0x10, lsl #16
+  movz x8, #0x3
+  18: // for i0 < 3
+    .inst 0x0020100e //  1726 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102a //  1728 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x5, x14, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  1729 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x15, x10, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  1731 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  1768 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x7, x14, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  1732 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    add x9, x10, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  1734 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cd //  1772 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x16, x14, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1735 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
+    add x11, x10, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  1737 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1776 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x14, x14, #256
+    add x10, x10, #256
+  subs x8, x8, #1
+  b.ne 18b
+  add x8, x1, #618
+  .inst 0x00201008 //  1762 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #1600
+  .inst 0x0020102e //  1764 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x12, #0x55, lsl #32
+  .inst 0x002011cc //  1812 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x10, #0x1040
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  1816 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1080
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  1822 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x3, #0xf800
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  1838 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x10c0
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  1817 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1100
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  1823 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //  1818 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  1824 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movk x6, #0xf07a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  1842 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x480, lsl #16
+  sub x11, x6, #68
+  sub x11, x11, #49, lsl #12
+  movz x8, #0x7
+  19: // for i0 < 7
+    .inst 0x00201110 //  1819 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x16, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  1825 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x12, x16, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  1820 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x10, x16, #1088
+    add x10, x10, #768, lsl #12
+    .inst 0x0020110a //  1826 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  1846 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x16, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  1821 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x3, x16, #192
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  1827 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #1152
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020110f //  1828 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x7, x16, #1216
+    add x7, x7, #1792, lsl #12
+    .inst 0x00201107 //  1829 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x9, x11, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  1850 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x16, x16, #2048, lsl #12
+    sub x11, x11, #8
+    sub x11, x11, #2, lsl #12
+  subs x8, x8, #1
+  b.ne 19b
+  add x13, x1, #640
+  .inst 0x0020100d //  1882 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  1883 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x6, #0x800, lsl #16
+  .inst 0x002011c6 //  1893 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x8, x1, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  1884 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  1885 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x1, lsl #16
+  .inst 0x002011ce //  1898 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x12, x1, #512
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1886 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #128
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1887 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1903 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x5, x1, #448
+  movk x5, #0x300, lsl #48
+  .inst 0x00201005 //  1888 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #192
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  1889 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x15, #0xc0
+  movk x15, #0x3, lsl #16
+  .inst 0x002011cf //  1908 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x7, x1, #384
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  1890 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x9, x2, #256
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //  1891 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x13, #0x100
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //  1912 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x6, x2, #448
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  1892 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x8, x0, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  1920 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  add x16, x1, #128
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1893 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #320
+  movk x12, #0x500, lsl #48
+  .inst 0x0020102c //  1894 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  add x10, x1, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  1895 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #384
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  1896 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #320
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  1897 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x140
+  movk x7, #0x5, lsl #16
+  .inst 0x002011c7 //  1916 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x9, x2, #512
+  .inst 0x00201029 //  1898 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1899 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  add x8, x2, #576
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  1900 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x180
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  1921 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x12, x1, #0
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1901 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  add x10, x2, #640
+  movk x10, #0x200, lsl #48
+  .inst 0x0020102a //  1902 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  add x5, x2, #704
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  1903 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #1514
+  movk x3, #0x400, lsl #48
+  .inst 0x00201003 //  1904 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #768
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  1906 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  add x9, x1, #192
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  1907 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  add x6, x15, #256
+  .inst 0x002011c6 //  1925 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x8, x9, #1386
+  .inst 0x00201008 //  1908 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x6, lsl #16
+  .inst 0x002011d0 //  1929 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  1933 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  .inst 0x002011cb //  1937 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  1941 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  .inst 0x002011cd //  1945 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1450
+  add x10, x2, #832
+  movz x5, #0x0
+  movz x3, #0x3
+  20: // for i0 < 3
+    .inst 0x0020100c //  1910 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102a //  1912 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  1949 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x7, x12, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  1913 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    add x9, x10, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  1915 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  1953 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x6, x12, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  1916 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    add x8, x10, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  1918 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1957 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x16, x12, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1919 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    add x13, x10, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  1921 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cf //  1961 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x12, x12, #256
+    add x10, x10, #256
+  subs x3, x3, #1
+  b.ne 20b
+  add x3, x1, #682
+  .inst 0x00201003 //  1946 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #1600
+  .inst 0x0020102c //  1948 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x55, lsl #32
+  .inst 0x002011ca //  1997 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x5, #0x1040
+  movk x5, #0x430, lsl #16
+  .inst 0x00201105 //  2001 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  2007 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  sub x9, x11, #2176
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2023 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x10c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  2002 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x6, #0x1100
   movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  4425 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  4431 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  4426 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x14c0
+  .inst 0x00201106 //  2008 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1440
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  2003 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  2009 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x15, #0xf07a
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2027 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x490, lsl #16
+  movz x13, #0xe036
+  movk x13, #0x1, lsl #48
+  movz x3, #0x7
+  21: // for i0 < 7
+    .inst 0x00201110 //  2004 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x12, x16, #4032
+    sub x12, x12, #255, lsl #12
+    .inst 0x0020110c //  2010 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x10, x16, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  2005 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x5, x16, #1088
+    add x5, x5, #256, lsl #12
+    .inst 0x00201105 //  2011 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124d //  2031 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x7, x16, #128
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //  2006 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x16, #192
+    add x9, x9, #768, lsl #12
+    .inst 0x00201109 //  2012 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x14, x16, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  2013 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x6, x16, #1216
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  2014 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x8, x13, #124
+    add x8, x8, #31, lsl #12
+    .inst 0x00201248 //  2035 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x16, x16, #2048, lsl #12
+    sub x13, x13, #8
+    sub x13, x13, #2, lsl #12
+  subs x3, x3, #1
+  b.ne 21b
+  add x11, x2, #0
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  2067 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  add x15, x1, #704
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2068 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  add x3, x2, #64
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //  2069 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x16, #0x100
+  movk x16, #0x813, lsl #16
+  .inst 0x002011d0 //  2078 mac16 z[1::2] = x[192] (*) y[256]    ntru.py:16 > scanning.py:56
+  add x12, x1, #640
+  .inst 0x0020100c //  2070 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  movz x10, #0xc0
+  movk x10, #0x10, lsl #16
+  .inst 0x002011ca //  2083 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  add x5, x2, #128
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2071 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #576
+  .inst 0x0020100d //  2072 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  sub x7, x10, #128
+  .inst 0x002011c7 //  2088 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  add x9, x1, #938
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2073 ldx x1, [a+938]                      ntru.py:16 > scanning.py:58
+  add x14, x2, #896
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2075 ldy y5, [b+896]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #256
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  2076 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #320
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2077 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
+  add x11, x0, #640
+  .inst 0x002010ab //  2105 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  add x15, x2, #512
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  2078 ldy y4, [b+512]                      ntru.py:16 > scanning.py:56
+  add x3, x1, #512
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2079 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  add x16, x2, #192
+  .inst 0x00201030 //  2080 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
+  add x12, x1, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  2081 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  movz x10, #0x1140
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  2077 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  add x5, x1, #384
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  2082 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  add x13, x1, #320
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  2083 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  add x7, x1, #1514
+  .inst 0x00201007 //  2084 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x13, lsl #16
+  .inst 0x002011c9 //  2093 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  add x14, x2, #768
+  .inst 0x0020102e //  2086 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  add x6, x2, #384
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  2087 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  add x8, x1, #1578
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  2088 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
+  sub x11, x3, #256
+  .inst 0x0020100b //  2090 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x1c0
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  2097 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x3, x12, #256
+  .inst 0x00201003 //  2091 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x14, lsl #16
+  .inst 0x002011d0 //  2101 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  2106 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  add x10, x2, #448
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //  2092 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  add x5, x9, #448
+  .inst 0x002011c5 //  2110 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  sub x13, x15, #192
+  .inst 0x002011cd //  2114 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  sub x7, x3, #64
+  .inst 0x00201007 //  2093 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  add x9, x6, #192
+  .inst 0x00201029 //  2094 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  sub x14, x12, #80, lsl #12
+  .inst 0x002011ce //  2118 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  sub x6, x3, #128
+  .inst 0x00201006 //  2095 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
+  add x8, x2, #832
+  movk x8, #0x400, lsl #48
+  .inst 0x00201028 //  2096 ldy y4, [b+832]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #640
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  2097 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #1386
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2098 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x3, x1, #1450
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //  2100 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1024
+  movk x12, #0x200, lsl #48
+  .inst 0x0020102c //  2102 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  add x10, x9, #512
+  .inst 0x0020102a //  2103 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  sub x5, x13, #64
+  .inst 0x002011c5 //  2122 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x2, #1216
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  2104 ldy y7, [b+1216]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #704
+  movk x7, #0x600, lsl #48
+  .inst 0x00201027 //  2105 ldy y6, [b+704]                      ntru.py:16 > scanning.py:56
+  add x9, x1, #0
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  2106 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  add x14, x16, #256
+  .inst 0x002011ce //  2126 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  movz x6, #0x16, lsl #16
+  .inst 0x002011c6 //  2130 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
+  movz x8, #0x100
+  movk x8, #0x10, lsl #16
+  .inst 0x002011c8 //  2134 mac16 z[1::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:62
+  add x11, x9, #1322
+  .inst 0x0020100b //  2107 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x140
+  movk x15, #0x17, lsl #16
+  .inst 0x002011cf //  2138 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x3, x2, #1152
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  2109 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #1130
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //  2110 ldx x6, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #960
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  2112 ldy y5, [b+960]                      ntru.py:16 > scanning.py:58
+  sub x5, x15, #64, lsl #12
+  .inst 0x002011c5 //  2142 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:62
+  .inst 0x002011d0 //  2146 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x13, x9, #1194
+  .inst 0x0020100d //  2113 ldx x4, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x7, x1, #1258
+  movk x7, #0x300, lsl #48
+  .inst 0x00201007 //  2115 ldx x3, [a+1258]                     ntru.py:16 > scanning.py:58
+  sub x9, x5, #256
+  .inst 0x002011c9 //  2150 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  add x14, x8, #64, lsl #12
+  .inst 0x002011ce //  2154 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x6, x6, #448
+  .inst 0x002011c6 //  2158 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x8, x2, #1536
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  2117 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1280
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  2118 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  add x15, x1, #810
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2119 ldx x2, [a+810]                      ntru.py:16 > scanning.py:58
+  add x3, x1, #1066
+  .inst 0x00201003 //  2121 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1344
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  2123 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x10, x1, #1002
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  2124 ldx x7, [a+1002]                     ntru.py:16 > scanning.py:58
+  movz x5, #0xc0
+  movk x5, #0x10, lsl #16
+  .inst 0x002011c5 //  2162 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  movz x16, #0x180
+  movk x16, #0x17, lsl #16
+  .inst 0x002011d0 //  2166 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x13, x11, #128
+  .inst 0x0020102d //  2126 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  add x7, x1, #874
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  2127 ldx x4, [a+874]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1600
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  2129 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  add x14, x5, #16, lsl #12
+  .inst 0x002011ce //  2170 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  add x6, x2, #1472
+  .inst 0x00201026 //  2130 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x14, lsl #16
+  .inst 0x002011c8 //  2174 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
+  sub x11, x10, #256
+  .inst 0x0020100b //  2131 ldx x7, [a+746]                      ntru.py:16 > scanning.py:58
+  movz x15, #0x1000
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  2178 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x3, #0x1c0
+  movk x3, #0x12, lsl #16
+  .inst 0x002011c3 //  2179 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  movk x16, #0x40
+  movk x16, #0x55, lsl #32
+  .inst 0x002011d0 //  2183 mac16 z[1::2] += x[448] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  movz x12, #0x14c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  2193 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1040
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  2194 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1180
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  2195 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  sub x13, x14, #2240
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2210 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x7, #0x1480
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  2187 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf0ba
+  movk x9, #0x15, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  2214 vecint z[1] += x[380] + y[186]       ntru.py:16 > scanning.py:26
+  add x14, x15, #1536, lsl #12
+  sub x6, x9, #132
+  sub x6, x6, #81, lsl #12
+  movz x8, #0x7
+  22: // for i0 < 7
+    .inst 0x0020110e //  2188 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x11, x14, #64
+    add x11, x11, #256, lsl #12
+    .inst 0x0020110b //  2196 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x15, x14, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  2189 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x3, x14, #1088
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //  2197 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  2218 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x16, x14, #128
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  2190 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x12, x14, #192
+    add x12, x12, #1280, lsl #12
+    .inst 0x0020110c //  2198 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x10, x14, #1152
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //  2191 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x5, x14, #1216
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //  2199 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x6, #124
+    add x13, x13, #31, lsl #12
+    .inst 0x0020124d //  2222 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x14, x14, #2048, lsl #12
+    sub x6, x6, #8
+    sub x6, x6, #2, lsl #12
+  subs x8, x8, #1
+  b.ne 22b
+  add x7, x0, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  2289 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  add x9, x1, #768
+  .inst 0x00201009 //  2252 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2253 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x8, #0x800, lsl #16
+  .inst 0x002011c8 //  2262 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x14, x1, #704
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  2254 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
+  add x11, x2, #64
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  2255 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x15, #0x40
+  movk x15, #0x1, lsl #16
+  .inst 0x002011cf //  2267 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x3, x1, #640
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  2256 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2257 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x16, #0x80
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  2272 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x12, x1, #576
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  2258 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2259 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  movz x5, #0xc0
+  movk x5, #0x3, lsl #16
+  .inst 0x002011c5 //  2277 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x13, x1, #512
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2260 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  add x7, x2, #256
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2261 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x4, lsl #16
+  .inst 0x002011c9 //  2281 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x8, x1, #448
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  2262 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2263 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x140
+  movk x11, #0x5, lsl #16
+  .inst 0x002011cb //  2285 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x3, x1, #384
+  movk x3, #0x600, lsl #48
+  .inst 0x00201003 //  2264 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #384
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  2265 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  movz x12, #0x180
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  2290 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x10, x1, #320
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  2266 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #448
+  movk x13, #0x700, lsl #48
+  .inst 0x0020102d //  2267 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x1c0
+  movk x7, #0x7, lsl #16
+  .inst 0x002011c7 //  2294 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x8, x1, #256
+  .inst 0x00201008 //  2268 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #512
+  .inst 0x0020102e //  2269 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x0
+  .inst 0x002011c3 //  2298 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x6, x1, #192
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  2270 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  add x10, x2, #576
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  2271 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  2302 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2272 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #640
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  2273 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011d0 //  2306 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x14, x1, #64
+  movk x14, #0x300, lsl #48
+  .inst 0x0020100e //  2274 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  add x6, x2, #704
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //  2275 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c5 //  2310 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x10, x1, #0
+  movk x10, #0x400, lsl #48
+  .inst 0x0020100a //  2276 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  add x13, x2, #768
+  movk x13, #0x400, lsl #48
+  .inst 0x0020102d //  2277 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  2314 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x8, x1, #1578
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  2278 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #832
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2280 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2318 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1514
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  2281 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #896
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //  2283 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2322 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1450
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  2284 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #960
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  2286 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2326 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1386
+  .inst 0x0020100e //  2287 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1024
+  .inst 0x00201026 //  2289 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2330 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x10, x1, #1322
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  2290 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1088
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2292 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  2334 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x8, x1, #1258
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  2293 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1152
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2295 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2338 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1194
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  2296 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1216
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2298 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2342 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1130
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //  2299 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1280
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  2301 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2346 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1066
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  2302 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  movk x14, #0x500, lsl #48
+  .inst 0x0020102e //  2304 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2350 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1002
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  2305 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1408
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  2307 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2354 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x10, x1, #938
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  2308 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
+  add x5, x2, #1472
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  2310 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2358 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x13, x1, #874
+  .inst 0x0020100d //  2311 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
+  add x15, x2, #1536
+  .inst 0x0020102f //  2313 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c3 //  2362 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x9, x1, #810
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2315 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
+  add x8, x2, #1600
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2317 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x40
+  movk x14, #0x1, lsl #16
+  movk x14, #0x55, lsl #32
+  .inst 0x002011ce //  2366 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  movz x11, #0x1080
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  2370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x10c0
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  2376 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x6, #0xf800
+  movk x6, #0x2, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2392 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x12, #0x1100
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  2371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1140
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  2377 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
   movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  4432 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  .inst 0x00201105 //  2372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  2378 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x13, #0xf0ba
+  movk x13, #0x4, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2396 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x15, #0x1000
+  movk x15, #0x490, lsl #16
+  movz x3, #0xe036
+  movk x3, #0x1, lsl #48
+  movz x9, #0x7
+  23: // for i0 < 7
+    .inst 0x0020110f //  2373 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x8, x15, #4032
+    sub x8, x8, #255, lsl #12
+    .inst 0x00201108 //  2379 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x14, x15, #1024
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  2374 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x11, x15, #1088
+    add x11, x11, #256, lsl #12
+    .inst 0x0020110b //  2380 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201243 //  2400 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x16, x15, #128
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  2375 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x6, x15, #192
+    add x6, x6, #768, lsl #12
+    .inst 0x00201106 //  2381 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x12, x15, #1152
+    add x12, x12, #1536, lsl #12
+    .inst 0x0020110c //  2382 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x10, x15, #1216
+    add x10, x10, #1280, lsl #12
+    .inst 0x0020110a //  2383 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #124
+    add x5, x5, #31, lsl #12
+    .inst 0x00201245 //  2404 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x15, x15, #2048, lsl #12
+    sub x3, x3, #8
+    sub x3, x3, #2, lsl #12
+  subs x9, x9, #1
+  b.ne 23b
+  add x7, x0, #768
+  .inst 0x002010a7 //  2474 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  add x13, x1, #832
+  .inst 0x0020100d //  2437 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2438 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x9, #0x810, lsl #16
+  .inst 0x002011c9 //  2447 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x15, x1, #768
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  2439 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #64
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  2440 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  2452 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x11, x1, #704
+  add x3, x2, #128
+  movz x16, #0x10, lsl #16
+  movz x6, #0x80
+  movk x6, #0x12, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  movz x10, #0x3
+  24: // for i0 < 3
+    .inst 0x0020100b //  2441 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  2442 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  2457 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x5, x11, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  2443 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x7, x3, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  2444 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2462 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x13, x11, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  2445 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x9, x3, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  2446 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2466 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x15, x11, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  2447 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x8, x3, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  2448 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2470 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x11, x11, #256
+    add x3, x3, #256
+  subs x10, x10, #1
+  b.ne 24b
+  add x10, x1, #1578
+  .inst 0x0020100a //  2465 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #896
+  .inst 0x0020102b //  2467 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2507 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x3, x1, #1514
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  2468 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #960
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2470 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2511 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x7, x1, #1450
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  2471 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2473 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2515 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1386
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  2474 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1088
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  2476 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2519 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1322
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  2477 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1152
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2479 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x100
+  movk x11, #0x14, lsl #16
+  .inst 0x002011cb //  2523 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1258
+  movk x3, #0x500, lsl #48
+  .inst 0x00201003 //  2480 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1216
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  2482 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x140
+  movk x7, #0x15, lsl #16
+  .inst 0x002011c7 //  2527 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1194
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  2483 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1280
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  2485 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x180
+  movk x15, #0x16, lsl #16
+  .inst 0x002011cf //  2531 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1130
+  movk x12, #0x700, lsl #48
+  .inst 0x0020100c //  2486 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1344
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  2488 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x1c0
+  movk x10, #0x17, lsl #16
+  .inst 0x002011ca //  2535 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1066
+  .inst 0x0020100b //  2489 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1408
+  .inst 0x00201023 //  2491 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  2539 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x5, x1, #1002
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  2492 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1472
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2494 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2543 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x13, x1, #938
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2496 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1536
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2498 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  2547 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x15, x1, #874
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2500 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
+  add x12, x2, #1600
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  2502 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x8, #0xc0
+  movk x8, #0x13, lsl #16
+  movk x8, #0x55, lsl #32
+  .inst 0x002011c8 //  2551 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
+  movz x10, #0x1100
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  2555 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1140
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  2561 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x3, #0xf800
+  movk x3, #0x14, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  2577 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x16, #0x1180
+  movk x16, #0x440, lsl #16
+  .inst 0x00201110 //  2556 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  2562 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  2557 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //  2563 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0xf13a
+  movk x13, #0x16, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2581 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1000
+  movk x9, #0x480, lsl #16
+  sub x6, x13, #260
+  sub x6, x6, #97, lsl #12
+  movz x15, #0x7
+  25: // for i0 < 7
+    .inst 0x00201109 //  2558 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x12, x9, #64
+    add x12, x12, #256, lsl #12
+    .inst 0x0020110c //  2564 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x8, x9, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  2559 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x10, x9, #1088
+    add x10, x10, #768, lsl #12
+    .inst 0x0020110a //  2565 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201246 //  2585 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x11, x9, #128
+    add x11, x11, #1024, lsl #12
+    .inst 0x0020110b //  2560 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x3, x9, #192
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  2566 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x16, x9, #1152
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  2567 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x5, x9, #1216
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //  2568 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x7, x6, #124
+    add x7, x7, #31, lsl #12
+    .inst 0x00201247 //  2589 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x9, x9, #2048, lsl #12
+    sub x6, x6, #8
+    sub x6, x6, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 25b
+  add x14, x0, #832
+  movk x14, #0x100, lsl #48
+  .inst 0x002010ae //  2659 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  add x13, x1, #896
+  .inst 0x0020100d //  2622 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2623 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //  2632 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x9, x1, #832
+  movk x9, #0x100, lsl #48
+  .inst 0x00201009 //  2624 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #64
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  2625 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x8, #0x40
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  2637 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x1, #768
+  movk x10, #0x200, lsl #48
+  .inst 0x0020100a //  2626 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #128
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2627 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  2642 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x3, x1, #704
+  add x16, x2, #192
+  movz x5, #0x0
+  movz x7, #0xc0
+  movk x7, #0x3, lsl #16
+  movz x14, #0x3
+  26: // for i0 < 3
+    .inst 0x00201003 //  2628 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  2629 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  2647 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x13, x3, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  2630 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x15, x16, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  2631 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2651 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x9, x3, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  2632 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    add x12, x16, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  2633 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2655 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x3, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020100a //  2634 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x6, x16, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  2635 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2660 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x3, x3, #256
+    add x16, x16, #256
+  subs x14, x14, #1
+  b.ne 26b
+  add x14, x1, #1578
+  .inst 0x0020100e //  2652 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #960
+  .inst 0x00201023 //  2654 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2696 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x16, x1, #1514
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  2655 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1024
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2657 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2700 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x15, x1, #1450
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2658 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1088
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2660 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2704 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x12, x1, #1386
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  2661 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1152
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2663 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  2708 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1322
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  2664 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1216
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  2666 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x100
+  movk x3, #0x4, lsl #16
+  .inst 0x002011c3 //  2712 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1258
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2667 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1280
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  2669 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x140
+  movk x15, #0x5, lsl #16
+  .inst 0x002011cf //  2716 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1194
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  2670 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  movk x11, #0x600, lsl #48
+  .inst 0x0020102b //  2672 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x6, lsl #16
+  .inst 0x002011cc //  2720 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x10, x1, #1130
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //  2673 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1408
+  movk x7, #0x700, lsl #48
+  .inst 0x00201027 //  2675 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x6, #0x1c0
+  movk x6, #0x7, lsl #16
+  .inst 0x002011c6 //  2724 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1066
+  .inst 0x0020100e //  2677 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1472
+  .inst 0x00201023 //  2679 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  2728 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x16, x1, #1002
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  2681 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1536
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2683 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2732 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x15, x1, #938
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  2685 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1600
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  2687 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x80
+  movk x11, #0x2, lsl #16
+  movk x11, #0x55, lsl #32
+  .inst 0x002011cb //  2736 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
+  movz x12, #0x10c0
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  2740 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x1100
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //  2746 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x7, #0xf800
+  movk x7, #0x3, lsl #16
+  movk x7, #0x5, lsl #32
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  2762 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0x1140
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  2741 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  2747 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x14c0
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  2742 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  2748 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf0fa
+  movk x16, #0x5, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  2766 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1000
+  movk x13, #0x490, lsl #16
+  movz x8, #0xe036
+  movk x8, #0x1, lsl #48
+  movz x15, #0x7
+  27: // for i0 < 7
+    .inst 0x0020110d //  2743 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x9, x13, #4032
+    sub x9, x9, #255, lsl #12
+    .inst 0x00201109 //  2749 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x11, x13, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //  2744 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x12, x13, #1088
+    add x12, x12, #256, lsl #12
+    .inst 0x0020110c //  2750 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201248 //  2770 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x10, x13, #128
+    add x10, x10, #1024, lsl #12
+    .inst 0x0020110a //  2745 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x7, x13, #192
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2751 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x6, x13, #1152
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //  2752 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x14, x13, #1216
+    add x14, x14, #1280, lsl #12
+    .inst 0x0020110e //  2753 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x8, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  2774 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x13, x13, #2048, lsl #12
+    sub x8, x8, #8
+    sub x8, x8, #2, lsl #12
+  subs x15, x15, #1
+  b.ne 27b
+  add x5, x0, #896
+  .inst 0x002010a5 //  2844 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  movz x16, #0x3810, lsl #16
+  .inst 0x002011d0 //  2817 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x15, x1, #960
+  add x13, x2, #0
+  movz x9, #0x10, lsl #16
+  movz x11, #0x40
+  movk x11, #0x11, lsl #16
+  movz x12, #0x80
+  movk x12, #0x12, lsl #16
+  movz x8, #0xc0
+  movk x8, #0x13, lsl #16
+  movz x10, #0x4
+  28: // for i0 < 4
+    .inst 0x0020100f //  2808 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  2809 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2822 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x7, x15, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  2810 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x6, x13, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  2811 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2827 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x14, x15, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  2812 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x3, x13, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  2813 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2832 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x5, x15, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  2814 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x16, x13, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  2815 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2836 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x15, x15, #256
+    add x13, x13, #256
+  subs x10, x10, #1
+  b.ne 28b
+  add x10, x1, #1578
+  .inst 0x0020100a //  2841 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1024
+  .inst 0x0020102f //  2843 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2889 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x1, #1514
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2845 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1088
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  2847 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  2893 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x6, x1, #1450
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2848 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1152
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //  2850 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  2897 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1386
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  2851 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1216
+  movk x5, #0x300, lsl #48
+  .inst 0x00201025 //  2853 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  2901 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1322
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //  2854 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1280
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  2856 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x100
+  movk x15, #0x14, lsl #16
+  .inst 0x002011cf //  2905 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1258
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  2858 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1344
+  movk x7, #0x500, lsl #48
+  .inst 0x00201027 //  2860 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x140
+  movk x11, #0x15, lsl #16
+  .inst 0x002011cb //  2909 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1194
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  2862 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1408
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  2864 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x180
+  movk x12, #0x16, lsl #16
+  .inst 0x002011cc //  2913 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1130
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //  2866 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1472
+  movk x5, #0x700, lsl #48
+  .inst 0x00201025 //  2868 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x1c0
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  2917 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x16, x1, #1066
+  .inst 0x00201010 //  2870 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1536
+  .inst 0x0020102a //  2872 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  2921 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x15, x1, #1002
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  2874 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1600
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //  2876 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x7, #0x40
+  movk x7, #0x11, lsl #16
+  movk x7, #0x55, lsl #32
+  .inst 0x002011c7 //  2925 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  movz x11, #0x1080
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  2929 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  2935 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf800
+  movk x14, #0x12, lsl #16
+  movk x14, #0x5, lsl #32
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  2951 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x12, #0x1100
+  movk x12, #0x440, lsl #16
+  .inst 0x0020110c //  2930 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  2936 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  2931 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  2937 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf0ba
   movk x16, #0x14, lsl #16
   movk x16, #0x1, lsl #48
-  .inst 0x00201250 //  4450 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x11, #0x1000
-  movk x11, #0x480, lsl #16
-  movk x7, #0xe036
-  movk x7, #0x1, lsl #48
-  movz x9, #0x7
-  45: // for i0 < 7
-    .inst 0x0020110b //  4427 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x8, x11, #64
-    add x8, x8, #256, lsl #12
-    .inst 0x00201108 //  4433 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x15, x11, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  4428 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x10, x11, #1088
-    add x10, x10, #768, lsl #12
-    .inst 0x0020110a //  4434 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201247 //  4454 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x13, x11, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  4429 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x3, x11, #192
-    add x3, x3, #1280, lsl #12
-    .inst 0x00201103 //  4435 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x6, x11, #1152
-    add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  4436 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #1216
-    add x14, x14, #1792, lsl #12
-    .inst 0x0020110e //  4437 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x7, #124
-    add x12, x12, #31, lsl #12
-    .inst 0x0020124c //  4458 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x11, x11, #2048, lsl #12
-    sub x7, x7, #8
-    sub x7, x7, #2, lsl #12
-  subs x9, x9, #1
-  b.ne 45b
-  add x5, x0, #1472
-  movk x5, #0x100, lsl #48
-  .inst 0x002010a5 //  4528 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
-  add x16, x1, #1536
-  .inst 0x00201010 //  4491 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  4492 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x9, #0x800, lsl #16
-  .inst 0x002011c9 //  4501 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x11, x1, #1472
-  add x8, x2, #64
-  movz x15, #0x0
-  movz x10, #0x40
-  movk x10, #0x1, lsl #16
-  movz x7, #0x80
-  movk x7, #0x2, lsl #16
-  movz x13, #0xc0
-  movk x13, #0x3, lsl #16
-  movz x3, #0x6
-  46: // for i0 < 6
-    .inst 0x0020100b //  4493 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    .inst 0x00201028 //  4494 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  4506 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x6, x11, #64
-    movk x6, #0x100, lsl #48
-    .inst 0x00201006 //  4495 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    add x14, x8, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //  4496 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  4511 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x12, x11, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  4497 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    add x5, x8, #128
-    movk x5, #0x200, lsl #48
-    .inst 0x00201025 //  4498 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  4516 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x16, x11, #192
-    movk x16, #0x300, lsl #48
-    .inst 0x00201010 //  4499 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    add x9, x8, #192
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //  4500 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  4520 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x11, x11, #256
-    add x8, x8, #256
-  subs x3, x3, #1
-  b.ne 46b
-  add x3, x1, #1578
-  .inst 0x00201003 //  4554 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  add x11, x2, #1600
-  .inst 0x0020102b //  4556 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  movz x8, #0x55, lsl #32
-  .inst 0x002011c8 //  4605 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  movz x15, #0x1040
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  4609 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x420, lsl #16
-  .inst 0x00201106 //  4615 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x14, x7, #2176
-  movk x14, #0x5, lsl #32
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  4631 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x10, #0x10c0
-  movk x10, #0x450, lsl #16
-  .inst 0x0020110a //  4610 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1100
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  4616 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x470, lsl #16
-  .inst 0x00201105 //  4611 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  4617 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x13, #0xf07a
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  4635 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x16, #0x1000
-  movk x16, #0x490, lsl #16
-  movz x9, #0xe036
+  .inst 0x00201250 //  2955 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x10, #0x1000
+  movk x10, #0x480, lsl #16
+  movk x9, #0xe036
   movk x9, #0x1, lsl #48
-  movz x3, #0x7
-  47: // for i0 < 7
-    .inst 0x00201110 //  4612 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    sub x11, x16, #4032
-    sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  4618 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    add x8, x16, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  4613 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    add x15, x16, #1088
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  4619 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201249 //  4639 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x6, x16, #128
+  movz x15, #0x7
+  29: // for i0 < 7
+    .inst 0x0020110a //  2932 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x13, x10, #64
+    add x13, x13, #256, lsl #12
+    .inst 0x0020110d //  2938 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x7, x10, #1024
+    add x7, x7, #512, lsl #12
+    .inst 0x00201107 //  2933 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x11, x10, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  2939 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  2959 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x10, #128
     add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  4614 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x14, x16, #192
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  4620 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x16, #1152
-    add x10, x10, #1536, lsl #12
-    .inst 0x0020110a //  4621 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x12, x16, #1216
-    add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  4622 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    .inst 0x00201106 //  2934 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x14, x10, #192
+    add x14, x14, #1280, lsl #12
+    .inst 0x0020110e //  2940 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x12, x10, #1152
+    add x12, x12, #1536, lsl #12
+    .inst 0x0020110c //  2941 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x10, #1216
+    add x3, x3, #1792, lsl #12
+    .inst 0x00201103 //  2942 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     add x5, x9, #124
     add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  4643 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x16, x16, #2048, lsl #12
+    .inst 0x00201245 //  2963 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x10, x10, #2048, lsl #12
     sub x9, x9, #8
     sub x9, x9, #2, lsl #12
-  subs x3, x3, #1
-  b.ne 47b
-  add x7, x0, #1536
-  .inst 0x002010a7 //  4713 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
-  movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //  4686 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  add x3, x1, #1600
-  .inst 0x00201003 //  4677 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
-  .inst 0x00201022 //  4678 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x16, #0x10, lsl #16
-  movk x16, #0xaa00, lsl #32
-  .inst 0x002011d0 //  4691 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
-  add x11, x1, #1536
-  add x8, x2, #64
-  add x15, x16, #64
-  add x15, x15, #16, lsl #12
-  add x9, x16, #128
-  add x9, x9, #32, lsl #12
-  add x6, x16, #192
-  add x6, x6, #48, lsl #12
-  movz x14, #0x6
-  48: // for i0 < 6
-    .inst 0x0020100b //  4679 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
-    .inst 0x00201028 //  4680 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011d0 //  4696 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
-    sub x10, x11, #64
-    movk x10, #0x100, lsl #48
-    .inst 0x0020100a //  4681 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    add x12, x8, #64
+  subs x15, x15, #1
+  b.ne 29b
+  add x8, x0, #960
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  3033 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  add x16, x1, #1024
+  .inst 0x00201010 //  2996 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  2997 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //  3006 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x10, x1, #960
+  add x13, x2, #64
+  movz x7, #0x0
+  movz x11, #0x40
+  movk x11, #0x1, lsl #16
+  movz x9, #0x80
+  movk x9, #0x2, lsl #16
+  movz x6, #0xc0
+  movk x6, #0x3, lsl #16
+  movz x14, #0x4
+  30: // for i0 < 4
+    .inst 0x0020100a //  2998 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  2999 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3011 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x10, #64
     movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  4682 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  4701 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
+    .inst 0x0020100c //  3000 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x3, x13, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201023 //  3001 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  3016 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x5, x10, #128
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  3002 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x8, x13, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  3003 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3021 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x10, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  3004 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x15, x13, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  3005 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3025 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x10, x10, #256
+    add x13, x13, #256
+  subs x14, x14, #1
+  b.ne 30b
+  add x14, x1, #1578
+  .inst 0x0020100e //  3030 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1088
+  .inst 0x0020102a //  3032 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  3078 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x1, #1514
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  3034 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1152
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  3036 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  3082 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x3, x1, #1450
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  3037 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1216
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  3039 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  3086 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1386
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  3040 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1280
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  3042 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  3090 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1322
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  3043 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1344
+  movk x14, #0x400, lsl #48
+  .inst 0x0020102e //  3045 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x100
+  movk x10, #0x4, lsl #16
+  .inst 0x002011ca //  3094 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1258
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  3047 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1408
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  3049 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x5, lsl #16
+  .inst 0x002011cc //  3098 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1194
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //  3051 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1472
+  movk x3, #0x600, lsl #48
+  .inst 0x00201023 //  3053 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x6, lsl #16
+  .inst 0x002011c5 //  3102 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1130
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  3055 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1536
+  movk x8, #0x700, lsl #48
+  .inst 0x00201028 //  3057 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
+  movz x16, #0x1c0
+  movk x16, #0x7, lsl #16
+  .inst 0x002011d0 //  3106 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1066
+  .inst 0x00201006 //  3059 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  add x15, x2, #1600
+  .inst 0x0020102f //  3061 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x55, lsl #32
+  .inst 0x002011ce //  3110 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x10, #0x1040
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  3114 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x420, lsl #16
+  .inst 0x00201107 //  3120 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x13, #0xf800
+  movk x13, #0x1, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  3136 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x12, #0x10c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3115 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x440, lsl #16
+  .inst 0x0020110b //  3121 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  3116 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x5, #0x1480
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  3122 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf07a
+  movk x9, #0x3, lsl #16
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3140 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x490, lsl #16
+  movz x16, #0xe036
+  movk x16, #0x1, lsl #48
+  movz x6, #0x7
+  31: // for i0 < 7
+    .inst 0x00201108 //  3117 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x15, x8, #4032
+    sub x15, x15, #255, lsl #12
+    .inst 0x0020110f //  3123 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x14, x8, #1024
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  3118 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x10, x8, #1088
+    add x10, x10, #256, lsl #12
+    .inst 0x0020110a //  3124 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201250 //  3144 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x7, x8, #128
+    add x7, x7, #1024, lsl #12
+    .inst 0x00201107 //  3119 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x13, x8, #192
+    add x13, x13, #768, lsl #12
+    .inst 0x0020110d //  3125 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x12, x8, #1152
+    add x12, x12, #1536, lsl #12
+    .inst 0x0020110c //  3126 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x11, x8, #1216
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  3127 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x16, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  3148 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x8, x8, #2048, lsl #12
+    sub x16, x16, #8
+    sub x16, x16, #2, lsl #12
+  subs x6, x6, #1
+  b.ne 31b
+  add x5, x0, #1024
+  .inst 0x002010a5 //  3218 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  add x9, x1, #1088
+  .inst 0x00201009 //  3181 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3182 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x6, #0x810, lsl #16
+  .inst 0x002011c6 //  3191 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x8, x1, #1024
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  3183 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x15, x2, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  3184 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  3196 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x1, #960
+  add x16, x2, #128
+  movz x7, #0x10, lsl #16
+  movz x13, #0x80
+  movk x13, #0x12, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  movz x11, #0x4
+  32: // for i0 < 4
+    .inst 0x0020100a //  3185 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201030 //  3186 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3201 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x3, x10, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201003 //  3187 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x5, x16, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  3188 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3206 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x9, x10, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  3189 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x6, x16, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  3190 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3210 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x8, x10, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  3191 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x15, x16, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  3192 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3214 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x10, x10, #256
+    add x16, x16, #256
+  subs x11, x11, #1
+  b.ne 32b
+  add x11, x1, #1578
+  .inst 0x0020100b //  3219 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1152
+  .inst 0x0020102a //  3221 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  3267 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x16, x1, #1514
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  3222 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1216
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  3224 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  3271 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x5, x1, #1450
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  3225 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1280
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  3227 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  3275 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1386
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  3228 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1344
+  movk x8, #0x300, lsl #48
+  .inst 0x00201028 //  3230 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3279 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x15, x1, #1322
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  3232 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1408
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //  3234 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
+  movz x10, #0x100
+  movk x10, #0x14, lsl #16
+  .inst 0x002011ca //  3283 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1258
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  3236 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1472
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  3238 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x140
+  movk x3, #0x15, lsl #16
+  .inst 0x002011c3 //  3287 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x14, x1, #1194
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  3240 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1536
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  3242 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
+  movz x9, #0x180
+  movk x9, #0x16, lsl #16
+  .inst 0x002011c9 //  3291 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1130
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  3244 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1600
+  movk x6, #0x700, lsl #48
+  .inst 0x00201026 //  3246 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x1c0
+  movk x8, #0x17, lsl #16
+  movk x8, #0x55, lsl #32
+  .inst 0x002011c8 //  3295 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
+  movz x12, #0x1000
+  movk x12, #0x420, lsl #16
+  .inst 0x0020110c //  3299 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  3305 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x11, #0xf800
+  movk x11, #0x10, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3321 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  movz x10, #0x1080
+  movk x10, #0x440, lsl #16
+  .inst 0x0020110a //  3300 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  3306 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1400
+  movk x16, #0x460, lsl #16
+  .inst 0x00201110 //  3301 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  3307 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x14, #0xf03a
+  movk x14, #0x12, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  3325 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  add x5, x12, #1536, lsl #12
+  sub x9, x14, #4
+  sub x9, x9, #33, lsl #12
+  movz x13, #0x7
+  33: // for i0 < 7
+    .inst 0x00201105 //  3302 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x6, x5, #64
+    add x6, x6, #256, lsl #12
+    .inst 0x00201106 //  3308 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x8, x5, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  3303 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x12, x5, #1088
+    add x12, x12, #768, lsl #12
+    .inst 0x0020110c //  3309 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  3329 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x15, x5, #128
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  3304 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x11, x5, #192
+    add x11, x11, #1280, lsl #12
+    .inst 0x0020110b //  3310 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x10, x5, #1152
+    add x10, x10, #1536, lsl #12
+    .inst 0x0020110a //  3311 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x7, x5, #1216
+    add x7, x7, #1792, lsl #12
+    .inst 0x00201107 //  3312 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x16, x9, #124
+    add x16, x16, #31, lsl #12
+    .inst 0x00201250 //  3333 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x5, x5, #2048, lsl #12
+    sub x9, x9, #8
+    sub x9, x9, #2, lsl #12
+  subs x13, x13, #1
+  b.ne 33b
+  add x3, x0, #1088
+  movk x3, #0x100, lsl #48
+  .inst 0x002010a3 //  3403 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  add x14, x1, #1152
+  .inst 0x0020100e //  3366 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3367 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x13, #0x800, lsl #16
+  .inst 0x002011cd //  3376 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x5, x1, #1088
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  3368 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  add x6, x2, #64
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  3369 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x8, #0x40
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  3381 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x12, x1, #1024
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  3370 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  3371 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  3386 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x11, x1, #960
+  add x10, x2, #192
+  movz x7, #0x0
+  movz x16, #0xc0
+  movk x16, #0x3, lsl #16
+  movz x3, #0x4
+  34: // for i0 < 4
+    .inst 0x0020100b //  3372 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  3373 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3391 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x11, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  3374 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    add x13, x10, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  3375 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3395 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
     sub x5, x11, #128
     movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  4683 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    add x7, x8, #128
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  4684 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  4705 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
-    sub x13, x11, #192
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //  4685 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    add x3, x8, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201023 //  4686 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c6 //  4709 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
+    .inst 0x00201005 //  3376 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    add x6, x10, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  3377 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3399 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x12, x11, #192
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  3378 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    add x9, x10, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //  3379 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  3404 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x11, x11, #256
-    add x8, x8, #256
-  subs x14, x14, #1
-  b.ne 48b
-  .inst 0x00201001 //  4743 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+    add x10, x10, #256
+  subs x3, x3, #1
+  b.ne 34b
+  add x3, x1, #1578
+  .inst 0x00201003 //  3406 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1216
+  .inst 0x0020102b //  3408 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  3456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x10, x1, #1514
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  3409 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1280
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  3411 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c8 //  3460 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x13, x1, #1450
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  3413 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x5, x2, #1344
+  movk x5, #0x200, lsl #48
+  .inst 0x00201025 //  3415 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x6, x1, #1386
+  movk x6, #0x300, lsl #48
+  .inst 0x00201006 //  3417 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1408
+  movk x12, #0x300, lsl #48
+  .inst 0x0020102c //  3419 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011d0 //  3468 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x9, x1, #1322
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  3421 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1472
+  movk x3, #0x400, lsl #48
+  .inst 0x00201023 //  3423 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x100
+  movk x11, #0x4, lsl #16
+  .inst 0x002011cb //  3472 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1258
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //  3425 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1536
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  3427 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
+  movz x14, #0x140
+  movk x14, #0x5, lsl #16
+  .inst 0x002011ce //  3476 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1194
+  movk x8, #0x600, lsl #48
+  .inst 0x00201008 //  3429 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  add x13, x2, #1600
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //  3431 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x5, #0x180
+  movk x5, #0x6, lsl #16
+  movk x5, #0x55, lsl #32
+  .inst 0x002011c5 //  3480 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
+  movz x15, #0x11c0
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  3484 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  3490 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  movz x12, #0xf800
+  movk x12, #0x7, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  3506 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  movz x16, #0x1040
+  movk x16, #0x450, lsl #16
+  .inst 0x00201110 //  3485 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x440, lsl #16
+  .inst 0x00201109 //  3491 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x15c0
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  3486 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1400
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  3492 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  movz x7, #0xf1fa
+  movk x7, #0x1, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  3510 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  add x10, x6, #1792, lsl #12
+  movz x14, #0xe036
+  movk x14, #0x1, lsl #48
+  movz x8, #0x7
+  35: // for i0 < 7
+    .inst 0x0020110a //  3487 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x13, x10, #4032
+    sub x13, x13, #255, lsl #12
+    .inst 0x0020110d //  3493 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x5, x10, #1024
+    add x5, x5, #512, lsl #12
+    .inst 0x00201105 //  3488 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x15, x10, #1088
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  3494 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124e //  3514 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x10, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  3489 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x12, x10, #192
+    add x12, x12, #768, lsl #12
+    .inst 0x0020110c //  3495 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x16, x10, #1152
+    add x16, x16, #1536, lsl #12
+    .inst 0x00201110 //  3496 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x9, x10, #1216
+    add x9, x9, #1280, lsl #12
+    .inst 0x00201109 //  3497 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x14, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  3518 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x10, x10, #2048, lsl #12
+    sub x14, x14, #8
+    sub x14, x14, #2, lsl #12
+  subs x8, x8, #1
+  b.ne 35b
+  add x11, x0, #1152
+  .inst 0x002010ab //  3588 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  movz x7, #0x3810, lsl #16
+  .inst 0x002011c7 //  3561 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x8, x1, #1216
+  add x10, x2, #0
+  movz x13, #0x10, lsl #16
+  movz x5, #0x40
+  movk x5, #0x11, lsl #16
+  movz x15, #0x80
+  movk x15, #0x12, lsl #16
+  movz x14, #0xc0
+  movk x14, #0x13, lsl #16
+  movz x6, #0x5
+  36: // for i0 < 5
+    .inst 0x00201008 //  3552 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102a //  3553 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3566 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x8, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  3554 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x16, x10, #64
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  3555 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3571 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x9, x8, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  3556 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x3, x10, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201023 //  3557 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  3576 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x11, x8, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  3558 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x7, x10, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  3559 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3580 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x10, x10, #256
+  subs x6, x6, #1
+  b.ne 36b
+  add x6, x1, #1578
+  .inst 0x00201006 //  3598 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1280
+  .inst 0x00201028 //  3600 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  3649 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x10, x1, #1514
+  movk x10, #0x100, lsl #48
+  .inst 0x0020100a //  3602 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x12, x2, #1344
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //  3604 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3653 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x16, x1, #1450
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  3606 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1408
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  3608 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cf //  3657 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x3, x1, #1386
+  movk x3, #0x300, lsl #48
+  .inst 0x00201003 //  3610 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1472
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //  3612 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  3661 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x7, x1, #1322
+  movk x7, #0x400, lsl #48
+  .inst 0x00201007 //  3614 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1536
+  movk x6, #0x400, lsl #48
+  .inst 0x00201026 //  3616 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
+  movz x8, #0x100
+  movk x8, #0x14, lsl #16
+  .inst 0x002011c8 //  3665 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  add x13, x1, #1258
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  3618 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1600
+  movk x10, #0x500, lsl #48
+  .inst 0x0020102a //  3620 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x12, #0x140
+  movk x12, #0x15, lsl #16
+  movk x12, #0x55, lsl #32
+  .inst 0x002011cc //  3669 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
+  movz x5, #0x1180
+  movk x5, #0x420, lsl #16
+  .inst 0x00201105 //  3673 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x11c0
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //  3679 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf800
+  movk x9, #0x16, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3695 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0x1000
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  3674 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x3, #0x1040
+  movk x3, #0x450, lsl #16
+  .inst 0x00201103 //  3680 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  3675 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //  3681 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x7, #0xf1ba
+  movk x7, #0x10, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  3699 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  add x6, x15, #1024, lsl #12
+  movk x7, #0xe036
+  movz x8, #0x7
+  37: // for i0 < 7
+    .inst 0x00201106 //  3676 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x13, x6, #64
+    add x13, x13, #256, lsl #12
+    .inst 0x0020110d //  3682 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x10, x6, #1024
+    add x10, x10, #512, lsl #12
+    .inst 0x0020110a //  3677 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x12, x6, #1088
+    add x12, x12, #768, lsl #12
+    .inst 0x0020110c //  3683 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  3703 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x5, x6, #128
+    add x5, x5, #1024, lsl #12
+    .inst 0x00201105 //  3678 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x16, x6, #192
+    add x16, x16, #1280, lsl #12
+    .inst 0x00201110 //  3684 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x6, #1152
+    add x9, x9, #1536, lsl #12
+    .inst 0x00201109 //  3685 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x6, #1216
+    add x15, x15, #1792, lsl #12
+    .inst 0x0020110f //  3686 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x3, x7, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  3707 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x7, x7, #8
+    sub x7, x7, #2, lsl #12
+  subs x8, x8, #1
+  b.ne 37b
+  add x11, x0, #1216
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  3777 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  add x14, x1, #1280
+  .inst 0x0020100e //  3740 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3741 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x8, #0x800, lsl #16
+  .inst 0x002011c8 //  3750 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x6, x1, #1216
+  add x13, x2, #64
+  movz x10, #0x0
+  movz x12, #0x40
+  movk x12, #0x1, lsl #16
+  movz x7, #0x80
+  movk x7, #0x2, lsl #16
+  movz x5, #0xc0
+  movk x5, #0x3, lsl #16
+  movz x16, #0x5
+  38: // for i0 < 5
+    .inst 0x00201006 //  3742 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  3743 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  3755 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x9, x6, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  3744 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x15, x13, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  3745 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3760 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x6, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  3746 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x11, x13, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  3747 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3765 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x14, x6, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  3748 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x8, x13, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //  3749 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  3769 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x6, x6, #256
+    add x13, x13, #256
+  subs x16, x16, #1
+  b.ne 38b
+  add x16, x1, #1578
+  .inst 0x00201010 //  3787 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x6, x2, #1344
+  .inst 0x00201026 //  3789 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011ca //  3838 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x1, #1514
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  3791 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x9, x2, #1408
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //  3793 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  3842 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x15, x1, #1450
+  movk x15, #0x200, lsl #48
+  .inst 0x0020100f //  3795 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1472
+  movk x3, #0x200, lsl #48
+  .inst 0x00201023 //  3797 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c7 //  3846 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x11, x1, #1386
+  movk x11, #0x300, lsl #48
+  .inst 0x0020100b //  3799 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  add x14, x2, #1536
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  3801 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  3850 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1322
+  movk x8, #0x400, lsl #48
+  .inst 0x00201008 //  3803 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  add x16, x2, #1600
+  movk x16, #0x400, lsl #48
+  .inst 0x00201030 //  3805 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x6, #0x100
+  movk x6, #0x4, lsl #16
+  movk x6, #0x55, lsl #32
+  .inst 0x002011c6 //  3854 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
+  movz x10, #0x1140
+  movk x10, #0x430, lsl #16
+  .inst 0x0020110a //  3858 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  3864 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x9, #0xf800
+  movk x9, #0x5, lsl #16
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  3880 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  movz x12, #0x11c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3859 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1000
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //  3865 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  3860 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  3866 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x11, #0xf17a
+  movk x11, #0x7, lsl #16
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  3884 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  add x14, x15, #1280, lsl #12
+  movz x5, #0xe036
+  movk x5, #0x1, lsl #48
+  movz x8, #0x7
+  39: // for i0 < 7
+    .inst 0x0020110e //  3861 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x16, x14, #4032
+    sub x16, x16, #255, lsl #12
+    .inst 0x00201110 //  3867 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x6, x14, #1024
+    add x6, x6, #512, lsl #12
+    .inst 0x00201106 //  3862 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x10, x14, #1088
+    add x10, x10, #256, lsl #12
+    .inst 0x0020110a //  3868 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201245 //  3888 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x13, x14, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  3863 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x14, #192
+    add x9, x9, #768, lsl #12
+    .inst 0x00201109 //  3869 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x12, x14, #1152
+    add x12, x12, #1536, lsl #12
+    .inst 0x0020110c //  3870 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x15, x14, #1216
+    add x15, x15, #1280, lsl #12
+    .inst 0x0020110f //  3871 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x3, x5, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  3892 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x14, x14, #2048, lsl #12
+    sub x5, x5, #8
+    sub x5, x5, #2, lsl #12
+  subs x8, x8, #1
+  b.ne 39b
+  add x7, x0, #1280
+  .inst 0x002010a7 //  3962 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  add x11, x1, #1344
+  .inst 0x0020100b //  3925 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  3926 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x8, #0x810, lsl #16
+  .inst 0x002011c8 //  3935 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x14, x1, #1280
+  movk x14, #0x100, lsl #48
+  .inst 0x0020100e //  3927 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
+  add x16, x2, #64
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //  3928 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x6, #0x40
+  movk x6, #0x11, lsl #16
+  .inst 0x002011c6 //  3940 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x10, x1, #1216
+  add x5, x2, #128
+  movz x13, #0x10, lsl #16
+  movz x9, #0x80
+  movk x9, #0x12, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  movz x15, #0x5
+  40: // for i0 < 5
+    .inst 0x0020100a //  3929 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x00201025 //  3930 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3945 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x3, x10, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201003 //  3931 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x7, x5, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201027 //  3932 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3950 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x11, x10, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  3933 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x8, x5, #128
+    movk x8, #0x200, lsl #48
+    .inst 0x00201028 //  3934 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  3954 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x14, x10, #192
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //  3935 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x16, x5, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  3936 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3958 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x10, x10, #256
+    add x5, x5, #256
+  subs x15, x15, #1
+  b.ne 40b
+  add x15, x1, #1578
+  .inst 0x0020100f //  3976 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1408
+  .inst 0x0020102a //  3978 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cd //  4027 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x5, x1, #1514
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  3980 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1472
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  3982 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c6 //  4031 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x7, x1, #1450
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //  3984 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1536
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  3986 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c9 //  4035 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  add x8, x1, #1386
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  3988 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
   add x14, x2, #1600
-  .inst 0x0020102e //  4744 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
-  movk x16, #0xaa55, lsl #32
-  .inst 0x002011d0 //  4794 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
-  movz x11, #0x1040
-  movk x11, #0x420, lsl #16
-  .inst 0x0020110b //  4798 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  4804 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x10, x9, #2176
+  movk x14, #0x300, lsl #48
+  .inst 0x0020102e //  3990 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x12, #0x55, lsl #32
+  .inst 0x002011cc //  4039 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
+  movz x16, #0x1100
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  4043 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  4049 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x10, #0xf800
+  movk x10, #0x14, lsl #16
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  4820 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  4799 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  .inst 0x0020124a //  4065 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x1180
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  4044 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x11c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  4050 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1500
+  movk x3, #0x460, lsl #16
+  .inst 0x00201103 //  4045 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  4051 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x7, #0xf13a
+  movk x7, #0x16, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  4069 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1000
+  movk x11, #0x480, lsl #16
+  sub x9, x7, #260
+  sub x9, x9, #97, lsl #12
+  movz x8, #0x7
+  41: // for i0 < 7
+    .inst 0x0020110b //  4046 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x14, x11, #64
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  4052 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x12, x11, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  4047 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x16, x11, #1088
+    add x16, x16, #768, lsl #12
+    .inst 0x00201110 //  4053 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201249 //  4073 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x15, x11, #128
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  4048 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x10, x11, #192
+    add x10, x10, #1280, lsl #12
+    .inst 0x0020110a //  4054 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x13, x11, #1152
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020110d //  4055 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x5, x11, #1216
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //  4056 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x3, x9, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  4077 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x11, x11, #2048, lsl #12
+    sub x9, x9, #8
+    sub x9, x9, #2, lsl #12
+  subs x8, x8, #1
+  b.ne 41b
+  add x6, x0, #1344
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  4147 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  add x7, x1, #1408
+  .inst 0x00201007 //  4110 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4111 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x8, #0x800, lsl #16
+  .inst 0x002011c8 //  4120 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x11, x1, #1344
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //  4112 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
+  add x14, x2, #64
+  movk x14, #0x100, lsl #48
+  .inst 0x0020102e //  4113 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  movz x12, #0x40
+  movk x12, #0x1, lsl #16
+  .inst 0x002011cc //  4125 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x16, x1, #1280
+  movk x16, #0x200, lsl #48
+  .inst 0x00201010 //  4114 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
+  add x9, x2, #128
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //  4115 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x2, lsl #16
+  .inst 0x002011cf //  4130 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x10, x1, #1216
+  add x13, x2, #192
+  movz x5, #0x0
+  movz x3, #0xc0
+  movk x3, #0x3, lsl #16
+  movz x6, #0x5
+  42: // for i0 < 5
+    .inst 0x0020100a //  4116 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    .inst 0x0020102d //  4117 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c5 //  4135 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x7, x10, #64
+    movk x7, #0x100, lsl #48
+    .inst 0x00201007 //  4118 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    add x8, x13, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  4119 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  4139 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x11, x10, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  4120 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    add x14, x13, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020102e //  4121 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4143 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x10, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  4122 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    add x9, x13, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201029 //  4123 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c3 //  4148 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x10, x10, #256
+    add x13, x13, #256
+  subs x6, x6, #1
+  b.ne 42b
+  add x6, x1, #1578
+  .inst 0x00201006 //  4165 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x10, x2, #1472
+  .inst 0x0020102a //  4167 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011c5 //  4216 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x1, #1514
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  4169 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x7, x2, #1536
+  movk x7, #0x100, lsl #48
+  .inst 0x00201027 //  4171 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cc //  4220 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  add x8, x1, #1450
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  4173 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  add x11, x2, #1600
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  4175 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x15, #0x55, lsl #32
+  .inst 0x002011cf //  4224 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
+  movz x14, #0x10c0
+  movk x14, #0x430, lsl #16
+  .inst 0x0020110e //  4228 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  movz x16, #0x1100
+  movk x16, #0x420, lsl #16
+  .inst 0x00201110 //  4234 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x3, #0xf800
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  4250 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  movz x9, #0x1140
+  movk x9, #0x450, lsl #16
+  .inst 0x00201109 //  4229 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //  4235 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x10, #0x14c0
+  movk x10, #0x470, lsl #16
+  .inst 0x0020110a //  4230 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1500
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //  4236 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x13, #0xf0fa
+  movk x13, #0x5, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  4254 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  movz x7, #0x1000
+  movk x7, #0x490, lsl #16
+  movz x12, #0xe036
+  movk x12, #0x1, lsl #48
+  movz x8, #0x7
+  43: // for i0 < 7
+    .inst 0x00201107 //  4231 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x11, x7, #4032
+    sub x11, x11, #255, lsl #12
+    .inst 0x0020110b //  4237 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x15, x7, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  4232 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x14, x7, #1088
+    add x14, x14, #256, lsl #12
+    .inst 0x0020110e //  4238 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124c //  4258 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x16, x7, #128
+    add x16, x16, #1024, lsl #12
+    .inst 0x00201110 //  4233 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x3, x7, #192
+    add x3, x3, #768, lsl #12
+    .inst 0x00201103 //  4239 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x9, x7, #1152
+    add x9, x9, #1536, lsl #12
+    .inst 0x00201109 //  4240 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x6, x7, #1216
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  4241 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x10, x12, #124
+    add x10, x10, #31, lsl #12
+    .inst 0x0020124a //  4262 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x7, x7, #2048, lsl #12
+    sub x12, x12, #8
+    sub x12, x12, #2, lsl #12
+  subs x8, x8, #1
+  b.ne 43b
+  add x5, x0, #1408
+  .inst 0x002010a5 //  4332 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
+  movz x13, #0x3810, lsl #16
+  .inst 0x002011cd //  4305 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x8, x1, #1472
+  add x7, x2, #0
+  movz x11, #0x10, lsl #16
+  movz x15, #0x40
+  movk x15, #0x11, lsl #16
+  movz x14, #0x80
+  movk x14, #0x12, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x13, lsl #16
+  movz x16, #0x6
+  44: // for i0 < 6
+    .inst 0x00201008 //  4296 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    .inst 0x00201027 //  4297 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  4310 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x3, x8, #64
+    movk x3, #0x100, lsl #48
+    .inst 0x00201003 //  4298 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    add x9, x7, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201029 //  4299 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4315 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x6, x8, #128
+    movk x6, #0x200, lsl #48
+    .inst 0x00201006 //  4300 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    add x10, x7, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //  4301 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  4320 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x5, x8, #192
+    movk x5, #0x300, lsl #48
+    .inst 0x00201005 //  4302 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    add x13, x7, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020102d //  4303 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  4324 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x7, x7, #256
+  subs x16, x16, #1
+  b.ne 44b
+  add x16, x1, #1578
+  .inst 0x00201010 //  4358 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1536
+  .inst 0x00201028 //  4360 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  .inst 0x002011cb //  4409 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x1, #1514
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  4362 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  add x3, x2, #1600
+  movk x3, #0x100, lsl #48
+  .inst 0x00201023 //  4364 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  movk x15, #0x55, lsl #32
+  .inst 0x002011cf //  4413 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  movz x9, #0x1080
+  movk x9, #0x420, lsl #16
+  .inst 0x00201109 //  4417 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  4423 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x10, x12, #2240
+  movk x10, #0x5, lsl #32
+  movk x10, #0x1, lsl #48
+  .inst 0x0020124a //  4439 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x1100
+  movk x14, #0x440, lsl #16
+  .inst 0x0020110e //  4418 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x5, #0x1140
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  4424 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1480
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  4419 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  4425 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x16, #0xf0ba
+  movk x16, #0x14, lsl #16
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //  4443 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x8, #0x1000
+  movk x8, #0x480, lsl #16
+  movk x11, #0xe036
+  movk x11, #0x1, lsl #48
+  movz x7, #0x7
+  45: // for i0 < 7
+    .inst 0x00201108 //  4420 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x3, x8, #64
+    add x3, x3, #256, lsl #12
+    .inst 0x00201103 //  4426 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x15, x8, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  4421 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x9, x8, #1088
+    add x9, x9, #768, lsl #12
+    .inst 0x00201109 //  4427 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124b //  4447 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x6, x8, #128
+    add x6, x6, #1024, lsl #12
+    .inst 0x00201106 //  4422 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x10, x8, #192
+    add x10, x10, #1280, lsl #12
+    .inst 0x0020110a //  4428 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x14, x8, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  4429 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x5, x8, #1216
+    add x5, x5, #1792, lsl #12
+    .inst 0x00201105 //  4430 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x11, #124
+    add x13, x13, #31, lsl #12
+    .inst 0x0020124d //  4451 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x8, x8, #2048, lsl #12
+    sub x11, x11, #8
+    sub x11, x11, #2, lsl #12
+  subs x7, x7, #1
+  b.ne 45b
+  add x12, x0, #1472
+  movk x12, #0x100, lsl #48
+  .inst 0x002010ac //  4521 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
+  add x16, x1, #1536
+  .inst 0x00201010 //  4484 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x7, #0x800, lsl #16
+  .inst 0x002011c7 //  4494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x8, x1, #1472
+  add x3, x2, #64
+  movz x15, #0x0
+  movz x9, #0x40
+  movk x9, #0x1, lsl #16
+  movz x11, #0x80
+  movk x11, #0x2, lsl #16
+  movz x6, #0xc0
+  movk x6, #0x3, lsl #16
+  movz x10, #0x6
+  46: // for i0 < 6
+    .inst 0x00201008 //  4486 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  4487 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x8, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  4488 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    add x5, x3, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  4489 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  4504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x13, x8, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020100d //  4490 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    add x12, x3, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  4491 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  4509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x8, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  4492 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    add x7, x3, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  4493 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  4513 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x3, x3, #256
+  subs x10, x10, #1
+  b.ne 46b
+  add x10, x1, #1578
+  .inst 0x0020100a //  4547 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1600
+  .inst 0x00201028 //  4549 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  movz x3, #0x55, lsl #32
+  .inst 0x002011c3 //  4598 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  movz x15, #0x1040
+  movk x15, #0x430, lsl #16
+  .inst 0x0020110f //  4602 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  4608 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x9, #0xf800
+  movk x9, #0x5, lsl #32
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  4624 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x5, #0x10c0
+  movk x5, #0x450, lsl #16
+  .inst 0x00201105 //  4603 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  4609 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  4604 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  4610 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x6, #0xf07a
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  4628 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x16, #0x1000
+  movk x16, #0x490, lsl #16
+  movz x7, #0xe036
+  movk x7, #0x1, lsl #48
+  movz x10, #0x7
+  47: // for i0 < 7
+    .inst 0x00201110 //  4605 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    sub x8, x16, #4032
+    sub x8, x8, #255, lsl #12
+    .inst 0x00201108 //  4611 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    add x3, x16, #1024
+    add x3, x3, #512, lsl #12
+    .inst 0x00201103 //  4606 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    add x15, x16, #1088
+    add x15, x15, #256, lsl #12
+    .inst 0x0020110f //  4612 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    .inst 0x00201247 //  4632 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x14, x16, #128
+    add x14, x14, #1024, lsl #12
+    .inst 0x0020110e //  4607 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x9, x16, #192
+    add x9, x9, #768, lsl #12
+    .inst 0x00201109 //  4613 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x16, #1152
+    add x5, x5, #1536, lsl #12
+    .inst 0x00201105 //  4614 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x13, x16, #1216
+    add x13, x13, #1280, lsl #12
+    .inst 0x0020110d //  4615 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x12, x7, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  4636 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x16, x16, #2048, lsl #12
+    sub x7, x7, #8
+    sub x7, x7, #2, lsl #12
+  subs x10, x10, #1
+  b.ne 47b
+  add x11, x0, #1536
+  .inst 0x002010ab //  4706 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
+  movz x6, #0x3810, lsl #16
+  .inst 0x002011c6 //  4679 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  add x10, x1, #1600
+  .inst 0x0020100a //  4670 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
+  .inst 0x00201022 //  4671 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  movz x16, #0x10, lsl #16
+  movk x16, #0xaa00, lsl #32
+  .inst 0x002011d0 //  4684 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
+  add x8, x1, #1536
+  add x3, x2, #64
+  add x15, x16, #64
+  add x15, x15, #16, lsl #12
+  add x7, x16, #128
+  add x7, x7, #32, lsl #12
+  add x14, x16, #192
+  add x14, x14, #48, lsl #12
+  movz x9, #0x6
+  48: // for i0 < 6
+    .inst 0x00201008 //  4672 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  4673 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011d0 //  4689 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
+    sub x5, x8, #64
+    movk x5, #0x100, lsl #48
+    .inst 0x00201005 //  4674 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    add x13, x3, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //  4675 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cf //  4694 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
+    sub x12, x8, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  4676 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    add x11, x3, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //  4677 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  4698 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
+    sub x6, x8, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  4678 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    add x10, x3, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020102a //  4679 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  4702 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
+    sub x8, x8, #256
+    add x3, x3, #256
+  subs x9, x9, #1
+  b.ne 48b
+  .inst 0x00201001 //  4736 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  add x9, x2, #1600
+  .inst 0x00201029 //  4737 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
+  movk x16, #0xaa55, lsl #32
+  .inst 0x002011d0 //  4787 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
+  movz x8, #0x1040
+  movk x8, #0x420, lsl #16
+  .inst 0x00201108 //  4791 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1080
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  4797 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x5, x7, #2176
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 //  4813 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x13, #0x10c0
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  4792 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x15, #0x1100
   movk x15, #0x450, lsl #16
-  .inst 0x0020110f //  4805 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x5, #0x1440
-  movk x5, #0x460, lsl #16
-  .inst 0x00201105 //  4800 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  4806 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf07a
-  movk x9, #0x13, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  4824 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x13, #0x1000
-  movk x13, #0x480, lsl #16
-  sub x3, x9, #68
-  sub x3, x3, #49, lsl #12
-  movz x6, #0x7
+  .inst 0x0020110f //  4798 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  4793 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x470, lsl #16
+  .inst 0x0020110b //  4799 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x7, #0xf07a
+  movk x7, #0x13, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  4817 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x480, lsl #16
+  sub x10, x7, #68
+  sub x10, x10, #49, lsl #12
+  movz x14, #0x7
   49: // for i0 < 7
-    .inst 0x0020110d //  4801 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    add x14, x13, #64
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  4807 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    add x16, x13, #1024
+    .inst 0x00201106 //  4794 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    add x9, x6, #64
+    add x9, x9, #256, lsl #12
+    .inst 0x00201109 //  4800 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    add x16, x6, #1024
     add x16, x16, #512, lsl #12
-    .inst 0x00201110 //  4802 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    add x11, x13, #1088
-    add x11, x11, #768, lsl #12
-    .inst 0x0020110b //  4808 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    .inst 0x00201243 //  4828 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    add x8, x13, #128
-    add x8, x8, #1024, lsl #12
-    .inst 0x00201108 //  4803 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    add x10, x13, #192
-    add x10, x10, #1280, lsl #12
-    .inst 0x0020110a //  4809 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    add x12, x13, #1152
-    add x12, x12, #1536, lsl #12
-    .inst 0x0020110c //  4810 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    add x15, x13, #1216
+    .inst 0x00201110 //  4795 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    add x8, x6, #1088
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  4801 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    .inst 0x0020124a //  4821 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    add x3, x6, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  4796 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    add x5, x6, #192
+    add x5, x5, #1280, lsl #12
+    .inst 0x00201105 //  4802 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    add x13, x6, #1152
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020110d //  4803 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    add x15, x6, #1216
     add x15, x15, #1792, lsl #12
-    .inst 0x0020110f //  4811 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #124
-    add x5, x5, #31, lsl #12
-    .inst 0x00201245 //  4832 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    add x13, x13, #2048, lsl #12
-    sub x3, x3, #8
-    sub x3, x3, #2, lsl #12
-  subs x6, x6, #1
+    .inst 0x0020110f //  4804 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    add x12, x10, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  4825 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    add x6, x6, #2048, lsl #12
+    sub x10, x10, #8
+    sub x10, x10, #2, lsl #12
+  subs x14, x14, #1
   b.ne 49b
-  .inst 0x00201000 //  4864 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  add x7, x4, #0
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  4865 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  movz x9, #0x1400
-  movk x9, #0x430, lsl #16
-  .inst 0x00201109 //  4873 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  movz x6, #0x28
-  movk x6, #0x2b0, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  4889 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  4872 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  movz x13, #0x1040
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  4874 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  add x14, x9, #1024, lsl #12
-  .inst 0x0020110e //  4875 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  add x16, x6, #2044
+  .inst 0x00201000 //  4857 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  add x11, x4, #0
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  4858 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  movz x7, #0x1400
+  movk x7, #0x430, lsl #16
+  .inst 0x00201107 //  4866 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  movz x14, #0x28
+  movk x14, #0x2b0, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  4882 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  4865 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  movz x6, #0x1040
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  4867 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  add x9, x7, #1024, lsl #12
+  .inst 0x00201109 //  4868 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
+  add x16, x14, #2044
   add x16, x16, #25, lsl #12
-  .inst 0x00201250 //  4893 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
-  add x11, x13, #1024, lsl #12
-  .inst 0x0020110b //  4876 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  add x3, x9, #2048, lsl #12
-  .inst 0x00201103 //  4878 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4886 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  4869 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  add x10, x7, #2048, lsl #12
+  .inst 0x0020110a //  4871 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
   movk x16, #0x8820
-  .inst 0x00201250 //  4897 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
-  add x8, x9, #3072, lsl #12
-  .inst 0x00201108 //  4879 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
-  add x10, x13, #2048, lsl #12
-  .inst 0x0020110a //  4880 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4890 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
+  add x3, x7, #3072, lsl #12
+  .inst 0x00201103 //  4872 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
+  add x5, x6, #2048, lsl #12
+  .inst 0x00201105 //  4873 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
   movk x16, #0x781c
-  .inst 0x00201250 //  4901 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
-  add x12, x13, #3072, lsl #12
-  .inst 0x0020110c //  4881 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  4883 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4894 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
+  add x13, x6, #3072, lsl #12
+  .inst 0x0020110d //  4874 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
+  movk x7, #0x530, lsl #16
+  .inst 0x00201107 //  4876 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
   movk x16, #0x6818
-  .inst 0x00201250 //  4905 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  4884 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
-  add x15, x3, #3072, lsl #12
-  .inst 0x0020110f //  4885 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4898 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //  4877 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
+  add x15, x3, #2048, lsl #12
+  .inst 0x0020110f //  4878 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
   movk x16, #0x5814
-  .inst 0x00201250 //  4909 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
-  movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  4886 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
-  movz x5, #0x1500
-  movk x5, #0x700, lsl #16
-  .inst 0x00201105 //  4888 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x1140
-  movk x6, #0x720, lsl #16
-  .inst 0x00201106 //  4890 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
-  add x7, x10, #3072, lsl #12
-  .inst 0x00201107 //  4891 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4902 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
+  add x12, x3, #3072, lsl #12
+  .inst 0x0020110c //  4879 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  movz x14, #0x1500
+  movk x14, #0x700, lsl #16
+  .inst 0x0020110e //  4881 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
+  movz x11, #0x1140
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  4883 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
+  add x9, x5, #3072, lsl #12
+  .inst 0x00201109 //  4884 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
   movk x16, #0x4810
-  .inst 0x00201250 //  4913 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //  4892 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
-  movk x10, #0x5d0, lsl #16
-  .inst 0x0020110a //  4894 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4906 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
+  movk x3, #0x5f0, lsl #16
+  .inst 0x00201103 //  4885 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201105 //  4887 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
   movk x16, #0x380c
-  .inst 0x00201250 //  4917 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  4895 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
-  movz x14, #0x1480
-  movk x14, #0x6c0, lsl #16
-  .inst 0x0020110e //  4896 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
-  movz x12, #0x14c0
-  movk x12, #0x6d0, lsl #16
-  .inst 0x0020110c //  4898 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
-  movk x9, #0x630, lsl #16
-  .inst 0x00201109 //  4899 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4910 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
+  add x8, x6, #3072, lsl #12
+  .inst 0x00201108 //  4888 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
+  movz x10, #0x1480
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020110a //  4889 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
+  movz x13, #0x14c0
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020110d //  4891 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
+  movk x7, #0x630, lsl #16
+  .inst 0x00201107 //  4892 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
   movk x16, #0x2808
-  .inst 0x00201250 //  4921 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
-  add x13, x3, #3072, lsl #12
-  .inst 0x0020110d //  4900 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
-  add x15, x7, #3072, lsl #12
-  .inst 0x0020110f //  4902 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4914 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
+  add x6, x3, #2048, lsl #12
+  .inst 0x00201106 //  4893 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
+  add x15, x5, #2048, lsl #12
+  .inst 0x0020110f //  4895 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
   movk x16, #0x1804
-  .inst 0x00201250 //  4925 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  movk x7, #0x690, lsl #16
-  .inst 0x00201107 //  4903 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
-  sub x3, x16, #3910
-  .inst 0x00201243 //  4929 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  movz x5, #0x1540
-  movk x5, #0x710, lsl #16
-  .inst 0x00201105 //  4904 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x11c0
-  movk x6, #0x6f0, lsl #16
-  .inst 0x00201106 //  4906 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1180
-  movk x8, #0x6e0, lsl #16
-  .inst 0x00201108 //  4907 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
-  add x10, x16, #2358
-  add x10, x10, #93, lsl #12
-  .inst 0x0020124a //  4934 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
-  add x11, x6, #1792, lsl #12
-  .inst 0x0020110b //  4908 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
-  movz x14, #0x1100
-  movk x14, #0x7e0, lsl #16
-  .inst 0x0020110e //  4910 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
-  add x12, x8, #1280, lsl #12
-  .inst 0x0020110c //  4911 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
-  movz x9, #0x1580
-  movk x9, #0x740, lsl #16
-  .inst 0x00201109 //  4912 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x1440
-  movk x13, #0x780, lsl #16
-  .inst 0x0020110d //  4914 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
+  .inst 0x00201250 //  4918 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  add x12, x5, #3072, lsl #12
+  .inst 0x0020110c //  4896 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
+  sub x14, x16, #3910
+  .inst 0x0020124e //  4922 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  movz x11, #0x1540
+  movk x11, #0x710, lsl #16
+  .inst 0x0020110b //  4897 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
+  movz x9, #0x11c0
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201109 //  4899 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
+  movz x3, #0x1180
+  movk x3, #0x6e0, lsl #16
+  .inst 0x00201103 //  4900 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
+  add x5, x16, #2358
+  add x5, x5, #93, lsl #12
+  .inst 0x00201245 //  4927 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
+  add x8, x9, #1792, lsl #12
+  .inst 0x00201108 //  4901 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
+  movz x10, #0x1100
+  movk x10, #0x7e0, lsl #16
+  .inst 0x0020110a //  4903 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
+  add x13, x3, #1280, lsl #12
+  .inst 0x0020110d //  4904 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
+  movz x7, #0x1580
+  movk x7, #0x740, lsl #16
+  .inst 0x00201107 //  4905 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
+  movz x6, #0x1440
+  movk x6, #0x780, lsl #16
+  .inst 0x00201106 //  4907 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
   movz x15, #0x1480
   movk x15, #0x790, lsl #16
-  .inst 0x0020110f //  4915 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
+  .inst 0x0020110f //  4908 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1000
   movk x16, #0x770, lsl #16
-  .inst 0x00201110 //  4916 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
-  movz x7, #0x15c0
-  movk x7, #0x750, lsl #16
-  .inst 0x00201107 //  4918 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
-  add x3, x3, #2296
-  add x3, x3, #77, lsl #12
-  .inst 0x00201243 //  4939 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
-  add x5, x10, #3896
-  add x5, x5, #13, lsl #12
-  .inst 0x00201245 //  4944 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
-  movz x6, #0x1080
-  movk x6, #0x7a0, lsl #16
-  .inst 0x00201106 //  4919 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1400
-  movk x8, #0x7c0, lsl #16
-  .inst 0x00201108 //  4920 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  movz x10, #0x10c0
-  movk x10, #0x7b0, lsl #16
-  .inst 0x0020110a //  4922 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
-  movz x11, #0x1140
-  movk x11, #0x7f0, lsl #16
-  .inst 0x0020110b //  4923 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
-  add x14, x13, #1280, lsl #12
-  .inst 0x0020110e //  4924 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
-  sub x12, x3, #392
-  sub x12, x12, #50, lsl #12
-  .inst 0x0020124c //  4949 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
-  movk x3, #0xb000
-  movk x3, #0x2b4, lsl #16
-  movk x3, #0x5, lsl #32
-  .inst 0x00201243 //  4954 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
-  add x9, x0, #0
-  movk x9, #0x2b00, lsl #48
-  .inst 0x002010a9 //  4967 stz z43, [c]                         ntru.py:16 > scanning.py:69
-  add x13, x0, #1600
-  movk x13, #0x100, lsl #48
-  .inst 0x002010ad //  4926 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
+  .inst 0x00201110 //  4909 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
+  movz x12, #0x15c0
+  movk x12, #0x750, lsl #16
+  .inst 0x0020110c //  4911 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
+  add x14, x14, #2296
+  add x14, x14, #77, lsl #12
+  .inst 0x0020124e //  4932 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
+  add x11, x5, #3896
+  add x11, x11, #13, lsl #12
+  .inst 0x0020124b //  4937 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
+  movz x9, #0x1080
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201109 //  4912 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
+  movz x3, #0x1400
+  movk x3, #0x7c0, lsl #16
+  .inst 0x00201103 //  4913 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  movz x5, #0x10c0
+  movk x5, #0x7b0, lsl #16
+  .inst 0x00201105 //  4915 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1140
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201108 //  4916 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
+  add x10, x6, #1280, lsl #12
+  .inst 0x0020110a //  4917 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  sub x13, x14, #392
+  sub x13, x13, #50, lsl #12
+  .inst 0x0020124d //  4942 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
+  movk x14, #0xb000
+  movk x14, #0x2b4, lsl #16
+  movk x14, #0x5, lsl #32
+  .inst 0x0020124e //  4947 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
+  add x7, x0, #0
+  movk x7, #0x2b00, lsl #48
+  .inst 0x002010a7 //  4960 stz z43, [c]                         ntru.py:16 > scanning.py:69
+  add x6, x0, #1600
+  movk x6, #0x100, lsl #48
+  .inst 0x002010a6 //  4919 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // c = a·b mod (2¹⁶, xⁿ − 1), by product scanning (Algorithm 4.9 of the NTRU paper).
 //
-// Valid on M1, M2, M3, M4. Work 4769; 4922 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 4769; 4915 cycles a call, modelled and not measured.
 //
 // The same schedule as ntru_mul_821_paper.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -216,13 +216,13 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m1_body(uint64_t x0
     ADD(x3, x12, 1024);
     ADD(x3, x3, 2097152);
     AMX(8, x3); //   224 extrh y[64] = z[6] ...               ntru.py:16 > scanning.py:32
+    AMX(18, x15); //   242 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     ADD(x10, x12, 64);
     ADD(x10, x10, 1048576);
     AMX(8, x10); //   229 extrh x[128] = z[5] ...              ntru.py:16 > scanning.py:32
     ADD(x5, x12, 1088);
     ADD(x5, x5, 3145728);
     AMX(8, x5); //   230 extrh y[128] = z[7] ...              ntru.py:16 > scanning.py:32
-    AMX(18, x15); //   242 vecint z[0] += x[60] + y[58] ...     ntru.py:16 > scanning.py:26
     ADD(x16, x15, 64);
     ADD(x16, x16, 1114112);
     AMX(18, x16); //   248 vecint z[1] += x[124] + y[122] ...   ntru.py:16 > scanning.py:26
@@ -245,70 +245,70 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m1_body(uint64_t x0
   ADD(x7, x2, 64);
   MOVK(x7, 0x100, 48);
   AMX(1, x7); //   370 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x40, 0);
-  MOVK(x8, 0x1, 16);
-  AMX(14, x8); //   427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 0);
+  ADD(x8, x1, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   371 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 128);
   MOVK(x11, 0x200, 48);
-  AMX(0, x11); //   372 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   374 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //   431 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1578);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //   375 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 192);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   377 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0xc0, 0);
-  MOVK(x15, 0x3, 16);
-  AMX(14, x15); //   435 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1514);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //   381 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 256);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   383 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  AMX(1, x11); //   372 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1578);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   374 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 192);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //   376 ldy y3, [b+192]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 1514);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //   377 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 256);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //   379 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x1, 16);
+  AMX(14, x5); //   427 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //   431 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0x3, 16);
+  AMX(14, x13); //   435 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
   MOVZ(x14, 0x100, 0);
   MOVK(x14, 0x4, 16);
   AMX(14, x14); //   439 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
   ADD(x6, x1, 1450);
   ADD(x9, x2, 320);
   MOVZ(x7, 0x0, 0);
-  MOVZ(x11, 0x5, 0);
+  MOVZ(x8, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x6); //   384 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    AMX(1, x9); //   386 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(0, x6); //   381 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    AMX(1, x9); //   383 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
     AMX(14, x7); //   443 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x12, x6, -64);
+    ADD(x11, x6, -64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //   384 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x12, x9, 64);
     MOVK(x12, 0x100, 48);
-    AMX(0, x12); //   388 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x10, x9, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //   390 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //   447 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x5, x6, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //   391 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x16, x9, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //   393 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //   451 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x13, x6, -192);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   395 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    AMX(1, x12); //   386 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   447 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x3, x6, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //   388 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x15, x9, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //   390 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //   451 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x10, x6, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //   395 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
     ADD(x14, x9, 192);
     MOVK(x14, 0x300, 48);
     AMX(1, x14); //   397 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x15); //   455 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    AMX(14, x13); //   455 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x6, x6, -256);
     ADD(x9, x9, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x1, 170);
-  AMX(0, x11); //   472 ldx x0, [a+170]                      ntru.py:16 > scanning.py:58
+  } while (AGAIN(x8));
+  ADD(x8, x1, 170);
+  AMX(0, x8); //   472 ldx x0, [a+170]                      ntru.py:16 > scanning.py:58
   ADD(x6, x2, 1600);
   AMX(1, x6); //   474 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
   MOVZ(x9, 0x55, 32);
@@ -316,4163 +316,4552 @@ __attribute__((noinline)) static void amx_ntru_mul_821_paper_m1_body(uint64_t x0
   MOVZ(x7, 0x1040, 0);
   MOVK(x7, 0x430, 16);
   AMX(8, x7); //   527 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //   533 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x10, x3, -2176);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //   549 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //   528 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //   534 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   529 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //   535 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x15, 0xf07a, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //   553 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x490, 16);
-  MOVZ(x14, 0xe036, 0);
-  MOVK(x14, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //   530 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x6, x13, -4032);
-    ADD(x6, x6, -1044480);
-    AMX(8, x6); //   536 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //   531 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x13, 1088);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //   537 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x14); //   557 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x13, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //   532 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x13, 192);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //   538 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x13, 1152);
-    ADD(x8, x8, 6291456);
-    AMX(8, x8); //   539 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x13, 1216);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //   540 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x14, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //   561 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x14, x14, -8);
-    ADD(x14, x14, -8192);
-  } while (AGAIN(x11));
-  ADD(x3, x1, 192);
-  AMX(0, x3); //   593 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   594 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x810, 16);
-  AMX(14, x15); //   604 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 128);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //   595 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //   596 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //   609 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   597 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x0, 128);
-  AMX(5, x7); //   631 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //   598 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   599 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 192);
-  MOVK(x10, 0x300, 48);
-  AMX(1, x10); //   600 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1578);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //   601 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 256);
-  MOVK(x5, 0x400, 48);
-  AMX(1, x5); //   603 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //   614 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x13, 16);
-  AMX(14, x3); //   619 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //   623 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1514);
-  ADD(x13, x2, 320);
-  MOVZ(x9, 0x10, 16);
-  MOVZ(x7, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x11); //   604 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    AMX(1, x13); //   606 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //   627 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x14, x11, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   607 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    ADD(x12, x13, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //   609 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x6); //   632 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x10, x11, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //   610 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x8, x13, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   612 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //   636 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x5, x11, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //   613 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x15, x13, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //   615 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //   640 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x11, x11, -256);
-    ADD(x13, x13, 256);
-  } while (AGAIN(x7));
-  ADD(x7, x1, 234);
-  AMX(0, x7); //   664 ldx x0, [a+234]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1600);
-  AMX(1, x11); //   666 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x9, 0x55, 32);
-  AMX(14, x9); //   708 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //   712 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //   718 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //   734 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //   713 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //   719 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   714 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //   720 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x3, 0xf07a, 0);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //   738 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x480, 16);
-  ADD(x15, x3, -68);
-  ADD(x15, x15, -200704);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x5); //   715 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 64);
-    ADD(x11, x11, 1048576);
-    AMX(8, x11); //   721 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //   716 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x5, 1088);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //   722 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x15); //   742 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x5, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //   717 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x5, 192);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //   723 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //   724 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x5, 1216);
-    ADD(x10, x10, 7340032);
-    AMX(8, x10); //   725 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x15, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //   746 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x5, 8388608);
-    ADD(x15, x15, -8);
-    ADD(x15, x15, -8192);
-  } while (AGAIN(x7));
-  ADD(x16, x1, 256);
-  AMX(0, x16); //   778 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   779 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x800, 16);
-  AMX(14, x3); //   789 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //   780 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //   781 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //   794 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 64);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //   782 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x13, x0, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //   816 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
-  ADD(x15, x1, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //   783 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 128);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //   784 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //   785 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 0);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   786 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 256);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   787 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x2, 16);
-  AMX(14, x8); //   799 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  AMX(14, x16); //   804 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x4, 16);
-  AMX(14, x3); //   808 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1578);
-  ADD(x5, x2, 320);
-  MOVZ(x9, 0x0, 0);
-  MOVZ(x13, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x7); //   788 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
-    AMX(1, x5); //   790 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //   812 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x15, x7, -64);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //   791 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   793 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //   817 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x6, x7, -128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //   794 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    ADD(x12, x5, 128);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //   796 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //   821 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x10, x7, -192);
-    MOVK(x10, 0x300, 48);
-    AMX(0, x10); //   797 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x3, x5, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //   799 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //   825 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 298);
-  AMX(0, x13); //   848 ldx x0, [a+298]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1600);
-  AMX(1, x7); //   850 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x55, 32);
-  AMX(14, x5); //   893 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //   897 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //   903 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x14, x8, -2176);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //   919 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //   898 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //   904 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //   899 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //   905 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x16, 0xf07a, 0);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //   923 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x490, 16);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //   900 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x10, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //   906 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //   901 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x10, 1088);
-    ADD(x9, x9, 1048576);
-    AMX(8, x9); //   907 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //   927 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x10, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //   902 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 192);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //   908 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x10, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //   909 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x10, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //   910 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x3, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //   931 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x13));
-  ADD(x8, x1, 320);
-  AMX(0, x8); //   963 ldx x0, [a+320]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //   964 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x810, 16);
-  AMX(14, x16); //   974 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 256);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //   965 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   966 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //   967 ldx x5, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   968 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //   979 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //   969 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //   984 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 128);
-  MOVK(x14, 0x300, 48);
-  AMX(0, x14); //   970 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //   971 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0xc0, 0);
-  MOVK(x6, 0x13, 16);
-  AMX(14, x6); //   989 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //   972 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //   973 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x14, 16);
-  AMX(14, x16); //   993 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //   974 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x1, 1578);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //   975 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x1, 1514);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   977 ldx x7, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 448);
-  MOVK(x5, 0x700, 48);
-  AMX(1, x5); //   979 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x1, 1450);
-  AMX(0, x3); //   980 ldx x0, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 512);
-  AMX(1, x14); //   982 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 256);
-  AMX(5, x11); //  1001 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //   983 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //   997 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x180, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1002 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x17, 16);
-  AMX(14, x13); //  1006 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x10, 16);
-  AMX(14, x10); //  1010 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1386);
-  ADD(x5, x2, 576);
-  MOVZ(x3, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x7); //   984 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    AMX(1, x5); //   986 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x10); //  1014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x14, x7, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //   987 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x11, x5, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //   989 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //  1018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x12, x7, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //   990 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    ADD(x8, x5, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   992 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x15); //  1022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x16, x7, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //   993 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
-    ADD(x13, x5, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //   995 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x6); //  1026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x5, x5, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 362);
-  AMX(0, x3); //  1032 ldx x0, [a+362]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1600);
-  AMX(1, x7); //  1034 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x10, 0x55, 32);
-  AMX(14, x10); //  1078 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  1082 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  1088 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1104 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x440, 16);
-  AMX(8, x11); //  1083 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  1089 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  1084 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1090 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf07a, 0);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  1108 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x480, 16);
-  ADD(x13, x6, -68);
-  ADD(x13, x13, -200704);
-  MOVZ(x3, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x16); //  1085 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x16, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  1091 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x16, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  1086 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x16, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  1092 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  1112 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x16, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  1087 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x16, 192);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //  1093 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x16, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1094 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //  1095 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x13, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  1116 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x3));
-  ADD(x15, x1, 384);
-  AMX(0, x15); //  1148 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1149 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x800, 16);
-  AMX(14, x6); //  1159 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 320);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  1150 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  1151 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1152 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 256);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1153 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  1164 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  1154 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x80, 0);
-  MOVK(x14, 0x2, 16);
-  AMX(14, x14); //  1169 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1155 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 192);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1156 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  AMX(14, x12); //  1174 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 128);
-  MOVK(x8, 0x400, 48);
-  AMX(0, x8); //  1157 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1158 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  1178 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  1159 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 0);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1160 ldx x6, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1578);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1161 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1163 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x1, 1514);
-  AMX(0, x13); //  1164 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 512);
-  AMX(1, x9); //  1166 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x0, 320);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  1186 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
-  ADD(x8, x2, 320);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //  1167 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  1182 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x6, 16);
-  AMX(14, x6); //  1187 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x7, 16);
-  AMX(14, x3); //  1191 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x0, 0);
-  AMX(14, x16); //  1195 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1450);
-  ADD(x10, x2, 576);
-  MOVZ(x13, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x7); //  1168 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    AMX(1, x10); //  1170 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //  1199 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x9, x7, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1171 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x11, x10, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  1173 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1203 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x8, x7, -128);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  1174 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x15, x10, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1176 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x14); //  1207 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x6, x7, -192);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  1177 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    ADD(x3, x10, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  1179 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x12); //  1211 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 426);
-  AMX(0, x13); //  1216 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1600);
-  AMX(1, x7); //  1218 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x55, 32);
-  AMX(14, x10); //  1263 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  1267 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  1273 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   533 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1289 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1268 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x440, 16);
-  AMX(8, x8); //  1274 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(8, x15); //  1269 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  1275 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x12, 0xf07a, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  1293 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x490, 16);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  1270 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x6, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //  1276 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 1024);
-    ADD(x10, x10, 2097152);
-    AMX(8, x10); //  1271 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 1088);
-    ADD(x16, x16, 1048576);
-    AMX(8, x16); //  1277 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  1297 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x9, x6, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  1272 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 192);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  1278 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x6, 1152);
-    ADD(x11, x11, 6291456);
-    AMX(8, x11); //  1279 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x6, 1216);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  1280 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 124);
-    ADD(x15, x15, 126976);
-    AMX(18, x15); //  1301 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x13));
-  ADD(x14, x1, 448);
-  AMX(0, x14); //  1333 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1334 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1335 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x810, 16);
-  AMX(14, x13); //  1344 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 128);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1336 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1337 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 64);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  1338 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x40, 0);
-  MOVK(x16, 0x11, 16);
-  AMX(14, x16); //  1349 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1339 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 256);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1340 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 192);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1341 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1342 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x80, 0);
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1354 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1343 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x0, 384);
-  AMX(5, x14); //  1371 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x2, 320);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1344 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x13, 16);
-  AMX(14, x13); //  1359 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  1363 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1345 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1346 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 1578);
-  AMX(0, x3); //  1347 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 512);
-  AMX(1, x9); //  1349 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1350 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x140, 0);
-  MOVK(x11, 0x15, 16);
-  AMX(14, x11); //  1367 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 64);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //  1351 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  1372 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x17, 16);
-  AMX(14, x12); //  1376 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x10, 16);
-  AMX(14, x6); //  1380 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1514);
-  ADD(x10, x2, 576);
-  MOVZ(x3, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x7); //  1352 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    AMX(1, x10); //  1354 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x6); //  1384 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x9, x7, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1355 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    ADD(x5, x10, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(1, x5); //  1357 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x16); //  1388 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x11, x7, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1358 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x15, x10, 128);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1360 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //  1392 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x14, x7, -192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1361 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x12, x10, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1363 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x13); //  1396 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x10, x10, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 490);
-  AMX(0, x3); //  1400 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1600);
-  AMX(1, x7); //  1402 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x6, 0x55, 32);
-  AMX(14, x6); //  1448 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  1452 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1458 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x5, x8, -2176);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1474 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1453 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1459 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  1454 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1460 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x13, 0xf07a, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  1478 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x480, 16);
-  ADD(x12, x13, -68);
-  ADD(x12, x12, -200704);
-  MOVZ(x3, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x14); //  1455 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x14, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  1461 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x14, 1024);
-    ADD(x6, x6, 2097152);
-    AMX(8, x6); //  1456 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x14, 1088);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //  1462 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x12); //  1482 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x9, x14, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  1457 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x14, 192);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1463 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x14, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1464 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x14, 1216);
-    ADD(x11, x11, 7340032);
-    AMX(8, x11); //  1465 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x12, 124);
-    ADD(x15, x15, 126976);
-    AMX(18, x15); //  1486 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x12, x12, -8);
-    ADD(x12, x12, -8192);
-  } while (AGAIN(x3));
-  ADD(x8, x1, 512);
-  AMX(0, x8); //  1518 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1519 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 192);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1520 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x800, 16);
-  AMX(14, x3); //  1529 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 192);
-  MOVK(x14, 0x500, 48);
-  AMX(0, x14); //  1521 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 448);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  1522 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 64);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  1523 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x1, 16);
-  AMX(14, x10); //  1534 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  1524 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1525 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1526 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 384);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  1527 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  AMX(14, x11); //  1539 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 256);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1528 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  1556 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
-  ADD(x13, x2, 320);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1529 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x3, 16);
-  AMX(14, x3); //  1544 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x4, 16);
-  AMX(14, x14); //  1548 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 64);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //  1530 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1531 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  AMX(0, x1); //  1532 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 512);
-  AMX(1, x12); //  1533 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 384);
-  MOVK(x9, 0x600, 48);
-  AMX(1, x9); //  1534 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  1552 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 128);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  1535 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x6, 16);
-  AMX(14, x15); //  1557 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x7, 16);
-  AMX(14, x8); //  1561 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x0, 0);
-  AMX(14, x13); //  1565 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1578);
-  ADD(x7, x2, 576);
-  MOVZ(x6, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x14); //  1536 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
-    AMX(1, x7); //  1538 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
-    AMX(14, x13); //  1569 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x12, x14, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  1539 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
-    ADD(x9, x7, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  1541 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
-    AMX(14, x10); //  1573 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x5, x14, -128);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  1542 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    ADD(x16, x7, 128);
-    MOVK(x16, 0x200, 48);
-    AMX(1, x16); //  1544 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  1577 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x15, x14, -192);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1545 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x8, x7, 192);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //  1547 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
-    AMX(14, x3); //  1581 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x14, x14, -256);
-    ADD(x7, x7, 256);
-  } while (AGAIN(x6));
-  ADD(x6, x1, 554);
-  AMX(0, x6); //  1584 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1600);
-  AMX(1, x14); //  1586 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x55, 32);
-  AMX(14, x7); //  1633 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  1637 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  1643 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x10, 0xf800, 0);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  1659 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1638 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  1644 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x470, 16);
-  AMX(8, x16); //  1639 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  1645 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x3, 0xf07a, 0);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1663 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x490, 16);
-  MOVZ(x8, 0xe036, 0);
-  MOVK(x8, 0x1, 48);
-  MOVZ(x6, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x15); //  1640 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x15, -4032);
-    ADD(x14, x14, -1044480);
-    AMX(8, x14); //  1646 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x15, 1024);
-    ADD(x7, x7, 2097152);
-    AMX(8, x7); //  1641 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x15, 1088);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  1647 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x8); //  1667 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x15, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  1642 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x15, 192);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //  1648 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x15, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  1649 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x15, 1216);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  1650 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x8, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  1671 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
-    ADD(x8, x8, -8);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x6));
-  ADD(x11, x0, 512);
-  AMX(5, x11); //  1741 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
-  ADD(x3, x1, 576);
-  AMX(0, x3); //  1704 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1705 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x810, 16);
-  AMX(14, x6); //  1714 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 512);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1706 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1707 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x11, 16);
-  AMX(14, x7); //  1719 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 448);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1708 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 128);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  1709 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x12, 16);
-  AMX(14, x12); //  1724 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 384);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1710 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 192);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //  1711 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  AMX(14, x5); //  1729 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 320);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  1712 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 256);
-  MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  1713 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x14, 16);
-  AMX(14, x3); //  1733 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 256);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1714 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1715 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x140, 0);
-  MOVK(x14, 0x15, 16);
-  AMX(14, x14); //  1737 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1716 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 384);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  1717 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  1742 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  1718 ldx x7, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 448);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1719 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  1746 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 64);
-  AMX(0, x6); //  1720 ldx x0, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 512);
-  AMX(1, x15); //  1721 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x10, 16);
-  AMX(14, x14); //  1750 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 0);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1722 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 576);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  1723 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x7); //  1754 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 1578);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1724 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 640);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  1726 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  1758 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1514);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1727 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 704);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  1729 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  1762 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1450);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1730 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1732 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  1766 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1386);
-  ADD(x8, x2, 832);
-  MOVZ(x10, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x13); //  1733 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    AMX(1, x8); //  1735 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    AMX(14, x14); //  1770 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x9, x13, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  1736 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x16, x8, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  1738 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
-    AMX(14, x7); //  1774 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x11, x13, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1739 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    ADD(x6, x8, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  1741 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
-    AMX(14, x12); //  1778 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x15, x13, -192);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1742 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
-    ADD(x3, x8, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  1744 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    AMX(14, x5); //  1782 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x13, x13, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x10));
-  ADD(x10, x1, 618);
-  AMX(0, x10); //  1769 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1600);
-  AMX(1, x13); //  1771 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x14, 0x55, 32);
-  AMX(14, x14); //  1818 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  1822 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  1828 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x7, 0xf800, 0);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  1844 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  1823 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(8, x11); //  1829 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x460, 16);
-  AMX(8, x6); //  1824 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(8, x12); //  1830 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x5, 0xf07a, 0);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  1848 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x480, 16);
-  ADD(x3, x5, -68);
-  ADD(x3, x3, -200704);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x15); //  1825 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x15, 64);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  1831 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x15, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  1826 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x15, 1088);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  1832 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  1852 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x9, x15, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  1827 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x15, 192);
-    ADD(x7, x7, 5242880);
-    AMX(8, x7); //  1833 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x15, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  1834 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x15, 1216);
-    ADD(x11, x11, 7340032);
-    AMX(8, x11); //  1835 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x3, 124);
-    ADD(x6, x6, 126976);
-    AMX(18, x6); //  1856 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x10));
-  ADD(x12, x0, 576);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1926 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
-  ADD(x5, x1, 640);
-  AMX(0, x5); //  1889 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  1890 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x800, 16);
-  AMX(14, x10); //  1899 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 576);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  1891 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  1892 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x1, 16);
-  AMX(14, x14); //  1904 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 512);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  1893 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 128);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  1894 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  1909 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 448);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  1895 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 192);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1896 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x3, 16);
-  AMX(14, x11); //  1914 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 384);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  1897 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 256);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1898 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x100, 0);
-  MOVK(x5, 0x4, 16);
-  AMX(14, x5); //  1918 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 320);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1899 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1900 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x140, 0);
-  MOVK(x13, 0x5, 16);
-  AMX(14, x13); //  1922 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 256);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  1901 ldx x6, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  1902 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0x6, 16);
-  AMX(14, x7); //  1927 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 192);
-  MOVK(x16, 0x700, 48);
-  AMX(0, x16); //  1903 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 448);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //  1904 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x1c0, 0);
-  MOVK(x12, 0x7, 16);
-  AMX(14, x12); //  1931 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 128);
-  AMX(0, x10); //  1905 ldx x0, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 512);
-  AMX(1, x15); //  1906 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x0, 0);
-  AMX(14, x13); //  1935 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1907 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 576);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  1908 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x14); //  1939 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 0);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1909 ldx x2, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 640);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  1910 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  AMX(14, x9); //  1943 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1578);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1911 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 704);
-  MOVK(x12, 0x300, 48);
-  AMX(1, x12); //  1913 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  1947 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1514);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  1914 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 768);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  1916 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  1951 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1450);
-  ADD(x3, x2, 832);
-  MOVZ(x7, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x8); //  1917 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
-    AMX(1, x3); //  1919 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    AMX(14, x13); //  1955 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x16, x8, -64);
-    MOVK(x16, 0x100, 48);
-    AMX(0, x16); //  1920 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
-    ADD(x6, x3, 64);
-    MOVK(x6, 0x100, 48);
-    AMX(1, x6); //  1922 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
-    AMX(14, x14); //  1959 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x12, x8, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  1923 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
-    ADD(x10, x3, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  1925 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
-    AMX(14, x9); //  1963 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x15, x8, -192);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  1926 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
-    ADD(x5, x3, 192);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  1928 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  1967 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x8, x8, -256);
-    ADD(x3, x3, 256);
-  } while (AGAIN(x7));
-  ADD(x7, x1, 682);
-  AMX(0, x7); //  1953 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1600);
-  AMX(1, x8); //  1955 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x55, 32);
-  AMX(14, x3); //  2003 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2007 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  2013 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x6, x9, -2176);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2029 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  2008 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  AMX(18, x5); //   549 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  2014 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x470, 16);
-  AMX(8, x10); //  2009 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2015 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x11, 0xf07a, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  2033 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x490, 16);
-  MOVZ(x5, 0xe036, 0);
-  MOVK(x5, 0x1, 48);
-  MOVZ(x7, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x15); //  2010 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x15, -4032);
-    ADD(x8, x8, -1044480);
-    AMX(8, x8); //  2016 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x15, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  2011 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x15, 1088);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  2017 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  2037 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x15, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  2012 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x15, 192);
-    ADD(x6, x6, 3145728);
-    AMX(8, x6); //  2018 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x15, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2019 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x15, 1216);
-    ADD(x12, x12, 5242880);
-    AMX(8, x12); //  2020 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x5, 124);
-    ADD(x10, x10, 126976);
-    AMX(18, x10); //  2041 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x7));
-  ADD(x9, x0, 640);
-  AMX(5, x9); //  2111 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
-  ADD(x11, x1, 704);
-  AMX(0, x11); //  2074 ldx x0, [a+704]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2075 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x810, 16);
-  AMX(14, x7); //  2084 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 640);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2076 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 64);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  2077 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x11, 16);
-  AMX(14, x3); //  2089 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 576);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2078 ldx x2, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 128);
-  MOVK(x5, 0x200, 48);
-  AMX(1, x5); //  2079 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x12, 16);
-  AMX(14, x16); //  2094 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  2080 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 192);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2081 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  2099 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 448);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  2082 ldx x4, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2083 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  2103 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2084 ldx x5, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 320);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  2085 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  2107 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 320);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2086 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 384);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2087 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x180, 0);
-  MOVK(x6, 0x16, 16);
-  AMX(14, x6); //  2112 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2088 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 448);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  2089 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  2116 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 192);
-  AMX(0, x7); //  2090 ldx x0, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 512);
-  AMX(1, x15); //  2091 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x10, 16);
-  AMX(14, x13); //  2120 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 128);
-  MOVK(x5, 0x100, 48);
-  AMX(0, x5); //  2092 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 576);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2093 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x3); //  2124 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 64);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  2094 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 640);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  2095 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  AMX(14, x16); //  2128 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2096 ldx x3, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 704);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2097 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  AMX(14, x12); //  2132 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1578);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2098 ldx x4, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 768);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //  2100 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2136 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1514);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2101 ldx x5, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 832);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  2103 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2140 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1450);
-  MOVK(x5, 0x600, 48);
-  AMX(0, x5); //  2104 ldx x6, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 896);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  2106 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2144 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1386);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  2107 ldx x7, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 960);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  2109 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2148 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1322);
-  AMX(0, x15); //  2110 ldx x0, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1024);
-  AMX(1, x5); //  2112 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2152 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1258);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2113 ldx x1, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1088);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  2115 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2156 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1194);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  2116 ldx x2, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1152);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  2118 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2160 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1130);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2119 ldx x3, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2121 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  2164 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1066);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  2122 ldx x4, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  2124 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2168 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1002);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2125 ldx x5, [a+1002]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1344);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  2127 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2172 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 938);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  2128 ldx x6, [a+938]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1408);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2130 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  2176 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 874);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  2131 ldx x7, [a+874]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1472);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  2133 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2180 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 810);
-  AMX(0, x10); //  2134 ldx x0, [a+810]                      ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1536);
-  AMX(1, x3); //  2136 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2184 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 746);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  2137 ldx x1, [a+746]                      ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1600);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2139 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x11, 16);
-  MOVK(x15, 0x55, 32);
-  AMX(14, x15); //  2188 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x420, 16);
-  AMX(8, x8); //  2192 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  2198 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0xf800, 0);
-  MOVK(x5, 0x12, 16);
-  MOVK(x5, 0x5, 32);
-  MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  2214 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2193 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  2199 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  2194 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2200 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf0ba, 0);
-  MOVK(x10, 0x14, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  2218 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x480, 16);
-  MOVK(x13, 0xe036, 0);
-  MOVK(x13, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x3); //  2195 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x3, 64);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  2201 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  2196 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x3, 1088);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  2202 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  2222 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x3, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  2197 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 192);
-    ADD(x5, x5, 5242880);
-    AMX(8, x5); //  2203 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x3, 1152);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //   528 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //   534 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //   529 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //   535 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x11, 7340032);
+  AMX(8, x10); //   530 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //   536 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(8, x13); //   531 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //   537 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //   532 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x7, 9437184);
+  AMX(8, x9); //   538 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //   539 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4e0, 16);
+  AMX(8, x11); //   540 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(8, x5); //   541 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x500, 16);
+  MOVZ(x3, 0xf13a, 0);
+  MOVK(x3, 0x4, 16);
+  MOVK(x3, 0x1, 48);
+  MOVZ(x15, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x12); //   542 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 960);
+    ADD(x16, x16, 3145728);
+    AMX(8, x16); //   543 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x12, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //   544 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x3); //   553 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x12, 3904);
+    ADD(x14, x14, 5238784);
+    AMX(8, x14); //   545 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x12, 3968);
+    ADD(x13, x13, 4190208);
+    AMX(8, x13); //   546 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 832);
+    ADD(x8, x8, 7340032);
+    AMX(8, x8); //   547 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 896);
     ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2204 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x3, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  2205 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  2226 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x3, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x11));
-  ADD(x9, x0, 704);
-  MOVK(x9, 0x100, 48);
-  AMX(5, x9); //  2296 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  ADD(x10, x1, 768);
-  AMX(0, x10); //  2259 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2260 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2269 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 704);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2261 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  2262 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x1, 16);
-  AMX(14, x15); //  2274 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  2263 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2264 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x80, 0);
-  MOVK(x16, 0x2, 16);
-  AMX(14, x16); //  2279 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 576);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2265 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 192);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2266 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x3, 16);
-  AMX(14, x14); //  2284 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 512);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  2267 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 256);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //  2268 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x100, 0);
-  MOVK(x10, 0x4, 16);
-  AMX(14, x10); //  2288 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2269 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 320);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  2270 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x5, 16);
-  AMX(14, x7); //  2292 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 384);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  2271 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 384);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2272 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  2297 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 320);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  2273 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 448);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  2274 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x7, 16);
-  AMX(14, x9); //  2301 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 256);
-  AMX(0, x11); //  2275 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 512);
-  AMX(1, x3); //  2276 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x0, 0);
-  AMX(14, x8); //  2305 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 192);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  2277 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x100, 48);
-  AMX(1, x6); //  2278 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
-  AMX(14, x15); //  2309 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 128);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2279 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 640);
-  MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  2280 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
-  AMX(14, x16); //  2313 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 64);
-  MOVK(x3, 0x300, 48);
-  AMX(0, x3); //  2281 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 704);
-  MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  2282 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
-  AMX(14, x14); //  2317 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  2283 ldx x4, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x12, x2, 768);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  2284 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
-  AMX(14, x10); //  2321 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1578);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2285 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 832);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  2287 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2325 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1514);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2288 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 896);
-  MOVK(x6, 0x600, 48);
-  AMX(1, x6); //  2290 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2329 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1450);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  2291 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 960);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  2293 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2333 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1386);
-  AMX(0, x3); //  2294 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1024);
-  AMX(1, x13); //  2296 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2337 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1322);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2297 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1088);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2299 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  2341 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1258);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2300 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1152);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  2302 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2345 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1194);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  2303 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1216);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2305 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2349 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1130);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  2306 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1280);
-  MOVK(x15, 0x400, 48);
-  AMX(1, x15); //  2308 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  2353 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1066);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  2309 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1344);
-  MOVK(x3, 0x500, 48);
-  AMX(1, x3); //  2311 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2357 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1002);
-  MOVK(x16, 0x600, 48);
-  AMX(0, x16); //  2312 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1408);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2314 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2361 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 938);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  2315 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1472);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2317 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2365 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 874);
-  AMX(0, x12); //  2318 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1536);
-  AMX(1, x15); //  2320 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  2369 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 810);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  2322 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1600);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2324 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x1, 16);
-  MOVK(x3, 0x55, 32);
-  AMX(14, x3); //  2373 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  2377 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  2383 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf800, 0);
-  MOVK(x13, 0x2, 16);
-  MOVK(x13, 0x5, 32);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2399 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  2378 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2384 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x470, 16);
-  AMX(8, x14); //  2379 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2385 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf0ba, 0);
+    AMX(8, x6); //   548 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x3, -132);
+    ADD(x9, x9, -135168);
+    AMX(18, x9); //   557 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x12, 3776);
+    ADD(x7, x7, 9433088);
+    AMX(8, x7); //   550 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 3840);
+    ADD(x11, x11, 8384512);
+    AMX(8, x11); //   551 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x12, 704);
+    ADD(x5, x5, 11534336);
+    AMX(8, x5); //   552 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 768);
+    ADD(x16, x16, 10485760);
+    AMX(8, x16); //   554 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x3, -264);
+    ADD(x10, x10, -270336);
+    AMX(18, x10); //   561 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x12, 3648);
+    ADD(x14, x14, 13627392);
+    AMX(8, x14); //   555 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x13, x12, 3712);
+    ADD(x13, x13, 12578816);
+    AMX(8, x13); //   556 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x12, 576);
+    ADD(x8, x8, 15728640);
+    AMX(8, x8); //   558 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 640);
+    ADD(x6, x6, 14680064);
+    AMX(8, x6); //   559 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 116);
+    ADD(x9, x9, 118784);
+    AMX(18, x9); //   565 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x5, 3328);
+    ADD(x7, x7, 6287360);
+    AMX(8, x7); //   560 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x11, 0x100, 16);
+    ADD_REGISTER(x12, x12, x11);
+    ADD(x3, x3, -16);
+    ADD(x3, x3, -16384);
+  } while (AGAIN(x15));
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //   583 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x711a, 0);
   MOVK(x12, 0x4, 16);
   MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2403 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x490, 16);
-  MOVZ(x8, 0xe036, 0);
-  MOVK(x8, 0x1, 48);
-  MOVZ(x10, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x15); //  2380 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x15, -4032);
-    ADD(x11, x11, -1044480);
-    AMX(8, x11); //  2386 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x15, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  2381 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x15, 1088);
-    ADD(x7, x7, 1048576);
-    AMX(8, x7); //  2387 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x8); //  2407 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x15, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  2382 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x15, 192);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //  2388 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x15, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2389 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x15, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  2390 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 124);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //  2411 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x15, x15, 8388608);
-    ADD(x8, x8, -8);
-    ADD(x8, x8, -8192);
-  } while (AGAIN(x10));
-  ADD(x9, x0, 768);
-  AMX(5, x9); //  2481 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x1, 832);
-  AMX(0, x12); //  2444 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2445 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x10, 0x810, 16);
-  AMX(14, x10); //  2454 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 768);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2446 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x2, 64);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2447 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x11, 16);
-  AMX(14, x3); //  2459 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 704);
-  ADD(x8, x2, 128);
-  MOVZ(x16, 0x10, 16);
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x12, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  MOVZ(x6, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x7); //  2448 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x8); //  2449 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  2464 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x14, x7, -64);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  2450 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x9, x8, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  2451 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2469 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x12, x7, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  2452 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x10, x8, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  2453 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2473 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x15, x7, -192);
-    MOVK(x15, 0x300, 48);
-    AMX(0, x15); //  2454 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x11, x8, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  2455 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2477 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x7, x7, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x6));
-  ADD(x6, x1, 1578);
-  AMX(0, x6); //  2472 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 896);
-  AMX(1, x7); //  2474 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2514 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1514);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  2475 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 960);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  2477 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2518 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1450);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2478 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  2480 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2522 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1386);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  2481 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1088);
-  MOVK(x15, 0x300, 48);
-  AMX(1, x15); //  2483 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2526 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1322);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  2484 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1152);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2486 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x14, 16);
-  AMX(14, x7); //  2530 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1258);
-  MOVK(x8, 0x500, 48);
-  AMX(0, x8); //  2487 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //  2489 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x140, 0);
-  MOVK(x9, 0x15, 16);
-  AMX(14, x9); //  2534 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1194);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2490 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  2492 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x180, 0);
-  MOVK(x15, 0x16, 16);
-  AMX(14, x15); //  2538 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1130);
-  MOVK(x5, 0x700, 48);
-  AMX(0, x5); //  2493 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  2495 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x1c0, 0);
-  MOVK(x6, 0x17, 16);
-  AMX(14, x6); //  2542 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1066);
-  AMX(0, x7); //  2496 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1408);
-  AMX(1, x8); //  2498 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  2546 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1002);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  2499 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1472);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2501 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  2550 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 938);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  2503 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1536);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2505 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2554 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 874);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //  2507 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1600);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2509 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x13, 16);
-  MOVK(x11, 0x55, 32);
-  AMX(14, x11); //  2558 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  2562 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(8, x7); //  2568 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf800, 0);
-  MOVK(x8, 0x14, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2584 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1180, 0);
-  MOVK(x16, 0x440, 16);
-  AMX(8, x16); //  2563 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  2569 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2564 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  2570 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf13a, 0);
-  MOVK(x12, 0x16, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2588 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x480, 16);
-  ADD(x13, x12, -260);
-  ADD(x13, x13, -397312);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x10); //  2565 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x5, x10, 64);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  2571 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x10, 1024);
-    ADD(x11, x11, 2097152);
-    AMX(8, x11); //  2566 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x10, 1088);
-    ADD(x6, x6, 3145728);
-    AMX(8, x6); //  2572 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x13); //  2592 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x7, x10, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  2567 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x10, 192);
-    ADD(x8, x8, 5242880);
-    AMX(8, x8); //  2573 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x10, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  2574 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  2575 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 124);
-    ADD(x9, x9, 126976);
-    AMX(18, x9); //  2596 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x10, 8388608);
-    ADD(x13, x13, -8);
-    ADD(x13, x13, -8192);
-  } while (AGAIN(x15));
-  ADD(x3, x0, 832);
-  MOVK(x3, 0x100, 48);
-  AMX(5, x3); //  2666 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  ADD(x12, x1, 896);
-  AMX(0, x12); //  2629 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  2630 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  2639 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x10, x1, 832);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //  2631 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
-  ADD(x5, x2, 64);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  2632 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  2644 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 768);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  2633 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 128);
-  MOVK(x13, 0x200, 48);
-  AMX(1, x13); //  2634 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x2, 16);
-  AMX(14, x7); //  2649 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 704);
-  ADD(x16, x2, 192);
-  MOVZ(x14, 0x0, 0);
-  MOVZ(x9, 0xc0, 0);
-  MOVK(x9, 0x3, 16);
-  MOVZ(x3, 0x3, 0);
-  do { // for i0 < 3
-    AMX(0, x8); //  2635 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x16); //  2636 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2654 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x12, x8, -64);
-    MOVK(x12, 0x100, 48);
-    AMX(0, x12); //  2637 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x15, x16, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  2638 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2658 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x8, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  2639 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x5, x16, 128);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  2640 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2662 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x6, x8, -192);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  2641 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x13, x16, 192);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  2642 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  2667 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -256);
-    ADD(x16, x16, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 1578);
-  AMX(0, x3); //  2659 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 960);
-  AMX(1, x8); //  2661 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2703 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1514);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2662 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1024);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2664 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2707 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1450);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2665 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1088);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2667 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2711 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x5, x1, 1386);
-  MOVK(x5, 0x300, 48);
-  AMX(0, x5); //  2668 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1152);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2670 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  2715 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1322);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2671 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1216);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  2673 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x100, 0);
-  MOVK(x8, 0x4, 16);
-  AMX(14, x8); //  2719 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1258);
-  MOVK(x16, 0x500, 48);
-  AMX(0, x16); //  2674 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1280);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2676 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x140, 0);
-  MOVK(x15, 0x5, 16);
-  AMX(14, x15); //  2723 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1194);
-  MOVK(x10, 0x600, 48);
-  AMX(0, x10); //  2677 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1344);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2679 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x6, 16);
-  AMX(14, x5); //  2727 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1130);
-  MOVK(x6, 0x700, 48);
-  AMX(0, x6); //  2680 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1408);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  2682 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0x1c0, 0);
-  MOVK(x13, 0x7, 16);
-  AMX(14, x13); //  2731 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1066);
-  AMX(0, x3); //  2684 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1472);
-  AMX(1, x8); //  2686 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  2735 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1002);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  2688 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1536);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2690 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2739 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 938);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  2692 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1600);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  2694 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x2, 16);
-  MOVK(x7, 0x55, 32);
-  AMX(14, x7); //  2743 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x430, 16);
-  AMX(8, x5); //  2747 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  2753 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x3, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2769 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  2748 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x440, 16);
-  AMX(8, x3); //  2754 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  2749 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  2755 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf0fa, 0);
-  MOVK(x16, 0x5, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2773 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x490, 16);
-  MOVZ(x11, 0xe036, 0);
-  MOVK(x11, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x12); //  2750 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x10, x12, -4032);
-    ADD(x10, x10, -1044480);
-    AMX(8, x10); //  2756 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x12, 1024);
-    ADD(x7, x7, 2097152);
-    AMX(8, x7); //  2751 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x12, 1088);
-    ADD(x5, x5, 1048576);
-    AMX(8, x5); //  2757 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x11); //  2777 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x12, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2752 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x12, 192);
-    ADD(x9, x9, 3145728);
-    AMX(8, x9); //  2758 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x12, 1152);
-    ADD(x13, x13, 6291456);
-    AMX(8, x13); //  2759 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x12, 1216);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  2760 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  2781 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x12, x12, 8388608);
-    ADD(x11, x11, -8);
-    ADD(x11, x11, -8192);
-  } while (AGAIN(x15));
-  ADD(x14, x0, 896);
-  AMX(5, x14); //  2851 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  MOVZ(x16, 0x3810, 16);
-  AMX(14, x16); //  2824 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x15, x1, 960);
-  ADD(x12, x2, 0);
-  MOVZ(x10, 0x10, 16);
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x11, 16);
-  MOVZ(x5, 0x80, 0);
-  MOVK(x5, 0x12, 16);
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x13, 16);
-  MOVZ(x6, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x15); //  2815 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x12); //  2816 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  2829 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x9, x15, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2817 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x13, x12, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  2818 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2834 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x3, x15, -128);
-    MOVK(x3, 0x200, 48);
-    AMX(0, x3); //  2819 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x8, x12, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  2820 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  2839 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x14, x15, -192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  2821 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x16, x12, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  2822 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2843 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -256);
-    ADD(x12, x12, 256);
-  } while (AGAIN(x6));
-  ADD(x6, x1, 1578);
-  AMX(0, x6); //  2848 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1024);
-  AMX(1, x15); //  2850 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  2896 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1514);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2852 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1088);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  2854 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  2900 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1450);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  2855 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1152);
-  MOVK(x3, 0x200, 48);
-  AMX(1, x3); //  2857 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  2904 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1386);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  2858 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x300, 48);
-  AMX(1, x14); //  2860 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  2908 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1322);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  2861 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1280);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2863 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  2912 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1258);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  2865 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1344);
-  MOVK(x9, 0x500, 48);
-  AMX(1, x9); //  2867 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x15, 16);
-  AMX(14, x7); //  2916 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1194);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2869 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1408);
-  MOVK(x3, 0x600, 48);
-  AMX(1, x3); //  2871 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x16, 16);
-  AMX(14, x5); //  2920 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1130);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  2873 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1472);
-  MOVK(x14, 0x700, 48);
-  AMX(1, x14); //  2875 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x17, 16);
-  AMX(14, x11); //  2924 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1066);
-  AMX(0, x16); //  2877 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1536);
-  AMX(1, x6); //  2879 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  2928 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1002);
-  MOVK(x15, 0x100, 48);
-  AMX(0, x15); //  2881 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1600);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //  2883 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x11, 16);
-  MOVK(x9, 0x55, 32);
-  AMX(14, x9); //  2932 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2936 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  2942 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0xf800, 0);
-  MOVK(x3, 0x12, 16);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2958 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x1100, 0);
-  MOVK(x5, 0x440, 16);
-  AMX(8, x5); //  2937 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  2943 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  2938 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  2944 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0xf0ba, 0);
-  MOVK(x16, 0x14, 16);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  2962 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x480, 16);
-  MOVK(x10, 0xe036, 0);
-  MOVK(x10, 0x1, 48);
-  MOVZ(x15, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  2939 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x6, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  2945 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x9, x6, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2940 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x6, 1088);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2946 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  2966 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x6, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  2941 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 192);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  2947 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  2948 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x6, 1216);
-    ADD(x8, x8, 7340032);
-    AMX(8, x8); //  2949 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 124);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //  2970 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x15));
-  ADD(x11, x0, 960);
-  MOVK(x11, 0x100, 48);
-  AMX(5, x11); //  3040 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 1024);
-  AMX(0, x16); //  3003 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3004 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  3013 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 960);
-  ADD(x12, x2, 64);
-  MOVZ(x9, 0x0, 0);
-  MOVZ(x7, 0x40, 0);
-  MOVK(x7, 0x1, 16);
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x2, 16);
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x3, 16);
-  MOVZ(x3, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x6); //  3005 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x12); //  3006 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3018 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x5, x6, -64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  3007 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x8, x12, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  3008 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  3023 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x14, x6, -128);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  3009 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x11, x12, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  3010 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3028 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x6, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  3011 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x15, x12, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  3012 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3032 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x12, x12, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 1578);
-  AMX(0, x3); //  3037 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1088);
-  AMX(1, x6); //  3039 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  3085 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1514);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  3041 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1152);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  3043 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  3089 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1450);
-  MOVK(x8, 0x200, 48);
-  AMX(0, x8); //  3044 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1216);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  3046 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  3093 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1386);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  3047 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1280);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  3049 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  3097 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1322);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  3050 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1344);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //  3052 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x4, 16);
-  AMX(14, x6); //  3101 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1258);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  3054 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1408);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  3056 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x5, 16);
-  AMX(14, x5); //  3105 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1194);
-  MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  3058 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1472);
-  MOVK(x8, 0x600, 48);
-  AMX(1, x8); //  3060 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x6, 16);
-  AMX(14, x14); //  3109 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1130);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  3062 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1536);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //  3064 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0x7, 16);
-  AMX(14, x16); //  3113 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1066);
-  AMX(0, x13); //  3066 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1600);
-  AMX(1, x15); //  3068 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x55, 32);
-  AMX(14, x3); //  3117 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  3121 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x420, 16);
-  AMX(8, x9); //  3127 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf800, 0);
-  MOVK(x12, 0x1, 16);
-  MOVK(x12, 0x5, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  3143 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  3122 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(8, x7); //  3128 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3123 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  3129 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf07a, 0);
-  MOVK(x10, 0x3, 16);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3147 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x490, 16);
-  MOVZ(x16, 0xe036, 0);
-  MOVK(x16, 0x1, 48);
-  MOVZ(x13, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x11); //  3124 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x15, x11, -4032);
-    ADD(x15, x15, -1044480);
-    AMX(8, x15); //  3130 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x11, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  3125 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1088);
-    ADD(x6, x6, 1048576);
-    AMX(8, x6); //  3131 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x16); //  3151 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x9, x11, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3126 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x11, 192);
-    ADD(x12, x12, 3145728);
-    AMX(8, x12); //  3132 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x11, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  3133 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x11, 1216);
-    ADD(x7, x7, 5242880);
-    AMX(8, x7); //  3134 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  3155 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x11, 8388608);
-    ADD(x16, x16, -8);
-    ADD(x16, x16, -8192);
-  } while (AGAIN(x13));
-  ADD(x14, x0, 1024);
-  AMX(5, x14); //  3225 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  ADD(x10, x1, 1088);
-  AMX(0, x10); //  3188 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3189 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x810, 16);
-  AMX(14, x13); //  3198 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1024);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  3190 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 64);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  3191 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x11, 16);
-  AMX(14, x3); //  3203 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 960);
-  ADD(x16, x2, 128);
-  MOVZ(x9, 0x10, 16);
-  MOVZ(x12, 0x80, 0);
-  MOVK(x12, 0x12, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  MOVZ(x7, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x6); //  3192 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x16); //  3193 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3208 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x8, x6, -64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  3194 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x14, x16, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  3195 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3213 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x6, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  3196 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x13, x16, 128);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  3197 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3217 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x11, x6, -192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  3198 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x15, x16, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  3199 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3221 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x16, x16, 256);
-  } while (AGAIN(x7));
-  ADD(x7, x1, 1578);
-  AMX(0, x7); //  3226 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1152);
-  AMX(1, x6); //  3228 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  3274 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1514);
-  MOVK(x16, 0x100, 48);
-  AMX(0, x16); //  3229 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1216);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  3231 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  3278 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1450);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  3232 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1280);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  3234 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  3282 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1386);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  3235 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  3237 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  3286 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1322);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  3239 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1408);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  3241 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x14, 16);
-  AMX(14, x6); //  3290 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1258);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  3243 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1472);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  3245 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x140, 0);
-  MOVK(x8, 0x15, 16);
-  AMX(14, x8); //  3294 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x3, x1, 1194);
-  MOVK(x3, 0x600, 48);
-  AMX(0, x3); //  3247 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1536);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //  3249 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
-  MOVZ(x10, 0x180, 0);
-  MOVK(x10, 0x16, 16);
-  AMX(14, x10); //  3298 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1130);
-  MOVK(x12, 0x700, 48);
-  AMX(0, x12); //  3251 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1600);
-  MOVK(x13, 0x700, 48);
-  AMX(1, x13); //  3253 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x1c0, 0);
-  MOVK(x11, 0x17, 16);
-  MOVK(x11, 0x55, 32);
-  AMX(14, x11); //  3302 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x420, 16);
-  AMX(8, x5); //  3306 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  3312 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x10, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3328 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  3307 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  3313 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x460, 16);
-  AMX(8, x16); //  3308 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3314 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0xf03a, 0);
-  MOVK(x3, 0x12, 16);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  3332 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
-  ADD(x14, x5, 6291456);
-  ADD(x10, x3, -4);
-  ADD(x10, x10, -135168);
-  MOVZ(x12, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x14); //  3309 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x13, x14, 64);
-    ADD(x13, x13, 1048576);
-    AMX(8, x13); //  3315 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x14, 1024);
-    ADD(x11, x11, 2097152);
-    AMX(8, x11); //  3310 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x14, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  3316 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  3336 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x14, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  3311 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x14, 192);
-    ADD(x7, x7, 5242880);
-    AMX(8, x7); //  3317 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x14, 1152);
-    ADD(x6, x6, 6291456);
-    AMX(8, x6); //  3318 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x14, 1216);
-    ADD(x9, x9, 7340032);
-    AMX(8, x9); //  3319 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x10, 124);
-    ADD(x16, x16, 126976);
-    AMX(18, x16); //  3340 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x14, x14, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x12));
-  ADD(x8, x0, 1088);
-  MOVK(x8, 0x100, 48);
-  AMX(5, x8); //  3410 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  ADD(x3, x1, 1152);
-  AMX(0, x3); //  3373 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3374 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x800, 16);
-  AMX(14, x12); //  3383 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1088);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  3375 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 64);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  3376 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x1, 16);
-  AMX(14, x11); //  3388 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x5, x1, 1024);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  3377 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  3378 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  3393 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 960);
-  ADD(x6, x2, 192);
-  MOVZ(x9, 0x0, 0);
-  MOVZ(x16, 0xc0, 0);
-  MOVK(x16, 0x3, 16);
-  MOVZ(x8, 0x4, 0);
-  do { // for i0 < 4
-    AMX(0, x7); //  3379 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x6); //  3380 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3398 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x3, x7, -64);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  3381 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x12, x6, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  3382 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  3402 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x14, x7, -128);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  3383 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
-    ADD(x13, x6, 128);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  3384 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3406 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x5, x7, -192);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  3385 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x10, x6, 192);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  3386 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  3411 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x7, x7, -256);
-    ADD(x6, x6, 256);
-  } while (AGAIN(x8));
-  ADD(x8, x1, 1578);
-  AMX(0, x8); //  3413 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1216);
-  AMX(1, x7); //  3415 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  3463 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1514);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  3416 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1280);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  3418 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x11); //  3467 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1450);
-  MOVK(x12, 0x200, 48);
-  AMX(0, x12); //  3420 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 1344);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  3422 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  3471 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x13, x1, 1386);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  3424 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1408);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  3426 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x16); //  3475 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x10, x1, 1322);
-  MOVK(x10, 0x400, 48);
-  AMX(0, x10); //  3428 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1472);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  3430 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x4, 16);
-  AMX(14, x7); //  3479 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1258);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  3432 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1536);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  3434 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x5, 16);
-  AMX(14, x3); //  3483 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1194);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  3436 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1600);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  3438 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x6, 16);
-  MOVK(x14, 0x55, 32);
-  AMX(14, x14); //  3487 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  3491 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  3497 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0xf800, 0);
-  MOVK(x5, 0x7, 16);
-  MOVK(x5, 0x5, 32);
+  AMX(18, x12); //   586 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x3, x12, -132);
+  ADD(x3, x3, -135168);
+  AMX(18, x3); //   591 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x5012, 0);
   MOVK(x5, 0x1, 48);
-  AMX(18, x5); //  3513 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x450, 16);
-  AMX(8, x16); //  3492 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  AMX(18, x5); //   596 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(8, x16); //   584 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(8, x10); //  3498 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3493 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  3499 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf1fa, 0);
-  MOVK(x9, 0x1, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3517 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
-  ADD(x6, x13, 7340032);
-  MOVZ(x3, 0xe036, 0);
-  MOVK(x3, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x6); //  3494 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x6, -4032);
-    ADD(x12, x12, -1044480);
-    AMX(8, x12); //  3500 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x6, 1024);
-    ADD(x14, x14, 2097152);
-    AMX(8, x14); //  3495 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1088);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  3501 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  3521 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x6, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  3496 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 192);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  3502 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 1152);
-    ADD(x16, x16, 6291456);
-    AMX(8, x16); //  3503 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 1216);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  3504 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x3, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  3525 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x6, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
-  } while (AGAIN(x11));
-  ADD(x7, x0, 1152);
-  AMX(5, x7); //  3595 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
-  MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //  3568 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x11, x1, 1216);
-  ADD(x6, x2, 0);
+  MOVK(x10, 0x790, 16);
+  AMX(8, x10); //   585 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x7b0, 16);
+  AMX(8, x14); //   587 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x760, 16);
+  AMX(8, x13); //   588 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //   589 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(8, x6); //   590 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(8, x9); //   592 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(8, x7); //   593 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   594 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x5, 380);
+  ADD(x15, x15, 389120);
+  AMX(18, x15); //   613 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x740, 16);
+  AMX(8, x12); //   595 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //   586 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //   587 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x15, -132);
+  ADD(x16, x16, -135168);
+  AMX(18, x16); //   618 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x500, 48);
+  AMX(0, x10); //   588 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x180, 0);
+  MOVK(x14, 0x815, 16);
+  AMX(14, x14); //   597 mac16 z[1::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //   589 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //   601 mac16 z[1::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   605 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(8, x9); //   606 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   607 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7e0, 16);
+  AMX(8, x11); //   608 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //   593 ldy y4, [b+256]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x16, -132);
+  ADD(x12, x12, -135168);
+  AMX(18, x12); //   623 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x3, x2, 128);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //   594 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //   595 ldx x3, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   596 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x80, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //   609 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1578);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //   597 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x1002, 0);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   628 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x8, x0, 128);
+  AMX(5, x8); //   641 stz z0, [c+128]                      ntru.py:16 > scanning.py:37
+  ADD(x6, x2, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //   599 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  AMX(14, x9); //   614 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x12, 16);
+  AMX(14, x7); //   619 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1514);
+  ADD(x15, x2, 320);
   MOVZ(x12, 0x10, 16);
-  MOVZ(x14, 0x40, 0);
-  MOVK(x14, 0x11, 16);
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  MOVZ(x3, 0xc0, 0);
-  MOVK(x3, 0x13, 16);
-  MOVZ(x13, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x11); //  3559 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x6); //  3560 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3573 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x5, x11, -64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  3561 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x16, x6, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  3562 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3578 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x10, x11, -128);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  3563 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x8, x6, 128);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  3564 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  3583 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x7, x11, -192);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  3565 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x9, x6, 192);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  3566 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3587 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x11, x11, -256);
-    ADD(x6, x6, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 1578);
-  AMX(0, x13); //  3605 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1280);
-  AMX(1, x11); //  3607 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  3656 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x6, x1, 1514);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  3609 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x5, x2, 1344);
-  MOVK(x5, 0x100, 48);
-  AMX(1, x5); //  3611 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  3660 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x16, x1, 1450);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  3613 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1408);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  3615 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x15); //  3664 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x8, x1, 1386);
-  MOVK(x8, 0x300, 48);
-  AMX(0, x8); //  3617 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1472);
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //  3619 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x3); //  3668 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1322);
-  MOVK(x9, 0x400, 48);
-  AMX(0, x9); //  3621 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1536);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  3623 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  3672 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1258);
-  MOVK(x12, 0x500, 48);
-  AMX(0, x12); //  3625 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1600);
-  MOVK(x6, 0x500, 48);
-  AMX(1, x6); //  3627 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x5, 0x140, 0);
-  MOVK(x5, 0x15, 16);
-  MOVK(x5, 0x55, 32);
-  AMX(14, x5); //  3676 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  3680 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x430, 16);
-  AMX(8, x16); //  3686 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x16, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3702 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  3681 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  3687 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  3682 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x15c0, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  3688 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf1ba, 0);
-  MOVK(x9, 0x10, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3706 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
-  ADD(x13, x15, 4194304);
-  MOVK(x9, 0xe036, 0);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x13); //  3683 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  3689 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x13, 1024);
-    ADD(x6, x6, 2097152);
-    AMX(8, x6); //  3684 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x13, 1088);
-    ADD(x5, x5, 3145728);
-    AMX(8, x5); //  3690 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  3710 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x14, x13, 128);
-    ADD(x14, x14, 4194304);
-    AMX(8, x14); //  3685 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x13, 192);
-    ADD(x16, x16, 5242880);
-    AMX(8, x16); //  3691 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x13, 1152);
-    ADD(x10, x10, 6291456);
-    AMX(8, x10); //  3692 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x13, 1216);
-    ADD(x15, x15, 7340032);
-    AMX(8, x15); //  3693 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  3714 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x9, x9, -8);
-    ADD(x9, x9, -8192);
-  } while (AGAIN(x11));
-  ADD(x7, x0, 1216);
-  MOVK(x7, 0x100, 48);
-  AMX(5, x7); //  3784 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  ADD(x3, x1, 1280);
-  AMX(0, x3); //  3747 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3748 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  3757 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 1216);
-  ADD(x12, x2, 64);
-  MOVZ(x6, 0x0, 0);
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x1, 16);
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x2, 16);
-  MOVZ(x14, 0xc0, 0);
-  MOVK(x14, 0x3, 16);
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x11, 16);
+  ADD(x5, x7, -128);
   MOVZ(x16, 0x5, 0);
   do { // for i0 < 5
-    AMX(0, x13); //  3749 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x12); //  3750 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  3762 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x10, x13, -64);
+    AMX(0, x11); //   602 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    AMX(1, x15); //   604 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   624 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x10, x11, -64);
     MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  3751 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x15, x12, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  3752 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3767 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x8, x13, -128);
-    MOVK(x8, 0x200, 48);
-    AMX(0, x8); //  3753 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x7, x12, 128);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  3754 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3772 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x3, x13, -192);
-    MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  3755 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x11, x12, 192);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  3756 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3776 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x13, x13, -256);
-    ADD(x12, x12, 256);
-  } while (AGAIN(x16));
-  ADD(x16, x1, 1578);
-  AMX(0, x16); //  3794 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x13, x2, 1344);
-  AMX(1, x13); //  3796 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  AMX(14, x6); //  3845 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1514);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  3798 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x10, x2, 1408);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //  3800 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  3849 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x15, x1, 1450);
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  3802 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1472);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //  3804 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x9); //  3853 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1386);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  3806 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1536);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  3808 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  3857 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1322);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  3810 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
-  ADD(x16, x2, 1600);
-  MOVK(x16, 0x400, 48);
-  AMX(1, x16); //  3812 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x4, 16);
-  MOVK(x13, 0x55, 32);
-  AMX(14, x13); //  3861 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  3865 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x420, 16);
-  AMX(8, x12); //  3871 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x5, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  3887 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x450, 16);
-  AMX(8, x5); //  3866 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x440, 16);
-  AMX(8, x15); //  3872 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  3867 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  3873 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf17a, 0);
-  MOVK(x7, 0x7, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3891 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
-  ADD(x3, x15, 5242880);
-  MOVZ(x14, 0xe036, 0);
-  MOVK(x14, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x3); //  3868 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x16, x3, -4032);
-    ADD(x16, x16, -1044480);
-    AMX(8, x16); //  3874 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x3, 1024);
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3869 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x3, 1088);
-    ADD(x6, x6, 1048576);
-    AMX(8, x6); //  3875 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x14); //  3895 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x12, x3, 128);
-    ADD(x12, x12, 4194304);
-    AMX(8, x12); //  3870 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x3, 192);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //  3876 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 1152);
-    ADD(x5, x5, 6291456);
-    AMX(8, x5); //  3877 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 1216);
-    ADD(x15, x15, 5242880);
-    AMX(8, x15); //  3878 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x14, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  3899 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x3, 8388608);
-    ADD(x14, x14, -8);
-    ADD(x14, x14, -8192);
-  } while (AGAIN(x11));
-  ADD(x9, x0, 1280);
-  AMX(5, x9); //  3969 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  ADD(x7, x1, 1344);
-  AMX(0, x7); //  3932 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  3933 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x810, 16);
-  AMX(14, x11); //  3942 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 1280);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  3934 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
-  ADD(x16, x2, 64);
-  MOVK(x16, 0x100, 48);
-  AMX(1, x16); //  3935 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  3947 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1216);
-  ADD(x14, x2, 128);
-  MOVZ(x12, 0x10, 16);
-  MOVZ(x10, 0x80, 0);
-  MOVK(x10, 0x12, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  MOVZ(x15, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x6); //  3936 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x14); //  3937 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3952 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x8, x6, -64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  3938 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x9, x14, 64);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  3939 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3957 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x7, x6, -128);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  3940 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x11, x14, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  3941 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  3961 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x3, x6, -192);
-    MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  3942 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x16, x14, 192);
-    MOVK(x16, 0x300, 48);
-    AMX(1, x16); //  3943 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  3965 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x14, x14, 256);
-  } while (AGAIN(x15));
-  ADD(x15, x1, 1578);
-  AMX(0, x15); //  3983 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1408);
-  AMX(1, x6); //  3985 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
-  AMX(14, x12); //  4034 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x14, x1, 1514);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  3987 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1472);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  3989 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  4038 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1450);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  3991 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1536);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  3993 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x10); //  4042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1386);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  3995 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1600);
-  MOVK(x3, 0x300, 48);
-  AMX(1, x3); //  3997 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x5, 0x55, 32);
-  AMX(14, x5); //  4046 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  4050 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1140, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  4056 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf800, 0);
-  MOVK(x6, 0x14, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  4072 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  4051 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  4057 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  4052 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x470, 16);
-  AMX(8, x13); //  4058 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf13a, 0);
-  MOVK(x9, 0x16, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  4076 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x480, 16);
-  ADD(x10, x9, -260);
-  ADD(x10, x10, -397312);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x7); //  4053 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 64);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  4059 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x5, x7, 1024);
-    ADD(x5, x5, 2097152);
-    AMX(8, x5); //  4054 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x7, 1088);
-    ADD(x16, x16, 3145728);
-    AMX(8, x16); //  4060 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x10); //  4080 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x15, x7, 128);
-    ADD(x15, x15, 4194304);
-    AMX(8, x15); //  4055 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x7, 192);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  4061 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x7, 1152);
-    ADD(x12, x12, 6291456);
-    AMX(8, x12); //  4062 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x7, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  4063 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x10, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  4084 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x7, 8388608);
-    ADD(x10, x10, -8);
-    ADD(x10, x10, -8192);
-  } while (AGAIN(x11));
-  ADD(x13, x0, 1344);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  4154 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
-  ADD(x9, x1, 1408);
-  AMX(0, x9); //  4117 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  4118 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  4127 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1344);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  4119 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 64);
-  MOVK(x3, 0x100, 48);
-  AMX(1, x3); //  4120 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
-  MOVZ(x5, 0x40, 0);
-  MOVK(x5, 0x1, 16);
-  AMX(14, x5); //  4132 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //  4121 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
-  ADD(x10, x2, 128);
-  MOVK(x10, 0x200, 48);
-  AMX(1, x10); //  4122 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x2, 16);
-  AMX(14, x15); //  4137 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1216);
-  ADD(x12, x2, 192);
-  MOVZ(x14, 0x0, 0);
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x3, 16);
-  MOVZ(x13, 0x5, 0);
-  do { // for i0 < 5
-    AMX(0, x6); //  4123 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
-    AMX(1, x12); //  4124 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  4142 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x9, x6, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  4125 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
-    ADD(x11, x12, 64);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  4126 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  4146 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x7, x6, -128);
-    MOVK(x7, 0x200, 48);
-    AMX(0, x7); //  4127 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
-    ADD(x3, x12, 128);
-    MOVK(x3, 0x200, 48);
-    AMX(1, x3); //  4128 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  4150 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x6, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  4129 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
-    ADD(x10, x12, 192);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  4130 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  4155 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x12, x12, 256);
-  } while (AGAIN(x13));
-  ADD(x13, x1, 1578);
-  AMX(0, x13); //  4172 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1472);
-  AMX(1, x6); //  4174 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
-  AMX(14, x14); //  4223 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1514);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  4176 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x9, x2, 1536);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  4178 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x5); //  4227 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-  ADD(x11, x1, 1450);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  4180 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
-  ADD(x7, x2, 1600);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  4182 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x15, 0x55, 32);
-  AMX(14, x15); //  4231 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  4235 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x420, 16);
-  AMX(8, x16); //  4241 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x8, 0xf800, 0);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  4257 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  4236 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x440, 16);
-  AMX(8, x13); //  4242 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  4237 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1500, 0);
-  MOVK(x14, 0x460, 16);
-  AMX(8, x14); //  4243 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf0fa, 0);
-  MOVK(x12, 0x5, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  4261 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x490, 16);
-  MOVZ(x5, 0xe036, 0);
-  MOVK(x5, 0x1, 48);
-  MOVZ(x11, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x9); //  4238 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x7, x9, -4032);
-    ADD(x7, x7, -1044480);
-    AMX(8, x7); //  4244 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x9, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  4239 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x9, 1088);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  4245 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x5); //  4265 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x16, x9, 128);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  4240 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  4246 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x9, 1152);
-    ADD(x10, x10, 6291456);
-    AMX(8, x10); //  4247 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x9, 1216);
-    ADD(x13, x13, 5242880);
-    AMX(8, x13); //  4248 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x5, 124);
-    ADD(x6, x6, 126976);
-    AMX(18, x6); //  4269 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x9, 8388608);
-    ADD(x5, x5, -8);
-    ADD(x5, x5, -8192);
-  } while (AGAIN(x11));
-  ADD(x14, x0, 1408);
-  AMX(5, x14); //  4339 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
-  MOVZ(x12, 0x3810, 16);
-  AMX(14, x12); //  4312 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x11, x1, 1472);
-  ADD(x9, x2, 0);
-  MOVZ(x7, 0x10, 16);
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x11, 16);
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x12, 16);
-  MOVZ(x5, 0xc0, 0);
-  MOVK(x5, 0x13, 16);
-  MOVZ(x16, 0x6, 0);
-  do { // for i0 < 6
-    AMX(0, x11); //  4303 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    AMX(1, x9); //  4304 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  4317 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x8, x11, -64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  4305 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    ADD(x10, x9, 64);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  4306 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  4322 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    AMX(0, x10); //   606 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    ADD(x14, x15, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //   608 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   629 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x13, x11, -128);
     MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  4307 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    ADD(x6, x9, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  4308 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  4327 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x14, x11, -192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  4309 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    ADD(x12, x9, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  4310 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x5); //  4331 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    AMX(0, x13); //   609 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x8, x15, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //   611 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //   633 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x6, x11, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //   612 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x7, x15, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //   614 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //   637 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
     ADD(x11, x11, -256);
-    ADD(x9, x9, 256);
+    ADD(x15, x15, 256);
   } while (AGAIN(x16));
-  ADD(x16, x1, 1578);
-  AMX(0, x16); //  4365 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1536);
-  AMX(1, x11); //  4367 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
-  AMX(14, x7); //  4416 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1514);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  4369 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
-  ADD(x8, x2, 1600);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //  4371 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVK(x15, 0x55, 32);
-  AMX(14, x15); //  4420 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 234);
+  AMX(0, x16); //   663 ldx x0, [a+234]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1600);
+  AMX(1, x11); //   665 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x12, 0x55, 32);
+  AMX(14, x12); //   706 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //   710 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(8, x10); //  4424 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(8, x13); //  4430 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //   716 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
   MOVK(x3, 0xf800, 0);
   MOVK(x3, 0x5, 32);
   MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  4446 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  AMX(18, x3); //   732 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //   711 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   717 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //   712 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //   718 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  ADD(x6, x10, 5242880);
+  AMX(8, x6); //   713 extrh x[128] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(8, x7); //   719 extrh x[192] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //   714 extrh y[128] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(8, x16); //   720 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //   715 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x12, x15, 11534336);
+  AMX(8, x12); //   721 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //   722 extrh y[0] = z[14]                   ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(8, x10); //   723 extrh y[64] = z[15]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x500, 16);
+  AMX(8, x3); //   724 extrh x[384] = z[16]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x510, 16);
+  MOVZ(x13, 0xf13a, 0);
+  MOVK(x13, 0x14, 16);
+  MOVK(x13, 0x1, 48);
+  MOVZ(x8, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x14); //   725 extrh x[448] = z[17] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 960);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //   726 extrh y[384] = z[18] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //   727 extrh y[448] = z[19] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x13); //   736 vecint z[1] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x14, 3904);
+    ADD(x7, x7, 3141632);
+    AMX(8, x7); //   728 extrh x[256] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 3968);
+    ADD(x9, x9, 4190208);
+    AMX(8, x9); //   729 extrh x[320] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 832);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //   730 extrh y[256] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 896);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //   731 extrh y[320] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, -132);
+    ADD(x12, x12, -135168);
+    AMX(18, x12); //   740 vecint z[1] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x14, 3776);
+    ADD(x15, x15, 7335936);
+    AMX(8, x15); //   733 extrh x[128] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x14, 3840);
+    ADD(x10, x10, 8384512);
+    AMX(8, x10); //   734 extrh x[192] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 704);
+    ADD(x3, x3, 9437184);
+    AMX(8, x3); //   735 extrh y[128] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 768);
+    ADD(x5, x5, 10485760);
+    AMX(8, x5); //   737 extrh y[192] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, -264);
+    ADD(x6, x6, -270336);
+    AMX(18, x6); //   744 vecint z[1] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x14, 3648);
+    ADD(x7, x7, 11530240);
+    AMX(8, x7); //   738 extrh x[0] = z[28] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 3712);
+    ADD(x9, x9, 12578816);
+    AMX(8, x9); //   739 extrh x[64] = z[29] ...              ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 576);
+    ADD(x16, x16, 13631488);
+    AMX(8, x16); //   741 extrh y[0] = z[30] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 640);
+    ADD(x11, x11, 14680064);
+    AMX(8, x11); //   742 extrh y[64] = z[31] ...              ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 116);
+    ADD(x12, x12, 118784);
+    AMX(18, x12); //   748 vecint z[1] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x14, 4032);
+    ADD(x15, x15, 15724544);
+    AMX(8, x15); //   743 extrh x[384] = z[32] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x10, 0x100, 16);
+    ADD_REGISTER(x14, x14, x10);
+    ADD(x13, x13, -16);
+    ADD(x13, x13, -16384);
+  } while (AGAIN(x8));
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x720, 16);
+  AMX(8, x8); //   766 extrh y[384] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x711a, 0);
+  MOVK(x14, 0x14, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //   769 vecint z[1] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x13, x14, -132);
+  ADD(x13, x13, -135168);
+  AMX(18, x13); //   774 vecint z[1] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  ADD(x3, x14, -264);
+  ADD(x3, x3, -270336);
+  AMX(18, x3); //   779 vecint z[1] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x760, 16);
+  AMX(8, x5); //   767 extrh y[256] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //   768 extrh x[128] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //   770 extrh y[128] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //   771 extrh y[320] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(8, x16); //   772 extrh x[256] = z[52]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x7c0, 16);
+  AMX(8, x11); //   773 extrh x[0] = z[60]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(8, x12); //   775 extrh y[0] = z[62]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //   776 extrh x[448] = z[49]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(8, x10); //   777 extrh y[448] = z[51]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 116);
+  ADD(x8, x8, 118784);
+  AMX(18, x8); //   796 vecint z[1] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x750, 16);
+  AMX(8, x14); //   778 extrh x[320] = z[53]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x2, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   769 ldy y6, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //   770 ldx x6, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x8, -132);
+  ADD(x5, x5, -135168);
+  AMX(18, x5); //   801 vecint z[1] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x500, 48);
+  AMX(0, x6); //   771 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x805, 16);
+  AMX(14, x7); //   780 mac16 z[0::2] = x[320] (*) y[384]    ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x500, 48);
+  AMX(1, x9); //   772 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //   784 mac16 z[0::2] += x[384] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //   788 extrh x[192] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //   789 extrh x[64] = z[61]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(8, x15); //   790 extrh y[192] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(8, x10); //   791 extrh y[64] = z[63]                  ntru.py:16 > scanning.py:42
+  ADD(x8, x2, 256);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //   776 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x5, -132);
+  ADD(x14, x14, -135168);
+  AMX(18, x14); //   806 vecint z[1] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //   777 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 64);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //   778 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //   779 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x4, 16);
+  AMX(14, x6); //   792 mac16 z[0::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //   780 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x14, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //   811 vecint z[1] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x100, 48);
+  AMX(5, x16); //   824 stz z1, [c+192]                      ntru.py:16 > scanning.py:37
+  ADD(x11, x2, 192);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   781 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //   797 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //   802 mac16 z[0::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1578);
+  ADD(x8, x2, 320);
+  MOVZ(x14, 0x0, 0);
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x1, 16);
+  ADD(x3, x6, -131072);
+  MOVZ(x5, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x10); //   785 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //   787 ldy y0, [b+256*i0+320]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //   807 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x6, x10, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //   789 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    ADD(x7, x8, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //   791 ldy y1, [b+256*i0+384]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //   812 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x9, x10, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //   792 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    ADD(x16, x8, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //   794 ldy y2, [b+256*i0+448]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //   816 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x11, x10, -192);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //   795 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x15, x8, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //   797 ldy y3, [b+256*i0+512]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //   820 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x10, x10, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x5));
+  ADD(x5, x1, 298);
+  AMX(0, x5); //   846 ldx x0, [a+298]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1600);
+  AMX(1, x10); //   848 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x55, 32);
+  AMX(14, x8); //   889 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //   893 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //   899 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x7, x3, -2176);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   915 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //   894 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //   900 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //   895 extrh y[256] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //   901 extrh y[320] = z[6]                  ntru.py:16 > scanning.py:42
+  ADD(x11, x6, 7340032);
+  AMX(8, x11); //   896 extrh x[128] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //   902 extrh x[192] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x4b0, 16);
+  AMX(8, x12); //   897 extrh y[128] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //   903 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x4d0, 16);
+  AMX(8, x10); //   898 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x14, 9437184);
+  AMX(8, x8); //   904 extrh x[64] = z[12]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x4f0, 16);
+  AMX(8, x14); //   905 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(8, x6); //   906 extrh y[64] = z[14]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x510, 16);
+  AMX(8, x7); //   907 extrh x[384] = z[17]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x500, 16);
+  MOVZ(x9, 0xf13a, 0);
+  MOVK(x9, 0x4, 16);
+  MOVK(x9, 0x1, 48);
+  MOVZ(x16, 0x2, 0);
+  do { // for i0 < 2
+    AMX(8, x13); //   908 extrh x[448] = z[16] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 960);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //   909 extrh y[384] = z[19] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //   910 extrh y[448] = z[18] ...             ntru.py:16 > scanning.py:42
+    AMX(18, x9); //   919 vecint z[0] += x[316] + y[314] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x13, 3904);
+    ADD(x15, x15, 5238784);
+    AMX(8, x15); //   911 extrh x[256] = z[21] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 3968);
+    ADD(x12, x12, 4190208);
+    AMX(8, x12); //   912 extrh x[320] = z[20] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 832);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //   913 extrh y[256] = z[23] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 896);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //   914 extrh y[320] = z[22] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x9, -132);
+    ADD(x8, x8, -135168);
+    AMX(18, x8); //   923 vecint z[0] += x[184] + y[182] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x13, 3776);
+    ADD(x14, x14, 9433088);
+    AMX(8, x14); //   916 extrh x[128] = z[25] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, 3840);
+    ADD(x6, x6, 8384512);
+    AMX(8, x6); //   917 extrh x[192] = z[24] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x13, 704);
+    ADD(x7, x7, 11534336);
+    AMX(8, x7); //   918 extrh y[128] = z[27] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x13, 768);
+    ADD(x3, x3, 10485760);
+    AMX(8, x3); //   920 extrh y[192] = z[26] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, -264);
+    ADD(x11, x11, -270336);
+    AMX(18, x11); //   927 vecint z[0] += x[52] + y[50] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x13, 3648);
+    ADD(x15, x15, 13627392);
+    AMX(8, x15); //   921 extrh x[0] = z[29] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 3712);
+    ADD(x12, x12, 12578816);
+    AMX(8, x12); //   922 extrh x[64] = z[28] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x13, 576);
+    ADD(x5, x5, 15728640);
+    AMX(8, x5); //   924 extrh y[0] = z[31] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x13, 640);
+    ADD(x10, x10, 14680064);
+    AMX(8, x10); //   925 extrh y[64] = z[30] ...              ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 116);
+    ADD(x8, x8, 118784);
+    AMX(18, x8); //   931 vecint z[0] += x[432] + y[430] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x3, 3264);
+    ADD(x14, x14, 7335936);
+    AMX(8, x14); //   926 extrh x[384] = z[33] ...             ntru.py:16 > scanning.py:42
+    MOVZ(x6, 0x100, 16);
+    ADD_REGISTER(x13, x13, x6);
+    ADD(x9, x9, -16);
+    ADD(x9, x9, -16384);
+  } while (AGAIN(x16));
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(8, x16); //   949 extrh y[384] = z[51]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x711a, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   952 vecint z[0] += x[284] + y[282]       ntru.py:16 > scanning.py:26
+  ADD(x9, x13, -132);
+  ADD(x9, x9, -135168);
+  AMX(18, x9); //   957 vecint z[0] += x[152] + y[150]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x5012, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //   962 vecint z[0] += x[20] + y[18]         ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(8, x3); //   950 extrh x[448] = z[48]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //   951 extrh y[448] = z[50]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x750, 16);
+  AMX(8, x15); //   953 extrh x[256] = z[53]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x760, 16);
+  AMX(8, x12); //   954 extrh y[320] = z[54]                 ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x770, 16);
+  AMX(8, x5); //   955 extrh y[256] = z[55]                 ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x740, 16);
+  AMX(8, x10); //   956 extrh x[320] = z[52]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x7, 380);
+  ADD(x8, x8, 389120);
+  AMX(18, x8); //   970 vecint z[0] += x[400] + y[398]       ntru.py:16 > scanning.py:26
+  MOVK(x13, 0x310a, 0);
+  AMX(18, x13); //   975 vecint z[0] += x[268] + y[266]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //   958 extrh x[128] = z[57]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(8, x6); //   959 extrh y[0] = z[63]                   ntru.py:16 > scanning.py:42
+  ADD(x16, x1, 320);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //   951 ldx x6, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 0);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   952 ldy y1, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x7d0, 16);
+  AMX(8, x7); //   960 extrh x[0] = z[61]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x7b0, 16);
+  AMX(8, x3); //   961 extrh y[128] = z[59]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x816, 16);
+  AMX(14, x11); //   966 mac16 z[1::2] = x[384] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x15, x16, -192);
+  AMX(0, x15); //   954 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //   955 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //   956 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 64);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //   957 ldy y5, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //   958 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x140, 0);
+  MOVK(x13, 0x15, 16);
+  AMX(14, x13); //   971 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x14, x9, 128);
+  AMX(1, x14); //   959 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVK(x11, 0x13, 16);
+  AMX(14, x11); //   976 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //   980 mac16 z[1::2] += x[384] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //   960 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 64);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   961 ldx x4, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0x14, 16);
+  AMX(14, x7); //   984 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x780, 16);
+  AMX(8, x3); //   963 extrh x[192] = z[56]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7a0, 16);
+  AMX(8, x15); //   964 extrh y[192] = z[58]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x2086, 0);
+  MOVK(x12, 0x2, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //   988 vecint z[0] += x[136] + y[134]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(8, x5); //   965 extrh x[64] = z[60]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x1, 1514);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   962 ldx x7, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(1, x8); //   964 ldy y6, [b+384]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //   965 ldx x5, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 448);
+  MOVK(x11, 0x700, 48);
+  AMX(1, x11); //   966 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x7e0, 16);
+  AMX(8, x6); //   989 extrh y[64] = z[62]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1002, 0);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  1006 vecint z[0] += x[4] + y[2]           ntru.py:16 > scanning.py:26
+  ADD(x9, x1, 1578);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   967 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x0, 256);
+  AMX(5, x7); //  1019 stz z0, [c+256]                      ntru.py:16 > scanning.py:37
+  ADD(x3, x1, 1450);
+  AMX(0, x3); //   969 ldx x0, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 512);
+  AMX(1, x15); //   971 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //   972 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x13); //   990 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x16, 16);
+  AMX(14, x5); //   994 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //   998 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x10, 16);
+  AMX(14, x8); //  1002 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1386);
+  ADD(x11, x2, 576);
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x11, 16);
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x12, 16);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  MOVZ(x7, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x14); //   973 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    AMX(1, x11); //   975 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1007 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x3, x14, -64);
+    MOVK(x3, 0x100, 48);
+    AMX(0, x3); //   976 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x15, x11, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //   978 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1011 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x12, x14, -128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //   979 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    ADD(x13, x11, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //   981 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x16); //  1015 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x5, x14, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //   982 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
+    ADD(x10, x11, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //   984 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  1020 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x11, x11, 256);
+  } while (AGAIN(x7));
+  ADD(x7, x1, 362);
+  AMX(0, x7); //  1023 ldx x0, [a+362]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1600);
+  AMX(1, x14); //  1025 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x8, 0x55, 32);
+  AMX(14, x8); //  1072 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  1076 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  1082 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xf800, 0);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1098 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1077 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  1083 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  1078 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  1084 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xf07a, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1102 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x480, 16);
+  ADD(x10, x9, -68);
+  ADD(x10, x10, -200704);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x5); //  1079 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x5, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  1085 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x5, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  1080 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x5, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  1086 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  1106 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x5, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  1081 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  1087 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x5, 1152);
+    ADD(x15, x15, 6291456);
+    AMX(8, x15); //  1088 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x5, 1216);
+    ADD(x12, x12, 7340032);
+    AMX(8, x12); //  1089 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 124);
+    ADD(x13, x13, 126976);
+    AMX(18, x13); //  1110 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x5, 8388608);
+    ADD(x10, x10, -8);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x7));
+  ADD(x16, x1, 384);
+  AMX(0, x16); //  1142 ldx x0, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1143 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x800, 16);
+  AMX(14, x9); //  1153 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 320);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1144 ldx x1, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 64);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  1145 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  1146 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1147 ldx x2, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  AMX(14, x11); //  1158 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1148 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x80, 0);
+  MOVK(x3, 0x2, 16);
+  AMX(14, x3); //  1163 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1149 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 192);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1150 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  1168 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  1151 ldx x4, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1152 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //  1172 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 384);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  1153 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 0);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1154 ldx x6, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1578);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1155 ldx x7, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1157 ldy y7, [b+448]                      ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 1514);
+  AMX(0, x10); //  1158 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 512);
+  AMX(1, x6); //  1160 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x0, 320);
+  MOVK(x15, 0x100, 48);
+  AMX(5, x15); //  1180 stz z1, [c+320]                      ntru.py:16 > scanning.py:37
+  ADD(x13, x2, 320);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1161 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x140, 0);
+  MOVK(x16, 0x5, 16);
+  AMX(14, x16); //  1176 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1181 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  1185 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x0, 0);
+  AMX(14, x5); //  1189 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1450);
+  ADD(x8, x2, 576);
+  MOVZ(x10, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x14); //  1162 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //  1164 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x6, x14, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1165 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x15, x8, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1167 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1197 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x13, x14, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  1168 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x16, x8, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1170 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1201 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x9, x14, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  1171 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    ADD(x7, x8, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  1173 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1205 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 426);
+  AMX(0, x10); //  1210 ldx x0, [a+426]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1600);
+  AMX(1, x14); //  1212 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x55, 32);
+  AMX(14, x8); //  1257 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1261 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1267 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x15, x3, -2176);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  1283 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1262 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  1268 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(8, x16); //  1263 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //  1269 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xf07a, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1287 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x490, 16);
+  MOVZ(x7, 0xe036, 0);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x10, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  1264 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x9, -4032);
+    ADD(x14, x14, -1044480);
+    AMX(8, x14); //  1270 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  1265 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  1271 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  1291 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x9, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  1266 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x9, 192);
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  1272 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 1152);
+    ADD(x11, x11, 6291456);
+    AMX(8, x11); //  1273 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x9, 1216);
+    ADD(x13, x13, 5242880);
+    AMX(8, x13); //  1274 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x7, 124);
+    ADD(x16, x16, 126976);
+    AMX(18, x16); //  1295 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x7, x7, -8);
+    ADD(x7, x7, -8192);
+  } while (AGAIN(x10));
+  ADD(x3, x1, 448);
+  AMX(0, x3); //  1327 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1328 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 192);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1329 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x810, 16);
+  AMX(14, x10); //  1338 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 128);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  1330 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 384);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1331 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1332 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x11, 16);
+  AMX(14, x5); //  1343 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 128);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //  1333 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 256);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1334 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1335 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 320);
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  1336 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //  1348 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1337 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x0, 384);
+  AMX(5, x3); //  1365 stz z0, [c+384]                      ntru.py:16 > scanning.py:37
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1338 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x13, 16);
+  AMX(14, x10); //  1353 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  1357 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 0);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1339 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 448);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  1340 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 1578);
+  AMX(0, x7); //  1341 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 512);
+  AMX(1, x6); //  1343 ldy y0, [b+512]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 384);
+  MOVK(x15, 0x600, 48);
+  AMX(1, x15); //  1344 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  1361 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1345 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x180, 0);
+  MOVK(x3, 0x16, 16);
+  AMX(14, x3); //  1366 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  1370 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x10, 16);
+  AMX(14, x9); //  1374 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1514);
+  ADD(x8, x2, 576);
+  MOVZ(x7, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x14); //  1346 ldx x0, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    AMX(1, x8); //  1348 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x9); //  1378 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x6, x14, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1349 ldx x1, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    ADD(x15, x8, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1351 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1382 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x11, x14, -128);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  1352 ldx x2, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x16, x8, 128);
+    MOVK(x16, 0x200, 48);
+    AMX(1, x16); //  1354 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1386 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x3, x14, -192);
+    MOVK(x3, 0x300, 48);
+    AMX(0, x3); //  1355 ldx x3, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x12, x8, 192);
+    MOVK(x12, 0x300, 48);
+    AMX(1, x12); //  1357 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1390 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x8, x8, 256);
+  } while (AGAIN(x7));
+  ADD(x7, x1, 490);
+  AMX(0, x7); //  1394 ldx x0, [a+490]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1600);
+  AMX(1, x14); //  1396 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x9, 0x55, 32);
+  AMX(14, x9); //  1442 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //  1446 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  1452 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x5, 0xf800, 0);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  1468 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1447 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x450, 16);
+  AMX(8, x11); //  1453 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  1448 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1454 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVK(x10, 0xf07a, 0);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  1472 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x480, 16);
+  ADD(x12, x10, -68);
+  ADD(x12, x12, -200704);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x3); //  1449 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x3, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  1455 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 1024);
+    ADD(x9, x9, 2097152);
+    AMX(8, x9); //  1450 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x3, 1088);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  1456 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  1476 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x3, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  1451 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 192);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  1457 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x3, 1152);
+    ADD(x15, x15, 6291456);
+    AMX(8, x15); //  1458 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1216);
+    ADD(x11, x11, 7340032);
+    AMX(8, x11); //  1459 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 124);
+    ADD(x16, x16, 126976);
+    AMX(18, x16); //  1480 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x3, 8388608);
+    ADD(x12, x12, -8);
+    ADD(x12, x12, -8192);
+  } while (AGAIN(x7));
+  ADD(x13, x1, 512);
+  AMX(0, x13); //  1512 ldx x0, [a+512]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1513 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1514 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //  1523 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 192);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  1515 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  1516 ldx x1, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 64);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1517 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  1528 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 128);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  1518 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  1519 ldx x3, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 256);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1520 ldx x4, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  1521 ldx x2, [a+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1533 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 256);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  1522 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x0, 448);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //  1550 stz z1, [c+448]                      ntru.py:16 > scanning.py:37
+  ADD(x10, x2, 320);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  1523 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x3, 16);
+  AMX(14, x7); //  1538 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x4, 16);
+  AMX(14, x3); //  1542 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  1524 ldx x7, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  1525 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  AMX(0, x1); //  1526 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 512);
+  AMX(1, x12); //  1527 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1528 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x5, 16);
+  AMX(14, x5); //  1546 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1529 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x6, 16);
+  AMX(14, x16); //  1551 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x7, 16);
+  AMX(14, x13); //  1555 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x0, 0);
+  AMX(14, x10); //  1559 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 1578);
+  ADD(x14, x2, 576);
+  MOVZ(x9, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x3); //  1530 ldx x0, [a-256*i0+1578]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //  1532 ldy y0, [b+256*i0+576]               ntru.py:16 > scanning.py:58
+    AMX(14, x10); //  1563 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x12, x3, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  1533 ldx x1, [a-256*i0+1514]              ntru.py:16 > scanning.py:58
+    ADD(x6, x14, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  1535 ldy y1, [b+256*i0+640]               ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1567 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x5, x3, -128);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  1536 ldx x2, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    ADD(x15, x14, 128);
+    MOVK(x15, 0x200, 48);
+    AMX(1, x15); //  1538 ldy y2, [b+256*i0+704]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1571 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x16, x3, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1539 ldx x3, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x13, x14, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1541 ldy y3, [b+256*i0+768]               ntru.py:16 > scanning.py:58
+    AMX(14, x7); //  1575 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x3, x3, -256);
+    ADD(x14, x14, 256);
+  } while (AGAIN(x9));
+  ADD(x9, x1, 554);
+  AMX(0, x9); //  1578 ldx x0, [a+554]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1600);
+  AMX(1, x3); //  1580 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x55, 32);
+  AMX(14, x14); //  1627 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  1631 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  1637 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1653 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  1632 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  1638 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  1633 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  1639 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x7, 0xf07a, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  1657 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x490, 16);
+  MOVZ(x13, 0xe036, 0);
+  MOVK(x13, 0x1, 48);
+  MOVZ(x9, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x16); //  1634 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x16, -4032);
+    ADD(x3, x3, -1044480);
+    AMX(8, x3); //  1640 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 1024);
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  1635 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 1088);
+    ADD(x10, x10, 1048576);
+    AMX(8, x10); //  1641 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x13); //  1661 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x12, x16, 128);
+    ADD(x12, x12, 4194304);
+    AMX(8, x12); //  1636 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x16, 192);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  1642 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 1152);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //  1643 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x16, 1216);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  1644 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x13, 124);
+    ADD(x15, x15, 126976);
+    AMX(18, x15); //  1665 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x16, 8388608);
+    ADD(x13, x13, -8);
+    ADD(x13, x13, -8192);
+  } while (AGAIN(x9));
+  ADD(x11, x1, 576);
+  AMX(0, x11); //  1697 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1698 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x810, 16);
+  AMX(14, x7); //  1708 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  1699 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1700 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x11, 16);
+  AMX(14, x3); //  1713 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 448);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1701 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1702 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x12, 16);
+  AMX(14, x13); //  1718 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1703 ldx x3, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 192);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  1704 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x13, 16);
+  AMX(14, x6); //  1723 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 320);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1705 ldx x4, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  1706 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  1727 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 448);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  1707 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x0, 512);
+  AMX(5, x9); //  1735 stz z0, [c+512]                      ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1708 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  1709 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 192);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1710 ldx x7, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 384);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  1711 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1712 ldx x5, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0x140, 0);
+  MOVK(x5, 0x15, 16);
+  AMX(14, x5); //  1731 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 512);
+  AMX(1, x15); //  1713 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 0);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  1714 ldx x1, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 576);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  1715 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  1736 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1578);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1716 ldx x2, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1718 ldy y2, [b+640]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 704);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  1719 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x1, 1450);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  1720 ldx x4, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 768);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1722 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  1723 ldx x3, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x6, 256);
+  AMX(14, x7); //  1740 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x9, x15, 1386);
+  AMX(0, x9); //  1724 ldx x3, [a+1514]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x16, 16);
+  AMX(14, x16); //  1744 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  1748 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  AMX(14, x13); //  1752 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  AMX(14, x6); //  1756 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x11); //  1760 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1386);
+  ADD(x10, x2, 832);
+  MOVZ(x12, 0x10, 16);
+  MOVZ(x8, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x14); //  1726 ldx x0, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    AMX(1, x10); //  1728 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x5, x14, -64);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  1729 ldx x1, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x15, x10, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  1731 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  1768 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x7, x14, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  1732 ldx x2, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    ADD(x9, x10, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  1734 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x13); //  1772 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x16, x14, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1735 ldx x3, [a-256*i0+1194]              ntru.py:16 > scanning.py:58
+    ADD(x11, x10, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  1737 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1776 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x14, x14, -256);
+    ADD(x10, x10, 256);
+  } while (AGAIN(x8));
+  ADD(x8, x1, 618);
+  AMX(0, x8); //  1762 ldx x0, [a+618]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1600);
+  AMX(1, x14); //  1764 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x12, 0x55, 32);
+  AMX(14, x12); //  1812 mac16 z[1::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  1816 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  1822 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf800, 0);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  1838 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  1817 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1100, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  1823 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //  1818 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  1824 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xf07a, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  1842 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x480, 16);
+  ADD(x11, x6, -68);
+  ADD(x11, x11, -200704);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x16); //  1819 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  1825 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x16, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  1820 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 1088);
+    ADD(x10, x10, 3145728);
+    AMX(8, x10); //  1826 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  1846 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x16, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  1821 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 192);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  1827 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 1152);
+    ADD(x15, x15, 6291456);
+    AMX(8, x15); //  1828 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x16, 1216);
+    ADD(x7, x7, 7340032);
+    AMX(8, x7); //  1829 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x11, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  1850 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x16, 8388608);
+    ADD(x11, x11, -8);
+    ADD(x11, x11, -8192);
+  } while (AGAIN(x8));
+  ADD(x13, x1, 640);
+  AMX(0, x13); //  1882 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  1883 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x800, 16);
+  AMX(14, x6); //  1893 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  1884 ldx x1, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  1885 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x1, 16);
+  AMX(14, x14); //  1898 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 512);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1886 ldx x2, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 128);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1887 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1903 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 448);
+  MOVK(x5, 0x300, 48);
+  AMX(0, x5); //  1888 ldx x3, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 192);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  1889 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x3, 16);
+  AMX(14, x15); //  1908 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 384);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  1890 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 256);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //  1891 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //  1912 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 448);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  1892 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x0, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  1920 stz z1, [c+576]                      ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 128);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1893 ldx x6, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 320);
+  MOVK(x12, 0x500, 48);
+  AMX(1, x12); //  1894 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  1895 ldx x7, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 384);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  1896 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 320);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  1897 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x5, 16);
+  AMX(14, x7); //  1916 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 512);
+  AMX(1, x9); //  1898 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1899 ldx x1, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 576);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  1900 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  1921 mac16 z[0::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1901 ldx x2, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 640);
+  MOVK(x10, 0x200, 48);
+  AMX(1, x10); //  1902 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 704);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  1903 ldy y3, [b+704]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 1514);
+  MOVK(x3, 0x400, 48);
+  AMX(0, x3); //  1904 ldx x4, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 768);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  1906 ldy y4, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x1, 192);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  1907 ldx x3, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x15, 256);
+  AMX(14, x6); //  1925 mac16 z[0::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x8, x9, 1386);
+  AMX(0, x8); //  1908 ldx x3, [a+1578]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x6, 16);
+  AMX(14, x16); //  1929 mac16 z[0::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:56
+  AMX(14, x14); //  1933 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  AMX(14, x11); //  1937 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  1941 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  AMX(14, x13); //  1945 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1450);
+  ADD(x10, x2, 832);
+  MOVZ(x5, 0x0, 0);
+  MOVZ(x3, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x12); //  1910 ldx x0, [a-256*i0+1450]              ntru.py:16 > scanning.py:58
+    AMX(1, x10); //  1912 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x5); //  1949 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x7, x12, -64);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  1913 ldx x1, [a-256*i0+1386]              ntru.py:16 > scanning.py:58
+    ADD(x9, x10, 64);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //  1915 ldy y1, [b+256*i0+896]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //  1953 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x6, x12, -128);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  1916 ldx x2, [a-256*i0+1322]              ntru.py:16 > scanning.py:58
+    ADD(x8, x10, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  1918 ldy y2, [b+256*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1957 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x16, x12, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1919 ldx x3, [a-256*i0+1258]              ntru.py:16 > scanning.py:58
+    ADD(x13, x10, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  1921 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x15); //  1961 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x12, x12, -256);
+    ADD(x10, x10, 256);
+  } while (AGAIN(x3));
+  ADD(x3, x1, 682);
+  AMX(0, x3); //  1946 ldx x0, [a+682]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1600);
+  AMX(1, x12); //  1948 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x55, 32);
+  AMX(14, x10); //  1997 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(8, x5); //  2001 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  2007 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  ADD(x9, x11, -2176);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2023 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  2002 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x6, 0x1100, 0);
   MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  4425 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  4431 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  4426 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x14c0, 0);
+  AMX(8, x6); //  2008 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  2003 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  2009 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x15, 0xf07a, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2027 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x490, 16);
+  MOVZ(x13, 0xe036, 0);
+  MOVK(x13, 0x1, 48);
+  MOVZ(x3, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x16); //  2004 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x12, x16, -4032);
+    ADD(x12, x12, -1044480);
+    AMX(8, x12); //  2010 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x16, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  2005 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x16, 1088);
+    ADD(x5, x5, 1048576);
+    AMX(8, x5); //  2011 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x13); //  2031 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x16, 128);
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //  2006 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 192);
+    ADD(x9, x9, 3145728);
+    AMX(8, x9); //  2012 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x16, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  2013 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 1216);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  2014 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x13, 124);
+    ADD(x8, x8, 126976);
+    AMX(18, x8); //  2035 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x16, 8388608);
+    ADD(x13, x13, -8);
+    ADD(x13, x13, -8192);
+  } while (AGAIN(x3));
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  2067 ldy y4, [b]                          ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 704);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2068 ldx x3, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x2, 64);
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //  2069 ldy y3, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0x813, 16);
+  AMX(14, x16); //  2078 mac16 z[1::2] = x[192] (*) y[256]    ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 640);
+  AMX(0, x12); //  2070 ldx x0, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0xc0, 0);
+  MOVK(x10, 0x10, 16);
+  AMX(14, x10); //  2083 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:56
+  ADD(x5, x2, 128);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2071 ldy y1, [b+128]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 576);
+  AMX(0, x13); //  2072 ldx x0, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x10, -128);
+  AMX(14, x7); //  2088 mac16 z[1::2] += x[0] (*) y[64]      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 938);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2073 ldx x1, [a+938]                      ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 896);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2075 ldy y5, [b+896]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 256);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  2076 ldy y7, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 320);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2077 ldy y2, [b+320]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x0, 640);
+  AMX(5, x11); //  2105 stz z0, [c+640]                      ntru.py:16 > scanning.py:37
+  ADD(x15, x2, 512);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  2078 ldy y4, [b+512]                      ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 512);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2079 ldx x3, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 192);
+  AMX(1, x16); //  2080 ldy y0, [b+192]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  2081 ldx x2, [a+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  2077 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x1, 384);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  2082 ldx x4, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  2083 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 1514);
+  AMX(0, x7); //  2084 ldx x0, [a+1514]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x13, 16);
+  AMX(14, x9); //  2093 mac16 z[1::2] += x[192] (*) y[0]     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 768);
+  AMX(1, x14); //  2086 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  2087 ldy y1, [b+384]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1578);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  2088 ldx x6, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x3, -256);
+  AMX(0, x11); //  2090 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  2097 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x3, x12, -256);
+  AMX(0, x3); //  2091 ldx x2, [a+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x14, 16);
+  AMX(14, x16); //  2101 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  2106 mac16 z[1::2] += x[448] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 448);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //  2092 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  ADD(x5, x9, 448);
+  AMX(14, x5); //  2110 mac16 z[1::2] += x[192] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x13, x15, -192);
+  AMX(14, x13); //  2114 mac16 z[1::2] += x[128] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x3, -64);
+  AMX(0, x7); //  2093 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x6, 192);
+  AMX(1, x9); //  2094 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x12, -327680);
+  AMX(14, x14); //  2118 mac16 z[1::2] += x[128] (*) y[64]    ntru.py:16 > scanning.py:56
+  ADD(x6, x3, -128);
+  AMX(0, x6); //  2095 ldx x2, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 832);
+  MOVK(x8, 0x400, 48);
+  AMX(1, x8); //  2096 ldy y4, [b+832]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  2097 ldy y3, [b+640]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1386);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2098 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 1450);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //  2100 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1024);
+  MOVK(x12, 0x200, 48);
+  AMX(1, x12); //  2102 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x9, 512);
+  AMX(1, x10); //  2103 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x13, -64);
+  AMX(14, x5); //  2122 mac16 z[1::2] += x[128] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 1216);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  2104 ldy y7, [b+1216]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 704);
+  MOVK(x7, 0x600, 48);
+  AMX(1, x7); //  2105 ldy y6, [b+704]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  2106 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x14, x16, 256);
+  AMX(14, x14); //  2126 mac16 z[1::2] += x[256] (*) y[384]   ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x16, 16);
+  AMX(14, x6); //  2130 mac16 z[1::2] += x[384] (*) y[0]     ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x10, 16);
+  AMX(14, x8); //  2134 mac16 z[1::2] += x[0] (*) y[256]     ntru.py:16 > scanning.py:62
+  ADD(x11, x9, 1322);
+  AMX(0, x11); //  2107 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x17, 16);
+  AMX(14, x15); //  2138 mac16 z[1::2] += x[448] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x3, x2, 1152);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  2109 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x1, 1130);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //  2110 ldx x6, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 960);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  2112 ldy y5, [b+960]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x15, -262144);
+  AMX(14, x5); //  2142 mac16 z[1::2] += x[192] (*) y[320]   ntru.py:16 > scanning.py:62
+  AMX(14, x16); //  2146 mac16 z[1::2] += x[256] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x13, x9, 1194);
+  AMX(0, x13); //  2113 ldx x4, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 1258);
+  MOVK(x7, 0x300, 48);
+  AMX(0, x7); //  2115 ldx x3, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x5, -256);
+  AMX(14, x9); //  2150 mac16 z[1::2] += x[192] (*) y[64]    ntru.py:16 > scanning.py:62
+  ADD(x14, x8, 262144);
+  AMX(14, x14); //  2154 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x6, x6, 448);
+  AMX(14, x6); //  2158 mac16 z[1::2] += x[384] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x8, x2, 1536);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  2117 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1280);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  2118 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x1, 810);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2119 ldx x2, [a+810]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x1, 1066);
+  AMX(0, x3); //  2121 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  2123 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x1, 1002);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  2124 ldx x7, [a+1002]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x10, 16);
+  AMX(14, x5); //  2162 mac16 z[1::2] += x[0] (*) y[192]     ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x180, 0);
+  MOVK(x16, 0x17, 16);
+  AMX(14, x16); //  2166 mac16 z[1::2] += x[448] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x13, x11, 128);
+  AMX(1, x13); //  2126 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x1, 874);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  2127 ldx x4, [a+874]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1600);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  2129 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x5, 65536);
+  AMX(14, x14); //  2170 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:62
+  ADD(x6, x2, 1472);
+  AMX(1, x6); //  2130 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x14, 16);
+  AMX(14, x8); //  2174 mac16 z[1::2] += x[256] (*) y[0]     ntru.py:16 > scanning.py:62
+  ADD(x11, x10, -256);
+  AMX(0, x11); //  2131 ldx x7, [a+746]                      ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  2178 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1c0, 0);
+  MOVK(x3, 0x12, 16);
+  AMX(14, x3); //  2179 mac16 z[1::2] += x[128] (*) y[448]   ntru.py:16 > scanning.py:62
+  MOVK(x16, 0x40, 0);
+  MOVK(x16, 0x55, 32);
+  AMX(14, x16); //  2183 mac16 z[1::2] += x[448] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  2193 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  2194 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  2195 extrh x[384] = z[5]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x14, -2240);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2210 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  2187 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xf0ba, 0);
+  MOVK(x9, 0x15, 16);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  2214 vecint z[1] += x[380] + y[186]       ntru.py:16 > scanning.py:26
+  ADD(x14, x15, 6291456);
+  ADD(x6, x9, -132);
+  ADD(x6, x6, -331776);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x14); //  2188 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x11, x14, 64);
+    ADD(x11, x11, 1048576);
+    AMX(8, x11); //  2196 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x14, 1024);
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  2189 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 1088);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //  2197 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  2218 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x16, x14, 128);
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  2190 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x14, 192);
+    ADD(x12, x12, 5242880);
+    AMX(8, x12); //  2198 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x14, 1152);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //  2191 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x14, 1216);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //  2199 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x6, 124);
+    ADD(x13, x13, 126976);
+    AMX(18, x13); //  2222 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x14, 8388608);
+    ADD(x6, x6, -8);
+    ADD(x6, x6, -8192);
+  } while (AGAIN(x8));
+  ADD(x7, x0, 704);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  2289 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  ADD(x9, x1, 768);
+  AMX(0, x9); //  2252 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2253 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x800, 16);
+  AMX(14, x8); //  2262 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  2254 ldx x1, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 64);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  2255 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x1, 16);
+  AMX(14, x15); //  2267 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 640);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  2256 ldx x2, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2257 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x80, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  2272 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 576);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  2258 ldx x3, [a+576]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2259 ldy y3, [b+192]                      ntru.py:16 > scanning.py:56
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x3, 16);
+  AMX(14, x5); //  2277 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 512);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2260 ldx x4, [a+512]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x2, 256);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2261 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x4, 16);
+  AMX(14, x9); //  2281 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 448);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  2262 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2263 ldy y5, [b+320]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x5, 16);
+  AMX(14, x11); //  2285 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 384);
+  MOVK(x3, 0x600, 48);
+  AMX(0, x3); //  2264 ldx x6, [a+384]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 384);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  2265 ldy y6, [b+384]                      ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  2290 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 320);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  2266 ldx x7, [a+320]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 448);
+  MOVK(x13, 0x700, 48);
+  AMX(1, x13); //  2267 ldy y7, [b+448]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x7, 16);
+  AMX(14, x7); //  2294 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 256);
+  AMX(0, x8); //  2268 ldx x0, [a+256]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 512);
+  AMX(1, x14); //  2269 ldy y0, [b+512]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x0, 0);
+  AMX(14, x3); //  2298 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 192);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  2270 ldx x1, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x10, x2, 576);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  2271 ldy y1, [b+576]                      ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  2302 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2272 ldx x2, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 640);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  2273 ldy y2, [b+640]                      ntru.py:16 > scanning.py:56
+  AMX(14, x16); //  2306 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x300, 48);
+  AMX(0, x14); //  2274 ldx x3, [a+64]                       ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 704);
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //  2275 ldy y3, [b+704]                      ntru.py:16 > scanning.py:56
+  AMX(14, x5); //  2310 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 0);
+  MOVK(x10, 0x400, 48);
+  AMX(0, x10); //  2276 ldx x4, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 768);
+  MOVK(x13, 0x400, 48);
+  AMX(1, x13); //  2277 ldy y4, [b+768]                      ntru.py:16 > scanning.py:56
+  AMX(14, x9); //  2314 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1578);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  2278 ldx x5, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 832);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2280 ldy y5, [b+832]                      ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2318 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1514);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  2281 ldx x6, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 896);
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //  2283 ldy y6, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2322 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1450);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  2284 ldx x7, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 960);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  2286 ldy y7, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2326 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1386);
+  AMX(0, x14); //  2287 ldx x0, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1024);
+  AMX(1, x6); //  2289 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2330 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1322);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  2290 ldx x1, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1088);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2292 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  2334 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1258);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  2293 ldx x2, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2295 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2338 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1194);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  2296 ldx x3, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1216);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2298 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2342 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1130);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //  2299 ldx x4, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1280);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  2301 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2346 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1066);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  2302 ldx x5, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x500, 48);
+  AMX(1, x14); //  2304 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2350 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1002);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  2305 ldx x6, [a+1002]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1408);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  2307 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2354 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 938);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  2308 ldx x7, [a+938]                      ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1472);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  2310 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2358 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 874);
+  AMX(0, x13); //  2311 ldx x0, [a+874]                      ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1536);
+  AMX(1, x15); //  2313 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x3); //  2362 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 810);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2315 ldx x1, [a+810]                      ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1600);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2317 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x1, 16);
+  MOVK(x14, 0x55, 32);
+  AMX(14, x14); //  2366 mac16 z[0::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  2370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  2376 extrh x[192] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0xf800, 0);
+  MOVK(x6, 0x2, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2392 vecint z[0] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  2371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  2377 extrh x[320] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  4432 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  AMX(8, x5); //  2372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  2378 extrh y[192] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xf0ba, 0);
+  MOVK(x13, 0x4, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2396 vecint z[0] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x490, 16);
+  MOVZ(x3, 0xe036, 0);
+  MOVK(x3, 0x1, 48);
+  MOVZ(x9, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x15); //  2373 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x8, x15, -4032);
+    ADD(x8, x8, -1044480);
+    AMX(8, x8); //  2379 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x15, 1024);
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  2374 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x15, 1088);
+    ADD(x11, x11, 1048576);
+    AMX(8, x11); //  2380 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x3); //  2400 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x16, x15, 128);
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  2375 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x15, 192);
+    ADD(x6, x6, 3145728);
+    AMX(8, x6); //  2381 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x15, 1152);
+    ADD(x12, x12, 6291456);
+    AMX(8, x12); //  2382 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x15, 1216);
+    ADD(x10, x10, 5242880);
+    AMX(8, x10); //  2383 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 124);
+    ADD(x5, x5, 126976);
+    AMX(18, x5); //  2404 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x15, 8388608);
+    ADD(x3, x3, -8);
+    ADD(x3, x3, -8192);
+  } while (AGAIN(x9));
+  ADD(x7, x0, 768);
+  AMX(5, x7); //  2474 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  ADD(x13, x1, 832);
+  AMX(0, x13); //  2437 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2438 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x810, 16);
+  AMX(14, x9); //  2447 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  2439 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 64);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  2440 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  2452 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 704);
+  ADD(x3, x2, 128);
+  MOVZ(x16, 0x10, 16);
+  MOVZ(x6, 0x80, 0);
+  MOVK(x6, 0x12, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x13, 16);
+  MOVZ(x10, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x11); //  2441 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  2442 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  2457 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x5, x11, -64);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  2443 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x7, x3, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  2444 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2462 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x13, x11, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  2445 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x9, x3, 128);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  2446 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2466 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x15, x11, -192);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  2447 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x8, x3, 192);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  2448 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2470 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x11, x11, -256);
+    ADD(x3, x3, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 1578);
+  AMX(0, x10); //  2465 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 896);
+  AMX(1, x11); //  2467 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2507 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1514);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  2468 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 960);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2470 ldy y1, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2511 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1450);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //  2471 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2473 ldy y2, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2515 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1386);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2474 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1088);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  2476 ldy y3, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2519 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1322);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  2477 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2479 ldy y4, [b+1152]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x14, 16);
+  AMX(14, x11); //  2523 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1258);
+  MOVK(x3, 0x500, 48);
+  AMX(0, x3); //  2480 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  2482 ldy y5, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x140, 0);
+  MOVK(x7, 0x15, 16);
+  AMX(14, x7); //  2527 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1194);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  2483 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  2485 ldy y6, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x16, 16);
+  AMX(14, x15); //  2531 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1130);
+  MOVK(x12, 0x700, 48);
+  AMX(0, x12); //  2486 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1344);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  2488 ldy y7, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x1c0, 0);
+  MOVK(x10, 0x17, 16);
+  AMX(14, x10); //  2535 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1066);
+  AMX(0, x11); //  2489 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1408);
+  AMX(1, x3); //  2491 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  2539 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1002);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  2492 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1472);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2494 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2543 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 938);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2496 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1536);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2498 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  2547 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 874);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2500 ldx x3, [a+874]                      ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1600);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  2502 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x13, 16);
+  MOVK(x8, 0x55, 32);
+  AMX(14, x8); //  2551 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  2555 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  2561 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xf800, 0);
+  MOVK(x3, 0x14, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  2577 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x440, 16);
+  AMX(8, x16); //  2556 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  2562 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  2557 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //  2563 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xf13a, 0);
+  MOVK(x13, 0x16, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2581 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x480, 16);
+  ADD(x6, x13, -260);
+  ADD(x6, x6, -397312);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x9); //  2558 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 64);
+    ADD(x12, x12, 1048576);
+    AMX(8, x12); //  2564 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  2559 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x9, 1088);
+    ADD(x10, x10, 3145728);
+    AMX(8, x10); //  2565 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x6); //  2585 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x11, x9, 128);
+    ADD(x11, x11, 4194304);
+    AMX(8, x11); //  2560 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x9, 192);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  2566 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x9, 1152);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  2567 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1216);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //  2568 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x6, 124);
+    ADD(x7, x7, 126976);
+    AMX(18, x7); //  2589 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x9, 8388608);
+    ADD(x6, x6, -8);
+    ADD(x6, x6, -8192);
+  } while (AGAIN(x15));
+  ADD(x14, x0, 832);
+  MOVK(x14, 0x100, 48);
+  AMX(5, x14); //  2659 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  ADD(x13, x1, 896);
+  AMX(0, x13); //  2622 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2623 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //  2632 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x100, 48);
+  AMX(0, x9); //  2624 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 64);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  2625 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  2637 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 768);
+  MOVK(x10, 0x200, 48);
+  AMX(0, x10); //  2626 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 128);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2627 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  2642 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 704);
+  ADD(x16, x2, 192);
+  MOVZ(x5, 0x0, 0);
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x3, 16);
+  MOVZ(x14, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x3); //  2628 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x16); //  2629 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  2647 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x13, x3, -64);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  2630 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x15, x16, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  2631 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2651 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x9, x3, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  2632 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x12, x16, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  2633 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2655 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x3, -192);
+    MOVK(x10, 0x300, 48);
+    AMX(0, x10); //  2634 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x6, x16, 192);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  2635 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2660 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x3, x3, -256);
+    ADD(x16, x16, 256);
+  } while (AGAIN(x14));
+  ADD(x14, x1, 1578);
+  AMX(0, x14); //  2652 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 960);
+  AMX(1, x3); //  2654 ldy y0, [b+960]                      ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2696 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1514);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  2655 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1024);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2657 ldy y1, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2700 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1450);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2658 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1088);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2660 ldy y2, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2704 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x12, x1, 1386);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  2661 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1152);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2663 ldy y3, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  2708 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1322);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  2664 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1216);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  2666 ldy y4, [b+1216]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x100, 0);
+  MOVK(x3, 0x4, 16);
+  AMX(14, x3); //  2712 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1258);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2667 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1280);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  2669 ldy y5, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x140, 0);
+  MOVK(x15, 0x5, 16);
+  AMX(14, x15); //  2716 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1194);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2670 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  MOVK(x11, 0x600, 48);
+  AMX(1, x11); //  2672 ldy y6, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x6, 16);
+  AMX(14, x12); //  2720 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1130);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //  2673 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1408);
+  MOVK(x7, 0x700, 48);
+  AMX(1, x7); //  2675 ldy y7, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x1c0, 0);
+  MOVK(x6, 0x7, 16);
+  AMX(14, x6); //  2724 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1066);
+  AMX(0, x14); //  2677 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1472);
+  AMX(1, x3); //  2679 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  2728 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1002);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  2681 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1536);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2683 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2732 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 938);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  2685 ldx x2, [a+938]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1600);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  2687 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x2, 16);
+  MOVK(x11, 0x55, 32);
+  AMX(14, x11); //  2736 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  2740 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //  2746 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf800, 0);
+  MOVK(x7, 0x3, 16);
+  MOVK(x7, 0x5, 32);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2762 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  2741 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  2747 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  2742 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  2748 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf0fa, 0);
+  MOVK(x16, 0x5, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  2766 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x490, 16);
+  MOVZ(x8, 0xe036, 0);
+  MOVK(x8, 0x1, 48);
+  MOVZ(x15, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x13); //  2743 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x9, x13, -4032);
+    ADD(x9, x9, -1044480);
+    AMX(8, x9); //  2749 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x13, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //  2744 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 1088);
+    ADD(x12, x12, 1048576);
+    AMX(8, x12); //  2750 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x8); //  2770 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x10, x13, 128);
+    ADD(x10, x10, 4194304);
+    AMX(8, x10); //  2745 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x13, 192);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2751 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x13, 1152);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //  2752 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x13, 1216);
+    ADD(x14, x14, 5242880);
+    AMX(8, x14); //  2753 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x8, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  2774 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x13, 8388608);
+    ADD(x8, x8, -8);
+    ADD(x8, x8, -8192);
+  } while (AGAIN(x15));
+  ADD(x5, x0, 896);
+  AMX(5, x5); //  2844 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  MOVZ(x16, 0x3810, 16);
+  AMX(14, x16); //  2817 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x15, x1, 960);
+  ADD(x13, x2, 0);
+  MOVZ(x9, 0x10, 16);
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x11, 16);
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x12, 16);
+  MOVZ(x8, 0xc0, 0);
+  MOVK(x8, 0x13, 16);
+  MOVZ(x10, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x15); //  2808 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  2809 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2822 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x7, x15, -64);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  2810 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x6, x13, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  2811 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2827 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x14, x15, -128);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  2812 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x3, x13, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  2813 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2832 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x5, x15, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  2814 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x16, x13, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  2815 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2836 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x15, x15, -256);
+    ADD(x13, x13, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 1578);
+  AMX(0, x10); //  2841 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1024);
+  AMX(1, x15); //  2843 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2889 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1514);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2845 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1088);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  2847 ldy y1, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  2893 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1450);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2848 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1152);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //  2850 ldy y2, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  2897 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1386);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  2851 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x300, 48);
+  AMX(1, x5); //  2853 ldy y3, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  2901 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1322);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //  2854 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1280);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  2856 ldy y4, [b+1280]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x100, 0);
+  MOVK(x15, 0x14, 16);
+  AMX(14, x15); //  2905 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1258);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  2858 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1344);
+  MOVK(x7, 0x500, 48);
+  AMX(1, x7); //  2860 ldy y5, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0x15, 16);
+  AMX(14, x11); //  2909 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1194);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  2862 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1408);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  2864 ldy y6, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0x16, 16);
+  AMX(14, x12); //  2913 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1130);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //  2866 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1472);
+  MOVK(x5, 0x700, 48);
+  AMX(1, x5); //  2868 ldy y7, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  2917 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1066);
+  AMX(0, x16); //  2870 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1536);
+  AMX(1, x10); //  2872 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  2921 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1002);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  2874 ldx x1, [a+1002]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1600);
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //  2876 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x11, 16);
+  MOVK(x7, 0x55, 32);
+  AMX(14, x7); //  2925 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  2929 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  2935 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf800, 0);
+  MOVK(x14, 0x12, 16);
+  MOVK(x14, 0x5, 32);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2951 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x440, 16);
+  AMX(8, x12); //  2930 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  2936 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  2931 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  2937 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xf0ba, 0);
   MOVK(x16, 0x14, 16);
   MOVK(x16, 0x1, 48);
-  AMX(18, x16); //  4450 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x480, 16);
-  MOVK(x7, 0xe036, 0);
-  MOVK(x7, 0x1, 48);
-  MOVZ(x9, 0x7, 0);
-  do { // for i0 < 7
-    AMX(8, x11); //  4427 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 64);
-    ADD(x8, x8, 1048576);
-    AMX(8, x8); //  4433 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x11, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  4428 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x11, 1088);
-    ADD(x10, x10, 3145728);
-    AMX(8, x10); //  4434 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x7); //  4454 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x13, x11, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  4429 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x11, 192);
-    ADD(x3, x3, 5242880);
-    AMX(8, x3); //  4435 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1152);
-    ADD(x6, x6, 6291456);
-    AMX(8, x6); //  4436 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 1216);
-    ADD(x14, x14, 7340032);
-    AMX(8, x14); //  4437 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x7, 124);
-    ADD(x12, x12, 126976);
-    AMX(18, x12); //  4458 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x11, 8388608);
-    ADD(x7, x7, -8);
-    ADD(x7, x7, -8192);
-  } while (AGAIN(x9));
-  ADD(x5, x0, 1472);
-  MOVK(x5, 0x100, 48);
-  AMX(5, x5); //  4528 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
-  ADD(x16, x1, 1536);
-  AMX(0, x16); //  4491 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  4492 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x800, 16);
-  AMX(14, x9); //  4501 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1472);
-  ADD(x8, x2, 64);
-  MOVZ(x15, 0x0, 0);
-  MOVZ(x10, 0x40, 0);
-  MOVK(x10, 0x1, 16);
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x2, 16);
-  MOVZ(x13, 0xc0, 0);
-  MOVK(x13, 0x3, 16);
-  MOVZ(x3, 0x6, 0);
-  do { // for i0 < 6
-    AMX(0, x11); //  4493 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    AMX(1, x8); //  4494 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  4506 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x6, x11, -64);
-    MOVK(x6, 0x100, 48);
-    AMX(0, x6); //  4495 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    ADD(x14, x8, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //  4496 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x10); //  4511 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x12, x11, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  4497 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    ADD(x5, x8, 128);
-    MOVK(x5, 0x200, 48);
-    AMX(1, x5); //  4498 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  4516 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x16, x11, -192);
-    MOVK(x16, 0x300, 48);
-    AMX(0, x16); //  4499 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
-    ADD(x9, x8, 192);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //  4500 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  4520 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x11, x11, -256);
-    ADD(x8, x8, 256);
-  } while (AGAIN(x3));
-  ADD(x3, x1, 1578);
-  AMX(0, x3); //  4554 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1600);
-  AMX(1, x11); //  4556 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
-  MOVZ(x8, 0x55, 32);
-  AMX(14, x8); //  4605 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  4609 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x420, 16);
-  AMX(8, x6); //  4615 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x14, x7, -2176);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  4631 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(8, x10); //  4610 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  4616 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x470, 16);
-  AMX(8, x5); //  4611 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  4617 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x13, 0xf07a, 0);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  4635 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x490, 16);
-  MOVZ(x9, 0xe036, 0);
+  AMX(18, x16); //  2955 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x480, 16);
+  MOVK(x9, 0xe036, 0);
   MOVK(x9, 0x1, 48);
-  MOVZ(x3, 0x7, 0);
+  MOVZ(x15, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x16); //  4612 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
-    ADD(x11, x16, -4032);
-    ADD(x11, x11, -1044480);
-    AMX(8, x11); //  4618 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  4613 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x16, 1088);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  4619 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x9); //  4639 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x6, x16, 128);
+    AMX(8, x10); //  2932 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x10, 64);
+    ADD(x13, x13, 1048576);
+    AMX(8, x13); //  2938 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 1024);
+    ADD(x7, x7, 2097152);
+    AMX(8, x7); //  2933 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  2939 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  2959 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x10, 128);
     ADD(x6, x6, 4194304);
-    AMX(8, x6); //  4614 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 192);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //  4620 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x16, 1152);
-    ADD(x10, x10, 6291456);
-    AMX(8, x10); //  4621 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x16, 1216);
-    ADD(x12, x12, 5242880);
-    AMX(8, x12); //  4622 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    AMX(8, x6); //  2934 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x10, 192);
+    ADD(x14, x14, 5242880);
+    AMX(8, x14); //  2940 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 1152);
+    ADD(x12, x12, 6291456);
+    AMX(8, x12); //  2941 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x10, 1216);
+    ADD(x3, x3, 7340032);
+    AMX(8, x3); //  2942 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x9, 124);
     ADD(x5, x5, 126976);
-    AMX(18, x5); //  4643 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x16, 8388608);
+    AMX(18, x5); //  2963 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x10, 8388608);
     ADD(x9, x9, -8);
     ADD(x9, x9, -8192);
-  } while (AGAIN(x3));
-  ADD(x7, x0, 1536);
-  AMX(5, x7); //  4713 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
-  MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //  4686 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 1600);
-  AMX(0, x3); //  4677 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
-  AMX(1, x2); //  4678 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x16, 0x10, 16);
-  MOVK(x16, 0xaa00, 32);
-  AMX(14, x16); //  4691 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1536);
-  ADD(x8, x2, 64);
-  ADD(x15, x16, 64);
-  ADD(x15, x15, 65536);
-  ADD(x9, x16, 128);
-  ADD(x9, x9, 131072);
-  ADD(x6, x16, 192);
-  ADD(x6, x6, 196608);
-  MOVZ(x14, 0x6, 0);
-  do { // for i0 < 6
-    AMX(0, x11); //  4679 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
-    AMX(1, x8); //  4680 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x16); //  4696 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
-    ADD(x10, x11, -64);
-    MOVK(x10, 0x100, 48);
-    AMX(0, x10); //  4681 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
-    ADD(x12, x8, 64);
+  } while (AGAIN(x15));
+  ADD(x8, x0, 960);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  3033 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1024);
+  AMX(0, x16); //  2996 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  2997 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //  3006 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 960);
+  ADD(x13, x2, 64);
+  MOVZ(x7, 0x0, 0);
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x1, 16);
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x2, 16);
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x3, 16);
+  MOVZ(x14, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x10); //  2998 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  2999 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3011 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x10, -64);
     MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  4682 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  4701 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
-    ADD(x5, x11, -128);
+    AMX(0, x12); //  3000 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x3, x13, 64);
+    MOVK(x3, 0x100, 48);
+    AMX(1, x3); //  3001 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  3016 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x5, x10, -128);
     MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  4683 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
-    ADD(x7, x8, 128);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  4684 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  4705 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
-    ADD(x13, x11, -192);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //  4685 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
-    ADD(x3, x8, 192);
-    MOVK(x3, 0x300, 48);
-    AMX(1, x3); //  4686 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x6); //  4709 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
-    ADD(x11, x11, -256);
-    ADD(x8, x8, 256);
+    AMX(0, x5); //  3002 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x8, x13, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  3003 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3021 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x10, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  3004 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x15, x13, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  3005 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  3025 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x10, x10, -256);
+    ADD(x13, x13, 256);
   } while (AGAIN(x14));
-  AMX(0, x1); //  4743 ldx x0, [a]                          ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 1600);
-  AMX(1, x14); //  4744 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
-  MOVK(x16, 0xaa55, 32);
-  AMX(14, x16); //  4794 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(8, x11); //  4798 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  4804 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x10, x9, -2176);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  4820 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  ADD(x14, x1, 1578);
+  AMX(0, x14); //  3030 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1088);
+  AMX(1, x10); //  3032 ldy y0, [b+1088]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  3078 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1514);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  3034 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1152);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  3036 ldy y1, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  3082 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1450);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  3037 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1216);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  3039 ldy y2, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  3086 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1386);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  3040 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1280);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  3042 ldy y3, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  3090 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1322);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  3043 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1344);
+  MOVK(x14, 0x400, 48);
+  AMX(1, x14); //  3045 ldy y4, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x4, 16);
+  AMX(14, x10); //  3094 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1258);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  3047 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1408);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  3049 ldy y5, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x5, 16);
+  AMX(14, x12); //  3098 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1194);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //  3051 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1472);
+  MOVK(x3, 0x600, 48);
+  AMX(1, x3); //  3053 ldy y6, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x6, 16);
+  AMX(14, x5); //  3102 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1130);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  3055 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1536);
+  MOVK(x8, 0x700, 48);
+  AMX(1, x8); //  3057 ldy y7, [b+1536]                     ntru.py:16 > scanning.py:58
+  MOVZ(x16, 0x1c0, 0);
+  MOVK(x16, 0x7, 16);
+  AMX(14, x16); //  3106 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1066);
+  AMX(0, x6); //  3059 ldx x0, [a+1066]                     ntru.py:16 > scanning.py:58
+  ADD(x15, x2, 1600);
+  AMX(1, x15); //  3061 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x55, 32);
+  AMX(14, x14); //  3110 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  3114 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(8, x7); //  3120 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xf800, 0);
+  MOVK(x13, 0x1, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  3136 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  4799 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x450, 16);
-  AMX(8, x15); //  4805 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x5, 0x1440, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3115 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(8, x11); //  3121 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  3116 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x460, 16);
-  AMX(8, x5); //  4800 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  4806 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  AMX(8, x5); //  3122 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x9, 0xf07a, 0);
-  MOVK(x9, 0x13, 16);
+  MOVK(x9, 0x3, 16);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  4824 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x480, 16);
-  ADD(x3, x9, -68);
-  ADD(x3, x3, -200704);
+  AMX(18, x9); //  3140 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x490, 16);
+  MOVZ(x16, 0xe036, 0);
+  MOVK(x16, 0x1, 48);
   MOVZ(x6, 0x7, 0);
   do { // for i0 < 7
-    AMX(8, x13); //  4801 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
-    ADD(x14, x13, 64);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  4807 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x13, 1024);
-    ADD(x16, x16, 2097152);
-    AMX(8, x16); //  4802 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x13, 1088);
-    ADD(x11, x11, 3145728);
-    AMX(8, x11); //  4808 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
-    AMX(18, x3); //  4828 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
-    ADD(x8, x13, 128);
-    ADD(x8, x8, 4194304);
-    AMX(8, x8); //  4803 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x13, 192);
-    ADD(x10, x10, 5242880);
-    AMX(8, x10); //  4809 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 1152);
+    AMX(8, x8); //  3117 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x15, x8, -4032);
+    ADD(x15, x15, -1044480);
+    AMX(8, x15); //  3123 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x8, 1024);
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  3118 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x8, 1088);
+    ADD(x10, x10, 1048576);
+    AMX(8, x10); //  3124 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x16); //  3144 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x7, x8, 128);
+    ADD(x7, x7, 4194304);
+    AMX(8, x7); //  3119 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x8, 192);
+    ADD(x13, x13, 3145728);
+    AMX(8, x13); //  3125 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x8, 1152);
     ADD(x12, x12, 6291456);
-    AMX(8, x12); //  4810 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x13, 1216);
-    ADD(x15, x15, 7340032);
-    AMX(8, x15); //  4811 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 124);
-    ADD(x5, x5, 126976);
-    AMX(18, x5); //  4832 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x13, 8388608);
-    ADD(x3, x3, -8);
-    ADD(x3, x3, -8192);
+    AMX(8, x12); //  3126 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x8, 1216);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  3127 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  3148 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x8, 8388608);
+    ADD(x16, x16, -8);
+    ADD(x16, x16, -8192);
   } while (AGAIN(x6));
-  AMX(0, x0); //  4864 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  ADD(x7, x4, 0);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  4865 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x430, 16);
-  AMX(8, x9); //  4873 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x28, 0);
-  MOVK(x6, 0x2b0, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  4889 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
+  ADD(x5, x0, 1024);
+  AMX(5, x5); //  3218 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
+  ADD(x9, x1, 1088);
+  AMX(0, x9); //  3181 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3182 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x810, 16);
+  AMX(14, x6); //  3191 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1024);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  3183 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  3184 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  3196 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 960);
+  ADD(x16, x2, 128);
+  MOVZ(x7, 0x10, 16);
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x12, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x13, 16);
+  MOVZ(x11, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x10); //  3185 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x16); //  3186 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3201 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x3, x10, -64);
+    MOVK(x3, 0x100, 48);
+    AMX(0, x3); //  3187 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x5, x16, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  3188 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3206 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x9, x10, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  3189 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x6, x16, 128);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  3190 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3210 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x8, x10, -192);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  3191 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x15, x16, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  3192 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3214 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x10, x10, -256);
+    ADD(x16, x16, 256);
+  } while (AGAIN(x11));
+  ADD(x11, x1, 1578);
+  AMX(0, x11); //  3219 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1152);
+  AMX(1, x10); //  3221 ldy y0, [b+1152]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  3267 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1514);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  3222 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1216);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  3224 ldy y1, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  3271 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1450);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  3225 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1280);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  3227 ldy y2, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  3275 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1386);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  3228 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1344);
+  MOVK(x8, 0x300, 48);
+  AMX(1, x8); //  3230 ldy y3, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3279 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1322);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  3232 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1408);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //  3234 ldy y4, [b+1408]                     ntru.py:16 > scanning.py:58
+  MOVZ(x10, 0x100, 0);
+  MOVK(x10, 0x14, 16);
+  AMX(14, x10); //  3283 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1258);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  3236 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1472);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  3238 ldy y5, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x15, 16);
+  AMX(14, x3); //  3287 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x14, x1, 1194);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  3240 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1536);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  3242 ldy y6, [b+1536]                     ntru.py:16 > scanning.py:58
+  MOVZ(x9, 0x180, 0);
+  MOVK(x9, 0x16, 16);
+  AMX(14, x9); //  3291 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1130);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  3244 ldx x7, [a+1130]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1600);
+  MOVK(x6, 0x700, 48);
+  AMX(1, x6); //  3246 ldy y7, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x17, 16);
+  MOVK(x8, 0x55, 32);
+  AMX(14, x8); //  3295 mac16 z[1::2] += x[448] (*) y[448]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x420, 16);
+  AMX(8, x12); //  3299 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  3305 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf800, 0);
+  MOVK(x11, 0x10, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  3321 vecint z[1] += x[62] + 0             ntru.py:16 > scanning.py:23
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x440, 16);
+  AMX(8, x10); //  3300 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  3306 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(8, x16); //  3301 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  3307 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf03a, 0);
+  MOVK(x14, 0x12, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  3325 vecint z[1] += x[188] + y[58]        ntru.py:16 > scanning.py:26
+  ADD(x5, x12, 6291456);
+  ADD(x9, x14, -4);
+  ADD(x9, x9, -135168);
+  MOVZ(x13, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x5); //  3302 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 64);
+    ADD(x6, x6, 1048576);
+    AMX(8, x6); //  3308 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x5, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  3303 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x5, 1088);
+    ADD(x12, x12, 3145728);
+    AMX(8, x12); //  3309 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  3329 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x5, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  3304 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x5, 192);
+    ADD(x11, x11, 5242880);
+    AMX(8, x11); //  3310 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x5, 1152);
+    ADD(x10, x10, 6291456);
+    AMX(8, x10); //  3311 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x5, 1216);
+    ADD(x7, x7, 7340032);
+    AMX(8, x7); //  3312 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x9, 124);
+    ADD(x16, x16, 126976);
+    AMX(18, x16); //  3333 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x5, 8388608);
+    ADD(x9, x9, -8);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x13));
+  ADD(x3, x0, 1088);
+  MOVK(x3, 0x100, 48);
+  AMX(5, x3); //  3403 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  ADD(x14, x1, 1152);
+  AMX(0, x14); //  3366 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3367 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x800, 16);
+  AMX(14, x13); //  3376 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x5, x1, 1088);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  3368 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 64);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  3369 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  3381 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1024);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  3370 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  3371 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  3386 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 960);
+  ADD(x10, x2, 192);
+  MOVZ(x7, 0x0, 0);
+  MOVZ(x16, 0xc0, 0);
+  MOVK(x16, 0x3, 16);
+  MOVZ(x3, 0x4, 0);
+  do { // for i0 < 4
+    AMX(0, x11); //  3372 ldx x0, [a-256*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x10); //  3373 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3391 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x11, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  3374 ldx x1, [a-256*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x13, x10, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  3375 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3395 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x5, x11, -128);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  3376 ldx x2, [a-256*i0+832]               ntru.py:16 > scanning.py:56
+    ADD(x6, x10, 128);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  3377 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3399 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x12, x11, -192);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  3378 ldx x3, [a-256*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x9, x10, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  3379 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  3404 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x11, x11, -256);
+    ADD(x10, x10, 256);
+  } while (AGAIN(x3));
+  ADD(x3, x1, 1578);
+  AMX(0, x3); //  3406 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1216);
+  AMX(1, x11); //  3408 ldy y0, [b+1216]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  3456 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1514);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  3409 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1280);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  3411 ldy y1, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x8); //  3460 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1450);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  3413 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x5, x2, 1344);
+  MOVK(x5, 0x200, 48);
+  AMX(1, x5); //  3415 ldy y2, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  3464 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x6, x1, 1386);
+  MOVK(x6, 0x300, 48);
+  AMX(0, x6); //  3417 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1408);
+  MOVK(x12, 0x300, 48);
+  AMX(1, x12); //  3419 ldy y3, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x16); //  3468 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x9, x1, 1322);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  3421 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1472);
+  MOVK(x3, 0x400, 48);
+  AMX(1, x3); //  3423 ldy y4, [b+1472]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x4, 16);
+  AMX(14, x11); //  3472 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1258);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //  3425 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1536);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  3427 ldy y5, [b+1536]                     ntru.py:16 > scanning.py:58
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0x5, 16);
+  AMX(14, x14); //  3476 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1194);
+  MOVK(x8, 0x600, 48);
+  AMX(0, x8); //  3429 ldx x6, [a+1194]                     ntru.py:16 > scanning.py:58
+  ADD(x13, x2, 1600);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //  3431 ldy y6, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x5, 0x180, 0);
+  MOVK(x5, 0x6, 16);
+  MOVK(x5, 0x55, 32);
+  AMX(14, x5); //  3480 mac16 z[0::2] += x[384] (*) y[384]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  3484 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  3490 extrh x[0] = z[2]                    ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf800, 0);
+  MOVK(x12, 0x7, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  3506 vecint z[0] += x[510] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x450, 16);
+  AMX(8, x16); //  3485 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x440, 16);
+  AMX(8, x9); //  3491 extrh x[128] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  3486 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  3492 extrh y[0] = z[6]                    ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf1fa, 0);
+  MOVK(x7, 0x1, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  3510 vecint z[0] += x[124] + y[506]       ntru.py:16 > scanning.py:26
+  ADD(x10, x6, 7340032);
+  MOVZ(x14, 0xe036, 0);
+  MOVK(x14, 0x1, 48);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x10); //  3487 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x10, -4032);
+    ADD(x13, x13, -1044480);
+    AMX(8, x13); //  3493 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x5, x10, 1024);
+    ADD(x5, x5, 2097152);
+    AMX(8, x5); //  3488 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x10, 1088);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  3494 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x14); //  3514 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x10, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  3489 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 192);
+    ADD(x12, x12, 3145728);
+    AMX(8, x12); //  3495 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x10, 1152);
+    ADD(x16, x16, 6291456);
+    AMX(8, x16); //  3496 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x10, 1216);
+    ADD(x9, x9, 5242880);
+    AMX(8, x9); //  3497 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  3518 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x10, 8388608);
+    ADD(x14, x14, -8);
+    ADD(x14, x14, -8192);
+  } while (AGAIN(x8));
+  ADD(x11, x0, 1152);
+  AMX(5, x11); //  3588 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  MOVZ(x7, 0x3810, 16);
+  AMX(14, x7); //  3561 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x8, x1, 1216);
+  ADD(x10, x2, 0);
+  MOVZ(x13, 0x10, 16);
+  MOVZ(x5, 0x40, 0);
+  MOVK(x5, 0x11, 16);
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x12, 16);
+  MOVZ(x14, 0xc0, 0);
+  MOVK(x14, 0x13, 16);
+  MOVZ(x6, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x8); //  3552 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x10); //  3553 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3566 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x8, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  3554 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x16, x10, 64);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  3555 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3571 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x9, x8, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  3556 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x3, x10, 128);
+    MOVK(x3, 0x200, 48);
+    AMX(1, x3); //  3557 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  3576 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x11, x8, -192);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  3558 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x7, x10, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  3559 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3580 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x10, x10, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1578);
+  AMX(0, x6); //  3598 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1280);
+  AMX(1, x8); //  3600 ldy y0, [b+1280]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  3649 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x10, x1, 1514);
+  MOVK(x10, 0x100, 48);
+  AMX(0, x10); //  3602 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x12, x2, 1344);
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //  3604 ldy y1, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  3653 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x16, x1, 1450);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  3606 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1408);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  3608 ldy y2, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x15); //  3657 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x3, x1, 1386);
+  MOVK(x3, 0x300, 48);
+  AMX(0, x3); //  3610 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1472);
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //  3612 ldy y3, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  3661 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1322);
+  MOVK(x7, 0x400, 48);
+  AMX(0, x7); //  3614 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1536);
+  MOVK(x6, 0x400, 48);
+  AMX(1, x6); //  3616 ldy y4, [b+1536]                     ntru.py:16 > scanning.py:58
+  MOVZ(x8, 0x100, 0);
+  MOVK(x8, 0x14, 16);
+  AMX(14, x8); //  3665 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1258);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  3618 ldx x5, [a+1258]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1600);
+  MOVK(x10, 0x500, 48);
+  AMX(1, x10); //  3620 ldy y5, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x12, 0x140, 0);
+  MOVK(x12, 0x15, 16);
+  MOVK(x12, 0x55, 32);
+  AMX(14, x12); //  3669 mac16 z[1::2] += x[320] (*) y[320]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x420, 16);
+  AMX(8, x5); //  3673 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x11c0, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //  3679 extrh x[448] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xf800, 0);
+  MOVK(x9, 0x16, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3695 vecint z[1] += x[446] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  3674 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x450, 16);
+  AMX(8, x3); //  3680 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  3675 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //  3681 extrh y[448] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf1ba, 0);
+  MOVK(x7, 0x10, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  3699 vecint z[1] += x[60] + y[442]        ntru.py:16 > scanning.py:26
+  ADD(x6, x15, 4194304);
+  MOVK(x7, 0xe036, 0);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  3676 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x13, x6, 64);
+    ADD(x13, x13, 1048576);
+    AMX(8, x13); //  3682 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x6, 1024);
+    ADD(x10, x10, 2097152);
+    AMX(8, x10); //  3677 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x6, 1088);
+    ADD(x12, x12, 3145728);
+    AMX(8, x12); //  3683 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  3703 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x5, x6, 128);
+    ADD(x5, x5, 4194304);
+    AMX(8, x5); //  3678 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x6, 192);
+    ADD(x16, x16, 5242880);
+    AMX(8, x16); //  3684 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x6, 1152);
+    ADD(x9, x9, 6291456);
+    AMX(8, x9); //  3685 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x6, 1216);
+    ADD(x15, x15, 7340032);
+    AMX(8, x15); //  3686 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x7, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  3707 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x7, x7, -8);
+    ADD(x7, x7, -8192);
+  } while (AGAIN(x8));
+  ADD(x11, x0, 1216);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  3777 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  ADD(x14, x1, 1280);
+  AMX(0, x14); //  3740 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3741 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x800, 16);
+  AMX(14, x8); //  3750 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1216);
+  ADD(x13, x2, 64);
+  MOVZ(x10, 0x0, 0);
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x1, 16);
+  MOVZ(x7, 0x80, 0);
+  MOVK(x7, 0x2, 16);
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x3, 16);
+  MOVZ(x16, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x6); //  3742 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  3743 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x10); //  3755 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x9, x6, -64);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  3744 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x15, x13, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  3745 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3760 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x6, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  3746 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x11, x13, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  3747 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3765 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x14, x6, -192);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  3748 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x8, x13, 192);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //  3749 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  3769 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x6, x6, -256);
+    ADD(x13, x13, 256);
+  } while (AGAIN(x16));
+  ADD(x16, x1, 1578);
+  AMX(0, x16); //  3787 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x6, x2, 1344);
+  AMX(1, x6); //  3789 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  AMX(14, x10); //  3838 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1514);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  3791 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1408);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //  3793 ldy y1, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  3842 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1450);
+  MOVK(x15, 0x200, 48);
+  AMX(0, x15); //  3795 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1472);
+  MOVK(x3, 0x200, 48);
+  AMX(1, x3); //  3797 ldy y2, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x7); //  3846 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x11, x1, 1386);
+  MOVK(x11, 0x300, 48);
+  AMX(0, x11); //  3799 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1536);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  3801 ldy y3, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  3850 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1322);
+  MOVK(x8, 0x400, 48);
+  AMX(0, x8); //  3803 ldx x4, [a+1322]                     ntru.py:16 > scanning.py:58
+  ADD(x16, x2, 1600);
+  MOVK(x16, 0x400, 48);
+  AMX(1, x16); //  3805 ldy y4, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x4, 16);
+  MOVK(x6, 0x55, 32);
+  AMX(14, x6); //  3854 mac16 z[0::2] += x[256] (*) y[256]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x430, 16);
+  AMX(8, x10); //  3858 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  3864 extrh x[384] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xf800, 0);
+  MOVK(x9, 0x5, 16);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  3880 vecint z[0] += x[382] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3859 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //  3865 extrh x[0] = z[4]                    ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  3860 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  3866 extrh y[384] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0xf17a, 0);
+  MOVK(x11, 0x7, 16);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  3884 vecint z[0] += x[508] + y[378]       ntru.py:16 > scanning.py:26
+  ADD(x14, x15, 5242880);
+  MOVZ(x5, 0xe036, 0);
+  MOVK(x5, 0x1, 48);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x14); //  3861 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x16, x14, -4032);
+    ADD(x16, x16, -1044480);
+    AMX(8, x16); //  3867 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x14, 1024);
+    ADD(x6, x6, 2097152);
+    AMX(8, x6); //  3862 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x14, 1088);
+    ADD(x10, x10, 1048576);
+    AMX(8, x10); //  3868 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x5); //  3888 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x13, x14, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  3863 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 192);
+    ADD(x9, x9, 3145728);
+    AMX(8, x9); //  3869 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x14, 1152);
+    ADD(x12, x12, 6291456);
+    AMX(8, x12); //  3870 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x14, 1216);
+    ADD(x15, x15, 5242880);
+    AMX(8, x15); //  3871 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x5, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  3892 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x14, 8388608);
+    ADD(x5, x5, -8);
+    ADD(x5, x5, -8192);
+  } while (AGAIN(x8));
+  ADD(x7, x0, 1280);
+  AMX(5, x7); //  3962 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  ADD(x11, x1, 1344);
+  AMX(0, x11); //  3925 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  3926 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x810, 16);
+  AMX(14, x8); //  3935 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1280);
+  MOVK(x14, 0x100, 48);
+  AMX(0, x14); //  3927 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
+  ADD(x16, x2, 64);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //  3928 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x40, 0);
+  MOVK(x6, 0x11, 16);
+  AMX(14, x6); //  3940 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1216);
+  ADD(x5, x2, 128);
+  MOVZ(x13, 0x10, 16);
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x12, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x13, 16);
+  MOVZ(x15, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x10); //  3929 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x5); //  3930 ldy y0, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3945 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x3, x10, -64);
+    MOVK(x3, 0x100, 48);
+    AMX(0, x3); //  3931 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x7, x5, 64);
+    MOVK(x7, 0x100, 48);
+    AMX(1, x7); //  3932 ldy y1, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  3950 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x11, x10, -128);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  3933 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x8, x5, 128);
+    MOVK(x8, 0x200, 48);
+    AMX(1, x8); //  3934 ldy y2, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  3954 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x14, x10, -192);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //  3935 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x16, x5, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  3936 ldy y3, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3958 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x10, x10, -256);
+    ADD(x5, x5, 256);
+  } while (AGAIN(x15));
+  ADD(x15, x1, 1578);
+  AMX(0, x15); //  3976 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1408);
+  AMX(1, x10); //  3978 ldy y0, [b+1408]                     ntru.py:16 > scanning.py:58
+  AMX(14, x13); //  4027 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x5, x1, 1514);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  3980 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1472);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  3982 ldy y1, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x6); //  4031 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1450);
   MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  4872 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  4874 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  ADD(x14, x9, 4194304);
-  AMX(8, x14); //  4875 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  ADD(x16, x6, 2044);
-  ADD(x16, x16, 102400);
-  AMX(18, x16); //  4893 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
-  ADD(x11, x13, 4194304);
-  AMX(8, x11); //  4876 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  ADD(x3, x9, 8388608);
-  AMX(8, x3); //  4878 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x8820, 0);
-  AMX(18, x16); //  4897 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
-  ADD(x8, x9, 12582912);
-  AMX(8, x8); //  4879 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
-  ADD(x10, x13, 8388608);
-  AMX(8, x10); //  4880 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x781c, 0);
-  AMX(18, x16); //  4901 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
-  ADD(x12, x13, 12582912);
-  AMX(8, x12); //  4881 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  4883 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x6818, 0);
-  AMX(18, x16); //  4905 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  4884 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
-  ADD(x15, x3, 12582912);
-  AMX(8, x15); //  4885 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x5814, 0);
-  AMX(18, x16); //  4909 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
-  MOVK(x3, 0x5b0, 16);
-  AMX(8, x3); //  4886 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  AMX(0, x7); //  3984 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1536);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  3986 ldy y2, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x9); //  4035 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1386);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  3988 ldx x3, [a+1386]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x2, 1600);
+  MOVK(x14, 0x300, 48);
+  AMX(1, x14); //  3990 ldy y3, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x12, 0x55, 32);
+  AMX(14, x12); //  4039 mac16 z[1::2] += x[192] (*) y[192]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  4043 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  4049 extrh x[320] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0xf800, 0);
+  MOVK(x10, 0x14, 16);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  4065 vecint z[1] += x[318] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  4044 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  4050 extrh x[448] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x460, 16);
+  AMX(8, x3); //  4045 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //  4051 extrh y[320] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf13a, 0);
+  MOVK(x7, 0x16, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  4069 vecint z[1] += x[444] + y[314]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x480, 16);
+  ADD(x9, x7, -260);
+  ADD(x9, x9, -397312);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x11); //  4046 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x14, x11, 64);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  4052 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x12, x11, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  4047 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x11, 1088);
+    ADD(x16, x16, 3145728);
+    AMX(8, x16); //  4053 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x9); //  4073 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x15, x11, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  4048 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x11, 192);
+    ADD(x10, x10, 5242880);
+    AMX(8, x10); //  4054 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x11, 1152);
+    ADD(x13, x13, 6291456);
+    AMX(8, x13); //  4055 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x11, 1216);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //  4056 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x9, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  4077 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x11, x11, 8388608);
+    ADD(x9, x9, -8);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x8));
+  ADD(x6, x0, 1344);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  4147 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
+  ADD(x7, x1, 1408);
+  AMX(0, x7); //  4110 ldx x0, [a+1408]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  4111 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x800, 16);
+  AMX(14, x8); //  4120 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 1344);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //  4112 ldx x1, [a+1344]                     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x100, 48);
+  AMX(1, x14); //  4113 ldy y1, [b+64]                       ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x40, 0);
+  MOVK(x12, 0x1, 16);
+  AMX(14, x12); //  4125 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x16, x1, 1280);
+  MOVK(x16, 0x200, 48);
+  AMX(0, x16); //  4114 ldx x2, [a+1280]                     ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 128);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //  4115 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x2, 16);
+  AMX(14, x15); //  4130 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1216);
+  ADD(x13, x2, 192);
+  MOVZ(x5, 0x0, 0);
+  MOVZ(x3, 0xc0, 0);
+  MOVK(x3, 0x3, 16);
+  MOVZ(x6, 0x5, 0);
+  do { // for i0 < 5
+    AMX(0, x10); //  4116 ldx x0, [a-256*i0+1216]              ntru.py:16 > scanning.py:56
+    AMX(1, x13); //  4117 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x5); //  4135 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x7, x10, -64);
+    MOVK(x7, 0x100, 48);
+    AMX(0, x7); //  4118 ldx x1, [a-256*i0+1152]              ntru.py:16 > scanning.py:56
+    ADD(x8, x13, 64);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  4119 ldy y1, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  4139 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x11, x10, -128);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  4120 ldx x2, [a-256*i0+1088]              ntru.py:16 > scanning.py:56
+    ADD(x14, x13, 128);
+    MOVK(x14, 0x200, 48);
+    AMX(1, x14); //  4121 ldy y2, [b+256*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4143 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x10, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  4122 ldx x3, [a-256*i0+1024]              ntru.py:16 > scanning.py:56
+    ADD(x9, x13, 192);
+    MOVK(x9, 0x300, 48);
+    AMX(1, x9); //  4123 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x3); //  4148 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x10, x10, -256);
+    ADD(x13, x13, 256);
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1578);
+  AMX(0, x6); //  4165 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x10, x2, 1472);
+  AMX(1, x10); //  4167 ldy y0, [b+1472]                     ntru.py:16 > scanning.py:58
+  AMX(14, x5); //  4216 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1514);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  4169 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1536);
+  MOVK(x7, 0x100, 48);
+  AMX(1, x7); //  4171 ldy y1, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x12); //  4220 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+  ADD(x8, x1, 1450);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  4173 ldx x2, [a+1450]                     ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1600);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  4175 ldy y2, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x15, 0x55, 32);
+  AMX(14, x15); //  4224 mac16 z[0::2] += x[128] (*) y[128]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x430, 16);
+  AMX(8, x14); //  4228 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x420, 16);
+  AMX(8, x16); //  4234 extrh x[256] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf800, 0);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  4250 vecint z[0] += x[254] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x450, 16);
+  AMX(8, x9); //  4229 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //  4235 extrh x[384] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x470, 16);
+  AMX(8, x10); //  4230 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1500, 0);
-  MOVK(x5, 0x700, 16);
-  AMX(8, x5); //  4888 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(8, x6); //  4890 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
-  ADD(x7, x10, 12582912);
-  AMX(8, x7); //  4891 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x4810, 0);
-  AMX(18, x16); //  4913 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
-  MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //  4892 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
-  MOVK(x10, 0x5d0, 16);
-  AMX(8, x10); //  4894 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x380c, 0);
-  AMX(18, x16); //  4917 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //  4895 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x6c0, 16);
-  AMX(8, x14); //  4896 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6d0, 16);
-  AMX(8, x12); //  4898 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
-  MOVK(x9, 0x630, 16);
-  AMX(8, x9); //  4899 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x2808, 0);
-  AMX(18, x16); //  4921 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
-  ADD(x13, x3, 12582912);
-  AMX(8, x13); //  4900 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
-  ADD(x15, x7, 12582912);
-  AMX(8, x15); //  4902 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
-  MOVK(x16, 0x1804, 0);
-  AMX(18, x16); //  4925 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  MOVK(x7, 0x690, 16);
-  AMX(8, x7); //  4903 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
-  ADD(x3, x16, -3910);
-  AMX(18, x3); //  4929 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x710, 16);
-  AMX(8, x5); //  4904 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x6f0, 16);
-  AMX(8, x6); //  4906 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x6e0, 16);
-  AMX(8, x8); //  4907 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
-  ADD(x10, x16, 2358);
-  ADD(x10, x10, 380928);
-  AMX(18, x10); //  4934 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
-  ADD(x11, x6, 7340032);
-  AMX(8, x11); //  4908 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //  4236 extrh y[256] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xf0fa, 0);
+  MOVK(x13, 0x5, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  4254 vecint z[0] += x[380] + y[250]       ntru.py:16 > scanning.py:26
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x490, 16);
+  MOVZ(x12, 0xe036, 0);
+  MOVK(x12, 0x1, 48);
+  MOVZ(x8, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x7); //  4231 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x11, x7, -4032);
+    ADD(x11, x11, -1044480);
+    AMX(8, x11); //  4237 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x7, 1024);
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  4232 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x7, 1088);
+    ADD(x14, x14, 1048576);
+    AMX(8, x14); //  4238 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x12); //  4258 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x16, x7, 128);
+    ADD(x16, x16, 4194304);
+    AMX(8, x16); //  4233 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x7, 192);
+    ADD(x3, x3, 3145728);
+    AMX(8, x3); //  4239 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x7, 1152);
+    ADD(x9, x9, 6291456);
+    AMX(8, x9); //  4240 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x7, 1216);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  4241 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x12, 124);
+    ADD(x10, x10, 126976);
+    AMX(18, x10); //  4262 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x7, 8388608);
+    ADD(x12, x12, -8);
+    ADD(x12, x12, -8192);
+  } while (AGAIN(x8));
+  ADD(x5, x0, 1408);
+  AMX(5, x5); //  4332 stz z0, [c+1408]                     ntru.py:16 > scanning.py:37
+  MOVZ(x13, 0x3810, 16);
+  AMX(14, x13); //  4305 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x8, x1, 1472);
+  ADD(x7, x2, 0);
+  MOVZ(x11, 0x10, 16);
+  MOVZ(x15, 0x40, 0);
+  MOVK(x15, 0x11, 16);
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x12, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x13, 16);
+  MOVZ(x16, 0x6, 0);
+  do { // for i0 < 6
+    AMX(0, x8); //  4296 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    AMX(1, x7); //  4297 ldy y0, [b+256*i0]                   ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  4310 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x3, x8, -64);
+    MOVK(x3, 0x100, 48);
+    AMX(0, x3); //  4298 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    ADD(x9, x7, 64);
+    MOVK(x9, 0x100, 48);
+    AMX(1, x9); //  4299 ldy y1, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4315 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x6, x8, -128);
+    MOVK(x6, 0x200, 48);
+    AMX(0, x6); //  4300 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    ADD(x10, x7, 128);
+    MOVK(x10, 0x200, 48);
+    AMX(1, x10); //  4301 ldy y2, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  4320 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x5, x8, -192);
+    MOVK(x5, 0x300, 48);
+    AMX(0, x5); //  4302 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    ADD(x13, x7, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(1, x13); //  4303 ldy y3, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  4324 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x7, x7, 256);
+  } while (AGAIN(x16));
+  ADD(x16, x1, 1578);
+  AMX(0, x16); //  4358 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1536);
+  AMX(1, x8); //  4360 ldy y0, [b+1536]                     ntru.py:16 > scanning.py:58
+  AMX(14, x11); //  4409 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1514);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  4362 ldx x1, [a+1514]                     ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1600);
+  MOVK(x3, 0x100, 48);
+  AMX(1, x3); //  4364 ldy y1, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVK(x15, 0x55, 32);
+  AMX(14, x15); //  4413 mac16 z[1::2] += x[64] (*) y[64]{:21} ntru.py:16 > scanning.py:62
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(8, x9); //  4417 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  4423 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x10, x12, -2240);
+  MOVK(x10, 0x5, 32);
+  MOVK(x10, 0x1, 48);
+  AMX(18, x10); //  4439 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x7e0, 16);
-  AMX(8, x14); //  4910 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
-  ADD(x12, x8, 5242880);
-  AMX(8, x12); //  4911 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x740, 16);
-  AMX(8, x9); //  4912 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(8, x13); //  4914 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
+  MOVK(x14, 0x440, 16);
+  AMX(8, x14); //  4418 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  4424 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  4419 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  4425 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x16, 0xf0ba, 0);
+  MOVK(x16, 0x14, 16);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //  4443 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x480, 16);
+  MOVK(x11, 0xe036, 0);
+  MOVK(x11, 0x1, 48);
+  MOVZ(x7, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x8); //  4420 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x3, x8, 64);
+    ADD(x3, x3, 1048576);
+    AMX(8, x3); //  4426 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x8, 1024);
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  4421 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x8, 1088);
+    ADD(x9, x9, 3145728);
+    AMX(8, x9); //  4427 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x11); //  4447 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x6, x8, 128);
+    ADD(x6, x6, 4194304);
+    AMX(8, x6); //  4422 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x8, 192);
+    ADD(x10, x10, 5242880);
+    AMX(8, x10); //  4428 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x8, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  4429 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x8, 1216);
+    ADD(x5, x5, 7340032);
+    AMX(8, x5); //  4430 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x11, 124);
+    ADD(x13, x13, 126976);
+    AMX(18, x13); //  4451 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x8, 8388608);
+    ADD(x11, x11, -8);
+    ADD(x11, x11, -8192);
+  } while (AGAIN(x7));
+  ADD(x12, x0, 1472);
+  MOVK(x12, 0x100, 48);
+  AMX(5, x12); //  4521 stz z1, [c+1472]                     ntru.py:16 > scanning.py:37
+  ADD(x16, x1, 1536);
+  AMX(0, x16); //  4484 ldx x0, [a+1536]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  4485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x800, 16);
+  AMX(14, x7); //  4494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1472);
+  ADD(x3, x2, 64);
+  MOVZ(x15, 0x0, 0);
+  MOVZ(x9, 0x40, 0);
+  MOVK(x9, 0x1, 16);
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x2, 16);
+  MOVZ(x6, 0xc0, 0);
+  MOVK(x6, 0x3, 16);
+  MOVZ(x10, 0x6, 0);
+  do { // for i0 < 6
+    AMX(0, x8); //  4486 ldx x0, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  4487 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x8, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  4488 ldx x1, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    ADD(x5, x3, 64);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  4489 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  4504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x13, x8, -128);
+    MOVK(x13, 0x200, 48);
+    AMX(0, x13); //  4490 ldx x2, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    ADD(x12, x3, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  4491 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  4509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x8, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  4492 ldx x3, [a-256*i0+1280]              ntru.py:16 > scanning.py:56
+    ADD(x7, x3, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  4493 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  4513 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x3, x3, 256);
+  } while (AGAIN(x10));
+  ADD(x10, x1, 1578);
+  AMX(0, x10); //  4547 ldx x0, [a+1578]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1600);
+  AMX(1, x8); //  4549 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:58
+  MOVZ(x3, 0x55, 32);
+  AMX(14, x3); //  4598 mac16 z[0::2] += x[0] (*) y[0]{:21}  ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x430, 16);
+  AMX(8, x15); //  4602 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  4608 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xf800, 0);
+  MOVK(x9, 0x5, 32);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  4624 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(8, x5); //  4603 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  4609 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  4604 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  4610 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x6, 0xf07a, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  4628 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x490, 16);
+  MOVZ(x7, 0xe036, 0);
+  MOVK(x7, 0x1, 48);
+  MOVZ(x10, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x16); //  4605 extrh x[0] = z[9] ...                ntru.py:16 > scanning.py:42
+    ADD(x8, x16, -4032);
+    ADD(x8, x8, -1044480);
+    AMX(8, x8); //  4611 extrh x[64] = z[8] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 1024);
+    ADD(x3, x3, 2097152);
+    AMX(8, x3); //  4606 extrh y[0] = z[11] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 1088);
+    ADD(x15, x15, 1048576);
+    AMX(8, x15); //  4612 extrh y[64] = z[10] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x7); //  4632 vecint z[0] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x14, x16, 128);
+    ADD(x14, x14, 4194304);
+    AMX(8, x14); //  4607 extrh x[128] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x16, 192);
+    ADD(x9, x9, 3145728);
+    AMX(8, x9); //  4613 extrh x[192] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x16, 1152);
+    ADD(x5, x5, 6291456);
+    AMX(8, x5); //  4614 extrh y[128] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x16, 1216);
+    ADD(x13, x13, 5242880);
+    AMX(8, x13); //  4615 extrh y[192] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x7, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  4636 vecint z[0] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x16, 8388608);
+    ADD(x7, x7, -8);
+    ADD(x7, x7, -8192);
+  } while (AGAIN(x10));
+  ADD(x11, x0, 1536);
+  AMX(5, x11); //  4706 stz z0, [c+1536]                     ntru.py:16 > scanning.py:37
+  MOVZ(x6, 0x3810, 16);
+  AMX(14, x6); //  4679 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  ADD(x10, x1, 1600);
+  AMX(0, x10); //  4670 ldx x0, [a+1600]                     ntru.py:16 > scanning.py:56
+  AMX(1, x2); //  4671 ldy y0, [b]                          ntru.py:16 > scanning.py:56
+  MOVZ(x16, 0x10, 16);
+  MOVK(x16, 0xaa00, 32);
+  AMX(14, x16); //  4684 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 1536);
+  ADD(x3, x2, 64);
+  ADD(x15, x16, 64);
+  ADD(x15, x15, 65536);
+  ADD(x7, x16, 128);
+  ADD(x7, x7, 131072);
+  ADD(x14, x16, 192);
+  ADD(x14, x14, 196608);
+  MOVZ(x9, 0x6, 0);
+  do { // for i0 < 6
+    AMX(0, x8); //  4672 ldx x0, [a-256*i0+1536]              ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  4673 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x16); //  4689 mac16 z[1::2] += x[0]{:21} (*) y[0]  ntru.py:16 > scanning.py:56
+    ADD(x5, x8, -64);
+    MOVK(x5, 0x100, 48);
+    AMX(0, x5); //  4674 ldx x1, [a-256*i0+1472]              ntru.py:16 > scanning.py:56
+    ADD(x13, x3, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //  4675 ldy y1, [b+256*i0+128]               ntru.py:16 > scanning.py:56
+    AMX(14, x15); //  4694 mac16 z[1::2] += x[64]{:21} (*) y[64] ntru.py:16 > scanning.py:56
+    ADD(x12, x8, -128);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  4676 ldx x2, [a-256*i0+1408]              ntru.py:16 > scanning.py:56
+    ADD(x11, x3, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //  4677 ldy y2, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  4698 mac16 z[1::2] += x[128]{:21} (*) y[128] ntru.py:16 > scanning.py:56
+    ADD(x6, x8, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  4678 ldx x3, [a-256*i0+1344]              ntru.py:16 > scanning.py:56
+    ADD(x10, x3, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(1, x10); //  4679 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  4702 mac16 z[1::2] += x[192]{:21} (*) y[192] ntru.py:16 > scanning.py:56
+    ADD(x8, x8, -256);
+    ADD(x3, x3, 256);
+  } while (AGAIN(x9));
+  AMX(0, x1); //  4736 ldx x0, [a]                          ntru.py:16 > scanning.py:56
+  ADD(x9, x2, 1600);
+  AMX(1, x9); //  4737 ldy y0, [b+1600]                     ntru.py:16 > scanning.py:56
+  MOVK(x16, 0xaa55, 32);
+  AMX(14, x16); //  4787 mac16 z[1::2] += x[0]{:21} (*) y[0]{:21} ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x420, 16);
+  AMX(8, x8); //  4791 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  4797 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x5, x7, -2176);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); //  4813 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  4792 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(8, x15); //  4798 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  4793 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x470, 16);
+  AMX(8, x11); //  4799 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf07a, 0);
+  MOVK(x7, 0x13, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  4817 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x480, 16);
+  ADD(x10, x7, -68);
+  ADD(x10, x10, -200704);
+  MOVZ(x14, 0x7, 0);
+  do { // for i0 < 7
+    AMX(8, x6); //  4794 extrh x[0] = z[8] ...                ntru.py:16 > scanning.py:42
+    ADD(x9, x6, 64);
+    ADD(x9, x9, 1048576);
+    AMX(8, x9); //  4800 extrh x[64] = z[9] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x6, 1024);
+    ADD(x16, x16, 2097152);
+    AMX(8, x16); //  4795 extrh y[0] = z[10] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x6, 1088);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  4801 extrh y[64] = z[11] ...              ntru.py:16 > scanning.py:42
+    AMX(18, x10); //  4821 vecint z[1] += x[56] + y[54] ...     ntru.py:16 > scanning.py:26
+    ADD(x3, x6, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  4796 extrh x[128] = z[12] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x6, 192);
+    ADD(x5, x5, 5242880);
+    AMX(8, x5); //  4802 extrh x[192] = z[13] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x6, 1152);
+    ADD(x13, x13, 6291456);
+    AMX(8, x13); //  4803 extrh y[128] = z[14] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x6, 1216);
+    ADD(x15, x15, 7340032);
+    AMX(8, x15); //  4804 extrh y[192] = z[15] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x10, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  4825 vecint z[1] += x[180] + y[178] ...   ntru.py:16 > scanning.py:26
+    ADD(x6, x6, 8388608);
+    ADD(x10, x10, -8);
+    ADD(x10, x10, -8192);
+  } while (AGAIN(x14));
+  AMX(0, x0); //  4857 ldx x0, [c]                          ntru.py:16 > scanning.py:69
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  4858 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(8, x7); //  4866 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x28, 0);
+  MOVK(x14, 0x2b0, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  4882 vecint z[43] += x[0] + y[40]         ntru.py:16 > scanning.py:69
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  4865 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  4867 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  ADD(x9, x7, 4194304);
+  AMX(8, x9); //  4868 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
+  ADD(x16, x14, 2044);
+  ADD(x16, x16, 102400);
+  AMX(18, x16); //  4886 vecint z[43] += x[102] + y[36]       ntru.py:16 > scanning.py:69
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  4869 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  ADD(x10, x7, 8388608);
+  AMX(8, x10); //  4871 extrh y[0] = z[11]                   ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x8820, 0);
+  AMX(18, x16); //  4890 vecint z[43] += x[98] + y[32]        ntru.py:16 > scanning.py:69
+  ADD(x3, x7, 12582912);
+  AMX(8, x3); //  4872 extrh y[0] = z[15]                   ntru.py:16 > scanning.py:68
+  ADD(x5, x6, 8388608);
+  AMX(8, x5); //  4873 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x781c, 0);
+  AMX(18, x16); //  4894 vecint z[43] += x[94] + y[28]        ntru.py:16 > scanning.py:69
+  ADD(x13, x6, 12582912);
+  AMX(8, x13); //  4874 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:68
+  MOVK(x7, 0x530, 16);
+  AMX(8, x7); //  4876 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x6818, 0);
+  AMX(18, x16); //  4898 vecint z[43] += x[90] + y[24]        ntru.py:16 > scanning.py:69
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //  4877 extrh x[64] = z[21]                  ntru.py:16 > scanning.py:68
+  ADD(x15, x3, 8388608);
+  AMX(8, x15); //  4878 extrh y[0] = z[23]                   ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x5814, 0);
+  AMX(18, x16); //  4902 vecint z[43] += x[86] + y[20]        ntru.py:16 > scanning.py:69
+  ADD(x12, x3, 12582912);
+  AMX(8, x12); //  4879 extrh y[0] = z[27]                   ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(8, x14); //  4881 extrh y[256] = z[48]                 ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  4883 extrh x[320] = z[50]                 ntru.py:16 > scanning.py:68
+  ADD(x9, x5, 12582912);
+  AMX(8, x9); //  4884 extrh x[64] = z[25]                  ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x4810, 0);
+  AMX(18, x16); //  4906 vecint z[43] += x[82] + y[16]        ntru.py:16 > scanning.py:69
+  MOVK(x3, 0x5f0, 16);
+  AMX(8, x3); //  4885 extrh y[0] = z[31]                   ntru.py:16 > scanning.py:68
+  MOVK(x5, 0x5d0, 16);
+  AMX(8, x5); //  4887 extrh x[64] = z[29]                  ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x380c, 0);
+  AMX(18, x16); //  4910 vecint z[43] += x[78] + y[12]        ntru.py:16 > scanning.py:69
+  ADD(x8, x6, 12582912);
+  AMX(8, x8); //  4888 extrh x[64] = z[33]                  ntru.py:16 > scanning.py:68
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(8, x10); //  4889 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(8, x13); //  4891 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
+  MOVK(x7, 0x630, 16);
+  AMX(8, x7); //  4892 extrh y[0] = z[35]                   ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x2808, 0);
+  AMX(18, x16); //  4914 vecint z[43] += x[74] + y[8]         ntru.py:16 > scanning.py:69
+  ADD(x6, x3, 8388608);
+  AMX(8, x6); //  4893 extrh y[0] = z[39]                   ntru.py:16 > scanning.py:68
+  ADD(x15, x5, 8388608);
+  AMX(8, x15); //  4895 extrh x[64] = z[37]                  ntru.py:16 > scanning.py:68
+  MOVK(x16, 0x1804, 0);
+  AMX(18, x16); //  4918 vecint z[43] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  ADD(x12, x5, 12582912);
+  AMX(8, x12); //  4896 extrh x[64] = z[41]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x16, -3910);
+  AMX(18, x14); //  4922 vecint z[43] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(8, x11); //  4897 extrh y[320] = z[49]                 ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(8, x9); //  4899 extrh x[448] = z[47]                 ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x6e0, 16);
+  AMX(8, x3); //  4900 extrh x[384] = z[46]                 ntru.py:16 > scanning.py:68
+  ADD(x5, x16, 2358);
+  ADD(x5, x5, 380928);
+  AMX(18, x5); //  4927 vecint z[43] += x[444] + y[314]      ntru.py:16 > scanning.py:69
+  ADD(x8, x9, 7340032);
+  AMX(8, x8); //  4901 extrh x[448] = z[54]                 ntru.py:16 > scanning.py:68
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x7e0, 16);
+  AMX(8, x10); //  4903 extrh x[256] = z[62]                 ntru.py:16 > scanning.py:68
+  ADD(x13, x3, 5242880);
+  AMX(8, x13); //  4904 extrh x[384] = z[51]                 ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(8, x7); //  4905 extrh y[384] = z[52]                 ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(8, x6); //  4907 extrh y[64] = z[56]                  ntru.py:16 > scanning.py:68
   MOVZ(x15, 0x1480, 0);
   MOVK(x15, 0x790, 16);
-  AMX(8, x15); //  4915 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
+  AMX(8, x15); //  4908 extrh y[128] = z[57]                 ntru.py:16 > scanning.py:68
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x770, 16);
-  AMX(8, x16); //  4916 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x750, 16);
-  AMX(8, x7); //  4918 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
-  ADD(x3, x3, 2296);
-  ADD(x3, x3, 315392);
-  AMX(18, x3); //  4939 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
-  ADD(x5, x10, 3896);
-  ADD(x5, x5, 53248);
-  AMX(18, x5); //  4944 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x7a0, 16);
-  AMX(8, x6); //  4919 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x7c0, 16);
-  AMX(8, x8); //  4920 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x7b0, 16);
-  AMX(8, x10); //  4922 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x7f0, 16);
-  AMX(8, x11); //  4923 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
-  ADD(x14, x13, 5242880);
-  AMX(8, x14); //  4924 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
-  ADD(x12, x3, -392);
-  ADD(x12, x12, -204800);
-  AMX(18, x12); //  4949 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
-  MOVK(x3, 0xb000, 0);
-  MOVK(x3, 0x2b4, 16);
-  MOVK(x3, 0x5, 32);
-  AMX(18, x3); //  4954 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
-  ADD(x9, x0, 0);
-  MOVK(x9, 0x2b00, 48);
-  AMX(5, x9); //  4967 stz z43, [c]                         ntru.py:16 > scanning.py:69
-  ADD(x13, x0, 1600);
-  MOVK(x13, 0x100, 48);
-  AMX(5, x13); //  4926 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
+  AMX(8, x16); //  4909 extrh x[0] = z[55]                   ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x750, 16);
+  AMX(8, x12); //  4911 extrh y[448] = z[53]                 ntru.py:16 > scanning.py:68
+  ADD(x14, x14, 2296);
+  ADD(x14, x14, 315392);
+  AMX(18, x14); //  4932 vecint z[43] += x[376] + y[438]      ntru.py:16 > scanning.py:69
+  ADD(x11, x5, 3896);
+  ADD(x11, x11, 53248);
+  AMX(18, x11); //  4937 vecint z[43] += x[500] + y[114]      ntru.py:16 > scanning.py:69
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(8, x9); //  4912 extrh x[128] = z[58]                 ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x7c0, 16);
+  AMX(8, x3); //  4913 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x7b0, 16);
+  AMX(8, x5); //  4915 extrh x[192] = z[59]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1140, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(8, x8); //  4916 extrh x[320] = z[63]                 ntru.py:16 > scanning.py:68
+  ADD(x10, x6, 5242880);
+  AMX(8, x10); //  4917 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  ADD(x13, x14, -392);
+  ADD(x13, x13, -204800);
+  AMX(18, x13); //  4942 vecint z[43] += x[176] + y[46]       ntru.py:16 > scanning.py:69
+  MOVK(x14, 0xb000, 0);
+  MOVK(x14, 0x2b4, 16);
+  MOVK(x14, 0x5, 32);
+  AMX(18, x14); //  4947 vecint z[43] += x[300] + 0           ntru.py:16 > scanning.py:69
+  ADD(x7, x0, 0);
+  MOVK(x7, 0x2b00, 48);
+  AMX(5, x7); //  4960 stz z43, [c]                         ntru.py:16 > scanning.py:69
+  ADD(x6, x0, 1600);
+  MOVK(x6, 0x100, 48);
+  AMX(5, x6); //  4919 stz z1, [c+1600]                     ntru.py:16 > scanning.py:37
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -336,324 +336,232 @@ RAW_ENTRY:
     subs x9, x9, #1
     b.ne 3b
     add x7, x3, #192
-    .inst 0x00201027 //   179 ldy y0, [scratch+192]                saber.py:72
+    movk x7, #0x100, lsl #48
     movz x15, #0x800
     movk x15, #0x100, lsl #48
     add x16, x2, x15
     movz x10, #0x200
     msub x16, x6, x10, x16
-    .inst 0x00201010 //   138 ldx x1, [s+512*i0]                   saber.py:53
-    .inst 0x00201003 //   139 ldx x0, [scratch]                    saber.py:55
-    add x5, x3, #128
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //   140 ldy y7, [scratch+128]                saber.py:72
-    add x11, x16, #64
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //   141 ldx x2, [s+512*i0+64]                saber.py:53
-    add x13, x16, #128
-    movk x13, #0x300, lsl #48
-    .inst 0x0020100d //   142 ldx x3, [s+512*i0+128]               saber.py:53
-    add x14, x16, #192
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //   143 ldx x4, [s+512*i0+192]               saber.py:53
-    add x9, x16, #256
-    movk x9, #0x500, lsl #48
-    .inst 0x00201009 //   144 ldx x5, [s+512*i0+256]               saber.py:53
-    add x12, x16, #320
-    movk x12, #0x600, lsl #48
-    .inst 0x0020100c //   145 ldx x6, [s+512*i0+320]               saber.py:53
-    add x8, x16, #384
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //   146 ldx x7, [s+512*i0+384]               saber.py:53
-    movz x7, #0x1f8
-    movk x7, #0x1, lsl #16
-    .inst 0x002011c7 //   186 mac16 z[0::2] += x[64] (*) y[504]    saber.py:55
-    add x15, x16, #384
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //   153 ldx x0, [s+512*i0+384]               saber.py:53
-    movz x10, #0x1f0
-    movk x10, #0x2, lsl #16
-    .inst 0x002011ca //   190 mac16 z[0::2] += x[128] (*) y[496]   saber.py:55
-    add x5, x16, #448
-    .inst 0x00201005 //   147 ldx x1, [s+512*i0+448]               saber.py:53
-    movz x7, #0x1e8
-    movk x7, #0x3, lsl #16
-    .inst 0x002011c7 //   194 mac16 z[0::2] += x[192] (*) y[488]   saber.py:55
-    movz x10, #0x1e0
-    movk x10, #0x4, lsl #16
-    .inst 0x002011ca //   198 mac16 z[0::2] += x[256] (*) y[480]   saber.py:55
-    movz x7, #0x1d8
-    movk x7, #0x5, lsl #16
-    .inst 0x002011c7 //   202 mac16 z[0::2] += x[320] (*) y[472]   saber.py:55
-    movz x10, #0x1d0
-    movk x10, #0x6, lsl #16
-    .inst 0x002011ca //   206 mac16 z[0::2] += x[384] (*) y[464]   saber.py:55
-    movz x7, #0x1c8
-    movk x7, #0x7, lsl #16
-    .inst 0x002011c7 //   210 mac16 z[0::2] += x[448] (*) y[456]   saber.py:55
-    add x10, x3, #320
-    .inst 0x0020102a //   180 ldy y0, [scratch+320]                saber.py:72
-    movz x7, #0x1c0
-    movk x7, #0x1, lsl #16
-    add x10, x3, #256
-    movk x10, #0x700, lsl #48
-    add x5, x3, #0
-    movz x15, #0x1e
-    4: // for i1 < 30
-      .inst 0x002011c7 //   214 mac16 z[0::2] += x[64] (*) y[448] ... saber.py:55
-      .inst 0x00201010 //   148 ldx x1, [s+512*i0]                   saber.py:53
-      .inst 0x00201003 //   149 ldx x0, [scratch]                    saber.py:55
-      .inst 0x0020102a //   150 ldy y7, [scratch+128*i1+256]         saber.py:72
-      .inst 0x0020100b //   151 ldx x2, [s+512*i0+64]                saber.py:53
-      add x13, x11, #64
-      movk x13, #0x300, lsl #48
-      .inst 0x0020100d //   152 ldx x3, [s+512*i0+128]               saber.py:53
-      add x14, x11, #128
-      movk x14, #0x400, lsl #48
-      .inst 0x0020100e //   154 ldx x4, [s+512*i0+192]               saber.py:53
-      add x9, x11, #192
-      movk x9, #0x500, lsl #48
-      .inst 0x00201009 //   155 ldx x5, [s+512*i0+256]               saber.py:53
-      add x12, x11, #256
+    movz x5, #0x38
+    movk x5, #0x1, lsl #16
+    add x11, x3, #0
+    add x13, x16, #64
+    movk x13, #0x200, lsl #48
+    movz x14, #0x20
+    4: // for i1 < 32
+      .inst 0x00201003 //   137 ldx x0, [scratch]                    saber.py:55
+      .inst 0x00201027 //   179 ldy y1, [scratch+128*i1+192]         saber.py:72
+      sub x9, x7, #64
+      movk x9, #0x0, lsl #48
+      .inst 0x00201029 //   138 ldy y0, [scratch+128*i1+128]         saber.py:72
+      .inst 0x00201010 //   139 ldx x1, [s+512*i0]                   saber.py:53
+      .inst 0x0020100d //   140 ldx x2, [s+512*i0+64]                saber.py:53
+      add x12, x13, #320
+      movk x12, #0x700, lsl #48
+      .inst 0x0020100c //   141 ldx x7, [s+512*i0+384]               saber.py:53
+      add x8, x13, #192
+      movk x8, #0x500, lsl #48
+      .inst 0x00201008 //   142 ldx x5, [s+512*i0+256]               saber.py:53
+      add x15, x13, #64
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //   143 ldx x3, [s+512*i0+128]               saber.py:53
+      add x10, x13, #128
+      movk x10, #0x400, lsl #48
+      .inst 0x0020100a //   144 ldx x4, [s+512*i0+192]               saber.py:53
+      .inst 0x002011c5 //   186 mac16 z[0::2] += x[64] (*) y[56] ... saber.py:55
+      add x9, x5, #4088
+      add x9, x9, #15, lsl #12
+      .inst 0x002011c9 //   190 mac16 z[0::2] += x[128] (*) y[48] ... saber.py:55
+      add x12, x13, #256
       movk x12, #0x600, lsl #48
-      .inst 0x0020100c //   156 ldx x6, [s+512*i0+320]               saber.py:53
-      add x8, x11, #320
-      movk x8, #0x700, lsl #48
-      .inst 0x00201008 //   160 ldx x7, [s+512*i0+384]               saber.py:53
-      sub x8, x7, #1992
-      .inst 0x002011c8 //   218 mac16 z[0::2] += x[62] (*) y[504] ... saber.py:55
-      add x8, x11, #320
-      movk x8, #0x0, lsl #48
-      .inst 0x00201008 //   167 ldx x0, [s+512*i0+384]               saber.py:53
-      add x8, x7, #2096
-      add x8, x8, #15, lsl #12
-      .inst 0x002011c8 //   222 mac16 z[0::2] += x[126] (*) y[496] ... saber.py:55
+      .inst 0x0020100c //   145 ldx x6, [s+512*i0+320]               saber.py:53
       add x8, x16, #448
-      .inst 0x00201008 //   168 ldx x1, [s+512*i0+448]               saber.py:53
-      add x8, x7, #2088
-      add x8, x8, #31, lsl #12
-      .inst 0x002011c8 //   226 mac16 z[0::2] += x[190] (*) y[488] ... saber.py:55
-      add x8, x7, #2080
-      add x8, x8, #47, lsl #12
-      .inst 0x002011c8 //   230 mac16 z[0::2] += x[254] (*) y[480] ... saber.py:55
-      add x8, x7, #2072
-      add x8, x8, #63, lsl #12
-      .inst 0x002011c8 //   234 mac16 z[0::2] += x[318] (*) y[472] ... saber.py:55
-      add x8, x7, #2064
+      .inst 0x00201008 //   146 ldx x1, [s+512*i0+448]               saber.py:53
+      add x15, x13, #320
+      movk x15, #0x0, lsl #48
+      .inst 0x0020100f //   148 ldx x0, [s+512*i0+384]               saber.py:53
+      add x10, x5, #4080
+      add x10, x10, #31, lsl #12
+      .inst 0x002011ca //   194 mac16 z[0::2] += x[192] (*) y[40] ... saber.py:55
+      add x9, x5, #4072
+      add x9, x9, #47, lsl #12
+      .inst 0x002011c9 //   198 mac16 z[0::2] += x[256] (*) y[32] ... saber.py:55
+      add x12, x5, #4064
+      add x12, x12, #63, lsl #12
+      .inst 0x002011cc //   202 mac16 z[0::2] += x[320] (*) y[24] ... saber.py:55
+      add x8, x5, #4056
       add x8, x8, #79, lsl #12
-      .inst 0x002011c8 //   238 mac16 z[0::2] += x[382] (*) y[464] ... saber.py:55
-      add x8, x7, #2056
-      add x8, x8, #95, lsl #12
-      .inst 0x002011c8 //   242 mac16 z[0::2] += x[446] (*) y[456] ... saber.py:55
-      add x8, x10, #192
-      movk x8, #0x0, lsl #48
-      .inst 0x00201028 //   195 ldy y0, [scratch+128*i1+448]         saber.py:72
-      sub x7, x7, #2048
-      add x10, x10, #128
-    subs x15, x15, #1
+      .inst 0x002011c8 //   206 mac16 z[0::2] += x[384] (*) y[16] ... saber.py:55
+      add x15, x5, #4048
+      add x15, x15, #95, lsl #12
+      .inst 0x002011cf //   210 mac16 z[0::2] += x[448] (*) y[8] ... saber.py:55
+      sub x10, x5, #56
+      .inst 0x002011ca //   214 mac16 z[0::2] += x[64] (*) y[0] ...  saber.py:55
+      add x7, x7, #128
+      sub x5, x5, #2048
+    subs x14, x14, #1
     b.ne 4b
-    movz x15, #0x11c0
-    .inst 0x002011cf //  1174 mac16 z[0::2] += x[4] (*) y[448]     saber.py:55
-    .inst 0x00201010 //  1127 ldx x1, [s+512*i0]                   saber.py:53
-    .inst 0x00201003 //  1128 ldx x0, [scratch]                    saber.py:55
-    add x5, x3, #1, lsl #12
-    movk x5, #0x700, lsl #48
-    .inst 0x00201025 //  1129 ldy y7, [scratch+4096]               saber.py:72
-    .inst 0x0020100b //  1130 ldx x2, [s+512*i0+64]                saber.py:53
-    .inst 0x0020100d //  1131 ldx x3, [s+512*i0+128]               saber.py:53
-    .inst 0x0020100e //  1132 ldx x4, [s+512*i0+192]               saber.py:53
-    .inst 0x00201009 //  1133 ldx x5, [s+512*i0+256]               saber.py:53
-    .inst 0x0020100c //  1134 ldx x6, [s+512*i0+320]               saber.py:53
-    add x7, x9, #128
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  1135 ldx x7, [s+512*i0+384]               saber.py:53
-    movz x10, #0x9f8
-    .inst 0x002011ca //  1178 mac16 z[0::2] += x[2] (*) y[504]     saber.py:55
-    movk x7, #0x0, lsl #48
-    .inst 0x00201007 //  1142 ldx x0, [s+512*i0+384]               saber.py:53
-    movz x8, #0x9f0
-    movk x8, #0x1, lsl #16
-    .inst 0x002011c8 //  1182 mac16 z[0::2] += x[66] (*) y[496]    saber.py:55
-    add x15, x16, #448
-    .inst 0x0020100f //  1139 ldx x1, [s+512*i0+448]               saber.py:53
-    movz x16, #0x9e8
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  1186 mac16 z[0::2] += x[130] (*) y[488]   saber.py:55
-    movz x5, #0x9e0
-    movk x5, #0x3, lsl #16
-    .inst 0x002011c5 //  1190 mac16 z[0::2] += x[194] (*) y[480]   saber.py:55
-    movz x11, #0x9d8
-    movk x11, #0x4, lsl #16
-    .inst 0x002011cb //  1194 mac16 z[0::2] += x[258] (*) y[472]   saber.py:55
-    movz x13, #0x9d0
-    movk x13, #0x5, lsl #16
-    .inst 0x002011cd //  1198 mac16 z[0::2] += x[322] (*) y[464]   saber.py:55
-    movz x14, #0x9c8
-    movk x14, #0x6, lsl #16
-    .inst 0x002011ce //  1202 mac16 z[0::2] += x[386] (*) y[456]   saber.py:55
-    movz x9, #0x9c0
-    .inst 0x002011c9 //  1206 mac16 z[0::2] += x[2] (*) y[448]     saber.py:55
   subs x6, x6, #1
   b.ne 1b
   movz x6, #0x2060, lsl #16
   movk x6, #0xc02, lsl #48
   .inst 0x00201246 //  4795 vecint z[6] = z.u16 >> 3 round       saber.py:58
-  add x12, x0, #1536
-  movk x12, #0x600, lsl #48
-  .inst 0x002010ac //  4805 stz z6, [out+1536]                   saber.py:58
-  sub x10, x6, #512, lsl #12
-  .inst 0x0020124a //  4796 vecint z[4] = z.u16 >> 3 round       saber.py:58
+  add x11, x0, #1536
+  movk x11, #0x600, lsl #48
+  .inst 0x002010ab //  4805 stz z6, [out+1536]                   saber.py:58
+  sub x14, x6, #512, lsl #12
+  .inst 0x0020124e //  4796 vecint z[4] = z.u16 >> 3 round       saber.py:58
   sub x7, x6, #1024, lsl #12
   .inst 0x00201247 //  4797 vecint z[2] = z.u16 >> 3 round       saber.py:58
-  add x8, x0, #1024
-  movk x8, #0x400, lsl #48
-  .inst 0x002010a8 //  4806 stz z4, [out+1024]                   saber.py:58
-  add x15, x0, #512
-  movk x15, #0x200, lsl #48
-  .inst 0x002010af //  4807 stz z2, [out+512]                    saber.py:58
-  add x16, x6, #3584, lsl #12
-  .inst 0x00201250 //  4798 vecint z[20] = z.u16 >> 3 round      saber.py:58
+  add x16, x0, #1024
+  movk x16, #0x400, lsl #48
+  .inst 0x002010b0 //  4806 stz z4, [out+1024]                   saber.py:58
+  add x13, x0, #512
+  movk x13, #0x200, lsl #48
+  .inst 0x002010ad //  4807 stz z2, [out+512]                    saber.py:58
+  add x5, x6, #3584, lsl #12
+  .inst 0x00201245 //  4798 vecint z[20] = z.u16 >> 3 round      saber.py:58
   movk x6, #0x2280, lsl #16
   .inst 0x00201246 //  4799 vecint z[40] = z.u16 >> 3 round      saber.py:58
-  movk x6, #0x2080, lsl #16
-  .inst 0x00201246 //  4800 vecint z[8] = z.u16 >> 3 round       saber.py:58
-  add x5, x0, #64
-  movk x5, #0x800, lsl #48
-  .inst 0x002010a5 //  4810 stz z8, [out+64]                     saber.py:58
-  add x11, x7, #2048, lsl #12
-  .inst 0x0020124b //  4801 vecint z[10] = z.u16 >> 3 round      saber.py:58
-  add x13, x0, #576
-  movk x13, #0xa00, lsl #48
-  .inst 0x002010ad //  4811 stz z10, [out+576]                   saber.py:58
-  add x14, x7, #2560, lsl #12
-  .inst 0x0020124e //  4802 vecint z[12] = z.u16 >> 3 round      saber.py:58
-  add x9, x0, #1088
-  movk x9, #0xc00, lsl #48
-  .inst 0x002010a9 //  4812 stz z12, [out+1088]                  saber.py:58
-  add x12, x7, #3072, lsl #12
-  .inst 0x0020124c //  4803 vecint z[14] = z.u16 >> 3 round      saber.py:58
-  add x10, x0, #1600
-  movk x10, #0xe00, lsl #48
-  .inst 0x002010aa //  4813 stz z14, [out+1600]                  saber.py:58
-  add x7, x7, #3584, lsl #12
-  .inst 0x00201247 //  4804 vecint z[16] = z.u16 >> 3 round      saber.py:58
-  sub x8, x16, #512, lsl #12
-  .inst 0x00201248 //  4808 vecint z[18] = z.u16 >> 3 round      saber.py:58
-  add x15, x0, #640
-  movk x15, #0x1200, lsl #48
-  .inst 0x002010af //  4818 stz z18, [out+640]                   saber.py:58
-  add x16, x0, #1152
-  movk x16, #0x1400, lsl #48
-  .inst 0x002010b0 //  4809 stz z20, [out+1152]                  saber.py:58
-  add x6, x6, #3584, lsl #12
-  .inst 0x00201246 //  4814 vecint z[22] = z.u16 >> 3 round      saber.py:58
-  movk x7, #0x2200, lsl #16
-  .inst 0x00201247 //  4815 vecint z[32] = z.u16 >> 3 round      saber.py:58
-  add x5, x0, #256
-  movk x5, #0x2000, lsl #48
-  .inst 0x002010a5 //  4825 stz z32, [out+256]                   saber.py:58
-  movk x8, #0x2000, lsl #16
-  .inst 0x00201248 //  4816 vecint z[0] = z.u16 >> 3 round       saber.py:58
+  sub x9, x5, #3072, lsl #12
+  .inst 0x00201249 //  4800 vecint z[8] = z.u16 >> 3 round       saber.py:58
+  add x12, x0, #64
+  movk x12, #0x800, lsl #48
+  .inst 0x002010ac //  4810 stz z8, [out+64]                     saber.py:58
+  sub x8, x5, #2560, lsl #12
+  .inst 0x00201248 //  4801 vecint z[10] = z.u16 >> 3 round      saber.py:58
+  add x15, x0, #576
+  movk x15, #0xa00, lsl #48
+  .inst 0x002010af //  4811 stz z10, [out+576]                   saber.py:58
+  sub x10, x5, #2048, lsl #12
+  .inst 0x0020124a //  4802 vecint z[12] = z.u16 >> 3 round      saber.py:58
+  add x11, x0, #1088
+  movk x11, #0xc00, lsl #48
+  .inst 0x002010ab //  4812 stz z12, [out+1088]                  saber.py:58
+  sub x14, x5, #1536, lsl #12
+  .inst 0x0020124e //  4803 vecint z[14] = z.u16 >> 3 round      saber.py:58
+  add x7, x0, #1600
+  movk x7, #0xe00, lsl #48
+  .inst 0x002010a7 //  4813 stz z14, [out+1600]                  saber.py:58
+  sub x16, x5, #1024, lsl #12
+  .inst 0x00201250 //  4804 vecint z[16] = z.u16 >> 3 round      saber.py:58
+  sub x13, x5, #512, lsl #12
+  .inst 0x0020124d //  4808 vecint z[18] = z.u16 >> 3 round      saber.py:58
+  add x5, x0, #640
+  movk x5, #0x1200, lsl #48
+  .inst 0x002010a5 //  4818 stz z18, [out+640]                   saber.py:58
+  add x6, x0, #1152
+  movk x6, #0x1400, lsl #48
+  .inst 0x002010a6 //  4809 stz z20, [out+1152]                  saber.py:58
+  add x9, x8, #3072, lsl #12
+  .inst 0x00201249 //  4814 vecint z[22] = z.u16 >> 3 round      saber.py:58
+  movk x8, #0x2200, lsl #16
+  .inst 0x00201248 //  4815 vecint z[32] = z.u16 >> 3 round      saber.py:58
+  add x12, x0, #256
+  movk x12, #0x2000, lsl #48
+  .inst 0x002010ac //  4825 stz z32, [out+256]                   saber.py:58
+  sub x15, x10, #3072, lsl #12
+  .inst 0x0020124f //  4816 vecint z[0] = z.u16 >> 3 round       saber.py:58
   .inst 0x002010a0 //  4826 stz z0, [out]                        saber.py:58
-  movk x11, #0x2240, lsl #16
-  .inst 0x0020124b //  4817 vecint z[36] = z.u16 >> 3 round      saber.py:58
-  add x13, x12, #3072, lsl #12
-  .inst 0x0020124d //  4819 vecint z[26] = z.u16 >> 3 round      saber.py:58
+  movk x10, #0x2240, lsl #16
+  .inst 0x0020124a //  4817 vecint z[36] = z.u16 >> 3 round      saber.py:58
+  add x11, x13, #2048, lsl #12
+  .inst 0x0020124b //  4819 vecint z[26] = z.u16 >> 3 round      saber.py:58
   add x14, x0, #1664
   movk x14, #0x1600, lsl #48
   .inst 0x002010ae //  4824 stz z22, [out+1664]                  saber.py:58
-  add x9, x12, #2560, lsl #12
-  .inst 0x00201249 //  4820 vecint z[24] = z.u16 >> 3 round      saber.py:58
-  add x12, x0, #192
-  movk x12, #0x1800, lsl #48
-  .inst 0x002010ac //  4830 stz z24, [out+192]                   saber.py:58
-  add x10, x6, #1536, lsl #12
-  .inst 0x0020124a //  4821 vecint z[28] = z.u16 >> 3 round      saber.py:58
-  add x15, x0, #1216
-  movk x15, #0x1c00, lsl #48
-  .inst 0x002010af //  4831 stz z28, [out+1216]                  saber.py:58
-  movk x6, #0x2260, lsl #16
+  add x7, x13, #1536, lsl #12
+  .inst 0x00201247 //  4820 vecint z[24] = z.u16 >> 3 round      saber.py:58
+  add x16, x0, #192
+  movk x16, #0x1800, lsl #48
+  .inst 0x002010b0 //  4830 stz z24, [out+192]                   saber.py:58
+  add x13, x13, #2560, lsl #12
+  .inst 0x0020124d //  4821 vecint z[28] = z.u16 >> 3 round      saber.py:58
+  add x5, x0, #1216
+  movk x5, #0x1c00, lsl #48
+  .inst 0x002010a5 //  4831 stz z28, [out+1216]                  saber.py:58
+  add x6, x7, #3584, lsl #12
   .inst 0x00201246 //  4822 vecint z[38] = z.u16 >> 3 round      saber.py:58
-  sub x16, x7, #512, lsl #12
-  .inst 0x00201250 //  4823 vecint z[30] = z.u16 >> 3 round      saber.py:58
-  add x7, x0, #1728
-  movk x7, #0x1e00, lsl #48
-  .inst 0x002010a7 //  4833 stz z30, [out+1728]                  saber.py:58
-  add x5, x0, #1280
-  movk x5, #0x2400, lsl #48
-  .inst 0x002010a5 //  4827 stz z36, [out+1280]                  saber.py:58
-  movk x8, #0x23e0, lsl #16
-  .inst 0x00201248 //  4828 vecint z[62] = z.u16 >> 3 round      saber.py:58
-  add x11, x0, #1792
-  movk x11, #0x2600, lsl #48
-  .inst 0x002010ab //  4832 stz z38, [out+1792]                  saber.py:58
-  movk x9, #0x22a0, lsl #16
-  .inst 0x00201249 //  4829 vecint z[42] = z.u16 >> 3 round      saber.py:58
-  add x13, x0, #832
-  movk x13, #0x2a00, lsl #48
-  .inst 0x002010ad //  4839 stz z42, [out+832]                   saber.py:58
-  add x14, x6, #1536, lsl #12
-  .inst 0x0020124e //  4834 vecint z[44] = z.u16 >> 3 round      saber.py:58
-  add x12, x0, #1344
-  movk x12, #0x2c00, lsl #48
-  .inst 0x002010ac //  4844 stz z44, [out+1344]                  saber.py:58
-  add x10, x6, #2048, lsl #12
-  .inst 0x0020124a //  4835 vecint z[46] = z.u16 >> 3 round      saber.py:58
-  add x15, x6, #3072, lsl #12
-  .inst 0x0020124f //  4836 vecint z[50] = z.u16 >> 3 round      saber.py:58
+  add x9, x7, #1536, lsl #12
+  .inst 0x00201249 //  4823 vecint z[30] = z.u16 >> 3 round      saber.py:58
+  add x8, x0, #1728
+  movk x8, #0x1e00, lsl #48
+  .inst 0x002010a8 //  4833 stz z30, [out+1728]                  saber.py:58
+  add x12, x0, #1280
+  movk x12, #0x2400, lsl #48
+  .inst 0x002010ac //  4827 stz z36, [out+1280]                  saber.py:58
+  movk x7, #0x23e0, lsl #16
+  .inst 0x00201247 //  4828 vecint z[62] = z.u16 >> 3 round      saber.py:58
+  add x15, x0, #1792
+  movk x15, #0x2600, lsl #48
+  .inst 0x002010af //  4832 stz z38, [out+1792]                  saber.py:58
+  add x10, x10, #1536, lsl #12
+  .inst 0x0020124a //  4829 vecint z[42] = z.u16 >> 3 round      saber.py:58
+  add x11, x0, #832
+  movk x11, #0x2a00, lsl #48
+  .inst 0x002010ab //  4839 stz z42, [out+832]                   saber.py:58
+  movk x13, #0x22c0, lsl #16
+  .inst 0x0020124d //  4834 vecint z[44] = z.u16 >> 3 round      saber.py:58
+  add x14, x0, #1344
+  movk x14, #0x2c00, lsl #48
+  .inst 0x002010ae //  4844 stz z44, [out+1344]                  saber.py:58
+  add x16, x6, #2048, lsl #12
+  .inst 0x00201250 //  4835 vecint z[46] = z.u16 >> 3 round      saber.py:58
+  add x5, x6, #3072, lsl #12
+  .inst 0x00201245 //  4836 vecint z[50] = z.u16 >> 3 round      saber.py:58
   add x6, x0, #896
   movk x6, #0x3200, lsl #48
   .inst 0x002010a6 //  4846 stz z50, [out+896]                   saber.py:58
-  add x16, x0, #1856
-  movk x16, #0x2e00, lsl #48
-  .inst 0x002010b0 //  4845 stz z46, [out+1856]                  saber.py:58
-  add x7, x0, #704
-  movk x7, #0x1a00, lsl #48
-  .inst 0x002010a7 //  4837 stz z26, [out+704]                   saber.py:58
-  sub x5, x8, #3584, lsl #12
-  .inst 0x00201245 //  4838 vecint z[48] = z.u16 >> 3 round      saber.py:58
-  add x8, x0, #384
-  movk x8, #0x3000, lsl #48
-  .inst 0x002010a8 //  4848 stz z48, [out+384]                   saber.py:58
-  add x11, x9, #2560, lsl #12
-  .inst 0x0020124b //  4840 vecint z[52] = z.u16 >> 3 round      saber.py:58
-  add x9, x0, #1408
-  movk x9, #0x3400, lsl #48
-  .inst 0x002010a9 //  4850 stz z52, [out+1408]                  saber.py:58
-  add x13, x5, #1536, lsl #12
-  .inst 0x0020124d //  4841 vecint z[54] = z.u16 >> 3 round      saber.py:58
-  add x14, x0, #1920
-  movk x14, #0x3600, lsl #48
-  .inst 0x002010ae //  4851 stz z54, [out+1920]                  saber.py:58
-  add x12, x5, #2048, lsl #12
-  .inst 0x0020124c //  4842 vecint z[56] = z.u16 >> 3 round      saber.py:58
-  add x10, x0, #448
-  movk x10, #0x3800, lsl #48
-  .inst 0x002010aa //  4852 stz z56, [out+448]                   saber.py:58
-  add x15, x5, #2560, lsl #12
-  .inst 0x0020124f //  4843 vecint z[58] = z.u16 >> 3 round      saber.py:58
+  add x9, x0, #1856
+  movk x9, #0x2e00, lsl #48
+  .inst 0x002010a9 //  4845 stz z46, [out+1856]                  saber.py:58
+  add x8, x0, #704
+  movk x8, #0x1a00, lsl #48
+  .inst 0x002010a8 //  4837 stz z26, [out+704]                   saber.py:58
+  sub x12, x7, #3584, lsl #12
+  .inst 0x0020124c //  4838 vecint z[48] = z.u16 >> 3 round      saber.py:58
+  add x7, x0, #384
+  movk x7, #0x3000, lsl #48
+  .inst 0x002010a7 //  4848 stz z48, [out+384]                   saber.py:58
+  add x15, x10, #2560, lsl #12
+  .inst 0x0020124f //  4840 vecint z[52] = z.u16 >> 3 round      saber.py:58
+  add x10, x0, #1408
+  movk x10, #0x3400, lsl #48
+  .inst 0x002010aa //  4850 stz z52, [out+1408]                  saber.py:58
+  add x11, x13, #2560, lsl #12
+  .inst 0x0020124b //  4841 vecint z[54] = z.u16 >> 3 round      saber.py:58
+  add x13, x0, #1920
+  movk x13, #0x3600, lsl #48
+  .inst 0x002010ad //  4851 stz z54, [out+1920]                  saber.py:58
+  add x14, x5, #1536, lsl #12
+  .inst 0x0020124e //  4842 vecint z[56] = z.u16 >> 3 round      saber.py:58
+  add x16, x0, #448
+  movk x16, #0x3800, lsl #48
+  .inst 0x002010b0 //  4852 stz z56, [out+448]                   saber.py:58
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201245 //  4843 vecint z[58] = z.u16 >> 3 round      saber.py:58
   add x6, x0, #1984
   movk x6, #0x3e00, lsl #48
   .inst 0x002010a6 //  4847 stz z62, [out+1984]                  saber.py:58
-  add x16, x0, #320
-  movk x16, #0x2800, lsl #48
-  .inst 0x002010b0 //  4849 stz z40, [out+320]                   saber.py:58
-  add x7, x0, #960
-  movk x7, #0x3a00, lsl #48
-  .inst 0x002010a7 //  4853 stz z58, [out+960]                   saber.py:58
-  add x5, x5, #3072, lsl #12
-  .inst 0x00201245 //  4854 vecint z[60] = z.u16 >> 3 round      saber.py:58
-  add x8, x0, #1472
-  movk x8, #0x3c00, lsl #48
-  .inst 0x002010a8 //  4864 stz z60, [out+1472]                  saber.py:58
+  add x9, x0, #320
+  movk x9, #0x2800, lsl #48
+  .inst 0x002010a9 //  4849 stz z40, [out+320]                   saber.py:58
+  add x8, x0, #960
+  movk x8, #0x3a00, lsl #48
+  .inst 0x002010a8 //  4853 stz z58, [out+960]                   saber.py:58
+  add x12, x11, #1536, lsl #12
+  .inst 0x0020124c //  4854 vecint z[60] = z.u16 >> 3 round      saber.py:58
+  add x7, x0, #1472
+  movk x7, #0x3c00, lsl #48
+  .inst 0x002010a7 //  4864 stz z60, [out+1472]                  saber.py:58
   movk x11, #0x2220, lsl #16
   .inst 0x0020124b //  4855 vecint z[34] = z.u16 >> 3 round      saber.py:58
-  add x9, x0, #768
-  movk x9, #0x2200, lsl #48
-  .inst 0x002010a9 //  4865 stz z34, [out+768]                   saber.py:58
-  add x13, x0, #128
-  movk x13, #0x1000, lsl #48
-  .inst 0x002010ad //  4856 stz z16, [out+128]                   saber.py:58
+  add x15, x0, #768
+  movk x15, #0x2200, lsl #48
+  .inst 0x002010af //  4865 stz z34, [out+768]                   saber.py:58
+  add x10, x0, #128
+  movk x10, #0x1000, lsl #48
+  .inst 0x002010aa //  4856 stz z16, [out+128]                   saber.py:58
   cbz x17, 1f
   nop
   nop

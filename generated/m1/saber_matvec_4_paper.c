@@ -332,322 +332,230 @@ __attribute__((noinline)) static void amx_saber_matvec_4_paper_m1_body(uint64_t 
       ADD(x8, x8, 128);
     } while (AGAIN(x9));
     ADD(x7, x3, 192);
-    AMX(1, x7); //   179 ldy y0, [scratch+192]                saber.py:72
+    MOVK(x7, 0x100, 48);
     MOVZ(x15, 0x800, 0);
     MOVK(x15, 0x100, 48);
     ADD_REGISTER(x16, x2, x15);
     MOVZ(x10, 0x200, 0);
     MSUB(x16, x6, x10, x16);
-    AMX(0, x16); //   138 ldx x1, [s+512*i0]                   saber.py:53
-    AMX(0, x3); //   139 ldx x0, [scratch]                    saber.py:55
-    ADD(x5, x3, 128);
-    MOVK(x5, 0x700, 48);
-    AMX(1, x5); //   140 ldy y7, [scratch+128]                saber.py:72
-    ADD(x11, x16, 64);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //   141 ldx x2, [s+512*i0+64]                saber.py:53
-    ADD(x13, x16, 128);
-    MOVK(x13, 0x300, 48);
-    AMX(0, x13); //   142 ldx x3, [s+512*i0+128]               saber.py:53
-    ADD(x14, x16, 192);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //   143 ldx x4, [s+512*i0+192]               saber.py:53
-    ADD(x9, x16, 256);
-    MOVK(x9, 0x500, 48);
-    AMX(0, x9); //   144 ldx x5, [s+512*i0+256]               saber.py:53
-    ADD(x12, x16, 320);
-    MOVK(x12, 0x600, 48);
-    AMX(0, x12); //   145 ldx x6, [s+512*i0+320]               saber.py:53
-    ADD(x8, x16, 384);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //   146 ldx x7, [s+512*i0+384]               saber.py:53
-    MOVZ(x7, 0x1f8, 0);
-    MOVK(x7, 0x1, 16);
-    AMX(14, x7); //   186 mac16 z[0::2] += x[64] (*) y[504]    saber.py:55
-    ADD(x15, x16, 384);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //   153 ldx x0, [s+512*i0+384]               saber.py:53
-    MOVZ(x10, 0x1f0, 0);
-    MOVK(x10, 0x2, 16);
-    AMX(14, x10); //   190 mac16 z[0::2] += x[128] (*) y[496]   saber.py:55
-    ADD(x5, x16, 448);
-    AMX(0, x5); //   147 ldx x1, [s+512*i0+448]               saber.py:53
-    MOVZ(x7, 0x1e8, 0);
-    MOVK(x7, 0x3, 16);
-    AMX(14, x7); //   194 mac16 z[0::2] += x[192] (*) y[488]   saber.py:55
-    MOVZ(x10, 0x1e0, 0);
-    MOVK(x10, 0x4, 16);
-    AMX(14, x10); //   198 mac16 z[0::2] += x[256] (*) y[480]   saber.py:55
-    MOVZ(x7, 0x1d8, 0);
-    MOVK(x7, 0x5, 16);
-    AMX(14, x7); //   202 mac16 z[0::2] += x[320] (*) y[472]   saber.py:55
-    MOVZ(x10, 0x1d0, 0);
-    MOVK(x10, 0x6, 16);
-    AMX(14, x10); //   206 mac16 z[0::2] += x[384] (*) y[464]   saber.py:55
-    MOVZ(x7, 0x1c8, 0);
-    MOVK(x7, 0x7, 16);
-    AMX(14, x7); //   210 mac16 z[0::2] += x[448] (*) y[456]   saber.py:55
-    ADD(x10, x3, 320);
-    AMX(1, x10); //   180 ldy y0, [scratch+320]                saber.py:72
-    MOVZ(x7, 0x1c0, 0);
-    MOVK(x7, 0x1, 16);
-    ADD(x10, x3, 256);
-    MOVK(x10, 0x700, 48);
-    ADD(x5, x3, 0);
-    MOVZ(x15, 0x1e, 0);
-    do { // for i1 < 30
-      AMX(14, x7); //   214 mac16 z[0::2] += x[64] (*) y[448] ... saber.py:55
-      AMX(0, x16); //   148 ldx x1, [s+512*i0]                   saber.py:53
-      AMX(0, x3); //   149 ldx x0, [scratch]                    saber.py:55
-      AMX(1, x10); //   150 ldy y7, [scratch+128*i1+256]         saber.py:72
-      AMX(0, x11); //   151 ldx x2, [s+512*i0+64]                saber.py:53
-      ADD(x13, x11, 64);
-      MOVK(x13, 0x300, 48);
-      AMX(0, x13); //   152 ldx x3, [s+512*i0+128]               saber.py:53
-      ADD(x14, x11, 128);
-      MOVK(x14, 0x400, 48);
-      AMX(0, x14); //   154 ldx x4, [s+512*i0+192]               saber.py:53
-      ADD(x9, x11, 192);
-      MOVK(x9, 0x500, 48);
-      AMX(0, x9); //   155 ldx x5, [s+512*i0+256]               saber.py:53
-      ADD(x12, x11, 256);
+    MOVZ(x5, 0x38, 0);
+    MOVK(x5, 0x1, 16);
+    ADD(x11, x3, 0);
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x200, 48);
+    MOVZ(x14, 0x20, 0);
+    do { // for i1 < 32
+      AMX(0, x3); //   137 ldx x0, [scratch]                    saber.py:55
+      AMX(1, x7); //   179 ldy y1, [scratch+128*i1+192]         saber.py:72
+      ADD(x9, x7, -64);
+      MOVK(x9, 0x0, 48);
+      AMX(1, x9); //   138 ldy y0, [scratch+128*i1+128]         saber.py:72
+      AMX(0, x16); //   139 ldx x1, [s+512*i0]                   saber.py:53
+      AMX(0, x13); //   140 ldx x2, [s+512*i0+64]                saber.py:53
+      ADD(x12, x13, 320);
+      MOVK(x12, 0x700, 48);
+      AMX(0, x12); //   141 ldx x7, [s+512*i0+384]               saber.py:53
+      ADD(x8, x13, 192);
+      MOVK(x8, 0x500, 48);
+      AMX(0, x8); //   142 ldx x5, [s+512*i0+256]               saber.py:53
+      ADD(x15, x13, 64);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //   143 ldx x3, [s+512*i0+128]               saber.py:53
+      ADD(x10, x13, 128);
+      MOVK(x10, 0x400, 48);
+      AMX(0, x10); //   144 ldx x4, [s+512*i0+192]               saber.py:53
+      AMX(14, x5); //   186 mac16 z[0::2] += x[64] (*) y[56] ... saber.py:55
+      ADD(x9, x5, 4088);
+      ADD(x9, x9, 61440);
+      AMX(14, x9); //   190 mac16 z[0::2] += x[128] (*) y[48] ... saber.py:55
+      ADD(x12, x13, 256);
       MOVK(x12, 0x600, 48);
-      AMX(0, x12); //   156 ldx x6, [s+512*i0+320]               saber.py:53
-      ADD(x8, x11, 320);
-      MOVK(x8, 0x700, 48);
-      AMX(0, x8); //   160 ldx x7, [s+512*i0+384]               saber.py:53
-      ADD(x8, x7, -1992);
-      AMX(14, x8); //   218 mac16 z[0::2] += x[62] (*) y[504] ... saber.py:55
-      ADD(x8, x11, 320);
-      MOVK(x8, 0x0, 48);
-      AMX(0, x8); //   167 ldx x0, [s+512*i0+384]               saber.py:53
-      ADD(x8, x7, 2096);
-      ADD(x8, x8, 61440);
-      AMX(14, x8); //   222 mac16 z[0::2] += x[126] (*) y[496] ... saber.py:55
+      AMX(0, x12); //   145 ldx x6, [s+512*i0+320]               saber.py:53
       ADD(x8, x16, 448);
-      AMX(0, x8); //   168 ldx x1, [s+512*i0+448]               saber.py:53
-      ADD(x8, x7, 2088);
-      ADD(x8, x8, 126976);
-      AMX(14, x8); //   226 mac16 z[0::2] += x[190] (*) y[488] ... saber.py:55
-      ADD(x8, x7, 2080);
-      ADD(x8, x8, 192512);
-      AMX(14, x8); //   230 mac16 z[0::2] += x[254] (*) y[480] ... saber.py:55
-      ADD(x8, x7, 2072);
-      ADD(x8, x8, 258048);
-      AMX(14, x8); //   234 mac16 z[0::2] += x[318] (*) y[472] ... saber.py:55
-      ADD(x8, x7, 2064);
+      AMX(0, x8); //   146 ldx x1, [s+512*i0+448]               saber.py:53
+      ADD(x15, x13, 320);
+      MOVK(x15, 0x0, 48);
+      AMX(0, x15); //   148 ldx x0, [s+512*i0+384]               saber.py:53
+      ADD(x10, x5, 4080);
+      ADD(x10, x10, 126976);
+      AMX(14, x10); //   194 mac16 z[0::2] += x[192] (*) y[40] ... saber.py:55
+      ADD(x9, x5, 4072);
+      ADD(x9, x9, 192512);
+      AMX(14, x9); //   198 mac16 z[0::2] += x[256] (*) y[32] ... saber.py:55
+      ADD(x12, x5, 4064);
+      ADD(x12, x12, 258048);
+      AMX(14, x12); //   202 mac16 z[0::2] += x[320] (*) y[24] ... saber.py:55
+      ADD(x8, x5, 4056);
       ADD(x8, x8, 323584);
-      AMX(14, x8); //   238 mac16 z[0::2] += x[382] (*) y[464] ... saber.py:55
-      ADD(x8, x7, 2056);
-      ADD(x8, x8, 389120);
-      AMX(14, x8); //   242 mac16 z[0::2] += x[446] (*) y[456] ... saber.py:55
-      ADD(x8, x10, 192);
-      MOVK(x8, 0x0, 48);
-      AMX(1, x8); //   195 ldy y0, [scratch+128*i1+448]         saber.py:72
-      ADD(x7, x7, -2048);
-      ADD(x10, x10, 128);
-    } while (AGAIN(x15));
-    MOVZ(x15, 0x11c0, 0);
-    AMX(14, x15); //  1174 mac16 z[0::2] += x[4] (*) y[448]     saber.py:55
-    AMX(0, x16); //  1127 ldx x1, [s+512*i0]                   saber.py:53
-    AMX(0, x3); //  1128 ldx x0, [scratch]                    saber.py:55
-    ADD(x5, x3, 4096);
-    MOVK(x5, 0x700, 48);
-    AMX(1, x5); //  1129 ldy y7, [scratch+4096]               saber.py:72
-    AMX(0, x11); //  1130 ldx x2, [s+512*i0+64]                saber.py:53
-    AMX(0, x13); //  1131 ldx x3, [s+512*i0+128]               saber.py:53
-    AMX(0, x14); //  1132 ldx x4, [s+512*i0+192]               saber.py:53
-    AMX(0, x9); //  1133 ldx x5, [s+512*i0+256]               saber.py:53
-    AMX(0, x12); //  1134 ldx x6, [s+512*i0+320]               saber.py:53
-    ADD(x7, x9, 128);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  1135 ldx x7, [s+512*i0+384]               saber.py:53
-    MOVZ(x10, 0x9f8, 0);
-    AMX(14, x10); //  1178 mac16 z[0::2] += x[2] (*) y[504]     saber.py:55
-    MOVK(x7, 0x0, 48);
-    AMX(0, x7); //  1142 ldx x0, [s+512*i0+384]               saber.py:53
-    MOVZ(x8, 0x9f0, 0);
-    MOVK(x8, 0x1, 16);
-    AMX(14, x8); //  1182 mac16 z[0::2] += x[66] (*) y[496]    saber.py:55
-    ADD(x15, x16, 448);
-    AMX(0, x15); //  1139 ldx x1, [s+512*i0+448]               saber.py:53
-    MOVZ(x16, 0x9e8, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  1186 mac16 z[0::2] += x[130] (*) y[488]   saber.py:55
-    MOVZ(x5, 0x9e0, 0);
-    MOVK(x5, 0x3, 16);
-    AMX(14, x5); //  1190 mac16 z[0::2] += x[194] (*) y[480]   saber.py:55
-    MOVZ(x11, 0x9d8, 0);
-    MOVK(x11, 0x4, 16);
-    AMX(14, x11); //  1194 mac16 z[0::2] += x[258] (*) y[472]   saber.py:55
-    MOVZ(x13, 0x9d0, 0);
-    MOVK(x13, 0x5, 16);
-    AMX(14, x13); //  1198 mac16 z[0::2] += x[322] (*) y[464]   saber.py:55
-    MOVZ(x14, 0x9c8, 0);
-    MOVK(x14, 0x6, 16);
-    AMX(14, x14); //  1202 mac16 z[0::2] += x[386] (*) y[456]   saber.py:55
-    MOVZ(x9, 0x9c0, 0);
-    AMX(14, x9); //  1206 mac16 z[0::2] += x[2] (*) y[448]     saber.py:55
+      AMX(14, x8); //   206 mac16 z[0::2] += x[384] (*) y[16] ... saber.py:55
+      ADD(x15, x5, 4048);
+      ADD(x15, x15, 389120);
+      AMX(14, x15); //   210 mac16 z[0::2] += x[448] (*) y[8] ... saber.py:55
+      ADD(x10, x5, -56);
+      AMX(14, x10); //   214 mac16 z[0::2] += x[64] (*) y[0] ...  saber.py:55
+      ADD(x7, x7, 128);
+      ADD(x5, x5, -2048);
+    } while (AGAIN(x14));
   } while (AGAIN(x6));
   MOVZ(x6, 0x2060, 16);
   MOVK(x6, 0xc02, 48);
   AMX(18, x6); //  4795 vecint z[6] = z.u16 >> 3 round       saber.py:58
-  ADD(x12, x0, 1536);
-  MOVK(x12, 0x600, 48);
-  AMX(5, x12); //  4805 stz z6, [out+1536]                   saber.py:58
-  ADD(x10, x6, -2097152);
-  AMX(18, x10); //  4796 vecint z[4] = z.u16 >> 3 round       saber.py:58
+  ADD(x11, x0, 1536);
+  MOVK(x11, 0x600, 48);
+  AMX(5, x11); //  4805 stz z6, [out+1536]                   saber.py:58
+  ADD(x14, x6, -2097152);
+  AMX(18, x14); //  4796 vecint z[4] = z.u16 >> 3 round       saber.py:58
   ADD(x7, x6, -4194304);
   AMX(18, x7); //  4797 vecint z[2] = z.u16 >> 3 round       saber.py:58
-  ADD(x8, x0, 1024);
-  MOVK(x8, 0x400, 48);
-  AMX(5, x8); //  4806 stz z4, [out+1024]                   saber.py:58
-  ADD(x15, x0, 512);
-  MOVK(x15, 0x200, 48);
-  AMX(5, x15); //  4807 stz z2, [out+512]                    saber.py:58
-  ADD(x16, x6, 14680064);
-  AMX(18, x16); //  4798 vecint z[20] = z.u16 >> 3 round      saber.py:58
+  ADD(x16, x0, 1024);
+  MOVK(x16, 0x400, 48);
+  AMX(5, x16); //  4806 stz z4, [out+1024]                   saber.py:58
+  ADD(x13, x0, 512);
+  MOVK(x13, 0x200, 48);
+  AMX(5, x13); //  4807 stz z2, [out+512]                    saber.py:58
+  ADD(x5, x6, 14680064);
+  AMX(18, x5); //  4798 vecint z[20] = z.u16 >> 3 round      saber.py:58
   MOVK(x6, 0x2280, 16);
   AMX(18, x6); //  4799 vecint z[40] = z.u16 >> 3 round      saber.py:58
-  MOVK(x6, 0x2080, 16);
-  AMX(18, x6); //  4800 vecint z[8] = z.u16 >> 3 round       saber.py:58
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x800, 48);
-  AMX(5, x5); //  4810 stz z8, [out+64]                     saber.py:58
-  ADD(x11, x7, 8388608);
-  AMX(18, x11); //  4801 vecint z[10] = z.u16 >> 3 round      saber.py:58
-  ADD(x13, x0, 576);
-  MOVK(x13, 0xa00, 48);
-  AMX(5, x13); //  4811 stz z10, [out+576]                   saber.py:58
-  ADD(x14, x7, 10485760);
-  AMX(18, x14); //  4802 vecint z[12] = z.u16 >> 3 round      saber.py:58
-  ADD(x9, x0, 1088);
-  MOVK(x9, 0xc00, 48);
-  AMX(5, x9); //  4812 stz z12, [out+1088]                  saber.py:58
-  ADD(x12, x7, 12582912);
-  AMX(18, x12); //  4803 vecint z[14] = z.u16 >> 3 round      saber.py:58
-  ADD(x10, x0, 1600);
-  MOVK(x10, 0xe00, 48);
-  AMX(5, x10); //  4813 stz z14, [out+1600]                  saber.py:58
-  ADD(x7, x7, 14680064);
-  AMX(18, x7); //  4804 vecint z[16] = z.u16 >> 3 round      saber.py:58
-  ADD(x8, x16, -2097152);
-  AMX(18, x8); //  4808 vecint z[18] = z.u16 >> 3 round      saber.py:58
-  ADD(x15, x0, 640);
-  MOVK(x15, 0x1200, 48);
-  AMX(5, x15); //  4818 stz z18, [out+640]                   saber.py:58
-  ADD(x16, x0, 1152);
-  MOVK(x16, 0x1400, 48);
-  AMX(5, x16); //  4809 stz z20, [out+1152]                  saber.py:58
-  ADD(x6, x6, 14680064);
-  AMX(18, x6); //  4814 vecint z[22] = z.u16 >> 3 round      saber.py:58
-  MOVK(x7, 0x2200, 16);
-  AMX(18, x7); //  4815 vecint z[32] = z.u16 >> 3 round      saber.py:58
-  ADD(x5, x0, 256);
-  MOVK(x5, 0x2000, 48);
-  AMX(5, x5); //  4825 stz z32, [out+256]                   saber.py:58
-  MOVK(x8, 0x2000, 16);
-  AMX(18, x8); //  4816 vecint z[0] = z.u16 >> 3 round       saber.py:58
+  ADD(x9, x5, -12582912);
+  AMX(18, x9); //  4800 vecint z[8] = z.u16 >> 3 round       saber.py:58
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x800, 48);
+  AMX(5, x12); //  4810 stz z8, [out+64]                     saber.py:58
+  ADD(x8, x5, -10485760);
+  AMX(18, x8); //  4801 vecint z[10] = z.u16 >> 3 round      saber.py:58
+  ADD(x15, x0, 576);
+  MOVK(x15, 0xa00, 48);
+  AMX(5, x15); //  4811 stz z10, [out+576]                   saber.py:58
+  ADD(x10, x5, -8388608);
+  AMX(18, x10); //  4802 vecint z[12] = z.u16 >> 3 round      saber.py:58
+  ADD(x11, x0, 1088);
+  MOVK(x11, 0xc00, 48);
+  AMX(5, x11); //  4812 stz z12, [out+1088]                  saber.py:58
+  ADD(x14, x5, -6291456);
+  AMX(18, x14); //  4803 vecint z[14] = z.u16 >> 3 round      saber.py:58
+  ADD(x7, x0, 1600);
+  MOVK(x7, 0xe00, 48);
+  AMX(5, x7); //  4813 stz z14, [out+1600]                  saber.py:58
+  ADD(x16, x5, -4194304);
+  AMX(18, x16); //  4804 vecint z[16] = z.u16 >> 3 round      saber.py:58
+  ADD(x13, x5, -2097152);
+  AMX(18, x13); //  4808 vecint z[18] = z.u16 >> 3 round      saber.py:58
+  ADD(x5, x0, 640);
+  MOVK(x5, 0x1200, 48);
+  AMX(5, x5); //  4818 stz z18, [out+640]                   saber.py:58
+  ADD(x6, x0, 1152);
+  MOVK(x6, 0x1400, 48);
+  AMX(5, x6); //  4809 stz z20, [out+1152]                  saber.py:58
+  ADD(x9, x8, 12582912);
+  AMX(18, x9); //  4814 vecint z[22] = z.u16 >> 3 round      saber.py:58
+  MOVK(x8, 0x2200, 16);
+  AMX(18, x8); //  4815 vecint z[32] = z.u16 >> 3 round      saber.py:58
+  ADD(x12, x0, 256);
+  MOVK(x12, 0x2000, 48);
+  AMX(5, x12); //  4825 stz z32, [out+256]                   saber.py:58
+  ADD(x15, x10, -12582912);
+  AMX(18, x15); //  4816 vecint z[0] = z.u16 >> 3 round       saber.py:58
   AMX(5, x0); //  4826 stz z0, [out]                        saber.py:58
-  MOVK(x11, 0x2240, 16);
-  AMX(18, x11); //  4817 vecint z[36] = z.u16 >> 3 round      saber.py:58
-  ADD(x13, x12, 12582912);
-  AMX(18, x13); //  4819 vecint z[26] = z.u16 >> 3 round      saber.py:58
+  MOVK(x10, 0x2240, 16);
+  AMX(18, x10); //  4817 vecint z[36] = z.u16 >> 3 round      saber.py:58
+  ADD(x11, x13, 8388608);
+  AMX(18, x11); //  4819 vecint z[26] = z.u16 >> 3 round      saber.py:58
   ADD(x14, x0, 1664);
   MOVK(x14, 0x1600, 48);
   AMX(5, x14); //  4824 stz z22, [out+1664]                  saber.py:58
-  ADD(x9, x12, 10485760);
-  AMX(18, x9); //  4820 vecint z[24] = z.u16 >> 3 round      saber.py:58
-  ADD(x12, x0, 192);
-  MOVK(x12, 0x1800, 48);
-  AMX(5, x12); //  4830 stz z24, [out+192]                   saber.py:58
-  ADD(x10, x6, 6291456);
-  AMX(18, x10); //  4821 vecint z[28] = z.u16 >> 3 round      saber.py:58
-  ADD(x15, x0, 1216);
-  MOVK(x15, 0x1c00, 48);
-  AMX(5, x15); //  4831 stz z28, [out+1216]                  saber.py:58
-  MOVK(x6, 0x2260, 16);
+  ADD(x7, x13, 6291456);
+  AMX(18, x7); //  4820 vecint z[24] = z.u16 >> 3 round      saber.py:58
+  ADD(x16, x0, 192);
+  MOVK(x16, 0x1800, 48);
+  AMX(5, x16); //  4830 stz z24, [out+192]                   saber.py:58
+  ADD(x13, x13, 10485760);
+  AMX(18, x13); //  4821 vecint z[28] = z.u16 >> 3 round      saber.py:58
+  ADD(x5, x0, 1216);
+  MOVK(x5, 0x1c00, 48);
+  AMX(5, x5); //  4831 stz z28, [out+1216]                  saber.py:58
+  ADD(x6, x7, 14680064);
   AMX(18, x6); //  4822 vecint z[38] = z.u16 >> 3 round      saber.py:58
-  ADD(x16, x7, -2097152);
-  AMX(18, x16); //  4823 vecint z[30] = z.u16 >> 3 round      saber.py:58
-  ADD(x7, x0, 1728);
-  MOVK(x7, 0x1e00, 48);
-  AMX(5, x7); //  4833 stz z30, [out+1728]                  saber.py:58
-  ADD(x5, x0, 1280);
-  MOVK(x5, 0x2400, 48);
-  AMX(5, x5); //  4827 stz z36, [out+1280]                  saber.py:58
-  MOVK(x8, 0x23e0, 16);
-  AMX(18, x8); //  4828 vecint z[62] = z.u16 >> 3 round      saber.py:58
-  ADD(x11, x0, 1792);
-  MOVK(x11, 0x2600, 48);
-  AMX(5, x11); //  4832 stz z38, [out+1792]                  saber.py:58
-  MOVK(x9, 0x22a0, 16);
-  AMX(18, x9); //  4829 vecint z[42] = z.u16 >> 3 round      saber.py:58
-  ADD(x13, x0, 832);
-  MOVK(x13, 0x2a00, 48);
-  AMX(5, x13); //  4839 stz z42, [out+832]                   saber.py:58
-  ADD(x14, x6, 6291456);
-  AMX(18, x14); //  4834 vecint z[44] = z.u16 >> 3 round      saber.py:58
-  ADD(x12, x0, 1344);
-  MOVK(x12, 0x2c00, 48);
-  AMX(5, x12); //  4844 stz z44, [out+1344]                  saber.py:58
-  ADD(x10, x6, 8388608);
-  AMX(18, x10); //  4835 vecint z[46] = z.u16 >> 3 round      saber.py:58
-  ADD(x15, x6, 12582912);
-  AMX(18, x15); //  4836 vecint z[50] = z.u16 >> 3 round      saber.py:58
+  ADD(x9, x7, 6291456);
+  AMX(18, x9); //  4823 vecint z[30] = z.u16 >> 3 round      saber.py:58
+  ADD(x8, x0, 1728);
+  MOVK(x8, 0x1e00, 48);
+  AMX(5, x8); //  4833 stz z30, [out+1728]                  saber.py:58
+  ADD(x12, x0, 1280);
+  MOVK(x12, 0x2400, 48);
+  AMX(5, x12); //  4827 stz z36, [out+1280]                  saber.py:58
+  MOVK(x7, 0x23e0, 16);
+  AMX(18, x7); //  4828 vecint z[62] = z.u16 >> 3 round      saber.py:58
+  ADD(x15, x0, 1792);
+  MOVK(x15, 0x2600, 48);
+  AMX(5, x15); //  4832 stz z38, [out+1792]                  saber.py:58
+  ADD(x10, x10, 6291456);
+  AMX(18, x10); //  4829 vecint z[42] = z.u16 >> 3 round      saber.py:58
+  ADD(x11, x0, 832);
+  MOVK(x11, 0x2a00, 48);
+  AMX(5, x11); //  4839 stz z42, [out+832]                   saber.py:58
+  MOVK(x13, 0x22c0, 16);
+  AMX(18, x13); //  4834 vecint z[44] = z.u16 >> 3 round      saber.py:58
+  ADD(x14, x0, 1344);
+  MOVK(x14, 0x2c00, 48);
+  AMX(5, x14); //  4844 stz z44, [out+1344]                  saber.py:58
+  ADD(x16, x6, 8388608);
+  AMX(18, x16); //  4835 vecint z[46] = z.u16 >> 3 round      saber.py:58
+  ADD(x5, x6, 12582912);
+  AMX(18, x5); //  4836 vecint z[50] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x0, 896);
   MOVK(x6, 0x3200, 48);
   AMX(5, x6); //  4846 stz z50, [out+896]                   saber.py:58
-  ADD(x16, x0, 1856);
-  MOVK(x16, 0x2e00, 48);
-  AMX(5, x16); //  4845 stz z46, [out+1856]                  saber.py:58
-  ADD(x7, x0, 704);
-  MOVK(x7, 0x1a00, 48);
-  AMX(5, x7); //  4837 stz z26, [out+704]                   saber.py:58
-  ADD(x5, x8, -14680064);
-  AMX(18, x5); //  4838 vecint z[48] = z.u16 >> 3 round      saber.py:58
-  ADD(x8, x0, 384);
-  MOVK(x8, 0x3000, 48);
-  AMX(5, x8); //  4848 stz z48, [out+384]                   saber.py:58
-  ADD(x11, x9, 10485760);
-  AMX(18, x11); //  4840 vecint z[52] = z.u16 >> 3 round      saber.py:58
-  ADD(x9, x0, 1408);
-  MOVK(x9, 0x3400, 48);
-  AMX(5, x9); //  4850 stz z52, [out+1408]                  saber.py:58
-  ADD(x13, x5, 6291456);
-  AMX(18, x13); //  4841 vecint z[54] = z.u16 >> 3 round      saber.py:58
-  ADD(x14, x0, 1920);
-  MOVK(x14, 0x3600, 48);
-  AMX(5, x14); //  4851 stz z54, [out+1920]                  saber.py:58
-  ADD(x12, x5, 8388608);
-  AMX(18, x12); //  4842 vecint z[56] = z.u16 >> 3 round      saber.py:58
-  ADD(x10, x0, 448);
-  MOVK(x10, 0x3800, 48);
-  AMX(5, x10); //  4852 stz z56, [out+448]                   saber.py:58
-  ADD(x15, x5, 10485760);
-  AMX(18, x15); //  4843 vecint z[58] = z.u16 >> 3 round      saber.py:58
+  ADD(x9, x0, 1856);
+  MOVK(x9, 0x2e00, 48);
+  AMX(5, x9); //  4845 stz z46, [out+1856]                  saber.py:58
+  ADD(x8, x0, 704);
+  MOVK(x8, 0x1a00, 48);
+  AMX(5, x8); //  4837 stz z26, [out+704]                   saber.py:58
+  ADD(x12, x7, -14680064);
+  AMX(18, x12); //  4838 vecint z[48] = z.u16 >> 3 round      saber.py:58
+  ADD(x7, x0, 384);
+  MOVK(x7, 0x3000, 48);
+  AMX(5, x7); //  4848 stz z48, [out+384]                   saber.py:58
+  ADD(x15, x10, 10485760);
+  AMX(18, x15); //  4840 vecint z[52] = z.u16 >> 3 round      saber.py:58
+  ADD(x10, x0, 1408);
+  MOVK(x10, 0x3400, 48);
+  AMX(5, x10); //  4850 stz z52, [out+1408]                  saber.py:58
+  ADD(x11, x13, 10485760);
+  AMX(18, x11); //  4841 vecint z[54] = z.u16 >> 3 round      saber.py:58
+  ADD(x13, x0, 1920);
+  MOVK(x13, 0x3600, 48);
+  AMX(5, x13); //  4851 stz z54, [out+1920]                  saber.py:58
+  ADD(x14, x5, 6291456);
+  AMX(18, x14); //  4842 vecint z[56] = z.u16 >> 3 round      saber.py:58
+  ADD(x16, x0, 448);
+  MOVK(x16, 0x3800, 48);
+  AMX(5, x16); //  4852 stz z56, [out+448]                   saber.py:58
+  ADD(x5, x5, 8388608);
+  AMX(18, x5); //  4843 vecint z[58] = z.u16 >> 3 round      saber.py:58
   ADD(x6, x0, 1984);
   MOVK(x6, 0x3e00, 48);
   AMX(5, x6); //  4847 stz z62, [out+1984]                  saber.py:58
-  ADD(x16, x0, 320);
-  MOVK(x16, 0x2800, 48);
-  AMX(5, x16); //  4849 stz z40, [out+320]                   saber.py:58
-  ADD(x7, x0, 960);
-  MOVK(x7, 0x3a00, 48);
-  AMX(5, x7); //  4853 stz z58, [out+960]                   saber.py:58
-  ADD(x5, x5, 12582912);
-  AMX(18, x5); //  4854 vecint z[60] = z.u16 >> 3 round      saber.py:58
-  ADD(x8, x0, 1472);
-  MOVK(x8, 0x3c00, 48);
-  AMX(5, x8); //  4864 stz z60, [out+1472]                  saber.py:58
+  ADD(x9, x0, 320);
+  MOVK(x9, 0x2800, 48);
+  AMX(5, x9); //  4849 stz z40, [out+320]                   saber.py:58
+  ADD(x8, x0, 960);
+  MOVK(x8, 0x3a00, 48);
+  AMX(5, x8); //  4853 stz z58, [out+960]                   saber.py:58
+  ADD(x12, x11, 6291456);
+  AMX(18, x12); //  4854 vecint z[60] = z.u16 >> 3 round      saber.py:58
+  ADD(x7, x0, 1472);
+  MOVK(x7, 0x3c00, 48);
+  AMX(5, x7); //  4864 stz z60, [out+1472]                  saber.py:58
   MOVK(x11, 0x2220, 16);
   AMX(18, x11); //  4855 vecint z[34] = z.u16 >> 3 round      saber.py:58
-  ADD(x9, x0, 768);
-  MOVK(x9, 0x2200, 48);
-  AMX(5, x9); //  4865 stz z34, [out+768]                   saber.py:58
-  ADD(x13, x0, 128);
-  MOVK(x13, 0x1000, 48);
-  AMX(5, x13); //  4856 stz z16, [out+128]                   saber.py:58
+  ADD(x15, x0, 768);
+  MOVK(x15, 0x2200, 48);
+  AMX(5, x15); //  4865 stz z34, [out+768]                   saber.py:58
+  ADD(x10, x0, 128);
+  MOVK(x10, 0x1000, 48);
+  AMX(5, x10); //  4856 stz z16, [out+128]                   saber.py:58
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2,7 +2,7 @@
 //
 // h = f·g mod (4591, x⁷⁶¹ − x − 1), with each coefficient centred: from −2295 to 2295.
 //
-// Valid on M1, M2, M3, M4. Work 3664; 3833 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3664; 3808 cycles a call, modelled and not measured.
 //
 // x0 = h, x1 = f, x2 = g, x3 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -59,2940 +59,2167 @@ RAW_ENTRY:
 0:
   adrp x4, PAGE(CONSTANTS)
   add x4, x4, PAGE_OFFSET(CONSTANTS)
-  movz x5, #0x220, lsl #16
+  movz x5, #0x200, lsl #16
   movk x5, #0x2c03, lsl #32
-  .inst 0x00201245 //     0 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:39
-  add x6, x2, #256
-  .inst 0x00201026 //     0 ldy y0, [g+256]                      sntrup.py:19 > operands.py:39
-  add x7, x2, #640
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //     1 ldx x5, [g+640]                      sntrup.py:19 > operands.py:39
+  .inst 0x00201245 //     0 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:39
+  add x6, x2, #512
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //     1 ldx x4, [g+512]                      sntrup.py:19 > operands.py:39
+  movk x5, #0x340, lsl #16
+  .inst 0x00201245 //     2 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:39
   movk x5, #0x20, lsl #16
-  .inst 0x00201245 //     1 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:39
-  add x8, x2, #448
-  movk x8, #0x700, lsl #48
-  .inst 0x00201028 //     2 ldy y7, [g+448]                      sntrup.py:19 > operands.py:39
-  movk x5, #0x120, lsl #16
-  .inst 0x00201245 //     2 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:39
-  sub x9, x5, #3584, lsl #12
-  .inst 0x00201249 //     3 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:39
-  add x10, x8, #256
-  .inst 0x0020100a //     3 ldx x7, [g+704]                      sntrup.py:19 > operands.py:39
+  .inst 0x00201245 //     3 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:39
+  movz x7, #0x2c03, lsl #32
+  .inst 0x00201247 //     4 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:39
+  add x8, x2, #384
+  .inst 0x00201028 //     6 ldy y0, [g+384]                      sntrup.py:19 > operands.py:39
+  movk x7, #0x220, lsl #16
+  .inst 0x00201247 //     5 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:39
+  add x9, x2, #320
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //    11 ldy y6, [g+320]                      sntrup.py:19 > operands.py:39
+  movk x7, #0x40, lsl #16
+  .inst 0x00201247 //     6 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:39
+  movk x7, #0x240, lsl #16
+  .inst 0x00201247 //     7 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:39
   movk x5, #0x320, lsl #16
-  .inst 0x00201245 //     4 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:39
-  add x11, x2, #512
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //     4 ldx x2, [g+512]                      sntrup.py:19 > operands.py:39
-  add x12, x5, #512, lsl #12
-  .inst 0x0020124c //     5 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:39
-  sub x13, x11, #128
-  .inst 0x0020102d //     5 ldy y2, [g+384]                      sntrup.py:19 > operands.py:39
+  .inst 0x00201245 //     8 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:39
+  movk x7, #0x100, lsl #16
+  .inst 0x00201247 //     9 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:39
+  movz x10, #0x1f0, lsl #16
+  movk x10, #0x3, lsl #32
+  .inst 0x0020124a //    10 vecint z[31] = 0                     sntrup.py:19 > trinomials.py:103
   movk x5, #0x140, lsl #16
-  .inst 0x00201245 //     6 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:39
-  add x14, x2, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //     6 ldx x6, [g+64]                       sntrup.py:19 > operands.py:39
-  add x15, x2, #128
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //     7 ldx x4, [g+128]                      sntrup.py:19 > operands.py:39
-  movz x16, #0xc20, lsl #16
-  movk x16, #0x2c04, lsl #32
-  movk x16, #0x1, lsl #48
-  .inst 0x00201250 //     7 vecint z[2:4] += 0 + y[0].i8.zip2    sntrup.py:19 > operands.py:39
-  add x6, x2, #576
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //     8 ldx x3, [g+576]                      sntrup.py:19 > operands.py:39
-  movk x9, #0x240, lsl #16
-  .inst 0x00201249 //     8 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:39
-  movz x7, #0x2347, lsl #16
-  movk x7, #0x2c05, lsl #32
-  movk x7, #0x8001, lsl #48
-  .inst 0x00201247 //    10 vecint z[52:54] += x[448].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  movk x16, #0x80
-  movk x16, #0xe20, lsl #16
-  .inst 0x00201250 //    12 vecint z[34:36] += 0 + y[128].i8.zip2 sntrup.py:19 > operands.py:39
-  movk x16, #0x1c0
-  movk x16, #0xf20, lsl #16
-  .inst 0x00201250 //    11 vecint z[50:52] += 0 + y[448].i8.zip2 sntrup.py:19 > operands.py:39
-  movk x7, #0x2042, lsl #16
-  .inst 0x00201247 //    13 vecint z[4:6] += x[128].i8.zip2 + 0  sntrup.py:19 > operands.py:39
-  movk x7, #0x2245, lsl #16
-  .inst 0x00201247 //    14 vecint z[36:38] += x[320].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  sub x8, x8, #448
-  .inst 0x00201008 //    14 ldx x7, [g]                          sntrup.py:19 > operands.py:39
-  add x10, x2, #320
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //    15 ldy y1, [g+320]                      sntrup.py:19 > operands.py:39
-  movk x7, #0x2143, lsl #16
-  .inst 0x00201247 //    15 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  add x11, x3, #576
-  movk x11, #0x300, lsl #48
-  .inst 0x002010ab //    17 stz z3, [scratch+576]                sntrup.py:19 > operands.py:39
-  movz x12, #0x1f0, lsl #16
-  movk x12, #0x3, lsl #32
-  .inst 0x0020124c //    16 vecint z[31] = 0                     sntrup.py:19 > trinomials.py:103
-  add x13, x3, #1408
-  movk x13, #0x3400, lsl #48
-  .inst 0x002010ad //    20 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:39
-  add x5, x3, #512
-  movk x5, #0x200, lsl #48
-  .inst 0x002010a5 //    18 stz z2, [scratch+512]                sntrup.py:19 > operands.py:39
-  add x14, x3, #1472
-  movk x14, #0x3500, lsl #48
-  .inst 0x002010ae //    21 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:39
-  add x15, x3, #1024
-  movk x15, #0x400, lsl #48
-  .inst 0x002010af //    23 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:39
-  add x6, x3, #960
-  movk x6, #0x3300, lsl #48
-  .inst 0x002010a6 //    22 stz z51, [scratch+960]               sntrup.py:19 > operands.py:39
-  add x9, x3, #832
-  movk x9, #0x2300, lsl #48
-  .inst 0x002010a9 //    24 stz z35, [scratch+832]               sntrup.py:19 > operands.py:39
-  add x16, x3, #768
-  movk x16, #0x2200, lsl #48
-  .inst 0x002010b0 //    25 stz z34, [scratch+768]               sntrup.py:19 > operands.py:39
-  add x8, x3, #1088
-  movk x8, #0x500, lsl #48
-  .inst 0x002010a8 //    26 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:39
-  add x10, x3, #896
-  movk x10, #0x3200, lsl #48
-  .inst 0x002010aa //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:39
-  movz x7, #0x100, lsl #16
-  movk x7, #0x2c03, lsl #32
-  .inst 0x00201247 //    28 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:39
-  movk x7, #0x200, lsl #16
-  .inst 0x00201247 //    29 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:39
-  movz x11, #0x2204, lsl #16
+  .inst 0x00201245 //    11 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:39
+  movz x11, #0x2044, lsl #16
   movk x11, #0x2c05, lsl #32
   movk x11, #0x8001, lsl #48
-  .inst 0x0020124b //    33 vecint z[32:34] += x[256].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  movz x12, #0x40
-  movk x12, #0xd20, lsl #16
-  movk x12, #0x2c04, lsl #32
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //    30 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:39
-  add x13, x3, #1344
-  movk x13, #0x2500, lsl #48
-  .inst 0x002010ad //    31 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:39
-  add x5, x3, #1152
-  movk x5, #0x1400, lsl #48
-  .inst 0x002010a5 //    32 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:39
-  add x14, x16, #308
-  .inst 0x0020108e //   150 ldz z34, [scratch+1076]              sntrup.py:19 > trinomials.py:90
-  add x15, x3, #1394
-  .inst 0x0020102f //    77 ldy y0, [scratch+1394]               sntrup.py:19 > trinomials.py:90
-  add x6, x3, #1280
-  movk x6, #0x2400, lsl #48
-  .inst 0x002010a6 //    38 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:39
-  add x9, x3, #1216
-  movk x9, #0x1500, lsl #48
-  .inst 0x002010a9 //    39 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:39
-  sub x16, x11, #4064, lsl #12
-  .inst 0x00201250 //    40 vecint z[16:18] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  add x8, x3, #704
-  movk x8, #0x1300, lsl #48
-  .inst 0x002010a8 //    41 stz z19, [scratch+704]               sntrup.py:19 > operands.py:39
-  add x10, x3, #640
-  movk x10, #0x1200, lsl #48
-  .inst 0x002010aa //    42 stz z18, [scratch+640]               sntrup.py:19 > operands.py:39
-  movz x7, #0x270, lsl #16
-  movk x7, #0x3, lsl #32
-  .inst 0x00201247 //    43 vecint z[39] = 0                     sntrup.py:19 > trinomials.py:103
-  add x11, x3, #1202
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //    86 ldy y6, [scratch+1202]               sntrup.py:19 > trinomials.py:90
-  add x12, x4, #0
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //    43 ldy y7, [constants]                  sntrup.py:19 > trinomials.py:103
-  add x13, x3, #1204
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d //   163 ldz z38, [scratch+1204]              sntrup.py:19 > trinomials.py:90
-  movz x5, #0x2c03, lsl #32
-  .inst 0x00201245 //    44 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:39
-  sub x14, x16, #4080, lsl #12
-  .inst 0x0020124e //    48 vecint z[0:2] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:39
-  add x15, x3, #64
+  .inst 0x0020124b //    12 vecint z[4:6] += x[256].i8.zip2 + 0  sntrup.py:19 > operands.py:39
+  add x12, x7, #512, lsl #12
+  .inst 0x0020124c //    13 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:39
+  movz x13, #0x180
+  movk x13, #0xd20, lsl #16
+  movk x13, #0x2c04, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //    18 vecint z[18:20] += 0 + y[384].i8.zip2 sntrup.py:19 > operands.py:39
+  add x14, x13, #3712
+  add x14, x14, #4095, lsl #12
+  .inst 0x0020124e //    14 vecint z[34:36] += 0 + y[0].i8.zip2  sntrup.py:19 > operands.py:39
+  add x15, x2, #64
   movk x15, #0x100, lsl #48
-  .inst 0x002010af //    58 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:39
-  .inst 0x002010a3 //    59 stz z0, [scratch]                    sntrup.py:19 > operands.py:39
-  add x6, x3, #578
+  .inst 0x0020100f //    12 ldx x1, [g+64]                       sntrup.py:19 > operands.py:39
+  add x16, x2, #640
+  .inst 0x00201010 //    13 ldx x0, [g+640]                      sntrup.py:19 > operands.py:39
+  add x6, x2, #128
   movk x6, #0x300, lsl #48
-  .inst 0x00201086 //   166 ldz z3, [scratch+578]                sntrup.py:19 > trinomials.py:90
-  add x9, x3, #192
-  movk x9, #0x1100, lsl #48
-  .inst 0x002010a9 //    53 stz z17, [scratch+192]               sntrup.py:19 > operands.py:39
-  add x16, x1, #1472
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    56 ldx x3, [f+1472]                     sntrup.py:19 > trinomials.py:102
-  movz x8, #0x1c0
-  movk x8, #0x273, lsl #16
-  movk x8, #0x99, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //    63 vecint z[39]{:25} += x[192] + y[448] sntrup.py:19 > trinomials.py:103
-  add x10, x3, #882
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //    73 ldy y7, [scratch+882]                sntrup.py:19 > trinomials.py:90
-  add x7, x3, #128
-  movk x7, #0x1000, lsl #48
-  .inst 0x002010a7 //    60 stz z16, [scratch+128]               sntrup.py:19 > operands.py:39
-  add x11, x3, #320
-  movk x11, #0x2100, lsl #48
-  .inst 0x002010ab //    61 stz z33, [scratch+320]               sntrup.py:19 > operands.py:39
-  movk x5, #0x300, lsl #16
-  .inst 0x00201245 //    72 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:39
-  add x12, x2, #192
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //    65 ldx x1, [g+192]                      sntrup.py:19 > operands.py:39
-  add x13, x3, #1346
-  movk x13, #0x1b00, lsl #48
-  .inst 0x0020108d //   155 ldz z27, [scratch+1346]              sntrup.py:19 > trinomials.py:90
-  add x14, x3, #256
-  movk x14, #0x2000, lsl #48
-  .inst 0x002010ae //    62 stz z32, [scratch+256]               sntrup.py:19 > operands.py:39
-  add x15, x3, #962
-  movk x15, #0xf00, lsl #48
-  .inst 0x0020108f //   147 ldz z15, [scratch+962]               sntrup.py:19 > trinomials.py:90
-  add x6, x3, #0
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //   105 ldy y4, [scratch]                    sntrup.py:19 > trinomials.py:88
-  add x9, x3, #948
-  movk x9, #0x1e00, lsl #48
-  .inst 0x00201089 //   151 ldz z30, [scratch+948]               sntrup.py:19 > trinomials.py:90
-  movz x16, #0x2301, lsl #16
-  movk x16, #0x2c05, lsl #32
-  movk x16, #0x8001, lsl #48
-  .inst 0x00201250 //    76 vecint z[48:50] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  add x8, x3, #1330
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //    84 ldy y2, [scratch+1330]               sntrup.py:19 > trinomials.py:90
-  sub x10, x8, #384
-  .inst 0x0020100a //    75 ldx x2, [scratch+946]                sntrup.py:19 > trinomials.py:90
-  add x7, x3, #1458
-  movk x7, #0x3700, lsl #48
-  .inst 0x00201087 //   145 ldz z55, [scratch+1458]              sntrup.py:19 > trinomials.py:91
-  movk x7, #0x300, lsl #48
-  .inst 0x00201027 //    79 ldy y3, [scratch+1458]               sntrup.py:19 > trinomials.py:91
-  movz x11, #0xc2
-  movk x11, #0x370, lsl #16
-  movk x11, #0x4, lsl #32
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //   146 vecint z[55] += 0 + y[194]           sntrup.py:19 > trinomials.py:72
-  add x5, x6, #562
-  .inst 0x00201005 //    81 ldx x4, [scratch+562]                sntrup.py:19 > trinomials.py:90
-  add x12, x3, #384
-  movk x12, #0x3000, lsl #48
-  .inst 0x002010ac //    86 stz z48, [scratch+384]               sntrup.py:19 > operands.py:39
-  add x13, x3, #448
-  movk x13, #0x3100, lsl #48
-  .inst 0x002010ad //    87 stz z49, [scratch+448]               sntrup.py:19 > operands.py:39
-  add x14, x3, #242
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //   108 ldy y1, [scratch+242]                sntrup.py:19 > trinomials.py:90
-  add x15, x3, #1074
-  movk x15, #0x600, lsl #48
-  .inst 0x0020100f //    88 ldx x6, [scratch+1074]               sntrup.py:19 > trinomials.py:90
-  add x6, x3, #884
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //   152 ldz z28, [scratch+884]               sntrup.py:19 > trinomials.py:90
-  add x9, x3, #626
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //    90 ldx x7, [scratch+626]                sntrup.py:19 > trinomials.py:90
-  add x16, x4, #0
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //    92 ldx x3, [constants]                  sntrup.py:19 > trinomials.py:103
-  movk x11, #0xd0
-  movk x11, #0x1f3, lsl #16
-  movk x11, #0x99, lsl #32
-  .inst 0x0020124b //   112 vecint z[31]{:25} += x[192] + y[208] sntrup.py:19 > trinomials.py:103
-  add x8, x14, #896
-  .inst 0x00201008 //    93 ldx x1, [scratch+1138]               sntrup.py:19 > trinomials.py:90
-  add x10, x3, #1410
-  movk x10, #0x1d00, lsl #48
-  .inst 0x0020108a //   148 ldz z29, [scratch+1410]              sntrup.py:19 > trinomials.py:90
-  add x7, x3, #370
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //   132 ldy y5, [scratch+370]                sntrup.py:19 > trinomials.py:90
-  add x5, x7, #272
-  .inst 0x00201085 //   167 ldz z5, [scratch+642]                sntrup.py:19 > trinomials.py:90
-  add x12, x3, #564
-  movk x12, #0x1200, lsl #48
-  .inst 0x0020108c //   142 ldz z18, [scratch+564]               sntrup.py:19 > trinomials.py:90
-  add x13, x3, #114
-  .inst 0x0020100d //   134 ldx x0, [scratch+114]                sntrup.py:19 > trinomials.py:90
-  add x14, x3, #2
+  .inst 0x00201006 //    14 ldx x3, [g+128]                      sntrup.py:19 > operands.py:39
+  movk x11, #0x2240, lsl #16
+  .inst 0x0020124b //    20 vecint z[36:38] += x[0].i8.zip2 + 0  sntrup.py:19 > operands.py:39
+  add x8, x3, #1344
+  movk x8, #0x2500, lsl #48
+  .inst 0x002010a8 //    30 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:39
+  add x9, x2, #448
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //    15 ldy y4, [g+448]                      sntrup.py:19 > operands.py:39
+  add x7, x2, #704
+  .inst 0x00201007 //    16 ldx x0, [g+704]                      sntrup.py:19 > operands.py:39
+  movk x11, #0x2340, lsl #16
+  .inst 0x0020124b //    23 vecint z[52:54] += x[0].i8.zip2 + 0  sntrup.py:19 > operands.py:39
+  add x10, x3, #1408
+  movk x10, #0x3400, lsl #48
+  .inst 0x002010aa //    33 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:39
+  add x5, x3, #1396
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //   157 ldz z44, [scratch+1396]              sntrup.py:19 > trinomials.py:90
+  add x12, x2, #576
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //    21 ldx x5, [g+576]                      sntrup.py:19 > operands.py:39
+  add x13, x3, #1472
+  movk x13, #0x3500, lsl #48
+  .inst 0x002010ad //    34 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:39
+  movk x11, #0x2101, lsl #16
+  .inst 0x0020124b //    22 vecint z[16:18] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
+  add x14, x2, #256
+  movk x14, #0x200, lsl #48
+  .inst 0x0020102e //    23 ldy y2, [g+256]                      sntrup.py:19 > operands.py:39
+  add x15, x3, #1088
+  movk x15, #0x500, lsl #48
+  .inst 0x002010af //    24 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:39
+  movk x11, #0x2203, lsl #16
+  .inst 0x0020124b //    25 vecint z[32:34] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:39
+  movz x16, #0x100
+  movk x16, #0xf20, lsl #16
+  movk x16, #0x2c04, lsl #32
+  movk x16, #0x1, lsl #48
+  .inst 0x00201250 //    26 vecint z[50:52] += 0 + y[256].i8.zip2 sntrup.py:19 > operands.py:39
+  add x6, x3, #704
+  movk x6, #0x1300, lsl #48
+  .inst 0x002010a6 //    28 stz z19, [scratch+704]               sntrup.py:19 > operands.py:39
+  add x8, x3, #1024
+  movk x8, #0x400, lsl #48
+  .inst 0x002010a8 //    27 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:39
+  add x9, x3, #640
+  movk x9, #0x1200, lsl #48
+  .inst 0x002010a9 //    29 stz z18, [scratch+640]               sntrup.py:19 > operands.py:39
+  sub x7, x11, #3040, lsl #12
+  .inst 0x00201247 //    31 vecint z[20:22] += x[320].i8.zip2 + 0 sntrup.py:19 > operands.py:39
+  add x10, x3, #692
+  movk x10, #0x1600, lsl #48
+  .inst 0x0020108a //   153 ldz z22, [scratch+692]               sntrup.py:19 > trinomials.py:90
+  add x5, x3, #832
+  movk x5, #0x2300, lsl #48
+  .inst 0x002010a5 //    32 stz z35, [scratch+832]               sntrup.py:19 > operands.py:39
+  add x12, x3, #896
+  movk x12, #0x3200, lsl #48
+  .inst 0x002010ac //    36 stz z50, [scratch+896]               sntrup.py:19 > operands.py:39
+  add x13, x3, #884
+  movk x13, #0x1c00, lsl #48
+  .inst 0x0020108d //   160 ldz z28, [scratch+884]               sntrup.py:19 > trinomials.py:90
+  add x14, x3, #960
+  movk x14, #0x3300, lsl #48
+  .inst 0x002010ae //    37 stz z51, [scratch+960]               sntrup.py:19 > operands.py:39
+  movk x16, #0x80
+  movk x16, #0xc20, lsl #16
+  .inst 0x00201250 //    35 vecint z[2:4] += 0 + y[128].i8.zip2  sntrup.py:19 > operands.py:39
+  add x15, x3, #512
+  movk x15, #0x200, lsl #48
+  .inst 0x002010af //    45 stz z2, [scratch+512]                sntrup.py:19 > operands.py:39
+  add x11, x3, #768
+  movk x11, #0x2200, lsl #48
+  .inst 0x002010ab //    38 stz z34, [scratch+768]               sntrup.py:19 > operands.py:39
+  add x6, x3, #1152
+  movk x6, #0x1400, lsl #48
+  .inst 0x002010a6 //    41 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:39
+  add x8, x1, #128
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //    39 ldx x5, [f+128]                      sntrup.py:19 > trinomials.py:102
+  add x9, x3, #576
+  movk x9, #0x300, lsl #48
+  .inst 0x002010a9 //    46 stz z3, [scratch+576]                sntrup.py:19 > operands.py:39
+  add x7, x2, #0
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //    42 ldx x6, [g]                          sntrup.py:19 > operands.py:39
+  movz x10, #0x2006, lsl #16
+  movk x10, #0x2c05, lsl #32
+  movk x10, #0x8001, lsl #48
+  .inst 0x0020124a //    49 vecint z[0:2] += x[384].i8.zip2 + 0  sntrup.py:19 > operands.py:39
+  add x5, x2, #192
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //    46 ldx x1, [g+192]                      sntrup.py:19 > operands.py:39
+  add x12, x3, #1280
+  movk x12, #0x2400, lsl #48
+  .inst 0x002010ac //    47 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:39
+  add x13, x3, #1410
+  movk x13, #0x1d00, lsl #48
+  .inst 0x0020108d //   158 ldz z29, [scratch+1410]              sntrup.py:19 > trinomials.py:90
+  add x14, x3, #320
+  movk x14, #0x2100, lsl #48
+  .inst 0x002010ae //    48 stz z33, [scratch+320]               sntrup.py:19 > operands.py:39
+  add x16, x3, #642
+  movk x16, #0x500, lsl #48
+  .inst 0x00201090 //   154 ldz z5, [scratch+642]                sntrup.py:19 > trinomials.py:90
+  .inst 0x002010a3 //    59 stz z0, [scratch]                    sntrup.py:19 > operands.py:39
+  add x15, x3, #1216
+  movk x15, #0x1500, lsl #48
+  .inst 0x002010af //    53 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:39
+  movz x11, #0x270, lsl #16
+  movk x11, #0x3, lsl #32
+  .inst 0x0020124b //    54 vecint z[39] = 0                     sntrup.py:19 > trinomials.py:103
+  add x6, x3, #192
+  movk x6, #0x1100, lsl #48
+  .inst 0x002010a6 //    55 stz z17, [scratch+192]               sntrup.py:19 > operands.py:39
+  add x8, x3, #1458
+  movk x8, #0x3700, lsl #48
+  .inst 0x00201088 //   159 ldz z55, [scratch+1458]              sntrup.py:19 > trinomials.py:91
+  add x9, x3, #128
+  movk x9, #0x1000, lsl #48
+  .inst 0x002010a9 //    60 stz z16, [scratch+128]               sntrup.py:19 > operands.py:39
+  add x7, x1, #1472
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //    67 ldx x7, [f+1472]                     sntrup.py:19 > trinomials.py:102
+  add x10, x3, #1346
+  movk x10, #0x1b00, lsl #48
+  .inst 0x0020108a //   161 ldz z27, [scratch+1346]              sntrup.py:19 > trinomials.py:90
+  add x5, x3, #562
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //    92 ldx x2, [scratch+562]                sntrup.py:19 > trinomials.py:90
+  movz x12, #0x300, lsl #16
+  movk x12, #0x2c03, lsl #32
+  .inst 0x0020124c //    81 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:39
+  add x13, x3, #64
+  movk x13, #0x100, lsl #48
+  .inst 0x002010ad //    67 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:39
+  add x14, x3, #690
   movk x14, #0x400, lsl #48
-  .inst 0x0020102e //   136 ldy y4, [scratch+2]                  sntrup.py:19 > trinomials.py:90
-  sub x15, x8, #624
-  .inst 0x0020108f //   143 ldz z1, [scratch+514]                sntrup.py:19 > trinomials.py:90
-  add x6, x3, #770
-  movk x6, #0x900, lsl #48
-  .inst 0x00201086 //   149 ldz z9, [scratch+770]                sntrup.py:19 > trinomials.py:90
-  movz x9, #0x124, lsl #16
+  .inst 0x0020102e //    75 ldy y4, [scratch+690]                sntrup.py:19 > trinomials.py:90
+  add x16, x3, #256
+  movk x16, #0x2000, lsl #48
+  .inst 0x002010b0 //    68 stz z32, [scratch+256]               sntrup.py:19 > operands.py:39
+  add x15, x3, #244
+  movk x15, #0x800, lsl #48
+  .inst 0x0020108f //   192 ldz z8, [scratch+244]                sntrup.py:19 > trinomials.py:90
+  add x11, x3, #306
+  movk x11, #0x500, lsl #48
+  .inst 0x0020102b //   114 ldy y5, [scratch+306]                sntrup.py:19 > trinomials.py:90
+  sub x6, x14, #512
+  .inst 0x00201006 //   106 ldx x4, [scratch+178]                sntrup.py:19 > trinomials.py:90
+  movz x8, #0x2301, lsl #16
+  movk x8, #0x2c05, lsl #32
+  movk x8, #0x8001, lsl #48
+  .inst 0x00201248 //    85 vecint z[48:50] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
+  add x9, x3, #448
+  movk x9, #0x3100, lsl #48
+  .inst 0x002010a9 //    95 stz z49, [scratch+448]               sntrup.py:19 > operands.py:39
+  add x7, x13, #690
+  .inst 0x00201027 //    86 ldy y1, [scratch+754]                sntrup.py:19 > trinomials.py:90
+  add x10, x3, #1458
+  movk x10, #0x700, lsl #48
+  .inst 0x0020102a //    88 ldy y7, [scratch+1458]               sntrup.py:19 > trinomials.py:91
+  add x5, x3, #384
+  movk x5, #0x3000, lsl #48
+  .inst 0x002010a5 //    96 stz z48, [scratch+384]               sntrup.py:19 > operands.py:39
+  add x12, x3, #1074
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    94 ldx x6, [scratch+1074]               sntrup.py:19 > trinomials.py:90
+  add x13, x4, #0
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //    96 ldy y6, [constants]                  sntrup.py:19 > trinomials.py:103
+  .inst 0x00201023 //   105 ldy y0, [scratch]                    sntrup.py:19 > trinomials.py:88
+  sub x14, x7, #320
+  .inst 0x0020100e //   142 ldx x1, [scratch+434]                sntrup.py:19 > trinomials.py:90
+  .inst 0x00201004 //   103 ldx x0, [constants]                  sntrup.py:19 > trinomials.py:103
+  sub x16, x7, #240
+  .inst 0x00201090 //   170 ldz z1, [scratch+514]                sntrup.py:19 > trinomials.py:90
+  movz x15, #0x180
+  movk x15, #0x277, lsl #16
+  movk x15, #0x99, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //   106 vecint z[39]{:25} += x[448] + y[384] sntrup.py:19 > trinomials.py:103
+  movk x15, #0x1c2
+  movk x15, #0x370, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   162 vecint z[55] += 0 + y[450]           sntrup.py:19 > trinomials.py:72
+  add x11, x3, #948
+  movk x11, #0x1e00, lsl #48
+  .inst 0x0020108b //   163 ldz z30, [scratch+948]               sntrup.py:19 > trinomials.py:90
+  movz x6, #0x14c0
+  movk x6, #0x770, lsl #16
+  .inst 0x00201106 //   172 extrh y[192] = z[55]                 sntrup.py:19 > trinomials.py:72
+  add x8, x3, #1026
+  movk x8, #0x1100, lsl #48
+  .inst 0x00201088 //   151 ldz z17, [scratch+1026]              sntrup.py:19 > trinomials.py:90
+  movk x15, #0x1d0
+  movk x15, #0x1f0, lsl #16
+  movk x15, #0x99, lsl #32
+  .inst 0x0020124f //   152 vecint z[31]{:25} += x[0] + y[464]   sntrup.py:19 > trinomials.py:103
+  add x9, x3, #882
+  movk x9, #0x200, lsl #48
+  .inst 0x00201029 //   153 ldy y2, [scratch+882]                sntrup.py:19 > trinomials.py:90
+  add x7, x3, #1076
+  movk x7, #0x2200, lsl #48
+  .inst 0x00201087 //   155 ldz z34, [scratch+1076]              sntrup.py:19 > trinomials.py:90
+  sub x10, x12, #256
+  .inst 0x0020102a //   155 ldy y6, [scratch+818]                sntrup.py:19 > trinomials.py:90
+  add x5, x3, #1154
+  movk x5, #0x1500, lsl #48
+  .inst 0x00201085 //   177 ldz z21, [scratch+1154]              sntrup.py:19 > trinomials.py:90
+  movk x15, #0x100
+  movk x15, #0x160, lsl #16
+  movk x15, #0x4, lsl #32
+  .inst 0x0020124f //   156 vecint z[22] += 0 + y[256]           sntrup.py:19 > trinomials.py:72
+  add x12, x3, #898
+  movk x12, #0xd00, lsl #48
+  .inst 0x0020108c //   164 ldz z13, [scratch+898]               sntrup.py:19 > trinomials.py:90
+  add x13, x3, #834
+  movk x13, #0xb00, lsl #48
+  .inst 0x0020108d //   165 ldz z11, [scratch+834]               sntrup.py:19 > trinomials.py:90
+  add x14, x3, #1090
+  movk x14, #0x1300, lsl #48
+  .inst 0x0020108e //   166 ldz z19, [scratch+1090]              sntrup.py:19 > trinomials.py:90
+  add x16, x3, #1282
+  movk x16, #0x1900, lsl #48
+  .inst 0x00201090 //   171 ldz z25, [scratch+1282]              sntrup.py:19 > trinomials.py:90
+  add x11, x3, #1266
+  movk x11, #0x400, lsl #48
+  .inst 0x0020102b //   160 ldy y4, [scratch+1266]               sntrup.py:19 > trinomials.py:90
+  add x6, x3, #50
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //   162 ldx x7, [scratch+50]                 sntrup.py:19 > trinomials.py:90
+  add x8, x3, #436
+  movk x8, #0xe00, lsl #48
+  .inst 0x00201088 //   220 ldz z14, [scratch+436]               sntrup.py:19 > trinomials.py:90
+  movz x9, #0xe1, lsl #16
   movk x9, #0x5, lsl #32
   movk x9, #0x1, lsl #48
-  .inst 0x00201249 //   144 vecint z[18] += x[256] + 0           sntrup.py:19 > trinomials.py:72
-  add x16, x3, #194
-  movk x16, #0x3600, lsl #48
-  .inst 0x00201090 //   186 ldz z54, [scratch+194]               sntrup.py:19 > trinomials.py:90
-  add x11, x3, #1268
-  movk x11, #0x2800, lsl #48
-  .inst 0x0020108b //   164 ldz z40, [scratch+1268]              sntrup.py:19 > trinomials.py:90
-  add x8, x3, #706
-  movk x8, #0x700, lsl #48
-  .inst 0x00201088 //   165 ldz z7, [scratch+706]                sntrup.py:19 > trinomials.py:90
-  add x10, x3, #1026
-  movk x10, #0x1100, lsl #48
-  .inst 0x0020108a //   153 ldz z17, [scratch+1026]              sntrup.py:19 > trinomials.py:90
-  add x7, x3, #1140
-  movk x7, #0x2400, lsl #48
-  .inst 0x00201087 //   156 ldz z36, [scratch+1140]              sntrup.py:19 > trinomials.py:90
-  movk x9, #0x1c0
-  movk x9, #0x1c0, lsl #16
+  .inst 0x00201249 //   221 vecint z[14] += x[64] + 0            sntrup.py:19 > trinomials.py:72
+  add x7, x3, #1012
+  movk x7, #0x2000, lsl #48
+  .inst 0x00201087 //   167 ldz z32, [scratch+1012]              sntrup.py:19 > trinomials.py:90
+  add x10, x3, #770
+  movk x10, #0x900, lsl #48
+  .inst 0x0020108a //   168 ldz z9, [scratch+770]                sntrup.py:19 > trinomials.py:90
+  add x5, x3, #946
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //   164 ldx x1, [scratch+946]                sntrup.py:19 > trinomials.py:90
+  add x15, x15, #3968
+  add x15, x15, #1535, lsl #12
+  .inst 0x0020124f //   169 vecint z[28] += 0 + y[128]           sntrup.py:19 > trinomials.py:72
+  add x12, x3, #1204
+  movk x12, #0x2600, lsl #48
+  .inst 0x0020108c //   178 ldz z38, [scratch+1204]              sntrup.py:19 > trinomials.py:90
+  add x13, x3, #756
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d //   173 ldz z24, [scratch+756]               sntrup.py:19 > trinomials.py:90
+  add x14, x6, #656
+  .inst 0x0020108e //   174 ldz z7, [scratch+706]                sntrup.py:19 > trinomials.py:90
+  movk x9, #0x226, lsl #16
+  .inst 0x00201249 //   175 vecint z[34] += x[384] + 0           sntrup.py:19 > trinomials.py:72
+  add x16, x3, #370
+  .inst 0x00201030 //   169 ldy y0, [scratch+370]                sntrup.py:19 > trinomials.py:90
+  add x11, x3, #242
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //   171 ldy y2, [scratch+242]                sntrup.py:19 > trinomials.py:90
+  add x6, x3, #1218
+  movk x6, #0x1700, lsl #48
+  .inst 0x00201086 //   179 ldz z23, [scratch+1218]              sntrup.py:19 > trinomials.py:90
+  add x8, x3, #962
+  movk x8, #0xf00, lsl #48
+  .inst 0x00201088 //   176 ldz z15, [scratch+962]               sntrup.py:19 > trinomials.py:90
+  add x7, x3, #626
+  .inst 0x00201007 //   173 ldx x0, [scratch+626]                sntrup.py:19 > trinomials.py:90
+  add x10, x3, #578
+  movk x10, #0x300, lsl #48
+  .inst 0x0020108a //   180 ldz z3, [scratch+578]                sntrup.py:19 > trinomials.py:90
+  movz x5, #0x15c0
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201125 //   181 extrv y[448] = z[1::2, 22]           sntrup.py:19 > exact.py:35
+  add x15, x14, #3966
+  .inst 0x0020106f //   197 sty y7, [scratch+4672]               sntrup.py:19 > exact.py:35
+  movk x9, #0x80
+  movk x9, #0x80, lsl #16
   movk x9, #0x4, lsl #32
-  .inst 0x00201249 //   154 vecint z[28] += 0 + y[448]           sntrup.py:19 > trinomials.py:72
-  add x5, x8, #112
-  .inst 0x00201025 //   151 ldy y7, [scratch+818]                sntrup.py:19 > trinomials.py:90
-  add x12, x3, #1154
-  movk x12, #0x1500, lsl #48
-  .inst 0x0020108c //   168 ldz z21, [scratch+1154]              sntrup.py:19 > trinomials.py:90
-  add x13, x3, #130
-  movk x13, #0x3400, lsl #48
-  .inst 0x0020108d //   184 ldz z52, [scratch+130]               sntrup.py:19 > trinomials.py:90
-  movz x14, #0x14c0
-  movk x14, #0x770, lsl #16
-  .inst 0x0020110e //   157 extrh y[192] = z[55]                 sntrup.py:19 > trinomials.py:72
-  add x15, x3, #898
-  movk x15, #0xd00, lsl #48
-  .inst 0x0020108f //   158 ldz z13, [scratch+898]               sntrup.py:19 > trinomials.py:90
-  add x6, x3, #820
-  movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //   159 ldz z26, [scratch+820]               sntrup.py:19 > trinomials.py:90
-  add x16, x3, #1396
-  movk x16, #0x2c00, lsl #48
-  .inst 0x00201090 //   160 ldz z44, [scratch+1396]              sntrup.py:19 > trinomials.py:90
-  add x11, x3, #66
-  movk x11, #0x3200, lsl #48
-  .inst 0x0020108b //   185 ldz z50, [scratch+66]                sntrup.py:19 > trinomials.py:90
-  movz x8, #0x1e2, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //   161 vecint z[30] += x[128] + 0           sntrup.py:19 > trinomials.py:72
-  add x10, x8, #1088, lsl #12
-  .inst 0x0020124a //   162 vecint z[34] += x[384] + 0           sntrup.py:19 > trinomials.py:72
-  add x7, x3, #178
+  .inst 0x00201249 //   193 vecint z[8] += 0 + y[128]            sntrup.py:19 > trinomials.py:72
+  add x12, x3, #564
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //   182 ldz z18, [scratch+564]               sntrup.py:19 > trinomials.py:90
+  movz x13, #0x122, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //   183 vecint z[18] += x[128] + 0           sntrup.py:19 > trinomials.py:72
+  sub x14, x11, #190
+  .inst 0x0020108e //   191 ldz z2, [scratch+52]                 sntrup.py:19 > trinomials.py:90
+  add x16, x3, #820
+  movk x16, #0x1a00, lsl #48
+  .inst 0x00201090 //   184 ldz z26, [scratch+820]               sntrup.py:19 > trinomials.py:90
+  add x11, x11, #1152
+  .inst 0x0020102b //   178 ldy y2, [scratch+1394]               sntrup.py:19 > trinomials.py:90
+  add x6, x3, #130
+  movk x6, #0x3400, lsl #48
+  .inst 0x00201086 //   185 ldz z52, [scratch+130]               sntrup.py:19 > trinomials.py:90
+  movk x9, #0x180
+  movk x9, #0x1a0, lsl #16
+  .inst 0x00201249 //   186 vecint z[26] += 0 + y[384]           sntrup.py:19 > trinomials.py:72
+  sub x8, x13, #4016, lsl #12
+  .inst 0x00201248 //   194 vecint z[2] += x[448] + 0            sntrup.py:19 > trinomials.py:72
+  add x7, x3, #1010
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //   160 ldx x6, [scratch+178]                sntrup.py:19 > trinomials.py:90
-  add x9, x7, #2
-  .inst 0x00201089 //   187 ldz z6, [scratch+180]                sntrup.py:19 > trinomials.py:90
-  add x5, x3, #500
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //   211 ldz z16, [scratch+500]               sntrup.py:19 > trinomials.py:90
-  add x12, x3, #1012
-  movk x12, #0x2000, lsl #48
-  .inst 0x0020108c //   169 ldz z32, [scratch+1012]              sntrup.py:19 > trinomials.py:90
-  add x13, x3, #50
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //   163 ldx x3, [scratch+50]                 sntrup.py:19 > trinomials.py:90
-  add x14, x3, #52
-  movk x14, #0x200, lsl #48
-  .inst 0x0020108e //   183 ldz z2, [scratch+52]                 sntrup.py:19 > trinomials.py:90
-  movk x8, #0x23, lsl #16
-  .inst 0x00201248 //   188 vecint z[2] += x[192] + 0            sntrup.py:19 > trinomials.py:72
-  add x15, x3, #834
-  movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //   170 ldz z11, [scratch+834]               sntrup.py:19 > trinomials.py:90
-  add x6, x3, #1090
-  movk x6, #0x1300, lsl #48
-  .inst 0x00201086 //   171 ldz z19, [scratch+1090]              sntrup.py:19 > trinomials.py:90
-  add x16, x3, #372
-  movk x16, #0xc00, lsl #48
-  .inst 0x00201090 //   210 ldz z12, [scratch+372]               sntrup.py:19 > trinomials.py:90
-  add x11, x3, #1332
-  movk x11, #0x2a00, lsl #48
-  .inst 0x0020108b //   172 ldz z42, [scratch+1332]              sntrup.py:19 > trinomials.py:90
-  movk x8, #0x80
-  movk x8, #0x2a0, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 //   173 vecint z[42] += 0 + y[128]           sntrup.py:19 > trinomials.py:72
-  movz x10, #0xf2
-  movk x10, #0x2800, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //   174 mac16 z[0] = y[242]                  sntrup.py:19 > trinomials.py:70
-  sub x7, x8, #3776
-  sub x7, x7, #4095, lsl #12
-  .inst 0x00201247 //   175 vecint z[26] += 0 + y[448]           sntrup.py:19 > trinomials.py:72
-  add x9, x8, #3968
-  add x9, x9, #511, lsl #12
-  .inst 0x00201249 //   176 vecint z[44] += 0 + y[0]             sntrup.py:19 > trinomials.py:72
-  movk x9, #0x241, lsl #16
-  movk x9, #0x5, lsl #32
-  .inst 0x00201249 //   177 vecint z[36] += x[64] + 0            sntrup.py:19 > trinomials.py:72
-  add x5, x3, #754
-  .inst 0x00201025 //   174 ldy y0, [scratch+754]                sntrup.py:19 > trinomials.py:90
-  add x12, x3, #1218
-  movk x12, #0x1700, lsl #48
-  .inst 0x0020108c //   178 ldz z23, [scratch+1218]              sntrup.py:19 > trinomials.py:90
-  add x13, x3, #498
+  .inst 0x00201007 //   181 ldx x6, [scratch+1010]               sntrup.py:19 > trinomials.py:90
+  add x10, x13, #3648, lsl #12
+  .inst 0x0020124a //   188 vecint z[32] += x[384] + 0           sntrup.py:19 > trinomials.py:72
+  movz x5, #0x1180
+  movk x5, #0x410, lsl #16
+  .inst 0x00201125 //   187 extrv x[384] = z[1::2, 0]            sntrup.py:19 > exact.py:35
+  add x15, x3, #1140
+  movk x15, #0x2400, lsl #48
+  .inst 0x0020108f //   189 ldz z36, [scratch+1140]              sntrup.py:19 > trinomials.py:90
+  movz x12, #0x11c0
+  movk x12, #0x650, lsl #16
+  .inst 0x0020112c //   190 extrv x[448] = z[1::2, 18]           sntrup.py:19 > exact.py:35
+  add x13, x3, #116
   movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   176 ldx x4, [scratch+498]                sntrup.py:19 > trinomials.py:90
-  movk x8, #0xf0
-  movk x8, #0x0, lsl #16
-  .inst 0x00201248 //   179 vecint z[0] += 0 + y[240]            sntrup.py:19 > trinomials.py:72
-  add x14, x14, #958
-  .inst 0x0020100e //   178 ldx x2, [scratch+1010]               sntrup.py:19 > trinomials.py:90
-  add x15, x3, #1282
-  movk x15, #0x1900, lsl #48
-  .inst 0x0020108f //   180 ldz z25, [scratch+1282]              sntrup.py:19 > trinomials.py:90
-  add x6, x3, #306
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   180 ldy y7, [scratch+306]                sntrup.py:19 > trinomials.py:90
-  add x16, x1, #128
+  .inst 0x0020108d //   195 ldz z4, [scratch+116]                sntrup.py:19 > trinomials.py:90
+  add x14, x3, #308
+  movk x14, #0xa00, lsl #48
+  .inst 0x0020108e //   196 ldz z10, [scratch+308]               sntrup.py:19 > trinomials.py:90
+  movk x9, #0x140
+  movk x9, #0xa0, lsl #16
+  .inst 0x00201249 //   197 vecint z[10] += 0 + y[320]           sntrup.py:19 > trinomials.py:72
+  add x16, x3, #498
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   188 ldx x3, [scratch+498]                sntrup.py:19 > trinomials.py:90
+  add x11, x7, #192
+  .inst 0x0020102b //   190 ldy y6, [scratch+1202]               sntrup.py:19 > trinomials.py:90
+  movk x9, #0x180
+  movk x9, #0x260, lsl #16
+  .inst 0x00201249 //   198 vecint z[38] += 0 + y[384]           sntrup.py:19 > trinomials.py:72
+  add x6, x3, #1268
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //   199 ldz z40, [scratch+1268]              sntrup.py:19 > trinomials.py:90
+  add x8, x9, #3968
+  add x8, x8, #511, lsl #12
+  .inst 0x00201248 //   200 vecint z[40] += 0 + y[256]           sntrup.py:19 > trinomials.py:72
+  add x7, x3, #500
+  movk x7, #0x1000, lsl #48
+  .inst 0x00201087 //   219 ldz z16, [scratch+500]               sntrup.py:19 > trinomials.py:90
+  add x10, x3, #66
+  movk x10, #0x3200, lsl #48
+  .inst 0x0020108a //   201 ldz z50, [scratch+66]                sntrup.py:19 > trinomials.py:90
+  add x5, x3, #258
+  movk x5, #0x3800, lsl #48
+  .inst 0x00201085 //   202 ldz z56, [scratch+258]               sntrup.py:19 > trinomials.py:90
+  add x15, x3, #2
+  movk x15, #0x3000, lsl #48
+  .inst 0x0020108f //   203 ldz z48, [scratch+2]                 sntrup.py:19 > trinomials.py:90
+  sub x12, x13, #114
+  .inst 0x0020102c //   195 ldy y4, [scratch+2]                  sntrup.py:19 > trinomials.py:90
+  movz x13, #0xf2
+  movk x13, #0x2800, lsl #16
+  movk x13, #0x8000, lsl #48
+  .inst 0x002011cd //   204 mac16 z[0] = y[242]                  sntrup.py:19 > trinomials.py:70
+  add x14, x11, #654
+  .inst 0x0020104e //   203 stx x6, [scratch+1856]               sntrup.py:19 > exact.py:35
+  add x16, x3, #1330
   movk x16, #0x500, lsl #48
-  .inst 0x00201010 //   182 ldx x5, [f+128]                      sntrup.py:19 > trinomials.py:102
-  sub x11, x9, #1008, lsl #12
-  .inst 0x0020124b //   189 vecint z[32] += x[128] + 0           sntrup.py:19 > trinomials.py:72
-  movk x10, #0xc0
-  movk x10, #0x2ae0, lsl #16
-  .inst 0x002011ca //   181 mac16 z[46] = y[192]                 sntrup.py:19 > trinomials.py:72
-  add x7, x3, #436
-  movk x7, #0xe00, lsl #48
-  .inst 0x00201087 //   212 ldz z14, [scratch+436]               sntrup.py:19 > trinomials.py:90
-  movz x9, #0x10c0
-  movk x9, #0x650, lsl #16
-  .inst 0x00201129 //   182 extrv x[192] = z[1::2, 18]           sntrup.py:19 > exact.py:35
-  add x5, x3, #628
-  movk x5, #0x1400, lsl #48
-  .inst 0x00201085 //   190 ldz z20, [scratch+628]               sntrup.py:19 > trinomials.py:90
-  sub x12, x11, #2992, lsl #12
-  .inst 0x0020124c //   191 vecint z[20] += x[448] + 0           sntrup.py:19 > trinomials.py:72
-  add x13, x3, #308
-  movk x13, #0xa00, lsl #48
-  .inst 0x0020108d //   192 ldz z10, [scratch+308]               sntrup.py:19 > trinomials.py:90
-  add x8, x3, #244
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //   193 ldz z8, [scratch+244]                sntrup.py:19 > trinomials.py:90
-  add x14, x3, #116
-  movk x14, #0x400, lsl #48
-  .inst 0x0020108e //   194 ldz z4, [scratch+116]                sntrup.py:19 > trinomials.py:90
-  add x15, x3, #692
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //   195 ldz z22, [scratch+692]               sntrup.py:19 > trinomials.py:90
-  movk x11, #0x40, lsl #16
-  .inst 0x0020124b //   196 vecint z[4] += x[0] + 0              sntrup.py:19 > trinomials.py:72
-  movz x6, #0x14c0
-  movk x6, #0x590, lsl #16
-  .inst 0x00201126 //   197 extrv y[192] = z[1::2, 12]           sntrup.py:19 > exact.py:35
-  movz x16, #0x11c0
-  movk x16, #0x710, lsl #16
-  .inst 0x00201130 //   198 extrv x[448] = z[1::2, 24]           sntrup.py:19 > exact.py:35
-  add x10, x3, #434
-  .inst 0x0020100a //   190 ldx x0, [scratch+434]                sntrup.py:19 > trinomials.py:90
-  add x7, x3, #258
-  movk x7, #0x3800, lsl #48
-  .inst 0x00201087 //   199 ldz z56, [scratch+258]               sntrup.py:19 > trinomials.py:90
-  movz x9, #0x1080
-  movk x9, #0x410, lsl #16
-  .inst 0x00201129 //   200 extrv x[128] = z[1::2, 0]            sntrup.py:19 > exact.py:35
-  add x5, x11, #608, lsl #12
-  .inst 0x00201245 //   201 vecint z[6] += x[384] + 0            sntrup.py:19 > trinomials.py:72
+  .inst 0x00201030 //   197 ldy y5, [scratch+1330]               sntrup.py:19 > trinomials.py:90
+  movz x11, #0x1e1, lsl #16
+  movk x11, #0x5, lsl #32
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //   205 vecint z[30] += x[64] + 0            sntrup.py:19 > trinomials.py:72
+  movk x13, #0xc0
+  movk x13, #0x2ae0, lsl #16
+  .inst 0x002011cd //   206 mac16 z[46] = y[192]                 sntrup.py:19 > trinomials.py:72
+  add x9, x3, #1332
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //   207 ldz z42, [scratch+1332]              sntrup.py:19 > trinomials.py:90
+  sub x6, x11, #3552, lsl #12
+  .inst 0x00201246 //   222 vecint z[16] += x[192] + 0           sntrup.py:19 > trinomials.py:72
+  sub x8, x14, #1742
+  .inst 0x00201008 //   200 ldx x6, [scratch+114]                sntrup.py:19 > trinomials.py:90
   movk x11, #0x140
-  movk x11, #0xc0, lsl #16
+  movk x11, #0x2a0, lsl #16
   movk x11, #0x4, lsl #32
-  .inst 0x0020124b //   213 vecint z[12] += 0 + y[320]           sntrup.py:19 > trinomials.py:72
-  add x12, x3, #1266
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //   194 ldy y2, [scratch+1266]               sntrup.py:19 > trinomials.py:90
-  add x13, x3, #2
-  movk x13, #0x3000, lsl #48
-  .inst 0x0020108d //   202 ldz z48, [scratch+2]                 sntrup.py:19 > trinomials.py:90
-  sub x8, x11, #256
-  sub x8, x8, #1024, lsl #12
-  .inst 0x00201248 //   203 vecint z[8] += 0 + y[64]             sntrup.py:19 > trinomials.py:72
-  add x14, x12, #3662
-  movk x14, #0x700, lsl #48
-  .inst 0x0020104e //   214 stx x7, [scratch+4928]               sntrup.py:19 > exact.py:35
-  movk x11, #0x180
-  movk x11, #0x260, lsl #16
-  .inst 0x0020124b //   204 vecint z[38] += 0 + y[384]           sntrup.py:19 > trinomials.py:72
-  add x15, x3, #756
-  movk x15, #0x1800, lsl #48
-  .inst 0x0020108f //   205 ldz z24, [scratch+756]               sntrup.py:19 > trinomials.py:90
-  movk x8, #0x80
-  movk x8, #0x280, lsl #16
-  .inst 0x00201248 //   206 vecint z[40] += 0 + y[128]           sntrup.py:19 > trinomials.py:72
-  movk x5, #0x180, lsl #16
+  .inst 0x0020124b //   208 vecint z[42] += 0 + y[320]           sntrup.py:19 > trinomials.py:72
+  movz x7, #0x15c0
+  movk x7, #0x470, lsl #16
+  .inst 0x00201127 //   209 extrv y[448] = z[1::2, 3]            sntrup.py:19 > exact.py:35
+  movk x11, #0xf0
+  movk x11, #0x0, lsl #16
+  .inst 0x0020124b //   210 vecint z[0] += 0 + y[240]            sntrup.py:19 > trinomials.py:72
+  add x10, x3, #628
+  movk x10, #0x1400, lsl #48
+  .inst 0x0020108a //   211 ldz z20, [scratch+628]               sntrup.py:19 > trinomials.py:90
+  movk x11, #0x40
+  movk x11, #0x180, lsl #16
+  .inst 0x0020124b //   212 vecint z[24] += 0 + y[64]            sntrup.py:19 > trinomials.py:72
+  add x5, x6, #976, lsl #12
+  .inst 0x00201245 //   213 vecint z[20] += x[0] + 0             sntrup.py:19 > trinomials.py:72
+  add x15, x9, #2828
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   206 stx x7, [scratch+4160]               sntrup.py:19 > exact.py:35
+  sub x12, x14, #1676
+  .inst 0x0020108c //   214 ldz z6, [scratch+180]                sntrup.py:19 > trinomials.py:90
+  sub x14, x6, #3024, lsl #12
+  .inst 0x0020124e //   215 vecint z[4] += x[384] + 0            sntrup.py:19 > trinomials.py:72
+  add x16, x3, #1138
+  .inst 0x00201010 //   208 ldx x0, [scratch+1138]               sntrup.py:19 > trinomials.py:90
+  add x13, x3, #372
+  movk x13, #0xc00, lsl #48
+  .inst 0x0020108d //   223 ldz z12, [scratch+372]               sntrup.py:19 > trinomials.py:90
+  movk x6, #0x240, lsl #16
+  .inst 0x00201246 //   216 vecint z[36] += x[0] + 0             sntrup.py:19 > trinomials.py:72
+  sub x9, x5, #3520, lsl #12
+  .inst 0x00201249 //   217 vecint z[6] += x[256] + 0            sntrup.py:19 > trinomials.py:72
+  movk x11, #0x80
+  movk x11, #0x2c0, lsl #16
+  .inst 0x0020124b //   218 vecint z[44] += 0 + y[128]           sntrup.py:19 > trinomials.py:72
+  movk x5, #0xc0, lsl #16
   movk x5, #0x4, lsl #32
-  .inst 0x00201245 //   207 vecint z[24] += 0 + y[0]             sntrup.py:19 > trinomials.py:72
-  movk x5, #0x104, lsl #16
-  movk x5, #0x5, lsl #32
-  .inst 0x00201245 //   214 vecint z[16] += x[256] + 0           sntrup.py:19 > trinomials.py:72
-  movk x11, #0x1c0
-  movk x11, #0xa0, lsl #16
-  .inst 0x0020124b //   208 vecint z[10] += 0 + y[448]           sntrup.py:19 > trinomials.py:72
-  add x6, x3, #690
-  movk x6, #0x700, lsl #48
-  .inst 0x00201026 //   202 ldy y7, [scratch+690]                sntrup.py:19 > trinomials.py:90
-  sub x16, x5, #576, lsl #12
-  .inst 0x00201250 //   215 vecint z[14] += x[0] + 0             sntrup.py:19 > trinomials.py:72
+  .inst 0x00201245 //   224 vecint z[12] += 0 + y[0]             sntrup.py:19 > trinomials.py:72
+  add x8, x3, #322
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 //   225 ldz z58, [scratch+322]               sntrup.py:19 > trinomials.py:90
+  add x7, x3, #194
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //   226 ldz z54, [scratch+194]               sntrup.py:19 > trinomials.py:90
   add x10, x3, #450
   movk x10, #0x3e00, lsl #48
-  .inst 0x0020108a //   216 ldz z62, [scratch+450]               sntrup.py:19 > trinomials.py:90
-  add x7, x11, #3072, lsl #12
-  .inst 0x00201247 //   209 vecint z[22] += 0 + y[448]           sntrup.py:19 > trinomials.py:72
-  movz x9, #0x1040
-  movk x9, #0x750, lsl #16
-  .inst 0x00201129 //   217 extrv x[64] = z[1::2, 26]            sntrup.py:19 > exact.py:35
+  .inst 0x0020108a //   227 ldz z62, [scratch+450]               sntrup.py:19 > trinomials.py:90
+  movz x15, #0x1540
+  movk x15, #0x690, lsl #16
+  .inst 0x0020112f //   228 extrv y[320] = z[1::2, 20]           sntrup.py:19 > exact.py:35
   add x12, x3, #386
   movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //   218 ldz z60, [scratch+386]               sntrup.py:19 > trinomials.py:90
-  movz x13, #0x1400
-  movk x13, #0x5b0, lsl #16
-  .inst 0x0020112d //   219 extrv y[0] = z[1::2, 13]             sntrup.py:19 > exact.py:35
-  add x14, x14, #256
-  movk x14, #0x100, lsl #48
-  .inst 0x0020104e //   233 stx x1, [scratch+5184]               sntrup.py:19 > exact.py:35
-  movz x15, #0x11c0
-  movk x15, #0x730, lsl #16
-  .inst 0x0020112f //   220 extrv x[448] = z[1::2, 25]           sntrup.py:19 > exact.py:35
-  movz x8, #0x1580
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201128 //   221 extrv y[384] = z[1::2, 22]           sntrup.py:19 > exact.py:35
-  add x5, x3, #1856
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   216 stx x2, [scratch+1856]               sntrup.py:19 > exact.py:35
-  add x11, x3, #322
-  movk x11, #0x3a00, lsl #48
-  .inst 0x0020108b //   222 ldz z58, [scratch+322]               sntrup.py:19 > trinomials.py:90
-  movz x6, #0x1100
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //   225 extrv x[256] = z[0::2, 0]            sntrup.py:19 > exact.py:35
-  movz x16, #0x1440
-  movk x16, #0x6e0, lsl #16
-  .inst 0x00201130 //   226 extrv y[64] = z[0::2, 23]            sntrup.py:19 > exact.py:35
-  add x10, x5, #2816
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   237 sty y6, [scratch+4672]               sntrup.py:19 > exact.py:35
-  movz x7, #0x1000
-  movk x7, #0x430, lsl #16
-  .inst 0x00201127 //   223 extrv x[0] = z[1::2, 1]              sntrup.py:19 > exact.py:35
-  movz x9, #0x1540
-  movk x9, #0x670, lsl #16
-  .inst 0x00201129 //   224 extrv y[320] = z[1::2, 19]           sntrup.py:19 > exact.py:35
-  add x12, x5, #2432
-  movk x12, #0x500, lsl #48
-  .inst 0x0020106c //   240 sty y5, [scratch+4288]               sntrup.py:19 > exact.py:35
-  movz x13, #0x1040
-  movk x13, #0x550, lsl #16
-  .inst 0x0020112d //   227 extrv x[64] = z[1::2, 10]            sntrup.py:19 > exact.py:35
-  movz x14, #0x1180
-  movk x14, #0x610, lsl #16
-  .inst 0x0020112e //   228 extrv x[384] = z[1::2, 16]           sntrup.py:19 > exact.py:35
-  sub x15, x10, #768
-  .inst 0x0020104f //   244 stx x6, [scratch+3904]               sntrup.py:19 > exact.py:35
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201128 //   229 extrv y[128] = z[1::2, 3]            sntrup.py:19 > exact.py:35
-  add x5, x3, #1984
-  .inst 0x00201045 //   239 stx x0, [scratch+1984]               sntrup.py:19 > exact.py:35
-  movk x7, #0x630, lsl #16
-  .inst 0x00201127 //   230 extrv x[0] = z[1::2, 17]             sntrup.py:19 > exact.py:35
-  add x11, x1, #192
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //   219 ldx x6, [f+192]                      sntrup.py:19 > trinomials.py:102
-  movz x6, #0x1580
-  movk x6, #0x780, lsl #16
-  .inst 0x00201126 //   231 extrv y[384] = z[0::2, 28]           sntrup.py:19 > exact.py:35
-  add x16, x5, #2176
-  movk x16, #0x300, lsl #48
-  .inst 0x00201050 //   220 stx x3, [scratch+4160]               sntrup.py:19 > exact.py:35
-  movz x10, #0x10c0
-  movk x10, #0x6f0, lsl #16
-  .inst 0x0020112a //   232 extrv x[192] = z[1::2, 23]           sntrup.py:19 > exact.py:35
+  .inst 0x0020108c //   229 ldz z60, [scratch+386]               sntrup.py:19 > trinomials.py:90
+  movz x14, #0x10c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020112e //   230 extrv x[192] = z[1::2, 2]            sntrup.py:19 > exact.py:35
+  movz x16, #0x1100
+  movk x16, #0x400, lsl #16
+  .inst 0x00201130 //   234 extrv x[256] = z[0::2, 0]            sntrup.py:19 > exact.py:35
+  add x13, x3, #1792
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   250 stx x4, [scratch+1792]               sntrup.py:19 > exact.py:35
+  movz x6, #0x11c0
+  movk x6, #0x640, lsl #16
+  .inst 0x00201126 //   235 extrv x[448] = z[0::2, 18]           sntrup.py:19 > exact.py:35
   add x9, x3, #2240
-  movk x9, #0x200, lsl #48
-  .inst 0x00201069 //   245 sty y2, [scratch+2240]               sntrup.py:19 > exact.py:35
-  movz x12, #0x1500
-  movk x12, #0x6b0, lsl #16
-  .inst 0x0020112c //   233 extrv y[256] = z[1::2, 21]           sntrup.py:19 > exact.py:35
-  sub x13, x16, #768
-  .inst 0x0020106d //   222 sty y3, [scratch+3392]               sntrup.py:19 > exact.py:35
-  movz x14, #0x1080
-  movk x14, #0x720, lsl #16
-  .inst 0x0020112e //   234 extrv x[128] = z[0::2, 25]           sntrup.py:19 > exact.py:35
-  add x15, x3, #3136
-  movk x15, #0x100, lsl #48
-  .inst 0x0020104f //   243 stx x1, [scratch+3136]               sntrup.py:19 > exact.py:35
-  add x8, x3, #4032
-  .inst 0x00201048 //   246 stx x0, [scratch+4032]               sntrup.py:19 > exact.py:35
-  add x5, x9, #2752
-  .inst 0x00201045 //   250 stx x2, [scratch+4992]               sntrup.py:19 > exact.py:35
-  movz x7, #0x15c0
-  movk x7, #0x7a0, lsl #16
-  .inst 0x00201127 //   235 extrv y[448] = z[0::2, 29]           sntrup.py:19 > exact.py:35
-  add x11, x3, #3520
-  .inst 0x0020106b //   235 sty y0, [scratch+3520]               sntrup.py:19 > exact.py:35
-  movz x6, #0x1000
-  movk x6, #0x500, lsl #16
-  .inst 0x00201126 //   236 extrv x[0] = z[0::2, 8]              sntrup.py:19 > exact.py:35
-  add x16, x3, #1792
-  movk x16, #0x400, lsl #48
-  .inst 0x00201050 //   241 stx x4, [scratch+1792]               sntrup.py:19 > exact.py:35
-  add x10, x16, #2752
-  .inst 0x0020106a //   249 sty y4, [scratch+4544]               sntrup.py:19 > exact.py:35
-  movz x9, #0x1480
-  movk x9, #0x690, lsl #16
-  .inst 0x00201129 //   237 extrv y[128] = z[1::2, 20]           sntrup.py:19 > exact.py:35
-  movz x12, #0x14c0
-  movk x12, #0x6c0, lsl #16
-  .inst 0x0020112c //   238 extrv y[192] = z[0::2, 22]           sntrup.py:19 > exact.py:35
-  add x13, x13, #1216
-  .inst 0x0020106d //   254 sty y3, [scratch+4608]               sntrup.py:19 > exact.py:35
-  movz x14, #0x1100
-  movk x14, #0x510, lsl #16
-  .inst 0x0020112e //   239 extrv x[256] = z[1::2, 8]            sntrup.py:19 > exact.py:35
-  add x15, x16, #1088
-  .inst 0x0020104f //   255 stx x4, [scratch+2880]               sntrup.py:19 > exact.py:35
-  movz x8, #0x1540
+  movk x9, #0x700, lsl #48
+  .inst 0x00201069 //   225 sty y7, [scratch+2240]               sntrup.py:19 > exact.py:35
+  movz x11, #0x1180
+  movk x11, #0x440, lsl #16
+  .inst 0x0020112b //   236 extrv x[384] = z[0::2, 2]            sntrup.py:19 > exact.py:35
+  movz x5, #0x1080
+  movk x5, #0x600, lsl #16
+  .inst 0x00201125 //   237 extrv x[128] = z[0::2, 16]           sntrup.py:19 > exact.py:35
+  add x8, x3, #3840
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //   253 stx x2, [scratch+3840]               sntrup.py:19 > exact.py:35
+  movz x7, #0x1440
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201127 //   231 extrv y[64] = z[1::2, 14]            sntrup.py:19 > exact.py:35
+  add x10, x3, #3648
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   247 sty y1, [scratch+3648]               sntrup.py:19 > exact.py:35
+  movz x15, #0x1400
+  movk x15, #0x4d0, lsl #16
+  .inst 0x0020112f //   232 extrv y[0] = z[1::2, 6]              sntrup.py:19 > exact.py:35
+  add x12, x16, #512, lsl #12
+  .inst 0x0020112c //   238 extrv x[256] = z[0::2, 1]            sntrup.py:19 > exact.py:35
+  add x14, x13, #128
+  .inst 0x0020104e //   254 stx x4, [scratch+1920]               sntrup.py:19 > exact.py:35
+  movk x7, #0x770, lsl #16
+  .inst 0x00201127 //   233 extrv y[64] = z[1::2, 27]            sntrup.py:19 > exact.py:35
+  movz x16, #0x1500
+  movk x16, #0x4b0, lsl #16
+  .inst 0x00201130 //   239 extrv y[256] = z[1::2, 5]            sntrup.py:19 > exact.py:35
+  add x13, x3, #2112
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //   246 stx x3, [scratch+2112]               sntrup.py:19 > exact.py:35
+  sub x6, x5, #3328, lsl #12
+  .inst 0x00201126 //   240 extrv x[128] = z[1::2, 9]            sntrup.py:19 > exact.py:35
+  add x9, x9, #1856
+  .inst 0x00201049 //   251 stx x7, [scratch+4096]               sntrup.py:19 > exact.py:35
+  add x11, x12, #1024, lsl #12
+  .inst 0x0020112b //   241 extrv x[256] = z[0::2, 3]            sntrup.py:19 > exact.py:35
+  movz x5, #0x1580
+  movk x5, #0x590, lsl #16
+  .inst 0x00201125 //   242 extrv y[384] = z[1::2, 12]           sntrup.py:19 > exact.py:35
+  movz x8, #0x15c0
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201128 //   243 extrv y[448] = z[1::2, 29]           sntrup.py:19 > exact.py:35
+  movz x10, #0x1480
+  movk x10, #0x5c0, lsl #16
+  .inst 0x0020112a //   244 extrv y[128] = z[0::2, 14]           sntrup.py:19 > exact.py:35
+  movz x15, #0x14c0
+  movk x15, #0x7c0, lsl #16
+  .inst 0x0020112f //   245 extrv y[192] = z[0::2, 30]           sntrup.py:19 > exact.py:35
+  movz x12, #0x1040
+  movk x12, #0x430, lsl #16
+  .inst 0x0020112c //   246 extrv x[64] = z[1::2, 1]             sntrup.py:19 > exact.py:35
+  add x14, x3, #1984
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   262 stx x1, [scratch+1984]               sntrup.py:19 > exact.py:35
+  movk x12, #0x560, lsl #16
+  .inst 0x0020112c //   247 extrv x[64] = z[0::2, 11]            sntrup.py:19 > exact.py:35
+  add x7, x14, #1216
+  .inst 0x00201047 //   263 stx x1, [scratch+3200]               sntrup.py:19 > exact.py:35
+  movk x12, #0x760, lsl #16
+  .inst 0x0020112c //   248 extrv x[64] = z[0::2, 27]            sntrup.py:19 > exact.py:35
+  add x16, x13, #2304
+  movk x16, #0x500, lsl #48
+  .inst 0x00201070 //   244 sty y5, [scratch+4416]               sntrup.py:19 > exact.py:35
+  movz x13, #0x1540
+  movk x13, #0x480, lsl #16
+  .inst 0x0020112d //   249 extrv y[320] = z[0::2, 4]            sntrup.py:19 > exact.py:35
+  add x6, x9, #1472
+  .inst 0x00201066 //   259 sty y7, [scratch+5568]               sntrup.py:19 > exact.py:35
+  movk x8, #0x680, lsl #16
+  .inst 0x00201128 //   250 extrv y[448] = z[0::2, 20]           sntrup.py:19 > exact.py:35
+  add x9, x9, #256
+  .inst 0x00201069 //   266 sty y7, [scratch+4352]               sntrup.py:19 > exact.py:35
+  add x11, x3, #2048
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   252 stx x6, [scratch+2048]               sntrup.py:19 > exact.py:35
+  movz x5, #0x1180
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //   251 extrv x[384] = z[0::2, 25]           sntrup.py:19 > exact.py:35
+  add x10, x11, #2944
+  .inst 0x0020104a //   267 stx x6, [scratch+4992]               sntrup.py:19 > exact.py:35
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //   252 extrv x[384] = z[0::2, 8]            sntrup.py:19 > exact.py:35
   movk x8, #0x4e0, lsl #16
-  .inst 0x00201128 //   240 extrv y[320] = z[0::2, 7]            sntrup.py:19 > exact.py:35
-  movk x14, #0x660, lsl #16
-  .inst 0x0020112e //   241 extrv x[256] = z[0::2, 19]           sntrup.py:19 > exact.py:35
-  movk x12, #0x570, lsl #16
-  .inst 0x0020112c //   242 extrv y[192] = z[1::2, 11]           sntrup.py:19 > exact.py:35
-  sub x5, x13, #1344
-  .inst 0x00201065 //   258 sty y3, [scratch+3264]               sntrup.py:19 > exact.py:35
+  .inst 0x00201128 //   253 extrv y[448] = z[0::2, 7]            sntrup.py:19 > exact.py:35
+  sub x15, x6, #2880
+  .inst 0x0020106f //   269 sty y7, [scratch+2688]               sntrup.py:19 > exact.py:35
+  add x14, x3, #3008
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //   256 stx x2, [scratch+3008]               sntrup.py:19 > exact.py:35
+  add x7, x3, #2176
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //   257 stx x4, [scratch+2176]               sntrup.py:19 > exact.py:35
+  add x12, x7, #3072
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //   264 stx x1, [scratch+5248]               sntrup.py:19 > exact.py:35
+  add x16, x12, #64
+  .inst 0x00201070 //   249 sty y1, [scratch+5312]               sntrup.py:19 > exact.py:35
+  add x13, x11, #768
+  .inst 0x0020104d //   268 stx x6, [scratch+2816]               sntrup.py:19 > exact.py:35
+  add x6, x3, #1664
+  movk x6, #0x2700, lsl #48
+  .inst 0x002010a6 //   254 stz z39, [scratch+1664]              sntrup.py:19 > trinomials.py:103
+  add x9, x3, #2624
+  .inst 0x00201069 //   248 sty y0, [scratch+2624]               sntrup.py:19 > exact.py:35
+  add x11, x14, #576
+  .inst 0x0020106b //   260 sty y2, [scratch+3584]               sntrup.py:19 > exact.py:35
+  sub x10, x14, #1152
+  .inst 0x0020102a //   249 ldy y2, [scratch+1856]               sntrup.py:19 > exact.py:49
+  movk x5, #0x610, lsl #16
+  .inst 0x00201125 //   255 extrv x[384] = z[1::2, 16]           sntrup.py:19 > exact.py:35
+  movz x8, #0x1040
+  movk x8, #0x710, lsl #16
+  .inst 0x00201128 //   256 extrv x[64] = z[1::2, 24]            sntrup.py:19 > exact.py:35
+  movz x15, #0x1400
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020112f //   257 extrv y[0] = z[0::2, 21]             sntrup.py:19 > exact.py:35
+  sub x14, x12, #320
+  .inst 0x0020104e //   272 stx x1, [scratch+4928]               sntrup.py:19 > exact.py:35
+  movz x7, #0x1080
+  movk x7, #0x740, lsl #16
+  .inst 0x00201127 //   258 extrv x[128] = z[0::2, 26]           sntrup.py:19 > exact.py:35
+  add x12, x3, #2304
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //   265 sty y5, [scratch+2304]               sntrup.py:19 > exact.py:35
+  add x16, x13, #576
+  .inst 0x00201070 //   258 sty y6, [scratch+3392]               sntrup.py:19 > exact.py:35
+  movz x13, #0x1580
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020112d //   259 extrv y[384] = z[0::2, 29]           sntrup.py:19 > exact.py:35
+  add x6, x16, #2112
+  .inst 0x00201066 //   275 sty y6, [scratch+5504]               sntrup.py:19 > exact.py:35
+  movz x9, #0x11c0
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201129 //   260 extrv x[448] = z[1::2, 31]           sntrup.py:19 > exact.py:35
+  add x11, x12, #3520
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //   276 stx x7, [scratch+5824]               sntrup.py:19 > exact.py:35
+  movz x10, #0x1100
+  movk x10, #0x5f0, lsl #16
+  .inst 0x0020112a //   261 extrv x[256] = z[1::2, 15]           sntrup.py:19 > exact.py:35
+  movz x5, #0x1440
+  movk x5, #0x6c0, lsl #16
+  .inst 0x00201125 //   262 extrv y[64] = z[0::2, 22]            sntrup.py:19 > exact.py:35
+  movz x8, #0x15c0
+  movk x8, #0x790, lsl #16
+  .inst 0x00201128 //   263 extrv y[448] = z[1::2, 28]           sntrup.py:19 > exact.py:35
+  sub x15, x11, #384
+  .inst 0x0020106f //   279 sty y7, [scratch+5440]               sntrup.py:19 > exact.py:35
+  add x14, x8, #1280, lsl #12
+  .inst 0x0020112e //   264 extrv y[448] = z[0::2, 31]           sntrup.py:19 > exact.py:35
+  movz x7, #0x1540
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201127 //   265 extrv y[320] = z[0::2, 5]            sntrup.py:19 > exact.py:35
+  add x12, x12, #128
+  .inst 0x0020106c //   281 sty y5, [scratch+2432]               sntrup.py:19 > exact.py:35
+  movz x16, #0x1040
+  movk x16, #0x630, lsl #16
+  .inst 0x00201130 //   266 extrv x[64] = z[1::2, 17]            sntrup.py:19 > exact.py:35
+  add x13, x3, #4032
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //   282 stx x1, [scratch+4032]               sntrup.py:19 > exact.py:35
+  movz x6, #0x1000
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201126 //   267 extrv x[0] = z[1::2, 23]             sntrup.py:19 > exact.py:35
+  add x9, x3, #704
+  add x9, x9, #1, lsl #12
+  .inst 0x00201049 //   283 stx x0, [scratch+4800]               sntrup.py:19 > exact.py:35
+  sub x11, x9, #320
+  .inst 0x0020106b //   273 sty y0, [scratch+4480]               sntrup.py:19 > exact.py:35
+  add x10, x9, #832
+  movk x10, #0x300, lsl #48
+  .inst 0x0020106a //   261 sty y3, [scratch+5632]               sntrup.py:19 > exact.py:35
+  movz x5, #0x1400
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201125 //   268 extrv y[0] = z[0::2, 15]             sntrup.py:19 > exact.py:35
+  add x8, x3, #3712
+  .inst 0x00201068 //   284 sty y0, [scratch+3712]               sntrup.py:19 > exact.py:35
+  movz x15, #0x1580
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020112f //   269 extrv y[384] = z[1::2, 21]           sntrup.py:19 > exact.py:35
+  movk x5, #0x780, lsl #16
+  .inst 0x00201125 //   270 extrv y[0] = z[0::2, 28]             sntrup.py:19 > exact.py:35
+  add x14, x3, #2496
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //   270 sty y4, [scratch+2496]               sntrup.py:19 > exact.py:35
+  movz x7, #0x1500
+  movk x7, #0x4c0, lsl #16
+  .inst 0x00201127 //   271 extrv y[256] = z[0::2, 6]            sntrup.py:19 > exact.py:35
+  add x12, x8, #1408
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //   274 stx x2, [scratch+5120]               sntrup.py:19 > exact.py:35
+  add x16, x14, #64
+  .inst 0x00201070 //   287 sty y4, [scratch+2560]               sntrup.py:19 > exact.py:35
+  add x13, x7, #3584, lsl #12
+  .inst 0x0020112d //   272 extrv y[256] = z[0::2, 13]           sntrup.py:19 > exact.py:35
+  add x6, x14, #960
+  .inst 0x00201066 //   288 sty y4, [scratch+3456]               sntrup.py:19 > exact.py:35
+  movz x9, #0x14c0
+  movk x9, #0x490, lsl #16
+  .inst 0x00201129 //   273 extrv y[192] = z[1::2, 4]            sntrup.py:19 > exact.py:35
+  sub x11, x10, #3264
+  .inst 0x0020106b //   289 sty y3, [scratch+2368]               sntrup.py:19 > exact.py:35
+  movk x7, #0x670, lsl #16
+  .inst 0x00201127 //   274 extrv y[256] = z[1::2, 19]           sntrup.py:19 > exact.py:35
+  movz x10, #0x1540
+  movk x10, #0x570, lsl #16
+  .inst 0x0020112a //   275 extrv y[320] = z[1::2, 11]           sntrup.py:19 > exact.py:35
+  add x8, x9, #3840, lsl #12
+  .inst 0x00201128 //   276 extrv y[192] = z[0::2, 12]           sntrup.py:19 > exact.py:35
+  add x15, x3, #1280
+  add x15, x15, #1, lsl #12
+  .inst 0x0020106f //   286 sty y0, [scratch+5376]               sntrup.py:19 > exact.py:35
+  movz x5, #0x10c0
+  movk x5, #0x4f0, lsl #16
+  .inst 0x00201125 //   277 extrv x[192] = z[1::2, 7]            sntrup.py:19 > exact.py:35
+  add x14, x11, #384
+  .inst 0x0020104e //   293 stx x3, [scratch+2752]               sntrup.py:19 > exact.py:35
+  add x12, x5, #1280, lsl #12
+  .inst 0x0020112c //   278 extrv x[192] = z[0::2, 10]           sntrup.py:19 > exact.py:35
+  movz x16, #0x1040
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //   279 extrv x[64] = z[0::2, 9]             sntrup.py:19 > exact.py:35
+  add x13, x6, #320
+  .inst 0x0020104d //   277 stx x4, [scratch+3776]               sntrup.py:19 > exact.py:35
+  movz x6, #0x1100
+  movk x6, #0x510, lsl #16
+  .inst 0x00201126 //   280 extrv x[256] = z[1::2, 8]            sntrup.py:19 > exact.py:35
+  movz x9, #0x1400
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201129 //   281 extrv y[0] = z[1::2, 30]             sntrup.py:19 > exact.py:35
+  add x11, x11, #704
+  .inst 0x0020104b //   294 stx x3, [scratch+3072]               sntrup.py:19 > exact.py:35
   movz x7, #0x1080
   movk x7, #0x700, lsl #16
-  .inst 0x00201127 //   243 extrv x[128] = z[0::2, 24]           sntrup.py:19 > exact.py:35
-  add x11, x11, #1344
-  movk x11, #0x200, lsl #48
-  .inst 0x0020104b //   259 stx x2, [scratch+4864]               sntrup.py:19 > exact.py:35
-  sub x6, x12, #3840, lsl #12
-  .inst 0x00201126 //   244 extrv y[192] = z[0::2, 4]            sntrup.py:19 > exact.py:35
-  sub x16, x13, #2304
-  .inst 0x00201070 //   260 sty y3, [scratch+2304]               sntrup.py:19 > exact.py:35
-  movk x7, #0x420, lsl #16
-  .inst 0x00201127 //   245 extrv x[128] = z[0::2, 1]            sntrup.py:19 > exact.py:35
-  sub x10, x11, #2944
-  .inst 0x0020104a //   261 stx x2, [scratch+1920]               sntrup.py:19 > exact.py:35
-  add x9, x12, #768, lsl #12
-  .inst 0x00201129 //   246 extrv y[192] = z[0::2, 13]           sntrup.py:19 > exact.py:35
-  movz x13, #0x1500
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020112d //   247 extrv y[256] = z[0::2, 14]           sntrup.py:19 > exact.py:35
-  add x15, x15, #704
-  .inst 0x0020106f //   263 sty y4, [scratch+3584]               sntrup.py:19 > exact.py:35
-  add x8, x11, #640
-  movk x8, #0x700, lsl #48
-  .inst 0x00201068 //   251 sty y7, [scratch+5504]               sntrup.py:19 > exact.py:35
-  add x14, x7, #1024, lsl #12
-  .inst 0x0020112e //   248 extrv x[128] = z[0::2, 3]            sntrup.py:19 > exact.py:35
-  add x12, x5, #192
-  .inst 0x0020106c //   262 sty y3, [scratch+3456]               sntrup.py:19 > exact.py:35
-  sub x5, x8, #448
-  .inst 0x00201045 //   238 stx x7, [scratch+5056]               sntrup.py:19 > exact.py:35
-  add x11, x3, #2816
-  .inst 0x0020104b //   252 stx x0, [scratch+2816]               sntrup.py:19 > exact.py:35
-  movz x6, #0x1000
-  movk x6, #0x450, lsl #16
-  .inst 0x00201126 //   249 extrv x[0] = z[1::2, 2]              sntrup.py:19 > exact.py:35
-  add x16, x3, #2688
-  movk x16, #0x500, lsl #48
-  .inst 0x00201070 //   256 sty y5, [scratch+2688]               sntrup.py:19 > exact.py:35
-  add x7, x12, #1344
-  .inst 0x00201047 //   248 stx x3, [scratch+4800]               sntrup.py:19 > exact.py:35
-  movz x10, #0x10c0
-  movk x10, #0x5f0, lsl #16
-  .inst 0x0020112a //   250 extrv x[192] = z[1::2, 15]           sntrup.py:19 > exact.py:35
-  add x9, x12, #320
-  .inst 0x00201049 //   266 stx x3, [scratch+3776]               sntrup.py:19 > exact.py:35
-  movk x10, #0x440, lsl #16
-  .inst 0x0020112a //   251 extrv x[192] = z[0::2, 2]            sntrup.py:19 > exact.py:35
-  movz x13, #0x1540
-  movk x13, #0x490, lsl #16
-  .inst 0x0020112d //   252 extrv y[320] = z[1::2, 4]            sntrup.py:19 > exact.py:35
-  add x15, x3, #2112
-  .inst 0x0020104f //   265 stx x0, [scratch+2112]               sntrup.py:19 > exact.py:35
-  movz x8, #0x15c0
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201128 //   253 extrv y[448] = z[0::2, 5]            sntrup.py:19 > exact.py:35
-  add x14, x11, #2560
-  movk x14, #0x600, lsl #48
-  .inst 0x0020106e //   247 sty y6, [scratch+5376]               sntrup.py:19 > exact.py:35
-  sub x12, x12, #1408
-  .inst 0x0020104c //   267 stx x3, [scratch+2048]               sntrup.py:19 > exact.py:35
-  add x5, x3, #2176
-  movk x5, #0x200, lsl #48
-  .inst 0x00201045 //   264 stx x2, [scratch+2176]               sntrup.py:19 > exact.py:35
-  add x11, x5, #2240
-  .inst 0x0020106b //   253 sty y2, [scratch+4416]               sntrup.py:19 > exact.py:35
-  movz x6, #0x1500
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //   254 extrv y[256] = z[0::2, 15]           sntrup.py:19 > exact.py:35
-  movz x16, #0x1480
-  movk x16, #0x4d0, lsl #16
-  .inst 0x00201130 //   255 extrv y[128] = z[1::2, 6]            sntrup.py:19 > exact.py:35
-  add x7, x5, #448
-  .inst 0x00201067 //   271 sty y2, [scratch+2624]               sntrup.py:19 > exact.py:35
-  movz x9, #0x1000
-  movk x9, #0x760, lsl #16
-  .inst 0x00201129 //   256 extrv x[0] = z[0::2, 27]             sntrup.py:19 > exact.py:35
+  .inst 0x00201127 //   282 extrv x[128] = z[0::2, 24]           sntrup.py:19 > exact.py:35
   movz x10, #0x11c0
-  movk x10, #0x640, lsl #16
-  .inst 0x0020112a //   257 extrv x[448] = z[0::2, 18]           sntrup.py:19 > exact.py:35
-  add x13, x3, #2432
-  movk x13, #0x700, lsl #48
-  .inst 0x0020106d //   269 sty y7, [scratch+2432]               sntrup.py:19 > exact.py:35
-  movz x15, #0x1400
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   258 extrv y[0] = z[0::2, 12]             sntrup.py:19 > exact.py:35
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201130 //   259 extrv y[128] = z[1::2, 29]           sntrup.py:19 > exact.py:35
-  movz x8, #0x14c0
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   260 extrv y[192] = z[0::2, 31]           sntrup.py:19 > exact.py:35
-  add x14, x12, #3712
-  .inst 0x0020106e //   276 sty y3, [scratch+5760]               sntrup.py:19 > exact.py:35
-  add x12, x3, #3712
-  movk x12, #0x400, lsl #48
-  .inst 0x0020106c //   270 sty y4, [scratch+3712]               sntrup.py:19 > exact.py:35
-  movz x5, #0x15c0
-  movk x5, #0x4c0, lsl #16
-  .inst 0x00201125 //   261 extrv y[448] = z[0::2, 6]            sntrup.py:19 > exact.py:35
-  sub x11, x8, #256, lsl #12
-  .inst 0x0020112b //   262 extrv y[192] = z[1::2, 30]           sntrup.py:19 > exact.py:35
-  add x6, x12, #1024
-  movk x6, #0x100, lsl #48
-  .inst 0x00201066 //   257 sty y1, [scratch+4736]               sntrup.py:19 > exact.py:35
-  add x7, x13, #1664
-  .inst 0x00201047 //   273 stx x7, [scratch+4096]               sntrup.py:19 > exact.py:35
-  movk x10, #0x520, lsl #16
-  .inst 0x0020112a //   263 extrv x[448] = z[0::2, 9]            sntrup.py:19 > exact.py:35
-  movz x9, #0x1080
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201129 //   264 extrv x[128] = z[1::2, 7]            sntrup.py:19 > exact.py:35
-  movz x13, #0x1440
-  movk x13, #0x770, lsl #16
-  .inst 0x0020112d //   265 extrv y[64] = z[1::2, 27]            sntrup.py:19 > exact.py:35
-  movz x15, #0x1040
-  movk x15, #0x560, lsl #16
-  .inst 0x0020112f //   266 extrv x[64] = z[0::2, 11]            sntrup.py:19 > exact.py:35
-  movz x16, #0x10c0
-  movk x16, #0x620, lsl #16
-  .inst 0x00201130 //   267 extrv x[192] = z[0::2, 17]           sntrup.py:19 > exact.py:35
-  add x8, x3, #1664
-  movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 //   268 stz z39, [scratch+1664]              sntrup.py:19 > trinomials.py:103
-  add x14, x12, #512
-  .inst 0x0020104e //   268 stx x4, [scratch+4224]               sntrup.py:19 > exact.py:35
-  add x12, x6, #576
-  .inst 0x0020106c //   281 sty y1, [scratch+5312]               sntrup.py:19 > exact.py:35
-  add x5, x13, #512, lsl #12
-  .inst 0x00201125 //   269 extrv y[64] = z[1::2, 28]            sntrup.py:19 > exact.py:35
-  movz x11, #0x1580
-  movk x11, #0x6a0, lsl #16
-  .inst 0x0020112b //   270 extrv y[384] = z[0::2, 21]           sntrup.py:19 > exact.py:35
-  movz x6, #0x1500
-  movk x6, #0x4b0, lsl #16
-  .inst 0x00201126 //   271 extrv y[256] = z[1::2, 5]            sntrup.py:19 > exact.py:35
-  sub x7, x14, #1728
-  .inst 0x00201067 //   287 sty y4, [scratch+2496]               sntrup.py:19 > exact.py:35
-  add x10, x8, #2816
-  movk x10, #0x600, lsl #48
-  .inst 0x0020106a //   286 sty y6, [scratch+4480]               sntrup.py:19 > exact.py:35
-  movz x9, #0x1100
-  movk x9, #0x7f0, lsl #16
-  .inst 0x00201129 //   272 extrv x[256] = z[1::2, 31]           sntrup.py:19 > exact.py:35
-  sub x13, x12, #2112
-  .inst 0x0020104d //   282 stx x1, [scratch+3200]               sntrup.py:19 > exact.py:35
-  add x15, x3, #3328
-  .inst 0x0020106f //   274 sty y0, [scratch+3328]               sntrup.py:19 > exact.py:35
-  sub x16, x14, #2176
-  .inst 0x00201030 //   313 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
-  add x8, x3, #1792
-  .inst 0x00201028 //   287 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  add x14, x3, #2560
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   277 sty y7, [scratch+2560]               sntrup.py:19 > exact.py:35
-  movk x11, #0x7c0, lsl #16
-  .inst 0x0020112b //   273 extrv y[384] = z[0::2, 30]           sntrup.py:19 > exact.py:35
-  add x12, x10, #1152
-  .inst 0x0020106c //   289 sty y6, [scratch+5632]               sntrup.py:19 > exact.py:35
-  add x5, x3, #2368
-  movk x5, #0x500, lsl #48
-  .inst 0x00201065 //   272 sty y5, [scratch+2368]               sntrup.py:19 > exact.py:35
-  movz x6, #0x15c0
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201126 //   274 extrv y[448] = z[1::2, 14]           sntrup.py:19 > exact.py:35
-  sub x7, x10, #2304
-  .inst 0x00201027 //   310 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
-  add x10, x14, #384
-  .inst 0x0020104a //   279 stx x7, [scratch+2944]               sntrup.py:19 > exact.py:35
-  add x9, x3, #3968
-  movk x9, #0x300, lsl #48
-  .inst 0x00201049 //   283 stx x3, [scratch+3968]               sntrup.py:19 > exact.py:35
-  add x13, x3, #2752
-  movk x13, #0x200, lsl #48
-  .inst 0x0020104d //   280 stx x2, [scratch+2752]               sntrup.py:19 > exact.py:35
-  add x15, x1, #0
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   267 ldx x3, [f]                          sntrup.py:19 > trinomials.py:102
-  add x16, x4, #0
-  movk x16, #0x200, lsl #48
-  .inst 0x00201010 //   268 ldx x2, [constants]                  sntrup.py:19 > trinomials.py:101
-  movz x8, #0x1540
-  movk x8, #0x680, lsl #16
-  .inst 0x00201128 //   275 extrv y[320] = z[0::2, 20]           sntrup.py:19 > exact.py:35
-  add x14, x1, #256
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //   269 ldx x7, [f+256]                      sntrup.py:19 > trinomials.py:102
-  add x11, x5, #1984
-  .inst 0x0020106b //   291 sty y5, [scratch+4352]               sntrup.py:19 > exact.py:35
-  movz x12, #0x1040
-  movk x12, #0x600, lsl #16
-  .inst 0x0020112c //   276 extrv x[64] = z[0::2, 16]            sntrup.py:19 > exact.py:35
-  add x5, x3, #3840
-  movk x5, #0x100, lsl #48
-  .inst 0x00201045 //   292 stx x1, [scratch+3840]               sntrup.py:19 > exact.py:35
-  sub x6, x12, #3072, lsl #12
-  .inst 0x00201126 //   277 extrv x[64] = z[0::2, 10]            sntrup.py:19 > exact.py:35
-  sub x7, x5, #768
-  .inst 0x00201047 //   293 stx x1, [scratch+3072]               sntrup.py:19 > exact.py:35
-  movk x12, #0x740, lsl #16
-  .inst 0x0020112c //   278 extrv x[64] = z[0::2, 26]            sntrup.py:19 > exact.py:35
-  add x10, x5, #1280
-  .inst 0x0020104a //   294 stx x1, [scratch+5120]               sntrup.py:19 > exact.py:35
-  sub x9, x6, #256, lsl #12
-  .inst 0x00201129 //   279 extrv x[64] = z[1::2, 9]             sntrup.py:19 > exact.py:35
-  movz x13, #0x3810, lsl #16
-  .inst 0x002011cd //   287 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
-  add x15, x3, #1152
-  add x15, x15, #1, lsl #12
-  .inst 0x0020104f //   275 stx x0, [scratch+5248]               sntrup.py:19 > exact.py:35
-  movz x16, #0x3800, lsl #16
-  .inst 0x002011d0 //   283 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
-  sub x8, x5, #832
-  .inst 0x00201048 //   295 stx x1, [scratch+3008]               sntrup.py:19 > exact.py:35
-  add x14, x3, #3648
-  movk x14, #0x700, lsl #48
-  .inst 0x0020106e //   290 sty y7, [scratch+3648]               sntrup.py:19 > exact.py:35
-  add x11, x5, #1600
-  .inst 0x0020106b //   285 sty y1, [scratch+5440]               sntrup.py:19 > exact.py:35
-  sub x5, x5, #1984
-  .inst 0x00201025 //   276 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  add x6, x14, #1920
-  movk x6, #0x200, lsl #48
-  .inst 0x00201066 //   278 sty y2, [scratch+5568]               sntrup.py:19 > exact.py:35
-  sub x7, x6, #3648
-  .inst 0x00201027 //   307 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  add x12, x14, #2048
-  movk x12, #0x300, lsl #48
-  .inst 0x0020106c //   284 sty y3, [scratch+5696]               sntrup.py:19 > exact.py:35
-  sub x10, x12, #3712
-  .inst 0x0020102a //   285 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  add x9, x14, #2176
-  movk x9, #0x400, lsl #48
-  .inst 0x00201049 //   288 stx x4, [scratch+5824]               sntrup.py:19 > exact.py:35
-  add x13, x1, #64
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //   279 ldx x4, [f+64]                       sntrup.py:19 > trinomials.py:102
-  add x15, x3, #2112
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //   311 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  sub x16, x14, #1408
-  .inst 0x00201030 //   291 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  movz x8, #0x30
-  movk x8, #0x403, lsl #16
-  movk x8, #0xc00, lsl #32
-  movk x8, #0x8000, lsl #48
-  .inst 0x00201288 //   294 matint z[:].32b += x[192].i16 (*) y[48].i16 sntrup.py:19 > exact.py:51
-  add x14, x8, #4094
-  add x14, x14, #15, lsl #12
-  .inst 0x0020128e //   298 matint z[:].32b += x[256].i16 (*) y[46].i16 sntrup.py:19 > exact.py:51
-  add x11, x8, #4092
-  add x11, x11, #31, lsl #12
-  .inst 0x0020128b //   302 matint z[:].32b += x[320].i16 (*) y[44].i16 sntrup.py:19 > exact.py:51
-  add x5, x8, #4090
-  add x5, x5, #47, lsl #12
-  .inst 0x00201285 //   306 matint z[:].32b += x[384].i16 (*) y[42].i16 sntrup.py:19 > exact.py:51
-  add x6, x8, #4088
-  add x6, x6, #63, lsl #12
-  .inst 0x00201286 //   310 matint z[:].32b += x[448].i16 (*) y[40].i16 sntrup.py:19 > exact.py:51
-  add x7, x3, #2304
-  .inst 0x00201027 //   306 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  add x12, x3, #2368
-  movk x12, #0x100, lsl #48
-  .inst 0x0020102c //   318 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  sub x10, x8, #1920
-  .inst 0x0020128a //   314 matint z[:].32b += x[190].i16 (*) y[176].i16 sntrup.py:19 > exact.py:51
-  movk x8, #0xf8ae
-  .inst 0x00201288 //   318 matint z[:].32b += x[254].i16 (*) y[174].i16 sntrup.py:19 > exact.py:51
-  sub x9, x11, #1920
-  .inst 0x00201289 //   322 matint z[:].32b += x[318].i16 (*) y[172].i16 sntrup.py:19 > exact.py:51
-  sub x13, x5, #1920
-  .inst 0x0020128d //   326 matint z[:].32b += x[382].i16 (*) y[170].i16 sntrup.py:19 > exact.py:51
-  movk x5, #0xf8a8
-  .inst 0x00201285 //   330 matint z[:].32b += x[446].i16 (*) y[168].i16 sntrup.py:19 > exact.py:51
-  add x15, x3, #2432
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //   315 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  add x16, x3, #2496
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //   333 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  sub x14, x10, #1920
-  .inst 0x0020128e //   334 matint z[:].32b += x[188].i16 (*) y[304].i16 sntrup.py:19 > exact.py:51
-  sub x11, x8, #1920
-  .inst 0x0020128b //   338 matint z[:].32b += x[252].i16 (*) y[302].i16 sntrup.py:19 > exact.py:51
-  sub x6, x9, #1920
-  .inst 0x00201286 //   342 matint z[:].32b += x[316].i16 (*) y[300].i16 sntrup.py:19 > exact.py:51
-  sub x7, x13, #1920
-  .inst 0x00201287 //   346 matint z[:].32b += x[380].i16 (*) y[298].i16 sntrup.py:19 > exact.py:51
-  sub x12, x5, #1920
-  .inst 0x0020128c //   350 matint z[:].32b += x[444].i16 (*) y[296].i16 sntrup.py:19 > exact.py:51
-  add x10, x3, #2560
-  movk x10, #0x400, lsl #48
-  .inst 0x0020102a //   323 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  add x8, x3, #2624
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //   317 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  sub x9, x14, #1920
-  .inst 0x00201289 //   354 matint z[:].32b += x[186].i16 (*) y[432].i16 sntrup.py:19 > exact.py:51
-  sub x13, x11, #1920
-  .inst 0x0020128d //   358 matint z[:].32b += x[250].i16 (*) y[430].i16 sntrup.py:19 > exact.py:51
-  sub x5, x6, #1920
-  .inst 0x00201285 //   362 matint z[:].32b += x[314].i16 (*) y[428].i16 sntrup.py:19 > exact.py:51
-  sub x15, x7, #1920
-  .inst 0x0020128f //   366 matint z[:].32b += x[378].i16 (*) y[426].i16 sntrup.py:19 > exact.py:51
-  sub x16, x12, #1920
-  .inst 0x00201290 //   370 matint z[:].32b += x[442].i16 (*) y[424].i16 sntrup.py:19 > exact.py:51
-  add x14, x3, #2688
-  movk x14, #0x600, lsl #48
-  .inst 0x0020102e //   327 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  add x11, x3, #2752
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   328 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  sub x6, x9, #2432
-  .inst 0x00201286 //   374 matint z[:].32b += x[184].i16 (*) y[48].i16 sntrup.py:19 > exact.py:51
-  sub x7, x13, #2432
-  .inst 0x00201287 //   378 matint z[:].32b += x[248].i16 (*) y[46].i16 sntrup.py:19 > exact.py:51
-  sub x12, x5, #2432
-  .inst 0x0020128c //   382 matint z[:].32b += x[312].i16 (*) y[44].i16 sntrup.py:19 > exact.py:51
-  sub x10, x15, #2432
-  .inst 0x0020128a //   386 matint z[:].32b += x[376].i16 (*) y[42].i16 sntrup.py:19 > exact.py:51
-  sub x8, x16, #2432
-  .inst 0x00201288 //   390 matint z[:].32b += x[440].i16 (*) y[40].i16 sntrup.py:19 > exact.py:51
-  movk x9, #0xd8b0
-  .inst 0x00201289 //   394 matint z[:].32b += x[182].i16 (*) y[176].i16 sntrup.py:19 > exact.py:51
-  movk x13, #0xd8ae
-  .inst 0x0020128d //   398 matint z[:].32b += x[246].i16 (*) y[174].i16 sntrup.py:19 > exact.py:51
-  movk x5, #0xd8ac
-  .inst 0x00201285 //   402 matint z[:].32b += x[310].i16 (*) y[172].i16 sntrup.py:19 > exact.py:51
-  movk x15, #0xd8aa
-  .inst 0x0020128f //   406 matint z[:].32b += x[374].i16 (*) y[170].i16 sntrup.py:19 > exact.py:51
-  movk x16, #0xd8a8
-  .inst 0x00201290 //   410 matint z[:].32b += x[438].i16 (*) y[168].i16 sntrup.py:19 > exact.py:51
-  sub x14, x6, #3840
-  .inst 0x0020128e //   414 matint z[:].32b += x[180].i16 (*) y[304].i16 sntrup.py:19 > exact.py:51
-  sub x11, x7, #3840
-  .inst 0x0020128b //   418 matint z[:].32b += x[244].i16 (*) y[302].i16 sntrup.py:19 > exact.py:51
-  sub x6, x5, #1920
-  .inst 0x00201286 //   422 matint z[:].32b += x[308].i16 (*) y[300].i16 sntrup.py:19 > exact.py:51
-  sub x7, x10, #3840
-  .inst 0x00201287 //   426 matint z[:].32b += x[372].i16 (*) y[298].i16 sntrup.py:19 > exact.py:51
-  sub x12, x8, #3840
-  .inst 0x0020128c //   430 matint z[:].32b += x[436].i16 (*) y[296].i16 sntrup.py:19 > exact.py:51
-  sub x10, x9, #3840
-  .inst 0x0020128a //   434 matint z[:].32b += x[178].i16 (*) y[432].i16 sntrup.py:19 > exact.py:51
-  sub x8, x13, #3840
-  .inst 0x00201288 //   438 matint z[:].32b += x[242].i16 (*) y[430].i16 sntrup.py:19 > exact.py:51
-  sub x9, x5, #3840
-  .inst 0x00201289 //   442 matint z[:].32b += x[306].i16 (*) y[428].i16 sntrup.py:19 > exact.py:51
-  sub x13, x15, #3840
-  .inst 0x0020128d //   446 matint z[:].32b += x[370].i16 (*) y[426].i16 sntrup.py:19 > exact.py:51
-  add x5, x3, #2816
-  sub x15, x16, #3840
-  movz x16, #0x3
-  1: // for i0 < 3
-    .inst 0x00201025 //   399 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    add x14, x5, #64
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   400 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    .inst 0x0020128f //   450 matint z[:].32b += x[434].i16 (*) y[424].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x15, #2424
-    sub x11, x11, #64, lsl #12
-    .inst 0x0020128b //   454 matint z[:].32b += x[176].i16 (*) y[48].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x15, #2426
-    sub x6, x6, #48, lsl #12
-    .inst 0x00201286 //   458 matint z[:].32b += x[240].i16 (*) y[46].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x15, #2428
-    sub x7, x7, #32, lsl #12
-    .inst 0x00201287 //   462 matint z[:].32b += x[304].i16 (*) y[44].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x15, #2430
-    sub x12, x12, #16, lsl #12
-    .inst 0x0020128c //   466 matint z[:].32b += x[368].i16 (*) y[42].i16 ... sntrup.py:19 > exact.py:51
-    add x10, x5, #128
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //   419 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    add x8, x5, #192
-    movk x8, #0x300, lsl #48
-    .inst 0x00201028 //   420 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    sub x9, x15, #2432
-    .inst 0x00201289 //   470 matint z[:].32b += x[432].i16 (*) y[40].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //   474 matint z[:].32b += x[174].i16 (*) y[176].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x6, #1920
-    .inst 0x0020128e //   478 matint z[:].32b += x[238].i16 (*) y[174].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x7, #1920
-    .inst 0x0020128b //   482 matint z[:].32b += x[302].i16 (*) y[172].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x12, #1920
-    .inst 0x00201286 //   486 matint z[:].32b += x[366].i16 (*) y[170].i16 ... sntrup.py:19 > exact.py:51
-    add x7, x5, #256
-    movk x7, #0x400, lsl #48
-    .inst 0x00201027 //   439 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    add x12, x5, #320
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //   440 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    sub x10, x9, #1920
-    .inst 0x0020128a //   490 matint z[:].32b += x[430].i16 (*) y[168].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x13, #1920
-    .inst 0x00201288 //   494 matint z[:].32b += x[172].i16 (*) y[304].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x14, #1920
-    .inst 0x00201289 //   498 matint z[:].32b += x[236].i16 (*) y[302].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //   502 matint z[:].32b += x[300].i16 (*) y[300].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x6, #1920
-    .inst 0x0020128e //   506 matint z[:].32b += x[364].i16 (*) y[298].i16 ... sntrup.py:19 > exact.py:51
-    add x11, x5, #384
-    movk x11, #0x600, lsl #48
-    .inst 0x0020102b //   459 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    add x6, x5, #448
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //   460 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    sub x7, x10, #1920
-    .inst 0x00201287 //   510 matint z[:].32b += x[428].i16 (*) y[296].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //   514 matint z[:].32b += x[170].i16 (*) y[432].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x9, #1920
-    .inst 0x0020128a //   518 matint z[:].32b += x[234].i16 (*) y[430].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x13, #1920
-    .inst 0x00201288 //   522 matint z[:].32b += x[298].i16 (*) y[428].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x14, #1920
-    .inst 0x00201289 //   526 matint z[:].32b += x[362].i16 (*) y[426].i16 ... sntrup.py:19 > exact.py:51
-    add x13, x5, #512
-    .inst 0x0020102d //   479 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    add x14, x5, #576
-    movk x14, #0x100, lsl #48
-    .inst 0x0020102e //   480 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    sub x11, x15, #2, lsl #12
-    .inst 0x0020128b //   530 matint z[:].32b += x[426].i16 (*) y[424].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x12, #2432
-    .inst 0x00201286 //   534 matint z[:].32b += x[168].i16 (*) y[48].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x10, #2432
-    .inst 0x00201287 //   538 matint z[:].32b += x[232].i16 (*) y[46].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #2432
-    .inst 0x0020128c //   542 matint z[:].32b += x[296].i16 (*) y[44].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x9, #2432
-    .inst 0x0020128a //   546 matint z[:].32b += x[360].i16 (*) y[42].i16 ... sntrup.py:19 > exact.py:51
-    add x8, x5, #640
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //   499 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    add x9, x5, #704
-    movk x9, #0x300, lsl #48
-    .inst 0x00201029 //   500 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    sub x13, x11, #2432
-    .inst 0x0020128d //   550 matint z[:].32b += x[424].i16 (*) y[40].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x6, #1920
-    .inst 0x0020128e //   554 matint z[:].32b += x[166].i16 (*) y[176].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x7, #1920
-    .inst 0x0020128b //   558 matint z[:].32b += x[230].i16 (*) y[174].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x12, #1920
-    .inst 0x00201286 //   562 matint z[:].32b += x[294].i16 (*) y[172].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x10, #1920
-    .inst 0x00201287 //   566 matint z[:].32b += x[358].i16 (*) y[170].i16 ... sntrup.py:19 > exact.py:51
-    add x12, x5, #768
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //   519 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    add x10, x5, #832
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //   520 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    sub x8, x13, #1920
-    .inst 0x00201288 //   570 matint z[:].32b += x[422].i16 (*) y[168].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x14, #1920
-    .inst 0x00201289 //   574 matint z[:].32b += x[164].i16 (*) y[304].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //   578 matint z[:].32b += x[228].i16 (*) y[302].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x6, #1920
-    .inst 0x0020128e //   582 matint z[:].32b += x[292].i16 (*) y[300].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x7, #1920
-    .inst 0x0020128b //   586 matint z[:].32b += x[356].i16 (*) y[298].i16 ... sntrup.py:19 > exact.py:51
-    add x6, x5, #896
-    movk x6, #0x600, lsl #48
-    .inst 0x00201026 //   539 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    add x7, x5, #960
-    movk x7, #0x700, lsl #48
-    .inst 0x00201027 //   540 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    sub x12, x8, #1920
-    .inst 0x0020128c //   590 matint z[:].32b += x[420].i16 (*) y[296].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x9, #1920
-    .inst 0x0020128a //   594 matint z[:].32b += x[162].i16 (*) y[432].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x13, #1920
-    .inst 0x00201288 //   598 matint z[:].32b += x[226].i16 (*) y[430].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x14, #1920
-    .inst 0x00201289 //   602 matint z[:].32b += x[290].i16 (*) y[428].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //   606 matint z[:].32b += x[354].i16 (*) y[426].i16 ... sntrup.py:19 > exact.py:51
-    add x5, x5, #1024
-    sub x15, x15, #4, lsl #12
-  subs x16, x16, #1
-  b.ne 1b
-  movz x16, #0x9a8
-  movk x16, #0x406, lsl #16
-  movk x16, #0xc00, lsl #32
-  movk x16, #0x8000, lsl #48
-  .inst 0x00201290 //   930 matint z[:].32b += x[386].i16 (*) y[424].i16 sntrup.py:19 > exact.py:51
-  add x5, x1, #256
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //   883 ldx x2, [f+256]                      sntrup.py:19 > trinomials.py:102
-  add x15, x1, #320
-  movk x15, #0x300, lsl #48
-  .inst 0x0020100f //   884 ldx x3, [f+320]                      sntrup.py:19 > trinomials.py:102
-  add x14, x1, #384
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //   885 ldx x4, [f+384]                      sntrup.py:19 > trinomials.py:102
-  add x11, x1, #448
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //   886 ldx x5, [f+448]                      sntrup.py:19 > trinomials.py:102
-  add x6, x1, #512
-  movk x6, #0x600, lsl #48
-  .inst 0x00201006 //   887 ldx x6, [f+512]                      sntrup.py:19 > trinomials.py:102
-  add x7, x1, #576
-  movk x7, #0x700, lsl #48
-  .inst 0x00201007 //   888 ldx x7, [f+576]                      sntrup.py:19 > trinomials.py:102
-  add x12, x3, #1792
-  .inst 0x0020102c //   889 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  add x10, x3, #1856
-  movk x10, #0x100, lsl #48
-  .inst 0x0020102a //   890 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  add x8, x3, #1920
-  movk x8, #0x200, lsl #48
-  .inst 0x00201028 //   891 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  add x9, x3, #1984
-  movk x9, #0x300, lsl #48
-  .inst 0x00201029 //   892 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  add x13, x3, #2048
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //   893 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
-  add x16, x3, #2112
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //   894 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  add x5, x3, #2176
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //   895 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
-  add x15, x3, #2240
-  movk x15, #0x700, lsl #48
-  .inst 0x0020102f //   896 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  movz x14, #0x26
-  movk x14, #0x403, lsl #16
-  movk x14, #0xc00, lsl #32
-  movk x14, #0x8000, lsl #48
-  .inst 0x0020128e //   934 matint z[:].32b += x[192].i16 (*) y[38].i16 sntrup.py:19 > exact.py:51
-  add x11, x14, #4094
-  add x11, x11, #15, lsl #12
-  .inst 0x0020128b //   938 matint z[:].32b += x[256].i16 (*) y[36].i16 sntrup.py:19 > exact.py:51
-  add x6, x14, #4092
-  add x6, x6, #31, lsl #12
-  .inst 0x00201286 //   942 matint z[:].32b += x[320].i16 (*) y[34].i16 sntrup.py:19 > exact.py:51
-  add x7, x14, #4090
-  add x7, x7, #47, lsl #12
-  .inst 0x00201287 //   946 matint z[:].32b += x[384].i16 (*) y[32].i16 sntrup.py:19 > exact.py:51
-  add x12, x14, #4088
-  add x12, x12, #63, lsl #12
-  .inst 0x0020128c //   950 matint z[:].32b += x[448].i16 (*) y[30].i16 sntrup.py:19 > exact.py:51
-  add x10, x3, #2304
-  .inst 0x0020102a //   903 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  add x8, x3, #2368
-  movk x8, #0x100, lsl #48
-  .inst 0x00201028 //   904 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  sub x9, x14, #1920
-  .inst 0x00201289 //   954 matint z[:].32b += x[190].i16 (*) y[166].i16 sntrup.py:19 > exact.py:51
-  movk x14, #0xf8a4
-  .inst 0x0020128e //   958 matint z[:].32b += x[254].i16 (*) y[164].i16 sntrup.py:19 > exact.py:51
-  sub x13, x6, #1920
-  .inst 0x0020128d //   962 matint z[:].32b += x[318].i16 (*) y[162].i16 sntrup.py:19 > exact.py:51
-  movk x6, #0xf8a0
-  .inst 0x00201286 //   966 matint z[:].32b += x[382].i16 (*) y[160].i16 sntrup.py:19 > exact.py:51
-  movk x7, #0xf89e
-  .inst 0x00201287 //   970 matint z[:].32b += x[446].i16 (*) y[158].i16 sntrup.py:19 > exact.py:51
-  add x16, x3, #2432
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //   923 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  add x5, x3, #2496
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //   924 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  sub x15, x9, #1920
-  .inst 0x0020128f //   974 matint z[:].32b += x[188].i16 (*) y[294].i16 sntrup.py:19 > exact.py:51
-  sub x11, x14, #1920
-  .inst 0x0020128b //   978 matint z[:].32b += x[252].i16 (*) y[292].i16 sntrup.py:19 > exact.py:51
-  sub x12, x13, #1920
-  .inst 0x0020128c //   982 matint z[:].32b += x[316].i16 (*) y[290].i16 sntrup.py:19 > exact.py:51
-  sub x10, x6, #1920
-  .inst 0x0020128a //   986 matint z[:].32b += x[380].i16 (*) y[288].i16 sntrup.py:19 > exact.py:51
-  sub x8, x7, #1920
-  .inst 0x00201288 //   990 matint z[:].32b += x[444].i16 (*) y[286].i16 sntrup.py:19 > exact.py:51
-  add x9, x3, #2560
-  movk x9, #0x400, lsl #48
-  .inst 0x00201029 //   943 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  add x14, x3, #2624
-  movk x14, #0x500, lsl #48
-  .inst 0x0020102e //   944 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  sub x13, x15, #1920
-  .inst 0x0020128d //   994 matint z[:].32b += x[186].i16 (*) y[422].i16 sntrup.py:19 > exact.py:51
-  sub x6, x11, #1920
-  .inst 0x00201286 //   998 matint z[:].32b += x[250].i16 (*) y[420].i16 sntrup.py:19 > exact.py:51
-  sub x7, x12, #1920
-  .inst 0x00201287 //  1002 matint z[:].32b += x[314].i16 (*) y[418].i16 sntrup.py:19 > exact.py:51
-  sub x16, x10, #1920
-  .inst 0x00201290 //  1006 matint z[:].32b += x[378].i16 (*) y[416].i16 sntrup.py:19 > exact.py:51
-  sub x5, x8, #1920
-  .inst 0x00201285 //  1010 matint z[:].32b += x[442].i16 (*) y[414].i16 sntrup.py:19 > exact.py:51
-  add x15, x3, #2688
-  movk x15, #0x600, lsl #48
-  .inst 0x0020102f //   963 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  add x11, x3, #2752
-  movk x11, #0x700, lsl #48
-  .inst 0x0020102b //   964 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  sub x12, x13, #2432
-  .inst 0x0020128c //  1014 matint z[:].32b += x[184].i16 (*) y[38].i16 sntrup.py:19 > exact.py:51
-  sub x10, x6, #2432
-  .inst 0x0020128a //  1018 matint z[:].32b += x[248].i16 (*) y[36].i16 sntrup.py:19 > exact.py:51
-  sub x8, x7, #2432
-  .inst 0x00201288 //  1022 matint z[:].32b += x[312].i16 (*) y[34].i16 sntrup.py:19 > exact.py:51
-  sub x9, x16, #2432
-  .inst 0x00201289 //  1026 matint z[:].32b += x[376].i16 (*) y[32].i16 sntrup.py:19 > exact.py:51
-  sub x14, x5, #2432
-  .inst 0x0020128e //  1030 matint z[:].32b += x[440].i16 (*) y[30].i16 sntrup.py:19 > exact.py:51
-  movk x13, #0xd8a6
-  .inst 0x0020128d //  1034 matint z[:].32b += x[182].i16 (*) y[166].i16 sntrup.py:19 > exact.py:51
-  movk x6, #0xd8a4
-  .inst 0x00201286 //  1038 matint z[:].32b += x[246].i16 (*) y[164].i16 sntrup.py:19 > exact.py:51
-  movk x7, #0xd8a2
-  .inst 0x00201287 //  1042 matint z[:].32b += x[310].i16 (*) y[162].i16 sntrup.py:19 > exact.py:51
-  movk x16, #0xd8a0
-  .inst 0x00201290 //  1046 matint z[:].32b += x[374].i16 (*) y[160].i16 sntrup.py:19 > exact.py:51
-  movk x5, #0xd89e
-  .inst 0x00201285 //  1050 matint z[:].32b += x[438].i16 (*) y[158].i16 sntrup.py:19 > exact.py:51
-  sub x15, x12, #3840
-  .inst 0x0020128f //  1054 matint z[:].32b += x[180].i16 (*) y[294].i16 sntrup.py:19 > exact.py:51
-  sub x11, x6, #1920
-  .inst 0x0020128b //  1058 matint z[:].32b += x[244].i16 (*) y[292].i16 sntrup.py:19 > exact.py:51
-  sub x12, x7, #1920
-  .inst 0x0020128c //  1062 matint z[:].32b += x[308].i16 (*) y[290].i16 sntrup.py:19 > exact.py:51
-  sub x10, x9, #3840
-  .inst 0x0020128a //  1066 matint z[:].32b += x[372].i16 (*) y[288].i16 sntrup.py:19 > exact.py:51
-  sub x8, x5, #1920
-  .inst 0x00201288 //  1070 matint z[:].32b += x[436].i16 (*) y[286].i16 sntrup.py:19 > exact.py:51
-  sub x9, x13, #3840
-  .inst 0x00201289 //  1074 matint z[:].32b += x[178].i16 (*) y[422].i16 sntrup.py:19 > exact.py:51
-  sub x14, x6, #3840
-  .inst 0x0020128e //  1078 matint z[:].32b += x[242].i16 (*) y[420].i16 sntrup.py:19 > exact.py:51
-  sub x13, x7, #3840
-  .inst 0x0020128d //  1082 matint z[:].32b += x[306].i16 (*) y[418].i16 sntrup.py:19 > exact.py:51
-  sub x6, x16, #3840
-  .inst 0x00201286 //  1086 matint z[:].32b += x[370].i16 (*) y[416].i16 sntrup.py:19 > exact.py:51
-  add x7, x3, #2816
-  sub x16, x5, #3840
-  movz x5, #0x3
-  2: // for i0 < 3
-    .inst 0x00201027 //  1039 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    add x15, x7, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1040 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    .inst 0x00201290 //  1090 matint z[:].32b += x[434].i16 (*) y[414].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x16, #2424
-    sub x11, x11, #64, lsl #12
-    .inst 0x0020128b //  1094 matint z[:].32b += x[176].i16 (*) y[38].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x16, #2426
-    sub x12, x12, #48, lsl #12
-    .inst 0x0020128c //  1098 matint z[:].32b += x[240].i16 (*) y[36].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x16, #2428
-    sub x10, x10, #32, lsl #12
-    .inst 0x0020128a //  1102 matint z[:].32b += x[304].i16 (*) y[34].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x16, #2430
-    sub x8, x8, #16, lsl #12
-    .inst 0x00201288 //  1106 matint z[:].32b += x[368].i16 (*) y[32].i16 ... sntrup.py:19 > exact.py:51
-    add x9, x7, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  1059 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    add x14, x7, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  1060 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    sub x13, x16, #2432
-    .inst 0x0020128d //  1110 matint z[:].32b += x[432].i16 (*) y[30].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x11, #1920
-    .inst 0x00201286 //  1114 matint z[:].32b += x[174].i16 (*) y[166].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #1920
-    .inst 0x0020128f //  1118 matint z[:].32b += x[238].i16 (*) y[164].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x10, #1920
-    .inst 0x0020128b //  1122 matint z[:].32b += x[302].i16 (*) y[162].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  1126 matint z[:].32b += x[366].i16 (*) y[160].i16 ... sntrup.py:19 > exact.py:51
-    add x10, x7, #256
-    movk x10, #0x400, lsl #48
-    .inst 0x0020102a //  1079 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    add x8, x7, #320
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //  1080 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    sub x9, x13, #1920
-    .inst 0x00201289 //  1130 matint z[:].32b += x[430].i16 (*) y[158].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x6, #1920
-    .inst 0x0020128e //  1134 matint z[:].32b += x[172].i16 (*) y[294].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x15, #1920
-    .inst 0x0020128d //  1138 matint z[:].32b += x[236].i16 (*) y[292].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x11, #1920
-    .inst 0x00201286 //  1142 matint z[:].32b += x[300].i16 (*) y[290].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #1920
-    .inst 0x0020128f //  1146 matint z[:].32b += x[364].i16 (*) y[288].i16 ... sntrup.py:19 > exact.py:51
-    add x11, x7, #384
-    movk x11, #0x600, lsl #48
-    .inst 0x0020102b //  1099 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    add x12, x7, #448
-    movk x12, #0x700, lsl #48
-    .inst 0x0020102c //  1100 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    sub x10, x9, #1920
-    .inst 0x0020128a //  1150 matint z[:].32b += x[428].i16 (*) y[286].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x14, #1920
-    .inst 0x00201288 //  1154 matint z[:].32b += x[170].i16 (*) y[422].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x13, #1920
-    .inst 0x00201289 //  1158 matint z[:].32b += x[234].i16 (*) y[420].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x6, #1920
-    .inst 0x0020128e //  1162 matint z[:].32b += x[298].i16 (*) y[418].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x15, #1920
-    .inst 0x0020128d //  1166 matint z[:].32b += x[362].i16 (*) y[416].i16 ... sntrup.py:19 > exact.py:51
-    add x6, x7, #512
-    .inst 0x00201026 //  1119 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    add x15, x7, #576
-    movk x15, #0x100, lsl #48
-    .inst 0x0020102f //  1120 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    sub x11, x16, #2, lsl #12
-    .inst 0x0020128b //  1170 matint z[:].32b += x[426].i16 (*) y[414].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #2432
-    .inst 0x0020128c //  1174 matint z[:].32b += x[168].i16 (*) y[38].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x9, #2432
-    .inst 0x0020128a //  1178 matint z[:].32b += x[232].i16 (*) y[36].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x14, #2432
-    .inst 0x00201288 //  1182 matint z[:].32b += x[296].i16 (*) y[34].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x13, #2432
-    .inst 0x00201289 //  1186 matint z[:].32b += x[360].i16 (*) y[32].i16 ... sntrup.py:19 > exact.py:51
-    add x14, x7, #640
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1139 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    add x13, x7, #704
-    movk x13, #0x300, lsl #48
-    .inst 0x0020102d //  1140 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    sub x6, x11, #2432
-    .inst 0x00201286 //  1190 matint z[:].32b += x[424].i16 (*) y[30].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #1920
-    .inst 0x0020128f //  1194 matint z[:].32b += x[166].i16 (*) y[166].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x10, #1920
-    .inst 0x0020128b //  1198 matint z[:].32b += x[230].i16 (*) y[164].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  1202 matint z[:].32b += x[294].i16 (*) y[162].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x9, #1920
-    .inst 0x0020128a //  1206 matint z[:].32b += x[358].i16 (*) y[160].i16 ... sntrup.py:19 > exact.py:51
-    add x8, x7, #768
-    movk x8, #0x400, lsl #48
-    .inst 0x00201028 //  1159 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    add x9, x7, #832
-    movk x9, #0x500, lsl #48
-    .inst 0x00201029 //  1160 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    sub x14, x6, #1920
-    .inst 0x0020128e //  1210 matint z[:].32b += x[422].i16 (*) y[158].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x15, #1920
-    .inst 0x0020128d //  1214 matint z[:].32b += x[164].i16 (*) y[294].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x11, #1920
-    .inst 0x00201286 //  1218 matint z[:].32b += x[228].i16 (*) y[292].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #1920
-    .inst 0x0020128f //  1222 matint z[:].32b += x[292].i16 (*) y[290].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x10, #1920
-    .inst 0x0020128b //  1226 matint z[:].32b += x[356].i16 (*) y[288].i16 ... sntrup.py:19 > exact.py:51
-    add x12, x7, #896
-    movk x12, #0x600, lsl #48
-    .inst 0x0020102c //  1179 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    add x10, x7, #960
-    movk x10, #0x700, lsl #48
-    .inst 0x0020102a //  1180 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    sub x8, x14, #1920
-    .inst 0x00201288 //  1230 matint z[:].32b += x[420].i16 (*) y[286].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x13, #1920
-    .inst 0x00201289 //  1234 matint z[:].32b += x[162].i16 (*) y[422].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x6, #1920
-    .inst 0x0020128e //  1238 matint z[:].32b += x[226].i16 (*) y[420].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x15, #1920
-    .inst 0x0020128d //  1242 matint z[:].32b += x[290].i16 (*) y[418].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x11, #1920
-    .inst 0x00201286 //  1246 matint z[:].32b += x[354].i16 (*) y[416].i16 ... sntrup.py:19 > exact.py:51
-    add x7, x7, #1024
-    sub x16, x16, #4, lsl #12
-  subs x5, x5, #1
-  b.ne 2b
-  movz x5, #0x99e
-  movk x5, #0x406, lsl #16
-  movk x5, #0xc00, lsl #32
-  movk x5, #0x8000, lsl #48
-  .inst 0x00201285 //  1570 matint z[:].32b += x[386].i16 (*) y[414].i16 sntrup.py:19 > exact.py:51
-  add x7, x1, #576
-  movk x7, #0x200, lsl #48
-  .inst 0x00201007 //  1523 ldx x2, [f+576]                      sntrup.py:19 > trinomials.py:102
-  add x16, x1, #640
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  1524 ldx x3, [f+640]                      sntrup.py:19 > trinomials.py:102
-  add x15, x1, #704
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1525 ldx x4, [f+704]                      sntrup.py:19 > trinomials.py:102
-  add x11, x1, #768
-  movk x11, #0x500, lsl #48
-  .inst 0x0020100b //  1526 ldx x5, [f+768]                      sntrup.py:19 > trinomials.py:102
-  add x12, x1, #832
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  1527 ldx x6, [f+832]                      sntrup.py:19 > trinomials.py:102
-  add x10, x1, #896
-  movk x10, #0x700, lsl #48
-  .inst 0x0020100a //  1528 ldx x7, [f+896]                      sntrup.py:19 > trinomials.py:102
-  add x8, x3, #1792
-  .inst 0x00201028 //  1529 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  add x9, x3, #1856
-  movk x9, #0x100, lsl #48
-  .inst 0x00201029 //  1530 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  add x14, x3, #1920
-  movk x14, #0x200, lsl #48
-  .inst 0x0020102e //  1531 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  add x13, x3, #1984
+  movk x10, #0x730, lsl #16
+  .inst 0x0020112a //   283 extrv x[448] = z[1::2, 25]           sntrup.py:19 > exact.py:35
+  movk x5, #0x660, lsl #16
+  .inst 0x00201125 //   284 extrv x[192] = z[0::2, 19]           sntrup.py:19 > exact.py:35
+  add x8, x11, #1152
+  .inst 0x00201048 //   300 stx x3, [scratch+4224]               sntrup.py:19 > exact.py:35
+  movz x15, #0x1000
+  movk x15, #0x620, lsl #16
+  .inst 0x0020112f //   285 extrv x[0] = z[0::2, 17]             sntrup.py:19 > exact.py:35
+  add x14, x3, #3968
+  .inst 0x0020104e //   301 stx x0, [scratch+3968]               sntrup.py:19 > exact.py:35
+  sub x12, x15, #3328, lsl #12
+  .inst 0x0020112c //   286 extrv x[0] = z[1::2, 10]             sntrup.py:19 > exact.py:35
+  add x16, x3, #3136
+  .inst 0x00201050 //   302 stx x0, [scratch+3136]               sntrup.py:19 > exact.py:35
+  add x13, x1, #0
   movk x13, #0x300, lsl #48
-  .inst 0x0020102d //  1532 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  add x6, x3, #2048
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  1533 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
-  add x5, x3, #2112
-  movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  1534 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  add x7, x3, #2176
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  1535 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
-  add x16, x3, #2240
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  1536 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  movz x15, #0x1c
-  movk x15, #0x403, lsl #16
-  movk x15, #0xc00, lsl #32
-  movk x15, #0x8000, lsl #48
-  .inst 0x0020128f //  1574 matint z[:].32b += x[192].i16 (*) y[28].i16 sntrup.py:19 > exact.py:51
-  add x11, x15, #4094
-  add x11, x11, #15, lsl #12
-  .inst 0x0020128b //  1578 matint z[:].32b += x[256].i16 (*) y[26].i16 sntrup.py:19 > exact.py:51
-  add x12, x15, #4092
-  add x12, x12, #31, lsl #12
-  .inst 0x0020128c //  1582 matint z[:].32b += x[320].i16 (*) y[24].i16 sntrup.py:19 > exact.py:51
-  add x10, x15, #4090
-  add x10, x10, #47, lsl #12
-  .inst 0x0020128a //  1586 matint z[:].32b += x[384].i16 (*) y[22].i16 sntrup.py:19 > exact.py:51
-  add x8, x15, #4088
-  add x8, x8, #63, lsl #12
-  .inst 0x00201288 //  1590 matint z[:].32b += x[448].i16 (*) y[20].i16 sntrup.py:19 > exact.py:51
-  add x9, x3, #2304
-  .inst 0x00201029 //  1543 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  add x14, x3, #2368
-  movk x14, #0x100, lsl #48
-  .inst 0x0020102e //  1544 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  sub x13, x15, #1920
-  .inst 0x0020128d //  1594 matint z[:].32b += x[190].i16 (*) y[156].i16 sntrup.py:19 > exact.py:51
-  movk x15, #0xf89a
-  .inst 0x0020128f //  1598 matint z[:].32b += x[254].i16 (*) y[154].i16 sntrup.py:19 > exact.py:51
-  movk x11, #0xf898
-  .inst 0x0020128b //  1602 matint z[:].32b += x[318].i16 (*) y[152].i16 sntrup.py:19 > exact.py:51
-  sub x6, x10, #1920
-  .inst 0x00201286 //  1606 matint z[:].32b += x[382].i16 (*) y[150].i16 sntrup.py:19 > exact.py:51
-  sub x5, x8, #1920
-  .inst 0x00201285 //  1610 matint z[:].32b += x[446].i16 (*) y[148].i16 sntrup.py:19 > exact.py:51
-  add x7, x3, #2432
-  movk x7, #0x200, lsl #48
-  .inst 0x00201027 //  1563 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  add x16, x3, #2496
-  movk x16, #0x300, lsl #48
-  .inst 0x00201030 //  1564 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  sub x12, x13, #1920
-  .inst 0x0020128c //  1614 matint z[:].32b += x[188].i16 (*) y[284].i16 sntrup.py:19 > exact.py:51
-  sub x10, x15, #1920
-  .inst 0x0020128a //  1618 matint z[:].32b += x[252].i16 (*) y[282].i16 sntrup.py:19 > exact.py:51
-  sub x8, x11, #1920
-  .inst 0x00201288 //  1622 matint z[:].32b += x[316].i16 (*) y[280].i16 sntrup.py:19 > exact.py:51
-  sub x9, x6, #1920
-  .inst 0x00201289 //  1626 matint z[:].32b += x[380].i16 (*) y[278].i16 sntrup.py:19 > exact.py:51
-  sub x14, x5, #1920
-  .inst 0x0020128e //  1630 matint z[:].32b += x[444].i16 (*) y[276].i16 sntrup.py:19 > exact.py:51
-  add x13, x3, #2560
-  movk x13, #0x400, lsl #48
-  .inst 0x0020102d //  1583 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  add x15, x3, #2624
-  movk x15, #0x500, lsl #48
-  .inst 0x0020102f //  1584 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  sub x11, x12, #1920
-  .inst 0x0020128b //  1634 matint z[:].32b += x[186].i16 (*) y[412].i16 sntrup.py:19 > exact.py:51
-  sub x6, x10, #1920
-  .inst 0x00201286 //  1638 matint z[:].32b += x[250].i16 (*) y[410].i16 sntrup.py:19 > exact.py:51
-  sub x5, x8, #1920
-  .inst 0x00201285 //  1642 matint z[:].32b += x[314].i16 (*) y[408].i16 sntrup.py:19 > exact.py:51
-  sub x7, x9, #1920
-  .inst 0x00201287 //  1646 matint z[:].32b += x[378].i16 (*) y[406].i16 sntrup.py:19 > exact.py:51
-  sub x16, x14, #1920
-  .inst 0x00201290 //  1650 matint z[:].32b += x[442].i16 (*) y[404].i16 sntrup.py:19 > exact.py:51
-  add x12, x3, #2688
-  movk x12, #0x600, lsl #48
-  .inst 0x0020102c //  1603 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  add x10, x3, #2752
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1604 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  sub x8, x11, #2432
-  .inst 0x00201288 //  1654 matint z[:].32b += x[184].i16 (*) y[28].i16 sntrup.py:19 > exact.py:51
-  sub x9, x6, #2432
-  .inst 0x00201289 //  1658 matint z[:].32b += x[248].i16 (*) y[26].i16 sntrup.py:19 > exact.py:51
-  sub x14, x5, #2432
-  .inst 0x0020128e //  1662 matint z[:].32b += x[312].i16 (*) y[24].i16 sntrup.py:19 > exact.py:51
-  sub x13, x7, #2432
-  .inst 0x0020128d //  1666 matint z[:].32b += x[376].i16 (*) y[22].i16 sntrup.py:19 > exact.py:51
-  sub x15, x16, #2432
-  .inst 0x0020128f //  1670 matint z[:].32b += x[440].i16 (*) y[20].i16 sntrup.py:19 > exact.py:51
-  movk x11, #0xd89c
-  .inst 0x0020128b //  1674 matint z[:].32b += x[182].i16 (*) y[156].i16 sntrup.py:19 > exact.py:51
-  movk x6, #0xd89a
-  .inst 0x00201286 //  1678 matint z[:].32b += x[246].i16 (*) y[154].i16 sntrup.py:19 > exact.py:51
-  movk x5, #0xd898
-  .inst 0x00201285 //  1682 matint z[:].32b += x[310].i16 (*) y[152].i16 sntrup.py:19 > exact.py:51
-  movk x7, #0xd896
-  .inst 0x00201287 //  1686 matint z[:].32b += x[374].i16 (*) y[150].i16 sntrup.py:19 > exact.py:51
-  movk x16, #0xd894
-  .inst 0x00201290 //  1690 matint z[:].32b += x[438].i16 (*) y[148].i16 sntrup.py:19 > exact.py:51
-  sub x12, x8, #3840
-  .inst 0x0020128c //  1694 matint z[:].32b += x[180].i16 (*) y[284].i16 sntrup.py:19 > exact.py:51
-  sub x10, x6, #1920
-  .inst 0x0020128a //  1698 matint z[:].32b += x[244].i16 (*) y[282].i16 sntrup.py:19 > exact.py:51
-  sub x8, x5, #1920
-  .inst 0x00201288 //  1702 matint z[:].32b += x[308].i16 (*) y[280].i16 sntrup.py:19 > exact.py:51
-  sub x9, x7, #1920
-  .inst 0x00201289 //  1706 matint z[:].32b += x[372].i16 (*) y[278].i16 sntrup.py:19 > exact.py:51
-  sub x14, x15, #3840
-  .inst 0x0020128e //  1710 matint z[:].32b += x[436].i16 (*) y[276].i16 sntrup.py:19 > exact.py:51
-  sub x13, x11, #3840
-  .inst 0x0020128d //  1714 matint z[:].32b += x[178].i16 (*) y[412].i16 sntrup.py:19 > exact.py:51
-  sub x15, x6, #3840
-  .inst 0x0020128f //  1718 matint z[:].32b += x[242].i16 (*) y[410].i16 sntrup.py:19 > exact.py:51
-  sub x11, x5, #3840
-  .inst 0x0020128b //  1722 matint z[:].32b += x[306].i16 (*) y[408].i16 sntrup.py:19 > exact.py:51
-  sub x6, x7, #3840
-  .inst 0x00201286 //  1726 matint z[:].32b += x[370].i16 (*) y[406].i16 sntrup.py:19 > exact.py:51
-  add x5, x3, #2816
-  sub x7, x16, #3840
-  movz x16, #0x3
-  3: // for i0 < 3
-    .inst 0x00201025 //  1679 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    add x12, x5, #64
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  1680 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    .inst 0x00201287 //  1730 matint z[:].32b += x[434].i16 (*) y[404].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x7, #2424
-    sub x10, x10, #64, lsl #12
-    .inst 0x0020128a //  1734 matint z[:].32b += x[176].i16 (*) y[28].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x7, #2426
-    sub x8, x8, #48, lsl #12
-    .inst 0x00201288 //  1738 matint z[:].32b += x[240].i16 (*) y[26].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x7, #2428
-    sub x9, x9, #32, lsl #12
-    .inst 0x00201289 //  1742 matint z[:].32b += x[304].i16 (*) y[24].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x7, #2430
-    sub x14, x14, #16, lsl #12
-    .inst 0x0020128e //  1746 matint z[:].32b += x[368].i16 (*) y[22].i16 ... sntrup.py:19 > exact.py:51
-    add x13, x5, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020102d //  1699 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    add x15, x5, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1700 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    sub x11, x7, #2432
-    .inst 0x0020128b //  1750 matint z[:].32b += x[432].i16 (*) y[20].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x10, #1920
-    .inst 0x00201286 //  1754 matint z[:].32b += x[174].i16 (*) y[156].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  1758 matint z[:].32b += x[238].i16 (*) y[154].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x9, #1920
-    .inst 0x0020128a //  1762 matint z[:].32b += x[302].i16 (*) y[152].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x14, #1920
-    .inst 0x00201288 //  1766 matint z[:].32b += x[366].i16 (*) y[150].i16 ... sntrup.py:19 > exact.py:51
-    add x9, x5, #256
-    movk x9, #0x400, lsl #48
-    .inst 0x00201029 //  1719 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    add x14, x5, #320
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1720 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    sub x13, x11, #1920
-    .inst 0x0020128d //  1770 matint z[:].32b += x[430].i16 (*) y[148].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x6, #1920
-    .inst 0x0020128f //  1774 matint z[:].32b += x[172].i16 (*) y[284].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x12, #1920
-    .inst 0x0020128b //  1778 matint z[:].32b += x[236].i16 (*) y[282].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x10, #1920
-    .inst 0x00201286 //  1782 matint z[:].32b += x[300].i16 (*) y[280].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  1786 matint z[:].32b += x[364].i16 (*) y[278].i16 ... sntrup.py:19 > exact.py:51
-    add x10, x5, #384
-    movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  1739 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    add x8, x5, #448
-    movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  1740 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    sub x9, x13, #1920
-    .inst 0x00201289 //  1790 matint z[:].32b += x[428].i16 (*) y[276].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x15, #1920
-    .inst 0x0020128e //  1794 matint z[:].32b += x[170].i16 (*) y[412].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //  1798 matint z[:].32b += x[234].i16 (*) y[410].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x6, #1920
-    .inst 0x0020128f //  1802 matint z[:].32b += x[298].i16 (*) y[408].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x12, #1920
-    .inst 0x0020128b //  1806 matint z[:].32b += x[362].i16 (*) y[406].i16 ... sntrup.py:19 > exact.py:51
-    add x6, x5, #512
-    .inst 0x00201026 //  1759 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    add x12, x5, #576
-    movk x12, #0x100, lsl #48
-    .inst 0x0020102c //  1760 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    sub x10, x7, #2, lsl #12
-    .inst 0x0020128a //  1810 matint z[:].32b += x[426].i16 (*) y[404].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x14, #2432
-    .inst 0x00201288 //  1814 matint z[:].32b += x[168].i16 (*) y[28].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x13, #2432
-    .inst 0x00201289 //  1818 matint z[:].32b += x[232].i16 (*) y[26].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x15, #2432
-    .inst 0x0020128e //  1822 matint z[:].32b += x[296].i16 (*) y[24].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #2432
-    .inst 0x0020128d //  1826 matint z[:].32b += x[360].i16 (*) y[22].i16 ... sntrup.py:19 > exact.py:51
-    add x15, x5, #640
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //  1779 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    add x11, x5, #704
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  1780 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    sub x6, x10, #2432
-    .inst 0x00201286 //  1830 matint z[:].32b += x[424].i16 (*) y[20].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  1834 matint z[:].32b += x[166].i16 (*) y[156].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x9, #1920
-    .inst 0x0020128a //  1838 matint z[:].32b += x[230].i16 (*) y[154].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x14, #1920
-    .inst 0x00201288 //  1842 matint z[:].32b += x[294].i16 (*) y[152].i16 ... sntrup.py:19 > exact.py:51
-    sub x9, x13, #1920
-    .inst 0x00201289 //  1846 matint z[:].32b += x[358].i16 (*) y[150].i16 ... sntrup.py:19 > exact.py:51
-    add x14, x5, #768
-    movk x14, #0x400, lsl #48
-    .inst 0x0020102e //  1799 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    add x13, x5, #832
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  1800 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    sub x15, x6, #1920
-    .inst 0x0020128f //  1850 matint z[:].32b += x[422].i16 (*) y[148].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x12, #1920
-    .inst 0x0020128b //  1854 matint z[:].32b += x[164].i16 (*) y[284].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x10, #1920
-    .inst 0x00201286 //  1858 matint z[:].32b += x[228].i16 (*) y[282].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  1862 matint z[:].32b += x[292].i16 (*) y[280].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x9, #1920
-    .inst 0x0020128a //  1866 matint z[:].32b += x[356].i16 (*) y[278].i16 ... sntrup.py:19 > exact.py:51
-    add x8, x5, #896
-    movk x8, #0x600, lsl #48
-    .inst 0x00201028 //  1819 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    add x9, x5, #960
-    movk x9, #0x700, lsl #48
-    .inst 0x00201029 //  1820 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    sub x14, x15, #1920
-    .inst 0x0020128e //  1870 matint z[:].32b += x[420].i16 (*) y[276].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //  1874 matint z[:].32b += x[162].i16 (*) y[412].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x6, #1920
-    .inst 0x0020128f //  1878 matint z[:].32b += x[226].i16 (*) y[410].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x12, #1920
-    .inst 0x0020128b //  1882 matint z[:].32b += x[290].i16 (*) y[408].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x10, #1920
-    .inst 0x00201286 //  1886 matint z[:].32b += x[354].i16 (*) y[406].i16 ... sntrup.py:19 > exact.py:51
-    add x5, x5, #1024
-    sub x7, x7, #4, lsl #12
-  subs x16, x16, #1
-  b.ne 3b
-  movz x16, #0x994
-  movk x16, #0x406, lsl #16
-  movk x16, #0xc00, lsl #32
-  movk x16, #0x8000, lsl #48
-  .inst 0x00201290 //  2210 matint z[:].32b += x[386].i16 (*) y[404].i16 sntrup.py:19 > exact.py:51
-  add x5, x1, #896
-  movk x5, #0x200, lsl #48
-  .inst 0x00201005 //  2163 ldx x2, [f+896]                      sntrup.py:19 > trinomials.py:102
-  add x7, x1, #960
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2164 ldx x3, [f+960]                      sntrup.py:19 > trinomials.py:102
-  add x12, x1, #1024
-  movk x12, #0x400, lsl #48
-  .inst 0x0020100c //  2165 ldx x4, [f+1024]                     sntrup.py:19 > trinomials.py:102
-  add x10, x1, #1088
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  2166 ldx x5, [f+1088]                     sntrup.py:19 > trinomials.py:102
-  add x8, x1, #1152
-  movk x8, #0x600, lsl #48
-  .inst 0x00201008 //  2167 ldx x6, [f+1152]                     sntrup.py:19 > trinomials.py:102
-  add x9, x1, #1216
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  2168 ldx x7, [f+1216]                     sntrup.py:19 > trinomials.py:102
-  add x14, x3, #1792
-  .inst 0x0020102e //  2169 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  add x13, x3, #1856
-  movk x13, #0x100, lsl #48
-  .inst 0x0020102d //  2170 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  add x15, x3, #1920
-  movk x15, #0x200, lsl #48
-  .inst 0x0020102f //  2171 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  add x11, x3, #1984
-  movk x11, #0x300, lsl #48
-  .inst 0x0020102b //  2172 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  add x6, x3, #2048
-  movk x6, #0x400, lsl #48
-  .inst 0x00201026 //  2173 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
-  add x16, x3, #2112
-  movk x16, #0x500, lsl #48
-  .inst 0x00201030 //  2174 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  add x5, x3, #2176
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  2175 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
-  add x7, x3, #2240
-  movk x7, #0x700, lsl #48
-  .inst 0x00201027 //  2176 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  movz x12, #0x12
+  .inst 0x0020100d //   275 ldx x3, [f]                          sntrup.py:19 > trinomials.py:102
+  movk x15, #0x750, lsl #16
+  .inst 0x0020112f //   287 extrv x[0] = z[1::2, 26]             sntrup.py:19 > exact.py:35
+  add x6, x14, #640
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //   278 sty y1, [scratch+4608]               sntrup.py:19 > exact.py:35
+  sub x9, x6, #2816
+  .inst 0x00201029 //   296 ldy y1, [scratch+1792]               sntrup.py:19 > exact.py:49
+  add x11, x3, #3264
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //   291 sty y5, [scratch+3264]               sntrup.py:19 > exact.py:35
+  movz x7, #0x1540
+  movk x7, #0x6e0, lsl #16
+  .inst 0x00201127 //   288 extrv y[320] = z[0::2, 23]           sntrup.py:19 > exact.py:35
+  add x10, x11, #1472
+  .inst 0x0020106a //   304 sty y5, [scratch+4736]               sntrup.py:19 > exact.py:35
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201127 //   289 extrv y[320] = z[1::2, 13]           sntrup.py:19 > exact.py:35
+  movz x5, #0x3810, lsl #16
+  .inst 0x002011c5 //   297 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  movz x8, #0x3800, lsl #16
+  .inst 0x002011c8 //   293 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  add x14, x3, #2880
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //   296 stx x4, [scratch+2880]               sntrup.py:19 > exact.py:35
+  movz x12, #0x70
   movk x12, #0x403, lsl #16
   movk x12, #0xc00, lsl #32
   movk x12, #0x8000, lsl #48
-  .inst 0x0020128c //  2214 matint z[:].32b += x[192].i16 (*) y[18].i16 sntrup.py:19 > exact.py:51
-  add x10, x12, #4094
-  add x10, x10, #15, lsl #12
-  .inst 0x0020128a //  2218 matint z[:].32b += x[256].i16 (*) y[16].i16 sntrup.py:19 > exact.py:51
-  add x8, x12, #4092
-  add x8, x8, #31, lsl #12
-  .inst 0x00201288 //  2222 matint z[:].32b += x[320].i16 (*) y[14].i16 sntrup.py:19 > exact.py:51
-  add x9, x12, #4090
-  add x9, x9, #47, lsl #12
-  .inst 0x00201289 //  2226 matint z[:].32b += x[384].i16 (*) y[12].i16 sntrup.py:19 > exact.py:51
+  .inst 0x0020128c //   303 matint z[:].32b += x[192].i16 (*) y[112].i16 sntrup.py:19 > exact.py:51
+  add x16, x1, #64
+  movk x16, #0x400, lsl #48
+  .inst 0x00201010 //   282 ldx x4, [f+64]                       sntrup.py:19 > trinomials.py:102
+  add x13, x3, #3904
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   285 stx x6, [scratch+3904]               sntrup.py:19 > exact.py:35
+  add x15, x11, #1792
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //   299 stx x7, [scratch+5056]               sntrup.py:19 > exact.py:35
+  add x6, x12, #4094
+  add x6, x6, #15, lsl #12
+  .inst 0x00201286 //   307 matint z[:].32b += x[256].i16 (*) y[110].i16 sntrup.py:19 > exact.py:51
+  add x9, x12, #4092
+  add x9, x9, #31, lsl #12
+  .inst 0x00201289 //   311 matint z[:].32b += x[320].i16 (*) y[108].i16 sntrup.py:19 > exact.py:51
+  add x11, x1, #192
+  movk x11, #0x600, lsl #48
+  .inst 0x0020100b //   284 ldx x6, [f+192]                      sntrup.py:19 > trinomials.py:102
+  add x10, x1, #256
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   285 ldx x7, [f+256]                      sntrup.py:19 > trinomials.py:102
+  add x7, x13, #960
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   298 stx x2, [scratch+4864]               sntrup.py:19 > exact.py:35
+  add x5, x12, #4090
+  add x5, x5, #47, lsl #12
+  .inst 0x00201285 //   315 matint z[:].32b += x[384].i16 (*) y[106].i16 sntrup.py:19 > exact.py:51
+  add x8, x4, #0
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //   286 ldx x2, [constants]                  sntrup.py:19 > trinomials.py:101
   add x14, x12, #4088
   add x14, x14, #63, lsl #12
-  .inst 0x0020128e //  2230 matint z[:].32b += x[448].i16 (*) y[10].i16 sntrup.py:19 > exact.py:51
-  add x13, x3, #2304
-  .inst 0x0020102d //  2183 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  add x15, x3, #2368
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  2184 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  sub x11, x12, #1920
-  .inst 0x0020128b //  2234 matint z[:].32b += x[190].i16 (*) y[146].i16 sntrup.py:19 > exact.py:51
-  movk x12, #0xf890
-  .inst 0x0020128c //  2238 matint z[:].32b += x[254].i16 (*) y[144].i16 sntrup.py:19 > exact.py:51
-  sub x6, x8, #1920
-  .inst 0x00201286 //  2242 matint z[:].32b += x[318].i16 (*) y[142].i16 sntrup.py:19 > exact.py:51
-  movk x8, #0xf88c
-  .inst 0x00201288 //  2246 matint z[:].32b += x[382].i16 (*) y[140].i16 sntrup.py:19 > exact.py:51
-  movk x9, #0xf88a
-  .inst 0x00201289 //  2250 matint z[:].32b += x[446].i16 (*) y[138].i16 sntrup.py:19 > exact.py:51
-  add x16, x3, #2432
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2203 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  add x5, x3, #2496
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2204 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  sub x7, x11, #1920
-  .inst 0x00201287 //  2254 matint z[:].32b += x[188].i16 (*) y[274].i16 sntrup.py:19 > exact.py:51
-  sub x10, x12, #1920
-  .inst 0x0020128a //  2258 matint z[:].32b += x[252].i16 (*) y[272].i16 sntrup.py:19 > exact.py:51
-  sub x14, x6, #1920
-  .inst 0x0020128e //  2262 matint z[:].32b += x[316].i16 (*) y[270].i16 sntrup.py:19 > exact.py:51
-  sub x13, x8, #1920
-  .inst 0x0020128d //  2266 matint z[:].32b += x[380].i16 (*) y[268].i16 sntrup.py:19 > exact.py:51
-  sub x15, x9, #1920
-  .inst 0x0020128f //  2270 matint z[:].32b += x[444].i16 (*) y[266].i16 sntrup.py:19 > exact.py:51
-  add x11, x3, #2560
+  .inst 0x0020128e //   319 matint z[:].32b += x[448].i16 (*) y[104].i16 sntrup.py:19 > exact.py:51
+  sub x12, x7, #2880
+  .inst 0x0020102c //   308 ldy y2, [scratch+1984]               sntrup.py:19 > exact.py:49
+  add x16, x3, #1920
+  movk x16, #0x100, lsl #48
+  .inst 0x00201030 //   300 ldy y1, [scratch+1920]               sntrup.py:19 > exact.py:49
+  sub x13, x5, #2042
+  sub x13, x13, #48, lsl #12
+  .inst 0x0020128d //   323 matint z[:].32b += x[190].i16 (*) y[112].i16 sntrup.py:19 > exact.py:51
+  sub x15, x6, #2048
+  .inst 0x0020128f //   327 matint z[:].32b += x[254].i16 (*) y[110].i16 sntrup.py:19 > exact.py:51
+  movk x6, #0xf86c
+  .inst 0x00201286 //   331 matint z[:].32b += x[318].i16 (*) y[108].i16 sntrup.py:19 > exact.py:51
+  sub x9, x5, #2048
+  .inst 0x00201289 //   335 matint z[:].32b += x[382].i16 (*) y[106].i16 sntrup.py:19 > exact.py:51
+  add x11, x16, #2368
   movk x11, #0x400, lsl #48
-  .inst 0x0020102b //  2223 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  add x12, x3, #2624
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2224 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  sub x6, x7, #1920
-  .inst 0x00201286 //  2274 matint z[:].32b += x[186].i16 (*) y[402].i16 sntrup.py:19 > exact.py:51
-  sub x8, x10, #1920
-  .inst 0x00201288 //  2278 matint z[:].32b += x[250].i16 (*) y[400].i16 sntrup.py:19 > exact.py:51
-  sub x9, x14, #1920
-  .inst 0x00201289 //  2282 matint z[:].32b += x[314].i16 (*) y[398].i16 sntrup.py:19 > exact.py:51
-  sub x16, x13, #1920
-  .inst 0x00201290 //  2286 matint z[:].32b += x[378].i16 (*) y[396].i16 sntrup.py:19 > exact.py:51
-  sub x5, x15, #1920
-  .inst 0x00201285 //  2290 matint z[:].32b += x[442].i16 (*) y[394].i16 sntrup.py:19 > exact.py:51
-  add x7, x3, #2688
-  movk x7, #0x600, lsl #48
-  .inst 0x00201027 //  2243 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  add x10, x3, #2752
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  2244 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  sub x14, x6, #2432
-  .inst 0x0020128e //  2294 matint z[:].32b += x[184].i16 (*) y[18].i16 sntrup.py:19 > exact.py:51
-  sub x13, x8, #2432
-  .inst 0x0020128d //  2298 matint z[:].32b += x[248].i16 (*) y[16].i16 sntrup.py:19 > exact.py:51
-  sub x15, x9, #2432
-  .inst 0x0020128f //  2302 matint z[:].32b += x[312].i16 (*) y[14].i16 sntrup.py:19 > exact.py:51
-  sub x11, x16, #2432
-  .inst 0x0020128b //  2306 matint z[:].32b += x[376].i16 (*) y[12].i16 sntrup.py:19 > exact.py:51
-  sub x12, x5, #2432
-  .inst 0x0020128c //  2310 matint z[:].32b += x[440].i16 (*) y[10].i16 sntrup.py:19 > exact.py:51
-  movk x6, #0xd892
-  .inst 0x00201286 //  2314 matint z[:].32b += x[182].i16 (*) y[146].i16 sntrup.py:19 > exact.py:51
-  movk x8, #0xd890
-  .inst 0x00201288 //  2318 matint z[:].32b += x[246].i16 (*) y[144].i16 sntrup.py:19 > exact.py:51
-  movk x9, #0xd88e
-  .inst 0x00201289 //  2322 matint z[:].32b += x[310].i16 (*) y[142].i16 sntrup.py:19 > exact.py:51
-  movk x16, #0xd88c
-  .inst 0x00201290 //  2326 matint z[:].32b += x[374].i16 (*) y[140].i16 sntrup.py:19 > exact.py:51
-  movk x5, #0xd88a
-  .inst 0x00201285 //  2330 matint z[:].32b += x[438].i16 (*) y[138].i16 sntrup.py:19 > exact.py:51
-  sub x7, x6, #1920
-  .inst 0x00201287 //  2334 matint z[:].32b += x[180].i16 (*) y[274].i16 sntrup.py:19 > exact.py:51
-  sub x10, x8, #1920
-  .inst 0x0020128a //  2338 matint z[:].32b += x[244].i16 (*) y[272].i16 sntrup.py:19 > exact.py:51
-  sub x14, x9, #1920
-  .inst 0x0020128e //  2342 matint z[:].32b += x[308].i16 (*) y[270].i16 sntrup.py:19 > exact.py:51
-  sub x13, x11, #3840
-  .inst 0x0020128d //  2346 matint z[:].32b += x[372].i16 (*) y[268].i16 sntrup.py:19 > exact.py:51
-  sub x15, x5, #1920
-  .inst 0x0020128f //  2350 matint z[:].32b += x[436].i16 (*) y[266].i16 sntrup.py:19 > exact.py:51
-  sub x11, x6, #3840
-  .inst 0x0020128b //  2354 matint z[:].32b += x[178].i16 (*) y[402].i16 sntrup.py:19 > exact.py:51
-  sub x12, x8, #3840
-  .inst 0x0020128c //  2358 matint z[:].32b += x[242].i16 (*) y[400].i16 sntrup.py:19 > exact.py:51
-  sub x6, x9, #3840
-  .inst 0x00201286 //  2362 matint z[:].32b += x[306].i16 (*) y[398].i16 sntrup.py:19 > exact.py:51
-  sub x8, x16, #3840
-  .inst 0x00201288 //  2366 matint z[:].32b += x[370].i16 (*) y[396].i16 sntrup.py:19 > exact.py:51
-  add x9, x3, #2816
-  sub x16, x5, #3840
-  movz x5, #0x3
-  4: // for i0 < 3
-    .inst 0x00201029 //  2319 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    add x7, x9, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2320 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    .inst 0x00201290 //  2370 matint z[:].32b += x[434].i16 (*) y[394].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x16, #2424
-    sub x10, x10, #64, lsl #12
-    .inst 0x0020128a //  2374 matint z[:].32b += x[176].i16 (*) y[18].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x16, #2426
-    sub x14, x14, #48, lsl #12
-    .inst 0x0020128e //  2378 matint z[:].32b += x[240].i16 (*) y[16].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x16, #2428
-    sub x13, x13, #32, lsl #12
-    .inst 0x0020128d //  2382 matint z[:].32b += x[304].i16 (*) y[14].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x16, #2430
-    sub x15, x15, #16, lsl #12
-    .inst 0x0020128f //  2386 matint z[:].32b += x[368].i16 (*) y[12].i16 ... sntrup.py:19 > exact.py:51
-    add x11, x9, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020102b //  2339 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    add x12, x9, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  2340 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    sub x6, x16, #2432
-    .inst 0x00201286 //  2390 matint z[:].32b += x[432].i16 (*) y[10].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x10, #1920
-    .inst 0x00201288 //  2394 matint z[:].32b += x[174].i16 (*) y[146].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x14, #1920
-    .inst 0x00201287 //  2398 matint z[:].32b += x[238].i16 (*) y[144].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x13, #1920
-    .inst 0x0020128a //  2402 matint z[:].32b += x[302].i16 (*) y[142].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x15, #1920
-    .inst 0x0020128e //  2406 matint z[:].32b += x[366].i16 (*) y[140].i16 ... sntrup.py:19 > exact.py:51
-    add x13, x9, #256
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  2359 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    add x15, x9, #320
-    movk x15, #0x500, lsl #48
-    .inst 0x0020102f //  2360 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    sub x11, x6, #1920
-    .inst 0x0020128b //  2410 matint z[:].32b += x[430].i16 (*) y[138].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  2414 matint z[:].32b += x[172].i16 (*) y[274].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x7, #1920
-    .inst 0x00201286 //  2418 matint z[:].32b += x[236].i16 (*) y[272].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x10, #1920
-    .inst 0x00201288 //  2422 matint z[:].32b += x[300].i16 (*) y[270].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x14, #1920
-    .inst 0x00201287 //  2426 matint z[:].32b += x[364].i16 (*) y[268].i16 ... sntrup.py:19 > exact.py:51
-    add x10, x9, #384
-    movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  2379 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    add x14, x9, #448
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  2380 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    sub x13, x11, #1920
-    .inst 0x0020128d //  2430 matint z[:].32b += x[428].i16 (*) y[266].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #1920
-    .inst 0x0020128f //  2434 matint z[:].32b += x[170].i16 (*) y[402].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x6, #1920
-    .inst 0x0020128b //  2438 matint z[:].32b += x[234].i16 (*) y[400].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  2442 matint z[:].32b += x[298].i16 (*) y[398].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x7, #1920
-    .inst 0x00201286 //  2446 matint z[:].32b += x[362].i16 (*) y[396].i16 ... sntrup.py:19 > exact.py:51
-    add x8, x9, #512
-    .inst 0x00201028 //  2399 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    add x7, x9, #576
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2400 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    sub x10, x16, #2, lsl #12
-    .inst 0x0020128a //  2450 matint z[:].32b += x[426].i16 (*) y[394].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x15, #2432
-    .inst 0x0020128e //  2454 matint z[:].32b += x[168].i16 (*) y[18].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #2432
-    .inst 0x0020128d //  2458 matint z[:].32b += x[232].i16 (*) y[16].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #2432
-    .inst 0x0020128f //  2462 matint z[:].32b += x[296].i16 (*) y[14].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x6, #2432
-    .inst 0x0020128b //  2466 matint z[:].32b += x[360].i16 (*) y[12].i16 ... sntrup.py:19 > exact.py:51
-    add x12, x9, #640
-    movk x12, #0x200, lsl #48
-    .inst 0x0020102c //  2419 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    add x6, x9, #704
-    movk x6, #0x300, lsl #48
-    .inst 0x00201026 //  2420 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    sub x8, x10, #2432
-    .inst 0x00201288 //  2470 matint z[:].32b += x[424].i16 (*) y[10].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x14, #1920
-    .inst 0x00201287 //  2474 matint z[:].32b += x[166].i16 (*) y[146].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x13, #1920
-    .inst 0x0020128a //  2478 matint z[:].32b += x[230].i16 (*) y[144].i16 ... sntrup.py:19 > exact.py:51
-    sub x14, x15, #1920
-    .inst 0x0020128e //  2482 matint z[:].32b += x[294].i16 (*) y[142].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //  2486 matint z[:].32b += x[358].i16 (*) y[140].i16 ... sntrup.py:19 > exact.py:51
-    add x15, x9, #768
-    movk x15, #0x400, lsl #48
-    .inst 0x0020102f //  2439 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    add x11, x9, #832
-    movk x11, #0x500, lsl #48
-    .inst 0x0020102b //  2440 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    sub x12, x8, #1920
-    .inst 0x0020128c //  2490 matint z[:].32b += x[422].i16 (*) y[138].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x7, #1920
-    .inst 0x00201286 //  2494 matint z[:].32b += x[164].i16 (*) y[274].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x10, #1920
-    .inst 0x00201288 //  2498 matint z[:].32b += x[228].i16 (*) y[272].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x14, #1920
-    .inst 0x00201287 //  2502 matint z[:].32b += x[292].i16 (*) y[270].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x13, #1920
-    .inst 0x0020128a //  2506 matint z[:].32b += x[356].i16 (*) y[268].i16 ... sntrup.py:19 > exact.py:51
-    add x14, x9, #896
-    movk x14, #0x600, lsl #48
-    .inst 0x0020102e //  2459 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    add x13, x9, #960
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2460 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    sub x15, x12, #1920
-    .inst 0x0020128f //  2510 matint z[:].32b += x[420].i16 (*) y[266].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x6, #1920
-    .inst 0x0020128b //  2514 matint z[:].32b += x[162].i16 (*) y[402].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x8, #1920
-    .inst 0x0020128c //  2518 matint z[:].32b += x[226].i16 (*) y[400].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x7, #1920
-    .inst 0x00201286 //  2522 matint z[:].32b += x[290].i16 (*) y[398].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x10, #1920
-    .inst 0x00201288 //  2526 matint z[:].32b += x[354].i16 (*) y[396].i16 ... sntrup.py:19 > exact.py:51
-    add x9, x9, #1024
-    sub x16, x16, #4, lsl #12
-  subs x5, x5, #1
-  b.ne 4b
-  movz x5, #0x98a
-  movk x5, #0x406, lsl #16
-  movk x5, #0xc00, lsl #32
-  movk x5, #0x8000, lsl #48
-  .inst 0x00201285 //  2850 matint z[:].32b += x[386].i16 (*) y[394].i16 sntrup.py:19 > exact.py:51
-  add x9, x1, #1216
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2803 ldx x2, [f+1216]                     sntrup.py:19 > trinomials.py:102
-  add x16, x1, #1280
-  movk x16, #0x300, lsl #48
-  .inst 0x00201010 //  2804 ldx x3, [f+1280]                     sntrup.py:19 > trinomials.py:102
-  add x7, x1, #1344
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2805 ldx x4, [f+1344]                     sntrup.py:19 > trinomials.py:102
-  add x10, x1, #1408
+  .inst 0x0020106b //   295 sty y4, [scratch+4288]               sntrup.py:19 > exact.py:35
+  add x10, x3, #3520
   movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  2806 ldx x5, [f+1408]                     sntrup.py:19 > trinomials.py:102
-  add x14, x3, #1664
+  .inst 0x0020106a //   305 sty y5, [scratch+3520]               sntrup.py:19 > exact.py:35
+  sub x7, x10, #1408
+  .inst 0x00201027 //   297 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
+  add x5, x3, #3328
+  movk x5, #0x300, lsl #48
+  .inst 0x00201065 //   297 sty y3, [scratch+3328]               sntrup.py:19 > exact.py:35
+  sub x8, x14, #2048
+  .inst 0x00201288 //   339 matint z[:].32b += x[446].i16 (*) y[104].i16 sntrup.py:19 > exact.py:51
+  add x14, x5, #1216
   movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2807 ldx x6, [scratch+1664]               sntrup.py:19 > trinomials.py:103
-  add x13, x4, #0
+  .inst 0x0020106e //   303 sty y6, [scratch+4544]               sntrup.py:19 > exact.py:35
+  add x12, x16, #1024
+  .inst 0x0020104c //   306 stx x1, [scratch+2944]               sntrup.py:19 > exact.py:35
+  add x16, x3, #1088
+  add x16, x16, #1, lsl #12
+  .inst 0x00201050 //   307 stx x0, [scratch+5184]               sntrup.py:19 > exact.py:35
+  add x13, x5, #2432
   movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  2808 ldx x7, [constants]                  sntrup.py:19 > trinomials.py:101
-  add x15, x3, #1792
-  .inst 0x0020102f //  2809 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  add x11, x3, #1856
-  movk x11, #0x100, lsl #48
-  .inst 0x0020102b //  2810 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  add x12, x3, #1920
-  movk x12, #0x200, lsl #48
-  .inst 0x0020102c //  2811 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  add x6, x3, #1984
-  movk x6, #0x300, lsl #48
-  .inst 0x00201026 //  2812 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  add x8, x3, #2048
-  movk x8, #0x400, lsl #48
-  .inst 0x00201028 //  2813 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
+  .inst 0x0020106d //   308 sty y7, [scratch+5760]               sntrup.py:19 > exact.py:35
+  add x15, x16, #512
+  .inst 0x0020106f //   309 sty y0, [scratch+5696]               sntrup.py:19 > exact.py:35
+  sub x6, x13, #3520
+  .inst 0x00201026 //   301 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
+  sub x9, x11, #2240
+  .inst 0x00201029 //   302 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
+  sub x11, x8, #1848
+  sub x11, x11, #64, lsl #12
+  .inst 0x0020128b //   343 matint z[:].32b += x[188].i16 (*) y[304].i16 sntrup.py:19 > exact.py:51
+  sub x10, x8, #1850
+  sub x10, x10, #48, lsl #12
+  .inst 0x0020128a //   347 matint z[:].32b += x[252].i16 (*) y[302].i16 sntrup.py:19 > exact.py:51
+  sub x7, x8, #1852
+  sub x7, x7, #32, lsl #12
+  .inst 0x00201287 //   351 matint z[:].32b += x[316].i16 (*) y[300].i16 sntrup.py:19 > exact.py:51
+  sub x5, x8, #1854
+  sub x5, x5, #16, lsl #12
+  .inst 0x00201285 //   355 matint z[:].32b += x[380].i16 (*) y[298].i16 sntrup.py:19 > exact.py:51
+  sub x8, x8, #1856
+  .inst 0x00201288 //   359 matint z[:].32b += x[444].i16 (*) y[296].i16 sntrup.py:19 > exact.py:51
+  sub x14, x14, #2368
+  .inst 0x0020102e //   312 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
+  sub x12, x11, #1920
+  .inst 0x0020128c //   363 matint z[:].32b += x[186].i16 (*) y[432].i16 sntrup.py:19 > exact.py:51
+  sub x16, x10, #1920
+  .inst 0x00201290 //   367 matint z[:].32b += x[250].i16 (*) y[430].i16 sntrup.py:19 > exact.py:51
+  sub x13, x7, #1920
+  .inst 0x0020128d //   371 matint z[:].32b += x[314].i16 (*) y[428].i16 sntrup.py:19 > exact.py:51
+  sub x15, x5, #1920
+  .inst 0x0020128f //   375 matint z[:].32b += x[378].i16 (*) y[426].i16 sntrup.py:19 > exact.py:51
+  add x6, x3, #2304
+  sub x9, x8, #1920
+  movz x11, #0x7
+  1: // for i0 < 7
+    .inst 0x00201026 //   328 ldy y0, [scratch+512*i0+2304]        sntrup.py:19 > exact.py:49
+    add x10, x6, #64
+    movk x10, #0x100, lsl #48
+    .inst 0x0020102a //   335 ldy y1, [scratch+512*i0+2368]        sntrup.py:19 > exact.py:49
+    .inst 0x00201289 //   379 matint z[:].32b += x[442].i16 (*) y[424].i16 ... sntrup.py:19 > exact.py:51
+    sub x7, x9, #2424
+    sub x7, x7, #64, lsl #12
+    .inst 0x00201287 //   383 matint z[:].32b += x[184].i16 (*) y[48].i16 ... sntrup.py:19 > exact.py:51
+    sub x5, x9, #2426
+    sub x5, x5, #48, lsl #12
+    .inst 0x00201285 //   387 matint z[:].32b += x[248].i16 (*) y[46].i16 ... sntrup.py:19 > exact.py:51
+    sub x8, x9, #2428
+    sub x8, x8, #32, lsl #12
+    .inst 0x00201288 //   391 matint z[:].32b += x[312].i16 (*) y[44].i16 ... sntrup.py:19 > exact.py:51
+    sub x14, x9, #2430
+    sub x14, x14, #16, lsl #12
+    .inst 0x0020128e //   395 matint z[:].32b += x[376].i16 (*) y[42].i16 ... sntrup.py:19 > exact.py:51
+    add x12, x6, #128
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //   348 ldy y2, [scratch+512*i0+2432]        sntrup.py:19 > exact.py:49
+    add x16, x6, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //   349 ldy y3, [scratch+512*i0+2496]        sntrup.py:19 > exact.py:49
+    sub x13, x9, #2432
+    .inst 0x0020128d //   399 matint z[:].32b += x[440].i16 (*) y[40].i16 ... sntrup.py:19 > exact.py:51
+    sub x15, x7, #1920
+    .inst 0x0020128f //   403 matint z[:].32b += x[182].i16 (*) y[176].i16 ... sntrup.py:19 > exact.py:51
+    sub x10, x5, #1920
+    .inst 0x0020128a //   407 matint z[:].32b += x[246].i16 (*) y[174].i16 ... sntrup.py:19 > exact.py:51
+    sub x7, x8, #1920
+    .inst 0x00201287 //   411 matint z[:].32b += x[310].i16 (*) y[172].i16 ... sntrup.py:19 > exact.py:51
+    sub x5, x14, #1920
+    .inst 0x00201285 //   415 matint z[:].32b += x[374].i16 (*) y[170].i16 ... sntrup.py:19 > exact.py:51
+    add x8, x6, #256
+    movk x8, #0x400, lsl #48
+    .inst 0x00201028 //   368 ldy y4, [scratch+512*i0+2560]        sntrup.py:19 > exact.py:49
+    add x14, x6, #320
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //   369 ldy y5, [scratch+512*i0+2624]        sntrup.py:19 > exact.py:49
+    sub x12, x13, #1920
+    .inst 0x0020128c //   419 matint z[:].32b += x[438].i16 (*) y[168].i16 ... sntrup.py:19 > exact.py:51
+    sub x16, x15, #1920
+    .inst 0x00201290 //   423 matint z[:].32b += x[180].i16 (*) y[304].i16 ... sntrup.py:19 > exact.py:51
+    sub x13, x10, #1920
+    .inst 0x0020128d //   427 matint z[:].32b += x[244].i16 (*) y[302].i16 ... sntrup.py:19 > exact.py:51
+    sub x15, x7, #1920
+    .inst 0x0020128f //   431 matint z[:].32b += x[308].i16 (*) y[300].i16 ... sntrup.py:19 > exact.py:51
+    sub x10, x5, #1920
+    .inst 0x0020128a //   435 matint z[:].32b += x[372].i16 (*) y[298].i16 ... sntrup.py:19 > exact.py:51
+    add x7, x6, #384
+    movk x7, #0x600, lsl #48
+    .inst 0x00201027 //   388 ldy y6, [scratch+512*i0+2688]        sntrup.py:19 > exact.py:49
+    add x5, x6, #448
+    movk x5, #0x700, lsl #48
+    .inst 0x00201025 //   389 ldy y7, [scratch+512*i0+2752]        sntrup.py:19 > exact.py:49
+    sub x8, x12, #1920
+    .inst 0x00201288 //   439 matint z[:].32b += x[436].i16 (*) y[296].i16 ... sntrup.py:19 > exact.py:51
+    sub x14, x16, #1920
+    .inst 0x0020128e //   443 matint z[:].32b += x[178].i16 (*) y[432].i16 ... sntrup.py:19 > exact.py:51
+    sub x12, x13, #1920
+    .inst 0x0020128c //   447 matint z[:].32b += x[242].i16 (*) y[430].i16 ... sntrup.py:19 > exact.py:51
+    sub x16, x15, #1920
+    .inst 0x00201290 //   451 matint z[:].32b += x[306].i16 (*) y[428].i16 ... sntrup.py:19 > exact.py:51
+    sub x13, x10, #1920
+    .inst 0x0020128d //   455 matint z[:].32b += x[370].i16 (*) y[426].i16 ... sntrup.py:19 > exact.py:51
+    add x6, x6, #512
+    sub x9, x9, #2, lsl #12
+  subs x11, x11, #1
+  b.ne 1b
+  movz x11, #0x9a8
+  movk x11, #0x406, lsl #16
+  movk x11, #0xc00, lsl #32
+  movk x11, #0x8000, lsl #48
+  .inst 0x0020128b //   939 matint z[:].32b += x[386].i16 (*) y[424].i16 sntrup.py:19 > exact.py:51
+  movz x6, #0x3
+  2: // for i0 < 3
+    movz x15, #0x4c0
+    movk x15, #0x200, lsl #48
+    add x9, x1, x15
+    movz x10, #0x140
+    msub x9, x6, x10, x9
+    .inst 0x00201009 //   892 ldx x2, [f+320*i0+256]               sntrup.py:19 > trinomials.py:102
+    add x7, x9, #64
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //   893 ldx x3, [f+320*i0+320]               sntrup.py:19 > trinomials.py:102
+    add x5, x9, #128
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //   894 ldx x4, [f+320*i0+384]               sntrup.py:19 > trinomials.py:102
+    add x8, x9, #192
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //   895 ldx x5, [f+320*i0+448]               sntrup.py:19 > trinomials.py:102
+    add x14, x9, #256
+    movk x14, #0x600, lsl #48
+    .inst 0x0020100e //   896 ldx x6, [f+320*i0+512]               sntrup.py:19 > trinomials.py:102
+    add x12, x9, #320
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //   897 ldx x7, [f+320*i0+576]               sntrup.py:19 > trinomials.py:102
+    add x16, x3, #1792
+    .inst 0x00201030 //   898 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
+    add x13, x3, #1856
+    movk x13, #0x100, lsl #48
+    .inst 0x0020102d //   899 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
+    movz x11, #0x8
+    movk x11, #0x403, lsl #16
+    movk x11, #0xc00, lsl #32
+    movk x11, #0x8000, lsl #48
+    movz x15, #0xfff6
+    movk x15, #0xffff, lsl #16
+    movk x15, #0xffff, lsl #32
+    movk x15, #0xffff, lsl #48
+    msub x11, x6, x15, x11
+    .inst 0x0020128b //   943 matint z[:].32b += x[192].i16 (*) y[38].i16 ... sntrup.py:19 > exact.py:51
+    add x10, x11, #4094
+    add x10, x10, #15, lsl #12
+    .inst 0x0020128a //   947 matint z[:].32b += x[256].i16 (*) y[36].i16 ... sntrup.py:19 > exact.py:51
+    add x9, x11, #4092
+    add x9, x9, #31, lsl #12
+    .inst 0x00201289 //   951 matint z[:].32b += x[320].i16 (*) y[34].i16 ... sntrup.py:19 > exact.py:51
+    add x7, x11, #4090
+    add x7, x7, #47, lsl #12
+    .inst 0x00201287 //   955 matint z[:].32b += x[384].i16 (*) y[32].i16 ... sntrup.py:19 > exact.py:51
+    add x5, x3, #1920
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //   908 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
+    add x8, x3, #1984
+    movk x8, #0x300, lsl #48
+    .inst 0x00201028 //   909 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
+    add x14, x11, #4088
+    add x14, x14, #63, lsl #12
+    .inst 0x0020128e //   959 matint z[:].32b += x[448].i16 (*) y[30].i16 ... sntrup.py:19 > exact.py:51
+    sub x12, x11, #1920
+    .inst 0x0020128c //   963 matint z[:].32b += x[190].i16 (*) y[166].i16 ... sntrup.py:19 > exact.py:51
+    sub x16, x10, #1920
+    .inst 0x00201290 //   967 matint z[:].32b += x[254].i16 (*) y[164].i16 ... sntrup.py:19 > exact.py:51
+    sub x13, x9, #1920
+    .inst 0x0020128d //   971 matint z[:].32b += x[318].i16 (*) y[162].i16 ... sntrup.py:19 > exact.py:51
+    sub x15, x7, #1920
+    .inst 0x0020128f //   975 matint z[:].32b += x[382].i16 (*) y[160].i16 ... sntrup.py:19 > exact.py:51
+    add x11, x3, #2048
+    sub x10, x14, #1920
+    movz x9, #0xf
+    3: // for i1 < 15
+      .inst 0x0020102b //   928 ldy y0, [scratch+256*i1+2048]        sntrup.py:19 > exact.py:49
+      add x7, x11, #64
+      movk x7, #0x100, lsl #48
+      .inst 0x00201027 //   929 ldy y1, [scratch+256*i1+2112]        sntrup.py:19 > exact.py:49
+      .inst 0x0020128a //   979 matint z[:].32b += x[446].i16 (*) y[158].i16 ... sntrup.py:19 > exact.py:51
+      sub x5, x10, #2168
+      sub x5, x5, #64, lsl #12
+      .inst 0x00201285 //   983 matint z[:].32b += x[188].i16 (*) y[38].i16 ... sntrup.py:19 > exact.py:51
+      sub x8, x10, #2170
+      sub x8, x8, #48, lsl #12
+      .inst 0x00201288 //   987 matint z[:].32b += x[252].i16 (*) y[36].i16 ... sntrup.py:19 > exact.py:51
+      sub x14, x10, #2172
+      sub x14, x14, #32, lsl #12
+      .inst 0x0020128e //   991 matint z[:].32b += x[316].i16 (*) y[34].i16 ... sntrup.py:19 > exact.py:51
+      sub x12, x10, #2174
+      sub x12, x12, #16, lsl #12
+      .inst 0x0020128c //   995 matint z[:].32b += x[380].i16 (*) y[32].i16 ... sntrup.py:19 > exact.py:51
+      add x16, x11, #128
+      movk x16, #0x200, lsl #48
+      .inst 0x00201030 //   948 ldy y2, [scratch+256*i1+2176]        sntrup.py:19 > exact.py:49
+      add x13, x11, #192
+      movk x13, #0x300, lsl #48
+      .inst 0x0020102d //   949 ldy y3, [scratch+256*i1+2240]        sntrup.py:19 > exact.py:49
+      sub x15, x10, #2176
+      .inst 0x0020128f //   999 matint z[:].32b += x[444].i16 (*) y[30].i16 ... sntrup.py:19 > exact.py:51
+      sub x7, x5, #1920
+      .inst 0x00201287 //  1003 matint z[:].32b += x[186].i16 (*) y[166].i16 ... sntrup.py:19 > exact.py:51
+      sub x5, x8, #1920
+      .inst 0x00201285 //  1007 matint z[:].32b += x[250].i16 (*) y[164].i16 ... sntrup.py:19 > exact.py:51
+      sub x8, x14, #1920
+      .inst 0x00201288 //  1011 matint z[:].32b += x[314].i16 (*) y[162].i16 ... sntrup.py:19 > exact.py:51
+      sub x14, x12, #1920
+      .inst 0x0020128e //  1015 matint z[:].32b += x[378].i16 (*) y[160].i16 ... sntrup.py:19 > exact.py:51
+      add x11, x11, #256
+      sub x10, x10, #1, lsl #12
+    subs x9, x9, #1
+    b.ne 3b
+    movz x9, #0x880
+    movk x9, #0x406, lsl #16
+    movk x9, #0xc00, lsl #32
+    movk x9, #0x8000, lsl #48
+    movz x11, #0xfff6
+    movk x11, #0xffff, lsl #16
+    movk x11, #0xffff, lsl #32
+    movk x11, #0xffff, lsl #48
+    msub x9, x6, x11, x9
+    .inst 0x00201289 //  1579 matint z[:].32b += x[386].i16 (*) y[158].i16 ... sntrup.py:19 > exact.py:51
+  subs x6, x6, #1
+  b.ne 2b
+  add x6, x1, #1216
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2812 ldx x2, [f+1216]                     sntrup.py:19 > trinomials.py:102
+  add x10, x1, #1280
+  movk x10, #0x300, lsl #48
+  .inst 0x0020100a //  2813 ldx x3, [f+1280]                     sntrup.py:19 > trinomials.py:102
+  add x12, x1, #1344
+  movk x12, #0x400, lsl #48
+  .inst 0x0020100c //  2814 ldx x4, [f+1344]                     sntrup.py:19 > trinomials.py:102
+  add x16, x1, #1408
+  movk x16, #0x500, lsl #48
+  .inst 0x00201010 //  2815 ldx x5, [f+1408]                     sntrup.py:19 > trinomials.py:102
+  add x13, x3, #1664
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  2816 ldx x6, [scratch+1664]               sntrup.py:19 > trinomials.py:103
+  add x15, x4, #0
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  2817 ldx x7, [constants]                  sntrup.py:19 > trinomials.py:101
+  add x7, x3, #1792
+  .inst 0x00201027 //  2818 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
+  add x5, x3, #1856
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //  2819 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
+  movz x8, #0x8
+  movk x8, #0x403, lsl #16
+  movk x8, #0xc00, lsl #32
+  movk x8, #0x8000, lsl #48
+  .inst 0x00201288 //  2863 matint z[:].32b += x[192].i16 (*) y[8].i16 sntrup.py:19 > exact.py:51
+  add x14, x8, #4094
+  add x14, x14, #15, lsl #12
+  .inst 0x0020128e //  2867 matint z[:].32b += x[256].i16 (*) y[6].i16 sntrup.py:19 > exact.py:51
+  add x11, x8, #4092
+  add x11, x11, #31, lsl #12
+  .inst 0x0020128b //  2871 matint z[:].32b += x[320].i16 (*) y[4].i16 sntrup.py:19 > exact.py:51
+  add x9, x8, #4090
+  add x9, x9, #47, lsl #12
+  .inst 0x00201289 //  2875 matint z[:].32b += x[384].i16 (*) y[2].i16 sntrup.py:19 > exact.py:51
+  add x6, x3, #1920
+  movk x6, #0x200, lsl #48
+  .inst 0x00201026 //  2828 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
+  add x10, x3, #1984
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  2829 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
+  add x12, x8, #4088
+  add x12, x12, #63, lsl #12
+  .inst 0x0020128c //  2879 matint z[:].32b += x[448].i16 (*) y[0].i16 sntrup.py:19 > exact.py:51
+  sub x16, x8, #1920
+  .inst 0x00201290 //  2883 matint z[:].32b += x[190].i16 (*) y[136].i16 sntrup.py:19 > exact.py:51
+  movk x8, #0xf886
+  .inst 0x00201288 //  2887 matint z[:].32b += x[254].i16 (*) y[134].i16 sntrup.py:19 > exact.py:51
+  sub x13, x11, #1920
+  .inst 0x0020128d //  2891 matint z[:].32b += x[318].i16 (*) y[132].i16 sntrup.py:19 > exact.py:51
+  sub x15, x9, #1920
+  .inst 0x0020128f //  2895 matint z[:].32b += x[382].i16 (*) y[130].i16 sntrup.py:19 > exact.py:51
+  add x7, x3, #2048
+  movk x7, #0x400, lsl #48
+  .inst 0x00201027 //  2848 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
   add x5, x3, #2112
   movk x5, #0x500, lsl #48
-  .inst 0x00201025 //  2814 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  add x9, x14, #512
-  .inst 0x00201029 //  2815 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
+  .inst 0x00201025 //  2849 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
+  movk x9, #0xf880
+  .inst 0x00201289 //  2899 matint z[:].32b += x[446].i16 (*) y[128].i16 sntrup.py:19 > exact.py:51
+  sub x14, x16, #1920
+  .inst 0x0020128e //  2903 matint z[:].32b += x[188].i16 (*) y[264].i16 sntrup.py:19 > exact.py:51
+  sub x11, x8, #1920
+  .inst 0x0020128b //  2907 matint z[:].32b += x[252].i16 (*) y[262].i16 sntrup.py:19 > exact.py:51
+  sub x6, x13, #1920
+  .inst 0x00201286 //  2911 matint z[:].32b += x[316].i16 (*) y[260].i16 sntrup.py:19 > exact.py:51
+  sub x10, x15, #1920
+  .inst 0x0020128a //  2915 matint z[:].32b += x[380].i16 (*) y[258].i16 sntrup.py:19 > exact.py:51
+  add x12, x3, #2176
+  movk x12, #0x600, lsl #48
+  .inst 0x0020102c //  2868 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
   add x16, x3, #2240
   movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  2816 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  movz x7, #0x8
-  movk x7, #0x403, lsl #16
-  movk x7, #0xc00, lsl #32
-  movk x7, #0x8000, lsl #48
-  .inst 0x00201287 //  2854 matint z[:].32b += x[192].i16 (*) y[8].i16 sntrup.py:19 > exact.py:51
-  add x10, x7, #4094
-  add x10, x10, #15, lsl #12
-  .inst 0x0020128a //  2858 matint z[:].32b += x[256].i16 (*) y[6].i16 sntrup.py:19 > exact.py:51
-  add x14, x7, #4092
-  add x14, x14, #31, lsl #12
-  .inst 0x0020128e //  2862 matint z[:].32b += x[320].i16 (*) y[4].i16 sntrup.py:19 > exact.py:51
-  add x13, x7, #4090
-  add x13, x13, #47, lsl #12
-  .inst 0x0020128d //  2866 matint z[:].32b += x[384].i16 (*) y[2].i16 sntrup.py:19 > exact.py:51
-  add x15, x11, #512
-  .inst 0x0020102f //  2819 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  add x11, x7, #4088
-  add x11, x11, #63, lsl #12
-  .inst 0x0020128b //  2870 matint z[:].32b += x[448].i16 (*) y[0].i16 sntrup.py:19 > exact.py:51
-  add x12, x3, #2304
-  .inst 0x0020102c //  2823 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  sub x6, x7, #1920
-  .inst 0x00201286 //  2874 matint z[:].32b += x[190].i16 (*) y[136].i16 sntrup.py:19 > exact.py:51
-  movk x7, #0xf886
-  .inst 0x00201287 //  2878 matint z[:].32b += x[254].i16 (*) y[134].i16 sntrup.py:19 > exact.py:51
-  movk x10, #0xf884
-  .inst 0x0020128a //  2882 matint z[:].32b += x[318].i16 (*) y[132].i16 sntrup.py:19 > exact.py:51
-  sub x8, x13, #1920
-  .inst 0x00201288 //  2886 matint z[:].32b += x[382].i16 (*) y[130].i16 sntrup.py:19 > exact.py:51
-  add x5, x3, #2496
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  2839 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  sub x9, x11, #1920
-  .inst 0x00201289 //  2890 matint z[:].32b += x[446].i16 (*) y[128].i16 sntrup.py:19 > exact.py:51
-  add x16, x3, #2432
-  movk x16, #0x200, lsl #48
-  .inst 0x00201030 //  2843 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  sub x14, x6, #1920
-  .inst 0x0020128e //  2894 matint z[:].32b += x[188].i16 (*) y[264].i16 sntrup.py:19 > exact.py:51
-  sub x13, x7, #1920
-  .inst 0x0020128d //  2898 matint z[:].32b += x[252].i16 (*) y[262].i16 sntrup.py:19 > exact.py:51
-  sub x15, x10, #1920
-  .inst 0x0020128f //  2902 matint z[:].32b += x[316].i16 (*) y[260].i16 sntrup.py:19 > exact.py:51
-  sub x11, x8, #1920
-  .inst 0x0020128b //  2906 matint z[:].32b += x[380].i16 (*) y[258].i16 sntrup.py:19 > exact.py:51
-  add x12, x3, #2624
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  2859 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  sub x6, x9, #1920
-  .inst 0x00201286 //  2910 matint z[:].32b += x[444].i16 (*) y[256].i16 sntrup.py:19 > exact.py:51
-  add x7, x3, #2560
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  2863 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  sub x10, x14, #1920
-  .inst 0x0020128a //  2914 matint z[:].32b += x[186].i16 (*) y[392].i16 sntrup.py:19 > exact.py:51
-  sub x8, x13, #1920
-  .inst 0x00201288 //  2918 matint z[:].32b += x[250].i16 (*) y[390].i16 sntrup.py:19 > exact.py:51
-  sub x5, x15, #1920
-  .inst 0x00201285 //  2922 matint z[:].32b += x[314].i16 (*) y[388].i16 sntrup.py:19 > exact.py:51
-  sub x9, x11, #1920
-  .inst 0x00201289 //  2926 matint z[:].32b += x[378].i16 (*) y[386].i16 sntrup.py:19 > exact.py:51
-  add x16, x3, #2752
-  movk x16, #0x700, lsl #48
-  .inst 0x00201030 //  2879 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  sub x14, x6, #1920
-  .inst 0x0020128e //  2930 matint z[:].32b += x[442].i16 (*) y[384].i16 sntrup.py:19 > exact.py:51
-  add x13, x3, #2688
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  2883 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  sub x15, x10, #2432
-  .inst 0x0020128f //  2934 matint z[:].32b += x[184].i16 (*) y[8].i16 sntrup.py:19 > exact.py:51
-  sub x11, x8, #2432
-  .inst 0x0020128b //  2938 matint z[:].32b += x[248].i16 (*) y[6].i16 sntrup.py:19 > exact.py:51
-  sub x12, x5, #2432
-  .inst 0x0020128c //  2942 matint z[:].32b += x[312].i16 (*) y[4].i16 sntrup.py:19 > exact.py:51
-  sub x6, x9, #2432
-  .inst 0x00201286 //  2946 matint z[:].32b += x[376].i16 (*) y[2].i16 sntrup.py:19 > exact.py:51
-  sub x7, x14, #2432
-  .inst 0x00201287 //  2950 matint z[:].32b += x[440].i16 (*) y[0].i16 sntrup.py:19 > exact.py:51
-  movk x10, #0xd888
-  .inst 0x0020128a //  2954 matint z[:].32b += x[182].i16 (*) y[136].i16 sntrup.py:19 > exact.py:51
-  movk x8, #0xd886
-  .inst 0x00201288 //  2958 matint z[:].32b += x[246].i16 (*) y[134].i16 sntrup.py:19 > exact.py:51
-  movk x5, #0xd884
-  .inst 0x00201285 //  2962 matint z[:].32b += x[310].i16 (*) y[132].i16 sntrup.py:19 > exact.py:51
-  movk x9, #0xd882
-  .inst 0x00201289 //  2966 matint z[:].32b += x[374].i16 (*) y[130].i16 sntrup.py:19 > exact.py:51
-  movk x14, #0xd880
-  .inst 0x0020128e //  2970 matint z[:].32b += x[438].i16 (*) y[128].i16 sntrup.py:19 > exact.py:51
-  sub x16, x10, #1920
-  .inst 0x00201290 //  2974 matint z[:].32b += x[180].i16 (*) y[264].i16 sntrup.py:19 > exact.py:51
-  sub x13, x8, #1920
-  .inst 0x0020128d //  2978 matint z[:].32b += x[244].i16 (*) y[262].i16 sntrup.py:19 > exact.py:51
-  sub x15, x5, #1920
-  .inst 0x0020128f //  2982 matint z[:].32b += x[308].i16 (*) y[260].i16 sntrup.py:19 > exact.py:51
-  sub x11, x6, #3840
-  .inst 0x0020128b //  2986 matint z[:].32b += x[372].i16 (*) y[258].i16 sntrup.py:19 > exact.py:51
-  sub x12, x7, #3840
-  .inst 0x0020128c //  2990 matint z[:].32b += x[436].i16 (*) y[256].i16 sntrup.py:19 > exact.py:51
-  sub x6, x10, #3840
-  .inst 0x00201286 //  2994 matint z[:].32b += x[178].i16 (*) y[392].i16 sntrup.py:19 > exact.py:51
-  sub x7, x8, #3840
-  .inst 0x00201287 //  2998 matint z[:].32b += x[242].i16 (*) y[390].i16 sntrup.py:19 > exact.py:51
-  sub x10, x5, #3840
-  .inst 0x0020128a //  3002 matint z[:].32b += x[306].i16 (*) y[388].i16 sntrup.py:19 > exact.py:51
-  sub x8, x9, #3840
-  .inst 0x00201288 //  3006 matint z[:].32b += x[370].i16 (*) y[386].i16 sntrup.py:19 > exact.py:51
-  add x5, x3, #2816
-  sub x9, x14, #3840
-  movz x14, #0x3
-  5: // for i0 < 3
-    .inst 0x00201025 //  2959 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    add x16, x5, #64
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  2960 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    .inst 0x00201289 //  3010 matint z[:].32b += x[434].i16 (*) y[384].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x9, #2424
-    sub x13, x13, #64, lsl #12
-    .inst 0x0020128d //  3014 matint z[:].32b += x[176].i16 (*) y[8].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x9, #2426
-    sub x15, x15, #48, lsl #12
-    .inst 0x0020128f //  3018 matint z[:].32b += x[240].i16 (*) y[6].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x9, #2428
-    sub x11, x11, #32, lsl #12
-    .inst 0x0020128b //  3022 matint z[:].32b += x[304].i16 (*) y[4].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x9, #2430
-    sub x12, x12, #16, lsl #12
-    .inst 0x0020128c //  3026 matint z[:].32b += x[368].i16 (*) y[2].i16 ... sntrup.py:19 > exact.py:51
-    add x6, x5, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201026 //  2979 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    add x7, x5, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201027 //  2980 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    sub x10, x9, #2432
-    .inst 0x0020128a //  3030 matint z[:].32b += x[432].i16 (*) y[0].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x13, #1920
-    .inst 0x00201288 //  3034 matint z[:].32b += x[174].i16 (*) y[136].i16 ... sntrup.py:19 > exact.py:51
-    sub x16, x15, #1920
-    .inst 0x00201290 //  3038 matint z[:].32b += x[238].i16 (*) y[134].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //  3042 matint z[:].32b += x[302].i16 (*) y[132].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #1920
-    .inst 0x0020128f //  3046 matint z[:].32b += x[366].i16 (*) y[130].i16 ... sntrup.py:19 > exact.py:51
-    add x11, x5, #256
-    movk x11, #0x400, lsl #48
-    .inst 0x0020102b //  2999 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    add x12, x5, #320
-    movk x12, #0x500, lsl #48
-    .inst 0x0020102c //  3000 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    sub x6, x10, #1920
-    .inst 0x00201286 //  3050 matint z[:].32b += x[430].i16 (*) y[128].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x8, #1920
-    .inst 0x00201287 //  3054 matint z[:].32b += x[172].i16 (*) y[264].i16 ... sntrup.py:19 > exact.py:51
+  .inst 0x00201030 //  2869 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
+  sub x8, x9, #1920
+  .inst 0x00201288 //  2919 matint z[:].32b += x[444].i16 (*) y[256].i16 sntrup.py:19 > exact.py:51
+  sub x13, x14, #1920
+  .inst 0x0020128d //  2923 matint z[:].32b += x[186].i16 (*) y[392].i16 sntrup.py:19 > exact.py:51
+  sub x15, x11, #1920
+  .inst 0x0020128f //  2927 matint z[:].32b += x[250].i16 (*) y[390].i16 sntrup.py:19 > exact.py:51
+  sub x7, x6, #1920
+  .inst 0x00201287 //  2931 matint z[:].32b += x[314].i16 (*) y[388].i16 sntrup.py:19 > exact.py:51
+  sub x5, x10, #1920
+  .inst 0x00201285 //  2935 matint z[:].32b += x[378].i16 (*) y[386].i16 sntrup.py:19 > exact.py:51
+  add x9, x3, #2304
+  sub x14, x8, #1920
+  movz x11, #0x7
+  4: // for i0 < 7
+    .inst 0x00201029 //  2888 ldy y0, [scratch+512*i0+2304]        sntrup.py:19 > exact.py:49
+    add x6, x9, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  2889 ldy y1, [scratch+512*i0+2368]        sntrup.py:19 > exact.py:49
+    .inst 0x0020128e //  2939 matint z[:].32b += x[442].i16 (*) y[384].i16 ... sntrup.py:19 > exact.py:51
+    sub x10, x14, #2424
+    sub x10, x10, #64, lsl #12
+    .inst 0x0020128a //  2943 matint z[:].32b += x[184].i16 (*) y[8].i16 ... sntrup.py:19 > exact.py:51
+    sub x12, x14, #2426
+    sub x12, x12, #48, lsl #12
+    .inst 0x0020128c //  2947 matint z[:].32b += x[248].i16 (*) y[6].i16 ... sntrup.py:19 > exact.py:51
+    sub x16, x14, #2428
+    sub x16, x16, #32, lsl #12
+    .inst 0x00201290 //  2951 matint z[:].32b += x[312].i16 (*) y[4].i16 ... sntrup.py:19 > exact.py:51
+    sub x8, x14, #2430
+    sub x8, x8, #16, lsl #12
+    .inst 0x00201288 //  2955 matint z[:].32b += x[376].i16 (*) y[2].i16 ... sntrup.py:19 > exact.py:51
+    add x13, x9, #128
+    movk x13, #0x200, lsl #48
+    .inst 0x0020102d //  2908 ldy y2, [scratch+512*i0+2432]        sntrup.py:19 > exact.py:49
+    add x15, x9, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020102f //  2909 ldy y3, [scratch+512*i0+2496]        sntrup.py:19 > exact.py:49
+    sub x7, x14, #2432
+    .inst 0x00201287 //  2959 matint z[:].32b += x[440].i16 (*) y[0].i16 ... sntrup.py:19 > exact.py:51
+    sub x5, x10, #1920
+    .inst 0x00201285 //  2963 matint z[:].32b += x[182].i16 (*) y[136].i16 ... sntrup.py:19 > exact.py:51
+    sub x6, x12, #1920
+    .inst 0x00201286 //  2967 matint z[:].32b += x[246].i16 (*) y[134].i16 ... sntrup.py:19 > exact.py:51
     sub x10, x16, #1920
-    .inst 0x0020128a //  3058 matint z[:].32b += x[236].i16 (*) y[262].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x13, #1920
-    .inst 0x00201288 //  3062 matint z[:].32b += x[300].i16 (*) y[260].i16 ... sntrup.py:19 > exact.py:51
-    sub x16, x15, #1920
-    .inst 0x00201290 //  3066 matint z[:].32b += x[364].i16 (*) y[258].i16 ... sntrup.py:19 > exact.py:51
-    add x13, x5, #384
-    movk x13, #0x600, lsl #48
-    .inst 0x0020102d //  3019 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    add x15, x5, #448
-    movk x15, #0x700, lsl #48
-    .inst 0x0020102f //  3020 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    sub x11, x6, #1920
-    .inst 0x0020128b //  3070 matint z[:].32b += x[428].i16 (*) y[256].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x7, #1920
-    .inst 0x0020128c //  3074 matint z[:].32b += x[170].i16 (*) y[392].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x10, #1920
-    .inst 0x00201286 //  3078 matint z[:].32b += x[234].i16 (*) y[390].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x8, #1920
-    .inst 0x00201287 //  3082 matint z[:].32b += x[298].i16 (*) y[388].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x16, #1920
-    .inst 0x0020128a //  3086 matint z[:].32b += x[362].i16 (*) y[386].i16 ... sntrup.py:19 > exact.py:51
-    add x8, x5, #512
-    .inst 0x00201028 //  3039 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    add x16, x5, #576
-    movk x16, #0x100, lsl #48
-    .inst 0x00201030 //  3040 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    sub x13, x9, #2, lsl #12
-    .inst 0x0020128d //  3090 matint z[:].32b += x[426].i16 (*) y[384].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #2432
-    .inst 0x0020128f //  3094 matint z[:].32b += x[168].i16 (*) y[8].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x6, #2432
-    .inst 0x0020128b //  3098 matint z[:].32b += x[232].i16 (*) y[6].i16 ... sntrup.py:19 > exact.py:51
-    sub x12, x7, #2432
-    .inst 0x0020128c //  3102 matint z[:].32b += x[296].i16 (*) y[4].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x10, #2432
-    .inst 0x00201286 //  3106 matint z[:].32b += x[360].i16 (*) y[2].i16 ... sntrup.py:19 > exact.py:51
-    add x7, x5, #640
-    movk x7, #0x200, lsl #48
-    .inst 0x00201027 //  3059 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    add x10, x5, #704
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  3060 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    sub x8, x13, #2432
-    .inst 0x00201288 //  3110 matint z[:].32b += x[424].i16 (*) y[0].i16 ... sntrup.py:19 > exact.py:51
-    sub x16, x15, #1920
-    .inst 0x00201290 //  3114 matint z[:].32b += x[166].i16 (*) y[136].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //  3118 matint z[:].32b += x[230].i16 (*) y[134].i16 ... sntrup.py:19 > exact.py:51
-    sub x15, x12, #1920
-    .inst 0x0020128f //  3122 matint z[:].32b += x[294].i16 (*) y[132].i16 ... sntrup.py:19 > exact.py:51
-    sub x11, x6, #1920
-    .inst 0x0020128b //  3126 matint z[:].32b += x[358].i16 (*) y[130].i16 ... sntrup.py:19 > exact.py:51
-    add x12, x5, #768
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //  3079 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    add x6, x5, #832
-    movk x6, #0x500, lsl #48
-    .inst 0x00201026 //  3080 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    sub x7, x8, #1920
-    .inst 0x00201287 //  3130 matint z[:].32b += x[422].i16 (*) y[128].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x16, #1920
-    .inst 0x0020128a //  3134 matint z[:].32b += x[164].i16 (*) y[264].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x13, #1920
-    .inst 0x00201288 //  3138 matint z[:].32b += x[228].i16 (*) y[262].i16 ... sntrup.py:19 > exact.py:51
-    sub x16, x15, #1920
-    .inst 0x00201290 //  3142 matint z[:].32b += x[292].i16 (*) y[260].i16 ... sntrup.py:19 > exact.py:51
-    sub x13, x11, #1920
-    .inst 0x0020128d //  3146 matint z[:].32b += x[356].i16 (*) y[258].i16 ... sntrup.py:19 > exact.py:51
-    add x15, x5, #896
-    movk x15, #0x600, lsl #48
-    .inst 0x0020102f //  3099 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    add x11, x5, #960
-    movk x11, #0x700, lsl #48
-    .inst 0x0020102b //  3100 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    sub x12, x7, #1920
-    .inst 0x0020128c //  3150 matint z[:].32b += x[420].i16 (*) y[256].i16 ... sntrup.py:19 > exact.py:51
-    sub x6, x10, #1920
-    .inst 0x00201286 //  3154 matint z[:].32b += x[162].i16 (*) y[392].i16 ... sntrup.py:19 > exact.py:51
-    sub x7, x8, #1920
-    .inst 0x00201287 //  3158 matint z[:].32b += x[226].i16 (*) y[390].i16 ... sntrup.py:19 > exact.py:51
-    sub x10, x16, #1920
-    .inst 0x0020128a //  3162 matint z[:].32b += x[290].i16 (*) y[388].i16 ... sntrup.py:19 > exact.py:51
-    sub x8, x13, #1920
-    .inst 0x00201288 //  3166 matint z[:].32b += x[354].i16 (*) y[386].i16 ... sntrup.py:19 > exact.py:51
-    add x5, x5, #1024
-    sub x9, x9, #4, lsl #12
-  subs x14, x14, #1
-  b.ne 5b
-  movz x14, #0x980
-  movk x14, #0x406, lsl #16
-  movk x14, #0xc00, lsl #32
-  movk x14, #0x8000, lsl #48
-  .inst 0x0020128e //  3490 matint z[:].32b += x[386].i16 (*) y[384].i16 sntrup.py:19 > exact.py:51
-  movz x5, #0x4800
-  movk x5, #0x400, lsl #16
-  movk x5, #0x1e00, lsl #48
-  .inst 0x00201105 //  3500 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
+    .inst 0x0020128a //  2971 matint z[:].32b += x[310].i16 (*) y[132].i16 ... sntrup.py:19 > exact.py:51
+    sub x12, x8, #1920
+    .inst 0x0020128c //  2975 matint z[:].32b += x[374].i16 (*) y[130].i16 ... sntrup.py:19 > exact.py:51
+    add x16, x9, #256
+    movk x16, #0x400, lsl #48
+    .inst 0x00201030 //  2928 ldy y4, [scratch+512*i0+2560]        sntrup.py:19 > exact.py:49
+    add x8, x9, #320
+    movk x8, #0x500, lsl #48
+    .inst 0x00201028 //  2929 ldy y5, [scratch+512*i0+2624]        sntrup.py:19 > exact.py:49
+    sub x13, x7, #1920
+    .inst 0x0020128d //  2979 matint z[:].32b += x[438].i16 (*) y[128].i16 ... sntrup.py:19 > exact.py:51
+    sub x15, x5, #1920
+    .inst 0x0020128f //  2983 matint z[:].32b += x[180].i16 (*) y[264].i16 ... sntrup.py:19 > exact.py:51
+    sub x7, x6, #1920
+    .inst 0x00201287 //  2987 matint z[:].32b += x[244].i16 (*) y[262].i16 ... sntrup.py:19 > exact.py:51
+    sub x5, x10, #1920
+    .inst 0x00201285 //  2991 matint z[:].32b += x[308].i16 (*) y[260].i16 ... sntrup.py:19 > exact.py:51
+    sub x6, x12, #1920
+    .inst 0x00201286 //  2995 matint z[:].32b += x[372].i16 (*) y[258].i16 ... sntrup.py:19 > exact.py:51
+    add x10, x9, #384
+    movk x10, #0x600, lsl #48
+    .inst 0x0020102a //  2948 ldy y6, [scratch+512*i0+2688]        sntrup.py:19 > exact.py:49
+    add x12, x9, #448
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  2949 ldy y7, [scratch+512*i0+2752]        sntrup.py:19 > exact.py:49
+    sub x16, x13, #1920
+    .inst 0x00201290 //  2999 matint z[:].32b += x[436].i16 (*) y[256].i16 ... sntrup.py:19 > exact.py:51
+    sub x8, x15, #1920
+    .inst 0x00201288 //  3003 matint z[:].32b += x[178].i16 (*) y[392].i16 ... sntrup.py:19 > exact.py:51
+    sub x13, x7, #1920
+    .inst 0x0020128d //  3007 matint z[:].32b += x[242].i16 (*) y[390].i16 ... sntrup.py:19 > exact.py:51
+    sub x15, x5, #1920
+    .inst 0x0020128f //  3011 matint z[:].32b += x[306].i16 (*) y[388].i16 ... sntrup.py:19 > exact.py:51
+    sub x7, x6, #1920
+    .inst 0x00201287 //  3015 matint z[:].32b += x[370].i16 (*) y[386].i16 ... sntrup.py:19 > exact.py:51
+    add x9, x9, #512
+    sub x14, x14, #2, lsl #12
+  subs x11, x11, #1
+  b.ne 4b
+  movz x11, #0x980
+  movk x11, #0x406, lsl #16
+  movk x11, #0xc00, lsl #32
+  movk x11, #0x8000, lsl #48
+  .inst 0x0020128b //  3499 matint z[:].32b += x[386].i16 (*) y[384].i16 sntrup.py:19 > exact.py:51
   add x9, x4, #64
-  movk x9, #0x700, lsl #48
-  .inst 0x00201029 //  3447 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:113
-  movz x16, #0x1c0
-  movk x16, #0xb00, lsl #16
-  movk x16, #0x8980, lsl #48
-  .inst 0x002011d0 //  3516 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
-  add x13, x4, #128
-  movk x13, #0x600, lsl #48
-  .inst 0x0020102d //  3451 ldy y6, [constants+128]              sntrup.py:19 > reductions.py:105
-  add x15, x5, #128
-  add x15, x15, #1024, lsl #12
-  .inst 0x0020110f //  3501 extrh x[128] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
-  add x11, x5, #256
-  add x11, x11, #2048, lsl #12
-  .inst 0x0020110b //  3502 extrh x[256] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
-  add x12, x5, #192
-  add x12, x12, #1536, lsl #12
-  .inst 0x0020110c //  3503 extrh x[192] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
-  add x6, x5, #384
-  add x6, x6, #3072, lsl #12
-  .inst 0x00201106 //  3504 extrh x[384] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
-  add x7, x5, #320
-  add x7, x7, #2560, lsl #12
-  .inst 0x00201107 //  3505 extrh x[320] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
-  add x10, x5, #448
-  add x10, x10, #3584, lsl #12
-  .inst 0x0020110a //  3506 extrh x[448] = z[14].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
-  movz x8, #0x2300, lsl #16
-  movk x8, #0x8402, lsl #48
-  .inst 0x00201248 //  3520 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  movz x14, #0x1000
-  movk x14, #0x700, lsl #16
-  .inst 0x0020110e //  3530 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
-  movz x5, #0x180
-  movk x5, #0x8c00, lsl #32
-  movk x5, #0x8000, lsl #48
-  .inst 0x00201245 //  3546 vecint z[0:2].32b -= x[0].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  movz x9, #0x4800
-  movk x9, #0x400, lsl #16
   movk x9, #0x200, lsl #48
-  .inst 0x00201109 //  3556 extrh x[0] = z[0].i32 16b            sntrup.py:19 > reductions.py:85
-  movk x16, #0xb20, lsl #16
-  movk x16, #0x8d00, lsl #48
-  .inst 0x002011d0 //  3572 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
-  sub x13, x6, #320
-  sub x13, x13, #2560, lsl #12
-  .inst 0x0020110d //  3507 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
-  movk x16, #0xb96, lsl #16
-  movk x16, #0x8980, lsl #48
-  .inst 0x002011d0 //  3521 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  sub x15, x16, #320, lsl #12
-  .inst 0x002011cf //  3517 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  add x11, x8, #2048, lsl #12
-  .inst 0x0020124b //  3522 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  movz x12, #0x1080
-  movk x12, #0x780, lsl #16
-  .inst 0x0020110c //  3532 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
-  add x6, x5, #1056, lsl #12
-  .inst 0x00201246 //  3548 vecint z[4:6].32b -= x[128].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  add x7, x9, #128
-  add x7, x7, #1024, lsl #12
-  .inst 0x00201107 //  3558 extrh x[128] = z[4].i32 16b          sntrup.py:19 > reductions.py:85
-  add x10, x8, #2304, lsl #12
-  .inst 0x0020124a //  3525 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  movz x8, #0x1180
-  movk x8, #0x790, lsl #16
-  .inst 0x00201108 //  3535 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
-  sub x14, x16, #2080, lsl #12
-  .inst 0x002011ce //  3518 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  add x5, x16, #720, lsl #12
-  .inst 0x002011c5 //  3519 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  add x9, x10, #768, lsl #12
-  .inst 0x00201249 //  3523 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  add x13, x16, #1040, lsl #12
-  .inst 0x002011cd //  3524 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  sub x16, x16, #1040, lsl #12
-  .inst 0x002011d0 //  3526 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  sub x15, x10, #1024, lsl #12
-  .inst 0x0020124f //  3531 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  sub x11, x5, #2080, lsl #12
-  .inst 0x002011cb //  3527 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
-  add x12, x10, #1024, lsl #12
-  .inst 0x0020124c //  3528 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  movz x6, #0x11c0
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201106 //  3538 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
-  movz x7, #0x180
-  movk x7, #0xe7, lsl #16
-  movk x7, #0x8c00, lsl #32
-  movk x7, #0x8000, lsl #48
-  .inst 0x00201247 //  3554 vecint z[14:16].32b -= x[448].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  sub x10, x10, #2048, lsl #12
-  .inst 0x0020124a //  3529 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  movz x8, #0x1100
+  .inst 0x00201009 //  3452 ldx x2, [constants+64]               sntrup.py:19 > reductions.py:113
+  movz x14, #0x4c00
+  movk x14, #0x440, lsl #16
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020110e //  3509 extrh y[0] = z[4].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
+  movz x5, #0xb22, lsl #16
+  movk x5, #0x8980, lsl #48
+  .inst 0x002011c5 //  3525 mac16 z[50] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  add x6, x14, #1536, lsl #12
+  .inst 0x00201106 //  3510 extrh y[0] = z[10].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
+  add x10, x5, #768, lsl #12
+  .inst 0x002011ca //  3526 mac16 z[53] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  sub x12, x14, #4032
+  sub x12, x12, #511, lsl #12
+  .inst 0x0020110c //  3511 extrh y[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
+  add x16, x14, #448
+  add x16, x16, #512, lsl #12
+  .inst 0x00201110 //  3512 extrh y[448] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  movz x8, #0x2320, lsl #16
+  movk x8, #0x8402, lsl #48
+  .inst 0x00201248 //  3529 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x13, x5, #4032
+  sub x13, x13, #255, lsl #12
+  .inst 0x002011cd //  3527 mac16 z[49] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  movk x14, #0x4d40
+  movk x14, #0x560, lsl #16
+  .inst 0x0020110e //  3513 extrh y[320] = z[22].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  sub x15, x6, #512, lsl #12
+  .inst 0x0020110f //  3514 extrh y[0] = z[8].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
+  sub x7, x6, #3968
+  sub x7, x7, #2559, lsl #12
+  .inst 0x00201107 //  3515 extrh y[128] = z[0].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  sub x11, x5, #3968
+  sub x11, x11, #511, lsl #12
+  .inst 0x002011cb //  3531 mac16 z[48] = x[128] * y[128] >> 19  sntrup.py:19 > reductions.py:114
+  add x9, x6, #384
+  add x9, x9, #2048, lsl #12
+  .inst 0x00201109 //  3516 extrh y[384] = z[18].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  movz x5, #0x1040
+  movk x5, #0x720, lsl #16
+  .inst 0x00201105 //  3539 extrh x[64] = z[50]                  sntrup.py:19 > reductions.py:114
+  add x6, x6, #256
+  add x6, x6, #1536, lsl #12
+  .inst 0x00201106 //  3517 extrh y[256] = z[16].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  sub x10, x10, #3648
+  sub x10, x10, #511, lsl #12
+  .inst 0x002011ca //  3528 mac16 z[51] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
+  add x12, x8, #256, lsl #12
+  .inst 0x0020124c //  3532 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x16, x14, #3840
+  add x16, x16, #511, lsl #12
+  .inst 0x00201110 //  3518 extrh y[64] = z[24].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  sub x13, x8, #512, lsl #12
+  .inst 0x0020124d //  3535 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x14, #0xb42, lsl #16
+  movk x14, #0x8980, lsl #48
+  .inst 0x002011ce //  3530 mac16 z[52] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  sub x15, x14, #3712
+  sub x15, x15, #511, lsl #12
+  .inst 0x002011cf //  3544 mac16 z[50] = x[128] * y[384] >> 19  sntrup.py:19 > reductions.py:114
+  add x7, x7, #3072, lsl #12
+  .inst 0x00201107 //  3519 extrh y[128] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  add x11, x6, #4032
+  add x11, x11, #2559, lsl #12
+  .inst 0x0020110b //  3520 extrh y[192] = z[26].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  sub x9, x6, #3904
+  sub x9, x9, #511, lsl #12
+  .inst 0x00201109 //  3521 extrh y[448] = z[14].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  movk x6, #0x4c00
+  movk x6, #0x640, lsl #16
+  .inst 0x00201106 //  3522 extrh y[0] = z[36].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
+  movk x7, #0x4d80
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201107 //  3523 extrh y[384] = z[28].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  sub x5, x8, #256, lsl #12
+  .inst 0x00201245 //  3533 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x10, x8, #512, lsl #12
+  .inst 0x0020124a //  3534 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x12, #0x10c0
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //  3545 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:114
+  add x16, x14, #128
+  add x16, x16, #512, lsl #12
+  .inst 0x002011d0 //  3536 mac16 z[54] = x[128] * y[128] >> 19  sntrup.py:19 > reductions.py:114
+  add x14, x8, #1024, lsl #12
+  .inst 0x0020124e //  3540 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  .inst 0x00201248 //  3548 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x15, #0x1100
+  movk x15, #0x730, lsl #16
+  .inst 0x0020110f //  3542 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
+  sub x11, x16, #3776
+  sub x11, x11, #1535, lsl #12
+  .inst 0x002011cb //  3550 mac16 z[48] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
+  add x9, x4, #128
+  movk x9, #0x700, lsl #48
+  .inst 0x00201029 //  3532 ldy y7, [constants+128]              sntrup.py:19 > reductions.py:105
+  sub x6, x6, #3968
+  sub x6, x6, #1023, lsl #12
+  .inst 0x00201106 //  3537 extrh y[128] = z[32].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  add x7, x8, #768, lsl #12
+  .inst 0x00201247 //  3538 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x16, #0x1000
+  movk x16, #0x720, lsl #16
+  .inst 0x00201110 //  3558 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
+  add x14, x11, #3776
+  add x14, x14, #511, lsl #12
+  .inst 0x002011ce //  3563 mac16 z[50] = x[128] * y[128] >> 19  sntrup.py:19 > reductions.py:114
+  movz x8, #0x11c0
   movk x8, #0x710, lsl #16
-  .inst 0x00201108 //  3539 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
-  sub x14, x7, #1584, lsl #12
-  .inst 0x0020124e //  3555 vecint z[8:10].32b -= x[256].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  movz x5, #0x49c0
-  movk x5, #0x4e0, lsl #16
-  movk x5, #0x200, lsl #48
-  .inst 0x00201105 //  3564 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:85
-  movz x9, #0x10c0
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  3533 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
-  movz x13, #0x1140
-  movk x13, #0x750, lsl #16
-  .inst 0x0020110d //  3541 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
-  add x16, x10, #768, lsl #12
-  .inst 0x00201250 //  3534 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  sub x15, x7, #2112, lsl #12
-  .inst 0x0020124f //  3549 vecint z[6:8].32b -= x[192].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  add x11, x10, #256, lsl #12
-  .inst 0x0020124b //  3576 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  movz x12, #0x1040
-  movk x12, #0x740, lsl #16
-  .inst 0x0020110c //  3544 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
-  sub x6, x7, #1056, lsl #12
-  .inst 0x00201246 //  3557 vecint z[10:12].32b -= x[320].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  sub x7, x5, #256
-  sub x7, x7, #2048, lsl #12
-  .inst 0x00201107 //  3559 extrh x[192] = z[6].i32 16b          sntrup.py:19 > reductions.py:85
-  movz x10, #0x1c0
-  movk x10, #0xba2, lsl #16
-  movk x10, #0x8d00, lsl #48
-  .inst 0x002011ca //  3574 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  add x8, x11, #2048, lsl #12
-  .inst 0x00201248 //  3578 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  add x14, x6, #528, lsl #12
-  .inst 0x0020124e //  3551 vecint z[12:14].32b -= x[384].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  movz x5, #0x1080
-  movk x5, #0x7a0, lsl #16
-  .inst 0x00201105 //  3588 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:114
-  movz x9, #0x1000
-  movk x9, #0x720, lsl #16
-  .inst 0x00201109 //  3586 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
-  add x13, x7, #192
-  add x13, x13, #1536, lsl #12
-  .inst 0x0020110d //  3561 extrh x[384] = z[12].i32 16b         sntrup.py:19 > reductions.py:85
-  add x16, x10, #1040, lsl #12
-  .inst 0x002011d0 //  3575 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  add x15, x7, #64
-  add x15, x15, #512, lsl #12
-  .inst 0x0020110f //  3565 extrh x[256] = z[8].i32 16b          sntrup.py:19 > reductions.py:85
-  sub x11, x10, #1760, lsl #12
-  .inst 0x002011cb //  3581 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  add x12, x10, #320, lsl #12
-  .inst 0x002011cc //  3577 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  add x6, x8, #256, lsl #12
-  .inst 0x00201246 //  3582 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  sub x7, x14, #2640, lsl #12
-  .inst 0x00201247 //  3562 vecint z[2:4].32b -= x[64].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  sub x10, x13, #64
-  sub x10, x10, #512, lsl #12
-  .inst 0x0020110a //  3567 extrh x[320] = z[10].i32 16b         sntrup.py:19 > reductions.py:85
-  sub x8, x13, #320
-  sub x8, x8, #2560, lsl #12
-  .inst 0x00201108 //  3573 extrh x[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:85
-  add x14, x6, #768, lsl #12
-  .inst 0x0020124e //  3579 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  sub x5, x6, #2048, lsl #12
-  .inst 0x00201245 //  3585 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  .inst 0x00201108 //  3543 extrh x[448] = z[49]                 sntrup.py:19 > reductions.py:114
+  add x15, x11, #3904
+  add x15, x15, #255, lsl #12
+  .inst 0x002011cf //  3549 mac16 z[49] = x[128] * y[256] >> 19  sntrup.py:19 > reductions.py:114
+  .inst 0x0020124d //  3554 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x11, x6, #128
+  add x11, x11, #2560, lsl #12
+  .inst 0x0020110b //  3541 extrh y[256] = z[42].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  movz x9, #0x1180
+  movk x9, #0x740, lsl #16
+  .inst 0x00201109 //  3546 extrh x[384] = z[52]                 sntrup.py:19 > reductions.py:114
+  add x6, x14, #192
+  add x6, x6, #512, lsl #12
+  .inst 0x002011c6 //  3551 mac16 z[52] = x[128] * y[320] >> 19  sntrup.py:19 > reductions.py:114
+  movz x16, #0x1140
+  movk x16, #0x750, lsl #16
+  .inst 0x00201110 //  3552 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
+  movz x14, #0x1c0
+  movk x14, #0xa5, lsl #16
+  movk x14, #0x8c00, lsl #32
+  movk x14, #0x8000, lsl #48
+  .inst 0x0020124e //  3568 vecint z[10:12].32b -= x[320].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  sub x8, x14, #1040, lsl #12
+  .inst 0x00201248 //  3559 vecint z[6:8].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  sub x15, x14, #2592, lsl #12
+  .inst 0x0020124f //  3561 vecint z[0:2].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  add x13, x6, #3840
+  add x13, x13, #255, lsl #12
+  .inst 0x002011cd //  3557 mac16 z[53] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  sub x11, x11, #192
+  sub x11, x11, #3072, lsl #12
+  .inst 0x0020110b //  3547 extrh y[64] = z[30].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   movz x9, #0x1100
-  movk x9, #0x730, lsl #16
-  .inst 0x00201109 //  3595 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
-  movz x13, #0x10c0
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  3589 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:114
-  add x16, x11, #3120, lsl #12
-  .inst 0x002011d0 //  3580 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  add x15, x6, #1024, lsl #12
-  .inst 0x0020124f //  3584 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  add x11, x11, #720, lsl #12
-  .inst 0x002011cb //  3590 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
-  sub x12, x6, #1280, lsl #12
-  .inst 0x0020124c //  3594 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  add x6, x11, #320, lsl #12
-  .inst 0x002011c6 //  3583 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  add x7, x4, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201027 //  3580 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:85
-  movz x10, #0x140
-  movk x10, #0x442, lsl #16
-  movk x10, #0x8c00, lsl #32
-  movk x10, #0x8000, lsl #48
-  .inst 0x0020124a //  3604 vecint z[4:6].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  movz x8, #0x1180
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201108 //  3592 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:114
-  movz x14, #0x1040
-  movk x14, #0x760, lsl #16
-  .inst 0x0020110e //  3605 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:114
-  movz x5, #0x11c0
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201105 //  3596 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:114
-  add x9, x12, #256, lsl #12
-  .inst 0x00201249 //  3587 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  movz x13, #0x1140
-  movk x13, #0x770, lsl #16
-  .inst 0x0020110d //  3597 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
-  add x16, x10, #528, lsl #12
-  .inst 0x00201250 //  3606 vecint z[6:8].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  sub x15, x10, #528, lsl #12
-  .inst 0x0020124f //  3621 vecint z[2:4].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  sub x11, x10, #1056, lsl #12
-  .inst 0x0020124b //  3602 vecint z[0:2].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  movz x12, #0x4840
-  movk x12, #0x520, lsl #16
-  movk x12, #0x1e00, lsl #48
-  add x6, x3, #2112
-  add x6, x6, #1, lsl #12
-  movz x7, #0x1c0
-  movk x7, #0xb41, lsl #16
-  movk x7, #0x8980, lsl #48
-  add x10, x7, #2400, lsl #12
-  add x8, x7, #1040, lsl #12
-  add x14, x7, #2080, lsl #12
-  movz x5, #0x2
-  6: // for i0 < 2
-    .inst 0x0020110c //  3591 extrh x[64] = z[18].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    .inst 0x002011c7 //  3607 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
-    sub x9, x12, #64
-    sub x9, x9, #512, lsl #12
-    .inst 0x00201109 //  3593 extrh x[0] = z[16].i32 >> 7 16b ...  sntrup.py:19 > reductions.py:99
-    add x13, x12, #64
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  3598 extrh x[128] = z[20].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    sub x16, x12, #1792
-    sub x16, x16, #1972, lsl #12
-    movk x16, #0x8c00, lsl #32
-    movk x16, #0x8000, lsl #48
-    .inst 0x00201250 //  3613 vecint z[10:12].32b -= x[320].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    add x15, x12, #256
-    add x15, x15, #2048, lsl #12
-    .inst 0x0020110f //  3599 extrh x[320] = z[26].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    add x11, x16, #1056, lsl #12
-    .inst 0x0020124b //  3612 vecint z[14:16].32b -= x[448].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    add x9, x12, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3600 extrh x[192] = z[22].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    add x13, x12, #384
-    add x13, x13, #3072, lsl #12
-    .inst 0x0020110d //  3601 extrh x[448] = z[30].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    .inst 0x002011ca //  3617 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    add x16, x16, #528, lsl #12
-    .inst 0x00201250 //  3608 vecint z[12:14].32b -= x[384].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    .inst 0x002011c8 //  3614 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    add x15, x12, #320
-    add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  3603 extrh x[384] = z[28].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    sub x11, x11, #1584, lsl #12
-    .inst 0x0020124b //  3611 vecint z[8:10].32b -= x[256].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    .inst 0x002011ce //  3616 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    movz x9, #0x2340, lsl #16
-    movk x9, #0x8402, lsl #48
-    .inst 0x00201249 //  3615 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    sub x13, x7, #1040, lsl #12
-    .inst 0x002011cd //  3609 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
-    sub x16, x9, #1024, lsl #12
-    .inst 0x00201250 //  3618 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    add x15, x12, #192
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020110f //  3610 extrh x[256] = z[24].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    add x11, x9, #1024, lsl #12
-    .inst 0x0020124b //  3619 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    movz x9, #0x1000
-    movk x9, #0x700, lsl #16
-    .inst 0x00201109 //  3628 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
-    movz x13, #0x1040
-    movk x13, #0x740, lsl #16
-    .inst 0x0020110d //  3625 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
-    add x16, x11, #1024, lsl #12
-    .inst 0x00201250 //  3620 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    add x15, x11, #1280, lsl #12
-    .inst 0x0020124f //  3622 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    movz x11, #0x11c0
-    movk x11, #0x7d0, lsl #16
-    .inst 0x0020110b //  3632 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
-    sub x9, x12, #3072
-    sub x9, x9, #4095, lsl #12
-    movk x9, #0x200, lsl #48
-    .inst 0x00201109 //  3631 extrh y[64] = z[2].i32 16b ...       sntrup.py:19 > reductions.py:86
-    movz x13, #0x1080
-    movk x13, #0x780, lsl #16
-    .inst 0x0020110d //  3629 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
-    movz x16, #0x180
-    movk x16, #0x321, lsl #16
-    movk x16, #0x8c00, lsl #32
-    movk x16, #0x8000, lsl #48
-    movz x15, #0x100, lsl #16
-    msub x16, x5, x15, x16
-    .inst 0x00201250 //  3641 vecint z[18:20].32b -= x[64].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    movz x11, #0x10c0
-    movk x11, #0x7c0, lsl #16
-    .inst 0x0020110b //  3630 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
-    add x9, x7, #1360, lsl #12
-    .inst 0x002011c9 //  3623 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    movz x13, #0x2390, lsl #16
-    movk x13, #0x8402, lsl #48
-    .inst 0x0020124d //  3627 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    sub x15, x7, #720, lsl #12
-    .inst 0x002011cf //  3626 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    sub x16, x13, #2048, lsl #12
-    .inst 0x00201250 //  3633 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    add x11, x12, #0
-    movk x11, #0x200, lsl #48
-    .inst 0x0020110b //  3651 extrh x[64] = z[18].i32 16b ...      sntrup.py:19 > reductions.py:85
-    sub x9, x11, #3136
-    sub x9, x9, #3071, lsl #12
-    .inst 0x00201109 //  3624 extrh y[0] = z[6].i32 16b ...        sntrup.py:19 > reductions.py:86
-    add x13, x7, #320, lsl #12
-    .inst 0x002011cd //  3634 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    sub x15, x11, #3008
-    sub x15, x15, #1023, lsl #12
-    .inst 0x0020110f //  3635 extrh y[128] = z[14].i32 16b ...     sntrup.py:19 > reductions.py:86
-    .inst 0x00201066 //  3640 sty y0, [scratch+512*i0+6208]        sntrup.py:19 > quotients.py:143
-    movz x16, #0x1100
-    movk x16, #0x710, lsl #16
-    .inst 0x00201110 //  3643 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
-    sub x11, x9, #3904
-    sub x11, x11, #1535, lsl #12
-    .inst 0x0020110b //  3636 extrh y[192] = z[0].i32 16b ...      sntrup.py:19 > reductions.py:86
-    movz x9, #0x1180
-    movk x9, #0x790, lsl #16
-    .inst 0x00201109 //  3637 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
-    movz x13, #0x180
-    movk x13, #0x300, lsl #16
-    movk x13, #0x8c00, lsl #32
-    movk x13, #0x8000, lsl #48
-    movz x15, #0x100, lsl #16
-    msub x13, x5, x15, x13
-    .inst 0x0020124d //  3644 vecint z[16:18].32b -= x[0].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    add x16, x11, #64
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  3638 extrh y[256] = z[4].i32 16b ...      sntrup.py:19 > reductions.py:86
-    add x11, x7, #512, lsl #12
-    movk x11, #0x8d00, lsl #48
-    .inst 0x002011cb //  3667 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
-    add x9, x13, #1584, lsl #12
-    .inst 0x00201249 //  3646 vecint z[22:24].32b -= x[192].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    add x15, x16, #2816
-    add x15, x15, #3071, lsl #12
-    .inst 0x0020110f //  3654 extrh x[0] = z[16].i32 16b ...       sntrup.py:19 > reductions.py:85
-    add x13, x13, #1056, lsl #12
-    .inst 0x0020124d //  3645 vecint z[20:22].32b -= x[128].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    sub x16, x11, #1040, lsl #12
-    .inst 0x002011d0 //  3670 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
-    add x11, x6, #256
-    movk x11, #0x200, lsl #48
-    .inst 0x0020106b //  3651 sty y2, [scratch+512*i0+6464]        sntrup.py:19 > quotients.py:143
-    add x9, x15, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3655 extrh x[128] = z[20].i32 16b ...     sntrup.py:19 > reductions.py:85
-    sub x15, x15, #3072
-    sub x15, x15, #2047, lsl #12
-    .inst 0x0020110f //  3639 extrh y[0] = z[8].i32 16b ...        sntrup.py:19 > reductions.py:86
-    add x13, x6, #64
-    .inst 0x0020106d //  3655 sty y0, [scratch+512*i0+6272]        sntrup.py:19 > quotients.py:143
-    movz x16, #0x2320, lsl #16
-    movk x16, #0x8402, lsl #48
-    .inst 0x00201250 //  3674 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    movz x11, #0x180
-    movk x11, #0x3e7, lsl #16
-    movk x11, #0x8c00, lsl #32
-    movk x11, #0x8000, lsl #48
-    movz x9, #0x100, lsl #16
-    msub x11, x5, x9, x11
-    .inst 0x0020124b //  3648 vecint z[30:32].32b -= x[448].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    add x15, x12, #384
-    add x15, x15, #3072, lsl #12
-    movk x15, #0x200, lsl #48
-    .inst 0x0020110f //  3658 extrh x[448] = z[30].i32 16b ...     sntrup.py:19 > reductions.py:85
-    add x13, x16, #768, lsl #12
-    .inst 0x0020124d //  3642 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    sub x16, x12, #3008
-    sub x16, x16, #2047, lsl #12
-    movk x16, #0x200, lsl #48
-    .inst 0x00201110 //  3647 extrh y[128] = z[10].i32 16b ...     sntrup.py:19 > reductions.py:86
-    add x9, x6, #128
-    movk x9, #0x200, lsl #48
-    .inst 0x00201069 //  3663 sty y2, [scratch+512*i0+6336]        sntrup.py:19 > quotients.py:143
-    movz x11, #0x1140
-    movk x11, #0x750, lsl #16
-    .inst 0x0020110b //  3652 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
-    movz x15, #0x1000
-    movk x15, #0x720, lsl #16
-    .inst 0x0020110f //  3684 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
-    movz x13, #0x180
-    movk x13, #0x3a5, lsl #16
-    movk x13, #0x8c00, lsl #32
-    movk x13, #0x8000, lsl #48
-    movz x16, #0x100, lsl #16
-    msub x13, x5, x16, x13
-    .inst 0x0020124d //  3668 vecint z[26:28].32b -= x[320].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    add x9, x12, #256
-    add x9, x9, #2048, lsl #12
-    movk x9, #0x200, lsl #48
-    .inst 0x00201109 //  3678 extrh x[320] = z[26].i32 16b ...     sntrup.py:19 > reductions.py:85
-    sub x11, x9, #3392
-    sub x11, x11, #3583, lsl #12
-    .inst 0x0020110b //  3649 extrh y[0] = z[12].i32 16b ...       sntrup.py:19 > reductions.py:86
-    movz x15, #0x2360, lsl #16
-    movk x15, #0x8402, lsl #48
-    .inst 0x0020124f //  3671 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    sub x16, x9, #128
-    sub x16, x16, #1024, lsl #12
-    .inst 0x00201110 //  3656 extrh x[192] = z[22].i32 16b ...     sntrup.py:19 > reductions.py:85
-    sub x13, x13, #528, lsl #12
-    .inst 0x0020124d //  3659 vecint z[24:26].32b -= x[256].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    add x9, x13, #1056, lsl #12
-    .inst 0x00201249 //  3653 vecint z[28:30].32b -= x[384].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    add x11, x11, #3328
-    add x11, x11, #3071, lsl #12
-    .inst 0x0020110b //  3669 extrh x[256] = z[24].i32 16b ...     sntrup.py:19 > reductions.py:85
-    sub x15, x12, #1792
-    sub x15, x15, #516, lsl #12
-    movk x15, #0x8c00, lsl #32
-    movk x15, #0x8000, lsl #48
-    .inst 0x0020124f //  3700 vecint z[16:18].32b -= x[0].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    add x16, x6, #192
-    .inst 0x00201070 //  3665 sty y0, [scratch+512*i0+6400]        sntrup.py:19 > quotients.py:143
-    add x13, x11, #128
-    add x13, x13, #1024, lsl #12
-    .inst 0x0020110d //  3663 extrh x[384] = z[28].i32 16b ...     sntrup.py:19 > reductions.py:85
-    add x9, x7, #1552, lsl #12
-    movk x9, #0x8d00, lsl #48
-    .inst 0x002011c9 //  3672 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    add x11, x9, #320, lsl #12
-    .inst 0x002011cb //  3679 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    sub x15, x9, #1760, lsl #12
-    .inst 0x002011cf //  3685 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    movz x16, #0x2330, lsl #16
-    movk x16, #0x8402, lsl #48
-    .inst 0x00201250 //  3689 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    movz x13, #0x1100
-    movk x13, #0x730, lsl #16
-    .inst 0x0020110d //  3699 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
-    sub x9, x9, #720, lsl #12
-    .inst 0x002011c9 //  3694 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    add x11, x16, #1024, lsl #12
-    .inst 0x0020124b //  3698 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    movz x15, #0x1140
-    movk x15, #0x770, lsl #16
-    .inst 0x0020110f //  3708 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
-    add x16, x16, #2048, lsl #12
-    .inst 0x00201250 //  3683 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    sub x13, x6, #64
-    movk x13, #0x400, lsl #48
-    .inst 0x0020106d //  3672 sty y4, [scratch+512*i0+6144]        sntrup.py:19 > quotients.py:143
-    add x9, x9, #2080, lsl #12
-    .inst 0x002011c9 //  3675 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    sub x11, x6, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020106b //  3673 sty y3, [scratch+512*i0+6016]        sntrup.py:19 > quotients.py:143
-    sub x15, x6, #128
-    movk x15, #0x100, lsl #48
-    .inst 0x0020106f //  3674 sty y1, [scratch+512*i0+6080]        sntrup.py:19 > quotients.py:143
-    sub x16, x16, #256, lsl #12
-    .inst 0x00201250 //  3676 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    sub x13, x9, #320, lsl #12
-    .inst 0x002011cd //  3677 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    movz x9, #0x1040
-    movk x9, #0x760, lsl #16
-    .inst 0x00201109 //  3681 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:114
-    add x11, x16, #1280, lsl #12
-    .inst 0x0020124b //  3680 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    movz x15, #0x1080
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020110f //  3686 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:114
-    add x16, x16, #1024, lsl #12
-    .inst 0x00201250 //  3682 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    movz x13, #0x11c0
-    movk x13, #0x7f0, lsl #16
-    .inst 0x0020110d //  3690 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:114
-    movz x9, #0x10c0
-    movk x9, #0x7e0, lsl #16
-    .inst 0x00201109 //  3692 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:114
-    add x11, x12, #2304
-    add x11, x11, #1067, lsl #12
-    movk x11, #0x8c00, lsl #32
-    movk x11, #0x8000, lsl #48
-    .inst 0x0020124b //  3709 vecint z[22:24].32b -= x[192].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    sub x15, x11, #528, lsl #12
-    .inst 0x0020124f //  3702 vecint z[20:22].32b -= x[128].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    movz x16, #0x1180
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201110 //  3693 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:114
-    sub x13, x11, #1056, lsl #12
-    .inst 0x0020124d //  3697 vecint z[18:20].32b -= x[64].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    movz x9, #0x100, lsl #16
-    add x12, x12, x9
-    add x6, x6, #512
-  subs x5, x5, #1
-  b.ne 6b
-  movz x5, #0x4c00
-  movk x5, #0x600, lsl #16
+  movk x9, #0x760, lsl #16
+  .inst 0x00201109 //  3553 extrh x[256] = z[54]                 sntrup.py:19 > reductions.py:114
+  add x6, x14, #496, lsl #12
+  .inst 0x00201246 //  3569 vecint z[12:14].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  .inst 0x00201245 //  3555 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  .inst 0x0020124a //  3556 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x16, x9, #512, lsl #12
+  .inst 0x00201110 //  3566 extrh x[256] = z[52]                 sntrup.py:19 > reductions.py:114
+  add x14, x14, #3056, lsl #12
+  .inst 0x0020124e //  3582 vecint z[22:24].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  .inst 0x0020110c //  3564 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:114
+  movz x8, #0xb42, lsl #16
+  movk x8, #0x8980, lsl #48
+  .inst 0x002011c8 //  3571 mac16 z[52] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  add x15, x11, #4032
+  add x15, x15, #2559, lsl #12
+  .inst 0x0020110f //  3560 extrh y[0] = z[40].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
+  .inst 0x0020124a //  3575 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x13, x9, #1280, lsl #12
+  .inst 0x0020110d //  3565 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
+  add x11, x8, #192
+  add x11, x11, #512, lsl #12
+  .inst 0x002011cb //  3562 mac16 z[54] = x[128] * y[192] >> 19  sntrup.py:19 > reductions.py:114
+  sub x9, x8, #4032
+  sub x9, x9, #767, lsl #12
+  .inst 0x002011c9 //  3570 mac16 z[49] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  sub x6, x6, #2512, lsl #12
+  .inst 0x00201246 //  3567 vecint z[2:4].32b -= x[448].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movz x5, #0x4c40
+  movk x5, #0x400, lsl #16
   movk x5, #0x200, lsl #48
-  .inst 0x00201105 //  3808 extrh y[0] = z[32].i32 16b           sntrup.py:19 > reductions.py:86
-  add x12, x3, #1920
-  add x12, x12, #1, lsl #12
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  3790 ldx x1, [scratch+6016]               sntrup.py:19 > trinomials.py:88
-  movz x7, #0x140
-  movk x7, #0x684, lsl #16
+  .inst 0x00201105 //  3572 extrh y[64] = z[0].i32 16b           sntrup.py:19 > reductions.py:85
+  .inst 0x00201247 //  3573 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movk x15, #0x4c80
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //  3574 extrh y[128] = z[20].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  movk x9, #0xb72, lsl #16
+  movk x9, #0x8d00, lsl #48
+  .inst 0x002011c9 //  3588 mac16 z[55] = x[128] * y[64] >> 26   sntrup.py:19 > reductions.py:114
+  sub x16, x8, #3968
+  sub x16, x16, #255, lsl #12
+  .inst 0x002011d0 //  3590 mac16 z[51] = x[128] * y[128] >> 19  sntrup.py:19 > reductions.py:114
+  movk x5, #0x620, lsl #16
+  movk x5, #0x1e00, lsl #48
+  .inst 0x00201105 //  3576 extrh y[64] = z[34].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  sub x14, x14, #2064, lsl #12
+  .inst 0x0020124e //  3580 vecint z[14:16].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movz x8, #0x4cc0
+  movk x8, #0x4c0, lsl #16
+  movk x8, #0x200, lsl #48
+  .inst 0x00201108 //  3579 extrh y[192] = z[12].i32 16b         sntrup.py:19 > reductions.py:85
+  sub x10, x8, #64
+  sub x10, x10, #1536, lsl #12
+  .inst 0x0020110a //  3577 extrh y[128] = z[6].i32 16b          sntrup.py:19 > reductions.py:85
+  movk x16, #0xba2, lsl #16
+  movk x16, #0x8d00, lsl #48
+  .inst 0x002011d0 //  3593 mac16 z[58] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  add x13, x7, #1280, lsl #12
+  .inst 0x0020124d //  3597 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x11, x11, #3904
+  sub x11, x11, #1535, lsl #12
+  .inst 0x002011cb //  3578 mac16 z[48] = x[128] * y[384] >> 19  sntrup.py:19 > reductions.py:114
+  add x6, x9, #128
+  add x6, x6, #1536, lsl #12
+  .inst 0x002011c6 //  3595 mac16 z[61] = x[128] * y[192] >> 26  sntrup.py:19 > reductions.py:114
+  add x7, x10, #2048, lsl #12
+  .inst 0x00201107 //  3591 extrh y[128] = z[14].i32 16b         sntrup.py:19 > reductions.py:85
+  sub x15, x13, #768, lsl #12
+  .inst 0x0020124f //  3592 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movk x8, #0x6c0, lsl #16
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201108 //  3581 extrh y[192] = z[44].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  movz x9, #0x1140
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  3602 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
+  sub x5, x16, #768, lsl #12
+  .inst 0x002011c5 //  3607 mac16 z[55] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  sub x14, x14, #2592, lsl #12
+  .inst 0x0020124e //  3583 vecint z[4:6].32b -= x[64].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  add x10, x14, #3120, lsl #12
+  .inst 0x0020124a //  3584 vecint z[16:18].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  sub x16, x13, #2560, lsl #12
+  .inst 0x00201250 //  3585 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x13, x7, #3904
+  sub x13, x13, #3071, lsl #12
+  .inst 0x0020110d //  3586 extrh y[320] = z[2].i32 16b          sntrup.py:19 > reductions.py:85
+  sub x11, x15, #256, lsl #12
+  .inst 0x0020124b //  3587 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x6, x12, #1536, lsl #12
+  .inst 0x00201106 //  3598 extrh x[192] = z[54]                 sntrup.py:19 > reductions.py:114
+  movk x14, #0x1a3, lsl #16
+  .inst 0x0020124e //  3614 vecint z[26:28].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  .inst 0x0020110c //  3596 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:114
+  add x7, x10, #3056, lsl #12
+  .inst 0x00201247 //  3612 vecint z[28:30].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movz x8, #0x1100
+  movk x8, #0x750, lsl #16
+  .inst 0x00201108 //  3589 extrh x[256] = z[53]                 sntrup.py:19 > reductions.py:114
+  movz x9, #0x100
+  movk x9, #0xb02, lsl #16
+  movk x9, #0x8980, lsl #48
+  .inst 0x002011c9 //  3601 mac16 z[48] = x[128] * y[256] >> 19  sntrup.py:19 > reductions.py:114
+  sub x5, x15, #1536, lsl #12
+  .inst 0x00201245 //  3594 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movk x10, #0x405, lsl #16
+  .inst 0x0020124a //  3618 vecint z[0:2].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  sub x13, x15, #1280, lsl #12
+  .inst 0x0020124d //  3599 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x11, x15, #1024, lsl #12
+  .inst 0x0020124b //  3600 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x6, #0x140
+  movk x6, #0xb82, lsl #16
+  movk x6, #0x8d00, lsl #48
+  .inst 0x002011c6 //  3603 mac16 z[56] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  add x14, x15, #256, lsl #12
+  .inst 0x0020124e //  3608 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x12, #0x11c0
+  movk x12, #0x730, lsl #16
+  .inst 0x0020110c //  3610 extrh x[448] = z[51]                 sntrup.py:19 > reductions.py:114
+  add x7, x9, #3904
+  add x7, x7, #767, lsl #12
+  .inst 0x002011c7 //  3615 mac16 z[51] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  movz x8, #0x4c40
+  movk x8, #0x660, lsl #16
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201108 //  3604 extrh y[64] = z[38].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  add x9, x7, #512, lsl #12
+  .inst 0x002011c9 //  3620 mac16 z[53] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  sub x5, x15, #512, lsl #12
+  .inst 0x00201245 //  3624 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movk x10, #0x86, lsl #16
+  .inst 0x0020124a //  3605 vecint z[8:10].32b -= x[384].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  .inst 0x0020124f //  3611 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x13, #0x4c80
+  movk x13, #0x480, lsl #16
+  movk x13, #0x200, lsl #48
+  .inst 0x0020110d //  3616 extrh y[128] = z[8].i32 16b          sntrup.py:19 > reductions.py:85
+  add x6, x10, #4064, lsl #12
+  .inst 0x00201246 //  3606 vecint z[24:26].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movz x12, #0x1140
+  movk x12, #0x710, lsl #16
+  .inst 0x0020110c //  3609 extrh x[320] = z[49]                 sntrup.py:19 > reductions.py:114
+  movz x7, #0x1040
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  3619 extrh x[64] = z[56]                  sntrup.py:19 > reductions.py:114
+  add x8, x13, #192
+  add x8, x8, #512, lsl #12
+  .inst 0x00201108 //  3613 extrh y[320] = z[10].i32 16b         sntrup.py:19 > reductions.py:85
+  movz x9, #0x80
+  movk x9, #0xbb2, lsl #16
+  movk x9, #0x8d00, lsl #48
+  .inst 0x002011c9 //  3632 mac16 z[59] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  .inst 0x00201250 //  3617 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x5, x13, #256
+  add x5, x5, #2048, lsl #12
+  .inst 0x00201105 //  3621 extrh y[384] = z[16].i32 16b         sntrup.py:19 > reductions.py:85
+  movz x10, #0x10c0
+  movk x10, #0x770, lsl #16
+  .inst 0x0020110a //  3622 extrh x[192] = z[55]                 sntrup.py:19 > reductions.py:114
+  sub x15, x6, #1600, lsl #12
+  .inst 0x0020124f //  3623 vecint z[18:20].32b -= x[0].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movz x13, #0xc0
+  movk x13, #0xb12, lsl #16
+  movk x13, #0x8980, lsl #48
+  .inst 0x002011cd //  3625 mac16 z[49] = x[128] * y[192] >> 19  sntrup.py:19 > reductions.py:114
+  add x6, x16, #3328, lsl #12
+  .inst 0x00201246 //  3626 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x12, #0x1100
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020110c //  3636 extrh x[256] = z[61]                 sntrup.py:19 > reductions.py:114
+  add x7, x5, #3968
+  add x7, x7, #2047, lsl #12
+  .inst 0x00201107 //  3627 extrh y[256] = z[24].i32 16b         sntrup.py:19 > reductions.py:85
+  movz x8, #0xb62, lsl #16
+  movk x8, #0x8980, lsl #48
+  .inst 0x002011c8 //  3628 mac16 z[54] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  sub x9, x9, #3840
+  sub x9, x9, #767, lsl #12
+  .inst 0x002011c9 //  3637 mac16 z[56] = x[128] * y[384] >> 26  sntrup.py:19 > reductions.py:114
+  .inst 0x0020124b //  3629 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x16, x9, #4032
+  add x16, x16, #1023, lsl #12
+  .inst 0x002011d0 //  3630 mac16 z[60] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  add x5, x5, #3776
+  add x5, x5, #1535, lsl #12
+  .inst 0x00201105 //  3631 extrh y[64] = z[22].i32 16b          sntrup.py:19 > reductions.py:85
+  add x10, x5, #256
+  add x10, x10, #1024, lsl #12
+  .inst 0x0020110a //  3633 extrh y[320] = z[26].i32 16b         sntrup.py:19 > reductions.py:85
+  add x15, x16, #256, lsl #12
+  .inst 0x002011cf //  3649 mac16 z[61] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  .inst 0x00201246 //  3653 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  .inst 0x0020124e //  3641 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x13, #0x1000
+  movk x13, #0x740, lsl #16
+  .inst 0x0020110d //  3634 extrh x[0] = z[52]                   sntrup.py:19 > reductions.py:114
+  movz x12, #0x1c0
+  movk x12, #0x240, lsl #16
+  movk x12, #0x8c00, lsl #32
+  movk x12, #0x8000, lsl #48
+  .inst 0x0020124c //  3650 vecint z[36:38].32b -= x[0].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  sub x7, x6, #256, lsl #12
+  .inst 0x00201247 //  3635 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x8, x12, #3984, lsl #12
+  .inst 0x00201248 //  3638 vecint z[20:22].32b -= x[448].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movk x5, #0x4c80
+  movk x5, #0x440, lsl #16
+  .inst 0x00201105 //  3639 extrh y[128] = z[4].i32 16b          sntrup.py:19 > reductions.py:85
+  movk x5, #0x4cc0
+  movk x5, #0x640, lsl #16
+  .inst 0x00201105 //  3660 extrh y[192] = z[36].i32 16b         sntrup.py:19 > reductions.py:85
+  movk x10, #0x49c0
+  movk x10, #0x400, lsl #16
+  .inst 0x0020110a //  3640 extrh x[448] = z[0].i32 16b          sntrup.py:19 > reductions.py:86
+  movk x12, #0x4c4, lsl #16
+  .inst 0x0020124c //  3652 vecint z[12:14].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movz x9, #0x1100
+  movk x9, #0x720, lsl #16
+  .inst 0x00201109 //  3642 extrh x[256] = z[50]                 sntrup.py:19 > reductions.py:114
+  sub x11, x6, #1792, lsl #12
+  .inst 0x0020124b //  3643 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x16, x13, #512, lsl #12
+  .inst 0x00201110 //  3654 extrh x[0] = z[54]                   sntrup.py:19 > reductions.py:114
+  movk x8, #0x4e3, lsl #16
+  .inst 0x00201248 //  3644 vecint z[14:16].32b -= x[192].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  sub x15, x6, #3072, lsl #12
+  .inst 0x0020124f //  3645 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x6, #0x1180
+  movk x6, #0x7a0, lsl #16
+  .inst 0x00201106 //  3646 extrh x[384] = z[58]                 sntrup.py:19 > reductions.py:114
+  sub x14, x12, #1504, lsl #12
+  .inst 0x0020124e //  3662 vecint z[6:8].32b -= x[384].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movz x13, #0x80
+  movk x13, #0xb92, lsl #16
+  movk x13, #0x8d00, lsl #48
+  .inst 0x002011cd //  3655 mac16 z[57] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  movz x7, #0x10c0
+  movk x7, #0x7c0, lsl #16
+  .inst 0x00201107 //  3647 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
+  add x5, x3, #1920
+  add x5, x5, #1, lsl #12
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //  3656 stx x7, [scratch+6016]               sntrup.py:19 > quotients.py:143
+  add x10, x11, #1280, lsl #12
+  .inst 0x0020124a //  3648 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x12, #0x4c80
+  movk x12, #0x540, lsl #16
+  movk x12, #0x200, lsl #48
+  .inst 0x0020110c //  3651 extrh y[128] = z[20].i32 16b         sntrup.py:19 > reductions.py:85
+  movz x9, #0x4d40
+  movk x9, #0x6e0, lsl #16
+  movk x9, #0x1e00, lsl #48
+  .inst 0x00201109 //  3656 extrh y[320] = z[46].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  movz x11, #0x140
+  movk x11, #0xb22, lsl #16
+  movk x11, #0x8980, lsl #48
+  .inst 0x002011cb //  3672 mac16 z[50] = x[128] * y[320] >> 19  sntrup.py:19 > reductions.py:114
+  sub x16, x12, #3840
+  sub x16, x16, #511, lsl #12
+  .inst 0x00201110 //  3657 extrh y[384] = z[18].i32 16b         sntrup.py:19 > reductions.py:85
+  movz x8, #0x11c0
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201108 //  3658 extrh x[448] = z[59]                 sntrup.py:19 > reductions.py:114
+  add x15, x13, #256, lsl #12
+  .inst 0x002011cf //  3667 mac16 z[58] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  add x6, x13, #4032
+  add x6, x6, #511, lsl #12
+  .inst 0x002011c6 //  3663 mac16 z[59] = x[128] * y[64] >> 26   sntrup.py:19 > reductions.py:114
+  sub x14, x12, #768
+  sub x14, x14, #3584, lsl #12
+  .inst 0x0020110e //  3673 extrh x[384] = z[6].i32 16b          sntrup.py:19 > reductions.py:86
+  add x13, x5, #192
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //  3689 stx x6, [scratch+6208]               sntrup.py:19 > quotients.py:143
+  movz x7, #0x1c0
+  movk x7, #0x204, lsl #16
   movk x7, #0x8c00, lsl #32
   movk x7, #0x8000, lsl #48
-  .inst 0x00201247 //  3815 vecint z[40:42].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  add x10, x12, #62
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  3791 ldx x2, [scratch+6078]               sntrup.py:19 > trinomials.py:88
-  add x8, x5, #64
-  add x8, x8, #512, lsl #12
-  .inst 0x00201108 //  3804 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
-  add x14, x7, #528, lsl #12
-  .inst 0x0020124e //  3822 vecint z[42:44].32b -= x[320].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  add x6, x12, #126
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  3793 ldx x3, [scratch+6142]               sntrup.py:19 > trinomials.py:88
-  add x11, x5, #128
-  add x11, x11, #1024, lsl #12
-  .inst 0x0020110b //  3810 extrh y[128] = z[36].i32 16b         sntrup.py:19 > reductions.py:86
-  add x15, x7, #1056, lsl #12
-  .inst 0x0020124f //  3809 vecint z[44:46].32b -= x[384].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  add x16, x12, #446
-  movk x16, #0x400, lsl #48
-  .inst 0x00201010 //  3795 ldx x4, [scratch+6462]               sntrup.py:19 > trinomials.py:88
-  add x13, x5, #192
-  add x13, x13, #1536, lsl #12
-  .inst 0x0020110d //  3817 extrh y[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
-  add x9, x7, #1584, lsl #12
-  .inst 0x00201249 //  3811 vecint z[46:48].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  add x5, x12, #510
-  movk x5, #0x500, lsl #48
-  .inst 0x00201005 //  3818 ldx x5, [scratch+6526]               sntrup.py:19 > trinomials.py:88
-  add x12, x0, #64
-  movk x12, #0x200, lsl #48
-  .inst 0x0020104c //  3799 stx x2, [h+64]                       sntrup.py:19 > trinomials.py:79
-  add x7, x5, #64
+  .inst 0x00201247 //  3659 vecint z[32:34].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movk x7, #0x4a3, lsl #16
+  .inst 0x00201247 //  3664 vecint z[10:12].32b -= x[192].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  add x5, x12, #3968
+  add x5, x5, #3071, lsl #12
+  .inst 0x00201105 //  3669 extrh y[0] = z[32].i32 16b           sntrup.py:19 > reductions.py:85
+  movz x12, #0x1100
+  movk x12, #0x700, lsl #16
+  .inst 0x0020110c //  3661 extrh x[256] = z[48]                 sntrup.py:19 > reductions.py:114
+  movz x9, #0x10c0
+  movk x9, #0x730, lsl #16
+  .inst 0x00201109 //  3665 extrh x[192] = z[51]                 sntrup.py:19 > reductions.py:114
+  .inst 0x0020124a //  3668 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x11, x10, #512, lsl #12
+  .inst 0x0020124b //  3666 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x16, x7, #448, lsl #12
+  .inst 0x00201250 //  3674 vecint z[8:10].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  add x15, x14, #512, lsl #12
+  .inst 0x0020110f //  3684 extrh x[384] = z[8].i32 16b          sntrup.py:19 > reductions.py:86
+  add x6, x13, #64
+  .inst 0x00201046 //  3700 stx x6, [scratch+6272]               sntrup.py:19 > quotients.py:143
+  movk x5, #0x49c0
+  movk x5, #0x4a0, lsl #16
+  .inst 0x00201105 //  3675 extrh x[448] = z[10].i32 16b         sntrup.py:19 > reductions.py:86
+  movz x14, #0x1180
+  movk x14, #0x790, lsl #16
+  .inst 0x0020110e //  3676 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
+  add x13, x13, #128
+  movk x13, #0x700, lsl #48
+  .inst 0x0020104d //  3691 stx x7, [scratch+6336]               sntrup.py:19 > quotients.py:143
+  movz x7, #0x100
+  movk x7, #0xbc2, lsl #16
+  movk x7, #0x8d00, lsl #48
+  .inst 0x002011c7 //  3670 mac16 z[60] = x[128] * y[256] >> 26  sntrup.py:19 > reductions.py:114
+  movk x16, #0x1e5, lsl #16
+  .inst 0x00201250 //  3671 vecint z[30:32].32b -= x[320].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  add x12, x16, #3056, lsl #12
+  .inst 0x0020124c //  3677 vecint z[42:44].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  add x9, x16, #992, lsl #12
+  .inst 0x00201249 //  3681 vecint z[34:36].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  sub x10, x10, #2304, lsl #12
+  .inst 0x0020124a //  3678 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movk x16, #0x446, lsl #16
+  .inst 0x00201250 //  3692 vecint z[4:6].32b -= x[384].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movz x15, #0x1100
+  movk x15, #0x780, lsl #16
+  .inst 0x0020110f //  3679 extrh x[256] = z[56]                 sntrup.py:19 > reductions.py:114
+  add x6, x9, #1488, lsl #12
+  .inst 0x00201246 //  3680 vecint z[40:42].32b -= x[0].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movz x5, #0x1140
+  movk x5, #0x750, lsl #16
+  .inst 0x00201105 //  3682 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
+  .inst 0x00201108 //  3683 extrh x[448] = z[59]                 sntrup.py:19 > reductions.py:114
+  movk x9, #0x567, lsl #16
+  .inst 0x00201249 //  3699 vecint z[22:24].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  add x14, x10, #2560, lsl #12
+  .inst 0x0020124e //  3685 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x13, #0x4980
+  movk x13, #0x440, lsl #16
+  movk x13, #0x200, lsl #48
+  .inst 0x0020110d //  3702 extrh x[384] = z[4].i32 16b          sntrup.py:19 > reductions.py:86
+  add x7, x3, #2048
+  add x7, x7, #1, lsl #12
   movk x7, #0x600, lsl #48
-  .inst 0x00201007 //  3820 ldx x6, [scratch+6590]               sntrup.py:19 > trinomials.py:88
-  add x10, x0, #128
-  movk x10, #0x300, lsl #48
-  .inst 0x0020104a //  3800 stx x3, [h+128]                      sntrup.py:19 > trinomials.py:79
-  add x8, x8, #192
-  add x8, x8, #1536, lsl #12
-  .inst 0x00201108 //  3825 extrh y[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
-  add x14, x5, #128
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  3822 ldx x7, [scratch+6654]               sntrup.py:19 > trinomials.py:88
-  add x6, x0, #448
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //  3805 stx x4, [h+448]                      sntrup.py:19 > trinomials.py:79
-  add x11, x5, #256
-  .inst 0x0020102b //  3807 ldy y5, [scratch+6782]               sntrup.py:19 > trinomials.py:88
-  add x15, x0, #512
-  movk x15, #0x500, lsl #48
-  .inst 0x0020104f //  3825 stx x5, [h+512]                      sntrup.py:19 > trinomials.py:79
-  add x16, x7, #256
-  .inst 0x00201030 //  3809 ldy y6, [scratch+6846]               sntrup.py:19 > trinomials.py:88
-  add x13, x3, #2944
-  add x13, x13, #1, lsl #12
-  .inst 0x0020106d //  3824 sty y0, [scratch+7040]               sntrup.py:19 > quotients.py:143
-  add x9, x8, #3840
-  add x9, x9, #511, lsl #12
-  .inst 0x00201109 //  3832 extrh y[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:86
-  add x5, x0, #576
-  movk x5, #0x600, lsl #48
-  .inst 0x00201045 //  3827 stx x6, [h+576]                      sntrup.py:19 > trinomials.py:79
-  add x12, x14, #256
-  .inst 0x0020102c //  3811 ldy y7, [scratch+6910]               sntrup.py:19 > trinomials.py:88
-  add x7, x13, #64
-  movk x7, #0x100, lsl #48
-  .inst 0x00201067 //  3820 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:143
-  add x10, x8, #3904
-  add x10, x10, #1023, lsl #12
-  .inst 0x0020110a //  3819 extrh y[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:86
-  add x8, x0, #640
-  movk x8, #0x700, lsl #48
-  .inst 0x00201048 //  3829 stx x7, [h+640]                      sntrup.py:19 > trinomials.py:79
-  add x14, x13, #128
-  movk x14, #0x200, lsl #48
-  .inst 0x0020106e //  3826 sty y2, [scratch+7168]               sntrup.py:19 > quotients.py:143
-  add x6, x9, #128
-  add x6, x6, #1024, lsl #12
-  .inst 0x00201106 //  3821 extrh y[128] = z[46].i32 16b         sntrup.py:19 > reductions.py:86
-  add x11, x15, #256
-  .inst 0x0020106b //  3814 sty y5, [h+768]                      sntrup.py:19 > trinomials.py:79
-  add x15, x13, #192
-  movk x15, #0x300, lsl #48
-  .inst 0x0020106f //  3833 sty y3, [scratch+7232]               sntrup.py:19 > quotients.py:143
-  sub x16, x15, #834
-  .inst 0x00201030 //  3814 ldy y3, [scratch+6398]               sntrup.py:19 > trinomials.py:88
-  add x13, x5, #256
-  .inst 0x0020106d //  3816 sty y6, [h+832]                      sntrup.py:19 > trinomials.py:79
-  add x9, x8, #256
-  .inst 0x00201069 //  3818 sty y7, [h+896]                      sntrup.py:19 > trinomials.py:79
-  add x5, x7, #192
+  .inst 0x00201047 //  3718 stx x6, [scratch+6144]               sntrup.py:19 > quotients.py:143
+  add x12, x13, #2560, lsl #12
+  .inst 0x0020110c //  3686 extrh x[384] = z[14].i32 16b         sntrup.py:19 > reductions.py:86
+  add x10, x7, #320
+  .inst 0x0020104a //  3702 stx x6, [scratch+6464]               sntrup.py:19 > quotients.py:143
+  movz x16, #0x10c0
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //  3695 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
+  movk x6, #0x583, lsl #16
+  .inst 0x00201246 //  3711 vecint z[24:26].32b -= x[192].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  sub x15, x9, #1584, lsl #12
+  .inst 0x0020124f //  3696 vecint z[16:18].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  add x5, x7, #62
   movk x5, #0x400, lsl #48
-  .inst 0x00201065 //  3841 sty y4, [scratch+7296]               sntrup.py:19 > quotients.py:143
-  sub x12, x5, #578
-  .inst 0x0020102c //  3816 ldy y4, [scratch+6718]               sntrup.py:19 > trinomials.py:88
-  add x7, x0, #384
-  movk x7, #0x300, lsl #48
-  .inst 0x00201067 //  3821 sty y3, [h+384]                      sntrup.py:19 > trinomials.py:79
-  add x10, x3, #3264
-  add x10, x10, #1, lsl #12
-  .inst 0x0020106a //  3848 sty y0, [scratch+7360]               sntrup.py:19 > quotients.py:143
-  sub x8, x10, #1154
-  .inst 0x00201028 //  3824 ldy y0, [scratch+6206]               sntrup.py:19 > trinomials.py:88
-  add x14, x10, #64
-  movk x14, #0x100, lsl #48
-  .inst 0x0020106e //  3835 sty y1, [scratch+7424]               sntrup.py:19 > quotients.py:143
-  sub x6, x14, #1154
-  .inst 0x00201026 //  3826 ldy y1, [scratch+6270]               sntrup.py:19 > trinomials.py:88
-  add x11, x0, #704
-  movk x11, #0x400, lsl #48
-  .inst 0x0020106b //  3823 sty y4, [h+704]                      sntrup.py:19 > trinomials.py:79
-  add x15, x10, #128
-  movk x15, #0x200, lsl #48
-  .inst 0x0020106f //  3837 sty y2, [scratch+7488]               sntrup.py:19 > quotients.py:143
-  sub x16, x15, #1154
-  .inst 0x00201030 //  3828 ldy y2, [scratch+6334]               sntrup.py:19 > trinomials.py:88
-  add x13, x0, #192
-  .inst 0x0020106d //  3831 sty y0, [h+192]                      sntrup.py:19 > trinomials.py:79
-  add x9, x0, #256
-  movk x9, #0x100, lsl #48
-  .inst 0x00201069 //  3834 sty y1, [h+256]                      sntrup.py:19 > trinomials.py:79
-  add x5, x0, #320
-  movk x5, #0x200, lsl #48
-  .inst 0x00201065 //  3836 sty y2, [h+320]                      sntrup.py:19 > trinomials.py:79
-  sub x12, x15, #386
-  .inst 0x0020100c //  3870 ldx x2, [scratch+7102]               sntrup.py:19 > trinomials.py:88
-  sub x7, x10, #194
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  3872 ldx x3, [scratch+7166]               sntrup.py:19 > trinomials.py:88
-  sub x10, x10, #130
-  .inst 0x0020102a //  3879 ldy y0, [scratch+7230]               sntrup.py:19 > trinomials.py:88
-  add x8, x5, #768
-  .inst 0x00201048 //  3877 stx x2, [h+1088]                     sntrup.py:19 > trinomials.py:79
-  add x14, x0, #1152
+  .inst 0x00201025 //  3764 ldy y4, [scratch+6206]               sntrup.py:19 > trinomials.py:88
+  add x8, x0, #192
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //  3771 sty y4, [h+192]                      sntrup.py:19 > trinomials.py:79
+  movk x13, #0x4c80
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //  3687 extrh y[128] = z[28].i32 16b         sntrup.py:19 > reductions.py:85
+  add x9, x11, #256, lsl #12
+  .inst 0x00201249 //  3688 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x14, x12, #384
+  sub x14, x14, #512, lsl #12
+  .inst 0x0020110e //  3689 extrh x[0] = z[12].i32 16b           sntrup.py:19 > reductions.py:86
+  add x7, x3, #2304
+  add x7, x7, #1, lsl #12
+  .inst 0x00201047 //  3705 stx x0, [scratch+6400]               sntrup.py:19 > quotients.py:143
+  movz x12, #0x180
+  movk x12, #0xb92, lsl #16
+  movk x12, #0x8d00, lsl #48
+  .inst 0x002011cc //  3690 mac16 z[57] = x[128] * y[384] >> 26  sntrup.py:19 > reductions.py:114
+  add x10, x13, #128
+  add x10, x10, #512, lsl #12
+  .inst 0x0020110a //  3691 extrh y[256] = z[30].i32 16b         sntrup.py:19 > reductions.py:85
+  movk x6, #0x421, lsl #16
+  .inst 0x00201246 //  3693 vecint z[2:4].32b -= x[64].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movk x13, #0x48c0
+  movk x13, #0x420, lsl #16
+  .inst 0x0020110d //  3703 extrh x[192] = z[2].i32 16b          sntrup.py:19 > reductions.py:86
+  .inst 0x0020124b //  3694 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movk x15, #0x265, lsl #16
+  .inst 0x0020124f //  3698 vecint z[38:40].32b -= x[320].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movk x14, #0x4d40
+  movk x14, #0x660, lsl #16
+  .inst 0x0020110e //  3708 extrh y[320] = z[38].i32 16b         sntrup.py:19 > reductions.py:85
+  add x16, x10, #3904
+  add x16, x16, #1023, lsl #12
+  .inst 0x00201110 //  3697 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:85
+  movz x5, #0x11c0
+  movk x5, #0x7a0, lsl #16
+  .inst 0x00201105 //  3700 extrh x[448] = z[58]                 sntrup.py:19 > reductions.py:114
+  movk x6, #0x547, lsl #16
+  .inst 0x00201246 //  3716 vecint z[20:22].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  add x8, x12, #3904
+  add x8, x8, #511, lsl #12
+  .inst 0x002011c8 //  3701 mac16 z[59] = x[128] * y[192] >> 26  sntrup.py:19 > reductions.py:114
+  sub x7, x12, #128
+  sub x7, x7, #256, lsl #12
+  .inst 0x002011c7 //  3707 mac16 z[56] = x[128] * y[256] >> 26  sntrup.py:19 > reductions.py:114
+  sub x12, x12, #256
+  sub x12, x12, #512, lsl #12
+  .inst 0x002011cc //  3704 mac16 z[55] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  sub x10, x11, #512, lsl #12
+  .inst 0x0020124a //  3709 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x13, x5, #256, lsl #12
+  .inst 0x0020110d //  3705 extrh x[448] = z[57]                 sntrup.py:19 > reductions.py:114
+  movz x15, #0x1100
+  movk x15, #0x770, lsl #16
+  .inst 0x0020110f //  3719 extrh x[256] = z[55]                 sntrup.py:19 > reductions.py:114
+  add x14, x3, #1984
+  add x14, x14, #1, lsl #12
   movk x14, #0x300, lsl #48
-  .inst 0x0020104e //  3879 stx x3, [h+1152]                     sntrup.py:19 > trinomials.py:79
-  add x6, x6, #1024
-  .inst 0x00201026 //  3887 ldy y1, [scratch+7294]               sntrup.py:19 > trinomials.py:88
+  .inst 0x0020104e //  3719 stx x3, [scratch+6080]               sntrup.py:19 > quotients.py:143
+  add x16, x6, #2000, lsl #12
+  .inst 0x00201250 //  3735 vecint z[28:30].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movz x5, #0x4840
+  movk x5, #0x5c0, lsl #16
+  movk x5, #0x200, lsl #48
+  .inst 0x00201105 //  3745 extrh x[64] = z[28].i32 16b          sntrup.py:19 > reductions.py:86
+  movz x6, #0xb92, lsl #16
+  movk x6, #0x8d00, lsl #48
+  .inst 0x002011c6 //  3710 mac16 z[57] = x[128] * y[0] >> 26    sntrup.py:19 > reductions.py:114
+  add x8, x11, #512, lsl #12
+  .inst 0x00201248 //  3706 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  .inst 0x0020124b //  3714 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x7, x11, #256, lsl #12
+  .inst 0x00201247 //  3712 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x12, x6, #64
+  add x12, x12, #256, lsl #12
+  .inst 0x002011cc //  3713 mac16 z[58] = x[128] * y[64] >> 26   sntrup.py:19 > reductions.py:114
+  movz x10, #0x1140
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020110a //  3715 extrh x[320] = z[61]                 sntrup.py:19 > reductions.py:114
+  .inst 0x00201249 //  3717 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  sub x13, x16, #2512, lsl #12
+  .inst 0x0020124d //  3721 vecint z[18:20].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movz x15, #0x1180
+  movk x15, #0x710, lsl #16
+  .inst 0x0020110f //  3718 extrh x[384] = z[49]                 sntrup.py:19 > reductions.py:114
+  add x14, x14, #832
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //  3761 stx x1, [scratch+6912]               sntrup.py:19 > quotients.py:143
+  movz x16, #0x1000
+  movk x16, #0x780, lsl #16
+  .inst 0x00201110 //  3722 extrh x[0] = z[56]                   sntrup.py:19 > reductions.py:114
+  add x5, x13, #2016, lsl #12
+  .inst 0x00201245 //  3731 vecint z[26:28].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movz x6, #0x10c0
+  movk x6, #0x720, lsl #16
+  .inst 0x00201106 //  3720 extrh x[192] = z[50]                 sntrup.py:19 > reductions.py:114
+  movk x13, #0x2e3, lsl #16
+  .inst 0x0020124d //  3736 vecint z[46:48].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  movz x8, #0x48c0
+  movk x8, #0x560, lsl #16
+  movk x8, #0x200, lsl #48
+  .inst 0x00201108 //  3723 extrh x[192] = z[22].i32 16b         sntrup.py:19 > reductions.py:86
+  add x11, x8, #128
+  add x11, x11, #1024, lsl #12
+  .inst 0x0020110b //  3741 extrh x[320] = z[26].i32 16b         sntrup.py:19 > reductions.py:86
+  sub x7, x14, #192
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //  3739 stx x3, [scratch+6720]               sntrup.py:19 > quotients.py:143
+  sub x12, x8, #3840
+  sub x12, x12, #1023, lsl #12
+  .inst 0x0020110c //  3732 extrh x[448] = z[18].i32 16b         sntrup.py:19 > reductions.py:86
+  sub x10, x7, #578
+  .inst 0x0020100a //  3766 ldx x3, [scratch+6142]               sntrup.py:19 > trinomials.py:88
+  add x9, x0, #128
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //  3773 stx x3, [h+128]                      sntrup.py:19 > trinomials.py:79
+  movk x5, #0x2c6, lsl #16
+  .inst 0x00201245 //  3734 vecint z[44:46].32b -= x[384].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  add x15, x15, #2048, lsl #12
+  .inst 0x0020110f //  3724 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
+  movk x13, #0x606, lsl #16
+  .inst 0x0020124d //  3740 vecint z[32:34].32b -= x[384].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movz x14, #0x140
+  movk x14, #0xbc2, lsl #16
+  movk x14, #0x8d00, lsl #48
+  .inst 0x002011ce //  3725 mac16 z[60] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  movz x16, #0x23c0, lsl #16
+  movk x16, #0x8402, lsl #48
+  .inst 0x00201250 //  3729 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201245 //  3738 vecint z[30:32].32b -= x[0].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  sub x6, x8, #3904
+  sub x6, x6, #511, lsl #12
+  .inst 0x00201106 //  3726 extrh x[384] = z[20].i32 16b         sntrup.py:19 > reductions.py:86
+  sub x8, x7, #64
+  movk x8, #0x600, lsl #48
+  .inst 0x00201048 //  3742 stx x6, [scratch+6656]               sntrup.py:19 > quotients.py:143
+  sub x11, x7, #128
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //  3748 stx x7, [scratch+6592]               sntrup.py:19 > quotients.py:143
+  movz x7, #0x11c0
+  movk x7, #0x7a0, lsl #16
+  .inst 0x00201107 //  3727 extrh x[448] = z[58]                 sntrup.py:19 > reductions.py:114
+  add x12, x10, #706
+  movk x12, #0x500, lsl #48
+  .inst 0x0020104c //  3757 stx x5, [scratch+6848]               sntrup.py:19 > quotients.py:143
+  movz x10, #0x1140
+  movk x10, #0x7b0, lsl #16
+  .inst 0x0020110a //  3728 extrh x[320] = z[59]                 sntrup.py:19 > reductions.py:114
+  add x9, x13, #1008, lsl #12
+  .inst 0x00201249 //  3744 vecint z[36:38].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  add x15, x6, #1024, lsl #12
+  .inst 0x0020110f //  3730 extrh x[384] = z[24].i32 16b         sntrup.py:19 > reductions.py:86
+  sub x13, x8, #386
+  movk x13, #0x300, lsl #48
+  .inst 0x0020102d //  3746 ldy y3, [scratch+6270]               sntrup.py:19 > trinomials.py:88
+  sub x14, x6, #192
+  sub x14, x14, #1024, lsl #12
+  .inst 0x0020110e //  3733 extrh x[192] = z[16].i32 16b         sntrup.py:19 > reductions.py:86
+  movz x16, #0x1100
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201110 //  3739 extrh x[256] = z[60]                 sntrup.py:19 > reductions.py:114
+  movk x6, #0x4d40
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201106 //  3737 extrh y[320] = z[42].i32 16b         sntrup.py:19 > reductions.py:85
+  movk x15, #0x4c00
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //  3746 extrh y[0] = z[46].i32 16b           sntrup.py:19 > reductions.py:85
+  sub x5, x6, #1024
+  sub x5, x5, #1536, lsl #12
+  .inst 0x00201105 //  3754 extrh x[320] = z[36].i32 16b         sntrup.py:19 > reductions.py:86
+  sub x8, x8, #322
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  3748 ldy y1, [scratch+6334]               sntrup.py:19 > trinomials.py:88
+  add x11, x0, #320
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //  3755 sty y1, [h+320]                      sntrup.py:19 > trinomials.py:79
+  sub x7, x9, #480, lsl #12
+  .inst 0x00201247 //  3743 vecint z[34:36].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  sub x12, x6, #192
+  sub x12, x12, #512, lsl #12
+  .inst 0x0020110c //  3742 extrh y[128] = z[40].i32 16b         sntrup.py:19 > reductions.py:85
+  add x10, x6, #64
+  add x10, x10, #512, lsl #12
+  .inst 0x0020110a //  3747 extrh y[384] = z[44].i32 16b         sntrup.py:19 > reductions.py:85
+  movz x9, #0x80
+  movk x9, #0xbd2, lsl #16
+  movk x9, #0x8d00, lsl #48
+  .inst 0x002011c9 //  3758 mac16 z[61] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  movz x13, #0x23d0, lsl #16
+  movk x13, #0x8402, lsl #48
+  .inst 0x0020124d //  3762 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  movz x14, #0x11c0
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020110e //  3772 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
+  add x16, x7, #1536, lsl #12
+  .inst 0x00201250 //  3788 vecint z[40:42].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  sub x6, x6, #1344
+  sub x6, x6, #3072, lsl #12
+  .inst 0x00201106 //  3748 extrh x[0] = z[30].i32 16b           sntrup.py:19 > reductions.py:86
+  add x15, x0, #256
+  movk x15, #0x300, lsl #48
+  .inst 0x0020106f //  3753 sty y3, [h+256]                      sntrup.py:19 > trinomials.py:79
+  movz x5, #0xb92, lsl #16
+  movk x5, #0x8d00, lsl #48
+  .inst 0x002011c5 //  3763 mac16 z[57] = x[128] * y[0] >> 26    sntrup.py:19 > reductions.py:114
+  sub x8, x12, #704
+  .inst 0x00201108 //  3798 extrh x[448] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
+  add x11, x3, #3200
+  add x11, x11, #1, lsl #12
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //  3814 stx x7, [scratch+7296]               sntrup.py:19 > quotients.py:143
+  add x7, x6, #64
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  3753 extrh x[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
+  add x12, x3, #2880
+  add x12, x12, #1, lsl #12
+  .inst 0x0020104c //  3764 stx x0, [scratch+6976]               sntrup.py:19 > quotients.py:143
+  add x10, x12, #192
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //  3770 stx x5, [scratch+7168]               sntrup.py:19 > quotients.py:143
+  sub x9, x5, #3712
+  sub x9, x9, #255, lsl #12
+  .inst 0x002011c9 //  3764 mac16 z[56] = x[128] * y[384] >> 26  sntrup.py:19 > reductions.py:114
+  sub x13, x12, #448
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //  3750 stx x3, [scratch+6528]               sntrup.py:19 > quotients.py:143
+  add x14, x6, #192
+  add x14, x14, #512, lsl #12
+  .inst 0x0020110e //  3750 extrh x[192] = z[32].i32 16b         sntrup.py:19 > reductions.py:86
+  sub x16, x12, #192
+  movk x16, #0x600, lsl #48
+  .inst 0x00201050 //  3751 stx x6, [scratch+6784]               sntrup.py:19 > quotients.py:143
+  add x6, x13, #512
+  .inst 0x00201046 //  3766 stx x3, [scratch+7040]               sntrup.py:19 > quotients.py:143
+  movz x15, #0x2390, lsl #16
+  movk x15, #0x8402, lsl #48
+  .inst 0x0020124f //  3767 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x5, x13, #62
+  .inst 0x00201005 //  3796 ldx x3, [scratch+6590]               sntrup.py:19 > trinomials.py:88
+  movz x8, #0x1c0
+  movk x8, #0x664, lsl #16
+  movk x8, #0x8c00, lsl #32
+  movk x8, #0x8000, lsl #48
+  .inst 0x00201248 //  3755 vecint z[38:40].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  sub x11, x12, #130
+  movk x11, #0x200, lsl #48
+  .inst 0x0020102b //  3803 ldy y2, [scratch+6846]               sntrup.py:19 > trinomials.py:88
+  add x7, x7, #192
+  add x7, x7, #1024, lsl #12
+  .inst 0x00201107 //  3765 extrh x[256] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
+  sub x12, x12, #258
+  .inst 0x0020102c //  3788 ldy y0, [scratch+6718]               sntrup.py:19 > trinomials.py:88
+  sub x10, x9, #64
+  sub x10, x10, #256, lsl #12
+  .inst 0x002011ca //  3766 mac16 z[55] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  sub x9, x12, #256
+  movk x9, #0x500, lsl #48
+  .inst 0x00201009 //  3768 ldx x5, [scratch+6462]               sntrup.py:19 > trinomials.py:88
+  add x13, x0, #448
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //  3775 stx x5, [h+448]                      sntrup.py:19 > trinomials.py:79
+  sub x14, x12, #192
+  movk x14, #0x700, lsl #48
+  .inst 0x0020100e //  3798 ldx x7, [scratch+6526]               sntrup.py:19 > trinomials.py:88
+  sub x16, x11, #192
+  .inst 0x00201010 //  3794 ldx x2, [scratch+6654]               sntrup.py:19 > trinomials.py:88
+  add x6, x0, #640
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //  3801 stx x2, [h+640]                      sntrup.py:19 > trinomials.py:79
+  add x15, x0, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //  3805 stx x7, [h+512]                      sntrup.py:19 > trinomials.py:79
+  sub x5, x12, #320
+  movk x5, #0x600, lsl #48
+  .inst 0x00201025 //  3770 ldy y6, [scratch+6398]               sntrup.py:19 > trinomials.py:88
+  add x8, x0, #384
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //  3777 sty y6, [h+384]                      sntrup.py:19 > trinomials.py:79
+  movz x11, #0x1140
+  movk x11, #0x790, lsl #16
+  .inst 0x0020110b //  3777 extrh x[320] = z[57]                 sntrup.py:19 > reductions.py:114
+  movz x7, #0x2370, lsl #16
+  movk x7, #0x8402, lsl #48
+  .inst 0x00201247 //  3770 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x12, x7, #256, lsl #12
+  .inst 0x0020124c //  3769 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  add x10, x5, #706
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //  3769 stx x1, [scratch+7104]               sntrup.py:19 > quotients.py:143
+  movz x9, #0x1000
+  movk x9, #0x770, lsl #16
+  .inst 0x00201109 //  3780 extrh x[0] = z[55]                   sntrup.py:19 > reductions.py:114
+  sub x13, x5, #382
+  .inst 0x0020100d //  3772 ldx x6, [scratch+6016]               sntrup.py:19 > trinomials.py:88
+  sub x14, x10, #130
+  .inst 0x0020100e //  3810 ldx x1, [scratch+6974]               sntrup.py:19 > trinomials.py:88
+  add x16, x5, #640
+  movk x16, #0x700, lsl #48
+  .inst 0x00201010 //  3812 ldx x7, [scratch+7038]               sntrup.py:19 > trinomials.py:88
+  add x6, x0, #704
+  .inst 0x00201066 //  3795 sty y0, [h+704]                      sntrup.py:19 > trinomials.py:79
+  movz x15, #0x1c0
+  movk x15, #0x6a0, lsl #16
+  movk x15, #0x8c00, lsl #32
+  movk x15, #0x8000, lsl #48
+  .inst 0x0020124f //  3796 vecint z[42:44].32b -= x[0].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  add x5, x3, #1982
+  add x5, x5, #1, lsl #12
+  .inst 0x00201005 //  3773 ldx x0, [scratch+6078]               sntrup.py:19 > trinomials.py:88
+  add x8, x0, #576
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //  3803 stx x3, [h+576]                      sntrup.py:19 > trinomials.py:79
+  add x11, x0, #64
+  .inst 0x0020104b //  3780 stx x0, [h+64]                       sntrup.py:19 > trinomials.py:79
+  movz x7, #0x1080
+  movk x7, #0x780, lsl #16
+  .inst 0x00201107 //  3779 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
+  add x12, x15, #544, lsl #12
+  .inst 0x0020124c //  3795 vecint z[44:46].32b -= x[128].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  movz x10, #0x4880
+  movk x10, #0x6c0, lsl #16
+  movk x10, #0x200, lsl #48
+  .inst 0x0020110a //  3805 extrh x[128] = z[44].i32 16b         sntrup.py:19 > reductions.py:86
+  add x9, x5, #1346
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //  3821 stx x2, [scratch+7424]               sntrup.py:19 > quotients.py:143
+  add x13, x15, #1104, lsl #12
+  .inst 0x0020124d //  3793 vecint z[46:48].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  add x14, x5, #1154
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  3781 stx x4, [scratch+7232]               sntrup.py:19 > quotients.py:143
+  add x16, x5, #704
+  movk x16, #0x500, lsl #48
+  .inst 0x00201030 //  3800 ldy y5, [scratch+6782]               sntrup.py:19 > trinomials.py:88
+  add x6, x0, #768
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //  3807 sty y5, [h+768]                      sntrup.py:19 > trinomials.py:79
+  add x15, x5, #832
+  movk x15, #0x100, lsl #48
+  .inst 0x0020102f //  3807 ldy y1, [scratch+6910]               sntrup.py:19 > trinomials.py:88
+  sub x5, x14, #2
+  .inst 0x00201025 //  3827 ldy y4, [scratch+7230]               sntrup.py:19 > trinomials.py:88
+  add x8, x0, #896
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //  3815 sty y1, [h+896]                      sntrup.py:19 > trinomials.py:79
   add x11, x0, #1216
-  .inst 0x0020106b //  3886 sty y0, [h+1216]                     sntrup.py:19 > trinomials.py:79
-  sub x15, x15, #130
-  .inst 0x0020102f //  3894 ldy y2, [scratch+7358]               sntrup.py:19 > trinomials.py:88
-  add x16, x9, #1024
-  .inst 0x00201070 //  3894 sty y1, [h+1280]                     sntrup.py:19 > trinomials.py:79
-  add x13, x7, #256
-  .inst 0x0020102d //  3896 ldy y3, [scratch+7422]               sntrup.py:19 > trinomials.py:88
-  add x9, x10, #244
-  .inst 0x00201009 //  3883 ldx x0, [scratch+7474]               sntrup.py:19 > trinomials.py:91
-  add x5, x10, #256
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  3885 ldx x4, [scratch+7486]               sntrup.py:19 > trinomials.py:88
-  add x12, x8, #256
-  .inst 0x0020106c //  3901 sty y2, [h+1344]                     sntrup.py:19 > trinomials.py:79
-  add x7, x14, #256
-  .inst 0x00201067 //  3903 sty y3, [h+1408]                     sntrup.py:19 > trinomials.py:79
-  movz x10, #0xf800
-  movk x10, #0x1b00, lsl #16
-  movk x10, #0x8000, lsl #48
-  .inst 0x002011ca //  3890 mac16 z[48] = x[62]                  sntrup.py:19 > trinomials.py:91
-  sub x8, x9, #500
-  .inst 0x00201008 //  3830 ldx x0, [scratch+6974]               sntrup.py:19 > trinomials.py:88
-  sub x14, x6, #256
-  .inst 0x0020100e //  3874 ldx x1, [scratch+7038]               sntrup.py:19 > trinomials.py:88
-  add x6, x0, #1472
-  movk x6, #0x400, lsl #48
-  .inst 0x00201046 //  3892 stx x4, [h+1472]                     sntrup.py:19 > trinomials.py:79
-  add x11, x0, #960
-  .inst 0x0020104b //  3838 stx x0, [h+960]                      sntrup.py:19 > trinomials.py:79
-  sub x15, x16, #256
-  .inst 0x0020104f //  3881 stx x1, [h+1024]                     sntrup.py:19 > trinomials.py:79
-  add x16, x0, #0
-  movk x16, #0x3000, lsl #48
-  .inst 0x002010b0 //  3900 stz z48, [h]                         sntrup.py:19 > trinomials.py:79
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //  3834 sty y4, [h+1216]                     sntrup.py:19 > trinomials.py:79
+  add x7, x0, #1024
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //  3819 stx x7, [h+1024]                     sntrup.py:19 > trinomials.py:79
+  add x12, x10, #512, lsl #12
+  .inst 0x0020110c //  3803 extrh x[128] = z[46].i32 16b         sntrup.py:19 > reductions.py:86
+  add x10, x8, #64
+  .inst 0x0020104a //  3817 stx x1, [h+960]                      sntrup.py:19 > trinomials.py:79
+  sub x9, x12, #4032
+  sub x9, x9, #1023, lsl #12
+  .inst 0x00201109 //  3806 extrh x[192] = z[42].i32 16b         sntrup.py:19 > reductions.py:86
+  add x13, x14, #128
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //  3822 stx x3, [scratch+7360]               sntrup.py:19 > quotients.py:143
+  add x14, x14, #126
+  movk x14, #0x600, lsl #48
+  .inst 0x0020102e //  3869 ldy y6, [scratch+7358]               sntrup.py:19 > trinomials.py:88
+  add x16, x3, #3006
+  add x16, x16, #1, lsl #12
+  .inst 0x00201010 //  3815 ldx x0, [scratch+7102]               sntrup.py:19 > trinomials.py:88
+  add x6, x0, #1088
+  .inst 0x00201046 //  3823 stx x0, [h+1088]                     sntrup.py:19 > trinomials.py:79
+  sub x15, x13, #194
+  .inst 0x0020100f //  3817 ldx x3, [scratch+7166]               sntrup.py:19 > trinomials.py:88
+  add x5, x0, #1152
+  movk x5, #0x300, lsl #48
+  .inst 0x00201045 //  3824 stx x3, [h+1152]                     sntrup.py:19 > trinomials.py:79
+  add x8, x16, #320
+  movk x8, #0x100, lsl #48
+  .inst 0x00201028 //  3871 ldy y1, [scratch+7422]               sntrup.py:19 > trinomials.py:88
+  add x11, x0, #832
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //  3810 sty y2, [h+832]                      sntrup.py:19 > trinomials.py:79
+  add x7, x0, #1344
+  movk x7, #0x600, lsl #48
+  .inst 0x00201067 //  3876 sty y6, [h+1344]                     sntrup.py:19 > trinomials.py:79
+  add x12, x10, #448
+  .inst 0x0020106c //  3878 sty y1, [h+1408]                     sntrup.py:19 > trinomials.py:79
+  add x10, x16, #192
+  movk x10, #0x400, lsl #48
+  .inst 0x0020102a //  3860 ldy y4, [scratch+7294]               sntrup.py:19 > trinomials.py:88
+  add x9, x0, #1280
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //  3867 sty y4, [h+1280]                     sntrup.py:19 > trinomials.py:79
+  add x13, x16, #386
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //  3820 stx x2, [scratch+7488]               sntrup.py:19 > quotients.py:143
+  add x14, x16, #372
+  movk x14, #0x500, lsl #48
+  .inst 0x0020100e //  3867 ldx x5, [scratch+7474]               sntrup.py:19 > trinomials.py:91
+  movz x16, #0xf800
+  movk x16, #0x1b05, lsl #16
+  movk x16, #0x8000, lsl #48
+  .inst 0x002011d0 //  3874 mac16 z[48] = x[382]                 sntrup.py:19 > trinomials.py:91
+  add x6, x3, #3390
+  add x6, x6, #1, lsl #12
+  .inst 0x00201006 //  3873 ldx x0, [scratch+7486]               sntrup.py:19 > trinomials.py:88
+  add x15, x0, #1472
+  .inst 0x0020104f //  3880 stx x0, [h+1472]                     sntrup.py:19 > trinomials.py:79
+  add x5, x0, #0
+  movk x5, #0x3000, lsl #48
+  .inst 0x002010a5 //  3884 stz z48, [h]                         sntrup.py:19 > trinomials.py:79
   cbz x17, 1f
   nop
   nop

@@ -2,7 +2,7 @@
 //
 // h = f·g mod (4591, x⁷⁶¹ − x − 1), with each coefficient centred: from −2295 to 2295.
 //
-// Valid on M1, M2, M3, M4. Work 3664; 3833 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3664; 3808 cycles a call, modelled and not measured.
 //
 // The same schedule as sntrup_mul_761.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -65,2934 +65,2163 @@ __attribute__((noinline)) static void amx_sntrup_mul_761_m1_body(uint64_t x0, ui
 #endif
   if (switches) SET_OR_CLR(0);
   x4 = (uintptr_t)constants;
-  MOVZ(x5, 0x220, 16);
+  MOVZ(x5, 0x200, 16);
   MOVK(x5, 0x2c03, 32);
-  AMX(18, x5); //     0 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:39
-  ADD(x6, x2, 256);
-  AMX(1, x6); //     0 ldy y0, [g+256]                      sntrup.py:19 > operands.py:39
-  ADD(x7, x2, 640);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //     1 ldx x5, [g+640]                      sntrup.py:19 > operands.py:39
+  AMX(18, x5); //     0 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:39
+  ADD(x6, x2, 512);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //     1 ldx x4, [g+512]                      sntrup.py:19 > operands.py:39
+  MOVK(x5, 0x340, 16);
+  AMX(18, x5); //     2 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:39
   MOVK(x5, 0x20, 16);
-  AMX(18, x5); //     1 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:39
-  ADD(x8, x2, 448);
-  MOVK(x8, 0x700, 48);
-  AMX(1, x8); //     2 ldy y7, [g+448]                      sntrup.py:19 > operands.py:39
-  MOVK(x5, 0x120, 16);
-  AMX(18, x5); //     2 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:39
-  ADD(x9, x5, -14680064);
-  AMX(18, x9); //     3 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:39
-  ADD(x10, x8, 256);
-  AMX(0, x10); //     3 ldx x7, [g+704]                      sntrup.py:19 > operands.py:39
+  AMX(18, x5); //     3 vecint z[2:4] = 0                    sntrup.py:19 > operands.py:39
+  MOVZ(x7, 0x2c03, 32);
+  AMX(18, x7); //     4 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:39
+  ADD(x8, x2, 384);
+  AMX(1, x8); //     6 ldy y0, [g+384]                      sntrup.py:19 > operands.py:39
+  MOVK(x7, 0x220, 16);
+  AMX(18, x7); //     5 vecint z[34:36] = 0                  sntrup.py:19 > operands.py:39
+  ADD(x9, x2, 320);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //    11 ldy y6, [g+320]                      sntrup.py:19 > operands.py:39
+  MOVK(x7, 0x40, 16);
+  AMX(18, x7); //     6 vecint z[4:6] = 0                    sntrup.py:19 > operands.py:39
+  MOVK(x7, 0x240, 16);
+  AMX(18, x7); //     7 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:39
   MOVK(x5, 0x320, 16);
-  AMX(18, x5); //     4 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:39
-  ADD(x11, x2, 512);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //     4 ldx x2, [g+512]                      sntrup.py:19 > operands.py:39
-  ADD(x12, x5, 2097152);
-  AMX(18, x12); //     5 vecint z[52:54] = 0                  sntrup.py:19 > operands.py:39
-  ADD(x13, x11, -128);
-  AMX(1, x13); //     5 ldy y2, [g+384]                      sntrup.py:19 > operands.py:39
+  AMX(18, x5); //     8 vecint z[50:52] = 0                  sntrup.py:19 > operands.py:39
+  MOVK(x7, 0x100, 16);
+  AMX(18, x7); //     9 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:39
+  MOVZ(x10, 0x1f0, 16);
+  MOVK(x10, 0x3, 32);
+  AMX(18, x10); //    10 vecint z[31] = 0                     sntrup.py:19 > trinomials.py:103
   MOVK(x5, 0x140, 16);
-  AMX(18, x5); //     6 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:39
-  ADD(x14, x2, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //     6 ldx x6, [g+64]                       sntrup.py:19 > operands.py:39
-  ADD(x15, x2, 128);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //     7 ldx x4, [g+128]                      sntrup.py:19 > operands.py:39
-  MOVZ(x16, 0xc20, 16);
-  MOVK(x16, 0x2c04, 32);
-  MOVK(x16, 0x1, 48);
-  AMX(18, x16); //     7 vecint z[2:4] += 0 + y[0].i8.zip2    sntrup.py:19 > operands.py:39
-  ADD(x6, x2, 576);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //     8 ldx x3, [g+576]                      sntrup.py:19 > operands.py:39
-  MOVK(x9, 0x240, 16);
-  AMX(18, x9); //     8 vecint z[36:38] = 0                  sntrup.py:19 > operands.py:39
-  MOVZ(x7, 0x2347, 16);
-  MOVK(x7, 0x2c05, 32);
-  MOVK(x7, 0x8001, 48);
-  AMX(18, x7); //    10 vecint z[52:54] += x[448].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  MOVK(x16, 0x80, 0);
-  MOVK(x16, 0xe20, 16);
-  AMX(18, x16); //    12 vecint z[34:36] += 0 + y[128].i8.zip2 sntrup.py:19 > operands.py:39
-  MOVK(x16, 0x1c0, 0);
-  MOVK(x16, 0xf20, 16);
-  AMX(18, x16); //    11 vecint z[50:52] += 0 + y[448].i8.zip2 sntrup.py:19 > operands.py:39
-  MOVK(x7, 0x2042, 16);
-  AMX(18, x7); //    13 vecint z[4:6] += x[128].i8.zip2 + 0  sntrup.py:19 > operands.py:39
-  MOVK(x7, 0x2245, 16);
-  AMX(18, x7); //    14 vecint z[36:38] += x[320].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  ADD(x8, x8, -448);
-  AMX(0, x8); //    14 ldx x7, [g]                          sntrup.py:19 > operands.py:39
-  ADD(x10, x2, 320);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //    15 ldy y1, [g+320]                      sntrup.py:19 > operands.py:39
-  MOVK(x7, 0x2143, 16);
-  AMX(18, x7); //    15 vecint z[20:22] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  ADD(x11, x3, 576);
-  MOVK(x11, 0x300, 48);
-  AMX(5, x11); //    17 stz z3, [scratch+576]                sntrup.py:19 > operands.py:39
-  MOVZ(x12, 0x1f0, 16);
-  MOVK(x12, 0x3, 32);
-  AMX(18, x12); //    16 vecint z[31] = 0                     sntrup.py:19 > trinomials.py:103
-  ADD(x13, x3, 1408);
-  MOVK(x13, 0x3400, 48);
-  AMX(5, x13); //    20 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:39
-  ADD(x5, x3, 512);
-  MOVK(x5, 0x200, 48);
-  AMX(5, x5); //    18 stz z2, [scratch+512]                sntrup.py:19 > operands.py:39
-  ADD(x14, x3, 1472);
-  MOVK(x14, 0x3500, 48);
-  AMX(5, x14); //    21 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:39
-  ADD(x15, x3, 1024);
-  MOVK(x15, 0x400, 48);
-  AMX(5, x15); //    23 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:39
-  ADD(x6, x3, 960);
-  MOVK(x6, 0x3300, 48);
-  AMX(5, x6); //    22 stz z51, [scratch+960]               sntrup.py:19 > operands.py:39
-  ADD(x9, x3, 832);
-  MOVK(x9, 0x2300, 48);
-  AMX(5, x9); //    24 stz z35, [scratch+832]               sntrup.py:19 > operands.py:39
-  ADD(x16, x3, 768);
-  MOVK(x16, 0x2200, 48);
-  AMX(5, x16); //    25 stz z34, [scratch+768]               sntrup.py:19 > operands.py:39
-  ADD(x8, x3, 1088);
-  MOVK(x8, 0x500, 48);
-  AMX(5, x8); //    26 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:39
-  ADD(x10, x3, 896);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); //    27 stz z50, [scratch+896]               sntrup.py:19 > operands.py:39
-  MOVZ(x7, 0x100, 16);
-  MOVK(x7, 0x2c03, 32);
-  AMX(18, x7); //    28 vecint z[16:18] = 0                  sntrup.py:19 > operands.py:39
-  MOVK(x7, 0x200, 16);
-  AMX(18, x7); //    29 vecint z[32:34] = 0                  sntrup.py:19 > operands.py:39
-  MOVZ(x11, 0x2204, 16);
+  AMX(18, x5); //    11 vecint z[20:22] = 0                  sntrup.py:19 > operands.py:39
+  MOVZ(x11, 0x2044, 16);
   MOVK(x11, 0x2c05, 32);
   MOVK(x11, 0x8001, 48);
-  AMX(18, x11); //    33 vecint z[32:34] += x[256].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0xd20, 16);
-  MOVK(x12, 0x2c04, 32);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //    30 vecint z[18:20] += 0 + y[64].i8.zip2 sntrup.py:19 > operands.py:39
-  ADD(x13, x3, 1344);
-  MOVK(x13, 0x2500, 48);
-  AMX(5, x13); //    31 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:39
-  ADD(x5, x3, 1152);
-  MOVK(x5, 0x1400, 48);
-  AMX(5, x5); //    32 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:39
-  ADD(x14, x16, 308);
-  AMX(4, x14); //   150 ldz z34, [scratch+1076]              sntrup.py:19 > trinomials.py:90
-  ADD(x15, x3, 1394);
-  AMX(1, x15); //    77 ldy y0, [scratch+1394]               sntrup.py:19 > trinomials.py:90
-  ADD(x6, x3, 1280);
-  MOVK(x6, 0x2400, 48);
-  AMX(5, x6); //    38 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:39
-  ADD(x9, x3, 1216);
-  MOVK(x9, 0x1500, 48);
-  AMX(5, x9); //    39 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:39
-  ADD(x16, x11, -16646144);
-  AMX(18, x16); //    40 vecint z[16:18] += x[384].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  ADD(x8, x3, 704);
-  MOVK(x8, 0x1300, 48);
-  AMX(5, x8); //    41 stz z19, [scratch+704]               sntrup.py:19 > operands.py:39
-  ADD(x10, x3, 640);
-  MOVK(x10, 0x1200, 48);
-  AMX(5, x10); //    42 stz z18, [scratch+640]               sntrup.py:19 > operands.py:39
-  MOVZ(x7, 0x270, 16);
-  MOVK(x7, 0x3, 32);
-  AMX(18, x7); //    43 vecint z[39] = 0                     sntrup.py:19 > trinomials.py:103
-  ADD(x11, x3, 1202);
-  MOVK(x11, 0x600, 48);
-  AMX(1, x11); //    86 ldy y6, [scratch+1202]               sntrup.py:19 > trinomials.py:90
-  ADD(x12, x4, 0);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //    43 ldy y7, [constants]                  sntrup.py:19 > trinomials.py:103
-  ADD(x13, x3, 1204);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); //   163 ldz z38, [scratch+1204]              sntrup.py:19 > trinomials.py:90
-  MOVZ(x5, 0x2c03, 32);
-  AMX(18, x5); //    44 vecint z[0:2] = 0                    sntrup.py:19 > operands.py:39
-  ADD(x14, x16, -16711680);
-  AMX(18, x14); //    48 vecint z[0:2] += x[448].i8.zip2 + 0  sntrup.py:19 > operands.py:39
-  ADD(x15, x3, 64);
+  AMX(18, x11); //    12 vecint z[4:6] += x[256].i8.zip2 + 0  sntrup.py:19 > operands.py:39
+  ADD(x12, x7, 2097152);
+  AMX(18, x12); //    13 vecint z[18:20] = 0                  sntrup.py:19 > operands.py:39
+  MOVZ(x13, 0x180, 0);
+  MOVK(x13, 0xd20, 16);
+  MOVK(x13, 0x2c04, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //    18 vecint z[18:20] += 0 + y[384].i8.zip2 sntrup.py:19 > operands.py:39
+  ADD(x14, x13, 3712);
+  ADD(x14, x14, 16773120);
+  AMX(18, x14); //    14 vecint z[34:36] += 0 + y[0].i8.zip2  sntrup.py:19 > operands.py:39
+  ADD(x15, x2, 64);
   MOVK(x15, 0x100, 48);
-  AMX(5, x15); //    58 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:39
-  AMX(5, x3); //    59 stz z0, [scratch]                    sntrup.py:19 > operands.py:39
-  ADD(x6, x3, 578);
+  AMX(0, x15); //    12 ldx x1, [g+64]                       sntrup.py:19 > operands.py:39
+  ADD(x16, x2, 640);
+  AMX(0, x16); //    13 ldx x0, [g+640]                      sntrup.py:19 > operands.py:39
+  ADD(x6, x2, 128);
   MOVK(x6, 0x300, 48);
-  AMX(4, x6); //   166 ldz z3, [scratch+578]                sntrup.py:19 > trinomials.py:90
-  ADD(x9, x3, 192);
-  MOVK(x9, 0x1100, 48);
-  AMX(5, x9); //    53 stz z17, [scratch+192]               sntrup.py:19 > operands.py:39
-  ADD(x16, x1, 1472);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //    56 ldx x3, [f+1472]                     sntrup.py:19 > trinomials.py:102
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x273, 16);
-  MOVK(x8, 0x99, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //    63 vecint z[39]{:25} += x[192] + y[448] sntrup.py:19 > trinomials.py:103
-  ADD(x10, x3, 882);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //    73 ldy y7, [scratch+882]                sntrup.py:19 > trinomials.py:90
-  ADD(x7, x3, 128);
-  MOVK(x7, 0x1000, 48);
-  AMX(5, x7); //    60 stz z16, [scratch+128]               sntrup.py:19 > operands.py:39
-  ADD(x11, x3, 320);
-  MOVK(x11, 0x2100, 48);
-  AMX(5, x11); //    61 stz z33, [scratch+320]               sntrup.py:19 > operands.py:39
-  MOVK(x5, 0x300, 16);
-  AMX(18, x5); //    72 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:39
-  ADD(x12, x2, 192);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //    65 ldx x1, [g+192]                      sntrup.py:19 > operands.py:39
-  ADD(x13, x3, 1346);
-  MOVK(x13, 0x1b00, 48);
-  AMX(4, x13); //   155 ldz z27, [scratch+1346]              sntrup.py:19 > trinomials.py:90
-  ADD(x14, x3, 256);
-  MOVK(x14, 0x2000, 48);
-  AMX(5, x14); //    62 stz z32, [scratch+256]               sntrup.py:19 > operands.py:39
-  ADD(x15, x3, 962);
-  MOVK(x15, 0xf00, 48);
-  AMX(4, x15); //   147 ldz z15, [scratch+962]               sntrup.py:19 > trinomials.py:90
-  ADD(x6, x3, 0);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //   105 ldy y4, [scratch]                    sntrup.py:19 > trinomials.py:88
-  ADD(x9, x3, 948);
-  MOVK(x9, 0x1e00, 48);
-  AMX(4, x9); //   151 ldz z30, [scratch+948]               sntrup.py:19 > trinomials.py:90
-  MOVZ(x16, 0x2301, 16);
-  MOVK(x16, 0x2c05, 32);
-  MOVK(x16, 0x8001, 48);
-  AMX(18, x16); //    76 vecint z[48:50] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
-  ADD(x8, x3, 1330);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //    84 ldy y2, [scratch+1330]               sntrup.py:19 > trinomials.py:90
-  ADD(x10, x8, -384);
-  AMX(0, x10); //    75 ldx x2, [scratch+946]                sntrup.py:19 > trinomials.py:90
-  ADD(x7, x3, 1458);
-  MOVK(x7, 0x3700, 48);
-  AMX(4, x7); //   145 ldz z55, [scratch+1458]              sntrup.py:19 > trinomials.py:91
-  MOVK(x7, 0x300, 48);
-  AMX(1, x7); //    79 ldy y3, [scratch+1458]               sntrup.py:19 > trinomials.py:91
-  MOVZ(x11, 0xc2, 0);
-  MOVK(x11, 0x370, 16);
-  MOVK(x11, 0x4, 32);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //   146 vecint z[55] += 0 + y[194]           sntrup.py:19 > trinomials.py:72
-  ADD(x5, x6, 562);
-  AMX(0, x5); //    81 ldx x4, [scratch+562]                sntrup.py:19 > trinomials.py:90
-  ADD(x12, x3, 384);
-  MOVK(x12, 0x3000, 48);
-  AMX(5, x12); //    86 stz z48, [scratch+384]               sntrup.py:19 > operands.py:39
-  ADD(x13, x3, 448);
-  MOVK(x13, 0x3100, 48);
-  AMX(5, x13); //    87 stz z49, [scratch+448]               sntrup.py:19 > operands.py:39
-  ADD(x14, x3, 242);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //   108 ldy y1, [scratch+242]                sntrup.py:19 > trinomials.py:90
-  ADD(x15, x3, 1074);
-  MOVK(x15, 0x600, 48);
-  AMX(0, x15); //    88 ldx x6, [scratch+1074]               sntrup.py:19 > trinomials.py:90
-  ADD(x6, x3, 884);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //   152 ldz z28, [scratch+884]               sntrup.py:19 > trinomials.py:90
-  ADD(x9, x3, 626);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //    90 ldx x7, [scratch+626]                sntrup.py:19 > trinomials.py:90
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //    92 ldx x3, [constants]                  sntrup.py:19 > trinomials.py:103
-  MOVK(x11, 0xd0, 0);
-  MOVK(x11, 0x1f3, 16);
-  MOVK(x11, 0x99, 32);
-  AMX(18, x11); //   112 vecint z[31]{:25} += x[192] + y[208] sntrup.py:19 > trinomials.py:103
-  ADD(x8, x14, 896);
-  AMX(0, x8); //    93 ldx x1, [scratch+1138]               sntrup.py:19 > trinomials.py:90
-  ADD(x10, x3, 1410);
-  MOVK(x10, 0x1d00, 48);
-  AMX(4, x10); //   148 ldz z29, [scratch+1410]              sntrup.py:19 > trinomials.py:90
-  ADD(x7, x3, 370);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //   132 ldy y5, [scratch+370]                sntrup.py:19 > trinomials.py:90
-  ADD(x5, x7, 272);
-  AMX(4, x5); //   167 ldz z5, [scratch+642]                sntrup.py:19 > trinomials.py:90
-  ADD(x12, x3, 564);
-  MOVK(x12, 0x1200, 48);
-  AMX(4, x12); //   142 ldz z18, [scratch+564]               sntrup.py:19 > trinomials.py:90
-  ADD(x13, x3, 114);
-  AMX(0, x13); //   134 ldx x0, [scratch+114]                sntrup.py:19 > trinomials.py:90
-  ADD(x14, x3, 2);
+  AMX(0, x6); //    14 ldx x3, [g+128]                      sntrup.py:19 > operands.py:39
+  MOVK(x11, 0x2240, 16);
+  AMX(18, x11); //    20 vecint z[36:38] += x[0].i8.zip2 + 0  sntrup.py:19 > operands.py:39
+  ADD(x8, x3, 1344);
+  MOVK(x8, 0x2500, 48);
+  AMX(5, x8); //    30 stz z37, [scratch+1344]              sntrup.py:19 > operands.py:39
+  ADD(x9, x2, 448);
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //    15 ldy y4, [g+448]                      sntrup.py:19 > operands.py:39
+  ADD(x7, x2, 704);
+  AMX(0, x7); //    16 ldx x0, [g+704]                      sntrup.py:19 > operands.py:39
+  MOVK(x11, 0x2340, 16);
+  AMX(18, x11); //    23 vecint z[52:54] += x[0].i8.zip2 + 0  sntrup.py:19 > operands.py:39
+  ADD(x10, x3, 1408);
+  MOVK(x10, 0x3400, 48);
+  AMX(5, x10); //    33 stz z52, [scratch+1408]              sntrup.py:19 > operands.py:39
+  ADD(x5, x3, 1396);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //   157 ldz z44, [scratch+1396]              sntrup.py:19 > trinomials.py:90
+  ADD(x12, x2, 576);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //    21 ldx x5, [g+576]                      sntrup.py:19 > operands.py:39
+  ADD(x13, x3, 1472);
+  MOVK(x13, 0x3500, 48);
+  AMX(5, x13); //    34 stz z53, [scratch+1472]              sntrup.py:19 > operands.py:39
+  MOVK(x11, 0x2101, 16);
+  AMX(18, x11); //    22 vecint z[16:18] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
+  ADD(x14, x2, 256);
+  MOVK(x14, 0x200, 48);
+  AMX(1, x14); //    23 ldy y2, [g+256]                      sntrup.py:19 > operands.py:39
+  ADD(x15, x3, 1088);
+  MOVK(x15, 0x500, 48);
+  AMX(5, x15); //    24 stz z5, [scratch+1088]               sntrup.py:19 > operands.py:39
+  MOVK(x11, 0x2203, 16);
+  AMX(18, x11); //    25 vecint z[32:34] += x[192].i8.zip2 + 0 sntrup.py:19 > operands.py:39
+  MOVZ(x16, 0x100, 0);
+  MOVK(x16, 0xf20, 16);
+  MOVK(x16, 0x2c04, 32);
+  MOVK(x16, 0x1, 48);
+  AMX(18, x16); //    26 vecint z[50:52] += 0 + y[256].i8.zip2 sntrup.py:19 > operands.py:39
+  ADD(x6, x3, 704);
+  MOVK(x6, 0x1300, 48);
+  AMX(5, x6); //    28 stz z19, [scratch+704]               sntrup.py:19 > operands.py:39
+  ADD(x8, x3, 1024);
+  MOVK(x8, 0x400, 48);
+  AMX(5, x8); //    27 stz z4, [scratch+1024]               sntrup.py:19 > operands.py:39
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x1200, 48);
+  AMX(5, x9); //    29 stz z18, [scratch+640]               sntrup.py:19 > operands.py:39
+  ADD(x7, x11, -12451840);
+  AMX(18, x7); //    31 vecint z[20:22] += x[320].i8.zip2 + 0 sntrup.py:19 > operands.py:39
+  ADD(x10, x3, 692);
+  MOVK(x10, 0x1600, 48);
+  AMX(4, x10); //   153 ldz z22, [scratch+692]               sntrup.py:19 > trinomials.py:90
+  ADD(x5, x3, 832);
+  MOVK(x5, 0x2300, 48);
+  AMX(5, x5); //    32 stz z35, [scratch+832]               sntrup.py:19 > operands.py:39
+  ADD(x12, x3, 896);
+  MOVK(x12, 0x3200, 48);
+  AMX(5, x12); //    36 stz z50, [scratch+896]               sntrup.py:19 > operands.py:39
+  ADD(x13, x3, 884);
+  MOVK(x13, 0x1c00, 48);
+  AMX(4, x13); //   160 ldz z28, [scratch+884]               sntrup.py:19 > trinomials.py:90
+  ADD(x14, x3, 960);
+  MOVK(x14, 0x3300, 48);
+  AMX(5, x14); //    37 stz z51, [scratch+960]               sntrup.py:19 > operands.py:39
+  MOVK(x16, 0x80, 0);
+  MOVK(x16, 0xc20, 16);
+  AMX(18, x16); //    35 vecint z[2:4] += 0 + y[128].i8.zip2  sntrup.py:19 > operands.py:39
+  ADD(x15, x3, 512);
+  MOVK(x15, 0x200, 48);
+  AMX(5, x15); //    45 stz z2, [scratch+512]                sntrup.py:19 > operands.py:39
+  ADD(x11, x3, 768);
+  MOVK(x11, 0x2200, 48);
+  AMX(5, x11); //    38 stz z34, [scratch+768]               sntrup.py:19 > operands.py:39
+  ADD(x6, x3, 1152);
+  MOVK(x6, 0x1400, 48);
+  AMX(5, x6); //    41 stz z20, [scratch+1152]              sntrup.py:19 > operands.py:39
+  ADD(x8, x1, 128);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //    39 ldx x5, [f+128]                      sntrup.py:19 > trinomials.py:102
+  ADD(x9, x3, 576);
+  MOVK(x9, 0x300, 48);
+  AMX(5, x9); //    46 stz z3, [scratch+576]                sntrup.py:19 > operands.py:39
+  ADD(x7, x2, 0);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //    42 ldx x6, [g]                          sntrup.py:19 > operands.py:39
+  MOVZ(x10, 0x2006, 16);
+  MOVK(x10, 0x2c05, 32);
+  MOVK(x10, 0x8001, 48);
+  AMX(18, x10); //    49 vecint z[0:2] += x[384].i8.zip2 + 0  sntrup.py:19 > operands.py:39
+  ADD(x5, x2, 192);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //    46 ldx x1, [g+192]                      sntrup.py:19 > operands.py:39
+  ADD(x12, x3, 1280);
+  MOVK(x12, 0x2400, 48);
+  AMX(5, x12); //    47 stz z36, [scratch+1280]              sntrup.py:19 > operands.py:39
+  ADD(x13, x3, 1410);
+  MOVK(x13, 0x1d00, 48);
+  AMX(4, x13); //   158 ldz z29, [scratch+1410]              sntrup.py:19 > trinomials.py:90
+  ADD(x14, x3, 320);
+  MOVK(x14, 0x2100, 48);
+  AMX(5, x14); //    48 stz z33, [scratch+320]               sntrup.py:19 > operands.py:39
+  ADD(x16, x3, 642);
+  MOVK(x16, 0x500, 48);
+  AMX(4, x16); //   154 ldz z5, [scratch+642]                sntrup.py:19 > trinomials.py:90
+  AMX(5, x3); //    59 stz z0, [scratch]                    sntrup.py:19 > operands.py:39
+  ADD(x15, x3, 1216);
+  MOVK(x15, 0x1500, 48);
+  AMX(5, x15); //    53 stz z21, [scratch+1216]              sntrup.py:19 > operands.py:39
+  MOVZ(x11, 0x270, 16);
+  MOVK(x11, 0x3, 32);
+  AMX(18, x11); //    54 vecint z[39] = 0                     sntrup.py:19 > trinomials.py:103
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x1100, 48);
+  AMX(5, x6); //    55 stz z17, [scratch+192]               sntrup.py:19 > operands.py:39
+  ADD(x8, x3, 1458);
+  MOVK(x8, 0x3700, 48);
+  AMX(4, x8); //   159 ldz z55, [scratch+1458]              sntrup.py:19 > trinomials.py:91
+  ADD(x9, x3, 128);
+  MOVK(x9, 0x1000, 48);
+  AMX(5, x9); //    60 stz z16, [scratch+128]               sntrup.py:19 > operands.py:39
+  ADD(x7, x1, 1472);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //    67 ldx x7, [f+1472]                     sntrup.py:19 > trinomials.py:102
+  ADD(x10, x3, 1346);
+  MOVK(x10, 0x1b00, 48);
+  AMX(4, x10); //   161 ldz z27, [scratch+1346]              sntrup.py:19 > trinomials.py:90
+  ADD(x5, x3, 562);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //    92 ldx x2, [scratch+562]                sntrup.py:19 > trinomials.py:90
+  MOVZ(x12, 0x300, 16);
+  MOVK(x12, 0x2c03, 32);
+  AMX(18, x12); //    81 vecint z[48:50] = 0                  sntrup.py:19 > operands.py:39
+  ADD(x13, x3, 64);
+  MOVK(x13, 0x100, 48);
+  AMX(5, x13); //    67 stz z1, [scratch+64]                 sntrup.py:19 > operands.py:39
+  ADD(x14, x3, 690);
   MOVK(x14, 0x400, 48);
-  AMX(1, x14); //   136 ldy y4, [scratch+2]                  sntrup.py:19 > trinomials.py:90
-  ADD(x15, x8, -624);
-  AMX(4, x15); //   143 ldz z1, [scratch+514]                sntrup.py:19 > trinomials.py:90
-  ADD(x6, x3, 770);
-  MOVK(x6, 0x900, 48);
-  AMX(4, x6); //   149 ldz z9, [scratch+770]                sntrup.py:19 > trinomials.py:90
-  MOVZ(x9, 0x124, 16);
+  AMX(1, x14); //    75 ldy y4, [scratch+690]                sntrup.py:19 > trinomials.py:90
+  ADD(x16, x3, 256);
+  MOVK(x16, 0x2000, 48);
+  AMX(5, x16); //    68 stz z32, [scratch+256]               sntrup.py:19 > operands.py:39
+  ADD(x15, x3, 244);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //   192 ldz z8, [scratch+244]                sntrup.py:19 > trinomials.py:90
+  ADD(x11, x3, 306);
+  MOVK(x11, 0x500, 48);
+  AMX(1, x11); //   114 ldy y5, [scratch+306]                sntrup.py:19 > trinomials.py:90
+  ADD(x6, x14, -512);
+  AMX(0, x6); //   106 ldx x4, [scratch+178]                sntrup.py:19 > trinomials.py:90
+  MOVZ(x8, 0x2301, 16);
+  MOVK(x8, 0x2c05, 32);
+  MOVK(x8, 0x8001, 48);
+  AMX(18, x8); //    85 vecint z[48:50] += x[64].i8.zip2 + 0 sntrup.py:19 > operands.py:39
+  ADD(x9, x3, 448);
+  MOVK(x9, 0x3100, 48);
+  AMX(5, x9); //    95 stz z49, [scratch+448]               sntrup.py:19 > operands.py:39
+  ADD(x7, x13, 690);
+  AMX(1, x7); //    86 ldy y1, [scratch+754]                sntrup.py:19 > trinomials.py:90
+  ADD(x10, x3, 1458);
+  MOVK(x10, 0x700, 48);
+  AMX(1, x10); //    88 ldy y7, [scratch+1458]               sntrup.py:19 > trinomials.py:91
+  ADD(x5, x3, 384);
+  MOVK(x5, 0x3000, 48);
+  AMX(5, x5); //    96 stz z48, [scratch+384]               sntrup.py:19 > operands.py:39
+  ADD(x12, x3, 1074);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    94 ldx x6, [scratch+1074]               sntrup.py:19 > trinomials.py:90
+  ADD(x13, x4, 0);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //    96 ldy y6, [constants]                  sntrup.py:19 > trinomials.py:103
+  AMX(1, x3); //   105 ldy y0, [scratch]                    sntrup.py:19 > trinomials.py:88
+  ADD(x14, x7, -320);
+  AMX(0, x14); //   142 ldx x1, [scratch+434]                sntrup.py:19 > trinomials.py:90
+  AMX(0, x4); //   103 ldx x0, [constants]                  sntrup.py:19 > trinomials.py:103
+  ADD(x16, x7, -240);
+  AMX(4, x16); //   170 ldz z1, [scratch+514]                sntrup.py:19 > trinomials.py:90
+  MOVZ(x15, 0x180, 0);
+  MOVK(x15, 0x277, 16);
+  MOVK(x15, 0x99, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //   106 vecint z[39]{:25} += x[448] + y[384] sntrup.py:19 > trinomials.py:103
+  MOVK(x15, 0x1c2, 0);
+  MOVK(x15, 0x370, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   162 vecint z[55] += 0 + y[450]           sntrup.py:19 > trinomials.py:72
+  ADD(x11, x3, 948);
+  MOVK(x11, 0x1e00, 48);
+  AMX(4, x11); //   163 ldz z30, [scratch+948]               sntrup.py:19 > trinomials.py:90
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x770, 16);
+  AMX(8, x6); //   172 extrh y[192] = z[55]                 sntrup.py:19 > trinomials.py:72
+  ADD(x8, x3, 1026);
+  MOVK(x8, 0x1100, 48);
+  AMX(4, x8); //   151 ldz z17, [scratch+1026]              sntrup.py:19 > trinomials.py:90
+  MOVK(x15, 0x1d0, 0);
+  MOVK(x15, 0x1f0, 16);
+  MOVK(x15, 0x99, 32);
+  AMX(18, x15); //   152 vecint z[31]{:25} += x[0] + y[464]   sntrup.py:19 > trinomials.py:103
+  ADD(x9, x3, 882);
+  MOVK(x9, 0x200, 48);
+  AMX(1, x9); //   153 ldy y2, [scratch+882]                sntrup.py:19 > trinomials.py:90
+  ADD(x7, x3, 1076);
+  MOVK(x7, 0x2200, 48);
+  AMX(4, x7); //   155 ldz z34, [scratch+1076]              sntrup.py:19 > trinomials.py:90
+  ADD(x10, x12, -256);
+  AMX(1, x10); //   155 ldy y6, [scratch+818]                sntrup.py:19 > trinomials.py:90
+  ADD(x5, x3, 1154);
+  MOVK(x5, 0x1500, 48);
+  AMX(4, x5); //   177 ldz z21, [scratch+1154]              sntrup.py:19 > trinomials.py:90
+  MOVK(x15, 0x100, 0);
+  MOVK(x15, 0x160, 16);
+  MOVK(x15, 0x4, 32);
+  AMX(18, x15); //   156 vecint z[22] += 0 + y[256]           sntrup.py:19 > trinomials.py:72
+  ADD(x12, x3, 898);
+  MOVK(x12, 0xd00, 48);
+  AMX(4, x12); //   164 ldz z13, [scratch+898]               sntrup.py:19 > trinomials.py:90
+  ADD(x13, x3, 834);
+  MOVK(x13, 0xb00, 48);
+  AMX(4, x13); //   165 ldz z11, [scratch+834]               sntrup.py:19 > trinomials.py:90
+  ADD(x14, x3, 1090);
+  MOVK(x14, 0x1300, 48);
+  AMX(4, x14); //   166 ldz z19, [scratch+1090]              sntrup.py:19 > trinomials.py:90
+  ADD(x16, x3, 1282);
+  MOVK(x16, 0x1900, 48);
+  AMX(4, x16); //   171 ldz z25, [scratch+1282]              sntrup.py:19 > trinomials.py:90
+  ADD(x11, x3, 1266);
+  MOVK(x11, 0x400, 48);
+  AMX(1, x11); //   160 ldy y4, [scratch+1266]               sntrup.py:19 > trinomials.py:90
+  ADD(x6, x3, 50);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //   162 ldx x7, [scratch+50]                 sntrup.py:19 > trinomials.py:90
+  ADD(x8, x3, 436);
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); //   220 ldz z14, [scratch+436]               sntrup.py:19 > trinomials.py:90
+  MOVZ(x9, 0xe1, 16);
   MOVK(x9, 0x5, 32);
   MOVK(x9, 0x1, 48);
-  AMX(18, x9); //   144 vecint z[18] += x[256] + 0           sntrup.py:19 > trinomials.py:72
-  ADD(x16, x3, 194);
-  MOVK(x16, 0x3600, 48);
-  AMX(4, x16); //   186 ldz z54, [scratch+194]               sntrup.py:19 > trinomials.py:90
-  ADD(x11, x3, 1268);
-  MOVK(x11, 0x2800, 48);
-  AMX(4, x11); //   164 ldz z40, [scratch+1268]              sntrup.py:19 > trinomials.py:90
-  ADD(x8, x3, 706);
-  MOVK(x8, 0x700, 48);
-  AMX(4, x8); //   165 ldz z7, [scratch+706]                sntrup.py:19 > trinomials.py:90
-  ADD(x10, x3, 1026);
-  MOVK(x10, 0x1100, 48);
-  AMX(4, x10); //   153 ldz z17, [scratch+1026]              sntrup.py:19 > trinomials.py:90
-  ADD(x7, x3, 1140);
-  MOVK(x7, 0x2400, 48);
-  AMX(4, x7); //   156 ldz z36, [scratch+1140]              sntrup.py:19 > trinomials.py:90
-  MOVK(x9, 0x1c0, 0);
-  MOVK(x9, 0x1c0, 16);
+  AMX(18, x9); //   221 vecint z[14] += x[64] + 0            sntrup.py:19 > trinomials.py:72
+  ADD(x7, x3, 1012);
+  MOVK(x7, 0x2000, 48);
+  AMX(4, x7); //   167 ldz z32, [scratch+1012]              sntrup.py:19 > trinomials.py:90
+  ADD(x10, x3, 770);
+  MOVK(x10, 0x900, 48);
+  AMX(4, x10); //   168 ldz z9, [scratch+770]                sntrup.py:19 > trinomials.py:90
+  ADD(x5, x3, 946);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //   164 ldx x1, [scratch+946]                sntrup.py:19 > trinomials.py:90
+  ADD(x15, x15, 3968);
+  ADD(x15, x15, 6287360);
+  AMX(18, x15); //   169 vecint z[28] += 0 + y[128]           sntrup.py:19 > trinomials.py:72
+  ADD(x12, x3, 1204);
+  MOVK(x12, 0x2600, 48);
+  AMX(4, x12); //   178 ldz z38, [scratch+1204]              sntrup.py:19 > trinomials.py:90
+  ADD(x13, x3, 756);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //   173 ldz z24, [scratch+756]               sntrup.py:19 > trinomials.py:90
+  ADD(x14, x6, 656);
+  AMX(4, x14); //   174 ldz z7, [scratch+706]                sntrup.py:19 > trinomials.py:90
+  MOVK(x9, 0x226, 16);
+  AMX(18, x9); //   175 vecint z[34] += x[384] + 0           sntrup.py:19 > trinomials.py:72
+  ADD(x16, x3, 370);
+  AMX(1, x16); //   169 ldy y0, [scratch+370]                sntrup.py:19 > trinomials.py:90
+  ADD(x11, x3, 242);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //   171 ldy y2, [scratch+242]                sntrup.py:19 > trinomials.py:90
+  ADD(x6, x3, 1218);
+  MOVK(x6, 0x1700, 48);
+  AMX(4, x6); //   179 ldz z23, [scratch+1218]              sntrup.py:19 > trinomials.py:90
+  ADD(x8, x3, 962);
+  MOVK(x8, 0xf00, 48);
+  AMX(4, x8); //   176 ldz z15, [scratch+962]               sntrup.py:19 > trinomials.py:90
+  ADD(x7, x3, 626);
+  AMX(0, x7); //   173 ldx x0, [scratch+626]                sntrup.py:19 > trinomials.py:90
+  ADD(x10, x3, 578);
+  MOVK(x10, 0x300, 48);
+  AMX(4, x10); //   180 ldz z3, [scratch+578]                sntrup.py:19 > trinomials.py:90
+  MOVZ(x5, 0x15c0, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(9, x5); //   181 extrv y[448] = z[1::2, 22]           sntrup.py:19 > exact.py:35
+  ADD(x15, x14, 3966);
+  AMX(3, x15); //   197 sty y7, [scratch+4672]               sntrup.py:19 > exact.py:35
+  MOVK(x9, 0x80, 0);
+  MOVK(x9, 0x80, 16);
   MOVK(x9, 0x4, 32);
-  AMX(18, x9); //   154 vecint z[28] += 0 + y[448]           sntrup.py:19 > trinomials.py:72
-  ADD(x5, x8, 112);
-  AMX(1, x5); //   151 ldy y7, [scratch+818]                sntrup.py:19 > trinomials.py:90
-  ADD(x12, x3, 1154);
-  MOVK(x12, 0x1500, 48);
-  AMX(4, x12); //   168 ldz z21, [scratch+1154]              sntrup.py:19 > trinomials.py:90
-  ADD(x13, x3, 130);
-  MOVK(x13, 0x3400, 48);
-  AMX(4, x13); //   184 ldz z52, [scratch+130]               sntrup.py:19 > trinomials.py:90
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x770, 16);
-  AMX(8, x14); //   157 extrh y[192] = z[55]                 sntrup.py:19 > trinomials.py:72
-  ADD(x15, x3, 898);
-  MOVK(x15, 0xd00, 48);
-  AMX(4, x15); //   158 ldz z13, [scratch+898]               sntrup.py:19 > trinomials.py:90
-  ADD(x6, x3, 820);
-  MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //   159 ldz z26, [scratch+820]               sntrup.py:19 > trinomials.py:90
-  ADD(x16, x3, 1396);
-  MOVK(x16, 0x2c00, 48);
-  AMX(4, x16); //   160 ldz z44, [scratch+1396]              sntrup.py:19 > trinomials.py:90
-  ADD(x11, x3, 66);
-  MOVK(x11, 0x3200, 48);
-  AMX(4, x11); //   185 ldz z50, [scratch+66]                sntrup.py:19 > trinomials.py:90
-  MOVZ(x8, 0x1e2, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //   161 vecint z[30] += x[128] + 0           sntrup.py:19 > trinomials.py:72
-  ADD(x10, x8, 4456448);
-  AMX(18, x10); //   162 vecint z[34] += x[384] + 0           sntrup.py:19 > trinomials.py:72
-  ADD(x7, x3, 178);
+  AMX(18, x9); //   193 vecint z[8] += 0 + y[128]            sntrup.py:19 > trinomials.py:72
+  ADD(x12, x3, 564);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //   182 ldz z18, [scratch+564]               sntrup.py:19 > trinomials.py:90
+  MOVZ(x13, 0x122, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //   183 vecint z[18] += x[128] + 0           sntrup.py:19 > trinomials.py:72
+  ADD(x14, x11, -190);
+  AMX(4, x14); //   191 ldz z2, [scratch+52]                 sntrup.py:19 > trinomials.py:90
+  ADD(x16, x3, 820);
+  MOVK(x16, 0x1a00, 48);
+  AMX(4, x16); //   184 ldz z26, [scratch+820]               sntrup.py:19 > trinomials.py:90
+  ADD(x11, x11, 1152);
+  AMX(1, x11); //   178 ldy y2, [scratch+1394]               sntrup.py:19 > trinomials.py:90
+  ADD(x6, x3, 130);
+  MOVK(x6, 0x3400, 48);
+  AMX(4, x6); //   185 ldz z52, [scratch+130]               sntrup.py:19 > trinomials.py:90
+  MOVK(x9, 0x180, 0);
+  MOVK(x9, 0x1a0, 16);
+  AMX(18, x9); //   186 vecint z[26] += 0 + y[384]           sntrup.py:19 > trinomials.py:72
+  ADD(x8, x13, -16449536);
+  AMX(18, x8); //   194 vecint z[2] += x[448] + 0            sntrup.py:19 > trinomials.py:72
+  ADD(x7, x3, 1010);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //   160 ldx x6, [scratch+178]                sntrup.py:19 > trinomials.py:90
-  ADD(x9, x7, 2);
-  AMX(4, x9); //   187 ldz z6, [scratch+180]                sntrup.py:19 > trinomials.py:90
-  ADD(x5, x3, 500);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //   211 ldz z16, [scratch+500]               sntrup.py:19 > trinomials.py:90
-  ADD(x12, x3, 1012);
-  MOVK(x12, 0x2000, 48);
-  AMX(4, x12); //   169 ldz z32, [scratch+1012]              sntrup.py:19 > trinomials.py:90
-  ADD(x13, x3, 50);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //   163 ldx x3, [scratch+50]                 sntrup.py:19 > trinomials.py:90
-  ADD(x14, x3, 52);
-  MOVK(x14, 0x200, 48);
-  AMX(4, x14); //   183 ldz z2, [scratch+52]                 sntrup.py:19 > trinomials.py:90
-  MOVK(x8, 0x23, 16);
-  AMX(18, x8); //   188 vecint z[2] += x[192] + 0            sntrup.py:19 > trinomials.py:72
-  ADD(x15, x3, 834);
-  MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //   170 ldz z11, [scratch+834]               sntrup.py:19 > trinomials.py:90
-  ADD(x6, x3, 1090);
-  MOVK(x6, 0x1300, 48);
-  AMX(4, x6); //   171 ldz z19, [scratch+1090]              sntrup.py:19 > trinomials.py:90
-  ADD(x16, x3, 372);
-  MOVK(x16, 0xc00, 48);
-  AMX(4, x16); //   210 ldz z12, [scratch+372]               sntrup.py:19 > trinomials.py:90
-  ADD(x11, x3, 1332);
-  MOVK(x11, 0x2a00, 48);
-  AMX(4, x11); //   172 ldz z42, [scratch+1332]              sntrup.py:19 > trinomials.py:90
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x2a0, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); //   173 vecint z[42] += 0 + y[128]           sntrup.py:19 > trinomials.py:72
-  MOVZ(x10, 0xf2, 0);
-  MOVK(x10, 0x2800, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //   174 mac16 z[0] = y[242]                  sntrup.py:19 > trinomials.py:70
-  ADD(x7, x8, -3776);
-  ADD(x7, x7, -16773120);
-  AMX(18, x7); //   175 vecint z[26] += 0 + y[448]           sntrup.py:19 > trinomials.py:72
-  ADD(x9, x8, 3968);
-  ADD(x9, x9, 2093056);
-  AMX(18, x9); //   176 vecint z[44] += 0 + y[0]             sntrup.py:19 > trinomials.py:72
-  MOVK(x9, 0x241, 16);
-  MOVK(x9, 0x5, 32);
-  AMX(18, x9); //   177 vecint z[36] += x[64] + 0            sntrup.py:19 > trinomials.py:72
-  ADD(x5, x3, 754);
-  AMX(1, x5); //   174 ldy y0, [scratch+754]                sntrup.py:19 > trinomials.py:90
-  ADD(x12, x3, 1218);
-  MOVK(x12, 0x1700, 48);
-  AMX(4, x12); //   178 ldz z23, [scratch+1218]              sntrup.py:19 > trinomials.py:90
-  ADD(x13, x3, 498);
+  AMX(0, x7); //   181 ldx x6, [scratch+1010]               sntrup.py:19 > trinomials.py:90
+  ADD(x10, x13, 14942208);
+  AMX(18, x10); //   188 vecint z[32] += x[384] + 0           sntrup.py:19 > trinomials.py:72
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x410, 16);
+  AMX(9, x5); //   187 extrv x[384] = z[1::2, 0]            sntrup.py:19 > exact.py:35
+  ADD(x15, x3, 1140);
+  MOVK(x15, 0x2400, 48);
+  AMX(4, x15); //   189 ldz z36, [scratch+1140]              sntrup.py:19 > trinomials.py:90
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x650, 16);
+  AMX(9, x12); //   190 extrv x[448] = z[1::2, 18]           sntrup.py:19 > exact.py:35
+  ADD(x13, x3, 116);
   MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   176 ldx x4, [scratch+498]                sntrup.py:19 > trinomials.py:90
-  MOVK(x8, 0xf0, 0);
-  MOVK(x8, 0x0, 16);
-  AMX(18, x8); //   179 vecint z[0] += 0 + y[240]            sntrup.py:19 > trinomials.py:72
-  ADD(x14, x14, 958);
-  AMX(0, x14); //   178 ldx x2, [scratch+1010]               sntrup.py:19 > trinomials.py:90
-  ADD(x15, x3, 1282);
-  MOVK(x15, 0x1900, 48);
-  AMX(4, x15); //   180 ldz z25, [scratch+1282]              sntrup.py:19 > trinomials.py:90
-  ADD(x6, x3, 306);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   180 ldy y7, [scratch+306]                sntrup.py:19 > trinomials.py:90
-  ADD(x16, x1, 128);
+  AMX(4, x13); //   195 ldz z4, [scratch+116]                sntrup.py:19 > trinomials.py:90
+  ADD(x14, x3, 308);
+  MOVK(x14, 0xa00, 48);
+  AMX(4, x14); //   196 ldz z10, [scratch+308]               sntrup.py:19 > trinomials.py:90
+  MOVK(x9, 0x140, 0);
+  MOVK(x9, 0xa0, 16);
+  AMX(18, x9); //   197 vecint z[10] += 0 + y[320]           sntrup.py:19 > trinomials.py:72
+  ADD(x16, x3, 498);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   188 ldx x3, [scratch+498]                sntrup.py:19 > trinomials.py:90
+  ADD(x11, x7, 192);
+  AMX(1, x11); //   190 ldy y6, [scratch+1202]               sntrup.py:19 > trinomials.py:90
+  MOVK(x9, 0x180, 0);
+  MOVK(x9, 0x260, 16);
+  AMX(18, x9); //   198 vecint z[38] += 0 + y[384]           sntrup.py:19 > trinomials.py:72
+  ADD(x6, x3, 1268);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //   199 ldz z40, [scratch+1268]              sntrup.py:19 > trinomials.py:90
+  ADD(x8, x9, 3968);
+  ADD(x8, x8, 2093056);
+  AMX(18, x8); //   200 vecint z[40] += 0 + y[256]           sntrup.py:19 > trinomials.py:72
+  ADD(x7, x3, 500);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //   219 ldz z16, [scratch+500]               sntrup.py:19 > trinomials.py:90
+  ADD(x10, x3, 66);
+  MOVK(x10, 0x3200, 48);
+  AMX(4, x10); //   201 ldz z50, [scratch+66]                sntrup.py:19 > trinomials.py:90
+  ADD(x5, x3, 258);
+  MOVK(x5, 0x3800, 48);
+  AMX(4, x5); //   202 ldz z56, [scratch+258]               sntrup.py:19 > trinomials.py:90
+  ADD(x15, x3, 2);
+  MOVK(x15, 0x3000, 48);
+  AMX(4, x15); //   203 ldz z48, [scratch+2]                 sntrup.py:19 > trinomials.py:90
+  ADD(x12, x13, -114);
+  AMX(1, x12); //   195 ldy y4, [scratch+2]                  sntrup.py:19 > trinomials.py:90
+  MOVZ(x13, 0xf2, 0);
+  MOVK(x13, 0x2800, 16);
+  MOVK(x13, 0x8000, 48);
+  AMX(14, x13); //   204 mac16 z[0] = y[242]                  sntrup.py:19 > trinomials.py:70
+  ADD(x14, x11, 654);
+  AMX(2, x14); //   203 stx x6, [scratch+1856]               sntrup.py:19 > exact.py:35
+  ADD(x16, x3, 1330);
   MOVK(x16, 0x500, 48);
-  AMX(0, x16); //   182 ldx x5, [f+128]                      sntrup.py:19 > trinomials.py:102
-  ADD(x11, x9, -4128768);
-  AMX(18, x11); //   189 vecint z[32] += x[128] + 0           sntrup.py:19 > trinomials.py:72
-  MOVK(x10, 0xc0, 0);
-  MOVK(x10, 0x2ae0, 16);
-  AMX(14, x10); //   181 mac16 z[46] = y[192]                 sntrup.py:19 > trinomials.py:72
-  ADD(x7, x3, 436);
-  MOVK(x7, 0xe00, 48);
-  AMX(4, x7); //   212 ldz z14, [scratch+436]               sntrup.py:19 > trinomials.py:90
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x650, 16);
-  AMX(9, x9); //   182 extrv x[192] = z[1::2, 18]           sntrup.py:19 > exact.py:35
-  ADD(x5, x3, 628);
-  MOVK(x5, 0x1400, 48);
-  AMX(4, x5); //   190 ldz z20, [scratch+628]               sntrup.py:19 > trinomials.py:90
-  ADD(x12, x11, -12255232);
-  AMX(18, x12); //   191 vecint z[20] += x[448] + 0           sntrup.py:19 > trinomials.py:72
-  ADD(x13, x3, 308);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //   192 ldz z10, [scratch+308]               sntrup.py:19 > trinomials.py:90
-  ADD(x8, x3, 244);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //   193 ldz z8, [scratch+244]                sntrup.py:19 > trinomials.py:90
-  ADD(x14, x3, 116);
-  MOVK(x14, 0x400, 48);
-  AMX(4, x14); //   194 ldz z4, [scratch+116]                sntrup.py:19 > trinomials.py:90
-  ADD(x15, x3, 692);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //   195 ldz z22, [scratch+692]               sntrup.py:19 > trinomials.py:90
-  MOVK(x11, 0x40, 16);
-  AMX(18, x11); //   196 vecint z[4] += x[0] + 0              sntrup.py:19 > trinomials.py:72
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(9, x6); //   197 extrv y[192] = z[1::2, 12]           sntrup.py:19 > exact.py:35
-  MOVZ(x16, 0x11c0, 0);
-  MOVK(x16, 0x710, 16);
-  AMX(9, x16); //   198 extrv x[448] = z[1::2, 24]           sntrup.py:19 > exact.py:35
-  ADD(x10, x3, 434);
-  AMX(0, x10); //   190 ldx x0, [scratch+434]                sntrup.py:19 > trinomials.py:90
-  ADD(x7, x3, 258);
-  MOVK(x7, 0x3800, 48);
-  AMX(4, x7); //   199 ldz z56, [scratch+258]               sntrup.py:19 > trinomials.py:90
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x410, 16);
-  AMX(9, x9); //   200 extrv x[128] = z[1::2, 0]            sntrup.py:19 > exact.py:35
-  ADD(x5, x11, 2490368);
-  AMX(18, x5); //   201 vecint z[6] += x[384] + 0            sntrup.py:19 > trinomials.py:72
+  AMX(1, x16); //   197 ldy y5, [scratch+1330]               sntrup.py:19 > trinomials.py:90
+  MOVZ(x11, 0x1e1, 16);
+  MOVK(x11, 0x5, 32);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //   205 vecint z[30] += x[64] + 0            sntrup.py:19 > trinomials.py:72
+  MOVK(x13, 0xc0, 0);
+  MOVK(x13, 0x2ae0, 16);
+  AMX(14, x13); //   206 mac16 z[46] = y[192]                 sntrup.py:19 > trinomials.py:72
+  ADD(x9, x3, 1332);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //   207 ldz z42, [scratch+1332]              sntrup.py:19 > trinomials.py:90
+  ADD(x6, x11, -14548992);
+  AMX(18, x6); //   222 vecint z[16] += x[192] + 0           sntrup.py:19 > trinomials.py:72
+  ADD(x8, x14, -1742);
+  AMX(0, x8); //   200 ldx x6, [scratch+114]                sntrup.py:19 > trinomials.py:90
   MOVK(x11, 0x140, 0);
-  MOVK(x11, 0xc0, 16);
+  MOVK(x11, 0x2a0, 16);
   MOVK(x11, 0x4, 32);
-  AMX(18, x11); //   213 vecint z[12] += 0 + y[320]           sntrup.py:19 > trinomials.py:72
-  ADD(x12, x3, 1266);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //   194 ldy y2, [scratch+1266]               sntrup.py:19 > trinomials.py:90
-  ADD(x13, x3, 2);
-  MOVK(x13, 0x3000, 48);
-  AMX(4, x13); //   202 ldz z48, [scratch+2]                 sntrup.py:19 > trinomials.py:90
-  ADD(x8, x11, -256);
-  ADD(x8, x8, -4194304);
-  AMX(18, x8); //   203 vecint z[8] += 0 + y[64]             sntrup.py:19 > trinomials.py:72
-  ADD(x14, x12, 3662);
-  MOVK(x14, 0x700, 48);
-  AMX(2, x14); //   214 stx x7, [scratch+4928]               sntrup.py:19 > exact.py:35
-  MOVK(x11, 0x180, 0);
-  MOVK(x11, 0x260, 16);
-  AMX(18, x11); //   204 vecint z[38] += 0 + y[384]           sntrup.py:19 > trinomials.py:72
-  ADD(x15, x3, 756);
-  MOVK(x15, 0x1800, 48);
-  AMX(4, x15); //   205 ldz z24, [scratch+756]               sntrup.py:19 > trinomials.py:90
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x280, 16);
-  AMX(18, x8); //   206 vecint z[40] += 0 + y[128]           sntrup.py:19 > trinomials.py:72
-  MOVK(x5, 0x180, 16);
+  AMX(18, x11); //   208 vecint z[42] += 0 + y[320]           sntrup.py:19 > trinomials.py:72
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x470, 16);
+  AMX(9, x7); //   209 extrv y[448] = z[1::2, 3]            sntrup.py:19 > exact.py:35
+  MOVK(x11, 0xf0, 0);
+  MOVK(x11, 0x0, 16);
+  AMX(18, x11); //   210 vecint z[0] += 0 + y[240]            sntrup.py:19 > trinomials.py:72
+  ADD(x10, x3, 628);
+  MOVK(x10, 0x1400, 48);
+  AMX(4, x10); //   211 ldz z20, [scratch+628]               sntrup.py:19 > trinomials.py:90
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x180, 16);
+  AMX(18, x11); //   212 vecint z[24] += 0 + y[64]            sntrup.py:19 > trinomials.py:72
+  ADD(x5, x6, 3997696);
+  AMX(18, x5); //   213 vecint z[20] += x[0] + 0             sntrup.py:19 > trinomials.py:72
+  ADD(x15, x9, 2828);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   206 stx x7, [scratch+4160]               sntrup.py:19 > exact.py:35
+  ADD(x12, x14, -1676);
+  AMX(4, x12); //   214 ldz z6, [scratch+180]                sntrup.py:19 > trinomials.py:90
+  ADD(x14, x6, -12386304);
+  AMX(18, x14); //   215 vecint z[4] += x[384] + 0            sntrup.py:19 > trinomials.py:72
+  ADD(x16, x3, 1138);
+  AMX(0, x16); //   208 ldx x0, [scratch+1138]               sntrup.py:19 > trinomials.py:90
+  ADD(x13, x3, 372);
+  MOVK(x13, 0xc00, 48);
+  AMX(4, x13); //   223 ldz z12, [scratch+372]               sntrup.py:19 > trinomials.py:90
+  MOVK(x6, 0x240, 16);
+  AMX(18, x6); //   216 vecint z[36] += x[0] + 0             sntrup.py:19 > trinomials.py:72
+  ADD(x9, x5, -14417920);
+  AMX(18, x9); //   217 vecint z[6] += x[256] + 0            sntrup.py:19 > trinomials.py:72
+  MOVK(x11, 0x80, 0);
+  MOVK(x11, 0x2c0, 16);
+  AMX(18, x11); //   218 vecint z[44] += 0 + y[128]           sntrup.py:19 > trinomials.py:72
+  MOVK(x5, 0xc0, 16);
   MOVK(x5, 0x4, 32);
-  AMX(18, x5); //   207 vecint z[24] += 0 + y[0]             sntrup.py:19 > trinomials.py:72
-  MOVK(x5, 0x104, 16);
-  MOVK(x5, 0x5, 32);
-  AMX(18, x5); //   214 vecint z[16] += x[256] + 0           sntrup.py:19 > trinomials.py:72
-  MOVK(x11, 0x1c0, 0);
-  MOVK(x11, 0xa0, 16);
-  AMX(18, x11); //   208 vecint z[10] += 0 + y[448]           sntrup.py:19 > trinomials.py:72
-  ADD(x6, x3, 690);
-  MOVK(x6, 0x700, 48);
-  AMX(1, x6); //   202 ldy y7, [scratch+690]                sntrup.py:19 > trinomials.py:90
-  ADD(x16, x5, -2359296);
-  AMX(18, x16); //   215 vecint z[14] += x[0] + 0             sntrup.py:19 > trinomials.py:72
+  AMX(18, x5); //   224 vecint z[12] += 0 + y[0]             sntrup.py:19 > trinomials.py:72
+  ADD(x8, x3, 322);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); //   225 ldz z58, [scratch+322]               sntrup.py:19 > trinomials.py:90
+  ADD(x7, x3, 194);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //   226 ldz z54, [scratch+194]               sntrup.py:19 > trinomials.py:90
   ADD(x10, x3, 450);
   MOVK(x10, 0x3e00, 48);
-  AMX(4, x10); //   216 ldz z62, [scratch+450]               sntrup.py:19 > trinomials.py:90
-  ADD(x7, x11, 12582912);
-  AMX(18, x7); //   209 vecint z[22] += 0 + y[448]           sntrup.py:19 > trinomials.py:72
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x750, 16);
-  AMX(9, x9); //   217 extrv x[64] = z[1::2, 26]            sntrup.py:19 > exact.py:35
+  AMX(4, x10); //   227 ldz z62, [scratch+450]               sntrup.py:19 > trinomials.py:90
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x690, 16);
+  AMX(9, x15); //   228 extrv y[320] = z[1::2, 20]           sntrup.py:19 > exact.py:35
   ADD(x12, x3, 386);
   MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //   218 ldz z60, [scratch+386]               sntrup.py:19 > trinomials.py:90
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x5b0, 16);
-  AMX(9, x13); //   219 extrv y[0] = z[1::2, 13]             sntrup.py:19 > exact.py:35
-  ADD(x14, x14, 256);
-  MOVK(x14, 0x100, 48);
-  AMX(2, x14); //   233 stx x1, [scratch+5184]               sntrup.py:19 > exact.py:35
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x730, 16);
-  AMX(9, x15); //   220 extrv x[448] = z[1::2, 25]           sntrup.py:19 > exact.py:35
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(9, x8); //   221 extrv y[384] = z[1::2, 22]           sntrup.py:19 > exact.py:35
-  ADD(x5, x3, 1856);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   216 stx x2, [scratch+1856]               sntrup.py:19 > exact.py:35
-  ADD(x11, x3, 322);
-  MOVK(x11, 0x3a00, 48);
-  AMX(4, x11); //   222 ldz z58, [scratch+322]               sntrup.py:19 > trinomials.py:90
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(9, x6); //   225 extrv x[256] = z[0::2, 0]            sntrup.py:19 > exact.py:35
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x6e0, 16);
-  AMX(9, x16); //   226 extrv y[64] = z[0::2, 23]            sntrup.py:19 > exact.py:35
-  ADD(x10, x5, 2816);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   237 sty y6, [scratch+4672]               sntrup.py:19 > exact.py:35
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x430, 16);
-  AMX(9, x7); //   223 extrv x[0] = z[1::2, 1]              sntrup.py:19 > exact.py:35
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(9, x9); //   224 extrv y[320] = z[1::2, 19]           sntrup.py:19 > exact.py:35
-  ADD(x12, x5, 2432);
-  MOVK(x12, 0x500, 48);
-  AMX(3, x12); //   240 sty y5, [scratch+4288]               sntrup.py:19 > exact.py:35
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(9, x13); //   227 extrv x[64] = z[1::2, 10]            sntrup.py:19 > exact.py:35
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(9, x14); //   228 extrv x[384] = z[1::2, 16]           sntrup.py:19 > exact.py:35
-  ADD(x15, x10, -768);
-  AMX(2, x15); //   244 stx x6, [scratch+3904]               sntrup.py:19 > exact.py:35
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(9, x8); //   229 extrv y[128] = z[1::2, 3]            sntrup.py:19 > exact.py:35
-  ADD(x5, x3, 1984);
-  AMX(2, x5); //   239 stx x0, [scratch+1984]               sntrup.py:19 > exact.py:35
-  MOVK(x7, 0x630, 16);
-  AMX(9, x7); //   230 extrv x[0] = z[1::2, 17]             sntrup.py:19 > exact.py:35
-  ADD(x11, x1, 192);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //   219 ldx x6, [f+192]                      sntrup.py:19 > trinomials.py:102
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(9, x6); //   231 extrv y[384] = z[0::2, 28]           sntrup.py:19 > exact.py:35
-  ADD(x16, x5, 2176);
-  MOVK(x16, 0x300, 48);
-  AMX(2, x16); //   220 stx x3, [scratch+4160]               sntrup.py:19 > exact.py:35
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x6f0, 16);
-  AMX(9, x10); //   232 extrv x[192] = z[1::2, 23]           sntrup.py:19 > exact.py:35
+  AMX(4, x12); //   229 ldz z60, [scratch+386]               sntrup.py:19 > trinomials.py:90
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(9, x14); //   230 extrv x[192] = z[1::2, 2]            sntrup.py:19 > exact.py:35
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x400, 16);
+  AMX(9, x16); //   234 extrv x[256] = z[0::2, 0]            sntrup.py:19 > exact.py:35
+  ADD(x13, x3, 1792);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   250 stx x4, [scratch+1792]               sntrup.py:19 > exact.py:35
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(9, x6); //   235 extrv x[448] = z[0::2, 18]           sntrup.py:19 > exact.py:35
   ADD(x9, x3, 2240);
-  MOVK(x9, 0x200, 48);
-  AMX(3, x9); //   245 sty y2, [scratch+2240]               sntrup.py:19 > exact.py:35
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x6b0, 16);
-  AMX(9, x12); //   233 extrv y[256] = z[1::2, 21]           sntrup.py:19 > exact.py:35
-  ADD(x13, x16, -768);
-  AMX(3, x13); //   222 sty y3, [scratch+3392]               sntrup.py:19 > exact.py:35
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x720, 16);
-  AMX(9, x14); //   234 extrv x[128] = z[0::2, 25]           sntrup.py:19 > exact.py:35
-  ADD(x15, x3, 3136);
-  MOVK(x15, 0x100, 48);
-  AMX(2, x15); //   243 stx x1, [scratch+3136]               sntrup.py:19 > exact.py:35
-  ADD(x8, x3, 4032);
-  AMX(2, x8); //   246 stx x0, [scratch+4032]               sntrup.py:19 > exact.py:35
-  ADD(x5, x9, 2752);
-  AMX(2, x5); //   250 stx x2, [scratch+4992]               sntrup.py:19 > exact.py:35
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x7a0, 16);
-  AMX(9, x7); //   235 extrv y[448] = z[0::2, 29]           sntrup.py:19 > exact.py:35
-  ADD(x11, x3, 3520);
-  AMX(3, x11); //   235 sty y0, [scratch+3520]               sntrup.py:19 > exact.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x500, 16);
-  AMX(9, x6); //   236 extrv x[0] = z[0::2, 8]              sntrup.py:19 > exact.py:35
-  ADD(x16, x3, 1792);
-  MOVK(x16, 0x400, 48);
-  AMX(2, x16); //   241 stx x4, [scratch+1792]               sntrup.py:19 > exact.py:35
-  ADD(x10, x16, 2752);
-  AMX(3, x10); //   249 sty y4, [scratch+4544]               sntrup.py:19 > exact.py:35
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x690, 16);
-  AMX(9, x9); //   237 extrv y[128] = z[1::2, 20]           sntrup.py:19 > exact.py:35
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x6c0, 16);
-  AMX(9, x12); //   238 extrv y[192] = z[0::2, 22]           sntrup.py:19 > exact.py:35
-  ADD(x13, x13, 1216);
-  AMX(3, x13); //   254 sty y3, [scratch+4608]               sntrup.py:19 > exact.py:35
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x510, 16);
-  AMX(9, x14); //   239 extrv x[256] = z[1::2, 8]            sntrup.py:19 > exact.py:35
-  ADD(x15, x16, 1088);
-  AMX(2, x15); //   255 stx x4, [scratch+2880]               sntrup.py:19 > exact.py:35
-  MOVZ(x8, 0x1540, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(3, x9); //   225 sty y7, [scratch+2240]               sntrup.py:19 > exact.py:35
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(9, x11); //   236 extrv x[384] = z[0::2, 2]            sntrup.py:19 > exact.py:35
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x600, 16);
+  AMX(9, x5); //   237 extrv x[128] = z[0::2, 16]           sntrup.py:19 > exact.py:35
+  ADD(x8, x3, 3840);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //   253 stx x2, [scratch+3840]               sntrup.py:19 > exact.py:35
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(9, x7); //   231 extrv y[64] = z[1::2, 14]            sntrup.py:19 > exact.py:35
+  ADD(x10, x3, 3648);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   247 sty y1, [scratch+3648]               sntrup.py:19 > exact.py:35
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x4d0, 16);
+  AMX(9, x15); //   232 extrv y[0] = z[1::2, 6]              sntrup.py:19 > exact.py:35
+  ADD(x12, x16, 2097152);
+  AMX(9, x12); //   238 extrv x[256] = z[0::2, 1]            sntrup.py:19 > exact.py:35
+  ADD(x14, x13, 128);
+  AMX(2, x14); //   254 stx x4, [scratch+1920]               sntrup.py:19 > exact.py:35
+  MOVK(x7, 0x770, 16);
+  AMX(9, x7); //   233 extrv y[64] = z[1::2, 27]            sntrup.py:19 > exact.py:35
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x4b0, 16);
+  AMX(9, x16); //   239 extrv y[256] = z[1::2, 5]            sntrup.py:19 > exact.py:35
+  ADD(x13, x3, 2112);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //   246 stx x3, [scratch+2112]               sntrup.py:19 > exact.py:35
+  ADD(x6, x5, -13631488);
+  AMX(9, x6); //   240 extrv x[128] = z[1::2, 9]            sntrup.py:19 > exact.py:35
+  ADD(x9, x9, 1856);
+  AMX(2, x9); //   251 stx x7, [scratch+4096]               sntrup.py:19 > exact.py:35
+  ADD(x11, x12, 4194304);
+  AMX(9, x11); //   241 extrv x[256] = z[0::2, 3]            sntrup.py:19 > exact.py:35
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x590, 16);
+  AMX(9, x5); //   242 extrv y[384] = z[1::2, 12]           sntrup.py:19 > exact.py:35
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //   243 extrv y[448] = z[1::2, 29]           sntrup.py:19 > exact.py:35
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x5c0, 16);
+  AMX(9, x10); //   244 extrv y[128] = z[0::2, 14]           sntrup.py:19 > exact.py:35
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x7c0, 16);
+  AMX(9, x15); //   245 extrv y[192] = z[0::2, 30]           sntrup.py:19 > exact.py:35
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(9, x12); //   246 extrv x[64] = z[1::2, 1]             sntrup.py:19 > exact.py:35
+  ADD(x14, x3, 1984);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   262 stx x1, [scratch+1984]               sntrup.py:19 > exact.py:35
+  MOVK(x12, 0x560, 16);
+  AMX(9, x12); //   247 extrv x[64] = z[0::2, 11]            sntrup.py:19 > exact.py:35
+  ADD(x7, x14, 1216);
+  AMX(2, x7); //   263 stx x1, [scratch+3200]               sntrup.py:19 > exact.py:35
+  MOVK(x12, 0x760, 16);
+  AMX(9, x12); //   248 extrv x[64] = z[0::2, 27]            sntrup.py:19 > exact.py:35
+  ADD(x16, x13, 2304);
+  MOVK(x16, 0x500, 48);
+  AMX(3, x16); //   244 sty y5, [scratch+4416]               sntrup.py:19 > exact.py:35
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(9, x13); //   249 extrv y[320] = z[0::2, 4]            sntrup.py:19 > exact.py:35
+  ADD(x6, x9, 1472);
+  AMX(3, x6); //   259 sty y7, [scratch+5568]               sntrup.py:19 > exact.py:35
+  MOVK(x8, 0x680, 16);
+  AMX(9, x8); //   250 extrv y[448] = z[0::2, 20]           sntrup.py:19 > exact.py:35
+  ADD(x9, x9, 256);
+  AMX(3, x9); //   266 sty y7, [scratch+4352]               sntrup.py:19 > exact.py:35
+  ADD(x11, x3, 2048);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   252 stx x6, [scratch+2048]               sntrup.py:19 > exact.py:35
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //   251 extrv x[384] = z[0::2, 25]           sntrup.py:19 > exact.py:35
+  ADD(x10, x11, 2944);
+  AMX(2, x10); //   267 stx x6, [scratch+4992]               sntrup.py:19 > exact.py:35
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); //   252 extrv x[384] = z[0::2, 8]            sntrup.py:19 > exact.py:35
   MOVK(x8, 0x4e0, 16);
-  AMX(9, x8); //   240 extrv y[320] = z[0::2, 7]            sntrup.py:19 > exact.py:35
-  MOVK(x14, 0x660, 16);
-  AMX(9, x14); //   241 extrv x[256] = z[0::2, 19]           sntrup.py:19 > exact.py:35
-  MOVK(x12, 0x570, 16);
-  AMX(9, x12); //   242 extrv y[192] = z[1::2, 11]           sntrup.py:19 > exact.py:35
-  ADD(x5, x13, -1344);
-  AMX(3, x5); //   258 sty y3, [scratch+3264]               sntrup.py:19 > exact.py:35
+  AMX(9, x8); //   253 extrv y[448] = z[0::2, 7]            sntrup.py:19 > exact.py:35
+  ADD(x15, x6, -2880);
+  AMX(3, x15); //   269 sty y7, [scratch+2688]               sntrup.py:19 > exact.py:35
+  ADD(x14, x3, 3008);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //   256 stx x2, [scratch+3008]               sntrup.py:19 > exact.py:35
+  ADD(x7, x3, 2176);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //   257 stx x4, [scratch+2176]               sntrup.py:19 > exact.py:35
+  ADD(x12, x7, 3072);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //   264 stx x1, [scratch+5248]               sntrup.py:19 > exact.py:35
+  ADD(x16, x12, 64);
+  AMX(3, x16); //   249 sty y1, [scratch+5312]               sntrup.py:19 > exact.py:35
+  ADD(x13, x11, 768);
+  AMX(2, x13); //   268 stx x6, [scratch+2816]               sntrup.py:19 > exact.py:35
+  ADD(x6, x3, 1664);
+  MOVK(x6, 0x2700, 48);
+  AMX(5, x6); //   254 stz z39, [scratch+1664]              sntrup.py:19 > trinomials.py:103
+  ADD(x9, x3, 2624);
+  AMX(3, x9); //   248 sty y0, [scratch+2624]               sntrup.py:19 > exact.py:35
+  ADD(x11, x14, 576);
+  AMX(3, x11); //   260 sty y2, [scratch+3584]               sntrup.py:19 > exact.py:35
+  ADD(x10, x14, -1152);
+  AMX(1, x10); //   249 ldy y2, [scratch+1856]               sntrup.py:19 > exact.py:49
+  MOVK(x5, 0x610, 16);
+  AMX(9, x5); //   255 extrv x[384] = z[1::2, 16]           sntrup.py:19 > exact.py:35
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x710, 16);
+  AMX(9, x8); //   256 extrv x[64] = z[1::2, 24]            sntrup.py:19 > exact.py:35
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(9, x15); //   257 extrv y[0] = z[0::2, 21]             sntrup.py:19 > exact.py:35
+  ADD(x14, x12, -320);
+  AMX(2, x14); //   272 stx x1, [scratch+4928]               sntrup.py:19 > exact.py:35
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(9, x7); //   258 extrv x[128] = z[0::2, 26]           sntrup.py:19 > exact.py:35
+  ADD(x12, x3, 2304);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //   265 sty y5, [scratch+2304]               sntrup.py:19 > exact.py:35
+  ADD(x16, x13, 576);
+  AMX(3, x16); //   258 sty y6, [scratch+3392]               sntrup.py:19 > exact.py:35
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(9, x13); //   259 extrv y[384] = z[0::2, 29]           sntrup.py:19 > exact.py:35
+  ADD(x6, x16, 2112);
+  AMX(3, x6); //   275 sty y6, [scratch+5504]               sntrup.py:19 > exact.py:35
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(9, x9); //   260 extrv x[448] = z[1::2, 31]           sntrup.py:19 > exact.py:35
+  ADD(x11, x12, 3520);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //   276 stx x7, [scratch+5824]               sntrup.py:19 > exact.py:35
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x5f0, 16);
+  AMX(9, x10); //   261 extrv x[256] = z[1::2, 15]           sntrup.py:19 > exact.py:35
+  MOVZ(x5, 0x1440, 0);
+  MOVK(x5, 0x6c0, 16);
+  AMX(9, x5); //   262 extrv y[64] = z[0::2, 22]            sntrup.py:19 > exact.py:35
+  MOVZ(x8, 0x15c0, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(9, x8); //   263 extrv y[448] = z[1::2, 28]           sntrup.py:19 > exact.py:35
+  ADD(x15, x11, -384);
+  AMX(3, x15); //   279 sty y7, [scratch+5440]               sntrup.py:19 > exact.py:35
+  ADD(x14, x8, 5242880);
+  AMX(9, x14); //   264 extrv y[448] = z[0::2, 31]           sntrup.py:19 > exact.py:35
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(9, x7); //   265 extrv y[320] = z[0::2, 5]            sntrup.py:19 > exact.py:35
+  ADD(x12, x12, 128);
+  AMX(3, x12); //   281 sty y5, [scratch+2432]               sntrup.py:19 > exact.py:35
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x630, 16);
+  AMX(9, x16); //   266 extrv x[64] = z[1::2, 17]            sntrup.py:19 > exact.py:35
+  ADD(x13, x3, 4032);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //   282 stx x1, [scratch+4032]               sntrup.py:19 > exact.py:35
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x6f0, 16);
+  AMX(9, x6); //   267 extrv x[0] = z[1::2, 23]             sntrup.py:19 > exact.py:35
+  ADD(x9, x3, 704);
+  ADD(x9, x9, 4096);
+  AMX(2, x9); //   283 stx x0, [scratch+4800]               sntrup.py:19 > exact.py:35
+  ADD(x11, x9, -320);
+  AMX(3, x11); //   273 sty y0, [scratch+4480]               sntrup.py:19 > exact.py:35
+  ADD(x10, x9, 832);
+  MOVK(x10, 0x300, 48);
+  AMX(3, x10); //   261 sty y3, [scratch+5632]               sntrup.py:19 > exact.py:35
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(9, x5); //   268 extrv y[0] = z[0::2, 15]             sntrup.py:19 > exact.py:35
+  ADD(x8, x3, 3712);
+  AMX(3, x8); //   284 sty y0, [scratch+3712]               sntrup.py:19 > exact.py:35
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(9, x15); //   269 extrv y[384] = z[1::2, 21]           sntrup.py:19 > exact.py:35
+  MOVK(x5, 0x780, 16);
+  AMX(9, x5); //   270 extrv y[0] = z[0::2, 28]             sntrup.py:19 > exact.py:35
+  ADD(x14, x3, 2496);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //   270 sty y4, [scratch+2496]               sntrup.py:19 > exact.py:35
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4c0, 16);
+  AMX(9, x7); //   271 extrv y[256] = z[0::2, 6]            sntrup.py:19 > exact.py:35
+  ADD(x12, x8, 1408);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //   274 stx x2, [scratch+5120]               sntrup.py:19 > exact.py:35
+  ADD(x16, x14, 64);
+  AMX(3, x16); //   287 sty y4, [scratch+2560]               sntrup.py:19 > exact.py:35
+  ADD(x13, x7, 14680064);
+  AMX(9, x13); //   272 extrv y[256] = z[0::2, 13]           sntrup.py:19 > exact.py:35
+  ADD(x6, x14, 960);
+  AMX(3, x6); //   288 sty y4, [scratch+3456]               sntrup.py:19 > exact.py:35
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(9, x9); //   273 extrv y[192] = z[1::2, 4]            sntrup.py:19 > exact.py:35
+  ADD(x11, x10, -3264);
+  AMX(3, x11); //   289 sty y3, [scratch+2368]               sntrup.py:19 > exact.py:35
+  MOVK(x7, 0x670, 16);
+  AMX(9, x7); //   274 extrv y[256] = z[1::2, 19]           sntrup.py:19 > exact.py:35
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x570, 16);
+  AMX(9, x10); //   275 extrv y[320] = z[1::2, 11]           sntrup.py:19 > exact.py:35
+  ADD(x8, x9, 15728640);
+  AMX(9, x8); //   276 extrv y[192] = z[0::2, 12]           sntrup.py:19 > exact.py:35
+  ADD(x15, x3, 1280);
+  ADD(x15, x15, 4096);
+  AMX(3, x15); //   286 sty y0, [scratch+5376]               sntrup.py:19 > exact.py:35
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x4f0, 16);
+  AMX(9, x5); //   277 extrv x[192] = z[1::2, 7]            sntrup.py:19 > exact.py:35
+  ADD(x14, x11, 384);
+  AMX(2, x14); //   293 stx x3, [scratch+2752]               sntrup.py:19 > exact.py:35
+  ADD(x12, x5, 5242880);
+  AMX(9, x12); //   278 extrv x[192] = z[0::2, 10]           sntrup.py:19 > exact.py:35
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(9, x16); //   279 extrv x[64] = z[0::2, 9]             sntrup.py:19 > exact.py:35
+  ADD(x13, x6, 320);
+  AMX(2, x13); //   277 stx x4, [scratch+3776]               sntrup.py:19 > exact.py:35
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //   280 extrv x[256] = z[1::2, 8]            sntrup.py:19 > exact.py:35
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(9, x9); //   281 extrv y[0] = z[1::2, 30]             sntrup.py:19 > exact.py:35
+  ADD(x11, x11, 704);
+  AMX(2, x11); //   294 stx x3, [scratch+3072]               sntrup.py:19 > exact.py:35
   MOVZ(x7, 0x1080, 0);
   MOVK(x7, 0x700, 16);
-  AMX(9, x7); //   243 extrv x[128] = z[0::2, 24]           sntrup.py:19 > exact.py:35
-  ADD(x11, x11, 1344);
-  MOVK(x11, 0x200, 48);
-  AMX(2, x11); //   259 stx x2, [scratch+4864]               sntrup.py:19 > exact.py:35
-  ADD(x6, x12, -15728640);
-  AMX(9, x6); //   244 extrv y[192] = z[0::2, 4]            sntrup.py:19 > exact.py:35
-  ADD(x16, x13, -2304);
-  AMX(3, x16); //   260 sty y3, [scratch+2304]               sntrup.py:19 > exact.py:35
-  MOVK(x7, 0x420, 16);
-  AMX(9, x7); //   245 extrv x[128] = z[0::2, 1]            sntrup.py:19 > exact.py:35
-  ADD(x10, x11, -2944);
-  AMX(2, x10); //   261 stx x2, [scratch+1920]               sntrup.py:19 > exact.py:35
-  ADD(x9, x12, 3145728);
-  AMX(9, x9); //   246 extrv y[192] = z[0::2, 13]           sntrup.py:19 > exact.py:35
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(9, x13); //   247 extrv y[256] = z[0::2, 14]           sntrup.py:19 > exact.py:35
-  ADD(x15, x15, 704);
-  AMX(3, x15); //   263 sty y4, [scratch+3584]               sntrup.py:19 > exact.py:35
-  ADD(x8, x11, 640);
-  MOVK(x8, 0x700, 48);
-  AMX(3, x8); //   251 sty y7, [scratch+5504]               sntrup.py:19 > exact.py:35
-  ADD(x14, x7, 4194304);
-  AMX(9, x14); //   248 extrv x[128] = z[0::2, 3]            sntrup.py:19 > exact.py:35
-  ADD(x12, x5, 192);
-  AMX(3, x12); //   262 sty y3, [scratch+3456]               sntrup.py:19 > exact.py:35
-  ADD(x5, x8, -448);
-  AMX(2, x5); //   238 stx x7, [scratch+5056]               sntrup.py:19 > exact.py:35
-  ADD(x11, x3, 2816);
-  AMX(2, x11); //   252 stx x0, [scratch+2816]               sntrup.py:19 > exact.py:35
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x450, 16);
-  AMX(9, x6); //   249 extrv x[0] = z[1::2, 2]              sntrup.py:19 > exact.py:35
-  ADD(x16, x3, 2688);
-  MOVK(x16, 0x500, 48);
-  AMX(3, x16); //   256 sty y5, [scratch+2688]               sntrup.py:19 > exact.py:35
-  ADD(x7, x12, 1344);
-  AMX(2, x7); //   248 stx x3, [scratch+4800]               sntrup.py:19 > exact.py:35
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x5f0, 16);
-  AMX(9, x10); //   250 extrv x[192] = z[1::2, 15]           sntrup.py:19 > exact.py:35
-  ADD(x9, x12, 320);
-  AMX(2, x9); //   266 stx x3, [scratch+3776]               sntrup.py:19 > exact.py:35
-  MOVK(x10, 0x440, 16);
-  AMX(9, x10); //   251 extrv x[192] = z[0::2, 2]            sntrup.py:19 > exact.py:35
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(9, x13); //   252 extrv y[320] = z[1::2, 4]            sntrup.py:19 > exact.py:35
-  ADD(x15, x3, 2112);
-  AMX(2, x15); //   265 stx x0, [scratch+2112]               sntrup.py:19 > exact.py:35
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(9, x8); //   253 extrv y[448] = z[0::2, 5]            sntrup.py:19 > exact.py:35
-  ADD(x14, x11, 2560);
-  MOVK(x14, 0x600, 48);
-  AMX(3, x14); //   247 sty y6, [scratch+5376]               sntrup.py:19 > exact.py:35
-  ADD(x12, x12, -1408);
-  AMX(2, x12); //   267 stx x3, [scratch+2048]               sntrup.py:19 > exact.py:35
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x200, 48);
-  AMX(2, x5); //   264 stx x2, [scratch+2176]               sntrup.py:19 > exact.py:35
-  ADD(x11, x5, 2240);
-  AMX(3, x11); //   253 sty y2, [scratch+4416]               sntrup.py:19 > exact.py:35
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //   254 extrv y[256] = z[0::2, 15]           sntrup.py:19 > exact.py:35
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x4d0, 16);
-  AMX(9, x16); //   255 extrv y[128] = z[1::2, 6]            sntrup.py:19 > exact.py:35
-  ADD(x7, x5, 448);
-  AMX(3, x7); //   271 sty y2, [scratch+2624]               sntrup.py:19 > exact.py:35
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(9, x9); //   256 extrv x[0] = z[0::2, 27]             sntrup.py:19 > exact.py:35
+  AMX(9, x7); //   282 extrv x[128] = z[0::2, 24]           sntrup.py:19 > exact.py:35
   MOVZ(x10, 0x11c0, 0);
-  MOVK(x10, 0x640, 16);
-  AMX(9, x10); //   257 extrv x[448] = z[0::2, 18]           sntrup.py:19 > exact.py:35
-  ADD(x13, x3, 2432);
-  MOVK(x13, 0x700, 48);
-  AMX(3, x13); //   269 sty y7, [scratch+2432]               sntrup.py:19 > exact.py:35
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   258 extrv y[0] = z[0::2, 12]             sntrup.py:19 > exact.py:35
-  MOVK(x16, 0x7b0, 16);
-  AMX(9, x16); //   259 extrv y[128] = z[1::2, 29]           sntrup.py:19 > exact.py:35
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   260 extrv y[192] = z[0::2, 31]           sntrup.py:19 > exact.py:35
-  ADD(x14, x12, 3712);
-  AMX(3, x14); //   276 sty y3, [scratch+5760]               sntrup.py:19 > exact.py:35
-  ADD(x12, x3, 3712);
-  MOVK(x12, 0x400, 48);
-  AMX(3, x12); //   270 sty y4, [scratch+3712]               sntrup.py:19 > exact.py:35
-  MOVZ(x5, 0x15c0, 0);
-  MOVK(x5, 0x4c0, 16);
-  AMX(9, x5); //   261 extrv y[448] = z[0::2, 6]            sntrup.py:19 > exact.py:35
-  ADD(x11, x8, -1048576);
-  AMX(9, x11); //   262 extrv y[192] = z[1::2, 30]           sntrup.py:19 > exact.py:35
-  ADD(x6, x12, 1024);
-  MOVK(x6, 0x100, 48);
-  AMX(3, x6); //   257 sty y1, [scratch+4736]               sntrup.py:19 > exact.py:35
-  ADD(x7, x13, 1664);
-  AMX(2, x7); //   273 stx x7, [scratch+4096]               sntrup.py:19 > exact.py:35
-  MOVK(x10, 0x520, 16);
-  AMX(9, x10); //   263 extrv x[448] = z[0::2, 9]            sntrup.py:19 > exact.py:35
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(9, x9); //   264 extrv x[128] = z[1::2, 7]            sntrup.py:19 > exact.py:35
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(9, x13); //   265 extrv y[64] = z[1::2, 27]            sntrup.py:19 > exact.py:35
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //   266 extrv x[64] = z[0::2, 11]            sntrup.py:19 > exact.py:35
-  MOVZ(x16, 0x10c0, 0);
-  MOVK(x16, 0x620, 16);
-  AMX(9, x16); //   267 extrv x[192] = z[0::2, 17]           sntrup.py:19 > exact.py:35
-  ADD(x8, x3, 1664);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //   268 stz z39, [scratch+1664]              sntrup.py:19 > trinomials.py:103
-  ADD(x14, x12, 512);
-  AMX(2, x14); //   268 stx x4, [scratch+4224]               sntrup.py:19 > exact.py:35
-  ADD(x12, x6, 576);
-  AMX(3, x12); //   281 sty y1, [scratch+5312]               sntrup.py:19 > exact.py:35
-  ADD(x5, x13, 2097152);
-  AMX(9, x5); //   269 extrv y[64] = z[1::2, 28]            sntrup.py:19 > exact.py:35
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x6a0, 16);
-  AMX(9, x11); //   270 extrv y[384] = z[0::2, 21]           sntrup.py:19 > exact.py:35
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x4b0, 16);
-  AMX(9, x6); //   271 extrv y[256] = z[1::2, 5]            sntrup.py:19 > exact.py:35
-  ADD(x7, x14, -1728);
-  AMX(3, x7); //   287 sty y4, [scratch+2496]               sntrup.py:19 > exact.py:35
-  ADD(x10, x8, 2816);
-  MOVK(x10, 0x600, 48);
-  AMX(3, x10); //   286 sty y6, [scratch+4480]               sntrup.py:19 > exact.py:35
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(9, x9); //   272 extrv x[256] = z[1::2, 31]           sntrup.py:19 > exact.py:35
-  ADD(x13, x12, -2112);
-  AMX(2, x13); //   282 stx x1, [scratch+3200]               sntrup.py:19 > exact.py:35
-  ADD(x15, x3, 3328);
-  AMX(3, x15); //   274 sty y0, [scratch+3328]               sntrup.py:19 > exact.py:35
-  ADD(x16, x14, -2176);
-  AMX(1, x16); //   313 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
-  ADD(x8, x3, 1792);
-  AMX(1, x8); //   287 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  ADD(x14, x3, 2560);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   277 sty y7, [scratch+2560]               sntrup.py:19 > exact.py:35
-  MOVK(x11, 0x7c0, 16);
-  AMX(9, x11); //   273 extrv y[384] = z[0::2, 30]           sntrup.py:19 > exact.py:35
-  ADD(x12, x10, 1152);
-  AMX(3, x12); //   289 sty y6, [scratch+5632]               sntrup.py:19 > exact.py:35
-  ADD(x5, x3, 2368);
-  MOVK(x5, 0x500, 48);
-  AMX(3, x5); //   272 sty y5, [scratch+2368]               sntrup.py:19 > exact.py:35
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(9, x6); //   274 extrv y[448] = z[1::2, 14]           sntrup.py:19 > exact.py:35
-  ADD(x7, x10, -2304);
-  AMX(1, x7); //   310 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
-  ADD(x10, x14, 384);
-  AMX(2, x10); //   279 stx x7, [scratch+2944]               sntrup.py:19 > exact.py:35
-  ADD(x9, x3, 3968);
-  MOVK(x9, 0x300, 48);
-  AMX(2, x9); //   283 stx x3, [scratch+3968]               sntrup.py:19 > exact.py:35
-  ADD(x13, x3, 2752);
-  MOVK(x13, 0x200, 48);
-  AMX(2, x13); //   280 stx x2, [scratch+2752]               sntrup.py:19 > exact.py:35
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   267 ldx x3, [f]                          sntrup.py:19 > trinomials.py:102
-  ADD(x16, x4, 0);
-  MOVK(x16, 0x200, 48);
-  AMX(0, x16); //   268 ldx x2, [constants]                  sntrup.py:19 > trinomials.py:101
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x680, 16);
-  AMX(9, x8); //   275 extrv y[320] = z[0::2, 20]           sntrup.py:19 > exact.py:35
-  ADD(x14, x1, 256);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //   269 ldx x7, [f+256]                      sntrup.py:19 > trinomials.py:102
-  ADD(x11, x5, 1984);
-  AMX(3, x11); //   291 sty y5, [scratch+4352]               sntrup.py:19 > exact.py:35
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(9, x12); //   276 extrv x[64] = z[0::2, 16]            sntrup.py:19 > exact.py:35
-  ADD(x5, x3, 3840);
-  MOVK(x5, 0x100, 48);
-  AMX(2, x5); //   292 stx x1, [scratch+3840]               sntrup.py:19 > exact.py:35
-  ADD(x6, x12, -12582912);
-  AMX(9, x6); //   277 extrv x[64] = z[0::2, 10]            sntrup.py:19 > exact.py:35
-  ADD(x7, x5, -768);
-  AMX(2, x7); //   293 stx x1, [scratch+3072]               sntrup.py:19 > exact.py:35
-  MOVK(x12, 0x740, 16);
-  AMX(9, x12); //   278 extrv x[64] = z[0::2, 26]            sntrup.py:19 > exact.py:35
-  ADD(x10, x5, 1280);
-  AMX(2, x10); //   294 stx x1, [scratch+5120]               sntrup.py:19 > exact.py:35
-  ADD(x9, x6, -1048576);
-  AMX(9, x9); //   279 extrv x[64] = z[1::2, 9]             sntrup.py:19 > exact.py:35
-  MOVZ(x13, 0x3810, 16);
-  AMX(14, x13); //   287 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
-  ADD(x15, x3, 1152);
-  ADD(x15, x15, 4096);
-  AMX(2, x15); //   275 stx x0, [scratch+5248]               sntrup.py:19 > exact.py:35
-  MOVZ(x16, 0x3800, 16);
-  AMX(14, x16); //   283 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
-  ADD(x8, x5, -832);
-  AMX(2, x8); //   295 stx x1, [scratch+3008]               sntrup.py:19 > exact.py:35
-  ADD(x14, x3, 3648);
-  MOVK(x14, 0x700, 48);
-  AMX(3, x14); //   290 sty y7, [scratch+3648]               sntrup.py:19 > exact.py:35
-  ADD(x11, x5, 1600);
-  AMX(3, x11); //   285 sty y1, [scratch+5440]               sntrup.py:19 > exact.py:35
-  ADD(x5, x5, -1984);
-  AMX(1, x5); //   276 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  ADD(x6, x14, 1920);
-  MOVK(x6, 0x200, 48);
-  AMX(3, x6); //   278 sty y2, [scratch+5568]               sntrup.py:19 > exact.py:35
-  ADD(x7, x6, -3648);
-  AMX(1, x7); //   307 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  ADD(x12, x14, 2048);
-  MOVK(x12, 0x300, 48);
-  AMX(3, x12); //   284 sty y3, [scratch+5696]               sntrup.py:19 > exact.py:35
-  ADD(x10, x12, -3712);
-  AMX(1, x10); //   285 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  ADD(x9, x14, 2176);
-  MOVK(x9, 0x400, 48);
-  AMX(2, x9); //   288 stx x4, [scratch+5824]               sntrup.py:19 > exact.py:35
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //   279 ldx x4, [f+64]                       sntrup.py:19 > trinomials.py:102
-  ADD(x15, x3, 2112);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //   311 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  ADD(x16, x14, -1408);
-  AMX(1, x16); //   291 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  MOVZ(x8, 0x30, 0);
-  MOVK(x8, 0x403, 16);
-  MOVK(x8, 0xc00, 32);
-  MOVK(x8, 0x8000, 48);
-  AMX(20, x8); //   294 matint z[:].32b += x[192].i16 (*) y[48].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x8, 4094);
-  ADD(x14, x14, 61440);
-  AMX(20, x14); //   298 matint z[:].32b += x[256].i16 (*) y[46].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x8, 4092);
-  ADD(x11, x11, 126976);
-  AMX(20, x11); //   302 matint z[:].32b += x[320].i16 (*) y[44].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x8, 4090);
-  ADD(x5, x5, 192512);
-  AMX(20, x5); //   306 matint z[:].32b += x[384].i16 (*) y[42].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x8, 4088);
-  ADD(x6, x6, 258048);
-  AMX(20, x6); //   310 matint z[:].32b += x[448].i16 (*) y[40].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x3, 2304);
-  AMX(1, x7); //   306 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  ADD(x12, x3, 2368);
-  MOVK(x12, 0x100, 48);
-  AMX(1, x12); //   318 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  ADD(x10, x8, -1920);
-  AMX(20, x10); //   314 matint z[:].32b += x[190].i16 (*) y[176].i16 sntrup.py:19 > exact.py:51
-  MOVK(x8, 0xf8ae, 0);
-  AMX(20, x8); //   318 matint z[:].32b += x[254].i16 (*) y[174].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x11, -1920);
-  AMX(20, x9); //   322 matint z[:].32b += x[318].i16 (*) y[172].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x5, -1920);
-  AMX(20, x13); //   326 matint z[:].32b += x[382].i16 (*) y[170].i16 sntrup.py:19 > exact.py:51
-  MOVK(x5, 0xf8a8, 0);
-  AMX(20, x5); //   330 matint z[:].32b += x[446].i16 (*) y[168].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x3, 2432);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //   315 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //   333 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  ADD(x14, x10, -1920);
-  AMX(20, x14); //   334 matint z[:].32b += x[188].i16 (*) y[304].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x8, -1920);
-  AMX(20, x11); //   338 matint z[:].32b += x[252].i16 (*) y[302].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x9, -1920);
-  AMX(20, x6); //   342 matint z[:].32b += x[316].i16 (*) y[300].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x13, -1920);
-  AMX(20, x7); //   346 matint z[:].32b += x[380].i16 (*) y[298].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x5, -1920);
-  AMX(20, x12); //   350 matint z[:].32b += x[444].i16 (*) y[296].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x3, 2560);
-  MOVK(x10, 0x400, 48);
-  AMX(1, x10); //   323 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  ADD(x8, x3, 2624);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //   317 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  ADD(x9, x14, -1920);
-  AMX(20, x9); //   354 matint z[:].32b += x[186].i16 (*) y[432].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x11, -1920);
-  AMX(20, x13); //   358 matint z[:].32b += x[250].i16 (*) y[430].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x6, -1920);
-  AMX(20, x5); //   362 matint z[:].32b += x[314].i16 (*) y[428].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x7, -1920);
-  AMX(20, x15); //   366 matint z[:].32b += x[378].i16 (*) y[426].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x12, -1920);
-  AMX(20, x16); //   370 matint z[:].32b += x[442].i16 (*) y[424].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x3, 2688);
-  MOVK(x14, 0x600, 48);
-  AMX(1, x14); //   327 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  ADD(x11, x3, 2752);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   328 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  ADD(x6, x9, -2432);
-  AMX(20, x6); //   374 matint z[:].32b += x[184].i16 (*) y[48].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x13, -2432);
-  AMX(20, x7); //   378 matint z[:].32b += x[248].i16 (*) y[46].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x5, -2432);
-  AMX(20, x12); //   382 matint z[:].32b += x[312].i16 (*) y[44].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x15, -2432);
-  AMX(20, x10); //   386 matint z[:].32b += x[376].i16 (*) y[42].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x16, -2432);
-  AMX(20, x8); //   390 matint z[:].32b += x[440].i16 (*) y[40].i16 sntrup.py:19 > exact.py:51
-  MOVK(x9, 0xd8b0, 0);
-  AMX(20, x9); //   394 matint z[:].32b += x[182].i16 (*) y[176].i16 sntrup.py:19 > exact.py:51
-  MOVK(x13, 0xd8ae, 0);
-  AMX(20, x13); //   398 matint z[:].32b += x[246].i16 (*) y[174].i16 sntrup.py:19 > exact.py:51
-  MOVK(x5, 0xd8ac, 0);
-  AMX(20, x5); //   402 matint z[:].32b += x[310].i16 (*) y[172].i16 sntrup.py:19 > exact.py:51
-  MOVK(x15, 0xd8aa, 0);
-  AMX(20, x15); //   406 matint z[:].32b += x[374].i16 (*) y[170].i16 sntrup.py:19 > exact.py:51
-  MOVK(x16, 0xd8a8, 0);
-  AMX(20, x16); //   410 matint z[:].32b += x[438].i16 (*) y[168].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x6, -3840);
-  AMX(20, x14); //   414 matint z[:].32b += x[180].i16 (*) y[304].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x7, -3840);
-  AMX(20, x11); //   418 matint z[:].32b += x[244].i16 (*) y[302].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x5, -1920);
-  AMX(20, x6); //   422 matint z[:].32b += x[308].i16 (*) y[300].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x10, -3840);
-  AMX(20, x7); //   426 matint z[:].32b += x[372].i16 (*) y[298].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x8, -3840);
-  AMX(20, x12); //   430 matint z[:].32b += x[436].i16 (*) y[296].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x9, -3840);
-  AMX(20, x10); //   434 matint z[:].32b += x[178].i16 (*) y[432].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x13, -3840);
-  AMX(20, x8); //   438 matint z[:].32b += x[242].i16 (*) y[430].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x5, -3840);
-  AMX(20, x9); //   442 matint z[:].32b += x[306].i16 (*) y[428].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x15, -3840);
-  AMX(20, x13); //   446 matint z[:].32b += x[370].i16 (*) y[426].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x3, 2816);
-  ADD(x15, x16, -3840);
-  MOVZ(x16, 0x3, 0);
-  do { // for i0 < 3
-    AMX(1, x5); //   399 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   400 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    AMX(20, x15); //   450 matint z[:].32b += x[434].i16 (*) y[424].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x15, -2424);
-    ADD(x11, x11, -262144);
-    AMX(20, x11); //   454 matint z[:].32b += x[176].i16 (*) y[48].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x15, -2426);
-    ADD(x6, x6, -196608);
-    AMX(20, x6); //   458 matint z[:].32b += x[240].i16 (*) y[46].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x15, -2428);
-    ADD(x7, x7, -131072);
-    AMX(20, x7); //   462 matint z[:].32b += x[304].i16 (*) y[44].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x15, -2430);
-    ADD(x12, x12, -65536);
-    AMX(20, x12); //   466 matint z[:].32b += x[368].i16 (*) y[42].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x5, 128);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //   419 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    ADD(x8, x5, 192);
-    MOVK(x8, 0x300, 48);
-    AMX(1, x8); //   420 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    ADD(x9, x15, -2432);
-    AMX(20, x9); //   470 matint z[:].32b += x[432].i16 (*) y[40].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //   474 matint z[:].32b += x[174].i16 (*) y[176].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x6, -1920);
-    AMX(20, x14); //   478 matint z[:].32b += x[238].i16 (*) y[174].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x7, -1920);
-    AMX(20, x11); //   482 matint z[:].32b += x[302].i16 (*) y[172].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x12, -1920);
-    AMX(20, x6); //   486 matint z[:].32b += x[366].i16 (*) y[170].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x5, 256);
-    MOVK(x7, 0x400, 48);
-    AMX(1, x7); //   439 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    ADD(x12, x5, 320);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //   440 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    ADD(x10, x9, -1920);
-    AMX(20, x10); //   490 matint z[:].32b += x[430].i16 (*) y[168].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x13, -1920);
-    AMX(20, x8); //   494 matint z[:].32b += x[172].i16 (*) y[304].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x14, -1920);
-    AMX(20, x9); //   498 matint z[:].32b += x[236].i16 (*) y[302].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //   502 matint z[:].32b += x[300].i16 (*) y[300].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x6, -1920);
-    AMX(20, x14); //   506 matint z[:].32b += x[364].i16 (*) y[298].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x5, 384);
-    MOVK(x11, 0x600, 48);
-    AMX(1, x11); //   459 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    ADD(x6, x5, 448);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //   460 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    ADD(x7, x10, -1920);
-    AMX(20, x7); //   510 matint z[:].32b += x[428].i16 (*) y[296].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //   514 matint z[:].32b += x[170].i16 (*) y[432].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, -1920);
-    AMX(20, x10); //   518 matint z[:].32b += x[234].i16 (*) y[430].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x13, -1920);
-    AMX(20, x8); //   522 matint z[:].32b += x[298].i16 (*) y[428].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x14, -1920);
-    AMX(20, x9); //   526 matint z[:].32b += x[362].i16 (*) y[426].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x5, 512);
-    AMX(1, x13); //   479 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    ADD(x14, x5, 576);
-    MOVK(x14, 0x100, 48);
-    AMX(1, x14); //   480 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    ADD(x11, x15, -8192);
-    AMX(20, x11); //   530 matint z[:].32b += x[426].i16 (*) y[424].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x12, -2432);
-    AMX(20, x6); //   534 matint z[:].32b += x[168].i16 (*) y[48].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x10, -2432);
-    AMX(20, x7); //   538 matint z[:].32b += x[232].i16 (*) y[46].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -2432);
-    AMX(20, x12); //   542 matint z[:].32b += x[296].i16 (*) y[44].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, -2432);
-    AMX(20, x10); //   546 matint z[:].32b += x[360].i16 (*) y[42].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x5, 640);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //   499 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    ADD(x9, x5, 704);
-    MOVK(x9, 0x300, 48);
-    AMX(1, x9); //   500 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    ADD(x13, x11, -2432);
-    AMX(20, x13); //   550 matint z[:].32b += x[424].i16 (*) y[40].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x6, -1920);
-    AMX(20, x14); //   554 matint z[:].32b += x[166].i16 (*) y[176].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x7, -1920);
-    AMX(20, x11); //   558 matint z[:].32b += x[230].i16 (*) y[174].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x12, -1920);
-    AMX(20, x6); //   562 matint z[:].32b += x[294].i16 (*) y[172].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x10, -1920);
-    AMX(20, x7); //   566 matint z[:].32b += x[358].i16 (*) y[170].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //   519 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    ADD(x10, x5, 832);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //   520 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    ADD(x8, x13, -1920);
-    AMX(20, x8); //   570 matint z[:].32b += x[422].i16 (*) y[168].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x14, -1920);
-    AMX(20, x9); //   574 matint z[:].32b += x[164].i16 (*) y[304].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //   578 matint z[:].32b += x[228].i16 (*) y[302].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x6, -1920);
-    AMX(20, x14); //   582 matint z[:].32b += x[292].i16 (*) y[300].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x7, -1920);
-    AMX(20, x11); //   586 matint z[:].32b += x[356].i16 (*) y[298].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x5, 896);
-    MOVK(x6, 0x600, 48);
-    AMX(1, x6); //   539 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    ADD(x7, x5, 960);
-    MOVK(x7, 0x700, 48);
-    AMX(1, x7); //   540 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //   590 matint z[:].32b += x[420].i16 (*) y[296].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, -1920);
-    AMX(20, x10); //   594 matint z[:].32b += x[162].i16 (*) y[432].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x13, -1920);
-    AMX(20, x8); //   598 matint z[:].32b += x[226].i16 (*) y[430].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x14, -1920);
-    AMX(20, x9); //   602 matint z[:].32b += x[290].i16 (*) y[428].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //   606 matint z[:].32b += x[354].i16 (*) y[426].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x5, x5, 1024);
-    ADD(x15, x15, -16384);
-  } while (AGAIN(x16));
-  MOVZ(x16, 0x9a8, 0);
-  MOVK(x16, 0x406, 16);
-  MOVK(x16, 0xc00, 32);
-  MOVK(x16, 0x8000, 48);
-  AMX(20, x16); //   930 matint z[:].32b += x[386].i16 (*) y[424].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x1, 256);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //   883 ldx x2, [f+256]                      sntrup.py:19 > trinomials.py:102
-  ADD(x15, x1, 320);
-  MOVK(x15, 0x300, 48);
-  AMX(0, x15); //   884 ldx x3, [f+320]                      sntrup.py:19 > trinomials.py:102
-  ADD(x14, x1, 384);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //   885 ldx x4, [f+384]                      sntrup.py:19 > trinomials.py:102
-  ADD(x11, x1, 448);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //   886 ldx x5, [f+448]                      sntrup.py:19 > trinomials.py:102
-  ADD(x6, x1, 512);
-  MOVK(x6, 0x600, 48);
-  AMX(0, x6); //   887 ldx x6, [f+512]                      sntrup.py:19 > trinomials.py:102
-  ADD(x7, x1, 576);
-  MOVK(x7, 0x700, 48);
-  AMX(0, x7); //   888 ldx x7, [f+576]                      sntrup.py:19 > trinomials.py:102
-  ADD(x12, x3, 1792);
-  AMX(1, x12); //   889 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  ADD(x10, x3, 1856);
-  MOVK(x10, 0x100, 48);
-  AMX(1, x10); //   890 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  ADD(x8, x3, 1920);
-  MOVK(x8, 0x200, 48);
-  AMX(1, x8); //   891 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  ADD(x9, x3, 1984);
-  MOVK(x9, 0x300, 48);
-  AMX(1, x9); //   892 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  ADD(x13, x3, 2048);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //   893 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //   894 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //   895 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
-  ADD(x15, x3, 2240);
-  MOVK(x15, 0x700, 48);
-  AMX(1, x15); //   896 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  MOVZ(x14, 0x26, 0);
-  MOVK(x14, 0x403, 16);
-  MOVK(x14, 0xc00, 32);
-  MOVK(x14, 0x8000, 48);
-  AMX(20, x14); //   934 matint z[:].32b += x[192].i16 (*) y[38].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x14, 4094);
-  ADD(x11, x11, 61440);
-  AMX(20, x11); //   938 matint z[:].32b += x[256].i16 (*) y[36].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x14, 4092);
-  ADD(x6, x6, 126976);
-  AMX(20, x6); //   942 matint z[:].32b += x[320].i16 (*) y[34].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x14, 4090);
-  ADD(x7, x7, 192512);
-  AMX(20, x7); //   946 matint z[:].32b += x[384].i16 (*) y[32].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x14, 4088);
-  ADD(x12, x12, 258048);
-  AMX(20, x12); //   950 matint z[:].32b += x[448].i16 (*) y[30].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x3, 2304);
-  AMX(1, x10); //   903 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  ADD(x8, x3, 2368);
-  MOVK(x8, 0x100, 48);
-  AMX(1, x8); //   904 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  ADD(x9, x14, -1920);
-  AMX(20, x9); //   954 matint z[:].32b += x[190].i16 (*) y[166].i16 sntrup.py:19 > exact.py:51
-  MOVK(x14, 0xf8a4, 0);
-  AMX(20, x14); //   958 matint z[:].32b += x[254].i16 (*) y[164].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x6, -1920);
-  AMX(20, x13); //   962 matint z[:].32b += x[318].i16 (*) y[162].i16 sntrup.py:19 > exact.py:51
-  MOVK(x6, 0xf8a0, 0);
-  AMX(20, x6); //   966 matint z[:].32b += x[382].i16 (*) y[160].i16 sntrup.py:19 > exact.py:51
-  MOVK(x7, 0xf89e, 0);
-  AMX(20, x7); //   970 matint z[:].32b += x[446].i16 (*) y[158].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //   923 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //   924 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  ADD(x15, x9, -1920);
-  AMX(20, x15); //   974 matint z[:].32b += x[188].i16 (*) y[294].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x14, -1920);
-  AMX(20, x11); //   978 matint z[:].32b += x[252].i16 (*) y[292].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x13, -1920);
-  AMX(20, x12); //   982 matint z[:].32b += x[316].i16 (*) y[290].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x6, -1920);
-  AMX(20, x10); //   986 matint z[:].32b += x[380].i16 (*) y[288].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x7, -1920);
-  AMX(20, x8); //   990 matint z[:].32b += x[444].i16 (*) y[286].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x3, 2560);
-  MOVK(x9, 0x400, 48);
-  AMX(1, x9); //   943 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  ADD(x14, x3, 2624);
-  MOVK(x14, 0x500, 48);
-  AMX(1, x14); //   944 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  ADD(x13, x15, -1920);
-  AMX(20, x13); //   994 matint z[:].32b += x[186].i16 (*) y[422].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x11, -1920);
-  AMX(20, x6); //   998 matint z[:].32b += x[250].i16 (*) y[420].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x12, -1920);
-  AMX(20, x7); //  1002 matint z[:].32b += x[314].i16 (*) y[418].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x10, -1920);
-  AMX(20, x16); //  1006 matint z[:].32b += x[378].i16 (*) y[416].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x8, -1920);
-  AMX(20, x5); //  1010 matint z[:].32b += x[442].i16 (*) y[414].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x3, 2688);
-  MOVK(x15, 0x600, 48);
-  AMX(1, x15); //   963 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  ADD(x11, x3, 2752);
-  MOVK(x11, 0x700, 48);
-  AMX(1, x11); //   964 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  ADD(x12, x13, -2432);
-  AMX(20, x12); //  1014 matint z[:].32b += x[184].i16 (*) y[38].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x6, -2432);
-  AMX(20, x10); //  1018 matint z[:].32b += x[248].i16 (*) y[36].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x7, -2432);
-  AMX(20, x8); //  1022 matint z[:].32b += x[312].i16 (*) y[34].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x16, -2432);
-  AMX(20, x9); //  1026 matint z[:].32b += x[376].i16 (*) y[32].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x5, -2432);
-  AMX(20, x14); //  1030 matint z[:].32b += x[440].i16 (*) y[30].i16 sntrup.py:19 > exact.py:51
-  MOVK(x13, 0xd8a6, 0);
-  AMX(20, x13); //  1034 matint z[:].32b += x[182].i16 (*) y[166].i16 sntrup.py:19 > exact.py:51
-  MOVK(x6, 0xd8a4, 0);
-  AMX(20, x6); //  1038 matint z[:].32b += x[246].i16 (*) y[164].i16 sntrup.py:19 > exact.py:51
-  MOVK(x7, 0xd8a2, 0);
-  AMX(20, x7); //  1042 matint z[:].32b += x[310].i16 (*) y[162].i16 sntrup.py:19 > exact.py:51
-  MOVK(x16, 0xd8a0, 0);
-  AMX(20, x16); //  1046 matint z[:].32b += x[374].i16 (*) y[160].i16 sntrup.py:19 > exact.py:51
-  MOVK(x5, 0xd89e, 0);
-  AMX(20, x5); //  1050 matint z[:].32b += x[438].i16 (*) y[158].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x12, -3840);
-  AMX(20, x15); //  1054 matint z[:].32b += x[180].i16 (*) y[294].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x6, -1920);
-  AMX(20, x11); //  1058 matint z[:].32b += x[244].i16 (*) y[292].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x7, -1920);
-  AMX(20, x12); //  1062 matint z[:].32b += x[308].i16 (*) y[290].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x9, -3840);
-  AMX(20, x10); //  1066 matint z[:].32b += x[372].i16 (*) y[288].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x5, -1920);
-  AMX(20, x8); //  1070 matint z[:].32b += x[436].i16 (*) y[286].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x13, -3840);
-  AMX(20, x9); //  1074 matint z[:].32b += x[178].i16 (*) y[422].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x6, -3840);
-  AMX(20, x14); //  1078 matint z[:].32b += x[242].i16 (*) y[420].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x7, -3840);
-  AMX(20, x13); //  1082 matint z[:].32b += x[306].i16 (*) y[418].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x16, -3840);
-  AMX(20, x6); //  1086 matint z[:].32b += x[370].i16 (*) y[416].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x3, 2816);
-  ADD(x16, x5, -3840);
-  MOVZ(x5, 0x3, 0);
-  do { // for i0 < 3
-    AMX(1, x7); //  1039 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    ADD(x15, x7, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1040 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    AMX(20, x16); //  1090 matint z[:].32b += x[434].i16 (*) y[414].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x16, -2424);
-    ADD(x11, x11, -262144);
-    AMX(20, x11); //  1094 matint z[:].32b += x[176].i16 (*) y[38].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x16, -2426);
-    ADD(x12, x12, -196608);
-    AMX(20, x12); //  1098 matint z[:].32b += x[240].i16 (*) y[36].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x16, -2428);
-    ADD(x10, x10, -131072);
-    AMX(20, x10); //  1102 matint z[:].32b += x[304].i16 (*) y[34].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x16, -2430);
-    ADD(x8, x8, -65536);
-    AMX(20, x8); //  1106 matint z[:].32b += x[368].i16 (*) y[32].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x7, 128);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1059 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    ADD(x14, x7, 192);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  1060 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    ADD(x13, x16, -2432);
-    AMX(20, x13); //  1110 matint z[:].32b += x[432].i16 (*) y[30].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x11, -1920);
-    AMX(20, x6); //  1114 matint z[:].32b += x[174].i16 (*) y[166].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -1920);
-    AMX(20, x15); //  1118 matint z[:].32b += x[238].i16 (*) y[164].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x10, -1920);
-    AMX(20, x11); //  1122 matint z[:].32b += x[302].i16 (*) y[162].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  1126 matint z[:].32b += x[366].i16 (*) y[160].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x7, 256);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //  1079 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    ADD(x8, x7, 320);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); //  1080 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    ADD(x9, x13, -1920);
-    AMX(20, x9); //  1130 matint z[:].32b += x[430].i16 (*) y[158].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x6, -1920);
-    AMX(20, x14); //  1134 matint z[:].32b += x[172].i16 (*) y[294].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x15, -1920);
-    AMX(20, x13); //  1138 matint z[:].32b += x[236].i16 (*) y[292].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x11, -1920);
-    AMX(20, x6); //  1142 matint z[:].32b += x[300].i16 (*) y[290].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -1920);
-    AMX(20, x15); //  1146 matint z[:].32b += x[364].i16 (*) y[288].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x7, 384);
-    MOVK(x11, 0x600, 48);
-    AMX(1, x11); //  1099 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    ADD(x12, x7, 448);
-    MOVK(x12, 0x700, 48);
-    AMX(1, x12); //  1100 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    ADD(x10, x9, -1920);
-    AMX(20, x10); //  1150 matint z[:].32b += x[428].i16 (*) y[286].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x14, -1920);
-    AMX(20, x8); //  1154 matint z[:].32b += x[170].i16 (*) y[422].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x13, -1920);
-    AMX(20, x9); //  1158 matint z[:].32b += x[234].i16 (*) y[420].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x6, -1920);
-    AMX(20, x14); //  1162 matint z[:].32b += x[298].i16 (*) y[418].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x15, -1920);
-    AMX(20, x13); //  1166 matint z[:].32b += x[362].i16 (*) y[416].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x7, 512);
-    AMX(1, x6); //  1119 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    ADD(x15, x7, 576);
-    MOVK(x15, 0x100, 48);
-    AMX(1, x15); //  1120 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    ADD(x11, x16, -8192);
-    AMX(20, x11); //  1170 matint z[:].32b += x[426].i16 (*) y[414].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -2432);
-    AMX(20, x12); //  1174 matint z[:].32b += x[168].i16 (*) y[38].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, -2432);
-    AMX(20, x10); //  1178 matint z[:].32b += x[232].i16 (*) y[36].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x14, -2432);
-    AMX(20, x8); //  1182 matint z[:].32b += x[296].i16 (*) y[34].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x13, -2432);
-    AMX(20, x9); //  1186 matint z[:].32b += x[360].i16 (*) y[32].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x7, 640);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1139 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    ADD(x13, x7, 704);
-    MOVK(x13, 0x300, 48);
-    AMX(1, x13); //  1140 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    ADD(x6, x11, -2432);
-    AMX(20, x6); //  1190 matint z[:].32b += x[424].i16 (*) y[30].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -1920);
-    AMX(20, x15); //  1194 matint z[:].32b += x[166].i16 (*) y[166].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x10, -1920);
-    AMX(20, x11); //  1198 matint z[:].32b += x[230].i16 (*) y[164].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  1202 matint z[:].32b += x[294].i16 (*) y[162].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, -1920);
-    AMX(20, x10); //  1206 matint z[:].32b += x[358].i16 (*) y[160].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x7, 768);
-    MOVK(x8, 0x400, 48);
-    AMX(1, x8); //  1159 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    ADD(x9, x7, 832);
-    MOVK(x9, 0x500, 48);
-    AMX(1, x9); //  1160 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    ADD(x14, x6, -1920);
-    AMX(20, x14); //  1210 matint z[:].32b += x[422].i16 (*) y[158].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x15, -1920);
-    AMX(20, x13); //  1214 matint z[:].32b += x[164].i16 (*) y[294].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x11, -1920);
-    AMX(20, x6); //  1218 matint z[:].32b += x[228].i16 (*) y[292].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -1920);
-    AMX(20, x15); //  1222 matint z[:].32b += x[292].i16 (*) y[290].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x10, -1920);
-    AMX(20, x11); //  1226 matint z[:].32b += x[356].i16 (*) y[288].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x7, 896);
-    MOVK(x12, 0x600, 48);
-    AMX(1, x12); //  1179 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    ADD(x10, x7, 960);
-    MOVK(x10, 0x700, 48);
-    AMX(1, x10); //  1180 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    ADD(x8, x14, -1920);
-    AMX(20, x8); //  1230 matint z[:].32b += x[420].i16 (*) y[286].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x13, -1920);
-    AMX(20, x9); //  1234 matint z[:].32b += x[162].i16 (*) y[422].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x6, -1920);
-    AMX(20, x14); //  1238 matint z[:].32b += x[226].i16 (*) y[420].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x15, -1920);
-    AMX(20, x13); //  1242 matint z[:].32b += x[290].i16 (*) y[418].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x11, -1920);
-    AMX(20, x6); //  1246 matint z[:].32b += x[354].i16 (*) y[416].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x7, 1024);
-    ADD(x16, x16, -16384);
-  } while (AGAIN(x5));
-  MOVZ(x5, 0x99e, 0);
-  MOVK(x5, 0x406, 16);
-  MOVK(x5, 0xc00, 32);
-  MOVK(x5, 0x8000, 48);
-  AMX(20, x5); //  1570 matint z[:].32b += x[386].i16 (*) y[414].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x1, 576);
-  MOVK(x7, 0x200, 48);
-  AMX(0, x7); //  1523 ldx x2, [f+576]                      sntrup.py:19 > trinomials.py:102
-  ADD(x16, x1, 640);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  1524 ldx x3, [f+640]                      sntrup.py:19 > trinomials.py:102
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1525 ldx x4, [f+704]                      sntrup.py:19 > trinomials.py:102
-  ADD(x11, x1, 768);
-  MOVK(x11, 0x500, 48);
-  AMX(0, x11); //  1526 ldx x5, [f+768]                      sntrup.py:19 > trinomials.py:102
-  ADD(x12, x1, 832);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  1527 ldx x6, [f+832]                      sntrup.py:19 > trinomials.py:102
-  ADD(x10, x1, 896);
-  MOVK(x10, 0x700, 48);
-  AMX(0, x10); //  1528 ldx x7, [f+896]                      sntrup.py:19 > trinomials.py:102
-  ADD(x8, x3, 1792);
-  AMX(1, x8); //  1529 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  ADD(x9, x3, 1856);
-  MOVK(x9, 0x100, 48);
-  AMX(1, x9); //  1530 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  ADD(x14, x3, 1920);
-  MOVK(x14, 0x200, 48);
-  AMX(1, x14); //  1531 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  ADD(x13, x3, 1984);
+  MOVK(x10, 0x730, 16);
+  AMX(9, x10); //   283 extrv x[448] = z[1::2, 25]           sntrup.py:19 > exact.py:35
+  MOVK(x5, 0x660, 16);
+  AMX(9, x5); //   284 extrv x[192] = z[0::2, 19]           sntrup.py:19 > exact.py:35
+  ADD(x8, x11, 1152);
+  AMX(2, x8); //   300 stx x3, [scratch+4224]               sntrup.py:19 > exact.py:35
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x620, 16);
+  AMX(9, x15); //   285 extrv x[0] = z[0::2, 17]             sntrup.py:19 > exact.py:35
+  ADD(x14, x3, 3968);
+  AMX(2, x14); //   301 stx x0, [scratch+3968]               sntrup.py:19 > exact.py:35
+  ADD(x12, x15, -13631488);
+  AMX(9, x12); //   286 extrv x[0] = z[1::2, 10]             sntrup.py:19 > exact.py:35
+  ADD(x16, x3, 3136);
+  AMX(2, x16); //   302 stx x0, [scratch+3136]               sntrup.py:19 > exact.py:35
+  ADD(x13, x1, 0);
   MOVK(x13, 0x300, 48);
-  AMX(1, x13); //  1532 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  1533 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
-  ADD(x5, x3, 2112);
-  MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  1534 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  ADD(x7, x3, 2176);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  1535 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
-  ADD(x16, x3, 2240);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  1536 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  MOVZ(x15, 0x1c, 0);
-  MOVK(x15, 0x403, 16);
-  MOVK(x15, 0xc00, 32);
-  MOVK(x15, 0x8000, 48);
-  AMX(20, x15); //  1574 matint z[:].32b += x[192].i16 (*) y[28].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x15, 4094);
-  ADD(x11, x11, 61440);
-  AMX(20, x11); //  1578 matint z[:].32b += x[256].i16 (*) y[26].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x15, 4092);
-  ADD(x12, x12, 126976);
-  AMX(20, x12); //  1582 matint z[:].32b += x[320].i16 (*) y[24].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x15, 4090);
-  ADD(x10, x10, 192512);
-  AMX(20, x10); //  1586 matint z[:].32b += x[384].i16 (*) y[22].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x15, 4088);
-  ADD(x8, x8, 258048);
-  AMX(20, x8); //  1590 matint z[:].32b += x[448].i16 (*) y[20].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x3, 2304);
-  AMX(1, x9); //  1543 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  ADD(x14, x3, 2368);
-  MOVK(x14, 0x100, 48);
-  AMX(1, x14); //  1544 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  ADD(x13, x15, -1920);
-  AMX(20, x13); //  1594 matint z[:].32b += x[190].i16 (*) y[156].i16 sntrup.py:19 > exact.py:51
-  MOVK(x15, 0xf89a, 0);
-  AMX(20, x15); //  1598 matint z[:].32b += x[254].i16 (*) y[154].i16 sntrup.py:19 > exact.py:51
-  MOVK(x11, 0xf898, 0);
-  AMX(20, x11); //  1602 matint z[:].32b += x[318].i16 (*) y[152].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x10, -1920);
-  AMX(20, x6); //  1606 matint z[:].32b += x[382].i16 (*) y[150].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x8, -1920);
-  AMX(20, x5); //  1610 matint z[:].32b += x[446].i16 (*) y[148].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x3, 2432);
-  MOVK(x7, 0x200, 48);
-  AMX(1, x7); //  1563 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  ADD(x16, x3, 2496);
-  MOVK(x16, 0x300, 48);
-  AMX(1, x16); //  1564 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  ADD(x12, x13, -1920);
-  AMX(20, x12); //  1614 matint z[:].32b += x[188].i16 (*) y[284].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x15, -1920);
-  AMX(20, x10); //  1618 matint z[:].32b += x[252].i16 (*) y[282].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x11, -1920);
-  AMX(20, x8); //  1622 matint z[:].32b += x[316].i16 (*) y[280].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x6, -1920);
-  AMX(20, x9); //  1626 matint z[:].32b += x[380].i16 (*) y[278].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x5, -1920);
-  AMX(20, x14); //  1630 matint z[:].32b += x[444].i16 (*) y[276].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x3, 2560);
-  MOVK(x13, 0x400, 48);
-  AMX(1, x13); //  1583 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  ADD(x15, x3, 2624);
-  MOVK(x15, 0x500, 48);
-  AMX(1, x15); //  1584 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  ADD(x11, x12, -1920);
-  AMX(20, x11); //  1634 matint z[:].32b += x[186].i16 (*) y[412].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x10, -1920);
-  AMX(20, x6); //  1638 matint z[:].32b += x[250].i16 (*) y[410].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x8, -1920);
-  AMX(20, x5); //  1642 matint z[:].32b += x[314].i16 (*) y[408].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x9, -1920);
-  AMX(20, x7); //  1646 matint z[:].32b += x[378].i16 (*) y[406].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x14, -1920);
-  AMX(20, x16); //  1650 matint z[:].32b += x[442].i16 (*) y[404].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x3, 2688);
-  MOVK(x12, 0x600, 48);
-  AMX(1, x12); //  1603 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  ADD(x10, x3, 2752);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1604 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  ADD(x8, x11, -2432);
-  AMX(20, x8); //  1654 matint z[:].32b += x[184].i16 (*) y[28].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x6, -2432);
-  AMX(20, x9); //  1658 matint z[:].32b += x[248].i16 (*) y[26].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x5, -2432);
-  AMX(20, x14); //  1662 matint z[:].32b += x[312].i16 (*) y[24].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x7, -2432);
-  AMX(20, x13); //  1666 matint z[:].32b += x[376].i16 (*) y[22].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x16, -2432);
-  AMX(20, x15); //  1670 matint z[:].32b += x[440].i16 (*) y[20].i16 sntrup.py:19 > exact.py:51
-  MOVK(x11, 0xd89c, 0);
-  AMX(20, x11); //  1674 matint z[:].32b += x[182].i16 (*) y[156].i16 sntrup.py:19 > exact.py:51
-  MOVK(x6, 0xd89a, 0);
-  AMX(20, x6); //  1678 matint z[:].32b += x[246].i16 (*) y[154].i16 sntrup.py:19 > exact.py:51
-  MOVK(x5, 0xd898, 0);
-  AMX(20, x5); //  1682 matint z[:].32b += x[310].i16 (*) y[152].i16 sntrup.py:19 > exact.py:51
-  MOVK(x7, 0xd896, 0);
-  AMX(20, x7); //  1686 matint z[:].32b += x[374].i16 (*) y[150].i16 sntrup.py:19 > exact.py:51
-  MOVK(x16, 0xd894, 0);
-  AMX(20, x16); //  1690 matint z[:].32b += x[438].i16 (*) y[148].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x8, -3840);
-  AMX(20, x12); //  1694 matint z[:].32b += x[180].i16 (*) y[284].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x6, -1920);
-  AMX(20, x10); //  1698 matint z[:].32b += x[244].i16 (*) y[282].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x5, -1920);
-  AMX(20, x8); //  1702 matint z[:].32b += x[308].i16 (*) y[280].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x7, -1920);
-  AMX(20, x9); //  1706 matint z[:].32b += x[372].i16 (*) y[278].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x15, -3840);
-  AMX(20, x14); //  1710 matint z[:].32b += x[436].i16 (*) y[276].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x11, -3840);
-  AMX(20, x13); //  1714 matint z[:].32b += x[178].i16 (*) y[412].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x6, -3840);
-  AMX(20, x15); //  1718 matint z[:].32b += x[242].i16 (*) y[410].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x5, -3840);
-  AMX(20, x11); //  1722 matint z[:].32b += x[306].i16 (*) y[408].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x7, -3840);
-  AMX(20, x6); //  1726 matint z[:].32b += x[370].i16 (*) y[406].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x3, 2816);
-  ADD(x7, x16, -3840);
-  MOVZ(x16, 0x3, 0);
-  do { // for i0 < 3
-    AMX(1, x5); //  1679 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    ADD(x12, x5, 64);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  1680 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    AMX(20, x7); //  1730 matint z[:].32b += x[434].i16 (*) y[404].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x7, -2424);
-    ADD(x10, x10, -262144);
-    AMX(20, x10); //  1734 matint z[:].32b += x[176].i16 (*) y[28].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x7, -2426);
-    ADD(x8, x8, -196608);
-    AMX(20, x8); //  1738 matint z[:].32b += x[240].i16 (*) y[26].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x7, -2428);
-    ADD(x9, x9, -131072);
-    AMX(20, x9); //  1742 matint z[:].32b += x[304].i16 (*) y[24].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x7, -2430);
-    ADD(x14, x14, -65536);
-    AMX(20, x14); //  1746 matint z[:].32b += x[368].i16 (*) y[22].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x5, 128);
-    MOVK(x13, 0x200, 48);
-    AMX(1, x13); //  1699 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    ADD(x15, x5, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1700 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    ADD(x11, x7, -2432);
-    AMX(20, x11); //  1750 matint z[:].32b += x[432].i16 (*) y[20].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x10, -1920);
-    AMX(20, x6); //  1754 matint z[:].32b += x[174].i16 (*) y[156].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  1758 matint z[:].32b += x[238].i16 (*) y[154].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, -1920);
-    AMX(20, x10); //  1762 matint z[:].32b += x[302].i16 (*) y[152].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x14, -1920);
-    AMX(20, x8); //  1766 matint z[:].32b += x[366].i16 (*) y[150].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x5, 256);
-    MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  1719 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    ADD(x14, x5, 320);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1720 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //  1770 matint z[:].32b += x[430].i16 (*) y[148].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x6, -1920);
-    AMX(20, x15); //  1774 matint z[:].32b += x[172].i16 (*) y[284].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x12, -1920);
-    AMX(20, x11); //  1778 matint z[:].32b += x[236].i16 (*) y[282].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x10, -1920);
-    AMX(20, x6); //  1782 matint z[:].32b += x[300].i16 (*) y[280].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  1786 matint z[:].32b += x[364].i16 (*) y[278].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x5, 384);
-    MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  1739 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    ADD(x8, x5, 448);
-    MOVK(x8, 0x700, 48);
-    AMX(1, x8); //  1740 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    ADD(x9, x13, -1920);
-    AMX(20, x9); //  1790 matint z[:].32b += x[428].i16 (*) y[276].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x15, -1920);
-    AMX(20, x14); //  1794 matint z[:].32b += x[170].i16 (*) y[412].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //  1798 matint z[:].32b += x[234].i16 (*) y[410].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x6, -1920);
-    AMX(20, x15); //  1802 matint z[:].32b += x[298].i16 (*) y[408].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x12, -1920);
-    AMX(20, x11); //  1806 matint z[:].32b += x[362].i16 (*) y[406].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x5, 512);
-    AMX(1, x6); //  1759 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    ADD(x12, x5, 576);
-    MOVK(x12, 0x100, 48);
-    AMX(1, x12); //  1760 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    ADD(x10, x7, -8192);
-    AMX(20, x10); //  1810 matint z[:].32b += x[426].i16 (*) y[404].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x14, -2432);
-    AMX(20, x8); //  1814 matint z[:].32b += x[168].i16 (*) y[28].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x13, -2432);
-    AMX(20, x9); //  1818 matint z[:].32b += x[232].i16 (*) y[26].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x15, -2432);
-    AMX(20, x14); //  1822 matint z[:].32b += x[296].i16 (*) y[24].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -2432);
-    AMX(20, x13); //  1826 matint z[:].32b += x[360].i16 (*) y[22].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x5, 640);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //  1779 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    ADD(x11, x5, 704);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  1780 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    ADD(x6, x10, -2432);
-    AMX(20, x6); //  1830 matint z[:].32b += x[424].i16 (*) y[20].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  1834 matint z[:].32b += x[166].i16 (*) y[156].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, -1920);
-    AMX(20, x10); //  1838 matint z[:].32b += x[230].i16 (*) y[154].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x14, -1920);
-    AMX(20, x8); //  1842 matint z[:].32b += x[294].i16 (*) y[152].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x13, -1920);
-    AMX(20, x9); //  1846 matint z[:].32b += x[358].i16 (*) y[150].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x5, 768);
-    MOVK(x14, 0x400, 48);
-    AMX(1, x14); //  1799 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    ADD(x13, x5, 832);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  1800 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    ADD(x15, x6, -1920);
-    AMX(20, x15); //  1850 matint z[:].32b += x[422].i16 (*) y[148].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x12, -1920);
-    AMX(20, x11); //  1854 matint z[:].32b += x[164].i16 (*) y[284].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x10, -1920);
-    AMX(20, x6); //  1858 matint z[:].32b += x[228].i16 (*) y[282].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  1862 matint z[:].32b += x[292].i16 (*) y[280].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, -1920);
-    AMX(20, x10); //  1866 matint z[:].32b += x[356].i16 (*) y[278].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x5, 896);
-    MOVK(x8, 0x600, 48);
-    AMX(1, x8); //  1819 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    ADD(x9, x5, 960);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  1820 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    ADD(x14, x15, -1920);
-    AMX(20, x14); //  1870 matint z[:].32b += x[420].i16 (*) y[276].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //  1874 matint z[:].32b += x[162].i16 (*) y[412].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x6, -1920);
-    AMX(20, x15); //  1878 matint z[:].32b += x[226].i16 (*) y[410].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x12, -1920);
-    AMX(20, x11); //  1882 matint z[:].32b += x[290].i16 (*) y[408].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x10, -1920);
-    AMX(20, x6); //  1886 matint z[:].32b += x[354].i16 (*) y[406].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x5, x5, 1024);
-    ADD(x7, x7, -16384);
-  } while (AGAIN(x16));
-  MOVZ(x16, 0x994, 0);
-  MOVK(x16, 0x406, 16);
-  MOVK(x16, 0xc00, 32);
-  MOVK(x16, 0x8000, 48);
-  AMX(20, x16); //  2210 matint z[:].32b += x[386].i16 (*) y[404].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x1, 896);
-  MOVK(x5, 0x200, 48);
-  AMX(0, x5); //  2163 ldx x2, [f+896]                      sntrup.py:19 > trinomials.py:102
-  ADD(x7, x1, 960);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2164 ldx x3, [f+960]                      sntrup.py:19 > trinomials.py:102
-  ADD(x12, x1, 1024);
-  MOVK(x12, 0x400, 48);
-  AMX(0, x12); //  2165 ldx x4, [f+1024]                     sntrup.py:19 > trinomials.py:102
-  ADD(x10, x1, 1088);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  2166 ldx x5, [f+1088]                     sntrup.py:19 > trinomials.py:102
-  ADD(x8, x1, 1152);
-  MOVK(x8, 0x600, 48);
-  AMX(0, x8); //  2167 ldx x6, [f+1152]                     sntrup.py:19 > trinomials.py:102
-  ADD(x9, x1, 1216);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  2168 ldx x7, [f+1216]                     sntrup.py:19 > trinomials.py:102
-  ADD(x14, x3, 1792);
-  AMX(1, x14); //  2169 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  ADD(x13, x3, 1856);
-  MOVK(x13, 0x100, 48);
-  AMX(1, x13); //  2170 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  ADD(x15, x3, 1920);
-  MOVK(x15, 0x200, 48);
-  AMX(1, x15); //  2171 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  ADD(x11, x3, 1984);
-  MOVK(x11, 0x300, 48);
-  AMX(1, x11); //  2172 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  ADD(x6, x3, 2048);
-  MOVK(x6, 0x400, 48);
-  AMX(1, x6); //  2173 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
-  ADD(x16, x3, 2112);
-  MOVK(x16, 0x500, 48);
-  AMX(1, x16); //  2174 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  ADD(x5, x3, 2176);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  2175 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
-  ADD(x7, x3, 2240);
-  MOVK(x7, 0x700, 48);
-  AMX(1, x7); //  2176 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  MOVZ(x12, 0x12, 0);
+  AMX(0, x13); //   275 ldx x3, [f]                          sntrup.py:19 > trinomials.py:102
+  MOVK(x15, 0x750, 16);
+  AMX(9, x15); //   287 extrv x[0] = z[1::2, 26]             sntrup.py:19 > exact.py:35
+  ADD(x6, x14, 640);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //   278 sty y1, [scratch+4608]               sntrup.py:19 > exact.py:35
+  ADD(x9, x6, -2816);
+  AMX(1, x9); //   296 ldy y1, [scratch+1792]               sntrup.py:19 > exact.py:49
+  ADD(x11, x3, 3264);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //   291 sty y5, [scratch+3264]               sntrup.py:19 > exact.py:35
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x6e0, 16);
+  AMX(9, x7); //   288 extrv y[320] = z[0::2, 23]           sntrup.py:19 > exact.py:35
+  ADD(x10, x11, 1472);
+  AMX(3, x10); //   304 sty y5, [scratch+4736]               sntrup.py:19 > exact.py:35
+  MOVK(x7, 0x5b0, 16);
+  AMX(9, x7); //   289 extrv y[320] = z[1::2, 13]           sntrup.py:19 > exact.py:35
+  MOVZ(x5, 0x3810, 16);
+  AMX(14, x5); //   297 mac16 z[1::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  MOVZ(x8, 0x3800, 16);
+  AMX(14, x8); //   293 mac16 z[0::2] = 0 (*) 0              sntrup.py:19 > quotients.py:133
+  ADD(x14, x3, 2880);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //   296 stx x4, [scratch+2880]               sntrup.py:19 > exact.py:35
+  MOVZ(x12, 0x70, 0);
   MOVK(x12, 0x403, 16);
   MOVK(x12, 0xc00, 32);
   MOVK(x12, 0x8000, 48);
-  AMX(20, x12); //  2214 matint z[:].32b += x[192].i16 (*) y[18].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x12, 4094);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  2218 matint z[:].32b += x[256].i16 (*) y[16].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x12, 4092);
-  ADD(x8, x8, 126976);
-  AMX(20, x8); //  2222 matint z[:].32b += x[320].i16 (*) y[14].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x12, 4090);
-  ADD(x9, x9, 192512);
-  AMX(20, x9); //  2226 matint z[:].32b += x[384].i16 (*) y[12].i16 sntrup.py:19 > exact.py:51
+  AMX(20, x12); //   303 matint z[:].32b += x[192].i16 (*) y[112].i16 sntrup.py:19 > exact.py:51
+  ADD(x16, x1, 64);
+  MOVK(x16, 0x400, 48);
+  AMX(0, x16); //   282 ldx x4, [f+64]                       sntrup.py:19 > trinomials.py:102
+  ADD(x13, x3, 3904);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   285 stx x6, [scratch+3904]               sntrup.py:19 > exact.py:35
+  ADD(x15, x11, 1792);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //   299 stx x7, [scratch+5056]               sntrup.py:19 > exact.py:35
+  ADD(x6, x12, 4094);
+  ADD(x6, x6, 61440);
+  AMX(20, x6); //   307 matint z[:].32b += x[256].i16 (*) y[110].i16 sntrup.py:19 > exact.py:51
+  ADD(x9, x12, 4092);
+  ADD(x9, x9, 126976);
+  AMX(20, x9); //   311 matint z[:].32b += x[320].i16 (*) y[108].i16 sntrup.py:19 > exact.py:51
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x600, 48);
+  AMX(0, x11); //   284 ldx x6, [f+192]                      sntrup.py:19 > trinomials.py:102
+  ADD(x10, x1, 256);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   285 ldx x7, [f+256]                      sntrup.py:19 > trinomials.py:102
+  ADD(x7, x13, 960);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   298 stx x2, [scratch+4864]               sntrup.py:19 > exact.py:35
+  ADD(x5, x12, 4090);
+  ADD(x5, x5, 192512);
+  AMX(20, x5); //   315 matint z[:].32b += x[384].i16 (*) y[106].i16 sntrup.py:19 > exact.py:51
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //   286 ldx x2, [constants]                  sntrup.py:19 > trinomials.py:101
   ADD(x14, x12, 4088);
   ADD(x14, x14, 258048);
-  AMX(20, x14); //  2230 matint z[:].32b += x[448].i16 (*) y[10].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x3, 2304);
-  AMX(1, x13); //  2183 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  ADD(x15, x3, 2368);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  2184 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  ADD(x11, x12, -1920);
-  AMX(20, x11); //  2234 matint z[:].32b += x[190].i16 (*) y[146].i16 sntrup.py:19 > exact.py:51
-  MOVK(x12, 0xf890, 0);
-  AMX(20, x12); //  2238 matint z[:].32b += x[254].i16 (*) y[144].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x8, -1920);
-  AMX(20, x6); //  2242 matint z[:].32b += x[318].i16 (*) y[142].i16 sntrup.py:19 > exact.py:51
-  MOVK(x8, 0xf88c, 0);
-  AMX(20, x8); //  2246 matint z[:].32b += x[382].i16 (*) y[140].i16 sntrup.py:19 > exact.py:51
-  MOVK(x9, 0xf88a, 0);
-  AMX(20, x9); //  2250 matint z[:].32b += x[446].i16 (*) y[138].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2203 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2204 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  ADD(x7, x11, -1920);
-  AMX(20, x7); //  2254 matint z[:].32b += x[188].i16 (*) y[274].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x12, -1920);
-  AMX(20, x10); //  2258 matint z[:].32b += x[252].i16 (*) y[272].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x6, -1920);
-  AMX(20, x14); //  2262 matint z[:].32b += x[316].i16 (*) y[270].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x8, -1920);
-  AMX(20, x13); //  2266 matint z[:].32b += x[380].i16 (*) y[268].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x9, -1920);
-  AMX(20, x15); //  2270 matint z[:].32b += x[444].i16 (*) y[266].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x3, 2560);
+  AMX(20, x14); //   319 matint z[:].32b += x[448].i16 (*) y[104].i16 sntrup.py:19 > exact.py:51
+  ADD(x12, x7, -2880);
+  AMX(1, x12); //   308 ldy y2, [scratch+1984]               sntrup.py:19 > exact.py:49
+  ADD(x16, x3, 1920);
+  MOVK(x16, 0x100, 48);
+  AMX(1, x16); //   300 ldy y1, [scratch+1920]               sntrup.py:19 > exact.py:49
+  ADD(x13, x5, -2042);
+  ADD(x13, x13, -196608);
+  AMX(20, x13); //   323 matint z[:].32b += x[190].i16 (*) y[112].i16 sntrup.py:19 > exact.py:51
+  ADD(x15, x6, -2048);
+  AMX(20, x15); //   327 matint z[:].32b += x[254].i16 (*) y[110].i16 sntrup.py:19 > exact.py:51
+  MOVK(x6, 0xf86c, 0);
+  AMX(20, x6); //   331 matint z[:].32b += x[318].i16 (*) y[108].i16 sntrup.py:19 > exact.py:51
+  ADD(x9, x5, -2048);
+  AMX(20, x9); //   335 matint z[:].32b += x[382].i16 (*) y[106].i16 sntrup.py:19 > exact.py:51
+  ADD(x11, x16, 2368);
   MOVK(x11, 0x400, 48);
-  AMX(1, x11); //  2223 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2224 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  ADD(x6, x7, -1920);
-  AMX(20, x6); //  2274 matint z[:].32b += x[186].i16 (*) y[402].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x10, -1920);
-  AMX(20, x8); //  2278 matint z[:].32b += x[250].i16 (*) y[400].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x14, -1920);
-  AMX(20, x9); //  2282 matint z[:].32b += x[314].i16 (*) y[398].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x13, -1920);
-  AMX(20, x16); //  2286 matint z[:].32b += x[378].i16 (*) y[396].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x15, -1920);
-  AMX(20, x5); //  2290 matint z[:].32b += x[442].i16 (*) y[394].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x3, 2688);
-  MOVK(x7, 0x600, 48);
-  AMX(1, x7); //  2243 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  ADD(x10, x3, 2752);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  2244 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  ADD(x14, x6, -2432);
-  AMX(20, x14); //  2294 matint z[:].32b += x[184].i16 (*) y[18].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x8, -2432);
-  AMX(20, x13); //  2298 matint z[:].32b += x[248].i16 (*) y[16].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x9, -2432);
-  AMX(20, x15); //  2302 matint z[:].32b += x[312].i16 (*) y[14].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x16, -2432);
-  AMX(20, x11); //  2306 matint z[:].32b += x[376].i16 (*) y[12].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x5, -2432);
-  AMX(20, x12); //  2310 matint z[:].32b += x[440].i16 (*) y[10].i16 sntrup.py:19 > exact.py:51
-  MOVK(x6, 0xd892, 0);
-  AMX(20, x6); //  2314 matint z[:].32b += x[182].i16 (*) y[146].i16 sntrup.py:19 > exact.py:51
-  MOVK(x8, 0xd890, 0);
-  AMX(20, x8); //  2318 matint z[:].32b += x[246].i16 (*) y[144].i16 sntrup.py:19 > exact.py:51
-  MOVK(x9, 0xd88e, 0);
-  AMX(20, x9); //  2322 matint z[:].32b += x[310].i16 (*) y[142].i16 sntrup.py:19 > exact.py:51
-  MOVK(x16, 0xd88c, 0);
-  AMX(20, x16); //  2326 matint z[:].32b += x[374].i16 (*) y[140].i16 sntrup.py:19 > exact.py:51
-  MOVK(x5, 0xd88a, 0);
-  AMX(20, x5); //  2330 matint z[:].32b += x[438].i16 (*) y[138].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x6, -1920);
-  AMX(20, x7); //  2334 matint z[:].32b += x[180].i16 (*) y[274].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x8, -1920);
-  AMX(20, x10); //  2338 matint z[:].32b += x[244].i16 (*) y[272].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x9, -1920);
-  AMX(20, x14); //  2342 matint z[:].32b += x[308].i16 (*) y[270].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x11, -3840);
-  AMX(20, x13); //  2346 matint z[:].32b += x[372].i16 (*) y[268].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x5, -1920);
-  AMX(20, x15); //  2350 matint z[:].32b += x[436].i16 (*) y[266].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x6, -3840);
-  AMX(20, x11); //  2354 matint z[:].32b += x[178].i16 (*) y[402].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x8, -3840);
-  AMX(20, x12); //  2358 matint z[:].32b += x[242].i16 (*) y[400].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x9, -3840);
-  AMX(20, x6); //  2362 matint z[:].32b += x[306].i16 (*) y[398].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x16, -3840);
-  AMX(20, x8); //  2366 matint z[:].32b += x[370].i16 (*) y[396].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x3, 2816);
-  ADD(x16, x5, -3840);
-  MOVZ(x5, 0x3, 0);
-  do { // for i0 < 3
-    AMX(1, x9); //  2319 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    ADD(x7, x9, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2320 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    AMX(20, x16); //  2370 matint z[:].32b += x[434].i16 (*) y[394].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x16, -2424);
-    ADD(x10, x10, -262144);
-    AMX(20, x10); //  2374 matint z[:].32b += x[176].i16 (*) y[18].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x16, -2426);
-    ADD(x14, x14, -196608);
-    AMX(20, x14); //  2378 matint z[:].32b += x[240].i16 (*) y[16].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x16, -2428);
-    ADD(x13, x13, -131072);
-    AMX(20, x13); //  2382 matint z[:].32b += x[304].i16 (*) y[14].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x16, -2430);
-    ADD(x15, x15, -65536);
-    AMX(20, x15); //  2386 matint z[:].32b += x[368].i16 (*) y[12].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x9, 128);
-    MOVK(x11, 0x200, 48);
-    AMX(1, x11); //  2339 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    ADD(x12, x9, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  2340 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    ADD(x6, x16, -2432);
-    AMX(20, x6); //  2390 matint z[:].32b += x[432].i16 (*) y[10].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x10, -1920);
-    AMX(20, x8); //  2394 matint z[:].32b += x[174].i16 (*) y[146].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x14, -1920);
-    AMX(20, x7); //  2398 matint z[:].32b += x[238].i16 (*) y[144].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x13, -1920);
-    AMX(20, x10); //  2402 matint z[:].32b += x[302].i16 (*) y[142].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x15, -1920);
-    AMX(20, x14); //  2406 matint z[:].32b += x[366].i16 (*) y[140].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x9, 256);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  2359 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    ADD(x15, x9, 320);
-    MOVK(x15, 0x500, 48);
-    AMX(1, x15); //  2360 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    ADD(x11, x6, -1920);
-    AMX(20, x11); //  2410 matint z[:].32b += x[430].i16 (*) y[138].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  2414 matint z[:].32b += x[172].i16 (*) y[274].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x7, -1920);
-    AMX(20, x6); //  2418 matint z[:].32b += x[236].i16 (*) y[272].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x10, -1920);
-    AMX(20, x8); //  2422 matint z[:].32b += x[300].i16 (*) y[270].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x14, -1920);
-    AMX(20, x7); //  2426 matint z[:].32b += x[364].i16 (*) y[268].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x9, 384);
-    MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  2379 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    ADD(x14, x9, 448);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  2380 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //  2430 matint z[:].32b += x[428].i16 (*) y[266].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -1920);
-    AMX(20, x15); //  2434 matint z[:].32b += x[170].i16 (*) y[402].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x6, -1920);
-    AMX(20, x11); //  2438 matint z[:].32b += x[234].i16 (*) y[400].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  2442 matint z[:].32b += x[298].i16 (*) y[398].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x7, -1920);
-    AMX(20, x6); //  2446 matint z[:].32b += x[362].i16 (*) y[396].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x9, 512);
-    AMX(1, x8); //  2399 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    ADD(x7, x9, 576);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2400 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    ADD(x10, x16, -8192);
-    AMX(20, x10); //  2450 matint z[:].32b += x[426].i16 (*) y[394].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x15, -2432);
-    AMX(20, x14); //  2454 matint z[:].32b += x[168].i16 (*) y[18].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -2432);
-    AMX(20, x13); //  2458 matint z[:].32b += x[232].i16 (*) y[16].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -2432);
-    AMX(20, x15); //  2462 matint z[:].32b += x[296].i16 (*) y[14].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x6, -2432);
-    AMX(20, x11); //  2466 matint z[:].32b += x[360].i16 (*) y[12].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x9, 640);
-    MOVK(x12, 0x200, 48);
-    AMX(1, x12); //  2419 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    ADD(x6, x9, 704);
-    MOVK(x6, 0x300, 48);
-    AMX(1, x6); //  2420 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    ADD(x8, x10, -2432);
-    AMX(20, x8); //  2470 matint z[:].32b += x[424].i16 (*) y[10].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x14, -1920);
-    AMX(20, x7); //  2474 matint z[:].32b += x[166].i16 (*) y[146].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x13, -1920);
-    AMX(20, x10); //  2478 matint z[:].32b += x[230].i16 (*) y[144].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x15, -1920);
-    AMX(20, x14); //  2482 matint z[:].32b += x[294].i16 (*) y[142].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //  2486 matint z[:].32b += x[358].i16 (*) y[140].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x9, 768);
-    MOVK(x15, 0x400, 48);
-    AMX(1, x15); //  2439 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    ADD(x11, x9, 832);
-    MOVK(x11, 0x500, 48);
-    AMX(1, x11); //  2440 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  2490 matint z[:].32b += x[422].i16 (*) y[138].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x7, -1920);
-    AMX(20, x6); //  2494 matint z[:].32b += x[164].i16 (*) y[274].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x10, -1920);
-    AMX(20, x8); //  2498 matint z[:].32b += x[228].i16 (*) y[272].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x14, -1920);
-    AMX(20, x7); //  2502 matint z[:].32b += x[292].i16 (*) y[270].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x13, -1920);
-    AMX(20, x10); //  2506 matint z[:].32b += x[356].i16 (*) y[268].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x14, x9, 896);
-    MOVK(x14, 0x600, 48);
-    AMX(1, x14); //  2459 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    ADD(x13, x9, 960);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  2460 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    ADD(x15, x12, -1920);
-    AMX(20, x15); //  2510 matint z[:].32b += x[420].i16 (*) y[266].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x6, -1920);
-    AMX(20, x11); //  2514 matint z[:].32b += x[162].i16 (*) y[402].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x8, -1920);
-    AMX(20, x12); //  2518 matint z[:].32b += x[226].i16 (*) y[400].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x7, -1920);
-    AMX(20, x6); //  2522 matint z[:].32b += x[290].i16 (*) y[398].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x10, -1920);
-    AMX(20, x8); //  2526 matint z[:].32b += x[354].i16 (*) y[396].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x9, x9, 1024);
-    ADD(x16, x16, -16384);
-  } while (AGAIN(x5));
-  MOVZ(x5, 0x98a, 0);
-  MOVK(x5, 0x406, 16);
-  MOVK(x5, 0xc00, 32);
-  MOVK(x5, 0x8000, 48);
-  AMX(20, x5); //  2850 matint z[:].32b += x[386].i16 (*) y[394].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x1, 1216);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2803 ldx x2, [f+1216]                     sntrup.py:19 > trinomials.py:102
-  ADD(x16, x1, 1280);
-  MOVK(x16, 0x300, 48);
-  AMX(0, x16); //  2804 ldx x3, [f+1280]                     sntrup.py:19 > trinomials.py:102
-  ADD(x7, x1, 1344);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2805 ldx x4, [f+1344]                     sntrup.py:19 > trinomials.py:102
-  ADD(x10, x1, 1408);
+  AMX(3, x11); //   295 sty y4, [scratch+4288]               sntrup.py:19 > exact.py:35
+  ADD(x10, x3, 3520);
   MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  2806 ldx x5, [f+1408]                     sntrup.py:19 > trinomials.py:102
-  ADD(x14, x3, 1664);
+  AMX(3, x10); //   305 sty y5, [scratch+3520]               sntrup.py:19 > exact.py:35
+  ADD(x7, x10, -1408);
+  AMX(1, x7); //   297 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
+  ADD(x5, x3, 3328);
+  MOVK(x5, 0x300, 48);
+  AMX(3, x5); //   297 sty y3, [scratch+3328]               sntrup.py:19 > exact.py:35
+  ADD(x8, x14, -2048);
+  AMX(20, x8); //   339 matint z[:].32b += x[446].i16 (*) y[104].i16 sntrup.py:19 > exact.py:51
+  ADD(x14, x5, 1216);
   MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2807 ldx x6, [scratch+1664]               sntrup.py:19 > trinomials.py:103
-  ADD(x13, x4, 0);
+  AMX(3, x14); //   303 sty y6, [scratch+4544]               sntrup.py:19 > exact.py:35
+  ADD(x12, x16, 1024);
+  AMX(2, x12); //   306 stx x1, [scratch+2944]               sntrup.py:19 > exact.py:35
+  ADD(x16, x3, 1088);
+  ADD(x16, x16, 4096);
+  AMX(2, x16); //   307 stx x0, [scratch+5184]               sntrup.py:19 > exact.py:35
+  ADD(x13, x5, 2432);
   MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  2808 ldx x7, [constants]                  sntrup.py:19 > trinomials.py:101
-  ADD(x15, x3, 1792);
-  AMX(1, x15); //  2809 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
-  ADD(x11, x3, 1856);
-  MOVK(x11, 0x100, 48);
-  AMX(1, x11); //  2810 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
-  ADD(x12, x3, 1920);
-  MOVK(x12, 0x200, 48);
-  AMX(1, x12); //  2811 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
-  ADD(x6, x3, 1984);
-  MOVK(x6, 0x300, 48);
-  AMX(1, x6); //  2812 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
-  ADD(x8, x3, 2048);
-  MOVK(x8, 0x400, 48);
-  AMX(1, x8); //  2813 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
+  AMX(3, x13); //   308 sty y7, [scratch+5760]               sntrup.py:19 > exact.py:35
+  ADD(x15, x16, 512);
+  AMX(3, x15); //   309 sty y0, [scratch+5696]               sntrup.py:19 > exact.py:35
+  ADD(x6, x13, -3520);
+  AMX(1, x6); //   301 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
+  ADD(x9, x11, -2240);
+  AMX(1, x9); //   302 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
+  ADD(x11, x8, -1848);
+  ADD(x11, x11, -262144);
+  AMX(20, x11); //   343 matint z[:].32b += x[188].i16 (*) y[304].i16 sntrup.py:19 > exact.py:51
+  ADD(x10, x8, -1850);
+  ADD(x10, x10, -196608);
+  AMX(20, x10); //   347 matint z[:].32b += x[252].i16 (*) y[302].i16 sntrup.py:19 > exact.py:51
+  ADD(x7, x8, -1852);
+  ADD(x7, x7, -131072);
+  AMX(20, x7); //   351 matint z[:].32b += x[316].i16 (*) y[300].i16 sntrup.py:19 > exact.py:51
+  ADD(x5, x8, -1854);
+  ADD(x5, x5, -65536);
+  AMX(20, x5); //   355 matint z[:].32b += x[380].i16 (*) y[298].i16 sntrup.py:19 > exact.py:51
+  ADD(x8, x8, -1856);
+  AMX(20, x8); //   359 matint z[:].32b += x[444].i16 (*) y[296].i16 sntrup.py:19 > exact.py:51
+  ADD(x14, x14, -2368);
+  AMX(1, x14); //   312 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
+  ADD(x12, x11, -1920);
+  AMX(20, x12); //   363 matint z[:].32b += x[186].i16 (*) y[432].i16 sntrup.py:19 > exact.py:51
+  ADD(x16, x10, -1920);
+  AMX(20, x16); //   367 matint z[:].32b += x[250].i16 (*) y[430].i16 sntrup.py:19 > exact.py:51
+  ADD(x13, x7, -1920);
+  AMX(20, x13); //   371 matint z[:].32b += x[314].i16 (*) y[428].i16 sntrup.py:19 > exact.py:51
+  ADD(x15, x5, -1920);
+  AMX(20, x15); //   375 matint z[:].32b += x[378].i16 (*) y[426].i16 sntrup.py:19 > exact.py:51
+  ADD(x6, x3, 2304);
+  ADD(x9, x8, -1920);
+  MOVZ(x11, 0x7, 0);
+  do { // for i0 < 7
+    AMX(1, x6); //   328 ldy y0, [scratch+512*i0+2304]        sntrup.py:19 > exact.py:49
+    ADD(x10, x6, 64);
+    MOVK(x10, 0x100, 48);
+    AMX(1, x10); //   335 ldy y1, [scratch+512*i0+2368]        sntrup.py:19 > exact.py:49
+    AMX(20, x9); //   379 matint z[:].32b += x[442].i16 (*) y[424].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x7, x9, -2424);
+    ADD(x7, x7, -262144);
+    AMX(20, x7); //   383 matint z[:].32b += x[184].i16 (*) y[48].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x5, x9, -2426);
+    ADD(x5, x5, -196608);
+    AMX(20, x5); //   387 matint z[:].32b += x[248].i16 (*) y[46].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x8, x9, -2428);
+    ADD(x8, x8, -131072);
+    AMX(20, x8); //   391 matint z[:].32b += x[312].i16 (*) y[44].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x14, x9, -2430);
+    ADD(x14, x14, -65536);
+    AMX(20, x14); //   395 matint z[:].32b += x[376].i16 (*) y[42].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x12, x6, 128);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //   348 ldy y2, [scratch+512*i0+2432]        sntrup.py:19 > exact.py:49
+    ADD(x16, x6, 192);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //   349 ldy y3, [scratch+512*i0+2496]        sntrup.py:19 > exact.py:49
+    ADD(x13, x9, -2432);
+    AMX(20, x13); //   399 matint z[:].32b += x[440].i16 (*) y[40].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x15, x7, -1920);
+    AMX(20, x15); //   403 matint z[:].32b += x[182].i16 (*) y[176].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x10, x5, -1920);
+    AMX(20, x10); //   407 matint z[:].32b += x[246].i16 (*) y[174].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x7, x8, -1920);
+    AMX(20, x7); //   411 matint z[:].32b += x[310].i16 (*) y[172].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x5, x14, -1920);
+    AMX(20, x5); //   415 matint z[:].32b += x[374].i16 (*) y[170].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x8, x6, 256);
+    MOVK(x8, 0x400, 48);
+    AMX(1, x8); //   368 ldy y4, [scratch+512*i0+2560]        sntrup.py:19 > exact.py:49
+    ADD(x14, x6, 320);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //   369 ldy y5, [scratch+512*i0+2624]        sntrup.py:19 > exact.py:49
+    ADD(x12, x13, -1920);
+    AMX(20, x12); //   419 matint z[:].32b += x[438].i16 (*) y[168].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x16, x15, -1920);
+    AMX(20, x16); //   423 matint z[:].32b += x[180].i16 (*) y[304].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x13, x10, -1920);
+    AMX(20, x13); //   427 matint z[:].32b += x[244].i16 (*) y[302].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x15, x7, -1920);
+    AMX(20, x15); //   431 matint z[:].32b += x[308].i16 (*) y[300].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x10, x5, -1920);
+    AMX(20, x10); //   435 matint z[:].32b += x[372].i16 (*) y[298].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x7, x6, 384);
+    MOVK(x7, 0x600, 48);
+    AMX(1, x7); //   388 ldy y6, [scratch+512*i0+2688]        sntrup.py:19 > exact.py:49
+    ADD(x5, x6, 448);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //   389 ldy y7, [scratch+512*i0+2752]        sntrup.py:19 > exact.py:49
+    ADD(x8, x12, -1920);
+    AMX(20, x8); //   439 matint z[:].32b += x[436].i16 (*) y[296].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x14, x16, -1920);
+    AMX(20, x14); //   443 matint z[:].32b += x[178].i16 (*) y[432].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x12, x13, -1920);
+    AMX(20, x12); //   447 matint z[:].32b += x[242].i16 (*) y[430].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x16, x15, -1920);
+    AMX(20, x16); //   451 matint z[:].32b += x[306].i16 (*) y[428].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x13, x10, -1920);
+    AMX(20, x13); //   455 matint z[:].32b += x[370].i16 (*) y[426].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x6, x6, 512);
+    ADD(x9, x9, -8192);
+  } while (AGAIN(x11));
+  MOVZ(x11, 0x9a8, 0);
+  MOVK(x11, 0x406, 16);
+  MOVK(x11, 0xc00, 32);
+  MOVK(x11, 0x8000, 48);
+  AMX(20, x11); //   939 matint z[:].32b += x[386].i16 (*) y[424].i16 sntrup.py:19 > exact.py:51
+  MOVZ(x6, 0x3, 0);
+  do { // for i0 < 3
+    MOVZ(x15, 0x4c0, 0);
+    MOVK(x15, 0x200, 48);
+    ADD_REGISTER(x9, x1, x15);
+    MOVZ(x10, 0x140, 0);
+    MSUB(x9, x6, x10, x9);
+    AMX(0, x9); //   892 ldx x2, [f+320*i0+256]               sntrup.py:19 > trinomials.py:102
+    ADD(x7, x9, 64);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //   893 ldx x3, [f+320*i0+320]               sntrup.py:19 > trinomials.py:102
+    ADD(x5, x9, 128);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //   894 ldx x4, [f+320*i0+384]               sntrup.py:19 > trinomials.py:102
+    ADD(x8, x9, 192);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //   895 ldx x5, [f+320*i0+448]               sntrup.py:19 > trinomials.py:102
+    ADD(x14, x9, 256);
+    MOVK(x14, 0x600, 48);
+    AMX(0, x14); //   896 ldx x6, [f+320*i0+512]               sntrup.py:19 > trinomials.py:102
+    ADD(x12, x9, 320);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //   897 ldx x7, [f+320*i0+576]               sntrup.py:19 > trinomials.py:102
+    ADD(x16, x3, 1792);
+    AMX(1, x16); //   898 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
+    ADD(x13, x3, 1856);
+    MOVK(x13, 0x100, 48);
+    AMX(1, x13); //   899 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
+    MOVZ(x11, 0x8, 0);
+    MOVK(x11, 0x403, 16);
+    MOVK(x11, 0xc00, 32);
+    MOVK(x11, 0x8000, 48);
+    MOVZ(x15, 0xfff6, 0);
+    MOVK(x15, 0xffff, 16);
+    MOVK(x15, 0xffff, 32);
+    MOVK(x15, 0xffff, 48);
+    MSUB(x11, x6, x15, x11);
+    AMX(20, x11); //   943 matint z[:].32b += x[192].i16 (*) y[38].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x10, x11, 4094);
+    ADD(x10, x10, 61440);
+    AMX(20, x10); //   947 matint z[:].32b += x[256].i16 (*) y[36].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x9, x11, 4092);
+    ADD(x9, x9, 126976);
+    AMX(20, x9); //   951 matint z[:].32b += x[320].i16 (*) y[34].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x7, x11, 4090);
+    ADD(x7, x7, 192512);
+    AMX(20, x7); //   955 matint z[:].32b += x[384].i16 (*) y[32].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x5, x3, 1920);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //   908 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
+    ADD(x8, x3, 1984);
+    MOVK(x8, 0x300, 48);
+    AMX(1, x8); //   909 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
+    ADD(x14, x11, 4088);
+    ADD(x14, x14, 258048);
+    AMX(20, x14); //   959 matint z[:].32b += x[448].i16 (*) y[30].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x12, x11, -1920);
+    AMX(20, x12); //   963 matint z[:].32b += x[190].i16 (*) y[166].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x16, x10, -1920);
+    AMX(20, x16); //   967 matint z[:].32b += x[254].i16 (*) y[164].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x13, x9, -1920);
+    AMX(20, x13); //   971 matint z[:].32b += x[318].i16 (*) y[162].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x15, x7, -1920);
+    AMX(20, x15); //   975 matint z[:].32b += x[382].i16 (*) y[160].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x11, x3, 2048);
+    ADD(x10, x14, -1920);
+    MOVZ(x9, 0xf, 0);
+    do { // for i1 < 15
+      AMX(1, x11); //   928 ldy y0, [scratch+256*i1+2048]        sntrup.py:19 > exact.py:49
+      ADD(x7, x11, 64);
+      MOVK(x7, 0x100, 48);
+      AMX(1, x7); //   929 ldy y1, [scratch+256*i1+2112]        sntrup.py:19 > exact.py:49
+      AMX(20, x10); //   979 matint z[:].32b += x[446].i16 (*) y[158].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x5, x10, -2168);
+      ADD(x5, x5, -262144);
+      AMX(20, x5); //   983 matint z[:].32b += x[188].i16 (*) y[38].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x8, x10, -2170);
+      ADD(x8, x8, -196608);
+      AMX(20, x8); //   987 matint z[:].32b += x[252].i16 (*) y[36].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x14, x10, -2172);
+      ADD(x14, x14, -131072);
+      AMX(20, x14); //   991 matint z[:].32b += x[316].i16 (*) y[34].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x12, x10, -2174);
+      ADD(x12, x12, -65536);
+      AMX(20, x12); //   995 matint z[:].32b += x[380].i16 (*) y[32].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x16, x11, 128);
+      MOVK(x16, 0x200, 48);
+      AMX(1, x16); //   948 ldy y2, [scratch+256*i1+2176]        sntrup.py:19 > exact.py:49
+      ADD(x13, x11, 192);
+      MOVK(x13, 0x300, 48);
+      AMX(1, x13); //   949 ldy y3, [scratch+256*i1+2240]        sntrup.py:19 > exact.py:49
+      ADD(x15, x10, -2176);
+      AMX(20, x15); //   999 matint z[:].32b += x[444].i16 (*) y[30].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x7, x5, -1920);
+      AMX(20, x7); //  1003 matint z[:].32b += x[186].i16 (*) y[166].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x5, x8, -1920);
+      AMX(20, x5); //  1007 matint z[:].32b += x[250].i16 (*) y[164].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x8, x14, -1920);
+      AMX(20, x8); //  1011 matint z[:].32b += x[314].i16 (*) y[162].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x14, x12, -1920);
+      AMX(20, x14); //  1015 matint z[:].32b += x[378].i16 (*) y[160].i16 ... sntrup.py:19 > exact.py:51
+      ADD(x11, x11, 256);
+      ADD(x10, x10, -4096);
+    } while (AGAIN(x9));
+    MOVZ(x9, 0x880, 0);
+    MOVK(x9, 0x406, 16);
+    MOVK(x9, 0xc00, 32);
+    MOVK(x9, 0x8000, 48);
+    MOVZ(x11, 0xfff6, 0);
+    MOVK(x11, 0xffff, 16);
+    MOVK(x11, 0xffff, 32);
+    MOVK(x11, 0xffff, 48);
+    MSUB(x9, x6, x11, x9);
+    AMX(20, x9); //  1579 matint z[:].32b += x[386].i16 (*) y[158].i16 ... sntrup.py:19 > exact.py:51
+  } while (AGAIN(x6));
+  ADD(x6, x1, 1216);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2812 ldx x2, [f+1216]                     sntrup.py:19 > trinomials.py:102
+  ADD(x10, x1, 1280);
+  MOVK(x10, 0x300, 48);
+  AMX(0, x10); //  2813 ldx x3, [f+1280]                     sntrup.py:19 > trinomials.py:102
+  ADD(x12, x1, 1344);
+  MOVK(x12, 0x400, 48);
+  AMX(0, x12); //  2814 ldx x4, [f+1344]                     sntrup.py:19 > trinomials.py:102
+  ADD(x16, x1, 1408);
+  MOVK(x16, 0x500, 48);
+  AMX(0, x16); //  2815 ldx x5, [f+1408]                     sntrup.py:19 > trinomials.py:102
+  ADD(x13, x3, 1664);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  2816 ldx x6, [scratch+1664]               sntrup.py:19 > trinomials.py:103
+  ADD(x15, x4, 0);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  2817 ldx x7, [constants]                  sntrup.py:19 > trinomials.py:101
+  ADD(x7, x3, 1792);
+  AMX(1, x7); //  2818 ldy y0, [scratch+1792]               sntrup.py:19 > exact.py:49
+  ADD(x5, x3, 1856);
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //  2819 ldy y1, [scratch+1856]               sntrup.py:19 > exact.py:49
+  MOVZ(x8, 0x8, 0);
+  MOVK(x8, 0x403, 16);
+  MOVK(x8, 0xc00, 32);
+  MOVK(x8, 0x8000, 48);
+  AMX(20, x8); //  2863 matint z[:].32b += x[192].i16 (*) y[8].i16 sntrup.py:19 > exact.py:51
+  ADD(x14, x8, 4094);
+  ADD(x14, x14, 61440);
+  AMX(20, x14); //  2867 matint z[:].32b += x[256].i16 (*) y[6].i16 sntrup.py:19 > exact.py:51
+  ADD(x11, x8, 4092);
+  ADD(x11, x11, 126976);
+  AMX(20, x11); //  2871 matint z[:].32b += x[320].i16 (*) y[4].i16 sntrup.py:19 > exact.py:51
+  ADD(x9, x8, 4090);
+  ADD(x9, x9, 192512);
+  AMX(20, x9); //  2875 matint z[:].32b += x[384].i16 (*) y[2].i16 sntrup.py:19 > exact.py:51
+  ADD(x6, x3, 1920);
+  MOVK(x6, 0x200, 48);
+  AMX(1, x6); //  2828 ldy y2, [scratch+1920]               sntrup.py:19 > exact.py:49
+  ADD(x10, x3, 1984);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  2829 ldy y3, [scratch+1984]               sntrup.py:19 > exact.py:49
+  ADD(x12, x8, 4088);
+  ADD(x12, x12, 258048);
+  AMX(20, x12); //  2879 matint z[:].32b += x[448].i16 (*) y[0].i16 sntrup.py:19 > exact.py:51
+  ADD(x16, x8, -1920);
+  AMX(20, x16); //  2883 matint z[:].32b += x[190].i16 (*) y[136].i16 sntrup.py:19 > exact.py:51
+  MOVK(x8, 0xf886, 0);
+  AMX(20, x8); //  2887 matint z[:].32b += x[254].i16 (*) y[134].i16 sntrup.py:19 > exact.py:51
+  ADD(x13, x11, -1920);
+  AMX(20, x13); //  2891 matint z[:].32b += x[318].i16 (*) y[132].i16 sntrup.py:19 > exact.py:51
+  ADD(x15, x9, -1920);
+  AMX(20, x15); //  2895 matint z[:].32b += x[382].i16 (*) y[130].i16 sntrup.py:19 > exact.py:51
+  ADD(x7, x3, 2048);
+  MOVK(x7, 0x400, 48);
+  AMX(1, x7); //  2848 ldy y4, [scratch+2048]               sntrup.py:19 > exact.py:49
   ADD(x5, x3, 2112);
   MOVK(x5, 0x500, 48);
-  AMX(1, x5); //  2814 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
-  ADD(x9, x14, 512);
-  AMX(1, x9); //  2815 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
+  AMX(1, x5); //  2849 ldy y5, [scratch+2112]               sntrup.py:19 > exact.py:49
+  MOVK(x9, 0xf880, 0);
+  AMX(20, x9); //  2899 matint z[:].32b += x[446].i16 (*) y[128].i16 sntrup.py:19 > exact.py:51
+  ADD(x14, x16, -1920);
+  AMX(20, x14); //  2903 matint z[:].32b += x[188].i16 (*) y[264].i16 sntrup.py:19 > exact.py:51
+  ADD(x11, x8, -1920);
+  AMX(20, x11); //  2907 matint z[:].32b += x[252].i16 (*) y[262].i16 sntrup.py:19 > exact.py:51
+  ADD(x6, x13, -1920);
+  AMX(20, x6); //  2911 matint z[:].32b += x[316].i16 (*) y[260].i16 sntrup.py:19 > exact.py:51
+  ADD(x10, x15, -1920);
+  AMX(20, x10); //  2915 matint z[:].32b += x[380].i16 (*) y[258].i16 sntrup.py:19 > exact.py:51
+  ADD(x12, x3, 2176);
+  MOVK(x12, 0x600, 48);
+  AMX(1, x12); //  2868 ldy y6, [scratch+2176]               sntrup.py:19 > exact.py:49
   ADD(x16, x3, 2240);
   MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  2816 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
-  MOVZ(x7, 0x8, 0);
-  MOVK(x7, 0x403, 16);
-  MOVK(x7, 0xc00, 32);
-  MOVK(x7, 0x8000, 48);
-  AMX(20, x7); //  2854 matint z[:].32b += x[192].i16 (*) y[8].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x7, 4094);
-  ADD(x10, x10, 61440);
-  AMX(20, x10); //  2858 matint z[:].32b += x[256].i16 (*) y[6].i16 sntrup.py:19 > exact.py:51
-  ADD(x14, x7, 4092);
-  ADD(x14, x14, 126976);
-  AMX(20, x14); //  2862 matint z[:].32b += x[320].i16 (*) y[4].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x7, 4090);
-  ADD(x13, x13, 192512);
-  AMX(20, x13); //  2866 matint z[:].32b += x[384].i16 (*) y[2].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x11, 512);
-  AMX(1, x15); //  2819 ldy y1, [scratch+2368]               sntrup.py:19 > exact.py:49
-  ADD(x11, x7, 4088);
-  ADD(x11, x11, 258048);
-  AMX(20, x11); //  2870 matint z[:].32b += x[448].i16 (*) y[0].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x3, 2304);
-  AMX(1, x12); //  2823 ldy y0, [scratch+2304]               sntrup.py:19 > exact.py:49
-  ADD(x6, x7, -1920);
-  AMX(20, x6); //  2874 matint z[:].32b += x[190].i16 (*) y[136].i16 sntrup.py:19 > exact.py:51
-  MOVK(x7, 0xf886, 0);
-  AMX(20, x7); //  2878 matint z[:].32b += x[254].i16 (*) y[134].i16 sntrup.py:19 > exact.py:51
-  MOVK(x10, 0xf884, 0);
-  AMX(20, x10); //  2882 matint z[:].32b += x[318].i16 (*) y[132].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x13, -1920);
-  AMX(20, x8); //  2886 matint z[:].32b += x[382].i16 (*) y[130].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x3, 2496);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  2839 ldy y3, [scratch+2496]               sntrup.py:19 > exact.py:49
-  ADD(x9, x11, -1920);
-  AMX(20, x9); //  2890 matint z[:].32b += x[446].i16 (*) y[128].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x3, 2432);
-  MOVK(x16, 0x200, 48);
-  AMX(1, x16); //  2843 ldy y2, [scratch+2432]               sntrup.py:19 > exact.py:49
-  ADD(x14, x6, -1920);
-  AMX(20, x14); //  2894 matint z[:].32b += x[188].i16 (*) y[264].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x7, -1920);
-  AMX(20, x13); //  2898 matint z[:].32b += x[252].i16 (*) y[262].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x10, -1920);
-  AMX(20, x15); //  2902 matint z[:].32b += x[316].i16 (*) y[260].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x8, -1920);
-  AMX(20, x11); //  2906 matint z[:].32b += x[380].i16 (*) y[258].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x3, 2624);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  2859 ldy y5, [scratch+2624]               sntrup.py:19 > exact.py:49
-  ADD(x6, x9, -1920);
-  AMX(20, x6); //  2910 matint z[:].32b += x[444].i16 (*) y[256].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x3, 2560);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  2863 ldy y4, [scratch+2560]               sntrup.py:19 > exact.py:49
-  ADD(x10, x14, -1920);
-  AMX(20, x10); //  2914 matint z[:].32b += x[186].i16 (*) y[392].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x13, -1920);
-  AMX(20, x8); //  2918 matint z[:].32b += x[250].i16 (*) y[390].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x15, -1920);
-  AMX(20, x5); //  2922 matint z[:].32b += x[314].i16 (*) y[388].i16 sntrup.py:19 > exact.py:51
-  ADD(x9, x11, -1920);
-  AMX(20, x9); //  2926 matint z[:].32b += x[378].i16 (*) y[386].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x3, 2752);
-  MOVK(x16, 0x700, 48);
-  AMX(1, x16); //  2879 ldy y7, [scratch+2752]               sntrup.py:19 > exact.py:49
-  ADD(x14, x6, -1920);
-  AMX(20, x14); //  2930 matint z[:].32b += x[442].i16 (*) y[384].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x3, 2688);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  2883 ldy y6, [scratch+2688]               sntrup.py:19 > exact.py:49
-  ADD(x15, x10, -2432);
-  AMX(20, x15); //  2934 matint z[:].32b += x[184].i16 (*) y[8].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x8, -2432);
-  AMX(20, x11); //  2938 matint z[:].32b += x[248].i16 (*) y[6].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x5, -2432);
-  AMX(20, x12); //  2942 matint z[:].32b += x[312].i16 (*) y[4].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x9, -2432);
-  AMX(20, x6); //  2946 matint z[:].32b += x[376].i16 (*) y[2].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x14, -2432);
-  AMX(20, x7); //  2950 matint z[:].32b += x[440].i16 (*) y[0].i16 sntrup.py:19 > exact.py:51
-  MOVK(x10, 0xd888, 0);
-  AMX(20, x10); //  2954 matint z[:].32b += x[182].i16 (*) y[136].i16 sntrup.py:19 > exact.py:51
-  MOVK(x8, 0xd886, 0);
-  AMX(20, x8); //  2958 matint z[:].32b += x[246].i16 (*) y[134].i16 sntrup.py:19 > exact.py:51
-  MOVK(x5, 0xd884, 0);
-  AMX(20, x5); //  2962 matint z[:].32b += x[310].i16 (*) y[132].i16 sntrup.py:19 > exact.py:51
-  MOVK(x9, 0xd882, 0);
-  AMX(20, x9); //  2966 matint z[:].32b += x[374].i16 (*) y[130].i16 sntrup.py:19 > exact.py:51
-  MOVK(x14, 0xd880, 0);
-  AMX(20, x14); //  2970 matint z[:].32b += x[438].i16 (*) y[128].i16 sntrup.py:19 > exact.py:51
-  ADD(x16, x10, -1920);
-  AMX(20, x16); //  2974 matint z[:].32b += x[180].i16 (*) y[264].i16 sntrup.py:19 > exact.py:51
-  ADD(x13, x8, -1920);
-  AMX(20, x13); //  2978 matint z[:].32b += x[244].i16 (*) y[262].i16 sntrup.py:19 > exact.py:51
-  ADD(x15, x5, -1920);
-  AMX(20, x15); //  2982 matint z[:].32b += x[308].i16 (*) y[260].i16 sntrup.py:19 > exact.py:51
-  ADD(x11, x6, -3840);
-  AMX(20, x11); //  2986 matint z[:].32b += x[372].i16 (*) y[258].i16 sntrup.py:19 > exact.py:51
-  ADD(x12, x7, -3840);
-  AMX(20, x12); //  2990 matint z[:].32b += x[436].i16 (*) y[256].i16 sntrup.py:19 > exact.py:51
-  ADD(x6, x10, -3840);
-  AMX(20, x6); //  2994 matint z[:].32b += x[178].i16 (*) y[392].i16 sntrup.py:19 > exact.py:51
-  ADD(x7, x8, -3840);
-  AMX(20, x7); //  2998 matint z[:].32b += x[242].i16 (*) y[390].i16 sntrup.py:19 > exact.py:51
-  ADD(x10, x5, -3840);
-  AMX(20, x10); //  3002 matint z[:].32b += x[306].i16 (*) y[388].i16 sntrup.py:19 > exact.py:51
-  ADD(x8, x9, -3840);
-  AMX(20, x8); //  3006 matint z[:].32b += x[370].i16 (*) y[386].i16 sntrup.py:19 > exact.py:51
-  ADD(x5, x3, 2816);
-  ADD(x9, x14, -3840);
-  MOVZ(x14, 0x3, 0);
-  do { // for i0 < 3
-    AMX(1, x5); //  2959 ldy y0, [scratch+1024*i0+2816]       sntrup.py:19 > exact.py:49
-    ADD(x16, x5, 64);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  2960 ldy y1, [scratch+1024*i0+2880]       sntrup.py:19 > exact.py:49
-    AMX(20, x9); //  3010 matint z[:].32b += x[434].i16 (*) y[384].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x9, -2424);
-    ADD(x13, x13, -262144);
-    AMX(20, x13); //  3014 matint z[:].32b += x[176].i16 (*) y[8].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x9, -2426);
-    ADD(x15, x15, -196608);
-    AMX(20, x15); //  3018 matint z[:].32b += x[240].i16 (*) y[6].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x9, -2428);
-    ADD(x11, x11, -131072);
-    AMX(20, x11); //  3022 matint z[:].32b += x[304].i16 (*) y[4].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x9, -2430);
-    ADD(x12, x12, -65536);
-    AMX(20, x12); //  3026 matint z[:].32b += x[368].i16 (*) y[2].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x5, 128);
-    MOVK(x6, 0x200, 48);
-    AMX(1, x6); //  2979 ldy y2, [scratch+1024*i0+2944]       sntrup.py:19 > exact.py:49
-    ADD(x7, x5, 192);
-    MOVK(x7, 0x300, 48);
-    AMX(1, x7); //  2980 ldy y3, [scratch+1024*i0+3008]       sntrup.py:19 > exact.py:49
-    ADD(x10, x9, -2432);
-    AMX(20, x10); //  3030 matint z[:].32b += x[432].i16 (*) y[0].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x13, -1920);
-    AMX(20, x8); //  3034 matint z[:].32b += x[174].i16 (*) y[136].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x16, x15, -1920);
-    AMX(20, x16); //  3038 matint z[:].32b += x[238].i16 (*) y[134].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //  3042 matint z[:].32b += x[302].i16 (*) y[132].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -1920);
-    AMX(20, x15); //  3046 matint z[:].32b += x[366].i16 (*) y[130].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x5, 256);
-    MOVK(x11, 0x400, 48);
-    AMX(1, x11); //  2999 ldy y4, [scratch+1024*i0+3072]       sntrup.py:19 > exact.py:49
-    ADD(x12, x5, 320);
-    MOVK(x12, 0x500, 48);
-    AMX(1, x12); //  3000 ldy y5, [scratch+1024*i0+3136]       sntrup.py:19 > exact.py:49
-    ADD(x6, x10, -1920);
-    AMX(20, x6); //  3050 matint z[:].32b += x[430].i16 (*) y[128].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x8, -1920);
-    AMX(20, x7); //  3054 matint z[:].32b += x[172].i16 (*) y[264].i16 ... sntrup.py:19 > exact.py:51
+  AMX(1, x16); //  2869 ldy y7, [scratch+2240]               sntrup.py:19 > exact.py:49
+  ADD(x8, x9, -1920);
+  AMX(20, x8); //  2919 matint z[:].32b += x[444].i16 (*) y[256].i16 sntrup.py:19 > exact.py:51
+  ADD(x13, x14, -1920);
+  AMX(20, x13); //  2923 matint z[:].32b += x[186].i16 (*) y[392].i16 sntrup.py:19 > exact.py:51
+  ADD(x15, x11, -1920);
+  AMX(20, x15); //  2927 matint z[:].32b += x[250].i16 (*) y[390].i16 sntrup.py:19 > exact.py:51
+  ADD(x7, x6, -1920);
+  AMX(20, x7); //  2931 matint z[:].32b += x[314].i16 (*) y[388].i16 sntrup.py:19 > exact.py:51
+  ADD(x5, x10, -1920);
+  AMX(20, x5); //  2935 matint z[:].32b += x[378].i16 (*) y[386].i16 sntrup.py:19 > exact.py:51
+  ADD(x9, x3, 2304);
+  ADD(x14, x8, -1920);
+  MOVZ(x11, 0x7, 0);
+  do { // for i0 < 7
+    AMX(1, x9); //  2888 ldy y0, [scratch+512*i0+2304]        sntrup.py:19 > exact.py:49
+    ADD(x6, x9, 64);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  2889 ldy y1, [scratch+512*i0+2368]        sntrup.py:19 > exact.py:49
+    AMX(20, x14); //  2939 matint z[:].32b += x[442].i16 (*) y[384].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x10, x14, -2424);
+    ADD(x10, x10, -262144);
+    AMX(20, x10); //  2943 matint z[:].32b += x[184].i16 (*) y[8].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x12, x14, -2426);
+    ADD(x12, x12, -196608);
+    AMX(20, x12); //  2947 matint z[:].32b += x[248].i16 (*) y[6].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x16, x14, -2428);
+    ADD(x16, x16, -131072);
+    AMX(20, x16); //  2951 matint z[:].32b += x[312].i16 (*) y[4].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x8, x14, -2430);
+    ADD(x8, x8, -65536);
+    AMX(20, x8); //  2955 matint z[:].32b += x[376].i16 (*) y[2].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x13, x9, 128);
+    MOVK(x13, 0x200, 48);
+    AMX(1, x13); //  2908 ldy y2, [scratch+512*i0+2432]        sntrup.py:19 > exact.py:49
+    ADD(x15, x9, 192);
+    MOVK(x15, 0x300, 48);
+    AMX(1, x15); //  2909 ldy y3, [scratch+512*i0+2496]        sntrup.py:19 > exact.py:49
+    ADD(x7, x14, -2432);
+    AMX(20, x7); //  2959 matint z[:].32b += x[440].i16 (*) y[0].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x5, x10, -1920);
+    AMX(20, x5); //  2963 matint z[:].32b += x[182].i16 (*) y[136].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x6, x12, -1920);
+    AMX(20, x6); //  2967 matint z[:].32b += x[246].i16 (*) y[134].i16 ... sntrup.py:19 > exact.py:51
     ADD(x10, x16, -1920);
-    AMX(20, x10); //  3058 matint z[:].32b += x[236].i16 (*) y[262].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x13, -1920);
-    AMX(20, x8); //  3062 matint z[:].32b += x[300].i16 (*) y[260].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x16, x15, -1920);
-    AMX(20, x16); //  3066 matint z[:].32b += x[364].i16 (*) y[258].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x5, 384);
-    MOVK(x13, 0x600, 48);
-    AMX(1, x13); //  3019 ldy y6, [scratch+1024*i0+3200]       sntrup.py:19 > exact.py:49
-    ADD(x15, x5, 448);
-    MOVK(x15, 0x700, 48);
-    AMX(1, x15); //  3020 ldy y7, [scratch+1024*i0+3264]       sntrup.py:19 > exact.py:49
-    ADD(x11, x6, -1920);
-    AMX(20, x11); //  3070 matint z[:].32b += x[428].i16 (*) y[256].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x7, -1920);
-    AMX(20, x12); //  3074 matint z[:].32b += x[170].i16 (*) y[392].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x10, -1920);
-    AMX(20, x6); //  3078 matint z[:].32b += x[234].i16 (*) y[390].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x8, -1920);
-    AMX(20, x7); //  3082 matint z[:].32b += x[298].i16 (*) y[388].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x16, -1920);
-    AMX(20, x10); //  3086 matint z[:].32b += x[362].i16 (*) y[386].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x5, 512);
-    AMX(1, x8); //  3039 ldy y0, [scratch+1024*i0+3328]       sntrup.py:19 > exact.py:49
-    ADD(x16, x5, 576);
-    MOVK(x16, 0x100, 48);
-    AMX(1, x16); //  3040 ldy y1, [scratch+1024*i0+3392]       sntrup.py:19 > exact.py:49
-    ADD(x13, x9, -8192);
-    AMX(20, x13); //  3090 matint z[:].32b += x[426].i16 (*) y[384].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -2432);
-    AMX(20, x15); //  3094 matint z[:].32b += x[168].i16 (*) y[8].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x6, -2432);
-    AMX(20, x11); //  3098 matint z[:].32b += x[232].i16 (*) y[6].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x7, -2432);
-    AMX(20, x12); //  3102 matint z[:].32b += x[296].i16 (*) y[4].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x10, -2432);
-    AMX(20, x6); //  3106 matint z[:].32b += x[360].i16 (*) y[2].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x5, 640);
-    MOVK(x7, 0x200, 48);
-    AMX(1, x7); //  3059 ldy y2, [scratch+1024*i0+3456]       sntrup.py:19 > exact.py:49
-    ADD(x10, x5, 704);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  3060 ldy y3, [scratch+1024*i0+3520]       sntrup.py:19 > exact.py:49
-    ADD(x8, x13, -2432);
-    AMX(20, x8); //  3110 matint z[:].32b += x[424].i16 (*) y[0].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x16, x15, -1920);
-    AMX(20, x16); //  3114 matint z[:].32b += x[166].i16 (*) y[136].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //  3118 matint z[:].32b += x[230].i16 (*) y[134].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x12, -1920);
-    AMX(20, x15); //  3122 matint z[:].32b += x[294].i16 (*) y[132].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x11, x6, -1920);
-    AMX(20, x11); //  3126 matint z[:].32b += x[358].i16 (*) y[130].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x12, x5, 768);
-    MOVK(x12, 0x400, 48);
-    AMX(1, x12); //  3079 ldy y4, [scratch+1024*i0+3584]       sntrup.py:19 > exact.py:49
-    ADD(x6, x5, 832);
-    MOVK(x6, 0x500, 48);
-    AMX(1, x6); //  3080 ldy y5, [scratch+1024*i0+3648]       sntrup.py:19 > exact.py:49
-    ADD(x7, x8, -1920);
-    AMX(20, x7); //  3130 matint z[:].32b += x[422].i16 (*) y[128].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x16, -1920);
-    AMX(20, x10); //  3134 matint z[:].32b += x[164].i16 (*) y[264].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x13, -1920);
-    AMX(20, x8); //  3138 matint z[:].32b += x[228].i16 (*) y[262].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x16, x15, -1920);
-    AMX(20, x16); //  3142 matint z[:].32b += x[292].i16 (*) y[260].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x13, x11, -1920);
-    AMX(20, x13); //  3146 matint z[:].32b += x[356].i16 (*) y[258].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x15, x5, 896);
-    MOVK(x15, 0x600, 48);
-    AMX(1, x15); //  3099 ldy y6, [scratch+1024*i0+3712]       sntrup.py:19 > exact.py:49
-    ADD(x11, x5, 960);
-    MOVK(x11, 0x700, 48);
-    AMX(1, x11); //  3100 ldy y7, [scratch+1024*i0+3776]       sntrup.py:19 > exact.py:49
-    ADD(x12, x7, -1920);
-    AMX(20, x12); //  3150 matint z[:].32b += x[420].i16 (*) y[256].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x6, x10, -1920);
-    AMX(20, x6); //  3154 matint z[:].32b += x[162].i16 (*) y[392].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x7, x8, -1920);
-    AMX(20, x7); //  3158 matint z[:].32b += x[226].i16 (*) y[390].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x10, x16, -1920);
-    AMX(20, x10); //  3162 matint z[:].32b += x[290].i16 (*) y[388].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x8, x13, -1920);
-    AMX(20, x8); //  3166 matint z[:].32b += x[354].i16 (*) y[386].i16 ... sntrup.py:19 > exact.py:51
-    ADD(x5, x5, 1024);
-    ADD(x9, x9, -16384);
-  } while (AGAIN(x14));
-  MOVZ(x14, 0x980, 0);
-  MOVK(x14, 0x406, 16);
-  MOVK(x14, 0xc00, 32);
-  MOVK(x14, 0x8000, 48);
-  AMX(20, x14); //  3490 matint z[:].32b += x[386].i16 (*) y[384].i16 sntrup.py:19 > exact.py:51
-  MOVZ(x5, 0x4800, 0);
-  MOVK(x5, 0x400, 16);
-  MOVK(x5, 0x1e00, 48);
-  AMX(8, x5); //  3500 extrh x[0] = z[0].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
+    AMX(20, x10); //  2971 matint z[:].32b += x[310].i16 (*) y[132].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x12, x8, -1920);
+    AMX(20, x12); //  2975 matint z[:].32b += x[374].i16 (*) y[130].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x16, x9, 256);
+    MOVK(x16, 0x400, 48);
+    AMX(1, x16); //  2928 ldy y4, [scratch+512*i0+2560]        sntrup.py:19 > exact.py:49
+    ADD(x8, x9, 320);
+    MOVK(x8, 0x500, 48);
+    AMX(1, x8); //  2929 ldy y5, [scratch+512*i0+2624]        sntrup.py:19 > exact.py:49
+    ADD(x13, x7, -1920);
+    AMX(20, x13); //  2979 matint z[:].32b += x[438].i16 (*) y[128].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x15, x5, -1920);
+    AMX(20, x15); //  2983 matint z[:].32b += x[180].i16 (*) y[264].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x7, x6, -1920);
+    AMX(20, x7); //  2987 matint z[:].32b += x[244].i16 (*) y[262].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x5, x10, -1920);
+    AMX(20, x5); //  2991 matint z[:].32b += x[308].i16 (*) y[260].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x6, x12, -1920);
+    AMX(20, x6); //  2995 matint z[:].32b += x[372].i16 (*) y[258].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x10, x9, 384);
+    MOVK(x10, 0x600, 48);
+    AMX(1, x10); //  2948 ldy y6, [scratch+512*i0+2688]        sntrup.py:19 > exact.py:49
+    ADD(x12, x9, 448);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  2949 ldy y7, [scratch+512*i0+2752]        sntrup.py:19 > exact.py:49
+    ADD(x16, x13, -1920);
+    AMX(20, x16); //  2999 matint z[:].32b += x[436].i16 (*) y[256].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x8, x15, -1920);
+    AMX(20, x8); //  3003 matint z[:].32b += x[178].i16 (*) y[392].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x13, x7, -1920);
+    AMX(20, x13); //  3007 matint z[:].32b += x[242].i16 (*) y[390].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x15, x5, -1920);
+    AMX(20, x15); //  3011 matint z[:].32b += x[306].i16 (*) y[388].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x7, x6, -1920);
+    AMX(20, x7); //  3015 matint z[:].32b += x[370].i16 (*) y[386].i16 ... sntrup.py:19 > exact.py:51
+    ADD(x9, x9, 512);
+    ADD(x14, x14, -8192);
+  } while (AGAIN(x11));
+  MOVZ(x11, 0x980, 0);
+  MOVK(x11, 0x406, 16);
+  MOVK(x11, 0xc00, 32);
+  MOVK(x11, 0x8000, 48);
+  AMX(20, x11); //  3499 matint z[:].32b += x[386].i16 (*) y[384].i16 sntrup.py:19 > exact.py:51
   ADD(x9, x4, 64);
-  MOVK(x9, 0x700, 48);
-  AMX(1, x9); //  3447 ldy y7, [constants+64]               sntrup.py:19 > reductions.py:113
-  MOVZ(x16, 0x1c0, 0);
-  MOVK(x16, 0xb00, 16);
-  MOVK(x16, 0x8980, 48);
-  AMX(14, x16); //  3516 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
-  ADD(x13, x4, 128);
-  MOVK(x13, 0x600, 48);
-  AMX(1, x13); //  3451 ldy y6, [constants+128]              sntrup.py:19 > reductions.py:105
-  ADD(x15, x5, 128);
-  ADD(x15, x15, 4194304);
-  AMX(8, x15); //  3501 extrh x[128] = z[4].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
-  ADD(x11, x5, 256);
-  ADD(x11, x11, 8388608);
-  AMX(8, x11); //  3502 extrh x[256] = z[8].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
-  ADD(x12, x5, 192);
-  ADD(x12, x12, 6291456);
-  AMX(8, x12); //  3503 extrh x[192] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
-  ADD(x6, x5, 384);
-  ADD(x6, x6, 12582912);
-  AMX(8, x6); //  3504 extrh x[384] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
-  ADD(x7, x5, 320);
-  ADD(x7, x7, 10485760);
-  AMX(8, x7); //  3505 extrh x[320] = z[10].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
-  ADD(x10, x5, 448);
-  ADD(x10, x10, 14680064);
-  AMX(8, x10); //  3506 extrh x[448] = z[14].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
-  MOVZ(x8, 0x2300, 16);
-  MOVK(x8, 0x8402, 48);
-  AMX(18, x8); //  3520 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x700, 16);
-  AMX(8, x14); //  3530 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
-  MOVZ(x5, 0x180, 0);
-  MOVK(x5, 0x8c00, 32);
-  MOVK(x5, 0x8000, 48);
-  AMX(18, x5); //  3546 vecint z[0:2].32b -= x[0].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  MOVZ(x9, 0x4800, 0);
-  MOVK(x9, 0x400, 16);
   MOVK(x9, 0x200, 48);
-  AMX(8, x9); //  3556 extrh x[0] = z[0].i32 16b            sntrup.py:19 > reductions.py:85
-  MOVK(x16, 0xb20, 16);
-  MOVK(x16, 0x8d00, 48);
-  AMX(14, x16); //  3572 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
-  ADD(x13, x6, -320);
-  ADD(x13, x13, -10485760);
-  AMX(8, x13); //  3507 extrh x[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
-  MOVK(x16, 0xb96, 16);
-  MOVK(x16, 0x8980, 48);
-  AMX(14, x16); //  3521 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  ADD(x15, x16, -1310720);
-  AMX(14, x15); //  3517 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  ADD(x11, x8, 8388608);
-  AMX(18, x11); //  3522 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x780, 16);
-  AMX(8, x12); //  3532 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
-  ADD(x6, x5, 4325376);
-  AMX(18, x6); //  3548 vecint z[4:6].32b -= x[128].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  ADD(x7, x9, 128);
-  ADD(x7, x7, 4194304);
-  AMX(8, x7); //  3558 extrh x[128] = z[4].i32 16b          sntrup.py:19 > reductions.py:85
-  ADD(x10, x8, 9437184);
-  AMX(18, x10); //  3525 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x790, 16);
-  AMX(8, x8); //  3535 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
-  ADD(x14, x16, -8519680);
-  AMX(14, x14); //  3518 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  ADD(x5, x16, 2949120);
-  AMX(14, x5); //  3519 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  ADD(x9, x10, 3145728);
-  AMX(18, x9); //  3523 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  ADD(x13, x16, 4259840);
-  AMX(14, x13); //  3524 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  ADD(x16, x16, -4259840);
-  AMX(14, x16); //  3526 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-  ADD(x15, x10, -4194304);
-  AMX(18, x15); //  3531 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  ADD(x11, x5, -8519680);
-  AMX(14, x11); //  3527 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
-  ADD(x12, x10, 4194304);
-  AMX(18, x12); //  3528 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(8, x6); //  3538 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
-  MOVZ(x7, 0x180, 0);
-  MOVK(x7, 0xe7, 16);
-  MOVK(x7, 0x8c00, 32);
-  MOVK(x7, 0x8000, 48);
-  AMX(18, x7); //  3554 vecint z[14:16].32b -= x[448].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  ADD(x10, x10, -8388608);
-  AMX(18, x10); //  3529 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  MOVZ(x8, 0x1100, 0);
+  AMX(0, x9); //  3452 ldx x2, [constants+64]               sntrup.py:19 > reductions.py:113
+  MOVZ(x14, 0x4c00, 0);
+  MOVK(x14, 0x440, 16);
+  MOVK(x14, 0x1e00, 48);
+  AMX(8, x14); //  3509 extrh y[0] = z[4].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
+  MOVZ(x5, 0xb22, 16);
+  MOVK(x5, 0x8980, 48);
+  AMX(14, x5); //  3525 mac16 z[50] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  ADD(x6, x14, 6291456);
+  AMX(8, x6); //  3510 extrh y[0] = z[10].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
+  ADD(x10, x5, 3145728);
+  AMX(14, x10); //  3526 mac16 z[53] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  ADD(x12, x14, -4032);
+  ADD(x12, x12, -2093056);
+  AMX(8, x12); //  3511 extrh y[64] = z[2].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
+  ADD(x16, x14, 448);
+  ADD(x16, x16, 2097152);
+  AMX(8, x16); //  3512 extrh y[448] = z[6].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  MOVZ(x8, 0x2320, 16);
+  MOVK(x8, 0x8402, 48);
+  AMX(18, x8); //  3529 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x13, x5, -4032);
+  ADD(x13, x13, -1044480);
+  AMX(14, x13); //  3527 mac16 z[49] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  MOVK(x14, 0x4d40, 0);
+  MOVK(x14, 0x560, 16);
+  AMX(8, x14); //  3513 extrh y[320] = z[22].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  ADD(x15, x6, -2097152);
+  AMX(8, x15); //  3514 extrh y[0] = z[8].i32 >> 7 16b       sntrup.py:19 > reductions.py:99
+  ADD(x7, x6, -3968);
+  ADD(x7, x7, -10481664);
+  AMX(8, x7); //  3515 extrh y[128] = z[0].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  ADD(x11, x5, -3968);
+  ADD(x11, x11, -2093056);
+  AMX(14, x11); //  3531 mac16 z[48] = x[128] * y[128] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x9, x6, 384);
+  ADD(x9, x9, 8388608);
+  AMX(8, x9); //  3516 extrh y[384] = z[18].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(8, x5); //  3539 extrh x[64] = z[50]                  sntrup.py:19 > reductions.py:114
+  ADD(x6, x6, 256);
+  ADD(x6, x6, 6291456);
+  AMX(8, x6); //  3517 extrh y[256] = z[16].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  ADD(x10, x10, -3648);
+  ADD(x10, x10, -2093056);
+  AMX(14, x10); //  3528 mac16 z[51] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x12, x8, 1048576);
+  AMX(18, x12); //  3532 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x16, x14, 3840);
+  ADD(x16, x16, 2093056);
+  AMX(8, x16); //  3518 extrh y[64] = z[24].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  ADD(x13, x8, -2097152);
+  AMX(18, x13); //  3535 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x14, 0xb42, 16);
+  MOVK(x14, 0x8980, 48);
+  AMX(14, x14); //  3530 mac16 z[52] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  ADD(x15, x14, -3712);
+  ADD(x15, x15, -2093056);
+  AMX(14, x15); //  3544 mac16 z[50] = x[128] * y[384] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x7, x7, 12582912);
+  AMX(8, x7); //  3519 extrh y[128] = z[12].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  ADD(x11, x6, 4032);
+  ADD(x11, x11, 10481664);
+  AMX(8, x11); //  3520 extrh y[192] = z[26].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  ADD(x9, x6, -3904);
+  ADD(x9, x9, -2093056);
+  AMX(8, x9); //  3521 extrh y[448] = z[14].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  MOVK(x6, 0x4c00, 0);
+  MOVK(x6, 0x640, 16);
+  AMX(8, x6); //  3522 extrh y[0] = z[36].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
+  MOVK(x7, 0x4d80, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(8, x7); //  3523 extrh y[384] = z[28].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  ADD(x5, x8, -1048576);
+  AMX(18, x5); //  3533 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x10, x8, 2097152);
+  AMX(18, x10); //  3534 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //  3545 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:114
+  ADD(x16, x14, 128);
+  ADD(x16, x16, 2097152);
+  AMX(14, x16); //  3536 mac16 z[54] = x[128] * y[128] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x14, x8, 4194304);
+  AMX(18, x14); //  3540 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  AMX(18, x8); //  3548 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(8, x15); //  3542 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
+  ADD(x11, x16, -3776);
+  ADD(x11, x11, -6287360);
+  AMX(14, x11); //  3550 mac16 z[48] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x9, x4, 128);
+  MOVK(x9, 0x700, 48);
+  AMX(1, x9); //  3532 ldy y7, [constants+128]              sntrup.py:19 > reductions.py:105
+  ADD(x6, x6, -3968);
+  ADD(x6, x6, -4190208);
+  AMX(8, x6); //  3537 extrh y[128] = z[32].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  ADD(x7, x8, 3145728);
+  AMX(18, x7); //  3538 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x720, 16);
+  AMX(8, x16); //  3558 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
+  ADD(x14, x11, 3776);
+  ADD(x14, x14, 2093056);
+  AMX(14, x14); //  3563 mac16 z[50] = x[128] * y[128] >> 19  sntrup.py:19 > reductions.py:114
+  MOVZ(x8, 0x11c0, 0);
   MOVK(x8, 0x710, 16);
-  AMX(8, x8); //  3539 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
-  ADD(x14, x7, -6488064);
-  AMX(18, x14); //  3555 vecint z[8:10].32b -= x[256].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  MOVZ(x5, 0x49c0, 0);
-  MOVK(x5, 0x4e0, 16);
-  MOVK(x5, 0x200, 48);
-  AMX(8, x5); //  3564 extrh x[448] = z[14].i32 16b         sntrup.py:19 > reductions.py:85
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  3533 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x750, 16);
-  AMX(8, x13); //  3541 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
-  ADD(x16, x10, 3145728);
-  AMX(18, x16); //  3534 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  ADD(x15, x7, -8650752);
-  AMX(18, x15); //  3549 vecint z[6:8].32b -= x[192].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  ADD(x11, x10, 1048576);
-  AMX(18, x11); //  3576 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  MOVZ(x12, 0x1040, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(8, x12); //  3544 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
-  ADD(x6, x7, -4325376);
-  AMX(18, x6); //  3557 vecint z[10:12].32b -= x[320].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  ADD(x7, x5, -256);
-  ADD(x7, x7, -8388608);
-  AMX(8, x7); //  3559 extrh x[192] = z[6].i32 16b          sntrup.py:19 > reductions.py:85
-  MOVZ(x10, 0x1c0, 0);
-  MOVK(x10, 0xba2, 16);
-  MOVK(x10, 0x8d00, 48);
-  AMX(14, x10); //  3574 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  ADD(x8, x11, 8388608);
-  AMX(18, x8); //  3578 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  ADD(x14, x6, 2162688);
-  AMX(18, x14); //  3551 vecint z[12:14].32b -= x[384].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x7a0, 16);
-  AMX(8, x5); //  3588 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:114
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x720, 16);
-  AMX(8, x9); //  3586 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
-  ADD(x13, x7, 192);
-  ADD(x13, x13, 6291456);
-  AMX(8, x13); //  3561 extrh x[384] = z[12].i32 16b         sntrup.py:19 > reductions.py:85
-  ADD(x16, x10, 4259840);
-  AMX(14, x16); //  3575 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  ADD(x15, x7, 64);
-  ADD(x15, x15, 2097152);
-  AMX(8, x15); //  3565 extrh x[256] = z[8].i32 16b          sntrup.py:19 > reductions.py:85
-  ADD(x11, x10, -7208960);
-  AMX(14, x11); //  3581 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  ADD(x12, x10, 1310720);
-  AMX(14, x12); //  3577 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  ADD(x6, x8, 1048576);
-  AMX(18, x6); //  3582 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  ADD(x7, x14, -10813440);
-  AMX(18, x7); //  3562 vecint z[2:4].32b -= x[64].i16 * y[384].u16 sntrup.py:19 > reductions.py:105
-  ADD(x10, x13, -64);
-  ADD(x10, x10, -2097152);
-  AMX(8, x10); //  3567 extrh x[320] = z[10].i32 16b         sntrup.py:19 > reductions.py:85
-  ADD(x8, x13, -320);
-  ADD(x8, x8, -10485760);
-  AMX(8, x8); //  3573 extrh x[64] = z[2].i32 16b           sntrup.py:19 > reductions.py:85
-  ADD(x14, x6, 3145728);
-  AMX(18, x14); //  3579 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  ADD(x5, x6, -8388608);
-  AMX(18, x5); //  3585 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  AMX(8, x8); //  3543 extrh x[448] = z[49]                 sntrup.py:19 > reductions.py:114
+  ADD(x15, x11, 3904);
+  ADD(x15, x15, 1044480);
+  AMX(14, x15); //  3549 mac16 z[49] = x[128] * y[256] >> 19  sntrup.py:19 > reductions.py:114
+  AMX(18, x13); //  3554 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x11, x6, 128);
+  ADD(x11, x11, 10485760);
+  AMX(8, x11); //  3541 extrh y[256] = z[42].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(8, x9); //  3546 extrh x[384] = z[52]                 sntrup.py:19 > reductions.py:114
+  ADD(x6, x14, 192);
+  ADD(x6, x6, 2097152);
+  AMX(14, x6); //  3551 mac16 z[52] = x[128] * y[320] >> 19  sntrup.py:19 > reductions.py:114
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(8, x16); //  3552 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
+  MOVZ(x14, 0x1c0, 0);
+  MOVK(x14, 0xa5, 16);
+  MOVK(x14, 0x8c00, 32);
+  MOVK(x14, 0x8000, 48);
+  AMX(18, x14); //  3568 vecint z[10:12].32b -= x[320].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x8, x14, -4259840);
+  AMX(18, x8); //  3559 vecint z[6:8].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x15, x14, -10616832);
+  AMX(18, x15); //  3561 vecint z[0:2].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x13, x6, 3840);
+  ADD(x13, x13, 1044480);
+  AMX(14, x13); //  3557 mac16 z[53] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  ADD(x11, x11, -192);
+  ADD(x11, x11, -12582912);
+  AMX(8, x11); //  3547 extrh y[64] = z[30].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
   MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x730, 16);
-  AMX(8, x9); //  3595 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  3589 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:114
-  ADD(x16, x11, 12779520);
-  AMX(14, x16); //  3580 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  ADD(x15, x6, 4194304);
-  AMX(18, x15); //  3584 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  ADD(x11, x11, 2949120);
-  AMX(14, x11); //  3590 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
-  ADD(x12, x6, -5242880);
-  AMX(18, x12); //  3594 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  ADD(x6, x11, 1310720);
-  AMX(14, x6); //  3583 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-  ADD(x7, x4, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(1, x7); //  3580 ldy y5, [constants+128]              sntrup.py:19 > reductions.py:85
-  MOVZ(x10, 0x140, 0);
-  MOVK(x10, 0x442, 16);
-  MOVK(x10, 0x8c00, 32);
-  MOVK(x10, 0x8000, 48);
-  AMX(18, x10); //  3604 vecint z[4:6].32b -= x[128].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(8, x8); //  3592 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:114
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x760, 16);
-  AMX(8, x14); //  3605 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:114
-  MOVZ(x5, 0x11c0, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(8, x5); //  3596 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:114
-  ADD(x9, x12, 1048576);
-  AMX(18, x9); //  3587 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(8, x13); //  3597 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
-  ADD(x16, x10, 2162688);
-  AMX(18, x16); //  3606 vecint z[6:8].32b -= x[192].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  ADD(x15, x10, -2162688);
-  AMX(18, x15); //  3621 vecint z[2:4].32b -= x[64].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  ADD(x11, x10, -4325376);
-  AMX(18, x11); //  3602 vecint z[0:2].32b -= x[0].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  MOVZ(x12, 0x4840, 0);
-  MOVK(x12, 0x520, 16);
-  MOVK(x12, 0x1e00, 48);
-  ADD(x6, x3, 2112);
-  ADD(x6, x6, 4096);
-  MOVZ(x7, 0x1c0, 0);
-  MOVK(x7, 0xb41, 16);
-  MOVK(x7, 0x8980, 48);
-  ADD(x10, x7, 9830400);
-  ADD(x8, x7, 4259840);
-  ADD(x14, x7, 8519680);
-  MOVZ(x5, 0x2, 0);
-  do { // for i0 < 2
-    AMX(8, x12); //  3591 extrh x[64] = z[18].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    AMX(14, x7); //  3607 mac16 z[52] = x[64] * y[448] >> 19   sntrup.py:19 > reductions.py:114
-    ADD(x9, x12, -64);
-    ADD(x9, x9, -2097152);
-    AMX(8, x9); //  3593 extrh x[0] = z[16].i32 >> 7 16b ...  sntrup.py:19 > reductions.py:99
-    ADD(x13, x12, 64);
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  3598 extrh x[128] = z[20].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    ADD(x16, x12, -1792);
-    ADD(x16, x16, -8077312);
-    MOVK(x16, 0x8c00, 32);
-    MOVK(x16, 0x8000, 48);
-    AMX(18, x16); //  3613 vecint z[10:12].32b -= x[320].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    ADD(x15, x12, 256);
-    ADD(x15, x15, 8388608);
-    AMX(8, x15); //  3599 extrh x[320] = z[26].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    ADD(x11, x16, 4325376);
-    AMX(18, x11); //  3612 vecint z[14:16].32b -= x[448].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    ADD(x9, x12, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3600 extrh x[192] = z[22].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    ADD(x13, x12, 384);
-    ADD(x13, x13, 12582912);
-    AMX(8, x13); //  3601 extrh x[448] = z[30].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    AMX(14, x10); //  3617 mac16 z[61] = x[448] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    ADD(x16, x16, 2162688);
-    AMX(18, x16); //  3608 vecint z[12:14].32b -= x[384].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    AMX(14, x8); //  3614 mac16 z[56] = x[128] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    ADD(x15, x12, 320);
-    ADD(x15, x15, 10485760);
-    AMX(8, x15); //  3603 extrh x[384] = z[28].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    ADD(x11, x11, -6488064);
-    AMX(18, x11); //  3611 vecint z[8:10].32b -= x[256].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    AMX(14, x14); //  3616 mac16 z[60] = x[192] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    MOVZ(x9, 0x2340, 16);
-    MOVK(x9, 0x8402, 48);
-    AMX(18, x9); //  3615 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x13, x7, -4259840);
-    AMX(14, x13); //  3609 mac16 z[48] = x[0] * y[448] >> 19    sntrup.py:19 > reductions.py:114
-    ADD(x16, x9, -4194304);
-    AMX(18, x16); //  3618 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x15, x12, 192);
-    ADD(x15, x15, 6291456);
-    AMX(8, x15); //  3610 extrh x[256] = z[24].i32 >> 7 16b ... sntrup.py:19 > reductions.py:99
-    ADD(x11, x9, 4194304);
-    AMX(18, x11); //  3619 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x700, 16);
-    AMX(8, x9); //  3628 extrh x[0] = z[48]                   sntrup.py:19 > reductions.py:114
-    MOVZ(x13, 0x1040, 0);
-    MOVK(x13, 0x740, 16);
-    AMX(8, x13); //  3625 extrh x[64] = z[52]                  sntrup.py:19 > reductions.py:114
-    ADD(x16, x11, 4194304);
-    AMX(18, x16); //  3620 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x15, x11, 5242880);
-    AMX(18, x15); //  3622 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    MOVZ(x11, 0x11c0, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(8, x11); //  3632 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
-    ADD(x9, x12, -3072);
-    ADD(x9, x9, -16773120);
-    MOVK(x9, 0x200, 48);
-    AMX(8, x9); //  3631 extrh y[64] = z[2].i32 16b ...       sntrup.py:19 > reductions.py:86
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x780, 16);
-    AMX(8, x13); //  3629 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
-    MOVZ(x16, 0x180, 0);
-    MOVK(x16, 0x321, 16);
-    MOVK(x16, 0x8c00, 32);
-    MOVK(x16, 0x8000, 48);
-    MOVZ(x15, 0x100, 16);
-    MSUB(x16, x5, x15, x16);
-    AMX(18, x16); //  3641 vecint z[18:20].32b -= x[64].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    MOVZ(x11, 0x10c0, 0);
-    MOVK(x11, 0x7c0, 16);
-    AMX(8, x11); //  3630 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
-    ADD(x9, x7, 5570560);
-    AMX(14, x9); //  3623 mac16 z[57] = x[384] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    MOVZ(x13, 0x2390, 16);
-    MOVK(x13, 0x8402, 48);
-    AMX(18, x13); //  3627 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x15, x7, -2949120);
-    AMX(14, x15); //  3626 mac16 z[49] = x[256] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    ADD(x16, x13, -8388608);
-    AMX(18, x16); //  3633 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x11, x12, 0);
-    MOVK(x11, 0x200, 48);
-    AMX(8, x11); //  3651 extrh x[64] = z[18].i32 16b ...      sntrup.py:19 > reductions.py:85
-    ADD(x9, x11, -3136);
-    ADD(x9, x9, -12578816);
-    AMX(8, x9); //  3624 extrh y[0] = z[6].i32 16b ...        sntrup.py:19 > reductions.py:86
-    ADD(x13, x7, 1310720);
-    AMX(14, x13); //  3634 mac16 z[53] = x[320] * y[448] >> 19  sntrup.py:19 > reductions.py:114
-    ADD(x15, x11, -3008);
-    ADD(x15, x15, -4190208);
-    AMX(8, x15); //  3635 extrh y[128] = z[14].i32 16b ...     sntrup.py:19 > reductions.py:86
-    AMX(3, x6); //  3640 sty y0, [scratch+512*i0+6208]        sntrup.py:19 > quotients.py:143
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(8, x16); //  3643 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
-    ADD(x11, x9, -3904);
-    ADD(x11, x11, -6287360);
-    AMX(8, x11); //  3636 extrh y[192] = z[0].i32 16b ...      sntrup.py:19 > reductions.py:86
-    MOVZ(x9, 0x1180, 0);
-    MOVK(x9, 0x790, 16);
-    AMX(8, x9); //  3637 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x300, 16);
-    MOVK(x13, 0x8c00, 32);
-    MOVK(x13, 0x8000, 48);
-    MOVZ(x15, 0x100, 16);
-    MSUB(x13, x5, x15, x13);
-    AMX(18, x13); //  3644 vecint z[16:18].32b -= x[0].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    ADD(x16, x11, 64);
-    ADD(x16, x16, 4194304);
-    AMX(8, x16); //  3638 extrh y[256] = z[4].i32 16b ...      sntrup.py:19 > reductions.py:86
-    ADD(x11, x7, 2097152);
-    MOVK(x11, 0x8d00, 48);
-    AMX(14, x11); //  3667 mac16 z[54] = x[64] * y[448] >> 26   sntrup.py:19 > reductions.py:114
-    ADD(x9, x13, 6488064);
-    AMX(18, x9); //  3646 vecint z[22:24].32b -= x[192].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    ADD(x15, x16, 2816);
-    ADD(x15, x15, 12578816);
-    AMX(8, x15); //  3654 extrh x[0] = z[16].i32 16b ...       sntrup.py:19 > reductions.py:85
-    ADD(x13, x13, 4325376);
-    AMX(18, x13); //  3645 vecint z[20:22].32b -= x[128].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    ADD(x16, x11, -4259840);
-    AMX(14, x16); //  3670 mac16 z[50] = x[0] * y[448] >> 26    sntrup.py:19 > reductions.py:114
-    ADD(x11, x6, 256);
-    MOVK(x11, 0x200, 48);
-    AMX(3, x11); //  3651 sty y2, [scratch+512*i0+6464]        sntrup.py:19 > quotients.py:143
-    ADD(x9, x15, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3655 extrh x[128] = z[20].i32 16b ...     sntrup.py:19 > reductions.py:85
-    ADD(x15, x15, -3072);
-    ADD(x15, x15, -8384512);
-    AMX(8, x15); //  3639 extrh y[0] = z[8].i32 16b ...        sntrup.py:19 > reductions.py:86
-    ADD(x13, x6, 64);
-    AMX(3, x13); //  3655 sty y0, [scratch+512*i0+6272]        sntrup.py:19 > quotients.py:143
-    MOVZ(x16, 0x2320, 16);
-    MOVK(x16, 0x8402, 48);
-    AMX(18, x16); //  3674 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    MOVZ(x11, 0x180, 0);
-    MOVK(x11, 0x3e7, 16);
-    MOVK(x11, 0x8c00, 32);
-    MOVK(x11, 0x8000, 48);
-    MOVZ(x9, 0x100, 16);
-    MSUB(x11, x5, x9, x11);
-    AMX(18, x11); //  3648 vecint z[30:32].32b -= x[448].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    ADD(x15, x12, 384);
-    ADD(x15, x15, 12582912);
-    MOVK(x15, 0x200, 48);
-    AMX(8, x15); //  3658 extrh x[448] = z[30].i32 16b ...     sntrup.py:19 > reductions.py:85
-    ADD(x13, x16, 3145728);
-    AMX(18, x13); //  3642 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x16, x12, -3008);
-    ADD(x16, x16, -8384512);
-    MOVK(x16, 0x200, 48);
-    AMX(8, x16); //  3647 extrh y[128] = z[10].i32 16b ...     sntrup.py:19 > reductions.py:86
-    ADD(x9, x6, 128);
-    MOVK(x9, 0x200, 48);
-    AMX(3, x9); //  3663 sty y2, [scratch+512*i0+6336]        sntrup.py:19 > quotients.py:143
-    MOVZ(x11, 0x1140, 0);
-    MOVK(x11, 0x750, 16);
-    AMX(8, x11); //  3652 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(8, x15); //  3684 extrh x[0] = z[50]                   sntrup.py:19 > reductions.py:114
-    MOVZ(x13, 0x180, 0);
-    MOVK(x13, 0x3a5, 16);
-    MOVK(x13, 0x8c00, 32);
-    MOVK(x13, 0x8000, 48);
-    MOVZ(x16, 0x100, 16);
-    MSUB(x13, x5, x16, x13);
-    AMX(18, x13); //  3668 vecint z[26:28].32b -= x[320].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    ADD(x9, x12, 256);
-    ADD(x9, x9, 8388608);
-    MOVK(x9, 0x200, 48);
-    AMX(8, x9); //  3678 extrh x[320] = z[26].i32 16b ...     sntrup.py:19 > reductions.py:85
-    ADD(x11, x9, -3392);
-    ADD(x11, x11, -14675968);
-    AMX(8, x11); //  3649 extrh y[0] = z[12].i32 16b ...       sntrup.py:19 > reductions.py:86
-    MOVZ(x15, 0x2360, 16);
-    MOVK(x15, 0x8402, 48);
-    AMX(18, x15); //  3671 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x16, x9, -128);
-    ADD(x16, x16, -4194304);
-    AMX(8, x16); //  3656 extrh x[192] = z[22].i32 16b ...     sntrup.py:19 > reductions.py:85
-    ADD(x13, x13, -2162688);
-    AMX(18, x13); //  3659 vecint z[24:26].32b -= x[256].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    ADD(x9, x13, 4325376);
-    AMX(18, x9); //  3653 vecint z[28:30].32b -= x[384].i16 * y[384].u16 ... sntrup.py:19 > reductions.py:105
-    ADD(x11, x11, 3328);
-    ADD(x11, x11, 12578816);
-    AMX(8, x11); //  3669 extrh x[256] = z[24].i32 16b ...     sntrup.py:19 > reductions.py:85
-    ADD(x15, x12, -1792);
-    ADD(x15, x15, -2113536);
-    MOVK(x15, 0x8c00, 32);
-    MOVK(x15, 0x8000, 48);
-    AMX(18, x15); //  3700 vecint z[16:18].32b -= x[0].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    ADD(x16, x6, 192);
-    AMX(3, x16); //  3665 sty y0, [scratch+512*i0+6400]        sntrup.py:19 > quotients.py:143
-    ADD(x13, x11, 128);
-    ADD(x13, x13, 4194304);
-    AMX(8, x13); //  3663 extrh x[384] = z[28].i32 16b ...     sntrup.py:19 > reductions.py:85
-    ADD(x9, x7, 6356992);
-    MOVK(x9, 0x8d00, 48);
-    AMX(14, x9); //  3672 mac16 z[58] = x[128] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    ADD(x11, x9, 1310720);
-    AMX(14, x11); //  3679 mac16 z[59] = x[384] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    ADD(x15, x9, -7208960);
-    AMX(14, x15); //  3685 mac16 z[51] = x[256] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    MOVZ(x16, 0x2330, 16);
-    MOVK(x16, 0x8402, 48);
-    AMX(18, x16); //  3689 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    MOVZ(x13, 0x1100, 0);
-    MOVK(x13, 0x730, 16);
-    AMX(8, x13); //  3699 extrh x[256] = z[51]                 sntrup.py:19 > reductions.py:114
-    ADD(x9, x9, -2949120);
-    AMX(14, x9); //  3694 mac16 z[55] = x[320] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    ADD(x11, x16, 4194304);
-    AMX(18, x11); //  3698 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x770, 16);
-    AMX(8, x15); //  3708 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
-    ADD(x16, x16, 8388608);
-    AMX(18, x16); //  3683 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x13, x6, -64);
-    MOVK(x13, 0x400, 48);
-    AMX(3, x13); //  3672 sty y4, [scratch+512*i0+6144]        sntrup.py:19 > quotients.py:143
-    ADD(x9, x9, 8519680);
-    AMX(14, x9); //  3675 mac16 z[63] = x[448] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    ADD(x11, x6, -192);
-    MOVK(x11, 0x300, 48);
-    AMX(3, x11); //  3673 sty y3, [scratch+512*i0+6016]        sntrup.py:19 > quotients.py:143
-    ADD(x15, x6, -128);
-    MOVK(x15, 0x100, 48);
-    AMX(3, x15); //  3674 sty y1, [scratch+512*i0+6080]        sntrup.py:19 > quotients.py:143
-    ADD(x16, x16, -1048576);
-    AMX(18, x16); //  3676 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    ADD(x13, x9, -1310720);
-    AMX(14, x13); //  3677 mac16 z[62] = x[192] * y[448] >> 26  sntrup.py:19 > reductions.py:114
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x760, 16);
-    AMX(8, x9); //  3681 extrh x[64] = z[54]                  sntrup.py:19 > reductions.py:114
-    ADD(x11, x16, 5242880);
-    AMX(18, x11); //  3680 vecint z[63] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(8, x15); //  3686 extrh x[128] = z[58]                 sntrup.py:19 > reductions.py:114
-    ADD(x16, x16, 4194304);
-    AMX(18, x16); //  3682 vecint z[62] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
-    MOVZ(x13, 0x11c0, 0);
-    MOVK(x13, 0x7f0, 16);
-    AMX(8, x13); //  3690 extrh x[448] = z[63]                 sntrup.py:19 > reductions.py:114
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x7e0, 16);
-    AMX(8, x9); //  3692 extrh x[192] = z[62]                 sntrup.py:19 > reductions.py:114
-    ADD(x11, x12, 2304);
-    ADD(x11, x11, 4370432);
-    MOVK(x11, 0x8c00, 32);
-    MOVK(x11, 0x8000, 48);
-    AMX(18, x11); //  3709 vecint z[22:24].32b -= x[192].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    ADD(x15, x11, -2162688);
-    AMX(18, x15); //  3702 vecint z[20:22].32b -= x[128].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(8, x16); //  3693 extrh x[384] = z[59]                 sntrup.py:19 > reductions.py:114
-    ADD(x13, x11, -4325376);
-    AMX(18, x13); //  3697 vecint z[18:20].32b -= x[64].i16 * y[320].i16 ... sntrup.py:19 > reductions.py:85
-    MOVZ(x9, 0x100, 16);
-    ADD_REGISTER(x12, x12, x9);
-    ADD(x6, x6, 512);
-  } while (AGAIN(x5));
-  MOVZ(x5, 0x4c00, 0);
-  MOVK(x5, 0x600, 16);
+  MOVK(x9, 0x760, 16);
+  AMX(8, x9); //  3553 extrh x[256] = z[54]                 sntrup.py:19 > reductions.py:114
+  ADD(x6, x14, 2031616);
+  AMX(18, x6); //  3569 vecint z[12:14].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  AMX(18, x5); //  3555 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  AMX(18, x10); //  3556 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x16, x9, -2097152);
+  AMX(8, x16); //  3566 extrh x[256] = z[52]                 sntrup.py:19 > reductions.py:114
+  ADD(x14, x14, 12517376);
+  AMX(18, x14); //  3582 vecint z[22:24].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  AMX(8, x12); //  3564 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:114
+  MOVZ(x8, 0xb42, 16);
+  MOVK(x8, 0x8980, 48);
+  AMX(14, x8); //  3571 mac16 z[52] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  ADD(x15, x11, 4032);
+  ADD(x15, x15, 10481664);
+  AMX(8, x15); //  3560 extrh y[0] = z[40].i32 >> 7 16b      sntrup.py:19 > reductions.py:99
+  AMX(18, x10); //  3575 vecint z[52] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x13, x9, -5242880);
+  AMX(8, x13); //  3565 extrh x[256] = z[49]                 sntrup.py:19 > reductions.py:114
+  ADD(x11, x8, 192);
+  ADD(x11, x11, 2097152);
+  AMX(14, x11); //  3562 mac16 z[54] = x[128] * y[192] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x9, x8, -4032);
+  ADD(x9, x9, -3141632);
+  AMX(14, x9); //  3570 mac16 z[49] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  ADD(x6, x6, -10289152);
+  AMX(18, x6); //  3567 vecint z[2:4].32b -= x[448].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVZ(x5, 0x4c40, 0);
+  MOVK(x5, 0x400, 16);
   MOVK(x5, 0x200, 48);
-  AMX(8, x5); //  3808 extrh y[0] = z[32].i32 16b           sntrup.py:19 > reductions.py:86
-  ADD(x12, x3, 1920);
-  ADD(x12, x12, 4096);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  3790 ldx x1, [scratch+6016]               sntrup.py:19 > trinomials.py:88
-  MOVZ(x7, 0x140, 0);
-  MOVK(x7, 0x684, 16);
+  AMX(8, x5); //  3572 extrh y[64] = z[0].i32 16b           sntrup.py:19 > reductions.py:85
+  AMX(18, x7); //  3573 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVK(x15, 0x4c80, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //  3574 extrh y[128] = z[20].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  MOVK(x9, 0xb72, 16);
+  MOVK(x9, 0x8d00, 48);
+  AMX(14, x9); //  3588 mac16 z[55] = x[128] * y[64] >> 26   sntrup.py:19 > reductions.py:114
+  ADD(x16, x8, -3968);
+  ADD(x16, x16, -1044480);
+  AMX(14, x16); //  3590 mac16 z[51] = x[128] * y[128] >> 19  sntrup.py:19 > reductions.py:114
+  MOVK(x5, 0x620, 16);
+  MOVK(x5, 0x1e00, 48);
+  AMX(8, x5); //  3576 extrh y[64] = z[34].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  ADD(x14, x14, -8454144);
+  AMX(18, x14); //  3580 vecint z[14:16].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVZ(x8, 0x4cc0, 0);
+  MOVK(x8, 0x4c0, 16);
+  MOVK(x8, 0x200, 48);
+  AMX(8, x8); //  3579 extrh y[192] = z[12].i32 16b         sntrup.py:19 > reductions.py:85
+  ADD(x10, x8, -64);
+  ADD(x10, x10, -6291456);
+  AMX(8, x10); //  3577 extrh y[128] = z[6].i32 16b          sntrup.py:19 > reductions.py:85
+  MOVK(x16, 0xba2, 16);
+  MOVK(x16, 0x8d00, 48);
+  AMX(14, x16); //  3593 mac16 z[58] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x13, x7, 5242880);
+  AMX(18, x13); //  3597 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x11, x11, -3904);
+  ADD(x11, x11, -6287360);
+  AMX(14, x11); //  3578 mac16 z[48] = x[128] * y[384] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x6, x9, 128);
+  ADD(x6, x6, 6291456);
+  AMX(14, x6); //  3595 mac16 z[61] = x[128] * y[192] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x7, x10, 8388608);
+  AMX(8, x7); //  3591 extrh y[128] = z[14].i32 16b         sntrup.py:19 > reductions.py:85
+  ADD(x15, x13, -3145728);
+  AMX(18, x15); //  3592 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVK(x8, 0x6c0, 16);
+  MOVK(x8, 0x1e00, 48);
+  AMX(8, x8); //  3581 extrh y[192] = z[44].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  3602 extrh x[320] = z[55]                 sntrup.py:19 > reductions.py:114
+  ADD(x5, x16, -3145728);
+  AMX(14, x5); //  3607 mac16 z[55] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x14, x14, -10616832);
+  AMX(18, x14); //  3583 vecint z[4:6].32b -= x[64].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x10, x14, 12779520);
+  AMX(18, x10); //  3584 vecint z[16:18].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x16, x13, -10485760);
+  AMX(18, x16); //  3585 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x13, x7, -3904);
+  ADD(x13, x13, -12578816);
+  AMX(8, x13); //  3586 extrh y[320] = z[2].i32 16b          sntrup.py:19 > reductions.py:85
+  ADD(x11, x15, -1048576);
+  AMX(18, x11); //  3587 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x6, x12, 6291456);
+  AMX(8, x6); //  3598 extrh x[192] = z[54]                 sntrup.py:19 > reductions.py:114
+  MOVK(x14, 0x1a3, 16);
+  AMX(18, x14); //  3614 vecint z[26:28].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  AMX(8, x12); //  3596 extrh x[192] = z[48]                 sntrup.py:19 > reductions.py:114
+  ADD(x7, x10, 12517376);
+  AMX(18, x7); //  3612 vecint z[28:30].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(8, x8); //  3589 extrh x[256] = z[53]                 sntrup.py:19 > reductions.py:114
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0xb02, 16);
+  MOVK(x9, 0x8980, 48);
+  AMX(14, x9); //  3601 mac16 z[48] = x[128] * y[256] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x5, x15, -6291456);
+  AMX(18, x5); //  3594 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVK(x10, 0x405, 16);
+  AMX(18, x10); //  3618 vecint z[0:2].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x13, x15, -5242880);
+  AMX(18, x13); //  3599 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x11, x15, -4194304);
+  AMX(18, x11); //  3600 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x6, 0x140, 0);
+  MOVK(x6, 0xb82, 16);
+  MOVK(x6, 0x8d00, 48);
+  AMX(14, x6); //  3603 mac16 z[56] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x14, x15, 1048576);
+  AMX(18, x14); //  3608 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x730, 16);
+  AMX(8, x12); //  3610 extrh x[448] = z[51]                 sntrup.py:19 > reductions.py:114
+  ADD(x7, x9, 3904);
+  ADD(x7, x7, 3141632);
+  AMX(14, x7); //  3615 mac16 z[51] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  MOVZ(x8, 0x4c40, 0);
+  MOVK(x8, 0x660, 16);
+  MOVK(x8, 0x1e00, 48);
+  AMX(8, x8); //  3604 extrh y[64] = z[38].i32 >> 7 16b     sntrup.py:19 > reductions.py:99
+  ADD(x9, x7, 2097152);
+  AMX(14, x9); //  3620 mac16 z[53] = x[128] * y[64] >> 19   sntrup.py:19 > reductions.py:114
+  ADD(x5, x15, -2097152);
+  AMX(18, x5); //  3624 vecint z[53] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVK(x10, 0x86, 16);
+  AMX(18, x10); //  3605 vecint z[8:10].32b -= x[384].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  AMX(18, x15); //  3611 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x13, 0x4c80, 0);
+  MOVK(x13, 0x480, 16);
+  MOVK(x13, 0x200, 48);
+  AMX(8, x13); //  3616 extrh y[128] = z[8].i32 16b          sntrup.py:19 > reductions.py:85
+  ADD(x6, x10, 16646144);
+  AMX(18, x6); //  3606 vecint z[24:26].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x710, 16);
+  AMX(8, x12); //  3609 extrh x[320] = z[49]                 sntrup.py:19 > reductions.py:114
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  3619 extrh x[64] = z[56]                  sntrup.py:19 > reductions.py:114
+  ADD(x8, x13, 192);
+  ADD(x8, x8, 2097152);
+  AMX(8, x8); //  3613 extrh y[320] = z[10].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0xbb2, 16);
+  MOVK(x9, 0x8d00, 48);
+  AMX(14, x9); //  3632 mac16 z[59] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  AMX(18, x16); //  3617 vecint z[48] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x5, x13, 256);
+  ADD(x5, x5, 8388608);
+  AMX(8, x5); //  3621 extrh y[384] = z[16].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(8, x10); //  3622 extrh x[192] = z[55]                 sntrup.py:19 > reductions.py:114
+  ADD(x15, x6, -6553600);
+  AMX(18, x15); //  3623 vecint z[18:20].32b -= x[0].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVZ(x13, 0xc0, 0);
+  MOVK(x13, 0xb12, 16);
+  MOVK(x13, 0x8980, 48);
+  AMX(14, x13); //  3625 mac16 z[49] = x[128] * y[192] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x6, x16, 13631488);
+  AMX(18, x6); //  3626 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(8, x12); //  3636 extrh x[256] = z[61]                 sntrup.py:19 > reductions.py:114
+  ADD(x7, x5, 3968);
+  ADD(x7, x7, 8384512);
+  AMX(8, x7); //  3627 extrh y[256] = z[24].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVZ(x8, 0xb62, 16);
+  MOVK(x8, 0x8980, 48);
+  AMX(14, x8); //  3628 mac16 z[54] = x[128] * y[0] >> 19    sntrup.py:19 > reductions.py:114
+  ADD(x9, x9, -3840);
+  ADD(x9, x9, -3141632);
+  AMX(14, x9); //  3637 mac16 z[56] = x[128] * y[384] >> 26  sntrup.py:19 > reductions.py:114
+  AMX(18, x11); //  3629 vecint z[51] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x16, x9, 4032);
+  ADD(x16, x16, 4190208);
+  AMX(14, x16); //  3630 mac16 z[60] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x5, x5, 3776);
+  ADD(x5, x5, 6287360);
+  AMX(8, x5); //  3631 extrh y[64] = z[22].i32 16b          sntrup.py:19 > reductions.py:85
+  ADD(x10, x5, 256);
+  ADD(x10, x10, 4194304);
+  AMX(8, x10); //  3633 extrh y[320] = z[26].i32 16b         sntrup.py:19 > reductions.py:85
+  ADD(x15, x16, 1048576);
+  AMX(14, x15); //  3649 mac16 z[61] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  AMX(18, x6); //  3653 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  AMX(18, x14); //  3641 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(8, x13); //  3634 extrh x[0] = z[52]                   sntrup.py:19 > reductions.py:114
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x240, 16);
+  MOVK(x12, 0x8c00, 32);
+  MOVK(x12, 0x8000, 48);
+  AMX(18, x12); //  3650 vecint z[36:38].32b -= x[0].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x7, x6, -1048576);
+  AMX(18, x7); //  3635 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x8, x12, -16318464);
+  AMX(18, x8); //  3638 vecint z[20:22].32b -= x[448].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVK(x5, 0x4c80, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(8, x5); //  3639 extrh y[128] = z[4].i32 16b          sntrup.py:19 > reductions.py:85
+  MOVK(x5, 0x4cc0, 0);
+  MOVK(x5, 0x640, 16);
+  AMX(8, x5); //  3660 extrh y[192] = z[36].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVK(x10, 0x49c0, 0);
+  MOVK(x10, 0x400, 16);
+  AMX(8, x10); //  3640 extrh x[448] = z[0].i32 16b          sntrup.py:19 > reductions.py:86
+  MOVK(x12, 0x4c4, 16);
+  AMX(18, x12); //  3652 vecint z[12:14].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(8, x9); //  3642 extrh x[256] = z[50]                 sntrup.py:19 > reductions.py:114
+  ADD(x11, x6, -7340032);
+  AMX(18, x11); //  3643 vecint z[54] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x16, x13, 2097152);
+  AMX(8, x16); //  3654 extrh x[0] = z[54]                   sntrup.py:19 > reductions.py:114
+  MOVK(x8, 0x4e3, 16);
+  AMX(18, x8); //  3644 vecint z[14:16].32b -= x[192].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x15, x6, -12582912);
+  AMX(18, x15); //  3645 vecint z[49] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x7a0, 16);
+  AMX(8, x6); //  3646 extrh x[384] = z[58]                 sntrup.py:19 > reductions.py:114
+  ADD(x14, x12, -6160384);
+  AMX(18, x14); //  3662 vecint z[6:8].32b -= x[384].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0xb92, 16);
+  MOVK(x13, 0x8d00, 48);
+  AMX(14, x13); //  3655 mac16 z[57] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x7c0, 16);
+  AMX(8, x7); //  3647 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
+  ADD(x5, x3, 1920);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //  3656 stx x7, [scratch+6016]               sntrup.py:19 > quotients.py:143
+  ADD(x10, x11, 5242880);
+  AMX(18, x10); //  3648 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x12, 0x4c80, 0);
+  MOVK(x12, 0x540, 16);
+  MOVK(x12, 0x200, 48);
+  AMX(8, x12); //  3651 extrh y[128] = z[20].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVZ(x9, 0x4d40, 0);
+  MOVK(x9, 0x6e0, 16);
+  MOVK(x9, 0x1e00, 48);
+  AMX(8, x9); //  3656 extrh y[320] = z[46].i32 >> 7 16b    sntrup.py:19 > reductions.py:99
+  MOVZ(x11, 0x140, 0);
+  MOVK(x11, 0xb22, 16);
+  MOVK(x11, 0x8980, 48);
+  AMX(14, x11); //  3672 mac16 z[50] = x[128] * y[320] >> 19  sntrup.py:19 > reductions.py:114
+  ADD(x16, x12, -3840);
+  ADD(x16, x16, -2093056);
+  AMX(8, x16); //  3657 extrh y[384] = z[18].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(8, x8); //  3658 extrh x[448] = z[59]                 sntrup.py:19 > reductions.py:114
+  ADD(x15, x13, 1048576);
+  AMX(14, x15); //  3667 mac16 z[58] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x6, x13, 4032);
+  ADD(x6, x6, 2093056);
+  AMX(14, x6); //  3663 mac16 z[59] = x[128] * y[64] >> 26   sntrup.py:19 > reductions.py:114
+  ADD(x14, x12, -768);
+  ADD(x14, x14, -14680064);
+  AMX(8, x14); //  3673 extrh x[384] = z[6].i32 16b          sntrup.py:19 > reductions.py:86
+  ADD(x13, x5, 192);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //  3689 stx x6, [scratch+6208]               sntrup.py:19 > quotients.py:143
+  MOVZ(x7, 0x1c0, 0);
+  MOVK(x7, 0x204, 16);
   MOVK(x7, 0x8c00, 32);
   MOVK(x7, 0x8000, 48);
-  AMX(18, x7); //  3815 vecint z[40:42].32b -= x[256].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  ADD(x10, x12, 62);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  3791 ldx x2, [scratch+6078]               sntrup.py:19 > trinomials.py:88
-  ADD(x8, x5, 64);
-  ADD(x8, x8, 2097152);
-  AMX(8, x8); //  3804 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
-  ADD(x14, x7, 2162688);
-  AMX(18, x14); //  3822 vecint z[42:44].32b -= x[320].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  ADD(x6, x12, 126);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  3793 ldx x3, [scratch+6142]               sntrup.py:19 > trinomials.py:88
-  ADD(x11, x5, 128);
-  ADD(x11, x11, 4194304);
-  AMX(8, x11); //  3810 extrh y[128] = z[36].i32 16b         sntrup.py:19 > reductions.py:86
-  ADD(x15, x7, 4325376);
-  AMX(18, x15); //  3809 vecint z[44:46].32b -= x[384].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  ADD(x16, x12, 446);
-  MOVK(x16, 0x400, 48);
-  AMX(0, x16); //  3795 ldx x4, [scratch+6462]               sntrup.py:19 > trinomials.py:88
-  ADD(x13, x5, 192);
-  ADD(x13, x13, 6291456);
-  AMX(8, x13); //  3817 extrh y[192] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
-  ADD(x9, x7, 6488064);
-  AMX(18, x9); //  3811 vecint z[46:48].32b -= x[448].i16 * y[320].i16 sntrup.py:19 > reductions.py:85
-  ADD(x5, x12, 510);
-  MOVK(x5, 0x500, 48);
-  AMX(0, x5); //  3818 ldx x5, [scratch+6526]               sntrup.py:19 > trinomials.py:88
-  ADD(x12, x0, 64);
-  MOVK(x12, 0x200, 48);
-  AMX(2, x12); //  3799 stx x2, [h+64]                       sntrup.py:19 > trinomials.py:79
-  ADD(x7, x5, 64);
+  AMX(18, x7); //  3659 vecint z[32:34].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVK(x7, 0x4a3, 16);
+  AMX(18, x7); //  3664 vecint z[10:12].32b -= x[192].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x5, x12, 3968);
+  ADD(x5, x5, 12578816);
+  AMX(8, x5); //  3669 extrh y[0] = z[32].i32 16b           sntrup.py:19 > reductions.py:85
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(8, x12); //  3661 extrh x[256] = z[48]                 sntrup.py:19 > reductions.py:114
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x730, 16);
+  AMX(8, x9); //  3665 extrh x[192] = z[51]                 sntrup.py:19 > reductions.py:114
+  AMX(18, x10); //  3668 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x11, x10, -2097152);
+  AMX(18, x11); //  3666 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x16, x7, -1835008);
+  AMX(18, x16); //  3674 vecint z[8:10].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x15, x14, 2097152);
+  AMX(8, x15); //  3684 extrh x[384] = z[8].i32 16b          sntrup.py:19 > reductions.py:86
+  ADD(x6, x13, 64);
+  AMX(2, x6); //  3700 stx x6, [scratch+6272]               sntrup.py:19 > quotients.py:143
+  MOVK(x5, 0x49c0, 0);
+  MOVK(x5, 0x4a0, 16);
+  AMX(8, x5); //  3675 extrh x[448] = z[10].i32 16b         sntrup.py:19 > reductions.py:86
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(8, x14); //  3676 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
+  ADD(x13, x13, 128);
+  MOVK(x13, 0x700, 48);
+  AMX(2, x13); //  3691 stx x7, [scratch+6336]               sntrup.py:19 > quotients.py:143
+  MOVZ(x7, 0x100, 0);
+  MOVK(x7, 0xbc2, 16);
+  MOVK(x7, 0x8d00, 48);
+  AMX(14, x7); //  3670 mac16 z[60] = x[128] * y[256] >> 26  sntrup.py:19 > reductions.py:114
+  MOVK(x16, 0x1e5, 16);
+  AMX(18, x16); //  3671 vecint z[30:32].32b -= x[320].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x12, x16, 12517376);
+  AMX(18, x12); //  3677 vecint z[42:44].32b -= x[256].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x9, x16, 4063232);
+  AMX(18, x9); //  3681 vecint z[34:36].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x10, x10, -9437184);
+  AMX(18, x10); //  3678 vecint z[50] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVK(x16, 0x446, 16);
+  AMX(18, x16); //  3692 vecint z[4:6].32b -= x[384].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(8, x15); //  3679 extrh x[256] = z[56]                 sntrup.py:19 > reductions.py:114
+  ADD(x6, x9, 6094848);
+  AMX(18, x6); //  3680 vecint z[40:42].32b -= x[0].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVZ(x5, 0x1140, 0);
+  MOVK(x5, 0x750, 16);
+  AMX(8, x5); //  3682 extrh x[320] = z[53]                 sntrup.py:19 > reductions.py:114
+  AMX(8, x8); //  3683 extrh x[448] = z[59]                 sntrup.py:19 > reductions.py:114
+  MOVK(x9, 0x567, 16);
+  AMX(18, x9); //  3699 vecint z[22:24].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x14, x10, 10485760);
+  AMX(18, x14); //  3685 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x13, 0x4980, 0);
+  MOVK(x13, 0x440, 16);
+  MOVK(x13, 0x200, 48);
+  AMX(8, x13); //  3702 extrh x[384] = z[4].i32 16b          sntrup.py:19 > reductions.py:86
+  ADD(x7, x3, 2048);
+  ADD(x7, x7, 4096);
   MOVK(x7, 0x600, 48);
-  AMX(0, x7); //  3820 ldx x6, [scratch+6590]               sntrup.py:19 > trinomials.py:88
-  ADD(x10, x0, 128);
-  MOVK(x10, 0x300, 48);
-  AMX(2, x10); //  3800 stx x3, [h+128]                      sntrup.py:19 > trinomials.py:79
-  ADD(x8, x8, 192);
-  ADD(x8, x8, 6291456);
-  AMX(8, x8); //  3825 extrh y[256] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
-  ADD(x14, x5, 128);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  3822 ldx x7, [scratch+6654]               sntrup.py:19 > trinomials.py:88
-  ADD(x6, x0, 448);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //  3805 stx x4, [h+448]                      sntrup.py:19 > trinomials.py:79
-  ADD(x11, x5, 256);
-  AMX(1, x11); //  3807 ldy y5, [scratch+6782]               sntrup.py:19 > trinomials.py:88
-  ADD(x15, x0, 512);
-  MOVK(x15, 0x500, 48);
-  AMX(2, x15); //  3825 stx x5, [h+512]                      sntrup.py:19 > trinomials.py:79
-  ADD(x16, x7, 256);
-  AMX(1, x16); //  3809 ldy y6, [scratch+6846]               sntrup.py:19 > trinomials.py:88
-  ADD(x13, x3, 2944);
-  ADD(x13, x13, 4096);
-  AMX(3, x13); //  3824 sty y0, [scratch+7040]               sntrup.py:19 > quotients.py:143
-  ADD(x9, x8, 3840);
-  ADD(x9, x9, 2093056);
-  AMX(8, x9); //  3832 extrh y[0] = z[42].i32 16b           sntrup.py:19 > reductions.py:86
-  ADD(x5, x0, 576);
-  MOVK(x5, 0x600, 48);
-  AMX(2, x5); //  3827 stx x6, [h+576]                      sntrup.py:19 > trinomials.py:79
-  ADD(x12, x14, 256);
-  AMX(1, x12); //  3811 ldy y7, [scratch+6910]               sntrup.py:19 > trinomials.py:88
-  ADD(x7, x13, 64);
-  MOVK(x7, 0x100, 48);
-  AMX(3, x7); //  3820 sty y1, [scratch+7104]               sntrup.py:19 > quotients.py:143
-  ADD(x10, x8, 3904);
-  ADD(x10, x10, 4190208);
-  AMX(8, x10); //  3819 extrh y[64] = z[44].i32 16b          sntrup.py:19 > reductions.py:86
-  ADD(x8, x0, 640);
-  MOVK(x8, 0x700, 48);
-  AMX(2, x8); //  3829 stx x7, [h+640]                      sntrup.py:19 > trinomials.py:79
-  ADD(x14, x13, 128);
-  MOVK(x14, 0x200, 48);
-  AMX(3, x14); //  3826 sty y2, [scratch+7168]               sntrup.py:19 > quotients.py:143
-  ADD(x6, x9, 128);
-  ADD(x6, x6, 4194304);
-  AMX(8, x6); //  3821 extrh y[128] = z[46].i32 16b         sntrup.py:19 > reductions.py:86
-  ADD(x11, x15, 256);
-  AMX(3, x11); //  3814 sty y5, [h+768]                      sntrup.py:19 > trinomials.py:79
-  ADD(x15, x13, 192);
-  MOVK(x15, 0x300, 48);
-  AMX(3, x15); //  3833 sty y3, [scratch+7232]               sntrup.py:19 > quotients.py:143
-  ADD(x16, x15, -834);
-  AMX(1, x16); //  3814 ldy y3, [scratch+6398]               sntrup.py:19 > trinomials.py:88
-  ADD(x13, x5, 256);
-  AMX(3, x13); //  3816 sty y6, [h+832]                      sntrup.py:19 > trinomials.py:79
-  ADD(x9, x8, 256);
-  AMX(3, x9); //  3818 sty y7, [h+896]                      sntrup.py:19 > trinomials.py:79
-  ADD(x5, x7, 192);
+  AMX(2, x7); //  3718 stx x6, [scratch+6144]               sntrup.py:19 > quotients.py:143
+  ADD(x12, x13, 10485760);
+  AMX(8, x12); //  3686 extrh x[384] = z[14].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x10, x7, 320);
+  AMX(2, x10); //  3702 stx x6, [scratch+6464]               sntrup.py:19 > quotients.py:143
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //  3695 extrh x[192] = z[60]                 sntrup.py:19 > reductions.py:114
+  MOVK(x6, 0x583, 16);
+  AMX(18, x6); //  3711 vecint z[24:26].32b -= x[192].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x15, x9, -6488064);
+  AMX(18, x15); //  3696 vecint z[16:18].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x5, x7, 62);
   MOVK(x5, 0x400, 48);
-  AMX(3, x5); //  3841 sty y4, [scratch+7296]               sntrup.py:19 > quotients.py:143
-  ADD(x12, x5, -578);
-  AMX(1, x12); //  3816 ldy y4, [scratch+6718]               sntrup.py:19 > trinomials.py:88
-  ADD(x7, x0, 384);
-  MOVK(x7, 0x300, 48);
-  AMX(3, x7); //  3821 sty y3, [h+384]                      sntrup.py:19 > trinomials.py:79
-  ADD(x10, x3, 3264);
-  ADD(x10, x10, 4096);
-  AMX(3, x10); //  3848 sty y0, [scratch+7360]               sntrup.py:19 > quotients.py:143
-  ADD(x8, x10, -1154);
-  AMX(1, x8); //  3824 ldy y0, [scratch+6206]               sntrup.py:19 > trinomials.py:88
-  ADD(x14, x10, 64);
-  MOVK(x14, 0x100, 48);
-  AMX(3, x14); //  3835 sty y1, [scratch+7424]               sntrup.py:19 > quotients.py:143
-  ADD(x6, x14, -1154);
-  AMX(1, x6); //  3826 ldy y1, [scratch+6270]               sntrup.py:19 > trinomials.py:88
-  ADD(x11, x0, 704);
-  MOVK(x11, 0x400, 48);
-  AMX(3, x11); //  3823 sty y4, [h+704]                      sntrup.py:19 > trinomials.py:79
-  ADD(x15, x10, 128);
-  MOVK(x15, 0x200, 48);
-  AMX(3, x15); //  3837 sty y2, [scratch+7488]               sntrup.py:19 > quotients.py:143
-  ADD(x16, x15, -1154);
-  AMX(1, x16); //  3828 ldy y2, [scratch+6334]               sntrup.py:19 > trinomials.py:88
-  ADD(x13, x0, 192);
-  AMX(3, x13); //  3831 sty y0, [h+192]                      sntrup.py:19 > trinomials.py:79
-  ADD(x9, x0, 256);
-  MOVK(x9, 0x100, 48);
-  AMX(3, x9); //  3834 sty y1, [h+256]                      sntrup.py:19 > trinomials.py:79
-  ADD(x5, x0, 320);
-  MOVK(x5, 0x200, 48);
-  AMX(3, x5); //  3836 sty y2, [h+320]                      sntrup.py:19 > trinomials.py:79
-  ADD(x12, x15, -386);
-  AMX(0, x12); //  3870 ldx x2, [scratch+7102]               sntrup.py:19 > trinomials.py:88
-  ADD(x7, x10, -194);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  3872 ldx x3, [scratch+7166]               sntrup.py:19 > trinomials.py:88
-  ADD(x10, x10, -130);
-  AMX(1, x10); //  3879 ldy y0, [scratch+7230]               sntrup.py:19 > trinomials.py:88
-  ADD(x8, x5, 768);
-  AMX(2, x8); //  3877 stx x2, [h+1088]                     sntrup.py:19 > trinomials.py:79
-  ADD(x14, x0, 1152);
+  AMX(1, x5); //  3764 ldy y4, [scratch+6206]               sntrup.py:19 > trinomials.py:88
+  ADD(x8, x0, 192);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //  3771 sty y4, [h+192]                      sntrup.py:19 > trinomials.py:79
+  MOVK(x13, 0x4c80, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //  3687 extrh y[128] = z[28].i32 16b         sntrup.py:19 > reductions.py:85
+  ADD(x9, x11, 1048576);
+  AMX(18, x9); //  3688 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x14, x12, -384);
+  ADD(x14, x14, -2097152);
+  AMX(8, x14); //  3689 extrh x[0] = z[12].i32 16b           sntrup.py:19 > reductions.py:86
+  ADD(x7, x3, 2304);
+  ADD(x7, x7, 4096);
+  AMX(2, x7); //  3705 stx x0, [scratch+6400]               sntrup.py:19 > quotients.py:143
+  MOVZ(x12, 0x180, 0);
+  MOVK(x12, 0xb92, 16);
+  MOVK(x12, 0x8d00, 48);
+  AMX(14, x12); //  3690 mac16 z[57] = x[128] * y[384] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x10, x13, 128);
+  ADD(x10, x10, 2097152);
+  AMX(8, x10); //  3691 extrh y[256] = z[30].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVK(x6, 0x421, 16);
+  AMX(18, x6); //  3693 vecint z[2:4].32b -= x[64].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVK(x13, 0x48c0, 0);
+  MOVK(x13, 0x420, 16);
+  AMX(8, x13); //  3703 extrh x[192] = z[2].i32 16b          sntrup.py:19 > reductions.py:86
+  AMX(18, x11); //  3694 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVK(x15, 0x265, 16);
+  AMX(18, x15); //  3698 vecint z[38:40].32b -= x[320].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVK(x14, 0x4d40, 0);
+  MOVK(x14, 0x660, 16);
+  AMX(8, x14); //  3708 extrh y[320] = z[38].i32 16b         sntrup.py:19 > reductions.py:85
+  ADD(x16, x10, 3904);
+  ADD(x16, x16, 4190208);
+  AMX(8, x16); //  3697 extrh y[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:85
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x7a0, 16);
+  AMX(8, x5); //  3700 extrh x[448] = z[58]                 sntrup.py:19 > reductions.py:114
+  MOVK(x6, 0x547, 16);
+  AMX(18, x6); //  3716 vecint z[20:22].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x8, x12, 3904);
+  ADD(x8, x8, 2093056);
+  AMX(14, x8); //  3701 mac16 z[59] = x[128] * y[192] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x7, x12, -128);
+  ADD(x7, x7, -1048576);
+  AMX(14, x7); //  3707 mac16 z[56] = x[128] * y[256] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x12, x12, -256);
+  ADD(x12, x12, -2097152);
+  AMX(14, x12); //  3704 mac16 z[55] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x10, x11, -2097152);
+  AMX(18, x10); //  3709 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x13, x5, -1048576);
+  AMX(8, x13); //  3705 extrh x[448] = z[57]                 sntrup.py:19 > reductions.py:114
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x770, 16);
+  AMX(8, x15); //  3719 extrh x[256] = z[55]                 sntrup.py:19 > reductions.py:114
+  ADD(x14, x3, 1984);
+  ADD(x14, x14, 4096);
   MOVK(x14, 0x300, 48);
-  AMX(2, x14); //  3879 stx x3, [h+1152]                     sntrup.py:19 > trinomials.py:79
-  ADD(x6, x6, 1024);
-  AMX(1, x6); //  3887 ldy y1, [scratch+7294]               sntrup.py:19 > trinomials.py:88
+  AMX(2, x14); //  3719 stx x3, [scratch+6080]               sntrup.py:19 > quotients.py:143
+  ADD(x16, x6, 8192000);
+  AMX(18, x16); //  3735 vecint z[28:30].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVZ(x5, 0x4840, 0);
+  MOVK(x5, 0x5c0, 16);
+  MOVK(x5, 0x200, 48);
+  AMX(8, x5); //  3745 extrh x[64] = z[28].i32 16b          sntrup.py:19 > reductions.py:86
+  MOVZ(x6, 0xb92, 16);
+  MOVK(x6, 0x8d00, 48);
+  AMX(14, x6); //  3710 mac16 z[57] = x[128] * y[0] >> 26    sntrup.py:19 > reductions.py:114
+  ADD(x8, x11, 2097152);
+  AMX(18, x8); //  3706 vecint z[59] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  AMX(18, x11); //  3714 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x7, x11, -1048576);
+  AMX(18, x7); //  3712 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x12, x6, 64);
+  ADD(x12, x12, 1048576);
+  AMX(14, x12); //  3713 mac16 z[58] = x[128] * y[64] >> 26   sntrup.py:19 > reductions.py:114
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(8, x10); //  3715 extrh x[320] = z[61]                 sntrup.py:19 > reductions.py:114
+  AMX(18, x9); //  3717 vecint z[58] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x13, x16, -10289152);
+  AMX(18, x13); //  3721 vecint z[18:20].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x710, 16);
+  AMX(8, x15); //  3718 extrh x[384] = z[49]                 sntrup.py:19 > reductions.py:114
+  ADD(x14, x14, 832);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //  3761 stx x1, [scratch+6912]               sntrup.py:19 > quotients.py:143
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x780, 16);
+  AMX(8, x16); //  3722 extrh x[0] = z[56]                   sntrup.py:19 > reductions.py:114
+  ADD(x5, x13, 8257536);
+  AMX(18, x5); //  3731 vecint z[26:28].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(8, x6); //  3720 extrh x[192] = z[50]                 sntrup.py:19 > reductions.py:114
+  MOVK(x13, 0x2e3, 16);
+  AMX(18, x13); //  3736 vecint z[46:48].32b -= x[192].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  MOVZ(x8, 0x48c0, 0);
+  MOVK(x8, 0x560, 16);
+  MOVK(x8, 0x200, 48);
+  AMX(8, x8); //  3723 extrh x[192] = z[22].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x11, x8, 128);
+  ADD(x11, x11, 4194304);
+  AMX(8, x11); //  3741 extrh x[320] = z[26].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x7, x14, -192);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //  3739 stx x3, [scratch+6720]               sntrup.py:19 > quotients.py:143
+  ADD(x12, x8, -3840);
+  ADD(x12, x12, -4190208);
+  AMX(8, x12); //  3732 extrh x[448] = z[18].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x10, x7, -578);
+  AMX(0, x10); //  3766 ldx x3, [scratch+6142]               sntrup.py:19 > trinomials.py:88
+  ADD(x9, x0, 128);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //  3773 stx x3, [h+128]                      sntrup.py:19 > trinomials.py:79
+  MOVK(x5, 0x2c6, 16);
+  AMX(18, x5); //  3734 vecint z[44:46].32b -= x[384].i16 * y[448].u16 sntrup.py:19 > reductions.py:105
+  ADD(x15, x15, 8388608);
+  AMX(8, x15); //  3724 extrh x[384] = z[57]                 sntrup.py:19 > reductions.py:114
+  MOVK(x13, 0x606, 16);
+  AMX(18, x13); //  3740 vecint z[32:34].32b -= x[384].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVZ(x14, 0x140, 0);
+  MOVK(x14, 0xbc2, 16);
+  MOVK(x14, 0x8d00, 48);
+  AMX(14, x14); //  3725 mac16 z[60] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  MOVZ(x16, 0x23c0, 16);
+  MOVK(x16, 0x8402, 48);
+  AMX(18, x16); //  3729 vecint z[60] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVK(x5, 0x5e0, 16);
+  AMX(18, x5); //  3738 vecint z[30:32].32b -= x[0].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x6, x8, -3904);
+  ADD(x6, x6, -2093056);
+  AMX(8, x6); //  3726 extrh x[384] = z[20].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x8, x7, -64);
+  MOVK(x8, 0x600, 48);
+  AMX(2, x8); //  3742 stx x6, [scratch+6656]               sntrup.py:19 > quotients.py:143
+  ADD(x11, x7, -128);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //  3748 stx x7, [scratch+6592]               sntrup.py:19 > quotients.py:143
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x7a0, 16);
+  AMX(8, x7); //  3727 extrh x[448] = z[58]                 sntrup.py:19 > reductions.py:114
+  ADD(x12, x10, 706);
+  MOVK(x12, 0x500, 48);
+  AMX(2, x12); //  3757 stx x5, [scratch+6848]               sntrup.py:19 > quotients.py:143
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x7b0, 16);
+  AMX(8, x10); //  3728 extrh x[320] = z[59]                 sntrup.py:19 > reductions.py:114
+  ADD(x9, x13, 4128768);
+  AMX(18, x9); //  3744 vecint z[36:38].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x15, x6, 4194304);
+  AMX(8, x15); //  3730 extrh x[384] = z[24].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x13, x8, -386);
+  MOVK(x13, 0x300, 48);
+  AMX(1, x13); //  3746 ldy y3, [scratch+6270]               sntrup.py:19 > trinomials.py:88
+  ADD(x14, x6, -192);
+  ADD(x14, x14, -4194304);
+  AMX(8, x14); //  3733 extrh x[192] = z[16].i32 16b         sntrup.py:19 > reductions.py:86
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(8, x16); //  3739 extrh x[256] = z[60]                 sntrup.py:19 > reductions.py:114
+  MOVK(x6, 0x4d40, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(8, x6); //  3737 extrh y[320] = z[42].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVK(x15, 0x4c00, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //  3746 extrh y[0] = z[46].i32 16b           sntrup.py:19 > reductions.py:85
+  ADD(x5, x6, -1024);
+  ADD(x5, x5, -6291456);
+  AMX(8, x5); //  3754 extrh x[320] = z[36].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x8, x8, -322);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  3748 ldy y1, [scratch+6334]               sntrup.py:19 > trinomials.py:88
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //  3755 sty y1, [h+320]                      sntrup.py:19 > trinomials.py:79
+  ADD(x7, x9, -1966080);
+  AMX(18, x7); //  3743 vecint z[34:36].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x12, x6, -192);
+  ADD(x12, x12, -2097152);
+  AMX(8, x12); //  3742 extrh y[128] = z[40].i32 16b         sntrup.py:19 > reductions.py:85
+  ADD(x10, x6, 64);
+  ADD(x10, x10, 2097152);
+  AMX(8, x10); //  3747 extrh y[384] = z[44].i32 16b         sntrup.py:19 > reductions.py:85
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0xbd2, 16);
+  MOVK(x9, 0x8d00, 48);
+  AMX(14, x9); //  3758 mac16 z[61] = x[128] * y[128] >> 26  sntrup.py:19 > reductions.py:114
+  MOVZ(x13, 0x23d0, 16);
+  MOVK(x13, 0x8402, 48);
+  AMX(18, x13); //  3762 vecint z[61] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(8, x14); //  3772 extrh x[448] = z[61]                 sntrup.py:19 > reductions.py:114
+  ADD(x16, x7, 6291456);
+  AMX(18, x16); //  3788 vecint z[40:42].32b -= x[448].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x6, x6, -1344);
+  ADD(x6, x6, -12582912);
+  AMX(8, x6); //  3748 extrh x[0] = z[30].i32 16b           sntrup.py:19 > reductions.py:86
+  ADD(x15, x0, 256);
+  MOVK(x15, 0x300, 48);
+  AMX(3, x15); //  3753 sty y3, [h+256]                      sntrup.py:19 > trinomials.py:79
+  MOVZ(x5, 0xb92, 16);
+  MOVK(x5, 0x8d00, 48);
+  AMX(14, x5); //  3763 mac16 z[57] = x[128] * y[0] >> 26    sntrup.py:19 > reductions.py:114
+  ADD(x8, x12, -704);
+  AMX(8, x8); //  3798 extrh x[448] = z[40].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x11, x3, 3200);
+  ADD(x11, x11, 4096);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //  3814 stx x7, [scratch+7296]               sntrup.py:19 > quotients.py:143
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //  3753 extrh x[64] = z[34].i32 16b          sntrup.py:19 > reductions.py:86
+  ADD(x12, x3, 2880);
+  ADD(x12, x12, 4096);
+  AMX(2, x12); //  3764 stx x0, [scratch+6976]               sntrup.py:19 > quotients.py:143
+  ADD(x10, x12, 192);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //  3770 stx x5, [scratch+7168]               sntrup.py:19 > quotients.py:143
+  ADD(x9, x5, -3712);
+  ADD(x9, x9, -1044480);
+  AMX(14, x9); //  3764 mac16 z[56] = x[128] * y[384] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x13, x12, -448);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //  3750 stx x3, [scratch+6528]               sntrup.py:19 > quotients.py:143
+  ADD(x14, x6, 192);
+  ADD(x14, x14, 2097152);
+  AMX(8, x14); //  3750 extrh x[192] = z[32].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x16, x12, -192);
+  MOVK(x16, 0x600, 48);
+  AMX(2, x16); //  3751 stx x6, [scratch+6784]               sntrup.py:19 > quotients.py:143
+  ADD(x6, x13, 512);
+  AMX(2, x6); //  3766 stx x3, [scratch+7040]               sntrup.py:19 > quotients.py:143
+  MOVZ(x15, 0x2390, 16);
+  MOVK(x15, 0x8402, 48);
+  AMX(18, x15); //  3767 vecint z[57] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x5, x13, 62);
+  AMX(0, x5); //  3796 ldx x3, [scratch+6590]               sntrup.py:19 > trinomials.py:88
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x664, 16);
+  MOVK(x8, 0x8c00, 32);
+  MOVK(x8, 0x8000, 48);
+  AMX(18, x8); //  3755 vecint z[38:40].32b -= x[256].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x11, x12, -130);
+  MOVK(x11, 0x200, 48);
+  AMX(1, x11); //  3803 ldy y2, [scratch+6846]               sntrup.py:19 > trinomials.py:88
+  ADD(x7, x7, 192);
+  ADD(x7, x7, 4194304);
+  AMX(8, x7); //  3765 extrh x[256] = z[38].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x12, x12, -258);
+  AMX(1, x12); //  3788 ldy y0, [scratch+6718]               sntrup.py:19 > trinomials.py:88
+  ADD(x10, x9, -64);
+  ADD(x10, x10, -1048576);
+  AMX(14, x10); //  3766 mac16 z[55] = x[128] * y[320] >> 26  sntrup.py:19 > reductions.py:114
+  ADD(x9, x12, -256);
+  MOVK(x9, 0x500, 48);
+  AMX(0, x9); //  3768 ldx x5, [scratch+6462]               sntrup.py:19 > trinomials.py:88
+  ADD(x13, x0, 448);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //  3775 stx x5, [h+448]                      sntrup.py:19 > trinomials.py:79
+  ADD(x14, x12, -192);
+  MOVK(x14, 0x700, 48);
+  AMX(0, x14); //  3798 ldx x7, [scratch+6526]               sntrup.py:19 > trinomials.py:88
+  ADD(x16, x11, -192);
+  AMX(0, x16); //  3794 ldx x2, [scratch+6654]               sntrup.py:19 > trinomials.py:88
+  ADD(x6, x0, 640);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //  3801 stx x2, [h+640]                      sntrup.py:19 > trinomials.py:79
+  ADD(x15, x0, 512);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //  3805 stx x7, [h+512]                      sntrup.py:19 > trinomials.py:79
+  ADD(x5, x12, -320);
+  MOVK(x5, 0x600, 48);
+  AMX(1, x5); //  3770 ldy y6, [scratch+6398]               sntrup.py:19 > trinomials.py:88
+  ADD(x8, x0, 384);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //  3777 sty y6, [h+384]                      sntrup.py:19 > trinomials.py:79
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x790, 16);
+  AMX(8, x11); //  3777 extrh x[320] = z[57]                 sntrup.py:19 > reductions.py:114
+  MOVZ(x7, 0x2370, 16);
+  MOVK(x7, 0x8402, 48);
+  AMX(18, x7); //  3770 vecint z[55] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x12, x7, 1048576);
+  AMX(18, x12); //  3769 vecint z[56] = z.i16 >> 1 round      sntrup.py:19 > reductions.py:114
+  ADD(x10, x5, 706);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //  3769 stx x1, [scratch+7104]               sntrup.py:19 > quotients.py:143
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(8, x9); //  3780 extrh x[0] = z[55]                   sntrup.py:19 > reductions.py:114
+  ADD(x13, x5, -382);
+  AMX(0, x13); //  3772 ldx x6, [scratch+6016]               sntrup.py:19 > trinomials.py:88
+  ADD(x14, x10, -130);
+  AMX(0, x14); //  3810 ldx x1, [scratch+6974]               sntrup.py:19 > trinomials.py:88
+  ADD(x16, x5, 640);
+  MOVK(x16, 0x700, 48);
+  AMX(0, x16); //  3812 ldx x7, [scratch+7038]               sntrup.py:19 > trinomials.py:88
+  ADD(x6, x0, 704);
+  AMX(3, x6); //  3795 sty y0, [h+704]                      sntrup.py:19 > trinomials.py:79
+  MOVZ(x15, 0x1c0, 0);
+  MOVK(x15, 0x6a0, 16);
+  MOVK(x15, 0x8c00, 32);
+  MOVK(x15, 0x8000, 48);
+  AMX(18, x15); //  3796 vecint z[42:44].32b -= x[0].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x5, x3, 1982);
+  ADD(x5, x5, 4096);
+  AMX(0, x5); //  3773 ldx x0, [scratch+6078]               sntrup.py:19 > trinomials.py:88
+  ADD(x8, x0, 576);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //  3803 stx x3, [h+576]                      sntrup.py:19 > trinomials.py:79
+  ADD(x11, x0, 64);
+  AMX(2, x11); //  3780 stx x0, [h+64]                       sntrup.py:19 > trinomials.py:79
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(8, x7); //  3779 extrh x[128] = z[56]                 sntrup.py:19 > reductions.py:114
+  ADD(x12, x15, 2228224);
+  AMX(18, x12); //  3795 vecint z[44:46].32b -= x[128].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  MOVZ(x10, 0x4880, 0);
+  MOVK(x10, 0x6c0, 16);
+  MOVK(x10, 0x200, 48);
+  AMX(8, x10); //  3805 extrh x[128] = z[44].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x9, x5, 1346);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //  3821 stx x2, [scratch+7424]               sntrup.py:19 > quotients.py:143
+  ADD(x13, x15, 4521984);
+  AMX(18, x13); //  3793 vecint z[46:48].32b -= x[320].i16 * y[448].i16 sntrup.py:19 > reductions.py:85
+  ADD(x14, x5, 1154);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //  3781 stx x4, [scratch+7232]               sntrup.py:19 > quotients.py:143
+  ADD(x16, x5, 704);
+  MOVK(x16, 0x500, 48);
+  AMX(1, x16); //  3800 ldy y5, [scratch+6782]               sntrup.py:19 > trinomials.py:88
+  ADD(x6, x0, 768);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //  3807 sty y5, [h+768]                      sntrup.py:19 > trinomials.py:79
+  ADD(x15, x5, 832);
+  MOVK(x15, 0x100, 48);
+  AMX(1, x15); //  3807 ldy y1, [scratch+6910]               sntrup.py:19 > trinomials.py:88
+  ADD(x5, x14, -2);
+  AMX(1, x5); //  3827 ldy y4, [scratch+7230]               sntrup.py:19 > trinomials.py:88
+  ADD(x8, x0, 896);
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //  3815 sty y1, [h+896]                      sntrup.py:19 > trinomials.py:79
   ADD(x11, x0, 1216);
-  AMX(3, x11); //  3886 sty y0, [h+1216]                     sntrup.py:19 > trinomials.py:79
-  ADD(x15, x15, -130);
-  AMX(1, x15); //  3894 ldy y2, [scratch+7358]               sntrup.py:19 > trinomials.py:88
-  ADD(x16, x9, 1024);
-  AMX(3, x16); //  3894 sty y1, [h+1280]                     sntrup.py:19 > trinomials.py:79
-  ADD(x13, x7, 256);
-  AMX(1, x13); //  3896 ldy y3, [scratch+7422]               sntrup.py:19 > trinomials.py:88
-  ADD(x9, x10, 244);
-  AMX(0, x9); //  3883 ldx x0, [scratch+7474]               sntrup.py:19 > trinomials.py:91
-  ADD(x5, x10, 256);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  3885 ldx x4, [scratch+7486]               sntrup.py:19 > trinomials.py:88
-  ADD(x12, x8, 256);
-  AMX(3, x12); //  3901 sty y2, [h+1344]                     sntrup.py:19 > trinomials.py:79
-  ADD(x7, x14, 256);
-  AMX(3, x7); //  3903 sty y3, [h+1408]                     sntrup.py:19 > trinomials.py:79
-  MOVZ(x10, 0xf800, 0);
-  MOVK(x10, 0x1b00, 16);
-  MOVK(x10, 0x8000, 48);
-  AMX(14, x10); //  3890 mac16 z[48] = x[62]                  sntrup.py:19 > trinomials.py:91
-  ADD(x8, x9, -500);
-  AMX(0, x8); //  3830 ldx x0, [scratch+6974]               sntrup.py:19 > trinomials.py:88
-  ADD(x14, x6, -256);
-  AMX(0, x14); //  3874 ldx x1, [scratch+7038]               sntrup.py:19 > trinomials.py:88
-  ADD(x6, x0, 1472);
-  MOVK(x6, 0x400, 48);
-  AMX(2, x6); //  3892 stx x4, [h+1472]                     sntrup.py:19 > trinomials.py:79
-  ADD(x11, x0, 960);
-  AMX(2, x11); //  3838 stx x0, [h+960]                      sntrup.py:19 > trinomials.py:79
-  ADD(x15, x16, -256);
-  AMX(2, x15); //  3881 stx x1, [h+1024]                     sntrup.py:19 > trinomials.py:79
-  ADD(x16, x0, 0);
-  MOVK(x16, 0x3000, 48);
-  AMX(5, x16); //  3900 stz z48, [h]                         sntrup.py:19 > trinomials.py:79
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //  3834 sty y4, [h+1216]                     sntrup.py:19 > trinomials.py:79
+  ADD(x7, x0, 1024);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //  3819 stx x7, [h+1024]                     sntrup.py:19 > trinomials.py:79
+  ADD(x12, x10, 2097152);
+  AMX(8, x12); //  3803 extrh x[128] = z[46].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x10, x8, 64);
+  AMX(2, x10); //  3817 stx x1, [h+960]                      sntrup.py:19 > trinomials.py:79
+  ADD(x9, x12, -4032);
+  ADD(x9, x9, -4190208);
+  AMX(8, x9); //  3806 extrh x[192] = z[42].i32 16b         sntrup.py:19 > reductions.py:86
+  ADD(x13, x14, 128);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //  3822 stx x3, [scratch+7360]               sntrup.py:19 > quotients.py:143
+  ADD(x14, x14, 126);
+  MOVK(x14, 0x600, 48);
+  AMX(1, x14); //  3869 ldy y6, [scratch+7358]               sntrup.py:19 > trinomials.py:88
+  ADD(x16, x3, 3006);
+  ADD(x16, x16, 4096);
+  AMX(0, x16); //  3815 ldx x0, [scratch+7102]               sntrup.py:19 > trinomials.py:88
+  ADD(x6, x0, 1088);
+  AMX(2, x6); //  3823 stx x0, [h+1088]                     sntrup.py:19 > trinomials.py:79
+  ADD(x15, x13, -194);
+  AMX(0, x15); //  3817 ldx x3, [scratch+7166]               sntrup.py:19 > trinomials.py:88
+  ADD(x5, x0, 1152);
+  MOVK(x5, 0x300, 48);
+  AMX(2, x5); //  3824 stx x3, [h+1152]                     sntrup.py:19 > trinomials.py:79
+  ADD(x8, x16, 320);
+  MOVK(x8, 0x100, 48);
+  AMX(1, x8); //  3871 ldy y1, [scratch+7422]               sntrup.py:19 > trinomials.py:88
+  ADD(x11, x0, 832);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //  3810 sty y2, [h+832]                      sntrup.py:19 > trinomials.py:79
+  ADD(x7, x0, 1344);
+  MOVK(x7, 0x600, 48);
+  AMX(3, x7); //  3876 sty y6, [h+1344]                     sntrup.py:19 > trinomials.py:79
+  ADD(x12, x10, 448);
+  AMX(3, x12); //  3878 sty y1, [h+1408]                     sntrup.py:19 > trinomials.py:79
+  ADD(x10, x16, 192);
+  MOVK(x10, 0x400, 48);
+  AMX(1, x10); //  3860 ldy y4, [scratch+7294]               sntrup.py:19 > trinomials.py:88
+  ADD(x9, x0, 1280);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //  3867 sty y4, [h+1280]                     sntrup.py:19 > trinomials.py:79
+  ADD(x13, x16, 386);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //  3820 stx x2, [scratch+7488]               sntrup.py:19 > quotients.py:143
+  ADD(x14, x16, 372);
+  MOVK(x14, 0x500, 48);
+  AMX(0, x14); //  3867 ldx x5, [scratch+7474]               sntrup.py:19 > trinomials.py:91
+  MOVZ(x16, 0xf800, 0);
+  MOVK(x16, 0x1b05, 16);
+  MOVK(x16, 0x8000, 48);
+  AMX(14, x16); //  3874 mac16 z[48] = x[382]                 sntrup.py:19 > trinomials.py:91
+  ADD(x6, x3, 3390);
+  ADD(x6, x6, 4096);
+  AMX(0, x6); //  3873 ldx x0, [scratch+7486]               sntrup.py:19 > trinomials.py:88
+  ADD(x15, x0, 1472);
+  AMX(2, x15); //  3880 stx x0, [h+1472]                     sntrup.py:19 > trinomials.py:79
+  ADD(x5, x0, 0);
+  MOVK(x5, 0x3000, 48);
+  AMX(5, x5); //  3884 stz z48, [h]                         sntrup.py:19 > trinomials.py:79
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

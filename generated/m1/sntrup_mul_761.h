@@ -2,7 +2,7 @@
 //
 // h = f·g mod (4591, x⁷⁶¹ − x − 1), with each coefficient centred: from −2295 to 2295.
 //
-// Valid on M1, M2, M3, M4. Work 3664; 3833 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 3664; 3808 cycles a call, modelled and not measured.
 
 #ifndef AMX_SNTRUP_MUL_761_M1_H
 #define AMX_SNTRUP_MUL_761_M1_H

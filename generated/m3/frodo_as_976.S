@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M3, M4. Work 154492; 152299 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 154492; 151963 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = a, x2 = s_t, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,2486 +58,2789 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201082 //    26 ldz z0, [s_t]                        products.py:15 > transposition.py:45
-  add x5, x2, #1952
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //    30 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
-  add x6, x2, #3904
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     0 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
-  add x7, x5, #3904
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     1 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
-  add x8, x6, #3904
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     2 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
-  add x9, x7, #3904
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     3 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
-  add x10, x8, #3904
-  movk x10, #0xc00, lsl #48
-  .inst 0x0020108a //     4 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
-  add x11, x9, #3904
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     5 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
+  add x5, x2, #1764
+  add x5, x5, #1, lsl #12
+  movk x5, #0x2600, lsl #48
+  .inst 0x00201085 //     4 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
+  add x6, x5, #1952
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //     5 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
+  add x7, x5, #94
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //     0 ldz z23, [s_t+5954]                  products.py:15 > transposition.py:45
+  add x8, x2, #3904
+  movk x8, #0x400, lsl #48
+  .inst 0x00201088 //     6 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
+  add x9, x8, #3910
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 //     7 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
+  add x10, x2, #1956
+  movk x10, #0x2200, lsl #48
+  .inst 0x0020108a //     8 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
+  add x11, x5, #3998
+  movk x11, #0x1b00, lsl #48
+  .inst 0x0020108b //     1 ldz z27, [s_t+9858]                  products.py:15 > transposition.py:45
   add x12, x2, #2
   movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //    27 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
-  add x13, x2, #1954
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //    31 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
-  add x14, x2, #3906
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //     6 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
-  add x15, x5, #3906
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //     7 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
-  add x16, x6, #3906
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //     8 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
-  add x5, x7, #3906
-  movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //     9 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
-  add x6, x8, #3906
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    10 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
-  add x7, x5, #3904
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    11 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
-  add x8, x2, #4
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    28 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
-  add x9, x2, #1956
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    32 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
-  add x10, x2, #3908
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    12 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
-  add x11, x9, #3904
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    13 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
-  add x12, x10, #3904
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    14 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
-  add x13, x11, #3904
-  movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    15 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
-  add x14, x12, #3904
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    16 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
-  add x15, x5, #3906
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    17 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
-  add x16, x2, #6
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    29 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
-  add x5, x2, #1958
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    33 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
-  add x6, x2, #3910
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    18 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
-  add x7, x5, #3904
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    19 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
-  add x8, x6, #3904
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    20 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
-  add x9, x7, #3904
+  .inst 0x0020108c //     9 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
+  add x13, x8, #4000
+  movk x13, #0x900, lsl #48
+  .inst 0x0020108d //     2 ldz z9, [s_t+7904]                   products.py:15 > transposition.py:45
+  add x14, x2, #1954
+  movk x14, #0x1200, lsl #48
+  .inst 0x0020108e //    10 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
+  add x15, x5, #3996
+  movk x15, #0xb00, lsl #48
+  .inst 0x0020108f //     3 ldz z11, [s_t+9856]                  products.py:15 > transposition.py:45
+  add x16, x11, #3806
+  movk x16, #0xe00, lsl #48
+  .inst 0x00201090 //    11 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
+  add x5, x11, #3812
+  movk x5, #0x3e00, lsl #48
+  .inst 0x00201085 //    12 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
+  add x6, x2, #4
+  movk x6, #0x2000, lsl #48
+  .inst 0x00201086 //    13 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
+  add x7, x9, #1946
+  movk x7, #0xa00, lsl #48
+  .inst 0x00201087 //    14 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
+  add x8, x2, #3908
+  movk x8, #0x2400, lsl #48
+  .inst 0x00201088 //    15 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
+  add x9, x9, #1952
   movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    21 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
-  add x10, x8, #3904
+  .inst 0x00201089 //    16 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
+  add x10, x13, #3814
   movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    22 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
-  add x11, x9, #3904
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    23 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
-  add x12, x2, #32
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c //    24 ldz z1, [s_t+32]                     products.py:15 > transposition.py:45
-  add x13, x2, #1984
-  movk x13, #0x300, lsl #48
-  .inst 0x0020108d //    25 ldz z3, [s_t+1984]                   products.py:15 > transposition.py:45
-  add x14, x2, #3936
-  movk x14, #0x500, lsl #48
-  .inst 0x0020108e //    34 ldz z5, [s_t+3936]                   products.py:15 > transposition.py:45
-  add x15, x5, #3930
-  movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    35 ldz z7, [s_t+5888]                   products.py:15 > transposition.py:45
-  add x16, x6, #3930
-  movk x16, #0x900, lsl #48
-  .inst 0x00201090 //    36 ldz z9, [s_t+7840]                   products.py:15 > transposition.py:45
-  movz x5, #0x1000
-  movk x5, #0x400, lsl #16
-  .inst 0x00201125 //    39 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-  add x6, x7, #3930
-  movk x6, #0xb00, lsl #48
-  .inst 0x00201086 //    37 ldz z11, [s_t+9792]                  products.py:15 > transposition.py:45
-  movz x7, #0x1040
-  movk x7, #0x480, lsl #16
-  .inst 0x00201127 //    40 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-  add x8, x8, #3930
-  movk x8, #0xd00, lsl #48
-  .inst 0x00201088 //    38 ldz z13, [s_t+11744]                 products.py:15 > transposition.py:45
-  movz x9, #0x1080
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 //    41 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-  add x10, x6, #3904
-  movk x10, #0xf00, lsl #48
-  .inst 0x0020108a //    39 ldz z15, [s_t+13696]                 products.py:15 > transposition.py:45
-  movz x11, #0x10c0
-  movk x11, #0x580, lsl #16
-  .inst 0x0020112b //    42 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-  add x12, x2, #34
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c //    40 ldz z17, [s_t+34]                    products.py:15 > transposition.py:45
-  add x13, x2, #1986
-  movk x13, #0x1300, lsl #48
-  .inst 0x0020108d //    41 ldz z19, [s_t+1986]                  products.py:15 > transposition.py:45
-  add x14, x2, #3938
-  movk x14, #0x1500, lsl #48
-  .inst 0x0020108e //    42 ldz z21, [s_t+3938]                  products.py:15 > transposition.py:45
-  add x15, x13, #3904
-  movk x15, #0x1700, lsl #48
-  .inst 0x0020108f //    43 ldz z23, [s_t+5890]                  products.py:15 > transposition.py:45
-  add x16, x14, #3904
-  movk x16, #0x1900, lsl #48
-  .inst 0x00201090 //    44 ldz z25, [s_t+7842]                  products.py:15 > transposition.py:45
-  add x5, x15, #3904
-  movk x5, #0x1b00, lsl #48
-  .inst 0x00201085 //    45 ldz z27, [s_t+9794]                  products.py:15 > transposition.py:45
-  add x6, x16, #3904
-  movk x6, #0x1d00, lsl #48
-  .inst 0x00201086 //    46 ldz z29, [s_t+11746]                 products.py:15 > transposition.py:45
+  .inst 0x0020108a //    17 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
+  add x11, x2, #6
+  movk x11, #0x3000, lsl #48
+  .inst 0x0020108b //    18 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
+  add x12, x8, #1954
+  movk x12, #0x3600, lsl #48
+  .inst 0x0020108c //    19 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
+  add x13, x8, #3902
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d //    20 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
+  add x14, x13, #3904
+  movk x14, #0x1c00, lsl #48
+  .inst 0x0020108e //    21 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
+  .inst 0x00201082 //    22 ldz z0, [s_t]                        products.py:15 > transposition.py:45
+  add x15, x2, #3906
+  movk x15, #0x1400, lsl #48
+  .inst 0x0020108f //    23 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
+  add x16, x13, #3902
+  movk x16, #0xc00, lsl #48
+  .inst 0x00201090 //    24 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
+  add x5, x8, #1950
+  movk x5, #0x1600, lsl #48
+  .inst 0x00201085 //    25 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
+  add x6, x2, #1958
+  movk x6, #0x3200, lsl #48
+  .inst 0x00201086 //    26 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
   add x7, x5, #3904
-  movk x7, #0x1f00, lsl #48
-  .inst 0x00201087 //    47 ldz z31, [s_t+13698]                 products.py:15 > transposition.py:45
-  add x8, x2, #36
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 //    48 ldz z33, [s_t+36]                    products.py:15 > transposition.py:45
-  add x9, x2, #1988
-  movk x9, #0x2300, lsl #48
-  .inst 0x00201089 //    49 ldz z35, [s_t+1988]                  products.py:15 > transposition.py:45
-  add x10, x2, #3940
-  movk x10, #0x2500, lsl #48
-  .inst 0x0020108a //    50 ldz z37, [s_t+3940]                  products.py:15 > transposition.py:45
-  add x11, x9, #3904
-  movk x11, #0x2700, lsl #48
-  .inst 0x0020108b //    51 ldz z39, [s_t+5892]                  products.py:15 > transposition.py:45
-  add x12, x10, #3904
-  movk x12, #0x2900, lsl #48
-  .inst 0x0020108c //    52 ldz z41, [s_t+7844]                  products.py:15 > transposition.py:45
-  add x13, x11, #3904
-  movk x13, #0x2b00, lsl #48
-  .inst 0x0020108d //    53 ldz z43, [s_t+9796]                  products.py:15 > transposition.py:45
-  add x14, x12, #3904
-  movk x14, #0x2d00, lsl #48
-  .inst 0x0020108e //    54 ldz z45, [s_t+11748]                 products.py:15 > transposition.py:45
-  add x15, x4, #0
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //    57 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
-  add x16, x5, #3906
-  movk x16, #0x2f00, lsl #48
-  .inst 0x00201090 //    55 ldz z47, [s_t+13700]                 products.py:15 > transposition.py:45
-  add x5, x2, #38
-  movk x5, #0x3100, lsl #48
-  .inst 0x00201085 //    56 ldz z49, [s_t+38]                    products.py:15 > transposition.py:45
+  movk x7, #0x1a00, lsl #48
+  .inst 0x00201087 //    27 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
+  add x8, x6, #3898
+  movk x8, #0x600, lsl #48
+  .inst 0x00201088 //    28 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
+  add x9, x2, #3910
+  movk x9, #0x3400, lsl #48
+  .inst 0x00201089 //    29 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
+  add x10, x13, #3906
+  movk x10, #0x2c00, lsl #48
+  .inst 0x0020108a //    30 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
+  add x11, x7, #3904
+  movk x11, #0x1e00, lsl #48
+  .inst 0x0020108b //    31 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
+  add x12, x2, #1952
+  movk x12, #0x200, lsl #48
+  .inst 0x0020108c //    32 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
+  add x13, x7, #3906
+  movk x13, #0x2e00, lsl #48
+  .inst 0x0020108d //    33 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
+  add x14, x5, #3906
+  movk x14, #0x2a00, lsl #48
+  .inst 0x0020108e //    34 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
+  add x15, x9, #3898
+  movk x15, #0x800, lsl #48
+  .inst 0x0020108f //    35 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
+  movz x16, #0x10c0
+  movk x16, #0x580, lsl #16
+  .inst 0x00201130 //    41 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+  movz x5, #0x1080
+  movk x5, #0x500, lsl #16
+  .inst 0x00201125 //    42 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   add x6, x4, #128
   movk x6, #0x4200, lsl #48
   .inst 0x00201046 //    59 stx x2,x3, [scratch+128]             products.py:15 > edges.py:43
-  add x7, x2, #1990
-  movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //    57 ldz z51, [s_t+1990]                  products.py:15 > transposition.py:45
-  add x8, x2, #3942
-  movk x8, #0x3500, lsl #48
-  .inst 0x00201088 //    58 ldz z53, [s_t+3942]                  products.py:15 > transposition.py:45
-  add x9, x7, #3904
-  movk x9, #0x3700, lsl #48
-  .inst 0x00201089 //    59 ldz z55, [s_t+5894]                  products.py:15 > transposition.py:45
-  add x10, x8, #3904
-  movk x10, #0x3900, lsl #48
-  .inst 0x0020108a //    60 ldz z57, [s_t+7846]                  products.py:15 > transposition.py:45
-  add x11, x9, #3904
-  movk x11, #0x3b00, lsl #48
-  .inst 0x0020108b //    61 ldz z59, [s_t+9798]                  products.py:15 > transposition.py:45
-  add x12, x10, #3904
-  movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //    62 ldz z61, [s_t+11750]                 products.py:15 > transposition.py:45
-  add x13, x11, #3904
-  movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d //    63 ldz z63, [s_t+13702]                 products.py:15 > transposition.py:45
-  add x14, x2, #96
-  movk x14, #0x100, lsl #48
-  add x15, x15, #256
-  movz x16, #0x1000
-  movk x16, #0x410, lsl #16
-  movz x5, #0x1040
-  movk x5, #0x490, lsl #16
-  movz x6, #0x1080
-  movk x6, #0x510, lsl #16
-  movz x7, #0x10c0
-  movk x7, #0x590, lsl #16
-  movz x8, #0x1d
-  1: // for i0 < 29
-    .inst 0x00201130 //    69 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    .inst 0x00201125 //    70 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    .inst 0x00201126 //    71 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-    .inst 0x00201127 //    72 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    movz x9, #0x1400
-    movk x9, #0x610, lsl #16
-    .inst 0x00201129 //    73 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    movz x10, #0x1440
-    movk x10, #0x690, lsl #16
-    .inst 0x0020112a //    74 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-    movz x11, #0x1480
-    movk x11, #0x710, lsl #16
-    .inst 0x0020112b //    75 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    movz x12, #0x14c0
-    movk x12, #0x790, lsl #16
-    .inst 0x0020112c //    76 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    .inst 0x0020108e //    76 ldz z1, [s_t+64*i0+96]               products.py:15 > transposition.py:45
-    add x13, x14, #1952
-    movk x13, #0x300, lsl #48
-    .inst 0x0020108d //    77 ldz z3, [s_t+64*i0+2048]             products.py:15 > transposition.py:45
-    add x9, x14, #3904
-    movk x9, #0x500, lsl #48
-    .inst 0x00201089 //    78 ldz z5, [s_t+64*i0+4000]             products.py:15 > transposition.py:45
-    add x10, x9, #1952
-    movk x10, #0x700, lsl #48
-    .inst 0x0020108a //    79 ldz z7, [s_t+64*i0+5952]             products.py:15 > transposition.py:45
-    add x11, x9, #3904
-    movk x11, #0x900, lsl #48
-    .inst 0x0020108b //    80 ldz z9, [s_t+64*i0+7904]             products.py:15 > transposition.py:45
-    add x12, x10, #3904
-    movk x12, #0xb00, lsl #48
-    .inst 0x0020108c //    81 ldz z11, [s_t+64*i0+9856]            products.py:15 > transposition.py:45
-    add x13, x11, #3904
-    movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //    82 ldz z13, [s_t+64*i0+11808]           products.py:15 > transposition.py:45
-    add x9, x12, #3904
-    movk x9, #0xf00, lsl #48
-    .inst 0x00201089 //    83 ldz z15, [s_t+64*i0+13760]           products.py:15 > transposition.py:45
-    add x10, x14, #2
-    movk x10, #0x1100, lsl #48
-    .inst 0x0020108a //    84 ldz z17, [s_t+64*i0+98]              products.py:15 > transposition.py:45
-    add x11, x14, #1954
-    movk x11, #0x1300, lsl #48
-    .inst 0x0020108b //    85 ldz z19, [s_t+64*i0+2050]            products.py:15 > transposition.py:45
-    add x12, x14, #3906
-    movk x12, #0x1500, lsl #48
-    .inst 0x0020108c //    86 ldz z21, [s_t+64*i0+4002]            products.py:15 > transposition.py:45
-    add x13, x11, #3904
-    movk x13, #0x1700, lsl #48
-    .inst 0x0020108d //    87 ldz z23, [s_t+64*i0+5954]            products.py:15 > transposition.py:45
-    add x9, x12, #3904
-    movk x9, #0x1900, lsl #48
-    .inst 0x00201089 //    88 ldz z25, [s_t+64*i0+7906]            products.py:15 > transposition.py:45
-    add x10, x9, #1952
-    movk x10, #0x1b00, lsl #48
-    .inst 0x0020108a //    89 ldz z27, [s_t+64*i0+9858]            products.py:15 > transposition.py:45
-    add x11, x9, #3904
-    movk x11, #0x1d00, lsl #48
-    .inst 0x0020108b //    90 ldz z29, [s_t+64*i0+11810]           products.py:15 > transposition.py:45
-    add x12, x10, #3904
-    movk x12, #0x1f00, lsl #48
-    .inst 0x0020108c //    91 ldz z31, [s_t+64*i0+13762]           products.py:15 > transposition.py:45
-    add x13, x14, #4
-    movk x13, #0x2100, lsl #48
-    .inst 0x0020108d //    92 ldz z33, [s_t+64*i0+100]             products.py:15 > transposition.py:45
-    add x9, x14, #1956
-    movk x9, #0x2300, lsl #48
-    .inst 0x00201089 //    93 ldz z35, [s_t+64*i0+2052]            products.py:15 > transposition.py:45
-    add x10, x14, #3908
-    movk x10, #0x2500, lsl #48
-    .inst 0x0020108a //    94 ldz z37, [s_t+64*i0+4004]            products.py:15 > transposition.py:45
-    add x11, x9, #3904
-    movk x11, #0x2700, lsl #48
-    .inst 0x0020108b //    95 ldz z39, [s_t+64*i0+5956]            products.py:15 > transposition.py:45
-    add x12, x10, #3904
-    movk x12, #0x2900, lsl #48
-    .inst 0x0020108c //    96 ldz z41, [s_t+64*i0+7908]            products.py:15 > transposition.py:45
-    add x13, x11, #3904
-    movk x13, #0x2b00, lsl #48
-    .inst 0x0020108d //    97 ldz z43, [s_t+64*i0+9860]            products.py:15 > transposition.py:45
-    add x9, x12, #3904
-    movk x9, #0x2d00, lsl #48
-    .inst 0x00201089 //    98 ldz z45, [s_t+64*i0+11812]           products.py:15 > transposition.py:45
-    .inst 0x0020104f //    87 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
-    add x10, x15, #128
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020104a //    89 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
-    add x11, x15, #256
-    .inst 0x0020106b //    91 sty y0,y1, [scratch+512*i0+512]      products.py:15 > edges.py:43
-    add x12, x10, #256
-    .inst 0x0020106c //    93 sty y2,y3, [scratch+512*i0+640]      products.py:15 > edges.py:43
-    add x13, x9, #1952
-    movk x13, #0x2f00, lsl #48
-    .inst 0x0020108d //    99 ldz z47, [s_t+64*i0+13764]           products.py:15 > transposition.py:45
-    add x9, x14, #6
-    movk x9, #0x3100, lsl #48
-    .inst 0x00201089 //   100 ldz z49, [s_t+64*i0+102]             products.py:15 > transposition.py:45
-    add x10, x14, #1958
-    movk x10, #0x3300, lsl #48
-    .inst 0x0020108a //   101 ldz z51, [s_t+64*i0+2054]            products.py:15 > transposition.py:45
-    add x11, x14, #3910
-    movk x11, #0x3500, lsl #48
-    .inst 0x0020108b //   102 ldz z53, [s_t+64*i0+4006]            products.py:15 > transposition.py:45
-    add x12, x10, #3904
-    movk x12, #0x3700, lsl #48
-    .inst 0x0020108c //   103 ldz z55, [s_t+64*i0+5958]            products.py:15 > transposition.py:45
-    add x13, x11, #3904
-    movk x13, #0x3900, lsl #48
-    .inst 0x0020108d //   104 ldz z57, [s_t+64*i0+7910]            products.py:15 > transposition.py:45
-    add x9, x12, #3904
-    movk x9, #0x3b00, lsl #48
-    .inst 0x00201089 //   105 ldz z59, [s_t+64*i0+9862]            products.py:15 > transposition.py:45
-    add x10, x13, #3904
-    movk x10, #0x3d00, lsl #48
-    .inst 0x0020108a //   106 ldz z61, [s_t+64*i0+11814]           products.py:15 > transposition.py:45
-    add x11, x9, #3904
-    movk x11, #0x3f00, lsl #48
-    .inst 0x0020108b //   107 ldz z63, [s_t+64*i0+13766]           products.py:15 > transposition.py:45
-    add x14, x14, #64
-    add x15, x15, #512
-  subs x8, x8, #1
-  b.ne 1b
-  add x8, x1, #1184
-  add x8, x8, #4, lsl #12
-  movk x8, #0x2200, lsl #48
-  .inst 0x00201088 //  1340 ldz z34, [a+17568]                   products.py:15 > few_columns.py:39
-  add x16, x6, #2048, lsl #12
-  .inst 0x00201130 //  1345 extrv x[128] = z[1::2, 12]           products.py:15 > transposition.py:47
-  add x5, x1, #2944
-  add x5, x5, #5, lsl #12
-  movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //  1341 ldz z40, [a+23424]                   products.py:15 > few_columns.py:39
-  movz x6, #0x1500
-  movk x6, #0x690, lsl #16
-  .inst 0x00201126 //  1346 extrv y[256] = z[1::2, 20]           products.py:15 > transposition.py:47
-  add x7, x1, #3904
-  movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //  1342 ldz z20, [a+3904]                    products.py:15 > few_columns.py:39
-  movz x14, #0x14c0
-  movk x14, #0x610, lsl #16
-  .inst 0x0020112e //  1347 extrv y[192] = z[1::2, 16]           products.py:15 > transposition.py:47
-  add x15, x1, #1568
-  add x15, x15, #2, lsl #12
-  movk x15, #0x1a00, lsl #48
-  .inst 0x0020108f //  1343 ldz z26, [a+9760]                    products.py:15 > few_columns.py:39
-  movz x12, #0x1100
-  movk x12, #0x490, lsl #16
-  .inst 0x0020112c //  1348 extrv x[256] = z[1::2, 4]            products.py:15 > transposition.py:47
-  movz x13, #0x10c0
-  movk x13, #0x410, lsl #16
-  .inst 0x0020112d //  1349 extrv x[192] = z[1::2, 0]            products.py:15 > transposition.py:47
-  add x9, x5, #3904
-  movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 //  1344 ldz z44, [a+27328]                   products.py:15 > few_columns.py:39
-  sub x10, x8, #1952
-  movk x10, #0x2000, lsl #48
-  .inst 0x0020108a //  1345 ldz z32, [a+15616]                   products.py:15 > few_columns.py:39
-  add x11, x4, #16
-  .inst 0x0020102b //  1332 ldy y0, [scratch+16]                 products.py:15 > few_columns.py:41
-  add x8, x1, #1952
-  movk x8, #0x1200, lsl #48
-  .inst 0x00201088 //  1346 ldz z18, [a+1952]                    products.py:15 > few_columns.py:39
-  add x16, x4, #2816
-  add x16, x16, #3, lsl #12
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201050 //  1366 stx x3,x4, [scratch+15104]           products.py:15 > edges.py:43
-  add x5, x4, #32
-  movk x5, #0x400, lsl #48
-  .inst 0x00201005 //  1334 ldx x4, [scratch+32]                 products.py:15 > few_columns.py:42
-  sub x6, x9, #1952
-  movk x6, #0x2a00, lsl #48
-  .inst 0x00201086 //  1347 ldz z42, [a+25376]                   products.py:15 > few_columns.py:39
-  add x7, x7, #3904
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //  1348 ldz z24, [a+7808]                    products.py:15 > few_columns.py:39
-  add x14, x15, #1952
-  movk x14, #0x1c00, lsl #48
-  .inst 0x0020108e //  1349 ldz z28, [a+11712]                   products.py:15 > few_columns.py:39
+  movz x7, #0x1000
+  movk x7, #0x400, lsl #16
+  .inst 0x00201127 //    43 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  add x8, x2, #2048
+  movk x8, #0x300, lsl #48
+  .inst 0x00201088 //    36 ldz z3, [s_t+2048]                   products.py:15 > transposition.py:45
+  add x9, x2, #98
+  movk x9, #0x1100, lsl #48
+  .inst 0x00201089 //    37 ldz z17, [s_t+98]                    products.py:15 > transposition.py:45
+  add x10, x2, #96
+  movk x10, #0x100, lsl #48
+  .inst 0x0020108a //    38 ldz z1, [s_t+96]                     products.py:15 > transposition.py:45
+  add x11, x2, #2050
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b //    39 ldz z19, [s_t+2050]                  products.py:15 > transposition.py:45
+  add x12, x2, #4002
+  movk x12, #0x1500, lsl #48
+  .inst 0x0020108c //    40 ldz z21, [s_t+4002]                  products.py:15 > transposition.py:45
+  add x13, x15, #4000
+  movk x13, #0xd00, lsl #48
+  .inst 0x0020108d //    41 ldz z13, [s_t+11808]                 products.py:15 > transposition.py:45
+  add x14, x12, #3904
+  movk x14, #0x1900, lsl #48
+  .inst 0x0020108e //    42 ldz z25, [s_t+7906]                  products.py:15 > transposition.py:45
   movz x15, #0x1040
-  movk x15, #0x510, lsl #16
-  .inst 0x0020112f //  1350 extrv x[64] = z[1::2, 8]             products.py:15 > transposition.py:47
-  add x12, x16, #128
-  movk x12, #0x4100, lsl #48
-  .inst 0x0020104c //  1368 stx x1,x2, [scratch+15232]           products.py:15 > edges.py:43
-  add x13, x4, #0
-  movk x13, #0x6100, lsl #48
-  .inst 0x0020100d //  1337 ldx x1,x5, [scratch]                 products.py:15 > few_columns.py:42
-  add x9, x9, #1952
-  movk x9, #0x2e00, lsl #48
-  .inst 0x00201089 //  1350 ldz z46, [a+29280]                   products.py:15 > few_columns.py:39
-  add x10, x1, #0
+  movk x15, #0x480, lsl #16
+  .inst 0x0020112f //    44 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
+  add x16, x2, #4000
+  movk x16, #0x500, lsl #48
+  .inst 0x00201090 //    43 ldz z5, [s_t+4000]                   products.py:15 > transposition.py:45
+  add x5, x8, #3844
+  movk x5, #0x2600, lsl #48
+  .inst 0x00201085 //    44 ldz z38, [s_t+5892]                  products.py:15 > transposition.py:45
+  add x6, x5, #3906
+  movk x6, #0x3a00, lsl #48
+  .inst 0x00201086 //    45 ldz z58, [s_t+9798]                  products.py:15 > transposition.py:45
+  add x7, x8, #3846
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //    46 ldz z54, [s_t+5894]                  products.py:15 > transposition.py:45
+  add x8, x2, #38
+  movk x8, #0x3000, lsl #48
+  .inst 0x00201088 //    47 ldz z48, [s_t+38]                    products.py:15 > transposition.py:45
+  add x9, x2, #1988
+  movk x9, #0x2200, lsl #48
+  .inst 0x00201089 //    48 ldz z34, [s_t+1988]                  products.py:15 > transposition.py:45
+  add x10, x2, #34
   movk x10, #0x1000, lsl #48
-  .inst 0x0020108a //  1351 ldz z16, [a]                         products.py:15 > few_columns.py:39
-  add x11, x4, #48
+  .inst 0x0020108a //    49 ldz z16, [s_t+34]                    products.py:15 > transposition.py:45
+  add x11, x2, #1984
   movk x11, #0x200, lsl #48
-  .inst 0x0020102b //  1339 ldy y2, [scratch+48]                 products.py:15 > few_columns.py:41
-  add x8, x14, #1952
+  .inst 0x0020108b //    50 ldz z2, [s_t+1984]                   products.py:15 > transposition.py:45
+  add x12, x9, #3900
+  movk x12, #0x4600, lsl #48
+  .inst 0x0020108c //    51 ldz z6,z7, [s_t+5888]                products.py:15 > transposition.py:45
+  add x13, x16, #3840
+  movk x13, #0x800, lsl #48
+  .inst 0x0020108d //    53 ldz z8, [s_t+7840]                   products.py:15 > transposition.py:45
+  add x14, x2, #32
+  .inst 0x0020108e //    54 ldz z0, [s_t+32]                     products.py:15 > transposition.py:45
+  add x15, x6, #3904
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //    55 ldz z62, [s_t+13702]                 products.py:15 > transposition.py:45
+  add x16, x6, #3902
+  movk x16, #0x2e00, lsl #48
+  .inst 0x00201090 //    56 ldz z46, [s_t+13700]                 products.py:15 > transposition.py:45
+  add x5, x5, #1950
+  movk x5, #0x1800, lsl #48
+  .inst 0x00201085 //    57 ldz z24, [s_t+7842]                  products.py:15 > transposition.py:45
+  add x6, x13, #3904
+  movk x6, #0xc00, lsl #48
+  .inst 0x00201086 //    58 ldz z12, [s_t+11744]                 products.py:15 > transposition.py:45
+  add x7, x9, #3902
+  movk x7, #0x1600, lsl #48
+  .inst 0x00201087 //    59 ldz z22, [s_t+5890]                  products.py:15 > transposition.py:45
+  add x8, x4, #0
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201048 //    61 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
+  add x9, x13, #3910
+  movk x9, #0x3c00, lsl #48
+  .inst 0x00201089 //    60 ldz z60, [s_t+11750]                 products.py:15 > transposition.py:45
+  add x10, x7, #1954
+  movk x10, #0x2800, lsl #48
+  .inst 0x0020108a //    61 ldz z40, [s_t+7844]                  products.py:15 > transposition.py:45
+  add x11, x2, #3936
+  movk x11, #0x400, lsl #48
+  .inst 0x0020108b //    62 ldz z4, [s_t+3936]                   products.py:15 > transposition.py:45
+  add x12, x2, #1986
+  movk x12, #0x1200, lsl #48
+  .inst 0x0020108c //    63 ldz z18, [s_t+1986]                  products.py:15 > transposition.py:45
+  add x13, x2, #3942
+  movk x13, #0x3400, lsl #48
+  .inst 0x0020108d //    64 ldz z52, [s_t+3942]                  products.py:15 > transposition.py:45
+  add x14, x2, #3938
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    65 ldz z20, [s_t+3938]                  products.py:15 > transposition.py:45
+  add x15, x7, #3902
+  movk x15, #0xa00, lsl #48
+  .inst 0x0020108f //    66 ldz z10, [s_t+9792]                  products.py:15 > transposition.py:45
+  add x16, x5, #3906
+  movk x16, #0x2c00, lsl #48
+  .inst 0x00201090 //    67 ldz z44, [s_t+11748]                 products.py:15 > transposition.py:45
+  add x5, x7, #3904
+  movk x5, #0x1a00, lsl #48
+  .inst 0x00201085 //    68 ldz z26, [s_t+9794]                  products.py:15 > transposition.py:45
+  add x6, x7, #3906
+  movk x6, #0x2a00, lsl #48
+  .inst 0x00201086 //    69 ldz z42, [s_t+9796]                  products.py:15 > transposition.py:45
+  add x7, x2, #3940
+  movk x7, #0x2400, lsl #48
+  .inst 0x00201087 //    70 ldz z36, [s_t+3940]                  products.py:15 > transposition.py:45
+  add x8, x5, #3904
   movk x8, #0x1e00, lsl #48
-  .inst 0x00201088 //  1352 ldz z30, [a+13664]                   products.py:15 > few_columns.py:39
-  add x16, x1, #3136
-  add x16, x16, #4, lsl #12
-  movk x16, #0x2400, lsl #48
-  .inst 0x00201090 //  1353 ldz z36, [a+19520]                   products.py:15 > few_columns.py:39
-  sub x5, x7, #1952
-  movk x5, #0x1600, lsl #48
-  .inst 0x00201085 //  1354 ldz z22, [a+5856]                    products.py:15 > few_columns.py:39
-  add x6, x16, #1952
-  movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //  1355 ldz z38, [a+21472]                   products.py:15 > few_columns.py:39
-  movz x7, #0x1540
-  movk x7, #0x710, lsl #16
-  .inst 0x00201127 //  1351 extrv y[320] = z[1::2, 24]           products.py:15 > transposition.py:47
-  movz x14, #0x1580
-  movk x14, #0x790, lsl #16
-  .inst 0x0020112e //  1352 extrv y[384] = z[1::2, 28]           products.py:15 > transposition.py:47
-  add x15, x12, #256
-  movk x15, #0x4500, lsl #48
-  .inst 0x0020106f //  1370 sty y5,y6, [scratch+15488]           products.py:15 > edges.py:43
-  add x12, x12, #128
-  movk x12, #0x4300, lsl #48
-  .inst 0x0020106c //  1364 sty y3,y4, [scratch+15360]           products.py:15 > edges.py:43
-  add x13, x4, #80
-  movk x13, #0x500, lsl #48
-  .inst 0x0020102d //  1345 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-  movz x9, #0x15c0
-  movk x9, #0x400, lsl #16
-  .inst 0x00201129 //  1361 extrv y[448] = z[0::2, 0]            products.py:15 > few_columns.py:41
-  movz x10, #0x1440
-  movk x10, #0x440, lsl #16
-  .inst 0x0020112a //  1362 extrv y[64] = z[0::2, 2]             products.py:15 > few_columns.py:41
-  movz x11, #0x1000
-  movk x11, #0x420, lsl #16
-  .inst 0x0020112b //  1363 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-  movz x8, #0x41d0
-  movk x8, #0x810, lsl #16
-  .inst 0x002011c8 //  1380 mac16 z[1::2] = x[16] (*) y[464]     products.py:15 > few_columns.py:43
-  add x16, x4, #112
-  .inst 0x00201030 //  1347 ldy y0, [scratch+112]                products.py:15 > few_columns.py:41
-  movz x5, #0x10c0
-  movk x5, #0x460, lsl #16
-  .inst 0x00201125 //  1364 extrv x[192] = z[0::2, 3]            products.py:15 > few_columns.py:42
-  movz x6, #0x1500
-  movk x6, #0x480, lsl #16
-  .inst 0x00201126 //  1365 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-  movz x7, #0x1080
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //  1366 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
-  add x14, x9, #3072, lsl #12
-  .inst 0x0020112e //  1367 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-  movz x15, #0x4050
-  movk x15, #0x13, lsl #16
-  .inst 0x002011cf //  1384 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-  movz x12, #0x1100
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //  1368 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-  movz x13, #0x4110
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  1388 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  add x9, x4, #96
-  movk x9, #0x300, lsl #48
-  .inst 0x00201009 //  1351 ldx x3, [scratch+96]                 products.py:15 > few_columns.py:42
-  movk x8, #0x12, lsl #16
-  .inst 0x002011c8 //  1392 mac16 z[1::2] += x[144] (*) y[464]   products.py:15 > few_columns.py:43
-  add x10, x4, #176
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1353 ldy y7, [scratch+176]                products.py:15 > few_columns.py:41
-  sub x11, x10, #16
-  .inst 0x0020100b //  1355 ldx x7, [scratch+160]                products.py:15 > few_columns.py:42
-  add x16, x9, #144
-  .inst 0x00201030 //  1357 ldy y3, [scratch+240]                products.py:15 > few_columns.py:41
-  movz x5, #0x1580
-  movk x5, #0x540, lsl #16
-  .inst 0x00201125 //  1369 extrv y[384] = z[0::2, 10]           products.py:15 > few_columns.py:41
-  movz x6, #0x1180
-  movk x6, #0x560, lsl #16
-  .inst 0x00201126 //  1370 extrv x[384] = z[0::2, 11]           products.py:15 > few_columns.py:42
-  movz x7, #0x1500
-  movk x7, #0x500, lsl #16
-  .inst 0x00201127 //  1371 extrv y[256] = z[0::2, 8]            products.py:15 > few_columns.py:41
-  movz x14, #0x1000
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //  1372 extrv x[0] = z[0::2, 13]             products.py:15 > few_columns.py:42
-  add x15, x4, #128
-  movk x15, #0x6500, lsl #48
-  .inst 0x0020100f //  1359 ldx x5,x1, [scratch+128]             products.py:15 > few_columns.py:42
-  add x12, x4, #144
-  movk x12, #0x500, lsl #48
-  .inst 0x0020102c //  1361 ldy y5, [scratch+144]                products.py:15 > few_columns.py:41
-  movz x9, #0x1480
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //  1373 extrv y[128] = z[0::2, 14]           products.py:15 > few_columns.py:41
-  movz x8, #0x10c0
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201128 //  1374 extrv x[192] = z[0::2, 15]           products.py:15 > few_columns.py:42
-  movz x10, #0x1100
-  movk x10, #0x520, lsl #16
-  .inst 0x0020112a //  1375 extrv x[256] = z[0::2, 9]            products.py:15 > few_columns.py:42
-  .inst 0x002011cd //  1396 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  movz x11, #0x4190
-  movk x11, #0x16, lsl #16
-  .inst 0x002011cb //  1400 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  movz x16, #0x15c0
-  movk x16, #0x580, lsl #16
-  .inst 0x00201130 //  1376 extrv y[448] = z[0::2, 12]           products.py:15 > few_columns.py:41
-  add x5, x1, #2784
-  add x5, x5, #6, lsl #12
-  movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //  1376 ldz z44, [a+27360]                   products.py:15 > few_columns.py:39
-  add x6, x1, #3552
-  add x6, x6, #2, lsl #12
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //  1377 ldz z28, [a+11744]                   products.py:15 > few_columns.py:39
-  sub x7, x5, #3904
-  movk x7, #0x2800, lsl #48
-  .inst 0x00201087 //  1378 ldz z40, [a+23456]                   products.py:15 > few_columns.py:39
-  sub x14, x5, #1952
-  movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //  1379 ldz z42, [a+25408]                   products.py:15 > few_columns.py:39
-  add x15, x1, #1216
-  add x15, x15, #4, lsl #12
-  movk x15, #0x2200, lsl #48
-  .inst 0x0020108f //  1404 ldz z34, [a+17600]                   products.py:15 > few_columns.py:39
-  add x12, x6, #1952
-  movk x12, #0x1e00, lsl #48
-  .inst 0x0020108c //  1405 ldz z30, [a+13696]                   products.py:15 > few_columns.py:39
-  add x9, x1, #32
-  movk x9, #0x1000, lsl #48
-  .inst 0x00201089 //  1406 ldz z16, [a+32]                      products.py:15 > few_columns.py:39
-  sub x8, x6, #1952
-  movk x8, #0x1a00, lsl #48
-  .inst 0x00201088 //  1407 ldz z26, [a+9792]                    products.py:15 > few_columns.py:39
-  add x10, x5, #1952
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //  1408 ldz z46, [a+29312]                   products.py:15 > few_columns.py:39
-  sub x13, x8, #3904
-  movk x13, #0x1600, lsl #48
-  .inst 0x0020108d //  1409 ldz z22, [a+5888]                    products.py:15 > few_columns.py:39
-  add x11, x1, #3936
-  movk x11, #0x1400, lsl #48
-  .inst 0x0020108b //  1410 ldz z20, [a+3936]                    products.py:15 > few_columns.py:39
-  add x16, x6, #3904
-  movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //  1411 ldz z32, [a+15648]                   products.py:15 > few_columns.py:39
-  add x5, x15, #1952
-  movk x5, #0x2400, lsl #48
-  .inst 0x00201085 //  1412 ldz z36, [a+19552]                   products.py:15 > few_columns.py:39
-  add x6, x1, #1984
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 //  1413 ldz z18, [a+1984]                    products.py:15 > few_columns.py:39
-  add x7, x15, #3904
-  movk x7, #0x2600, lsl #48
-  .inst 0x00201087 //  1414 ldz z38, [a+21504]                   products.py:15 > few_columns.py:39
-  add x14, x11, #3904
-  movk x14, #0x1800, lsl #48
-  .inst 0x0020108e //  1415 ldz z24, [a+7840]                    products.py:15 > few_columns.py:39
-  movz x15, #0x1580
-  movk x15, #0x400, lsl #16
-  .inst 0x0020112f //  1424 extrv y[384] = z[0::2, 0]            products.py:15 > few_columns.py:41
-  add x12, x4, #304
-  movk x12, #0x400, lsl #48
-  .inst 0x0020102c //  1380 ldy y4, [scratch+304]                products.py:15 > few_columns.py:41
-  add x9, x4, #208
-  .inst 0x00201029 //  1382 ldy y0, [scratch+208]                products.py:15 > few_columns.py:41
-  movz x8, #0x41d0
-  movk x8, #0x10, lsl #16
-  .inst 0x002011c8 //  1416 mac16 z[1::2] += x[16] (*) y[464]    products.py:15 > few_columns.py:43
-  add x10, x4, #272
-  movk x10, #0x700, lsl #48
-  .inst 0x0020102a //  1384 ldy y7, [scratch+272]                products.py:15 > few_columns.py:41
-  sub x13, x12, #80
-  .inst 0x0020100d //  1386 ldx x4, [scratch+224]                products.py:15 > few_columns.py:42
-  add x11, x10, #16
-  .inst 0x0020100b //  1388 ldx x7, [scratch+288]                products.py:15 > few_columns.py:42
-  movz x16, #0x4090
-  movk x16, #0x13, lsl #16
-  .inst 0x002011d0 //  1420 mac16 z[1::2] += x[208] (*) y[144]   products.py:15 > few_columns.py:43
-  add x5, x4, #256
-  movk x5, #0x6100, lsl #48
-  .inst 0x00201005 //  1390 ldx x1,x5, [scratch+256]             products.py:15 > few_columns.py:42
+  .inst 0x00201088 //    71 ldz z30, [s_t+13698]                 products.py:15 > transposition.py:45
+  add x9, x2, #36
+  movk x9, #0x2000, lsl #48
+  .inst 0x00201089 //    72 ldz z32, [s_t+36]                    products.py:15 > transposition.py:45
+  add x10, x5, #3902
+  movk x10, #0x4e00, lsl #48
+  .inst 0x0020108a //    73 ldz z14,z15, [s_t+13696]             products.py:15 > transposition.py:45
+  add x11, x2, #1990
+  movk x11, #0x3200, lsl #48
+  .inst 0x0020108b //    75 ldz z50, [s_t+1990]                  products.py:15 > transposition.py:45
+  add x12, x5, #1952
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    76 ldz z28, [s_t+11746]                 products.py:15 > transposition.py:45
+  add x13, x7, #3906
+  movk x13, #0x3800, lsl #48
+  .inst 0x0020108d //    77 ldz z56, [s_t+7846]                  products.py:15 > transposition.py:45
+  movz x14, #0x1180
+  movk x14, #0x480, lsl #16
+  .inst 0x0020112e //    83 extrv x[384] = z[0::2, 4]            products.py:15 > transposition.py:47
+  add x15, x4, #320
+  movk x15, #0x600, lsl #48
+  .inst 0x0020104f //   100 stx x6, [scratch+320]                products.py:15 > edges.py:43
+  movz x16, #0x1400
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //    84 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+  add x5, x4, #384
+  .inst 0x00201065 //   101 sty y0, [scratch+384]                products.py:15 > edges.py:43
   movz x6, #0x1100
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201126 //  1425 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-  movz x7, #0x1180
-  movk x7, #0x460, lsl #16
-  .inst 0x00201127 //  1426 extrv x[384] = z[0::2, 3]            products.py:15 > few_columns.py:42
-  movz x14, #0x14c0
-  movk x14, #0x440, lsl #16
-  .inst 0x0020112e //  1427 extrv y[192] = z[0::2, 2]            products.py:15 > few_columns.py:41
-  movz x15, #0x1000
-  movk x15, #0x420, lsl #16
-  .inst 0x0020112f //  1428 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-  sub x12, x8, #64
-  .inst 0x002011cc //  1445 mac16 z[1::2] += x[16] (*) y[400]    products.py:15 > few_columns.py:43
-  movz x9, #0x40d0
-  movk x9, #0x16, lsl #16
-  .inst 0x002011c9 //  1449 mac16 z[1::2] += x[400] (*) y[208]   products.py:15 > few_columns.py:43
-  add x8, x10, #144
-  .inst 0x00201008 //  1406 ldx x7, [scratch+416]                products.py:15 > few_columns.py:42
-  add x10, x4, #336
-  movk x10, #0x600, lsl #48
-  .inst 0x0020102a //  1408 ldy y6, [scratch+336]                products.py:15 > few_columns.py:41
-  add x13, x4, #352
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1410 ldx x3, [scratch+352]                products.py:15 > few_columns.py:42
-  movz x11, #0x1540
-  movk x11, #0x480, lsl #16
-  .inst 0x0020112b //  1429 extrv y[320] = z[0::2, 4]            products.py:15 > few_columns.py:41
-  add x16, x13, #112
-  .inst 0x00201030 //  1412 ldy y3, [scratch+464]                products.py:15 > few_columns.py:41
-  movz x5, #0x1080
-  movk x5, #0x4e0, lsl #16
-  .inst 0x00201125 //  1430 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
-  movk x15, #0x520, lsl #16
-  .inst 0x0020112f //  1431 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
-  add x6, x4, #400
-  movk x6, #0x200, lsl #48
-  .inst 0x00201026 //  1414 ldy y2, [scratch+400]                products.py:15 > few_columns.py:41
-  add x7, x4, #368
-  .inst 0x00201027 //  1416 ldy y0, [scratch+368]                products.py:15 > few_columns.py:41
-  movz x14, #0x1440
-  movk x14, #0x500, lsl #16
-  .inst 0x0020112e //  1432 extrv y[64] = z[0::2, 8]             products.py:15 > few_columns.py:41
-  movz x12, #0x15c0
-  movk x12, #0x4c0, lsl #16
-  .inst 0x0020112c //  1433 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-  movz x9, #0x4150
-  movk x9, #0x14, lsl #16
-  .inst 0x002011c9 //  1453 mac16 z[1::2] += x[272] (*) y[336]   products.py:15 > few_columns.py:43
-  add x8, x4, #384
-  movk x8, #0x6100, lsl #48
-  .inst 0x00201008 //  1418 ldx x1,x5, [scratch+384]             products.py:15 > few_columns.py:42
-  add x10, x11, #3072, lsl #12
-  .inst 0x0020112a //  1434 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
-  movz x13, #0x41d0
-  movk x13, #0x12, lsl #16
-  .inst 0x002011cd //  1457 mac16 z[1::2] += x[144] (*) y[464]   products.py:15 > few_columns.py:43
-  movz x11, #0x4050
-  movk x11, #0x10, lsl #16
-  .inst 0x002011cb //  1461 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
-  add x16, x4, #432
-  movk x16, #0x600, lsl #48
-  .inst 0x00201030 //  1420 ldy y6, [scratch+432]                products.py:15 > few_columns.py:41
-  movz x5, #0x1480
-  movk x5, #0x580, lsl #16
-  .inst 0x00201125 //  1435 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
-  movz x15, #0x1100
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //  1436 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-  add x6, x4, #480
-  .inst 0x00201006 //  1422 ldx x0, [scratch+480]                products.py:15 > few_columns.py:42
-  movk x12, #0x5c0, lsl #16
-  .inst 0x0020112c //  1437 extrv y[448] = z[0::2, 14]           products.py:15 > few_columns.py:41
-  add x7, x4, #656
-  movk x7, #0x100, lsl #48
-  .inst 0x00201027 //  1424 ldy y1, [scratch+656]                products.py:15 > few_columns.py:41
-  add x14, x4, #496
-  .inst 0x0020102e //  1426 ldy y0, [scratch+496]                products.py:15 > few_columns.py:41
-  add x9, x4, #544
+  movk x6, #0x580, lsl #16
+  .inst 0x00201126 //    85 extrv x[256] = z[0::2, 12]           products.py:15 > transposition.py:47
+  add x7, x4, #448
+  movk x7, #0x400, lsl #48
+  .inst 0x00201047 //   102 stx x4, [scratch+448]                products.py:15 > edges.py:43
+  movz x8, #0x1080
+  movk x8, #0x400, lsl #16
+  .inst 0x00201128 //    86 extrv x[128] = z[0::2, 0]            products.py:15 > transposition.py:47
+  add x9, x4, #256
   movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  1428 ldx x2, [scratch+544]                products.py:15 > few_columns.py:42
-  movz x8, #0x1040
-  movk x8, #0x660, lsl #16
-  .inst 0x00201128 //  1438 extrv x[64] = z[0::2, 19]            products.py:15 > few_columns.py:42
-  movz x10, #0x10c0
-  movk x10, #0x6a0, lsl #16
-  .inst 0x0020112a //  1439 extrv x[192] = z[0::2, 21]           products.py:15 > few_columns.py:42
-  movz x13, #0x1500
-  movk x13, #0x780, lsl #16
-  .inst 0x0020112d //  1440 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-  movz x11, #0x1180
-  movk x11, #0x560, lsl #16
-  .inst 0x0020112b //  1441 extrv x[384] = z[0::2, 11]           products.py:15 > few_columns.py:42
-  movz x16, #0x4150
-  movk x16, #0x16, lsl #16
-  .inst 0x002011d0 //  1465 mac16 z[1::2] += x[400] (*) y[336]   products.py:15 > few_columns.py:43
-  add x5, x4, #528
-  movk x5, #0x600, lsl #48
-  .inst 0x00201025 //  1430 ldy y6, [scratch+528]                products.py:15 > few_columns.py:41
-  movz x15, #0x4090
-  movk x15, #0x14, lsl #16
-  .inst 0x002011cf //  1469 mac16 z[1::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
-  movz x6, #0x1540
-  movk x6, #0x600, lsl #16
-  .inst 0x00201126 //  1442 extrv y[320] = z[0::2, 16]           products.py:15 > few_columns.py:41
-  movz x12, #0x11c0
-  movk x12, #0x5e0, lsl #16
-  .inst 0x0020112c //  1443 extrv x[448] = z[0::2, 15]           products.py:15 > few_columns.py:42
-  movz x7, #0x1480
-  movk x7, #0x680, lsl #16
-  .inst 0x00201127 //  1444 extrv y[128] = z[0::2, 20]           products.py:15 > few_columns.py:41
-  movz x14, #0x41d0
-  movk x14, #0x17, lsl #16
-  .inst 0x002011ce //  1473 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
-  add x9, x4, #560
-  .inst 0x00201029 //  1434 ldy y0, [scratch+560]                products.py:15 > few_columns.py:41
-  add x8, x4, #512
-  movk x8, #0x6000, lsl #48
-  .inst 0x00201008 //  1436 ldx x0,x4, [scratch+512]             products.py:15 > few_columns.py:42
-  add x10, x12, #1024, lsl #12
-  .inst 0x0020112a //  1477 extrv x[448] = z[0::2, 17]           products.py:15 > few_columns.py:42
+  .inst 0x00201049 //   103 stx x2, [scratch+256]                products.py:15 > edges.py:43
+  add x10, x2, #4006
+  movk x10, #0x3500, lsl #48
+  add x11, x4, #704
+  movz x12, #0x1500
+  movk x12, #0x700, lsl #16
+  movk x16, #0x600, lsl #16
   movz x13, #0x15c0
-  movk x13, #0x640, lsl #16
-  .inst 0x0020112d //  1478 extrv y[448] = z[0::2, 18]           products.py:15 > few_columns.py:41
-  sub x11, x14, #128
-  .inst 0x002011cb //  1494 mac16 z[1::2] += x[464] (*) y[336]   products.py:15 > few_columns.py:43
-  sub x16, x14, #96, lsl #12
-  .inst 0x002011d0 //  1498 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-  add x5, x4, #592
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //  1438 ldy y3, [scratch+592]                products.py:15 > few_columns.py:41
-  sub x15, x15, #16, lsl #12
-  .inst 0x002011cf //  1502 mac16 z[1::2] += x[208] (*) y[144]   products.py:15 > few_columns.py:43
-  movz x6, #0x1040
-  movk x6, #0x6e0, lsl #16
-  .inst 0x00201126 //  1479 extrv x[64] = z[0::2, 23]            products.py:15 > few_columns.py:42
-  add x12, x4, #624
-  movk x12, #0x700, lsl #48
-  .inst 0x0020102c //  1440 ldy y7, [scratch+624]                products.py:15 > few_columns.py:41
-  movz x7, #0x1580
-  movk x7, #0x6c0, lsl #16
-  .inst 0x00201127 //  1480 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
-  add x14, x4, #608
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  1442 ldx x2, [scratch+608]                products.py:15 > few_columns.py:42
-  sub x9, x16, #64
-  .inst 0x002011c9 //  1506 mac16 z[1::2] += x[80] (*) y[400]    products.py:15 > few_columns.py:43
-  add x8, x5, #80
-  .inst 0x00201008 //  1444 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
-  movz x10, #0x1180
-  movk x10, #0x7e0, lsl #16
-  .inst 0x0020112a //  1481 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-  movz x13, #0x1480
-  movk x13, #0x740, lsl #16
-  .inst 0x0020112d //  1482 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-  add x11, x4, #720
-  movk x11, #0x500, lsl #48
-  .inst 0x0020102b //  1446 ldy y5, [scratch+720]                products.py:15 > few_columns.py:41
-  movz x16, #0x1000
-  movk x16, #0x720, lsl #16
-  .inst 0x00201130 //  1483 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-  add x5, x12, #112
-  .inst 0x00201005 //  1448 ldx x7, [scratch+736]                products.py:15 > few_columns.py:42
-  movz x15, #0x1400
-  movk x15, #0x700, lsl #16
-  .inst 0x0020112f //  1484 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-  add x6, x8, #16
-  .inst 0x00201026 //  1450 ldy y3, [scratch+688]                products.py:15 > few_columns.py:41
+  movk x13, #0x680, lsl #16
+  movz x14, #0x1000
+  movk x14, #0x780, lsl #16
+  movz x15, #0xe
+  1: // for i0 < 14
+    .inst 0x0020112c //    87 extrv y[256] = z[0::2, 24]           products.py:15 > transposition.py:47
+    .inst 0x0020108a //    78 ldz z53, [s_t+128*i0+4006]           products.py:15 > transposition.py:45
+    sub x5, x10, #2
+    movk x5, #0x2500, lsl #48
+    .inst 0x00201085 //    79 ldz z37, [s_t+128*i0+4004]           products.py:15 > transposition.py:45
+    add x6, x10, #1952
+    movk x6, #0x3700, lsl #48
+    .inst 0x00201086 //    80 ldz z55, [s_t+128*i0+5958]           products.py:15 > transposition.py:45
+    sub x7, x10, #1954
+    movk x7, #0x2300, lsl #48
+    .inst 0x00201087 //    81 ldz z35, [s_t+128*i0+2052]           products.py:15 > transposition.py:45
+    sub x8, x10, #3906
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 //    82 ldz z33, [s_t+128*i0+100]            products.py:15 > transposition.py:45
+    .inst 0x00201130 //    88 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    add x9, x10, #1568
+    add x9, x9, #2, lsl #12
+    movk x9, #0x3f00, lsl #48
+    .inst 0x00201089 //    83 ldz z63, [s_t+128*i0+13766]          products.py:15 > transposition.py:45
+    add x5, x10, #1950
+    movk x5, #0x2700, lsl #48
+    .inst 0x00201085 //    84 ldz z39, [s_t+128*i0+5956]           products.py:15 > transposition.py:45
+    sub x6, x10, #3904
+    movk x6, #0x3100, lsl #48
+    .inst 0x00201086 //    85 ldz z49, [s_t+128*i0+102]            products.py:15 > transposition.py:45
+    add x7, x5, #3904
+    movk x7, #0x2b00, lsl #48
+    .inst 0x00201087 //    86 ldz z43, [s_t+128*i0+9860]           products.py:15 > transposition.py:45
+    add x8, x10, #3902
+    movk x8, #0x2900, lsl #48
+    .inst 0x00201088 //    87 ldz z41, [s_t+128*i0+7908]           products.py:15 > transposition.py:45
+    add x9, x8, #3904
+    movk x9, #0x2d00, lsl #48
+    .inst 0x00201089 //    88 ldz z45, [s_t+128*i0+11812]          products.py:15 > transposition.py:45
+    .inst 0x0020112d //    89 extrv y[448] = z[0::2, 20]           products.py:15 > transposition.py:47
+    .inst 0x0020112e //    90 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    add x5, x5, #3906
+    movk x5, #0x3b00, lsl #48
+    .inst 0x00201085 //    89 ldz z59, [s_t+128*i0+9862]           products.py:15 > transposition.py:45
+    sub x6, x10, #1952
+    movk x6, #0x3300, lsl #48
+    .inst 0x00201086 //    90 ldz z51, [s_t+128*i0+2054]           products.py:15 > transposition.py:45
+    add x7, x8, #3902
+    movk x7, #0x1d00, lsl #48
+    .inst 0x00201087 //    91 ldz z29, [s_t+128*i0+11810]          products.py:15 > transposition.py:45
+    add x8, x5, #3902
+    movk x8, #0x2f00, lsl #48
+    .inst 0x00201088 //    92 ldz z47, [s_t+128*i0+13764]          products.py:15 > transposition.py:45
+    add x9, x10, #3904
+    movk x9, #0x3900, lsl #48
+    .inst 0x00201089 //    93 ldz z57, [s_t+128*i0+7910]           products.py:15 > transposition.py:45
+    add x5, x9, #3904
+    movk x5, #0x3d00, lsl #48
+    .inst 0x00201085 //    94 ldz z61, [s_t+128*i0+11814]          products.py:15 > transposition.py:45
+    add x6, x5, #1948
+    movk x6, #0x1f00, lsl #48
+    .inst 0x00201086 //    95 ldz z31, [s_t+128*i0+13762]          products.py:15 > transposition.py:45
+    movz x7, #0x1480
+    movk x7, #0x710, lsl #16
+    .inst 0x00201127 //   101 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
+    movz x8, #0x1100
+    movk x8, #0x490, lsl #16
+    .inst 0x00201128 //   102 extrv x[256] = z[1::2, 4]            products.py:15 > transposition.py:47
+    movz x9, #0x1580
+    movk x9, #0x610, lsl #16
+    .inst 0x00201129 //   103 extrv y[384] = z[1::2, 16]           products.py:15 > transposition.py:47
+    movz x5, #0x14c0
+    movk x5, #0x690, lsl #16
+    .inst 0x00201125 //   104 extrv y[192] = z[1::2, 20]           products.py:15 > transposition.py:47
+    movz x6, #0x1180
+    movk x6, #0x790, lsl #16
+    .inst 0x00201126 //   105 extrv x[384] = z[1::2, 28]           products.py:15 > transposition.py:47
+    add x7, x10, #62
+    movk x7, #0x2400, lsl #48
+    .inst 0x00201087 //    96 ldz z36, [s_t+128*i0+4068]           products.py:15 > transposition.py:45
+    movz x8, #0x1080
+    movk x8, #0x410, lsl #16
+    .inst 0x00201128 //   106 extrv x[128] = z[1::2, 0]            products.py:15 > transposition.py:47
+    movz x9, #0x1440
+    movk x9, #0x510, lsl #16
+    .inst 0x00201129 //   107 extrv y[64] = z[1::2, 8]             products.py:15 > transposition.py:47
+    sub x5, x10, #3846
+    movk x5, #0x0, lsl #48
+    .inst 0x00201085 //    97 ldz z0, [s_t+128*i0+160]             products.py:15 > transposition.py:45
+    .inst 0x0020104b //   107 stx x0, [scratch+1024*i0+704]        products.py:15 > edges.py:43
+    movz x6, #0x10c0
+    movk x6, #0x590, lsl #16
+    .inst 0x00201126 //   108 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
+    add x7, x10, #2014
+    movk x7, #0x2600, lsl #48
+    .inst 0x00201087 //    98 ldz z38, [s_t+128*i0+6020]           products.py:15 > transposition.py:45
+    add x8, x10, #3776
+    add x8, x8, #1, lsl #12
+    movk x8, #0x3c00, lsl #48
+    .inst 0x00201088 //    99 ldz z60, [s_t+128*i0+11878]          products.py:15 > transposition.py:45
+    sub x9, x8, #2
+    movk x9, #0x2c00, lsl #48
+    .inst 0x00201089 //   100 ldz z44, [s_t+128*i0+11876]          products.py:15 > transposition.py:45
+    add x5, x7, #3900
+    movk x5, #0xa00, lsl #48
+    .inst 0x00201085 //   101 ldz z10, [s_t+128*i0+9920]           products.py:15 > transposition.py:45
+    add x6, x11, #448
+    movk x6, #0x200, lsl #48
+    .inst 0x00201066 //   118 sty y2, [scratch+1024*i0+1152]       products.py:15 > edges.py:43
+    sub x7, x10, #1892
+    movk x7, #0x1200, lsl #48
+    .inst 0x00201087 //   102 ldz z18, [s_t+128*i0+2114]           products.py:15 > transposition.py:45
+    add x8, x10, #2016
+    movk x8, #0x3600, lsl #48
+    .inst 0x00201088 //   103 ldz z54, [s_t+128*i0+6022]           products.py:15 > transposition.py:45
+    add x9, x5, #3910
+    movk x9, #0x3e00, lsl #48
+    .inst 0x00201089 //   104 ldz z62, [s_t+128*i0+13830]          products.py:15 > transposition.py:45
+    add x5, x10, #3968
+    movk x5, #0x3800, lsl #48
+    .inst 0x00201085 //   105 ldz z56, [s_t+128*i0+7974]           products.py:15 > transposition.py:45
+    add x6, x10, #3964
+    movk x6, #0x1800, lsl #48
+    .inst 0x00201086 //   106 ldz z24, [s_t+128*i0+7970]           products.py:15 > transposition.py:45
+    add x7, x10, #58
+    movk x7, #0x400, lsl #48
+    .inst 0x00201087 //   107 ldz z4, [s_t+128*i0+4064]            products.py:15 > transposition.py:45
+    sub x8, x9, #2
+    movk x8, #0x2e00, lsl #48
+    .inst 0x00201088 //   108 ldz z46, [s_t+128*i0+13828]          products.py:15 > transposition.py:45
+    sub x9, x9, #6
+    movk x9, #0xe00, lsl #48
+    .inst 0x00201089 //   109 ldz z14, [s_t+128*i0+13824]          products.py:15 > transposition.py:45
+    add x5, x5, #1948
+    movk x5, #0x1a00, lsl #48
+    .inst 0x00201085 //   110 ldz z26, [s_t+128*i0+9922]           products.py:15 > transposition.py:45
+    add x6, x10, #64
+    movk x6, #0x3400, lsl #48
+    .inst 0x00201086 //   111 ldz z52, [s_t+128*i0+4070]           products.py:15 > transposition.py:45
+    sub x7, x11, #128
+    movk x7, #0x700, lsl #48
+    .inst 0x00201067 //   106 sty y7, [scratch+1024*i0+576]        products.py:15 > edges.py:43
+    sub x8, x10, #3842
+    movk x8, #0x2000, lsl #48
+    .inst 0x00201088 //   112 ldz z32, [s_t+128*i0+164]            products.py:15 > transposition.py:45
+    sub x9, x10, #1894
+    movk x9, #0x200, lsl #48
+    .inst 0x00201089 //   113 ldz z2, [s_t+128*i0+2112]            products.py:15 > transposition.py:45
+    sub x5, x10, #3782
+    movk x5, #0x100, lsl #48
+    .inst 0x00201085 //   114 ldz z1, [s_t+128*i0+224]             products.py:15 > transposition.py:45
+    add x6, x10, #3962
+    movk x6, #0x800, lsl #48
+    .inst 0x00201086 //   115 ldz z8, [s_t+128*i0+7968]            products.py:15 > transposition.py:45
+    add x7, x6, #3904
+    movk x7, #0xc00, lsl #48
+    .inst 0x00201087 //   116 ldz z12, [s_t+128*i0+11872]          products.py:15 > transposition.py:45
+    add x8, x10, #60
+    movk x8, #0x1400, lsl #48
+    .inst 0x00201088 //   117 ldz z20, [s_t+128*i0+4066]           products.py:15 > transposition.py:45
+    add x9, x10, #2012
+    movk x9, #0x1600, lsl #48
+    .inst 0x00201089 //   118 ldz z22, [s_t+128*i0+6018]           products.py:15 > transposition.py:45
+    sub x5, x10, #1888
+    movk x5, #0x3200, lsl #48
+    .inst 0x00201085 //   119 ldz z50, [s_t+128*i0+2118]           products.py:15 > transposition.py:45
+    add x6, x10, #3966
+    movk x6, #0x2800, lsl #48
+    .inst 0x00201086 //   120 ldz z40, [s_t+128*i0+7972]           products.py:15 > transposition.py:45
+    add x7, x6, #1954
+    movk x7, #0x3a00, lsl #48
+    .inst 0x00201087 //   121 ldz z58, [s_t+128*i0+9926]           products.py:15 > transposition.py:45
+    add x8, x7, #3900
+    movk x8, #0x1e00, lsl #48
+    .inst 0x00201088 //   122 ldz z30, [s_t+128*i0+13826]          products.py:15 > transposition.py:45
+    sub x9, x10, #3840
+    movk x9, #0x3000, lsl #48
+    .inst 0x00201089 //   123 ldz z48, [s_t+128*i0+166]            products.py:15 > transposition.py:45
+    sub x5, x10, #1890
+    movk x5, #0x2200, lsl #48
+    .inst 0x00201085 //   124 ldz z34, [s_t+128*i0+2116]           products.py:15 > transposition.py:45
+    add x6, x6, #3902
+    movk x6, #0x1c00, lsl #48
+    .inst 0x00201086 //   125 ldz z28, [s_t+128*i0+11874]          products.py:15 > transposition.py:45
+    sub x7, x6, #1950
+    movk x7, #0x2a00, lsl #48
+    .inst 0x00201087 //   126 ldz z42, [s_t+128*i0+9924]           products.py:15 > transposition.py:45
+    add x8, x10, #2010
+    movk x8, #0x600, lsl #48
+    .inst 0x00201088 //   127 ldz z6, [s_t+128*i0+6016]            products.py:15 > transposition.py:45
+    sub x9, x10, #3844
+    movk x9, #0x1000, lsl #48
+    .inst 0x00201089 //   128 ldz z16, [s_t+128*i0+162]            products.py:15 > transposition.py:45
+    add x5, x10, #122
+    movk x5, #0x500, lsl #48
+    .inst 0x00201085 //   129 ldz z5, [s_t+128*i0+4128]            products.py:15 > transposition.py:45
+    movz x6, #0x1140
+    movk x6, #0x480, lsl #16
+    .inst 0x00201126 //   134 extrv x[320] = z[0::2, 4]            products.py:15 > transposition.py:47
+    add x7, x10, #4026
+    movk x7, #0x900, lsl #48
+    .inst 0x00201087 //   130 ldz z9, [s_t+128*i0+8032]            products.py:15 > transposition.py:45
+    movz x8, #0x11c0
+    movk x8, #0x400, lsl #16
+    .inst 0x00201128 //   135 extrv x[448] = z[0::2, 0]            products.py:15 > transposition.py:47
+    add x9, x11, #576
+    movk x9, #0x700, lsl #48
+    .inst 0x00201049 //   152 stx x7, [scratch+1024*i0+1280]       products.py:15 > edges.py:43
+    sub x5, x10, #3780
+    movk x5, #0x1100, lsl #48
+    .inst 0x00201085 //   131 ldz z17, [s_t+128*i0+226]            products.py:15 > transposition.py:45
+    add x6, x7, #1952
+    movk x6, #0xb00, lsl #48
+    .inst 0x00201086 //   132 ldz z11, [s_t+128*i0+9984]           products.py:15 > transposition.py:45
+    sub x7, x10, #1828
+    movk x7, #0x1300, lsl #48
+    .inst 0x00201087 //   133 ldz z19, [s_t+128*i0+2178]           products.py:15 > transposition.py:45
+    movz x8, #0x1000
+    movk x8, #0x580, lsl #16
+    .inst 0x00201128 //   136 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+    movz x9, #0x1540
+    movk x9, #0x500, lsl #16
+    .inst 0x00201129 //   137 extrv y[320] = z[0::2, 8]            products.py:15 > transposition.py:47
+    add x5, x11, #704
+    movk x5, #0x500, lsl #48
+    .inst 0x00201065 //   154 sty y5, [scratch+1024*i0+1408]       products.py:15 > edges.py:43
+    add x6, x11, #768
+    .inst 0x00201046 //   153 stx x0, [scratch+1024*i0+1472]       products.py:15 > edges.py:43
+    sub x7, x5, #64
+    .inst 0x00201047 //   151 stx x5, [scratch+1024*i0+1344]       products.py:15 > edges.py:43
+    sub x8, x10, #1830
+    movk x8, #0x300, lsl #48
+    .inst 0x00201088 //   134 ldz z3, [s_t+128*i0+2176]            products.py:15 > transposition.py:45
+    add x9, x11, #128
+    movk x9, #0x400, lsl #48
+    .inst 0x00201049 //   119 stx x4, [scratch+1024*i0+832]        products.py:15 > edges.py:43
+    add x5, x10, #4028
+    movk x5, #0x1900, lsl #48
+    .inst 0x00201085 //   135 ldz z25, [s_t+128*i0+8034]           products.py:15 > transposition.py:45
+    add x6, x11, #320
+    movk x6, #0x600, lsl #48
+    .inst 0x00201066 //   120 sty y6, [scratch+1024*i0+1024]       products.py:15 > edges.py:43
+    add x7, x11, #64
+    movk x7, #0x200, lsl #48
+    .inst 0x00201047 //   123 stx x2, [scratch+1024*i0+768]        products.py:15 > edges.py:43
+    add x8, x6, #192
+    .inst 0x00201048 //   122 stx x6, [scratch+1024*i0+1216]       products.py:15 > edges.py:43
+    add x9, x11, #384
+    movk x9, #0x300, lsl #48
+    .inst 0x00201069 //   121 sty y3, [scratch+1024*i0+1088]       products.py:15 > edges.py:43
+    add x5, x10, #2074
+    movk x5, #0x700, lsl #48
+    .inst 0x00201085 //   136 ldz z7, [s_t+128*i0+6080]            products.py:15 > transposition.py:45
+    add x6, x10, #124
+    movk x6, #0x1500, lsl #48
+    .inst 0x00201086 //   137 ldz z21, [s_t+128*i0+4130]           products.py:15 > transposition.py:45
+    add x7, x10, #1690
+    add x7, x7, #2, lsl #12
+    movk x7, #0xf00, lsl #48
+    .inst 0x00201087 //   138 ldz z15, [s_t+128*i0+13888]          products.py:15 > transposition.py:45
+    add x8, x5, #3906
+    movk x8, #0x1b00, lsl #48
+    .inst 0x00201088 //   139 ldz z27, [s_t+128*i0+9986]           products.py:15 > transposition.py:45
+    sub x9, x11, #192
+    .inst 0x00201069 //   124 sty y0, [scratch+1024*i0+512]        products.py:15 > edges.py:43
+    add x5, x11, #256
+    movk x5, #0x300, lsl #48
+    .inst 0x00201045 //   125 stx x3, [scratch+1024*i0+960]        products.py:15 > edges.py:43
+    add x6, x10, #2076
+    movk x6, #0x1700, lsl #48
+    .inst 0x00201086 //   140 ldz z23, [s_t+128*i0+6082]           products.py:15 > transposition.py:45
+    sub x7, x11, #64
+    movk x7, #0x400, lsl #48
+    .inst 0x00201067 //   126 sty y4, [scratch+1024*i0+640]        products.py:15 > edges.py:43
+    add x8, x8, #1950
+    movk x8, #0xd00, lsl #48
+    .inst 0x00201088 //   141 ldz z13, [s_t+128*i0+11936]          products.py:15 > transposition.py:45
+    add x9, x11, #192
+    movk x9, #0x100, lsl #48
+    .inst 0x00201069 //   127 sty y1, [scratch+1024*i0+896]        products.py:15 > edges.py:43
+    add x10, x10, #128
+    add x11, x11, #1024
+  subs x15, x15, #1
+  b.ne 1b
+  add x15, x2, #1510
+  add x15, x15, #2, lsl #12
+  movk x15, #0x3900, lsl #48
+  .inst 0x0020108f //   974 ldz z57, [s_t+9702]                  products.py:15 > transposition.py:45
+  add x12, x15, #3902
+  movk x12, #0x2d00, lsl #48
+  .inst 0x0020108c //   975 ldz z45, [s_t+13604]                 products.py:15 > transposition.py:45
+  add x10, x2, #1892
+  movk x10, #0x2100, lsl #48
+  .inst 0x0020108a //   976 ldz z33, [s_t+1892]                  products.py:15 > transposition.py:45
+  add x16, x15, #1950
+  movk x16, #0x2b00, lsl #48
+  .inst 0x00201090 //   977 ldz z43, [s_t+11652]                 products.py:15 > transposition.py:45
+  add x13, x12, #1954
+  movk x13, #0x3f00, lsl #48
+  .inst 0x0020108d //   978 ldz z63, [s_t+15558]                 products.py:15 > transposition.py:45
+  sub x11, x15, #2
+  movk x11, #0x2900, lsl #48
+  .inst 0x0020108b //   979 ldz z41, [s_t+9700]                  products.py:15 > transposition.py:45
+  add x5, x12, #1952
+  movk x5, #0x2f00, lsl #48
+  .inst 0x00201085 //   980 ldz z47, [s_t+15556]                 products.py:15 > transposition.py:45
+  sub x6, x15, #1952
+  movk x6, #0x3700, lsl #48
+  .inst 0x00201086 //   981 ldz z55, [s_t+7750]                  products.py:15 > transposition.py:45
+  add x7, x10, #3904
+  movk x7, #0x2500, lsl #48
+  .inst 0x00201087 //   982 ldz z37, [s_t+5796]                  products.py:15 > transposition.py:45
+  add x8, x10, #3906
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //   983 ldz z53, [s_t+5798]                  products.py:15 > transposition.py:45
+  add x9, x2, #1894
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //   984 ldz z49, [s_t+1894]                  products.py:15 > transposition.py:45
+  add x15, x15, #1952
+  movk x15, #0x3b00, lsl #48
+  .inst 0x0020108f //   985 ldz z59, [s_t+11654]                 products.py:15 > transposition.py:45
+  add x12, x12, #1950
+  movk x12, #0x1f00, lsl #48
+  .inst 0x0020108c //   986 ldz z31, [s_t+15554]                 products.py:15 > transposition.py:45
+  add x10, x2, #3844
+  movk x10, #0x2300, lsl #48
+  .inst 0x0020108a //   987 ldz z35, [s_t+3844]                  products.py:15 > transposition.py:45
+  add x16, x2, #3846
+  movk x16, #0x3300, lsl #48
+  .inst 0x00201090 //   988 ldz z51, [s_t+3846]                  products.py:15 > transposition.py:45
+  add x13, x4, #48
+  movk x13, #0x600, lsl #48
+  .inst 0x0020102d //   970 ldy y6, [scratch+48]                 products.py:15 > few_columns.py:41
+  add x11, x11, #3902
+  movk x11, #0x1d00, lsl #48
+  .inst 0x0020108b //   989 ldz z29, [s_t+13602]                 products.py:15 > transposition.py:45
+  add x5, x10, #3904
+  movk x5, #0x2700, lsl #48
+  .inst 0x00201085 //   990 ldz z39, [s_t+7748]                  products.py:15 > transposition.py:45
+  add x6, x15, #1952
+  movk x6, #0x3d00, lsl #48
+  .inst 0x00201086 //   991 ldz z61, [s_t+13606]                 products.py:15 > transposition.py:45
+  movz x7, #0x1080
+  movk x7, #0x490, lsl #16
+  .inst 0x00201127 //   997 extrv x[128] = z[1::2, 4]            products.py:15 > transposition.py:47
+  .inst 0x0020112e //   974 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  add x8, x4, #2752
+  add x8, x8, #3, lsl #12
+  .inst 0x00201048 //   991 stx x0, [scratch+15040]              products.py:15 > edges.py:43
+  add x9, x4, #112
+  movk x9, #0x100, lsl #48
+  .inst 0x00201029 //   975 ldy y1, [scratch+112]                products.py:15 > few_columns.py:41
+  movz x15, #0x1500
+  movk x15, #0x680, lsl #16
+  .inst 0x0020112f //   975 extrv y[256] = z[0::2, 20]           products.py:15 > transposition.py:47
+  movz x12, #0x15c0
+  movk x12, #0x700, lsl #16
+  .inst 0x0020112c //   976 extrv y[448] = z[0::2, 24]           products.py:15 > transposition.py:47
+  add x10, x4, #0
+  movk x10, #0x6100, lsl #48
+  .inst 0x0020100a //   977 ldx x1,x5, [scratch]                 products.py:15 > few_columns.py:42
+  sub x16, x8, #128
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //   992 sty y4, [scratch+14912]              products.py:15 > edges.py:43
+  movz x13, #0x1540
+  movk x13, #0x710, lsl #16
+  .inst 0x0020112d //   998 extrv y[320] = z[1::2, 24]           products.py:15 > transposition.py:47
+  add x11, x8, #128
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //  1014 stx x2, [scratch+15168]              products.py:15 > edges.py:43
+  movz x5, #0x1100
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //   999 extrv x[256] = z[1::2, 28]           products.py:15 > transposition.py:47
+  movz x6, #0x14c0
+  movk x6, #0x610, lsl #16
+  .inst 0x00201126 //  1000 extrv y[192] = z[1::2, 16]           products.py:15 > transposition.py:47
+  add x7, x15, #256, lsl #12
+  .inst 0x00201127 //  1001 extrv y[256] = z[1::2, 20]           products.py:15 > transposition.py:47
+  movz x14, #0x1080
+  movk x14, #0x410, lsl #16
+  .inst 0x0020112e //  1002 extrv x[128] = z[1::2, 0]            products.py:15 > transposition.py:47
+  movz x8, #0x1480
+  movk x8, #0x510, lsl #16
+  .inst 0x00201128 //  1003 extrv y[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+  movz x9, #0x1180
+  movk x9, #0x590, lsl #16
+  .inst 0x00201129 //  1004 extrv x[384] = z[1::2, 12]           products.py:15 > transposition.py:47
+  add x15, x1, #3712
+  add x15, x15, #1, lsl #12
+  movk x15, #0x1900, lsl #48
+  .inst 0x0020108f //  1004 ldz z25, [a+7808]                    products.py:15 > few_columns.py:39
+  movz x12, #0x1400
+  movk x12, #0x600, lsl #16
+  .inst 0x0020112c //   982 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+  add x10, x4, #96
+  movk x10, #0x700, lsl #48
+  .inst 0x0020100a //   983 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
+  add x16, x4, #32
+  movk x16, #0x300, lsl #48
+  .inst 0x00201010 //   985 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+  add x13, x10, #2592
+  add x13, x13, #3, lsl #12
+  .inst 0x0020106d //   993 sty y7, [scratch+14976]              products.py:15 > edges.py:43
+  add x11, x11, #256
+  movk x11, #0x400, lsl #48
+  .inst 0x0020106b //  1018 sty y4, [scratch+15424]              products.py:15 > edges.py:43
+  add x5, x4, #16
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //   987 ldy y4, [scratch+16]                 products.py:15 > few_columns.py:41
+  add x6, x10, #48
+  .inst 0x00201026 //   989 ldy y7, [scratch+144]                products.py:15 > few_columns.py:41
+  add x7, x16, #3040
+  add x7, x7, #3, lsl #12
+  .inst 0x00201067 //  1017 sty y3, [scratch+15360]              products.py:15 > edges.py:43
+  sub x14, x7, #64
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //  1021 stx x6, [scratch+15296]              products.py:15 > edges.py:43
+  add x8, x15, #1952
+  movk x8, #0x1b00, lsl #48
+  .inst 0x00201088 //  1005 ldz z27, [a+9760]                    products.py:15 > few_columns.py:39
+  add x9, x1, #3136
+  add x9, x9, #4, lsl #12
+  movk x9, #0x2500, lsl #48
+  .inst 0x00201089 //  1006 ldz z37, [a+19520]                   products.py:15 > few_columns.py:39
+  add x15, x9, #1952
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f //  1007 ldz z39, [a+21472]                   products.py:15 > few_columns.py:39
+  add x12, x1, #2752
+  add x12, x12, #6, lsl #12
+  movk x12, #0x2d00, lsl #48
+  .inst 0x0020108c //  1008 ldz z45, [a+27328]                   products.py:15 > few_columns.py:39
+  add x10, x12, #1952
+  movk x10, #0x2f00, lsl #48
+  .inst 0x0020108a //  1009 ldz z47, [a+29280]                   products.py:15 > few_columns.py:39
+  add x16, x8, #1952
+  movk x16, #0x1d00, lsl #48
+  .inst 0x00201090 //  1010 ldz z29, [a+11712]                   products.py:15 > few_columns.py:39
+  sub x13, x9, #1952
+  movk x13, #0x2300, lsl #48
+  .inst 0x0020108d //  1011 ldz z35, [a+17568]                   products.py:15 > few_columns.py:39
+  add x11, x1, #1952
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b //  1012 ldz z19, [a+1952]                    products.py:15 > few_columns.py:39
+  sub x5, x12, #1952
+  movk x5, #0x2b00, lsl #48
+  .inst 0x00201085 //  1013 ldz z43, [a+25376]                   products.py:15 > few_columns.py:39
+  add x6, x9, #3904
+  movk x6, #0x2900, lsl #48
+  .inst 0x00201086 //  1014 ldz z41, [a+23424]                   products.py:15 > few_columns.py:39
+  sub x7, x9, #3904
+  movk x7, #0x2100, lsl #48
+  .inst 0x00201087 //  1015 ldz z33, [a+15616]                   products.py:15 > few_columns.py:39
+  add x14, x1, #3904
+  movk x14, #0x1500, lsl #48
+  .inst 0x0020108e //  1016 ldz z21, [a+3904]                    products.py:15 > few_columns.py:39
+  sub x8, x7, #1952
+  movk x8, #0x1f00, lsl #48
+  .inst 0x00201088 //  1017 ldz z31, [a+13664]                   products.py:15 > few_columns.py:39
+  add x9, x11, #3904
+  movk x9, #0x1700, lsl #48
+  .inst 0x00201089 //  1018 ldz z23, [a+5856]                    products.py:15 > few_columns.py:39
+  add x15, x4, #2816
+  add x15, x15, #3, lsl #12
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //  1019 stx x2, [scratch+15104]              products.py:15 > edges.py:43
+  add x12, x1, #0
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c //  1019 ldz z17, [a]                         products.py:15 > few_columns.py:39
+  movz x10, #0x14c0
+  movk x10, #0x410, lsl #16
+  .inst 0x0020112a //  1025 extrv y[192] = z[1::2, 0]            products.py:15 > few_columns.py:41
+  movz x16, #0x1080
+  movk x16, #0x470, lsl #16
+  .inst 0x00201130 //  1026 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+  movz x13, #0x1000
+  movk x13, #0x430, lsl #16
+  .inst 0x0020112d //  1027 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+  movz x11, #0x40d0
+  movk x11, #0x800, lsl #16
+  .inst 0x002011cb //  1044 mac16 z[0::2] = x[16] (*) y[208]     products.py:15 > few_columns.py:43
+  add x5, x4, #2560
+  add x5, x5, #3, lsl #12
+  .inst 0x00201065 //  1005 sty y0, [scratch+14848]              products.py:15 > edges.py:43
+  add x6, x4, #352
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1005 ldx x1, [scratch+352]                products.py:15 > few_columns.py:42
+  add x7, x5, #640
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //  1015 sty y5, [scratch+15488]              products.py:15 > edges.py:43
+  add x14, x5, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1016 stx x4, [scratch+15552]              products.py:15 > edges.py:43
+  movz x8, #0x1100
+  movk x8, #0x4b0, lsl #16
+  .inst 0x00201128 //  1028 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+  movz x9, #0x1180
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201129 //  1029 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+  movz x15, #0x1540
+  movk x15, #0x450, lsl #16
+  .inst 0x0020112f //  1030 extrv y[320] = z[1::2, 2]            products.py:15 > few_columns.py:41
+  movz x12, #0x4150
+  movk x12, #0x2, lsl #16
+  .inst 0x002011cc //  1048 mac16 z[0::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
+  add x10, x4, #80
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //  1009 ldy y3, [scratch+80]                 products.py:15 > few_columns.py:41
+  movz x16, #0x1500
+  movk x16, #0x590, lsl #16
+  .inst 0x00201130 //  1031 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+  movz x13, #0x1580
+  movk x13, #0x510, lsl #16
+  .inst 0x0020112d //  1032 extrv y[384] = z[1::2, 8]            products.py:15 > few_columns.py:41
+  add x11, x5, #384
+  movk x11, #0x200, lsl #48
+  .inst 0x0020106b //  1020 sty y2, [scratch+15232]              products.py:15 > edges.py:43
+  movz x5, #0x1480
+  movk x5, #0x490, lsl #16
+  .inst 0x00201125 //  1033 extrv y[128] = z[1::2, 4]            products.py:15 > few_columns.py:41
+  movk x15, #0x550, lsl #16
+  .inst 0x0020112f //  1034 extrv y[320] = z[1::2, 10]           products.py:15 > few_columns.py:41
+  movz x6, #0x1400
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201126 //  1035 extrv y[0] = z[1::2, 6]              products.py:15 > few_columns.py:41
+  movz x7, #0x4090
+  movk x7, #0x4, lsl #16
+  .inst 0x002011c7 //  1052 mac16 z[0::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201125 //  1036 extrv y[128] = z[1::2, 14]           products.py:15 > few_columns.py:41
+  movz x14, #0x1080
+  movk x14, #0x5b0, lsl #16
+  .inst 0x0020112e //  1037 extrv x[128] = z[1::2, 13]           products.py:15 > few_columns.py:42
+  movz x8, #0x4010
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1056 mac16 z[0::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
+  add x9, x9, #1024, lsl #12
+  .inst 0x00201129 //  1038 extrv x[384] = z[1::2, 9]            products.py:15 > few_columns.py:42
+  add x12, x4, #128
+  movk x12, #0x6700, lsl #48
+  .inst 0x0020100c //  1019 ldx x7,x3, [scratch+128]             products.py:15 > few_columns.py:42
+  add x10, x8, #384
+  .inst 0x002011ca //  1060 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  movz x16, #0x1100
+  movk x16, #0x570, lsl #16
+  .inst 0x00201130 //  1039 extrv x[256] = z[1::2, 11]           products.py:15 > few_columns.py:42
+  add x13, x9, #3072, lsl #12
+  .inst 0x0020112d //  1040 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+  add x11, x1, #1024
+  add x11, x11, #5, lsl #12
+  movk x11, #0x2700, lsl #48
+  .inst 0x0020108b //  1040 ldz z39, [a+21504]                   products.py:15 > few_columns.py:39
+  add x15, x1, #3360
+  add x15, x15, #3, lsl #12
+  movk x15, #0x2100, lsl #48
+  .inst 0x0020108f //  1041 ldz z33, [a+15648]                   products.py:15 > few_columns.py:39
+  add x6, x1, #640
+  add x6, x6, #7, lsl #12
+  movk x6, #0x2f00, lsl #48
+  .inst 0x00201086 //  1042 ldz z47, [a+29312]                   products.py:15 > few_columns.py:39
+  sub x7, x6, #3904
+  movk x7, #0x2b00, lsl #48
+  .inst 0x00201087 //  1043 ldz z43, [a+25408]                   products.py:15 > few_columns.py:39
+  add x5, x1, #1984
+  movk x5, #0x1300, lsl #48
+  .inst 0x00201085 //  1064 ldz z19, [a+1984]                    products.py:15 > few_columns.py:39
+  add x14, x11, #1952
+  movk x14, #0x2900, lsl #48
+  .inst 0x0020108e //  1065 ldz z41, [a+23456]                   products.py:15 > few_columns.py:39
+  sub x8, x11, #3904
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 //  1066 ldz z35, [a+17600]                   products.py:15 > few_columns.py:39
+  add x9, x1, #3744
+  add x9, x9, #1, lsl #12
+  movk x9, #0x1900, lsl #48
+  .inst 0x00201089 //  1067 ldz z25, [a+7840]                    products.py:15 > few_columns.py:39
+  add x12, x1, #3936
+  movk x12, #0x1500, lsl #48
+  .inst 0x0020108c //  1068 ldz z21, [a+3936]                    products.py:15 > few_columns.py:39
+  sub x10, x11, #1952
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //  1069 ldz z37, [a+19552]                   products.py:15 > few_columns.py:39
+  sub x16, x6, #1952
+  movk x16, #0x2d00, lsl #48
+  .inst 0x00201090 //  1070 ldz z45, [a+27360]                   products.py:15 > few_columns.py:39
+  add x13, x1, #32
+  movk x13, #0x1100, lsl #48
+  .inst 0x0020108d //  1071 ldz z17, [a+32]                      products.py:15 > few_columns.py:39
+  add x11, x4, #224
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1039 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
+  add x15, x4, #240
+  movk x15, #0x300, lsl #48
+  .inst 0x0020102f //  1041 ldy y3, [scratch+240]                products.py:15 > few_columns.py:41
+  add x6, x9, #3904
+  movk x6, #0x1d00, lsl #48
+  .inst 0x00201086 //  1072 ldz z29, [a+11744]                   products.py:15 > few_columns.py:39
+  add x7, x5, #3904
+  movk x7, #0x1700, lsl #48
+  .inst 0x00201087 //  1073 ldz z23, [a+5888]                    products.py:15 > few_columns.py:39
+  add x5, x4, #160
+  movk x5, #0x500, lsl #48
+  .inst 0x00201005 //  1043 ldx x5, [scratch+160]                products.py:15 > few_columns.py:42
+  add x14, x9, #1952
+  movk x14, #0x1b00, lsl #48
+  .inst 0x0020108e //  1074 ldz z27, [a+9792]                    products.py:15 > few_columns.py:39
+  add x8, x6, #1952
+  movk x8, #0x1f00, lsl #48
+  .inst 0x00201088 //  1075 ldz z31, [a+13696]                   products.py:15 > few_columns.py:39
+  add x9, x4, #176
+  movk x9, #0x600, lsl #48
+  .inst 0x00201029 //  1045 ldy y6, [scratch+176]                products.py:15 > few_columns.py:41
+  movz x12, #0x4150
+  movk x12, #0x4, lsl #16
+  .inst 0x002011cc //  1076 mac16 z[0::2] += x[272] (*) y[336]   products.py:15 > few_columns.py:43
+  add x10, x5, #48
+  .inst 0x0020102a //  1047 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+  add x16, x9, #96
+  .inst 0x00201030 //  1049 ldy y6, [scratch+272]                products.py:15 > few_columns.py:41
+  movz x13, #0x4110
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  1080 mac16 z[0::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
+  movz x11, #0x1540
+  movk x11, #0x410, lsl #16
+  .inst 0x0020112b //  1084 extrv y[320] = z[1::2, 0]            products.py:15 > few_columns.py:41
+  movz x15, #0x4090
+  movk x15, #0x6, lsl #16
+  .inst 0x002011cf //  1085 mac16 z[0::2] += x[400] (*) y[144]   products.py:15 > few_columns.py:43
+  movz x6, #0x1080
+  movk x6, #0x430, lsl #16
+  .inst 0x00201126 //  1089 extrv x[128] = z[1::2, 1]            products.py:15 > few_columns.py:42
+  add x7, x4, #256
+  movk x7, #0x6300, lsl #48
+  .inst 0x00201007 //  1053 ldx x3,x7, [scratch+256]             products.py:15 > few_columns.py:42
+  sub x5, x12, #32, lsl #12
+  .inst 0x002011c5 //  1106 mac16 z[0::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
+  add x14, x9, #128
+  .inst 0x0020102e //  1057 ldy y6, [scratch+304]                products.py:15 > few_columns.py:41
+  add x8, x4, #288
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1059 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
+  add x9, x11, #1024, lsl #12
+  .inst 0x00201129 //  1090 extrv y[320] = z[1::2, 2]            products.py:15 > few_columns.py:41
+  add x12, x6, #1024, lsl #12
+  .inst 0x0020112c //  1091 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+  .inst 0x002011c5 //  1110 mac16 z[0::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
+  movk x6, #0x530, lsl #16
+  .inst 0x00201126 //  1092 extrv x[128] = z[1::2, 9]            products.py:15 > few_columns.py:42
+  movz x10, #0x15c0
+  movk x10, #0x490, lsl #16
+  .inst 0x0020112a //  1093 extrv y[448] = z[1::2, 4]            products.py:15 > few_columns.py:41
+  add x16, x4, #336
+  .inst 0x00201030 //  1068 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
+  movz x13, #0x1000
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020112d //  1094 extrv x[0] = z[1::2, 7]              products.py:15 > few_columns.py:42
+  movz x11, #0x1440
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020112b //  1095 extrv y[64] = z[1::2, 6]             products.py:15 > few_columns.py:41
+  movz x15, #0x1180
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020112f //  1096 extrv x[384] = z[1::2, 5]            products.py:15 > few_columns.py:42
+  movz x7, #0x41d0
+  movk x7, #0x6, lsl #16
+  .inst 0x002011c7 //  1114 mac16 z[0::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
+  movk x10, #0x610, lsl #16
+  .inst 0x0020112a //  1097 extrv y[448] = z[1::2, 16]           products.py:15 > few_columns.py:41
+  movz x14, #0x1400
+  movk x14, #0x550, lsl #16
+  .inst 0x0020112e //  1098 extrv y[0] = z[1::2, 10]             products.py:15 > few_columns.py:41
+  add x8, x4, #368
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //  1074 ldy y2, [scratch+368]                products.py:15 > few_columns.py:41
+  add x9, x4, #384
+  movk x9, #0x6300, lsl #48
+  .inst 0x00201009 //  1076 ldx x3,x7, [scratch+384]             products.py:15 > few_columns.py:42
+  movz x12, #0x4050
+  .inst 0x002011cc //  1118 mac16 z[0::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
+  add x5, x4, #400
+  movk x5, #0x400, lsl #48
+  .inst 0x00201025 //  1078 ldy y4, [scratch+400]                products.py:15 > few_columns.py:41
+  movz x6, #0x14c0
+  movk x6, #0x510, lsl #16
+  .inst 0x00201126 //  1099 extrv y[192] = z[1::2, 8]            products.py:15 > few_columns.py:41
+  movz x16, #0x40d0
+  movk x16, #0x2, lsl #16
+  .inst 0x002011d0 //  1122 mac16 z[0::2] += x[144] (*) y[208]   products.py:15 > few_columns.py:43
+  add x13, x4, #464
+  movk x13, #0x500, lsl #48
+  .inst 0x0020102d //  1080 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
+  add x11, x4, #432
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  1082 ldy y1, [scratch+432]                products.py:15 > few_columns.py:41
+  movk x15, #0x5b0, lsl #16
+  .inst 0x0020112f //  1100 extrv x[384] = z[1::2, 13]           products.py:15 > few_columns.py:42
+  movz x7, #0x1500
+  movk x7, #0x590, lsl #16
+  .inst 0x00201127 //  1101 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+  movz x10, #0x1040
+  movk x10, #0x570, lsl #16
+  .inst 0x0020112a //  1102 extrv x[64] = z[1::2, 11]            products.py:15 > few_columns.py:42
+  add x14, x8, #48
+  .inst 0x0020100e //  1086 ldx x2, [scratch+416]                products.py:15 > few_columns.py:42
+  movz x8, #0x4010
+  movk x8, #0x1, lsl #16
+  .inst 0x002011c8 //  1126 mac16 z[0::2] += x[80] (*) y[16]     products.py:15 > few_columns.py:43
+  movz x9, #0x4110
+  movk x9, #0x6, lsl #16
+  .inst 0x002011c9 //  1130 mac16 z[0::2] += x[400] (*) y[272]   products.py:15 > few_columns.py:43
   movz x12, #0x1100
-  movk x12, #0x7a0, lsl #16
-  .inst 0x0020112c //  1485 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
+  movk x12, #0x630, lsl #16
+  .inst 0x0020112c //  1103 extrv x[256] = z[1::2, 17]           products.py:15 > few_columns.py:42
+  add x5, x14, #80
+  .inst 0x00201025 //  1092 ldy y2, [scratch+496]                products.py:15 > few_columns.py:41
+  add x6, x4, #560
+  movk x6, #0x600, lsl #48
+  .inst 0x00201026 //  1094 ldy y6, [scratch+560]                products.py:15 > few_columns.py:41
+  add x16, x4, #528
+  .inst 0x00201030 //  1096 ldy y0, [scratch+528]                products.py:15 > few_columns.py:41
+  add x13, x4, #512
+  movk x13, #0x6500, lsl #48
+  .inst 0x0020100d //  1098 ldx x5,x1, [scratch+512]             products.py:15 > few_columns.py:42
+  add x11, x4, #480
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  1100 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
+  add x15, x15, #1024, lsl #12
+  .inst 0x0020112f //  1104 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+  movz x7, #0x1000
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201127 //  1105 extrv x[0] = z[1::2, 21]             products.py:15 > few_columns.py:42
+  movz x10, #0x1440
+  movk x10, #0x5d0, lsl #16
+  .inst 0x0020112a //  1134 extrv y[64] = z[1::2, 14]            products.py:15 > few_columns.py:41
+  sub x14, x9, #192
+  .inst 0x002011ce //  1151 mac16 z[0::2] += x[400] (*) y[80]    products.py:15 > few_columns.py:43
+  movz x8, #0x41d0
+  movk x8, #0x4, lsl #16
+  .inst 0x002011c8 //  1155 mac16 z[0::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
+  movz x9, #0x1480
+  movk x9, #0x690, lsl #16
+  .inst 0x00201129 //  1135 extrv y[128] = z[1::2, 20]           products.py:15 > few_columns.py:41
+  movz x12, #0x1080
+  movk x12, #0x670, lsl #16
+  .inst 0x0020112c //  1136 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
+  movz x5, #0x1540
+  movk x5, #0x650, lsl #16
+  .inst 0x00201125 //  1137 extrv y[320] = z[1::2, 18]           products.py:15 > few_columns.py:41
+  add x6, x4, #624
+  movk x6, #0x100, lsl #48
+  .inst 0x00201026 //  1102 ldy y1, [scratch+624]                products.py:15 > few_columns.py:41
+  add x16, x4, #592
+  movk x16, #0x300, lsl #48
+  .inst 0x00201030 //  1104 ldy y3, [scratch+592]                products.py:15 > few_columns.py:41
+  sub x13, x16, #48
+  .inst 0x0020100d //  1106 ldx x3, [scratch+544]                products.py:15 > few_columns.py:42
+  movz x11, #0x4150
+  movk x11, #0x2, lsl #16
+  .inst 0x002011cb //  1159 mac16 z[0::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
+  movz x15, #0x4090
+  .inst 0x002011cf //  1163 mac16 z[0::2] += x[16] (*) y[144]    products.py:15 > few_columns.py:43
+  add x7, x4, #608
+  movk x7, #0x700, lsl #48
+  .inst 0x00201007 //  1108 ldx x7, [scratch+608]                products.py:15 > few_columns.py:42
+  movz x10, #0x1400
+  movk x10, #0x6d0, lsl #16
+  .inst 0x0020112a //  1138 extrv y[0] = z[1::2, 22]             products.py:15 > few_columns.py:41
+  movz x14, #0x1180
+  movk x14, #0x6f0, lsl #16
+  .inst 0x0020112e //  1139 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
+  movz x8, #0x4010
+  movk x8, #0x6, lsl #16
+  .inst 0x002011c8 //  1167 mac16 z[0::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
+  movz x9, #0x1580
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201129 //  1140 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+  movz x12, #0x1500
+  movk x12, #0x790, lsl #16
+  .inst 0x0020112c //  1141 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+  add x5, x4, #720
+  movk x5, #0x500, lsl #48
+  .inst 0x00201025 //  1110 ldy y5, [scratch+720]                products.py:15 > few_columns.py:41
+  add x6, x7, #144
+  .inst 0x00201026 //  1112 ldy y7, [scratch+752]                products.py:15 > few_columns.py:41
+  movk x14, #0x7f0, lsl #16
+  .inst 0x0020112e //  1142 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+  movz x16, #0x1480
+  movk x16, #0x750, lsl #16
+  .inst 0x00201130 //  1143 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+  add x13, x13, #144
+  .inst 0x0020102d //  1115 ldy y3, [scratch+688]                products.py:15 > few_columns.py:41
+  sub x11, x13, #16
+  .inst 0x0020100b //  1117 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
+  add x15, x7, #128
+  .inst 0x0020100f //  1119 ldx x7, [scratch+736]                products.py:15 > few_columns.py:42
   add x7, x4, #640
   movk x7, #0x6100, lsl #48
-  .inst 0x00201007 //  1452 ldx x1,x5, [scratch+640]             products.py:15 > few_columns.py:42
-  movz x14, #0x4010
-  movk x14, #0x10, lsl #16
-  .inst 0x002011ce //  1510 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  add x9, x5, #16
-  .inst 0x00201029 //  1454 ldy y7, [scratch+752]                products.py:15 > few_columns.py:41
+  .inst 0x00201007 //  1121 ldx x1,x5, [scratch+640]             products.py:15 > few_columns.py:42
+  add x10, x4, #656
+  movk x10, #0x100, lsl #48
+  .inst 0x0020102a //  1123 ldy y1, [scratch+656]                products.py:15 > few_columns.py:41
   movz x8, #0x1080
-  movk x8, #0x760, lsl #16
-  .inst 0x00201128 //  1486 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-  movz x10, #0x1580
-  movk x10, #0x7c0, lsl #16
-  .inst 0x0020112a //  1487 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-  add x13, x4, #880
-  add x11, x1, #1088
-  add x11, x11, #5, lsl #12
-  movk x11, #0x2600, lsl #48
-  movz x16, #0x4090
-  movk x16, #0x12, lsl #16
-  movz x5, #0x4050
-  movk x5, #0x11, lsl #16
+  movk x8, #0x770, lsl #16
+  .inst 0x00201128 //  1144 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+  movz x9, #0x1400
+  movk x9, #0x710, lsl #16
+  .inst 0x00201129 //  1145 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+  movz x12, #0x1100
+  movk x12, #0x7b0, lsl #16
+  .inst 0x0020112c //  1146 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+  movz x5, #0x1000
+  movk x5, #0x730, lsl #16
+  .inst 0x00201125 //  1147 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+  movz x6, #0x4010
+  .inst 0x002011c6 //  1171 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  add x14, x4, #880
+  add x16, x1, #1088
+  add x16, x16, #5, lsl #12
+  movk x16, #0x2700, lsl #48
+  movz x13, #0x4090
+  movk x13, #0x2, lsl #16
+  movz x11, #0x4050
+  movk x11, #0x1, lsl #16
   movz x15, #0x4110
-  movk x15, #0x14, lsl #16
-  movz x6, #0x14c0
-  movk x6, #0x480, lsl #16
-  movz x12, #0x1d
+  movk x15, #0x4, lsl #16
+  movz x7, #0x14c0
+  movk x7, #0x490, lsl #16
+  movz x10, #0x1d
   2: // for i0 < 29
-    .inst 0x0020102d //  1462 ldy y0, [scratch+512*i0+880]         products.py:15 > few_columns.py:41
-    .inst 0x0020108b //  1487 ldz z38, [a+64*i0+21568]             products.py:15 > few_columns.py:39
-    sub x7, x11, #3904
-    movk x7, #0x2200, lsl #48
-    .inst 0x00201087 //  1488 ldz z34, [a+64*i0+17664]             products.py:15 > few_columns.py:39
-    sub x14, x11, #1376
-    sub x14, x14, #3, lsl #12
-    movk x14, #0x1800, lsl #48
-    .inst 0x0020108e //  1489 ldz z24, [a+64*i0+7904]              products.py:15 > few_columns.py:39
-    sub x9, x11, #992
-    sub x9, x9, #5, lsl #12
-    movk x9, #0x1000, lsl #48
-    .inst 0x00201089 //  1490 ldz z16, [a+64*i0+96]                products.py:15 > few_columns.py:39
-    sub x8, x7, #1952
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //  1491 ldz z32, [a+64*i0+15712]             products.py:15 > few_columns.py:39
-    add x10, x14, #1952
-    movk x10, #0x1a00, lsl #48
-    .inst 0x0020108a //  1492 ldz z26, [a+64*i0+9856]              products.py:15 > few_columns.py:39
-    add x7, x9, #1952
-    movk x7, #0x1200, lsl #48
-    .inst 0x00201087 //  1493 ldz z18, [a+64*i0+2048]              products.py:15 > few_columns.py:39
-    add x14, x9, #3904
-    movk x14, #0x1400, lsl #48
-    .inst 0x0020108e //  1514 ldz z20, [a+64*i0+4000]              products.py:15 > few_columns.py:39
-    add x9, x11, #3904
-    movk x9, #0x2a00, lsl #48
-    .inst 0x00201089 //  1515 ldz z42, [a+64*i0+25472]             products.py:15 > few_columns.py:39
-    sub x8, x11, #1952
-    movk x8, #0x2400, lsl #48
-    .inst 0x00201088 //  1516 ldz z36, [a+64*i0+19616]             products.py:15 > few_columns.py:39
-    add x10, x9, #1952
-    movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //  1517 ldz z44, [a+64*i0+27424]             products.py:15 > few_columns.py:39
-    sub x7, x11, #3712
-    sub x7, x7, #1, lsl #12
-    movk x7, #0x1e00, lsl #48
-    .inst 0x00201087 //  1518 ldz z30, [a+64*i0+13760]             products.py:15 > few_columns.py:39
-    add x14, x9, #3904
-    movk x14, #0x2e00, lsl #48
-    .inst 0x0020108e //  1519 ldz z46, [a+64*i0+29376]             products.py:15 > few_columns.py:39
-    sub x9, x7, #1952
-    movk x9, #0x1c00, lsl #48
-    .inst 0x00201089 //  1520 ldz z28, [a+64*i0+11808]             products.py:15 > few_columns.py:39
-    add x8, x11, #1952
-    movk x8, #0x2800, lsl #48
-    .inst 0x00201088 //  1521 ldz z40, [a+64*i0+23520]             products.py:15 > few_columns.py:39
-    sub x10, x11, #3328
-    sub x10, x10, #3, lsl #12
-    movk x10, #0x1600, lsl #48
-    .inst 0x0020108a //  1522 ldz z22, [a+64*i0+5952]              products.py:15 > few_columns.py:39
-    .inst 0x002011d0 //  1523 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    .inst 0x002011cf //  1527 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    sub x7, x13, #112
-    movk x7, #0x6400, lsl #48
-    .inst 0x00201007 //  1491 ldx x4,x0, [scratch+512*i0+768]      products.py:15 > few_columns.py:42
-    .inst 0x00201126 //  1531 extrv y[192] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    movz x14, #0x10c0
-    movk x14, #0x420, lsl #16
-    .inst 0x0020112e //  1532 extrv x[192] = z[0::2, 1]            products.py:15 > few_columns.py:42
-    sub x9, x13, #96
-    movk x9, #0x200, lsl #48
-    .inst 0x00201029 //  1493 ldy y2, [scratch+512*i0+784]         products.py:15 > few_columns.py:41
-    movz x8, #0x1040
-    movk x8, #0x460, lsl #16
-    .inst 0x00201128 //  1533 extrv x[64] = z[0::2, 3]             products.py:15 > few_columns.py:42
-    movz x10, #0x1440
-    movk x10, #0x400, lsl #16
-    .inst 0x0020112a //  1534 extrv y[64] = z[0::2, 0]             products.py:15 > few_columns.py:41
-    add x7, x9, #16
-    .inst 0x00201007 //  1495 ldx x2, [scratch+512*i0+800]         products.py:15 > few_columns.py:42
-    movz x14, #0x1500
-    movk x14, #0x440, lsl #16
-    .inst 0x0020112e //  1535 extrv y[256] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    movz x9, #0x4190
-    movk x9, #0x16, lsl #16
-    .inst 0x002011c9 //  1536 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x8, #0x11c0
-    movk x8, #0x4a0, lsl #16
-    .inst 0x00201128 //  1540 extrv x[448] = z[0::2, 5]            products.py:15 > few_columns.py:42
-    sub x10, x13, #64
-    movk x10, #0x500, lsl #48
-    .inst 0x0020102a //  1507 ldy y5, [scratch+512*i0+816]         products.py:15 > few_columns.py:41
-    add x7, x5, #32, lsl #12
-    .inst 0x002011c7 //  1551 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-    add x14, x5, #192
-    .inst 0x002011ce //  1555 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
-    sub x9, x13, #32
-    movk x9, #0x400, lsl #48
-    .inst 0x00201029 //  1515 ldy y4, [scratch+512*i0+848]         products.py:15 > few_columns.py:41
-    movz x8, #0x40d0
-    movk x8, #0x17, lsl #16
-    .inst 0x002011c8 //  1559 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-    movz x10, #0x1000
-    movk x10, #0x560, lsl #16
-    .inst 0x0020112a //  1541 extrv x[0] = z[0::2, 11]             products.py:15 > few_columns.py:42
-    add x7, x13, #16
-    movk x7, #0x6200, lsl #48
-    .inst 0x00201007 //  1517 ldx x2,x6, [scratch+512*i0+896]      products.py:15 > few_columns.py:42
-    movz x14, #0x15c0
-    movk x14, #0x4c0, lsl #16
-    .inst 0x0020112e //  1542 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    sub x9, x13, #16
-    movk x9, #0x500, lsl #48
-    .inst 0x00201009 //  1519 ldx x5, [scratch+512*i0+864]         products.py:15 > few_columns.py:42
-    movz x8, #0x1100
-    movk x8, #0x4e0, lsl #16
-    .inst 0x00201128 //  1543 extrv x[256] = z[0::2, 7]            products.py:15 > few_columns.py:42
-    add x10, x15, #192
-    .inst 0x002011ca //  1563 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
-    add x7, x13, #112
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  1521 ldx x3, [scratch+512*i0+992]         products.py:15 > few_columns.py:42
-    add x14, x13, #32
-    movk x14, #0x200, lsl #48
-    .inst 0x0020102e //  1523 ldy y2, [scratch+512*i0+912]         products.py:15 > few_columns.py:41
-    movz x9, #0x1440
-    movk x9, #0x500, lsl #16
-    .inst 0x00201129 //  1544 extrv y[64] = z[0::2, 8]             products.py:15 > few_columns.py:41
-    add x8, x13, #176
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //  1525 ldx x4, [scratch+512*i0+1056]        products.py:15 > few_columns.py:42
-    movz x10, #0x1140
-    movk x10, #0x5a0, lsl #16
-    .inst 0x0020112a //  1545 extrv x[320] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    movz x7, #0x1500
-    movk x7, #0x540, lsl #16
-    .inst 0x00201127 //  1546 extrv y[256] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    add x14, x13, #96
-    movk x14, #0x700, lsl #48
-    .inst 0x0020102e //  1527 ldy y7, [scratch+512*i0+976]         products.py:15 > few_columns.py:41
-    movz x9, #0x1400
-    movk x9, #0x5c0, lsl #16
-    .inst 0x00201129 //  1547 extrv y[0] = z[0::2, 14]             products.py:15 > few_columns.py:41
-    movz x8, #0x11c0
-    movk x8, #0x6e0, lsl #16
-    .inst 0x00201128 //  1548 extrv x[448] = z[0::2, 23]           products.py:15 > few_columns.py:42
-    movz x10, #0x1580
-    movk x10, #0x580, lsl #16
-    .inst 0x0020112a //  1549 extrv y[384] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    movz x7, #0x14c0
-    movk x7, #0x640, lsl #16
-    .inst 0x00201127 //  1550 extrv y[192] = z[0::2, 18]           products.py:15 > few_columns.py:41
-    add x14, x13, #64
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1533 ldy y5, [scratch+512*i0+944]         products.py:15 > few_columns.py:41
-    movz x9, #0x1040
-    movk x9, #0x520, lsl #16
-    .inst 0x00201129 //  1567 extrv x[64] = z[0::2, 9]             products.py:15 > few_columns.py:42
-    .inst 0x002011c5 //  1584 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
-    add x8, x13, #128
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  1535 ldy y1, [scratch+512*i0+1008]        products.py:15 > few_columns.py:41
-    add x10, x13, #160
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  1537 ldy y2, [scratch+512*i0+1040]        products.py:15 > few_columns.py:41
-    sub x7, x8, #80
-    .inst 0x00201007 //  1539 ldx x1, [scratch+512*i0+928]         products.py:15 > few_columns.py:42
-    sub x14, x15, #64, lsl #12
-    .inst 0x002011ce //  1588 mac16 z[1::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
-    movz x9, #0x1540
-    movk x9, #0x680, lsl #16
-    .inst 0x00201129 //  1568 extrv y[320] = z[0::2, 20]           products.py:15 > few_columns.py:41
-    movz x8, #0x4190
-    movk x8, #0x15, lsl #16
-    .inst 0x002011c8 //  1592 mac16 z[1::2] += x[336] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x10, #0x1140
-    movk x10, #0x6a0, lsl #16
-    .inst 0x0020112a //  1569 extrv x[320] = z[0::2, 21]           products.py:15 > few_columns.py:42
-    add x7, x13, #224
-    movk x7, #0x600, lsl #48
-    .inst 0x00201027 //  1542 ldy y6, [scratch+512*i0+1104]        products.py:15 > few_columns.py:41
-    add x14, x13, #240
-    .inst 0x0020100e //  1544 ldx x0, [scratch+512*i0+1120]        products.py:15 > few_columns.py:42
-    movz x9, #0x1040
-    movk x9, #0x620, lsl #16
-    .inst 0x00201129 //  1570 extrv x[64] = z[0::2, 17]            products.py:15 > few_columns.py:42
-    movz x8, #0x15c0
-    movk x8, #0x6c0, lsl #16
-    .inst 0x00201128 //  1571 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
-    movz x10, #0x1080
-    movk x10, #0x5e0, lsl #16
-    .inst 0x0020112a //  1572 extrv x[128] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    sub x7, x16, #128
-    .inst 0x002011c7 //  1596 mac16 z[1::2] += x[144] (*) y[16]    products.py:15 > few_columns.py:43
-    add x14, x13, #144
-    movk x14, #0x6200, lsl #48
-    .inst 0x0020100e //  1546 ldx x2,x6, [scratch+512*i0+1024]     products.py:15 > few_columns.py:42
-    movz x9, #0x10c0
-    movk x9, #0x660, lsl #16
-    .inst 0x00201129 //  1573 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
-    movz x8, #0x1440
-    movk x8, #0x600, lsl #16
-    .inst 0x00201128 //  1574 extrv y[64] = z[0::2, 16]            products.py:15 > few_columns.py:41
-    add x10, x13, #192
-    movk x10, #0x400, lsl #48
-    .inst 0x0020102a //  1548 ldy y4, [scratch+512*i0+1072]        products.py:15 > few_columns.py:41
-    .inst 0x002011c5 //  1600 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
-    movz x7, #0x40d0
-    movk x7, #0x13, lsl #16
-    .inst 0x002011c7 //  1604 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
-    add x14, x13, #256
-    .inst 0x0020102e //  1550 ldy y0, [scratch+512*i0+1136]        products.py:15 > few_columns.py:41
-    movz x9, #0x4150
-    movk x9, #0x15, lsl #16
-    .inst 0x002011c9 //  1608 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-    movz x8, #0x41d0
-    movk x8, #0x17, lsl #16
-    .inst 0x002011c8 //  1612 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
-    add x10, x13, #384
-    movk x10, #0x700, lsl #48
-    .inst 0x0020102a //  1552 ldy y7, [scratch+512*i0+1264]        products.py:15 > few_columns.py:41
-    add x7, x13, #304
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  1554 ldx x3, [scratch+512*i0+1184]        products.py:15 > few_columns.py:42
-    add x14, x13, #272
-    movk x14, #0x6100, lsl #48
-    .inst 0x0020100e //  1556 ldx x1,x5, [scratch+512*i0+1152]     products.py:15 > few_columns.py:42
-    add x9, x13, #288
-    movk x9, #0x100, lsl #48
-    .inst 0x00201029 //  1558 ldy y1, [scratch+512*i0+1168]        products.py:15 > few_columns.py:41
-    add x8, x7, #16
-    .inst 0x00201028 //  1560 ldy y3, [scratch+512*i0+1200]        products.py:15 > few_columns.py:41
-    movz x10, #0x1080
-    movk x10, #0x760, lsl #16
-    .inst 0x0020112a //  1575 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-    movz x7, #0x1580
-    movk x7, #0x7c0, lsl #16
-    .inst 0x00201127 //  1576 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-    add x14, x13, #352
-    movk x14, #0x500, lsl #48
-    .inst 0x0020102e //  1562 ldy y5, [scratch+512*i0+1232]        products.py:15 > few_columns.py:41
-    add x9, x13, #368
-    movk x9, #0x700, lsl #48
-    .inst 0x00201009 //  1564 ldx x7, [scratch+512*i0+1248]        products.py:15 > few_columns.py:42
-    movz x8, #0x1500
-    movk x8, #0x780, lsl #16
-    .inst 0x00201128 //  1577 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-    movz x10, #0x1100
-    movk x10, #0x7a0, lsl #16
-    .inst 0x0020112a //  1578 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-    movz x7, #0x1480
-    movk x7, #0x740, lsl #16
-    .inst 0x00201127 //  1579 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-    movz x14, #0x1180
-    movk x14, #0x7e0, lsl #16
-    .inst 0x0020112e //  1580 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-    movz x9, #0x1000
-    movk x9, #0x720, lsl #16
-    .inst 0x00201129 //  1581 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-    movz x8, #0x1400
-    movk x8, #0x700, lsl #16
-    .inst 0x00201128 //  1582 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-    movz x10, #0x4010
-    movk x10, #0x10, lsl #16
-    .inst 0x002011ca //  1616 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    add x13, x13, #512
-    add x11, x11, #64
-  subs x12, x12, #1
-  b.ne 2b
-  .inst 0x002011d0 //  4728 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  .inst 0x002011cf //  4732 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  movz x12, #0x4190
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  4736 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  add x13, x9, #256, lsl #12
-  .inst 0x0020112d //  4742 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-  movz x11, #0x1040
-  movk x11, #0x750, lsl #16
-  .inst 0x0020112b //  4743 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-  movz x6, #0x1080
-  movk x6, #0x770, lsl #16
-  .inst 0x00201126 //  4744 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
-  add x5, x8, #2304, lsl #12
-  .inst 0x00201125 //  4745 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-  movz x7, #0x1440
-  movk x7, #0x7b0, lsl #16
-  .inst 0x00201127 //  4746 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-  movz x14, #0x1480
-  movk x14, #0x7d0, lsl #16
-  .inst 0x0020112e //  4747 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-  movz x9, #0x14c0
-  movk x9, #0x7f0, lsl #16
-  .inst 0x00201129 //  4748 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-  movz x8, #0x10c0
-  movk x8, #0x710, lsl #16
-  .inst 0x00201128 //  4749 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-  movz x10, #0x330, lsl #16
-  movk x10, #0x5, lsl #32
-  movk x10, #0x1, lsl #48
-  .inst 0x0020124a //  4759 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-  add x16, x10, #528, lsl #12
-  .inst 0x00201250 //  4760 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-  add x15, x10, #1056, lsl #12
-  .inst 0x0020124f //  4761 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-  movk x10, #0x390, lsl #16
-  movk x10, #0x4, lsl #32
-  .inst 0x0020124a //  4762 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-  add x12, x10, #64
-  add x12, x12, #512, lsl #12
-  .inst 0x0020124c //  4763 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-  add x13, x10, #128
-  add x13, x13, #1024, lsl #12
-  .inst 0x0020124d //  4764 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-  add x11, x4, #1376
-  add x11, x11, #4, lsl #12
-  movk x11, #0x3300, lsl #48
-  .inst 0x002010ab //  4765 stz z51, [scratch+17760]             products.py:15 > few_columns.py:16
-  sub x6, x15, #1520, lsl #12
-  .inst 0x00201246 //  4766 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-  add x5, x11, #2016
-  movk x5, #0x3500, lsl #48
-  .inst 0x002010a5 //  4767 stz z53, [scratch+19776]             products.py:15 > few_columns.py:16
-  add x7, x11, #4032
-  movk x7, #0x3700, lsl #48
-  .inst 0x002010a7 //  4768 stz z55, [scratch+21792]             products.py:15 > few_columns.py:16
-  add x14, x10, #192
-  add x14, x14, #1536, lsl #12
-  .inst 0x0020124e //  4769 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-  add x9, x5, #4032
-  movk x9, #0x3900, lsl #48
-  .inst 0x002010a9 //  4770 stz z57, [scratch+23808]             products.py:15 > few_columns.py:16
-  add x8, x7, #4032
-  movk x8, #0x3b00, lsl #48
-  .inst 0x002010a8 //  4771 stz z59, [scratch+25824]             products.py:15 > few_columns.py:16
-  sub x16, x11, #2016
-  movk x16, #0x3100, lsl #48
-  .inst 0x002010b0 //  4772 stz z49, [scratch+15744]             products.py:15 > few_columns.py:16
-  add x15, x8, #2016
-  movk x15, #0x3d00, lsl #48
-  .inst 0x002010af //  4773 stz z61, [scratch+27840]             products.py:15 > few_columns.py:16
-  add x10, x8, #4032
-  movk x10, #0x3f00, lsl #48
-  .inst 0x002010aa //  4775 stz z63, [scratch+29856]             products.py:15 > few_columns.py:16
-  movz x12, #0x28
-  3: // for i0 < 40
-    movz x11, #0xaa80
-    movk x11, #0x1d, lsl #16
-    movk x11, #0x3800, lsl #48
-    add x13, x1, x11
-    movz x6, #0xb700
-    msub x13, x12, x6, x13
-    .inst 0x0020108d //  4747 ldz z56, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
-    add x5, x13, #1760
-    add x5, x5, #1, lsl #12
-    movk x5, #0x3e00, lsl #48
-    .inst 0x00201085 //  4748 ldz z62, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
-    sub x7, x13, #3520
-    sub x7, x7, #2, lsl #12
-    movk x7, #0x2c00, lsl #48
-    .inst 0x00201087 //  4749 ldz z44, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
-    sub x14, x13, #2752
-    sub x14, x14, #6, lsl #12
-    movk x14, #0x1c00, lsl #48
-    .inst 0x0020108e //  4750 ldz z28, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
-    sub x9, x13, #2176
-    sub x9, x9, #9, lsl #12
-    movk x9, #0x1000, lsl #48
-    .inst 0x00201089 //  4751 ldz z16, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
-    add x8, x7, #3904
-    movk x8, #0x3000, lsl #48
-    .inst 0x00201088 //  4752 ldz z48, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
-    sub x16, x13, #3136
-    sub x16, x16, #4, lsl #12
-    movk x16, #0x2400, lsl #48
-    .inst 0x00201090 //  4753 ldz z36, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
-    sub x15, x14, #3904
-    movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //  4754 ldz z24, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
-    add x10, x7, #1952
-    movk x10, #0x2e00, lsl #48
-    .inst 0x0020108a //  4755 ldz z46, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
-    sub x11, x13, #3904
-    movk x11, #0x3400, lsl #48
-    .inst 0x0020108b //  4756 ldz z52, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
-    sub x6, x7, #3904
-    movk x6, #0x2800, lsl #48
-    .inst 0x00201086 //  4757 ldz z40, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
-    add x13, x4, #16
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  4755 ldy y4, [scratch+16]                 products.py:15 > few_columns.py:41
-    sub x5, x16, #1952
-    movk x5, #0x2200, lsl #48
-    .inst 0x00201085 //  4758 ldz z34, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
-    add x7, x11, #1760
-    add x7, x7, #1, lsl #12
-    movk x7, #0x3a00, lsl #48
-    .inst 0x00201087 //  4759 ldz z58, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
-    add x14, x16, #1952
-    movk x14, #0x2600, lsl #48
-    .inst 0x0020108e //  4760 ldz z38, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
-    sub x9, x11, #1952
-    movk x9, #0x3200, lsl #48
-    .inst 0x00201089 //  4761 ldz z50, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
+    .inst 0x0020102e //  1135 ldy y0, [scratch+512*i0+880]         products.py:15 > few_columns.py:41
+    .inst 0x00201090 //  1147 ldz z39, [a+64*i0+21568]             products.py:15 > few_columns.py:39
     sub x8, x16, #3904
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //  4762 ldz z32, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
-    add x16, x6, #1952
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //  4763 ldz z42, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
-    sub x15, x5, #3904
-    movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f //  4764 ldz z30, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
-    sub x10, x11, #608
-    sub x10, x10, #7, lsl #12
-    movk x10, #0x1600, lsl #48
-    .inst 0x0020108a //  4765 ldz z22, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
-    add x11, x11, #1952
-    movk x11, #0x3600, lsl #48
-    .inst 0x0020108b //  4766 ldz z54, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
-    sub x6, x10, #1952
-    movk x6, #0x1400, lsl #48
-    .inst 0x00201086 //  4767 ldz z20, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
-    add x13, x10, #3904
-    movk x13, #0x1a00, lsl #48
-    .inst 0x0020108d //  4768 ldz z26, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
-    sub x5, x10, #3904
-    movk x5, #0x1200, lsl #48
-    .inst 0x00201085 //  4769 ldz z18, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
-    add x7, x4, #0
-    movk x7, #0x6100, lsl #48
-    .inst 0x00201007 //  4763 ldx x1,x5, [scratch]                 products.py:15 > few_columns.py:42
-    add x14, x4, #32
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  4765 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-    add x9, x4, #48
-    movk x9, #0x700, lsl #48
-    .inst 0x00201029 //  4767 ldy y7, [scratch+48]                 products.py:15 > few_columns.py:41
-    add x8, x4, #80
-    movk x8, #0x500, lsl #48
-    .inst 0x00201028 //  4769 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-    add x16, x11, #1760
-    add x16, x16, #1, lsl #12
-    movk x16, #0x3c00, lsl #48
-    .inst 0x00201090 //  4770 ldz z60, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
-    movz x15, #0x1000
-    movk x15, #0x420, lsl #16
-    .inst 0x0020112f //  4776 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-    movz x10, #0x14c0
-    movk x10, #0x400, lsl #16
-    .inst 0x0020112a //  4777 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
-    movz x11, #0x40d0
-    movk x11, #0x810, lsl #16
-    .inst 0x002011cb //  4794 mac16 z[1::2] = x[16] (*) y[208]     products.py:15 > few_columns.py:43
-    movz x6, #0x1580
-    movk x6, #0x440, lsl #16
-    .inst 0x00201126 //  4778 extrv y[384] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    movz x13, #0x1080
-    movk x13, #0x460, lsl #16
-    .inst 0x0020112d //  4779 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    movz x5, #0x1100
-    movk x5, #0x4a0, lsl #16
-    .inst 0x00201125 //  4780 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-    movz x7, #0x4190
-    movk x7, #0x12, lsl #16
-    .inst 0x002011c7 //  4798 mac16 z[1::2] += x[144] (*) y[400]   products.py:15 > few_columns.py:43
-    movz x14, #0x1180
-    movk x14, #0x4e0, lsl #16
-    .inst 0x0020112e //  4781 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
+    movk x8, #0x2300, lsl #48
+    .inst 0x00201088 //  1148 ldz z35, [a+64*i0+17664]             products.py:15 > few_columns.py:39
+    sub x9, x16, #1376
+    sub x9, x9, #3, lsl #12
+    movk x9, #0x1900, lsl #48
+    .inst 0x00201089 //  1149 ldz z25, [a+64*i0+7904]              products.py:15 > few_columns.py:39
+    sub x12, x16, #992
+    sub x12, x12, #5, lsl #12
+    movk x12, #0x1100, lsl #48
+    .inst 0x0020108c //  1150 ldz z17, [a+64*i0+96]                products.py:15 > few_columns.py:39
+    sub x5, x8, #1952
+    movk x5, #0x2100, lsl #48
+    .inst 0x00201085 //  1175 ldz z33, [a+64*i0+15712]             products.py:15 > few_columns.py:39
+    add x6, x9, #1952
+    movk x6, #0x1b00, lsl #48
+    .inst 0x00201086 //  1176 ldz z27, [a+64*i0+9856]              products.py:15 > few_columns.py:39
+    add x8, x12, #1952
+    movk x8, #0x1300, lsl #48
+    .inst 0x00201088 //  1177 ldz z19, [a+64*i0+2048]              products.py:15 > few_columns.py:39
+    sub x9, x9, #3904
+    movk x9, #0x1500, lsl #48
+    .inst 0x00201089 //  1178 ldz z21, [a+64*i0+4000]              products.py:15 > few_columns.py:39
+    add x12, x16, #3904
+    movk x12, #0x2b00, lsl #48
+    .inst 0x0020108c //  1179 ldz z43, [a+64*i0+25472]             products.py:15 > few_columns.py:39
+    sub x5, x16, #1952
+    movk x5, #0x2500, lsl #48
+    .inst 0x00201085 //  1180 ldz z37, [a+64*i0+19616]             products.py:15 > few_columns.py:39
+    add x6, x12, #1952
+    movk x6, #0x2d00, lsl #48
+    .inst 0x00201086 //  1181 ldz z45, [a+64*i0+27424]             products.py:15 > few_columns.py:39
+    sub x8, x16, #3712
+    sub x8, x8, #1, lsl #12
+    movk x8, #0x1f00, lsl #48
+    .inst 0x00201088 //  1182 ldz z31, [a+64*i0+13760]             products.py:15 > few_columns.py:39
+    add x9, x12, #3904
+    movk x9, #0x2f00, lsl #48
+    .inst 0x00201089 //  1183 ldz z47, [a+64*i0+29376]             products.py:15 > few_columns.py:39
+    sub x12, x8, #1952
+    movk x12, #0x1d00, lsl #48
+    .inst 0x0020108c //  1184 ldz z29, [a+64*i0+11808]             products.py:15 > few_columns.py:39
+    add x5, x16, #1952
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 //  1185 ldz z41, [a+64*i0+23520]             products.py:15 > few_columns.py:39
+    sub x6, x16, #3328
+    sub x6, x6, #3, lsl #12
+    movk x6, #0x1700, lsl #48
+    .inst 0x00201086 //  1186 ldz z23, [a+64*i0+5952]              products.py:15 > few_columns.py:39
+    .inst 0x002011cd //  1187 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    .inst 0x002011cf //  1191 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    sub x8, x14, #112
+    movk x8, #0x6400, lsl #48
+    .inst 0x00201008 //  1152 ldx x4,x0, [scratch+512*i0+768]      products.py:15 > few_columns.py:42
+    .inst 0x00201127 //  1195 extrv y[192] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    movz x9, #0x10c0
+    movk x9, #0x430, lsl #16
+    .inst 0x00201129 //  1196 extrv x[192] = z[1::2, 1]            products.py:15 > few_columns.py:42
+    sub x12, x14, #96
+    movk x12, #0x200, lsl #48
+    .inst 0x0020102c //  1160 ldy y2, [scratch+512*i0+784]         products.py:15 > few_columns.py:41
+    movz x5, #0x1040
+    movk x5, #0x470, lsl #16
+    .inst 0x00201125 //  1197 extrv x[64] = z[1::2, 3]             products.py:15 > few_columns.py:42
+    movz x6, #0x1440
+    movk x6, #0x410, lsl #16
+    .inst 0x00201126 //  1198 extrv y[64] = z[1::2, 0]             products.py:15 > few_columns.py:41
+    add x8, x12, #16
+    .inst 0x00201008 //  1168 ldx x2, [scratch+512*i0+800]         products.py:15 > few_columns.py:42
     movz x9, #0x1500
-    movk x9, #0x480, lsl #16
-    .inst 0x00201129 //  4782 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    movz x8, #0x4110
-    movk x8, #0x14, lsl #16
-    .inst 0x002011c8 //  4802 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    add x16, x4, #96
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  4771 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-    add x15, x4, #112
-    .inst 0x0020102f //  4773 ldy y0, [scratch+112]                products.py:15 > few_columns.py:41
-    add x10, x4, #144
-    movk x10, #0x200, lsl #48
-    .inst 0x0020102a //  4775 ldy y2, [scratch+144]                products.py:15 > few_columns.py:41
-    movz x11, #0x1440
-    movk x11, #0x500, lsl #16
-    .inst 0x0020112b //  4783 extrv y[64] = z[0::2, 8]             products.py:15 > few_columns.py:41
-    movz x6, #0x14c0
-    movk x6, #0x5c0, lsl #16
-    .inst 0x00201126 //  4784 extrv y[192] = z[0::2, 14]           products.py:15 > few_columns.py:41
-    movz x13, #0x15c0
-    movk x13, #0x4c0, lsl #16
-    .inst 0x0020112d //  4785 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    movz x5, #0x41d0
-    movk x5, #0x16, lsl #16
-    .inst 0x002011c5 //  4806 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
-    add x7, x13, #2048, lsl #12
-    .inst 0x00201127 //  4786 extrv y[448] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    movz x14, #0x10c0
-    movk x14, #0x5a0, lsl #16
-    .inst 0x0020112e //  4787 extrv x[192] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    movz x9, #0x1140
-    movk x9, #0x5e0, lsl #16
-    .inst 0x00201129 //  4788 extrv x[320] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    add x8, x4, #128
-    movk x8, #0x6000, lsl #48
-    .inst 0x00201008 //  4777 ldx x0,x4, [scratch+128]             products.py:15 > few_columns.py:42
-    movz x16, #0x11c0
-    movk x16, #0x520, lsl #16
-    .inst 0x00201130 //  4789 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
-    movz x15, #0x1040
-    movk x15, #0x560, lsl #16
-    .inst 0x0020112f //  4790 extrv x[64] = z[0::2, 11]            products.py:15 > few_columns.py:42
-    add x10, x4, #208
-    movk x10, #0x600, lsl #48
-    .inst 0x0020102a //  4779 ldy y6, [scratch+208]                products.py:15 > few_columns.py:41
-    add x11, x4, #160
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  4781 ldx x2, [scratch+160]                products.py:15 > few_columns.py:42
-    add x6, x10, #16
-    .inst 0x00201006 //  4783 ldx x6, [scratch+224]                products.py:15 > few_columns.py:42
-    add x13, x4, #240
-    movk x13, #0x400, lsl #48
-    .inst 0x0020102d //  4785 ldy y4, [scratch+240]                products.py:15 > few_columns.py:41
-    add x5, x4, #176
-    .inst 0x00201025 //  4787 ldy y0, [scratch+176]                products.py:15 > few_columns.py:41
-    movz x7, #0x1540
-    movk x7, #0x580, lsl #16
-    .inst 0x00201127 //  4791 extrv y[320] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    movz x9, #0x1220
-    movk x9, #0x1d, lsl #16
-    movk x9, #0x1000, lsl #48
-    add x14, x1, x9
-    movz x8, #0xb700
-    msub x14, x12, x8, x14
-    .inst 0x0020108e //  4791 ldz z16, [a+46848*i0+31264]          products.py:15 > few_columns.py:39
-    add x16, x14, #3712
-    add x16, x16, #1, lsl #12
-    movk x16, #0x1800, lsl #48
-    .inst 0x00201090 //  4792 ldz z24, [a+46848*i0+39072]          products.py:15 > few_columns.py:39
-    add x15, x14, #1984
-    add x15, x15, #10, lsl #12
-    movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //  4793 ldz z60, [a+46848*i0+74208]          products.py:15 > few_columns.py:39
-    add x10, x14, #2752
-    add x10, x10, #6, lsl #12
-    movk x10, #0x2c00, lsl #48
-    .inst 0x0020108a //  4810 ldz z44, [a+46848*i0+58592]          products.py:15 > few_columns.py:39
-    sub x11, x16, #1952
-    movk x11, #0x1600, lsl #48
-    .inst 0x0020108b //  4811 ldz z22, [a+46848*i0+37120]          products.py:15 > few_columns.py:39
-    sub x6, x15, #1952
-    movk x6, #0x3a00, lsl #48
-    .inst 0x00201086 //  4812 ldz z58, [a+46848*i0+72256]          products.py:15 > few_columns.py:39
-    add x13, x14, #3136
-    add x13, x13, #4, lsl #12
-    movk x13, #0x2400, lsl #48
-    .inst 0x0020108d //  4813 ldz z36, [a+46848*i0+50784]          products.py:15 > few_columns.py:39
-    sub x5, x15, #3904
-    movk x5, #0x3800, lsl #48
-    .inst 0x00201085 //  4814 ldz z56, [a+46848*i0+70304]          products.py:15 > few_columns.py:39
-    add x7, x10, #1952
-    movk x7, #0x2e00, lsl #48
-    .inst 0x00201087 //  4815 ldz z46, [a+46848*i0+60544]          products.py:15 > few_columns.py:39
-    sub x9, x13, #1952
-    movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  4816 ldz z34, [a+46848*i0+48832]          products.py:15 > few_columns.py:39
-    sub x8, x13, #3904
-    movk x8, #0x2000, lsl #48
-    .inst 0x00201088 //  4817 ldz z32, [a+46848*i0+46880]          products.py:15 > few_columns.py:39
-    add x14, x14, #1952
-    movk x14, #0x1200, lsl #48
-    .inst 0x0020108e //  4818 ldz z18, [a+46848*i0+33216]          products.py:15 > few_columns.py:39
-    add x16, x10, #3904
-    movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //  4819 ldz z48, [a+46848*i0+62496]          products.py:15 > few_columns.py:39
-    add x15, x15, #1952
-    movk x15, #0x3e00, lsl #48
-    .inst 0x0020108f //  4820 ldz z62, [a+46848*i0+76160]          products.py:15 > few_columns.py:39
-    add x10, x13, #1952
-    movk x10, #0x2600, lsl #48
-    .inst 0x0020108a //  4821 ldz z38, [a+46848*i0+52736]          products.py:15 > few_columns.py:39
-    add x11, x7, #3904
-    movk x11, #0x3200, lsl #48
-    .inst 0x0020108b //  4822 ldz z50, [a+46848*i0+64448]          products.py:15 > few_columns.py:39
-    sub x6, x7, #3904
-    movk x6, #0x2a00, lsl #48
-    .inst 0x00201086 //  4823 ldz z42, [a+46848*i0+56640]          products.py:15 > few_columns.py:39
-    add x13, x14, #1952
-    movk x13, #0x1400, lsl #48
-    .inst 0x0020108d //  4824 ldz z20, [a+46848*i0+35168]          products.py:15 > few_columns.py:39
-    sub x5, x8, #3904
-    movk x5, #0x1c00, lsl #48
-    .inst 0x00201085 //  4825 ldz z28, [a+46848*i0+42976]          products.py:15 > few_columns.py:39
-    add x7, x11, #3904
-    movk x7, #0x3600, lsl #48
-    .inst 0x00201087 //  4826 ldz z54, [a+46848*i0+68352]          products.py:15 > few_columns.py:39
-    sub x9, x8, #1952
-    movk x9, #0x1e00, lsl #48
-    .inst 0x00201089 //  4827 ldz z30, [a+46848*i0+44928]          products.py:15 > few_columns.py:39
-    add x8, x10, #1952
-    movk x8, #0x2800, lsl #48
-    .inst 0x00201088 //  4828 ldz z40, [a+46848*i0+54688]          products.py:15 > few_columns.py:39
-    add x14, x16, #3904
-    movk x14, #0x3400, lsl #48
-    .inst 0x0020108e //  4829 ldz z52, [a+46848*i0+66400]          products.py:15 > few_columns.py:39
-    movz x16, #0x4050
-    movk x16, #0x17, lsl #16
-    .inst 0x002011d0 //  4830 mac16 z[1::2] += x[464] (*) y[80]    products.py:15 > few_columns.py:43
-    sub x15, x5, #1952
-    movk x15, #0x1a00, lsl #48
-    .inst 0x0020108f //  4834 ldz z26, [a+46848*i0+41024]          products.py:15 > few_columns.py:39
-    movz x10, #0x41d0
-    movk x10, #0x11, lsl #16
-    .inst 0x002011ca //  4835 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-    movz x11, #0x4150
-    movk x11, #0x13, lsl #16
-    .inst 0x002011cb //  4839 mac16 z[1::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
-    movz x6, #0x1100
-    movk x6, #0x4e0, lsl #16
-    .inst 0x00201126 //  4843 extrv x[256] = z[0::2, 7]            products.py:15 > few_columns.py:42
-    movz x13, #0x1440
-    movk x13, #0x400, lsl #16
-    .inst 0x0020112d //  4844 extrv y[64] = z[0::2, 0]             products.py:15 > few_columns.py:41
+    movk x9, #0x450, lsl #16
+    .inst 0x00201129 //  1199 extrv y[256] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    movz x12, #0x4190
+    movk x12, #0x6, lsl #16
+    .inst 0x002011cc //  1200 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x5, #0x11c0
+    movk x5, #0x4b0, lsl #16
+    .inst 0x00201125 //  1204 extrv x[448] = z[1::2, 5]            products.py:15 > few_columns.py:42
+    sub x6, x14, #64
+    movk x6, #0x500, lsl #48
+    .inst 0x00201026 //  1177 ldy y5, [scratch+512*i0+816]         products.py:15 > few_columns.py:41
+    add x8, x11, #32, lsl #12
+    .inst 0x002011c8 //  1215 mac16 z[0::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
+    add x9, x11, #192
+    .inst 0x002011c9 //  1219 mac16 z[0::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
+    sub x12, x14, #32
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //  1179 ldy y4, [scratch+512*i0+848]         products.py:15 > few_columns.py:41
     movz x5, #0x40d0
-    movk x5, #0x15, lsl #16
-    .inst 0x002011c5 //  4845 mac16 z[1::2] += x[336] (*) y[208]   products.py:15 > few_columns.py:43
-    movz x7, #0x1140
-    movk x7, #0x420, lsl #16
-    .inst 0x00201127 //  4849 extrv x[320] = z[0::2, 1]            products.py:15 > few_columns.py:42
-    add x9, x4, #336
-    .inst 0x00201029 //  4819 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
-    add x8, x4, #272
-    movk x8, #0x200, lsl #48
-    .inst 0x00201028 //  4821 ldy y2, [scratch+272]                products.py:15 > few_columns.py:41
-    add x14, x4, #256
-    movk x14, #0x6600, lsl #48
-    .inst 0x0020100e //  4823 ldx x6,x2, [scratch+256]             products.py:15 > few_columns.py:42
-    sub x16, x5, #128
-    .inst 0x002011d0 //  4866 mac16 z[1::2] += x[336] (*) y[80]    products.py:15 > few_columns.py:43
+    movk x5, #0x7, lsl #16
+    .inst 0x002011c5 //  1223 mac16 z[0::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
+    movz x6, #0x1000
+    movk x6, #0x570, lsl #16
+    .inst 0x00201126 //  1205 extrv x[0] = z[1::2, 11]             products.py:15 > few_columns.py:42
+    add x8, x14, #16
+    movk x8, #0x6200, lsl #48
+    .inst 0x00201008 //  1181 ldx x2,x6, [scratch+512*i0+896]      products.py:15 > few_columns.py:42
+    movz x9, #0x15c0
+    movk x9, #0x4d0, lsl #16
+    .inst 0x00201129 //  1206 extrv y[448] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    sub x12, x14, #16
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  1183 ldx x5, [scratch+512*i0+864]         products.py:15 > few_columns.py:42
+    movz x5, #0x1100
+    movk x5, #0x4f0, lsl #16
+    .inst 0x00201125 //  1207 extrv x[256] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    add x6, x15, #192
+    .inst 0x002011c6 //  1227 mac16 z[0::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
+    add x8, x14, #112
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  1185 ldx x3, [scratch+512*i0+992]         products.py:15 > few_columns.py:42
+    add x9, x14, #32
+    movk x9, #0x200, lsl #48
+    .inst 0x00201029 //  1187 ldy y2, [scratch+512*i0+912]         products.py:15 > few_columns.py:41
+    movz x12, #0x1440
+    movk x12, #0x510, lsl #16
+    .inst 0x0020112c //  1208 extrv y[64] = z[1::2, 8]             products.py:15 > few_columns.py:41
+    add x5, x14, #176
+    movk x5, #0x400, lsl #48
+    .inst 0x00201005 //  1189 ldx x4, [scratch+512*i0+1056]        products.py:15 > few_columns.py:42
+    movz x6, #0x1140
+    movk x6, #0x5b0, lsl #16
+    .inst 0x00201126 //  1209 extrv x[320] = z[1::2, 13]           products.py:15 > few_columns.py:42
+    movz x8, #0x1500
+    movk x8, #0x550, lsl #16
+    .inst 0x00201128 //  1210 extrv y[256] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    add x9, x14, #96
+    movk x9, #0x700, lsl #48
+    .inst 0x00201029 //  1191 ldy y7, [scratch+512*i0+976]         products.py:15 > few_columns.py:41
+    movz x12, #0x1400
+    movk x12, #0x5d0, lsl #16
+    .inst 0x0020112c //  1211 extrv y[0] = z[1::2, 14]             products.py:15 > few_columns.py:41
+    movz x5, #0x11c0
+    movk x5, #0x6f0, lsl #16
+    .inst 0x00201125 //  1212 extrv x[448] = z[1::2, 23]           products.py:15 > few_columns.py:42
+    movz x6, #0x1580
+    movk x6, #0x590, lsl #16
+    .inst 0x00201126 //  1213 extrv y[384] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    movz x8, #0x14c0
+    movk x8, #0x650, lsl #16
+    .inst 0x00201128 //  1214 extrv y[192] = z[1::2, 18]           products.py:15 > few_columns.py:41
+    add x9, x14, #64
+    movk x9, #0x500, lsl #48
+    .inst 0x00201029 //  1197 ldy y5, [scratch+512*i0+944]         products.py:15 > few_columns.py:41
+    movz x12, #0x1040
+    movk x12, #0x530, lsl #16
+    .inst 0x0020112c //  1231 extrv x[64] = z[1::2, 9]             products.py:15 > few_columns.py:42
+    .inst 0x002011cb //  1248 mac16 z[0::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
+    add x5, x14, #128
+    movk x5, #0x100, lsl #48
+    .inst 0x00201025 //  1199 ldy y1, [scratch+512*i0+1008]        products.py:15 > few_columns.py:41
+    add x6, x14, #160
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  1201 ldy y2, [scratch+512*i0+1040]        products.py:15 > few_columns.py:41
+    sub x8, x5, #80
+    .inst 0x00201008 //  1203 ldx x1, [scratch+512*i0+928]         products.py:15 > few_columns.py:42
+    movz x9, #0x4110
+    .inst 0x002011c9 //  1252 mac16 z[0::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
+    movz x12, #0x1540
+    movk x12, #0x690, lsl #16
+    .inst 0x0020112c //  1232 extrv y[320] = z[1::2, 20]           products.py:15 > few_columns.py:41
+    movz x5, #0x4190
+    movk x5, #0x5, lsl #16
+    .inst 0x002011c5 //  1256 mac16 z[0::2] += x[336] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x6, #0x1140
+    movk x6, #0x6b0, lsl #16
+    .inst 0x00201126 //  1233 extrv x[320] = z[1::2, 21]           products.py:15 > few_columns.py:42
+    add x8, x14, #224
+    movk x8, #0x600, lsl #48
+    .inst 0x00201028 //  1206 ldy y6, [scratch+512*i0+1104]        products.py:15 > few_columns.py:41
+    add x9, x14, #240
+    .inst 0x00201009 //  1208 ldx x0, [scratch+512*i0+1120]        products.py:15 > few_columns.py:42
+    movz x12, #0x1040
+    movk x12, #0x630, lsl #16
+    .inst 0x0020112c //  1234 extrv x[64] = z[1::2, 17]            products.py:15 > few_columns.py:42
+    movz x5, #0x15c0
+    movk x5, #0x6d0, lsl #16
+    .inst 0x00201125 //  1235 extrv y[448] = z[1::2, 22]           products.py:15 > few_columns.py:41
+    movz x6, #0x1080
+    movk x6, #0x5f0, lsl #16
+    .inst 0x00201126 //  1236 extrv x[128] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    sub x8, x13, #128
+    .inst 0x002011c8 //  1260 mac16 z[0::2] += x[144] (*) y[16]    products.py:15 > few_columns.py:43
+    add x9, x14, #144
+    movk x9, #0x6200, lsl #48
+    .inst 0x00201009 //  1210 ldx x2,x6, [scratch+512*i0+1024]     products.py:15 > few_columns.py:42
+    movz x12, #0x10c0
+    movk x12, #0x670, lsl #16
+    .inst 0x0020112c //  1237 extrv x[192] = z[1::2, 19]           products.py:15 > few_columns.py:42
+    movz x5, #0x1440
+    movk x5, #0x610, lsl #16
+    .inst 0x00201125 //  1238 extrv y[64] = z[1::2, 16]            products.py:15 > few_columns.py:41
+    add x6, x14, #192
+    movk x6, #0x400, lsl #48
+    .inst 0x00201026 //  1212 ldy y4, [scratch+512*i0+1072]        products.py:15 > few_columns.py:41
+    .inst 0x002011cb //  1264 mac16 z[0::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
+    movz x8, #0x40d0
+    movk x8, #0x3, lsl #16
+    .inst 0x002011c8 //  1268 mac16 z[0::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
+    add x9, x14, #256
+    .inst 0x00201029 //  1214 ldy y0, [scratch+512*i0+1136]        products.py:15 > few_columns.py:41
+    movz x12, #0x4150
+    movk x12, #0x5, lsl #16
+    .inst 0x002011cc //  1272 mac16 z[0::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
+    movz x5, #0x41d0
+    movk x5, #0x7, lsl #16
+    .inst 0x002011c5 //  1276 mac16 z[0::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
+    add x6, x14, #384
+    movk x6, #0x700, lsl #48
+    .inst 0x00201026 //  1216 ldy y7, [scratch+512*i0+1264]        products.py:15 > few_columns.py:41
+    add x8, x14, #304
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  1218 ldx x3, [scratch+512*i0+1184]        products.py:15 > few_columns.py:42
+    add x9, x14, #272
+    movk x9, #0x6100, lsl #48
+    .inst 0x00201009 //  1220 ldx x1,x5, [scratch+512*i0+1152]     products.py:15 > few_columns.py:42
+    add x12, x14, #288
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  1222 ldy y1, [scratch+512*i0+1168]        products.py:15 > few_columns.py:41
+    add x5, x8, #16
+    .inst 0x00201025 //  1224 ldy y3, [scratch+512*i0+1200]        products.py:15 > few_columns.py:41
+    movz x6, #0x1080
+    movk x6, #0x770, lsl #16
+    .inst 0x00201126 //  1239 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+    movz x8, #0x1580
+    movk x8, #0x7d0, lsl #16
+    .inst 0x00201128 //  1240 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+    add x9, x14, #352
+    movk x9, #0x500, lsl #48
+    .inst 0x00201029 //  1226 ldy y5, [scratch+512*i0+1232]        products.py:15 > few_columns.py:41
+    add x12, x14, #368
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  1228 ldx x7, [scratch+512*i0+1248]        products.py:15 > few_columns.py:42
+    movz x5, #0x1500
+    movk x5, #0x790, lsl #16
+    .inst 0x00201125 //  1241 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+    movz x6, #0x1100
+    movk x6, #0x7b0, lsl #16
+    .inst 0x00201126 //  1242 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+    movz x8, #0x1480
+    movk x8, #0x750, lsl #16
+    .inst 0x00201128 //  1243 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+    movz x9, #0x1180
+    movk x9, #0x7f0, lsl #16
+    .inst 0x00201129 //  1244 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+    movz x12, #0x1000
+    movk x12, #0x730, lsl #16
+    .inst 0x0020112c //  1245 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+    movz x5, #0x1400
+    movk x5, #0x710, lsl #16
+    .inst 0x00201125 //  1246 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+    movz x6, #0x4010
+    .inst 0x002011c6 //  1280 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    add x14, x14, #512
+    add x16, x16, #64
+  subs x10, x10, #1
+  b.ne 2b
+  .inst 0x002011cd //  4392 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  .inst 0x002011cf //  4396 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  movz x10, #0x4190
+  movk x10, #0x6, lsl #16
+  .inst 0x002011ca //  4400 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  sub x14, x12, #256, lsl #12
+  .inst 0x0020112e //  4406 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+  movz x16, #0x1040
+  movk x16, #0x740, lsl #16
+  .inst 0x00201130 //  4407 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+  movz x7, #0x1080
+  movk x7, #0x760, lsl #16
+  .inst 0x00201127 //  4408 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+  add x11, x5, #1792, lsl #12
+  .inst 0x0020112b //  4409 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+  movz x8, #0x1440
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201128 //  4410 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+  movz x9, #0x1480
+  movk x9, #0x7c0, lsl #16
+  .inst 0x00201129 //  4411 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+  movz x12, #0x14c0
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //  4412 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+  movz x5, #0x10c0
+  movk x5, #0x700, lsl #16
+  .inst 0x00201125 //  4413 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+  movz x6, #0x320, lsl #16
+  movk x6, #0x5, lsl #32
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  4423 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+  add x13, x6, #528, lsl #12
+  .inst 0x0020124d //  4424 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+  add x15, x6, #1056, lsl #12
+  .inst 0x0020124f //  4425 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+  movk x6, #0x380, lsl #16
+  movk x6, #0x4, lsl #32
+  .inst 0x00201246 //  4426 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+  add x10, x6, #64
+  add x10, x10, #512, lsl #12
+  .inst 0x0020124a //  4427 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+  add x14, x6, #128
+  add x14, x14, #1024, lsl #12
+  .inst 0x0020124e //  4428 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+  add x16, x4, #1376
+  add x16, x16, #4, lsl #12
+  movk x16, #0x3200, lsl #48
+  .inst 0x002010b0 //  4429 stz z50, [scratch+17760]             products.py:15 > few_columns.py:16
+  sub x7, x13, #992, lsl #12
+  .inst 0x00201247 //  4430 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+  add x11, x16, #2016
+  movk x11, #0x3400, lsl #48
+  .inst 0x002010ab //  4431 stz z52, [scratch+19776]             products.py:15 > few_columns.py:16
+  add x8, x16, #4032
+  movk x8, #0x3600, lsl #48
+  .inst 0x002010a8 //  4432 stz z54, [scratch+21792]             products.py:15 > few_columns.py:16
+  add x9, x6, #192
+  add x9, x9, #1536, lsl #12
+  .inst 0x00201249 //  4433 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+  add x12, x8, #2016
+  movk x12, #0x3800, lsl #48
+  .inst 0x002010ac //  4434 stz z56, [scratch+23808]             products.py:15 > few_columns.py:16
+  add x5, x8, #4032
+  movk x5, #0x3a00, lsl #48
+  .inst 0x002010a5 //  4435 stz z58, [scratch+25824]             products.py:15 > few_columns.py:16
+  sub x13, x16, #2016
+  movk x13, #0x3000, lsl #48
+  .inst 0x002010ad //  4436 stz z48, [scratch+15744]             products.py:15 > few_columns.py:16
+  add x15, x5, #2016
+  movk x15, #0x3c00, lsl #48
+  .inst 0x002010af //  4437 stz z60, [scratch+27840]             products.py:15 > few_columns.py:16
+  add x6, x5, #4032
+  movk x6, #0x3e00, lsl #48
+  .inst 0x002010a6 //  4439 stz z62, [scratch+29856]             products.py:15 > few_columns.py:16
+  movz x10, #0x28
+  3: // for i0 < 40
+    movz x16, #0xaa80
+    movk x16, #0x1d, lsl #16
+    movk x16, #0x3900, lsl #48
+    add x14, x1, x16
+    movz x7, #0xb700
+    msub x14, x10, x7, x14
+    .inst 0x0020108e //  4411 ldz z57, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
+    add x11, x14, #1760
+    add x11, x11, #1, lsl #12
+    movk x11, #0x3f00, lsl #48
+    .inst 0x0020108b //  4412 ldz z63, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
+    sub x8, x14, #3520
+    sub x8, x8, #2, lsl #12
+    movk x8, #0x2d00, lsl #48
+    .inst 0x00201088 //  4413 ldz z45, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
+    sub x9, x14, #2752
+    sub x9, x9, #6, lsl #12
+    movk x9, #0x1d00, lsl #48
+    .inst 0x00201089 //  4414 ldz z29, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
+    sub x12, x14, #2176
+    sub x12, x12, #9, lsl #12
+    movk x12, #0x1100, lsl #48
+    .inst 0x0020108c //  4415 ldz z17, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
+    add x5, x8, #3904
+    movk x5, #0x3100, lsl #48
+    .inst 0x00201085 //  4416 ldz z49, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
+    sub x13, x14, #3136
+    sub x13, x13, #4, lsl #12
+    movk x13, #0x2500, lsl #48
+    .inst 0x0020108d //  4417 ldz z37, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
+    sub x15, x9, #3904
+    movk x15, #0x1900, lsl #48
+    .inst 0x0020108f //  4418 ldz z25, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
+    add x6, x8, #1952
+    movk x6, #0x2f00, lsl #48
+    .inst 0x00201086 //  4419 ldz z47, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
+    sub x16, x14, #3904
+    movk x16, #0x3500, lsl #48
+    .inst 0x00201090 //  4420 ldz z53, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
+    sub x7, x8, #3904
+    movk x7, #0x2900, lsl #48
+    .inst 0x00201087 //  4421 ldz z41, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
+    add x14, x4, #16
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  4419 ldy y4, [scratch+16]                 products.py:15 > few_columns.py:41
+    sub x11, x13, #1952
+    movk x11, #0x2300, lsl #48
+    .inst 0x0020108b //  4422 ldz z35, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
+    add x8, x16, #1760
+    add x8, x8, #1, lsl #12
+    movk x8, #0x3b00, lsl #48
+    .inst 0x00201088 //  4423 ldz z59, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
+    add x9, x13, #1952
+    movk x9, #0x2700, lsl #48
+    .inst 0x00201089 //  4424 ldz z39, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
+    sub x12, x16, #1952
+    movk x12, #0x3300, lsl #48
+    .inst 0x0020108c //  4425 ldz z51, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
+    sub x5, x13, #3904
+    movk x5, #0x2100, lsl #48
+    .inst 0x00201085 //  4426 ldz z33, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
+    sub x13, x6, #3904
+    movk x13, #0x2b00, lsl #48
+    .inst 0x0020108d //  4427 ldz z43, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
+    sub x15, x5, #1952
+    movk x15, #0x1f00, lsl #48
+    .inst 0x0020108f //  4428 ldz z31, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
+    sub x6, x16, #608
+    sub x6, x6, #7, lsl #12
+    movk x6, #0x1700, lsl #48
+    .inst 0x00201086 //  4429 ldz z23, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
+    add x16, x16, #1952
+    movk x16, #0x3700, lsl #48
+    .inst 0x00201090 //  4430 ldz z55, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
+    sub x7, x6, #1952
+    movk x7, #0x1500, lsl #48
+    .inst 0x00201087 //  4431 ldz z21, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
+    add x14, x6, #3904
+    movk x14, #0x1b00, lsl #48
+    .inst 0x0020108e //  4432 ldz z27, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
+    sub x11, x6, #3904
+    movk x11, #0x1300, lsl #48
+    .inst 0x0020108b //  4433 ldz z19, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
+    add x8, x4, #0
+    movk x8, #0x6100, lsl #48
+    .inst 0x00201008 //  4427 ldx x1,x5, [scratch]                 products.py:15 > few_columns.py:42
+    add x9, x4, #32
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  4429 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+    add x12, x4, #48
+    movk x12, #0x700, lsl #48
+    .inst 0x0020102c //  4431 ldy y7, [scratch+48]                 products.py:15 > few_columns.py:41
+    add x5, x4, #80
+    movk x5, #0x500, lsl #48
+    .inst 0x00201025 //  4433 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
+    add x13, x16, #1760
+    add x13, x13, #1, lsl #12
+    movk x13, #0x3d00, lsl #48
+    .inst 0x0020108d //  4434 ldz z61, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
+    movz x15, #0x1000
+    movk x15, #0x430, lsl #16
+    .inst 0x0020112f //  4440 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+    movz x6, #0x14c0
+    movk x6, #0x410, lsl #16
+    .inst 0x00201126 //  4441 extrv y[192] = z[1::2, 0]            products.py:15 > few_columns.py:41
+    movz x16, #0x40d0
+    movk x16, #0x800, lsl #16
+    .inst 0x002011d0 //  4458 mac16 z[0::2] = x[16] (*) y[208]     products.py:15 > few_columns.py:43
+    movz x7, #0x1580
+    movk x7, #0x450, lsl #16
+    .inst 0x00201127 //  4442 extrv y[384] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    movz x14, #0x1080
+    movk x14, #0x470, lsl #16
+    .inst 0x0020112e //  4443 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    movz x11, #0x1100
+    movk x11, #0x4b0, lsl #16
+    .inst 0x0020112b //  4444 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+    movz x8, #0x4190
+    movk x8, #0x2, lsl #16
+    .inst 0x002011c8 //  4462 mac16 z[0::2] += x[144] (*) y[400]   products.py:15 > few_columns.py:43
+    movz x9, #0x1180
+    movk x9, #0x4f0, lsl #16
+    .inst 0x00201129 //  4445 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    movz x12, #0x1500
+    movk x12, #0x490, lsl #16
+    .inst 0x0020112c //  4446 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    movz x5, #0x4110
+    movk x5, #0x4, lsl #16
+    .inst 0x002011c5 //  4466 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    add x13, x4, #96
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  4435 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
+    add x15, x4, #112
+    .inst 0x0020102f //  4437 ldy y0, [scratch+112]                products.py:15 > few_columns.py:41
+    add x6, x4, #144
+    movk x6, #0x200, lsl #48
+    .inst 0x00201026 //  4439 ldy y2, [scratch+144]                products.py:15 > few_columns.py:41
+    movz x16, #0x1440
+    movk x16, #0x510, lsl #16
+    .inst 0x00201130 //  4447 extrv y[64] = z[1::2, 8]             products.py:15 > few_columns.py:41
+    movz x7, #0x14c0
+    movk x7, #0x5d0, lsl #16
+    .inst 0x00201127 //  4448 extrv y[192] = z[1::2, 14]           products.py:15 > few_columns.py:41
+    movz x14, #0x15c0
+    movk x14, #0x4d0, lsl #16
+    .inst 0x0020112e //  4449 extrv y[448] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    movz x11, #0x41d0
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  4470 mac16 z[0::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
+    add x8, x14, #2048, lsl #12
+    .inst 0x00201128 //  4450 extrv y[448] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    movz x9, #0x10c0
+    movk x9, #0x5b0, lsl #16
+    .inst 0x00201129 //  4451 extrv x[192] = z[1::2, 13]           products.py:15 > few_columns.py:42
+    movz x12, #0x1140
+    movk x12, #0x5f0, lsl #16
+    .inst 0x0020112c //  4452 extrv x[320] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    add x5, x4, #128
+    movk x5, #0x6000, lsl #48
+    .inst 0x00201005 //  4441 ldx x0,x4, [scratch+128]             products.py:15 > few_columns.py:42
+    movz x13, #0x11c0
+    movk x13, #0x530, lsl #16
+    .inst 0x0020112d //  4453 extrv x[448] = z[1::2, 9]            products.py:15 > few_columns.py:42
+    movz x15, #0x1040
+    movk x15, #0x570, lsl #16
+    .inst 0x0020112f //  4454 extrv x[64] = z[1::2, 11]            products.py:15 > few_columns.py:42
+    add x6, x4, #208
+    movk x6, #0x600, lsl #48
+    .inst 0x00201026 //  4443 ldy y6, [scratch+208]                products.py:15 > few_columns.py:41
+    add x16, x4, #160
+    movk x16, #0x200, lsl #48
+    .inst 0x00201010 //  4445 ldx x2, [scratch+160]                products.py:15 > few_columns.py:42
+    add x7, x6, #16
+    .inst 0x00201007 //  4447 ldx x6, [scratch+224]                products.py:15 > few_columns.py:42
+    add x14, x4, #240
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //  4449 ldy y4, [scratch+240]                products.py:15 > few_columns.py:41
+    add x11, x4, #176
+    .inst 0x0020102b //  4451 ldy y0, [scratch+176]                products.py:15 > few_columns.py:41
+    movz x8, #0x1540
+    movk x8, #0x590, lsl #16
+    .inst 0x00201128 //  4455 extrv y[320] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    movz x12, #0x1220
+    movk x12, #0x1d, lsl #16
+    movk x12, #0x1100, lsl #48
+    add x9, x1, x12
+    movz x5, #0xb700
+    msub x9, x10, x5, x9
+    .inst 0x00201089 //  4455 ldz z17, [a+46848*i0+31264]          products.py:15 > few_columns.py:39
+    add x13, x9, #3712
+    add x13, x13, #1, lsl #12
+    movk x13, #0x1900, lsl #48
+    .inst 0x0020108d //  4456 ldz z25, [a+46848*i0+39072]          products.py:15 > few_columns.py:39
+    add x15, x9, #1984
+    add x15, x15, #10, lsl #12
+    movk x15, #0x3d00, lsl #48
+    .inst 0x0020108f //  4457 ldz z61, [a+46848*i0+74208]          products.py:15 > few_columns.py:39
+    add x6, x9, #2752
+    add x6, x6, #6, lsl #12
+    movk x6, #0x2d00, lsl #48
+    .inst 0x00201086 //  4474 ldz z45, [a+46848*i0+58592]          products.py:15 > few_columns.py:39
+    sub x16, x13, #1952
+    movk x16, #0x1700, lsl #48
+    .inst 0x00201090 //  4475 ldz z23, [a+46848*i0+37120]          products.py:15 > few_columns.py:39
+    sub x7, x15, #1952
+    movk x7, #0x3b00, lsl #48
+    .inst 0x00201087 //  4476 ldz z59, [a+46848*i0+72256]          products.py:15 > few_columns.py:39
+    add x14, x9, #3136
+    add x14, x14, #4, lsl #12
+    movk x14, #0x2500, lsl #48
+    .inst 0x0020108e //  4477 ldz z37, [a+46848*i0+50784]          products.py:15 > few_columns.py:39
+    sub x11, x15, #3904
+    movk x11, #0x3900, lsl #48
+    .inst 0x0020108b //  4478 ldz z57, [a+46848*i0+70304]          products.py:15 > few_columns.py:39
+    add x8, x6, #1952
+    movk x8, #0x2f00, lsl #48
+    .inst 0x00201088 //  4479 ldz z47, [a+46848*i0+60544]          products.py:15 > few_columns.py:39
+    sub x12, x14, #1952
+    movk x12, #0x2300, lsl #48
+    .inst 0x0020108c //  4480 ldz z35, [a+46848*i0+48832]          products.py:15 > few_columns.py:39
+    sub x5, x14, #3904
+    movk x5, #0x2100, lsl #48
+    .inst 0x00201085 //  4481 ldz z33, [a+46848*i0+46880]          products.py:15 > few_columns.py:39
+    add x9, x9, #1952
+    movk x9, #0x1300, lsl #48
+    .inst 0x00201089 //  4482 ldz z19, [a+46848*i0+33216]          products.py:15 > few_columns.py:39
+    add x13, x6, #3904
+    movk x13, #0x3100, lsl #48
+    .inst 0x0020108d //  4483 ldz z49, [a+46848*i0+62496]          products.py:15 > few_columns.py:39
+    add x15, x15, #1952
+    movk x15, #0x3f00, lsl #48
+    .inst 0x0020108f //  4484 ldz z63, [a+46848*i0+76160]          products.py:15 > few_columns.py:39
+    add x6, x14, #1952
+    movk x6, #0x2700, lsl #48
+    .inst 0x00201086 //  4485 ldz z39, [a+46848*i0+52736]          products.py:15 > few_columns.py:39
+    add x16, x8, #3904
+    movk x16, #0x3300, lsl #48
+    .inst 0x00201090 //  4486 ldz z51, [a+46848*i0+64448]          products.py:15 > few_columns.py:39
+    add x7, x6, #3904
+    movk x7, #0x2b00, lsl #48
+    .inst 0x00201087 //  4487 ldz z43, [a+46848*i0+56640]          products.py:15 > few_columns.py:39
+    add x14, x9, #1952
+    movk x14, #0x1500, lsl #48
+    .inst 0x0020108e //  4488 ldz z21, [a+46848*i0+35168]          products.py:15 > few_columns.py:39
+    sub x11, x5, #3904
+    movk x11, #0x1d00, lsl #48
+    .inst 0x0020108b //  4489 ldz z29, [a+46848*i0+42976]          products.py:15 > few_columns.py:39
+    add x8, x16, #3904
+    movk x8, #0x3700, lsl #48
+    .inst 0x00201088 //  4490 ldz z55, [a+46848*i0+68352]          products.py:15 > few_columns.py:39
+    sub x12, x5, #1952
+    movk x12, #0x1f00, lsl #48
+    .inst 0x0020108c //  4491 ldz z31, [a+46848*i0+44928]          products.py:15 > few_columns.py:39
+    add x5, x6, #1952
+    movk x5, #0x2900, lsl #48
+    .inst 0x00201085 //  4492 ldz z41, [a+46848*i0+54688]          products.py:15 > few_columns.py:39
+    add x9, x13, #3904
+    movk x9, #0x3500, lsl #48
+    .inst 0x00201089 //  4493 ldz z53, [a+46848*i0+66400]          products.py:15 > few_columns.py:39
+    movz x13, #0x4050
+    movk x13, #0x7, lsl #16
+    .inst 0x002011cd //  4494 mac16 z[0::2] += x[464] (*) y[80]    products.py:15 > few_columns.py:43
+    sub x15, x11, #1952
+    movk x15, #0x1b00, lsl #48
+    .inst 0x0020108f //  4498 ldz z27, [a+46848*i0+41024]          products.py:15 > few_columns.py:39
+    movz x6, #0x41d0
+    movk x6, #0x1, lsl #16
+    .inst 0x002011c6 //  4499 mac16 z[0::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
+    movz x16, #0x4150
+    movk x16, #0x3, lsl #16
+    .inst 0x002011d0 //  4503 mac16 z[0::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
+    movz x7, #0x1100
+    movk x7, #0x4f0, lsl #16
+    .inst 0x00201127 //  4507 extrv x[256] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    movz x14, #0x1440
+    movk x14, #0x410, lsl #16
+    .inst 0x0020112e //  4508 extrv y[64] = z[1::2, 0]             products.py:15 > few_columns.py:41
+    movz x11, #0x40d0
+    movk x11, #0x5, lsl #16
+    .inst 0x002011cb //  4509 mac16 z[0::2] += x[336] (*) y[208]   products.py:15 > few_columns.py:43
+    movz x8, #0x1140
+    movk x8, #0x430, lsl #16
+    .inst 0x00201128 //  4513 extrv x[320] = z[1::2, 1]            products.py:15 > few_columns.py:42
+    add x12, x4, #336
+    .inst 0x0020102c //  4483 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
+    add x5, x4, #272
+    movk x5, #0x200, lsl #48
+    .inst 0x00201025 //  4485 ldy y2, [scratch+272]                products.py:15 > few_columns.py:41
+    add x9, x4, #256
+    movk x9, #0x6600, lsl #48
+    .inst 0x00201009 //  4487 ldx x6,x2, [scratch+256]             products.py:15 > few_columns.py:42
+    sub x13, x11, #128
+    .inst 0x002011cd //  4530 mac16 z[0::2] += x[336] (*) y[80]    products.py:15 > few_columns.py:43
     add x15, x4, #288
     movk x15, #0x600, lsl #48
-    .inst 0x0020100f //  4825 ldx x6, [scratch+288]                products.py:15 > few_columns.py:42
-    add x11, x4, #304
-    movk x11, #0x300, lsl #48
-    .inst 0x0020102b //  4827 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
-    movz x6, #0x1480
-    movk x6, #0x440, lsl #16
-    .inst 0x00201126 //  4850 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    movz x13, #0x15c0
-    movk x13, #0x480, lsl #16
-    .inst 0x0020112d //  4851 extrv y[448] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    movz x5, #0x1040
-    movk x5, #0x4a0, lsl #16
-    .inst 0x00201125 //  4852 extrv x[64] = z[0::2, 5]             products.py:15 > few_columns.py:42
-    movz x7, #0x1500
-    movk x7, #0x4c0, lsl #16
-    .inst 0x00201127 //  4853 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    movz x9, #0x1140
-    movk x9, #0x460, lsl #16
-    .inst 0x00201129 //  4854 extrv x[320] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    add x8, x16, #64
-    .inst 0x002011c8 //  4871 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
-    .inst 0x002011ca //  4875 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-    add x14, x4, #352
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  4829 ldx x5, [scratch+352]                products.py:15 > few_columns.py:42
-    add x16, x4, #384
-    movk x16, #0x6700, lsl #48
-    .inst 0x00201010 //  4831 ldx x7,x3, [scratch+384]             products.py:15 > few_columns.py:42
+    .inst 0x0020100f //  4489 ldx x6, [scratch+288]                products.py:15 > few_columns.py:42
+    add x16, x4, #304
+    movk x16, #0x300, lsl #48
+    .inst 0x00201030 //  4491 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
+    movz x7, #0x1480
+    movk x7, #0x450, lsl #16
+    .inst 0x00201127 //  4514 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    movz x14, #0x15c0
+    movk x14, #0x490, lsl #16
+    .inst 0x0020112e //  4515 extrv y[448] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    movz x11, #0x1040
+    movk x11, #0x4b0, lsl #16
+    .inst 0x0020112b //  4516 extrv x[64] = z[1::2, 5]             products.py:15 > few_columns.py:42
+    movz x8, #0x1500
+    movk x8, #0x4d0, lsl #16
+    .inst 0x00201128 //  4517 extrv y[256] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    movz x12, #0x1140
+    movk x12, #0x470, lsl #16
+    .inst 0x0020112c //  4518 extrv x[320] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    add x5, x13, #64
+    .inst 0x002011c5 //  4535 mac16 z[0::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
+    .inst 0x002011c6 //  4539 mac16 z[0::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
+    add x9, x4, #352
+    movk x9, #0x500, lsl #48
+    .inst 0x00201009 //  4493 ldx x5, [scratch+352]                products.py:15 > few_columns.py:42
+    add x13, x4, #384
+    movk x13, #0x6700, lsl #48
+    .inst 0x0020100d //  4495 ldx x7,x3, [scratch+384]             products.py:15 > few_columns.py:42
     add x15, x4, #416
-    .inst 0x0020100f //  4833 ldx x0, [scratch+416]                products.py:15 > few_columns.py:42
-    add x11, x4, #400
-    movk x11, #0x100, lsl #48
-    .inst 0x0020102b //  4835 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
-    movz x6, #0x1080
-    movk x6, #0x5a0, lsl #16
-    .inst 0x00201126 //  4855 extrv x[128] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    movz x13, #0x1180
-    movk x13, #0x520, lsl #16
-    .inst 0x0020112d //  4856 extrv x[384] = z[0::2, 9]            products.py:15 > few_columns.py:42
-    add x5, x14, #16
-    .inst 0x00201025 //  4837 ldy y5, [scratch+368]                products.py:15 > few_columns.py:41
-    movz x7, #0x4110
-    movk x7, #0x14, lsl #16
-    .inst 0x002011c7 //  4879 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x9, #0x1400
-    movk x9, #0x500, lsl #16
-    .inst 0x00201129 //  4857 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-    movz x8, #0x4010
-    movk x8, #0x16, lsl #16
-    .inst 0x002011c8 //  4883 mac16 z[1::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
-    movz x10, #0x1500
-    movk x10, #0x540, lsl #16
-    .inst 0x0020112a //  4858 extrv y[256] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    add x14, x14, #80
-    .inst 0x0020102e //  4839 ldy y5, [scratch+432]                products.py:15 > few_columns.py:41
-    movz x16, #0x11c0
-    movk x16, #0x560, lsl #16
-    .inst 0x00201130 //  4859 extrv x[448] = z[0::2, 11]           products.py:15 > few_columns.py:42
-    add x15, x7, #48, lsl #12
-    .inst 0x002011cf //  4887 mac16 z[1::2] += x[464] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x11, #0x15c0
-    movk x11, #0x580, lsl #16
-    .inst 0x0020112b //  4860 extrv y[448] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    add x6, x4, #464
-    .inst 0x00201026 //  4845 ldy y0, [scratch+464]                products.py:15 > few_columns.py:41
-    movz x13, #0x41d0
-    movk x13, #0x12, lsl #16
-    .inst 0x002011cd //  4891 mac16 z[1::2] += x[144] (*) y[464]   products.py:15 > few_columns.py:43
-    add x5, x4, #480
-    movk x5, #0x600, lsl #48
-    .inst 0x00201005 //  4847 ldx x6, [scratch+480]                products.py:15 > few_columns.py:42
-    add x7, x5, #16
-    .inst 0x00201027 //  4849 ldy y6, [scratch+496]                products.py:15 > few_columns.py:41
-    movz x9, #0x1480
-    movk x9, #0x640, lsl #16
-    .inst 0x00201129 //  4861 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
-    movz x8, #0x1540
-    movk x8, #0x5c0, lsl #16
-    .inst 0x00201128 //  4862 extrv y[320] = z[0::2, 14]           products.py:15 > few_columns.py:41
-    movz x10, #0x1140
-    movk x10, #0x5e0, lsl #16
-    .inst 0x0020112a //  4863 extrv x[320] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    movz x14, #0x4150
-    movk x14, #0x15, lsl #16
-    .inst 0x002011ce //  4895 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-    add x16, x4, #528
-    .inst 0x00201030 //  4853 ldy y0, [scratch+528]                products.py:15 > few_columns.py:41
-    movz x15, #0x1100
-    movk x15, #0x620, lsl #16
-    .inst 0x0020112f //  4864 extrv x[256] = z[0::2, 17]           products.py:15 > few_columns.py:42
-    add x11, x11, #2048, lsl #12
-    .inst 0x0020112b //  4865 extrv y[448] = z[0::2, 16]           products.py:15 > few_columns.py:41
-    add x6, x4, #512
-    movk x6, #0x6500, lsl #48
-    .inst 0x00201006 //  4855 ldx x5,x1, [scratch+512]             products.py:15 > few_columns.py:42
-    add x13, x13, #32, lsl #12
-    .inst 0x002011cd //  4899 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
-    add x5, x4, #560
-    movk x5, #0x300, lsl #48
-    .inst 0x00201025 //  4857 ldy y3, [scratch+560]                products.py:15 > few_columns.py:41
-    add x7, x4, #608
-    movk x7, #0x500, lsl #48
-    .inst 0x00201007 //  4859 ldx x5, [scratch+608]                products.py:15 > few_columns.py:42
-    movz x9, #0x1580
-    movk x9, #0x6c0, lsl #16
-    .inst 0x00201129 //  4870 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
-    sub x8, x7, #16
-    .inst 0x00201028 //  4861 ldy y5, [scratch+592]                products.py:15 > few_columns.py:41
-    movz x10, #0x1500
-    movk x10, #0x680, lsl #16
-    .inst 0x0020112a //  4903 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
+    .inst 0x0020100f //  4497 ldx x0, [scratch+416]                products.py:15 > few_columns.py:42
+    add x16, x4, #400
+    movk x16, #0x100, lsl #48
+    .inst 0x00201030 //  4499 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
+    movz x7, #0x1080
+    movk x7, #0x5b0, lsl #16
+    .inst 0x00201127 //  4519 extrv x[128] = z[1::2, 13]           products.py:15 > few_columns.py:42
     movz x14, #0x1180
-    movk x14, #0x660, lsl #16
-    .inst 0x0020112e //  4904 extrv x[384] = z[0::2, 19]           products.py:15 > few_columns.py:42
-    add x16, x4, #544
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  4863 ldx x7, [scratch+544]                products.py:15 > few_columns.py:42
+    movk x14, #0x530, lsl #16
+    .inst 0x0020112e //  4520 extrv x[384] = z[1::2, 9]            products.py:15 > few_columns.py:42
+    add x11, x9, #16
+    .inst 0x0020102b //  4501 ldy y5, [scratch+368]                products.py:15 > few_columns.py:41
+    movz x8, #0x4110
+    movk x8, #0x4, lsl #16
+    .inst 0x002011c8 //  4543 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x12, #0x1400
+    movk x12, #0x510, lsl #16
+    .inst 0x0020112c //  4521 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
+    movz x5, #0x4010
+    movk x5, #0x6, lsl #16
+    .inst 0x002011c5 //  4547 mac16 z[0::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
+    movz x6, #0x1500
+    movk x6, #0x550, lsl #16
+    .inst 0x00201126 //  4522 extrv y[256] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    add x9, x9, #80
+    .inst 0x00201029 //  4503 ldy y5, [scratch+432]                products.py:15 > few_columns.py:41
+    movz x13, #0x11c0
+    movk x13, #0x570, lsl #16
+    .inst 0x0020112d //  4523 extrv x[448] = z[1::2, 11]           products.py:15 > few_columns.py:42
+    add x15, x8, #48, lsl #12
+    .inst 0x002011cf //  4551 mac16 z[0::2] += x[464] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x16, #0x15c0
+    movk x16, #0x590, lsl #16
+    .inst 0x00201130 //  4524 extrv y[448] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    add x7, x4, #464
+    .inst 0x00201027 //  4509 ldy y0, [scratch+464]                products.py:15 > few_columns.py:41
+    movz x14, #0x41d0
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //  4555 mac16 z[0::2] += x[144] (*) y[464]   products.py:15 > few_columns.py:43
+    add x11, x4, #480
+    movk x11, #0x600, lsl #48
+    .inst 0x0020100b //  4511 ldx x6, [scratch+480]                products.py:15 > few_columns.py:42
+    add x8, x11, #16
+    .inst 0x00201028 //  4513 ldy y6, [scratch+496]                products.py:15 > few_columns.py:41
+    movz x12, #0x1480
+    movk x12, #0x650, lsl #16
+    .inst 0x0020112c //  4525 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
+    movz x5, #0x1540
+    movk x5, #0x5d0, lsl #16
+    .inst 0x00201125 //  4526 extrv y[320] = z[1::2, 14]           products.py:15 > few_columns.py:41
+    movz x6, #0x1140
+    movk x6, #0x5f0, lsl #16
+    .inst 0x00201126 //  4527 extrv x[320] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    movz x9, #0x4150
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  4559 mac16 z[0::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
+    add x13, x4, #528
+    .inst 0x0020102d //  4517 ldy y0, [scratch+528]                products.py:15 > few_columns.py:41
+    movz x15, #0x1100
+    movk x15, #0x630, lsl #16
+    .inst 0x0020112f //  4528 extrv x[256] = z[1::2, 17]           products.py:15 > few_columns.py:42
+    add x16, x16, #2048, lsl #12
+    .inst 0x00201130 //  4529 extrv y[448] = z[1::2, 16]           products.py:15 > few_columns.py:41
+    add x7, x4, #512
+    movk x7, #0x6500, lsl #48
+    .inst 0x00201007 //  4519 ldx x5,x1, [scratch+512]             products.py:15 > few_columns.py:42
+    add x14, x14, #32, lsl #12
+    .inst 0x002011ce //  4563 mac16 z[0::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
+    add x11, x4, #560
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  4521 ldy y3, [scratch+560]                products.py:15 > few_columns.py:41
+    add x8, x4, #608
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  4523 ldx x5, [scratch+608]                products.py:15 > few_columns.py:42
+    movz x12, #0x1580
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020112c //  4534 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
+    sub x5, x8, #16
+    .inst 0x00201025 //  4525 ldy y5, [scratch+592]                products.py:15 > few_columns.py:41
+    movz x6, #0x1500
+    movk x6, #0x690, lsl #16
+    .inst 0x00201126 //  4567 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
+    movz x9, #0x1180
+    movk x9, #0x670, lsl #16
+    .inst 0x00201129 //  4568 extrv x[384] = z[1::2, 19]           products.py:15 > few_columns.py:42
+    add x13, x4, #544
+    movk x13, #0x700, lsl #48
+    .inst 0x0020100d //  4527 ldx x7, [scratch+544]                products.py:15 > few_columns.py:42
     movz x15, #0x4090
-    movk x15, #0x16, lsl #16
-    .inst 0x002011cf //  4921 mac16 z[1::2] += x[400] (*) y[144]   products.py:15 > few_columns.py:43
-    movz x11, #0x1100
-    movk x11, #0x6e0, lsl #16
-    .inst 0x0020112b //  4905 extrv x[256] = z[0::2, 23]           products.py:15 > few_columns.py:42
-    add x6, x16, #80
-    .inst 0x00201026 //  4865 ldy y7, [scratch+624]                products.py:15 > few_columns.py:41
-    movz x13, #0x1000
-    movk x13, #0x6a0, lsl #16
-    .inst 0x0020112d //  4906 extrv x[0] = z[0::2, 21]             products.py:15 > few_columns.py:42
-    movz x5, #0x4110
-    movk x5, #0x10, lsl #16
-    .inst 0x002011c5 //  4925 mac16 z[1::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
-    movz x7, #0x4190
-    movk x7, #0x14, lsl #16
-    .inst 0x002011c7 //  4929 mac16 z[1::2] += x[272] (*) y[400]   products.py:15 > few_columns.py:43
-    add x9, x4, #672
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  4867 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
-    movz x8, #0x1080
-    movk x8, #0x760, lsl #16
-    .inst 0x00201128 //  4907 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-    add x10, x4, #656
-    movk x10, #0x100, lsl #48
-    .inst 0x0020102a //  4869 ldy y1, [scratch+656]                products.py:15 > few_columns.py:41
-    movz x14, #0x1400
-    movk x14, #0x700, lsl #16
-    .inst 0x0020112e //  4908 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-    add x16, x13, #2048, lsl #12
-    .inst 0x00201130 //  4909 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+    movk x15, #0x6, lsl #16
+    .inst 0x002011cf //  4585 mac16 z[0::2] += x[400] (*) y[144]   products.py:15 > few_columns.py:43
+    movz x16, #0x1100
+    movk x16, #0x6f0, lsl #16
+    .inst 0x00201130 //  4569 extrv x[256] = z[1::2, 23]           products.py:15 > few_columns.py:42
+    add x7, x13, #80
+    .inst 0x00201027 //  4529 ldy y7, [scratch+624]                products.py:15 > few_columns.py:41
+    movz x14, #0x1000
+    movk x14, #0x6b0, lsl #16
+    .inst 0x0020112e //  4570 extrv x[0] = z[1::2, 21]             products.py:15 > few_columns.py:42
+    movz x11, #0x4110
+    .inst 0x002011cb //  4589 mac16 z[0::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
+    movz x8, #0x4190
+    movk x8, #0x4, lsl #16
+    .inst 0x002011c8 //  4593 mac16 z[0::2] += x[272] (*) y[400]   products.py:15 > few_columns.py:43
+    add x12, x4, #672
+    movk x12, #0x300, lsl #48
+    .inst 0x0020100c //  4531 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
+    movz x5, #0x1080
+    movk x5, #0x770, lsl #16
+    .inst 0x00201125 //  4571 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+    add x6, x4, #656
+    movk x6, #0x100, lsl #48
+    .inst 0x00201026 //  4533 ldy y1, [scratch+656]                products.py:15 > few_columns.py:41
+    movz x9, #0x1400
+    movk x9, #0x710, lsl #16
+    .inst 0x00201129 //  4572 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+    add x13, x14, #2048, lsl #12
+    .inst 0x0020112d //  4573 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
     add x15, x4, #640
     movk x15, #0x6100, lsl #48
-    .inst 0x0020100f //  4871 ldx x1,x5, [scratch+640]             products.py:15 > few_columns.py:42
-    movz x11, #0x1480
-    movk x11, #0x740, lsl #16
-    .inst 0x0020112b //  4910 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-    sub x6, x5, #256
-    .inst 0x002011c6 //  4933 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    add x13, x4, #720
-    movk x13, #0x500, lsl #48
-    .inst 0x0020102d //  4873 ldy y5, [scratch+720]                products.py:15 > few_columns.py:41
-    movz x5, #0x1100
-    movk x5, #0x7a0, lsl #16
-    .inst 0x00201125 //  4911 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-    movz x7, #0x1500
-    movk x7, #0x780, lsl #16
-    .inst 0x00201127 //  4912 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-    movz x9, #0x1580
-    movk x9, #0x7c0, lsl #16
-    .inst 0x00201129 //  4913 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-    add x8, x4, #752
-    movk x8, #0x700, lsl #48
-    .inst 0x00201028 //  4884 ldy y7, [scratch+752]                products.py:15 > few_columns.py:41
-    add x10, x4, #688
-    movk x10, #0x300, lsl #48
-    .inst 0x0020102a //  4886 ldy y3, [scratch+688]                products.py:15 > few_columns.py:41
-    sub x14, x8, #16
-    .inst 0x0020100e //  4888 ldx x7, [scratch+736]                products.py:15 > few_columns.py:42
-    movz x16, #0x1180
-    movk x16, #0x7e0, lsl #16
-    .inst 0x00201130 //  4914 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-    movz x11, #0x47c0
-    movk x11, #0x1d, lsl #16
-    movk x11, #0x1e00, lsl #48
-    add x15, x1, x11
-    movz x6, #0xb700
-    msub x15, x12, x6, x15
-    add x13, x4, #816
-    movk x13, #0x100, lsl #48
-    movz x5, #0x1400
-    movk x5, #0x440, lsl #16
+    .inst 0x0020100f //  4535 ldx x1,x5, [scratch+640]             products.py:15 > few_columns.py:42
+    movz x16, #0x1480
+    movk x16, #0x750, lsl #16
+    .inst 0x00201130 //  4574 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
     movz x7, #0x4010
-    movk x7, #0x10, lsl #16
-    movz x9, #0x4090
-    movk x9, #0x15, lsl #16
-    movz x8, #0x1d
+    .inst 0x002011c7 //  4597 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    add x14, x4, #720
+    movk x14, #0x500, lsl #48
+    .inst 0x0020102e //  4537 ldy y5, [scratch+720]                products.py:15 > few_columns.py:41
+    movz x11, #0x1100
+    movk x11, #0x7b0, lsl #16
+    .inst 0x0020112b //  4575 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+    movz x8, #0x1500
+    movk x8, #0x790, lsl #16
+    .inst 0x00201128 //  4576 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+    movz x12, #0x1580
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020112c //  4577 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+    add x5, x4, #752
+    movk x5, #0x700, lsl #48
+    .inst 0x00201025 //  4548 ldy y7, [scratch+752]                products.py:15 > few_columns.py:41
+    add x6, x4, #688
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  4550 ldy y3, [scratch+688]                products.py:15 > few_columns.py:41
+    sub x9, x5, #16
+    .inst 0x00201009 //  4552 ldx x7, [scratch+736]                products.py:15 > few_columns.py:42
+    movz x13, #0x1180
+    movk x13, #0x7f0, lsl #16
+    .inst 0x0020112d //  4578 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+    movz x16, #0x47c0
+    movk x16, #0x1d, lsl #16
+    movk x16, #0x1f00, lsl #48
+    add x15, x1, x16
+    movz x7, #0xb700
+    msub x15, x10, x7, x15
+    add x14, x4, #816
+    movk x14, #0x100, lsl #48
+    movz x11, #0x1400
+    movk x11, #0x450, lsl #16
+    movz x8, #0x4010
+    movz x12, #0x4090
+    movk x12, #0x5, lsl #16
+    movz x5, #0x1d
     4: // for i1 < 29
-      .inst 0x0020108f //  4914 ldz z30, [a+46848*i0+64*i1+44992]    products.py:15 > few_columns.py:39
-      add x10, x15, #3904
-      movk x10, #0x2200, lsl #48
-      .inst 0x0020108a //  4915 ldz z34, [a+46848*i0+64*i1+48896]    products.py:15 > few_columns.py:39
-      add x14, x15, #800
-      add x14, x14, #6, lsl #12
-      movk x14, #0x3800, lsl #48
-      .inst 0x0020108e //  4916 ldz z56, [a+46848*i0+64*i1+70368]    products.py:15 > few_columns.py:39
-      add x16, x14, #1952
-      movk x16, #0x3a00, lsl #48
-      .inst 0x00201090 //  4917 ldz z58, [a+46848*i0+64*i1+72320]    products.py:15 > few_columns.py:39
-      sub x11, x15, #3904
-      movk x11, #0x1a00, lsl #48
-      .inst 0x0020108b //  4918 ldz z26, [a+46848*i0+64*i1+41088]    products.py:15 > few_columns.py:39
-      sub x6, x11, #3904
-      movk x6, #0x1600, lsl #48
-      .inst 0x00201086 //  4919 ldz z22, [a+46848*i0+64*i1+37184]    products.py:15 > few_columns.py:39
-      sub x10, x6, #3904
-      movk x10, #0x1200, lsl #48
-      .inst 0x0020108a //  4920 ldz z18, [a+46848*i0+64*i1+33280]    products.py:15 > few_columns.py:39
-      add x14, x15, #1760
-      add x14, x14, #1, lsl #12
-      movk x14, #0x2400, lsl #48
-      .inst 0x0020108e //  4937 ldz z36, [a+46848*i0+64*i1+50848]    products.py:15 > few_columns.py:39
-      add x16, x15, #1952
-      movk x16, #0x2000, lsl #48
-      .inst 0x00201090 //  4938 ldz z32, [a+46848*i0+64*i1+46944]    products.py:15 > few_columns.py:39
-      add x11, x15, #2560
-      add x11, x11, #7, lsl #12
-      movk x11, #0x3e00, lsl #48
-      .inst 0x0020108b //  4939 ldz z62, [a+46848*i0+64*i1+76224]    products.py:15 > few_columns.py:39
+      .inst 0x0020108f //  4578 ldz z31, [a+46848*i0+64*i1+44992]    products.py:15 > few_columns.py:39
+      add x6, x15, #3904
+      movk x6, #0x2300, lsl #48
+      .inst 0x00201086 //  4579 ldz z35, [a+46848*i0+64*i1+48896]    products.py:15 > few_columns.py:39
+      add x9, x15, #800
+      add x9, x9, #6, lsl #12
+      movk x9, #0x3900, lsl #48
+      .inst 0x00201089 //  4580 ldz z57, [a+46848*i0+64*i1+70368]    products.py:15 > few_columns.py:39
+      add x13, x9, #1952
+      movk x13, #0x3b00, lsl #48
+      .inst 0x0020108d //  4581 ldz z59, [a+46848*i0+64*i1+72320]    products.py:15 > few_columns.py:39
+      sub x16, x15, #3904
+      movk x16, #0x1b00, lsl #48
+      .inst 0x00201090 //  4582 ldz z27, [a+46848*i0+64*i1+41088]    products.py:15 > few_columns.py:39
+      sub x7, x16, #3904
+      movk x7, #0x1700, lsl #48
+      .inst 0x00201087 //  4583 ldz z23, [a+46848*i0+64*i1+37184]    products.py:15 > few_columns.py:39
+      sub x6, x7, #3904
+      movk x6, #0x1300, lsl #48
+      .inst 0x00201086 //  4584 ldz z19, [a+46848*i0+64*i1+33280]    products.py:15 > few_columns.py:39
+      add x9, x15, #1760
+      add x9, x9, #1, lsl #12
+      movk x9, #0x2500, lsl #48
+      .inst 0x00201089 //  4601 ldz z37, [a+46848*i0+64*i1+50848]    products.py:15 > few_columns.py:39
+      add x13, x15, #1952
+      movk x13, #0x2100, lsl #48
+      .inst 0x0020108d //  4602 ldz z33, [a+46848*i0+64*i1+46944]    products.py:15 > few_columns.py:39
+      add x16, x15, #2560
+      add x16, x16, #7, lsl #12
+      movk x16, #0x3f00, lsl #48
+      .inst 0x00201090 //  4603 ldz z63, [a+46848*i0+64*i1+76224]    products.py:15 > few_columns.py:39
+      add x7, x7, #1952
+      movk x7, #0x1900, lsl #48
+      .inst 0x00201087 //  4604 ldz z25, [a+46848*i0+64*i1+39136]    products.py:15 > few_columns.py:39
       add x6, x6, #1952
-      movk x6, #0x1800, lsl #48
-      .inst 0x00201086 //  4940 ldz z24, [a+46848*i0+64*i1+39136]    products.py:15 > few_columns.py:39
-      sub x10, x6, #3904
-      movk x10, #0x1400, lsl #48
-      .inst 0x0020108a //  4941 ldz z20, [a+46848*i0+64*i1+35232]    products.py:15 > few_columns.py:39
-      add x14, x14, #3904
-      movk x14, #0x2800, lsl #48
-      .inst 0x0020108e //  4942 ldz z40, [a+46848*i0+64*i1+54752]    products.py:15 > few_columns.py:39
-      add x16, x15, #3136
-      add x16, x16, #4, lsl #12
-      movk x16, #0x3200, lsl #48
-      .inst 0x00201090 //  4943 ldz z50, [a+46848*i0+64*i1+64512]    products.py:15 > few_columns.py:39
-      sub x11, x10, #3904
-      movk x11, #0x1000, lsl #48
-      .inst 0x0020108b //  4944 ldz z16, [a+46848*i0+64*i1+31328]    products.py:15 > few_columns.py:39
-      add x6, x16, #1952
-      movk x6, #0x3400, lsl #48
-      .inst 0x00201086 //  4945 ldz z52, [a+46848*i0+64*i1+66464]    products.py:15 > few_columns.py:39
-      add x10, x14, #1952
-      movk x10, #0x2a00, lsl #48
-      .inst 0x0020108a //  4946 ldz z42, [a+46848*i0+64*i1+56704]    products.py:15 > few_columns.py:39
-      sub x14, x14, #1952
-      movk x14, #0x2600, lsl #48
-      .inst 0x0020108e //  4947 ldz z38, [a+46848*i0+64*i1+52800]    products.py:15 > few_columns.py:39
-      sub x16, x15, #1952
-      movk x16, #0x1c00, lsl #48
-      .inst 0x00201090 //  4948 ldz z28, [a+46848*i0+64*i1+43040]    products.py:15 > few_columns.py:39
-      add x11, x10, #3904
-      movk x11, #0x2e00, lsl #48
-      .inst 0x0020108b //  4949 ldz z46, [a+46848*i0+64*i1+60608]    products.py:15 > few_columns.py:39
-      add x6, x6, #1952
-      movk x6, #0x3600, lsl #48
-      .inst 0x00201086 //  4950 ldz z54, [a+46848*i0+64*i1+68416]    products.py:15 > few_columns.py:39
-      add x10, x15, #608
-      add x10, x10, #7, lsl #12
-      movk x10, #0x3c00, lsl #48
-      .inst 0x0020108a //  4951 ldz z60, [a+46848*i0+64*i1+74272]    products.py:15 > few_columns.py:39
-      .inst 0x0020102d //  4921 ldy y1, [scratch+512*i1+816]         products.py:15 > few_columns.py:41
-      sub x14, x11, #1952
-      movk x14, #0x2c00, lsl #48
-      .inst 0x0020108e //  4952 ldz z44, [a+46848*i0+64*i1+58656]    products.py:15 > few_columns.py:39
-      add x16, x11, #1952
-      movk x16, #0x3000, lsl #48
-      .inst 0x00201090 //  4953 ldz z48, [a+46848*i0+64*i1+62560]    products.py:15 > few_columns.py:39
-      .inst 0x00201125 //  4962 extrv y[0] = z[0::2, 2]              products.py:15 > few_columns.py:41
-      movz x11, #0x1000
-      movk x11, #0x460, lsl #16
-      .inst 0x0020112b //  4963 extrv x[0] = z[0::2, 3]              products.py:15 > few_columns.py:42
-      movz x6, #0x1040
-      movk x6, #0x420, lsl #16
-      .inst 0x00201126 //  4964 extrv x[64] = z[0::2, 1]             products.py:15 > few_columns.py:42
-      sub x10, x9, #48, lsl #12
-      .inst 0x002011ca //  4954 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      sub x14, x13, #32
-      movk x14, #0x300, lsl #48
-      .inst 0x0020102e //  4939 ldy y3, [scratch+512*i1+784]         products.py:15 > few_columns.py:41
-      movz x16, #0x1480
-      movk x16, #0x400, lsl #16
-      .inst 0x00201130 //  4965 extrv y[128] = z[0::2, 0]            products.py:15 > few_columns.py:41
-      movz x11, #0x4110
-      movk x11, #0x14, lsl #16
-      .inst 0x002011cb //  4958 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      add x6, x13, #64
-      movk x6, #0x500, lsl #48
-      .inst 0x00201026 //  4941 ldy y5, [scratch+512*i1+880]         products.py:15 > few_columns.py:41
-      movz x10, #0x1500
-      movk x10, #0x4c0, lsl #16
-      .inst 0x0020112a //  4966 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
-      movz x14, #0x1140
-      movk x14, #0x4a0, lsl #16
-      .inst 0x0020112e //  4967 extrv x[320] = z[0::2, 5]            products.py:15 > few_columns.py:42
-      add x16, x13, #48
-      movk x16, #0x300, lsl #48
-      .inst 0x00201010 //  4943 ldx x3, [scratch+512*i1+864]         products.py:15 > few_columns.py:42
-      movz x11, #0x1100
-      movk x11, #0x620, lsl #16
-      .inst 0x0020112b //  4968 extrv x[256] = z[0::2, 17]           products.py:15 > few_columns.py:42
-      movz x6, #0x4190
-      movk x6, #0x16, lsl #16
-      .inst 0x002011c6 //  4969 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      sub x10, x13, #48
-      movk x10, #0x6200, lsl #48
-      .inst 0x0020100a //  4945 ldx x2,x6, [scratch+512*i1+768]      products.py:15 > few_columns.py:42
-      sub x14, x9, #64, lsl #12
-      .inst 0x002011ce //  4982 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
-      sub x16, x16, #16
-      .inst 0x00201030 //  4947 ldy y3, [scratch+512*i1+848]         products.py:15 > few_columns.py:41
-      movz x11, #0x1480
-      movk x11, #0x480, lsl #16
-      .inst 0x0020112b //  4973 extrv y[128] = z[0::2, 4]            products.py:15 > few_columns.py:41
-      add x6, x13, #256
-      movk x6, #0x600, lsl #48
-      .inst 0x00201026 //  4949 ldy y6, [scratch+512*i1+1072]        products.py:15 > few_columns.py:41
-      add x10, x13, #176
-      movk x10, #0x700, lsl #48
-      .inst 0x0020100a //  4951 ldx x7, [scratch+512*i1+992]         products.py:15 > few_columns.py:42
-      sub x14, x13, #16
-      .inst 0x0020100e //  4953 ldx x1, [scratch+512*i1+800]         products.py:15 > few_columns.py:42
-      movz x16, #0x15c0
-      movk x16, #0x5c0, lsl #16
-      .inst 0x00201130 //  4974 extrv y[448] = z[0::2, 14]           products.py:15 > few_columns.py:41
-      movz x11, #0x1080
-      movk x11, #0x4e0, lsl #16
-      .inst 0x0020112b //  4975 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
-      .inst 0x002011c7 //  4986 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      .inst 0x002011c9 //  4990 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
-      movz x6, #0x1440
-      movk x6, #0x680, lsl #16
-      .inst 0x00201126 //  4976 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
-      add x10, x13, #128
-      movk x10, #0x300, lsl #48
-      .inst 0x0020102a //  4955 ldy y3, [scratch+512*i1+944]         products.py:15 > few_columns.py:41
-      movz x14, #0x1040
-      movk x14, #0x5a0, lsl #16
-      .inst 0x0020112e //  4977 extrv x[64] = z[0::2, 13]            products.py:15 > few_columns.py:42
+      movk x6, #0x1500, lsl #48
+      .inst 0x00201086 //  4605 ldz z21, [a+46848*i0+64*i1+35232]    products.py:15 > few_columns.py:39
+      add x9, x9, #3904
+      movk x9, #0x2900, lsl #48
+      .inst 0x00201089 //  4606 ldz z41, [a+46848*i0+64*i1+54752]    products.py:15 > few_columns.py:39
+      add x13, x15, #3136
+      add x13, x13, #4, lsl #12
+      movk x13, #0x3300, lsl #48
+      .inst 0x0020108d //  4607 ldz z51, [a+46848*i0+64*i1+64512]    products.py:15 > few_columns.py:39
+      sub x16, x6, #3904
+      movk x16, #0x1100, lsl #48
+      .inst 0x00201090 //  4608 ldz z17, [a+46848*i0+64*i1+31328]    products.py:15 > few_columns.py:39
+      add x7, x13, #1952
+      movk x7, #0x3500, lsl #48
+      .inst 0x00201087 //  4609 ldz z53, [a+46848*i0+64*i1+66464]    products.py:15 > few_columns.py:39
+      add x6, x9, #1952
+      movk x6, #0x2b00, lsl #48
+      .inst 0x00201086 //  4610 ldz z43, [a+46848*i0+64*i1+56704]    products.py:15 > few_columns.py:39
+      sub x9, x9, #1952
+      movk x9, #0x2700, lsl #48
+      .inst 0x00201089 //  4611 ldz z39, [a+46848*i0+64*i1+52800]    products.py:15 > few_columns.py:39
+      sub x13, x15, #1952
+      movk x13, #0x1d00, lsl #48
+      .inst 0x0020108d //  4612 ldz z29, [a+46848*i0+64*i1+43040]    products.py:15 > few_columns.py:39
+      add x16, x6, #3904
+      movk x16, #0x2f00, lsl #48
+      .inst 0x00201090 //  4613 ldz z47, [a+46848*i0+64*i1+60608]    products.py:15 > few_columns.py:39
+      add x7, x7, #1952
+      movk x7, #0x3700, lsl #48
+      .inst 0x00201087 //  4614 ldz z55, [a+46848*i0+64*i1+68416]    products.py:15 > few_columns.py:39
+      add x6, x15, #608
+      add x6, x6, #7, lsl #12
+      movk x6, #0x3d00, lsl #48
+      .inst 0x00201086 //  4615 ldz z61, [a+46848*i0+64*i1+74272]    products.py:15 > few_columns.py:39
+      .inst 0x0020102e //  4585 ldy y1, [scratch+512*i1+816]         products.py:15 > few_columns.py:41
+      sub x9, x16, #1952
+      movk x9, #0x2d00, lsl #48
+      .inst 0x00201089 //  4616 ldz z45, [a+46848*i0+64*i1+58656]    products.py:15 > few_columns.py:39
+      add x13, x16, #1952
+      movk x13, #0x3100, lsl #48
+      .inst 0x0020108d //  4617 ldz z49, [a+46848*i0+64*i1+62560]    products.py:15 > few_columns.py:39
+      .inst 0x0020112b //  4626 extrv y[0] = z[1::2, 2]              products.py:15 > few_columns.py:41
       movz x16, #0x1000
-      movk x16, #0x6a0, lsl #16
-      .inst 0x00201130 //  4978 extrv x[0] = z[0::2, 21]             products.py:15 > few_columns.py:42
-      movz x11, #0x1140
-      movk x11, #0x520, lsl #16
-      .inst 0x0020112b //  4979 extrv x[320] = z[0::2, 9]            products.py:15 > few_columns.py:42
-      add x6, x13, #192
-      movk x6, #0x0, lsl #48
-      .inst 0x00201026 //  4957 ldy y0, [scratch+512*i1+1008]        products.py:15 > few_columns.py:41
-      movz x10, #0x4110
-      movk x10, #0x12, lsl #16
-      .inst 0x002011ca //  4994 mac16 z[1::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
-      movz x14, #0x10c0
-      movk x14, #0x660, lsl #16
-      .inst 0x0020112e //  4980 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
-      add x16, x13, #80
-      movk x16, #0x6600, lsl #48
-      .inst 0x00201010 //  4963 ldx x6,x2, [scratch+512*i1+896]      products.py:15 > few_columns.py:42
-      movz x11, #0x1480
-      movk x11, #0x540, lsl #16
-      .inst 0x0020112b //  4981 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
-      add x6, x13, #96
-      movk x6, #0x500, lsl #48
-      .inst 0x00201026 //  4965 ldy y5, [scratch+512*i1+912]         products.py:15 > few_columns.py:41
-      movz x10, #0x1500
-      movk x10, #0x500, lsl #16
-      .inst 0x0020112a //  4998 extrv y[256] = z[0::2, 8]            products.py:15 > few_columns.py:41
-      add x14, x9, #128
-      .inst 0x002011ce //  5015 mac16 z[1::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
-      add x16, x13, #112
-      movk x16, #0x600, lsl #48
-      .inst 0x00201010 //  4967 ldx x6, [scratch+512*i1+928]         products.py:15 > few_columns.py:42
-      add x11, x6, #64
-      .inst 0x0020102b //  4969 ldy y5, [scratch+512*i1+976]         products.py:15 > few_columns.py:41
-      add x6, x10, #2048, lsl #12
-      .inst 0x00201126 //  4999 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-      movz x10, #0x1140
-      movk x10, #0x560, lsl #16
-      .inst 0x0020112a //  5000 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
-      .inst 0x002011c9 //  5019 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
-      add x14, x13, #224
-      movk x14, #0x300, lsl #48
-      .inst 0x0020102e //  4971 ldy y3, [scratch+512*i1+1040]        products.py:15 > few_columns.py:41
+      movk x16, #0x470, lsl #16
+      .inst 0x00201130 //  4627 extrv x[0] = z[1::2, 3]              products.py:15 > few_columns.py:42
+      movz x7, #0x1040
+      movk x7, #0x430, lsl #16
+      .inst 0x00201127 //  4628 extrv x[64] = z[1::2, 1]             products.py:15 > few_columns.py:42
+      sub x6, x12, #48, lsl #12
+      .inst 0x002011c6 //  4618 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      sub x9, x14, #32
+      movk x9, #0x300, lsl #48
+      .inst 0x00201029 //  4603 ldy y3, [scratch+512*i1+784]         products.py:15 > few_columns.py:41
+      movz x13, #0x1480
+      movk x13, #0x410, lsl #16
+      .inst 0x0020112d //  4629 extrv y[128] = z[1::2, 0]            products.py:15 > few_columns.py:41
       movz x16, #0x4110
-      movk x16, #0x11, lsl #16
-      .inst 0x002011d0 //  5023 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
-      add x11, x13, #208
-      movk x11, #0x6500, lsl #48
-      .inst 0x0020100b //  4973 ldx x5,x1, [scratch+512*i1+1024]     products.py:15 > few_columns.py:42
-      movz x6, #0x1180
-      movk x6, #0x5e0, lsl #16
-      .inst 0x00201126 //  5001 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-      movz x10, #0x1540
-      movk x10, #0x640, lsl #16
-      .inst 0x0020112a //  5002 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
-      movz x14, #0x41d0
-      movk x14, #0x16, lsl #16
-      .inst 0x002011ce //  5027 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
-      add x16, x13, #304
-      movk x16, #0x700, lsl #48
-      .inst 0x00201010 //  4976 ldx x7, [scratch+512*i1+1120]        products.py:15 > few_columns.py:42
-      add x11, x13, #320
-      movk x11, #0x0, lsl #48
-      .inst 0x0020102b //  4978 ldy y0, [scratch+512*i1+1136]        products.py:15 > few_columns.py:41
-      movz x6, #0x15c0
-      movk x6, #0x6c0, lsl #16
-      .inst 0x00201126 //  5003 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
-      movz x10, #0x1480
-      movk x10, #0x600, lsl #16
-      .inst 0x0020112a //  5004 extrv y[128] = z[0::2, 16]           products.py:15 > few_columns.py:41
-      sub x16, x9, #16, lsl #12
-      .inst 0x002011d0 //  5031 mac16 z[1::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
-      add x11, x13, #240
-      movk x11, #0x400, lsl #48
-      .inst 0x0020100b //  4980 ldx x4, [scratch+512*i1+1056]        products.py:15 > few_columns.py:42
-      movz x6, #0x4150
-      movk x6, #0x13, lsl #16
-      .inst 0x002011c6 //  5035 mac16 z[1::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
-      movz x10, #0x1180
-      movk x10, #0x6e0, lsl #16
-      .inst 0x0020112a //  5005 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
-      add x16, x13, #288
-      movk x16, #0x200, lsl #48
-      .inst 0x00201030 //  4982 ldy y2, [scratch+512*i1+1104]        products.py:15 > few_columns.py:41
-      add x11, x7, #64
-      .inst 0x002011cb //  5039 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
-      .inst 0x002011ce //  5043 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
-      add x6, x13, #352
-      .inst 0x00201026 //  4984 ldy y1, [scratch+512*i1+1168]        products.py:15 > few_columns.py:41
-      add x10, x13, #368
-      movk x10, #0x300, lsl #48
-      .inst 0x0020100a //  4986 ldx x3, [scratch+512*i1+1184]        products.py:15 > few_columns.py:42
-      add x16, x13, #416
-      movk x16, #0x500, lsl #48
-      .inst 0x00201030 //  4988 ldy y5, [scratch+512*i1+1232]        products.py:15 > few_columns.py:41
-      movz x11, #0x1400
-      movk x11, #0x700, lsl #16
-      .inst 0x0020112b //  5006 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-      add x14, x13, #432
-      movk x14, #0x700, lsl #48
-      .inst 0x0020100e //  4990 ldx x7, [scratch+512*i1+1248]        products.py:15 > few_columns.py:42
-      add x6, x14, #16
-      .inst 0x00201026 //  4992 ldy y7, [scratch+512*i1+1264]        products.py:15 > few_columns.py:41
-      add x10, x13, #336
-      movk x10, #0x6100, lsl #48
-      .inst 0x0020100a //  4994 ldx x1,x5, [scratch+512*i1+1152]     products.py:15 > few_columns.py:42
-      movz x16, #0x1580
-      movk x16, #0x7c0, lsl #16
-      .inst 0x00201130 //  5007 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-      movz x11, #0x1100
-      movk x11, #0x7a0, lsl #16
-      .inst 0x0020112b //  5008 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-      add x14, x13, #384
-      movk x14, #0x300, lsl #48
-      .inst 0x0020102e //  4996 ldy y3, [scratch+512*i1+1200]        products.py:15 > few_columns.py:41
+      movk x16, #0x4, lsl #16
+      .inst 0x002011d0 //  4622 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      add x7, x14, #64
+      movk x7, #0x500, lsl #48
+      .inst 0x00201027 //  4605 ldy y5, [scratch+512*i1+880]         products.py:15 > few_columns.py:41
+      movz x6, #0x1500
+      movk x6, #0x4d0, lsl #16
+      .inst 0x00201126 //  4630 extrv y[256] = z[1::2, 6]            products.py:15 > few_columns.py:41
+      movz x9, #0x1140
+      movk x9, #0x4b0, lsl #16
+      .inst 0x00201129 //  4631 extrv x[320] = z[1::2, 5]            products.py:15 > few_columns.py:42
+      add x13, x14, #48
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //  4607 ldx x3, [scratch+512*i1+864]         products.py:15 > few_columns.py:42
+      movz x16, #0x1100
+      movk x16, #0x630, lsl #16
+      .inst 0x00201130 //  4632 extrv x[256] = z[1::2, 17]           products.py:15 > few_columns.py:42
+      movz x7, #0x4190
+      movk x7, #0x6, lsl #16
+      .inst 0x002011c7 //  4633 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      sub x6, x14, #48
+      movk x6, #0x6200, lsl #48
+      .inst 0x00201006 //  4609 ldx x2,x6, [scratch+512*i1+768]      products.py:15 > few_columns.py:42
+      sub x9, x12, #64, lsl #12
+      .inst 0x002011c9 //  4646 mac16 z[0::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
+      sub x13, x13, #16
+      .inst 0x0020102d //  4611 ldy y3, [scratch+512*i1+848]         products.py:15 > few_columns.py:41
+      movz x16, #0x1480
+      movk x16, #0x490, lsl #16
+      .inst 0x00201130 //  4637 extrv y[128] = z[1::2, 4]            products.py:15 > few_columns.py:41
+      add x7, x14, #256
+      movk x7, #0x600, lsl #48
+      .inst 0x00201027 //  4613 ldy y6, [scratch+512*i1+1072]        products.py:15 > few_columns.py:41
+      add x6, x14, #176
+      movk x6, #0x700, lsl #48
+      .inst 0x00201006 //  4615 ldx x7, [scratch+512*i1+992]         products.py:15 > few_columns.py:42
+      sub x9, x14, #16
+      .inst 0x00201009 //  4617 ldx x1, [scratch+512*i1+800]         products.py:15 > few_columns.py:42
+      movz x13, #0x15c0
+      movk x13, #0x5d0, lsl #16
+      .inst 0x0020112d //  4638 extrv y[448] = z[1::2, 14]           products.py:15 > few_columns.py:41
+      movz x16, #0x1080
+      movk x16, #0x4f0, lsl #16
+      .inst 0x00201130 //  4639 extrv x[128] = z[1::2, 7]            products.py:15 > few_columns.py:42
+      .inst 0x002011c8 //  4650 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      .inst 0x002011cc //  4654 mac16 z[0::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
+      movz x7, #0x1440
+      movk x7, #0x690, lsl #16
+      .inst 0x00201127 //  4640 extrv y[64] = z[1::2, 20]            products.py:15 > few_columns.py:41
+      add x6, x14, #128
+      movk x6, #0x300, lsl #48
+      .inst 0x00201026 //  4619 ldy y3, [scratch+512*i1+944]         products.py:15 > few_columns.py:41
+      movz x9, #0x1040
+      movk x9, #0x5b0, lsl #16
+      .inst 0x00201129 //  4641 extrv x[64] = z[1::2, 13]            products.py:15 > few_columns.py:42
+      movz x13, #0x1000
+      movk x13, #0x6b0, lsl #16
+      .inst 0x0020112d //  4642 extrv x[0] = z[1::2, 21]             products.py:15 > few_columns.py:42
+      movz x16, #0x1140
+      movk x16, #0x530, lsl #16
+      .inst 0x00201130 //  4643 extrv x[320] = z[1::2, 9]            products.py:15 > few_columns.py:42
+      add x7, x14, #192
+      movk x7, #0x0, lsl #48
+      .inst 0x00201027 //  4621 ldy y0, [scratch+512*i1+1008]        products.py:15 > few_columns.py:41
+      movz x6, #0x4110
+      movk x6, #0x2, lsl #16
+      .inst 0x002011c6 //  4658 mac16 z[0::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
+      movz x9, #0x10c0
+      movk x9, #0x670, lsl #16
+      .inst 0x00201129 //  4644 extrv x[192] = z[1::2, 19]           products.py:15 > few_columns.py:42
+      add x13, x14, #80
+      movk x13, #0x6600, lsl #48
+      .inst 0x0020100d //  4627 ldx x6,x2, [scratch+512*i1+896]      products.py:15 > few_columns.py:42
+      movz x16, #0x1480
+      movk x16, #0x550, lsl #16
+      .inst 0x00201130 //  4645 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
+      add x7, x14, #96
+      movk x7, #0x500, lsl #48
+      .inst 0x00201027 //  4629 ldy y5, [scratch+512*i1+912]         products.py:15 > few_columns.py:41
+      movz x6, #0x1500
+      movk x6, #0x510, lsl #16
+      .inst 0x00201126 //  4662 extrv y[256] = z[1::2, 8]            products.py:15 > few_columns.py:41
+      add x9, x12, #128
+      .inst 0x002011c9 //  4679 mac16 z[0::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
+      add x13, x14, #112
+      movk x13, #0x600, lsl #48
+      .inst 0x0020100d //  4631 ldx x6, [scratch+512*i1+928]         products.py:15 > few_columns.py:42
+      add x16, x7, #64
+      .inst 0x00201030 //  4633 ldy y5, [scratch+512*i1+976]         products.py:15 > few_columns.py:41
+      add x7, x6, #2048, lsl #12
+      .inst 0x00201127 //  4663 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+      movz x6, #0x1140
+      movk x6, #0x570, lsl #16
+      .inst 0x00201126 //  4664 extrv x[320] = z[1::2, 11]           products.py:15 > few_columns.py:42
+      .inst 0x002011cc //  4683 mac16 z[0::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
+      add x9, x14, #224
+      movk x9, #0x300, lsl #48
+      .inst 0x00201029 //  4635 ldy y3, [scratch+512*i1+1040]        products.py:15 > few_columns.py:41
+      movz x13, #0x4110
+      movk x13, #0x1, lsl #16
+      .inst 0x002011cd //  4687 mac16 z[0::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
+      add x16, x14, #208
+      movk x16, #0x6500, lsl #48
+      .inst 0x00201010 //  4637 ldx x5,x1, [scratch+512*i1+1024]     products.py:15 > few_columns.py:42
+      movz x7, #0x1180
+      movk x7, #0x5f0, lsl #16
+      .inst 0x00201127 //  4665 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+      movz x6, #0x1540
+      movk x6, #0x650, lsl #16
+      .inst 0x00201126 //  4666 extrv y[320] = z[1::2, 18]           products.py:15 > few_columns.py:41
+      movz x9, #0x41d0
+      movk x9, #0x6, lsl #16
+      .inst 0x002011c9 //  4691 mac16 z[0::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
+      add x13, x14, #304
+      movk x13, #0x700, lsl #48
+      .inst 0x0020100d //  4640 ldx x7, [scratch+512*i1+1120]        products.py:15 > few_columns.py:42
+      add x16, x14, #320
+      movk x16, #0x0, lsl #48
+      .inst 0x00201030 //  4642 ldy y0, [scratch+512*i1+1136]        products.py:15 > few_columns.py:41
+      movz x7, #0x15c0
+      movk x7, #0x6d0, lsl #16
+      .inst 0x00201127 //  4667 extrv y[448] = z[1::2, 22]           products.py:15 > few_columns.py:41
       movz x6, #0x1480
-      movk x6, #0x740, lsl #16
-      .inst 0x00201126 //  5009 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-      movz x10, #0x1080
-      movk x10, #0x760, lsl #16
-      .inst 0x0020112a //  5010 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-      movz x16, #0x1180
-      movk x16, #0x7e0, lsl #16
-      .inst 0x00201130 //  5011 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-      movz x11, #0x1500
-      movk x11, #0x780, lsl #16
-      .inst 0x0020112b //  5012 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-      movz x14, #0x1000
-      movk x14, #0x720, lsl #16
-      .inst 0x0020112e //  5013 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-      .inst 0x002011c7 //  5047 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      movk x6, #0x610, lsl #16
+      .inst 0x00201126 //  4668 extrv y[128] = z[1::2, 16]           products.py:15 > few_columns.py:41
+      sub x13, x12, #16, lsl #12
+      .inst 0x002011cd //  4695 mac16 z[0::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
+      add x16, x14, #240
+      movk x16, #0x400, lsl #48
+      .inst 0x00201010 //  4644 ldx x4, [scratch+512*i1+1056]        products.py:15 > few_columns.py:42
+      movz x7, #0x4150
+      movk x7, #0x3, lsl #16
+      .inst 0x002011c7 //  4699 mac16 z[0::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
+      movz x6, #0x1180
+      movk x6, #0x6f0, lsl #16
+      .inst 0x00201126 //  4669 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
+      add x13, x14, #288
+      movk x13, #0x200, lsl #48
+      .inst 0x0020102d //  4646 ldy y2, [scratch+512*i1+1104]        products.py:15 > few_columns.py:41
+      movz x16, #0x4050
+      .inst 0x002011d0 //  4703 mac16 z[0::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
+      .inst 0x002011c9 //  4707 mac16 z[0::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
+      add x7, x14, #352
+      .inst 0x00201027 //  4648 ldy y1, [scratch+512*i1+1168]        products.py:15 > few_columns.py:41
+      add x6, x14, #368
+      movk x6, #0x300, lsl #48
+      .inst 0x00201006 //  4650 ldx x3, [scratch+512*i1+1184]        products.py:15 > few_columns.py:42
+      add x13, x14, #416
+      movk x13, #0x500, lsl #48
+      .inst 0x0020102d //  4652 ldy y5, [scratch+512*i1+1232]        products.py:15 > few_columns.py:41
+      movz x16, #0x1400
+      movk x16, #0x710, lsl #16
+      .inst 0x00201130 //  4670 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+      add x9, x14, #432
+      movk x9, #0x700, lsl #48
+      .inst 0x00201009 //  4654 ldx x7, [scratch+512*i1+1248]        products.py:15 > few_columns.py:42
+      add x7, x9, #16
+      .inst 0x00201027 //  4656 ldy y7, [scratch+512*i1+1264]        products.py:15 > few_columns.py:41
+      add x6, x14, #336
+      movk x6, #0x6100, lsl #48
+      .inst 0x00201006 //  4658 ldx x1,x5, [scratch+512*i1+1152]     products.py:15 > few_columns.py:42
+      movz x13, #0x1580
+      movk x13, #0x7d0, lsl #16
+      .inst 0x0020112d //  4671 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+      movz x16, #0x1100
+      movk x16, #0x7b0, lsl #16
+      .inst 0x00201130 //  4672 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+      add x9, x14, #384
+      movk x9, #0x300, lsl #48
+      .inst 0x00201029 //  4660 ldy y3, [scratch+512*i1+1200]        products.py:15 > few_columns.py:41
+      movz x7, #0x1480
+      movk x7, #0x750, lsl #16
+      .inst 0x00201127 //  4673 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+      movz x6, #0x1080
+      movk x6, #0x770, lsl #16
+      .inst 0x00201126 //  4674 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+      movz x13, #0x1180
+      movk x13, #0x7f0, lsl #16
+      .inst 0x0020112d //  4675 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+      movz x16, #0x1500
+      movk x16, #0x790, lsl #16
+      .inst 0x00201130 //  4676 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+      movz x9, #0x1000
+      movk x9, #0x730, lsl #16
+      .inst 0x00201129 //  4677 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+      .inst 0x002011c8 //  4711 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
       add x15, x15, #64
-      add x13, x13, #512
-    subs x8, x8, #1
+      add x14, x14, #512
+    subs x5, x5, #1
     b.ne 4b
-    sub x8, x9, #48, lsl #12
-    .inst 0x002011c8 //  8383 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    sub x5, x12, #48, lsl #12
+    .inst 0x002011c5 //  8047 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     movz x15, #0x4110
-    movk x15, #0x14, lsl #16
-    .inst 0x002011cf //  8387 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    movz x13, #0x4190
-    movk x13, #0x16, lsl #16
-    .inst 0x002011cd //  8391 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    add x5, x14, #256, lsl #12
-    .inst 0x00201125 //  8397 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-    movz x9, #0x1040
-    movk x9, #0x750, lsl #16
-    .inst 0x00201129 //  8398 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-    add x6, x10, #256, lsl #12
-    .inst 0x00201126 //  8399 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
-    movz x10, #0x1400
-    movk x10, #0x790, lsl #16
-    .inst 0x0020112a //  8400 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-    movz x16, #0x1440
-    movk x16, #0x7b0, lsl #16
-    .inst 0x00201130 //  8401 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-    movz x11, #0x1480
-    movk x11, #0x7d0, lsl #16
-    .inst 0x0020112b //  8402 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-    movz x14, #0x14c0
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020112e //  8403 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-    movz x7, #0x10c0
-    movk x7, #0x710, lsl #16
-    .inst 0x00201127 //  8404 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-    movz x8, #0x330, lsl #16
-    movk x8, #0x5, lsl #32
-    movk x8, #0x1, lsl #48
-    .inst 0x00201248 //  8414 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-    add x15, x8, #528, lsl #12
-    .inst 0x0020124f //  8415 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-    add x13, x8, #1056, lsl #12
-    .inst 0x0020124d //  8416 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-    movk x8, #0x390, lsl #16
-    movk x8, #0x4, lsl #32
-    .inst 0x00201248 //  8417 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-    add x5, x8, #64
-    add x5, x5, #512, lsl #12
-    .inst 0x00201245 //  8418 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-    add x9, x8, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201249 //  8419 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-    movz x10, #0x4d00
-    movk x10, #0x3300, lsl #48
-    add x6, x4, x10
-    movz x16, #0x30
-    msub x6, x12, x16, x6
-    .inst 0x002010a6 //  8420 stz z51, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
-    sub x11, x13, #1520, lsl #12
-    .inst 0x0020124b //  8421 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-    add x14, x6, #2016
-    movk x14, #0x3500, lsl #48
-    .inst 0x002010ae //  8422 stz z53, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
-    add x7, x6, #4032
-    movk x7, #0x3700, lsl #48
-    .inst 0x002010a7 //  8423 stz z55, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
-    add x15, x8, #192
-    add x15, x15, #1536, lsl #12
-    .inst 0x0020124f //  8424 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-    add x13, x7, #2016
-    movk x13, #0x3900, lsl #48
-    .inst 0x002010ad //  8425 stz z57, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  8051 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    movz x14, #0x4190
+    movk x14, #0x6, lsl #16
+    .inst 0x002011ce //  8055 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    sub x11, x9, #256, lsl #12
+    .inst 0x0020112b //  8061 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+    movz x12, #0x1040
+    movk x12, #0x740, lsl #16
+    .inst 0x0020112c //  8062 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+    sub x7, x6, #256, lsl #12
+    .inst 0x00201127 //  8063 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+    movz x6, #0x1400
+    movk x6, #0x780, lsl #16
+    .inst 0x00201126 //  8064 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+    movz x13, #0x1440
+    movk x13, #0x7a0, lsl #16
+    .inst 0x0020112d //  8065 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+    movz x16, #0x1480
+    movk x16, #0x7c0, lsl #16
+    .inst 0x00201130 //  8066 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+    movz x9, #0x14c0
+    movk x9, #0x7e0, lsl #16
+    .inst 0x00201129 //  8067 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+    movz x8, #0x10c0
+    movk x8, #0x700, lsl #16
+    .inst 0x00201128 //  8068 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+    movz x5, #0x320, lsl #16
+    movk x5, #0x5, lsl #32
+    movk x5, #0x1, lsl #48
+    .inst 0x00201245 //  8078 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+    add x15, x5, #528, lsl #12
+    .inst 0x0020124f //  8079 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+    add x14, x5, #1056, lsl #12
+    .inst 0x0020124e //  8080 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+    movk x5, #0x380, lsl #16
+    movk x5, #0x4, lsl #32
+    .inst 0x00201245 //  8081 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+    add x11, x5, #64
+    add x11, x11, #512, lsl #12
+    .inst 0x0020124b //  8082 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+    add x12, x5, #128
+    add x12, x12, #1024, lsl #12
+    .inst 0x0020124c //  8083 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+    movz x6, #0x4d00
+    movk x6, #0x3200, lsl #48
+    add x7, x4, x6
+    movz x13, #0x30
+    msub x7, x10, x13, x7
+    .inst 0x002010a7 //  8084 stz z50, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
+    sub x16, x14, #1520, lsl #12
+    .inst 0x00201250 //  8085 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+    add x9, x7, #2016
+    movk x9, #0x3400, lsl #48
+    .inst 0x002010a9 //  8086 stz z52, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
     add x8, x7, #4032
-    movk x8, #0x3b00, lsl #48
-    .inst 0x002010a8 //  8426 stz z59, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
-    sub x5, x6, #2016
-    movk x5, #0x3100, lsl #48
-    .inst 0x002010a5 //  8427 stz z49, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
-    add x9, x8, #2016
-    movk x9, #0x3d00, lsl #48
-    .inst 0x002010a9 //  8428 stz z61, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
-    add x10, x8, #4032
-    movk x10, #0x3f00, lsl #48
-    .inst 0x002010aa //  8430 stz z63, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
-  subs x12, x12, #1
-  b.ne 3b
-  add x12, x4, #3456
-  add x12, x12, #3, lsl #12
-  .inst 0x0020108c // 150947 ldz z0, [scratch+15744]              products.py:15 > transposition.py:45
-  add x16, x12, #2016
-  movk x16, #0x200, lsl #48
-  .inst 0x00201090 // 150948 ldz z2, [scratch+17760]              products.py:15 > transposition.py:45
-  add x6, x12, #4032
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 // 150949 ldz z4, [scratch+19776]              products.py:15 > transposition.py:45
-  add x11, x6, #2016
-  movk x11, #0x600, lsl #48
-  .inst 0x0020108b // 150950 ldz z6, [scratch+21792]              products.py:15 > transposition.py:45
-  add x14, x6, #4032
-  movk x14, #0x800, lsl #48
-  .inst 0x0020108e // 150951 ldz z8, [scratch+23808]              products.py:15 > transposition.py:45
-  add x7, x11, #4032
-  movk x7, #0xa00, lsl #48
-  .inst 0x00201087 // 150952 ldz z10, [scratch+25824]             products.py:15 > transposition.py:45
-  add x15, x14, #4032
-  movk x15, #0xc00, lsl #48
-  .inst 0x0020108f // 150953 ldz z12, [scratch+27840]             products.py:15 > transposition.py:45
-  add x13, x7, #4032
-  movk x13, #0xe00, lsl #48
-  .inst 0x0020108d // 150954 ldz z14, [scratch+29856]             products.py:15 > transposition.py:45
-  add x8, x12, #2
-  movk x8, #0x1000, lsl #48
-  .inst 0x00201088 // 150955 ldz z16, [scratch+15746]             products.py:15 > transposition.py:45
-  add x5, x12, #2018
-  movk x5, #0x1200, lsl #48
-  .inst 0x00201085 // 150956 ldz z18, [scratch+17762]             products.py:15 > transposition.py:45
-  add x9, x12, #4034
-  movk x9, #0x1400, lsl #48
-  .inst 0x00201089 // 150957 ldz z20, [scratch+19778]             products.py:15 > transposition.py:45
-  add x10, x5, #4032
-  movk x10, #0x1600, lsl #48
-  .inst 0x0020108a // 150958 ldz z22, [scratch+21794]             products.py:15 > transposition.py:45
-  add x12, x6, #4034
-  movk x12, #0x1800, lsl #48
-  .inst 0x0020108c // 150959 ldz z24, [scratch+23810]             products.py:15 > transposition.py:45
-  add x16, x10, #4032
-  movk x16, #0x1a00, lsl #48
-  .inst 0x00201090 // 150960 ldz z26, [scratch+25826]             products.py:15 > transposition.py:45
-  add x6, x12, #4032
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 // 150961 ldz z28, [scratch+27842]             products.py:15 > transposition.py:45
-  add x11, x6, #2016
-  movk x11, #0x1e00, lsl #48
-  .inst 0x0020108b // 150962 ldz z30, [scratch+29858]             products.py:15 > transposition.py:45
-  sub x14, x5, #2014
-  movk x14, #0x2000, lsl #48
-  .inst 0x0020108e // 150963 ldz z32, [scratch+15748]             products.py:15 > transposition.py:45
-  add x7, x5, #2
-  movk x7, #0x2200, lsl #48
-  .inst 0x00201087 // 150964 ldz z34, [scratch+17764]             products.py:15 > transposition.py:45
-  add x15, x5, #2018
-  movk x15, #0x2400, lsl #48
-  .inst 0x0020108f // 150965 ldz z36, [scratch+19780]             products.py:15 > transposition.py:45
-  add x13, x5, #4034
-  movk x13, #0x2600, lsl #48
-  .inst 0x0020108d // 150966 ldz z38, [scratch+21796]             products.py:15 > transposition.py:45
-  add x8, x9, #4034
-  movk x8, #0x2800, lsl #48
-  .inst 0x00201088 // 150967 ldz z40, [scratch+23812]             products.py:15 > transposition.py:45
-  add x5, x8, #2016
-  movk x5, #0x2a00, lsl #48
-  .inst 0x00201085 // 150968 ldz z42, [scratch+25828]             products.py:15 > transposition.py:45
-  add x9, x8, #4032
-  movk x9, #0x2c00, lsl #48
-  .inst 0x00201089 // 150969 ldz z44, [scratch+27844]             products.py:15 > transposition.py:45
-  add x10, x5, #4032
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a // 150970 ldz z46, [scratch+29860]             products.py:15 > transposition.py:45
-  sub x12, x7, #2014
-  movk x12, #0x3000, lsl #48
-  .inst 0x0020108c // 150971 ldz z48, [scratch+15750]             products.py:15 > transposition.py:45
-  add x16, x7, #2
-  movk x16, #0x3200, lsl #48
-  .inst 0x00201090 // 150972 ldz z50, [scratch+17766]             products.py:15 > transposition.py:45
-  add x6, x7, #2018
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 // 150973 ldz z52, [scratch+19782]             products.py:15 > transposition.py:45
-  add x11, x7, #4034
-  movk x11, #0x3600, lsl #48
-  .inst 0x0020108b // 150974 ldz z54, [scratch+21798]             products.py:15 > transposition.py:45
-  add x14, x8, #2
-  movk x14, #0x3800, lsl #48
-  .inst 0x0020108e // 150975 ldz z56, [scratch+23814]             products.py:15 > transposition.py:45
-  add x7, x8, #2018
-  movk x7, #0x3a00, lsl #48
-  .inst 0x00201087 // 150976 ldz z58, [scratch+25830]             products.py:15 > transposition.py:45
-  add x15, x8, #4034
-  movk x15, #0x3c00, lsl #48
-  .inst 0x0020108f // 150977 ldz z60, [scratch+27846]             products.py:15 > transposition.py:45
-  add x13, x5, #4034
-  movk x13, #0x3e00, lsl #48
-  .inst 0x0020108d // 150978 ldz z62, [scratch+29862]             products.py:15 > transposition.py:45
-  add x8, x3, #0
-  movk x8, #0x2f00, lsl #48
-  .inst 0x00201088 // 150979 ldz z47, [e]                         products.py:15 > edges.py:40
-  add x5, x3, #64
-  movk x5, #0x2d00, lsl #48
-  .inst 0x00201085 // 150980 ldz z45, [e+64]                      products.py:15 > edges.py:40
-  add x9, x3, #128
-  movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 // 150981 ldz z43, [e+128]                     products.py:15 > edges.py:40
-  add x10, x3, #192
-  movk x10, #0x2900, lsl #48
-  .inst 0x0020108a // 150982 ldz z41, [e+192]                     products.py:15 > edges.py:40
-  sub x12, x6, #4006
-  movk x12, #0x100, lsl #48
-  .inst 0x0020108c // 150983 ldz z1, [scratch+15776]              products.py:15 > transposition.py:45
-  movz x16, #0x1000
-  movk x16, #0x400, lsl #16
-  .inst 0x00201130 // 150984 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-  sub x6, x6, #1990
-  movk x6, #0x300, lsl #48
-  .inst 0x00201086 // 150984 ldz z3, [scratch+17792]              products.py:15 > transposition.py:45
-  movz x11, #0x1040
-  movk x11, #0x480, lsl #16
-  .inst 0x0020112b // 150985 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-  sub x14, x14, #4006
-  movk x14, #0x500, lsl #48
-  .inst 0x0020108e // 150985 ldz z5, [scratch+19808]              products.py:15 > transposition.py:45
-  movz x7, #0x1080
-  movk x7, #0x500, lsl #16
-  .inst 0x00201127 // 150986 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-  add x15, x6, #4032
-  movk x15, #0x700, lsl #48
-  .inst 0x0020108f // 150986 ldz z7, [scratch+21824]              products.py:15 > transposition.py:45
-  movz x13, #0x10c0
-  movk x13, #0x580, lsl #16
-  .inst 0x0020112d // 150987 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-  add x8, x14, #4032
-  movk x8, #0x900, lsl #48
-  .inst 0x00201088 // 150987 ldz z9, [scratch+23840]              products.py:15 > transposition.py:45
-  add x5, x8, #2016
-  movk x5, #0xb00, lsl #48
-  .inst 0x00201085 // 150988 ldz z11, [scratch+25856]             products.py:15 > transposition.py:45
-  add x9, x8, #4032
-  movk x9, #0xd00, lsl #48
-  .inst 0x00201089 // 150989 ldz z13, [scratch+27872]             products.py:15 > transposition.py:45
-  add x10, x5, #4032
-  movk x10, #0xf00, lsl #48
-  .inst 0x0020108a // 150990 ldz z15, [scratch+29888]             products.py:15 > transposition.py:45
-  sub x12, x6, #2014
-  movk x12, #0x1100, lsl #48
-  .inst 0x0020108c // 150991 ldz z17, [scratch+15778]             products.py:15 > transposition.py:45
-  add x16, x6, #2
-  movk x16, #0x1300, lsl #48
-  .inst 0x00201090 // 150992 ldz z19, [scratch+17794]             products.py:15 > transposition.py:45
-  add x6, x6, #2018
-  movk x6, #0x1500, lsl #48
-  .inst 0x00201086 // 150993 ldz z21, [scratch+19810]             products.py:15 > transposition.py:45
-  add x11, x14, #2018
-  movk x11, #0x1700, lsl #48
-  .inst 0x0020108b // 150994 ldz z23, [scratch+21826]             products.py:15 > transposition.py:45
-  add x14, x14, #4034
-  movk x14, #0x1900, lsl #48
-  .inst 0x0020108e // 150995 ldz z25, [scratch+23842]             products.py:15 > transposition.py:45
-  add x7, x8, #2018
-  movk x7, #0x1b00, lsl #48
-  .inst 0x00201087 // 150996 ldz z27, [scratch+25858]             products.py:15 > transposition.py:45
-  add x15, x8, #4034
-  movk x15, #0x1d00, lsl #48
-  .inst 0x0020108f // 150997 ldz z29, [scratch+27874]             products.py:15 > transposition.py:45
-  add x13, x5, #4034
-  movk x13, #0x1f00, lsl #48
-  .inst 0x0020108d // 150998 ldz z31, [scratch+29890]             products.py:15 > transposition.py:45
-  sub x8, x6, #4030
-  movk x8, #0x2100, lsl #48
-  .inst 0x00201088 // 150999 ldz z33, [scratch+15780]             products.py:15 > transposition.py:45
-  sub x5, x6, #2014
-  movk x5, #0x2300, lsl #48
-  .inst 0x00201085 // 151000 ldz z35, [scratch+17796]             products.py:15 > transposition.py:45
-  movz x9, #0x2f0, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 // 151001 vecint z[47] += x[0] + 0             products.py:15 > edges.py:40
-  add x10, x6, #2
-  movk x10, #0x2500, lsl #48
-  .inst 0x0020108a // 151001 ldz z37, [scratch+19812]             products.py:15 > transposition.py:45
-  sub x12, x9, #496, lsl #12
-  .inst 0x0020124c // 151002 vecint z[45] += x[64] + 0            products.py:15 > edges.py:40
-  add x16, x6, #2018
-  movk x16, #0x2700, lsl #48
-  .inst 0x00201090 // 151002 ldz z39, [scratch+21828]             products.py:15 > transposition.py:45
-  sub x6, x9, #992, lsl #12
-  .inst 0x00201246 // 151003 vecint z[43] += x[128] + 0           products.py:15 > edges.py:40
-  sub x11, x5, #2014
-  movk x11, #0x3100, lsl #48
-  .inst 0x0020108b // 151003 ldz z49, [scratch+15782]             products.py:15 > transposition.py:45
-  sub x14, x9, #1488, lsl #12
-  .inst 0x0020124e // 151004 vecint z[41] += x[192] + 0           products.py:15 > edges.py:40
-  add x7, x5, #2
-  movk x7, #0x3300, lsl #48
-  .inst 0x00201087 // 151004 ldz z51, [scratch+17798]             products.py:15 > transposition.py:45
-  add x15, x5, #2018
-  movk x15, #0x3500, lsl #48
-  .inst 0x0020108f // 151005 ldz z53, [scratch+19814]             products.py:15 > transposition.py:45
-  add x13, x5, #4034
-  movk x13, #0x3700, lsl #48
-  .inst 0x0020108d // 151006 ldz z55, [scratch+21830]             products.py:15 > transposition.py:45
-  add x8, x0, #0
-  movk x8, #0x2f00, lsl #48
-  .inst 0x002010a8 // 151007 stz z47, [out]                       products.py:15 > edges.py:43
-  add x5, x4, #1220
-  add x5, x5, #7, lsl #12
-  movk x5, #0x2f00, lsl #48
-  .inst 0x00201085 // 151007 ldz z47, [scratch+29892]             products.py:15 > transposition.py:45
-  add x9, x0, #64
-  movk x9, #0x2d00, lsl #48
-  .inst 0x002010a9 // 151008 stz z45, [out+64]                    products.py:15 > edges.py:43
-  sub x10, x5, #2016
-  movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a // 151008 ldz z45, [scratch+27876]             products.py:15 > transposition.py:45
-  add x12, x0, #128
-  movk x12, #0x2b00, lsl #48
-  .inst 0x002010ac // 151009 stz z43, [out+128]                   products.py:15 > edges.py:43
-  sub x16, x5, #4032
-  movk x16, #0x2b00, lsl #48
-  .inst 0x00201090 // 151009 ldz z43, [scratch+25860]             products.py:15 > transposition.py:45
-  add x6, x0, #192
-  movk x6, #0x2900, lsl #48
-  .inst 0x002010a6 // 151010 stz z41, [out+192]                   products.py:15 > edges.py:43
-  sub x11, x10, #4032
-  movk x11, #0x2900, lsl #48
-  .inst 0x0020108b // 151010 ldz z41, [scratch+23844]             products.py:15 > transposition.py:45
-  sub x14, x10, #4030
-  movk x14, #0x3900, lsl #48
-  .inst 0x0020108e // 151011 ldz z57, [scratch+23846]             products.py:15 > transposition.py:45
-  sub x7, x5, #4030
-  movk x7, #0x3b00, lsl #48
-  .inst 0x00201087 // 151012 ldz z59, [scratch+25862]             products.py:15 > transposition.py:45
-  sub x15, x5, #2014
-  movk x15, #0x3d00, lsl #48
-  .inst 0x0020108f // 151013 ldz z61, [scratch+27878]             products.py:15 > transposition.py:45
-  add x13, x5, #2
-  movk x13, #0x3f00, lsl #48
-  .inst 0x0020108d // 151014 ldz z63, [scratch+29894]             products.py:15 > transposition.py:45
-  add x8, x3, #256
-  .inst 0x00201088 // 151015 ldz z0, [e+256]                      products.py:15 > edges.py:40
-  add x5, x3, #320
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 // 151016 ldz z16, [e+320]                     products.py:15 > edges.py:40
-  add x9, x3, #384
-  movk x9, #0x2000, lsl #48
-  .inst 0x00201089 // 151017 ldz z32, [e+384]                     products.py:15 > edges.py:40
-  add x10, x3, #448
-  movk x10, #0x3000, lsl #48
-  .inst 0x0020108a // 151018 ldz z48, [e+448]                     products.py:15 > edges.py:40
-  add x12, x3, #512
-  movk x12, #0x200, lsl #48
-  .inst 0x0020108c // 151019 ldz z2, [e+512]                      products.py:15 > edges.py:40
-  movz x16, #0x1000
-  movk x16, #0x410, lsl #16
-  .inst 0x00201130 // 151020 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-  add x6, x3, #576
-  movk x6, #0x1200, lsl #48
-  .inst 0x00201086 // 151020 ldz z18, [e+576]                     products.py:15 > edges.py:40
-  movz x11, #0x1040
-  movk x11, #0x490, lsl #16
-  .inst 0x0020112b // 151021 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-  add x14, x3, #640
-  movk x14, #0x2200, lsl #48
-  .inst 0x0020108e // 151021 ldz z34, [e+640]                     products.py:15 > edges.py:40
-  movz x7, #0x1080
-  movk x7, #0x510, lsl #16
-  .inst 0x00201127 // 151022 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-  add x15, x3, #704
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f // 151022 ldz z50, [e+704]                     products.py:15 > edges.py:40
-  movz x13, #0x10c0
-  movk x13, #0x590, lsl #16
-  .inst 0x0020112d // 151023 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-  add x8, x4, #3552
-  add x8, x8, #3, lsl #12
-  movk x8, #0x100, lsl #48
-  add x5, x0, #256
-  add x9, x3, #768
-  movz x10, #0x1400
-  movk x10, #0x610, lsl #16
-  movz x12, #0x1440
-  movk x12, #0x690, lsl #16
-  movz x16, #0x1480
-  movk x16, #0x710, lsl #16
-  movz x6, #0x1d
-  5: // for i0 < 29
-    .inst 0x0020112a // 151024 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    .inst 0x0020112c // 151025 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-    .inst 0x00201130 // 151026 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    movz x11, #0x14c0
-    movk x11, #0x790, lsl #16
-    .inst 0x0020112b // 151027 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    .inst 0x00201088 // 151027 ldz z1, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
-    add x14, x8, #2016
-    movk x14, #0x300, lsl #48
-    .inst 0x0020108e // 151028 ldz z3, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
-    add x7, x8, #4032
-    movk x7, #0x500, lsl #48
-    .inst 0x00201087 // 151029 ldz z5, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
-    add x15, x7, #2016
-    movk x15, #0x700, lsl #48
-    .inst 0x0020108f // 151030 ldz z7, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
-    add x13, x7, #4032
-    movk x13, #0x900, lsl #48
-    .inst 0x0020108d // 151031 ldz z9, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
-    add x11, x13, #2016
-    movk x11, #0xb00, lsl #48
-    .inst 0x0020108b // 151032 ldz z11, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
-    add x14, x13, #4032
-    movk x14, #0xd00, lsl #48
-    .inst 0x0020108e // 151033 ldz z13, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
-    add x7, x11, #4032
-    movk x7, #0xf00, lsl #48
-    .inst 0x00201087 // 151034 ldz z15, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
-    add x15, x8, #2
-    movk x15, #0x1100, lsl #48
-    .inst 0x0020108f // 151035 ldz z17, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
-    add x13, x8, #2018
-    movk x13, #0x1300, lsl #48
-    .inst 0x0020108d // 151036 ldz z19, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
-    add x11, x8, #4034
-    movk x11, #0x1500, lsl #48
-    .inst 0x0020108b // 151037 ldz z21, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
-    add x14, x11, #2016
-    movk x14, #0x1700, lsl #48
-    .inst 0x0020108e // 151038 ldz z23, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
-    add x7, x11, #4032
-    movk x7, #0x1900, lsl #48
-    .inst 0x00201087 // 151039 ldz z25, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
-    add x15, x7, #2016
-    movk x15, #0x1b00, lsl #48
-    .inst 0x0020108f // 151040 ldz z27, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
-    add x13, x7, #4032
-    movk x13, #0x1d00, lsl #48
-    .inst 0x0020108d // 151041 ldz z29, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
-    movz x11, #0x8200, lsl #16
-    movk x11, #0x5, lsl #32
-    movk x11, #0x1, lsl #48
-    .inst 0x0020124b // 151040 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
-    add x14, x13, #2016
-    movk x14, #0x1f00, lsl #48
-    .inst 0x0020108e // 151042 ldz z31, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
-    add x7, x8, #4
-    movk x7, #0x2100, lsl #48
-    .inst 0x00201087 // 151043 ldz z33, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
-    add x15, x8, #2020
-    movk x15, #0x2300, lsl #48
-    .inst 0x0020108f // 151044 ldz z35, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
-    movk x11, #0x8220, lsl #16
-    movk x11, #0x4, lsl #32
-    .inst 0x0020124b // 151044 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
-    add x13, x8, #4036
-    movk x13, #0x2500, lsl #48
-    .inst 0x0020108d // 151045 ldz z37, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
-    add x14, x13, #2016
-    movk x14, #0x2700, lsl #48
-    .inst 0x0020108e // 151046 ldz z39, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
-    add x7, x13, #4032
-    movk x7, #0x2900, lsl #48
-    .inst 0x00201087 // 151047 ldz z41, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
-    add x15, x7, #2016
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f // 151048 ldz z43, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
-    add x11, x7, #4032
-    movk x11, #0x2d00, lsl #48
-    .inst 0x0020108b // 151049 ldz z45, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
-    add x13, x11, #2016
-    movk x13, #0x2f00, lsl #48
-    .inst 0x0020108d // 151050 ldz z47, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
-    .inst 0x002010a5 // 151049 stz z0, [out+512*i0+256]             products.py:15 > edges.py:43
-    add x14, x5, #64
-    movk x14, #0x1000, lsl #48
-    .inst 0x002010ae // 151050 stz z16, [out+512*i0+320]            products.py:15 > edges.py:43
-    add x7, x5, #128
-    movk x7, #0x2000, lsl #48
-    .inst 0x002010a7 // 151051 stz z32, [out+512*i0+384]            products.py:15 > edges.py:43
+    movk x8, #0x3600, lsl #48
+    .inst 0x002010a8 //  8087 stz z54, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
     add x15, x5, #192
-    movk x15, #0x3000, lsl #48
-    .inst 0x002010af // 151052 stz z48, [out+512*i0+448]            products.py:15 > edges.py:43
-    add x11, x8, #6
-    movk x11, #0x3100, lsl #48
-    .inst 0x0020108b // 151051 ldz z49, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
-    add x13, x8, #2022
-    movk x13, #0x3300, lsl #48
-    .inst 0x0020108d // 151052 ldz z51, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
-    add x14, x8, #4038
-    movk x14, #0x3500, lsl #48
-    .inst 0x0020108e // 151053 ldz z53, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
-    add x7, x5, #256
-    movk x7, #0x200, lsl #48
-    .inst 0x002010a7 // 151053 stz z2, [out+512*i0+512]             products.py:15 > edges.py:43
-    add x15, x5, #320
-    movk x15, #0x1200, lsl #48
-    .inst 0x002010af // 151054 stz z18, [out+512*i0+576]            products.py:15 > edges.py:43
-    add x11, x5, #384
-    movk x11, #0x2200, lsl #48
-    .inst 0x002010ab // 151055 stz z34, [out+512*i0+640]            products.py:15 > edges.py:43
-    add x13, x5, #448
-    movk x13, #0x3200, lsl #48
-    .inst 0x002010ad // 151056 stz z50, [out+512*i0+704]            products.py:15 > edges.py:43
-    add x14, x14, #2016
-    movk x14, #0x3700, lsl #48
-    .inst 0x0020108e // 151054 ldz z55, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
-    add x7, x14, #2016
-    movk x7, #0x3900, lsl #48
-    .inst 0x00201087 // 151055 ldz z57, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
-    add x15, x14, #4032
-    movk x15, #0x3b00, lsl #48
-    .inst 0x0020108f // 151056 ldz z59, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
-    add x11, x7, #4032
-    movk x11, #0x3d00, lsl #48
-    .inst 0x0020108b // 151057 ldz z61, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
-    add x13, x15, #4032
-    movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d // 151058 ldz z63, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
-    .inst 0x00201089 // 151059 ldz z0, [e+512*i0+768]               products.py:15 > edges.py:40
-    add x14, x9, #64
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e // 151060 ldz z16, [e+512*i0+832]              products.py:15 > edges.py:40
-    add x7, x9, #128
-    movk x7, #0x2000, lsl #48
-    .inst 0x00201087 // 151061 ldz z32, [e+512*i0+896]              products.py:15 > edges.py:40
-    add x15, x9, #192
-    movk x15, #0x3000, lsl #48
-    .inst 0x0020108f // 151062 ldz z48, [e+512*i0+960]              products.py:15 > edges.py:40
-    add x11, x9, #256
-    movk x11, #0x200, lsl #48
-    .inst 0x0020108b // 151063 ldz z2, [e+512*i0+1024]              products.py:15 > edges.py:40
-    movz x13, #0x1000
-    movk x13, #0x410, lsl #16
-    .inst 0x0020112d // 151064 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    movz x14, #0x1040
-    movk x14, #0x490, lsl #16
-    .inst 0x0020112e // 151065 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    movz x7, #0x1080
-    movk x7, #0x510, lsl #16
-    .inst 0x00201127 // 151066 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-    movz x15, #0x10c0
-    movk x15, #0x590, lsl #16
-    .inst 0x0020112f // 151067 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    add x11, x9, #320
-    movk x11, #0x1200, lsl #48
-    .inst 0x0020108b // 151064 ldz z18, [e+512*i0+1088]             products.py:15 > edges.py:40
-    add x13, x9, #384
-    movk x13, #0x2200, lsl #48
-    .inst 0x0020108d // 151065 ldz z34, [e+512*i0+1152]             products.py:15 > edges.py:40
-    add x14, x9, #448
-    movk x14, #0x3200, lsl #48
-    .inst 0x0020108e // 151066 ldz z50, [e+512*i0+1216]             products.py:15 > edges.py:40
-    add x8, x8, #64
-    add x5, x5, #512
-    add x9, x9, #512
-  subs x6, x6, #1
-  b.ne 5b
-  .inst 0x0020112a // 152300 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-  .inst 0x0020112c // 152301 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-  .inst 0x00201130 // 152302 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-  movz x6, #0x14c0
-  movk x6, #0x790, lsl #16
-  .inst 0x00201126 // 152303 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-  movz x8, #0x8200, lsl #16
-  movk x8, #0x5, lsl #32
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 // 152316 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
-  add x5, x0, #2816
-  add x5, x5, #3, lsl #12
-  .inst 0x002010a5 // 152325 stz z0, [out+15104]                  products.py:15 > edges.py:43
-  add x9, x5, #64
-  movk x9, #0x1000, lsl #48
-  .inst 0x002010a9 // 152326 stz z16, [out+15168]                 products.py:15 > edges.py:43
-  add x7, x5, #128
-  movk x7, #0x2000, lsl #48
-  .inst 0x002010a7 // 152327 stz z32, [out+15232]                 products.py:15 > edges.py:43
-  add x15, x5, #192
-  movk x15, #0x3000, lsl #48
-  .inst 0x002010af // 152328 stz z48, [out+15296]                 products.py:15 > edges.py:43
-  movk x8, #0x8220, lsl #16
-  movk x8, #0x4, lsl #32
-  .inst 0x00201248 // 152320 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
-  add x11, x5, #256
-  movk x11, #0x200, lsl #48
-  .inst 0x002010ab // 152329 stz z2, [out+15360]                  products.py:15 > edges.py:43
-  add x13, x5, #320
+    add x15, x15, #1536, lsl #12
+    .inst 0x0020124f //  8088 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+    add x14, x8, #2016
+    movk x14, #0x3800, lsl #48
+    .inst 0x002010ae //  8089 stz z56, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
+    add x5, x8, #4032
+    movk x5, #0x3a00, lsl #48
+    .inst 0x002010a5 //  8090 stz z58, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
+    sub x11, x7, #2016
+    movk x11, #0x3000, lsl #48
+    .inst 0x002010ab //  8091 stz z48, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
+    add x12, x5, #2016
+    movk x12, #0x3c00, lsl #48
+    .inst 0x002010ac //  8092 stz z60, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
+    add x6, x5, #4032
+    movk x6, #0x3e00, lsl #48
+    .inst 0x002010a6 //  8094 stz z62, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
+  subs x10, x10, #1
+  b.ne 3b
+  add x10, x4, #3456
+  add x10, x10, #3, lsl #12
+  movk x10, #0x100, lsl #48
+  .inst 0x0020108a // 150611 ldz z1, [scratch+15744]              products.py:15 > transposition.py:45
+  add x13, x10, #2016
+  movk x13, #0x300, lsl #48
+  .inst 0x0020108d // 150612 ldz z3, [scratch+17760]              products.py:15 > transposition.py:45
+  add x7, x10, #4032
+  movk x7, #0x500, lsl #48
+  .inst 0x00201087 // 150613 ldz z5, [scratch+19776]              products.py:15 > transposition.py:45
+  add x16, x7, #2016
+  movk x16, #0x700, lsl #48
+  .inst 0x00201090 // 150614 ldz z7, [scratch+21792]              products.py:15 > transposition.py:45
+  add x9, x7, #4032
+  movk x9, #0x900, lsl #48
+  .inst 0x00201089 // 150615 ldz z9, [scratch+23808]              products.py:15 > transposition.py:45
+  add x8, x9, #2016
+  movk x8, #0xb00, lsl #48
+  .inst 0x00201088 // 150616 ldz z11, [scratch+25824]             products.py:15 > transposition.py:45
+  add x15, x9, #4032
+  movk x15, #0xd00, lsl #48
+  .inst 0x0020108f // 150617 ldz z13, [scratch+27840]             products.py:15 > transposition.py:45
+  add x14, x8, #4032
+  movk x14, #0xf00, lsl #48
+  .inst 0x0020108e // 150618 ldz z15, [scratch+29856]             products.py:15 > transposition.py:45
+  add x5, x10, #2
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 // 150619 ldz z17, [scratch+15746]             products.py:15 > transposition.py:45
+  add x11, x10, #2018
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b // 150620 ldz z19, [scratch+17762]             products.py:15 > transposition.py:45
+  add x12, x10, #4034
+  movk x12, #0x1500, lsl #48
+  .inst 0x0020108c // 150621 ldz z21, [scratch+19778]             products.py:15 > transposition.py:45
+  add x6, x7, #2018
+  movk x6, #0x1700, lsl #48
+  .inst 0x00201086 // 150622 ldz z23, [scratch+21794]             products.py:15 > transposition.py:45
+  add x10, x7, #4034
+  movk x10, #0x1900, lsl #48
+  .inst 0x0020108a // 150623 ldz z25, [scratch+23810]             products.py:15 > transposition.py:45
+  add x13, x6, #4032
+  movk x13, #0x1b00, lsl #48
+  .inst 0x0020108d // 150624 ldz z27, [scratch+25826]             products.py:15 > transposition.py:45
+  add x7, x9, #4034
+  movk x7, #0x1d00, lsl #48
+  .inst 0x00201087 // 150625 ldz z29, [scratch+27842]             products.py:15 > transposition.py:45
+  add x16, x7, #2016
+  movk x16, #0x1f00, lsl #48
+  .inst 0x00201090 // 150626 ldz z31, [scratch+29858]             products.py:15 > transposition.py:45
+  add x9, x5, #2
+  movk x9, #0x2100, lsl #48
+  .inst 0x00201089 // 150627 ldz z33, [scratch+15748]             products.py:15 > transposition.py:45
+  add x8, x5, #2018
+  movk x8, #0x2300, lsl #48
+  .inst 0x00201088 // 150628 ldz z35, [scratch+17764]             products.py:15 > transposition.py:45
+  add x15, x5, #4034
+  movk x15, #0x2500, lsl #48
+  .inst 0x0020108f // 150629 ldz z37, [scratch+19780]             products.py:15 > transposition.py:45
+  add x14, x11, #4034
+  movk x14, #0x2700, lsl #48
+  .inst 0x0020108e // 150630 ldz z39, [scratch+21796]             products.py:15 > transposition.py:45
+  add x5, x12, #4034
+  movk x5, #0x2900, lsl #48
+  .inst 0x00201085 // 150631 ldz z41, [scratch+23812]             products.py:15 > transposition.py:45
+  add x11, x5, #2016
+  movk x11, #0x2b00, lsl #48
+  .inst 0x0020108b // 150632 ldz z43, [scratch+25828]             products.py:15 > transposition.py:45
+  add x12, x5, #4032
+  movk x12, #0x2d00, lsl #48
+  .inst 0x0020108c // 150633 ldz z45, [scratch+27844]             products.py:15 > transposition.py:45
+  add x6, x7, #2018
+  movk x6, #0x2f00, lsl #48
+  .inst 0x00201086 // 150634 ldz z47, [scratch+29860]             products.py:15 > transposition.py:45
+  sub x10, x8, #2014
+  movk x10, #0x3100, lsl #48
+  .inst 0x0020108a // 150635 ldz z49, [scratch+15750]             products.py:15 > transposition.py:45
+  add x13, x8, #2
+  movk x13, #0x3300, lsl #48
+  .inst 0x0020108d // 150636 ldz z51, [scratch+17766]             products.py:15 > transposition.py:45
+  sub x7, x5, #4030
+  movk x7, #0x3500, lsl #48
+  .inst 0x00201087 // 150637 ldz z53, [scratch+19782]             products.py:15 > transposition.py:45
+  sub x16, x5, #2014
+  movk x16, #0x3700, lsl #48
+  .inst 0x00201090 // 150638 ldz z55, [scratch+21798]             products.py:15 > transposition.py:45
+  add x9, x5, #2
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 // 150639 ldz z57, [scratch+23814]             products.py:15 > transposition.py:45
+  add x8, x5, #2018
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 // 150640 ldz z59, [scratch+25830]             products.py:15 > transposition.py:45
+  add x15, x5, #4034
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f // 150641 ldz z61, [scratch+27846]             products.py:15 > transposition.py:45
+  add x14, x8, #4032
+  movk x14, #0x3f00, lsl #48
+  .inst 0x0020108e // 150642 ldz z63, [scratch+29862]             products.py:15 > transposition.py:45
+  add x5, x3, #0
+  movk x5, #0x2e00, lsl #48
+  .inst 0x00201085 // 150643 ldz z46, [e]                         products.py:15 > edges.py:40
+  add x11, x3, #64
+  movk x11, #0x2c00, lsl #48
+  .inst 0x0020108b // 150644 ldz z44, [e+64]                      products.py:15 > edges.py:40
+  add x12, x3, #128
+  movk x12, #0x2a00, lsl #48
+  .inst 0x0020108c // 150645 ldz z42, [e+128]                     products.py:15 > edges.py:40
+  add x6, x3, #192
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 // 150646 ldz z40, [e+192]                     products.py:15 > edges.py:40
+  add x10, x4, #3488
+  add x10, x10, #3, lsl #12
+  .inst 0x0020108a // 150647 ldz z0, [scratch+15776]              products.py:15 > transposition.py:45
+  movz x13, #0x1000
+  movk x13, #0x410, lsl #16
+  .inst 0x0020112d // 150648 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+  add x7, x10, #2016
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 // 150648 ldz z2, [scratch+17792]              products.py:15 > transposition.py:45
+  movz x16, #0x1040
+  movk x16, #0x490, lsl #16
+  .inst 0x00201130 // 150649 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
+  add x9, x10, #4032
+  movk x9, #0x400, lsl #48
+  .inst 0x00201089 // 150649 ldz z4, [scratch+19808]              products.py:15 > transposition.py:45
+  movz x8, #0x1080
+  movk x8, #0x510, lsl #16
+  .inst 0x00201128 // 150650 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+  add x15, x7, #4032
+  movk x15, #0x600, lsl #48
+  .inst 0x0020108f // 150650 ldz z6, [scratch+21824]              products.py:15 > transposition.py:45
+  movz x14, #0x10c0
+  movk x14, #0x590, lsl #16
+  .inst 0x0020112e // 150651 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
+  add x5, x9, #4032
+  movk x5, #0x800, lsl #48
+  .inst 0x00201085 // 150651 ldz z8, [scratch+23840]              products.py:15 > transposition.py:45
+  add x11, x5, #2016
+  movk x11, #0xa00, lsl #48
+  .inst 0x0020108b // 150652 ldz z10, [scratch+25856]             products.py:15 > transposition.py:45
+  add x12, x5, #4032
+  movk x12, #0xc00, lsl #48
+  .inst 0x0020108c // 150653 ldz z12, [scratch+27872]             products.py:15 > transposition.py:45
+  add x6, x11, #4032
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 // 150654 ldz z14, [scratch+29888]             products.py:15 > transposition.py:45
+  add x10, x10, #2
+  movk x10, #0x1000, lsl #48
+  .inst 0x0020108a // 150655 ldz z16, [scratch+15778]             products.py:15 > transposition.py:45
+  add x13, x7, #2
   movk x13, #0x1200, lsl #48
-  .inst 0x002010ad // 152330 stz z18, [out+15424]                 products.py:15 > edges.py:43
-  add x14, x5, #384
-  movk x14, #0x2200, lsl #48
-  .inst 0x002010ae // 152331 stz z34, [out+15488]                 products.py:15 > edges.py:43
-  add x10, x5, #448
-  movk x10, #0x3200, lsl #48
-  .inst 0x002010aa // 152332 stz z50, [out+15552]                 products.py:15 > edges.py:43
+  .inst 0x0020108d // 150656 ldz z18, [scratch+17794]             products.py:15 > transposition.py:45
+  add x7, x7, #2018
+  movk x7, #0x1400, lsl #48
+  .inst 0x00201087 // 150657 ldz z20, [scratch+19810]             products.py:15 > transposition.py:45
+  add x16, x9, #2018
+  movk x16, #0x1600, lsl #48
+  .inst 0x00201090 // 150658 ldz z22, [scratch+21826]             products.py:15 > transposition.py:45
+  add x9, x9, #4034
+  movk x9, #0x1800, lsl #48
+  .inst 0x00201089 // 150659 ldz z24, [scratch+23842]             products.py:15 > transposition.py:45
+  add x8, x5, #2018
+  movk x8, #0x1a00, lsl #48
+  .inst 0x00201088 // 150660 ldz z26, [scratch+25858]             products.py:15 > transposition.py:45
+  add x15, x5, #4034
+  movk x15, #0x1c00, lsl #48
+  .inst 0x0020108f // 150661 ldz z28, [scratch+27874]             products.py:15 > transposition.py:45
+  add x14, x8, #4032
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e // 150662 ldz z30, [scratch+29890]             products.py:15 > transposition.py:45
+  add x5, x10, #2
+  movk x5, #0x2000, lsl #48
+  .inst 0x00201085 // 150663 ldz z32, [scratch+15780]             products.py:15 > transposition.py:45
+  add x11, x10, #2018
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b // 150664 ldz z34, [scratch+17796]             products.py:15 > transposition.py:45
+  movz x12, #0x2e0, lsl #16
+  movk x12, #0x5, lsl #32
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c // 150665 vecint z[46] += x[0] + 0             products.py:15 > edges.py:40
+  add x6, x10, #4034
+  movk x6, #0x2400, lsl #48
+  .inst 0x00201086 // 150665 ldz z36, [scratch+19812]             products.py:15 > transposition.py:45
+  sub x10, x12, #496, lsl #12
+  .inst 0x0020124a // 150666 vecint z[44] += x[64] + 0            products.py:15 > edges.py:40
+  add x13, x6, #2016
+  movk x13, #0x2600, lsl #48
+  .inst 0x0020108d // 150666 ldz z38, [scratch+21828]             products.py:15 > transposition.py:45
+  sub x7, x12, #992, lsl #12
+  .inst 0x00201247 // 150667 vecint z[42] += x[128] + 0           products.py:15 > edges.py:40
+  add x16, x5, #2
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 // 150667 ldz z48, [scratch+15782]             products.py:15 > transposition.py:45
+  sub x9, x12, #1488, lsl #12
+  .inst 0x00201249 // 150668 vecint z[40] += x[192] + 0           products.py:15 > edges.py:40
+  add x8, x5, #2018
+  movk x8, #0x3200, lsl #48
+  .inst 0x00201088 // 150668 ldz z50, [scratch+17798]             products.py:15 > transposition.py:45
+  add x15, x5, #4034
+  movk x15, #0x3400, lsl #48
+  .inst 0x0020108f // 150669 ldz z52, [scratch+19814]             products.py:15 > transposition.py:45
+  add x14, x6, #2018
+  movk x14, #0x3600, lsl #48
+  .inst 0x0020108e // 150670 ldz z54, [scratch+21830]             products.py:15 > transposition.py:45
+  add x5, x0, #0
+  movk x5, #0x2e00, lsl #48
+  .inst 0x002010a5 // 150671 stz z46, [out]                       products.py:15 > edges.py:43
+  add x11, x4, #1220
+  add x11, x11, #7, lsl #12
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b // 150671 ldz z46, [scratch+29892]             products.py:15 > transposition.py:45
+  add x12, x0, #64
+  movk x12, #0x2c00, lsl #48
+  .inst 0x002010ac // 150672 stz z44, [out+64]                    products.py:15 > edges.py:43
+  sub x6, x11, #2016
+  movk x6, #0x2c00, lsl #48
+  .inst 0x00201086 // 150672 ldz z44, [scratch+27876]             products.py:15 > transposition.py:45
+  add x10, x0, #128
+  movk x10, #0x2a00, lsl #48
+  .inst 0x002010aa // 150673 stz z42, [out+128]                   products.py:15 > edges.py:43
+  sub x13, x11, #4032
+  movk x13, #0x2a00, lsl #48
+  .inst 0x0020108d // 150673 ldz z42, [scratch+25860]             products.py:15 > transposition.py:45
+  add x7, x0, #192
+  movk x7, #0x2800, lsl #48
+  .inst 0x002010a7 // 150674 stz z40, [out+192]                   products.py:15 > edges.py:43
+  sub x16, x6, #4032
+  movk x16, #0x2800, lsl #48
+  .inst 0x00201090 // 150674 ldz z40, [scratch+23844]             products.py:15 > transposition.py:45
+  sub x9, x6, #4030
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 // 150675 ldz z56, [scratch+23846]             products.py:15 > transposition.py:45
+  sub x8, x11, #4030
+  movk x8, #0x3a00, lsl #48
+  .inst 0x00201088 // 150676 ldz z58, [scratch+25862]             products.py:15 > transposition.py:45
+  sub x15, x11, #2014
+  movk x15, #0x3c00, lsl #48
+  .inst 0x0020108f // 150677 ldz z60, [scratch+27878]             products.py:15 > transposition.py:45
+  add x14, x11, #2
+  movk x14, #0x3e00, lsl #48
+  .inst 0x0020108e // 150678 ldz z62, [scratch+29894]             products.py:15 > transposition.py:45
+  add x5, x3, #256
+  movk x5, #0x100, lsl #48
+  .inst 0x00201085 // 150679 ldz z1, [e+256]                      products.py:15 > edges.py:40
+  add x11, x3, #320
+  movk x11, #0x1100, lsl #48
+  .inst 0x0020108b // 150680 ldz z17, [e+320]                     products.py:15 > edges.py:40
+  add x12, x3, #384
+  movk x12, #0x2100, lsl #48
+  .inst 0x0020108c // 150681 ldz z33, [e+384]                     products.py:15 > edges.py:40
+  add x6, x3, #448
+  movk x6, #0x3100, lsl #48
+  .inst 0x00201086 // 150682 ldz z49, [e+448]                     products.py:15 > edges.py:40
+  add x10, x3, #512
+  movk x10, #0x300, lsl #48
+  .inst 0x0020108a // 150683 ldz z3, [e+512]                      products.py:15 > edges.py:40
+  movz x13, #0x1000
+  movk x13, #0x400, lsl #16
+  .inst 0x0020112d // 150684 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  add x7, x3, #576
+  movk x7, #0x1300, lsl #48
+  .inst 0x00201087 // 150684 ldz z19, [e+576]                     products.py:15 > edges.py:40
+  movz x16, #0x1040
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 // 150685 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
+  add x9, x3, #640
+  movk x9, #0x2300, lsl #48
+  .inst 0x00201089 // 150685 ldz z35, [e+640]                     products.py:15 > edges.py:40
+  movz x8, #0x1080
+  movk x8, #0x500, lsl #16
+  .inst 0x00201128 // 150686 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  add x15, x3, #704
+  movk x15, #0x3300, lsl #48
+  .inst 0x0020108f // 150686 ldz z51, [e+704]                     products.py:15 > edges.py:40
+  movz x14, #0x10c0
+  movk x14, #0x580, lsl #16
+  .inst 0x0020112e // 150687 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+  add x5, x4, #3552
+  add x5, x5, #3, lsl #12
+  add x11, x0, #256
+  movk x11, #0x100, lsl #48
+  add x12, x3, #768
+  movk x12, #0x100, lsl #48
+  movz x6, #0x1400
+  movk x6, #0x600, lsl #16
+  movz x10, #0x1440
+  movk x10, #0x680, lsl #16
+  movz x13, #0x1480
+  movk x13, #0x700, lsl #16
+  movz x7, #0x1d
+  5: // for i0 < 29
+    .inst 0x00201126 // 150688 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    .inst 0x0020112a // 150689 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
+    .inst 0x0020112d // 150690 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
+    movz x16, #0x14c0
+    movk x16, #0x780, lsl #16
+    .inst 0x00201130 // 150691 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
+    .inst 0x00201085 // 150691 ldz z0, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
+    add x9, x5, #2016
+    movk x9, #0x200, lsl #48
+    .inst 0x00201089 // 150692 ldz z2, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
+    add x8, x5, #4032
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 // 150693 ldz z4, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
+    add x15, x8, #2016
+    movk x15, #0x600, lsl #48
+    .inst 0x0020108f // 150694 ldz z6, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
+    add x14, x8, #4032
+    movk x14, #0x800, lsl #48
+    .inst 0x0020108e // 150695 ldz z8, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
+    add x16, x14, #2016
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 // 150696 ldz z10, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
+    add x9, x14, #4032
+    movk x9, #0xc00, lsl #48
+    .inst 0x00201089 // 150697 ldz z12, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
+    add x8, x9, #2016
+    movk x8, #0xe00, lsl #48
+    .inst 0x00201088 // 150698 ldz z14, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
+    add x15, x5, #2
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f // 150699 ldz z16, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
+    add x14, x5, #2018
+    movk x14, #0x1200, lsl #48
+    .inst 0x0020108e // 150700 ldz z18, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
+    add x16, x5, #4034
+    movk x16, #0x1400, lsl #48
+    .inst 0x00201090 // 150701 ldz z20, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
+    add x9, x14, #4032
+    movk x9, #0x1600, lsl #48
+    .inst 0x00201089 // 150702 ldz z22, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
+    add x8, x16, #4032
+    movk x8, #0x1800, lsl #48
+    .inst 0x00201088 // 150703 ldz z24, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
+    add x15, x8, #2016
+    movk x15, #0x1a00, lsl #48
+    .inst 0x0020108f // 150704 ldz z26, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
+    add x14, x8, #4032
+    movk x14, #0x1c00, lsl #48
+    .inst 0x0020108e // 150705 ldz z28, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
+    movz x16, #0x8210, lsl #16
+    movk x16, #0x5, lsl #32
+    movk x16, #0x1, lsl #48
+    .inst 0x00201250 // 150704 vecint.x4 z[1] += x[0] + 0           products.py:15 > edges.py:40
+    add x9, x14, #2016
+    movk x9, #0x1e00, lsl #48
+    .inst 0x00201089 // 150706 ldz z30, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
+    add x8, x5, #4
+    movk x8, #0x2000, lsl #48
+    .inst 0x00201088 // 150707 ldz z32, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
+    add x15, x5, #2020
+    movk x15, #0x2200, lsl #48
+    .inst 0x0020108f // 150708 ldz z34, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
+    movk x16, #0x8230, lsl #16
+    movk x16, #0x4, lsl #32
+    .inst 0x00201250 // 150708 vecint.x4 z[3] += 0 + y[0]           products.py:15 > edges.py:40
+    add x14, x5, #4036
+    movk x14, #0x2400, lsl #48
+    .inst 0x0020108e // 150709 ldz z36, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
+    add x9, x14, #2016
+    movk x9, #0x2600, lsl #48
+    .inst 0x00201089 // 150710 ldz z38, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
+    add x8, x14, #4032
+    movk x8, #0x2800, lsl #48
+    .inst 0x00201088 // 150711 ldz z40, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
+    add x15, x8, #2016
+    movk x15, #0x2a00, lsl #48
+    .inst 0x0020108f // 150712 ldz z42, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
+    add x16, x8, #4032
+    movk x16, #0x2c00, lsl #48
+    .inst 0x00201090 // 150713 ldz z44, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
+    add x14, x15, #4032
+    movk x14, #0x2e00, lsl #48
+    .inst 0x0020108e // 150714 ldz z46, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
+    .inst 0x002010ab // 150713 stz z1, [out+512*i0+256]             products.py:15 > edges.py:43
+    add x9, x11, #64
+    movk x9, #0x1100, lsl #48
+    .inst 0x002010a9 // 150714 stz z17, [out+512*i0+320]            products.py:15 > edges.py:43
+    add x8, x11, #128
+    movk x8, #0x2100, lsl #48
+    .inst 0x002010a8 // 150715 stz z33, [out+512*i0+384]            products.py:15 > edges.py:43
+    add x15, x11, #192
+    movk x15, #0x3100, lsl #48
+    .inst 0x002010af // 150716 stz z49, [out+512*i0+448]            products.py:15 > edges.py:43
+    add x16, x5, #6
+    movk x16, #0x3000, lsl #48
+    .inst 0x00201090 // 150715 ldz z48, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
+    add x14, x5, #2022
+    movk x14, #0x3200, lsl #48
+    .inst 0x0020108e // 150716 ldz z50, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
+    add x9, x5, #4038
+    movk x9, #0x3400, lsl #48
+    .inst 0x00201089 // 150717 ldz z52, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
+    add x8, x11, #256
+    movk x8, #0x300, lsl #48
+    .inst 0x002010a8 // 150717 stz z3, [out+512*i0+512]             products.py:15 > edges.py:43
+    add x15, x11, #320
+    movk x15, #0x1300, lsl #48
+    .inst 0x002010af // 150718 stz z19, [out+512*i0+576]            products.py:15 > edges.py:43
+    add x16, x11, #384
+    movk x16, #0x2300, lsl #48
+    .inst 0x002010b0 // 150719 stz z35, [out+512*i0+640]            products.py:15 > edges.py:43
+    add x14, x11, #448
+    movk x14, #0x3300, lsl #48
+    .inst 0x002010ae // 150720 stz z51, [out+512*i0+704]            products.py:15 > edges.py:43
+    add x9, x9, #2016
+    movk x9, #0x3600, lsl #48
+    .inst 0x00201089 // 150718 ldz z54, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
+    add x8, x9, #2016
+    movk x8, #0x3800, lsl #48
+    .inst 0x00201088 // 150719 ldz z56, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
+    add x15, x9, #4032
+    movk x15, #0x3a00, lsl #48
+    .inst 0x0020108f // 150720 ldz z58, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
+    add x16, x8, #4032
+    movk x16, #0x3c00, lsl #48
+    .inst 0x00201090 // 150721 ldz z60, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
+    add x14, x15, #4032
+    movk x14, #0x3e00, lsl #48
+    .inst 0x0020108e // 150722 ldz z62, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
+    .inst 0x0020108c // 150723 ldz z1, [e+512*i0+768]               products.py:15 > edges.py:40
+    add x9, x12, #64
+    movk x9, #0x1100, lsl #48
+    .inst 0x00201089 // 150724 ldz z17, [e+512*i0+832]              products.py:15 > edges.py:40
+    add x8, x12, #128
+    movk x8, #0x2100, lsl #48
+    .inst 0x00201088 // 150725 ldz z33, [e+512*i0+896]              products.py:15 > edges.py:40
+    add x15, x12, #192
+    movk x15, #0x3100, lsl #48
+    .inst 0x0020108f // 150726 ldz z49, [e+512*i0+960]              products.py:15 > edges.py:40
+    add x16, x12, #256
+    movk x16, #0x300, lsl #48
+    .inst 0x00201090 // 150727 ldz z3, [e+512*i0+1024]              products.py:15 > edges.py:40
+    movz x14, #0x1000
+    movk x14, #0x400, lsl #16
+    .inst 0x0020112e // 150728 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    movz x9, #0x1040
+    movk x9, #0x480, lsl #16
+    .inst 0x00201129 // 150729 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
+    movz x8, #0x1080
+    movk x8, #0x500, lsl #16
+    .inst 0x00201128 // 150730 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    movz x15, #0x10c0
+    movk x15, #0x580, lsl #16
+    .inst 0x0020112f // 150731 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+    add x16, x12, #320
+    movk x16, #0x1300, lsl #48
+    .inst 0x00201090 // 150728 ldz z19, [e+512*i0+1088]             products.py:15 > edges.py:40
+    add x14, x12, #384
+    movk x14, #0x2300, lsl #48
+    .inst 0x0020108e // 150729 ldz z35, [e+512*i0+1152]             products.py:15 > edges.py:40
+    add x9, x12, #448
+    movk x9, #0x3300, lsl #48
+    .inst 0x00201089 // 150730 ldz z51, [e+512*i0+1216]             products.py:15 > edges.py:40
+    add x5, x5, #64
+    add x11, x11, #512
+    add x12, x12, #512
+  subs x7, x7, #1
+  b.ne 5b
+  .inst 0x00201126 // 151964 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+  .inst 0x0020112a // 151965 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
+  .inst 0x0020112d // 151966 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
+  movz x7, #0x14c0
+  movk x7, #0x780, lsl #16
+  .inst 0x00201127 // 151967 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
+  movz x5, #0x8210, lsl #16
+  movk x5, #0x5, lsl #32
+  movk x5, #0x1, lsl #48
+  .inst 0x00201245 // 151980 vecint.x4 z[1] += x[0] + 0           products.py:15 > edges.py:40
+  add x11, x0, #2816
+  add x11, x11, #3, lsl #12
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab // 151989 stz z1, [out+15104]                  products.py:15 > edges.py:43
+  add x12, x11, #64
+  movk x12, #0x1100, lsl #48
+  .inst 0x002010ac // 151990 stz z17, [out+15168]                 products.py:15 > edges.py:43
+  add x8, x11, #128
+  movk x8, #0x2100, lsl #48
+  .inst 0x002010a8 // 151991 stz z33, [out+15232]                 products.py:15 > edges.py:43
+  add x15, x11, #192
+  movk x15, #0x3100, lsl #48
+  .inst 0x002010af // 151992 stz z49, [out+15296]                 products.py:15 > edges.py:43
+  movk x5, #0x8230, lsl #16
+  movk x5, #0x4, lsl #32
+  .inst 0x00201245 // 151984 vecint.x4 z[3] += 0 + y[0]           products.py:15 > edges.py:40
+  add x16, x11, #256
+  movk x16, #0x300, lsl #48
+  .inst 0x002010b0 // 151993 stz z3, [out+15360]                  products.py:15 > edges.py:43
+  add x14, x11, #320
+  movk x14, #0x1300, lsl #48
+  .inst 0x002010ae // 151994 stz z19, [out+15424]                 products.py:15 > edges.py:43
+  add x9, x11, #384
+  movk x9, #0x2300, lsl #48
+  .inst 0x002010a9 // 151995 stz z35, [out+15488]                 products.py:15 > edges.py:43
+  add x6, x11, #448
+  movk x6, #0x3300, lsl #48
+  .inst 0x002010a6 // 151996 stz z51, [out+15552]                 products.py:15 > edges.py:43
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M3, M4. Work 154492; 152299 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 154492; 151963 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_as_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,2481 +50,2784 @@ __attribute__((noinline)) static void amx_frodo_as_976_m3_body(uint64_t x0, uint
   amxgen_emulate_valid_on = AMX_FRODO_AS_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x2); //    26 ldz z0, [s_t]                        products.py:15 > transposition.py:45
-  ADD(x5, x2, 1952);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //    30 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
-  ADD(x6, x2, 3904);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     0 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     1 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     2 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     3 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0xc00, 48);
-  AMX(4, x10); //     4 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     5 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
+  ADD(x5, x2, 1764);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //     4 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
+  ADD(x6, x5, 1952);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //     5 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
+  ADD(x7, x5, 94);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //     0 ldz z23, [s_t+5954]                  products.py:15 > transposition.py:45
+  ADD(x8, x2, 3904);
+  MOVK(x8, 0x400, 48);
+  AMX(4, x8); //     6 ldz z4, [s_t+3904]                   products.py:15 > transposition.py:45
+  ADD(x9, x8, 3910);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //     7 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
+  ADD(x10, x2, 1956);
+  MOVK(x10, 0x2200, 48);
+  AMX(4, x10); //     8 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
+  ADD(x11, x5, 3998);
+  MOVK(x11, 0x1b00, 48);
+  AMX(4, x11); //     1 ldz z27, [s_t+9858]                  products.py:15 > transposition.py:45
   ADD(x12, x2, 2);
   MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //    27 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
-  ADD(x13, x2, 1954);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //    31 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
-  ADD(x14, x2, 3906);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //     6 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
-  ADD(x15, x5, 3906);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //     7 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
-  ADD(x16, x6, 3906);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //     8 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
-  ADD(x5, x7, 3906);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //     9 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
-  ADD(x6, x8, 3906);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    10 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    11 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
-  ADD(x8, x2, 4);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    28 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
-  ADD(x9, x2, 1956);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    32 ldz z34, [s_t+1956]                  products.py:15 > transposition.py:45
-  ADD(x10, x2, 3908);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    12 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    13 ldz z38, [s_t+5860]                  products.py:15 > transposition.py:45
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    14 ldz z40, [s_t+7812]                  products.py:15 > transposition.py:45
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    15 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    16 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
-  ADD(x15, x5, 3906);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    17 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
-  ADD(x16, x2, 6);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    29 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
-  ADD(x5, x2, 1958);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    33 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
-  ADD(x6, x2, 3910);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    18 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    19 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    20 ldz z56, [s_t+7814]                  products.py:15 > transposition.py:45
-  ADD(x9, x7, 3904);
+  AMX(4, x12); //     9 ldz z16, [s_t+2]                     products.py:15 > transposition.py:45
+  ADD(x13, x8, 4000);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //     2 ldz z9, [s_t+7904]                   products.py:15 > transposition.py:45
+  ADD(x14, x2, 1954);
+  MOVK(x14, 0x1200, 48);
+  AMX(4, x14); //    10 ldz z18, [s_t+1954]                  products.py:15 > transposition.py:45
+  ADD(x15, x5, 3996);
+  MOVK(x15, 0xb00, 48);
+  AMX(4, x15); //     3 ldz z11, [s_t+9856]                  products.py:15 > transposition.py:45
+  ADD(x16, x11, 3806);
+  MOVK(x16, 0xe00, 48);
+  AMX(4, x16); //    11 ldz z14, [s_t+13664]                 products.py:15 > transposition.py:45
+  ADD(x5, x11, 3812);
+  MOVK(x5, 0x3e00, 48);
+  AMX(4, x5); //    12 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
+  ADD(x6, x2, 4);
+  MOVK(x6, 0x2000, 48);
+  AMX(4, x6); //    13 ldz z32, [s_t+4]                     products.py:15 > transposition.py:45
+  ADD(x7, x9, 1946);
+  MOVK(x7, 0xa00, 48);
+  AMX(4, x7); //    14 ldz z10, [s_t+9760]                  products.py:15 > transposition.py:45
+  ADD(x8, x2, 3908);
+  MOVK(x8, 0x2400, 48);
+  AMX(4, x8); //    15 ldz z36, [s_t+3908]                  products.py:15 > transposition.py:45
+  ADD(x9, x9, 1952);
   MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    21 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
-  ADD(x10, x8, 3904);
+  AMX(4, x9); //    16 ldz z58, [s_t+9766]                  products.py:15 > transposition.py:45
+  ADD(x10, x13, 3814);
   MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    22 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    23 ldz z62, [s_t+13670]                 products.py:15 > transposition.py:45
-  ADD(x12, x2, 32);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); //    24 ldz z1, [s_t+32]                     products.py:15 > transposition.py:45
-  ADD(x13, x2, 1984);
-  MOVK(x13, 0x300, 48);
-  AMX(4, x13); //    25 ldz z3, [s_t+1984]                   products.py:15 > transposition.py:45
-  ADD(x14, x2, 3936);
-  MOVK(x14, 0x500, 48);
-  AMX(4, x14); //    34 ldz z5, [s_t+3936]                   products.py:15 > transposition.py:45
-  ADD(x15, x5, 3930);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    35 ldz z7, [s_t+5888]                   products.py:15 > transposition.py:45
-  ADD(x16, x6, 3930);
-  MOVK(x16, 0x900, 48);
-  AMX(4, x16); //    36 ldz z9, [s_t+7840]                   products.py:15 > transposition.py:45
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(9, x5); //    39 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-  ADD(x6, x7, 3930);
-  MOVK(x6, 0xb00, 48);
-  AMX(4, x6); //    37 ldz z11, [s_t+9792]                  products.py:15 > transposition.py:45
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(9, x7); //    40 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-  ADD(x8, x8, 3930);
-  MOVK(x8, 0xd00, 48);
-  AMX(4, x8); //    38 ldz z13, [s_t+11744]                 products.py:15 > transposition.py:45
-  MOVZ(x9, 0x1080, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); //    41 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0xf00, 48);
-  AMX(4, x10); //    39 ldz z15, [s_t+13696]                 products.py:15 > transposition.py:45
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x580, 16);
-  AMX(9, x11); //    42 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-  ADD(x12, x2, 34);
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); //    40 ldz z17, [s_t+34]                    products.py:15 > transposition.py:45
-  ADD(x13, x2, 1986);
-  MOVK(x13, 0x1300, 48);
-  AMX(4, x13); //    41 ldz z19, [s_t+1986]                  products.py:15 > transposition.py:45
-  ADD(x14, x2, 3938);
-  MOVK(x14, 0x1500, 48);
-  AMX(4, x14); //    42 ldz z21, [s_t+3938]                  products.py:15 > transposition.py:45
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1700, 48);
-  AMX(4, x15); //    43 ldz z23, [s_t+5890]                  products.py:15 > transposition.py:45
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x1900, 48);
-  AMX(4, x16); //    44 ldz z25, [s_t+7842]                  products.py:15 > transposition.py:45
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x1b00, 48);
-  AMX(4, x5); //    45 ldz z27, [s_t+9794]                  products.py:15 > transposition.py:45
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x1d00, 48);
-  AMX(4, x6); //    46 ldz z29, [s_t+11746]                 products.py:15 > transposition.py:45
+  AMX(4, x10); //    17 ldz z60, [s_t+11718]                 products.py:15 > transposition.py:45
+  ADD(x11, x2, 6);
+  MOVK(x11, 0x3000, 48);
+  AMX(4, x11); //    18 ldz z48, [s_t+6]                     products.py:15 > transposition.py:45
+  ADD(x12, x8, 1954);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //    19 ldz z54, [s_t+5862]                  products.py:15 > transposition.py:45
+  ADD(x13, x8, 3902);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //    20 ldz z24, [s_t+7810]                  products.py:15 > transposition.py:45
+  ADD(x14, x13, 3904);
+  MOVK(x14, 0x1c00, 48);
+  AMX(4, x14); //    21 ldz z28, [s_t+11714]                 products.py:15 > transposition.py:45
+  AMX(4, x2); //    22 ldz z0, [s_t]                        products.py:15 > transposition.py:45
+  ADD(x15, x2, 3906);
+  MOVK(x15, 0x1400, 48);
+  AMX(4, x15); //    23 ldz z20, [s_t+3906]                  products.py:15 > transposition.py:45
+  ADD(x16, x13, 3902);
+  MOVK(x16, 0xc00, 48);
+  AMX(4, x16); //    24 ldz z12, [s_t+11712]                 products.py:15 > transposition.py:45
+  ADD(x5, x8, 1950);
+  MOVK(x5, 0x1600, 48);
+  AMX(4, x5); //    25 ldz z22, [s_t+5858]                  products.py:15 > transposition.py:45
+  ADD(x6, x2, 1958);
+  MOVK(x6, 0x3200, 48);
+  AMX(4, x6); //    26 ldz z50, [s_t+1958]                  products.py:15 > transposition.py:45
   ADD(x7, x5, 3904);
-  MOVK(x7, 0x1f00, 48);
-  AMX(4, x7); //    47 ldz z31, [s_t+13698]                 products.py:15 > transposition.py:45
-  ADD(x8, x2, 36);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); //    48 ldz z33, [s_t+36]                    products.py:15 > transposition.py:45
-  ADD(x9, x2, 1988);
-  MOVK(x9, 0x2300, 48);
-  AMX(4, x9); //    49 ldz z35, [s_t+1988]                  products.py:15 > transposition.py:45
-  ADD(x10, x2, 3940);
-  MOVK(x10, 0x2500, 48);
-  AMX(4, x10); //    50 ldz z37, [s_t+3940]                  products.py:15 > transposition.py:45
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2700, 48);
-  AMX(4, x11); //    51 ldz z39, [s_t+5892]                  products.py:15 > transposition.py:45
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2900, 48);
-  AMX(4, x12); //    52 ldz z41, [s_t+7844]                  products.py:15 > transposition.py:45
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2b00, 48);
-  AMX(4, x13); //    53 ldz z43, [s_t+9796]                  products.py:15 > transposition.py:45
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2d00, 48);
-  AMX(4, x14); //    54 ldz z45, [s_t+11748]                 products.py:15 > transposition.py:45
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //    57 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
-  ADD(x16, x5, 3906);
-  MOVK(x16, 0x2f00, 48);
-  AMX(4, x16); //    55 ldz z47, [s_t+13700]                 products.py:15 > transposition.py:45
-  ADD(x5, x2, 38);
-  MOVK(x5, 0x3100, 48);
-  AMX(4, x5); //    56 ldz z49, [s_t+38]                    products.py:15 > transposition.py:45
+  MOVK(x7, 0x1a00, 48);
+  AMX(4, x7); //    27 ldz z26, [s_t+9762]                  products.py:15 > transposition.py:45
+  ADD(x8, x6, 3898);
+  MOVK(x8, 0x600, 48);
+  AMX(4, x8); //    28 ldz z6, [s_t+5856]                   products.py:15 > transposition.py:45
+  ADD(x9, x2, 3910);
+  MOVK(x9, 0x3400, 48);
+  AMX(4, x9); //    29 ldz z52, [s_t+3910]                  products.py:15 > transposition.py:45
+  ADD(x10, x13, 3906);
+  MOVK(x10, 0x2c00, 48);
+  AMX(4, x10); //    30 ldz z44, [s_t+11716]                 products.py:15 > transposition.py:45
+  ADD(x11, x7, 3904);
+  MOVK(x11, 0x1e00, 48);
+  AMX(4, x11); //    31 ldz z30, [s_t+13666]                 products.py:15 > transposition.py:45
+  ADD(x12, x2, 1952);
+  MOVK(x12, 0x200, 48);
+  AMX(4, x12); //    32 ldz z2, [s_t+1952]                   products.py:15 > transposition.py:45
+  ADD(x13, x7, 3906);
+  MOVK(x13, 0x2e00, 48);
+  AMX(4, x13); //    33 ldz z46, [s_t+13668]                 products.py:15 > transposition.py:45
+  ADD(x14, x5, 3906);
+  MOVK(x14, 0x2a00, 48);
+  AMX(4, x14); //    34 ldz z42, [s_t+9764]                  products.py:15 > transposition.py:45
+  ADD(x15, x9, 3898);
+  MOVK(x15, 0x800, 48);
+  AMX(4, x15); //    35 ldz z8, [s_t+7808]                   products.py:15 > transposition.py:45
+  MOVZ(x16, 0x10c0, 0);
+  MOVK(x16, 0x580, 16);
+  AMX(9, x16); //    41 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x500, 16);
+  AMX(9, x5); //    42 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
   ADD(x6, x4, 128);
   MOVK(x6, 0x4200, 48);
   AMX(2, x6); //    59 stx x2,x3, [scratch+128]             products.py:15 > edges.py:43
-  ADD(x7, x2, 1990);
-  MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //    57 ldz z51, [s_t+1990]                  products.py:15 > transposition.py:45
-  ADD(x8, x2, 3942);
-  MOVK(x8, 0x3500, 48);
-  AMX(4, x8); //    58 ldz z53, [s_t+3942]                  products.py:15 > transposition.py:45
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3700, 48);
-  AMX(4, x9); //    59 ldz z55, [s_t+5894]                  products.py:15 > transposition.py:45
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3900, 48);
-  AMX(4, x10); //    60 ldz z57, [s_t+7846]                  products.py:15 > transposition.py:45
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3b00, 48);
-  AMX(4, x11); //    61 ldz z59, [s_t+9798]                  products.py:15 > transposition.py:45
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //    62 ldz z61, [s_t+11750]                 products.py:15 > transposition.py:45
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); //    63 ldz z63, [s_t+13702]                 products.py:15 > transposition.py:45
-  ADD(x14, x2, 96);
-  MOVK(x14, 0x100, 48);
-  ADD(x15, x15, 256);
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x410, 16);
-  MOVZ(x5, 0x1040, 0);
-  MOVK(x5, 0x490, 16);
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x510, 16);
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x590, 16);
-  MOVZ(x8, 0x1d, 0);
-  do { // for i0 < 29
-    AMX(9, x16); //    69 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    AMX(9, x5); //    70 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    AMX(9, x6); //    71 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-    AMX(9, x7); //    72 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x610, 16);
-    AMX(9, x9); //    73 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    MOVZ(x10, 0x1440, 0);
-    MOVK(x10, 0x690, 16);
-    AMX(9, x10); //    74 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x710, 16);
-    AMX(9, x11); //    75 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    MOVZ(x12, 0x14c0, 0);
-    MOVK(x12, 0x790, 16);
-    AMX(9, x12); //    76 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    AMX(4, x14); //    76 ldz z1, [s_t+64*i0+96]               products.py:15 > transposition.py:45
-    ADD(x13, x14, 1952);
-    MOVK(x13, 0x300, 48);
-    AMX(4, x13); //    77 ldz z3, [s_t+64*i0+2048]             products.py:15 > transposition.py:45
-    ADD(x9, x14, 3904);
-    MOVK(x9, 0x500, 48);
-    AMX(4, x9); //    78 ldz z5, [s_t+64*i0+4000]             products.py:15 > transposition.py:45
-    ADD(x10, x9, 1952);
-    MOVK(x10, 0x700, 48);
-    AMX(4, x10); //    79 ldz z7, [s_t+64*i0+5952]             products.py:15 > transposition.py:45
-    ADD(x11, x9, 3904);
-    MOVK(x11, 0x900, 48);
-    AMX(4, x11); //    80 ldz z9, [s_t+64*i0+7904]             products.py:15 > transposition.py:45
-    ADD(x12, x10, 3904);
-    MOVK(x12, 0xb00, 48);
-    AMX(4, x12); //    81 ldz z11, [s_t+64*i0+9856]            products.py:15 > transposition.py:45
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //    82 ldz z13, [s_t+64*i0+11808]           products.py:15 > transposition.py:45
-    ADD(x9, x12, 3904);
-    MOVK(x9, 0xf00, 48);
-    AMX(4, x9); //    83 ldz z15, [s_t+64*i0+13760]           products.py:15 > transposition.py:45
-    ADD(x10, x14, 2);
-    MOVK(x10, 0x1100, 48);
-    AMX(4, x10); //    84 ldz z17, [s_t+64*i0+98]              products.py:15 > transposition.py:45
-    ADD(x11, x14, 1954);
-    MOVK(x11, 0x1300, 48);
-    AMX(4, x11); //    85 ldz z19, [s_t+64*i0+2050]            products.py:15 > transposition.py:45
-    ADD(x12, x14, 3906);
-    MOVK(x12, 0x1500, 48);
-    AMX(4, x12); //    86 ldz z21, [s_t+64*i0+4002]            products.py:15 > transposition.py:45
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x1700, 48);
-    AMX(4, x13); //    87 ldz z23, [s_t+64*i0+5954]            products.py:15 > transposition.py:45
-    ADD(x9, x12, 3904);
-    MOVK(x9, 0x1900, 48);
-    AMX(4, x9); //    88 ldz z25, [s_t+64*i0+7906]            products.py:15 > transposition.py:45
-    ADD(x10, x9, 1952);
-    MOVK(x10, 0x1b00, 48);
-    AMX(4, x10); //    89 ldz z27, [s_t+64*i0+9858]            products.py:15 > transposition.py:45
-    ADD(x11, x9, 3904);
-    MOVK(x11, 0x1d00, 48);
-    AMX(4, x11); //    90 ldz z29, [s_t+64*i0+11810]           products.py:15 > transposition.py:45
-    ADD(x12, x10, 3904);
-    MOVK(x12, 0x1f00, 48);
-    AMX(4, x12); //    91 ldz z31, [s_t+64*i0+13762]           products.py:15 > transposition.py:45
-    ADD(x13, x14, 4);
-    MOVK(x13, 0x2100, 48);
-    AMX(4, x13); //    92 ldz z33, [s_t+64*i0+100]             products.py:15 > transposition.py:45
-    ADD(x9, x14, 1956);
-    MOVK(x9, 0x2300, 48);
-    AMX(4, x9); //    93 ldz z35, [s_t+64*i0+2052]            products.py:15 > transposition.py:45
-    ADD(x10, x14, 3908);
-    MOVK(x10, 0x2500, 48);
-    AMX(4, x10); //    94 ldz z37, [s_t+64*i0+4004]            products.py:15 > transposition.py:45
-    ADD(x11, x9, 3904);
-    MOVK(x11, 0x2700, 48);
-    AMX(4, x11); //    95 ldz z39, [s_t+64*i0+5956]            products.py:15 > transposition.py:45
-    ADD(x12, x10, 3904);
-    MOVK(x12, 0x2900, 48);
-    AMX(4, x12); //    96 ldz z41, [s_t+64*i0+7908]            products.py:15 > transposition.py:45
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x2b00, 48);
-    AMX(4, x13); //    97 ldz z43, [s_t+64*i0+9860]            products.py:15 > transposition.py:45
-    ADD(x9, x12, 3904);
-    MOVK(x9, 0x2d00, 48);
-    AMX(4, x9); //    98 ldz z45, [s_t+64*i0+11812]           products.py:15 > transposition.py:45
-    AMX(2, x15); //    87 stx x0,x1, [scratch+512*i0+256]      products.py:15 > edges.py:43
-    ADD(x10, x15, 128);
-    MOVK(x10, 0x4200, 48);
-    AMX(2, x10); //    89 stx x2,x3, [scratch+512*i0+384]      products.py:15 > edges.py:43
-    ADD(x11, x15, 256);
-    AMX(3, x11); //    91 sty y0,y1, [scratch+512*i0+512]      products.py:15 > edges.py:43
-    ADD(x12, x10, 256);
-    AMX(3, x12); //    93 sty y2,y3, [scratch+512*i0+640]      products.py:15 > edges.py:43
-    ADD(x13, x9, 1952);
-    MOVK(x13, 0x2f00, 48);
-    AMX(4, x13); //    99 ldz z47, [s_t+64*i0+13764]           products.py:15 > transposition.py:45
-    ADD(x9, x14, 6);
-    MOVK(x9, 0x3100, 48);
-    AMX(4, x9); //   100 ldz z49, [s_t+64*i0+102]             products.py:15 > transposition.py:45
-    ADD(x10, x14, 1958);
-    MOVK(x10, 0x3300, 48);
-    AMX(4, x10); //   101 ldz z51, [s_t+64*i0+2054]            products.py:15 > transposition.py:45
-    ADD(x11, x14, 3910);
-    MOVK(x11, 0x3500, 48);
-    AMX(4, x11); //   102 ldz z53, [s_t+64*i0+4006]            products.py:15 > transposition.py:45
-    ADD(x12, x10, 3904);
-    MOVK(x12, 0x3700, 48);
-    AMX(4, x12); //   103 ldz z55, [s_t+64*i0+5958]            products.py:15 > transposition.py:45
-    ADD(x13, x11, 3904);
-    MOVK(x13, 0x3900, 48);
-    AMX(4, x13); //   104 ldz z57, [s_t+64*i0+7910]            products.py:15 > transposition.py:45
-    ADD(x9, x12, 3904);
-    MOVK(x9, 0x3b00, 48);
-    AMX(4, x9); //   105 ldz z59, [s_t+64*i0+9862]            products.py:15 > transposition.py:45
-    ADD(x10, x13, 3904);
-    MOVK(x10, 0x3d00, 48);
-    AMX(4, x10); //   106 ldz z61, [s_t+64*i0+11814]           products.py:15 > transposition.py:45
-    ADD(x11, x9, 3904);
-    MOVK(x11, 0x3f00, 48);
-    AMX(4, x11); //   107 ldz z63, [s_t+64*i0+13766]           products.py:15 > transposition.py:45
-    ADD(x14, x14, 64);
-    ADD(x15, x15, 512);
-  } while (AGAIN(x8));
-  ADD(x8, x1, 1184);
-  ADD(x8, x8, 16384);
-  MOVK(x8, 0x2200, 48);
-  AMX(4, x8); //  1340 ldz z34, [a+17568]                   products.py:15 > few_columns.py:39
-  ADD(x16, x6, 8388608);
-  AMX(9, x16); //  1345 extrv x[128] = z[1::2, 12]           products.py:15 > transposition.py:47
-  ADD(x5, x1, 2944);
-  ADD(x5, x5, 20480);
-  MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //  1341 ldz z40, [a+23424]                   products.py:15 > few_columns.py:39
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x690, 16);
-  AMX(9, x6); //  1346 extrv y[256] = z[1::2, 20]           products.py:15 > transposition.py:47
-  ADD(x7, x1, 3904);
-  MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //  1342 ldz z20, [a+3904]                    products.py:15 > few_columns.py:39
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(9, x14); //  1347 extrv y[192] = z[1::2, 16]           products.py:15 > transposition.py:47
-  ADD(x15, x1, 1568);
-  ADD(x15, x15, 8192);
-  MOVK(x15, 0x1a00, 48);
-  AMX(4, x15); //  1343 ldz z26, [a+9760]                    products.py:15 > few_columns.py:39
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x490, 16);
-  AMX(9, x12); //  1348 extrv x[256] = z[1::2, 4]            products.py:15 > transposition.py:47
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x410, 16);
-  AMX(9, x13); //  1349 extrv x[192] = z[1::2, 0]            products.py:15 > transposition.py:47
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); //  1344 ldz z44, [a+27328]                   products.py:15 > few_columns.py:39
-  ADD(x10, x8, -1952);
-  MOVK(x10, 0x2000, 48);
-  AMX(4, x10); //  1345 ldz z32, [a+15616]                   products.py:15 > few_columns.py:39
-  ADD(x11, x4, 16);
-  AMX(1, x11); //  1332 ldy y0, [scratch+16]                 products.py:15 > few_columns.py:41
-  ADD(x8, x1, 1952);
-  MOVK(x8, 0x1200, 48);
-  AMX(4, x8); //  1346 ldz z18, [a+1952]                    products.py:15 > few_columns.py:39
-  ADD(x16, x4, 2816);
-  ADD(x16, x16, 12288);
-  MOVK(x16, 0x4300, 48);
-  AMX(2, x16); //  1366 stx x3,x4, [scratch+15104]           products.py:15 > edges.py:43
-  ADD(x5, x4, 32);
-  MOVK(x5, 0x400, 48);
-  AMX(0, x5); //  1334 ldx x4, [scratch+32]                 products.py:15 > few_columns.py:42
-  ADD(x6, x9, -1952);
-  MOVK(x6, 0x2a00, 48);
-  AMX(4, x6); //  1347 ldz z42, [a+25376]                   products.py:15 > few_columns.py:39
-  ADD(x7, x7, 3904);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //  1348 ldz z24, [a+7808]                    products.py:15 > few_columns.py:39
-  ADD(x14, x15, 1952);
-  MOVK(x14, 0x1c00, 48);
-  AMX(4, x14); //  1349 ldz z28, [a+11712]                   products.py:15 > few_columns.py:39
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x400, 16);
+  AMX(9, x7); //    43 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  ADD(x8, x2, 2048);
+  MOVK(x8, 0x300, 48);
+  AMX(4, x8); //    36 ldz z3, [s_t+2048]                   products.py:15 > transposition.py:45
+  ADD(x9, x2, 98);
+  MOVK(x9, 0x1100, 48);
+  AMX(4, x9); //    37 ldz z17, [s_t+98]                    products.py:15 > transposition.py:45
+  ADD(x10, x2, 96);
+  MOVK(x10, 0x100, 48);
+  AMX(4, x10); //    38 ldz z1, [s_t+96]                     products.py:15 > transposition.py:45
+  ADD(x11, x2, 2050);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); //    39 ldz z19, [s_t+2050]                  products.py:15 > transposition.py:45
+  ADD(x12, x2, 4002);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //    40 ldz z21, [s_t+4002]                  products.py:15 > transposition.py:45
+  ADD(x13, x15, 4000);
+  MOVK(x13, 0xd00, 48);
+  AMX(4, x13); //    41 ldz z13, [s_t+11808]                 products.py:15 > transposition.py:45
+  ADD(x14, x12, 3904);
+  MOVK(x14, 0x1900, 48);
+  AMX(4, x14); //    42 ldz z25, [s_t+7906]                  products.py:15 > transposition.py:45
   MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x510, 16);
-  AMX(9, x15); //  1350 extrv x[64] = z[1::2, 8]             products.py:15 > transposition.py:47
-  ADD(x12, x16, 128);
-  MOVK(x12, 0x4100, 48);
-  AMX(2, x12); //  1368 stx x1,x2, [scratch+15232]           products.py:15 > edges.py:43
-  ADD(x13, x4, 0);
-  MOVK(x13, 0x6100, 48);
-  AMX(0, x13); //  1337 ldx x1,x5, [scratch]                 products.py:15 > few_columns.py:42
-  ADD(x9, x9, 1952);
-  MOVK(x9, 0x2e00, 48);
-  AMX(4, x9); //  1350 ldz z46, [a+29280]                   products.py:15 > few_columns.py:39
-  ADD(x10, x1, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(9, x15); //    44 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
+  ADD(x16, x2, 4000);
+  MOVK(x16, 0x500, 48);
+  AMX(4, x16); //    43 ldz z5, [s_t+4000]                   products.py:15 > transposition.py:45
+  ADD(x5, x8, 3844);
+  MOVK(x5, 0x2600, 48);
+  AMX(4, x5); //    44 ldz z38, [s_t+5892]                  products.py:15 > transposition.py:45
+  ADD(x6, x5, 3906);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); //    45 ldz z58, [s_t+9798]                  products.py:15 > transposition.py:45
+  ADD(x7, x8, 3846);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //    46 ldz z54, [s_t+5894]                  products.py:15 > transposition.py:45
+  ADD(x8, x2, 38);
+  MOVK(x8, 0x3000, 48);
+  AMX(4, x8); //    47 ldz z48, [s_t+38]                    products.py:15 > transposition.py:45
+  ADD(x9, x2, 1988);
+  MOVK(x9, 0x2200, 48);
+  AMX(4, x9); //    48 ldz z34, [s_t+1988]                  products.py:15 > transposition.py:45
+  ADD(x10, x2, 34);
   MOVK(x10, 0x1000, 48);
-  AMX(4, x10); //  1351 ldz z16, [a]                         products.py:15 > few_columns.py:39
-  ADD(x11, x4, 48);
+  AMX(4, x10); //    49 ldz z16, [s_t+34]                    products.py:15 > transposition.py:45
+  ADD(x11, x2, 1984);
   MOVK(x11, 0x200, 48);
-  AMX(1, x11); //  1339 ldy y2, [scratch+48]                 products.py:15 > few_columns.py:41
-  ADD(x8, x14, 1952);
+  AMX(4, x11); //    50 ldz z2, [s_t+1984]                   products.py:15 > transposition.py:45
+  ADD(x12, x9, 3900);
+  MOVK(x12, 0x4600, 48);
+  AMX(4, x12); //    51 ldz z6,z7, [s_t+5888]                products.py:15 > transposition.py:45
+  ADD(x13, x16, 3840);
+  MOVK(x13, 0x800, 48);
+  AMX(4, x13); //    53 ldz z8, [s_t+7840]                   products.py:15 > transposition.py:45
+  ADD(x14, x2, 32);
+  AMX(4, x14); //    54 ldz z0, [s_t+32]                     products.py:15 > transposition.py:45
+  ADD(x15, x6, 3904);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //    55 ldz z62, [s_t+13702]                 products.py:15 > transposition.py:45
+  ADD(x16, x6, 3902);
+  MOVK(x16, 0x2e00, 48);
+  AMX(4, x16); //    56 ldz z46, [s_t+13700]                 products.py:15 > transposition.py:45
+  ADD(x5, x5, 1950);
+  MOVK(x5, 0x1800, 48);
+  AMX(4, x5); //    57 ldz z24, [s_t+7842]                  products.py:15 > transposition.py:45
+  ADD(x6, x13, 3904);
+  MOVK(x6, 0xc00, 48);
+  AMX(4, x6); //    58 ldz z12, [s_t+11744]                 products.py:15 > transposition.py:45
+  ADD(x7, x9, 3902);
+  MOVK(x7, 0x1600, 48);
+  AMX(4, x7); //    59 ldz z22, [s_t+5890]                  products.py:15 > transposition.py:45
+  ADD(x8, x4, 0);
+  MOVK(x8, 0x4000, 48);
+  AMX(2, x8); //    61 stx x0,x1, [scratch]                 products.py:15 > edges.py:43
+  ADD(x9, x13, 3910);
+  MOVK(x9, 0x3c00, 48);
+  AMX(4, x9); //    60 ldz z60, [s_t+11750]                 products.py:15 > transposition.py:45
+  ADD(x10, x7, 1954);
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); //    61 ldz z40, [s_t+7844]                  products.py:15 > transposition.py:45
+  ADD(x11, x2, 3936);
+  MOVK(x11, 0x400, 48);
+  AMX(4, x11); //    62 ldz z4, [s_t+3936]                   products.py:15 > transposition.py:45
+  ADD(x12, x2, 1986);
+  MOVK(x12, 0x1200, 48);
+  AMX(4, x12); //    63 ldz z18, [s_t+1986]                  products.py:15 > transposition.py:45
+  ADD(x13, x2, 3942);
+  MOVK(x13, 0x3400, 48);
+  AMX(4, x13); //    64 ldz z52, [s_t+3942]                  products.py:15 > transposition.py:45
+  ADD(x14, x2, 3938);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //    65 ldz z20, [s_t+3938]                  products.py:15 > transposition.py:45
+  ADD(x15, x7, 3902);
+  MOVK(x15, 0xa00, 48);
+  AMX(4, x15); //    66 ldz z10, [s_t+9792]                  products.py:15 > transposition.py:45
+  ADD(x16, x5, 3906);
+  MOVK(x16, 0x2c00, 48);
+  AMX(4, x16); //    67 ldz z44, [s_t+11748]                 products.py:15 > transposition.py:45
+  ADD(x5, x7, 3904);
+  MOVK(x5, 0x1a00, 48);
+  AMX(4, x5); //    68 ldz z26, [s_t+9794]                  products.py:15 > transposition.py:45
+  ADD(x6, x7, 3906);
+  MOVK(x6, 0x2a00, 48);
+  AMX(4, x6); //    69 ldz z42, [s_t+9796]                  products.py:15 > transposition.py:45
+  ADD(x7, x2, 3940);
+  MOVK(x7, 0x2400, 48);
+  AMX(4, x7); //    70 ldz z36, [s_t+3940]                  products.py:15 > transposition.py:45
+  ADD(x8, x5, 3904);
   MOVK(x8, 0x1e00, 48);
-  AMX(4, x8); //  1352 ldz z30, [a+13664]                   products.py:15 > few_columns.py:39
-  ADD(x16, x1, 3136);
-  ADD(x16, x16, 16384);
-  MOVK(x16, 0x2400, 48);
-  AMX(4, x16); //  1353 ldz z36, [a+19520]                   products.py:15 > few_columns.py:39
-  ADD(x5, x7, -1952);
-  MOVK(x5, 0x1600, 48);
-  AMX(4, x5); //  1354 ldz z22, [a+5856]                    products.py:15 > few_columns.py:39
-  ADD(x6, x16, 1952);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //  1355 ldz z38, [a+21472]                   products.py:15 > few_columns.py:39
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x710, 16);
-  AMX(9, x7); //  1351 extrv y[320] = z[1::2, 24]           products.py:15 > transposition.py:47
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x790, 16);
-  AMX(9, x14); //  1352 extrv y[384] = z[1::2, 28]           products.py:15 > transposition.py:47
-  ADD(x15, x12, 256);
-  MOVK(x15, 0x4500, 48);
-  AMX(3, x15); //  1370 sty y5,y6, [scratch+15488]           products.py:15 > edges.py:43
-  ADD(x12, x12, 128);
-  MOVK(x12, 0x4300, 48);
-  AMX(3, x12); //  1364 sty y3,y4, [scratch+15360]           products.py:15 > edges.py:43
-  ADD(x13, x4, 80);
-  MOVK(x13, 0x500, 48);
-  AMX(1, x13); //  1345 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //  1361 extrv y[448] = z[0::2, 0]            products.py:15 > few_columns.py:41
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x440, 16);
-  AMX(9, x10); //  1362 extrv y[64] = z[0::2, 2]             products.py:15 > few_columns.py:41
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x420, 16);
-  AMX(9, x11); //  1363 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-  MOVZ(x8, 0x41d0, 0);
-  MOVK(x8, 0x810, 16);
-  AMX(14, x8); //  1380 mac16 z[1::2] = x[16] (*) y[464]     products.py:15 > few_columns.py:43
-  ADD(x16, x4, 112);
-  AMX(1, x16); //  1347 ldy y0, [scratch+112]                products.py:15 > few_columns.py:41
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x460, 16);
-  AMX(9, x5); //  1364 extrv x[192] = z[0::2, 3]            products.py:15 > few_columns.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(9, x6); //  1365 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //  1366 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
-  ADD(x14, x9, 12582912);
-  AMX(9, x14); //  1367 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-  MOVZ(x15, 0x4050, 0);
-  MOVK(x15, 0x13, 16);
-  AMX(14, x15); //  1384 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-  MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //  1368 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x4110, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  1388 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  ADD(x9, x4, 96);
-  MOVK(x9, 0x300, 48);
-  AMX(0, x9); //  1351 ldx x3, [scratch+96]                 products.py:15 > few_columns.py:42
-  MOVK(x8, 0x12, 16);
-  AMX(14, x8); //  1392 mac16 z[1::2] += x[144] (*) y[464]   products.py:15 > few_columns.py:43
-  ADD(x10, x4, 176);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1353 ldy y7, [scratch+176]                products.py:15 > few_columns.py:41
-  ADD(x11, x10, -16);
-  AMX(0, x11); //  1355 ldx x7, [scratch+160]                products.py:15 > few_columns.py:42
-  ADD(x16, x9, 144);
-  AMX(1, x16); //  1357 ldy y3, [scratch+240]                products.py:15 > few_columns.py:41
-  MOVZ(x5, 0x1580, 0);
-  MOVK(x5, 0x540, 16);
-  AMX(9, x5); //  1369 extrv y[384] = z[0::2, 10]           products.py:15 > few_columns.py:41
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x560, 16);
-  AMX(9, x6); //  1370 extrv x[384] = z[0::2, 11]           products.py:15 > few_columns.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(9, x7); //  1371 extrv y[256] = z[0::2, 8]            products.py:15 > few_columns.py:41
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //  1372 extrv x[0] = z[0::2, 13]             products.py:15 > few_columns.py:42
-  ADD(x15, x4, 128);
-  MOVK(x15, 0x6500, 48);
-  AMX(0, x15); //  1359 ldx x5,x1, [scratch+128]             products.py:15 > few_columns.py:42
-  ADD(x12, x4, 144);
-  MOVK(x12, 0x500, 48);
-  AMX(1, x12); //  1361 ldy y5, [scratch+144]                products.py:15 > few_columns.py:41
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(9, x9); //  1373 extrv y[128] = z[0::2, 14]           products.py:15 > few_columns.py:41
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(9, x8); //  1374 extrv x[192] = z[0::2, 15]           products.py:15 > few_columns.py:42
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(9, x10); //  1375 extrv x[256] = z[0::2, 9]            products.py:15 > few_columns.py:42
-  AMX(14, x13); //  1396 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  MOVZ(x11, 0x4190, 0);
-  MOVK(x11, 0x16, 16);
-  AMX(14, x11); //  1400 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  MOVZ(x16, 0x15c0, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //  1376 extrv y[448] = z[0::2, 12]           products.py:15 > few_columns.py:41
-  ADD(x5, x1, 2784);
-  ADD(x5, x5, 24576);
-  MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //  1376 ldz z44, [a+27360]                   products.py:15 > few_columns.py:39
-  ADD(x6, x1, 3552);
-  ADD(x6, x6, 8192);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //  1377 ldz z28, [a+11744]                   products.py:15 > few_columns.py:39
-  ADD(x7, x5, -3904);
-  MOVK(x7, 0x2800, 48);
-  AMX(4, x7); //  1378 ldz z40, [a+23456]                   products.py:15 > few_columns.py:39
-  ADD(x14, x5, -1952);
-  MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //  1379 ldz z42, [a+25408]                   products.py:15 > few_columns.py:39
-  ADD(x15, x1, 1216);
-  ADD(x15, x15, 16384);
-  MOVK(x15, 0x2200, 48);
-  AMX(4, x15); //  1404 ldz z34, [a+17600]                   products.py:15 > few_columns.py:39
-  ADD(x12, x6, 1952);
-  MOVK(x12, 0x1e00, 48);
-  AMX(4, x12); //  1405 ldz z30, [a+13696]                   products.py:15 > few_columns.py:39
-  ADD(x9, x1, 32);
-  MOVK(x9, 0x1000, 48);
-  AMX(4, x9); //  1406 ldz z16, [a+32]                      products.py:15 > few_columns.py:39
-  ADD(x8, x6, -1952);
-  MOVK(x8, 0x1a00, 48);
-  AMX(4, x8); //  1407 ldz z26, [a+9792]                    products.py:15 > few_columns.py:39
-  ADD(x10, x5, 1952);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //  1408 ldz z46, [a+29312]                   products.py:15 > few_columns.py:39
-  ADD(x13, x8, -3904);
-  MOVK(x13, 0x1600, 48);
-  AMX(4, x13); //  1409 ldz z22, [a+5888]                    products.py:15 > few_columns.py:39
-  ADD(x11, x1, 3936);
-  MOVK(x11, 0x1400, 48);
-  AMX(4, x11); //  1410 ldz z20, [a+3936]                    products.py:15 > few_columns.py:39
-  ADD(x16, x6, 3904);
-  MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //  1411 ldz z32, [a+15648]                   products.py:15 > few_columns.py:39
-  ADD(x5, x15, 1952);
-  MOVK(x5, 0x2400, 48);
-  AMX(4, x5); //  1412 ldz z36, [a+19552]                   products.py:15 > few_columns.py:39
-  ADD(x6, x1, 1984);
-  MOVK(x6, 0x1200, 48);
-  AMX(4, x6); //  1413 ldz z18, [a+1984]                    products.py:15 > few_columns.py:39
-  ADD(x7, x15, 3904);
-  MOVK(x7, 0x2600, 48);
-  AMX(4, x7); //  1414 ldz z38, [a+21504]                   products.py:15 > few_columns.py:39
-  ADD(x14, x11, 3904);
-  MOVK(x14, 0x1800, 48);
-  AMX(4, x14); //  1415 ldz z24, [a+7840]                    products.py:15 > few_columns.py:39
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x400, 16);
-  AMX(9, x15); //  1424 extrv y[384] = z[0::2, 0]            products.py:15 > few_columns.py:41
-  ADD(x12, x4, 304);
-  MOVK(x12, 0x400, 48);
-  AMX(1, x12); //  1380 ldy y4, [scratch+304]                products.py:15 > few_columns.py:41
-  ADD(x9, x4, 208);
-  AMX(1, x9); //  1382 ldy y0, [scratch+208]                products.py:15 > few_columns.py:41
-  MOVZ(x8, 0x41d0, 0);
-  MOVK(x8, 0x10, 16);
-  AMX(14, x8); //  1416 mac16 z[1::2] += x[16] (*) y[464]    products.py:15 > few_columns.py:43
-  ADD(x10, x4, 272);
-  MOVK(x10, 0x700, 48);
-  AMX(1, x10); //  1384 ldy y7, [scratch+272]                products.py:15 > few_columns.py:41
-  ADD(x13, x12, -80);
-  AMX(0, x13); //  1386 ldx x4, [scratch+224]                products.py:15 > few_columns.py:42
-  ADD(x11, x10, 16);
-  AMX(0, x11); //  1388 ldx x7, [scratch+288]                products.py:15 > few_columns.py:42
-  MOVZ(x16, 0x4090, 0);
-  MOVK(x16, 0x13, 16);
-  AMX(14, x16); //  1420 mac16 z[1::2] += x[208] (*) y[144]   products.py:15 > few_columns.py:43
-  ADD(x5, x4, 256);
-  MOVK(x5, 0x6100, 48);
-  AMX(0, x5); //  1390 ldx x1,x5, [scratch+256]             products.py:15 > few_columns.py:42
+  AMX(4, x8); //    71 ldz z30, [s_t+13698]                 products.py:15 > transposition.py:45
+  ADD(x9, x2, 36);
+  MOVK(x9, 0x2000, 48);
+  AMX(4, x9); //    72 ldz z32, [s_t+36]                    products.py:15 > transposition.py:45
+  ADD(x10, x5, 3902);
+  MOVK(x10, 0x4e00, 48);
+  AMX(4, x10); //    73 ldz z14,z15, [s_t+13696]             products.py:15 > transposition.py:45
+  ADD(x11, x2, 1990);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //    75 ldz z50, [s_t+1990]                  products.py:15 > transposition.py:45
+  ADD(x12, x5, 1952);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    76 ldz z28, [s_t+11746]                 products.py:15 > transposition.py:45
+  ADD(x13, x7, 3906);
+  MOVK(x13, 0x3800, 48);
+  AMX(4, x13); //    77 ldz z56, [s_t+7846]                  products.py:15 > transposition.py:45
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(9, x14); //    83 extrv x[384] = z[0::2, 4]            products.py:15 > transposition.py:47
+  ADD(x15, x4, 320);
+  MOVK(x15, 0x600, 48);
+  AMX(2, x15); //   100 stx x6, [scratch+320]                products.py:15 > edges.py:43
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //    84 extrv y[0] = z[0::2, 8]              products.py:15 > transposition.py:47
+  ADD(x5, x4, 384);
+  AMX(3, x5); //   101 sty y0, [scratch+384]                products.py:15 > edges.py:43
   MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(9, x6); //  1425 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(9, x7); //  1426 extrv x[384] = z[0::2, 3]            products.py:15 > few_columns.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(9, x14); //  1427 extrv y[192] = z[0::2, 2]            products.py:15 > few_columns.py:41
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(9, x15); //  1428 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-  ADD(x12, x8, -64);
-  AMX(14, x12); //  1445 mac16 z[1::2] += x[16] (*) y[400]    products.py:15 > few_columns.py:43
-  MOVZ(x9, 0x40d0, 0);
-  MOVK(x9, 0x16, 16);
-  AMX(14, x9); //  1449 mac16 z[1::2] += x[400] (*) y[208]   products.py:15 > few_columns.py:43
-  ADD(x8, x10, 144);
-  AMX(0, x8); //  1406 ldx x7, [scratch+416]                products.py:15 > few_columns.py:42
-  ADD(x10, x4, 336);
-  MOVK(x10, 0x600, 48);
-  AMX(1, x10); //  1408 ldy y6, [scratch+336]                products.py:15 > few_columns.py:41
-  ADD(x13, x4, 352);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1410 ldx x3, [scratch+352]                products.py:15 > few_columns.py:42
-  MOVZ(x11, 0x1540, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(9, x11); //  1429 extrv y[320] = z[0::2, 4]            products.py:15 > few_columns.py:41
-  ADD(x16, x13, 112);
-  AMX(1, x16); //  1412 ldy y3, [scratch+464]                products.py:15 > few_columns.py:41
-  MOVZ(x5, 0x1080, 0);
-  MOVK(x5, 0x4e0, 16);
-  AMX(9, x5); //  1430 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
-  MOVK(x15, 0x520, 16);
-  AMX(9, x15); //  1431 extrv x[0] = z[0::2, 9]              products.py:15 > few_columns.py:42
-  ADD(x6, x4, 400);
-  MOVK(x6, 0x200, 48);
-  AMX(1, x6); //  1414 ldy y2, [scratch+400]                products.py:15 > few_columns.py:41
-  ADD(x7, x4, 368);
-  AMX(1, x7); //  1416 ldy y0, [scratch+368]                products.py:15 > few_columns.py:41
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x500, 16);
-  AMX(9, x14); //  1432 extrv y[64] = z[0::2, 8]             products.py:15 > few_columns.py:41
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x4c0, 16);
-  AMX(9, x12); //  1433 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-  MOVZ(x9, 0x4150, 0);
-  MOVK(x9, 0x14, 16);
-  AMX(14, x9); //  1453 mac16 z[1::2] += x[272] (*) y[336]   products.py:15 > few_columns.py:43
-  ADD(x8, x4, 384);
-  MOVK(x8, 0x6100, 48);
-  AMX(0, x8); //  1418 ldx x1,x5, [scratch+384]             products.py:15 > few_columns.py:42
-  ADD(x10, x11, 12582912);
-  AMX(9, x10); //  1434 extrv y[320] = z[0::2, 10]           products.py:15 > few_columns.py:41
-  MOVZ(x13, 0x41d0, 0);
-  MOVK(x13, 0x12, 16);
-  AMX(14, x13); //  1457 mac16 z[1::2] += x[144] (*) y[464]   products.py:15 > few_columns.py:43
-  MOVZ(x11, 0x4050, 0);
-  MOVK(x11, 0x10, 16);
-  AMX(14, x11); //  1461 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
-  ADD(x16, x4, 432);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //  1420 ldy y6, [scratch+432]                products.py:15 > few_columns.py:41
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x580, 16);
-  AMX(9, x5); //  1435 extrv y[128] = z[0::2, 12]           products.py:15 > few_columns.py:41
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //  1436 extrv x[256] = z[0::2, 13]           products.py:15 > few_columns.py:42
-  ADD(x6, x4, 480);
-  AMX(0, x6); //  1422 ldx x0, [scratch+480]                products.py:15 > few_columns.py:42
-  MOVK(x12, 0x5c0, 16);
-  AMX(9, x12); //  1437 extrv y[448] = z[0::2, 14]           products.py:15 > few_columns.py:41
-  ADD(x7, x4, 656);
-  MOVK(x7, 0x100, 48);
-  AMX(1, x7); //  1424 ldy y1, [scratch+656]                products.py:15 > few_columns.py:41
-  ADD(x14, x4, 496);
-  AMX(1, x14); //  1426 ldy y0, [scratch+496]                products.py:15 > few_columns.py:41
-  ADD(x9, x4, 544);
+  MOVK(x6, 0x580, 16);
+  AMX(9, x6); //    85 extrv x[256] = z[0::2, 12]           products.py:15 > transposition.py:47
+  ADD(x7, x4, 448);
+  MOVK(x7, 0x400, 48);
+  AMX(2, x7); //   102 stx x4, [scratch+448]                products.py:15 > edges.py:43
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(9, x8); //    86 extrv x[128] = z[0::2, 0]            products.py:15 > transposition.py:47
+  ADD(x9, x4, 256);
   MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  1428 ldx x2, [scratch+544]                products.py:15 > few_columns.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x660, 16);
-  AMX(9, x8); //  1438 extrv x[64] = z[0::2, 19]            products.py:15 > few_columns.py:42
-  MOVZ(x10, 0x10c0, 0);
-  MOVK(x10, 0x6a0, 16);
-  AMX(9, x10); //  1439 extrv x[192] = z[0::2, 21]           products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x780, 16);
-  AMX(9, x13); //  1440 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(9, x11); //  1441 extrv x[384] = z[0::2, 11]           products.py:15 > few_columns.py:42
-  MOVZ(x16, 0x4150, 0);
-  MOVK(x16, 0x16, 16);
-  AMX(14, x16); //  1465 mac16 z[1::2] += x[400] (*) y[336]   products.py:15 > few_columns.py:43
-  ADD(x5, x4, 528);
-  MOVK(x5, 0x600, 48);
-  AMX(1, x5); //  1430 ldy y6, [scratch+528]                products.py:15 > few_columns.py:41
-  MOVZ(x15, 0x4090, 0);
-  MOVK(x15, 0x14, 16);
-  AMX(14, x15); //  1469 mac16 z[1::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x600, 16);
-  AMX(9, x6); //  1442 extrv y[320] = z[0::2, 16]           products.py:15 > few_columns.py:41
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x5e0, 16);
-  AMX(9, x12); //  1443 extrv x[448] = z[0::2, 15]           products.py:15 > few_columns.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x680, 16);
-  AMX(9, x7); //  1444 extrv y[128] = z[0::2, 20]           products.py:15 > few_columns.py:41
-  MOVZ(x14, 0x41d0, 0);
-  MOVK(x14, 0x17, 16);
-  AMX(14, x14); //  1473 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
-  ADD(x9, x4, 560);
-  AMX(1, x9); //  1434 ldy y0, [scratch+560]                products.py:15 > few_columns.py:41
-  ADD(x8, x4, 512);
-  MOVK(x8, 0x6000, 48);
-  AMX(0, x8); //  1436 ldx x0,x4, [scratch+512]             products.py:15 > few_columns.py:42
-  ADD(x10, x12, 4194304);
-  AMX(9, x10); //  1477 extrv x[448] = z[0::2, 17]           products.py:15 > few_columns.py:42
+  AMX(2, x9); //   103 stx x2, [scratch+256]                products.py:15 > edges.py:43
+  ADD(x10, x2, 4006);
+  MOVK(x10, 0x3500, 48);
+  ADD(x11, x4, 704);
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x700, 16);
+  MOVK(x16, 0x600, 16);
   MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x640, 16);
-  AMX(9, x13); //  1478 extrv y[448] = z[0::2, 18]           products.py:15 > few_columns.py:41
-  ADD(x11, x14, -128);
-  AMX(14, x11); //  1494 mac16 z[1::2] += x[464] (*) y[336]   products.py:15 > few_columns.py:43
-  ADD(x16, x14, -393216);
-  AMX(14, x16); //  1498 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-  ADD(x5, x4, 592);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //  1438 ldy y3, [scratch+592]                products.py:15 > few_columns.py:41
-  ADD(x15, x15, -65536);
-  AMX(14, x15); //  1502 mac16 z[1::2] += x[208] (*) y[144]   products.py:15 > few_columns.py:43
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x6e0, 16);
-  AMX(9, x6); //  1479 extrv x[64] = z[0::2, 23]            products.py:15 > few_columns.py:42
-  ADD(x12, x4, 624);
-  MOVK(x12, 0x700, 48);
-  AMX(1, x12); //  1440 ldy y7, [scratch+624]                products.py:15 > few_columns.py:41
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x6c0, 16);
-  AMX(9, x7); //  1480 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
-  ADD(x14, x4, 608);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  1442 ldx x2, [scratch+608]                products.py:15 > few_columns.py:42
-  ADD(x9, x16, -64);
-  AMX(14, x9); //  1506 mac16 z[1::2] += x[80] (*) y[400]    products.py:15 > few_columns.py:43
-  ADD(x8, x5, 80);
-  AMX(0, x8); //  1444 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x7e0, 16);
-  AMX(9, x10); //  1481 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(9, x13); //  1482 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-  ADD(x11, x4, 720);
-  MOVK(x11, 0x500, 48);
-  AMX(1, x11); //  1446 ldy y5, [scratch+720]                products.py:15 > few_columns.py:41
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x720, 16);
-  AMX(9, x16); //  1483 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-  ADD(x5, x12, 112);
-  AMX(0, x5); //  1448 ldx x7, [scratch+736]                products.py:15 > few_columns.py:42
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(9, x15); //  1484 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-  ADD(x6, x8, 16);
-  AMX(1, x6); //  1450 ldy y3, [scratch+688]                products.py:15 > few_columns.py:41
+  MOVK(x13, 0x680, 16);
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x780, 16);
+  MOVZ(x15, 0xe, 0);
+  do { // for i0 < 14
+    AMX(9, x12); //    87 extrv y[256] = z[0::2, 24]           products.py:15 > transposition.py:47
+    AMX(4, x10); //    78 ldz z53, [s_t+128*i0+4006]           products.py:15 > transposition.py:45
+    ADD(x5, x10, -2);
+    MOVK(x5, 0x2500, 48);
+    AMX(4, x5); //    79 ldz z37, [s_t+128*i0+4004]           products.py:15 > transposition.py:45
+    ADD(x6, x10, 1952);
+    MOVK(x6, 0x3700, 48);
+    AMX(4, x6); //    80 ldz z55, [s_t+128*i0+5958]           products.py:15 > transposition.py:45
+    ADD(x7, x10, -1954);
+    MOVK(x7, 0x2300, 48);
+    AMX(4, x7); //    81 ldz z35, [s_t+128*i0+2052]           products.py:15 > transposition.py:45
+    ADD(x8, x10, -3906);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); //    82 ldz z33, [s_t+128*i0+100]            products.py:15 > transposition.py:45
+    AMX(9, x16); //    88 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    ADD(x9, x10, 1568);
+    ADD(x9, x9, 8192);
+    MOVK(x9, 0x3f00, 48);
+    AMX(4, x9); //    83 ldz z63, [s_t+128*i0+13766]          products.py:15 > transposition.py:45
+    ADD(x5, x10, 1950);
+    MOVK(x5, 0x2700, 48);
+    AMX(4, x5); //    84 ldz z39, [s_t+128*i0+5956]           products.py:15 > transposition.py:45
+    ADD(x6, x10, -3904);
+    MOVK(x6, 0x3100, 48);
+    AMX(4, x6); //    85 ldz z49, [s_t+128*i0+102]            products.py:15 > transposition.py:45
+    ADD(x7, x5, 3904);
+    MOVK(x7, 0x2b00, 48);
+    AMX(4, x7); //    86 ldz z43, [s_t+128*i0+9860]           products.py:15 > transposition.py:45
+    ADD(x8, x10, 3902);
+    MOVK(x8, 0x2900, 48);
+    AMX(4, x8); //    87 ldz z41, [s_t+128*i0+7908]           products.py:15 > transposition.py:45
+    ADD(x9, x8, 3904);
+    MOVK(x9, 0x2d00, 48);
+    AMX(4, x9); //    88 ldz z45, [s_t+128*i0+11812]          products.py:15 > transposition.py:45
+    AMX(9, x13); //    89 extrv y[448] = z[0::2, 20]           products.py:15 > transposition.py:47
+    AMX(9, x14); //    90 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+    ADD(x5, x5, 3906);
+    MOVK(x5, 0x3b00, 48);
+    AMX(4, x5); //    89 ldz z59, [s_t+128*i0+9862]           products.py:15 > transposition.py:45
+    ADD(x6, x10, -1952);
+    MOVK(x6, 0x3300, 48);
+    AMX(4, x6); //    90 ldz z51, [s_t+128*i0+2054]           products.py:15 > transposition.py:45
+    ADD(x7, x8, 3902);
+    MOVK(x7, 0x1d00, 48);
+    AMX(4, x7); //    91 ldz z29, [s_t+128*i0+11810]          products.py:15 > transposition.py:45
+    ADD(x8, x5, 3902);
+    MOVK(x8, 0x2f00, 48);
+    AMX(4, x8); //    92 ldz z47, [s_t+128*i0+13764]          products.py:15 > transposition.py:45
+    ADD(x9, x10, 3904);
+    MOVK(x9, 0x3900, 48);
+    AMX(4, x9); //    93 ldz z57, [s_t+128*i0+7910]           products.py:15 > transposition.py:45
+    ADD(x5, x9, 3904);
+    MOVK(x5, 0x3d00, 48);
+    AMX(4, x5); //    94 ldz z61, [s_t+128*i0+11814]          products.py:15 > transposition.py:45
+    ADD(x6, x5, 1948);
+    MOVK(x6, 0x1f00, 48);
+    AMX(4, x6); //    95 ldz z31, [s_t+128*i0+13762]          products.py:15 > transposition.py:45
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x710, 16);
+    AMX(9, x7); //   101 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
+    MOVZ(x8, 0x1100, 0);
+    MOVK(x8, 0x490, 16);
+    AMX(9, x8); //   102 extrv x[256] = z[1::2, 4]            products.py:15 > transposition.py:47
+    MOVZ(x9, 0x1580, 0);
+    MOVK(x9, 0x610, 16);
+    AMX(9, x9); //   103 extrv y[384] = z[1::2, 16]           products.py:15 > transposition.py:47
+    MOVZ(x5, 0x14c0, 0);
+    MOVK(x5, 0x690, 16);
+    AMX(9, x5); //   104 extrv y[192] = z[1::2, 20]           products.py:15 > transposition.py:47
+    MOVZ(x6, 0x1180, 0);
+    MOVK(x6, 0x790, 16);
+    AMX(9, x6); //   105 extrv x[384] = z[1::2, 28]           products.py:15 > transposition.py:47
+    ADD(x7, x10, 62);
+    MOVK(x7, 0x2400, 48);
+    AMX(4, x7); //    96 ldz z36, [s_t+128*i0+4068]           products.py:15 > transposition.py:45
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x410, 16);
+    AMX(9, x8); //   106 extrv x[128] = z[1::2, 0]            products.py:15 > transposition.py:47
+    MOVZ(x9, 0x1440, 0);
+    MOVK(x9, 0x510, 16);
+    AMX(9, x9); //   107 extrv y[64] = z[1::2, 8]             products.py:15 > transposition.py:47
+    ADD(x5, x10, -3846);
+    MOVK(x5, 0x0, 48);
+    AMX(4, x5); //    97 ldz z0, [s_t+128*i0+160]             products.py:15 > transposition.py:45
+    AMX(2, x11); //   107 stx x0, [scratch+1024*i0+704]        products.py:15 > edges.py:43
+    MOVZ(x6, 0x10c0, 0);
+    MOVK(x6, 0x590, 16);
+    AMX(9, x6); //   108 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
+    ADD(x7, x10, 2014);
+    MOVK(x7, 0x2600, 48);
+    AMX(4, x7); //    98 ldz z38, [s_t+128*i0+6020]           products.py:15 > transposition.py:45
+    ADD(x8, x10, 3776);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0x3c00, 48);
+    AMX(4, x8); //    99 ldz z60, [s_t+128*i0+11878]          products.py:15 > transposition.py:45
+    ADD(x9, x8, -2);
+    MOVK(x9, 0x2c00, 48);
+    AMX(4, x9); //   100 ldz z44, [s_t+128*i0+11876]          products.py:15 > transposition.py:45
+    ADD(x5, x7, 3900);
+    MOVK(x5, 0xa00, 48);
+    AMX(4, x5); //   101 ldz z10, [s_t+128*i0+9920]           products.py:15 > transposition.py:45
+    ADD(x6, x11, 448);
+    MOVK(x6, 0x200, 48);
+    AMX(3, x6); //   118 sty y2, [scratch+1024*i0+1152]       products.py:15 > edges.py:43
+    ADD(x7, x10, -1892);
+    MOVK(x7, 0x1200, 48);
+    AMX(4, x7); //   102 ldz z18, [s_t+128*i0+2114]           products.py:15 > transposition.py:45
+    ADD(x8, x10, 2016);
+    MOVK(x8, 0x3600, 48);
+    AMX(4, x8); //   103 ldz z54, [s_t+128*i0+6022]           products.py:15 > transposition.py:45
+    ADD(x9, x5, 3910);
+    MOVK(x9, 0x3e00, 48);
+    AMX(4, x9); //   104 ldz z62, [s_t+128*i0+13830]          products.py:15 > transposition.py:45
+    ADD(x5, x10, 3968);
+    MOVK(x5, 0x3800, 48);
+    AMX(4, x5); //   105 ldz z56, [s_t+128*i0+7974]           products.py:15 > transposition.py:45
+    ADD(x6, x10, 3964);
+    MOVK(x6, 0x1800, 48);
+    AMX(4, x6); //   106 ldz z24, [s_t+128*i0+7970]           products.py:15 > transposition.py:45
+    ADD(x7, x10, 58);
+    MOVK(x7, 0x400, 48);
+    AMX(4, x7); //   107 ldz z4, [s_t+128*i0+4064]            products.py:15 > transposition.py:45
+    ADD(x8, x9, -2);
+    MOVK(x8, 0x2e00, 48);
+    AMX(4, x8); //   108 ldz z46, [s_t+128*i0+13828]          products.py:15 > transposition.py:45
+    ADD(x9, x9, -6);
+    MOVK(x9, 0xe00, 48);
+    AMX(4, x9); //   109 ldz z14, [s_t+128*i0+13824]          products.py:15 > transposition.py:45
+    ADD(x5, x5, 1948);
+    MOVK(x5, 0x1a00, 48);
+    AMX(4, x5); //   110 ldz z26, [s_t+128*i0+9922]           products.py:15 > transposition.py:45
+    ADD(x6, x10, 64);
+    MOVK(x6, 0x3400, 48);
+    AMX(4, x6); //   111 ldz z52, [s_t+128*i0+4070]           products.py:15 > transposition.py:45
+    ADD(x7, x11, -128);
+    MOVK(x7, 0x700, 48);
+    AMX(3, x7); //   106 sty y7, [scratch+1024*i0+576]        products.py:15 > edges.py:43
+    ADD(x8, x10, -3842);
+    MOVK(x8, 0x2000, 48);
+    AMX(4, x8); //   112 ldz z32, [s_t+128*i0+164]            products.py:15 > transposition.py:45
+    ADD(x9, x10, -1894);
+    MOVK(x9, 0x200, 48);
+    AMX(4, x9); //   113 ldz z2, [s_t+128*i0+2112]            products.py:15 > transposition.py:45
+    ADD(x5, x10, -3782);
+    MOVK(x5, 0x100, 48);
+    AMX(4, x5); //   114 ldz z1, [s_t+128*i0+224]             products.py:15 > transposition.py:45
+    ADD(x6, x10, 3962);
+    MOVK(x6, 0x800, 48);
+    AMX(4, x6); //   115 ldz z8, [s_t+128*i0+7968]            products.py:15 > transposition.py:45
+    ADD(x7, x6, 3904);
+    MOVK(x7, 0xc00, 48);
+    AMX(4, x7); //   116 ldz z12, [s_t+128*i0+11872]          products.py:15 > transposition.py:45
+    ADD(x8, x10, 60);
+    MOVK(x8, 0x1400, 48);
+    AMX(4, x8); //   117 ldz z20, [s_t+128*i0+4066]           products.py:15 > transposition.py:45
+    ADD(x9, x10, 2012);
+    MOVK(x9, 0x1600, 48);
+    AMX(4, x9); //   118 ldz z22, [s_t+128*i0+6018]           products.py:15 > transposition.py:45
+    ADD(x5, x10, -1888);
+    MOVK(x5, 0x3200, 48);
+    AMX(4, x5); //   119 ldz z50, [s_t+128*i0+2118]           products.py:15 > transposition.py:45
+    ADD(x6, x10, 3966);
+    MOVK(x6, 0x2800, 48);
+    AMX(4, x6); //   120 ldz z40, [s_t+128*i0+7972]           products.py:15 > transposition.py:45
+    ADD(x7, x6, 1954);
+    MOVK(x7, 0x3a00, 48);
+    AMX(4, x7); //   121 ldz z58, [s_t+128*i0+9926]           products.py:15 > transposition.py:45
+    ADD(x8, x7, 3900);
+    MOVK(x8, 0x1e00, 48);
+    AMX(4, x8); //   122 ldz z30, [s_t+128*i0+13826]          products.py:15 > transposition.py:45
+    ADD(x9, x10, -3840);
+    MOVK(x9, 0x3000, 48);
+    AMX(4, x9); //   123 ldz z48, [s_t+128*i0+166]            products.py:15 > transposition.py:45
+    ADD(x5, x10, -1890);
+    MOVK(x5, 0x2200, 48);
+    AMX(4, x5); //   124 ldz z34, [s_t+128*i0+2116]           products.py:15 > transposition.py:45
+    ADD(x6, x6, 3902);
+    MOVK(x6, 0x1c00, 48);
+    AMX(4, x6); //   125 ldz z28, [s_t+128*i0+11874]          products.py:15 > transposition.py:45
+    ADD(x7, x6, -1950);
+    MOVK(x7, 0x2a00, 48);
+    AMX(4, x7); //   126 ldz z42, [s_t+128*i0+9924]           products.py:15 > transposition.py:45
+    ADD(x8, x10, 2010);
+    MOVK(x8, 0x600, 48);
+    AMX(4, x8); //   127 ldz z6, [s_t+128*i0+6016]            products.py:15 > transposition.py:45
+    ADD(x9, x10, -3844);
+    MOVK(x9, 0x1000, 48);
+    AMX(4, x9); //   128 ldz z16, [s_t+128*i0+162]            products.py:15 > transposition.py:45
+    ADD(x5, x10, 122);
+    MOVK(x5, 0x500, 48);
+    AMX(4, x5); //   129 ldz z5, [s_t+128*i0+4128]            products.py:15 > transposition.py:45
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x480, 16);
+    AMX(9, x6); //   134 extrv x[320] = z[0::2, 4]            products.py:15 > transposition.py:47
+    ADD(x7, x10, 4026);
+    MOVK(x7, 0x900, 48);
+    AMX(4, x7); //   130 ldz z9, [s_t+128*i0+8032]            products.py:15 > transposition.py:45
+    MOVZ(x8, 0x11c0, 0);
+    MOVK(x8, 0x400, 16);
+    AMX(9, x8); //   135 extrv x[448] = z[0::2, 0]            products.py:15 > transposition.py:47
+    ADD(x9, x11, 576);
+    MOVK(x9, 0x700, 48);
+    AMX(2, x9); //   152 stx x7, [scratch+1024*i0+1280]       products.py:15 > edges.py:43
+    ADD(x5, x10, -3780);
+    MOVK(x5, 0x1100, 48);
+    AMX(4, x5); //   131 ldz z17, [s_t+128*i0+226]            products.py:15 > transposition.py:45
+    ADD(x6, x7, 1952);
+    MOVK(x6, 0xb00, 48);
+    AMX(4, x6); //   132 ldz z11, [s_t+128*i0+9984]           products.py:15 > transposition.py:45
+    ADD(x7, x10, -1828);
+    MOVK(x7, 0x1300, 48);
+    AMX(4, x7); //   133 ldz z19, [s_t+128*i0+2178]           products.py:15 > transposition.py:45
+    MOVZ(x8, 0x1000, 0);
+    MOVK(x8, 0x580, 16);
+    AMX(9, x8); //   136 extrv x[0] = z[0::2, 12]             products.py:15 > transposition.py:47
+    MOVZ(x9, 0x1540, 0);
+    MOVK(x9, 0x500, 16);
+    AMX(9, x9); //   137 extrv y[320] = z[0::2, 8]            products.py:15 > transposition.py:47
+    ADD(x5, x11, 704);
+    MOVK(x5, 0x500, 48);
+    AMX(3, x5); //   154 sty y5, [scratch+1024*i0+1408]       products.py:15 > edges.py:43
+    ADD(x6, x11, 768);
+    AMX(2, x6); //   153 stx x0, [scratch+1024*i0+1472]       products.py:15 > edges.py:43
+    ADD(x7, x5, -64);
+    AMX(2, x7); //   151 stx x5, [scratch+1024*i0+1344]       products.py:15 > edges.py:43
+    ADD(x8, x10, -1830);
+    MOVK(x8, 0x300, 48);
+    AMX(4, x8); //   134 ldz z3, [s_t+128*i0+2176]            products.py:15 > transposition.py:45
+    ADD(x9, x11, 128);
+    MOVK(x9, 0x400, 48);
+    AMX(2, x9); //   119 stx x4, [scratch+1024*i0+832]        products.py:15 > edges.py:43
+    ADD(x5, x10, 4028);
+    MOVK(x5, 0x1900, 48);
+    AMX(4, x5); //   135 ldz z25, [s_t+128*i0+8034]           products.py:15 > transposition.py:45
+    ADD(x6, x11, 320);
+    MOVK(x6, 0x600, 48);
+    AMX(3, x6); //   120 sty y6, [scratch+1024*i0+1024]       products.py:15 > edges.py:43
+    ADD(x7, x11, 64);
+    MOVK(x7, 0x200, 48);
+    AMX(2, x7); //   123 stx x2, [scratch+1024*i0+768]        products.py:15 > edges.py:43
+    ADD(x8, x6, 192);
+    AMX(2, x8); //   122 stx x6, [scratch+1024*i0+1216]       products.py:15 > edges.py:43
+    ADD(x9, x11, 384);
+    MOVK(x9, 0x300, 48);
+    AMX(3, x9); //   121 sty y3, [scratch+1024*i0+1088]       products.py:15 > edges.py:43
+    ADD(x5, x10, 2074);
+    MOVK(x5, 0x700, 48);
+    AMX(4, x5); //   136 ldz z7, [s_t+128*i0+6080]            products.py:15 > transposition.py:45
+    ADD(x6, x10, 124);
+    MOVK(x6, 0x1500, 48);
+    AMX(4, x6); //   137 ldz z21, [s_t+128*i0+4130]           products.py:15 > transposition.py:45
+    ADD(x7, x10, 1690);
+    ADD(x7, x7, 8192);
+    MOVK(x7, 0xf00, 48);
+    AMX(4, x7); //   138 ldz z15, [s_t+128*i0+13888]          products.py:15 > transposition.py:45
+    ADD(x8, x5, 3906);
+    MOVK(x8, 0x1b00, 48);
+    AMX(4, x8); //   139 ldz z27, [s_t+128*i0+9986]           products.py:15 > transposition.py:45
+    ADD(x9, x11, -192);
+    AMX(3, x9); //   124 sty y0, [scratch+1024*i0+512]        products.py:15 > edges.py:43
+    ADD(x5, x11, 256);
+    MOVK(x5, 0x300, 48);
+    AMX(2, x5); //   125 stx x3, [scratch+1024*i0+960]        products.py:15 > edges.py:43
+    ADD(x6, x10, 2076);
+    MOVK(x6, 0x1700, 48);
+    AMX(4, x6); //   140 ldz z23, [s_t+128*i0+6082]           products.py:15 > transposition.py:45
+    ADD(x7, x11, -64);
+    MOVK(x7, 0x400, 48);
+    AMX(3, x7); //   126 sty y4, [scratch+1024*i0+640]        products.py:15 > edges.py:43
+    ADD(x8, x8, 1950);
+    MOVK(x8, 0xd00, 48);
+    AMX(4, x8); //   141 ldz z13, [s_t+128*i0+11936]          products.py:15 > transposition.py:45
+    ADD(x9, x11, 192);
+    MOVK(x9, 0x100, 48);
+    AMX(3, x9); //   127 sty y1, [scratch+1024*i0+896]        products.py:15 > edges.py:43
+    ADD(x10, x10, 128);
+    ADD(x11, x11, 1024);
+  } while (AGAIN(x15));
+  ADD(x15, x2, 1510);
+  ADD(x15, x15, 8192);
+  MOVK(x15, 0x3900, 48);
+  AMX(4, x15); //   974 ldz z57, [s_t+9702]                  products.py:15 > transposition.py:45
+  ADD(x12, x15, 3902);
+  MOVK(x12, 0x2d00, 48);
+  AMX(4, x12); //   975 ldz z45, [s_t+13604]                 products.py:15 > transposition.py:45
+  ADD(x10, x2, 1892);
+  MOVK(x10, 0x2100, 48);
+  AMX(4, x10); //   976 ldz z33, [s_t+1892]                  products.py:15 > transposition.py:45
+  ADD(x16, x15, 1950);
+  MOVK(x16, 0x2b00, 48);
+  AMX(4, x16); //   977 ldz z43, [s_t+11652]                 products.py:15 > transposition.py:45
+  ADD(x13, x12, 1954);
+  MOVK(x13, 0x3f00, 48);
+  AMX(4, x13); //   978 ldz z63, [s_t+15558]                 products.py:15 > transposition.py:45
+  ADD(x11, x15, -2);
+  MOVK(x11, 0x2900, 48);
+  AMX(4, x11); //   979 ldz z41, [s_t+9700]                  products.py:15 > transposition.py:45
+  ADD(x5, x12, 1952);
+  MOVK(x5, 0x2f00, 48);
+  AMX(4, x5); //   980 ldz z47, [s_t+15556]                 products.py:15 > transposition.py:45
+  ADD(x6, x15, -1952);
+  MOVK(x6, 0x3700, 48);
+  AMX(4, x6); //   981 ldz z55, [s_t+7750]                  products.py:15 > transposition.py:45
+  ADD(x7, x10, 3904);
+  MOVK(x7, 0x2500, 48);
+  AMX(4, x7); //   982 ldz z37, [s_t+5796]                  products.py:15 > transposition.py:45
+  ADD(x8, x10, 3906);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //   983 ldz z53, [s_t+5798]                  products.py:15 > transposition.py:45
+  ADD(x9, x2, 1894);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //   984 ldz z49, [s_t+1894]                  products.py:15 > transposition.py:45
+  ADD(x15, x15, 1952);
+  MOVK(x15, 0x3b00, 48);
+  AMX(4, x15); //   985 ldz z59, [s_t+11654]                 products.py:15 > transposition.py:45
+  ADD(x12, x12, 1950);
+  MOVK(x12, 0x1f00, 48);
+  AMX(4, x12); //   986 ldz z31, [s_t+15554]                 products.py:15 > transposition.py:45
+  ADD(x10, x2, 3844);
+  MOVK(x10, 0x2300, 48);
+  AMX(4, x10); //   987 ldz z35, [s_t+3844]                  products.py:15 > transposition.py:45
+  ADD(x16, x2, 3846);
+  MOVK(x16, 0x3300, 48);
+  AMX(4, x16); //   988 ldz z51, [s_t+3846]                  products.py:15 > transposition.py:45
+  ADD(x13, x4, 48);
+  MOVK(x13, 0x600, 48);
+  AMX(1, x13); //   970 ldy y6, [scratch+48]                 products.py:15 > few_columns.py:41
+  ADD(x11, x11, 3902);
+  MOVK(x11, 0x1d00, 48);
+  AMX(4, x11); //   989 ldz z29, [s_t+13602]                 products.py:15 > transposition.py:45
+  ADD(x5, x10, 3904);
+  MOVK(x5, 0x2700, 48);
+  AMX(4, x5); //   990 ldz z39, [s_t+7748]                  products.py:15 > transposition.py:45
+  ADD(x6, x15, 1952);
+  MOVK(x6, 0x3d00, 48);
+  AMX(4, x6); //   991 ldz z61, [s_t+13606]                 products.py:15 > transposition.py:45
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x490, 16);
+  AMX(9, x7); //   997 extrv x[128] = z[1::2, 4]            products.py:15 > transposition.py:47
+  AMX(9, x14); //   974 extrv x[0] = z[0::2, 28]             products.py:15 > transposition.py:47
+  ADD(x8, x4, 2752);
+  ADD(x8, x8, 12288);
+  AMX(2, x8); //   991 stx x0, [scratch+15040]              products.py:15 > edges.py:43
+  ADD(x9, x4, 112);
+  MOVK(x9, 0x100, 48);
+  AMX(1, x9); //   975 ldy y1, [scratch+112]                products.py:15 > few_columns.py:41
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x680, 16);
+  AMX(9, x15); //   975 extrv y[256] = z[0::2, 20]           products.py:15 > transposition.py:47
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x700, 16);
+  AMX(9, x12); //   976 extrv y[448] = z[0::2, 24]           products.py:15 > transposition.py:47
+  ADD(x10, x4, 0);
+  MOVK(x10, 0x6100, 48);
+  AMX(0, x10); //   977 ldx x1,x5, [scratch]                 products.py:15 > few_columns.py:42
+  ADD(x16, x8, -128);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   992 sty y4, [scratch+14912]              products.py:15 > edges.py:43
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(9, x13); //   998 extrv y[320] = z[1::2, 24]           products.py:15 > transposition.py:47
+  ADD(x11, x8, 128);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //  1014 stx x2, [scratch+15168]              products.py:15 > edges.py:43
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(9, x5); //   999 extrv x[256] = z[1::2, 28]           products.py:15 > transposition.py:47
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x610, 16);
+  AMX(9, x6); //  1000 extrv y[192] = z[1::2, 16]           products.py:15 > transposition.py:47
+  ADD(x7, x15, 1048576);
+  AMX(9, x7); //  1001 extrv y[256] = z[1::2, 20]           products.py:15 > transposition.py:47
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x410, 16);
+  AMX(9, x14); //  1002 extrv x[128] = z[1::2, 0]            products.py:15 > transposition.py:47
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(9, x8); //  1003 extrv y[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(9, x9); //  1004 extrv x[384] = z[1::2, 12]           products.py:15 > transposition.py:47
+  ADD(x15, x1, 3712);
+  ADD(x15, x15, 4096);
+  MOVK(x15, 0x1900, 48);
+  AMX(4, x15); //  1004 ldz z25, [a+7808]                    products.py:15 > few_columns.py:39
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(9, x12); //   982 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+  ADD(x10, x4, 96);
+  MOVK(x10, 0x700, 48);
+  AMX(0, x10); //   983 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
+  ADD(x16, x4, 32);
+  MOVK(x16, 0x300, 48);
+  AMX(0, x16); //   985 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+  ADD(x13, x10, 2592);
+  ADD(x13, x13, 12288);
+  AMX(3, x13); //   993 sty y7, [scratch+14976]              products.py:15 > edges.py:43
+  ADD(x11, x11, 256);
+  MOVK(x11, 0x400, 48);
+  AMX(3, x11); //  1018 sty y4, [scratch+15424]              products.py:15 > edges.py:43
+  ADD(x5, x4, 16);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //   987 ldy y4, [scratch+16]                 products.py:15 > few_columns.py:41
+  ADD(x6, x10, 48);
+  AMX(1, x6); //   989 ldy y7, [scratch+144]                products.py:15 > few_columns.py:41
+  ADD(x7, x16, 3040);
+  ADD(x7, x7, 12288);
+  AMX(3, x7); //  1017 sty y3, [scratch+15360]              products.py:15 > edges.py:43
+  ADD(x14, x7, -64);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //  1021 stx x6, [scratch+15296]              products.py:15 > edges.py:43
+  ADD(x8, x15, 1952);
+  MOVK(x8, 0x1b00, 48);
+  AMX(4, x8); //  1005 ldz z27, [a+9760]                    products.py:15 > few_columns.py:39
+  ADD(x9, x1, 3136);
+  ADD(x9, x9, 16384);
+  MOVK(x9, 0x2500, 48);
+  AMX(4, x9); //  1006 ldz z37, [a+19520]                   products.py:15 > few_columns.py:39
+  ADD(x15, x9, 1952);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //  1007 ldz z39, [a+21472]                   products.py:15 > few_columns.py:39
+  ADD(x12, x1, 2752);
+  ADD(x12, x12, 24576);
+  MOVK(x12, 0x2d00, 48);
+  AMX(4, x12); //  1008 ldz z45, [a+27328]                   products.py:15 > few_columns.py:39
+  ADD(x10, x12, 1952);
+  MOVK(x10, 0x2f00, 48);
+  AMX(4, x10); //  1009 ldz z47, [a+29280]                   products.py:15 > few_columns.py:39
+  ADD(x16, x8, 1952);
+  MOVK(x16, 0x1d00, 48);
+  AMX(4, x16); //  1010 ldz z29, [a+11712]                   products.py:15 > few_columns.py:39
+  ADD(x13, x9, -1952);
+  MOVK(x13, 0x2300, 48);
+  AMX(4, x13); //  1011 ldz z35, [a+17568]                   products.py:15 > few_columns.py:39
+  ADD(x11, x1, 1952);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); //  1012 ldz z19, [a+1952]                    products.py:15 > few_columns.py:39
+  ADD(x5, x12, -1952);
+  MOVK(x5, 0x2b00, 48);
+  AMX(4, x5); //  1013 ldz z43, [a+25376]                   products.py:15 > few_columns.py:39
+  ADD(x6, x9, 3904);
+  MOVK(x6, 0x2900, 48);
+  AMX(4, x6); //  1014 ldz z41, [a+23424]                   products.py:15 > few_columns.py:39
+  ADD(x7, x9, -3904);
+  MOVK(x7, 0x2100, 48);
+  AMX(4, x7); //  1015 ldz z33, [a+15616]                   products.py:15 > few_columns.py:39
+  ADD(x14, x1, 3904);
+  MOVK(x14, 0x1500, 48);
+  AMX(4, x14); //  1016 ldz z21, [a+3904]                    products.py:15 > few_columns.py:39
+  ADD(x8, x7, -1952);
+  MOVK(x8, 0x1f00, 48);
+  AMX(4, x8); //  1017 ldz z31, [a+13664]                   products.py:15 > few_columns.py:39
+  ADD(x9, x11, 3904);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //  1018 ldz z23, [a+5856]                    products.py:15 > few_columns.py:39
+  ADD(x15, x4, 2816);
+  ADD(x15, x15, 12288);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //  1019 stx x2, [scratch+15104]              products.py:15 > edges.py:43
+  ADD(x12, x1, 0);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //  1019 ldz z17, [a]                         products.py:15 > few_columns.py:39
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(9, x10); //  1025 extrv y[192] = z[1::2, 0]            products.py:15 > few_columns.py:41
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(9, x16); //  1026 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x430, 16);
+  AMX(9, x13); //  1027 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+  MOVZ(x11, 0x40d0, 0);
+  MOVK(x11, 0x800, 16);
+  AMX(14, x11); //  1044 mac16 z[0::2] = x[16] (*) y[208]     products.py:15 > few_columns.py:43
+  ADD(x5, x4, 2560);
+  ADD(x5, x5, 12288);
+  AMX(3, x5); //  1005 sty y0, [scratch+14848]              products.py:15 > edges.py:43
+  ADD(x6, x4, 352);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1005 ldx x1, [scratch+352]                products.py:15 > few_columns.py:42
+  ADD(x7, x5, 640);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //  1015 sty y5, [scratch+15488]              products.py:15 > edges.py:43
+  ADD(x14, x5, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //  1016 stx x4, [scratch+15552]              products.py:15 > edges.py:43
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x4b0, 16);
+  AMX(9, x8); //  1028 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(9, x9); //  1029 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x450, 16);
+  AMX(9, x15); //  1030 extrv y[320] = z[1::2, 2]            products.py:15 > few_columns.py:41
+  MOVZ(x12, 0x4150, 0);
+  MOVK(x12, 0x2, 16);
+  AMX(14, x12); //  1048 mac16 z[0::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
+  ADD(x10, x4, 80);
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //  1009 ldy y3, [scratch+80]                 products.py:15 > few_columns.py:41
+  MOVZ(x16, 0x1500, 0);
+  MOVK(x16, 0x590, 16);
+  AMX(9, x16); //  1031 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(9, x13); //  1032 extrv y[384] = z[1::2, 8]            products.py:15 > few_columns.py:41
+  ADD(x11, x5, 384);
+  MOVK(x11, 0x200, 48);
+  AMX(3, x11); //  1020 sty y2, [scratch+15232]              products.py:15 > edges.py:43
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x490, 16);
+  AMX(9, x5); //  1033 extrv y[128] = z[1::2, 4]            products.py:15 > few_columns.py:41
+  MOVK(x15, 0x550, 16);
+  AMX(9, x15); //  1034 extrv y[320] = z[1::2, 10]           products.py:15 > few_columns.py:41
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(9, x6); //  1035 extrv y[0] = z[1::2, 6]              products.py:15 > few_columns.py:41
+  MOVZ(x7, 0x4090, 0);
+  MOVK(x7, 0x4, 16);
+  AMX(14, x7); //  1052 mac16 z[0::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
+  MOVK(x5, 0x5d0, 16);
+  AMX(9, x5); //  1036 extrv y[128] = z[1::2, 14]           products.py:15 > few_columns.py:41
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x5b0, 16);
+  AMX(9, x14); //  1037 extrv x[128] = z[1::2, 13]           products.py:15 > few_columns.py:42
+  MOVZ(x8, 0x4010, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1056 mac16 z[0::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
+  ADD(x9, x9, 4194304);
+  AMX(9, x9); //  1038 extrv x[384] = z[1::2, 9]            products.py:15 > few_columns.py:42
+  ADD(x12, x4, 128);
+  MOVK(x12, 0x6700, 48);
+  AMX(0, x12); //  1019 ldx x7,x3, [scratch+128]             products.py:15 > few_columns.py:42
+  ADD(x10, x8, 384);
+  AMX(14, x10); //  1060 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x570, 16);
+  AMX(9, x16); //  1039 extrv x[256] = z[1::2, 11]           products.py:15 > few_columns.py:42
+  ADD(x13, x9, 12582912);
+  AMX(9, x13); //  1040 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+  ADD(x11, x1, 1024);
+  ADD(x11, x11, 20480);
+  MOVK(x11, 0x2700, 48);
+  AMX(4, x11); //  1040 ldz z39, [a+21504]                   products.py:15 > few_columns.py:39
+  ADD(x15, x1, 3360);
+  ADD(x15, x15, 12288);
+  MOVK(x15, 0x2100, 48);
+  AMX(4, x15); //  1041 ldz z33, [a+15648]                   products.py:15 > few_columns.py:39
+  ADD(x6, x1, 640);
+  ADD(x6, x6, 28672);
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); //  1042 ldz z47, [a+29312]                   products.py:15 > few_columns.py:39
+  ADD(x7, x6, -3904);
+  MOVK(x7, 0x2b00, 48);
+  AMX(4, x7); //  1043 ldz z43, [a+25408]                   products.py:15 > few_columns.py:39
+  ADD(x5, x1, 1984);
+  MOVK(x5, 0x1300, 48);
+  AMX(4, x5); //  1064 ldz z19, [a+1984]                    products.py:15 > few_columns.py:39
+  ADD(x14, x11, 1952);
+  MOVK(x14, 0x2900, 48);
+  AMX(4, x14); //  1065 ldz z41, [a+23456]                   products.py:15 > few_columns.py:39
+  ADD(x8, x11, -3904);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); //  1066 ldz z35, [a+17600]                   products.py:15 > few_columns.py:39
+  ADD(x9, x1, 3744);
+  ADD(x9, x9, 4096);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //  1067 ldz z25, [a+7840]                    products.py:15 > few_columns.py:39
+  ADD(x12, x1, 3936);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //  1068 ldz z21, [a+3936]                    products.py:15 > few_columns.py:39
+  ADD(x10, x11, -1952);
+  MOVK(x10, 0x2500, 48);
+  AMX(4, x10); //  1069 ldz z37, [a+19552]                   products.py:15 > few_columns.py:39
+  ADD(x16, x6, -1952);
+  MOVK(x16, 0x2d00, 48);
+  AMX(4, x16); //  1070 ldz z45, [a+27360]                   products.py:15 > few_columns.py:39
+  ADD(x13, x1, 32);
+  MOVK(x13, 0x1100, 48);
+  AMX(4, x13); //  1071 ldz z17, [a+32]                      products.py:15 > few_columns.py:39
+  ADD(x11, x4, 224);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1039 ldx x7, [scratch+224]                products.py:15 > few_columns.py:42
+  ADD(x15, x4, 240);
+  MOVK(x15, 0x300, 48);
+  AMX(1, x15); //  1041 ldy y3, [scratch+240]                products.py:15 > few_columns.py:41
+  ADD(x6, x9, 3904);
+  MOVK(x6, 0x1d00, 48);
+  AMX(4, x6); //  1072 ldz z29, [a+11744]                   products.py:15 > few_columns.py:39
+  ADD(x7, x5, 3904);
+  MOVK(x7, 0x1700, 48);
+  AMX(4, x7); //  1073 ldz z23, [a+5888]                    products.py:15 > few_columns.py:39
+  ADD(x5, x4, 160);
+  MOVK(x5, 0x500, 48);
+  AMX(0, x5); //  1043 ldx x5, [scratch+160]                products.py:15 > few_columns.py:42
+  ADD(x14, x9, 1952);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //  1074 ldz z27, [a+9792]                    products.py:15 > few_columns.py:39
+  ADD(x8, x6, 1952);
+  MOVK(x8, 0x1f00, 48);
+  AMX(4, x8); //  1075 ldz z31, [a+13696]                   products.py:15 > few_columns.py:39
+  ADD(x9, x4, 176);
+  MOVK(x9, 0x600, 48);
+  AMX(1, x9); //  1045 ldy y6, [scratch+176]                products.py:15 > few_columns.py:41
+  MOVZ(x12, 0x4150, 0);
+  MOVK(x12, 0x4, 16);
+  AMX(14, x12); //  1076 mac16 z[0::2] += x[272] (*) y[336]   products.py:15 > few_columns.py:43
+  ADD(x10, x5, 48);
+  AMX(1, x10); //  1047 ldy y5, [scratch+208]                products.py:15 > few_columns.py:41
+  ADD(x16, x9, 96);
+  AMX(1, x16); //  1049 ldy y6, [scratch+272]                products.py:15 > few_columns.py:41
+  MOVZ(x13, 0x4110, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  1080 mac16 z[0::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(9, x11); //  1084 extrv y[320] = z[1::2, 0]            products.py:15 > few_columns.py:41
+  MOVZ(x15, 0x4090, 0);
+  MOVK(x15, 0x6, 16);
+  AMX(14, x15); //  1085 mac16 z[0::2] += x[400] (*) y[144]   products.py:15 > few_columns.py:43
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(9, x6); //  1089 extrv x[128] = z[1::2, 1]            products.py:15 > few_columns.py:42
+  ADD(x7, x4, 256);
+  MOVK(x7, 0x6300, 48);
+  AMX(0, x7); //  1053 ldx x3,x7, [scratch+256]             products.py:15 > few_columns.py:42
+  ADD(x5, x12, -131072);
+  AMX(14, x5); //  1106 mac16 z[0::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
+  ADD(x14, x9, 128);
+  AMX(1, x14); //  1057 ldy y6, [scratch+304]                products.py:15 > few_columns.py:41
+  ADD(x8, x4, 288);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1059 ldx x3, [scratch+288]                products.py:15 > few_columns.py:42
+  ADD(x9, x11, 4194304);
+  AMX(9, x9); //  1090 extrv y[320] = z[1::2, 2]            products.py:15 > few_columns.py:41
+  ADD(x12, x6, 4194304);
+  AMX(9, x12); //  1091 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+  AMX(14, x5); //  1110 mac16 z[0::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
+  MOVK(x6, 0x530, 16);
+  AMX(9, x6); //  1092 extrv x[128] = z[1::2, 9]            products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x15c0, 0);
+  MOVK(x10, 0x490, 16);
+  AMX(9, x10); //  1093 extrv y[448] = z[1::2, 4]            products.py:15 > few_columns.py:41
+  ADD(x16, x4, 336);
+  AMX(1, x16); //  1068 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(9, x13); //  1094 extrv x[0] = z[1::2, 7]              products.py:15 > few_columns.py:42
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(9, x11); //  1095 extrv y[64] = z[1::2, 6]             products.py:15 > few_columns.py:41
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(9, x15); //  1096 extrv x[384] = z[1::2, 5]            products.py:15 > few_columns.py:42
+  MOVZ(x7, 0x41d0, 0);
+  MOVK(x7, 0x6, 16);
+  AMX(14, x7); //  1114 mac16 z[0::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
+  MOVK(x10, 0x610, 16);
+  AMX(9, x10); //  1097 extrv y[448] = z[1::2, 16]           products.py:15 > few_columns.py:41
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(9, x14); //  1098 extrv y[0] = z[1::2, 10]             products.py:15 > few_columns.py:41
+  ADD(x8, x4, 368);
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //  1074 ldy y2, [scratch+368]                products.py:15 > few_columns.py:41
+  ADD(x9, x4, 384);
+  MOVK(x9, 0x6300, 48);
+  AMX(0, x9); //  1076 ldx x3,x7, [scratch+384]             products.py:15 > few_columns.py:42
+  MOVZ(x12, 0x4050, 0);
+  AMX(14, x12); //  1118 mac16 z[0::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
+  ADD(x5, x4, 400);
+  MOVK(x5, 0x400, 48);
+  AMX(1, x5); //  1078 ldy y4, [scratch+400]                products.py:15 > few_columns.py:41
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x510, 16);
+  AMX(9, x6); //  1099 extrv y[192] = z[1::2, 8]            products.py:15 > few_columns.py:41
+  MOVZ(x16, 0x40d0, 0);
+  MOVK(x16, 0x2, 16);
+  AMX(14, x16); //  1122 mac16 z[0::2] += x[144] (*) y[208]   products.py:15 > few_columns.py:43
+  ADD(x13, x4, 464);
+  MOVK(x13, 0x500, 48);
+  AMX(1, x13); //  1080 ldy y5, [scratch+464]                products.py:15 > few_columns.py:41
+  ADD(x11, x4, 432);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  1082 ldy y1, [scratch+432]                products.py:15 > few_columns.py:41
+  MOVK(x15, 0x5b0, 16);
+  AMX(9, x15); //  1100 extrv x[384] = z[1::2, 13]           products.py:15 > few_columns.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x590, 16);
+  AMX(9, x7); //  1101 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x570, 16);
+  AMX(9, x10); //  1102 extrv x[64] = z[1::2, 11]            products.py:15 > few_columns.py:42
+  ADD(x14, x8, 48);
+  AMX(0, x14); //  1086 ldx x2, [scratch+416]                products.py:15 > few_columns.py:42
+  MOVZ(x8, 0x4010, 0);
+  MOVK(x8, 0x1, 16);
+  AMX(14, x8); //  1126 mac16 z[0::2] += x[80] (*) y[16]     products.py:15 > few_columns.py:43
+  MOVZ(x9, 0x4110, 0);
+  MOVK(x9, 0x6, 16);
+  AMX(14, x9); //  1130 mac16 z[0::2] += x[400] (*) y[272]   products.py:15 > few_columns.py:43
   MOVZ(x12, 0x1100, 0);
-  MOVK(x12, 0x7a0, 16);
-  AMX(9, x12); //  1485 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
+  MOVK(x12, 0x630, 16);
+  AMX(9, x12); //  1103 extrv x[256] = z[1::2, 17]           products.py:15 > few_columns.py:42
+  ADD(x5, x14, 80);
+  AMX(1, x5); //  1092 ldy y2, [scratch+496]                products.py:15 > few_columns.py:41
+  ADD(x6, x4, 560);
+  MOVK(x6, 0x600, 48);
+  AMX(1, x6); //  1094 ldy y6, [scratch+560]                products.py:15 > few_columns.py:41
+  ADD(x16, x4, 528);
+  AMX(1, x16); //  1096 ldy y0, [scratch+528]                products.py:15 > few_columns.py:41
+  ADD(x13, x4, 512);
+  MOVK(x13, 0x6500, 48);
+  AMX(0, x13); //  1098 ldx x5,x1, [scratch+512]             products.py:15 > few_columns.py:42
+  ADD(x11, x4, 480);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  1100 ldx x7, [scratch+480]                products.py:15 > few_columns.py:42
+  ADD(x15, x15, 4194304);
+  AMX(9, x15); //  1104 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(9, x7); //  1105 extrv x[0] = z[1::2, 21]             products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x5d0, 16);
+  AMX(9, x10); //  1134 extrv y[64] = z[1::2, 14]            products.py:15 > few_columns.py:41
+  ADD(x14, x9, -192);
+  AMX(14, x14); //  1151 mac16 z[0::2] += x[400] (*) y[80]    products.py:15 > few_columns.py:43
+  MOVZ(x8, 0x41d0, 0);
+  MOVK(x8, 0x4, 16);
+  AMX(14, x8); //  1155 mac16 z[0::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(9, x9); //  1135 extrv y[128] = z[1::2, 20]           products.py:15 > few_columns.py:41
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x670, 16);
+  AMX(9, x12); //  1136 extrv x[128] = z[1::2, 19]           products.py:15 > few_columns.py:42
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x650, 16);
+  AMX(9, x5); //  1137 extrv y[320] = z[1::2, 18]           products.py:15 > few_columns.py:41
+  ADD(x6, x4, 624);
+  MOVK(x6, 0x100, 48);
+  AMX(1, x6); //  1102 ldy y1, [scratch+624]                products.py:15 > few_columns.py:41
+  ADD(x16, x4, 592);
+  MOVK(x16, 0x300, 48);
+  AMX(1, x16); //  1104 ldy y3, [scratch+592]                products.py:15 > few_columns.py:41
+  ADD(x13, x16, -48);
+  AMX(0, x13); //  1106 ldx x3, [scratch+544]                products.py:15 > few_columns.py:42
+  MOVZ(x11, 0x4150, 0);
+  MOVK(x11, 0x2, 16);
+  AMX(14, x11); //  1159 mac16 z[0::2] += x[144] (*) y[336]   products.py:15 > few_columns.py:43
+  MOVZ(x15, 0x4090, 0);
+  AMX(14, x15); //  1163 mac16 z[0::2] += x[16] (*) y[144]    products.py:15 > few_columns.py:43
+  ADD(x7, x4, 608);
+  MOVK(x7, 0x700, 48);
+  AMX(0, x7); //  1108 ldx x7, [scratch+608]                products.py:15 > few_columns.py:42
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x6d0, 16);
+  AMX(9, x10); //  1138 extrv y[0] = z[1::2, 22]             products.py:15 > few_columns.py:41
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x6f0, 16);
+  AMX(9, x14); //  1139 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
+  MOVZ(x8, 0x4010, 0);
+  MOVK(x8, 0x6, 16);
+  AMX(14, x8); //  1167 mac16 z[0::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(9, x9); //  1140 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x790, 16);
+  AMX(9, x12); //  1141 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+  ADD(x5, x4, 720);
+  MOVK(x5, 0x500, 48);
+  AMX(1, x5); //  1110 ldy y5, [scratch+720]                products.py:15 > few_columns.py:41
+  ADD(x6, x7, 144);
+  AMX(1, x6); //  1112 ldy y7, [scratch+752]                products.py:15 > few_columns.py:41
+  MOVK(x14, 0x7f0, 16);
+  AMX(9, x14); //  1142 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x750, 16);
+  AMX(9, x16); //  1143 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+  ADD(x13, x13, 144);
+  AMX(1, x13); //  1115 ldy y3, [scratch+688]                products.py:15 > few_columns.py:41
+  ADD(x11, x13, -16);
+  AMX(0, x11); //  1117 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
+  ADD(x15, x7, 128);
+  AMX(0, x15); //  1119 ldx x7, [scratch+736]                products.py:15 > few_columns.py:42
   ADD(x7, x4, 640);
   MOVK(x7, 0x6100, 48);
-  AMX(0, x7); //  1452 ldx x1,x5, [scratch+640]             products.py:15 > few_columns.py:42
-  MOVZ(x14, 0x4010, 0);
-  MOVK(x14, 0x10, 16);
-  AMX(14, x14); //  1510 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-  ADD(x9, x5, 16);
-  AMX(1, x9); //  1454 ldy y7, [scratch+752]                products.py:15 > few_columns.py:41
+  AMX(0, x7); //  1121 ldx x1,x5, [scratch+640]             products.py:15 > few_columns.py:42
+  ADD(x10, x4, 656);
+  MOVK(x10, 0x100, 48);
+  AMX(1, x10); //  1123 ldy y1, [scratch+656]                products.py:15 > few_columns.py:41
   MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x760, 16);
-  AMX(9, x8); //  1486 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x7c0, 16);
-  AMX(9, x10); //  1487 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-  ADD(x13, x4, 880);
-  ADD(x11, x1, 1088);
-  ADD(x11, x11, 20480);
-  MOVK(x11, 0x2600, 48);
-  MOVZ(x16, 0x4090, 0);
-  MOVK(x16, 0x12, 16);
-  MOVZ(x5, 0x4050, 0);
-  MOVK(x5, 0x11, 16);
+  MOVK(x8, 0x770, 16);
+  AMX(9, x8); //  1144 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x710, 16);
+  AMX(9, x9); //  1145 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x7b0, 16);
+  AMX(9, x12); //  1146 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+  MOVZ(x5, 0x1000, 0);
+  MOVK(x5, 0x730, 16);
+  AMX(9, x5); //  1147 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+  MOVZ(x6, 0x4010, 0);
+  AMX(14, x6); //  1171 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+  ADD(x14, x4, 880);
+  ADD(x16, x1, 1088);
+  ADD(x16, x16, 20480);
+  MOVK(x16, 0x2700, 48);
+  MOVZ(x13, 0x4090, 0);
+  MOVK(x13, 0x2, 16);
+  MOVZ(x11, 0x4050, 0);
+  MOVK(x11, 0x1, 16);
   MOVZ(x15, 0x4110, 0);
-  MOVK(x15, 0x14, 16);
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x480, 16);
-  MOVZ(x12, 0x1d, 0);
+  MOVK(x15, 0x4, 16);
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x490, 16);
+  MOVZ(x10, 0x1d, 0);
   do { // for i0 < 29
-    AMX(1, x13); //  1462 ldy y0, [scratch+512*i0+880]         products.py:15 > few_columns.py:41
-    AMX(4, x11); //  1487 ldz z38, [a+64*i0+21568]             products.py:15 > few_columns.py:39
-    ADD(x7, x11, -3904);
-    MOVK(x7, 0x2200, 48);
-    AMX(4, x7); //  1488 ldz z34, [a+64*i0+17664]             products.py:15 > few_columns.py:39
-    ADD(x14, x11, -1376);
-    ADD(x14, x14, -12288);
-    MOVK(x14, 0x1800, 48);
-    AMX(4, x14); //  1489 ldz z24, [a+64*i0+7904]              products.py:15 > few_columns.py:39
-    ADD(x9, x11, -992);
-    ADD(x9, x9, -20480);
-    MOVK(x9, 0x1000, 48);
-    AMX(4, x9); //  1490 ldz z16, [a+64*i0+96]                products.py:15 > few_columns.py:39
-    ADD(x8, x7, -1952);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //  1491 ldz z32, [a+64*i0+15712]             products.py:15 > few_columns.py:39
-    ADD(x10, x14, 1952);
-    MOVK(x10, 0x1a00, 48);
-    AMX(4, x10); //  1492 ldz z26, [a+64*i0+9856]              products.py:15 > few_columns.py:39
-    ADD(x7, x9, 1952);
-    MOVK(x7, 0x1200, 48);
-    AMX(4, x7); //  1493 ldz z18, [a+64*i0+2048]              products.py:15 > few_columns.py:39
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x1400, 48);
-    AMX(4, x14); //  1514 ldz z20, [a+64*i0+4000]              products.py:15 > few_columns.py:39
-    ADD(x9, x11, 3904);
-    MOVK(x9, 0x2a00, 48);
-    AMX(4, x9); //  1515 ldz z42, [a+64*i0+25472]             products.py:15 > few_columns.py:39
-    ADD(x8, x11, -1952);
-    MOVK(x8, 0x2400, 48);
-    AMX(4, x8); //  1516 ldz z36, [a+64*i0+19616]             products.py:15 > few_columns.py:39
-    ADD(x10, x9, 1952);
-    MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //  1517 ldz z44, [a+64*i0+27424]             products.py:15 > few_columns.py:39
-    ADD(x7, x11, -3712);
-    ADD(x7, x7, -4096);
-    MOVK(x7, 0x1e00, 48);
-    AMX(4, x7); //  1518 ldz z30, [a+64*i0+13760]             products.py:15 > few_columns.py:39
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x2e00, 48);
-    AMX(4, x14); //  1519 ldz z46, [a+64*i0+29376]             products.py:15 > few_columns.py:39
-    ADD(x9, x7, -1952);
-    MOVK(x9, 0x1c00, 48);
-    AMX(4, x9); //  1520 ldz z28, [a+64*i0+11808]             products.py:15 > few_columns.py:39
-    ADD(x8, x11, 1952);
-    MOVK(x8, 0x2800, 48);
-    AMX(4, x8); //  1521 ldz z40, [a+64*i0+23520]             products.py:15 > few_columns.py:39
-    ADD(x10, x11, -3328);
-    ADD(x10, x10, -12288);
-    MOVK(x10, 0x1600, 48);
-    AMX(4, x10); //  1522 ldz z22, [a+64*i0+5952]              products.py:15 > few_columns.py:39
-    AMX(14, x16); //  1523 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-    AMX(14, x15); //  1527 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    ADD(x7, x13, -112);
-    MOVK(x7, 0x6400, 48);
-    AMX(0, x7); //  1491 ldx x4,x0, [scratch+512*i0+768]      products.py:15 > few_columns.py:42
-    AMX(9, x6); //  1531 extrv y[192] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x420, 16);
-    AMX(9, x14); //  1532 extrv x[192] = z[0::2, 1]            products.py:15 > few_columns.py:42
-    ADD(x9, x13, -96);
-    MOVK(x9, 0x200, 48);
-    AMX(1, x9); //  1493 ldy y2, [scratch+512*i0+784]         products.py:15 > few_columns.py:41
-    MOVZ(x8, 0x1040, 0);
-    MOVK(x8, 0x460, 16);
-    AMX(9, x8); //  1533 extrv x[64] = z[0::2, 3]             products.py:15 > few_columns.py:42
-    MOVZ(x10, 0x1440, 0);
-    MOVK(x10, 0x400, 16);
-    AMX(9, x10); //  1534 extrv y[64] = z[0::2, 0]             products.py:15 > few_columns.py:41
-    ADD(x7, x9, 16);
-    AMX(0, x7); //  1495 ldx x2, [scratch+512*i0+800]         products.py:15 > few_columns.py:42
-    MOVZ(x14, 0x1500, 0);
-    MOVK(x14, 0x440, 16);
-    AMX(9, x14); //  1535 extrv y[256] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x4190, 0);
-    MOVK(x9, 0x16, 16);
-    AMX(14, x9); //  1536 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x8, 0x11c0, 0);
-    MOVK(x8, 0x4a0, 16);
-    AMX(9, x8); //  1540 extrv x[448] = z[0::2, 5]            products.py:15 > few_columns.py:42
-    ADD(x10, x13, -64);
-    MOVK(x10, 0x500, 48);
-    AMX(1, x10); //  1507 ldy y5, [scratch+512*i0+816]         products.py:15 > few_columns.py:41
-    ADD(x7, x5, 131072);
-    AMX(14, x7); //  1551 mac16 z[1::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
-    ADD(x14, x5, 192);
-    AMX(14, x14); //  1555 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
-    ADD(x9, x13, -32);
-    MOVK(x9, 0x400, 48);
-    AMX(1, x9); //  1515 ldy y4, [scratch+512*i0+848]         products.py:15 > few_columns.py:41
-    MOVZ(x8, 0x40d0, 0);
-    MOVK(x8, 0x17, 16);
-    AMX(14, x8); //  1559 mac16 z[1::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x560, 16);
-    AMX(9, x10); //  1541 extrv x[0] = z[0::2, 11]             products.py:15 > few_columns.py:42
-    ADD(x7, x13, 16);
-    MOVK(x7, 0x6200, 48);
-    AMX(0, x7); //  1517 ldx x2,x6, [scratch+512*i0+896]      products.py:15 > few_columns.py:42
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x4c0, 16);
-    AMX(9, x14); //  1542 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    ADD(x9, x13, -16);
-    MOVK(x9, 0x500, 48);
-    AMX(0, x9); //  1519 ldx x5, [scratch+512*i0+864]         products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1100, 0);
-    MOVK(x8, 0x4e0, 16);
-    AMX(9, x8); //  1543 extrv x[256] = z[0::2, 7]            products.py:15 > few_columns.py:42
-    ADD(x10, x15, 192);
-    AMX(14, x10); //  1563 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
-    ADD(x7, x13, 112);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  1521 ldx x3, [scratch+512*i0+992]         products.py:15 > few_columns.py:42
-    ADD(x14, x13, 32);
-    MOVK(x14, 0x200, 48);
-    AMX(1, x14); //  1523 ldy y2, [scratch+512*i0+912]         products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x1440, 0);
-    MOVK(x9, 0x500, 16);
-    AMX(9, x9); //  1544 extrv y[64] = z[0::2, 8]             products.py:15 > few_columns.py:41
-    ADD(x8, x13, 176);
-    MOVK(x8, 0x400, 48);
-    AMX(0, x8); //  1525 ldx x4, [scratch+512*i0+1056]        products.py:15 > few_columns.py:42
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x5a0, 16);
-    AMX(9, x10); //  1545 extrv x[320] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x540, 16);
-    AMX(9, x7); //  1546 extrv y[256] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    ADD(x14, x13, 96);
-    MOVK(x14, 0x700, 48);
-    AMX(1, x14); //  1527 ldy y7, [scratch+512*i0+976]         products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x5c0, 16);
-    AMX(9, x9); //  1547 extrv y[0] = z[0::2, 14]             products.py:15 > few_columns.py:41
-    MOVZ(x8, 0x11c0, 0);
-    MOVK(x8, 0x6e0, 16);
-    AMX(9, x8); //  1548 extrv x[448] = z[0::2, 23]           products.py:15 > few_columns.py:42
-    MOVZ(x10, 0x1580, 0);
-    MOVK(x10, 0x580, 16);
-    AMX(9, x10); //  1549 extrv y[384] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    MOVZ(x7, 0x14c0, 0);
-    MOVK(x7, 0x640, 16);
-    AMX(9, x7); //  1550 extrv y[192] = z[0::2, 18]           products.py:15 > few_columns.py:41
-    ADD(x14, x13, 64);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1533 ldy y5, [scratch+512*i0+944]         products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x520, 16);
-    AMX(9, x9); //  1567 extrv x[64] = z[0::2, 9]             products.py:15 > few_columns.py:42
-    AMX(14, x5); //  1584 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
-    ADD(x8, x13, 128);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  1535 ldy y1, [scratch+512*i0+1008]        products.py:15 > few_columns.py:41
-    ADD(x10, x13, 160);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  1537 ldy y2, [scratch+512*i0+1040]        products.py:15 > few_columns.py:41
-    ADD(x7, x8, -80);
-    AMX(0, x7); //  1539 ldx x1, [scratch+512*i0+928]         products.py:15 > few_columns.py:42
-    ADD(x14, x15, -262144);
-    AMX(14, x14); //  1588 mac16 z[1::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
-    MOVZ(x9, 0x1540, 0);
-    MOVK(x9, 0x680, 16);
-    AMX(9, x9); //  1568 extrv y[320] = z[0::2, 20]           products.py:15 > few_columns.py:41
-    MOVZ(x8, 0x4190, 0);
-    MOVK(x8, 0x15, 16);
-    AMX(14, x8); //  1592 mac16 z[1::2] += x[336] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x6a0, 16);
-    AMX(9, x10); //  1569 extrv x[320] = z[0::2, 21]           products.py:15 > few_columns.py:42
-    ADD(x7, x13, 224);
-    MOVK(x7, 0x600, 48);
-    AMX(1, x7); //  1542 ldy y6, [scratch+512*i0+1104]        products.py:15 > few_columns.py:41
-    ADD(x14, x13, 240);
-    AMX(0, x14); //  1544 ldx x0, [scratch+512*i0+1120]        products.py:15 > few_columns.py:42
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x620, 16);
-    AMX(9, x9); //  1570 extrv x[64] = z[0::2, 17]            products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x15c0, 0);
-    MOVK(x8, 0x6c0, 16);
-    AMX(9, x8); //  1571 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x5e0, 16);
-    AMX(9, x10); //  1572 extrv x[128] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    ADD(x7, x16, -128);
-    AMX(14, x7); //  1596 mac16 z[1::2] += x[144] (*) y[16]    products.py:15 > few_columns.py:43
-    ADD(x14, x13, 144);
-    MOVK(x14, 0x6200, 48);
-    AMX(0, x14); //  1546 ldx x2,x6, [scratch+512*i0+1024]     products.py:15 > few_columns.py:42
-    MOVZ(x9, 0x10c0, 0);
-    MOVK(x9, 0x660, 16);
-    AMX(9, x9); //  1573 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1440, 0);
-    MOVK(x8, 0x600, 16);
-    AMX(9, x8); //  1574 extrv y[64] = z[0::2, 16]            products.py:15 > few_columns.py:41
-    ADD(x10, x13, 192);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //  1548 ldy y4, [scratch+512*i0+1072]        products.py:15 > few_columns.py:41
-    AMX(14, x5); //  1600 mac16 z[1::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
-    MOVZ(x7, 0x40d0, 0);
-    MOVK(x7, 0x13, 16);
-    AMX(14, x7); //  1604 mac16 z[1::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
-    ADD(x14, x13, 256);
-    AMX(1, x14); //  1550 ldy y0, [scratch+512*i0+1136]        products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x4150, 0);
-    MOVK(x9, 0x15, 16);
-    AMX(14, x9); //  1608 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-    MOVZ(x8, 0x41d0, 0);
-    MOVK(x8, 0x17, 16);
-    AMX(14, x8); //  1612 mac16 z[1::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
-    ADD(x10, x13, 384);
-    MOVK(x10, 0x700, 48);
-    AMX(1, x10); //  1552 ldy y7, [scratch+512*i0+1264]        products.py:15 > few_columns.py:41
-    ADD(x7, x13, 304);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  1554 ldx x3, [scratch+512*i0+1184]        products.py:15 > few_columns.py:42
-    ADD(x14, x13, 272);
-    MOVK(x14, 0x6100, 48);
-    AMX(0, x14); //  1556 ldx x1,x5, [scratch+512*i0+1152]     products.py:15 > few_columns.py:42
-    ADD(x9, x13, 288);
-    MOVK(x9, 0x100, 48);
-    AMX(1, x9); //  1558 ldy y1, [scratch+512*i0+1168]        products.py:15 > few_columns.py:41
-    ADD(x8, x7, 16);
-    AMX(1, x8); //  1560 ldy y3, [scratch+512*i0+1200]        products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x1080, 0);
-    MOVK(x10, 0x760, 16);
-    AMX(9, x10); //  1575 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1580, 0);
-    MOVK(x7, 0x7c0, 16);
-    AMX(9, x7); //  1576 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-    ADD(x14, x13, 352);
-    MOVK(x14, 0x500, 48);
-    AMX(1, x14); //  1562 ldy y5, [scratch+512*i0+1232]        products.py:15 > few_columns.py:41
-    ADD(x9, x13, 368);
-    MOVK(x9, 0x700, 48);
-    AMX(0, x9); //  1564 ldx x7, [scratch+512*i0+1248]        products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1500, 0);
-    MOVK(x8, 0x780, 16);
-    AMX(9, x8); //  1577 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x7a0, 16);
-    AMX(9, x10); //  1578 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x740, 16);
-    AMX(9, x7); //  1579 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x7e0, 16);
-    AMX(9, x14); //  1580 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-    MOVZ(x9, 0x1000, 0);
-    MOVK(x9, 0x720, 16);
-    AMX(9, x9); //  1581 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1400, 0);
-    MOVK(x8, 0x700, 16);
-    AMX(9, x8); //  1582 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x4010, 0);
-    MOVK(x10, 0x10, 16);
-    AMX(14, x10); //  1616 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    ADD(x13, x13, 512);
-    ADD(x11, x11, 64);
-  } while (AGAIN(x12));
-  AMX(14, x16); //  4728 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-  AMX(14, x15); //  4732 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-  MOVZ(x12, 0x4190, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  4736 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-  ADD(x13, x9, 1048576);
-  AMX(9, x13); //  4742 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x750, 16);
-  AMX(9, x11); //  4743 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x770, 16);
-  AMX(9, x6); //  4744 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
-  ADD(x5, x8, 9437184);
-  AMX(9, x5); //  4745 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x7b0, 16);
-  AMX(9, x7); //  4746 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x7d0, 16);
-  AMX(9, x14); //  4747 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x7f0, 16);
-  AMX(9, x9); //  4748 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //  4749 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-  MOVZ(x10, 0x330, 16);
-  MOVK(x10, 0x5, 32);
-  MOVK(x10, 0x1, 48);
-  AMX(18, x10); //  4759 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-  ADD(x16, x10, 2162688);
-  AMX(18, x16); //  4760 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-  ADD(x15, x10, 4325376);
-  AMX(18, x15); //  4761 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-  MOVK(x10, 0x390, 16);
-  MOVK(x10, 0x4, 32);
-  AMX(18, x10); //  4762 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-  ADD(x12, x10, 64);
-  ADD(x12, x12, 2097152);
-  AMX(18, x12); //  4763 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-  ADD(x13, x10, 128);
-  ADD(x13, x13, 4194304);
-  AMX(18, x13); //  4764 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-  ADD(x11, x4, 1376);
-  ADD(x11, x11, 16384);
-  MOVK(x11, 0x3300, 48);
-  AMX(5, x11); //  4765 stz z51, [scratch+17760]             products.py:15 > few_columns.py:16
-  ADD(x6, x15, -6225920);
-  AMX(18, x6); //  4766 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-  ADD(x5, x11, 2016);
-  MOVK(x5, 0x3500, 48);
-  AMX(5, x5); //  4767 stz z53, [scratch+19776]             products.py:15 > few_columns.py:16
-  ADD(x7, x11, 4032);
-  MOVK(x7, 0x3700, 48);
-  AMX(5, x7); //  4768 stz z55, [scratch+21792]             products.py:15 > few_columns.py:16
-  ADD(x14, x10, 192);
-  ADD(x14, x14, 6291456);
-  AMX(18, x14); //  4769 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-  ADD(x9, x5, 4032);
-  MOVK(x9, 0x3900, 48);
-  AMX(5, x9); //  4770 stz z57, [scratch+23808]             products.py:15 > few_columns.py:16
-  ADD(x8, x7, 4032);
-  MOVK(x8, 0x3b00, 48);
-  AMX(5, x8); //  4771 stz z59, [scratch+25824]             products.py:15 > few_columns.py:16
-  ADD(x16, x11, -2016);
-  MOVK(x16, 0x3100, 48);
-  AMX(5, x16); //  4772 stz z49, [scratch+15744]             products.py:15 > few_columns.py:16
-  ADD(x15, x8, 2016);
-  MOVK(x15, 0x3d00, 48);
-  AMX(5, x15); //  4773 stz z61, [scratch+27840]             products.py:15 > few_columns.py:16
-  ADD(x10, x8, 4032);
-  MOVK(x10, 0x3f00, 48);
-  AMX(5, x10); //  4775 stz z63, [scratch+29856]             products.py:15 > few_columns.py:16
-  MOVZ(x12, 0x28, 0);
-  do { // for i0 < 40
-    MOVZ(x11, 0xaa80, 0);
-    MOVK(x11, 0x1d, 16);
-    MOVK(x11, 0x3800, 48);
-    ADD_REGISTER(x13, x1, x11);
-    MOVZ(x6, 0xb700, 0);
-    MSUB(x13, x12, x6, x13);
-    AMX(4, x13); //  4747 ldz z56, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
-    ADD(x5, x13, 1760);
-    ADD(x5, x5, 4096);
-    MOVK(x5, 0x3e00, 48);
-    AMX(4, x5); //  4748 ldz z62, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
-    ADD(x7, x13, -3520);
-    ADD(x7, x7, -8192);
-    MOVK(x7, 0x2c00, 48);
-    AMX(4, x7); //  4749 ldz z44, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
-    ADD(x14, x13, -2752);
-    ADD(x14, x14, -24576);
-    MOVK(x14, 0x1c00, 48);
-    AMX(4, x14); //  4750 ldz z28, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
-    ADD(x9, x13, -2176);
-    ADD(x9, x9, -36864);
-    MOVK(x9, 0x1000, 48);
-    AMX(4, x9); //  4751 ldz z16, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
-    ADD(x8, x7, 3904);
-    MOVK(x8, 0x3000, 48);
-    AMX(4, x8); //  4752 ldz z48, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
-    ADD(x16, x13, -3136);
-    ADD(x16, x16, -16384);
-    MOVK(x16, 0x2400, 48);
-    AMX(4, x16); //  4753 ldz z36, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
-    ADD(x15, x14, -3904);
-    MOVK(x15, 0x1800, 48);
-    AMX(4, x15); //  4754 ldz z24, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
-    ADD(x10, x7, 1952);
-    MOVK(x10, 0x2e00, 48);
-    AMX(4, x10); //  4755 ldz z46, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
-    ADD(x11, x13, -3904);
-    MOVK(x11, 0x3400, 48);
-    AMX(4, x11); //  4756 ldz z52, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
-    ADD(x6, x7, -3904);
-    MOVK(x6, 0x2800, 48);
-    AMX(4, x6); //  4757 ldz z40, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
-    ADD(x13, x4, 16);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  4755 ldy y4, [scratch+16]                 products.py:15 > few_columns.py:41
-    ADD(x5, x16, -1952);
-    MOVK(x5, 0x2200, 48);
-    AMX(4, x5); //  4758 ldz z34, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
-    ADD(x7, x11, 1760);
-    ADD(x7, x7, 4096);
-    MOVK(x7, 0x3a00, 48);
-    AMX(4, x7); //  4759 ldz z58, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
-    ADD(x14, x16, 1952);
-    MOVK(x14, 0x2600, 48);
-    AMX(4, x14); //  4760 ldz z38, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
-    ADD(x9, x11, -1952);
-    MOVK(x9, 0x3200, 48);
-    AMX(4, x9); //  4761 ldz z50, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
+    AMX(1, x14); //  1135 ldy y0, [scratch+512*i0+880]         products.py:15 > few_columns.py:41
+    AMX(4, x16); //  1147 ldz z39, [a+64*i0+21568]             products.py:15 > few_columns.py:39
     ADD(x8, x16, -3904);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //  4762 ldz z32, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
-    ADD(x16, x6, 1952);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //  4763 ldz z42, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
-    ADD(x15, x5, -3904);
-    MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //  4764 ldz z30, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
-    ADD(x10, x11, -608);
-    ADD(x10, x10, -28672);
-    MOVK(x10, 0x1600, 48);
-    AMX(4, x10); //  4765 ldz z22, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
-    ADD(x11, x11, 1952);
-    MOVK(x11, 0x3600, 48);
-    AMX(4, x11); //  4766 ldz z54, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
-    ADD(x6, x10, -1952);
-    MOVK(x6, 0x1400, 48);
-    AMX(4, x6); //  4767 ldz z20, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x1a00, 48);
-    AMX(4, x13); //  4768 ldz z26, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
-    ADD(x5, x10, -3904);
-    MOVK(x5, 0x1200, 48);
-    AMX(4, x5); //  4769 ldz z18, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
-    ADD(x7, x4, 0);
-    MOVK(x7, 0x6100, 48);
-    AMX(0, x7); //  4763 ldx x1,x5, [scratch]                 products.py:15 > few_columns.py:42
-    ADD(x14, x4, 32);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  4765 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
-    ADD(x9, x4, 48);
-    MOVK(x9, 0x700, 48);
-    AMX(1, x9); //  4767 ldy y7, [scratch+48]                 products.py:15 > few_columns.py:41
-    ADD(x8, x4, 80);
-    MOVK(x8, 0x500, 48);
-    AMX(1, x8); //  4769 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
-    ADD(x16, x11, 1760);
-    ADD(x16, x16, 4096);
-    MOVK(x16, 0x3c00, 48);
-    AMX(4, x16); //  4770 ldz z60, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(9, x15); //  4776 extrv x[0] = z[0::2, 1]              products.py:15 > few_columns.py:42
-    MOVZ(x10, 0x14c0, 0);
-    MOVK(x10, 0x400, 16);
-    AMX(9, x10); //  4777 extrv y[192] = z[0::2, 0]            products.py:15 > few_columns.py:41
-    MOVZ(x11, 0x40d0, 0);
-    MOVK(x11, 0x810, 16);
-    AMX(14, x11); //  4794 mac16 z[1::2] = x[16] (*) y[208]     products.py:15 > few_columns.py:43
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x440, 16);
-    AMX(9, x6); //  4778 extrv y[384] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x460, 16);
-    AMX(9, x13); //  4779 extrv x[128] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x4a0, 16);
-    AMX(9, x5); //  4780 extrv x[256] = z[0::2, 5]            products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x4190, 0);
-    MOVK(x7, 0x12, 16);
-    AMX(14, x7); //  4798 mac16 z[1::2] += x[144] (*) y[400]   products.py:15 > few_columns.py:43
-    MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x4e0, 16);
-    AMX(9, x14); //  4781 extrv x[384] = z[0::2, 7]            products.py:15 > few_columns.py:42
+    MOVK(x8, 0x2300, 48);
+    AMX(4, x8); //  1148 ldz z35, [a+64*i0+17664]             products.py:15 > few_columns.py:39
+    ADD(x9, x16, -1376);
+    ADD(x9, x9, -12288);
+    MOVK(x9, 0x1900, 48);
+    AMX(4, x9); //  1149 ldz z25, [a+64*i0+7904]              products.py:15 > few_columns.py:39
+    ADD(x12, x16, -992);
+    ADD(x12, x12, -20480);
+    MOVK(x12, 0x1100, 48);
+    AMX(4, x12); //  1150 ldz z17, [a+64*i0+96]                products.py:15 > few_columns.py:39
+    ADD(x5, x8, -1952);
+    MOVK(x5, 0x2100, 48);
+    AMX(4, x5); //  1175 ldz z33, [a+64*i0+15712]             products.py:15 > few_columns.py:39
+    ADD(x6, x9, 1952);
+    MOVK(x6, 0x1b00, 48);
+    AMX(4, x6); //  1176 ldz z27, [a+64*i0+9856]              products.py:15 > few_columns.py:39
+    ADD(x8, x12, 1952);
+    MOVK(x8, 0x1300, 48);
+    AMX(4, x8); //  1177 ldz z19, [a+64*i0+2048]              products.py:15 > few_columns.py:39
+    ADD(x9, x9, -3904);
+    MOVK(x9, 0x1500, 48);
+    AMX(4, x9); //  1178 ldz z21, [a+64*i0+4000]              products.py:15 > few_columns.py:39
+    ADD(x12, x16, 3904);
+    MOVK(x12, 0x2b00, 48);
+    AMX(4, x12); //  1179 ldz z43, [a+64*i0+25472]             products.py:15 > few_columns.py:39
+    ADD(x5, x16, -1952);
+    MOVK(x5, 0x2500, 48);
+    AMX(4, x5); //  1180 ldz z37, [a+64*i0+19616]             products.py:15 > few_columns.py:39
+    ADD(x6, x12, 1952);
+    MOVK(x6, 0x2d00, 48);
+    AMX(4, x6); //  1181 ldz z45, [a+64*i0+27424]             products.py:15 > few_columns.py:39
+    ADD(x8, x16, -3712);
+    ADD(x8, x8, -4096);
+    MOVK(x8, 0x1f00, 48);
+    AMX(4, x8); //  1182 ldz z31, [a+64*i0+13760]             products.py:15 > few_columns.py:39
+    ADD(x9, x12, 3904);
+    MOVK(x9, 0x2f00, 48);
+    AMX(4, x9); //  1183 ldz z47, [a+64*i0+29376]             products.py:15 > few_columns.py:39
+    ADD(x12, x8, -1952);
+    MOVK(x12, 0x1d00, 48);
+    AMX(4, x12); //  1184 ldz z29, [a+64*i0+11808]             products.py:15 > few_columns.py:39
+    ADD(x5, x16, 1952);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); //  1185 ldz z41, [a+64*i0+23520]             products.py:15 > few_columns.py:39
+    ADD(x6, x16, -3328);
+    ADD(x6, x6, -12288);
+    MOVK(x6, 0x1700, 48);
+    AMX(4, x6); //  1186 ldz z23, [a+64*i0+5952]              products.py:15 > few_columns.py:39
+    AMX(14, x13); //  1187 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+    AMX(14, x15); //  1191 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    ADD(x8, x14, -112);
+    MOVK(x8, 0x6400, 48);
+    AMX(0, x8); //  1152 ldx x4,x0, [scratch+512*i0+768]      products.py:15 > few_columns.py:42
+    AMX(9, x7); //  1195 extrv y[192] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x430, 16);
+    AMX(9, x9); //  1196 extrv x[192] = z[1::2, 1]            products.py:15 > few_columns.py:42
+    ADD(x12, x14, -96);
+    MOVK(x12, 0x200, 48);
+    AMX(1, x12); //  1160 ldy y2, [scratch+512*i0+784]         products.py:15 > few_columns.py:41
+    MOVZ(x5, 0x1040, 0);
+    MOVK(x5, 0x470, 16);
+    AMX(9, x5); //  1197 extrv x[64] = z[1::2, 3]             products.py:15 > few_columns.py:42
+    MOVZ(x6, 0x1440, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(9, x6); //  1198 extrv y[64] = z[1::2, 0]             products.py:15 > few_columns.py:41
+    ADD(x8, x12, 16);
+    AMX(0, x8); //  1168 ldx x2, [scratch+512*i0+800]         products.py:15 > few_columns.py:42
     MOVZ(x9, 0x1500, 0);
-    MOVK(x9, 0x480, 16);
-    AMX(9, x9); //  4782 extrv y[256] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    MOVZ(x8, 0x4110, 0);
-    MOVK(x8, 0x14, 16);
-    AMX(14, x8); //  4802 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    ADD(x16, x4, 96);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  4771 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
-    ADD(x15, x4, 112);
-    AMX(1, x15); //  4773 ldy y0, [scratch+112]                products.py:15 > few_columns.py:41
-    ADD(x10, x4, 144);
-    MOVK(x10, 0x200, 48);
-    AMX(1, x10); //  4775 ldy y2, [scratch+144]                products.py:15 > few_columns.py:41
-    MOVZ(x11, 0x1440, 0);
-    MOVK(x11, 0x500, 16);
-    AMX(9, x11); //  4783 extrv y[64] = z[0::2, 8]             products.py:15 > few_columns.py:41
-    MOVZ(x6, 0x14c0, 0);
-    MOVK(x6, 0x5c0, 16);
-    AMX(9, x6); //  4784 extrv y[192] = z[0::2, 14]           products.py:15 > few_columns.py:41
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x4c0, 16);
-    AMX(9, x13); //  4785 extrv y[448] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    MOVZ(x5, 0x41d0, 0);
-    MOVK(x5, 0x16, 16);
-    AMX(14, x5); //  4806 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
-    ADD(x7, x13, 8388608);
-    AMX(9, x7); //  4786 extrv y[448] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    MOVZ(x14, 0x10c0, 0);
-    MOVK(x14, 0x5a0, 16);
-    AMX(9, x14); //  4787 extrv x[192] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    MOVZ(x9, 0x1140, 0);
-    MOVK(x9, 0x5e0, 16);
-    AMX(9, x9); //  4788 extrv x[320] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    ADD(x8, x4, 128);
-    MOVK(x8, 0x6000, 48);
-    AMX(0, x8); //  4777 ldx x0,x4, [scratch+128]             products.py:15 > few_columns.py:42
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x520, 16);
-    AMX(9, x16); //  4789 extrv x[448] = z[0::2, 9]            products.py:15 > few_columns.py:42
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x560, 16);
-    AMX(9, x15); //  4790 extrv x[64] = z[0::2, 11]            products.py:15 > few_columns.py:42
-    ADD(x10, x4, 208);
-    MOVK(x10, 0x600, 48);
-    AMX(1, x10); //  4779 ldy y6, [scratch+208]                products.py:15 > few_columns.py:41
-    ADD(x11, x4, 160);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  4781 ldx x2, [scratch+160]                products.py:15 > few_columns.py:42
-    ADD(x6, x10, 16);
-    AMX(0, x6); //  4783 ldx x6, [scratch+224]                products.py:15 > few_columns.py:42
-    ADD(x13, x4, 240);
-    MOVK(x13, 0x400, 48);
-    AMX(1, x13); //  4785 ldy y4, [scratch+240]                products.py:15 > few_columns.py:41
-    ADD(x5, x4, 176);
-    AMX(1, x5); //  4787 ldy y0, [scratch+176]                products.py:15 > few_columns.py:41
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x580, 16);
-    AMX(9, x7); //  4791 extrv y[320] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x1220, 0);
-    MOVK(x9, 0x1d, 16);
-    MOVK(x9, 0x1000, 48);
-    ADD_REGISTER(x14, x1, x9);
-    MOVZ(x8, 0xb700, 0);
-    MSUB(x14, x12, x8, x14);
-    AMX(4, x14); //  4791 ldz z16, [a+46848*i0+31264]          products.py:15 > few_columns.py:39
-    ADD(x16, x14, 3712);
-    ADD(x16, x16, 4096);
-    MOVK(x16, 0x1800, 48);
-    AMX(4, x16); //  4792 ldz z24, [a+46848*i0+39072]          products.py:15 > few_columns.py:39
-    ADD(x15, x14, 1984);
-    ADD(x15, x15, 40960);
-    MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //  4793 ldz z60, [a+46848*i0+74208]          products.py:15 > few_columns.py:39
-    ADD(x10, x14, 2752);
-    ADD(x10, x10, 24576);
-    MOVK(x10, 0x2c00, 48);
-    AMX(4, x10); //  4810 ldz z44, [a+46848*i0+58592]          products.py:15 > few_columns.py:39
-    ADD(x11, x16, -1952);
-    MOVK(x11, 0x1600, 48);
-    AMX(4, x11); //  4811 ldz z22, [a+46848*i0+37120]          products.py:15 > few_columns.py:39
-    ADD(x6, x15, -1952);
-    MOVK(x6, 0x3a00, 48);
-    AMX(4, x6); //  4812 ldz z58, [a+46848*i0+72256]          products.py:15 > few_columns.py:39
-    ADD(x13, x14, 3136);
-    ADD(x13, x13, 16384);
-    MOVK(x13, 0x2400, 48);
-    AMX(4, x13); //  4813 ldz z36, [a+46848*i0+50784]          products.py:15 > few_columns.py:39
-    ADD(x5, x15, -3904);
-    MOVK(x5, 0x3800, 48);
-    AMX(4, x5); //  4814 ldz z56, [a+46848*i0+70304]          products.py:15 > few_columns.py:39
-    ADD(x7, x10, 1952);
-    MOVK(x7, 0x2e00, 48);
-    AMX(4, x7); //  4815 ldz z46, [a+46848*i0+60544]          products.py:15 > few_columns.py:39
-    ADD(x9, x13, -1952);
-    MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //  4816 ldz z34, [a+46848*i0+48832]          products.py:15 > few_columns.py:39
-    ADD(x8, x13, -3904);
-    MOVK(x8, 0x2000, 48);
-    AMX(4, x8); //  4817 ldz z32, [a+46848*i0+46880]          products.py:15 > few_columns.py:39
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x1200, 48);
-    AMX(4, x14); //  4818 ldz z18, [a+46848*i0+33216]          products.py:15 > few_columns.py:39
-    ADD(x16, x10, 3904);
-    MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //  4819 ldz z48, [a+46848*i0+62496]          products.py:15 > few_columns.py:39
-    ADD(x15, x15, 1952);
-    MOVK(x15, 0x3e00, 48);
-    AMX(4, x15); //  4820 ldz z62, [a+46848*i0+76160]          products.py:15 > few_columns.py:39
-    ADD(x10, x13, 1952);
-    MOVK(x10, 0x2600, 48);
-    AMX(4, x10); //  4821 ldz z38, [a+46848*i0+52736]          products.py:15 > few_columns.py:39
-    ADD(x11, x7, 3904);
-    MOVK(x11, 0x3200, 48);
-    AMX(4, x11); //  4822 ldz z50, [a+46848*i0+64448]          products.py:15 > few_columns.py:39
-    ADD(x6, x7, -3904);
-    MOVK(x6, 0x2a00, 48);
-    AMX(4, x6); //  4823 ldz z42, [a+46848*i0+56640]          products.py:15 > few_columns.py:39
-    ADD(x13, x14, 1952);
-    MOVK(x13, 0x1400, 48);
-    AMX(4, x13); //  4824 ldz z20, [a+46848*i0+35168]          products.py:15 > few_columns.py:39
-    ADD(x5, x8, -3904);
-    MOVK(x5, 0x1c00, 48);
-    AMX(4, x5); //  4825 ldz z28, [a+46848*i0+42976]          products.py:15 > few_columns.py:39
-    ADD(x7, x11, 3904);
-    MOVK(x7, 0x3600, 48);
-    AMX(4, x7); //  4826 ldz z54, [a+46848*i0+68352]          products.py:15 > few_columns.py:39
-    ADD(x9, x8, -1952);
-    MOVK(x9, 0x1e00, 48);
-    AMX(4, x9); //  4827 ldz z30, [a+46848*i0+44928]          products.py:15 > few_columns.py:39
-    ADD(x8, x10, 1952);
-    MOVK(x8, 0x2800, 48);
-    AMX(4, x8); //  4828 ldz z40, [a+46848*i0+54688]          products.py:15 > few_columns.py:39
-    ADD(x14, x16, 3904);
-    MOVK(x14, 0x3400, 48);
-    AMX(4, x14); //  4829 ldz z52, [a+46848*i0+66400]          products.py:15 > few_columns.py:39
-    MOVZ(x16, 0x4050, 0);
-    MOVK(x16, 0x17, 16);
-    AMX(14, x16); //  4830 mac16 z[1::2] += x[464] (*) y[80]    products.py:15 > few_columns.py:43
-    ADD(x15, x5, -1952);
-    MOVK(x15, 0x1a00, 48);
-    AMX(4, x15); //  4834 ldz z26, [a+46848*i0+41024]          products.py:15 > few_columns.py:39
-    MOVZ(x10, 0x41d0, 0);
-    MOVK(x10, 0x11, 16);
-    AMX(14, x10); //  4835 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-    MOVZ(x11, 0x4150, 0);
-    MOVK(x11, 0x13, 16);
-    AMX(14, x11); //  4839 mac16 z[1::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x4e0, 16);
-    AMX(9, x6); //  4843 extrv x[256] = z[0::2, 7]            products.py:15 > few_columns.py:42
-    MOVZ(x13, 0x1440, 0);
-    MOVK(x13, 0x400, 16);
-    AMX(9, x13); //  4844 extrv y[64] = z[0::2, 0]             products.py:15 > few_columns.py:41
+    MOVK(x9, 0x450, 16);
+    AMX(9, x9); //  1199 extrv y[256] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x4190, 0);
+    MOVK(x12, 0x6, 16);
+    AMX(14, x12); //  1200 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x4b0, 16);
+    AMX(9, x5); //  1204 extrv x[448] = z[1::2, 5]            products.py:15 > few_columns.py:42
+    ADD(x6, x14, -64);
+    MOVK(x6, 0x500, 48);
+    AMX(1, x6); //  1177 ldy y5, [scratch+512*i0+816]         products.py:15 > few_columns.py:41
+    ADD(x8, x11, 131072);
+    AMX(14, x8); //  1215 mac16 z[0::2] += x[208] (*) y[80]    products.py:15 > few_columns.py:43
+    ADD(x9, x11, 192);
+    AMX(14, x9); //  1219 mac16 z[0::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
+    ADD(x12, x14, -32);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //  1179 ldy y4, [scratch+512*i0+848]         products.py:15 > few_columns.py:41
     MOVZ(x5, 0x40d0, 0);
-    MOVK(x5, 0x15, 16);
-    AMX(14, x5); //  4845 mac16 z[1::2] += x[336] (*) y[208]   products.py:15 > few_columns.py:43
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x420, 16);
-    AMX(9, x7); //  4849 extrv x[320] = z[0::2, 1]            products.py:15 > few_columns.py:42
-    ADD(x9, x4, 336);
-    AMX(1, x9); //  4819 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
-    ADD(x8, x4, 272);
-    MOVK(x8, 0x200, 48);
-    AMX(1, x8); //  4821 ldy y2, [scratch+272]                products.py:15 > few_columns.py:41
-    ADD(x14, x4, 256);
-    MOVK(x14, 0x6600, 48);
-    AMX(0, x14); //  4823 ldx x6,x2, [scratch+256]             products.py:15 > few_columns.py:42
-    ADD(x16, x5, -128);
-    AMX(14, x16); //  4866 mac16 z[1::2] += x[336] (*) y[80]    products.py:15 > few_columns.py:43
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //  1223 mac16 z[0::2] += x[464] (*) y[208]   products.py:15 > few_columns.py:43
+    MOVZ(x6, 0x1000, 0);
+    MOVK(x6, 0x570, 16);
+    AMX(9, x6); //  1205 extrv x[0] = z[1::2, 11]             products.py:15 > few_columns.py:42
+    ADD(x8, x14, 16);
+    MOVK(x8, 0x6200, 48);
+    AMX(0, x8); //  1181 ldx x2,x6, [scratch+512*i0+896]      products.py:15 > few_columns.py:42
+    MOVZ(x9, 0x15c0, 0);
+    MOVK(x9, 0x4d0, 16);
+    AMX(9, x9); //  1206 extrv y[448] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    ADD(x12, x14, -16);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  1183 ldx x5, [scratch+512*i0+864]         products.py:15 > few_columns.py:42
+    MOVZ(x5, 0x1100, 0);
+    MOVK(x5, 0x4f0, 16);
+    AMX(9, x5); //  1207 extrv x[256] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    ADD(x6, x15, 192);
+    AMX(14, x6); //  1227 mac16 z[0::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
+    ADD(x8, x14, 112);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  1185 ldx x3, [scratch+512*i0+992]         products.py:15 > few_columns.py:42
+    ADD(x9, x14, 32);
+    MOVK(x9, 0x200, 48);
+    AMX(1, x9); //  1187 ldy y2, [scratch+512*i0+912]         products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1440, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(9, x12); //  1208 extrv y[64] = z[1::2, 8]             products.py:15 > few_columns.py:41
+    ADD(x5, x14, 176);
+    MOVK(x5, 0x400, 48);
+    AMX(0, x5); //  1189 ldx x4, [scratch+512*i0+1056]        products.py:15 > few_columns.py:42
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x5b0, 16);
+    AMX(9, x6); //  1209 extrv x[320] = z[1::2, 13]           products.py:15 > few_columns.py:42
+    MOVZ(x8, 0x1500, 0);
+    MOVK(x8, 0x550, 16);
+    AMX(9, x8); //  1210 extrv y[256] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    ADD(x9, x14, 96);
+    MOVK(x9, 0x700, 48);
+    AMX(1, x9); //  1191 ldy y7, [scratch+512*i0+976]         products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x5d0, 16);
+    AMX(9, x12); //  1211 extrv y[0] = z[1::2, 14]             products.py:15 > few_columns.py:41
+    MOVZ(x5, 0x11c0, 0);
+    MOVK(x5, 0x6f0, 16);
+    AMX(9, x5); //  1212 extrv x[448] = z[1::2, 23]           products.py:15 > few_columns.py:42
+    MOVZ(x6, 0x1580, 0);
+    MOVK(x6, 0x590, 16);
+    AMX(9, x6); //  1213 extrv y[384] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    MOVZ(x8, 0x14c0, 0);
+    MOVK(x8, 0x650, 16);
+    AMX(9, x8); //  1214 extrv y[192] = z[1::2, 18]           products.py:15 > few_columns.py:41
+    ADD(x9, x14, 64);
+    MOVK(x9, 0x500, 48);
+    AMX(1, x9); //  1197 ldy y5, [scratch+512*i0+944]         products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x530, 16);
+    AMX(9, x12); //  1231 extrv x[64] = z[1::2, 9]             products.py:15 > few_columns.py:42
+    AMX(14, x11); //  1248 mac16 z[0::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
+    ADD(x5, x14, 128);
+    MOVK(x5, 0x100, 48);
+    AMX(1, x5); //  1199 ldy y1, [scratch+512*i0+1008]        products.py:15 > few_columns.py:41
+    ADD(x6, x14, 160);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  1201 ldy y2, [scratch+512*i0+1040]        products.py:15 > few_columns.py:41
+    ADD(x8, x5, -80);
+    AMX(0, x8); //  1203 ldx x1, [scratch+512*i0+928]         products.py:15 > few_columns.py:42
+    MOVZ(x9, 0x4110, 0);
+    AMX(14, x9); //  1252 mac16 z[0::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
+    MOVZ(x12, 0x1540, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(9, x12); //  1232 extrv y[320] = z[1::2, 20]           products.py:15 > few_columns.py:41
+    MOVZ(x5, 0x4190, 0);
+    MOVK(x5, 0x5, 16);
+    AMX(14, x5); //  1256 mac16 z[0::2] += x[336] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x6b0, 16);
+    AMX(9, x6); //  1233 extrv x[320] = z[1::2, 21]           products.py:15 > few_columns.py:42
+    ADD(x8, x14, 224);
+    MOVK(x8, 0x600, 48);
+    AMX(1, x8); //  1206 ldy y6, [scratch+512*i0+1104]        products.py:15 > few_columns.py:41
+    ADD(x9, x14, 240);
+    AMX(0, x9); //  1208 ldx x0, [scratch+512*i0+1120]        products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x630, 16);
+    AMX(9, x12); //  1234 extrv x[64] = z[1::2, 17]            products.py:15 > few_columns.py:42
+    MOVZ(x5, 0x15c0, 0);
+    MOVK(x5, 0x6d0, 16);
+    AMX(9, x5); //  1235 extrv y[448] = z[1::2, 22]           products.py:15 > few_columns.py:41
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x5f0, 16);
+    AMX(9, x6); //  1236 extrv x[128] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    ADD(x8, x13, -128);
+    AMX(14, x8); //  1260 mac16 z[0::2] += x[144] (*) y[16]    products.py:15 > few_columns.py:43
+    ADD(x9, x14, 144);
+    MOVK(x9, 0x6200, 48);
+    AMX(0, x9); //  1210 ldx x2,x6, [scratch+512*i0+1024]     products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x10c0, 0);
+    MOVK(x12, 0x670, 16);
+    AMX(9, x12); //  1237 extrv x[192] = z[1::2, 19]           products.py:15 > few_columns.py:42
+    MOVZ(x5, 0x1440, 0);
+    MOVK(x5, 0x610, 16);
+    AMX(9, x5); //  1238 extrv y[64] = z[1::2, 16]            products.py:15 > few_columns.py:41
+    ADD(x6, x14, 192);
+    MOVK(x6, 0x400, 48);
+    AMX(1, x6); //  1212 ldy y4, [scratch+512*i0+1072]        products.py:15 > few_columns.py:41
+    AMX(14, x11); //  1264 mac16 z[0::2] += x[80] (*) y[80]     products.py:15 > few_columns.py:43
+    MOVZ(x8, 0x40d0, 0);
+    MOVK(x8, 0x3, 16);
+    AMX(14, x8); //  1268 mac16 z[0::2] += x[208] (*) y[208]   products.py:15 > few_columns.py:43
+    ADD(x9, x14, 256);
+    AMX(1, x9); //  1214 ldy y0, [scratch+512*i0+1136]        products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x4150, 0);
+    MOVK(x12, 0x5, 16);
+    AMX(14, x12); //  1272 mac16 z[0::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
+    MOVZ(x5, 0x41d0, 0);
+    MOVK(x5, 0x7, 16);
+    AMX(14, x5); //  1276 mac16 z[0::2] += x[464] (*) y[464]   products.py:15 > few_columns.py:43
+    ADD(x6, x14, 384);
+    MOVK(x6, 0x700, 48);
+    AMX(1, x6); //  1216 ldy y7, [scratch+512*i0+1264]        products.py:15 > few_columns.py:41
+    ADD(x8, x14, 304);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  1218 ldx x3, [scratch+512*i0+1184]        products.py:15 > few_columns.py:42
+    ADD(x9, x14, 272);
+    MOVK(x9, 0x6100, 48);
+    AMX(0, x9); //  1220 ldx x1,x5, [scratch+512*i0+1152]     products.py:15 > few_columns.py:42
+    ADD(x12, x14, 288);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  1222 ldy y1, [scratch+512*i0+1168]        products.py:15 > few_columns.py:41
+    ADD(x5, x8, 16);
+    AMX(1, x5); //  1224 ldy y3, [scratch+512*i0+1200]        products.py:15 > few_columns.py:41
+    MOVZ(x6, 0x1080, 0);
+    MOVK(x6, 0x770, 16);
+    AMX(9, x6); //  1239 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+    MOVZ(x8, 0x1580, 0);
+    MOVK(x8, 0x7d0, 16);
+    AMX(9, x8); //  1240 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+    ADD(x9, x14, 352);
+    MOVK(x9, 0x500, 48);
+    AMX(1, x9); //  1226 ldy y5, [scratch+512*i0+1232]        products.py:15 > few_columns.py:41
+    ADD(x12, x14, 368);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  1228 ldx x7, [scratch+512*i0+1248]        products.py:15 > few_columns.py:42
+    MOVZ(x5, 0x1500, 0);
+    MOVK(x5, 0x790, 16);
+    AMX(9, x5); //  1241 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+    MOVZ(x6, 0x1100, 0);
+    MOVK(x6, 0x7b0, 16);
+    AMX(9, x6); //  1242 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+    MOVZ(x8, 0x1480, 0);
+    MOVK(x8, 0x750, 16);
+    AMX(9, x8); //  1243 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x7f0, 16);
+    AMX(9, x9); //  1244 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x1000, 0);
+    MOVK(x12, 0x730, 16);
+    AMX(9, x12); //  1245 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+    MOVZ(x5, 0x1400, 0);
+    MOVK(x5, 0x710, 16);
+    AMX(9, x5); //  1246 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+    MOVZ(x6, 0x4010, 0);
+    AMX(14, x6); //  1280 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    ADD(x14, x14, 512);
+    ADD(x16, x16, 64);
+  } while (AGAIN(x10));
+  AMX(14, x13); //  4392 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+  AMX(14, x15); //  4396 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+  MOVZ(x10, 0x4190, 0);
+  MOVK(x10, 0x6, 16);
+  AMX(14, x10); //  4400 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+  ADD(x14, x12, -1048576);
+  AMX(9, x14); //  4406 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x740, 16);
+  AMX(9, x16); //  4407 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(9, x7); //  4408 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+  ADD(x11, x5, 7340032);
+  AMX(9, x11); //  4409 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(9, x8); //  4410 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7c0, 16);
+  AMX(9, x9); //  4411 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //  4412 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x700, 16);
+  AMX(9, x5); //  4413 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+  MOVZ(x6, 0x320, 16);
+  MOVK(x6, 0x5, 32);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  4423 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+  ADD(x13, x6, 2162688);
+  AMX(18, x13); //  4424 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+  ADD(x15, x6, 4325376);
+  AMX(18, x15); //  4425 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+  MOVK(x6, 0x380, 16);
+  MOVK(x6, 0x4, 32);
+  AMX(18, x6); //  4426 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+  ADD(x10, x6, 64);
+  ADD(x10, x10, 2097152);
+  AMX(18, x10); //  4427 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+  ADD(x14, x6, 128);
+  ADD(x14, x14, 4194304);
+  AMX(18, x14); //  4428 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+  ADD(x16, x4, 1376);
+  ADD(x16, x16, 16384);
+  MOVK(x16, 0x3200, 48);
+  AMX(5, x16); //  4429 stz z50, [scratch+17760]             products.py:15 > few_columns.py:16
+  ADD(x7, x13, -4063232);
+  AMX(18, x7); //  4430 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+  ADD(x11, x16, 2016);
+  MOVK(x11, 0x3400, 48);
+  AMX(5, x11); //  4431 stz z52, [scratch+19776]             products.py:15 > few_columns.py:16
+  ADD(x8, x16, 4032);
+  MOVK(x8, 0x3600, 48);
+  AMX(5, x8); //  4432 stz z54, [scratch+21792]             products.py:15 > few_columns.py:16
+  ADD(x9, x6, 192);
+  ADD(x9, x9, 6291456);
+  AMX(18, x9); //  4433 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+  ADD(x12, x8, 2016);
+  MOVK(x12, 0x3800, 48);
+  AMX(5, x12); //  4434 stz z56, [scratch+23808]             products.py:15 > few_columns.py:16
+  ADD(x5, x8, 4032);
+  MOVK(x5, 0x3a00, 48);
+  AMX(5, x5); //  4435 stz z58, [scratch+25824]             products.py:15 > few_columns.py:16
+  ADD(x13, x16, -2016);
+  MOVK(x13, 0x3000, 48);
+  AMX(5, x13); //  4436 stz z48, [scratch+15744]             products.py:15 > few_columns.py:16
+  ADD(x15, x5, 2016);
+  MOVK(x15, 0x3c00, 48);
+  AMX(5, x15); //  4437 stz z60, [scratch+27840]             products.py:15 > few_columns.py:16
+  ADD(x6, x5, 4032);
+  MOVK(x6, 0x3e00, 48);
+  AMX(5, x6); //  4439 stz z62, [scratch+29856]             products.py:15 > few_columns.py:16
+  MOVZ(x10, 0x28, 0);
+  do { // for i0 < 40
+    MOVZ(x16, 0xaa80, 0);
+    MOVK(x16, 0x1d, 16);
+    MOVK(x16, 0x3900, 48);
+    ADD_REGISTER(x14, x1, x16);
+    MOVZ(x7, 0xb700, 0);
+    MSUB(x14, x10, x7, x14);
+    AMX(4, x14); //  4411 ldz z57, [a+46848*i0+70272]          products.py:15 > few_columns.py:39
+    ADD(x11, x14, 1760);
+    ADD(x11, x11, 4096);
+    MOVK(x11, 0x3f00, 48);
+    AMX(4, x11); //  4412 ldz z63, [a+46848*i0+76128]          products.py:15 > few_columns.py:39
+    ADD(x8, x14, -3520);
+    ADD(x8, x8, -8192);
+    MOVK(x8, 0x2d00, 48);
+    AMX(4, x8); //  4413 ldz z45, [a+46848*i0+58560]          products.py:15 > few_columns.py:39
+    ADD(x9, x14, -2752);
+    ADD(x9, x9, -24576);
+    MOVK(x9, 0x1d00, 48);
+    AMX(4, x9); //  4414 ldz z29, [a+46848*i0+42944]          products.py:15 > few_columns.py:39
+    ADD(x12, x14, -2176);
+    ADD(x12, x12, -36864);
+    MOVK(x12, 0x1100, 48);
+    AMX(4, x12); //  4415 ldz z17, [a+46848*i0+31232]          products.py:15 > few_columns.py:39
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0x3100, 48);
+    AMX(4, x5); //  4416 ldz z49, [a+46848*i0+62464]          products.py:15 > few_columns.py:39
+    ADD(x13, x14, -3136);
+    ADD(x13, x13, -16384);
+    MOVK(x13, 0x2500, 48);
+    AMX(4, x13); //  4417 ldz z37, [a+46848*i0+50752]          products.py:15 > few_columns.py:39
+    ADD(x15, x9, -3904);
+    MOVK(x15, 0x1900, 48);
+    AMX(4, x15); //  4418 ldz z25, [a+46848*i0+39040]          products.py:15 > few_columns.py:39
+    ADD(x6, x8, 1952);
+    MOVK(x6, 0x2f00, 48);
+    AMX(4, x6); //  4419 ldz z47, [a+46848*i0+60512]          products.py:15 > few_columns.py:39
+    ADD(x16, x14, -3904);
+    MOVK(x16, 0x3500, 48);
+    AMX(4, x16); //  4420 ldz z53, [a+46848*i0+66368]          products.py:15 > few_columns.py:39
+    ADD(x7, x8, -3904);
+    MOVK(x7, 0x2900, 48);
+    AMX(4, x7); //  4421 ldz z41, [a+46848*i0+54656]          products.py:15 > few_columns.py:39
+    ADD(x14, x4, 16);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  4419 ldy y4, [scratch+16]                 products.py:15 > few_columns.py:41
+    ADD(x11, x13, -1952);
+    MOVK(x11, 0x2300, 48);
+    AMX(4, x11); //  4422 ldz z35, [a+46848*i0+48800]          products.py:15 > few_columns.py:39
+    ADD(x8, x16, 1760);
+    ADD(x8, x8, 4096);
+    MOVK(x8, 0x3b00, 48);
+    AMX(4, x8); //  4423 ldz z59, [a+46848*i0+72224]          products.py:15 > few_columns.py:39
+    ADD(x9, x13, 1952);
+    MOVK(x9, 0x2700, 48);
+    AMX(4, x9); //  4424 ldz z39, [a+46848*i0+52704]          products.py:15 > few_columns.py:39
+    ADD(x12, x16, -1952);
+    MOVK(x12, 0x3300, 48);
+    AMX(4, x12); //  4425 ldz z51, [a+46848*i0+64416]          products.py:15 > few_columns.py:39
+    ADD(x5, x13, -3904);
+    MOVK(x5, 0x2100, 48);
+    AMX(4, x5); //  4426 ldz z33, [a+46848*i0+46848]          products.py:15 > few_columns.py:39
+    ADD(x13, x6, -3904);
+    MOVK(x13, 0x2b00, 48);
+    AMX(4, x13); //  4427 ldz z43, [a+46848*i0+56608]          products.py:15 > few_columns.py:39
+    ADD(x15, x5, -1952);
+    MOVK(x15, 0x1f00, 48);
+    AMX(4, x15); //  4428 ldz z31, [a+46848*i0+44896]          products.py:15 > few_columns.py:39
+    ADD(x6, x16, -608);
+    ADD(x6, x6, -28672);
+    MOVK(x6, 0x1700, 48);
+    AMX(4, x6); //  4429 ldz z23, [a+46848*i0+37088]          products.py:15 > few_columns.py:39
+    ADD(x16, x16, 1952);
+    MOVK(x16, 0x3700, 48);
+    AMX(4, x16); //  4430 ldz z55, [a+46848*i0+68320]          products.py:15 > few_columns.py:39
+    ADD(x7, x6, -1952);
+    MOVK(x7, 0x1500, 48);
+    AMX(4, x7); //  4431 ldz z21, [a+46848*i0+35136]          products.py:15 > few_columns.py:39
+    ADD(x14, x6, 3904);
+    MOVK(x14, 0x1b00, 48);
+    AMX(4, x14); //  4432 ldz z27, [a+46848*i0+40992]          products.py:15 > few_columns.py:39
+    ADD(x11, x6, -3904);
+    MOVK(x11, 0x1300, 48);
+    AMX(4, x11); //  4433 ldz z19, [a+46848*i0+33184]          products.py:15 > few_columns.py:39
+    ADD(x8, x4, 0);
+    MOVK(x8, 0x6100, 48);
+    AMX(0, x8); //  4427 ldx x1,x5, [scratch]                 products.py:15 > few_columns.py:42
+    ADD(x9, x4, 32);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  4429 ldx x3, [scratch+32]                 products.py:15 > few_columns.py:42
+    ADD(x12, x4, 48);
+    MOVK(x12, 0x700, 48);
+    AMX(1, x12); //  4431 ldy y7, [scratch+48]                 products.py:15 > few_columns.py:41
+    ADD(x5, x4, 80);
+    MOVK(x5, 0x500, 48);
+    AMX(1, x5); //  4433 ldy y5, [scratch+80]                 products.py:15 > few_columns.py:41
+    ADD(x13, x16, 1760);
+    ADD(x13, x13, 4096);
+    MOVK(x13, 0x3d00, 48);
+    AMX(4, x13); //  4434 ldz z61, [a+46848*i0+74176]          products.py:15 > few_columns.py:39
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x430, 16);
+    AMX(9, x15); //  4440 extrv x[0] = z[1::2, 1]              products.py:15 > few_columns.py:42
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x410, 16);
+    AMX(9, x6); //  4441 extrv y[192] = z[1::2, 0]            products.py:15 > few_columns.py:41
+    MOVZ(x16, 0x40d0, 0);
+    MOVK(x16, 0x800, 16);
+    AMX(14, x16); //  4458 mac16 z[0::2] = x[16] (*) y[208]     products.py:15 > few_columns.py:43
+    MOVZ(x7, 0x1580, 0);
+    MOVK(x7, 0x450, 16);
+    AMX(9, x7); //  4442 extrv y[384] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    MOVZ(x14, 0x1080, 0);
+    MOVK(x14, 0x470, 16);
+    AMX(9, x14); //  4443 extrv x[128] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x4b0, 16);
+    AMX(9, x11); //  4444 extrv x[256] = z[1::2, 5]            products.py:15 > few_columns.py:42
+    MOVZ(x8, 0x4190, 0);
+    MOVK(x8, 0x2, 16);
+    AMX(14, x8); //  4462 mac16 z[0::2] += x[144] (*) y[400]   products.py:15 > few_columns.py:43
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x4f0, 16);
+    AMX(9, x9); //  4445 extrv x[384] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x490, 16);
+    AMX(9, x12); //  4446 extrv y[256] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    MOVZ(x5, 0x4110, 0);
+    MOVK(x5, 0x4, 16);
+    AMX(14, x5); //  4466 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    ADD(x13, x4, 96);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  4435 ldx x7, [scratch+96]                 products.py:15 > few_columns.py:42
+    ADD(x15, x4, 112);
+    AMX(1, x15); //  4437 ldy y0, [scratch+112]                products.py:15 > few_columns.py:41
+    ADD(x6, x4, 144);
+    MOVK(x6, 0x200, 48);
+    AMX(1, x6); //  4439 ldy y2, [scratch+144]                products.py:15 > few_columns.py:41
+    MOVZ(x16, 0x1440, 0);
+    MOVK(x16, 0x510, 16);
+    AMX(9, x16); //  4447 extrv y[64] = z[1::2, 8]             products.py:15 > few_columns.py:41
+    MOVZ(x7, 0x14c0, 0);
+    MOVK(x7, 0x5d0, 16);
+    AMX(9, x7); //  4448 extrv y[192] = z[1::2, 14]           products.py:15 > few_columns.py:41
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x4d0, 16);
+    AMX(9, x14); //  4449 extrv y[448] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    MOVZ(x11, 0x41d0, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  4470 mac16 z[0::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
+    ADD(x8, x14, 8388608);
+    AMX(9, x8); //  4450 extrv y[448] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    MOVZ(x9, 0x10c0, 0);
+    MOVK(x9, 0x5b0, 16);
+    AMX(9, x9); //  4451 extrv x[192] = z[1::2, 13]           products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x5f0, 16);
+    AMX(9, x12); //  4452 extrv x[320] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    ADD(x5, x4, 128);
+    MOVK(x5, 0x6000, 48);
+    AMX(0, x5); //  4441 ldx x0,x4, [scratch+128]             products.py:15 > few_columns.py:42
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x530, 16);
+    AMX(9, x13); //  4453 extrv x[448] = z[1::2, 9]            products.py:15 > few_columns.py:42
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x570, 16);
+    AMX(9, x15); //  4454 extrv x[64] = z[1::2, 11]            products.py:15 > few_columns.py:42
+    ADD(x6, x4, 208);
+    MOVK(x6, 0x600, 48);
+    AMX(1, x6); //  4443 ldy y6, [scratch+208]                products.py:15 > few_columns.py:41
+    ADD(x16, x4, 160);
+    MOVK(x16, 0x200, 48);
+    AMX(0, x16); //  4445 ldx x2, [scratch+160]                products.py:15 > few_columns.py:42
+    ADD(x7, x6, 16);
+    AMX(0, x7); //  4447 ldx x6, [scratch+224]                products.py:15 > few_columns.py:42
+    ADD(x14, x4, 240);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //  4449 ldy y4, [scratch+240]                products.py:15 > few_columns.py:41
+    ADD(x11, x4, 176);
+    AMX(1, x11); //  4451 ldy y0, [scratch+176]                products.py:15 > few_columns.py:41
+    MOVZ(x8, 0x1540, 0);
+    MOVK(x8, 0x590, 16);
+    AMX(9, x8); //  4455 extrv y[320] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1220, 0);
+    MOVK(x12, 0x1d, 16);
+    MOVK(x12, 0x1100, 48);
+    ADD_REGISTER(x9, x1, x12);
+    MOVZ(x5, 0xb700, 0);
+    MSUB(x9, x10, x5, x9);
+    AMX(4, x9); //  4455 ldz z17, [a+46848*i0+31264]          products.py:15 > few_columns.py:39
+    ADD(x13, x9, 3712);
+    ADD(x13, x13, 4096);
+    MOVK(x13, 0x1900, 48);
+    AMX(4, x13); //  4456 ldz z25, [a+46848*i0+39072]          products.py:15 > few_columns.py:39
+    ADD(x15, x9, 1984);
+    ADD(x15, x15, 40960);
+    MOVK(x15, 0x3d00, 48);
+    AMX(4, x15); //  4457 ldz z61, [a+46848*i0+74208]          products.py:15 > few_columns.py:39
+    ADD(x6, x9, 2752);
+    ADD(x6, x6, 24576);
+    MOVK(x6, 0x2d00, 48);
+    AMX(4, x6); //  4474 ldz z45, [a+46848*i0+58592]          products.py:15 > few_columns.py:39
+    ADD(x16, x13, -1952);
+    MOVK(x16, 0x1700, 48);
+    AMX(4, x16); //  4475 ldz z23, [a+46848*i0+37120]          products.py:15 > few_columns.py:39
+    ADD(x7, x15, -1952);
+    MOVK(x7, 0x3b00, 48);
+    AMX(4, x7); //  4476 ldz z59, [a+46848*i0+72256]          products.py:15 > few_columns.py:39
+    ADD(x14, x9, 3136);
+    ADD(x14, x14, 16384);
+    MOVK(x14, 0x2500, 48);
+    AMX(4, x14); //  4477 ldz z37, [a+46848*i0+50784]          products.py:15 > few_columns.py:39
+    ADD(x11, x15, -3904);
+    MOVK(x11, 0x3900, 48);
+    AMX(4, x11); //  4478 ldz z57, [a+46848*i0+70304]          products.py:15 > few_columns.py:39
+    ADD(x8, x6, 1952);
+    MOVK(x8, 0x2f00, 48);
+    AMX(4, x8); //  4479 ldz z47, [a+46848*i0+60544]          products.py:15 > few_columns.py:39
+    ADD(x12, x14, -1952);
+    MOVK(x12, 0x2300, 48);
+    AMX(4, x12); //  4480 ldz z35, [a+46848*i0+48832]          products.py:15 > few_columns.py:39
+    ADD(x5, x14, -3904);
+    MOVK(x5, 0x2100, 48);
+    AMX(4, x5); //  4481 ldz z33, [a+46848*i0+46880]          products.py:15 > few_columns.py:39
+    ADD(x9, x9, 1952);
+    MOVK(x9, 0x1300, 48);
+    AMX(4, x9); //  4482 ldz z19, [a+46848*i0+33216]          products.py:15 > few_columns.py:39
+    ADD(x13, x6, 3904);
+    MOVK(x13, 0x3100, 48);
+    AMX(4, x13); //  4483 ldz z49, [a+46848*i0+62496]          products.py:15 > few_columns.py:39
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x3f00, 48);
+    AMX(4, x15); //  4484 ldz z63, [a+46848*i0+76160]          products.py:15 > few_columns.py:39
+    ADD(x6, x14, 1952);
+    MOVK(x6, 0x2700, 48);
+    AMX(4, x6); //  4485 ldz z39, [a+46848*i0+52736]          products.py:15 > few_columns.py:39
+    ADD(x16, x8, 3904);
+    MOVK(x16, 0x3300, 48);
+    AMX(4, x16); //  4486 ldz z51, [a+46848*i0+64448]          products.py:15 > few_columns.py:39
+    ADD(x7, x6, 3904);
+    MOVK(x7, 0x2b00, 48);
+    AMX(4, x7); //  4487 ldz z43, [a+46848*i0+56640]          products.py:15 > few_columns.py:39
+    ADD(x14, x9, 1952);
+    MOVK(x14, 0x1500, 48);
+    AMX(4, x14); //  4488 ldz z21, [a+46848*i0+35168]          products.py:15 > few_columns.py:39
+    ADD(x11, x5, -3904);
+    MOVK(x11, 0x1d00, 48);
+    AMX(4, x11); //  4489 ldz z29, [a+46848*i0+42976]          products.py:15 > few_columns.py:39
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x3700, 48);
+    AMX(4, x8); //  4490 ldz z55, [a+46848*i0+68352]          products.py:15 > few_columns.py:39
+    ADD(x12, x5, -1952);
+    MOVK(x12, 0x1f00, 48);
+    AMX(4, x12); //  4491 ldz z31, [a+46848*i0+44928]          products.py:15 > few_columns.py:39
+    ADD(x5, x6, 1952);
+    MOVK(x5, 0x2900, 48);
+    AMX(4, x5); //  4492 ldz z41, [a+46848*i0+54688]          products.py:15 > few_columns.py:39
+    ADD(x9, x13, 3904);
+    MOVK(x9, 0x3500, 48);
+    AMX(4, x9); //  4493 ldz z53, [a+46848*i0+66400]          products.py:15 > few_columns.py:39
+    MOVZ(x13, 0x4050, 0);
+    MOVK(x13, 0x7, 16);
+    AMX(14, x13); //  4494 mac16 z[0::2] += x[464] (*) y[80]    products.py:15 > few_columns.py:43
+    ADD(x15, x11, -1952);
+    MOVK(x15, 0x1b00, 48);
+    AMX(4, x15); //  4498 ldz z27, [a+46848*i0+41024]          products.py:15 > few_columns.py:39
+    MOVZ(x6, 0x41d0, 0);
+    MOVK(x6, 0x1, 16);
+    AMX(14, x6); //  4499 mac16 z[0::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
+    MOVZ(x16, 0x4150, 0);
+    MOVK(x16, 0x3, 16);
+    AMX(14, x16); //  4503 mac16 z[0::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
+    MOVZ(x7, 0x1100, 0);
+    MOVK(x7, 0x4f0, 16);
+    AMX(9, x7); //  4507 extrv x[256] = z[1::2, 7]            products.py:15 > few_columns.py:42
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x410, 16);
+    AMX(9, x14); //  4508 extrv y[64] = z[1::2, 0]             products.py:15 > few_columns.py:41
+    MOVZ(x11, 0x40d0, 0);
+    MOVK(x11, 0x5, 16);
+    AMX(14, x11); //  4509 mac16 z[0::2] += x[336] (*) y[208]   products.py:15 > few_columns.py:43
+    MOVZ(x8, 0x1140, 0);
+    MOVK(x8, 0x430, 16);
+    AMX(9, x8); //  4513 extrv x[320] = z[1::2, 1]            products.py:15 > few_columns.py:42
+    ADD(x12, x4, 336);
+    AMX(1, x12); //  4483 ldy y0, [scratch+336]                products.py:15 > few_columns.py:41
+    ADD(x5, x4, 272);
+    MOVK(x5, 0x200, 48);
+    AMX(1, x5); //  4485 ldy y2, [scratch+272]                products.py:15 > few_columns.py:41
+    ADD(x9, x4, 256);
+    MOVK(x9, 0x6600, 48);
+    AMX(0, x9); //  4487 ldx x6,x2, [scratch+256]             products.py:15 > few_columns.py:42
+    ADD(x13, x11, -128);
+    AMX(14, x13); //  4530 mac16 z[0::2] += x[336] (*) y[80]    products.py:15 > few_columns.py:43
     ADD(x15, x4, 288);
     MOVK(x15, 0x600, 48);
-    AMX(0, x15); //  4825 ldx x6, [scratch+288]                products.py:15 > few_columns.py:42
-    ADD(x11, x4, 304);
-    MOVK(x11, 0x300, 48);
-    AMX(1, x11); //  4827 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
-    MOVZ(x6, 0x1480, 0);
-    MOVK(x6, 0x440, 16);
-    AMX(9, x6); //  4850 extrv y[128] = z[0::2, 2]            products.py:15 > few_columns.py:41
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(9, x13); //  4851 extrv y[448] = z[0::2, 4]            products.py:15 > few_columns.py:41
-    MOVZ(x5, 0x1040, 0);
-    MOVK(x5, 0x4a0, 16);
-    AMX(9, x5); //  4852 extrv x[64] = z[0::2, 5]             products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x4c0, 16);
-    AMX(9, x7); //  4853 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x1140, 0);
-    MOVK(x9, 0x460, 16);
-    AMX(9, x9); //  4854 extrv x[320] = z[0::2, 3]            products.py:15 > few_columns.py:42
-    ADD(x8, x16, 64);
-    AMX(14, x8); //  4871 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
-    AMX(14, x10); //  4875 mac16 z[1::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
-    ADD(x14, x4, 352);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  4829 ldx x5, [scratch+352]                products.py:15 > few_columns.py:42
-    ADD(x16, x4, 384);
-    MOVK(x16, 0x6700, 48);
-    AMX(0, x16); //  4831 ldx x7,x3, [scratch+384]             products.py:15 > few_columns.py:42
+    AMX(0, x15); //  4489 ldx x6, [scratch+288]                products.py:15 > few_columns.py:42
+    ADD(x16, x4, 304);
+    MOVK(x16, 0x300, 48);
+    AMX(1, x16); //  4491 ldy y3, [scratch+304]                products.py:15 > few_columns.py:41
+    MOVZ(x7, 0x1480, 0);
+    MOVK(x7, 0x450, 16);
+    AMX(9, x7); //  4514 extrv y[128] = z[1::2, 2]            products.py:15 > few_columns.py:41
+    MOVZ(x14, 0x15c0, 0);
+    MOVK(x14, 0x490, 16);
+    AMX(9, x14); //  4515 extrv y[448] = z[1::2, 4]            products.py:15 > few_columns.py:41
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x4b0, 16);
+    AMX(9, x11); //  4516 extrv x[64] = z[1::2, 5]             products.py:15 > few_columns.py:42
+    MOVZ(x8, 0x1500, 0);
+    MOVK(x8, 0x4d0, 16);
+    AMX(9, x8); //  4517 extrv y[256] = z[1::2, 6]            products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x470, 16);
+    AMX(9, x12); //  4518 extrv x[320] = z[1::2, 3]            products.py:15 > few_columns.py:42
+    ADD(x5, x13, 64);
+    AMX(14, x5); //  4535 mac16 z[0::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
+    AMX(14, x6); //  4539 mac16 z[0::2] += x[80] (*) y[464]    products.py:15 > few_columns.py:43
+    ADD(x9, x4, 352);
+    MOVK(x9, 0x500, 48);
+    AMX(0, x9); //  4493 ldx x5, [scratch+352]                products.py:15 > few_columns.py:42
+    ADD(x13, x4, 384);
+    MOVK(x13, 0x6700, 48);
+    AMX(0, x13); //  4495 ldx x7,x3, [scratch+384]             products.py:15 > few_columns.py:42
     ADD(x15, x4, 416);
-    AMX(0, x15); //  4833 ldx x0, [scratch+416]                products.py:15 > few_columns.py:42
-    ADD(x11, x4, 400);
-    MOVK(x11, 0x100, 48);
-    AMX(1, x11); //  4835 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
-    MOVZ(x6, 0x1080, 0);
-    MOVK(x6, 0x5a0, 16);
-    AMX(9, x6); //  4855 extrv x[128] = z[0::2, 13]           products.py:15 > few_columns.py:42
-    MOVZ(x13, 0x1180, 0);
-    MOVK(x13, 0x520, 16);
-    AMX(9, x13); //  4856 extrv x[384] = z[0::2, 9]            products.py:15 > few_columns.py:42
-    ADD(x5, x14, 16);
-    AMX(1, x5); //  4837 ldy y5, [scratch+368]                products.py:15 > few_columns.py:41
-    MOVZ(x7, 0x4110, 0);
-    MOVK(x7, 0x14, 16);
-    AMX(14, x7); //  4879 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x9, 0x1400, 0);
-    MOVK(x9, 0x500, 16);
-    AMX(9, x9); //  4857 extrv y[0] = z[0::2, 8]              products.py:15 > few_columns.py:41
-    MOVZ(x8, 0x4010, 0);
-    MOVK(x8, 0x16, 16);
-    AMX(14, x8); //  4883 mac16 z[1::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x540, 16);
-    AMX(9, x10); //  4858 extrv y[256] = z[0::2, 10]           products.py:15 > few_columns.py:41
-    ADD(x14, x14, 80);
-    AMX(1, x14); //  4839 ldy y5, [scratch+432]                products.py:15 > few_columns.py:41
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x560, 16);
-    AMX(9, x16); //  4859 extrv x[448] = z[0::2, 11]           products.py:15 > few_columns.py:42
-    ADD(x15, x7, 196608);
-    AMX(14, x15); //  4887 mac16 z[1::2] += x[464] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x11, 0x15c0, 0);
-    MOVK(x11, 0x580, 16);
-    AMX(9, x11); //  4860 extrv y[448] = z[0::2, 12]           products.py:15 > few_columns.py:41
-    ADD(x6, x4, 464);
-    AMX(1, x6); //  4845 ldy y0, [scratch+464]                products.py:15 > few_columns.py:41
-    MOVZ(x13, 0x41d0, 0);
-    MOVK(x13, 0x12, 16);
-    AMX(14, x13); //  4891 mac16 z[1::2] += x[144] (*) y[464]   products.py:15 > few_columns.py:43
-    ADD(x5, x4, 480);
-    MOVK(x5, 0x600, 48);
-    AMX(0, x5); //  4847 ldx x6, [scratch+480]                products.py:15 > few_columns.py:42
-    ADD(x7, x5, 16);
-    AMX(1, x7); //  4849 ldy y6, [scratch+496]                products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x1480, 0);
-    MOVK(x9, 0x640, 16);
-    AMX(9, x9); //  4861 extrv y[128] = z[0::2, 18]           products.py:15 > few_columns.py:41
-    MOVZ(x8, 0x1540, 0);
-    MOVK(x8, 0x5c0, 16);
-    AMX(9, x8); //  4862 extrv y[320] = z[0::2, 14]           products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x5e0, 16);
-    AMX(9, x10); //  4863 extrv x[320] = z[0::2, 15]           products.py:15 > few_columns.py:42
-    MOVZ(x14, 0x4150, 0);
-    MOVK(x14, 0x15, 16);
-    AMX(14, x14); //  4895 mac16 z[1::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
-    ADD(x16, x4, 528);
-    AMX(1, x16); //  4853 ldy y0, [scratch+528]                products.py:15 > few_columns.py:41
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(9, x15); //  4864 extrv x[256] = z[0::2, 17]           products.py:15 > few_columns.py:42
-    ADD(x11, x11, 8388608);
-    AMX(9, x11); //  4865 extrv y[448] = z[0::2, 16]           products.py:15 > few_columns.py:41
-    ADD(x6, x4, 512);
-    MOVK(x6, 0x6500, 48);
-    AMX(0, x6); //  4855 ldx x5,x1, [scratch+512]             products.py:15 > few_columns.py:42
-    ADD(x13, x13, 131072);
-    AMX(14, x13); //  4899 mac16 z[1::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
-    ADD(x5, x4, 560);
-    MOVK(x5, 0x300, 48);
-    AMX(1, x5); //  4857 ldy y3, [scratch+560]                products.py:15 > few_columns.py:41
-    ADD(x7, x4, 608);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  4859 ldx x5, [scratch+608]                products.py:15 > few_columns.py:42
-    MOVZ(x9, 0x1580, 0);
-    MOVK(x9, 0x6c0, 16);
-    AMX(9, x9); //  4870 extrv y[384] = z[0::2, 22]           products.py:15 > few_columns.py:41
-    ADD(x8, x7, -16);
-    AMX(1, x8); //  4861 ldy y5, [scratch+592]                products.py:15 > few_columns.py:41
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x680, 16);
-    AMX(9, x10); //  4903 extrv y[256] = z[0::2, 20]           products.py:15 > few_columns.py:41
+    AMX(0, x15); //  4497 ldx x0, [scratch+416]                products.py:15 > few_columns.py:42
+    ADD(x16, x4, 400);
+    MOVK(x16, 0x100, 48);
+    AMX(1, x16); //  4499 ldy y1, [scratch+400]                products.py:15 > few_columns.py:41
+    MOVZ(x7, 0x1080, 0);
+    MOVK(x7, 0x5b0, 16);
+    AMX(9, x7); //  4519 extrv x[128] = z[1::2, 13]           products.py:15 > few_columns.py:42
     MOVZ(x14, 0x1180, 0);
-    MOVK(x14, 0x660, 16);
-    AMX(9, x14); //  4904 extrv x[384] = z[0::2, 19]           products.py:15 > few_columns.py:42
-    ADD(x16, x4, 544);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  4863 ldx x7, [scratch+544]                products.py:15 > few_columns.py:42
+    MOVK(x14, 0x530, 16);
+    AMX(9, x14); //  4520 extrv x[384] = z[1::2, 9]            products.py:15 > few_columns.py:42
+    ADD(x11, x9, 16);
+    AMX(1, x11); //  4501 ldy y5, [scratch+368]                products.py:15 > few_columns.py:41
+    MOVZ(x8, 0x4110, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  4543 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x510, 16);
+    AMX(9, x12); //  4521 extrv y[0] = z[1::2, 8]              products.py:15 > few_columns.py:41
+    MOVZ(x5, 0x4010, 0);
+    MOVK(x5, 0x6, 16);
+    AMX(14, x5); //  4547 mac16 z[0::2] += x[400] (*) y[16]    products.py:15 > few_columns.py:43
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x550, 16);
+    AMX(9, x6); //  4522 extrv y[256] = z[1::2, 10]           products.py:15 > few_columns.py:41
+    ADD(x9, x9, 80);
+    AMX(1, x9); //  4503 ldy y5, [scratch+432]                products.py:15 > few_columns.py:41
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x570, 16);
+    AMX(9, x13); //  4523 extrv x[448] = z[1::2, 11]           products.py:15 > few_columns.py:42
+    ADD(x15, x8, 196608);
+    AMX(14, x15); //  4551 mac16 z[0::2] += x[464] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x16, 0x15c0, 0);
+    MOVK(x16, 0x590, 16);
+    AMX(9, x16); //  4524 extrv y[448] = z[1::2, 12]           products.py:15 > few_columns.py:41
+    ADD(x7, x4, 464);
+    AMX(1, x7); //  4509 ldy y0, [scratch+464]                products.py:15 > few_columns.py:41
+    MOVZ(x14, 0x41d0, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  4555 mac16 z[0::2] += x[144] (*) y[464]   products.py:15 > few_columns.py:43
+    ADD(x11, x4, 480);
+    MOVK(x11, 0x600, 48);
+    AMX(0, x11); //  4511 ldx x6, [scratch+480]                products.py:15 > few_columns.py:42
+    ADD(x8, x11, 16);
+    AMX(1, x8); //  4513 ldy y6, [scratch+496]                products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x650, 16);
+    AMX(9, x12); //  4525 extrv y[128] = z[1::2, 18]           products.py:15 > few_columns.py:41
+    MOVZ(x5, 0x1540, 0);
+    MOVK(x5, 0x5d0, 16);
+    AMX(9, x5); //  4526 extrv y[320] = z[1::2, 14]           products.py:15 > few_columns.py:41
+    MOVZ(x6, 0x1140, 0);
+    MOVK(x6, 0x5f0, 16);
+    AMX(9, x6); //  4527 extrv x[320] = z[1::2, 15]           products.py:15 > few_columns.py:42
+    MOVZ(x9, 0x4150, 0);
+    MOVK(x9, 0x5, 16);
+    AMX(14, x9); //  4559 mac16 z[0::2] += x[336] (*) y[336]   products.py:15 > few_columns.py:43
+    ADD(x13, x4, 528);
+    AMX(1, x13); //  4517 ldy y0, [scratch+528]                products.py:15 > few_columns.py:41
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x630, 16);
+    AMX(9, x15); //  4528 extrv x[256] = z[1::2, 17]           products.py:15 > few_columns.py:42
+    ADD(x16, x16, 8388608);
+    AMX(9, x16); //  4529 extrv y[448] = z[1::2, 16]           products.py:15 > few_columns.py:41
+    ADD(x7, x4, 512);
+    MOVK(x7, 0x6500, 48);
+    AMX(0, x7); //  4519 ldx x5,x1, [scratch+512]             products.py:15 > few_columns.py:42
+    ADD(x14, x14, 131072);
+    AMX(14, x14); //  4563 mac16 z[0::2] += x[272] (*) y[464]   products.py:15 > few_columns.py:43
+    ADD(x11, x4, 560);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  4521 ldy y3, [scratch+560]                products.py:15 > few_columns.py:41
+    ADD(x8, x4, 608);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  4523 ldx x5, [scratch+608]                products.py:15 > few_columns.py:42
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(9, x12); //  4534 extrv y[384] = z[1::2, 22]           products.py:15 > few_columns.py:41
+    ADD(x5, x8, -16);
+    AMX(1, x5); //  4525 ldy y5, [scratch+592]                products.py:15 > few_columns.py:41
+    MOVZ(x6, 0x1500, 0);
+    MOVK(x6, 0x690, 16);
+    AMX(9, x6); //  4567 extrv y[256] = z[1::2, 20]           products.py:15 > few_columns.py:41
+    MOVZ(x9, 0x1180, 0);
+    MOVK(x9, 0x670, 16);
+    AMX(9, x9); //  4568 extrv x[384] = z[1::2, 19]           products.py:15 > few_columns.py:42
+    ADD(x13, x4, 544);
+    MOVK(x13, 0x700, 48);
+    AMX(0, x13); //  4527 ldx x7, [scratch+544]                products.py:15 > few_columns.py:42
     MOVZ(x15, 0x4090, 0);
-    MOVK(x15, 0x16, 16);
-    AMX(14, x15); //  4921 mac16 z[1::2] += x[400] (*) y[144]   products.py:15 > few_columns.py:43
-    MOVZ(x11, 0x1100, 0);
-    MOVK(x11, 0x6e0, 16);
-    AMX(9, x11); //  4905 extrv x[256] = z[0::2, 23]           products.py:15 > few_columns.py:42
-    ADD(x6, x16, 80);
-    AMX(1, x6); //  4865 ldy y7, [scratch+624]                products.py:15 > few_columns.py:41
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x6a0, 16);
-    AMX(9, x13); //  4906 extrv x[0] = z[0::2, 21]             products.py:15 > few_columns.py:42
-    MOVZ(x5, 0x4110, 0);
-    MOVK(x5, 0x10, 16);
-    AMX(14, x5); //  4925 mac16 z[1::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
-    MOVZ(x7, 0x4190, 0);
-    MOVK(x7, 0x14, 16);
-    AMX(14, x7); //  4929 mac16 z[1::2] += x[272] (*) y[400]   products.py:15 > few_columns.py:43
-    ADD(x9, x4, 672);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  4867 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
-    MOVZ(x8, 0x1080, 0);
-    MOVK(x8, 0x760, 16);
-    AMX(9, x8); //  4907 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-    ADD(x10, x4, 656);
-    MOVK(x10, 0x100, 48);
-    AMX(1, x10); //  4869 ldy y1, [scratch+656]                products.py:15 > few_columns.py:41
-    MOVZ(x14, 0x1400, 0);
-    MOVK(x14, 0x700, 16);
-    AMX(9, x14); //  4908 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-    ADD(x16, x13, 8388608);
-    AMX(9, x16); //  4909 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
+    MOVK(x15, 0x6, 16);
+    AMX(14, x15); //  4585 mac16 z[0::2] += x[400] (*) y[144]   products.py:15 > few_columns.py:43
+    MOVZ(x16, 0x1100, 0);
+    MOVK(x16, 0x6f0, 16);
+    AMX(9, x16); //  4569 extrv x[256] = z[1::2, 23]           products.py:15 > few_columns.py:42
+    ADD(x7, x13, 80);
+    AMX(1, x7); //  4529 ldy y7, [scratch+624]                products.py:15 > few_columns.py:41
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x6b0, 16);
+    AMX(9, x14); //  4570 extrv x[0] = z[1::2, 21]             products.py:15 > few_columns.py:42
+    MOVZ(x11, 0x4110, 0);
+    AMX(14, x11); //  4589 mac16 z[0::2] += x[16] (*) y[272]    products.py:15 > few_columns.py:43
+    MOVZ(x8, 0x4190, 0);
+    MOVK(x8, 0x4, 16);
+    AMX(14, x8); //  4593 mac16 z[0::2] += x[272] (*) y[400]   products.py:15 > few_columns.py:43
+    ADD(x12, x4, 672);
+    MOVK(x12, 0x300, 48);
+    AMX(0, x12); //  4531 ldx x3, [scratch+672]                products.py:15 > few_columns.py:42
+    MOVZ(x5, 0x1080, 0);
+    MOVK(x5, 0x770, 16);
+    AMX(9, x5); //  4571 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+    ADD(x6, x4, 656);
+    MOVK(x6, 0x100, 48);
+    AMX(1, x6); //  4533 ldy y1, [scratch+656]                products.py:15 > few_columns.py:41
+    MOVZ(x9, 0x1400, 0);
+    MOVK(x9, 0x710, 16);
+    AMX(9, x9); //  4572 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+    ADD(x13, x14, 8388608);
+    AMX(9, x13); //  4573 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
     ADD(x15, x4, 640);
     MOVK(x15, 0x6100, 48);
-    AMX(0, x15); //  4871 ldx x1,x5, [scratch+640]             products.py:15 > few_columns.py:42
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x740, 16);
-    AMX(9, x11); //  4910 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-    ADD(x6, x5, -256);
-    AMX(14, x6); //  4933 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-    ADD(x13, x4, 720);
-    MOVK(x13, 0x500, 48);
-    AMX(1, x13); //  4873 ldy y5, [scratch+720]                products.py:15 > few_columns.py:41
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x7a0, 16);
-    AMX(9, x5); //  4911 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-    MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x780, 16);
-    AMX(9, x7); //  4912 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-    MOVZ(x9, 0x1580, 0);
-    MOVK(x9, 0x7c0, 16);
-    AMX(9, x9); //  4913 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-    ADD(x8, x4, 752);
-    MOVK(x8, 0x700, 48);
-    AMX(1, x8); //  4884 ldy y7, [scratch+752]                products.py:15 > few_columns.py:41
-    ADD(x10, x4, 688);
-    MOVK(x10, 0x300, 48);
-    AMX(1, x10); //  4886 ldy y3, [scratch+688]                products.py:15 > few_columns.py:41
-    ADD(x14, x8, -16);
-    AMX(0, x14); //  4888 ldx x7, [scratch+736]                products.py:15 > few_columns.py:42
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x7e0, 16);
-    AMX(9, x16); //  4914 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-    MOVZ(x11, 0x47c0, 0);
-    MOVK(x11, 0x1d, 16);
-    MOVK(x11, 0x1e00, 48);
-    ADD_REGISTER(x15, x1, x11);
-    MOVZ(x6, 0xb700, 0);
-    MSUB(x15, x12, x6, x15);
-    ADD(x13, x4, 816);
-    MOVK(x13, 0x100, 48);
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x440, 16);
+    AMX(0, x15); //  4535 ldx x1,x5, [scratch+640]             products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x750, 16);
+    AMX(9, x16); //  4574 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
     MOVZ(x7, 0x4010, 0);
-    MOVK(x7, 0x10, 16);
-    MOVZ(x9, 0x4090, 0);
-    MOVK(x9, 0x15, 16);
-    MOVZ(x8, 0x1d, 0);
+    AMX(14, x7); //  4597 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+    ADD(x14, x4, 720);
+    MOVK(x14, 0x500, 48);
+    AMX(1, x14); //  4537 ldy y5, [scratch+720]                products.py:15 > few_columns.py:41
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x7b0, 16);
+    AMX(9, x11); //  4575 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+    MOVZ(x8, 0x1500, 0);
+    MOVK(x8, 0x790, 16);
+    AMX(9, x8); //  4576 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(9, x12); //  4577 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+    ADD(x5, x4, 752);
+    MOVK(x5, 0x700, 48);
+    AMX(1, x5); //  4548 ldy y7, [scratch+752]                products.py:15 > few_columns.py:41
+    ADD(x6, x4, 688);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  4550 ldy y3, [scratch+688]                products.py:15 > few_columns.py:41
+    ADD(x9, x5, -16);
+    AMX(0, x9); //  4552 ldx x7, [scratch+736]                products.py:15 > few_columns.py:42
+    MOVZ(x13, 0x1180, 0);
+    MOVK(x13, 0x7f0, 16);
+    AMX(9, x13); //  4578 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+    MOVZ(x16, 0x47c0, 0);
+    MOVK(x16, 0x1d, 16);
+    MOVK(x16, 0x1f00, 48);
+    ADD_REGISTER(x15, x1, x16);
+    MOVZ(x7, 0xb700, 0);
+    MSUB(x15, x10, x7, x15);
+    ADD(x14, x4, 816);
+    MOVK(x14, 0x100, 48);
+    MOVZ(x11, 0x1400, 0);
+    MOVK(x11, 0x450, 16);
+    MOVZ(x8, 0x4010, 0);
+    MOVZ(x12, 0x4090, 0);
+    MOVK(x12, 0x5, 16);
+    MOVZ(x5, 0x1d, 0);
     do { // for i1 < 29
-      AMX(4, x15); //  4914 ldz z30, [a+46848*i0+64*i1+44992]    products.py:15 > few_columns.py:39
-      ADD(x10, x15, 3904);
-      MOVK(x10, 0x2200, 48);
-      AMX(4, x10); //  4915 ldz z34, [a+46848*i0+64*i1+48896]    products.py:15 > few_columns.py:39
-      ADD(x14, x15, 800);
-      ADD(x14, x14, 24576);
-      MOVK(x14, 0x3800, 48);
-      AMX(4, x14); //  4916 ldz z56, [a+46848*i0+64*i1+70368]    products.py:15 > few_columns.py:39
-      ADD(x16, x14, 1952);
-      MOVK(x16, 0x3a00, 48);
-      AMX(4, x16); //  4917 ldz z58, [a+46848*i0+64*i1+72320]    products.py:15 > few_columns.py:39
-      ADD(x11, x15, -3904);
-      MOVK(x11, 0x1a00, 48);
-      AMX(4, x11); //  4918 ldz z26, [a+46848*i0+64*i1+41088]    products.py:15 > few_columns.py:39
-      ADD(x6, x11, -3904);
-      MOVK(x6, 0x1600, 48);
-      AMX(4, x6); //  4919 ldz z22, [a+46848*i0+64*i1+37184]    products.py:15 > few_columns.py:39
-      ADD(x10, x6, -3904);
-      MOVK(x10, 0x1200, 48);
-      AMX(4, x10); //  4920 ldz z18, [a+46848*i0+64*i1+33280]    products.py:15 > few_columns.py:39
-      ADD(x14, x15, 1760);
-      ADD(x14, x14, 4096);
-      MOVK(x14, 0x2400, 48);
-      AMX(4, x14); //  4937 ldz z36, [a+46848*i0+64*i1+50848]    products.py:15 > few_columns.py:39
-      ADD(x16, x15, 1952);
-      MOVK(x16, 0x2000, 48);
-      AMX(4, x16); //  4938 ldz z32, [a+46848*i0+64*i1+46944]    products.py:15 > few_columns.py:39
-      ADD(x11, x15, 2560);
-      ADD(x11, x11, 28672);
-      MOVK(x11, 0x3e00, 48);
-      AMX(4, x11); //  4939 ldz z62, [a+46848*i0+64*i1+76224]    products.py:15 > few_columns.py:39
+      AMX(4, x15); //  4578 ldz z31, [a+46848*i0+64*i1+44992]    products.py:15 > few_columns.py:39
+      ADD(x6, x15, 3904);
+      MOVK(x6, 0x2300, 48);
+      AMX(4, x6); //  4579 ldz z35, [a+46848*i0+64*i1+48896]    products.py:15 > few_columns.py:39
+      ADD(x9, x15, 800);
+      ADD(x9, x9, 24576);
+      MOVK(x9, 0x3900, 48);
+      AMX(4, x9); //  4580 ldz z57, [a+46848*i0+64*i1+70368]    products.py:15 > few_columns.py:39
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x3b00, 48);
+      AMX(4, x13); //  4581 ldz z59, [a+46848*i0+64*i1+72320]    products.py:15 > few_columns.py:39
+      ADD(x16, x15, -3904);
+      MOVK(x16, 0x1b00, 48);
+      AMX(4, x16); //  4582 ldz z27, [a+46848*i0+64*i1+41088]    products.py:15 > few_columns.py:39
+      ADD(x7, x16, -3904);
+      MOVK(x7, 0x1700, 48);
+      AMX(4, x7); //  4583 ldz z23, [a+46848*i0+64*i1+37184]    products.py:15 > few_columns.py:39
+      ADD(x6, x7, -3904);
+      MOVK(x6, 0x1300, 48);
+      AMX(4, x6); //  4584 ldz z19, [a+46848*i0+64*i1+33280]    products.py:15 > few_columns.py:39
+      ADD(x9, x15, 1760);
+      ADD(x9, x9, 4096);
+      MOVK(x9, 0x2500, 48);
+      AMX(4, x9); //  4601 ldz z37, [a+46848*i0+64*i1+50848]    products.py:15 > few_columns.py:39
+      ADD(x13, x15, 1952);
+      MOVK(x13, 0x2100, 48);
+      AMX(4, x13); //  4602 ldz z33, [a+46848*i0+64*i1+46944]    products.py:15 > few_columns.py:39
+      ADD(x16, x15, 2560);
+      ADD(x16, x16, 28672);
+      MOVK(x16, 0x3f00, 48);
+      AMX(4, x16); //  4603 ldz z63, [a+46848*i0+64*i1+76224]    products.py:15 > few_columns.py:39
+      ADD(x7, x7, 1952);
+      MOVK(x7, 0x1900, 48);
+      AMX(4, x7); //  4604 ldz z25, [a+46848*i0+64*i1+39136]    products.py:15 > few_columns.py:39
       ADD(x6, x6, 1952);
-      MOVK(x6, 0x1800, 48);
-      AMX(4, x6); //  4940 ldz z24, [a+46848*i0+64*i1+39136]    products.py:15 > few_columns.py:39
-      ADD(x10, x6, -3904);
-      MOVK(x10, 0x1400, 48);
-      AMX(4, x10); //  4941 ldz z20, [a+46848*i0+64*i1+35232]    products.py:15 > few_columns.py:39
-      ADD(x14, x14, 3904);
-      MOVK(x14, 0x2800, 48);
-      AMX(4, x14); //  4942 ldz z40, [a+46848*i0+64*i1+54752]    products.py:15 > few_columns.py:39
-      ADD(x16, x15, 3136);
-      ADD(x16, x16, 16384);
-      MOVK(x16, 0x3200, 48);
-      AMX(4, x16); //  4943 ldz z50, [a+46848*i0+64*i1+64512]    products.py:15 > few_columns.py:39
-      ADD(x11, x10, -3904);
-      MOVK(x11, 0x1000, 48);
-      AMX(4, x11); //  4944 ldz z16, [a+46848*i0+64*i1+31328]    products.py:15 > few_columns.py:39
-      ADD(x6, x16, 1952);
-      MOVK(x6, 0x3400, 48);
-      AMX(4, x6); //  4945 ldz z52, [a+46848*i0+64*i1+66464]    products.py:15 > few_columns.py:39
-      ADD(x10, x14, 1952);
-      MOVK(x10, 0x2a00, 48);
-      AMX(4, x10); //  4946 ldz z42, [a+46848*i0+64*i1+56704]    products.py:15 > few_columns.py:39
-      ADD(x14, x14, -1952);
-      MOVK(x14, 0x2600, 48);
-      AMX(4, x14); //  4947 ldz z38, [a+46848*i0+64*i1+52800]    products.py:15 > few_columns.py:39
-      ADD(x16, x15, -1952);
-      MOVK(x16, 0x1c00, 48);
-      AMX(4, x16); //  4948 ldz z28, [a+46848*i0+64*i1+43040]    products.py:15 > few_columns.py:39
-      ADD(x11, x10, 3904);
-      MOVK(x11, 0x2e00, 48);
-      AMX(4, x11); //  4949 ldz z46, [a+46848*i0+64*i1+60608]    products.py:15 > few_columns.py:39
-      ADD(x6, x6, 1952);
-      MOVK(x6, 0x3600, 48);
-      AMX(4, x6); //  4950 ldz z54, [a+46848*i0+64*i1+68416]    products.py:15 > few_columns.py:39
-      ADD(x10, x15, 608);
-      ADD(x10, x10, 28672);
-      MOVK(x10, 0x3c00, 48);
-      AMX(4, x10); //  4951 ldz z60, [a+46848*i0+64*i1+74272]    products.py:15 > few_columns.py:39
-      AMX(1, x13); //  4921 ldy y1, [scratch+512*i1+816]         products.py:15 > few_columns.py:41
-      ADD(x14, x11, -1952);
-      MOVK(x14, 0x2c00, 48);
-      AMX(4, x14); //  4952 ldz z44, [a+46848*i0+64*i1+58656]    products.py:15 > few_columns.py:39
-      ADD(x16, x11, 1952);
-      MOVK(x16, 0x3000, 48);
-      AMX(4, x16); //  4953 ldz z48, [a+46848*i0+64*i1+62560]    products.py:15 > few_columns.py:39
-      AMX(9, x5); //  4962 extrv y[0] = z[0::2, 2]              products.py:15 > few_columns.py:41
-      MOVZ(x11, 0x1000, 0);
-      MOVK(x11, 0x460, 16);
-      AMX(9, x11); //  4963 extrv x[0] = z[0::2, 3]              products.py:15 > few_columns.py:42
-      MOVZ(x6, 0x1040, 0);
-      MOVK(x6, 0x420, 16);
-      AMX(9, x6); //  4964 extrv x[64] = z[0::2, 1]             products.py:15 > few_columns.py:42
-      ADD(x10, x9, -196608);
-      AMX(14, x10); //  4954 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
-      ADD(x14, x13, -32);
-      MOVK(x14, 0x300, 48);
-      AMX(1, x14); //  4939 ldy y3, [scratch+512*i1+784]         products.py:15 > few_columns.py:41
-      MOVZ(x16, 0x1480, 0);
-      MOVK(x16, 0x400, 16);
-      AMX(9, x16); //  4965 extrv y[128] = z[0::2, 0]            products.py:15 > few_columns.py:41
-      MOVZ(x11, 0x4110, 0);
-      MOVK(x11, 0x14, 16);
-      AMX(14, x11); //  4958 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-      ADD(x6, x13, 64);
-      MOVK(x6, 0x500, 48);
-      AMX(1, x6); //  4941 ldy y5, [scratch+512*i1+880]         products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x1500, 0);
-      MOVK(x10, 0x4c0, 16);
-      AMX(9, x10); //  4966 extrv y[256] = z[0::2, 6]            products.py:15 > few_columns.py:41
-      MOVZ(x14, 0x1140, 0);
-      MOVK(x14, 0x4a0, 16);
-      AMX(9, x14); //  4967 extrv x[320] = z[0::2, 5]            products.py:15 > few_columns.py:42
-      ADD(x16, x13, 48);
-      MOVK(x16, 0x300, 48);
-      AMX(0, x16); //  4943 ldx x3, [scratch+512*i1+864]         products.py:15 > few_columns.py:42
-      MOVZ(x11, 0x1100, 0);
-      MOVK(x11, 0x620, 16);
-      AMX(9, x11); //  4968 extrv x[256] = z[0::2, 17]           products.py:15 > few_columns.py:42
-      MOVZ(x6, 0x4190, 0);
-      MOVK(x6, 0x16, 16);
-      AMX(14, x6); //  4969 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-      ADD(x10, x13, -48);
-      MOVK(x10, 0x6200, 48);
-      AMX(0, x10); //  4945 ldx x2,x6, [scratch+512*i1+768]      products.py:15 > few_columns.py:42
-      ADD(x14, x9, -262144);
-      AMX(14, x14); //  4982 mac16 z[1::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
-      ADD(x16, x16, -16);
-      AMX(1, x16); //  4947 ldy y3, [scratch+512*i1+848]         products.py:15 > few_columns.py:41
-      MOVZ(x11, 0x1480, 0);
-      MOVK(x11, 0x480, 16);
-      AMX(9, x11); //  4973 extrv y[128] = z[0::2, 4]            products.py:15 > few_columns.py:41
-      ADD(x6, x13, 256);
-      MOVK(x6, 0x600, 48);
-      AMX(1, x6); //  4949 ldy y6, [scratch+512*i1+1072]        products.py:15 > few_columns.py:41
-      ADD(x10, x13, 176);
-      MOVK(x10, 0x700, 48);
-      AMX(0, x10); //  4951 ldx x7, [scratch+512*i1+992]         products.py:15 > few_columns.py:42
-      ADD(x14, x13, -16);
-      AMX(0, x14); //  4953 ldx x1, [scratch+512*i1+800]         products.py:15 > few_columns.py:42
-      MOVZ(x16, 0x15c0, 0);
-      MOVK(x16, 0x5c0, 16);
-      AMX(9, x16); //  4974 extrv y[448] = z[0::2, 14]           products.py:15 > few_columns.py:41
-      MOVZ(x11, 0x1080, 0);
-      MOVK(x11, 0x4e0, 16);
-      AMX(9, x11); //  4975 extrv x[128] = z[0::2, 7]            products.py:15 > few_columns.py:42
-      AMX(14, x7); //  4986 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
-      AMX(14, x9); //  4990 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
-      MOVZ(x6, 0x1440, 0);
-      MOVK(x6, 0x680, 16);
-      AMX(9, x6); //  4976 extrv y[64] = z[0::2, 20]            products.py:15 > few_columns.py:41
-      ADD(x10, x13, 128);
-      MOVK(x10, 0x300, 48);
-      AMX(1, x10); //  4955 ldy y3, [scratch+512*i1+944]         products.py:15 > few_columns.py:41
-      MOVZ(x14, 0x1040, 0);
-      MOVK(x14, 0x5a0, 16);
-      AMX(9, x14); //  4977 extrv x[64] = z[0::2, 13]            products.py:15 > few_columns.py:42
+      MOVK(x6, 0x1500, 48);
+      AMX(4, x6); //  4605 ldz z21, [a+46848*i0+64*i1+35232]    products.py:15 > few_columns.py:39
+      ADD(x9, x9, 3904);
+      MOVK(x9, 0x2900, 48);
+      AMX(4, x9); //  4606 ldz z41, [a+46848*i0+64*i1+54752]    products.py:15 > few_columns.py:39
+      ADD(x13, x15, 3136);
+      ADD(x13, x13, 16384);
+      MOVK(x13, 0x3300, 48);
+      AMX(4, x13); //  4607 ldz z51, [a+46848*i0+64*i1+64512]    products.py:15 > few_columns.py:39
+      ADD(x16, x6, -3904);
+      MOVK(x16, 0x1100, 48);
+      AMX(4, x16); //  4608 ldz z17, [a+46848*i0+64*i1+31328]    products.py:15 > few_columns.py:39
+      ADD(x7, x13, 1952);
+      MOVK(x7, 0x3500, 48);
+      AMX(4, x7); //  4609 ldz z53, [a+46848*i0+64*i1+66464]    products.py:15 > few_columns.py:39
+      ADD(x6, x9, 1952);
+      MOVK(x6, 0x2b00, 48);
+      AMX(4, x6); //  4610 ldz z43, [a+46848*i0+64*i1+56704]    products.py:15 > few_columns.py:39
+      ADD(x9, x9, -1952);
+      MOVK(x9, 0x2700, 48);
+      AMX(4, x9); //  4611 ldz z39, [a+46848*i0+64*i1+52800]    products.py:15 > few_columns.py:39
+      ADD(x13, x15, -1952);
+      MOVK(x13, 0x1d00, 48);
+      AMX(4, x13); //  4612 ldz z29, [a+46848*i0+64*i1+43040]    products.py:15 > few_columns.py:39
+      ADD(x16, x6, 3904);
+      MOVK(x16, 0x2f00, 48);
+      AMX(4, x16); //  4613 ldz z47, [a+46848*i0+64*i1+60608]    products.py:15 > few_columns.py:39
+      ADD(x7, x7, 1952);
+      MOVK(x7, 0x3700, 48);
+      AMX(4, x7); //  4614 ldz z55, [a+46848*i0+64*i1+68416]    products.py:15 > few_columns.py:39
+      ADD(x6, x15, 608);
+      ADD(x6, x6, 28672);
+      MOVK(x6, 0x3d00, 48);
+      AMX(4, x6); //  4615 ldz z61, [a+46848*i0+64*i1+74272]    products.py:15 > few_columns.py:39
+      AMX(1, x14); //  4585 ldy y1, [scratch+512*i1+816]         products.py:15 > few_columns.py:41
+      ADD(x9, x16, -1952);
+      MOVK(x9, 0x2d00, 48);
+      AMX(4, x9); //  4616 ldz z45, [a+46848*i0+64*i1+58656]    products.py:15 > few_columns.py:39
+      ADD(x13, x16, 1952);
+      MOVK(x13, 0x3100, 48);
+      AMX(4, x13); //  4617 ldz z49, [a+46848*i0+64*i1+62560]    products.py:15 > few_columns.py:39
+      AMX(9, x11); //  4626 extrv y[0] = z[1::2, 2]              products.py:15 > few_columns.py:41
       MOVZ(x16, 0x1000, 0);
-      MOVK(x16, 0x6a0, 16);
-      AMX(9, x16); //  4978 extrv x[0] = z[0::2, 21]             products.py:15 > few_columns.py:42
-      MOVZ(x11, 0x1140, 0);
-      MOVK(x11, 0x520, 16);
-      AMX(9, x11); //  4979 extrv x[320] = z[0::2, 9]            products.py:15 > few_columns.py:42
-      ADD(x6, x13, 192);
-      MOVK(x6, 0x0, 48);
-      AMX(1, x6); //  4957 ldy y0, [scratch+512*i1+1008]        products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x4110, 0);
-      MOVK(x10, 0x12, 16);
-      AMX(14, x10); //  4994 mac16 z[1::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
-      MOVZ(x14, 0x10c0, 0);
-      MOVK(x14, 0x660, 16);
-      AMX(9, x14); //  4980 extrv x[192] = z[0::2, 19]           products.py:15 > few_columns.py:42
-      ADD(x16, x13, 80);
-      MOVK(x16, 0x6600, 48);
-      AMX(0, x16); //  4963 ldx x6,x2, [scratch+512*i1+896]      products.py:15 > few_columns.py:42
-      MOVZ(x11, 0x1480, 0);
-      MOVK(x11, 0x540, 16);
-      AMX(9, x11); //  4981 extrv y[128] = z[0::2, 10]           products.py:15 > few_columns.py:41
-      ADD(x6, x13, 96);
-      MOVK(x6, 0x500, 48);
-      AMX(1, x6); //  4965 ldy y5, [scratch+512*i1+912]         products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x1500, 0);
-      MOVK(x10, 0x500, 16);
-      AMX(9, x10); //  4998 extrv y[256] = z[0::2, 8]            products.py:15 > few_columns.py:41
-      ADD(x14, x9, 128);
-      AMX(14, x14); //  5015 mac16 z[1::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
-      ADD(x16, x13, 112);
-      MOVK(x16, 0x600, 48);
-      AMX(0, x16); //  4967 ldx x6, [scratch+512*i1+928]         products.py:15 > few_columns.py:42
-      ADD(x11, x6, 64);
-      AMX(1, x11); //  4969 ldy y5, [scratch+512*i1+976]         products.py:15 > few_columns.py:41
-      ADD(x6, x10, 8388608);
-      AMX(9, x6); //  4999 extrv y[256] = z[0::2, 12]           products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x1140, 0);
-      MOVK(x10, 0x560, 16);
-      AMX(9, x10); //  5000 extrv x[320] = z[0::2, 11]           products.py:15 > few_columns.py:42
-      AMX(14, x9); //  5019 mac16 z[1::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
-      ADD(x14, x13, 224);
-      MOVK(x14, 0x300, 48);
-      AMX(1, x14); //  4971 ldy y3, [scratch+512*i1+1040]        products.py:15 > few_columns.py:41
+      MOVK(x16, 0x470, 16);
+      AMX(9, x16); //  4627 extrv x[0] = z[1::2, 3]              products.py:15 > few_columns.py:42
+      MOVZ(x7, 0x1040, 0);
+      MOVK(x7, 0x430, 16);
+      AMX(9, x7); //  4628 extrv x[64] = z[1::2, 1]             products.py:15 > few_columns.py:42
+      ADD(x6, x12, -196608);
+      AMX(14, x6); //  4618 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      ADD(x9, x14, -32);
+      MOVK(x9, 0x300, 48);
+      AMX(1, x9); //  4603 ldy y3, [scratch+512*i1+784]         products.py:15 > few_columns.py:41
+      MOVZ(x13, 0x1480, 0);
+      MOVK(x13, 0x410, 16);
+      AMX(9, x13); //  4629 extrv y[128] = z[1::2, 0]            products.py:15 > few_columns.py:41
       MOVZ(x16, 0x4110, 0);
-      MOVK(x16, 0x11, 16);
-      AMX(14, x16); //  5023 mac16 z[1::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
-      ADD(x11, x13, 208);
-      MOVK(x11, 0x6500, 48);
-      AMX(0, x11); //  4973 ldx x5,x1, [scratch+512*i1+1024]     products.py:15 > few_columns.py:42
-      MOVZ(x6, 0x1180, 0);
-      MOVK(x6, 0x5e0, 16);
-      AMX(9, x6); //  5001 extrv x[384] = z[0::2, 15]           products.py:15 > few_columns.py:42
-      MOVZ(x10, 0x1540, 0);
-      MOVK(x10, 0x640, 16);
-      AMX(9, x10); //  5002 extrv y[320] = z[0::2, 18]           products.py:15 > few_columns.py:41
-      MOVZ(x14, 0x41d0, 0);
-      MOVK(x14, 0x16, 16);
-      AMX(14, x14); //  5027 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
-      ADD(x16, x13, 304);
-      MOVK(x16, 0x700, 48);
-      AMX(0, x16); //  4976 ldx x7, [scratch+512*i1+1120]        products.py:15 > few_columns.py:42
-      ADD(x11, x13, 320);
-      MOVK(x11, 0x0, 48);
-      AMX(1, x11); //  4978 ldy y0, [scratch+512*i1+1136]        products.py:15 > few_columns.py:41
-      MOVZ(x6, 0x15c0, 0);
-      MOVK(x6, 0x6c0, 16);
-      AMX(9, x6); //  5003 extrv y[448] = z[0::2, 22]           products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x1480, 0);
-      MOVK(x10, 0x600, 16);
-      AMX(9, x10); //  5004 extrv y[128] = z[0::2, 16]           products.py:15 > few_columns.py:41
-      ADD(x16, x9, -65536);
-      AMX(14, x16); //  5031 mac16 z[1::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
-      ADD(x11, x13, 240);
-      MOVK(x11, 0x400, 48);
-      AMX(0, x11); //  4980 ldx x4, [scratch+512*i1+1056]        products.py:15 > few_columns.py:42
-      MOVZ(x6, 0x4150, 0);
-      MOVK(x6, 0x13, 16);
-      AMX(14, x6); //  5035 mac16 z[1::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
-      MOVZ(x10, 0x1180, 0);
-      MOVK(x10, 0x6e0, 16);
-      AMX(9, x10); //  5005 extrv x[384] = z[0::2, 23]           products.py:15 > few_columns.py:42
-      ADD(x16, x13, 288);
-      MOVK(x16, 0x200, 48);
-      AMX(1, x16); //  4982 ldy y2, [scratch+512*i1+1104]        products.py:15 > few_columns.py:41
-      ADD(x11, x7, 64);
-      AMX(14, x11); //  5039 mac16 z[1::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
-      AMX(14, x14); //  5043 mac16 z[1::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
-      ADD(x6, x13, 352);
-      AMX(1, x6); //  4984 ldy y1, [scratch+512*i1+1168]        products.py:15 > few_columns.py:41
-      ADD(x10, x13, 368);
-      MOVK(x10, 0x300, 48);
-      AMX(0, x10); //  4986 ldx x3, [scratch+512*i1+1184]        products.py:15 > few_columns.py:42
-      ADD(x16, x13, 416);
-      MOVK(x16, 0x500, 48);
-      AMX(1, x16); //  4988 ldy y5, [scratch+512*i1+1232]        products.py:15 > few_columns.py:41
-      MOVZ(x11, 0x1400, 0);
-      MOVK(x11, 0x700, 16);
-      AMX(9, x11); //  5006 extrv y[0] = z[0::2, 24]             products.py:15 > few_columns.py:41
-      ADD(x14, x13, 432);
-      MOVK(x14, 0x700, 48);
-      AMX(0, x14); //  4990 ldx x7, [scratch+512*i1+1248]        products.py:15 > few_columns.py:42
-      ADD(x6, x14, 16);
-      AMX(1, x6); //  4992 ldy y7, [scratch+512*i1+1264]        products.py:15 > few_columns.py:41
-      ADD(x10, x13, 336);
-      MOVK(x10, 0x6100, 48);
-      AMX(0, x10); //  4994 ldx x1,x5, [scratch+512*i1+1152]     products.py:15 > few_columns.py:42
-      MOVZ(x16, 0x1580, 0);
-      MOVK(x16, 0x7c0, 16);
-      AMX(9, x16); //  5007 extrv y[384] = z[0::2, 30]           products.py:15 > few_columns.py:41
-      MOVZ(x11, 0x1100, 0);
-      MOVK(x11, 0x7a0, 16);
-      AMX(9, x11); //  5008 extrv x[256] = z[0::2, 29]           products.py:15 > few_columns.py:42
-      ADD(x14, x13, 384);
-      MOVK(x14, 0x300, 48);
-      AMX(1, x14); //  4996 ldy y3, [scratch+512*i1+1200]        products.py:15 > few_columns.py:41
+      MOVK(x16, 0x4, 16);
+      AMX(14, x16); //  4622 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+      ADD(x7, x14, 64);
+      MOVK(x7, 0x500, 48);
+      AMX(1, x7); //  4605 ldy y5, [scratch+512*i1+880]         products.py:15 > few_columns.py:41
+      MOVZ(x6, 0x1500, 0);
+      MOVK(x6, 0x4d0, 16);
+      AMX(9, x6); //  4630 extrv y[256] = z[1::2, 6]            products.py:15 > few_columns.py:41
+      MOVZ(x9, 0x1140, 0);
+      MOVK(x9, 0x4b0, 16);
+      AMX(9, x9); //  4631 extrv x[320] = z[1::2, 5]            products.py:15 > few_columns.py:42
+      ADD(x13, x14, 48);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //  4607 ldx x3, [scratch+512*i1+864]         products.py:15 > few_columns.py:42
+      MOVZ(x16, 0x1100, 0);
+      MOVK(x16, 0x630, 16);
+      AMX(9, x16); //  4632 extrv x[256] = z[1::2, 17]           products.py:15 > few_columns.py:42
+      MOVZ(x7, 0x4190, 0);
+      MOVK(x7, 0x6, 16);
+      AMX(14, x7); //  4633 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+      ADD(x6, x14, -48);
+      MOVK(x6, 0x6200, 48);
+      AMX(0, x6); //  4609 ldx x2,x6, [scratch+512*i1+768]      products.py:15 > few_columns.py:42
+      ADD(x9, x12, -262144);
+      AMX(14, x9); //  4646 mac16 z[0::2] += x[80] (*) y[144]    products.py:15 > few_columns.py:43
+      ADD(x13, x13, -16);
+      AMX(1, x13); //  4611 ldy y3, [scratch+512*i1+848]         products.py:15 > few_columns.py:41
+      MOVZ(x16, 0x1480, 0);
+      MOVK(x16, 0x490, 16);
+      AMX(9, x16); //  4637 extrv y[128] = z[1::2, 4]            products.py:15 > few_columns.py:41
+      ADD(x7, x14, 256);
+      MOVK(x7, 0x600, 48);
+      AMX(1, x7); //  4613 ldy y6, [scratch+512*i1+1072]        products.py:15 > few_columns.py:41
+      ADD(x6, x14, 176);
+      MOVK(x6, 0x700, 48);
+      AMX(0, x6); //  4615 ldx x7, [scratch+512*i1+992]         products.py:15 > few_columns.py:42
+      ADD(x9, x14, -16);
+      AMX(0, x9); //  4617 ldx x1, [scratch+512*i1+800]         products.py:15 > few_columns.py:42
+      MOVZ(x13, 0x15c0, 0);
+      MOVK(x13, 0x5d0, 16);
+      AMX(9, x13); //  4638 extrv y[448] = z[1::2, 14]           products.py:15 > few_columns.py:41
+      MOVZ(x16, 0x1080, 0);
+      MOVK(x16, 0x4f0, 16);
+      AMX(9, x16); //  4639 extrv x[128] = z[1::2, 7]            products.py:15 > few_columns.py:42
+      AMX(14, x8); //  4650 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      AMX(14, x12); //  4654 mac16 z[0::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
+      MOVZ(x7, 0x1440, 0);
+      MOVK(x7, 0x690, 16);
+      AMX(9, x7); //  4640 extrv y[64] = z[1::2, 20]            products.py:15 > few_columns.py:41
+      ADD(x6, x14, 128);
+      MOVK(x6, 0x300, 48);
+      AMX(1, x6); //  4619 ldy y3, [scratch+512*i1+944]         products.py:15 > few_columns.py:41
+      MOVZ(x9, 0x1040, 0);
+      MOVK(x9, 0x5b0, 16);
+      AMX(9, x9); //  4641 extrv x[64] = z[1::2, 13]            products.py:15 > few_columns.py:42
+      MOVZ(x13, 0x1000, 0);
+      MOVK(x13, 0x6b0, 16);
+      AMX(9, x13); //  4642 extrv x[0] = z[1::2, 21]             products.py:15 > few_columns.py:42
+      MOVZ(x16, 0x1140, 0);
+      MOVK(x16, 0x530, 16);
+      AMX(9, x16); //  4643 extrv x[320] = z[1::2, 9]            products.py:15 > few_columns.py:42
+      ADD(x7, x14, 192);
+      MOVK(x7, 0x0, 48);
+      AMX(1, x7); //  4621 ldy y0, [scratch+512*i1+1008]        products.py:15 > few_columns.py:41
+      MOVZ(x6, 0x4110, 0);
+      MOVK(x6, 0x2, 16);
+      AMX(14, x6); //  4658 mac16 z[0::2] += x[144] (*) y[272]   products.py:15 > few_columns.py:43
+      MOVZ(x9, 0x10c0, 0);
+      MOVK(x9, 0x670, 16);
+      AMX(9, x9); //  4644 extrv x[192] = z[1::2, 19]           products.py:15 > few_columns.py:42
+      ADD(x13, x14, 80);
+      MOVK(x13, 0x6600, 48);
+      AMX(0, x13); //  4627 ldx x6,x2, [scratch+512*i1+896]      products.py:15 > few_columns.py:42
+      MOVZ(x16, 0x1480, 0);
+      MOVK(x16, 0x550, 16);
+      AMX(9, x16); //  4645 extrv y[128] = z[1::2, 10]           products.py:15 > few_columns.py:41
+      ADD(x7, x14, 96);
+      MOVK(x7, 0x500, 48);
+      AMX(1, x7); //  4629 ldy y5, [scratch+512*i1+912]         products.py:15 > few_columns.py:41
+      MOVZ(x6, 0x1500, 0);
+      MOVK(x6, 0x510, 16);
+      AMX(9, x6); //  4662 extrv y[256] = z[1::2, 8]            products.py:15 > few_columns.py:41
+      ADD(x9, x12, 128);
+      AMX(14, x9); //  4679 mac16 z[0::2] += x[336] (*) y[272]   products.py:15 > few_columns.py:43
+      ADD(x13, x14, 112);
+      MOVK(x13, 0x600, 48);
+      AMX(0, x13); //  4631 ldx x6, [scratch+512*i1+928]         products.py:15 > few_columns.py:42
+      ADD(x16, x7, 64);
+      AMX(1, x16); //  4633 ldy y5, [scratch+512*i1+976]         products.py:15 > few_columns.py:41
+      ADD(x7, x6, 8388608);
+      AMX(9, x7); //  4663 extrv y[256] = z[1::2, 12]           products.py:15 > few_columns.py:41
+      MOVZ(x6, 0x1140, 0);
+      MOVK(x6, 0x570, 16);
+      AMX(9, x6); //  4664 extrv x[320] = z[1::2, 11]           products.py:15 > few_columns.py:42
+      AMX(14, x12); //  4683 mac16 z[0::2] += x[336] (*) y[144]   products.py:15 > few_columns.py:43
+      ADD(x9, x14, 224);
+      MOVK(x9, 0x300, 48);
+      AMX(1, x9); //  4635 ldy y3, [scratch+512*i1+1040]        products.py:15 > few_columns.py:41
+      MOVZ(x13, 0x4110, 0);
+      MOVK(x13, 0x1, 16);
+      AMX(14, x13); //  4687 mac16 z[0::2] += x[80] (*) y[272]    products.py:15 > few_columns.py:43
+      ADD(x16, x14, 208);
+      MOVK(x16, 0x6500, 48);
+      AMX(0, x16); //  4637 ldx x5,x1, [scratch+512*i1+1024]     products.py:15 > few_columns.py:42
+      MOVZ(x7, 0x1180, 0);
+      MOVK(x7, 0x5f0, 16);
+      AMX(9, x7); //  4665 extrv x[384] = z[1::2, 15]           products.py:15 > few_columns.py:42
+      MOVZ(x6, 0x1540, 0);
+      MOVK(x6, 0x650, 16);
+      AMX(9, x6); //  4666 extrv y[320] = z[1::2, 18]           products.py:15 > few_columns.py:41
+      MOVZ(x9, 0x41d0, 0);
+      MOVK(x9, 0x6, 16);
+      AMX(14, x9); //  4691 mac16 z[0::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
+      ADD(x13, x14, 304);
+      MOVK(x13, 0x700, 48);
+      AMX(0, x13); //  4640 ldx x7, [scratch+512*i1+1120]        products.py:15 > few_columns.py:42
+      ADD(x16, x14, 320);
+      MOVK(x16, 0x0, 48);
+      AMX(1, x16); //  4642 ldy y0, [scratch+512*i1+1136]        products.py:15 > few_columns.py:41
+      MOVZ(x7, 0x15c0, 0);
+      MOVK(x7, 0x6d0, 16);
+      AMX(9, x7); //  4667 extrv y[448] = z[1::2, 22]           products.py:15 > few_columns.py:41
       MOVZ(x6, 0x1480, 0);
-      MOVK(x6, 0x740, 16);
-      AMX(9, x6); //  5009 extrv y[128] = z[0::2, 26]           products.py:15 > few_columns.py:41
-      MOVZ(x10, 0x1080, 0);
-      MOVK(x10, 0x760, 16);
-      AMX(9, x10); //  5010 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:42
-      MOVZ(x16, 0x1180, 0);
-      MOVK(x16, 0x7e0, 16);
-      AMX(9, x16); //  5011 extrv x[384] = z[0::2, 31]           products.py:15 > few_columns.py:42
-      MOVZ(x11, 0x1500, 0);
-      MOVK(x11, 0x780, 16);
-      AMX(9, x11); //  5012 extrv y[256] = z[0::2, 28]           products.py:15 > few_columns.py:41
-      MOVZ(x14, 0x1000, 0);
-      MOVK(x14, 0x720, 16);
-      AMX(9, x14); //  5013 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:42
-      AMX(14, x7); //  5047 mac16 z[1::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
+      MOVK(x6, 0x610, 16);
+      AMX(9, x6); //  4668 extrv y[128] = z[1::2, 16]           products.py:15 > few_columns.py:41
+      ADD(x13, x12, -65536);
+      AMX(14, x13); //  4695 mac16 z[0::2] += x[272] (*) y[144]   products.py:15 > few_columns.py:43
+      ADD(x16, x14, 240);
+      MOVK(x16, 0x400, 48);
+      AMX(0, x16); //  4644 ldx x4, [scratch+512*i1+1056]        products.py:15 > few_columns.py:42
+      MOVZ(x7, 0x4150, 0);
+      MOVK(x7, 0x3, 16);
+      AMX(14, x7); //  4699 mac16 z[0::2] += x[208] (*) y[336]   products.py:15 > few_columns.py:43
+      MOVZ(x6, 0x1180, 0);
+      MOVK(x6, 0x6f0, 16);
+      AMX(9, x6); //  4669 extrv x[384] = z[1::2, 23]           products.py:15 > few_columns.py:42
+      ADD(x13, x14, 288);
+      MOVK(x13, 0x200, 48);
+      AMX(1, x13); //  4646 ldy y2, [scratch+512*i1+1104]        products.py:15 > few_columns.py:41
+      MOVZ(x16, 0x4050, 0);
+      AMX(14, x16); //  4703 mac16 z[0::2] += x[16] (*) y[80]     products.py:15 > few_columns.py:43
+      AMX(14, x9); //  4707 mac16 z[0::2] += x[400] (*) y[464]   products.py:15 > few_columns.py:43
+      ADD(x7, x14, 352);
+      AMX(1, x7); //  4648 ldy y1, [scratch+512*i1+1168]        products.py:15 > few_columns.py:41
+      ADD(x6, x14, 368);
+      MOVK(x6, 0x300, 48);
+      AMX(0, x6); //  4650 ldx x3, [scratch+512*i1+1184]        products.py:15 > few_columns.py:42
+      ADD(x13, x14, 416);
+      MOVK(x13, 0x500, 48);
+      AMX(1, x13); //  4652 ldy y5, [scratch+512*i1+1232]        products.py:15 > few_columns.py:41
+      MOVZ(x16, 0x1400, 0);
+      MOVK(x16, 0x710, 16);
+      AMX(9, x16); //  4670 extrv y[0] = z[1::2, 24]             products.py:15 > few_columns.py:41
+      ADD(x9, x14, 432);
+      MOVK(x9, 0x700, 48);
+      AMX(0, x9); //  4654 ldx x7, [scratch+512*i1+1248]        products.py:15 > few_columns.py:42
+      ADD(x7, x9, 16);
+      AMX(1, x7); //  4656 ldy y7, [scratch+512*i1+1264]        products.py:15 > few_columns.py:41
+      ADD(x6, x14, 336);
+      MOVK(x6, 0x6100, 48);
+      AMX(0, x6); //  4658 ldx x1,x5, [scratch+512*i1+1152]     products.py:15 > few_columns.py:42
+      MOVZ(x13, 0x1580, 0);
+      MOVK(x13, 0x7d0, 16);
+      AMX(9, x13); //  4671 extrv y[384] = z[1::2, 30]           products.py:15 > few_columns.py:41
+      MOVZ(x16, 0x1100, 0);
+      MOVK(x16, 0x7b0, 16);
+      AMX(9, x16); //  4672 extrv x[256] = z[1::2, 29]           products.py:15 > few_columns.py:42
+      ADD(x9, x14, 384);
+      MOVK(x9, 0x300, 48);
+      AMX(1, x9); //  4660 ldy y3, [scratch+512*i1+1200]        products.py:15 > few_columns.py:41
+      MOVZ(x7, 0x1480, 0);
+      MOVK(x7, 0x750, 16);
+      AMX(9, x7); //  4673 extrv y[128] = z[1::2, 26]           products.py:15 > few_columns.py:41
+      MOVZ(x6, 0x1080, 0);
+      MOVK(x6, 0x770, 16);
+      AMX(9, x6); //  4674 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:42
+      MOVZ(x13, 0x1180, 0);
+      MOVK(x13, 0x7f0, 16);
+      AMX(9, x13); //  4675 extrv x[384] = z[1::2, 31]           products.py:15 > few_columns.py:42
+      MOVZ(x16, 0x1500, 0);
+      MOVK(x16, 0x790, 16);
+      AMX(9, x16); //  4676 extrv y[256] = z[1::2, 28]           products.py:15 > few_columns.py:41
+      MOVZ(x9, 0x1000, 0);
+      MOVK(x9, 0x730, 16);
+      AMX(9, x9); //  4677 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:42
+      AMX(14, x8); //  4711 mac16 z[0::2] += x[16] (*) y[16]     products.py:15 > few_columns.py:43
       ADD(x15, x15, 64);
-      ADD(x13, x13, 512);
-    } while (AGAIN(x8));
-    ADD(x8, x9, -196608);
-    AMX(14, x8); //  8383 mac16 z[1::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
+      ADD(x14, x14, 512);
+    } while (AGAIN(x5));
+    ADD(x5, x12, -196608);
+    AMX(14, x5); //  8047 mac16 z[0::2] += x[144] (*) y[144]   products.py:15 > few_columns.py:43
     MOVZ(x15, 0x4110, 0);
-    MOVK(x15, 0x14, 16);
-    AMX(14, x15); //  8387 mac16 z[1::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
-    MOVZ(x13, 0x4190, 0);
-    MOVK(x13, 0x16, 16);
-    AMX(14, x13); //  8391 mac16 z[1::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
-    ADD(x5, x14, 1048576);
-    AMX(9, x5); //  8397 extrv x[0] = z[1::2, 25]             products.py:15 > few_columns.py:44
-    MOVZ(x9, 0x1040, 0);
-    MOVK(x9, 0x750, 16);
-    AMX(9, x9); //  8398 extrv x[64] = z[1::2, 26]            products.py:15 > few_columns.py:44
-    ADD(x6, x10, 1048576);
-    AMX(9, x6); //  8399 extrv x[128] = z[1::2, 27]           products.py:15 > few_columns.py:44
-    MOVZ(x10, 0x1400, 0);
-    MOVK(x10, 0x790, 16);
-    AMX(9, x10); //  8400 extrv y[0] = z[1::2, 28]             products.py:15 > few_columns.py:44
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x7b0, 16);
-    AMX(9, x16); //  8401 extrv y[64] = z[1::2, 29]            products.py:15 > few_columns.py:44
-    MOVZ(x11, 0x1480, 0);
-    MOVK(x11, 0x7d0, 16);
-    AMX(9, x11); //  8402 extrv y[128] = z[1::2, 30]           products.py:15 > few_columns.py:44
-    MOVZ(x14, 0x14c0, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(9, x14); //  8403 extrv y[192] = z[1::2, 31]           products.py:15 > few_columns.py:44
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x710, 16);
-    AMX(9, x7); //  8404 extrv x[192] = z[1::2, 24]           products.py:15 > few_columns.py:44
-    MOVZ(x8, 0x330, 16);
-    MOVK(x8, 0x5, 32);
-    MOVK(x8, 0x1, 48);
-    AMX(18, x8); //  8414 vecint z[51] += x[0] + 0             products.py:15 > few_columns.py:44
-    ADD(x15, x8, 2162688);
-    AMX(18, x15); //  8415 vecint z[53] += x[64] + 0            products.py:15 > few_columns.py:44
-    ADD(x13, x8, 4325376);
-    AMX(18, x13); //  8416 vecint z[55] += x[128] + 0           products.py:15 > few_columns.py:44
-    MOVK(x8, 0x390, 16);
-    MOVK(x8, 0x4, 32);
-    AMX(18, x8); //  8417 vecint z[57] += 0 + y[0]             products.py:15 > few_columns.py:44
-    ADD(x5, x8, 64);
-    ADD(x5, x5, 2097152);
-    AMX(18, x5); //  8418 vecint z[59] += 0 + y[64]            products.py:15 > few_columns.py:44
-    ADD(x9, x8, 128);
-    ADD(x9, x9, 4194304);
-    AMX(18, x9); //  8419 vecint z[61] += 0 + y[128]           products.py:15 > few_columns.py:44
-    MOVZ(x10, 0x4d00, 0);
-    MOVK(x10, 0x3300, 48);
-    ADD_REGISTER(x6, x4, x10);
-    MOVZ(x16, 0x30, 0);
-    MSUB(x6, x12, x16, x6);
-    AMX(5, x6); //  8420 stz z51, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
-    ADD(x11, x13, -6225920);
-    AMX(18, x11); //  8421 vecint z[49] += x[192] + 0           products.py:15 > few_columns.py:44
-    ADD(x14, x6, 2016);
-    MOVK(x14, 0x3500, 48);
-    AMX(5, x14); //  8422 stz z53, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
-    ADD(x7, x6, 4032);
-    MOVK(x7, 0x3700, 48);
-    AMX(5, x7); //  8423 stz z55, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
-    ADD(x15, x8, 192);
-    ADD(x15, x15, 6291456);
-    AMX(18, x15); //  8424 vecint z[63] += 0 + y[192]           products.py:15 > few_columns.py:44
-    ADD(x13, x7, 2016);
-    MOVK(x13, 0x3900, 48);
-    AMX(5, x13); //  8425 stz z57, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //  8051 mac16 z[0::2] += x[272] (*) y[272]   products.py:15 > few_columns.py:43
+    MOVZ(x14, 0x4190, 0);
+    MOVK(x14, 0x6, 16);
+    AMX(14, x14); //  8055 mac16 z[0::2] += x[400] (*) y[400]   products.py:15 > few_columns.py:43
+    ADD(x11, x9, -1048576);
+    AMX(9, x11); //  8061 extrv x[0] = z[0::2, 25]             products.py:15 > few_columns.py:44
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(9, x12); //  8062 extrv x[64] = z[0::2, 26]            products.py:15 > few_columns.py:44
+    ADD(x7, x6, -1048576);
+    AMX(9, x7); //  8063 extrv x[128] = z[0::2, 27]           products.py:15 > few_columns.py:44
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x780, 16);
+    AMX(9, x6); //  8064 extrv y[0] = z[0::2, 28]             products.py:15 > few_columns.py:44
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x7a0, 16);
+    AMX(9, x13); //  8065 extrv y[64] = z[0::2, 29]            products.py:15 > few_columns.py:44
+    MOVZ(x16, 0x1480, 0);
+    MOVK(x16, 0x7c0, 16);
+    AMX(9, x16); //  8066 extrv y[128] = z[0::2, 30]           products.py:15 > few_columns.py:44
+    MOVZ(x9, 0x14c0, 0);
+    MOVK(x9, 0x7e0, 16);
+    AMX(9, x9); //  8067 extrv y[192] = z[0::2, 31]           products.py:15 > few_columns.py:44
+    MOVZ(x8, 0x10c0, 0);
+    MOVK(x8, 0x700, 16);
+    AMX(9, x8); //  8068 extrv x[192] = z[0::2, 24]           products.py:15 > few_columns.py:44
+    MOVZ(x5, 0x320, 16);
+    MOVK(x5, 0x5, 32);
+    MOVK(x5, 0x1, 48);
+    AMX(18, x5); //  8078 vecint z[50] += x[0] + 0             products.py:15 > few_columns.py:44
+    ADD(x15, x5, 2162688);
+    AMX(18, x15); //  8079 vecint z[52] += x[64] + 0            products.py:15 > few_columns.py:44
+    ADD(x14, x5, 4325376);
+    AMX(18, x14); //  8080 vecint z[54] += x[128] + 0           products.py:15 > few_columns.py:44
+    MOVK(x5, 0x380, 16);
+    MOVK(x5, 0x4, 32);
+    AMX(18, x5); //  8081 vecint z[56] += 0 + y[0]             products.py:15 > few_columns.py:44
+    ADD(x11, x5, 64);
+    ADD(x11, x11, 2097152);
+    AMX(18, x11); //  8082 vecint z[58] += 0 + y[64]            products.py:15 > few_columns.py:44
+    ADD(x12, x5, 128);
+    ADD(x12, x12, 4194304);
+    AMX(18, x12); //  8083 vecint z[60] += 0 + y[128]           products.py:15 > few_columns.py:44
+    MOVZ(x6, 0x4d00, 0);
+    MOVK(x6, 0x3200, 48);
+    ADD_REGISTER(x7, x4, x6);
+    MOVZ(x13, 0x30, 0);
+    MSUB(x7, x10, x13, x7);
+    AMX(5, x7); //  8084 stz z50, [scratch+48*i0+17792]       products.py:15 > few_columns.py:16
+    ADD(x16, x14, -6225920);
+    AMX(18, x16); //  8085 vecint z[48] += x[192] + 0           products.py:15 > few_columns.py:44
+    ADD(x9, x7, 2016);
+    MOVK(x9, 0x3400, 48);
+    AMX(5, x9); //  8086 stz z52, [scratch+48*i0+19808]       products.py:15 > few_columns.py:16
     ADD(x8, x7, 4032);
-    MOVK(x8, 0x3b00, 48);
-    AMX(5, x8); //  8426 stz z59, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
-    ADD(x5, x6, -2016);
-    MOVK(x5, 0x3100, 48);
-    AMX(5, x5); //  8427 stz z49, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
-    ADD(x9, x8, 2016);
-    MOVK(x9, 0x3d00, 48);
-    AMX(5, x9); //  8428 stz z61, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
-    ADD(x10, x8, 4032);
-    MOVK(x10, 0x3f00, 48);
-    AMX(5, x10); //  8430 stz z63, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
-  } while (AGAIN(x12));
-  ADD(x12, x4, 3456);
-  ADD(x12, x12, 12288);
-  AMX(4, x12); // 150947 ldz z0, [scratch+15744]              products.py:15 > transposition.py:45
-  ADD(x16, x12, 2016);
-  MOVK(x16, 0x200, 48);
-  AMX(4, x16); // 150948 ldz z2, [scratch+17760]              products.py:15 > transposition.py:45
-  ADD(x6, x12, 4032);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); // 150949 ldz z4, [scratch+19776]              products.py:15 > transposition.py:45
-  ADD(x11, x6, 2016);
-  MOVK(x11, 0x600, 48);
-  AMX(4, x11); // 150950 ldz z6, [scratch+21792]              products.py:15 > transposition.py:45
-  ADD(x14, x6, 4032);
-  MOVK(x14, 0x800, 48);
-  AMX(4, x14); // 150951 ldz z8, [scratch+23808]              products.py:15 > transposition.py:45
-  ADD(x7, x11, 4032);
-  MOVK(x7, 0xa00, 48);
-  AMX(4, x7); // 150952 ldz z10, [scratch+25824]             products.py:15 > transposition.py:45
-  ADD(x15, x14, 4032);
-  MOVK(x15, 0xc00, 48);
-  AMX(4, x15); // 150953 ldz z12, [scratch+27840]             products.py:15 > transposition.py:45
-  ADD(x13, x7, 4032);
-  MOVK(x13, 0xe00, 48);
-  AMX(4, x13); // 150954 ldz z14, [scratch+29856]             products.py:15 > transposition.py:45
-  ADD(x8, x12, 2);
-  MOVK(x8, 0x1000, 48);
-  AMX(4, x8); // 150955 ldz z16, [scratch+15746]             products.py:15 > transposition.py:45
-  ADD(x5, x12, 2018);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); // 150956 ldz z18, [scratch+17762]             products.py:15 > transposition.py:45
-  ADD(x9, x12, 4034);
-  MOVK(x9, 0x1400, 48);
-  AMX(4, x9); // 150957 ldz z20, [scratch+19778]             products.py:15 > transposition.py:45
-  ADD(x10, x5, 4032);
-  MOVK(x10, 0x1600, 48);
-  AMX(4, x10); // 150958 ldz z22, [scratch+21794]             products.py:15 > transposition.py:45
-  ADD(x12, x6, 4034);
-  MOVK(x12, 0x1800, 48);
-  AMX(4, x12); // 150959 ldz z24, [scratch+23810]             products.py:15 > transposition.py:45
-  ADD(x16, x10, 4032);
-  MOVK(x16, 0x1a00, 48);
-  AMX(4, x16); // 150960 ldz z26, [scratch+25826]             products.py:15 > transposition.py:45
-  ADD(x6, x12, 4032);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); // 150961 ldz z28, [scratch+27842]             products.py:15 > transposition.py:45
-  ADD(x11, x6, 2016);
-  MOVK(x11, 0x1e00, 48);
-  AMX(4, x11); // 150962 ldz z30, [scratch+29858]             products.py:15 > transposition.py:45
-  ADD(x14, x5, -2014);
-  MOVK(x14, 0x2000, 48);
-  AMX(4, x14); // 150963 ldz z32, [scratch+15748]             products.py:15 > transposition.py:45
-  ADD(x7, x5, 2);
-  MOVK(x7, 0x2200, 48);
-  AMX(4, x7); // 150964 ldz z34, [scratch+17764]             products.py:15 > transposition.py:45
-  ADD(x15, x5, 2018);
-  MOVK(x15, 0x2400, 48);
-  AMX(4, x15); // 150965 ldz z36, [scratch+19780]             products.py:15 > transposition.py:45
-  ADD(x13, x5, 4034);
-  MOVK(x13, 0x2600, 48);
-  AMX(4, x13); // 150966 ldz z38, [scratch+21796]             products.py:15 > transposition.py:45
-  ADD(x8, x9, 4034);
-  MOVK(x8, 0x2800, 48);
-  AMX(4, x8); // 150967 ldz z40, [scratch+23812]             products.py:15 > transposition.py:45
-  ADD(x5, x8, 2016);
-  MOVK(x5, 0x2a00, 48);
-  AMX(4, x5); // 150968 ldz z42, [scratch+25828]             products.py:15 > transposition.py:45
-  ADD(x9, x8, 4032);
-  MOVK(x9, 0x2c00, 48);
-  AMX(4, x9); // 150969 ldz z44, [scratch+27844]             products.py:15 > transposition.py:45
-  ADD(x10, x5, 4032);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); // 150970 ldz z46, [scratch+29860]             products.py:15 > transposition.py:45
-  ADD(x12, x7, -2014);
-  MOVK(x12, 0x3000, 48);
-  AMX(4, x12); // 150971 ldz z48, [scratch+15750]             products.py:15 > transposition.py:45
-  ADD(x16, x7, 2);
-  MOVK(x16, 0x3200, 48);
-  AMX(4, x16); // 150972 ldz z50, [scratch+17766]             products.py:15 > transposition.py:45
-  ADD(x6, x7, 2018);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); // 150973 ldz z52, [scratch+19782]             products.py:15 > transposition.py:45
-  ADD(x11, x7, 4034);
-  MOVK(x11, 0x3600, 48);
-  AMX(4, x11); // 150974 ldz z54, [scratch+21798]             products.py:15 > transposition.py:45
-  ADD(x14, x8, 2);
-  MOVK(x14, 0x3800, 48);
-  AMX(4, x14); // 150975 ldz z56, [scratch+23814]             products.py:15 > transposition.py:45
-  ADD(x7, x8, 2018);
-  MOVK(x7, 0x3a00, 48);
-  AMX(4, x7); // 150976 ldz z58, [scratch+25830]             products.py:15 > transposition.py:45
-  ADD(x15, x8, 4034);
-  MOVK(x15, 0x3c00, 48);
-  AMX(4, x15); // 150977 ldz z60, [scratch+27846]             products.py:15 > transposition.py:45
-  ADD(x13, x5, 4034);
-  MOVK(x13, 0x3e00, 48);
-  AMX(4, x13); // 150978 ldz z62, [scratch+29862]             products.py:15 > transposition.py:45
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x2f00, 48);
-  AMX(4, x8); // 150979 ldz z47, [e]                         products.py:15 > edges.py:40
-  ADD(x5, x3, 64);
-  MOVK(x5, 0x2d00, 48);
-  AMX(4, x5); // 150980 ldz z45, [e+64]                      products.py:15 > edges.py:40
-  ADD(x9, x3, 128);
-  MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); // 150981 ldz z43, [e+128]                     products.py:15 > edges.py:40
-  ADD(x10, x3, 192);
-  MOVK(x10, 0x2900, 48);
-  AMX(4, x10); // 150982 ldz z41, [e+192]                     products.py:15 > edges.py:40
-  ADD(x12, x6, -4006);
-  MOVK(x12, 0x100, 48);
-  AMX(4, x12); // 150983 ldz z1, [scratch+15776]              products.py:15 > transposition.py:45
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x400, 16);
-  AMX(9, x16); // 150984 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
-  ADD(x6, x6, -1990);
-  MOVK(x6, 0x300, 48);
-  AMX(4, x6); // 150984 ldz z3, [scratch+17792]              products.py:15 > transposition.py:45
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(9, x11); // 150985 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
-  ADD(x14, x14, -4006);
-  MOVK(x14, 0x500, 48);
-  AMX(4, x14); // 150985 ldz z5, [scratch+19808]              products.py:15 > transposition.py:45
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(9, x7); // 150986 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
-  ADD(x15, x6, 4032);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); // 150986 ldz z7, [scratch+21824]              products.py:15 > transposition.py:45
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(9, x13); // 150987 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
-  ADD(x8, x14, 4032);
-  MOVK(x8, 0x900, 48);
-  AMX(4, x8); // 150987 ldz z9, [scratch+23840]              products.py:15 > transposition.py:45
-  ADD(x5, x8, 2016);
-  MOVK(x5, 0xb00, 48);
-  AMX(4, x5); // 150988 ldz z11, [scratch+25856]             products.py:15 > transposition.py:45
-  ADD(x9, x8, 4032);
-  MOVK(x9, 0xd00, 48);
-  AMX(4, x9); // 150989 ldz z13, [scratch+27872]             products.py:15 > transposition.py:45
-  ADD(x10, x5, 4032);
-  MOVK(x10, 0xf00, 48);
-  AMX(4, x10); // 150990 ldz z15, [scratch+29888]             products.py:15 > transposition.py:45
-  ADD(x12, x6, -2014);
-  MOVK(x12, 0x1100, 48);
-  AMX(4, x12); // 150991 ldz z17, [scratch+15778]             products.py:15 > transposition.py:45
-  ADD(x16, x6, 2);
-  MOVK(x16, 0x1300, 48);
-  AMX(4, x16); // 150992 ldz z19, [scratch+17794]             products.py:15 > transposition.py:45
-  ADD(x6, x6, 2018);
-  MOVK(x6, 0x1500, 48);
-  AMX(4, x6); // 150993 ldz z21, [scratch+19810]             products.py:15 > transposition.py:45
-  ADD(x11, x14, 2018);
-  MOVK(x11, 0x1700, 48);
-  AMX(4, x11); // 150994 ldz z23, [scratch+21826]             products.py:15 > transposition.py:45
-  ADD(x14, x14, 4034);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); // 150995 ldz z25, [scratch+23842]             products.py:15 > transposition.py:45
-  ADD(x7, x8, 2018);
-  MOVK(x7, 0x1b00, 48);
-  AMX(4, x7); // 150996 ldz z27, [scratch+25858]             products.py:15 > transposition.py:45
-  ADD(x15, x8, 4034);
-  MOVK(x15, 0x1d00, 48);
-  AMX(4, x15); // 150997 ldz z29, [scratch+27874]             products.py:15 > transposition.py:45
-  ADD(x13, x5, 4034);
-  MOVK(x13, 0x1f00, 48);
-  AMX(4, x13); // 150998 ldz z31, [scratch+29890]             products.py:15 > transposition.py:45
-  ADD(x8, x6, -4030);
-  MOVK(x8, 0x2100, 48);
-  AMX(4, x8); // 150999 ldz z33, [scratch+15780]             products.py:15 > transposition.py:45
-  ADD(x5, x6, -2014);
-  MOVK(x5, 0x2300, 48);
-  AMX(4, x5); // 151000 ldz z35, [scratch+17796]             products.py:15 > transposition.py:45
-  MOVZ(x9, 0x2f0, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); // 151001 vecint z[47] += x[0] + 0             products.py:15 > edges.py:40
-  ADD(x10, x6, 2);
-  MOVK(x10, 0x2500, 48);
-  AMX(4, x10); // 151001 ldz z37, [scratch+19812]             products.py:15 > transposition.py:45
-  ADD(x12, x9, -2031616);
-  AMX(18, x12); // 151002 vecint z[45] += x[64] + 0            products.py:15 > edges.py:40
-  ADD(x16, x6, 2018);
-  MOVK(x16, 0x2700, 48);
-  AMX(4, x16); // 151002 ldz z39, [scratch+21828]             products.py:15 > transposition.py:45
-  ADD(x6, x9, -4063232);
-  AMX(18, x6); // 151003 vecint z[43] += x[128] + 0           products.py:15 > edges.py:40
-  ADD(x11, x5, -2014);
-  MOVK(x11, 0x3100, 48);
-  AMX(4, x11); // 151003 ldz z49, [scratch+15782]             products.py:15 > transposition.py:45
-  ADD(x14, x9, -6094848);
-  AMX(18, x14); // 151004 vecint z[41] += x[192] + 0           products.py:15 > edges.py:40
-  ADD(x7, x5, 2);
-  MOVK(x7, 0x3300, 48);
-  AMX(4, x7); // 151004 ldz z51, [scratch+17798]             products.py:15 > transposition.py:45
-  ADD(x15, x5, 2018);
-  MOVK(x15, 0x3500, 48);
-  AMX(4, x15); // 151005 ldz z53, [scratch+19814]             products.py:15 > transposition.py:45
-  ADD(x13, x5, 4034);
-  MOVK(x13, 0x3700, 48);
-  AMX(4, x13); // 151006 ldz z55, [scratch+21830]             products.py:15 > transposition.py:45
-  ADD(x8, x0, 0);
-  MOVK(x8, 0x2f00, 48);
-  AMX(5, x8); // 151007 stz z47, [out]                       products.py:15 > edges.py:43
-  ADD(x5, x4, 1220);
-  ADD(x5, x5, 28672);
-  MOVK(x5, 0x2f00, 48);
-  AMX(4, x5); // 151007 ldz z47, [scratch+29892]             products.py:15 > transposition.py:45
-  ADD(x9, x0, 64);
-  MOVK(x9, 0x2d00, 48);
-  AMX(5, x9); // 151008 stz z45, [out+64]                    products.py:15 > edges.py:43
-  ADD(x10, x5, -2016);
-  MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); // 151008 ldz z45, [scratch+27876]             products.py:15 > transposition.py:45
-  ADD(x12, x0, 128);
-  MOVK(x12, 0x2b00, 48);
-  AMX(5, x12); // 151009 stz z43, [out+128]                   products.py:15 > edges.py:43
-  ADD(x16, x5, -4032);
-  MOVK(x16, 0x2b00, 48);
-  AMX(4, x16); // 151009 ldz z43, [scratch+25860]             products.py:15 > transposition.py:45
-  ADD(x6, x0, 192);
-  MOVK(x6, 0x2900, 48);
-  AMX(5, x6); // 151010 stz z41, [out+192]                   products.py:15 > edges.py:43
-  ADD(x11, x10, -4032);
-  MOVK(x11, 0x2900, 48);
-  AMX(4, x11); // 151010 ldz z41, [scratch+23844]             products.py:15 > transposition.py:45
-  ADD(x14, x10, -4030);
-  MOVK(x14, 0x3900, 48);
-  AMX(4, x14); // 151011 ldz z57, [scratch+23846]             products.py:15 > transposition.py:45
-  ADD(x7, x5, -4030);
-  MOVK(x7, 0x3b00, 48);
-  AMX(4, x7); // 151012 ldz z59, [scratch+25862]             products.py:15 > transposition.py:45
-  ADD(x15, x5, -2014);
-  MOVK(x15, 0x3d00, 48);
-  AMX(4, x15); // 151013 ldz z61, [scratch+27878]             products.py:15 > transposition.py:45
-  ADD(x13, x5, 2);
-  MOVK(x13, 0x3f00, 48);
-  AMX(4, x13); // 151014 ldz z63, [scratch+29894]             products.py:15 > transposition.py:45
-  ADD(x8, x3, 256);
-  AMX(4, x8); // 151015 ldz z0, [e+256]                      products.py:15 > edges.py:40
-  ADD(x5, x3, 320);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); // 151016 ldz z16, [e+320]                     products.py:15 > edges.py:40
-  ADD(x9, x3, 384);
-  MOVK(x9, 0x2000, 48);
-  AMX(4, x9); // 151017 ldz z32, [e+384]                     products.py:15 > edges.py:40
-  ADD(x10, x3, 448);
-  MOVK(x10, 0x3000, 48);
-  AMX(4, x10); // 151018 ldz z48, [e+448]                     products.py:15 > edges.py:40
-  ADD(x12, x3, 512);
-  MOVK(x12, 0x200, 48);
-  AMX(4, x12); // 151019 ldz z2, [e+512]                      products.py:15 > edges.py:40
-  MOVZ(x16, 0x1000, 0);
-  MOVK(x16, 0x410, 16);
-  AMX(9, x16); // 151020 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-  ADD(x6, x3, 576);
-  MOVK(x6, 0x1200, 48);
-  AMX(4, x6); // 151020 ldz z18, [e+576]                     products.py:15 > edges.py:40
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(9, x11); // 151021 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-  ADD(x14, x3, 640);
-  MOVK(x14, 0x2200, 48);
-  AMX(4, x14); // 151021 ldz z34, [e+640]                     products.py:15 > edges.py:40
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(9, x7); // 151022 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-  ADD(x15, x3, 704);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); // 151022 ldz z50, [e+704]                     products.py:15 > edges.py:40
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x590, 16);
-  AMX(9, x13); // 151023 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-  ADD(x8, x4, 3552);
-  ADD(x8, x8, 12288);
-  MOVK(x8, 0x100, 48);
-  ADD(x5, x0, 256);
-  ADD(x9, x3, 768);
-  MOVZ(x10, 0x1400, 0);
-  MOVK(x10, 0x610, 16);
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x690, 16);
-  MOVZ(x16, 0x1480, 0);
-  MOVK(x16, 0x710, 16);
-  MOVZ(x6, 0x1d, 0);
-  do { // for i0 < 29
-    AMX(9, x10); // 151024 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-    AMX(9, x12); // 151025 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-    AMX(9, x16); // 151026 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-    MOVZ(x11, 0x14c0, 0);
-    MOVK(x11, 0x790, 16);
-    AMX(9, x11); // 151027 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-    AMX(4, x8); // 151027 ldz z1, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
-    ADD(x14, x8, 2016);
-    MOVK(x14, 0x300, 48);
-    AMX(4, x14); // 151028 ldz z3, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
-    ADD(x7, x8, 4032);
-    MOVK(x7, 0x500, 48);
-    AMX(4, x7); // 151029 ldz z5, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
-    ADD(x15, x7, 2016);
-    MOVK(x15, 0x700, 48);
-    AMX(4, x15); // 151030 ldz z7, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
-    ADD(x13, x7, 4032);
-    MOVK(x13, 0x900, 48);
-    AMX(4, x13); // 151031 ldz z9, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
-    ADD(x11, x13, 2016);
-    MOVK(x11, 0xb00, 48);
-    AMX(4, x11); // 151032 ldz z11, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
-    ADD(x14, x13, 4032);
-    MOVK(x14, 0xd00, 48);
-    AMX(4, x14); // 151033 ldz z13, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
-    ADD(x7, x11, 4032);
-    MOVK(x7, 0xf00, 48);
-    AMX(4, x7); // 151034 ldz z15, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
-    ADD(x15, x8, 2);
-    MOVK(x15, 0x1100, 48);
-    AMX(4, x15); // 151035 ldz z17, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
-    ADD(x13, x8, 2018);
-    MOVK(x13, 0x1300, 48);
-    AMX(4, x13); // 151036 ldz z19, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
-    ADD(x11, x8, 4034);
-    MOVK(x11, 0x1500, 48);
-    AMX(4, x11); // 151037 ldz z21, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
-    ADD(x14, x11, 2016);
-    MOVK(x14, 0x1700, 48);
-    AMX(4, x14); // 151038 ldz z23, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
-    ADD(x7, x11, 4032);
-    MOVK(x7, 0x1900, 48);
-    AMX(4, x7); // 151039 ldz z25, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
-    ADD(x15, x7, 2016);
-    MOVK(x15, 0x1b00, 48);
-    AMX(4, x15); // 151040 ldz z27, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
-    ADD(x13, x7, 4032);
-    MOVK(x13, 0x1d00, 48);
-    AMX(4, x13); // 151041 ldz z29, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
-    MOVZ(x11, 0x8200, 16);
-    MOVK(x11, 0x5, 32);
-    MOVK(x11, 0x1, 48);
-    AMX(18, x11); // 151040 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
-    ADD(x14, x13, 2016);
-    MOVK(x14, 0x1f00, 48);
-    AMX(4, x14); // 151042 ldz z31, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
-    ADD(x7, x8, 4);
-    MOVK(x7, 0x2100, 48);
-    AMX(4, x7); // 151043 ldz z33, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
-    ADD(x15, x8, 2020);
-    MOVK(x15, 0x2300, 48);
-    AMX(4, x15); // 151044 ldz z35, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
-    MOVK(x11, 0x8220, 16);
-    MOVK(x11, 0x4, 32);
-    AMX(18, x11); // 151044 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
-    ADD(x13, x8, 4036);
-    MOVK(x13, 0x2500, 48);
-    AMX(4, x13); // 151045 ldz z37, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
-    ADD(x14, x13, 2016);
-    MOVK(x14, 0x2700, 48);
-    AMX(4, x14); // 151046 ldz z39, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
-    ADD(x7, x13, 4032);
-    MOVK(x7, 0x2900, 48);
-    AMX(4, x7); // 151047 ldz z41, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
-    ADD(x15, x7, 2016);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); // 151048 ldz z43, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
-    ADD(x11, x7, 4032);
-    MOVK(x11, 0x2d00, 48);
-    AMX(4, x11); // 151049 ldz z45, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
-    ADD(x13, x11, 2016);
-    MOVK(x13, 0x2f00, 48);
-    AMX(4, x13); // 151050 ldz z47, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
-    AMX(5, x5); // 151049 stz z0, [out+512*i0+256]             products.py:15 > edges.py:43
-    ADD(x14, x5, 64);
-    MOVK(x14, 0x1000, 48);
-    AMX(5, x14); // 151050 stz z16, [out+512*i0+320]            products.py:15 > edges.py:43
-    ADD(x7, x5, 128);
-    MOVK(x7, 0x2000, 48);
-    AMX(5, x7); // 151051 stz z32, [out+512*i0+384]            products.py:15 > edges.py:43
+    MOVK(x8, 0x3600, 48);
+    AMX(5, x8); //  8087 stz z54, [scratch+48*i0+21824]       products.py:15 > few_columns.py:16
     ADD(x15, x5, 192);
-    MOVK(x15, 0x3000, 48);
-    AMX(5, x15); // 151052 stz z48, [out+512*i0+448]            products.py:15 > edges.py:43
-    ADD(x11, x8, 6);
-    MOVK(x11, 0x3100, 48);
-    AMX(4, x11); // 151051 ldz z49, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
-    ADD(x13, x8, 2022);
-    MOVK(x13, 0x3300, 48);
-    AMX(4, x13); // 151052 ldz z51, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
-    ADD(x14, x8, 4038);
-    MOVK(x14, 0x3500, 48);
-    AMX(4, x14); // 151053 ldz z53, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
-    ADD(x7, x5, 256);
-    MOVK(x7, 0x200, 48);
-    AMX(5, x7); // 151053 stz z2, [out+512*i0+512]             products.py:15 > edges.py:43
-    ADD(x15, x5, 320);
-    MOVK(x15, 0x1200, 48);
-    AMX(5, x15); // 151054 stz z18, [out+512*i0+576]            products.py:15 > edges.py:43
-    ADD(x11, x5, 384);
-    MOVK(x11, 0x2200, 48);
-    AMX(5, x11); // 151055 stz z34, [out+512*i0+640]            products.py:15 > edges.py:43
-    ADD(x13, x5, 448);
-    MOVK(x13, 0x3200, 48);
-    AMX(5, x13); // 151056 stz z50, [out+512*i0+704]            products.py:15 > edges.py:43
-    ADD(x14, x14, 2016);
-    MOVK(x14, 0x3700, 48);
-    AMX(4, x14); // 151054 ldz z55, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
-    ADD(x7, x14, 2016);
-    MOVK(x7, 0x3900, 48);
-    AMX(4, x7); // 151055 ldz z57, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
-    ADD(x15, x14, 4032);
-    MOVK(x15, 0x3b00, 48);
-    AMX(4, x15); // 151056 ldz z59, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
-    ADD(x11, x7, 4032);
-    MOVK(x11, 0x3d00, 48);
-    AMX(4, x11); // 151057 ldz z61, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
-    ADD(x13, x15, 4032);
-    MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); // 151058 ldz z63, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
-    AMX(4, x9); // 151059 ldz z0, [e+512*i0+768]               products.py:15 > edges.py:40
-    ADD(x14, x9, 64);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); // 151060 ldz z16, [e+512*i0+832]              products.py:15 > edges.py:40
-    ADD(x7, x9, 128);
-    MOVK(x7, 0x2000, 48);
-    AMX(4, x7); // 151061 ldz z32, [e+512*i0+896]              products.py:15 > edges.py:40
-    ADD(x15, x9, 192);
-    MOVK(x15, 0x3000, 48);
-    AMX(4, x15); // 151062 ldz z48, [e+512*i0+960]              products.py:15 > edges.py:40
-    ADD(x11, x9, 256);
-    MOVK(x11, 0x200, 48);
-    AMX(4, x11); // 151063 ldz z2, [e+512*i0+1024]              products.py:15 > edges.py:40
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x410, 16);
-    AMX(9, x13); // 151064 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
-    MOVZ(x14, 0x1040, 0);
-    MOVK(x14, 0x490, 16);
-    AMX(9, x14); // 151065 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x510, 16);
-    AMX(9, x7); // 151066 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(9, x15); // 151067 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
-    ADD(x11, x9, 320);
-    MOVK(x11, 0x1200, 48);
-    AMX(4, x11); // 151064 ldz z18, [e+512*i0+1088]             products.py:15 > edges.py:40
-    ADD(x13, x9, 384);
-    MOVK(x13, 0x2200, 48);
-    AMX(4, x13); // 151065 ldz z34, [e+512*i0+1152]             products.py:15 > edges.py:40
-    ADD(x14, x9, 448);
-    MOVK(x14, 0x3200, 48);
-    AMX(4, x14); // 151066 ldz z50, [e+512*i0+1216]             products.py:15 > edges.py:40
-    ADD(x8, x8, 64);
-    ADD(x5, x5, 512);
-    ADD(x9, x9, 512);
-  } while (AGAIN(x6));
-  AMX(9, x10); // 152300 extrv y[0] = z[1::2, 16]             products.py:15 > transposition.py:47
-  AMX(9, x12); // 152301 extrv y[64] = z[1::2, 20]            products.py:15 > transposition.py:47
-  AMX(9, x16); // 152302 extrv y[128] = z[1::2, 24]           products.py:15 > transposition.py:47
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x790, 16);
-  AMX(9, x6); // 152303 extrv y[192] = z[1::2, 28]           products.py:15 > transposition.py:47
-  MOVZ(x8, 0x8200, 16);
-  MOVK(x8, 0x5, 32);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); // 152316 vecint.x4 z[0] += x[0] + 0           products.py:15 > edges.py:40
-  ADD(x5, x0, 2816);
-  ADD(x5, x5, 12288);
-  AMX(5, x5); // 152325 stz z0, [out+15104]                  products.py:15 > edges.py:43
-  ADD(x9, x5, 64);
-  MOVK(x9, 0x1000, 48);
-  AMX(5, x9); // 152326 stz z16, [out+15168]                 products.py:15 > edges.py:43
-  ADD(x7, x5, 128);
-  MOVK(x7, 0x2000, 48);
-  AMX(5, x7); // 152327 stz z32, [out+15232]                 products.py:15 > edges.py:43
-  ADD(x15, x5, 192);
-  MOVK(x15, 0x3000, 48);
-  AMX(5, x15); // 152328 stz z48, [out+15296]                 products.py:15 > edges.py:43
-  MOVK(x8, 0x8220, 16);
-  MOVK(x8, 0x4, 32);
-  AMX(18, x8); // 152320 vecint.x4 z[2] += 0 + y[0]           products.py:15 > edges.py:40
-  ADD(x11, x5, 256);
-  MOVK(x11, 0x200, 48);
-  AMX(5, x11); // 152329 stz z2, [out+15360]                  products.py:15 > edges.py:43
-  ADD(x13, x5, 320);
+    ADD(x15, x15, 6291456);
+    AMX(18, x15); //  8088 vecint z[62] += 0 + y[192]           products.py:15 > few_columns.py:44
+    ADD(x14, x8, 2016);
+    MOVK(x14, 0x3800, 48);
+    AMX(5, x14); //  8089 stz z56, [scratch+48*i0+23840]       products.py:15 > few_columns.py:16
+    ADD(x5, x8, 4032);
+    MOVK(x5, 0x3a00, 48);
+    AMX(5, x5); //  8090 stz z58, [scratch+48*i0+25856]       products.py:15 > few_columns.py:16
+    ADD(x11, x7, -2016);
+    MOVK(x11, 0x3000, 48);
+    AMX(5, x11); //  8091 stz z48, [scratch+48*i0+15776]       products.py:15 > few_columns.py:16
+    ADD(x12, x5, 2016);
+    MOVK(x12, 0x3c00, 48);
+    AMX(5, x12); //  8092 stz z60, [scratch+48*i0+27872]       products.py:15 > few_columns.py:16
+    ADD(x6, x5, 4032);
+    MOVK(x6, 0x3e00, 48);
+    AMX(5, x6); //  8094 stz z62, [scratch+48*i0+29888]       products.py:15 > few_columns.py:16
+  } while (AGAIN(x10));
+  ADD(x10, x4, 3456);
+  ADD(x10, x10, 12288);
+  MOVK(x10, 0x100, 48);
+  AMX(4, x10); // 150611 ldz z1, [scratch+15744]              products.py:15 > transposition.py:45
+  ADD(x13, x10, 2016);
+  MOVK(x13, 0x300, 48);
+  AMX(4, x13); // 150612 ldz z3, [scratch+17760]              products.py:15 > transposition.py:45
+  ADD(x7, x10, 4032);
+  MOVK(x7, 0x500, 48);
+  AMX(4, x7); // 150613 ldz z5, [scratch+19776]              products.py:15 > transposition.py:45
+  ADD(x16, x7, 2016);
+  MOVK(x16, 0x700, 48);
+  AMX(4, x16); // 150614 ldz z7, [scratch+21792]              products.py:15 > transposition.py:45
+  ADD(x9, x7, 4032);
+  MOVK(x9, 0x900, 48);
+  AMX(4, x9); // 150615 ldz z9, [scratch+23808]              products.py:15 > transposition.py:45
+  ADD(x8, x9, 2016);
+  MOVK(x8, 0xb00, 48);
+  AMX(4, x8); // 150616 ldz z11, [scratch+25824]             products.py:15 > transposition.py:45
+  ADD(x15, x9, 4032);
+  MOVK(x15, 0xd00, 48);
+  AMX(4, x15); // 150617 ldz z13, [scratch+27840]             products.py:15 > transposition.py:45
+  ADD(x14, x8, 4032);
+  MOVK(x14, 0xf00, 48);
+  AMX(4, x14); // 150618 ldz z15, [scratch+29856]             products.py:15 > transposition.py:45
+  ADD(x5, x10, 2);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); // 150619 ldz z17, [scratch+15746]             products.py:15 > transposition.py:45
+  ADD(x11, x10, 2018);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); // 150620 ldz z19, [scratch+17762]             products.py:15 > transposition.py:45
+  ADD(x12, x10, 4034);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); // 150621 ldz z21, [scratch+19778]             products.py:15 > transposition.py:45
+  ADD(x6, x7, 2018);
+  MOVK(x6, 0x1700, 48);
+  AMX(4, x6); // 150622 ldz z23, [scratch+21794]             products.py:15 > transposition.py:45
+  ADD(x10, x7, 4034);
+  MOVK(x10, 0x1900, 48);
+  AMX(4, x10); // 150623 ldz z25, [scratch+23810]             products.py:15 > transposition.py:45
+  ADD(x13, x6, 4032);
+  MOVK(x13, 0x1b00, 48);
+  AMX(4, x13); // 150624 ldz z27, [scratch+25826]             products.py:15 > transposition.py:45
+  ADD(x7, x9, 4034);
+  MOVK(x7, 0x1d00, 48);
+  AMX(4, x7); // 150625 ldz z29, [scratch+27842]             products.py:15 > transposition.py:45
+  ADD(x16, x7, 2016);
+  MOVK(x16, 0x1f00, 48);
+  AMX(4, x16); // 150626 ldz z31, [scratch+29858]             products.py:15 > transposition.py:45
+  ADD(x9, x5, 2);
+  MOVK(x9, 0x2100, 48);
+  AMX(4, x9); // 150627 ldz z33, [scratch+15748]             products.py:15 > transposition.py:45
+  ADD(x8, x5, 2018);
+  MOVK(x8, 0x2300, 48);
+  AMX(4, x8); // 150628 ldz z35, [scratch+17764]             products.py:15 > transposition.py:45
+  ADD(x15, x5, 4034);
+  MOVK(x15, 0x2500, 48);
+  AMX(4, x15); // 150629 ldz z37, [scratch+19780]             products.py:15 > transposition.py:45
+  ADD(x14, x11, 4034);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); // 150630 ldz z39, [scratch+21796]             products.py:15 > transposition.py:45
+  ADD(x5, x12, 4034);
+  MOVK(x5, 0x2900, 48);
+  AMX(4, x5); // 150631 ldz z41, [scratch+23812]             products.py:15 > transposition.py:45
+  ADD(x11, x5, 2016);
+  MOVK(x11, 0x2b00, 48);
+  AMX(4, x11); // 150632 ldz z43, [scratch+25828]             products.py:15 > transposition.py:45
+  ADD(x12, x5, 4032);
+  MOVK(x12, 0x2d00, 48);
+  AMX(4, x12); // 150633 ldz z45, [scratch+27844]             products.py:15 > transposition.py:45
+  ADD(x6, x7, 2018);
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); // 150634 ldz z47, [scratch+29860]             products.py:15 > transposition.py:45
+  ADD(x10, x8, -2014);
+  MOVK(x10, 0x3100, 48);
+  AMX(4, x10); // 150635 ldz z49, [scratch+15750]             products.py:15 > transposition.py:45
+  ADD(x13, x8, 2);
+  MOVK(x13, 0x3300, 48);
+  AMX(4, x13); // 150636 ldz z51, [scratch+17766]             products.py:15 > transposition.py:45
+  ADD(x7, x5, -4030);
+  MOVK(x7, 0x3500, 48);
+  AMX(4, x7); // 150637 ldz z53, [scratch+19782]             products.py:15 > transposition.py:45
+  ADD(x16, x5, -2014);
+  MOVK(x16, 0x3700, 48);
+  AMX(4, x16); // 150638 ldz z55, [scratch+21798]             products.py:15 > transposition.py:45
+  ADD(x9, x5, 2);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); // 150639 ldz z57, [scratch+23814]             products.py:15 > transposition.py:45
+  ADD(x8, x5, 2018);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); // 150640 ldz z59, [scratch+25830]             products.py:15 > transposition.py:45
+  ADD(x15, x5, 4034);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); // 150641 ldz z61, [scratch+27846]             products.py:15 > transposition.py:45
+  ADD(x14, x8, 4032);
+  MOVK(x14, 0x3f00, 48);
+  AMX(4, x14); // 150642 ldz z63, [scratch+29862]             products.py:15 > transposition.py:45
+  ADD(x5, x3, 0);
+  MOVK(x5, 0x2e00, 48);
+  AMX(4, x5); // 150643 ldz z46, [e]                         products.py:15 > edges.py:40
+  ADD(x11, x3, 64);
+  MOVK(x11, 0x2c00, 48);
+  AMX(4, x11); // 150644 ldz z44, [e+64]                      products.py:15 > edges.py:40
+  ADD(x12, x3, 128);
+  MOVK(x12, 0x2a00, 48);
+  AMX(4, x12); // 150645 ldz z42, [e+128]                     products.py:15 > edges.py:40
+  ADD(x6, x3, 192);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); // 150646 ldz z40, [e+192]                     products.py:15 > edges.py:40
+  ADD(x10, x4, 3488);
+  ADD(x10, x10, 12288);
+  AMX(4, x10); // 150647 ldz z0, [scratch+15776]              products.py:15 > transposition.py:45
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(9, x13); // 150648 extrv x[0] = z[1::2, 0]              products.py:15 > transposition.py:47
+  ADD(x7, x10, 2016);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); // 150648 ldz z2, [scratch+17792]              products.py:15 > transposition.py:45
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x490, 16);
+  AMX(9, x16); // 150649 extrv x[64] = z[1::2, 4]             products.py:15 > transposition.py:47
+  ADD(x9, x10, 4032);
+  MOVK(x9, 0x400, 48);
+  AMX(4, x9); // 150649 ldz z4, [scratch+19808]              products.py:15 > transposition.py:45
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(9, x8); // 150650 extrv x[128] = z[1::2, 8]            products.py:15 > transposition.py:47
+  ADD(x15, x7, 4032);
+  MOVK(x15, 0x600, 48);
+  AMX(4, x15); // 150650 ldz z6, [scratch+21824]              products.py:15 > transposition.py:45
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x590, 16);
+  AMX(9, x14); // 150651 extrv x[192] = z[1::2, 12]           products.py:15 > transposition.py:47
+  ADD(x5, x9, 4032);
+  MOVK(x5, 0x800, 48);
+  AMX(4, x5); // 150651 ldz z8, [scratch+23840]              products.py:15 > transposition.py:45
+  ADD(x11, x5, 2016);
+  MOVK(x11, 0xa00, 48);
+  AMX(4, x11); // 150652 ldz z10, [scratch+25856]             products.py:15 > transposition.py:45
+  ADD(x12, x5, 4032);
+  MOVK(x12, 0xc00, 48);
+  AMX(4, x12); // 150653 ldz z12, [scratch+27872]             products.py:15 > transposition.py:45
+  ADD(x6, x11, 4032);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); // 150654 ldz z14, [scratch+29888]             products.py:15 > transposition.py:45
+  ADD(x10, x10, 2);
+  MOVK(x10, 0x1000, 48);
+  AMX(4, x10); // 150655 ldz z16, [scratch+15778]             products.py:15 > transposition.py:45
+  ADD(x13, x7, 2);
   MOVK(x13, 0x1200, 48);
-  AMX(5, x13); // 152330 stz z18, [out+15424]                 products.py:15 > edges.py:43
-  ADD(x14, x5, 384);
-  MOVK(x14, 0x2200, 48);
-  AMX(5, x14); // 152331 stz z34, [out+15488]                 products.py:15 > edges.py:43
-  ADD(x10, x5, 448);
-  MOVK(x10, 0x3200, 48);
-  AMX(5, x10); // 152332 stz z50, [out+15552]                 products.py:15 > edges.py:43
+  AMX(4, x13); // 150656 ldz z18, [scratch+17794]             products.py:15 > transposition.py:45
+  ADD(x7, x7, 2018);
+  MOVK(x7, 0x1400, 48);
+  AMX(4, x7); // 150657 ldz z20, [scratch+19810]             products.py:15 > transposition.py:45
+  ADD(x16, x9, 2018);
+  MOVK(x16, 0x1600, 48);
+  AMX(4, x16); // 150658 ldz z22, [scratch+21826]             products.py:15 > transposition.py:45
+  ADD(x9, x9, 4034);
+  MOVK(x9, 0x1800, 48);
+  AMX(4, x9); // 150659 ldz z24, [scratch+23842]             products.py:15 > transposition.py:45
+  ADD(x8, x5, 2018);
+  MOVK(x8, 0x1a00, 48);
+  AMX(4, x8); // 150660 ldz z26, [scratch+25858]             products.py:15 > transposition.py:45
+  ADD(x15, x5, 4034);
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); // 150661 ldz z28, [scratch+27874]             products.py:15 > transposition.py:45
+  ADD(x14, x8, 4032);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); // 150662 ldz z30, [scratch+29890]             products.py:15 > transposition.py:45
+  ADD(x5, x10, 2);
+  MOVK(x5, 0x2000, 48);
+  AMX(4, x5); // 150663 ldz z32, [scratch+15780]             products.py:15 > transposition.py:45
+  ADD(x11, x10, 2018);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); // 150664 ldz z34, [scratch+17796]             products.py:15 > transposition.py:45
+  MOVZ(x12, 0x2e0, 16);
+  MOVK(x12, 0x5, 32);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); // 150665 vecint z[46] += x[0] + 0             products.py:15 > edges.py:40
+  ADD(x6, x10, 4034);
+  MOVK(x6, 0x2400, 48);
+  AMX(4, x6); // 150665 ldz z36, [scratch+19812]             products.py:15 > transposition.py:45
+  ADD(x10, x12, -2031616);
+  AMX(18, x10); // 150666 vecint z[44] += x[64] + 0            products.py:15 > edges.py:40
+  ADD(x13, x6, 2016);
+  MOVK(x13, 0x2600, 48);
+  AMX(4, x13); // 150666 ldz z38, [scratch+21828]             products.py:15 > transposition.py:45
+  ADD(x7, x12, -4063232);
+  AMX(18, x7); // 150667 vecint z[42] += x[128] + 0           products.py:15 > edges.py:40
+  ADD(x16, x5, 2);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); // 150667 ldz z48, [scratch+15782]             products.py:15 > transposition.py:45
+  ADD(x9, x12, -6094848);
+  AMX(18, x9); // 150668 vecint z[40] += x[192] + 0           products.py:15 > edges.py:40
+  ADD(x8, x5, 2018);
+  MOVK(x8, 0x3200, 48);
+  AMX(4, x8); // 150668 ldz z50, [scratch+17798]             products.py:15 > transposition.py:45
+  ADD(x15, x5, 4034);
+  MOVK(x15, 0x3400, 48);
+  AMX(4, x15); // 150669 ldz z52, [scratch+19814]             products.py:15 > transposition.py:45
+  ADD(x14, x6, 2018);
+  MOVK(x14, 0x3600, 48);
+  AMX(4, x14); // 150670 ldz z54, [scratch+21830]             products.py:15 > transposition.py:45
+  ADD(x5, x0, 0);
+  MOVK(x5, 0x2e00, 48);
+  AMX(5, x5); // 150671 stz z46, [out]                       products.py:15 > edges.py:43
+  ADD(x11, x4, 1220);
+  ADD(x11, x11, 28672);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); // 150671 ldz z46, [scratch+29892]             products.py:15 > transposition.py:45
+  ADD(x12, x0, 64);
+  MOVK(x12, 0x2c00, 48);
+  AMX(5, x12); // 150672 stz z44, [out+64]                    products.py:15 > edges.py:43
+  ADD(x6, x11, -2016);
+  MOVK(x6, 0x2c00, 48);
+  AMX(4, x6); // 150672 ldz z44, [scratch+27876]             products.py:15 > transposition.py:45
+  ADD(x10, x0, 128);
+  MOVK(x10, 0x2a00, 48);
+  AMX(5, x10); // 150673 stz z42, [out+128]                   products.py:15 > edges.py:43
+  ADD(x13, x11, -4032);
+  MOVK(x13, 0x2a00, 48);
+  AMX(4, x13); // 150673 ldz z42, [scratch+25860]             products.py:15 > transposition.py:45
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x2800, 48);
+  AMX(5, x7); // 150674 stz z40, [out+192]                   products.py:15 > edges.py:43
+  ADD(x16, x6, -4032);
+  MOVK(x16, 0x2800, 48);
+  AMX(4, x16); // 150674 ldz z40, [scratch+23844]             products.py:15 > transposition.py:45
+  ADD(x9, x6, -4030);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); // 150675 ldz z56, [scratch+23846]             products.py:15 > transposition.py:45
+  ADD(x8, x11, -4030);
+  MOVK(x8, 0x3a00, 48);
+  AMX(4, x8); // 150676 ldz z58, [scratch+25862]             products.py:15 > transposition.py:45
+  ADD(x15, x11, -2014);
+  MOVK(x15, 0x3c00, 48);
+  AMX(4, x15); // 150677 ldz z60, [scratch+27878]             products.py:15 > transposition.py:45
+  ADD(x14, x11, 2);
+  MOVK(x14, 0x3e00, 48);
+  AMX(4, x14); // 150678 ldz z62, [scratch+29894]             products.py:15 > transposition.py:45
+  ADD(x5, x3, 256);
+  MOVK(x5, 0x100, 48);
+  AMX(4, x5); // 150679 ldz z1, [e+256]                      products.py:15 > edges.py:40
+  ADD(x11, x3, 320);
+  MOVK(x11, 0x1100, 48);
+  AMX(4, x11); // 150680 ldz z17, [e+320]                     products.py:15 > edges.py:40
+  ADD(x12, x3, 384);
+  MOVK(x12, 0x2100, 48);
+  AMX(4, x12); // 150681 ldz z33, [e+384]                     products.py:15 > edges.py:40
+  ADD(x6, x3, 448);
+  MOVK(x6, 0x3100, 48);
+  AMX(4, x6); // 150682 ldz z49, [e+448]                     products.py:15 > edges.py:40
+  ADD(x10, x3, 512);
+  MOVK(x10, 0x300, 48);
+  AMX(4, x10); // 150683 ldz z3, [e+512]                      products.py:15 > edges.py:40
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(9, x13); // 150684 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+  ADD(x7, x3, 576);
+  MOVK(x7, 0x1300, 48);
+  AMX(4, x7); // 150684 ldz z19, [e+576]                     products.py:15 > edges.py:40
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); // 150685 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
+  ADD(x9, x3, 640);
+  MOVK(x9, 0x2300, 48);
+  AMX(4, x9); // 150685 ldz z35, [e+640]                     products.py:15 > edges.py:40
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(9, x8); // 150686 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+  ADD(x15, x3, 704);
+  MOVK(x15, 0x3300, 48);
+  AMX(4, x15); // 150686 ldz z51, [e+704]                     products.py:15 > edges.py:40
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(9, x14); // 150687 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+  ADD(x5, x4, 3552);
+  ADD(x5, x5, 12288);
+  ADD(x11, x0, 256);
+  MOVK(x11, 0x100, 48);
+  ADD(x12, x3, 768);
+  MOVK(x12, 0x100, 48);
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x600, 16);
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x680, 16);
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x700, 16);
+  MOVZ(x7, 0x1d, 0);
+  do { // for i0 < 29
+    AMX(9, x6); // 150688 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+    AMX(9, x10); // 150689 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
+    AMX(9, x13); // 150690 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
+    MOVZ(x16, 0x14c0, 0);
+    MOVK(x16, 0x780, 16);
+    AMX(9, x16); // 150691 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
+    AMX(4, x5); // 150691 ldz z0, [scratch+64*i0+15840]        products.py:15 > transposition.py:45
+    ADD(x9, x5, 2016);
+    MOVK(x9, 0x200, 48);
+    AMX(4, x9); // 150692 ldz z2, [scratch+64*i0+17856]        products.py:15 > transposition.py:45
+    ADD(x8, x5, 4032);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); // 150693 ldz z4, [scratch+64*i0+19872]        products.py:15 > transposition.py:45
+    ADD(x15, x8, 2016);
+    MOVK(x15, 0x600, 48);
+    AMX(4, x15); // 150694 ldz z6, [scratch+64*i0+21888]        products.py:15 > transposition.py:45
+    ADD(x14, x8, 4032);
+    MOVK(x14, 0x800, 48);
+    AMX(4, x14); // 150695 ldz z8, [scratch+64*i0+23904]        products.py:15 > transposition.py:45
+    ADD(x16, x14, 2016);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); // 150696 ldz z10, [scratch+64*i0+25920]       products.py:15 > transposition.py:45
+    ADD(x9, x14, 4032);
+    MOVK(x9, 0xc00, 48);
+    AMX(4, x9); // 150697 ldz z12, [scratch+64*i0+27936]       products.py:15 > transposition.py:45
+    ADD(x8, x9, 2016);
+    MOVK(x8, 0xe00, 48);
+    AMX(4, x8); // 150698 ldz z14, [scratch+64*i0+29952]       products.py:15 > transposition.py:45
+    ADD(x15, x5, 2);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); // 150699 ldz z16, [scratch+64*i0+15842]       products.py:15 > transposition.py:45
+    ADD(x14, x5, 2018);
+    MOVK(x14, 0x1200, 48);
+    AMX(4, x14); // 150700 ldz z18, [scratch+64*i0+17858]       products.py:15 > transposition.py:45
+    ADD(x16, x5, 4034);
+    MOVK(x16, 0x1400, 48);
+    AMX(4, x16); // 150701 ldz z20, [scratch+64*i0+19874]       products.py:15 > transposition.py:45
+    ADD(x9, x14, 4032);
+    MOVK(x9, 0x1600, 48);
+    AMX(4, x9); // 150702 ldz z22, [scratch+64*i0+21890]       products.py:15 > transposition.py:45
+    ADD(x8, x16, 4032);
+    MOVK(x8, 0x1800, 48);
+    AMX(4, x8); // 150703 ldz z24, [scratch+64*i0+23906]       products.py:15 > transposition.py:45
+    ADD(x15, x8, 2016);
+    MOVK(x15, 0x1a00, 48);
+    AMX(4, x15); // 150704 ldz z26, [scratch+64*i0+25922]       products.py:15 > transposition.py:45
+    ADD(x14, x8, 4032);
+    MOVK(x14, 0x1c00, 48);
+    AMX(4, x14); // 150705 ldz z28, [scratch+64*i0+27938]       products.py:15 > transposition.py:45
+    MOVZ(x16, 0x8210, 16);
+    MOVK(x16, 0x5, 32);
+    MOVK(x16, 0x1, 48);
+    AMX(18, x16); // 150704 vecint.x4 z[1] += x[0] + 0           products.py:15 > edges.py:40
+    ADD(x9, x14, 2016);
+    MOVK(x9, 0x1e00, 48);
+    AMX(4, x9); // 150706 ldz z30, [scratch+64*i0+29954]       products.py:15 > transposition.py:45
+    ADD(x8, x5, 4);
+    MOVK(x8, 0x2000, 48);
+    AMX(4, x8); // 150707 ldz z32, [scratch+64*i0+15844]       products.py:15 > transposition.py:45
+    ADD(x15, x5, 2020);
+    MOVK(x15, 0x2200, 48);
+    AMX(4, x15); // 150708 ldz z34, [scratch+64*i0+17860]       products.py:15 > transposition.py:45
+    MOVK(x16, 0x8230, 16);
+    MOVK(x16, 0x4, 32);
+    AMX(18, x16); // 150708 vecint.x4 z[3] += 0 + y[0]           products.py:15 > edges.py:40
+    ADD(x14, x5, 4036);
+    MOVK(x14, 0x2400, 48);
+    AMX(4, x14); // 150709 ldz z36, [scratch+64*i0+19876]       products.py:15 > transposition.py:45
+    ADD(x9, x14, 2016);
+    MOVK(x9, 0x2600, 48);
+    AMX(4, x9); // 150710 ldz z38, [scratch+64*i0+21892]       products.py:15 > transposition.py:45
+    ADD(x8, x14, 4032);
+    MOVK(x8, 0x2800, 48);
+    AMX(4, x8); // 150711 ldz z40, [scratch+64*i0+23908]       products.py:15 > transposition.py:45
+    ADD(x15, x8, 2016);
+    MOVK(x15, 0x2a00, 48);
+    AMX(4, x15); // 150712 ldz z42, [scratch+64*i0+25924]       products.py:15 > transposition.py:45
+    ADD(x16, x8, 4032);
+    MOVK(x16, 0x2c00, 48);
+    AMX(4, x16); // 150713 ldz z44, [scratch+64*i0+27940]       products.py:15 > transposition.py:45
+    ADD(x14, x15, 4032);
+    MOVK(x14, 0x2e00, 48);
+    AMX(4, x14); // 150714 ldz z46, [scratch+64*i0+29956]       products.py:15 > transposition.py:45
+    AMX(5, x11); // 150713 stz z1, [out+512*i0+256]             products.py:15 > edges.py:43
+    ADD(x9, x11, 64);
+    MOVK(x9, 0x1100, 48);
+    AMX(5, x9); // 150714 stz z17, [out+512*i0+320]            products.py:15 > edges.py:43
+    ADD(x8, x11, 128);
+    MOVK(x8, 0x2100, 48);
+    AMX(5, x8); // 150715 stz z33, [out+512*i0+384]            products.py:15 > edges.py:43
+    ADD(x15, x11, 192);
+    MOVK(x15, 0x3100, 48);
+    AMX(5, x15); // 150716 stz z49, [out+512*i0+448]            products.py:15 > edges.py:43
+    ADD(x16, x5, 6);
+    MOVK(x16, 0x3000, 48);
+    AMX(4, x16); // 150715 ldz z48, [scratch+64*i0+15846]       products.py:15 > transposition.py:45
+    ADD(x14, x5, 2022);
+    MOVK(x14, 0x3200, 48);
+    AMX(4, x14); // 150716 ldz z50, [scratch+64*i0+17862]       products.py:15 > transposition.py:45
+    ADD(x9, x5, 4038);
+    MOVK(x9, 0x3400, 48);
+    AMX(4, x9); // 150717 ldz z52, [scratch+64*i0+19878]       products.py:15 > transposition.py:45
+    ADD(x8, x11, 256);
+    MOVK(x8, 0x300, 48);
+    AMX(5, x8); // 150717 stz z3, [out+512*i0+512]             products.py:15 > edges.py:43
+    ADD(x15, x11, 320);
+    MOVK(x15, 0x1300, 48);
+    AMX(5, x15); // 150718 stz z19, [out+512*i0+576]            products.py:15 > edges.py:43
+    ADD(x16, x11, 384);
+    MOVK(x16, 0x2300, 48);
+    AMX(5, x16); // 150719 stz z35, [out+512*i0+640]            products.py:15 > edges.py:43
+    ADD(x14, x11, 448);
+    MOVK(x14, 0x3300, 48);
+    AMX(5, x14); // 150720 stz z51, [out+512*i0+704]            products.py:15 > edges.py:43
+    ADD(x9, x9, 2016);
+    MOVK(x9, 0x3600, 48);
+    AMX(4, x9); // 150718 ldz z54, [scratch+64*i0+21894]       products.py:15 > transposition.py:45
+    ADD(x8, x9, 2016);
+    MOVK(x8, 0x3800, 48);
+    AMX(4, x8); // 150719 ldz z56, [scratch+64*i0+23910]       products.py:15 > transposition.py:45
+    ADD(x15, x9, 4032);
+    MOVK(x15, 0x3a00, 48);
+    AMX(4, x15); // 150720 ldz z58, [scratch+64*i0+25926]       products.py:15 > transposition.py:45
+    ADD(x16, x8, 4032);
+    MOVK(x16, 0x3c00, 48);
+    AMX(4, x16); // 150721 ldz z60, [scratch+64*i0+27942]       products.py:15 > transposition.py:45
+    ADD(x14, x15, 4032);
+    MOVK(x14, 0x3e00, 48);
+    AMX(4, x14); // 150722 ldz z62, [scratch+64*i0+29958]       products.py:15 > transposition.py:45
+    AMX(4, x12); // 150723 ldz z1, [e+512*i0+768]               products.py:15 > edges.py:40
+    ADD(x9, x12, 64);
+    MOVK(x9, 0x1100, 48);
+    AMX(4, x9); // 150724 ldz z17, [e+512*i0+832]              products.py:15 > edges.py:40
+    ADD(x8, x12, 128);
+    MOVK(x8, 0x2100, 48);
+    AMX(4, x8); // 150725 ldz z33, [e+512*i0+896]              products.py:15 > edges.py:40
+    ADD(x15, x12, 192);
+    MOVK(x15, 0x3100, 48);
+    AMX(4, x15); // 150726 ldz z49, [e+512*i0+960]              products.py:15 > edges.py:40
+    ADD(x16, x12, 256);
+    MOVK(x16, 0x300, 48);
+    AMX(4, x16); // 150727 ldz z3, [e+512*i0+1024]              products.py:15 > edges.py:40
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x400, 16);
+    AMX(9, x14); // 150728 extrv x[0] = z[0::2, 0]              products.py:15 > transposition.py:47
+    MOVZ(x9, 0x1040, 0);
+    MOVK(x9, 0x480, 16);
+    AMX(9, x9); // 150729 extrv x[64] = z[0::2, 4]             products.py:15 > transposition.py:47
+    MOVZ(x8, 0x1080, 0);
+    MOVK(x8, 0x500, 16);
+    AMX(9, x8); // 150730 extrv x[128] = z[0::2, 8]            products.py:15 > transposition.py:47
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x580, 16);
+    AMX(9, x15); // 150731 extrv x[192] = z[0::2, 12]           products.py:15 > transposition.py:47
+    ADD(x16, x12, 320);
+    MOVK(x16, 0x1300, 48);
+    AMX(4, x16); // 150728 ldz z19, [e+512*i0+1088]             products.py:15 > edges.py:40
+    ADD(x14, x12, 384);
+    MOVK(x14, 0x2300, 48);
+    AMX(4, x14); // 150729 ldz z35, [e+512*i0+1152]             products.py:15 > edges.py:40
+    ADD(x9, x12, 448);
+    MOVK(x9, 0x3300, 48);
+    AMX(4, x9); // 150730 ldz z51, [e+512*i0+1216]             products.py:15 > edges.py:40
+    ADD(x5, x5, 64);
+    ADD(x11, x11, 512);
+    ADD(x12, x12, 512);
+  } while (AGAIN(x7));
+  AMX(9, x6); // 151964 extrv y[0] = z[0::2, 16]             products.py:15 > transposition.py:47
+  AMX(9, x10); // 151965 extrv y[64] = z[0::2, 20]            products.py:15 > transposition.py:47
+  AMX(9, x13); // 151966 extrv y[128] = z[0::2, 24]           products.py:15 > transposition.py:47
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x780, 16);
+  AMX(9, x7); // 151967 extrv y[192] = z[0::2, 28]           products.py:15 > transposition.py:47
+  MOVZ(x5, 0x8210, 16);
+  MOVK(x5, 0x5, 32);
+  MOVK(x5, 0x1, 48);
+  AMX(18, x5); // 151980 vecint.x4 z[1] += x[0] + 0           products.py:15 > edges.py:40
+  ADD(x11, x0, 2816);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); // 151989 stz z1, [out+15104]                  products.py:15 > edges.py:43
+  ADD(x12, x11, 64);
+  MOVK(x12, 0x1100, 48);
+  AMX(5, x12); // 151990 stz z17, [out+15168]                 products.py:15 > edges.py:43
+  ADD(x8, x11, 128);
+  MOVK(x8, 0x2100, 48);
+  AMX(5, x8); // 151991 stz z33, [out+15232]                 products.py:15 > edges.py:43
+  ADD(x15, x11, 192);
+  MOVK(x15, 0x3100, 48);
+  AMX(5, x15); // 151992 stz z49, [out+15296]                 products.py:15 > edges.py:43
+  MOVK(x5, 0x8230, 16);
+  MOVK(x5, 0x4, 32);
+  AMX(18, x5); // 151984 vecint.x4 z[3] += 0 + y[0]           products.py:15 > edges.py:40
+  ADD(x16, x11, 256);
+  MOVK(x16, 0x300, 48);
+  AMX(5, x16); // 151993 stz z3, [out+15360]                  products.py:15 > edges.py:43
+  ADD(x14, x11, 320);
+  MOVK(x14, 0x1300, 48);
+  AMX(5, x14); // 151994 stz z19, [out+15424]                 products.py:15 > edges.py:43
+  ADD(x9, x11, 384);
+  MOVK(x9, 0x2300, 48);
+  AMX(5, x9); // 151995 stz z35, [out+15488]                 products.py:15 > edges.py:43
+  ADD(x6, x11, 448);
+  MOVK(x6, 0x3300, 48);
+  AMX(5, x6); // 151996 stz z51, [out+15552]                 products.py:15 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

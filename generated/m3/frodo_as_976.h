@@ -3,7 +3,7 @@
 // out = A·S + E (mod 2¹⁶), given Sᵀ, which has 8 rows.
 //
 // Choice: sides = 2
-// Valid on M3, M4. Work 154492; 152299 cycles a call, modelled and not measured.
+// Valid on M3, M4. Work 154492; 151963 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_AS_976_M3_H
 #define AMX_FRODO_AS_976_M3_H

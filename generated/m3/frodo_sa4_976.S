@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M2, M3, M4. Work 124976; 123973 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 124976; 123816 cycles a call, modelled and not measured.
 //
 // x0 = out, x1 = s, x2 = a, x3 = e, x4 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -58,3185 +58,3899 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  .inst 0x00201081 //     0 ldz z0, [s]                          products.py:35 > transposition.py:15
-  add x5, x1, #1952
-  movk x5, #0x200, lsl #48
-  .inst 0x00201085 //     1 ldz z2, [s+1952]                     products.py:35 > transposition.py:15
-  add x6, x1, #3904
-  movk x6, #0x400, lsl #48
-  .inst 0x00201086 //     2 ldz z4, [s+3904]                     products.py:35 > transposition.py:15
-  add x7, x5, #3904
-  movk x7, #0x600, lsl #48
-  .inst 0x00201087 //     3 ldz z6, [s+5856]                     products.py:35 > transposition.py:15
-  add x8, x6, #3904
-  movk x8, #0x800, lsl #48
-  .inst 0x00201088 //     4 ldz z8, [s+7808]                     products.py:35 > transposition.py:15
-  add x9, x7, #3904
-  movk x9, #0xa00, lsl #48
-  .inst 0x00201089 //     5 ldz z10, [s+9760]                    products.py:35 > transposition.py:15
-  add x10, x8, #3904
+  add x5, x1, #32
+  add x5, x5, #10, lsl #12
+  movk x5, #0x2a00, lsl #48
+  .inst 0x00201085 //     0 ldz z42, [s+40992]                   products.py:35 > transposition.py:15
+  .inst 0x00201081 //     1 ldz z0, [s]                          products.py:35 > transposition.py:15
+  add x6, x1, #2944
+  add x6, x6, #5, lsl #12
+  movk x6, #0x1800, lsl #48
+  .inst 0x00201086 //     2 ldz z24, [s+23424]                   products.py:35 > transposition.py:15
+  add x7, x1, #3552
+  add x7, x7, #12, lsl #12
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //     3 ldz z54, [s+52704]                   products.py:35 > transposition.py:15
+  add x8, x7, #1952
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //     4 ldz z56, [s+54656]                   products.py:35 > transposition.py:15
+  add x9, x1, #608
+  add x9, x9, #7, lsl #12
+  movk x9, #0x1e00, lsl #48
+  .inst 0x00201089 //     5 ldz z30, [s+29280]                   products.py:35 > transposition.py:15
+  add x10, x1, #3520
+  add x10, x10, #2, lsl #12
   movk x10, #0xc00, lsl #48
   .inst 0x0020108a //     6 ldz z12, [s+11712]                   products.py:35 > transposition.py:15
-  add x11, x9, #3904
-  movk x11, #0xe00, lsl #48
-  .inst 0x0020108b //     7 ldz z14, [s+13664]                   products.py:35 > transposition.py:15
-  add x12, x10, #3904
-  movk x12, #0x1000, lsl #48
-  .inst 0x0020108c //     8 ldz z16, [s+15616]                   products.py:35 > transposition.py:15
-  add x13, x11, #3904
-  movk x13, #0x1200, lsl #48
-  .inst 0x0020108d //     9 ldz z18, [s+17568]                   products.py:35 > transposition.py:15
-  add x14, x12, #3904
-  movk x14, #0x1400, lsl #48
-  .inst 0x0020108e //    10 ldz z20, [s+19520]                   products.py:35 > transposition.py:15
-  add x15, x13, #3904
-  movk x15, #0x1600, lsl #48
-  .inst 0x0020108f //    11 ldz z22, [s+21472]                   products.py:35 > transposition.py:15
-  add x16, x14, #3904
-  movk x16, #0x1800, lsl #48
-  .inst 0x00201090 //    12 ldz z24, [s+23424]                   products.py:35 > transposition.py:15
-  add x5, x15, #3904
-  movk x5, #0x1a00, lsl #48
-  .inst 0x00201085 //    13 ldz z26, [s+25376]                   products.py:35 > transposition.py:15
-  add x6, x16, #3904
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    14 ldz z28, [s+27328]                   products.py:35 > transposition.py:15
-  add x7, x5, #3904
-  movk x7, #0x1e00, lsl #48
-  .inst 0x00201087 //    15 ldz z30, [s+29280]                   products.py:35 > transposition.py:15
-  add x8, x6, #3904
-  movk x8, #0x2000, lsl #48
-  .inst 0x00201088 //    16 ldz z32, [s+31232]                   products.py:35 > transposition.py:15
-  add x9, x7, #3904
+  sub x11, x7, #3904
+  movk x11, #0x3200, lsl #48
+  .inst 0x0020108b //     7 ldz z50, [s+48800]                   products.py:35 > transposition.py:15
+  add x12, x7, #3904
+  movk x12, #0x3a00, lsl #48
+  .inst 0x0020108c //     8 ldz z58, [s+56608]                   products.py:35 > transposition.py:15
+  add x13, x9, #1952
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //     9 ldz z32, [s+31232]                   products.py:35 > transposition.py:15
+  sub x14, x7, #1952
+  movk x14, #0x3400, lsl #48
+  .inst 0x0020108e //    10 ldz z52, [s+50752]                   products.py:35 > transposition.py:15
+  add x15, x6, #3904
+  movk x15, #0x1c00, lsl #48
+  .inst 0x0020108f //    11 ldz z28, [s+27328]                   products.py:35 > transposition.py:15
+  sub x16, x5, #3904
+  movk x16, #0x2600, lsl #48
+  .inst 0x00201090 //    12 ldz z38, [s+37088]                   products.py:35 > transposition.py:15
+  sub x5, x6, #3904
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //    13 ldz z20, [s+19520]                   products.py:35 > transposition.py:15
+  add x6, x1, #1760
+  add x6, x6, #1, lsl #12
+  movk x6, #0x600, lsl #48
+  .inst 0x00201086 //    14 ldz z6, [s+5856]                     products.py:35 > transposition.py:15
+  add x7, x1, #1952
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //    15 ldz z2, [s+1952]                     products.py:35 > transposition.py:15
+  add x8, x12, #3904
+  movk x8, #0x3e00, lsl #48
+  .inst 0x00201088 //    16 ldz z62, [s+60512]                   products.py:35 > transposition.py:15
+  add x9, x1, #1984
+  add x9, x9, #10, lsl #12
+  movk x9, #0x2c00, lsl #48
+  .inst 0x00201089 //    17 ldz z44, [s+42944]                   products.py:35 > transposition.py:15
+  add x10, x9, #1952
+  movk x10, #0x2e00, lsl #48
+  .inst 0x0020108a //    18 ldz z46, [s+44896]                   products.py:35 > transposition.py:15
+  add x11, x6, #3904
+  movk x11, #0xa00, lsl #48
+  .inst 0x0020108b //    19 ldz z10, [s+9760]                    products.py:35 > transposition.py:15
+  add x12, x11, #3904
+  movk x12, #0xe00, lsl #48
+  .inst 0x0020108c //    20 ldz z14, [s+13664]                   products.py:35 > transposition.py:15
+  add x13, x9, #3904
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //    21 ldz z48, [s+46848]                   products.py:35 > transposition.py:15
+  sub x14, x16, #1952
+  movk x14, #0x2400, lsl #48
+  .inst 0x0020108e //    22 ldz z36, [s+35136]                   products.py:35 > transposition.py:15
+  sub x15, x8, #1952
+  movk x15, #0x3c00, lsl #48
+  .inst 0x0020108f //    23 ldz z60, [s+58560]                   products.py:35 > transposition.py:15
+  add x16, x1, #800
+  add x16, x16, #6, lsl #12
+  movk x16, #0x1a00, lsl #48
+  .inst 0x00201090 //    24 ldz z26, [s+25376]                   products.py:35 > transposition.py:15
+  sub x5, x5, #1952
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //    25 ldz z18, [s+17568]                   products.py:35 > transposition.py:15
+  sub x6, x16, #3904
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //    26 ldz z22, [s+21472]                   products.py:35 > transposition.py:15
+  sub x7, x5, #1952
+  movk x7, #0x1000, lsl #48
+  .inst 0x00201087 //    27 ldz z16, [s+15616]                   products.py:35 > transposition.py:15
+  add x8, x1, #3904
+  movk x8, #0x400, lsl #48
+  .inst 0x00201088 //    28 ldz z4, [s+3904]                     products.py:35 > transposition.py:15
+  sub x9, x14, #1952
   movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    17 ldz z34, [s+33184]                   products.py:35 > transposition.py:15
-  add x10, x8, #3904
-  movk x10, #0x2400, lsl #48
-  .inst 0x0020108a //    18 ldz z36, [s+35136]                   products.py:35 > transposition.py:15
-  add x11, x9, #3904
-  movk x11, #0x2600, lsl #48
-  .inst 0x0020108b //    19 ldz z38, [s+37088]                   products.py:35 > transposition.py:15
-  add x12, x10, #3904
-  movk x12, #0x2800, lsl #48
-  .inst 0x0020108c //    20 ldz z40, [s+39040]                   products.py:35 > transposition.py:15
-  add x13, x11, #3904
-  movk x13, #0x2a00, lsl #48
-  .inst 0x0020108d //    21 ldz z42, [s+40992]                   products.py:35 > transposition.py:15
-  add x14, x12, #3904
-  movk x14, #0x2c00, lsl #48
-  .inst 0x0020108e //    22 ldz z44, [s+42944]                   products.py:35 > transposition.py:15
-  add x15, x13, #3904
-  movk x15, #0x2e00, lsl #48
-  .inst 0x0020108f //    23 ldz z46, [s+44896]                   products.py:35 > transposition.py:15
-  add x16, x14, #3904
-  movk x16, #0x3000, lsl #48
-  .inst 0x00201090 //    24 ldz z48, [s+46848]                   products.py:35 > transposition.py:15
-  add x5, x15, #3904
-  movk x5, #0x3200, lsl #48
-  .inst 0x00201085 //    25 ldz z50, [s+48800]                   products.py:35 > transposition.py:15
-  add x6, x16, #3904
-  movk x6, #0x3400, lsl #48
-  .inst 0x00201086 //    26 ldz z52, [s+50752]                   products.py:35 > transposition.py:15
-  add x7, x5, #3904
-  movk x7, #0x3600, lsl #48
-  .inst 0x00201087 //    27 ldz z54, [s+52704]                   products.py:35 > transposition.py:15
-  add x8, x6, #3904
-  movk x8, #0x3800, lsl #48
-  .inst 0x00201088 //    28 ldz z56, [s+54656]                   products.py:35 > transposition.py:15
-  add x9, x7, #3904
-  movk x9, #0x3a00, lsl #48
-  .inst 0x00201089 //    29 ldz z58, [s+56608]                   products.py:35 > transposition.py:15
-  add x10, x8, #3904
-  movk x10, #0x3c00, lsl #48
-  .inst 0x0020108a //    30 ldz z60, [s+58560]                   products.py:35 > transposition.py:15
-  add x11, x9, #3904
-  movk x11, #0x3e00, lsl #48
-  .inst 0x0020108b //    31 ldz z62, [s+60512]                   products.py:35 > transposition.py:15
+  .inst 0x00201089 //    29 ldz z34, [s+33184]                   products.py:35 > transposition.py:15
+  add x10, x14, #3904
+  movk x10, #0x2800, lsl #48
+  .inst 0x0020108a //    30 ldz z40, [s+39040]                   products.py:35 > transposition.py:15
+  add x11, x8, #3904
+  movk x11, #0x800, lsl #48
+  .inst 0x0020108b //    31 ldz z8, [s+7808]                     products.py:35 > transposition.py:15
+  movz x12, #0x15c0
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020112c //    37 extrv y[448] = z[0::2, 7]            products.py:35 > transposition.py:17
+  movz x13, #0x1580
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020112d //    38 extrv y[384] = z[0::2, 6]            products.py:35 > transposition.py:17
+  movz x14, #0x1140
+  movk x14, #0x460, lsl #16
+  .inst 0x0020112e //    39 extrv x[320] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movz x15, #0x1100
+  movk x15, #0x440, lsl #16
+  .inst 0x0020112f //    40 extrv x[256] = z[0::2, 2]            products.py:35 > transposition.py:17
+  add x16, x4, #128
+  movk x16, #0x4400, lsl #48
+  .inst 0x00201050 //    57 stx x4,x5, [scratch+128]             products.py:35 > bands.py:57
+  movz x5, #0x14c0
+  movk x5, #0x580, lsl #16
+  .inst 0x00201125 //    41 extrv y[192] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x6, x1, #1888
+  add x6, x6, #11, lsl #12
+  movk x6, #0x3100, lsl #48
+  .inst 0x00201086 //    32 ldz z49, [s+46944]                   products.py:35 > transposition.py:15
+  add x7, x1, #1312
+  add x7, x7, #14, lsl #12
+  movk x7, #0x3d00, lsl #48
+  .inst 0x00201087 //    33 ldz z61, [s+58656]                   products.py:35 > transposition.py:15
+  movz x8, #0x1440
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201128 //    42 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  movz x9, #0x1040
+  movk x9, #0x420, lsl #16
+  .inst 0x00201129 //    43 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  add x10, x1, #1280
+  add x10, x10, #4, lsl #12
+  movk x10, #0x1300, lsl #48
+  .inst 0x0020108a //    34 ldz z19, [s+17664]                   products.py:35 > transposition.py:15
+  add x11, x4, #384
+  movk x11, #0x4600, lsl #48
+  .inst 0x0020106b //    55 sty y6,y7, [scratch+384]             products.py:35 > bands.py:57
   movz x12, #0x1000
   movk x12, #0x400, lsl #16
-  .inst 0x0020112c //    37 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  .inst 0x0020112c //    44 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  movk x13, #0x5e0, lsl #16
+  .inst 0x0020112d //    45 extrv y[384] = z[0::2, 15]           products.py:35 > transposition.py:17
+  sub x14, x7, #3904
+  movk x14, #0x3900, lsl #48
+  .inst 0x0020108e //    35 ldz z57, [s+54752]                   products.py:35 > transposition.py:15
+  add x15, x15, #3584, lsl #12
+  .inst 0x0020112f //    46 extrv x[256] = z[0::2, 9]            products.py:35 > transposition.py:17
+  add x16, x7, #1952
+  movk x16, #0x3f00, lsl #48
+  .inst 0x00201090 //    36 ldz z63, [s+60608]                   products.py:35 > transposition.py:15
+  movz x5, #0x11c0
+  movk x5, #0x560, lsl #16
+  .inst 0x00201125 //    47 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  add x6, x1, #512
+  add x6, x6, #8, lsl #12
+  movk x6, #0x2300, lsl #48
+  .inst 0x00201086 //    37 ldz z35, [s+33280]                   products.py:35 > transposition.py:15
+  sub x7, x14, #3904
+  movk x7, #0x3500, lsl #48
+  .inst 0x00201087 //    38 ldz z53, [s+50848]                   products.py:35 > transposition.py:15
+  movz x8, #0x1180
+  movk x8, #0x540, lsl #16
+  .inst 0x00201128 //    48 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  movz x9, #0x1540
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201129 //    49 extrv y[320] = z[0::2, 14]           products.py:35 > transposition.py:17
+  movz x10, #0x10c0
+  movk x10, #0x500, lsl #16
+  .inst 0x0020112a //    50 extrv x[192] = z[0::2, 8]            products.py:35 > transposition.py:17
+  movz x11, #0x1500
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020112b //    51 extrv y[256] = z[0::2, 13]           products.py:35 > transposition.py:17
+  movz x12, #0x1400
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //    52 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  add x13, x1, #1216
+  add x13, x13, #4, lsl #12
+  movk x13, #0x1200, lsl #48
+  .inst 0x0020108d //    52 ldz z18, [s+17600]                   products.py:35 > transposition.py:15
+  add x14, x13, #3968
+  movk x14, #0x1700, lsl #48
+  .inst 0x0020108e //    39 ldz z23, [s+21568]                   products.py:35 > transposition.py:15
+  add x15, x4, #896
+  movk x15, #0x4500, lsl #48
+  .inst 0x0020106f //    67 sty y5,y6, [scratch+896]             products.py:35 > bands.py:57
+  add x16, x1, #3744
+  add x16, x16, #1, lsl #12
+  movk x16, #0x800, lsl #48
+  .inst 0x00201090 //    53 ldz z8, [s+7840]                     products.py:35 > transposition.py:15
+  add x5, x4, #640
+  movk x5, #0x4600, lsl #48
+  .inst 0x00201045 //    65 stx x6,x7, [scratch+640]             products.py:35 > bands.py:57
+  add x6, x4, #0
+  movk x6, #0x4000, lsl #48
+  .inst 0x00201046 //    61 stx x0,x1, [scratch]                 products.py:35 > bands.py:57
+  add x7, x6, #256
+  .inst 0x00201067 //    69 sty y0,y1, [scratch+256]             products.py:35 > bands.py:57
+  add x8, x13, #1952
+  movk x8, #0x1400, lsl #48
+  .inst 0x00201088 //    54 ldz z20, [s+19552]                   products.py:35 > transposition.py:15
+  add x9, x1, #2784
+  add x9, x9, #6, lsl #12
+  movk x9, #0x1c00, lsl #48
+  .inst 0x00201089 //    55 ldz z28, [s+27360]                   products.py:35 > transposition.py:15
+  add x10, x1, #1248
+  add x10, x10, #14, lsl #12
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //    56 ldz z60, [s+58592]                   products.py:35 > transposition.py:15
+  add x11, x1, #2208
+  add x11, x11, #9, lsl #12
+  movk x11, #0x2800, lsl #48
+  .inst 0x0020108b //    57 ldz z40, [s+39072]                   products.py:35 > transposition.py:15
+  add x12, x1, #1824
+  add x12, x12, #11, lsl #12
+  movk x12, #0x3000, lsl #48
+  .inst 0x0020108c //    58 ldz z48, [s+46880]                   products.py:35 > transposition.py:15
+  add x13, x1, #1984
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //    59 ldz z2, [s+1984]                     products.py:35 > transposition.py:15
+  add x14, x1, #1408
+  add x14, x14, #3, lsl #12
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //    60 ldz z14, [s+13696]                   products.py:35 > transposition.py:15
+  sub x15, x11, #1952
+  movk x15, #0x2600, lsl #48
+  .inst 0x0020108f //    61 ldz z38, [s+37120]                   products.py:35 > transposition.py:15
+  add x16, x14, #1952
+  movk x16, #0x1000, lsl #48
+  .inst 0x00201090 //    62 ldz z16, [s+15648]                   products.py:35 > transposition.py:15
+  add x5, x10, #1952
+  movk x5, #0x3e00, lsl #48
+  .inst 0x00201085 //    63 ldz z62, [s+60544]                   products.py:35 > transposition.py:15
+  sub x6, x10, #1952
+  movk x6, #0x3a00, lsl #48
+  .inst 0x00201086 //    64 ldz z58, [s+56640]                   products.py:35 > transposition.py:15
+  add x7, x12, #1952
+  movk x7, #0x3200, lsl #48
+  .inst 0x00201087 //    65 ldz z50, [s+48832]                   products.py:35 > transposition.py:15
+  add x8, x1, #3936
+  movk x8, #0x400, lsl #48
+  .inst 0x00201088 //    66 ldz z4, [s+3936]                     products.py:35 > transposition.py:15
+  add x9, x11, #1952
+  movk x9, #0x2a00, lsl #48
+  .inst 0x00201089 //    67 ldz z42, [s+41024]                   products.py:35 > transposition.py:15
+  add x10, x1, #832
+  add x10, x10, #6, lsl #12
+  movk x10, #0x1a00, lsl #48
+  .inst 0x0020108a //    68 ldz z26, [s+25408]                   products.py:35 > transposition.py:15
+  sub x11, x12, #1952
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b //    69 ldz z46, [s+44928]                   products.py:35 > transposition.py:15
+  add x12, x1, #32
+  .inst 0x0020108c //    70 ldz z0, [s+32]                       products.py:35 > transposition.py:15
+  add x13, x1, #2592
+  add x13, x13, #7, lsl #12
+  movk x13, #0x2000, lsl #48
+  .inst 0x0020108d //    71 ldz z32, [s+31264]                   products.py:35 > transposition.py:15
+  add x14, x10, #3904
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //    72 ldz z30, [s+29312]                   products.py:35 > transposition.py:15
+  sub x15, x10, #3904
+  movk x15, #0x1600, lsl #48
+  .inst 0x0020108f //    73 ldz z22, [s+21504]                   products.py:35 > transposition.py:15
+  sub x16, x6, #3904
+  movk x16, #0x3600, lsl #48
+  .inst 0x00201090 //    74 ldz z54, [s+52736]                   products.py:35 > transposition.py:15
+  add x5, x9, #1952
+  movk x5, #0x2c00, lsl #48
+  .inst 0x00201085 //    75 ldz z44, [s+42976]                   products.py:35 > transposition.py:15
+  add x6, x1, #3552
+  add x6, x6, #2, lsl #12
+  movk x6, #0xc00, lsl #48
+  .inst 0x00201086 //    76 ldz z12, [s+11744]                   products.py:35 > transposition.py:15
+  sub x7, x6, #1952
+  movk x7, #0xa00, lsl #48
+  .inst 0x00201087 //    77 ldz z10, [s+9792]                    products.py:35 > transposition.py:15
+  add x8, x16, #1952
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //    78 ldz z56, [s+54688]                   products.py:35 > transposition.py:15
+  sub x9, x7, #3904
+  movk x9, #0x4600, lsl #48
+  .inst 0x00201089 //    79 ldz z6,z7, [s+5888]                  products.py:35 > transposition.py:15
+  sub x10, x16, #1952
+  movk x10, #0x3400, lsl #48
+  .inst 0x0020108a //    81 ldz z52, [s+50784]                   products.py:35 > transposition.py:15
+  add x11, x13, #1952
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //    82 ldz z34, [s+33216]                   products.py:35 > transposition.py:15
+  add x12, x13, #3904
+  movk x12, #0x2400, lsl #48
+  .inst 0x0020108c //    83 ldz z36, [s+35168]                   products.py:35 > transposition.py:15
+  add x13, x15, #1952
+  movk x13, #0x1800, lsl #48
+  .inst 0x0020108d //    84 ldz z24, [s+23456]                   products.py:35 > transposition.py:15
+  movz x14, #0x1000
+  movk x14, #0x5e0, lsl #16
+  .inst 0x0020112e //    90 extrv x[0] = z[0::2, 15]             products.py:35 > transposition.py:17
+  movz x15, #0x1440
+  movk x15, #0x640, lsl #16
+  .inst 0x0020112f //    91 extrv y[64] = z[0::2, 18]            products.py:35 > transposition.py:17
+  movz x16, #0x1140
+  movk x16, #0x480, lsl #16
+  .inst 0x00201130 //    92 extrv x[320] = z[0::2, 4]            products.py:35 > transposition.py:17
+  movz x5, #0x1040
+  movk x5, #0x520, lsl #16
+  .inst 0x00201125 //    93 extrv x[64] = z[0::2, 9]             products.py:35 > transposition.py:17
+  movz x6, #0x1080
+  movk x6, #0x540, lsl #16
+  .inst 0x00201126 //    94 extrv x[128] = z[0::2, 10]           products.py:35 > transposition.py:17
+  add x7, x4, #512
+  movk x7, #0x4300, lsl #48
+  .inst 0x00201047 //    71 stx x3,x4, [scratch+512]             products.py:35 > bands.py:57
+  movz x8, #0x10c0
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201128 //    95 extrv x[192] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x9, x7, #256
+  .inst 0x00201069 //    73 sty y3,y4, [scratch+768]             products.py:35 > bands.py:57
+  add x10, x1, #1472
+  add x10, x10, #3, lsl #12
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //    85 ldz z15, [s+13760]                   products.py:35 > transposition.py:15
+  add x11, x4, #1600
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //   110 stx x1, [scratch+1600]               products.py:35 > bands.py:57
+  movz x12, #0x1180
+  movk x12, #0x600, lsl #16
+  .inst 0x0020112c //    96 extrv x[384] = z[0::2, 16]           products.py:35 > transposition.py:17
+  add x13, x4, #2048
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   113 stx x6, [scratch+2048]               products.py:35 > bands.py:57
+  movk x12, #0x440, lsl #16
+  .inst 0x0020112c //    97 extrv x[384] = z[0::2, 2]            products.py:35 > transposition.py:17
+  add x14, x11, #576
+  .inst 0x0020106e //   108 sty y1, [scratch+2176]               products.py:35 > bands.py:57
+  movz x15, #0x1540
+  movk x15, #0x780, lsl #16
+  .inst 0x0020112f //    98 extrv y[320] = z[0::2, 28]           products.py:35 > transposition.py:17
+  movz x16, #0x14c0
+  movk x16, #0x560, lsl #16
+  .inst 0x00201130 //    99 extrv y[192] = z[0::2, 11]           products.py:35 > transposition.py:17
+  sub x5, x10, #3904
+  movk x5, #0xb00, lsl #48
+  .inst 0x00201085 //    86 ldz z11, [s+9856]                    products.py:35 > transposition.py:15
+  movz x6, #0x1500
+  movk x6, #0x720, lsl #16
+  .inst 0x00201126 //   100 extrv y[256] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x7, x4, #1280
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //   109 stx x5, [scratch+1280]               products.py:35 > bands.py:57
+  sub x8, x10, #1952
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //    87 ldz z13, [s+11808]                   products.py:35 > transposition.py:15
+  movz x9, #0x1480
+  movk x9, #0x500, lsl #16
+  .inst 0x00201129 //   101 extrv y[128] = z[0::2, 8]            products.py:35 > transposition.py:17
+  add x10, x1, #2464
+  add x10, x10, #8, lsl #12
+  movk x10, #0x2500, lsl #48
+  .inst 0x0020108a //    88 ldz z37, [s+35232]                   products.py:35 > transposition.py:15
+  add x11, x1, #896
+  add x11, x11, #6, lsl #12
+  movk x11, #0x1b00, lsl #48
+  .inst 0x0020108b //    89 ldz z27, [s+25472]                   products.py:35 > transposition.py:15
+  movz x13, #0x1580
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020112d //   102 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  movz x12, #0x1140
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020112c //   103 extrv x[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  add x14, x4, #1152
+  movk x14, #0x600, lsl #48
+  .inst 0x0020104e //   114 stx x6, [scratch+1152]               products.py:35 > bands.py:57
+  add x15, x10, #1952
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f //    90 ldz z39, [s+37184]                   products.py:35 > transposition.py:15
+  movz x16, #0x1400
+  movk x16, #0x4e0, lsl #16
+  .inst 0x00201130 //   104 extrv y[0] = z[0::2, 7]              products.py:35 > transposition.py:17
+  add x5, x7, #576
+  .inst 0x00201045 //   120 stx x5, [scratch+1856]               products.py:35 > bands.py:57
+  add x6, x1, #2048
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 //    91 ldz z3, [s+2048]                     products.py:35 > transposition.py:15
+  add x7, x4, #2624
+  movk x7, #0x400, lsl #48
+  .inst 0x00201067 //   117 sty y4, [scratch+2624]               products.py:35 > bands.py:57
+  movz x8, #0x11c0
+  movk x8, #0x680, lsl #16
+  .inst 0x00201128 //   105 extrv x[448] = z[0::2, 20]           products.py:35 > transposition.py:17
+  movk x12, #0x760, lsl #16
+  .inst 0x0020112c //   106 extrv x[320] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x9, x1, #3232
+  add x9, x9, #4, lsl #12
+  movk x9, #0x1500, lsl #48
+  .inst 0x00201089 //    92 ldz z21, [s+19616]                   products.py:35 > transposition.py:15
+  add x10, x1, #3808
+  add x10, x10, #1, lsl #12
+  movk x10, #0x900, lsl #48
+  .inst 0x0020108a //    93 ldz z9, [s+7904]                     products.py:35 > transposition.py:15
+  add x11, x1, #96
+  movk x11, #0x100, lsl #48
+  .inst 0x0020108b //    94 ldz z1, [s+96]                       products.py:35 > transposition.py:15
+  add x13, x1, #4000
+  movk x13, #0x500, lsl #48
+  .inst 0x0020108d //    95 ldz z5, [s+4000]                     products.py:35 > transposition.py:15
+  add x14, x4, #1984
+  .inst 0x0020104e //   107 stx x0, [scratch+1984]               products.py:35 > bands.py:57
+  add x15, x1, #3840
+  add x15, x15, #11, lsl #12
+  movk x15, #0x3300, lsl #48
+  .inst 0x0020108f //    96 ldz z51, [s+48896]                   products.py:35 > transposition.py:15
+  add x16, x4, #2304
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //   122 stx x7, [scratch+2304]               products.py:35 > bands.py:57
+  movz x5, #0x1180
+  movk x5, #0x4c0, lsl #16
+  .inst 0x00201125 //   107 extrv x[384] = z[0::2, 6]            products.py:35 > transposition.py:17
+  add x6, x4, #1408
+  movk x6, #0x600, lsl #48
+  .inst 0x00201046 //   124 stx x6, [scratch+1408]               products.py:35 > bands.py:57
+  movz x7, #0x15c0
+  movk x7, #0x580, lsl #16
+  .inst 0x00201127 //   108 extrv y[448] = z[0::2, 12]           products.py:35 > transposition.py:17
+  add x8, x1, #128
+  add x8, x8, #10, lsl #12
+  movk x8, #0x2b00, lsl #48
+  .inst 0x00201088 //    97 ldz z43, [s+41088]                   products.py:35 > transposition.py:15
+  sub x12, x16, #512
+  .inst 0x0020106c //   125 sty y7, [scratch+1792]               products.py:35 > bands.py:57
+  add x9, x7, #2560, lsl #12
+  .inst 0x00201129 //   109 extrv y[448] = z[0::2, 17]           products.py:35 > transposition.py:17
+  sub x10, x16, #192
+  .inst 0x0020106a //   126 sty y7, [scratch+2112]               products.py:35 > bands.py:57
+  movz x11, #0x1100
+  movk x11, #0x6e0, lsl #16
+  .inst 0x0020112b //   110 extrv x[256] = z[0::2, 23]           products.py:35 > transposition.py:17
+  add x13, x4, #2496
+  movk x13, #0x400, lsl #48
+  .inst 0x0020104d //   127 stx x4, [scratch+2496]               products.py:35 > bands.py:57
+  add x14, x1, #3456
+  add x14, x14, #13, lsl #12
+  movk x14, #0x3b00, lsl #48
+  .inst 0x0020108e //    98 ldz z59, [s+56704]                   products.py:35 > transposition.py:15
+  movz x15, #0x1500
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020112f //   111 extrv y[256] = z[0::2, 5]            products.py:35 > transposition.py:17
+  movz x16, #0x1000
+  movk x16, #0x460, lsl #16
+  .inst 0x00201130 //   112 extrv x[0] = z[0::2, 3]              products.py:35 > transposition.py:17
+  add x5, x1, #2848
+  add x5, x5, #6, lsl #12
+  movk x5, #0x1d00, lsl #48
+  .inst 0x00201085 //    99 ldz z29, [s+27424]                   products.py:35 > transposition.py:15
+  add x6, x4, #1216
+  .inst 0x00201046 //   129 stx x0, [scratch+1216]               products.py:35 > bands.py:57
+  add x7, x4, #1536
+  movk x7, #0x200, lsl #48
+  .inst 0x00201067 //   118 sty y2, [scratch+1536]               products.py:35 > bands.py:57
+  add x8, x8, #1952
+  movk x8, #0x2d00, lsl #48
+  .inst 0x00201088 //   100 ldz z45, [s+43040]                   products.py:35 > transposition.py:15
+  sub x12, x16, #1536, lsl #12
+  .inst 0x0020112c //   113 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  movz x9, #0x1440
+  movk x9, #0x6c0, lsl #16
+  .inst 0x00201129 //   114 extrv y[64] = z[0::2, 22]            products.py:35 > transposition.py:17
+  add x10, x4, #2432
+  movk x10, #0x100, lsl #48
+  .inst 0x0020106a //   131 sty y1, [scratch+2432]               products.py:35 > bands.py:57
+  add x11, x4, #1728
+  movk x11, #0x300, lsl #48
+  .inst 0x0020106b //   116 sty y3, [scratch+1728]               products.py:35 > bands.py:57
   movz x13, #0x1040
   movk x13, #0x420, lsl #16
-  .inst 0x0020112d //    38 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  .inst 0x0020112d //   115 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  movz x14, #0x1100
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020112e //   116 extrv x[256] = z[0::2, 30]           products.py:35 > transposition.py:17
+  movz x15, #0x14c0
+  movk x15, #0x660, lsl #16
+  .inst 0x0020112f //   117 extrv y[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x16, x4, #1344
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //   128 sty y4, [scratch+1344]               products.py:35 > bands.py:57
+  sub x5, x9, #512, lsl #12
+  .inst 0x00201125 //   118 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  sub x6, x10, #64
+  .inst 0x00201066 //   135 sty y1, [scratch+2368]               products.py:35 > bands.py:57
+  add x7, x9, #1024, lsl #12
+  .inst 0x00201127 //   119 extrv y[64] = z[0::2, 24]            products.py:35 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x740, lsl #16
+  .inst 0x00201128 //   120 extrv y[256] = z[0::2, 26]           products.py:35 > transposition.py:17
+  movz x12, #0x1480
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //   121 extrv y[128] = z[0::2, 31]           products.py:35 > transposition.py:17
+  add x9, x1, #160
+  .inst 0x00201089 //   121 ldz z0, [s+160]                      products.py:35 > transposition.py:15
+  sub x10, x10, #1344
+  .inst 0x0020104a //   132 stx x1, [scratch+1088]               products.py:35 > bands.py:57
+  add x11, x4, #1664
+  movk x11, #0x200, lsl #48
+  .inst 0x0020104b //   111 stx x2, [scratch+1664]               products.py:35 > bands.py:57
+  add x13, x1, #2272
+  add x13, x13, #9, lsl #12
+  movk x13, #0x2900, lsl #48
+  .inst 0x0020108d //   109 ldz z41, [s+39136]                   products.py:35 > transposition.py:15
+  add x14, x6, #192
+  .inst 0x0020106e //   136 sty y1, [scratch+2560]               products.py:35 > bands.py:57
+  add x15, x1, #2656
+  add x15, x15, #7, lsl #12
+  movk x15, #0x2100, lsl #48
+  .inst 0x0020108f //   110 ldz z33, [s+31328]                   products.py:35 > transposition.py:15
+  sub x16, x15, #1952
+  movk x16, #0x1f00, lsl #48
+  .inst 0x00201090 //   111 ldz z31, [s+29376]                   products.py:35 > transposition.py:15
+  add x5, x4, #1920
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //   119 sty y6, [scratch+1920]               products.py:35 > bands.py:57
+  add x6, x1, #3424
+  add x6, x6, #3, lsl #12
+  movk x6, #0x1100, lsl #48
+  .inst 0x00201086 //   112 ldz z17, [s+15712]                   products.py:35 > transposition.py:15
+  add x7, x1, #3648
+  add x7, x7, #12, lsl #12
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //   113 ldz z55, [s+52800]                   products.py:35 > transposition.py:15
+  add x8, x1, #3040
+  add x8, x8, #5, lsl #12
+  movk x8, #0x1900, lsl #48
+  .inst 0x00201088 //   114 ldz z25, [s+23520]                   products.py:35 > transposition.py:15
+  add x12, x6, #3968
+  movk x12, #0x1400, lsl #48
+  .inst 0x0020108c //   122 ldz z20, [s+19680]                   products.py:35 > transposition.py:15
+  add x9, x1, #4032
+  add x9, x9, #10, lsl #12
+  movk x9, #0x2f00, lsl #48
+  .inst 0x00201089 //   115 ldz z47, [s+44992]                   products.py:35 > transposition.py:15
+  sub x10, x6, #3840
+  movk x10, #0xc00, lsl #48
+  .inst 0x0020108a //   123 ldz z12, [s+11872]                   products.py:35 > transposition.py:15
+  sub x11, x10, #1952
+  movk x11, #0xa00, lsl #48
+  .inst 0x0020108b //   124 ldz z10, [s+9920]                    products.py:35 > transposition.py:15
+  add x13, x4, #2240
+  movk x13, #0x300, lsl #48
+  .inst 0x0020106d //   134 sty y3, [scratch+2240]               products.py:35 > bands.py:57
+  movz x14, #0x1040
+  movk x14, #0x4d0, lsl #16
+  .inst 0x0020112e //   122 extrv x[64] = z[1::2, 6]             products.py:35 > transposition.py:17
+  movz x15, #0x1580
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020112f //   123 extrv y[384] = z[1::2, 5]            products.py:35 > transposition.py:17
+  movz x16, #0x1180
+  movk x16, #0x470, lsl #16
+  .inst 0x00201130 //   124 extrv x[384] = z[1::2, 3]            products.py:35 > transposition.py:17
+  add x5, x5, #1472
+  .inst 0x00201065 //   140 sty y6, [scratch+3392]               products.py:35 > bands.py:57
+  sub x6, x8, #1888
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //   125 ldz z22, [s+21632]                   products.py:35 > transposition.py:15
+  sub x7, x6, #3904
+  movk x7, #0x1200, lsl #48
+  .inst 0x00201087 //   126 ldz z18, [s+17728]                   products.py:35 > transposition.py:15
+  sub x8, x10, #3904
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //   127 ldz z8, [s+7968]                     products.py:35 > transposition.py:15
+  movz x12, #0x11c0
+  movk x12, #0x490, lsl #16
+  .inst 0x0020112c //   125 extrv x[448] = z[1::2, 4]            products.py:35 > transposition.py:17
+  add x9, x4, #3456
+  movk x9, #0x100, lsl #48
+  .inst 0x00201049 //   139 stx x1, [scratch+3456]               products.py:35 > bands.py:57
+  sub x10, x5, #128
+  .inst 0x0020104a //   141 stx x6, [scratch+3264]               products.py:35 > bands.py:57
+  add x11, x4, #1024
+  .inst 0x0020104b //   130 stx x0, [scratch+1024]               products.py:35 > bands.py:57
+  add x13, x1, #4064
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //   128 ldz z4, [s+4064]                     products.py:35 > transposition.py:15
+  add x14, x13, #1952
+  movk x14, #0x600, lsl #48
+  .inst 0x0020108e //   129 ldz z6, [s+6016]                     products.py:35 > transposition.py:15
+  sub x15, x7, #1952
+  movk x15, #0x1000, lsl #48
+  .inst 0x0020108f //   130 ldz z16, [s+15776]                   products.py:35 > transposition.py:15
+  add x16, x4, #3328
+  movk x16, #0x700, lsl #48
+  .inst 0x00201050 //   142 stx x7, [scratch+3328]               products.py:35 > bands.py:57
+  sub x5, x12, #1024, lsl #12
+  .inst 0x00201125 //   126 extrv x[448] = z[1::2, 2]            products.py:35 > transposition.py:17
+  sub x6, x16, #128
+  .inst 0x00201046 //   143 stx x7, [scratch+3200]               products.py:35 > bands.py:57
+  add x7, x1, #2112
+  movk x7, #0x200, lsl #48
+  .inst 0x00201087 //   131 ldz z2, [s+2112]                     products.py:35 > transposition.py:15
+  movz x8, #0x1180
+  movk x8, #0x430, lsl #16
+  .inst 0x00201128 //   127 extrv x[384] = z[1::2, 1]            products.py:35 > transposition.py:17
+  movz x12, #0x1440
+  movk x12, #0x4f0, lsl #16
+  .inst 0x0020112c //   128 extrv y[64] = z[1::2, 7]             products.py:35 > transposition.py:17
+  add x9, x4, #1472
+  .inst 0x00201069 //   121 sty y0, [scratch+1472]               products.py:35 > bands.py:57
+  movz x10, #0x1400
+  movk x10, #0x510, lsl #16
+  .inst 0x0020112a //   129 extrv y[0] = z[1::2, 8]              products.py:35 > transposition.py:17
+  add x11, x4, #3136
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //   144 stx x6, [scratch+3136]               products.py:35 > bands.py:57
+  sub x13, x5, #1024, lsl #12
+  .inst 0x0020112d //   130 extrv x[448] = z[1::2, 0]            products.py:35 > transposition.py:17
+  sub x14, x15, #1952
+  movk x14, #0xe00, lsl #48
+  .inst 0x0020108e //   132 ldz z14, [s+13824]                   products.py:35 > transposition.py:15
+  sub x15, x16, #256
+  .inst 0x0020104f //   147 stx x7, [scratch+3072]               products.py:35 > bands.py:57
+  add x16, x4, #2688
+  movk x16, #0x400, lsl #48
+  add x5, x1, #3104
+  add x5, x5, #5, lsl #12
+  movk x5, #0x1800, lsl #48
+  movz x6, #0x1080
+  movk x6, #0x530, lsl #16
+  movz x7, #0x1040
+  movk x7, #0x550, lsl #16
+  add x8, x12, #2048, lsl #12
+  add x12, x10, #2048, lsl #12
+  movz x9, #0xd
+  1: // for i0 < 13
+    .inst 0x00201070 //   137 sty y4, [scratch+4096*i0+2688]       products.py:35 > bands.py:57
+    .inst 0x00201085 //   133 ldz z24, [s+128*i0+23584]            products.py:35 > transposition.py:15
+    .inst 0x00201126 //   131 extrv x[128] = z[1::2, 9]            products.py:35 > transposition.py:17
+    add x10, x16, #832
+    movk x10, #0x100, lsl #48
+    .inst 0x0020106a //   145 sty y1, [scratch+4096*i0+3520]       products.py:35 > bands.py:57
+    add x11, x5, #1952
+    movk x11, #0x1a00, lsl #48
+    .inst 0x0020108b //   134 ldz z26, [s+128*i0+25536]            products.py:35 > transposition.py:15
+    .inst 0x00201127 //   132 extrv x[64] = z[1::2, 10]            products.py:35 > transposition.py:17
+    add x13, x16, #64
+    movk x13, #0x500, lsl #48
+    .inst 0x0020104d //   133 stx x5, [scratch+4096*i0+2752]       products.py:35 > bands.py:57
+    add x14, x5, #3904
+    movk x14, #0x1c00, lsl #48
+    .inst 0x0020108e //   135 ldz z28, [s+128*i0+27488]            products.py:35 > transposition.py:15
+    .inst 0x00201128 //   133 extrv y[64] = z[1::2, 11]            products.py:35 > transposition.py:17
+    add x15, x16, #896
+    movk x15, #0x0, lsl #48
+    .inst 0x0020106f //   146 sty y0, [scratch+4096*i0+3584]       products.py:35 > bands.py:57
+    add x10, x11, #3904
+    movk x10, #0x1e00, lsl #48
+    .inst 0x0020108a //   136 ldz z30, [s+128*i0+29440]            products.py:35 > transposition.py:15
+    .inst 0x0020112c //   134 extrv y[0] = z[1::2, 12]             products.py:35 > transposition.py:17
+    add x11, x13, #64
+    .inst 0x0020106b //   138 sty y5, [scratch+4096*i0+2816]       products.py:35 > bands.py:57
+    add x13, x14, #3904
+    movk x13, #0x2000, lsl #48
+    .inst 0x0020108d //   137 ldz z32, [s+128*i0+31392]            products.py:35 > transposition.py:15
+    movz x14, #0x1000
+    movk x14, #0x5b0, lsl #16
+    .inst 0x0020112e //   135 extrv x[0] = z[1::2, 13]             products.py:35 > transposition.py:17
+    add x15, x16, #960
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //   148 stx x2, [scratch+4096*i0+3648]       products.py:35 > bands.py:57
+    add x10, x10, #3904
+    movk x10, #0x2200, lsl #48
+    .inst 0x0020108a //   138 ldz z34, [s+128*i0+33344]            products.py:35 > transposition.py:15
+    movz x11, #0x1500
+    movk x11, #0x5d0, lsl #16
+    .inst 0x0020112b //   136 extrv y[256] = z[1::2, 14]           products.py:35 > transposition.py:17
+    add x13, x16, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   149 stx x3, [scratch+4096*i0+2880]       products.py:35 > bands.py:57
+    add x14, x10, #1952
+    movk x14, #0x2400, lsl #48
+    .inst 0x0020108e //   139 ldz z36, [s+128*i0+35296]            products.py:35 > transposition.py:15
+    movz x15, #0x10c0
+    movk x15, #0x5f0, lsl #16
+    .inst 0x0020112f //   137 extrv x[192] = z[1::2, 15]           products.py:35 > transposition.py:17
+    add x10, x16, #256
+    .inst 0x0020104a //   150 stx x4, [scratch+4096*i0+2944]       products.py:35 > bands.py:57
+    add x11, x14, #1952
+    movk x11, #0x2600, lsl #48
+    .inst 0x0020108b //   140 ldz z38, [s+128*i0+37248]            products.py:35 > transposition.py:15
+    add x13, x6, #3584, lsl #12
+    .inst 0x0020112d //   138 extrv x[128] = z[1::2, 16]           products.py:35 > transposition.py:17
+    add x14, x16, #1024
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   151 stx x1, [scratch+4096*i0+3712]       products.py:35 > bands.py:57
+    add x15, x11, #1952
+    movk x15, #0x2800, lsl #48
+    .inst 0x0020108f //   141 ldz z40, [s+128*i0+39200]            products.py:35 > transposition.py:15
+    movz x10, #0x1540
+    movk x10, #0x630, lsl #16
+    .inst 0x0020112a //   139 extrv y[320] = z[1::2, 17]           products.py:35 > transposition.py:17
+    add x11, x16, #320
+    movk x11, #0x200, lsl #48
+    .inst 0x0020106b //   152 sty y2, [scratch+4096*i0+3008]       products.py:35 > bands.py:57
+    add x13, x15, #1952
+    movk x13, #0x2a00, lsl #48
+    .inst 0x0020108d //   142 ldz z42, [s+128*i0+41152]            products.py:35 > transposition.py:15
+    movz x14, #0x14c0
+    movk x14, #0x650, lsl #16
+    .inst 0x0020112e //   140 extrv y[192] = z[1::2, 18]           products.py:35 > transposition.py:17
+    add x15, x16, #1088
+    movk x15, #0x100, lsl #48
+    .inst 0x0020106f //   153 sty y1, [scratch+4096*i0+3776]       products.py:35 > bands.py:57
+    add x10, x13, #1952
+    movk x10, #0x2c00, lsl #48
+    .inst 0x0020108a //   143 ldz z44, [s+128*i0+43104]            products.py:35 > transposition.py:15
+    movz x11, #0x1480
+    movk x11, #0x670, lsl #16
+    .inst 0x0020112b //   141 extrv y[128] = z[1::2, 19]           products.py:35 > transposition.py:17
+    add x13, x16, #1152
+    movk x13, #0x0, lsl #48
+    .inst 0x0020106d //   154 sty y0, [scratch+4096*i0+3840]       products.py:35 > bands.py:57
+    add x14, x10, #1952
+    movk x14, #0x2e00, lsl #48
+    .inst 0x0020108e //   144 ldz z46, [s+128*i0+45056]            products.py:35 > transposition.py:15
+    movz x15, #0x1040
+    movk x15, #0x690, lsl #16
+    .inst 0x0020112f //   142 extrv x[64] = z[1::2, 20]            products.py:35 > transposition.py:17
+    add x10, x10, #3904
+    movk x10, #0x3000, lsl #48
+    .inst 0x0020108a //   145 ldz z48, [s+128*i0+47008]            products.py:35 > transposition.py:15
+    movz x11, #0x1440
+    movk x11, #0x6b0, lsl #16
+    .inst 0x0020112b //   143 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+    add x13, x13, #64
+    .inst 0x0020104d //   155 stx x0, [scratch+4096*i0+3904]       products.py:35 > bands.py:57
+    add x14, x10, #1952
+    movk x14, #0x3200, lsl #48
+    .inst 0x0020108e //   146 ldz z50, [s+128*i0+48960]            products.py:35 > transposition.py:15
+    movz x15, #0x1400
+    movk x15, #0x6d0, lsl #16
+    .inst 0x0020112f //   144 extrv y[0] = z[1::2, 22]             products.py:35 > transposition.py:17
+    add x10, x10, #3904
+    movk x10, #0x3400, lsl #48
+    .inst 0x0020108a //   147 ldz z52, [s+128*i0+50912]            products.py:35 > transposition.py:15
+    movz x11, #0x1000
+    movk x11, #0x6f0, lsl #16
+    .inst 0x0020112b //   145 extrv x[0] = z[1::2, 23]             products.py:35 > transposition.py:17
+    add x13, x16, #1280
+    .inst 0x0020106d //   156 sty y4, [scratch+4096*i0+3968]       products.py:35 > bands.py:57
+    add x14, x10, #1952
+    movk x14, #0x3600, lsl #48
+    .inst 0x0020108e //   148 ldz z54, [s+128*i0+52864]            products.py:35 > transposition.py:15
+    movz x15, #0x15c0
+    movk x15, #0x710, lsl #16
+    .inst 0x0020112f //   146 extrv y[448] = z[1::2, 24]           products.py:35 > transposition.py:17
+    add x10, x16, #1344
+    movk x10, #0x300, lsl #48
+    .inst 0x0020104a //   157 stx x3, [scratch+4096*i0+4032]       products.py:35 > bands.py:57
+    add x11, x14, #1952
+    movk x11, #0x3800, lsl #48
+    .inst 0x0020108b //   149 ldz z56, [s+128*i0+54816]            products.py:35 > transposition.py:15
+    movz x13, #0x1580
+    movk x13, #0x730, lsl #16
+    .inst 0x0020112d //   147 extrv y[384] = z[1::2, 25]           products.py:35 > transposition.py:17
+    add x14, x14, #3904
+    movk x14, #0x3a00, lsl #48
+    .inst 0x0020108e //   150 ldz z58, [s+128*i0+56768]            products.py:35 > transposition.py:15
+    movz x15, #0x1500
+    movk x15, #0x750, lsl #16
+    .inst 0x0020112f //   148 extrv y[256] = z[1::2, 26]           products.py:35 > transposition.py:17
+    add x10, x16, #1408
+    movk x10, #0x200, lsl #48
+    .inst 0x0020104a //   158 stx x2, [scratch+4096*i0+4096]       products.py:35 > bands.py:57
+    add x11, x11, #3904
+    movk x11, #0x3c00, lsl #48
+    .inst 0x0020108b //   151 ldz z60, [s+128*i0+58720]            products.py:35 > transposition.py:15
+    movz x13, #0x1140
+    movk x13, #0x770, lsl #16
+    .inst 0x0020112d //   149 extrv x[320] = z[1::2, 27]           products.py:35 > transposition.py:17
+    add x14, x16, #1472
+    movk x14, #0x500, lsl #48
+    .inst 0x0020106e //   159 sty y5, [scratch+4096*i0+4160]       products.py:35 > bands.py:57
+    add x15, x11, #1952
+    movk x15, #0x3e00, lsl #48
+    .inst 0x0020108f //   152 ldz z62, [s+128*i0+60672]            products.py:35 > transposition.py:15
+    movz x10, #0x1540
+    movk x10, #0x790, lsl #16
+    .inst 0x0020112a //   150 extrv y[320] = z[1::2, 28]           products.py:35 > transposition.py:17
+    add x11, x16, #1536
+    movk x11, #0x300, lsl #48
+    .inst 0x0020106b //   160 sty y3, [scratch+4096*i0+4224]       products.py:35 > bands.py:57
+    movz x13, #0x10c0
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020112d //   151 extrv x[192] = z[1::2, 29]           products.py:35 > transposition.py:17
+    add x14, x16, #1600
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   161 sty y2, [scratch+4096*i0+4288]       products.py:35 > bands.py:57
+    movz x15, #0x1100
+    movk x15, #0x7d0, lsl #16
+    .inst 0x0020112f //   152 extrv x[256] = z[1::2, 30]           products.py:35 > transposition.py:17
+    add x10, x16, #1664
+    movk x10, #0x100, lsl #48
+    .inst 0x0020104a //   162 stx x1, [scratch+4096*i0+4352]       products.py:35 > bands.py:57
+    movz x11, #0x1480
+    movk x11, #0x7f0, lsl #16
+    .inst 0x0020112b //   153 extrv y[128] = z[1::2, 31]           products.py:35 > transposition.py:17
+    add x13, x10, #64
+    .inst 0x0020106d //   163 sty y1, [scratch+4096*i0+4416]       products.py:35 > bands.py:57
+    sub x14, x5, #2880
+    sub x14, x14, #5, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020108e //   153 ldz z1, [s+128*i0+224]               products.py:35 > transposition.py:15
+    add x15, x16, #1792
+    movk x15, #0x0, lsl #48
+    .inst 0x0020106f //   164 sty y0, [scratch+4096*i0+4480]       products.py:35 > bands.py:57
+    add x10, x14, #1952
+    movk x10, #0x300, lsl #48
+    .inst 0x0020108a //   154 ldz z3, [s+128*i0+2176]              products.py:35 > transposition.py:15
+    add x11, x15, #64
+    .inst 0x0020104b //   165 stx x0, [scratch+4096*i0+4544]       products.py:35 > bands.py:57
+    add x13, x14, #3904
+    movk x13, #0x500, lsl #48
+    .inst 0x0020108d //   155 ldz z5, [s+128*i0+4128]              products.py:35 > transposition.py:15
+    movz x14, #0x11c0
+    movk x14, #0x400, lsl #16
+    .inst 0x0020112e //   158 extrv x[448] = z[0::2, 0]            products.py:35 > transposition.py:17
+    add x15, x16, #2432
+    movk x15, #0x700, lsl #48
+    .inst 0x0020104f //   175 stx x7, [scratch+4096*i0+5120]       products.py:35 > bands.py:57
+    add x10, x10, #3904
+    movk x10, #0x700, lsl #48
+    .inst 0x0020108a //   156 ldz z7, [s+128*i0+6080]              products.py:35 > transposition.py:15
+    add x11, x14, #512, lsl #12
+    .inst 0x0020112b //   159 extrv x[448] = z[0::2, 1]            products.py:35 > transposition.py:17
+    add x13, x15, #64
+    .inst 0x0020104d //   176 stx x7, [scratch+4096*i0+5184]       products.py:35 > bands.py:57
+    add x14, x10, #1952
+    movk x14, #0x900, lsl #48
+    .inst 0x0020108e //   157 ldz z9, [s+128*i0+8032]              products.py:35 > transposition.py:15
+    add x15, x11, #512, lsl #12
+    .inst 0x0020112f //   160 extrv x[448] = z[0::2, 2]            products.py:35 > transposition.py:17
+    add x10, x13, #64
+    .inst 0x0020104a //   177 stx x7, [scratch+4096*i0+5248]       products.py:35 > bands.py:57
+    add x11, x14, #1952
+    movk x11, #0xb00, lsl #48
+    .inst 0x0020108b //   158 ldz z11, [s+128*i0+9984]             products.py:35 > transposition.py:15
+    add x13, x15, #512, lsl #12
+    .inst 0x0020112d //   161 extrv x[448] = z[0::2, 3]            products.py:35 > transposition.py:17
+    add x14, x10, #64
+    .inst 0x0020104e //   178 stx x7, [scratch+4096*i0+5312]       products.py:35 > bands.py:57
+    add x15, x11, #1952
+    movk x15, #0xd00, lsl #48
+    .inst 0x0020108f //   159 ldz z13, [s+128*i0+11936]            products.py:35 > transposition.py:15
+    add x10, x13, #512, lsl #12
+    .inst 0x0020112a //   162 extrv x[448] = z[0::2, 4]            products.py:35 > transposition.py:17
+    add x11, x14, #64
+    .inst 0x0020104b //   179 stx x7, [scratch+4096*i0+5376]       products.py:35 > bands.py:57
+    add x13, x15, #1952
+    movk x13, #0xf00, lsl #48
+    .inst 0x0020108d //   160 ldz z15, [s+128*i0+13888]            products.py:35 > transposition.py:15
+    sub x14, x12, #3840, lsl #12
+    .inst 0x0020112e //   163 extrv y[0] = z[0::2, 5]              products.py:35 > transposition.py:17
+    add x15, x16, #2752
+    movk x15, #0x0, lsl #48
+    .inst 0x0020106f //   180 sty y0, [scratch+4096*i0+5440]       products.py:35 > bands.py:57
+    add x10, x13, #1952
+    movk x10, #0x1100, lsl #48
+    .inst 0x0020108a //   161 ldz z17, [s+128*i0+15840]            products.py:35 > transposition.py:15
+    sub x11, x11, #768
+    .inst 0x0020106b //   166 sty y7, [scratch+4096*i0+4608]       products.py:35 > bands.py:57
+    add x13, x13, #3904
+    movk x13, #0x1300, lsl #48
+    .inst 0x0020108d //   162 ldz z19, [s+128*i0+17792]            products.py:35 > transposition.py:15
+    movz x14, #0x11c0
+    movk x14, #0x4c0, lsl #16
+    .inst 0x0020112e //   164 extrv x[448] = z[0::2, 6]            products.py:35 > transposition.py:17
+    add x15, x11, #896
+    .inst 0x0020104f //   181 stx x7, [scratch+4096*i0+5504]       products.py:35 > bands.py:57
+    sub x10, x5, #3840
+    movk x10, #0x1500, lsl #48
+    .inst 0x0020108a //   163 ldz z21, [s+128*i0+19744]            products.py:35 > transposition.py:15
+    sub x11, x8, #2304, lsl #12
+    .inst 0x0020112b //   165 extrv y[64] = z[0::2, 7]             products.py:35 > transposition.py:17
+    add x13, x16, #1984
+    movk x13, #0x600, lsl #48
+    .inst 0x0020106d //   167 sty y6, [scratch+4096*i0+4672]       products.py:35 > bands.py:57
+    sub x14, x5, #1888
+    movk x14, #0x1700, lsl #48
+    .inst 0x0020108e //   164 ldz z23, [s+128*i0+21696]            products.py:35 > transposition.py:15
+    sub x15, x12, #2304, lsl #12
+    .inst 0x0020112f //   166 extrv y[0] = z[0::2, 8]              products.py:35 > transposition.py:17
+    add x10, x16, #2048
+    .inst 0x0020106a //   168 sty y4, [scratch+4096*i0+4736]       products.py:35 > bands.py:57
+    add x11, x5, #64
+    movk x11, #0x1900, lsl #48
+    .inst 0x0020108b //   165 ldz z25, [s+128*i0+23648]            products.py:35 > transposition.py:15
+    sub x13, x6, #256, lsl #12
+    .inst 0x0020112d //   167 extrv x[128] = z[0::2, 9]            products.py:35 > transposition.py:17
+    add x14, x16, #2880
+    movk x14, #0x100, lsl #48
+    .inst 0x0020106e //   182 sty y1, [scratch+4096*i0+5568]       products.py:35 > bands.py:57
+    add x15, x5, #2016
+    movk x15, #0x1b00, lsl #48
+    .inst 0x0020108f //   166 ldz z27, [s+128*i0+25600]            products.py:35 > transposition.py:15
+    sub x10, x7, #256, lsl #12
+    .inst 0x0020112a //   168 extrv x[64] = z[0::2, 10]            products.py:35 > transposition.py:17
+    add x11, x16, #2112
+    movk x11, #0x500, lsl #48
+    .inst 0x0020104b //   169 stx x5, [scratch+4096*i0+4800]       products.py:35 > bands.py:57
+    add x13, x5, #3968
+    movk x13, #0x1d00, lsl #48
+    .inst 0x0020108d //   167 ldz z29, [s+128*i0+27552]            products.py:35 > transposition.py:15
+    sub x14, x8, #256, lsl #12
+    .inst 0x0020112e //   169 extrv y[64] = z[0::2, 11]            products.py:35 > transposition.py:17
+    add x15, x16, #2944
+    movk x15, #0x0, lsl #48
+    .inst 0x0020106f //   183 sty y0, [scratch+4096*i0+5632]       products.py:35 > bands.py:57
+    add x10, x13, #1952
+    movk x10, #0x1f00, lsl #48
+    .inst 0x0020108a //   168 ldz z31, [s+128*i0+29504]            products.py:35 > transposition.py:15
+    sub x11, x12, #256, lsl #12
+    .inst 0x0020112b //   170 extrv y[0] = z[0::2, 12]             products.py:35 > transposition.py:17
+    add x13, x16, #2176
+    movk x13, #0x500, lsl #48
+    .inst 0x0020106d //   170 sty y5, [scratch+4096*i0+4864]       products.py:35 > bands.py:57
+    add x14, x10, #1952
+    movk x14, #0x2100, lsl #48
+    .inst 0x0020108e //   169 ldz z33, [s+128*i0+31456]            products.py:35 > transposition.py:15
+    movz x15, #0x1000
+    movk x15, #0x5a0, lsl #16
+    .inst 0x0020112f //   171 extrv x[0] = z[0::2, 13]             products.py:35 > transposition.py:17
+    add x10, x16, #3008
+    movk x10, #0x200, lsl #48
+    .inst 0x0020104a //   184 stx x2, [scratch+4096*i0+5696]       products.py:35 > bands.py:57
+    add x11, x14, #1952
+    movk x11, #0x2300, lsl #48
+    .inst 0x0020108b //   170 ldz z35, [s+128*i0+33408]            products.py:35 > transposition.py:15
+    movz x13, #0x1500
+    movk x13, #0x5c0, lsl #16
+    .inst 0x0020112d //   172 extrv y[256] = z[0::2, 14]           products.py:35 > transposition.py:17
+    add x14, x16, #2240
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   171 stx x3, [scratch+4096*i0+4928]       products.py:35 > bands.py:57
+    add x15, x11, #1952
+    movk x15, #0x2500, lsl #48
+    .inst 0x0020108f //   171 ldz z37, [s+128*i0+35360]            products.py:35 > transposition.py:15
+    movz x10, #0x10c0
+    movk x10, #0x5e0, lsl #16
+    .inst 0x0020112a //   173 extrv x[192] = z[0::2, 15]           products.py:35 > transposition.py:17
+    add x11, x16, #2304
+    .inst 0x0020104b //   172 stx x4, [scratch+4096*i0+4992]       products.py:35 > bands.py:57
+    add x13, x15, #1952
+    movk x13, #0x2700, lsl #48
+    .inst 0x0020108d //   172 ldz z39, [s+128*i0+37312]            products.py:35 > transposition.py:15
+    add x14, x6, #3328, lsl #12
+    .inst 0x0020112e //   174 extrv x[128] = z[0::2, 16]           products.py:35 > transposition.py:17
+    add x15, x16, #3072
+    movk x15, #0x100, lsl #48
+    .inst 0x0020104f //   185 stx x1, [scratch+4096*i0+5760]       products.py:35 > bands.py:57
+    add x10, x13, #1952
+    movk x10, #0x2900, lsl #48
+    .inst 0x0020108a //   173 ldz z41, [s+128*i0+39264]            products.py:35 > transposition.py:15
+    movz x11, #0x1540
+    movk x11, #0x620, lsl #16
+    .inst 0x0020112b //   175 extrv y[320] = z[0::2, 17]           products.py:35 > transposition.py:17
+    add x13, x16, #2368
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   173 sty y2, [scratch+4096*i0+5056]       products.py:35 > bands.py:57
+    add x14, x10, #1952
+    movk x14, #0x2b00, lsl #48
+    .inst 0x0020108e //   174 ldz z43, [s+128*i0+41216]            products.py:35 > transposition.py:15
+    movz x15, #0x14c0
+    movk x15, #0x640, lsl #16
+    .inst 0x0020112f //   176 extrv y[192] = z[0::2, 18]           products.py:35 > transposition.py:17
+    add x10, x16, #3136
+    movk x10, #0x100, lsl #48
+    .inst 0x0020106a //   186 sty y1, [scratch+4096*i0+5824]       products.py:35 > bands.py:57
+    add x11, x14, #1952
+    movk x11, #0x2d00, lsl #48
+    .inst 0x0020108b //   175 ldz z45, [s+128*i0+43168]            products.py:35 > transposition.py:15
+    movz x13, #0x1480
+    movk x13, #0x660, lsl #16
+    .inst 0x0020112d //   177 extrv y[128] = z[0::2, 19]           products.py:35 > transposition.py:17
+    add x14, x16, #3200
+    movk x14, #0x0, lsl #48
+    .inst 0x0020106e //   187 sty y0, [scratch+4096*i0+5888]       products.py:35 > bands.py:57
+    add x15, x11, #1952
+    movk x15, #0x2f00, lsl #48
+    .inst 0x0020108f //   176 ldz z47, [s+128*i0+45120]            products.py:35 > transposition.py:15
+    movz x10, #0x1040
+    movk x10, #0x680, lsl #16
+    .inst 0x0020112a //   178 extrv x[64] = z[0::2, 20]            products.py:35 > transposition.py:17
+    add x11, x11, #3904
+    movk x11, #0x3100, lsl #48
+    .inst 0x0020108b //   177 ldz z49, [s+128*i0+47072]            products.py:35 > transposition.py:15
+    movz x13, #0x1440
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020112d //   179 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+    add x14, x14, #64
+    .inst 0x0020104e //   188 stx x0, [scratch+4096*i0+5952]       products.py:35 > bands.py:57
+    add x15, x11, #1952
+    movk x15, #0x3300, lsl #48
+    .inst 0x0020108f //   178 ldz z51, [s+128*i0+49024]            products.py:35 > transposition.py:15
+    movz x10, #0x1400
+    movk x10, #0x6c0, lsl #16
+    .inst 0x0020112a //   180 extrv y[0] = z[0::2, 22]             products.py:35 > transposition.py:17
+    add x11, x11, #3904
+    movk x11, #0x3500, lsl #48
+    .inst 0x0020108b //   179 ldz z53, [s+128*i0+50976]            products.py:35 > transposition.py:15
+    movz x13, #0x1000
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020112d //   181 extrv x[0] = z[0::2, 23]             products.py:35 > transposition.py:17
+    add x14, x16, #3328
+    .inst 0x0020106e //   189 sty y4, [scratch+4096*i0+6016]       products.py:35 > bands.py:57
+    add x15, x11, #1952
+    movk x15, #0x3700, lsl #48
+    .inst 0x0020108f //   180 ldz z55, [s+128*i0+52928]            products.py:35 > transposition.py:15
+    movz x10, #0x15c0
+    movk x10, #0x700, lsl #16
+    .inst 0x0020112a //   182 extrv y[448] = z[0::2, 24]           products.py:35 > transposition.py:17
+    add x11, x16, #3392
+    movk x11, #0x300, lsl #48
+    .inst 0x0020104b //   190 stx x3, [scratch+4096*i0+6080]       products.py:35 > bands.py:57
+    add x13, x15, #1952
+    movk x13, #0x3900, lsl #48
+    .inst 0x0020108d //   181 ldz z57, [s+128*i0+54880]            products.py:35 > transposition.py:15
+    movz x14, #0x1580
+    movk x14, #0x720, lsl #16
+    .inst 0x0020112e //   183 extrv y[384] = z[0::2, 25]           products.py:35 > transposition.py:17
+    add x15, x15, #3904
+    movk x15, #0x3b00, lsl #48
+    .inst 0x0020108f //   182 ldz z59, [s+128*i0+56832]            products.py:35 > transposition.py:15
+    movz x10, #0x1500
+    movk x10, #0x740, lsl #16
+    .inst 0x0020112a //   184 extrv y[256] = z[0::2, 26]           products.py:35 > transposition.py:17
+    add x11, x16, #3456
+    movk x11, #0x200, lsl #48
+    .inst 0x0020104b //   191 stx x2, [scratch+4096*i0+6144]       products.py:35 > bands.py:57
+    add x13, x13, #3904
+    movk x13, #0x3d00, lsl #48
+    .inst 0x0020108d //   183 ldz z61, [s+128*i0+58784]            products.py:35 > transposition.py:15
+    movz x14, #0x1140
+    movk x14, #0x760, lsl #16
+    .inst 0x0020112e //   185 extrv x[320] = z[0::2, 27]           products.py:35 > transposition.py:17
+    add x15, x16, #3520
+    movk x15, #0x500, lsl #48
+    .inst 0x0020106f //   192 sty y5, [scratch+4096*i0+6208]       products.py:35 > bands.py:57
+    add x10, x13, #1952
+    movk x10, #0x3f00, lsl #48
+    .inst 0x0020108a //   184 ldz z63, [s+128*i0+60736]            products.py:35 > transposition.py:15
+    movz x11, #0x1540
+    movk x11, #0x780, lsl #16
+    .inst 0x0020112b //   186 extrv y[320] = z[0::2, 28]           products.py:35 > transposition.py:17
+    add x13, x16, #3584
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //   193 sty y3, [scratch+4096*i0+6272]       products.py:35 > bands.py:57
+    movz x14, #0x10c0
+    movk x14, #0x7a0, lsl #16
+    .inst 0x0020112e //   187 extrv x[192] = z[0::2, 29]           products.py:35 > transposition.py:17
+    add x15, x16, #3648
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //   194 sty y2, [scratch+4096*i0+6336]       products.py:35 > bands.py:57
+    movz x10, #0x1100
+    movk x10, #0x7c0, lsl #16
+    .inst 0x0020112a //   188 extrv x[256] = z[0::2, 30]           products.py:35 > transposition.py:17
+    add x11, x16, #3712
+    movk x11, #0x100, lsl #48
+    .inst 0x0020104b //   195 stx x1, [scratch+4096*i0+6400]       products.py:35 > bands.py:57
+    movz x13, #0x1480
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020112d //   189 extrv y[128] = z[0::2, 31]           products.py:35 > transposition.py:17
+    add x14, x11, #64
+    .inst 0x0020106e //   196 sty y1, [scratch+4096*i0+6464]       products.py:35 > bands.py:57
+    sub x15, x5, #2816
+    sub x15, x15, #5, lsl #12
+    movk x15, #0x0, lsl #48
+    .inst 0x0020108f //   189 ldz z0, [s+128*i0+288]               products.py:35 > transposition.py:15
+    add x10, x16, #3840
+    movk x10, #0x0, lsl #48
+    .inst 0x0020106a //   197 sty y0, [scratch+4096*i0+6528]       products.py:35 > bands.py:57
+    add x11, x15, #1952
+    movk x11, #0x200, lsl #48
+    .inst 0x0020108b //   190 ldz z2, [s+128*i0+2240]              products.py:35 > transposition.py:15
+    add x13, x10, #64
+    .inst 0x0020104d //   198 stx x0, [scratch+4096*i0+6592]       products.py:35 > bands.py:57
+    add x14, x15, #3904
+    movk x14, #0x400, lsl #48
+    .inst 0x0020108e //   191 ldz z4, [s+128*i0+4192]              products.py:35 > transposition.py:15
+    movz x15, #0x1040
+    movk x15, #0x410, lsl #16
+    .inst 0x0020112f //   190 extrv x[64] = z[1::2, 0]             products.py:35 > transposition.py:17
+    add x10, x10, #640
+    movk x10, #0x100, lsl #48
+    .inst 0x0020104a //   207 stx x1, [scratch+4096*i0+7168]       products.py:35 > bands.py:57
+    add x11, x11, #3904
+    movk x11, #0x600, lsl #48
+    .inst 0x0020108b //   192 ldz z6, [s+128*i0+6144]              products.py:35 > transposition.py:15
+    movz x13, #0x1000
+    movk x13, #0x430, lsl #16
+    .inst 0x0020112d //   191 extrv x[0] = z[1::2, 1]              products.py:35 > transposition.py:17
+    add x14, x10, #64
+    movk x14, #0x0, lsl #48
+    .inst 0x0020104e //   208 stx x0, [scratch+4096*i0+7232]       products.py:35 > bands.py:57
+    add x15, x11, #1952
+    movk x15, #0x800, lsl #48
+    .inst 0x0020108f //   193 ldz z8, [s+128*i0+8096]              products.py:35 > transposition.py:15
+    add x10, x13, #512, lsl #12
+    .inst 0x0020112a //   192 extrv x[0] = z[1::2, 2]              products.py:35 > transposition.py:17
+    add x11, x14, #64
+    .inst 0x0020104b //   209 stx x0, [scratch+4096*i0+7296]       products.py:35 > bands.py:57
+    add x13, x15, #1952
+    movk x13, #0xa00, lsl #48
+    .inst 0x0020108d //   194 ldz z10, [s+128*i0+10048]            products.py:35 > transposition.py:15
+    add x14, x10, #512, lsl #12
+    .inst 0x0020112e //   193 extrv x[0] = z[1::2, 3]              products.py:35 > transposition.py:17
+    add x15, x11, #64
+    .inst 0x0020104f //   210 stx x0, [scratch+4096*i0+7360]       products.py:35 > bands.py:57
+    add x10, x13, #1952
+    movk x10, #0xc00, lsl #48
+    .inst 0x0020108a //   195 ldz z12, [s+128*i0+12000]            products.py:35 > transposition.py:15
+    add x11, x14, #512, lsl #12
+    .inst 0x0020112b //   194 extrv x[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+    add x13, x15, #64
+    .inst 0x0020104d //   211 stx x0, [scratch+4096*i0+7424]       products.py:35 > bands.py:57
+    add x14, x10, #1952
+    movk x14, #0xe00, lsl #48
+    .inst 0x0020108e //   196 ldz z14, [s+128*i0+13952]            products.py:35 > transposition.py:15
+    sub x15, x12, #3584, lsl #12
+    .inst 0x0020112f //   195 extrv y[0] = z[1::2, 5]              products.py:35 > transposition.py:17
+    add x10, x13, #64
+    .inst 0x0020106a //   212 sty y0, [scratch+4096*i0+7488]       products.py:35 > bands.py:57
+    add x11, x14, #1952
+    movk x11, #0x1000, lsl #48
+    .inst 0x0020108b //   197 ldz z16, [s+128*i0+15904]            products.py:35 > transposition.py:15
+    add x13, x16, #3968
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   199 sty y7, [scratch+4096*i0+6656]       products.py:35 > bands.py:57
+    add x14, x14, #3904
+    movk x14, #0x1200, lsl #48
+    .inst 0x0020108e //   198 ldz z18, [s+128*i0+17856]            products.py:35 > transposition.py:15
+    movz x15, #0x1000
+    movk x15, #0x4d0, lsl #16
+    .inst 0x0020112f //   196 extrv x[0] = z[1::2, 6]              products.py:35 > transposition.py:17
+    add x10, x10, #64
+    .inst 0x0020104a //   213 stx x0, [scratch+4096*i0+7552]       products.py:35 > bands.py:57
+    sub x11, x5, #3776
+    movk x11, #0x1400, lsl #48
+    .inst 0x0020108b //   199 ldz z20, [s+128*i0+19808]            products.py:35 > transposition.py:15
+    sub x13, x8, #2048, lsl #12
+    .inst 0x0020112d //   197 extrv y[64] = z[1::2, 7]             products.py:35 > transposition.py:17
+    add x14, x16, #4032
+    movk x14, #0x600, lsl #48
+    .inst 0x0020106e //   200 sty y6, [scratch+4096*i0+6720]       products.py:35 > bands.py:57
+    sub x15, x5, #1824
+    movk x15, #0x1600, lsl #48
+    .inst 0x0020108f //   200 ldz z22, [s+128*i0+21760]            products.py:35 > transposition.py:15
+    sub x10, x12, #2048, lsl #12
+    .inst 0x0020112a //   198 extrv y[0] = z[1::2, 8]              products.py:35 > transposition.py:17
+    add x16, x16, #1, lsl #12
+    add x5, x5, #128
+  subs x9, x9, #1
+  b.ne 1b
+  add x9, x4, #2688
+  add x9, x9, #13, lsl #12
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //  1017 sty y4, [scratch+55936]              products.py:35 > bands.py:57
+  add x16, x1, #672
+  add x16, x16, #6, lsl #12
+  movk x16, #0x1800, lsl #48
+  .inst 0x00201090 //  1017 ldz z24, [s+25248]                   products.py:35 > transposition.py:15
+  .inst 0x00201126 //  1015 extrv x[128] = z[1::2, 9]            products.py:35 > transposition.py:17
+  add x5, x9, #832
+  movk x5, #0x100, lsl #48
+  .inst 0x00201065 //  1030 sty y1, [scratch+56768]              products.py:35 > bands.py:57
+  add x11, x16, #1952
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //  1018 ldz z26, [s+27200]                   products.py:35 > transposition.py:15
+  .inst 0x00201127 //  1016 extrv x[64] = z[1::2, 10]            products.py:35 > transposition.py:17
+  add x13, x9, #64
+  movk x13, #0x500, lsl #48
+  .inst 0x0020104d //  1018 stx x5, [scratch+56000]              products.py:35 > bands.py:57
+  add x14, x16, #3904
+  movk x14, #0x1c00, lsl #48
+  .inst 0x0020108e //  1019 ldz z28, [s+29152]                   products.py:35 > transposition.py:15
+  .inst 0x00201128 //  1017 extrv y[64] = z[1::2, 11]            products.py:35 > transposition.py:17
+  add x15, x4, #3584
+  add x15, x15, #13, lsl #12
+  .inst 0x0020106f //  1031 sty y0, [scratch+56832]              products.py:35 > bands.py:57
+  add x10, x11, #3904
+  movk x10, #0x1e00, lsl #48
+  .inst 0x0020108a //  1020 ldz z30, [s+31104]                   products.py:35 > transposition.py:15
+  .inst 0x0020112c //  1018 extrv y[0] = z[1::2, 12]             products.py:35 > transposition.py:17
+  add x9, x13, #64
+  .inst 0x00201069 //  1019 sty y5, [scratch+56064]              products.py:35 > bands.py:57
+  add x16, x14, #3904
+  movk x16, #0x2000, lsl #48
+  .inst 0x00201090 //  1021 ldz z32, [s+33056]                   products.py:35 > transposition.py:15
+  movz x6, #0x1000
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201126 //  1019 extrv x[0] = z[1::2, 13]             products.py:35 > transposition.py:17
+  add x5, x10, #3904
+  movk x5, #0x2200, lsl #48
+  .inst 0x00201085 //  1022 ldz z34, [s+35008]                   products.py:35 > transposition.py:15
+  movz x11, #0x1500
+  movk x11, #0x5d0, lsl #16
+  .inst 0x0020112b //  1020 extrv y[256] = z[1::2, 14]           products.py:35 > transposition.py:17
+  sub x7, x15, #704
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //  1020 stx x3, [scratch+56128]              products.py:35 > bands.py:57
+  add x13, x16, #3904
+  movk x13, #0x2400, lsl #48
+  .inst 0x0020108d //  1023 ldz z36, [s+36960]                   products.py:35 > transposition.py:15
+  movz x14, #0x10c0
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020112e //  1021 extrv x[192] = z[1::2, 15]           products.py:35 > transposition.py:17
+  sub x8, x15, #640
+  movk x8, #0x400, lsl #48
+  .inst 0x00201048 //  1021 stx x4, [scratch+56192]              products.py:35 > bands.py:57
+  add x15, x5, #3904
+  movk x15, #0x2600, lsl #48
+  .inst 0x0020108f //  1024 ldz z38, [s+38912]                   products.py:35 > transposition.py:15
+  movz x10, #0x1540
+  movk x10, #0x630, lsl #16
+  .inst 0x0020112a //  1022 extrv y[320] = z[1::2, 17]           products.py:35 > transposition.py:17
+  add x12, x7, #128
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //  1022 sty y2, [scratch+56256]              products.py:35 > bands.py:57
+  add x9, x13, #3904
+  movk x9, #0x2800, lsl #48
+  .inst 0x00201089 //  1025 ldz z40, [s+40864]                   products.py:35 > transposition.py:15
+  movz x16, #0x14c0
+  movk x16, #0x650, lsl #16
+  .inst 0x00201130 //  1023 extrv y[192] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x6, x9, #1952
+  movk x6, #0x2a00, lsl #48
+  .inst 0x00201086 //  1026 ldz z42, [s+42816]                   products.py:35 > transposition.py:15
+  movz x5, #0x1480
+  movk x5, #0x670, lsl #16
+  .inst 0x00201125 //  1024 extrv y[128] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x11, x9, #3904
+  movk x11, #0x2c00, lsl #48
+  .inst 0x0020108b //  1027 ldz z44, [s+44768]                   products.py:35 > transposition.py:15
+  add x7, x6, #3904
+  movk x7, #0x2e00, lsl #48
+  .inst 0x00201087 //  1028 ldz z46, [s+46720]                   products.py:35 > transposition.py:15
+  add x13, x11, #3904
+  movk x13, #0x3000, lsl #48
+  .inst 0x0020108d //  1029 ldz z48, [s+48672]                   products.py:35 > transposition.py:15
+  movz x14, #0x15c0
+  movk x14, #0x710, lsl #16
+  .inst 0x0020112e //  1025 extrv y[448] = z[1::2, 24]           products.py:35 > transposition.py:17
+  add x8, x7, #3904
+  movk x8, #0x3200, lsl #48
+  .inst 0x00201088 //  1030 ldz z50, [s+50624]                   products.py:35 > transposition.py:15
+  add x15, x13, #3904
+  movk x15, #0x3400, lsl #48
+  .inst 0x0020108f //  1031 ldz z52, [s+52576]                   products.py:35 > transposition.py:15
+  movz x10, #0x1580
+  movk x10, #0x730, lsl #16
+  .inst 0x0020112a //  1026 extrv y[384] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x12, x8, #3904
+  movk x12, #0x3600, lsl #48
+  .inst 0x0020108c //  1032 ldz z54, [s+54528]                   products.py:35 > transposition.py:15
+  add x9, x15, #3904
+  movk x9, #0x3800, lsl #48
+  .inst 0x00201089 //  1033 ldz z56, [s+56480]                   products.py:35 > transposition.py:15
+  movz x16, #0x1140
+  movk x16, #0x770, lsl #16
+  .inst 0x00201130 //  1027 extrv x[320] = z[1::2, 27]           products.py:35 > transposition.py:17
+  add x6, x4, #3648
+  add x6, x6, #13, lsl #12
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //  1032 stx x2, [scratch+56896]              products.py:35 > bands.py:57
+  movz x5, #0x1080
+  movk x5, #0x610, lsl #16
+  .inst 0x00201125 //  1028 extrv x[128] = z[1::2, 16]           products.py:35 > transposition.py:17
+  add x11, x9, #1952
+  movk x11, #0x3a00, lsl #48
+  .inst 0x0020108b //  1034 ldz z58, [s+58432]                   products.py:35 > transposition.py:15
+  add x7, x6, #64
+  movk x7, #0x100, lsl #48
+  .inst 0x00201047 //  1033 stx x1, [scratch+56960]              products.py:35 > bands.py:57
+  movz x13, #0x1040
+  movk x13, #0x690, lsl #16
+  .inst 0x0020112d //  1029 extrv x[64] = z[1::2, 20]            products.py:35 > transposition.py:17
+  add x14, x9, #3904
+  movk x14, #0x3c00, lsl #48
+  .inst 0x0020108e //  1035 ldz z60, [s+60384]                   products.py:35 > transposition.py:15
+  add x8, x7, #64
+  .inst 0x00201068 //  1034 sty y1, [scratch+57024]              products.py:35 > bands.py:57
+  movz x15, #0x1440
+  movk x15, #0x6b0, lsl #16
+  .inst 0x0020112f //  1030 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  add x10, x11, #3904
+  movk x10, #0x3e00, lsl #48
+  .inst 0x0020108a //  1036 ldz z62, [s+62336]                   products.py:35 > transposition.py:15
+  add x12, x4, #3840
+  add x12, x12, #13, lsl #12
+  .inst 0x0020106c //  1035 sty y0, [scratch+57088]              products.py:35 > bands.py:57
+  movz x9, #0x1400
+  movk x9, #0x6d0, lsl #16
+  .inst 0x00201129 //  1031 extrv y[0] = z[1::2, 22]             products.py:35 > transposition.py:17
+  add x16, x12, #64
+  .inst 0x00201050 //  1036 stx x0, [scratch+57152]              products.py:35 > bands.py:57
+  movz x6, #0x1000
+  movk x6, #0x6f0, lsl #16
+  .inst 0x00201126 //  1032 extrv x[0] = z[1::2, 23]             products.py:35 > transposition.py:17
+  add x5, x12, #128
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //  1037 sty y4, [scratch+57216]              products.py:35 > bands.py:57
+  movz x11, #0x1500
+  movk x11, #0x750, lsl #16
+  .inst 0x0020112b //  1033 extrv y[256] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x7, x12, #192
+  movk x7, #0x300, lsl #48
+  .inst 0x00201047 //  1038 stx x3, [scratch+57280]              products.py:35 > bands.py:57
+  movz x13, #0x10c0
+  movk x13, #0x7b0, lsl #16
+  .inst 0x0020112d //  1034 extrv x[192] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x14, x12, #320
+  movk x14, #0x500, lsl #48
+  .inst 0x0020106e //  1039 sty y5, [scratch+57408]              products.py:35 > bands.py:57
+  movz x8, #0x1540
+  movk x8, #0x790, lsl #16
+  .inst 0x00201128 //  1035 extrv y[320] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x15, x7, #192
+  .inst 0x0020106f //  1040 sty y3, [scratch+57472]              products.py:35 > bands.py:57
+  movz x10, #0x1100
+  movk x10, #0x7d0, lsl #16
+  .inst 0x0020112a //  1036 extrv x[256] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x12, x12, #448
+  movk x12, #0x200, lsl #48
+  .inst 0x0020106c //  1041 sty y2, [scratch+57536]              products.py:35 > bands.py:57
+  movz x9, #0x1480
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201129 //  1037 extrv y[128] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x16, x1, #1888
+  movk x16, #0x100, lsl #48
+  .inst 0x00201090 //  1037 ldz z1, [s+1888]                     products.py:35 > transposition.py:15
+  add x6, x1, #3840
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 //  1038 ldz z3, [s+3840]                     products.py:35 > transposition.py:15
+  movz x5, #0x11c0
+  movk x5, #0x400, lsl #16
+  .inst 0x00201125 //  1042 extrv x[448] = z[0::2, 0]            products.py:35 > transposition.py:17
+  add x11, x6, #1952
+  movk x11, #0x500, lsl #48
+  .inst 0x0020108b //  1039 ldz z5, [s+5792]                     products.py:35 > transposition.py:15
+  add x7, x6, #3904
+  movk x7, #0x700, lsl #48
+  .inst 0x00201087 //  1040 ldz z7, [s+7744]                     products.py:35 > transposition.py:15
+  add x13, x7, #1952
+  movk x13, #0x900, lsl #48
+  .inst 0x0020108d //  1041 ldz z9, [s+9696]                     products.py:35 > transposition.py:15
+  add x14, x7, #3904
+  movk x14, #0xb00, lsl #48
+  .inst 0x0020108e //  1042 ldz z11, [s+11648]                   products.py:35 > transposition.py:15
+  add x8, x12, #320
+  movk x8, #0x700, lsl #48
+  .inst 0x00201068 //  1042 sty y7, [scratch+57856]              products.py:35 > bands.py:57
+  add x15, x13, #3904
+  movk x15, #0xd00, lsl #48
+  .inst 0x0020108f //  1043 ldz z13, [s+13600]                   products.py:35 > transposition.py:15
+  add x10, x14, #3904
+  movk x10, #0xf00, lsl #48
+  .inst 0x0020108a //  1044 ldz z15, [s+15552]                   products.py:35 > transposition.py:15
+  add x12, x12, #384
+  movk x12, #0x600, lsl #48
+  .inst 0x0020106c //  1043 sty y6, [scratch+57920]              products.py:35 > bands.py:57
+  add x9, x4, #14, lsl #12
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //  1045 stx x2, [scratch+57344]              products.py:35 > bands.py:57
+  add x16, x10, #1952
+  movk x16, #0x1100, lsl #48
+  .inst 0x00201090 //  1045 ldz z17, [s+17504]                   products.py:35 > transposition.py:15
+  add x6, x9, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //  1046 stx x1, [scratch+57600]              products.py:35 > bands.py:57
+  add x5, x10, #3904
+  movk x5, #0x1300, lsl #48
+  .inst 0x00201085 //  1046 ldz z19, [s+19456]                   products.py:35 > transposition.py:15
+  movz x11, #0x1080
+  movk x11, #0x520, lsl #16
+  .inst 0x0020112b //  1043 extrv x[128] = z[0::2, 9]            products.py:35 > transposition.py:17
+  add x7, x6, #64
+  .inst 0x00201067 //  1047 sty y1, [scratch+57664]              products.py:35 > bands.py:57
+  add x13, x5, #1952
+  movk x13, #0x1500, lsl #48
+  .inst 0x0020108d //  1047 ldz z21, [s+21408]                   products.py:35 > transposition.py:15
+  movz x14, #0x1440
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020112e //  1044 extrv y[64] = z[0::2, 7]             products.py:35 > transposition.py:17
+  add x8, x4, #384
+  add x8, x8, #14, lsl #12
+  .inst 0x00201068 //  1048 sty y0, [scratch+57728]              products.py:35 > bands.py:57
+  movz x15, #0x1400
+  movk x15, #0x4a0, lsl #16
+  .inst 0x0020112f //  1045 extrv y[0] = z[0::2, 5]              products.py:35 > transposition.py:17
+  add x10, x5, #3904
+  movk x10, #0x1700, lsl #48
+  .inst 0x0020108a //  1048 ldz z23, [s+23360]                   products.py:35 > transposition.py:15
+  add x12, x8, #64
+  .inst 0x0020104c //  1049 stx x0, [scratch+57792]              products.py:35 > bands.py:57
+  add x9, x10, #1952
+  movk x9, #0x1900, lsl #48
+  .inst 0x00201089 //  1049 ldz z25, [s+25312]                   products.py:35 > transposition.py:15
+  movz x16, #0x1040
+  movk x16, #0x540, lsl #16
+  .inst 0x00201130 //  1046 extrv x[64] = z[0::2, 10]            products.py:35 > transposition.py:17
+  add x6, x8, #256
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //  1050 sty y4, [scratch+57984]              products.py:35 > bands.py:57
+  add x5, x10, #3904
+  movk x5, #0x1b00, lsl #48
+  .inst 0x00201085 //  1050 ldz z27, [s+27264]                   products.py:35 > transposition.py:15
+  movz x11, #0x1000
+  movk x11, #0x5a0, lsl #16
+  .inst 0x0020112b //  1047 extrv x[0] = z[0::2, 13]             products.py:35 > transposition.py:17
+  add x7, x8, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201047 //  1044 stx x5, [scratch+58048]              products.py:35 > bands.py:57
+  add x13, x5, #1952
+  movk x13, #0x1d00, lsl #48
+  .inst 0x0020108d //  1051 ldz z29, [s+29216]                   products.py:35 > transposition.py:15
+  movz x14, #0x1500
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020112e //  1048 extrv y[256] = z[0::2, 14]           products.py:35 > transposition.py:17
+  add x8, x5, #3904
+  movk x8, #0x1f00, lsl #48
+  .inst 0x00201088 //  1052 ldz z31, [s+31168]                   products.py:35 > transposition.py:15
+  add x15, x7, #64
+  .inst 0x0020106f //  1052 sty y5, [scratch+58112]              products.py:35 > bands.py:57
+  add x10, x8, #1952
+  movk x10, #0x2100, lsl #48
+  .inst 0x0020108a //  1053 ldz z33, [s+33120]                   products.py:35 > transposition.py:15
+  add x12, x12, #384
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //  1051 stx x3, [scratch+58176]              products.py:35 > bands.py:57
+  movz x9, #0x10c0
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201129 //  1049 extrv x[192] = z[0::2, 15]           products.py:35 > transposition.py:17
+  add x16, x8, #3904
+  movk x16, #0x2300, lsl #48
+  .inst 0x00201090 //  1054 ldz z35, [s+35072]                   products.py:35 > transposition.py:15
+  add x6, x6, #256
+  .inst 0x00201046 //  1053 stx x4, [scratch+58240]              products.py:35 > bands.py:57
+  movz x5, #0x1540
+  movk x5, #0x620, lsl #16
+  .inst 0x00201125 //  1050 extrv y[320] = z[0::2, 17]           products.py:35 > transposition.py:17
+  add x11, x7, #320
+  movk x11, #0x700, lsl #48
+  .inst 0x0020104b //  1059 stx x7, [scratch+58368]              products.py:35 > bands.py:57
+  movz x7, #0x11c0
+  movk x7, #0x420, lsl #16
+  .inst 0x00201127 //  1051 extrv x[448] = z[0::2, 1]            products.py:35 > transposition.py:17
+  add x13, x10, #3904
+  movk x13, #0x2500, lsl #48
+  .inst 0x0020108d //  1055 ldz z37, [s+37024]                   products.py:35 > transposition.py:15
+  add x14, x16, #3904
+  movk x14, #0x2700, lsl #48
+  .inst 0x0020108e //  1056 ldz z39, [s+38976]                   products.py:35 > transposition.py:15
+  add x8, x6, #64
+  movk x8, #0x200, lsl #48
+  .inst 0x00201068 //  1054 sty y2, [scratch+58304]              products.py:35 > bands.py:57
+  movz x15, #0x14c0
+  movk x15, #0x640, lsl #16
+  .inst 0x0020112f //  1052 extrv y[192] = z[0::2, 18]           products.py:35 > transposition.py:17
+  add x10, x13, #3904
+  movk x10, #0x2900, lsl #48
+  .inst 0x0020108a //  1057 ldz z41, [s+40928]                   products.py:35 > transposition.py:15
+  movz x12, #0x1480
+  movk x12, #0x660, lsl #16
+  .inst 0x0020112c //  1053 extrv y[128] = z[0::2, 19]           products.py:35 > transposition.py:17
+  add x9, x14, #3904
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //  1058 ldz z43, [s+42880]                   products.py:35 > transposition.py:15
+  add x16, x9, #1952
+  movk x16, #0x2d00, lsl #48
+  .inst 0x00201090 //  1059 ldz z45, [s+44832]                   products.py:35 > transposition.py:15
+  add x6, x9, #3904
+  movk x6, #0x2f00, lsl #48
+  .inst 0x00201086 //  1060 ldz z47, [s+46784]                   products.py:35 > transposition.py:15
+  add x5, x6, #1952
+  movk x5, #0x3100, lsl #48
+  .inst 0x00201085 //  1061 ldz z49, [s+48736]                   products.py:35 > transposition.py:15
+  add x11, x6, #3904
+  movk x11, #0x3300, lsl #48
+  .inst 0x0020108b //  1062 ldz z51, [s+50688]                   products.py:35 > transposition.py:15
+  movz x7, #0x15c0
+  movk x7, #0x700, lsl #16
+  .inst 0x00201127 //  1054 extrv y[448] = z[0::2, 24]           products.py:35 > transposition.py:17
+  add x13, x8, #640
+  .inst 0x0020104d //  1060 stx x2, [scratch+58944]              products.py:35 > bands.py:57
   movz x14, #0x1080
-  movk x14, #0x440, lsl #16
-  .inst 0x0020112e //    39 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
-  movz x15, #0x10c0
-  movk x15, #0x460, lsl #16
-  .inst 0x0020112f //    40 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  movk x14, #0x600, lsl #16
+  .inst 0x0020112e //  1055 extrv x[128] = z[0::2, 16]           products.py:35 > transposition.py:17
+  add x8, x5, #3904
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //  1063 ldz z53, [s+52640]                   products.py:35 > transposition.py:15
+  sub x15, x13, #128
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //  1061 sty y1, [scratch+58816]              products.py:35 > bands.py:57
+  movz x10, #0x1440
+  movk x10, #0x560, lsl #16
+  .inst 0x0020112a //  1056 extrv y[64] = z[0::2, 11]            products.py:35 > transposition.py:17
+  add x12, x11, #3904
+  movk x12, #0x3700, lsl #48
+  .inst 0x0020108c //  1064 ldz z55, [s+54592]                   products.py:35 > transposition.py:15
+  add x9, x4, #1344
+  add x9, x9, #14, lsl #12
+  .inst 0x00201069 //  1062 sty y0, [scratch+58688]              products.py:35 > bands.py:57
   movz x16, #0x1400
-  movk x16, #0x480, lsl #16
-  .inst 0x00201130 //    41 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
-  movz x5, #0x1440
-  movk x5, #0x4a0, lsl #16
-  .inst 0x00201125 //    42 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
-  movz x6, #0x1480
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201126 //    43 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
-  movz x7, #0x14c0
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //    44 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
-  movz x8, #0x1100
-  movk x8, #0x500, lsl #16
-  .inst 0x00201128 //    45 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
-  movz x9, #0x1140
-  movk x9, #0x520, lsl #16
-  .inst 0x00201129 //    46 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
-  movz x10, #0x1180
-  movk x10, #0x540, lsl #16
-  .inst 0x0020112a //    47 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
-  movz x11, #0x11c0
-  movk x11, #0x560, lsl #16
-  .inst 0x0020112b //    48 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
-  movz x12, #0x1500
-  movk x12, #0x580, lsl #16
-  .inst 0x0020112c //    49 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
-  add x13, x1, #32
-  movk x13, #0x100, lsl #48
-  .inst 0x0020108d //    32 ldz z1, [s+32]                       products.py:35 > transposition.py:15
-  movz x14, #0x1540
-  movk x14, #0x5a0, lsl #16
-  .inst 0x0020112e //    50 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
-  add x15, x1, #1984
-  movk x15, #0x300, lsl #48
-  .inst 0x0020108f //    33 ldz z3, [s+1984]                     products.py:35 > transposition.py:15
-  movz x16, #0x1580
-  movk x16, #0x5c0, lsl #16
-  .inst 0x00201130 //    51 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
-  add x5, x1, #3936
+  movk x16, #0x500, lsl #16
+  .inst 0x00201130 //  1057 extrv y[0] = z[0::2, 8]              products.py:35 > transposition.py:17
+  add x6, x8, #3904
+  movk x6, #0x3900, lsl #48
+  .inst 0x00201086 //  1065 ldz z57, [s+56544]                   products.py:35 > transposition.py:15
+  add x5, x15, #192
+  .inst 0x00201045 //  1063 stx x1, [scratch+59008]              products.py:35 > bands.py:57
+  movz x11, #0x1040
+  movk x11, #0x680, lsl #16
+  .inst 0x0020112b //  1058 extrv x[64] = z[0::2, 20]            products.py:35 > transposition.py:17
+  add x7, x12, #3904
+  movk x7, #0x3b00, lsl #48
+  .inst 0x00201087 //  1066 ldz z59, [s+58496]                   products.py:35 > transposition.py:15
+  add x13, x9, #512
+  .inst 0x0020104d //  1064 stx x0, [scratch+59200]              products.py:35 > bands.py:57
+  movz x14, #0x1000
+  movk x14, #0x6e0, lsl #16
+  .inst 0x0020112e //  1059 extrv x[0] = z[0::2, 23]             products.py:35 > transposition.py:17
+  add x8, x6, #3904
+  movk x8, #0x3d00, lsl #48
+  .inst 0x00201088 //  1067 ldz z61, [s+60448]                   products.py:35 > transposition.py:15
+  add x15, x9, #576
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //  1065 sty y4, [scratch+59264]              products.py:35 > bands.py:57
+  movz x10, #0x1580
+  movk x10, #0x720, lsl #16
+  .inst 0x0020112a //  1060 extrv y[384] = z[0::2, 25]           products.py:35 > transposition.py:17
+  add x12, x7, #3904
+  movk x12, #0x3f00, lsl #48
+  .inst 0x0020108c //  1068 ldz z63, [s+62400]                   products.py:35 > transposition.py:15
+  movz x9, #0x1500
+  movk x9, #0x740, lsl #16
+  .inst 0x00201129 //  1061 extrv y[256] = z[0::2, 26]           products.py:35 > transposition.py:17
+  add x16, x13, #128
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //  1066 stx x3, [scratch+59328]              products.py:35 > bands.py:57
+  movz x6, #0x1140
+  movk x6, #0x760, lsl #16
+  .inst 0x00201126 //  1062 extrv x[320] = z[0::2, 27]           products.py:35 > transposition.py:17
+  add x5, x13, #256
   movk x5, #0x500, lsl #48
-  .inst 0x00201085 //    34 ldz z5, [s+3936]                     products.py:35 > transposition.py:15
-  movz x6, #0x15c0
-  movk x6, #0x5e0, lsl #16
-  .inst 0x00201126 //    52 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  .inst 0x00201065 //  1067 sty y5, [scratch+59456]              products.py:35 > bands.py:57
+  movz x11, #0x1540
+  movk x11, #0x780, lsl #16
+  .inst 0x0020112b //  1063 extrv y[320] = z[0::2, 28]           products.py:35 > transposition.py:17
+  sub x7, x13, #768
+  movk x7, #0x700, lsl #48
+  .inst 0x00201047 //  1068 stx x7, [scratch+58432]              products.py:35 > bands.py:57
+  movz x13, #0x11c0
+  movk x13, #0x440, lsl #16
+  .inst 0x0020112d //  1064 extrv x[448] = z[0::2, 2]            products.py:35 > transposition.py:17
+  add x14, x16, #192
+  .inst 0x0020106e //  1069 sty y3, [scratch+59520]              products.py:35 > bands.py:57
+  movz x8, #0x10c0
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201128 //  1065 extrv x[192] = z[0::2, 29]           products.py:35 > transposition.py:17
+  add x15, x15, #320
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //  1070 sty y2, [scratch+59584]              products.py:35 > bands.py:57
+  movz x10, #0x1100
+  movk x10, #0x7c0, lsl #16
+  .inst 0x0020112a //  1066 extrv x[256] = z[0::2, 30]           products.py:35 > transposition.py:17
+  movz x12, #0x1480
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //  1067 extrv y[128] = z[0::2, 31]           products.py:35 > transposition.py:17
+  sub x9, x15, #192
+  .inst 0x00201049 //  1072 stx x2, [scratch+59392]              products.py:35 > bands.py:57
+  sub x16, x5, #384
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //  1073 sty y1, [scratch+59072]              products.py:35 > bands.py:57
+  movz x6, #0x1440
+  movk x6, #0x6a0, lsl #16
+  .inst 0x00201126 //  1068 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  add x5, x4, #1536
+  add x5, x5, #14, lsl #12
+  .inst 0x00201065 //  1074 sty y0, [scratch+58880]              products.py:35 > bands.py:57
+  movz x11, #0x1400
+  movk x11, #0x580, lsl #16
+  .inst 0x0020112b //  1069 extrv y[0] = z[0::2, 12]             products.py:35 > transposition.py:17
+  add x7, x16, #576
+  .inst 0x00201047 //  1075 stx x1, [scratch+59648]              products.py:35 > bands.py:57
+  movz x13, #0x1040
+  movk x13, #0x410, lsl #16
+  .inst 0x0020112d //  1074 extrv x[64] = z[1::2, 0]             products.py:35 > transposition.py:17
+  add x14, x5, #960
+  .inst 0x0020104e //  1076 stx x0, [scratch+59840]              products.py:35 > bands.py:57
+  movz x8, #0x1000
+  movk x8, #0x430, lsl #16
+  .inst 0x00201128 //  1075 extrv x[0] = z[1::2, 1]              products.py:35 > transposition.py:17
+  sub x15, x5, #384
+  movk x15, #0x700, lsl #48
+  .inst 0x0020104f //  1081 stx x7, [scratch+58496]              products.py:35 > bands.py:57
+  movz x10, #0x11c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020112a //  1070 extrv x[448] = z[0::2, 3]            products.py:35 > transposition.py:17
+  add x12, x15, #1408
+  .inst 0x0020106c //  1071 sty y7, [scratch+59904]              products.py:35 > bands.py:57
+  add x9, x16, #640
+  .inst 0x00201069 //  1085 sty y1, [scratch+59712]              products.py:35 > bands.py:57
+  add x16, x5, #256
+  .inst 0x00201070 //  1086 sty y0, [scratch+59136]              products.py:35 > bands.py:57
+  movk x11, #0x6c0, lsl #16
+  .inst 0x0020112b //  1071 extrv y[0] = z[0::2, 22]             products.py:35 > transposition.py:17
+  add x6, x7, #768
+  .inst 0x00201046 //  1091 stx x1, [scratch+60416]              products.py:35 > bands.py:57
+  add x5, x5, #1600
+  .inst 0x00201045 //  1092 stx x0, [scratch+60480]              products.py:35 > bands.py:57
+  add x7, x8, #512, lsl #12
+  .inst 0x00201127 //  1076 extrv x[0] = z[1::2, 2]              products.py:35 > transposition.py:17
+  add x13, x15, #64
+  .inst 0x0020104d //  1087 stx x7, [scratch+58560]              products.py:35 > bands.py:57
+  add x14, x10, #512, lsl #12
+  .inst 0x0020112e //  1072 extrv x[448] = z[0::2, 4]            products.py:35 > transposition.py:17
+  movz x8, #0x1440
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201128 //  1077 extrv y[64] = z[1::2, 7]             products.py:35 > transposition.py:17
+  sub x15, x5, #512
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //  1077 sty y6, [scratch+59968]              products.py:35 > bands.py:57
+  sub x10, x5, #704
+  .inst 0x0020106a //  1088 sty y0, [scratch+59776]              products.py:35 > bands.py:57
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020112b //  1078 extrv y[0] = z[1::2, 5]              products.py:35 > transposition.py:17
+  add x12, x5, #64
+  .inst 0x0020104c //  1093 stx x0, [scratch+60544]              products.py:35 > bands.py:57
+  add x9, x7, #512, lsl #12
+  .inst 0x00201129 //  1079 extrv x[0] = z[1::2, 3]              products.py:35 > transposition.py:17
+  add x16, x13, #64
+  .inst 0x00201050 //  1089 stx x7, [scratch+58624]              products.py:35 > bands.py:57
+  add x6, x14, #1024, lsl #12
+  .inst 0x00201126 //  1073 extrv x[448] = z[0::2, 6]            products.py:35 > transposition.py:17
+  sub x5, x5, #448
+  movk x5, #0x400, lsl #48
+  .inst 0x00201065 //  1078 sty y4, [scratch+60032]              products.py:35 > bands.py:57
+  movz x7, #0x1080
+  movk x7, #0x530, lsl #16
+  .inst 0x00201127 //  1080 extrv x[128] = z[1::2, 9]            products.py:35 > transposition.py:17
+  add x13, x10, #1088
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //  1094 sty y1, [scratch+60864]              products.py:35 > bands.py:57
+  movz x14, #0x1040
+  movk x14, #0x550, lsl #16
+  .inst 0x0020112e //  1081 extrv x[64] = z[1::2, 10]            products.py:35 > transposition.py:17
+  add x8, x10, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //  1079 stx x5, [scratch+60096]              products.py:35 > bands.py:57
+  movz x15, #0x1440
+  movk x15, #0x570, lsl #16
+  .inst 0x0020112f //  1082 extrv y[64] = z[1::2, 11]            products.py:35 > transposition.py:17
+  add x10, x10, #960
+  .inst 0x0020106a //  1095 sty y0, [scratch+60736]              products.py:35 > bands.py:57
+  add x11, x11, #1536, lsl #12
+  .inst 0x0020112b //  1083 extrv y[0] = z[1::2, 8]              products.py:35 > transposition.py:17
+  add x12, x12, #64
+  .inst 0x0020104c //  1096 stx x0, [scratch+60608]              products.py:35 > bands.py:57
+  add x9, x9, #512, lsl #12
+  .inst 0x00201129 //  1084 extrv x[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  add x16, x16, #128
+  .inst 0x00201050 //  1090 stx x7, [scratch+58752]              products.py:35 > bands.py:57
+  movz x6, #0x1500
+  movk x6, #0x5d0, lsl #16
+  .inst 0x00201126 //  1085 extrv y[256] = z[1::2, 14]           products.py:35 > transposition.py:17
+  add x5, x8, #64
+  .inst 0x00201065 //  1080 sty y5, [scratch+60160]              products.py:35 > bands.py:57
+  movz x7, #0x1540
+  movk x7, #0x630, lsl #16
+  .inst 0x00201127 //  1086 extrv y[320] = z[1::2, 17]           products.py:35 > transposition.py:17
+  add x13, x10, #256
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //  1097 stx x2, [scratch+60992]              products.py:35 > bands.py:57
+  movz x14, #0x1080
+  movk x14, #0x610, lsl #16
+  .inst 0x0020112e //  1087 extrv x[128] = z[1::2, 16]           products.py:35 > transposition.py:17
+  sub x8, x10, #512
+  movk x8, #0x300, lsl #48
+  .inst 0x00201048 //  1082 stx x3, [scratch+60224]              products.py:35 > bands.py:57
+  movz x15, #0x10c0
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020112f //  1088 extrv x[192] = z[1::2, 15]           products.py:35 > transposition.py:17
+  sub x10, x10, #448
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1083 stx x4, [scratch+60288]              products.py:35 > bands.py:57
+  movz x11, #0x14c0
+  movk x11, #0x650, lsl #16
+  .inst 0x0020112b //  1089 extrv y[192] = z[1::2, 18]           products.py:35 > transposition.py:17
+  add x12, x12, #448
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1098 stx x1, [scratch+61056]              products.py:35 > bands.py:57
+  movz x9, #0x1040
+  movk x9, #0x690, lsl #16
+  .inst 0x00201129 //  1090 extrv x[64] = z[1::2, 20]            products.py:35 > transposition.py:17
+  sub x16, x13, #640
+  .inst 0x00201070 //  1084 sty y2, [scratch+60352]              products.py:35 > bands.py:57
+  movz x6, #0x1480
+  movk x6, #0x670, lsl #16
+  .inst 0x00201126 //  1091 extrv y[128] = z[1::2, 19]           products.py:35 > transposition.py:17
+  add x5, x12, #64
+  .inst 0x00201065 //  1099 sty y1, [scratch+61120]              products.py:35 > bands.py:57
+  movz x7, #0x1440
+  movk x7, #0x6b0, lsl #16
+  .inst 0x00201127 //  1092 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  movz x13, #0x15c0
+  movk x13, #0x710, lsl #16
+  .inst 0x0020112d //  1093 extrv y[448] = z[1::2, 24]           products.py:35 > transposition.py:17
+  movz x14, #0x1580
+  movk x14, #0x730, lsl #16
+  .inst 0x0020112e //  1094 extrv y[384] = z[1::2, 25]           products.py:35 > transposition.py:17
+  add x8, x4, #3584
+  add x8, x8, #14, lsl #12
+  .inst 0x00201068 //  1100 sty y0, [scratch+60928]              products.py:35 > bands.py:57
+  movz x15, #0x1400
+  movk x15, #0x590, lsl #16
+  .inst 0x0020112f //  1095 extrv y[0] = z[1::2, 12]             products.py:35 > transposition.py:17
+  movz x10, #0x1140
+  movk x10, #0x770, lsl #16
+  .inst 0x0020112a //  1096 extrv x[320] = z[1::2, 27]           products.py:35 > transposition.py:17
+  sub x11, x8, #256
+  .inst 0x0020104b //  1101 stx x0, [scratch+60672]              products.py:35 > bands.py:57
+  movz x12, #0x1000
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020112c //  1097 extrv x[0] = z[1::2, 6]              products.py:35 > transposition.py:17
+  movz x9, #0x1100
+  movk x9, #0x7d0, lsl #16
+  .inst 0x00201129 //  1098 extrv x[256] = z[1::2, 30]           products.py:35 > transposition.py:17
+  add x16, x8, #384
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //  1102 sty y4, [scratch+61312]              products.py:35 > bands.py:57
+  movz x6, #0x1500
+  movk x6, #0x750, lsl #16
+  .inst 0x00201126 //  1099 extrv y[256] = z[1::2, 26]           products.py:35 > transposition.py:17
+  add x5, x8, #576
+  movk x5, #0x500, lsl #48
+  .inst 0x00201065 //  1103 sty y5, [scratch+61504]              products.py:35 > bands.py:57
+  movz x7, #0x1540
+  movk x7, #0x790, lsl #16
+  .inst 0x00201127 //  1100 extrv y[320] = z[1::2, 28]           products.py:35 > transposition.py:17
+  add x13, x4, #15, lsl #12
+  movk x13, #0x200, lsl #48
+  .inst 0x0020104d //  1104 stx x2, [scratch+61440]              products.py:35 > bands.py:57
+  add x14, x8, #448
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //  1105 stx x3, [scratch+61376]              products.py:35 > bands.py:57
+  movz x8, #0x10c0
+  movk x8, #0x7b0, lsl #16
+  .inst 0x00201128 //  1101 extrv x[192] = z[1::2, 29]           products.py:35 > transposition.py:17
+  add x15, x14, #192
+  .inst 0x0020106f //  1106 sty y3, [scratch+61568]              products.py:35 > bands.py:57
+  add x10, x13, #256
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //  1107 stx x1, [scratch+61696]              products.py:35 > bands.py:57
+  add x11, x13, #192
+  .inst 0x0020106b //  1108 sty y2, [scratch+61632]              products.py:35 > bands.py:57
+  movz x12, #0x1480
+  movk x12, #0x7f0, lsl #16
+  .inst 0x0020112c //  1102 extrv y[128] = z[1::2, 31]           products.py:35 > transposition.py:17
+  add x9, x10, #64
+  .inst 0x00201069 //  1109 sty y1, [scratch+61760]              products.py:35 > bands.py:57
+  add x16, x13, #512
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //  1110 sty y7, [scratch+61952]              products.py:35 > bands.py:57
+  add x6, x2, #1952
+  movk x6, #0x100, lsl #48
+  .inst 0x00201006 //  1092 ldx x1, [a+1952]                     products.py:35 > bands.py:19
+  add x5, x13, #576
+  movk x5, #0x600, lsl #48
+  .inst 0x00201065 //  1111 sty y6, [scratch+62016]              products.py:35 > bands.py:57
+  add x7, x4, #3840
+  add x7, x7, #14, lsl #12
+  .inst 0x00201067 //  1112 sty y0, [scratch+61184]              products.py:35 > bands.py:57
+  movz x13, #0x1400
+  movk x13, #0x6d0, lsl #16
+  .inst 0x0020112d //  1103 extrv y[0] = z[1::2, 22]             products.py:35 > transposition.py:17
+  add x14, x2, #3904
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  1094 ldx x2, [a+3904]                     products.py:35 > bands.py:19
+  add x8, x7, #960
+  movk x8, #0x500, lsl #48
+  .inst 0x00201048 //  1113 stx x5, [scratch+62144]              products.py:35 > bands.py:57
+  sub x15, x7, #384
+  .inst 0x0020104f //  1114 stx x0, [scratch+60800]              products.py:35 > bands.py:57
+  movz x10, #0x1000
+  movk x10, #0x5b0, lsl #16
+  .inst 0x0020112a //  1104 extrv x[0] = z[1::2, 13]             products.py:35 > transposition.py:17
+  add x11, x2, #1568
+  add x11, x11, #2, lsl #12
+  movk x11, #0x500, lsl #48
+  .inst 0x0020100b //  1096 ldx x5, [a+9760]                     products.py:35 > bands.py:19
+  add x12, x7, #1152
+  movk x12, #0x400, lsl #48
+  .inst 0x0020104c //  1115 stx x4, [scratch+62336]              products.py:35 > bands.py:57
+  add x9, x14, #3904
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1098 ldx x4, [a+7808]                     products.py:35 > bands.py:19
+  add x16, x11, #1952
+  movk x16, #0x600, lsl #48
+  .inst 0x00201010 //  1099 ldx x6, [a+11712]                    products.py:35 > bands.py:19
+  add x6, x11, #3904
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //  1100 ldx x7, [a+13664]                    products.py:35 > bands.py:19
+  sub x5, x12, #256
+  .inst 0x00201065 //  1116 sty y4, [scratch+62080]              products.py:35 > bands.py:57
+  add x7, x8, #64
+  .inst 0x00201067 //  1117 sty y5, [scratch+62208]              products.py:35 > bands.py:57
+  add x13, x4, #256
+  movk x13, #0x5400, lsl #48
+  .inst 0x0020102d //  1102 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+  add x14, x15, #1472
+  movk x14, #0x300, lsl #48
+  .inst 0x0020104e //  1118 stx x3, [scratch+62272]              products.py:35 > bands.py:57
+  sub x8, x11, #3904
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1106 ldx x3, [a+5856]                     products.py:35 > bands.py:19
+  add x15, x15, #1600
+  movk x15, #0x200, lsl #48
+  .inst 0x0020106f //  1119 sty y2, [scratch+62400]              products.py:35 > bands.py:57
+  add x10, x4, #384
+  add x10, x10, #15, lsl #12
+  .inst 0x0020106a //  1120 sty y0, [scratch+61824]              products.py:35 > bands.py:57
+  add x11, x4, #0
+  movk x11, #0x5000, lsl #48
+  .inst 0x0020102b //  1108 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+  sub x12, x10, #576
+  .inst 0x0020104c //  1121 stx x0, [scratch+61248]              products.py:35 > bands.py:57
+  movz x9, #0x1000
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201129 //  1105 extrv x[0] = z[1::2, 23]             products.py:35 > transposition.py:17
+  add x16, x3, #0
+  movk x16, #0x100, lsl #48
+  .inst 0x00201090 //  1105 ldz z1, [e]                          products.py:35 > bands.py:15
+  add x6, x3, #1952
+  movk x6, #0x300, lsl #48
+  .inst 0x00201086 //  1106 ldz z3, [e+1952]                     products.py:35 > bands.py:15
+  add x5, x3, #3904
+  movk x5, #0x500, lsl #48
+  .inst 0x00201085 //  1107 ldz z5, [e+3904]                     products.py:35 > bands.py:15
   add x7, x5, #1952
   movk x7, #0x700, lsl #48
-  .inst 0x00201087 //    35 ldz z7, [s+5888]                     products.py:35 > transposition.py:15
-  add x8, x5, #3904
-  movk x8, #0x900, lsl #48
-  .inst 0x00201088 //    36 ldz z9, [s+7840]                     products.py:35 > transposition.py:15
-  add x9, x7, #3904
-  movk x9, #0xb00, lsl #48
-  .inst 0x00201089 //    37 ldz z11, [s+9792]                    products.py:35 > transposition.py:15
-  add x10, x4, #0
-  movk x10, #0x4000, lsl #48
-  .inst 0x0020104a //    55 stx x0,x1, [scratch]                 products.py:35 > bands.py:57
-  add x11, x8, #3904
-  movk x11, #0xd00, lsl #48
-  .inst 0x0020108b //    38 ldz z13, [s+11744]                   products.py:35 > transposition.py:15
-  add x12, x9, #3904
-  movk x12, #0xf00, lsl #48
-  .inst 0x0020108c //    39 ldz z15, [s+13696]                   products.py:35 > transposition.py:15
-  add x13, x4, #128
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020104d //    57 stx x2,x3, [scratch+128]             products.py:35 > bands.py:57
-  add x14, x11, #3904
-  movk x14, #0x1100, lsl #48
-  .inst 0x0020108e //    40 ldz z17, [s+15648]                   products.py:35 > transposition.py:15
-  add x15, x12, #3904
-  movk x15, #0x1300, lsl #48
-  .inst 0x0020108f //    41 ldz z19, [s+17600]                   products.py:35 > transposition.py:15
-  add x16, x10, #256
-  .inst 0x00201070 //    59 sty y0,y1, [scratch+256]             products.py:35 > bands.py:57
-  add x5, x14, #3904
-  movk x5, #0x1500, lsl #48
-  .inst 0x00201085 //    42 ldz z21, [s+19552]                   products.py:35 > transposition.py:15
-  add x6, x5, #1952
-  movk x6, #0x1700, lsl #48
-  .inst 0x00201086 //    43 ldz z23, [s+21504]                   products.py:35 > transposition.py:15
-  add x7, x13, #256
-  .inst 0x00201067 //    61 sty y2,y3, [scratch+384]             products.py:35 > bands.py:57
-  add x8, x5, #3904
-  movk x8, #0x1900, lsl #48
-  .inst 0x00201088 //    44 ldz z25, [s+23456]                   products.py:35 > transposition.py:15
-  add x9, x6, #3904
-  movk x9, #0x1b00, lsl #48
-  .inst 0x00201089 //    45 ldz z27, [s+25408]                   products.py:35 > transposition.py:15
-  add x10, x4, #512
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020104a //    63 stx x4,x5, [scratch+512]             products.py:35 > bands.py:57
-  add x11, x8, #3904
-  movk x11, #0x1d00, lsl #48
-  .inst 0x0020108b //    46 ldz z29, [s+27360]                   products.py:35 > transposition.py:15
-  add x12, x9, #3904
-  movk x12, #0x1f00, lsl #48
-  .inst 0x0020108c //    47 ldz z31, [s+29312]                   products.py:35 > transposition.py:15
-  add x13, x4, #640
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020104d //    65 stx x6,x7, [scratch+640]             products.py:35 > bands.py:57
-  add x14, x11, #3904
-  movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //    48 ldz z33, [s+31264]                   products.py:35 > transposition.py:15
-  add x15, x12, #3904
-  movk x15, #0x2300, lsl #48
-  .inst 0x0020108f //    49 ldz z35, [s+33216]                   products.py:35 > transposition.py:15
-  add x16, x10, #256
-  .inst 0x00201070 //    67 sty y4,y5, [scratch+768]             products.py:35 > bands.py:57
-  add x5, x14, #3904
-  movk x5, #0x2500, lsl #48
-  .inst 0x00201085 //    50 ldz z37, [s+35168]                   products.py:35 > transposition.py:15
-  add x6, x5, #1952
-  movk x6, #0x2700, lsl #48
-  .inst 0x00201086 //    51 ldz z39, [s+37120]                   products.py:35 > transposition.py:15
-  add x7, x13, #256
-  .inst 0x00201067 //    69 sty y6,y7, [scratch+896]             products.py:35 > bands.py:57
-  add x8, x5, #3904
-  movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //    52 ldz z41, [s+39072]                   products.py:35 > transposition.py:15
-  add x9, x6, #3904
-  movk x9, #0x2b00, lsl #48
-  .inst 0x00201089 //    53 ldz z43, [s+41024]                   products.py:35 > transposition.py:15
+  .inst 0x00201087 //  1108 ldz z7, [e+5856]                     products.py:35 > bands.py:15
+  add x13, x5, #3904
+  movk x13, #0x900, lsl #48
+  .inst 0x0020108d //  1109 ldz z9, [e+7808]                     products.py:35 > bands.py:15
+  add x14, x7, #3904
+  movk x14, #0xb00, lsl #48
+  .inst 0x0020108e //  1110 ldz z11, [e+9760]                    products.py:35 > bands.py:15
+  add x8, x13, #3904
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //  1111 ldz z13, [e+11712]                   products.py:35 > bands.py:15
+  add x15, x8, #1952
+  movk x15, #0xf00, lsl #48
+  .inst 0x0020108f //  1112 ldz z15, [e+13664]                   products.py:35 > bands.py:15
   add x10, x8, #3904
-  movk x10, #0x2d00, lsl #48
-  .inst 0x0020108a //    54 ldz z45, [s+42976]                   products.py:35 > transposition.py:15
-  add x11, x9, #3904
-  movk x11, #0x2f00, lsl #48
-  .inst 0x0020108b //    55 ldz z47, [s+44928]                   products.py:35 > transposition.py:15
+  movk x10, #0x1100, lsl #48
+  .inst 0x0020108a //  1113 ldz z17, [e+15616]                   products.py:35 > bands.py:15
+  add x11, x10, #1952
+  movk x11, #0x1300, lsl #48
+  .inst 0x0020108b //  1114 ldz z19, [e+17568]                   products.py:35 > bands.py:15
   add x12, x10, #3904
-  movk x12, #0x3100, lsl #48
-  .inst 0x0020108c //    56 ldz z49, [s+46880]                   products.py:35 > transposition.py:15
-  add x13, x11, #3904
-  movk x13, #0x3300, lsl #48
-  .inst 0x0020108d //    57 ldz z51, [s+48832]                   products.py:35 > transposition.py:15
-  add x14, x12, #3904
-  movk x14, #0x3500, lsl #48
-  .inst 0x0020108e //    58 ldz z53, [s+50784]                   products.py:35 > transposition.py:15
-  add x15, x13, #3904
-  movk x15, #0x3700, lsl #48
-  .inst 0x0020108f //    59 ldz z55, [s+52736]                   products.py:35 > transposition.py:15
-  add x16, x14, #3904
-  movk x16, #0x3900, lsl #48
-  .inst 0x00201090 //    60 ldz z57, [s+54688]                   products.py:35 > transposition.py:15
-  add x5, x15, #3904
-  movk x5, #0x3b00, lsl #48
-  .inst 0x00201085 //    61 ldz z59, [s+56640]                   products.py:35 > transposition.py:15
-  add x6, x16, #3904
-  movk x6, #0x3d00, lsl #48
-  .inst 0x00201086 //    62 ldz z61, [s+58592]                   products.py:35 > transposition.py:15
-  add x7, x5, #3904
-  movk x7, #0x3f00, lsl #48
-  .inst 0x00201087 //    63 ldz z63, [s+60544]                   products.py:35 > transposition.py:15
-  add x8, x1, #96
-  .inst 0x00201088 //    64 ldz z0, [s+96]                       products.py:35 > transposition.py:15
-  add x9, x1, #2048
-  movk x9, #0x200, lsl #48
-  .inst 0x00201089 //    65 ldz z2, [s+2048]                     products.py:35 > transposition.py:15
-  add x10, x1, #4000
-  movk x10, #0x400, lsl #48
-  .inst 0x0020108a //    66 ldz z4, [s+4000]                     products.py:35 > transposition.py:15
-  add x11, x9, #3904
-  movk x11, #0x600, lsl #48
-  .inst 0x0020108b //    67 ldz z6, [s+5952]                     products.py:35 > transposition.py:15
-  add x12, x10, #3904
-  movk x12, #0x800, lsl #48
-  .inst 0x0020108c //    68 ldz z8, [s+7904]                     products.py:35 > transposition.py:15
-  add x13, x11, #3904
-  movk x13, #0xa00, lsl #48
-  .inst 0x0020108d //    69 ldz z10, [s+9856]                    products.py:35 > transposition.py:15
-  add x14, x12, #3904
-  movk x14, #0xc00, lsl #48
-  .inst 0x0020108e //    70 ldz z12, [s+11808]                   products.py:35 > transposition.py:15
-  add x15, x13, #3904
-  movk x15, #0xe00, lsl #48
-  .inst 0x0020108f //    71 ldz z14, [s+13760]                   products.py:35 > transposition.py:15
-  add x16, x14, #3904
-  movk x16, #0x1000, lsl #48
-  .inst 0x00201090 //    72 ldz z16, [s+15712]                   products.py:35 > transposition.py:15
-  add x5, x15, #3904
-  movk x5, #0x1200, lsl #48
-  .inst 0x00201085 //    73 ldz z18, [s+17664]                   products.py:35 > transposition.py:15
-  movz x6, #0x1000
-  movk x6, #0x410, lsl #16
-  .inst 0x00201126 //    69 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
-  add x7, x16, #3904
-  movk x7, #0x1400, lsl #48
-  .inst 0x00201087 //    74 ldz z20, [s+19616]                   products.py:35 > transposition.py:15
-  movz x8, #0x1040
-  movk x8, #0x430, lsl #16
-  .inst 0x00201128 //    70 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
-  add x9, x5, #3904
-  movk x9, #0x1600, lsl #48
-  .inst 0x00201089 //    75 ldz z22, [s+21568]                   products.py:35 > transposition.py:15
-  movz x10, #0x1080
-  movk x10, #0x450, lsl #16
-  .inst 0x0020112a //    71 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
-  add x11, x7, #3904
-  movk x11, #0x1800, lsl #48
-  .inst 0x0020108b //    76 ldz z24, [s+23520]                   products.py:35 > transposition.py:15
-  movz x12, #0x10c0
-  movk x12, #0x470, lsl #16
-  .inst 0x0020112c //    72 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
-  add x13, x9, #3904
-  movk x13, #0x1a00, lsl #48
-  .inst 0x0020108d //    77 ldz z26, [s+25472]                   products.py:35 > transposition.py:15
-  movz x14, #0x1400
-  movk x14, #0x490, lsl #16
-  .inst 0x0020112e //    73 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
-  add x15, x11, #3904
-  movk x15, #0x1c00, lsl #48
-  .inst 0x0020108f //    78 ldz z28, [s+27424]                   products.py:35 > transposition.py:15
-  movz x16, #0x1440
-  movk x16, #0x4b0, lsl #16
-  .inst 0x00201130 //    74 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
-  add x5, x13, #3904
-  movk x5, #0x1e00, lsl #48
-  .inst 0x00201085 //    79 ldz z30, [s+29376]                   products.py:35 > transposition.py:15
-  movz x6, #0x1480
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201126 //    75 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
-  add x7, x15, #3904
-  movk x7, #0x2000, lsl #48
-  .inst 0x00201087 //    80 ldz z32, [s+31328]                   products.py:35 > transposition.py:15
-  movz x8, #0x14c0
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201128 //    76 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
-  add x9, x5, #3904
-  movk x9, #0x2200, lsl #48
-  .inst 0x00201089 //    81 ldz z34, [s+33280]                   products.py:35 > transposition.py:15
-  movz x10, #0x1100
-  movk x10, #0x510, lsl #16
-  .inst 0x0020112a //    77 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
-  add x11, x7, #3904
-  movk x11, #0x2400, lsl #48
-  .inst 0x0020108b //    82 ldz z36, [s+35232]                   products.py:35 > transposition.py:15
-  movz x12, #0x1140
-  movk x12, #0x530, lsl #16
-  .inst 0x0020112c //    78 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
-  movz x13, #0x1180
-  movk x13, #0x550, lsl #16
-  .inst 0x0020112d //    79 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
-  movz x14, #0x11c0
-  movk x14, #0x570, lsl #16
-  .inst 0x0020112e //    80 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
-  movz x15, #0x1500
-  movk x15, #0x590, lsl #16
-  .inst 0x0020112f //    81 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
-  add x16, x9, #3904
-  movk x16, #0x2600, lsl #48
-  .inst 0x00201090 //    83 ldz z38, [s+37184]                   products.py:35 > transposition.py:15
-  movz x5, #0x1540
-  movk x5, #0x5b0, lsl #16
-  .inst 0x00201125 //    82 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
-  add x6, x11, #3904
-  movk x6, #0x2800, lsl #48
-  .inst 0x00201086 //    84 ldz z40, [s+39136]                   products.py:35 > transposition.py:15
-  movz x7, #0x1580
-  movk x7, #0x5d0, lsl #16
-  .inst 0x00201127 //    83 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
-  add x8, x6, #1952
-  movk x8, #0x2a00, lsl #48
-  .inst 0x00201088 //    85 ldz z42, [s+41088]                   products.py:35 > transposition.py:15
-  movz x9, #0x15c0
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201129 //    84 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
-  add x10, x6, #3904
-  movk x10, #0x2c00, lsl #48
-  .inst 0x0020108a //    86 ldz z44, [s+43040]                   products.py:35 > transposition.py:15
-  add x11, x8, #3904
-  movk x11, #0x2e00, lsl #48
-  .inst 0x0020108b //    87 ldz z46, [s+44992]                   products.py:35 > transposition.py:15
-  add x12, x10, #3904
-  movk x12, #0x3000, lsl #48
-  .inst 0x0020108c //    88 ldz z48, [s+46944]                   products.py:35 > transposition.py:15
-  add x13, x4, #1024
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020104d //    87 stx x0,x1, [scratch+1024]            products.py:35 > bands.py:57
-  movz x14, #0x1000
-  movk x14, #0x610, lsl #16
-  .inst 0x0020112e //    85 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
-  add x15, x11, #3904
-  movk x15, #0x3200, lsl #48
-  .inst 0x0020108f //    89 ldz z50, [s+48896]                   products.py:35 > transposition.py:15
-  movz x16, #0x1040
-  movk x16, #0x630, lsl #16
-  .inst 0x00201130 //    86 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
-  add x5, x12, #3904
-  movk x5, #0x3400, lsl #48
-  .inst 0x00201085 //    90 ldz z52, [s+50848]                   products.py:35 > transposition.py:15
-  add x6, x4, #1152
-  movk x6, #0x4200, lsl #48
-  .inst 0x00201046 //    89 stx x2,x3, [scratch+1152]            products.py:35 > bands.py:57
-  movz x7, #0x1080
-  movk x7, #0x650, lsl #16
-  .inst 0x00201127 //    87 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
-  add x8, x5, #1952
-  movk x8, #0x3600, lsl #48
-  .inst 0x00201088 //    91 ldz z54, [s+52800]                   products.py:35 > transposition.py:15
-  movz x9, #0x10c0
-  movk x9, #0x670, lsl #16
-  .inst 0x00201129 //    88 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
-  add x10, x5, #3904
-  movk x10, #0x3800, lsl #48
-  .inst 0x0020108a //    92 ldz z56, [s+54752]                   products.py:35 > transposition.py:15
-  add x11, x13, #256
-  .inst 0x0020106b //    91 sty y0,y1, [scratch+1280]            products.py:35 > bands.py:57
-  movz x12, #0x1400
-  movk x12, #0x690, lsl #16
-  .inst 0x0020112c //    89 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
-  add x13, x8, #3904
-  movk x13, #0x3a00, lsl #48
-  .inst 0x0020108d //    93 ldz z58, [s+56704]                   products.py:35 > transposition.py:15
-  movz x14, #0x1440
-  movk x14, #0x6b0, lsl #16
-  .inst 0x0020112e //    90 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
-  add x15, x10, #3904
-  movk x15, #0x3c00, lsl #48
-  .inst 0x0020108f //    94 ldz z60, [s+58656]                   products.py:35 > transposition.py:15
-  add x16, x6, #256
-  .inst 0x00201070 //    93 sty y2,y3, [scratch+1408]            products.py:35 > bands.py:57
-  movz x5, #0x1480
-  movk x5, #0x6d0, lsl #16
-  .inst 0x00201125 //    91 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
-  add x6, x13, #3904
-  movk x6, #0x3e00, lsl #48
-  .inst 0x00201086 //    95 ldz z62, [s+60608]                   products.py:35 > transposition.py:15
-  movz x7, #0x14c0
-  movk x7, #0x6f0, lsl #16
-  .inst 0x00201127 //    92 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
-  add x8, x4, #1536
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201048 //    95 stx x4,x5, [scratch+1536]            products.py:35 > bands.py:57
-  movz x9, #0x1100
-  movk x9, #0x710, lsl #16
-  .inst 0x00201129 //    93 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
-  movz x10, #0x1140
-  movk x10, #0x730, lsl #16
-  .inst 0x0020112a //    94 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
-  add x11, x4, #1664
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //    97 stx x6,x7, [scratch+1664]            products.py:35 > bands.py:57
-  movz x12, #0x1180
-  movk x12, #0x750, lsl #16
-  .inst 0x0020112c //    95 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
-  movz x13, #0x11c0
-  movk x13, #0x770, lsl #16
-  .inst 0x0020112d //    96 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
-  add x14, x8, #256
-  .inst 0x0020106e //    99 sty y4,y5, [scratch+1792]            products.py:35 > bands.py:57
-  movz x15, #0x1500
-  movk x15, #0x790, lsl #16
-  .inst 0x0020112f //    97 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
-  movz x16, #0x1540
-  movk x16, #0x7b0, lsl #16
-  .inst 0x00201130 //    98 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
-  add x5, x11, #256
-  .inst 0x00201065 //   101 sty y6,y7, [scratch+1920]            products.py:35 > bands.py:57
-  movz x6, #0x1580
-  movk x6, #0x7d0, lsl #16
-  .inst 0x00201126 //    99 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
-  movz x7, #0x15c0
-  movk x7, #0x7f0, lsl #16
-  .inst 0x00201127 //   100 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
-  add x8, x4, #2048
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201048 //   103 stx x0,x1, [scratch+2048]            products.py:35 > bands.py:57
-  movz x9, #0x1000
-  movk x9, #0x400, lsl #16
-  .inst 0x00201129 //   101 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
-  movz x10, #0x1040
-  movk x10, #0x420, lsl #16
-  .inst 0x0020112a //   102 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
-  add x11, x4, #2176
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //   105 stx x2,x3, [scratch+2176]            products.py:35 > bands.py:57
-  movz x12, #0x1080
-  movk x12, #0x440, lsl #16
-  .inst 0x0020112c //   103 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
-  movz x13, #0x10c0
-  movk x13, #0x460, lsl #16
-  .inst 0x0020112d //   104 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
-  add x14, x8, #256
-  .inst 0x0020106e //   107 sty y0,y1, [scratch+2304]            products.py:35 > bands.py:57
-  movz x15, #0x1400
-  movk x15, #0x480, lsl #16
-  .inst 0x0020112f //   105 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
-  movz x16, #0x1440
-  movk x16, #0x4a0, lsl #16
-  .inst 0x00201130 //   106 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
-  add x5, x11, #256
-  .inst 0x00201065 //   109 sty y2,y3, [scratch+2432]            products.py:35 > bands.py:57
-  movz x6, #0x1480
-  movk x6, #0x4c0, lsl #16
-  .inst 0x00201126 //   107 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
-  movz x7, #0x14c0
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201127 //   108 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
-  add x8, x4, #2560
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201048 //   111 stx x4,x5, [scratch+2560]            products.py:35 > bands.py:57
-  movz x9, #0x1100
-  movk x9, #0x500, lsl #16
-  .inst 0x00201129 //   109 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
-  movz x10, #0x1140
-  movk x10, #0x520, lsl #16
-  .inst 0x0020112a //   110 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
-  add x11, x4, #2688
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //   113 stx x6,x7, [scratch+2688]            products.py:35 > bands.py:57
-  movz x12, #0x1180
-  movk x12, #0x540, lsl #16
-  .inst 0x0020112c //   111 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
-  movz x13, #0x11c0
-  movk x13, #0x560, lsl #16
-  .inst 0x0020112d //   112 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
-  add x14, x8, #256
-  .inst 0x0020106e //   115 sty y4,y5, [scratch+2816]            products.py:35 > bands.py:57
-  movz x15, #0x1500
-  movk x15, #0x580, lsl #16
-  .inst 0x0020112f //   113 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
-  movz x16, #0x1540
-  movk x16, #0x5a0, lsl #16
-  .inst 0x00201130 //   114 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
-  add x5, x11, #256
-  .inst 0x00201065 //   117 sty y6,y7, [scratch+2944]            products.py:35 > bands.py:57
-  movz x6, #0x1580
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201126 //   115 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
-  movz x7, #0x15c0
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201127 //   116 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
-  add x8, x4, #3072
-  movk x8, #0x4000, lsl #48
-  .inst 0x00201048 //   119 stx x0,x1, [scratch+3072]            products.py:35 > bands.py:57
-  movz x9, #0x1000
-  movk x9, #0x600, lsl #16
-  .inst 0x00201129 //   117 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
-  movz x10, #0x1040
-  movk x10, #0x620, lsl #16
-  .inst 0x0020112a //   118 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
-  add x11, x4, #3200
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //   121 stx x2,x3, [scratch+3200]            products.py:35 > bands.py:57
-  movz x12, #0x1080
-  movk x12, #0x640, lsl #16
-  .inst 0x0020112c //   119 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
-  movz x13, #0x10c0
-  movk x13, #0x660, lsl #16
-  .inst 0x0020112d //   120 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
-  add x14, x8, #256
-  .inst 0x0020106e //   123 sty y0,y1, [scratch+3328]            products.py:35 > bands.py:57
-  movz x15, #0x1400
-  movk x15, #0x680, lsl #16
-  .inst 0x0020112f //   121 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
-  movz x16, #0x1440
-  movk x16, #0x6a0, lsl #16
-  .inst 0x00201130 //   122 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
-  add x5, x11, #256
-  .inst 0x00201065 //   125 sty y2,y3, [scratch+3456]            products.py:35 > bands.py:57
-  movz x6, #0x1480
-  movk x6, #0x6c0, lsl #16
-  .inst 0x00201126 //   123 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
-  movz x7, #0x14c0
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201127 //   124 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
-  add x8, x4, #3584
-  movk x8, #0x4400, lsl #48
-  .inst 0x00201048 //   127 stx x4,x5, [scratch+3584]            products.py:35 > bands.py:57
-  movz x9, #0x1100
-  movk x9, #0x700, lsl #16
-  .inst 0x00201129 //   125 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
-  movz x10, #0x1140
-  movk x10, #0x720, lsl #16
-  .inst 0x0020112a //   126 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
-  add x11, x4, #3712
-  movk x11, #0x4600, lsl #48
-  .inst 0x0020104b //   129 stx x6,x7, [scratch+3712]            products.py:35 > bands.py:57
-  movz x12, #0x1180
-  movk x12, #0x740, lsl #16
-  .inst 0x0020112c //   127 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
-  movz x13, #0x11c0
-  movk x13, #0x760, lsl #16
-  .inst 0x0020112d //   128 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
-  add x14, x8, #256
-  .inst 0x0020106e //   131 sty y4,y5, [scratch+3840]            products.py:35 > bands.py:57
-  movz x15, #0x1500
-  movk x15, #0x780, lsl #16
-  .inst 0x0020112f //   129 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
-  movz x16, #0x1540
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201130 //   130 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
-  add x5, x11, #256
-  .inst 0x00201065 //   133 sty y6,y7, [scratch+3968]            products.py:35 > bands.py:57
-  movz x6, #0x1580
-  movk x6, #0x7c0, lsl #16
-  .inst 0x00201126 //   131 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
-  movz x7, #0x15c0
-  movk x7, #0x7e0, lsl #16
-  .inst 0x00201127 //   132 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
-  add x8, x1, #160
-  movk x8, #0x100, lsl #48
-  add x9, x4, #1, lsl #12
-  movk x9, #0x4000, lsl #48
-  movz x10, #0x1000
-  movk x10, #0x410, lsl #16
-  movz x11, #0x1040
-  movk x11, #0x430, lsl #16
-  movz x12, #0x1080
-  movk x12, #0x450, lsl #16
-  movz x13, #0x10c0
-  movk x13, #0x470, lsl #16
-  movz x14, #0xe
-  1: // for i0 < 14
-    .inst 0x00201088 //   114 ldz z1, [s+128*i0+160]               products.py:35 > transposition.py:15
-    add x15, x8, #1952
-    movk x15, #0x300, lsl #48
-    .inst 0x0020108f //   115 ldz z3, [s+128*i0+2112]              products.py:35 > transposition.py:15
-    add x16, x8, #3904
-    movk x16, #0x500, lsl #48
-    .inst 0x00201090 //   116 ldz z5, [s+128*i0+4064]              products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x700, lsl #48
-    .inst 0x00201085 //   117 ldz z7, [s+128*i0+6016]              products.py:35 > transposition.py:15
-    add x6, x16, #3904
-    movk x6, #0x900, lsl #48
-    .inst 0x00201086 //   118 ldz z9, [s+128*i0+7968]              products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0xb00, lsl #48
-    .inst 0x00201087 //   119 ldz z11, [s+128*i0+9920]             products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0xd00, lsl #48
-    .inst 0x0020108f //   120 ldz z13, [s+128*i0+11872]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0xf00, lsl #48
-    .inst 0x00201090 //   121 ldz z15, [s+128*i0+13824]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x1100, lsl #48
-    .inst 0x00201085 //   122 ldz z17, [s+128*i0+15776]            products.py:35 > transposition.py:15
-    add x6, x5, #1952
-    movk x6, #0x1300, lsl #48
-    .inst 0x00201086 //   123 ldz z19, [s+128*i0+17728]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x1500, lsl #48
-    .inst 0x00201087 //   124 ldz z21, [s+128*i0+19680]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x1700, lsl #48
-    .inst 0x0020108f //   125 ldz z23, [s+128*i0+21632]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //   126 ldz z25, [s+128*i0+23584]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x1b00, lsl #48
-    .inst 0x00201085 //   127 ldz z27, [s+128*i0+25536]            products.py:35 > transposition.py:15
-    add x6, x16, #3904
-    movk x6, #0x1d00, lsl #48
-    .inst 0x00201086 //   128 ldz z29, [s+128*i0+27488]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x1f00, lsl #48
-    .inst 0x00201087 //   129 ldz z31, [s+128*i0+29440]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x2100, lsl #48
-    .inst 0x0020108f //   130 ldz z33, [s+128*i0+31392]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x2300, lsl #48
-    .inst 0x00201090 //   131 ldz z35, [s+128*i0+33344]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x2500, lsl #48
-    .inst 0x00201085 //   132 ldz z37, [s+128*i0+35296]            products.py:35 > transposition.py:15
-    add x6, x5, #1952
-    movk x6, #0x2700, lsl #48
-    .inst 0x00201086 //   133 ldz z39, [s+128*i0+37248]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x2900, lsl #48
-    .inst 0x00201087 //   134 ldz z41, [s+128*i0+39200]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x2b00, lsl #48
-    .inst 0x0020108f //   135 ldz z43, [s+128*i0+41152]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x2d00, lsl #48
-    .inst 0x00201090 //   136 ldz z45, [s+128*i0+43104]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x2f00, lsl #48
-    .inst 0x00201085 //   137 ldz z47, [s+128*i0+45056]            products.py:35 > transposition.py:15
-    add x6, x16, #3904
-    movk x6, #0x3100, lsl #48
-    .inst 0x00201086 //   138 ldz z49, [s+128*i0+47008]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x3300, lsl #48
-    .inst 0x00201087 //   139 ldz z51, [s+128*i0+48960]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //   140 ldz z53, [s+128*i0+50912]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x3700, lsl #48
-    .inst 0x00201090 //   141 ldz z55, [s+128*i0+52864]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x3900, lsl #48
-    .inst 0x00201085 //   142 ldz z57, [s+128*i0+54816]            products.py:35 > transposition.py:15
-    add x6, x5, #1952
-    movk x6, #0x3b00, lsl #48
-    .inst 0x00201086 //   143 ldz z59, [s+128*i0+56768]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x3d00, lsl #48
-    .inst 0x00201087 //   144 ldz z61, [s+128*i0+58720]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x3f00, lsl #48
-    .inst 0x0020108f //   145 ldz z63, [s+128*i0+60672]            products.py:35 > transposition.py:15
-    add x16, x8, #64
-    movk x16, #0x0, lsl #48
-    .inst 0x00201090 //   146 ldz z0, [s+128*i0+224]               products.py:35 > transposition.py:15
-    add x5, x8, #2016
-    movk x5, #0x200, lsl #48
-    .inst 0x00201085 //   147 ldz z2, [s+128*i0+2176]              products.py:35 > transposition.py:15
-    add x6, x8, #3968
-    movk x6, #0x400, lsl #48
-    .inst 0x00201086 //   148 ldz z4, [s+128*i0+4128]              products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x600, lsl #48
-    .inst 0x00201087 //   149 ldz z6, [s+128*i0+6080]              products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x800, lsl #48
-    .inst 0x0020108f //   150 ldz z8, [s+128*i0+8032]              products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0xa00, lsl #48
-    .inst 0x00201090 //   151 ldz z10, [s+128*i0+9984]             products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0xc00, lsl #48
-    .inst 0x00201085 //   152 ldz z12, [s+128*i0+11936]            products.py:35 > transposition.py:15
-    add x6, x5, #1952
-    movk x6, #0xe00, lsl #48
-    .inst 0x00201086 //   153 ldz z14, [s+128*i0+13888]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x1000, lsl #48
-    .inst 0x00201087 //   154 ldz z16, [s+128*i0+15840]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //   155 ldz z18, [s+128*i0+17792]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //   156 ldz z20, [s+128*i0+19744]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x1600, lsl #48
-    .inst 0x00201085 //   157 ldz z22, [s+128*i0+21696]            products.py:35 > transposition.py:15
-    add x6, x16, #3904
-    movk x6, #0x1800, lsl #48
-    .inst 0x00201086 //   158 ldz z24, [s+128*i0+23648]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x1a00, lsl #48
-    .inst 0x00201087 //   159 ldz z26, [s+128*i0+25600]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x1c00, lsl #48
-    .inst 0x0020108f //   160 ldz z28, [s+128*i0+27552]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x1e00, lsl #48
-    .inst 0x00201090 //   161 ldz z30, [s+128*i0+29504]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x2000, lsl #48
-    .inst 0x00201085 //   162 ldz z32, [s+128*i0+31456]            products.py:35 > transposition.py:15
-    add x6, x5, #1952
-    movk x6, #0x2200, lsl #48
-    .inst 0x00201086 //   163 ldz z34, [s+128*i0+33408]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x2400, lsl #48
-    .inst 0x00201087 //   164 ldz z36, [s+128*i0+35360]            products.py:35 > transposition.py:15
-    .inst 0x00201049 //   145 stx x0,x1, [scratch+4096*i0+4096]    products.py:35 > bands.py:57
-    add x15, x9, #128
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020104f //   147 stx x2,x3, [scratch+4096*i0+4224]    products.py:35 > bands.py:57
-    add x16, x9, #256
-    .inst 0x00201070 //   149 sty y0,y1, [scratch+4096*i0+4352]    products.py:35 > bands.py:57
-    .inst 0x0020112a //   151 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
-    .inst 0x0020112b //   152 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
-    .inst 0x0020112c //   153 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
-    .inst 0x0020112d //   154 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
-    movz x5, #0x1400
-    movk x5, #0x490, lsl #16
-    .inst 0x00201125 //   155 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
-    movz x6, #0x1440
-    movk x6, #0x4b0, lsl #16
-    .inst 0x00201126 //   156 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
-    add x7, x15, #256
-    .inst 0x00201067 //   151 sty y2,y3, [scratch+4096*i0+4480]    products.py:35 > bands.py:57
-    movz x15, #0x1480
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020112f //   157 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
-    movz x16, #0x14c0
-    movk x16, #0x4f0, lsl #16
-    .inst 0x00201130 //   158 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
-    add x5, x9, #512
-    movk x5, #0x4400, lsl #48
-    .inst 0x00201045 //   153 stx x4,x5, [scratch+4096*i0+4608]    products.py:35 > bands.py:57
-    movz x6, #0x1100
-    movk x6, #0x510, lsl #16
-    .inst 0x00201126 //   159 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
-    movz x7, #0x1140
-    movk x7, #0x530, lsl #16
-    .inst 0x00201127 //   160 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
-    add x15, x9, #640
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020104f //   155 stx x6,x7, [scratch+4096*i0+4736]    products.py:35 > bands.py:57
-    movz x16, #0x1180
-    movk x16, #0x550, lsl #16
-    .inst 0x00201130 //   161 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
-    movz x5, #0x11c0
-    movk x5, #0x570, lsl #16
-    .inst 0x00201125 //   162 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
-    add x6, x9, #768
-    movk x6, #0x4400, lsl #48
-    .inst 0x00201066 //   157 sty y4,y5, [scratch+4096*i0+4864]    products.py:35 > bands.py:57
-    movz x7, #0x1500
-    movk x7, #0x590, lsl #16
-    .inst 0x00201127 //   163 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
-    movz x15, #0x1540
-    movk x15, #0x5b0, lsl #16
-    .inst 0x0020112f //   164 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
-    add x16, x9, #896
-    movk x16, #0x4600, lsl #48
-    .inst 0x00201070 //   159 sty y6,y7, [scratch+4096*i0+4992]    products.py:35 > bands.py:57
-    movz x5, #0x1580
-    movk x5, #0x5d0, lsl #16
-    .inst 0x00201125 //   165 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
-    movz x6, #0x15c0
-    movk x6, #0x5f0, lsl #16
-    .inst 0x00201126 //   166 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
-    add x7, x9, #1024
-    .inst 0x00201047 //   169 stx x0,x1, [scratch+4096*i0+5120]    products.py:35 > bands.py:57
-    add x15, x9, #1152
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020104f //   171 stx x2,x3, [scratch+4096*i0+5248]    products.py:35 > bands.py:57
-    add x16, x9, #1280
-    .inst 0x00201070 //   173 sty y0,y1, [scratch+4096*i0+5376]    products.py:35 > bands.py:57
-    movz x5, #0x1000
-    movk x5, #0x610, lsl #16
-    .inst 0x00201125 //   167 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
-    movz x6, #0x1040
-    movk x6, #0x630, lsl #16
-    .inst 0x00201126 //   168 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
-    movz x7, #0x1080
-    movk x7, #0x650, lsl #16
-    .inst 0x00201127 //   169 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
-    movz x15, #0x10c0
-    movk x15, #0x670, lsl #16
-    .inst 0x0020112f //   170 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
-    movz x16, #0x1400
-    movk x16, #0x690, lsl #16
-    .inst 0x00201130 //   171 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
-    movz x5, #0x1440
-    movk x5, #0x6b0, lsl #16
-    .inst 0x00201125 //   172 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
-    add x6, x9, #1408
-    movk x6, #0x4200, lsl #48
-    .inst 0x00201066 //   175 sty y2,y3, [scratch+4096*i0+5504]    products.py:35 > bands.py:57
-    movz x7, #0x1480
-    movk x7, #0x6d0, lsl #16
-    .inst 0x00201127 //   173 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
-    movz x15, #0x14c0
-    movk x15, #0x6f0, lsl #16
-    .inst 0x0020112f //   174 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
-    add x16, x9, #1536
-    movk x16, #0x4400, lsl #48
-    .inst 0x00201050 //   177 stx x4,x5, [scratch+4096*i0+5632]    products.py:35 > bands.py:57
-    movz x5, #0x1100
-    movk x5, #0x710, lsl #16
-    .inst 0x00201125 //   175 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
-    movz x6, #0x1140
-    movk x6, #0x730, lsl #16
-    .inst 0x00201126 //   176 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
-    add x7, x9, #1664
-    movk x7, #0x4600, lsl #48
-    .inst 0x00201047 //   179 stx x6,x7, [scratch+4096*i0+5760]    products.py:35 > bands.py:57
-    movz x15, #0x1180
-    movk x15, #0x750, lsl #16
-    .inst 0x0020112f //   177 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
-    movz x16, #0x11c0
-    movk x16, #0x770, lsl #16
-    .inst 0x00201130 //   178 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
-    add x5, x9, #1792
-    movk x5, #0x4400, lsl #48
-    .inst 0x00201065 //   181 sty y4,y5, [scratch+4096*i0+5888]    products.py:35 > bands.py:57
-    movz x6, #0x1500
-    movk x6, #0x790, lsl #16
-    .inst 0x00201126 //   179 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
-    movz x7, #0x1540
-    movk x7, #0x7b0, lsl #16
-    .inst 0x00201127 //   180 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
-    add x15, x9, #1920
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020106f //   183 sty y6,y7, [scratch+4096*i0+6016]    products.py:35 > bands.py:57
-    movz x16, #0x1580
-    movk x16, #0x7d0, lsl #16
-    .inst 0x00201130 //   181 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
-    movz x5, #0x15c0
-    movk x5, #0x7f0, lsl #16
-    .inst 0x00201125 //   182 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
-    add x6, x8, #288
-    add x6, x6, #9, lsl #12
-    movk x6, #0x2600, lsl #48
-    .inst 0x00201086 //   165 ldz z38, [s+128*i0+37312]            products.py:35 > transposition.py:15
-    add x7, x6, #1952
-    movk x7, #0x2800, lsl #48
-    .inst 0x00201087 //   166 ldz z40, [s+128*i0+39264]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //   167 ldz z42, [s+128*i0+41216]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //   168 ldz z44, [s+128*i0+43168]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x2e00, lsl #48
-    .inst 0x00201085 //   169 ldz z46, [s+128*i0+45120]            products.py:35 > transposition.py:15
-    add x6, x5, #1952
-    movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //   170 ldz z48, [s+128*i0+47072]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x3200, lsl #48
-    .inst 0x00201087 //   171 ldz z50, [s+128*i0+49024]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x3400, lsl #48
-    .inst 0x0020108f //   172 ldz z52, [s+128*i0+50976]            products.py:35 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x3600, lsl #48
-    .inst 0x00201090 //   173 ldz z54, [s+128*i0+52928]            products.py:35 > transposition.py:15
-    add x5, x15, #3904
-    movk x5, #0x3800, lsl #48
-    .inst 0x00201085 //   174 ldz z56, [s+128*i0+54880]            products.py:35 > transposition.py:15
-    add x6, x16, #3904
-    movk x6, #0x3a00, lsl #48
-    .inst 0x00201086 //   175 ldz z58, [s+128*i0+56832]            products.py:35 > transposition.py:15
-    add x7, x5, #3904
-    movk x7, #0x3c00, lsl #48
-    .inst 0x00201087 //   176 ldz z60, [s+128*i0+58784]            products.py:35 > transposition.py:15
-    add x15, x6, #3904
-    movk x15, #0x3e00, lsl #48
-    .inst 0x0020108f //   177 ldz z62, [s+128*i0+60736]            products.py:35 > transposition.py:15
-    add x16, x9, #2048
-    .inst 0x00201050 //   185 stx x0,x1, [scratch+4096*i0+6144]    products.py:35 > bands.py:57
-    add x5, x9, #2176
-    movk x5, #0x4200, lsl #48
-    .inst 0x00201045 //   187 stx x2,x3, [scratch+4096*i0+6272]    products.py:35 > bands.py:57
-    add x6, x9, #2304
-    .inst 0x00201066 //   189 sty y0,y1, [scratch+4096*i0+6400]    products.py:35 > bands.py:57
-    sub x7, x10, #256, lsl #12
-    .inst 0x00201127 //   183 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
-    sub x15, x11, #256, lsl #12
-    .inst 0x0020112f //   184 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
-    sub x16, x12, #256, lsl #12
-    .inst 0x00201130 //   185 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
-    sub x5, x13, #256, lsl #12
-    .inst 0x00201125 //   186 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
-    movz x6, #0x1400
-    movk x6, #0x480, lsl #16
-    .inst 0x00201126 //   187 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
-    movz x7, #0x1440
-    movk x7, #0x4a0, lsl #16
-    .inst 0x00201127 //   188 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
-    add x15, x9, #2432
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020106f //   191 sty y2,y3, [scratch+4096*i0+6528]    products.py:35 > bands.py:57
-    movz x16, #0x1480
-    movk x16, #0x4c0, lsl #16
-    .inst 0x00201130 //   189 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
-    movz x5, #0x14c0
-    movk x5, #0x4e0, lsl #16
-    .inst 0x00201125 //   190 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
-    add x6, x9, #2560
-    movk x6, #0x4400, lsl #48
-    .inst 0x00201046 //   193 stx x4,x5, [scratch+4096*i0+6656]    products.py:35 > bands.py:57
-    movz x7, #0x1100
-    movk x7, #0x500, lsl #16
-    .inst 0x00201127 //   191 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
-    movz x15, #0x1140
-    movk x15, #0x520, lsl #16
-    .inst 0x0020112f //   192 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
-    add x16, x9, #2688
-    movk x16, #0x4600, lsl #48
-    .inst 0x00201050 //   195 stx x6,x7, [scratch+4096*i0+6784]    products.py:35 > bands.py:57
-    movz x5, #0x1180
-    movk x5, #0x540, lsl #16
-    .inst 0x00201125 //   193 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
-    movz x6, #0x11c0
-    movk x6, #0x560, lsl #16
-    .inst 0x00201126 //   194 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
-    add x7, x9, #2816
-    movk x7, #0x4400, lsl #48
-    .inst 0x00201067 //   197 sty y4,y5, [scratch+4096*i0+6912]    products.py:35 > bands.py:57
-    movz x15, #0x1500
-    movk x15, #0x580, lsl #16
-    .inst 0x0020112f //   195 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
-    movz x16, #0x1540
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201130 //   196 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
-    add x5, x9, #2944
-    movk x5, #0x4600, lsl #48
-    .inst 0x00201065 //   199 sty y6,y7, [scratch+4096*i0+7040]    products.py:35 > bands.py:57
-    movz x6, #0x1580
-    movk x6, #0x5c0, lsl #16
-    .inst 0x00201126 //   197 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
-    movz x7, #0x15c0
-    movk x7, #0x5e0, lsl #16
-    .inst 0x00201127 //   198 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
-    add x15, x9, #3072
-    .inst 0x0020104f //   201 stx x0,x1, [scratch+4096*i0+7168]    products.py:35 > bands.py:57
-    add x16, x9, #3200
-    movk x16, #0x4200, lsl #48
-    .inst 0x00201050 //   203 stx x2,x3, [scratch+4096*i0+7296]    products.py:35 > bands.py:57
-    add x5, x9, #3328
-    .inst 0x00201065 //   205 sty y0,y1, [scratch+4096*i0+7424]    products.py:35 > bands.py:57
-    movz x6, #0x1000
-    movk x6, #0x600, lsl #16
-    .inst 0x00201126 //   199 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
-    movz x7, #0x1040
-    movk x7, #0x620, lsl #16
-    .inst 0x00201127 //   200 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
-    movz x15, #0x1080
-    movk x15, #0x640, lsl #16
-    .inst 0x0020112f //   201 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
-    movz x16, #0x10c0
-    movk x16, #0x660, lsl #16
-    .inst 0x00201130 //   202 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
-    movz x5, #0x1400
-    movk x5, #0x680, lsl #16
-    .inst 0x00201125 //   203 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
-    movz x6, #0x1440
-    movk x6, #0x6a0, lsl #16
-    .inst 0x00201126 //   204 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
-    add x7, x9, #3456
-    movk x7, #0x4200, lsl #48
-    .inst 0x00201067 //   207 sty y2,y3, [scratch+4096*i0+7552]    products.py:35 > bands.py:57
-    movz x15, #0x1480
-    movk x15, #0x6c0, lsl #16
-    .inst 0x0020112f //   205 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
-    movz x16, #0x14c0
-    movk x16, #0x6e0, lsl #16
-    .inst 0x00201130 //   206 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
-    add x5, x9, #3584
-    movk x5, #0x4400, lsl #48
-    .inst 0x00201045 //   209 stx x4,x5, [scratch+4096*i0+7680]    products.py:35 > bands.py:57
-    movz x6, #0x1100
-    movk x6, #0x700, lsl #16
-    .inst 0x00201126 //   207 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
-    movz x7, #0x1140
-    movk x7, #0x720, lsl #16
-    .inst 0x00201127 //   208 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
-    add x15, x9, #3712
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020104f //   211 stx x6,x7, [scratch+4096*i0+7808]    products.py:35 > bands.py:57
-    movz x16, #0x1180
-    movk x16, #0x740, lsl #16
-    .inst 0x00201130 //   209 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
-    movz x5, #0x11c0
-    movk x5, #0x760, lsl #16
-    .inst 0x00201125 //   210 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
-    add x6, x9, #3840
-    movk x6, #0x4400, lsl #48
-    .inst 0x00201066 //   213 sty y4,y5, [scratch+4096*i0+7936]    products.py:35 > bands.py:57
-    movz x7, #0x1500
-    movk x7, #0x780, lsl #16
-    .inst 0x00201127 //   211 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
-    movz x15, #0x1540
-    movk x15, #0x7a0, lsl #16
-    .inst 0x0020112f //   212 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
-    add x16, x9, #3968
-    movk x16, #0x4600, lsl #48
-    .inst 0x00201070 //   215 sty y6,y7, [scratch+4096*i0+8064]    products.py:35 > bands.py:57
-    movz x5, #0x1580
-    movk x5, #0x7c0, lsl #16
-    .inst 0x00201125 //   213 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
-    movz x6, #0x15c0
-    movk x6, #0x7e0, lsl #16
-    .inst 0x00201126 //   214 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
-    add x8, x8, #128
-    add x9, x9, #1, lsl #12
-  subs x14, x14, #1
-  b.ne 1b
-  add x14, x4, #15, lsl #12
-  movk x14, #0x4000, lsl #48
-  .inst 0x0020104e //  1283 stx x0,x1, [scratch+61440]           products.py:35 > bands.py:57
-  add x8, x3, #0
-  movk x8, #0x100, lsl #48
-  .inst 0x00201088 //  1262 ldz z1, [e]                          products.py:35 > bands.py:15
-  add x9, x3, #1952
-  movk x9, #0x300, lsl #48
-  .inst 0x00201089 //  1263 ldz z3, [e+1952]                     products.py:35 > bands.py:15
-  add x10, x14, #128
-  movk x10, #0x4200, lsl #48
-  .inst 0x0020104a //  1285 stx x2,x3, [scratch+61568]           products.py:35 > bands.py:57
-  add x11, x3, #3904
-  movk x11, #0x500, lsl #48
-  .inst 0x0020108b //  1264 ldz z5, [e+3904]                     products.py:35 > bands.py:15
-  add x12, x9, #3904
-  movk x12, #0x700, lsl #48
-  .inst 0x0020108c //  1265 ldz z7, [e+5856]                     products.py:35 > bands.py:15
-  add x13, x14, #256
-  .inst 0x0020106d //  1287 sty y0,y1, [scratch+61696]           products.py:35 > bands.py:57
-  add x7, x11, #3904
-  movk x7, #0x900, lsl #48
-  .inst 0x00201087 //  1266 ldz z9, [e+7808]                     products.py:35 > bands.py:15
-  add x15, x7, #1952
-  movk x15, #0xb00, lsl #48
-  .inst 0x0020108f //  1267 ldz z11, [e+9760]                    products.py:35 > bands.py:15
-  add x16, x10, #256
-  .inst 0x00201070 //  1289 sty y2,y3, [scratch+61824]           products.py:35 > bands.py:57
-  add x5, x7, #3904
-  movk x5, #0xd00, lsl #48
-  .inst 0x00201085 //  1268 ldz z13, [e+11712]                   products.py:35 > bands.py:15
-  add x6, x5, #1952
-  movk x6, #0xf00, lsl #48
-  .inst 0x00201086 //  1269 ldz z15, [e+13664]                   products.py:35 > bands.py:15
-  add x14, x14, #512
-  movk x14, #0x4400, lsl #48
-  .inst 0x0020104e //  1291 stx x4,x5, [scratch+61952]           products.py:35 > bands.py:57
-  add x8, x5, #3904
-  movk x8, #0x1100, lsl #48
-  .inst 0x00201088 //  1270 ldz z17, [e+15616]                   products.py:35 > bands.py:15
-  add x9, x6, #3904
-  movk x9, #0x1300, lsl #48
-  .inst 0x00201089 //  1271 ldz z19, [e+17568]                   products.py:35 > bands.py:15
-  add x10, x13, #384
-  movk x10, #0x4600, lsl #48
-  .inst 0x0020104a //  1293 stx x6,x7, [scratch+62080]           products.py:35 > bands.py:57
-  add x11, x8, #3904
-  movk x11, #0x1500, lsl #48
-  .inst 0x0020108b //  1272 ldz z21, [e+19520]                   products.py:35 > bands.py:15
-  add x12, x9, #3904
-  movk x12, #0x1700, lsl #48
-  .inst 0x0020108c //  1273 ldz z23, [e+21472]                   products.py:35 > bands.py:15
-  add x13, x14, #256
-  .inst 0x0020106d //  1295 sty y4,y5, [scratch+62208]           products.py:35 > bands.py:57
-  add x7, x11, #3904
-  movk x7, #0x1900, lsl #48
-  .inst 0x00201087 //  1274 ldz z25, [e+23424]                   products.py:35 > bands.py:15
-  add x15, x7, #1952
-  movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //  1275 ldz z27, [e+25376]                   products.py:35 > bands.py:15
-  add x16, x10, #256
-  .inst 0x00201070 //  1297 sty y6,y7, [scratch+62336]           products.py:35 > bands.py:57
-  add x5, x7, #3904
+  movk x12, #0x1500, lsl #48
+  .inst 0x0020108c //  1115 ldz z21, [e+19520]                   products.py:35 > bands.py:15
+  add x9, x11, #3904
+  movk x9, #0x1700, lsl #48
+  .inst 0x00201089 //  1116 ldz z23, [e+21472]                   products.py:35 > bands.py:15
+  add x16, x12, #3904
+  movk x16, #0x1900, lsl #48
+  .inst 0x00201090 //  1117 ldz z25, [e+23424]                   products.py:35 > bands.py:15
+  add x6, x9, #3904
+  movk x6, #0x1b00, lsl #48
+  .inst 0x00201086 //  1118 ldz z27, [e+25376]                   products.py:35 > bands.py:15
+  add x5, x16, #3904
   movk x5, #0x1d00, lsl #48
-  .inst 0x00201085 //  1276 ldz z29, [e+27328]                   products.py:35 > bands.py:15
-  add x6, x5, #1952
-  movk x6, #0x1f00, lsl #48
-  .inst 0x00201086 //  1277 ldz z31, [e+29280]                   products.py:35 > bands.py:15
-  add x14, x5, #3904
-  movk x14, #0x2100, lsl #48
-  .inst 0x0020108e //  1278 ldz z33, [e+31232]                   products.py:35 > bands.py:15
-  add x8, x6, #3904
+  .inst 0x00201085 //  1119 ldz z29, [e+27328]                   products.py:35 > bands.py:15
+  add x7, x5, #1952
+  movk x7, #0x1f00, lsl #48
+  .inst 0x00201087 //  1120 ldz z31, [e+29280]                   products.py:35 > bands.py:15
+  add x13, x5, #3904
+  movk x13, #0x2100, lsl #48
+  .inst 0x0020108d //  1121 ldz z33, [e+31232]                   products.py:35 > bands.py:15
+  add x14, x4, #448
+  add x14, x14, #15, lsl #12
+  .inst 0x0020104e //  1122 stx x0, [scratch+61888]              products.py:35 > bands.py:57
+  add x8, x7, #3904
   movk x8, #0x2300, lsl #48
-  .inst 0x00201088 //  1279 ldz z35, [e+33184]                   products.py:35 > bands.py:15
-  add x9, x14, #3904
-  movk x9, #0x2500, lsl #48
-  .inst 0x00201089 //  1280 ldz z37, [e+35136]                   products.py:35 > bands.py:15
+  .inst 0x00201088 //  1122 ldz z35, [e+33184]                   products.py:35 > bands.py:15
+  add x15, x13, #3904
+  movk x15, #0x2500, lsl #48
+  .inst 0x0020108f //  1123 ldz z37, [e+35136]                   products.py:35 > bands.py:15
   add x10, x8, #3904
   movk x10, #0x2700, lsl #48
-  .inst 0x0020108a //  1281 ldz z39, [e+37088]                   products.py:35 > bands.py:15
-  add x11, x9, #3904
+  .inst 0x0020108a //  1124 ldz z39, [e+37088]                   products.py:35 > bands.py:15
+  add x11, x15, #3904
   movk x11, #0x2900, lsl #48
-  .inst 0x0020108b //  1282 ldz z41, [e+39040]                   products.py:35 > bands.py:15
+  .inst 0x0020108b //  1125 ldz z41, [e+39040]                   products.py:35 > bands.py:15
   add x12, x10, #3904
   movk x12, #0x2b00, lsl #48
-  .inst 0x0020108c //  1283 ldz z43, [e+40992]                   products.py:35 > bands.py:15
-  add x13, x11, #3904
-  movk x13, #0x2d00, lsl #48
-  .inst 0x0020108d //  1284 ldz z45, [e+42944]                   products.py:35 > bands.py:15
-  .inst 0x00201002 //  1274 ldx x0, [a]                          products.py:35 > bands.py:19
-  add x7, x12, #3904
-  movk x7, #0x2f00, lsl #48
-  .inst 0x00201087 //  1285 ldz z47, [e+44896]                   products.py:35 > bands.py:15
-  add x15, x4, #0
-  movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //  1275 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
-  add x16, x13, #3904
-  movk x16, #0x3100, lsl #48
-  .inst 0x00201090 //  1286 ldz z49, [e+46848]                   products.py:35 > bands.py:15
-  add x5, x7, #3904
-  movk x5, #0x3300, lsl #48
-  .inst 0x00201085 //  1287 ldz z51, [e+48800]                   products.py:35 > bands.py:15
-  add x6, x16, #3904
-  movk x6, #0x3500, lsl #48
-  .inst 0x00201086 //  1288 ldz z53, [e+50752]                   products.py:35 > bands.py:15
-  add x14, x5, #3904
-  movk x14, #0x3700, lsl #48
-  .inst 0x0020108e //  1289 ldz z55, [e+52704]                   products.py:35 > bands.py:15
-  add x8, x2, #1952
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1279 ldx x1, [a+1952]                     products.py:35 > bands.py:19
-  add x9, x6, #3904
-  movk x9, #0x3900, lsl #48
-  .inst 0x00201089 //  1290 ldz z57, [e+54656]                   products.py:35 > bands.py:15
-  add x10, x9, #1952
-  movk x10, #0x3b00, lsl #48
-  .inst 0x0020108a //  1291 ldz z59, [e+56608]                   products.py:35 > bands.py:15
-  add x11, x2, #3904
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  1281 ldx x2, [a+3904]                     products.py:35 > bands.py:19
-  add x12, x9, #3904
-  movk x12, #0x3d00, lsl #48
-  .inst 0x0020108c //  1292 ldz z61, [e+58560]                   products.py:35 > bands.py:15
-  add x13, x8, #3904
-  movk x13, #0x300, lsl #48
-  .inst 0x0020100d //  1282 ldx x3, [a+5856]                     products.py:35 > bands.py:19
-  add x7, x10, #3904
-  movk x7, #0x3f00, lsl #48
-  .inst 0x00201087 //  1293 ldz z63, [e+60512]                   products.py:35 > bands.py:15
-  add x15, x11, #3904
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  1284 ldx x4, [a+7808]                     products.py:35 > bands.py:19
-  add x16, x4, #256
-  movk x16, #0x5400, lsl #48
-  .inst 0x00201030 //  1285 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
-  movz x5, #0x10, lsl #16
-  movk x5, #0xa000, lsl #32
-  .inst 0x002011c5 //  1299 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x6, x13, #3904
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1289 ldx x5, [a+9760]                     products.py:35 > bands.py:19
-  add x14, x15, #3904
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1291 ldx x6, [a+11712]                    products.py:35 > bands.py:19
-  add x8, x6, #3904
-  movk x8, #0x700, lsl #48
-  .inst 0x00201008 //  1292 ldx x7, [a+13664]                    products.py:35 > bands.py:19
-  add x9, x5, #64
-  add x9, x9, #16, lsl #12
-  .inst 0x002011c9 //  1303 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x10, x2, #3328
-  add x10, x10, #3, lsl #12
-  .inst 0x0020100a //  1294 ldx x0, [a+15616]                    products.py:35 > bands.py:19
-  add x11, x10, #1952
-  movk x11, #0x100, lsl #48
-  .inst 0x0020100b //  1295 ldx x1, [a+17568]                    products.py:35 > bands.py:19
-  add x12, x5, #128
-  add x12, x12, #32, lsl #12
-  .inst 0x002011cc //  1307 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x13, x10, #3904
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  1297 ldx x2, [a+19520]                    products.py:35 > bands.py:19
-  add x7, x5, #192
-  add x7, x7, #48, lsl #12
-  .inst 0x002011c7 //  1311 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x15, x4, #512
-  movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //  1298 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
-  add x16, x5, #256
-  add x16, x16, #64, lsl #12
-  .inst 0x002011d0 //  1315 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x6, x11, #3904
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1302 ldx x3, [a+21472]                    products.py:35 > bands.py:19
-  add x14, x13, #3904
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1304 ldx x4, [a+23424]                    products.py:35 > bands.py:19
-  add x8, x5, #320
-  add x8, x8, #80, lsl #12
-  .inst 0x002011c8 //  1319 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1305 ldx x5, [a+25376]                    products.py:35 > bands.py:19
-  add x11, x5, #384
-  add x11, x11, #96, lsl #12
-  .inst 0x002011cb //  1323 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x13, x14, #3904
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1307 ldx x6, [a+27328]                    products.py:35 > bands.py:19
-  add x15, x5, #448
-  add x15, x15, #112, lsl #12
-  .inst 0x002011cf //  1327 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x6, x4, #768
-  movk x6, #0x5400, lsl #48
-  .inst 0x00201026 //  1308 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1331 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x14, x10, #3904
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1312 ldx x7, [a+29280]                    products.py:35 > bands.py:19
-  add x10, x2, #2560
-  add x10, x10, #7, lsl #12
-  .inst 0x0020100a //  1314 ldx x0, [a+31232]                    products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1335 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x13, x10, #1952
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1315 ldx x1, [a+33184]                    products.py:35 > bands.py:19
-  .inst 0x002011cc //  1339 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x6, x10, #3904
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1317 ldx x2, [a+35136]                    products.py:35 > bands.py:19
-  .inst 0x002011c7 //  1343 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x14, x4, #1024
-  movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  1318 ldy y0,y1,y2,y3, [scratch+1024]      products.py:35 > transposition.py:23
-  .inst 0x002011d0 //  1347 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x10, x6, #1952
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1322 ldx x3, [a+37088]                    products.py:35 > bands.py:19
-  add x13, x6, #3904
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1324 ldx x4, [a+39040]                    products.py:35 > bands.py:19
-  .inst 0x002011c8 //  1351 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x6, x10, #3904
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1325 ldx x5, [a+40992]                    products.py:35 > bands.py:19
-  .inst 0x002011cb //  1355 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x14, x13, #3904
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1327 ldx x6, [a+42944]                    products.py:35 > bands.py:19
-  .inst 0x002011cf //  1359 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x10, x4, #1280
-  movk x10, #0x5400, lsl #48
-  .inst 0x0020102a //  1328 ldy y4,y5,y6,y7, [scratch+1280]      products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1363 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x13, x6, #3904
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1332 ldx x7, [a+44896]                    products.py:35 > bands.py:19
-  add x6, x2, #1792
-  add x6, x6, #11, lsl #12
-  .inst 0x00201006 //  1334 ldx x0, [a+46848]                    products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1367 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x14, x6, #1952
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1335 ldx x1, [a+48800]                    products.py:35 > bands.py:19
-  .inst 0x002011cc //  1371 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1337 ldx x2, [a+50752]                    products.py:35 > bands.py:19
-  .inst 0x002011c7 //  1375 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x13, x4, #1536
-  movk x13, #0x5000, lsl #48
-  .inst 0x0020102d //  1338 ldy y0,y1,y2,y3, [scratch+1536]      products.py:35 > transposition.py:23
-  .inst 0x002011d0 //  1379 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x6, x10, #1952
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1342 ldx x3, [a+52704]                    products.py:35 > bands.py:19
-  add x14, x10, #3904
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1344 ldx x4, [a+54656]                    products.py:35 > bands.py:19
-  .inst 0x002011c8 //  1383 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1345 ldx x5, [a+56608]                    products.py:35 > bands.py:19
-  .inst 0x002011cb //  1387 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x13, x14, #3904
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1347 ldx x6, [a+58560]                    products.py:35 > bands.py:19
-  .inst 0x002011cf //  1391 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x6, x4, #1792
-  movk x6, #0x5400, lsl #48
-  .inst 0x00201026 //  1348 ldy y4,y5,y6,y7, [scratch+1792]      products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1395 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x14, x10, #3904
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1352 ldx x7, [a+60512]                    products.py:35 > bands.py:19
-  add x10, x2, #1024
-  add x10, x10, #15, lsl #12
-  .inst 0x0020100a //  1354 ldx x0, [a+62464]                    products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1399 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x13, x10, #1952
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1355 ldx x1, [a+64416]                    products.py:35 > bands.py:19
-  .inst 0x002011cc //  1403 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x6, x10, #3904
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1357 ldx x2, [a+66368]                    products.py:35 > bands.py:19
-  .inst 0x002011c7 //  1407 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x14, x4, #2048
-  movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  1358 ldy y0,y1,y2,y3, [scratch+2048]      products.py:35 > transposition.py:23
-  .inst 0x002011d0 //  1411 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x10, x6, #1952
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1362 ldx x3, [a+68320]                    products.py:35 > bands.py:19
-  add x13, x6, #3904
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1364 ldx x4, [a+70272]                    products.py:35 > bands.py:19
-  .inst 0x002011c8 //  1415 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x6, x10, #3904
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1365 ldx x5, [a+72224]                    products.py:35 > bands.py:19
-  .inst 0x002011cb //  1419 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x14, x13, #3904
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1367 ldx x6, [a+74176]                    products.py:35 > bands.py:19
-  .inst 0x002011cf //  1423 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x10, x4, #2304
-  movk x10, #0x5400, lsl #48
-  .inst 0x0020102a //  1368 ldy y4,y5,y6,y7, [scratch+2304]      products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1427 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x13, x6, #3904
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1372 ldx x7, [a+76128]                    products.py:35 > bands.py:19
-  add x6, x2, #256
-  add x6, x6, #19, lsl #12
-  .inst 0x00201006 //  1374 ldx x0, [a+78080]                    products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1431 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x14, x6, #1952
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1375 ldx x1, [a+80032]                    products.py:35 > bands.py:19
-  .inst 0x002011cc //  1435 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1377 ldx x2, [a+81984]                    products.py:35 > bands.py:19
-  .inst 0x002011c7 //  1439 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x13, x4, #2560
-  movk x13, #0x5000, lsl #48
-  .inst 0x0020102d //  1378 ldy y0,y1,y2,y3, [scratch+2560]      products.py:35 > transposition.py:23
-  .inst 0x002011d0 //  1443 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x6, x10, #1952
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1382 ldx x3, [a+83936]                    products.py:35 > bands.py:19
-  add x14, x10, #3904
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1384 ldx x4, [a+85888]                    products.py:35 > bands.py:19
-  .inst 0x002011c8 //  1447 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1385 ldx x5, [a+87840]                    products.py:35 > bands.py:19
-  .inst 0x002011cb //  1451 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x13, x14, #3904
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1387 ldx x6, [a+89792]                    products.py:35 > bands.py:19
-  .inst 0x002011cf //  1455 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x6, x4, #2816
-  movk x6, #0x5400, lsl #48
-  .inst 0x00201026 //  1388 ldy y4,y5,y6,y7, [scratch+2816]      products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1459 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x14, x10, #3904
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1392 ldx x7, [a+91744]                    products.py:35 > bands.py:19
-  add x10, x2, #3584
-  add x10, x10, #22, lsl #12
-  .inst 0x0020100a //  1394 ldx x0, [a+93696]                    products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1463 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x13, x10, #1952
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1395 ldx x1, [a+95648]                    products.py:35 > bands.py:19
-  .inst 0x002011cc //  1467 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x6, x10, #3904
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1397 ldx x2, [a+97600]                    products.py:35 > bands.py:19
-  .inst 0x002011c7 //  1471 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x14, x4, #3072
-  movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  1398 ldy y0,y1,y2,y3, [scratch+3072]      products.py:35 > transposition.py:23
-  .inst 0x002011d0 //  1475 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x10, x6, #1952
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1402 ldx x3, [a+99552]                    products.py:35 > bands.py:19
-  add x13, x6, #3904
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1404 ldx x4, [a+101504]                   products.py:35 > bands.py:19
-  .inst 0x002011c8 //  1479 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x6, x10, #3904
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1405 ldx x5, [a+103456]                   products.py:35 > bands.py:19
-  .inst 0x002011cb //  1483 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x14, x13, #3904
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1408 ldx x6, [a+105408]                   products.py:35 > bands.py:19
-  .inst 0x002011cf //  1487 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x10, x4, #3328
-  movk x10, #0x5400, lsl #48
-  .inst 0x0020102a //  1412 ldy y4,y5,y6,y7, [scratch+3328]      products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1491 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x13, x6, #3904
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1416 ldx x7, [a+107360]                   products.py:35 > bands.py:19
-  add x6, x2, #2816
-  add x6, x6, #26, lsl #12
-  .inst 0x00201006 //  1418 ldx x0, [a+109312]                   products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1495 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x14, x6, #1952
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1420 ldx x1, [a+111264]                   products.py:35 > bands.py:19
-  .inst 0x002011cc //  1499 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1424 ldx x2, [a+113216]                   products.py:35 > bands.py:19
-  .inst 0x002011c7 //  1503 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x13, x4, #3584
-  movk x13, #0x5000, lsl #48
-  .inst 0x0020102d //  1428 ldy y0,y1,y2,y3, [scratch+3584]      products.py:35 > transposition.py:23
-  .inst 0x002011d0 //  1507 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x6, x10, #1952
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1432 ldx x3, [a+115168]                   products.py:35 > bands.py:19
-  add x14, x10, #3904
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1434 ldx x4, [a+117120]                   products.py:35 > bands.py:19
-  .inst 0x002011c8 //  1511 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1436 ldx x5, [a+119072]                   products.py:35 > bands.py:19
-  .inst 0x002011cb //  1515 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x13, x14, #3904
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1440 ldx x6, [a+121024]                   products.py:35 > bands.py:19
-  .inst 0x002011cf //  1519 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x6, x4, #3840
-  movk x6, #0x5400, lsl #48
-  .inst 0x00201026 //  1444 ldy y4,y5,y6,y7, [scratch+3840]      products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1523 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x14, x10, #3904
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1448 ldx x7, [a+122976]                   products.py:35 > bands.py:19
-  add x10, x2, #2048
-  add x10, x10, #30, lsl #12
-  .inst 0x0020100a //  1450 ldx x0, [a+124928]                   products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1527 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x13, x10, #1952
-  movk x13, #0x100, lsl #48
-  .inst 0x0020100d //  1452 ldx x1, [a+126880]                   products.py:35 > bands.py:19
-  .inst 0x002011cc //  1531 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x6, x10, #3904
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  1456 ldx x2, [a+128832]                   products.py:35 > bands.py:19
-  .inst 0x002011c7 //  1535 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x14, x4, #1, lsl #12
-  movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  1460 ldy y0,y1,y2,y3, [scratch+4096]      products.py:35 > transposition.py:23
-  .inst 0x002011d0 //  1539 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x10, x6, #1952
-  movk x10, #0x300, lsl #48
-  .inst 0x0020100a //  1464 ldx x3, [a+130784]                   products.py:35 > bands.py:19
-  add x13, x6, #3904
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  1466 ldx x4, [a+132736]                   products.py:35 > bands.py:19
-  .inst 0x002011c8 //  1543 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x6, x10, #3904
-  movk x6, #0x500, lsl #48
-  .inst 0x00201006 //  1468 ldx x5, [a+134688]                   products.py:35 > bands.py:19
-  .inst 0x002011cb //  1547 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x14, x13, #3904
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  1472 ldx x6, [a+136640]                   products.py:35 > bands.py:19
-  .inst 0x002011cf //  1551 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x10, x4, #256
-  add x10, x10, #1, lsl #12
-  movk x10, #0x5400, lsl #48
-  .inst 0x0020102a //  1476 ldy y4,y5,y6,y7, [scratch+4352]      products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1555 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x13, x6, #3904
-  movk x13, #0x700, lsl #48
-  .inst 0x0020100d //  1480 ldx x7, [a+138592]                   products.py:35 > bands.py:19
-  add x6, x2, #1280
-  add x6, x6, #34, lsl #12
-  .inst 0x00201006 //  1482 ldx x0, [a+140544]                   products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1559 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  add x14, x6, #1952
-  movk x14, #0x100, lsl #48
-  .inst 0x0020100e //  1484 ldx x1, [a+142496]                   products.py:35 > bands.py:19
-  .inst 0x002011cc //  1563 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x200, lsl #48
-  .inst 0x0020100a //  1488 ldx x2, [a+144448]                   products.py:35 > bands.py:19
-  .inst 0x002011c7 //  1567 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  add x13, x4, #512
-  add x13, x13, #1, lsl #12
-  movk x13, #0x5000, lsl #48
-  .inst 0x0020102d //  1492 ldy y0,y1,y2,y3, [scratch+4608]      products.py:35 > transposition.py:23
-  .inst 0x002011d0 //  1571 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  add x6, x10, #1952
-  movk x6, #0x300, lsl #48
-  .inst 0x00201006 //  1496 ldx x3, [a+146400]                   products.py:35 > bands.py:19
-  add x14, x10, #3904
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  1498 ldx x4, [a+148352]                   products.py:35 > bands.py:19
-  .inst 0x002011c8 //  1575 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  add x10, x6, #3904
-  movk x10, #0x500, lsl #48
-  .inst 0x0020100a //  1500 ldx x5, [a+150304]                   products.py:35 > bands.py:19
-  .inst 0x002011cb //  1579 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x13, x14, #3904
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  1504 ldx x6, [a+152256]                   products.py:35 > bands.py:19
-  .inst 0x002011cf //  1583 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x6, x4, #768
-  add x6, x6, #1, lsl #12
-  movk x6, #0x5400, lsl #48
-  .inst 0x00201026 //  1508 ldy y4,y5,y6,y7, [scratch+4864]      products.py:35 > transposition.py:23
-  .inst 0x002011c5 //  1587 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  add x14, x10, #3904
-  movk x14, #0x700, lsl #48
-  .inst 0x0020100e //  1512 ldx x7, [a+154208]                   products.py:35 > bands.py:19
-  .inst 0x002011c9 //  1591 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  .inst 0x002011cc //  1595 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  .inst 0x002011c7 //  1599 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  .inst 0x002011d0 //  1603 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  .inst 0x002011c8 //  1607 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  .inst 0x002011cb //  1611 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  add x10, x2, #512
-  add x10, x10, #38, lsl #12
-  add x13, x6, #256
-  movk x13, #0x5000, lsl #48
-  movz x6, #0xe
-  2: // for i0 < 14
-    .inst 0x0020100a //  1536 ldx x0, [a+124928*i0+156160]         products.py:35 > bands.py:19
-    .inst 0x0020102d //  1537 ldy y0,y1,y2,y3, [scratch+4096*i0+5120] products.py:35 > transposition.py:23
-    .inst 0x002011cf //  1615 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    add x14, x10, #1952
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1541 ldx x1, [a+124928*i0+158112]         products.py:35 > bands.py:19
-    .inst 0x002011c5 //  1619 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    add x14, x10, #3904
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1544 ldx x2, [a+124928*i0+160064]         products.py:35 > bands.py:19
-    .inst 0x002011c9 //  1623 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1548 ldx x3, [a+124928*i0+162016]         products.py:35 > bands.py:19
-    .inst 0x002011cc //  1627 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    add x7, x5, #192
-    add x7, x7, #48, lsl #12
-    .inst 0x002011c7 //  1631 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1556 ldx x4, [a+124928*i0+163968]         products.py:35 > bands.py:19
-    add x14, x13, #256
-    movk x14, #0x5400, lsl #48
-    .inst 0x0020102e //  1557 ldy y4,y5,y6,y7, [scratch+4096*i0+5376] products.py:35 > transposition.py:23
-    add x16, x5, #256
-    add x16, x16, #64, lsl #12
-    .inst 0x002011d0 //  1635 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    add x14, x10, #1568
-    add x14, x14, #2, lsl #12
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1561 ldx x5, [a+124928*i0+165920]         products.py:35 > bands.py:19
-    add x8, x5, #320
-    add x8, x8, #80, lsl #12
-    .inst 0x002011c8 //  1639 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1564 ldx x6, [a+124928*i0+167872]         products.py:35 > bands.py:19
-    add x11, x5, #384
-    add x11, x11, #96, lsl #12
-    .inst 0x002011cb //  1643 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1568 ldx x7, [a+124928*i0+169824]         products.py:35 > bands.py:19
-    .inst 0x002011cf //  1647 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    add x14, x10, #3328
-    add x14, x14, #3, lsl #12
-    .inst 0x0020100e //  1572 ldx x0, [a+124928*i0+171776]         products.py:35 > bands.py:19
-    add x14, x13, #512
-    .inst 0x0020102e //  1573 ldy y0,y1,y2,y3, [scratch+4096*i0+5632] products.py:35 > transposition.py:23
-    .inst 0x002011c5 //  1651 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    add x14, x10, #1184
-    add x14, x14, #4, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1577 ldx x1, [a+124928*i0+173728]         products.py:35 > bands.py:19
-    .inst 0x002011c9 //  1655 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1580 ldx x2, [a+124928*i0+175680]         products.py:35 > bands.py:19
-    .inst 0x002011cc //  1659 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1584 ldx x3, [a+124928*i0+177632]         products.py:35 > bands.py:19
-    .inst 0x002011c7 //  1663 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1588 ldx x4, [a+124928*i0+179584]         products.py:35 > bands.py:19
-    add x14, x13, #768
-    movk x14, #0x5400, lsl #48
-    .inst 0x0020102e //  1589 ldy y4,y5,y6,y7, [scratch+4096*i0+5888] products.py:35 > transposition.py:23
-    .inst 0x002011d0 //  1667 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    add x14, x10, #800
-    add x14, x14, #6, lsl #12
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1593 ldx x5, [a+124928*i0+181536]         products.py:35 > bands.py:19
-    .inst 0x002011c8 //  1671 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1596 ldx x6, [a+124928*i0+183488]         products.py:35 > bands.py:19
-    .inst 0x002011cb //  1675 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1600 ldx x7, [a+124928*i0+185440]         products.py:35 > bands.py:19
-    .inst 0x002011cf //  1679 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    add x14, x10, #2560
-    add x14, x14, #7, lsl #12
-    .inst 0x0020100e //  1604 ldx x0, [a+124928*i0+187392]         products.py:35 > bands.py:19
-    add x14, x13, #1024
-    .inst 0x0020102e //  1605 ldy y0,y1,y2,y3, [scratch+4096*i0+6144] products.py:35 > transposition.py:23
-    .inst 0x002011c5 //  1683 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    add x14, x10, #416
-    add x14, x14, #8, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1609 ldx x1, [a+124928*i0+189344]         products.py:35 > bands.py:19
-    .inst 0x002011c9 //  1687 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1612 ldx x2, [a+124928*i0+191296]         products.py:35 > bands.py:19
-    .inst 0x002011cc //  1691 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1616 ldx x3, [a+124928*i0+193248]         products.py:35 > bands.py:19
-    .inst 0x002011c7 //  1695 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1620 ldx x4, [a+124928*i0+195200]         products.py:35 > bands.py:19
-    add x14, x13, #1280
-    movk x14, #0x5400, lsl #48
-    .inst 0x0020102e //  1621 ldy y4,y5,y6,y7, [scratch+4096*i0+6400] products.py:35 > transposition.py:23
-    .inst 0x002011d0 //  1699 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    add x14, x10, #32
-    add x14, x14, #10, lsl #12
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1625 ldx x5, [a+124928*i0+197152]         products.py:35 > bands.py:19
-    .inst 0x002011c8 //  1703 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1628 ldx x6, [a+124928*i0+199104]         products.py:35 > bands.py:19
-    .inst 0x002011cb //  1707 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1632 ldx x7, [a+124928*i0+201056]         products.py:35 > bands.py:19
-    .inst 0x002011cf //  1711 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    add x14, x10, #1792
-    add x14, x14, #11, lsl #12
-    .inst 0x0020100e //  1636 ldx x0, [a+124928*i0+203008]         products.py:35 > bands.py:19
-    add x14, x13, #1536
-    .inst 0x0020102e //  1637 ldy y0,y1,y2,y3, [scratch+4096*i0+6656] products.py:35 > transposition.py:23
-    .inst 0x002011c5 //  1715 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    add x14, x10, #3744
-    add x14, x14, #11, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1641 ldx x1, [a+124928*i0+204960]         products.py:35 > bands.py:19
-    .inst 0x002011c9 //  1719 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1644 ldx x2, [a+124928*i0+206912]         products.py:35 > bands.py:19
-    .inst 0x002011cc //  1723 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1648 ldx x3, [a+124928*i0+208864]         products.py:35 > bands.py:19
-    .inst 0x002011c7 //  1727 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1652 ldx x4, [a+124928*i0+210816]         products.py:35 > bands.py:19
-    add x14, x13, #1792
-    movk x14, #0x5400, lsl #48
-    .inst 0x0020102e //  1653 ldy y4,y5,y6,y7, [scratch+4096*i0+6912] products.py:35 > transposition.py:23
-    .inst 0x002011d0 //  1731 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    add x14, x10, #3360
-    add x14, x14, #13, lsl #12
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1657 ldx x5, [a+124928*i0+212768]         products.py:35 > bands.py:19
-    .inst 0x002011c8 //  1735 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1660 ldx x6, [a+124928*i0+214720]         products.py:35 > bands.py:19
-    .inst 0x002011cb //  1739 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1664 ldx x7, [a+124928*i0+216672]         products.py:35 > bands.py:19
-    .inst 0x002011cf //  1743 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    add x14, x10, #1024
-    add x14, x14, #15, lsl #12
-    .inst 0x0020100e //  1668 ldx x0, [a+124928*i0+218624]         products.py:35 > bands.py:19
-    add x14, x13, #2048
-    .inst 0x0020102e //  1669 ldy y0,y1,y2,y3, [scratch+4096*i0+7168] products.py:35 > transposition.py:23
-    .inst 0x002011c5 //  1747 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    add x14, x10, #2976
-    add x14, x14, #15, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1673 ldx x1, [a+124928*i0+220576]         products.py:35 > bands.py:19
-    .inst 0x002011c9 //  1751 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1676 ldx x2, [a+124928*i0+222528]         products.py:35 > bands.py:19
-    .inst 0x002011cc //  1755 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1680 ldx x3, [a+124928*i0+224480]         products.py:35 > bands.py:19
-    .inst 0x002011c7 //  1759 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1684 ldx x4, [a+124928*i0+226432]         products.py:35 > bands.py:19
-    add x14, x13, #2304
-    movk x14, #0x5400, lsl #48
-    .inst 0x0020102e //  1685 ldy y4,y5,y6,y7, [scratch+4096*i0+7424] products.py:35 > transposition.py:23
-    .inst 0x002011d0 //  1763 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    add x14, x10, #2592
-    add x14, x14, #17, lsl #12
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1689 ldx x5, [a+124928*i0+228384]         products.py:35 > bands.py:19
-    .inst 0x002011c8 //  1767 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1692 ldx x6, [a+124928*i0+230336]         products.py:35 > bands.py:19
-    .inst 0x002011cb //  1771 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1696 ldx x7, [a+124928*i0+232288]         products.py:35 > bands.py:19
-    .inst 0x002011cf //  1775 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    add x14, x10, #256
-    add x14, x14, #19, lsl #12
-    .inst 0x0020100e //  1700 ldx x0, [a+124928*i0+234240]         products.py:35 > bands.py:19
-    add x14, x13, #2560
-    .inst 0x0020102e //  1701 ldy y0,y1,y2,y3, [scratch+4096*i0+7680] products.py:35 > transposition.py:23
-    .inst 0x002011c5 //  1779 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    add x14, x10, #2208
-    add x14, x14, #19, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1705 ldx x1, [a+124928*i0+236192]         products.py:35 > bands.py:19
-    .inst 0x002011c9 //  1783 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1708 ldx x2, [a+124928*i0+238144]         products.py:35 > bands.py:19
-    .inst 0x002011cc //  1787 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1712 ldx x3, [a+124928*i0+240096]         products.py:35 > bands.py:19
-    .inst 0x002011c7 //  1791 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1716 ldx x4, [a+124928*i0+242048]         products.py:35 > bands.py:19
-    add x14, x13, #2816
-    movk x14, #0x5400, lsl #48
-    .inst 0x0020102e //  1717 ldy y4,y5,y6,y7, [scratch+4096*i0+7936] products.py:35 > transposition.py:23
-    .inst 0x002011d0 //  1795 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    add x14, x10, #1824
-    add x14, x14, #21, lsl #12
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1721 ldx x5, [a+124928*i0+244000]         products.py:35 > bands.py:19
-    .inst 0x002011c8 //  1799 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1724 ldx x6, [a+124928*i0+245952]         products.py:35 > bands.py:19
-    .inst 0x002011cb //  1803 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1728 ldx x7, [a+124928*i0+247904]         products.py:35 > bands.py:19
-    .inst 0x002011cf //  1807 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    add x14, x10, #3584
-    add x14, x14, #22, lsl #12
-    .inst 0x0020100e //  1732 ldx x0, [a+124928*i0+249856]         products.py:35 > bands.py:19
-    add x14, x13, #3072
-    .inst 0x0020102e //  1733 ldy y0,y1,y2,y3, [scratch+4096*i0+8192] products.py:35 > transposition.py:23
-    .inst 0x002011c5 //  1811 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    add x14, x10, #1440
-    add x14, x14, #23, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1737 ldx x1, [a+124928*i0+251808]         products.py:35 > bands.py:19
-    .inst 0x002011c9 //  1815 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1740 ldx x2, [a+124928*i0+253760]         products.py:35 > bands.py:19
-    .inst 0x002011cc //  1819 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1744 ldx x3, [a+124928*i0+255712]         products.py:35 > bands.py:19
-    .inst 0x002011c7 //  1823 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1748 ldx x4, [a+124928*i0+257664]         products.py:35 > bands.py:19
-    add x14, x13, #3328
-    movk x14, #0x5400, lsl #48
-    .inst 0x0020102e //  1749 ldy y4,y5,y6,y7, [scratch+4096*i0+8448] products.py:35 > transposition.py:23
-    .inst 0x002011d0 //  1827 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    add x14, x10, #1056
-    add x14, x14, #25, lsl #12
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1753 ldx x5, [a+124928*i0+259616]         products.py:35 > bands.py:19
-    .inst 0x002011c8 //  1831 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  1756 ldx x6, [a+124928*i0+261568]         products.py:35 > bands.py:19
-    .inst 0x002011cb //  1835 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x700, lsl #48
-    .inst 0x0020100e //  1760 ldx x7, [a+124928*i0+263520]         products.py:35 > bands.py:19
-    .inst 0x002011cf //  1839 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    add x14, x10, #2816
-    add x14, x14, #26, lsl #12
-    .inst 0x0020100e //  1764 ldx x0, [a+124928*i0+265472]         products.py:35 > bands.py:19
-    add x14, x13, #3584
-    .inst 0x0020102e //  1765 ldy y0,y1,y2,y3, [scratch+4096*i0+8704] products.py:35 > transposition.py:23
-    .inst 0x002011c5 //  1843 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    add x14, x10, #672
-    add x14, x14, #27, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020100e //  1769 ldx x1, [a+124928*i0+267424]         products.py:35 > bands.py:19
-    .inst 0x002011c9 //  1847 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x200, lsl #48
-    .inst 0x0020100e //  1772 ldx x2, [a+124928*i0+269376]         products.py:35 > bands.py:19
-    .inst 0x002011cc //  1851 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  1776 ldx x3, [a+124928*i0+271328]         products.py:35 > bands.py:19
-    .inst 0x002011c7 //  1855 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  1780 ldx x4, [a+124928*i0+273280]         products.py:35 > bands.py:19
-    add x7, x13, #3840
-    movk x7, #0x5400, lsl #48
-    .inst 0x00201027 //  1781 ldy y4,y5,y6,y7, [scratch+4096*i0+8960] products.py:35 > transposition.py:23
-    .inst 0x002011d0 //  1859 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    add x14, x14, #1952
-    movk x14, #0x500, lsl #48
-    .inst 0x0020100e //  1785 ldx x5, [a+124928*i0+275232]         products.py:35 > bands.py:19
-    .inst 0x002011c8 //  1863 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    add x7, x14, #1952
-    movk x7, #0x600, lsl #48
-    .inst 0x00201007 //  1788 ldx x6, [a+124928*i0+277184]         products.py:35 > bands.py:19
-    .inst 0x002011cb //  1867 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    add x16, x14, #3904
-    movk x16, #0x700, lsl #48
-    .inst 0x00201010 //  1792 ldx x7, [a+124928*i0+279136]         products.py:35 > bands.py:19
-    add x10, x10, #2048
-    add x10, x10, #30, lsl #12
-    add x13, x13, #1, lsl #12
-  subs x6, x6, #1
-  b.ne 2b
-  .inst 0x002011cf //  5199 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  add x6, x0, #0
-  movk x6, #0x100, lsl #48
-  .inst 0x002010a6 //  5205 stz z1, [out]                        products.py:35 > bands.py:23
-  add x10, x0, #1952
-  movk x10, #0x300, lsl #48
-  .inst 0x002010aa //  5206 stz z3, [out+1952]                   products.py:35 > bands.py:23
-  add x13, x0, #3904
-  movk x13, #0x500, lsl #48
-  .inst 0x002010ad //  5207 stz z5, [out+3904]                   products.py:35 > bands.py:23
-  add x5, x10, #3904
-  movk x5, #0x700, lsl #48
-  .inst 0x002010a5 //  5208 stz z7, [out+5856]                   products.py:35 > bands.py:23
-  add x9, x13, #3904
-  movk x9, #0x900, lsl #48
-  .inst 0x002010a9 //  5209 stz z9, [out+7808]                   products.py:35 > bands.py:23
-  add x12, x5, #3904
-  movk x12, #0xb00, lsl #48
-  .inst 0x002010ac //  5210 stz z11, [out+9760]                  products.py:35 > bands.py:23
-  add x14, x9, #3904
-  movk x14, #0xd00, lsl #48
-  .inst 0x002010ae //  5211 stz z13, [out+11712]                 products.py:35 > bands.py:23
-  add x8, x12, #3904
-  movk x8, #0xf00, lsl #48
-  .inst 0x002010a8 //  5212 stz z15, [out+13664]                 products.py:35 > bands.py:23
-  add x7, x14, #3904
-  movk x7, #0x1100, lsl #48
-  .inst 0x002010a7 //  5213 stz z17, [out+15616]                 products.py:35 > bands.py:23
-  add x11, x7, #1952
-  movk x11, #0x1300, lsl #48
-  .inst 0x002010ab //  5214 stz z19, [out+17568]                 products.py:35 > bands.py:23
-  add x16, x7, #3904
-  movk x16, #0x1500, lsl #48
-  .inst 0x002010b0 //  5215 stz z21, [out+19520]                 products.py:35 > bands.py:23
-  add x15, x11, #3904
-  movk x15, #0x1700, lsl #48
-  .inst 0x002010af //  5216 stz z23, [out+21472]                 products.py:35 > bands.py:23
-  add x6, x16, #3904
-  movk x6, #0x1900, lsl #48
-  .inst 0x002010a6 //  5217 stz z25, [out+23424]                 products.py:35 > bands.py:23
-  add x10, x6, #1952
-  movk x10, #0x1b00, lsl #48
-  .inst 0x002010aa //  5218 stz z27, [out+25376]                 products.py:35 > bands.py:23
-  add x13, x6, #3904
-  movk x13, #0x1d00, lsl #48
-  .inst 0x002010ad //  5219 stz z29, [out+27328]                 products.py:35 > bands.py:23
-  add x5, x10, #3904
-  movk x5, #0x1f00, lsl #48
-  .inst 0x002010a5 //  5220 stz z31, [out+29280]                 products.py:35 > bands.py:23
-  add x9, x13, #3904
-  movk x9, #0x2100, lsl #48
-  .inst 0x002010a9 //  5221 stz z33, [out+31232]                 products.py:35 > bands.py:23
-  add x12, x5, #3904
-  movk x12, #0x2300, lsl #48
-  .inst 0x002010ac //  5222 stz z35, [out+33184]                 products.py:35 > bands.py:23
-  add x14, x9, #3904
-  movk x14, #0x2500, lsl #48
-  .inst 0x002010ae //  5223 stz z37, [out+35136]                 products.py:35 > bands.py:23
-  add x8, x12, #3904
-  movk x8, #0x2700, lsl #48
-  .inst 0x002010a8 //  5224 stz z39, [out+37088]                 products.py:35 > bands.py:23
-  add x7, x14, #3904
-  movk x7, #0x2900, lsl #48
-  .inst 0x002010a7 //  5225 stz z41, [out+39040]                 products.py:35 > bands.py:23
-  add x11, x7, #1952
-  movk x11, #0x2b00, lsl #48
-  .inst 0x002010ab //  5226 stz z43, [out+40992]                 products.py:35 > bands.py:23
-  add x16, x7, #3904
-  movk x16, #0x2d00, lsl #48
-  .inst 0x002010b0 //  5227 stz z45, [out+42944]                 products.py:35 > bands.py:23
-  add x15, x11, #3904
-  movk x15, #0x2f00, lsl #48
-  .inst 0x002010af //  5228 stz z47, [out+44896]                 products.py:35 > bands.py:23
-  add x6, x16, #3904
+  .inst 0x0020108c //  1126 ldz z43, [e+40992]                   products.py:35 > bands.py:15
+  add x9, x11, #3904
+  movk x9, #0x2d00, lsl #48
+  .inst 0x00201089 //  1127 ldz z45, [e+42944]                   products.py:35 > bands.py:15
+  .inst 0x00201002 //  1112 ldx x0, [a]                          products.py:35 > bands.py:19
+  add x16, x9, #1952
+  movk x16, #0x2f00, lsl #48
+  .inst 0x00201090 //  1128 ldz z47, [e+44896]                   products.py:35 > bands.py:15
+  add x6, x9, #3904
   movk x6, #0x3100, lsl #48
-  .inst 0x002010a6 //  5229 stz z49, [out+46848]                 products.py:35 > bands.py:23
-  add x10, x6, #1952
-  movk x10, #0x3300, lsl #48
-  .inst 0x002010aa //  5230 stz z51, [out+48800]                 products.py:35 > bands.py:23
-  add x13, x6, #3904
-  movk x13, #0x3500, lsl #48
-  .inst 0x002010ad //  5231 stz z53, [out+50752]                 products.py:35 > bands.py:23
-  add x5, x10, #3904
-  movk x5, #0x3700, lsl #48
-  .inst 0x002010a5 //  5232 stz z55, [out+52704]                 products.py:35 > bands.py:23
-  add x9, x13, #3904
-  movk x9, #0x3900, lsl #48
-  .inst 0x002010a9 //  5233 stz z57, [out+54656]                 products.py:35 > bands.py:23
-  add x12, x5, #3904
-  movk x12, #0x3b00, lsl #48
-  .inst 0x002010ac //  5234 stz z59, [out+56608]                 products.py:35 > bands.py:23
-  add x14, x9, #3904
-  movk x14, #0x3d00, lsl #48
-  .inst 0x002010ae //  5235 stz z61, [out+58560]                 products.py:35 > bands.py:23
+  .inst 0x00201086 //  1129 ldz z49, [e+46848]                   products.py:35 > bands.py:15
+  add x5, x6, #1952
+  movk x5, #0x3300, lsl #48
+  .inst 0x00201085 //  1130 ldz z51, [e+48800]                   products.py:35 > bands.py:15
+  add x7, x6, #3904
+  movk x7, #0x3500, lsl #48
+  .inst 0x00201087 //  1131 ldz z53, [e+50752]                   products.py:35 > bands.py:15
+  add x13, x5, #3904
+  movk x13, #0x3700, lsl #48
+  .inst 0x0020108d //  1132 ldz z55, [e+52704]                   products.py:35 > bands.py:15
+  add x14, x7, #3904
+  movk x14, #0x3900, lsl #48
+  .inst 0x0020108e //  1133 ldz z57, [e+54656]                   products.py:35 > bands.py:15
+  add x8, x13, #3904
+  movk x8, #0x3b00, lsl #48
+  .inst 0x00201088 //  1134 ldz z59, [e+56608]                   products.py:35 > bands.py:15
+  add x15, x14, #3904
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f //  1135 ldz z61, [e+58560]                   products.py:35 > bands.py:15
+  add x10, x8, #3904
+  movk x10, #0x3f00, lsl #48
+  .inst 0x0020108a //  1136 ldz z63, [e+60512]                   products.py:35 > bands.py:15
+  movz x11, #0x10, lsl #16
+  movk x11, #0xa000, lsl #32
+  .inst 0x002011cb //  1142 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x12, x2, #3328
+  add x12, x12, #3, lsl #12
+  .inst 0x0020100c //  1119 ldx x0, [a+15616]                    products.py:35 > bands.py:19
+  add x9, x11, #64
+  add x9, x9, #16, lsl #12
+  .inst 0x002011c9 //  1146 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x16, x12, #1952
+  movk x16, #0x100, lsl #48
+  .inst 0x00201010 //  1120 ldx x1, [a+17568]                    products.py:35 > bands.py:19
+  add x6, x11, #128
+  add x6, x6, #32, lsl #12
+  .inst 0x002011c6 //  1150 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x5, x12, #3904
+  movk x5, #0x200, lsl #48
+  .inst 0x00201005 //  1122 ldx x2, [a+19520]                    products.py:35 > bands.py:19
+  add x7, x11, #192
+  add x7, x7, #48, lsl #12
+  .inst 0x002011c7 //  1154 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x13, x4, #512
+  movk x13, #0x5000, lsl #48
+  .inst 0x0020102d //  1123 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
+  add x14, x11, #256
+  add x14, x14, #64, lsl #12
+  .inst 0x002011ce //  1158 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x8, x5, #1952
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1127 ldx x3, [a+21472]                    products.py:35 > bands.py:19
+  add x15, x5, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1129 ldx x4, [a+23424]                    products.py:35 > bands.py:19
+  add x10, x11, #320
+  add x10, x10, #80, lsl #12
+  .inst 0x002011ca //  1162 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1130 ldx x5, [a+25376]                    products.py:35 > bands.py:19
+  add x16, x11, #384
+  add x16, x16, #96, lsl #12
+  .inst 0x002011d0 //  1166 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x5, x15, #3904
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1132 ldx x6, [a+27328]                    products.py:35 > bands.py:19
+  add x13, x11, #448
+  add x13, x13, #112, lsl #12
+  .inst 0x002011cd //  1170 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x8, x4, #768
+  movk x8, #0x5400, lsl #48
+  .inst 0x00201028 //  1133 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1174 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x15, x5, #1952
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1137 ldx x7, [a+29280]                    products.py:35 > bands.py:19
+  add x12, x2, #2560
+  add x12, x12, #7, lsl #12
+  .inst 0x0020100c //  1139 ldx x0, [a+31232]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1178 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x5, x12, #1952
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1140 ldx x1, [a+33184]                    products.py:35 > bands.py:19
+  .inst 0x002011c6 //  1182 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
   add x8, x12, #3904
-  movk x8, #0x3f00, lsl #48
-  .inst 0x002010a8 //  5236 stz z63, [out+60512]                 products.py:35 > bands.py:23
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1142 ldx x2, [a+35136]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1186 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x15, x4, #1024
+  movk x15, #0x5000, lsl #48
+  .inst 0x0020102f //  1143 ldy y0,y1,y2,y3, [scratch+1024]      products.py:35 > transposition.py:23
+  .inst 0x002011ce //  1190 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x12, x5, #3904
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1147 ldx x3, [a+37088]                    products.py:35 > bands.py:19
+  add x5, x8, #3904
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1149 ldx x4, [a+39040]                    products.py:35 > bands.py:19
+  .inst 0x002011ca //  1194 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x8, x5, #1952
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1150 ldx x5, [a+40992]                    products.py:35 > bands.py:19
+  .inst 0x002011d0 //  1198 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x15, x5, #3904
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1152 ldx x6, [a+42944]                    products.py:35 > bands.py:19
+  .inst 0x002011cd //  1202 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x12, x4, #1280
+  movk x12, #0x5400, lsl #48
+  .inst 0x0020102c //  1153 ldy y4,y5,y6,y7, [scratch+1280]      products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1206 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x5, x8, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1157 ldx x7, [a+44896]                    products.py:35 > bands.py:19
+  add x8, x2, #1792
+  add x8, x8, #11, lsl #12
+  .inst 0x00201008 //  1159 ldx x0, [a+46848]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1210 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x15, x8, #1952
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1160 ldx x1, [a+48800]                    products.py:35 > bands.py:19
+  .inst 0x002011c6 //  1214 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1162 ldx x2, [a+50752]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1218 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x5, x4, #1536
+  movk x5, #0x5000, lsl #48
+  .inst 0x00201025 //  1163 ldy y0,y1,y2,y3, [scratch+1536]      products.py:35 > transposition.py:23
+  .inst 0x002011ce //  1222 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x8, x12, #1952
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1167 ldx x3, [a+52704]                    products.py:35 > bands.py:19
+  add x15, x12, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1169 ldx x4, [a+54656]                    products.py:35 > bands.py:19
+  .inst 0x002011ca //  1226 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1170 ldx x5, [a+56608]                    products.py:35 > bands.py:19
+  .inst 0x002011d0 //  1230 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x5, x15, #3904
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1172 ldx x6, [a+58560]                    products.py:35 > bands.py:19
+  .inst 0x002011cd //  1234 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x8, x4, #1792
+  movk x8, #0x5400, lsl #48
+  .inst 0x00201028 //  1173 ldy y4,y5,y6,y7, [scratch+1792]      products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1238 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x15, x5, #1952
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1177 ldx x7, [a+60512]                    products.py:35 > bands.py:19
+  add x12, x2, #1024
+  add x12, x12, #15, lsl #12
+  .inst 0x0020100c //  1179 ldx x0, [a+62464]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1242 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x5, x12, #1952
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1180 ldx x1, [a+64416]                    products.py:35 > bands.py:19
+  .inst 0x002011c6 //  1246 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x8, x12, #3904
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1182 ldx x2, [a+66368]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1250 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x15, x4, #2048
+  movk x15, #0x5000, lsl #48
+  .inst 0x0020102f //  1183 ldy y0,y1,y2,y3, [scratch+2048]      products.py:35 > transposition.py:23
+  .inst 0x002011ce //  1254 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x12, x5, #3904
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1187 ldx x3, [a+68320]                    products.py:35 > bands.py:19
+  add x5, x8, #3904
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1189 ldx x4, [a+70272]                    products.py:35 > bands.py:19
+  .inst 0x002011ca //  1258 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x8, x5, #1952
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1190 ldx x5, [a+72224]                    products.py:35 > bands.py:19
+  .inst 0x002011d0 //  1262 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x15, x5, #3904
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1192 ldx x6, [a+74176]                    products.py:35 > bands.py:19
+  .inst 0x002011cd //  1266 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x12, x4, #2304
+  movk x12, #0x5400, lsl #48
+  .inst 0x0020102c //  1193 ldy y4,y5,y6,y7, [scratch+2304]      products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1270 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x5, x8, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1197 ldx x7, [a+76128]                    products.py:35 > bands.py:19
+  add x8, x2, #256
+  add x8, x8, #19, lsl #12
+  .inst 0x00201008 //  1199 ldx x0, [a+78080]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1274 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x15, x8, #1952
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1200 ldx x1, [a+80032]                    products.py:35 > bands.py:19
+  .inst 0x002011c6 //  1278 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1203 ldx x2, [a+81984]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1282 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x5, x4, #2560
+  movk x5, #0x5000, lsl #48
+  .inst 0x00201025 //  1207 ldy y0,y1,y2,y3, [scratch+2560]      products.py:35 > transposition.py:23
+  .inst 0x002011ce //  1286 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x8, x12, #1952
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1211 ldx x3, [a+83936]                    products.py:35 > bands.py:19
+  add x15, x12, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1213 ldx x4, [a+85888]                    products.py:35 > bands.py:19
+  .inst 0x002011ca //  1290 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1215 ldx x5, [a+87840]                    products.py:35 > bands.py:19
+  .inst 0x002011d0 //  1294 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x5, x15, #3904
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1219 ldx x6, [a+89792]                    products.py:35 > bands.py:19
+  .inst 0x002011cd //  1298 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x8, x4, #2816
+  movk x8, #0x5400, lsl #48
+  .inst 0x00201028 //  1223 ldy y4,y5,y6,y7, [scratch+2816]      products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1302 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x15, x5, #1952
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1227 ldx x7, [a+91744]                    products.py:35 > bands.py:19
+  add x12, x2, #3584
+  add x12, x12, #22, lsl #12
+  .inst 0x0020100c //  1229 ldx x0, [a+93696]                    products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1306 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x5, x12, #1952
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1231 ldx x1, [a+95648]                    products.py:35 > bands.py:19
+  .inst 0x002011c6 //  1310 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x8, x12, #3904
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1235 ldx x2, [a+97600]                    products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1314 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x15, x4, #3072
+  movk x15, #0x5000, lsl #48
+  .inst 0x0020102f //  1239 ldy y0,y1,y2,y3, [scratch+3072]      products.py:35 > transposition.py:23
+  .inst 0x002011ce //  1318 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x12, x5, #3904
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1243 ldx x3, [a+99552]                    products.py:35 > bands.py:19
+  add x5, x8, #3904
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1245 ldx x4, [a+101504]                   products.py:35 > bands.py:19
+  .inst 0x002011ca //  1322 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x8, x5, #1952
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1247 ldx x5, [a+103456]                   products.py:35 > bands.py:19
+  .inst 0x002011d0 //  1326 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x15, x5, #3904
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1251 ldx x6, [a+105408]                   products.py:35 > bands.py:19
+  .inst 0x002011cd //  1330 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x12, x4, #3328
+  movk x12, #0x5400, lsl #48
+  .inst 0x0020102c //  1255 ldy y4,y5,y6,y7, [scratch+3328]      products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1334 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x5, x8, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1259 ldx x7, [a+107360]                   products.py:35 > bands.py:19
+  add x8, x2, #2816
+  add x8, x8, #26, lsl #12
+  .inst 0x00201008 //  1261 ldx x0, [a+109312]                   products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1338 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x15, x8, #1952
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1263 ldx x1, [a+111264]                   products.py:35 > bands.py:19
+  .inst 0x002011c6 //  1342 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1267 ldx x2, [a+113216]                   products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1346 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x5, x4, #3584
+  movk x5, #0x5000, lsl #48
+  .inst 0x00201025 //  1271 ldy y0,y1,y2,y3, [scratch+3584]      products.py:35 > transposition.py:23
+  .inst 0x002011ce //  1350 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x8, x12, #1952
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1275 ldx x3, [a+115168]                   products.py:35 > bands.py:19
+  add x15, x12, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1277 ldx x4, [a+117120]                   products.py:35 > bands.py:19
+  .inst 0x002011ca //  1354 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1279 ldx x5, [a+119072]                   products.py:35 > bands.py:19
+  .inst 0x002011d0 //  1358 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x5, x15, #3904
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1283 ldx x6, [a+121024]                   products.py:35 > bands.py:19
+  .inst 0x002011cd //  1362 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x8, x4, #3840
+  movk x8, #0x5400, lsl #48
+  .inst 0x00201028 //  1287 ldy y4,y5,y6,y7, [scratch+3840]      products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1366 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x15, x5, #1952
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1291 ldx x7, [a+122976]                   products.py:35 > bands.py:19
+  add x12, x2, #2048
+  add x12, x12, #30, lsl #12
+  .inst 0x0020100c //  1293 ldx x0, [a+124928]                   products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1370 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x5, x12, #1952
+  movk x5, #0x100, lsl #48
+  .inst 0x00201005 //  1295 ldx x1, [a+126880]                   products.py:35 > bands.py:19
+  .inst 0x002011c6 //  1374 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x8, x12, #3904
+  movk x8, #0x200, lsl #48
+  .inst 0x00201008 //  1299 ldx x2, [a+128832]                   products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1378 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x15, x4, #1, lsl #12
+  movk x15, #0x5000, lsl #48
+  .inst 0x0020102f //  1303 ldy y0,y1,y2,y3, [scratch+4096]      products.py:35 > transposition.py:23
+  .inst 0x002011ce //  1382 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x12, x5, #3904
+  movk x12, #0x300, lsl #48
+  .inst 0x0020100c //  1307 ldx x3, [a+130784]                   products.py:35 > bands.py:19
+  add x5, x8, #3904
+  movk x5, #0x400, lsl #48
+  .inst 0x00201005 //  1309 ldx x4, [a+132736]                   products.py:35 > bands.py:19
+  .inst 0x002011ca //  1386 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x8, x5, #1952
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //  1311 ldx x5, [a+134688]                   products.py:35 > bands.py:19
+  .inst 0x002011d0 //  1390 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x15, x5, #3904
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //  1315 ldx x6, [a+136640]                   products.py:35 > bands.py:19
+  .inst 0x002011cd //  1394 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x12, x4, #256
+  add x12, x12, #1, lsl #12
+  movk x12, #0x5400, lsl #48
+  .inst 0x0020102c //  1319 ldy y4,y5,y6,y7, [scratch+4352]      products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1398 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x5, x8, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x00201005 //  1323 ldx x7, [a+138592]                   products.py:35 > bands.py:19
+  add x8, x2, #1280
+  add x8, x8, #34, lsl #12
+  .inst 0x00201008 //  1325 ldx x0, [a+140544]                   products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1402 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  add x15, x8, #1952
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  1327 ldx x1, [a+142496]                   products.py:35 > bands.py:19
+  .inst 0x002011c6 //  1406 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x200, lsl #48
+  .inst 0x0020100c //  1331 ldx x2, [a+144448]                   products.py:35 > bands.py:19
+  .inst 0x002011c7 //  1410 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  add x5, x4, #512
+  add x5, x5, #1, lsl #12
+  movk x5, #0x5000, lsl #48
+  .inst 0x00201025 //  1335 ldy y0,y1,y2,y3, [scratch+4608]      products.py:35 > transposition.py:23
+  .inst 0x002011ce //  1414 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  add x8, x12, #1952
+  movk x8, #0x300, lsl #48
+  .inst 0x00201008 //  1339 ldx x3, [a+146400]                   products.py:35 > bands.py:19
+  add x15, x12, #3904
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  1341 ldx x4, [a+148352]                   products.py:35 > bands.py:19
+  .inst 0x002011ca //  1418 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  add x12, x8, #3904
+  movk x12, #0x500, lsl #48
+  .inst 0x0020100c //  1343 ldx x5, [a+150304]                   products.py:35 > bands.py:19
+  .inst 0x002011d0 //  1422 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x5, x15, #3904
+  movk x5, #0x600, lsl #48
+  .inst 0x00201005 //  1347 ldx x6, [a+152256]                   products.py:35 > bands.py:19
+  .inst 0x002011cd //  1426 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x8, x4, #768
+  add x8, x8, #1, lsl #12
+  movk x8, #0x5400, lsl #48
+  .inst 0x00201028 //  1351 ldy y4,y5,y6,y7, [scratch+4864]      products.py:35 > transposition.py:23
+  .inst 0x002011cb //  1430 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  add x15, x5, #1952
+  movk x15, #0x700, lsl #48
+  .inst 0x0020100f //  1355 ldx x7, [a+154208]                   products.py:35 > bands.py:19
+  .inst 0x002011c9 //  1434 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  .inst 0x002011c6 //  1438 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  .inst 0x002011c7 //  1442 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  .inst 0x002011ce //  1446 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  .inst 0x002011ca //  1450 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  .inst 0x002011d0 //  1454 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  add x12, x2, #512
+  add x12, x12, #38, lsl #12
+  add x5, x8, #256
+  movk x5, #0x5000, lsl #48
+  movz x8, #0xe
+  2: // for i0 < 14
+    .inst 0x0020100c //  1379 ldx x0, [a+124928*i0+156160]         products.py:35 > bands.py:19
+    .inst 0x00201025 //  1380 ldy y0,y1,y2,y3, [scratch+4096*i0+5120] products.py:35 > transposition.py:23
+    .inst 0x002011cd //  1458 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x15, x12, #1952
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1384 ldx x1, [a+124928*i0+158112]         products.py:35 > bands.py:19
+    .inst 0x002011cb //  1462 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x15, x12, #3904
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1387 ldx x2, [a+124928*i0+160064]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1466 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1391 ldx x3, [a+124928*i0+162016]         products.py:35 > bands.py:19
+    .inst 0x002011c6 //  1470 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x7, x6, #64
+    add x7, x7, #16, lsl #12
+    .inst 0x002011c7 //  1474 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1399 ldx x4, [a+124928*i0+163968]         products.py:35 > bands.py:19
+    add x15, x5, #256
+    movk x15, #0x5400, lsl #48
+    .inst 0x0020102f //  1400 ldy y4,y5,y6,y7, [scratch+4096*i0+5376] products.py:35 > transposition.py:23
+    add x14, x6, #128
+    add x14, x14, #32, lsl #12
+    .inst 0x002011ce //  1478 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x15, x12, #1568
+    add x15, x15, #2, lsl #12
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1404 ldx x5, [a+124928*i0+165920]         products.py:35 > bands.py:19
+    add x10, x6, #192
+    add x10, x10, #48, lsl #12
+    .inst 0x002011ca //  1482 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1407 ldx x6, [a+124928*i0+167872]         products.py:35 > bands.py:19
+    add x16, x6, #256
+    add x16, x16, #64, lsl #12
+    .inst 0x002011d0 //  1486 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1411 ldx x7, [a+124928*i0+169824]         products.py:35 > bands.py:19
+    .inst 0x002011cd //  1490 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x15, x12, #3328
+    add x15, x15, #3, lsl #12
+    .inst 0x0020100f //  1415 ldx x0, [a+124928*i0+171776]         products.py:35 > bands.py:19
+    add x15, x5, #512
+    .inst 0x0020102f //  1416 ldy y0,y1,y2,y3, [scratch+4096*i0+5632] products.py:35 > transposition.py:23
+    .inst 0x002011cb //  1494 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x15, x12, #1184
+    add x15, x15, #4, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1420 ldx x1, [a+124928*i0+173728]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1498 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1423 ldx x2, [a+124928*i0+175680]         products.py:35 > bands.py:19
+    .inst 0x002011c6 //  1502 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1427 ldx x3, [a+124928*i0+177632]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1506 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1431 ldx x4, [a+124928*i0+179584]         products.py:35 > bands.py:19
+    add x15, x5, #768
+    movk x15, #0x5400, lsl #48
+    .inst 0x0020102f //  1432 ldy y4,y5,y6,y7, [scratch+4096*i0+5888] products.py:35 > transposition.py:23
+    .inst 0x002011ce //  1510 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x15, x12, #800
+    add x15, x15, #6, lsl #12
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1436 ldx x5, [a+124928*i0+181536]         products.py:35 > bands.py:19
+    .inst 0x002011ca //  1514 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1439 ldx x6, [a+124928*i0+183488]         products.py:35 > bands.py:19
+    .inst 0x002011d0 //  1518 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1443 ldx x7, [a+124928*i0+185440]         products.py:35 > bands.py:19
+    .inst 0x002011cd //  1522 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x15, x12, #2560
+    add x15, x15, #7, lsl #12
+    .inst 0x0020100f //  1447 ldx x0, [a+124928*i0+187392]         products.py:35 > bands.py:19
+    add x15, x5, #1024
+    .inst 0x0020102f //  1448 ldy y0,y1,y2,y3, [scratch+4096*i0+6144] products.py:35 > transposition.py:23
+    .inst 0x002011cb //  1526 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x15, x12, #416
+    add x15, x15, #8, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1452 ldx x1, [a+124928*i0+189344]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1530 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1455 ldx x2, [a+124928*i0+191296]         products.py:35 > bands.py:19
+    .inst 0x002011c6 //  1534 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1459 ldx x3, [a+124928*i0+193248]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1538 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1463 ldx x4, [a+124928*i0+195200]         products.py:35 > bands.py:19
+    add x15, x5, #1280
+    movk x15, #0x5400, lsl #48
+    .inst 0x0020102f //  1464 ldy y4,y5,y6,y7, [scratch+4096*i0+6400] products.py:35 > transposition.py:23
+    .inst 0x002011ce //  1542 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x15, x12, #32
+    add x15, x15, #10, lsl #12
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1468 ldx x5, [a+124928*i0+197152]         products.py:35 > bands.py:19
+    .inst 0x002011ca //  1546 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1471 ldx x6, [a+124928*i0+199104]         products.py:35 > bands.py:19
+    .inst 0x002011d0 //  1550 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1475 ldx x7, [a+124928*i0+201056]         products.py:35 > bands.py:19
+    .inst 0x002011cd //  1554 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x15, x12, #1792
+    add x15, x15, #11, lsl #12
+    .inst 0x0020100f //  1479 ldx x0, [a+124928*i0+203008]         products.py:35 > bands.py:19
+    add x15, x5, #1536
+    .inst 0x0020102f //  1480 ldy y0,y1,y2,y3, [scratch+4096*i0+6656] products.py:35 > transposition.py:23
+    .inst 0x002011cb //  1558 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x15, x12, #3744
+    add x15, x15, #11, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1484 ldx x1, [a+124928*i0+204960]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1562 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1487 ldx x2, [a+124928*i0+206912]         products.py:35 > bands.py:19
+    .inst 0x002011c6 //  1566 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1491 ldx x3, [a+124928*i0+208864]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1570 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1495 ldx x4, [a+124928*i0+210816]         products.py:35 > bands.py:19
+    add x15, x5, #1792
+    movk x15, #0x5400, lsl #48
+    .inst 0x0020102f //  1496 ldy y4,y5,y6,y7, [scratch+4096*i0+6912] products.py:35 > transposition.py:23
+    .inst 0x002011ce //  1574 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x15, x12, #3360
+    add x15, x15, #13, lsl #12
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1500 ldx x5, [a+124928*i0+212768]         products.py:35 > bands.py:19
+    .inst 0x002011ca //  1578 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1503 ldx x6, [a+124928*i0+214720]         products.py:35 > bands.py:19
+    .inst 0x002011d0 //  1582 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1507 ldx x7, [a+124928*i0+216672]         products.py:35 > bands.py:19
+    .inst 0x002011cd //  1586 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x15, x12, #1024
+    add x15, x15, #15, lsl #12
+    .inst 0x0020100f //  1511 ldx x0, [a+124928*i0+218624]         products.py:35 > bands.py:19
+    add x15, x5, #2048
+    .inst 0x0020102f //  1512 ldy y0,y1,y2,y3, [scratch+4096*i0+7168] products.py:35 > transposition.py:23
+    .inst 0x002011cb //  1590 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x15, x12, #2976
+    add x15, x15, #15, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1516 ldx x1, [a+124928*i0+220576]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1594 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1519 ldx x2, [a+124928*i0+222528]         products.py:35 > bands.py:19
+    .inst 0x002011c6 //  1598 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1523 ldx x3, [a+124928*i0+224480]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1602 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1527 ldx x4, [a+124928*i0+226432]         products.py:35 > bands.py:19
+    add x15, x5, #2304
+    movk x15, #0x5400, lsl #48
+    .inst 0x0020102f //  1528 ldy y4,y5,y6,y7, [scratch+4096*i0+7424] products.py:35 > transposition.py:23
+    .inst 0x002011ce //  1606 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x15, x12, #2592
+    add x15, x15, #17, lsl #12
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1532 ldx x5, [a+124928*i0+228384]         products.py:35 > bands.py:19
+    .inst 0x002011ca //  1610 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1535 ldx x6, [a+124928*i0+230336]         products.py:35 > bands.py:19
+    .inst 0x002011d0 //  1614 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1539 ldx x7, [a+124928*i0+232288]         products.py:35 > bands.py:19
+    .inst 0x002011cd //  1618 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x15, x12, #256
+    add x15, x15, #19, lsl #12
+    .inst 0x0020100f //  1543 ldx x0, [a+124928*i0+234240]         products.py:35 > bands.py:19
+    add x15, x5, #2560
+    .inst 0x0020102f //  1544 ldy y0,y1,y2,y3, [scratch+4096*i0+7680] products.py:35 > transposition.py:23
+    .inst 0x002011cb //  1622 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x15, x12, #2208
+    add x15, x15, #19, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1548 ldx x1, [a+124928*i0+236192]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1626 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1551 ldx x2, [a+124928*i0+238144]         products.py:35 > bands.py:19
+    .inst 0x002011c6 //  1630 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1555 ldx x3, [a+124928*i0+240096]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1634 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1559 ldx x4, [a+124928*i0+242048]         products.py:35 > bands.py:19
+    add x15, x5, #2816
+    movk x15, #0x5400, lsl #48
+    .inst 0x0020102f //  1560 ldy y4,y5,y6,y7, [scratch+4096*i0+7936] products.py:35 > transposition.py:23
+    .inst 0x002011ce //  1638 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x15, x12, #1824
+    add x15, x15, #21, lsl #12
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1564 ldx x5, [a+124928*i0+244000]         products.py:35 > bands.py:19
+    .inst 0x002011ca //  1642 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1567 ldx x6, [a+124928*i0+245952]         products.py:35 > bands.py:19
+    .inst 0x002011d0 //  1646 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1571 ldx x7, [a+124928*i0+247904]         products.py:35 > bands.py:19
+    .inst 0x002011cd //  1650 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x15, x12, #3584
+    add x15, x15, #22, lsl #12
+    .inst 0x0020100f //  1575 ldx x0, [a+124928*i0+249856]         products.py:35 > bands.py:19
+    add x15, x5, #3072
+    .inst 0x0020102f //  1576 ldy y0,y1,y2,y3, [scratch+4096*i0+8192] products.py:35 > transposition.py:23
+    .inst 0x002011cb //  1654 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x15, x12, #1440
+    add x15, x15, #23, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1580 ldx x1, [a+124928*i0+251808]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1658 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1583 ldx x2, [a+124928*i0+253760]         products.py:35 > bands.py:19
+    .inst 0x002011c6 //  1662 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1587 ldx x3, [a+124928*i0+255712]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1666 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1591 ldx x4, [a+124928*i0+257664]         products.py:35 > bands.py:19
+    add x15, x5, #3328
+    movk x15, #0x5400, lsl #48
+    .inst 0x0020102f //  1592 ldy y4,y5,y6,y7, [scratch+4096*i0+8448] products.py:35 > transposition.py:23
+    .inst 0x002011ce //  1670 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x15, x12, #1056
+    add x15, x15, #25, lsl #12
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1596 ldx x5, [a+124928*i0+259616]         products.py:35 > bands.py:19
+    .inst 0x002011ca //  1674 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x600, lsl #48
+    .inst 0x0020100f //  1599 ldx x6, [a+124928*i0+261568]         products.py:35 > bands.py:19
+    .inst 0x002011d0 //  1678 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  1603 ldx x7, [a+124928*i0+263520]         products.py:35 > bands.py:19
+    .inst 0x002011cd //  1682 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    add x15, x12, #2816
+    add x15, x15, #26, lsl #12
+    .inst 0x0020100f //  1607 ldx x0, [a+124928*i0+265472]         products.py:35 > bands.py:19
+    add x15, x5, #3584
+    .inst 0x0020102f //  1608 ldy y0,y1,y2,y3, [scratch+4096*i0+8704] products.py:35 > transposition.py:23
+    .inst 0x002011cb //  1686 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    add x15, x12, #672
+    add x15, x15, #27, lsl #12
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  1612 ldx x1, [a+124928*i0+267424]         products.py:35 > bands.py:19
+    .inst 0x002011c9 //  1690 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020100f //  1615 ldx x2, [a+124928*i0+269376]         products.py:35 > bands.py:19
+    .inst 0x002011c6 //  1694 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  1619 ldx x3, [a+124928*i0+271328]         products.py:35 > bands.py:19
+    .inst 0x002011c7 //  1698 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  1623 ldx x4, [a+124928*i0+273280]         products.py:35 > bands.py:19
+    add x7, x5, #3840
+    movk x7, #0x5400, lsl #48
+    .inst 0x00201027 //  1624 ldy y4,y5,y6,y7, [scratch+4096*i0+8960] products.py:35 > transposition.py:23
+    .inst 0x002011ce //  1702 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    add x15, x15, #1952
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  1628 ldx x5, [a+124928*i0+275232]         products.py:35 > bands.py:19
+    .inst 0x002011ca //  1706 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    add x7, x15, #1952
+    movk x7, #0x600, lsl #48
+    .inst 0x00201007 //  1631 ldx x6, [a+124928*i0+277184]         products.py:35 > bands.py:19
+    .inst 0x002011d0 //  1710 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    add x14, x15, #3904
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  1635 ldx x7, [a+124928*i0+279136]         products.py:35 > bands.py:19
+    add x12, x12, #2048
+    add x12, x12, #30, lsl #12
+    add x5, x5, #1, lsl #12
+  subs x8, x8, #1
+  b.ne 2b
+  .inst 0x002011cd //  5042 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  add x8, x0, #0
+  movk x8, #0x100, lsl #48
+  .inst 0x002010a8 //  5048 stz z1, [out]                        products.py:35 > bands.py:23
+  add x12, x0, #1952
+  movk x12, #0x300, lsl #48
+  .inst 0x002010ac //  5049 stz z3, [out+1952]                   products.py:35 > bands.py:23
+  add x5, x0, #3904
+  movk x5, #0x500, lsl #48
+  .inst 0x002010a5 //  5050 stz z5, [out+3904]                   products.py:35 > bands.py:23
+  add x11, x5, #1952
+  movk x11, #0x700, lsl #48
+  .inst 0x002010ab //  5051 stz z7, [out+5856]                   products.py:35 > bands.py:23
+  add x9, x5, #3904
+  movk x9, #0x900, lsl #48
+  .inst 0x002010a9 //  5052 stz z9, [out+7808]                   products.py:35 > bands.py:23
+  add x6, x9, #1952
+  movk x6, #0xb00, lsl #48
+  .inst 0x002010a6 //  5053 stz z11, [out+9760]                  products.py:35 > bands.py:23
+  add x15, x9, #3904
+  movk x15, #0xd00, lsl #48
+  .inst 0x002010af //  5054 stz z13, [out+11712]                 products.py:35 > bands.py:23
+  add x10, x6, #3904
+  movk x10, #0xf00, lsl #48
+  .inst 0x002010aa //  5055 stz z15, [out+13664]                 products.py:35 > bands.py:23
+  add x7, x15, #3904
+  movk x7, #0x1100, lsl #48
+  .inst 0x002010a7 //  5056 stz z17, [out+15616]                 products.py:35 > bands.py:23
+  add x16, x7, #1952
+  movk x16, #0x1300, lsl #48
+  .inst 0x002010b0 //  5057 stz z19, [out+17568]                 products.py:35 > bands.py:23
+  add x14, x7, #3904
+  movk x14, #0x1500, lsl #48
+  .inst 0x002010ae //  5058 stz z21, [out+19520]                 products.py:35 > bands.py:23
+  add x13, x14, #1952
+  movk x13, #0x1700, lsl #48
+  .inst 0x002010ad //  5059 stz z23, [out+21472]                 products.py:35 > bands.py:23
+  add x8, x14, #3904
+  movk x8, #0x1900, lsl #48
+  .inst 0x002010a8 //  5060 stz z25, [out+23424]                 products.py:35 > bands.py:23
+  add x12, x8, #1952
+  movk x12, #0x1b00, lsl #48
+  .inst 0x002010ac //  5061 stz z27, [out+25376]                 products.py:35 > bands.py:23
+  add x5, x8, #3904
+  movk x5, #0x1d00, lsl #48
+  .inst 0x002010a5 //  5062 stz z29, [out+27328]                 products.py:35 > bands.py:23
+  add x11, x5, #1952
+  movk x11, #0x1f00, lsl #48
+  .inst 0x002010ab //  5063 stz z31, [out+29280]                 products.py:35 > bands.py:23
+  add x9, x5, #3904
+  movk x9, #0x2100, lsl #48
+  .inst 0x002010a9 //  5064 stz z33, [out+31232]                 products.py:35 > bands.py:23
+  add x6, x9, #1952
+  movk x6, #0x2300, lsl #48
+  .inst 0x002010a6 //  5065 stz z35, [out+33184]                 products.py:35 > bands.py:23
+  add x15, x9, #3904
+  movk x15, #0x2500, lsl #48
+  .inst 0x002010af //  5066 stz z37, [out+35136]                 products.py:35 > bands.py:23
+  add x10, x6, #3904
+  movk x10, #0x2700, lsl #48
+  .inst 0x002010aa //  5067 stz z39, [out+37088]                 products.py:35 > bands.py:23
+  add x7, x15, #3904
+  movk x7, #0x2900, lsl #48
+  .inst 0x002010a7 //  5068 stz z41, [out+39040]                 products.py:35 > bands.py:23
+  add x16, x7, #1952
+  movk x16, #0x2b00, lsl #48
+  .inst 0x002010b0 //  5069 stz z43, [out+40992]                 products.py:35 > bands.py:23
+  add x14, x7, #3904
+  movk x14, #0x2d00, lsl #48
+  .inst 0x002010ae //  5070 stz z45, [out+42944]                 products.py:35 > bands.py:23
+  add x13, x14, #1952
+  movk x13, #0x2f00, lsl #48
+  .inst 0x002010ad //  5071 stz z47, [out+44896]                 products.py:35 > bands.py:23
+  add x8, x14, #3904
+  movk x8, #0x3100, lsl #48
+  .inst 0x002010a8 //  5072 stz z49, [out+46848]                 products.py:35 > bands.py:23
+  add x12, x8, #1952
+  movk x12, #0x3300, lsl #48
+  .inst 0x002010ac //  5073 stz z51, [out+48800]                 products.py:35 > bands.py:23
+  add x5, x8, #3904
+  movk x5, #0x3500, lsl #48
+  .inst 0x002010a5 //  5074 stz z53, [out+50752]                 products.py:35 > bands.py:23
+  add x11, x5, #1952
+  movk x11, #0x3700, lsl #48
+  .inst 0x002010ab //  5075 stz z55, [out+52704]                 products.py:35 > bands.py:23
+  add x9, x5, #3904
+  movk x9, #0x3900, lsl #48
+  .inst 0x002010a9 //  5076 stz z57, [out+54656]                 products.py:35 > bands.py:23
+  add x6, x9, #1952
+  movk x6, #0x3b00, lsl #48
+  .inst 0x002010a6 //  5077 stz z59, [out+56608]                 products.py:35 > bands.py:23
+  add x15, x9, #3904
+  movk x15, #0x3d00, lsl #48
+  .inst 0x002010af //  5078 stz z61, [out+58560]                 products.py:35 > bands.py:23
+  add x10, x6, #3904
+  movk x10, #0x3f00, lsl #48
+  .inst 0x002010aa //  5079 stz z63, [out+60512]                 products.py:35 > bands.py:23
   movz x7, #0xf
   3: // for i0 < 15
-    add x11, x3, #1952
+    add x16, x3, #1952
+    movz x14, #0x80
+    msub x16, x7, x14, x16
+    .inst 0x00201090 //  5061 ldz z0, [e+128*i0+32]                products.py:35 > bands.py:15
+    add x13, x16, #1952
+    movk x13, #0x200, lsl #48
+    .inst 0x0020108d //  5062 ldz z2, [e+128*i0+1984]              products.py:35 > bands.py:15
+    add x8, x16, #3904
+    movk x8, #0x400, lsl #48
+    .inst 0x00201088 //  5063 ldz z4, [e+128*i0+3936]              products.py:35 > bands.py:15
+    add x12, x8, #1952
+    movk x12, #0x4600, lsl #48
+    .inst 0x0020108c //  5064 ldz z6,z7, [e+128*i0+5888]           products.py:35 > bands.py:15
+    add x5, x8, #3904
+    movk x5, #0x800, lsl #48
+    .inst 0x00201085 //  5066 ldz z8, [e+128*i0+7840]              products.py:35 > bands.py:15
+    add x11, x5, #1952
+    movk x11, #0xa00, lsl #48
+    .inst 0x0020108b //  5067 ldz z10, [e+128*i0+9792]             products.py:35 > bands.py:15
+    add x9, x5, #3904
+    movk x9, #0xc00, lsl #48
+    .inst 0x00201089 //  5068 ldz z12, [e+128*i0+11744]            products.py:35 > bands.py:15
+    add x6, x9, #1952
+    movk x6, #0x4e00, lsl #48
+    .inst 0x00201086 //  5069 ldz z14,z15, [e+128*i0+13696]        products.py:35 > bands.py:15
+    add x15, x9, #3904
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //  5071 ldz z16, [e+128*i0+15648]            products.py:35 > bands.py:15
+    add x10, x6, #3904
+    movk x10, #0x1200, lsl #48
+    .inst 0x0020108a //  5072 ldz z18, [e+128*i0+17600]            products.py:35 > bands.py:15
+    add x14, x15, #3904
+    movk x14, #0x1400, lsl #48
+    .inst 0x0020108e //  5073 ldz z20, [e+128*i0+19552]            products.py:35 > bands.py:15
+    add x16, x10, #3904
+    movk x16, #0x5600, lsl #48
+    .inst 0x00201090 //  5074 ldz z22,z23, [e+128*i0+21504]        products.py:35 > bands.py:15
+    add x13, x14, #3904
+    movk x13, #0x1800, lsl #48
+    .inst 0x0020108d //  5076 ldz z24, [e+128*i0+23456]            products.py:35 > bands.py:15
+    add x8, x13, #1952
+    movk x8, #0x1a00, lsl #48
+    .inst 0x00201088 //  5077 ldz z26, [e+128*i0+25408]            products.py:35 > bands.py:15
+    add x12, x13, #3904
+    movk x12, #0x1c00, lsl #48
+    .inst 0x0020108c //  5078 ldz z28, [e+128*i0+27360]            products.py:35 > bands.py:15
+    add x5, x8, #3904
+    movk x5, #0x5e00, lsl #48
+    .inst 0x00201085 //  5079 ldz z30,z31, [e+128*i0+29312]        products.py:35 > bands.py:15
+    add x11, x12, #3904
+    movk x11, #0x2000, lsl #48
+    .inst 0x0020108b //  5081 ldz z32, [e+128*i0+31264]            products.py:35 > bands.py:15
+    add x9, x5, #3904
+    movk x9, #0x2200, lsl #48
+    .inst 0x00201089 //  5082 ldz z34, [e+128*i0+33216]            products.py:35 > bands.py:15
+    add x6, x11, #3904
+    movk x6, #0x2400, lsl #48
+    .inst 0x00201086 //  5083 ldz z36, [e+128*i0+35168]            products.py:35 > bands.py:15
+    add x15, x6, #1952
+    movk x15, #0x6600, lsl #48
+    .inst 0x0020108f //  5084 ldz z38,z39, [e+128*i0+37120]        products.py:35 > bands.py:15
+    add x10, x6, #3904
+    movk x10, #0x2800, lsl #48
+    .inst 0x0020108a //  5086 ldz z40, [e+128*i0+39072]            products.py:35 > bands.py:15
+    add x14, x10, #1952
+    movk x14, #0x2a00, lsl #48
+    .inst 0x0020108e //  5087 ldz z42, [e+128*i0+41024]            products.py:35 > bands.py:15
+    add x16, x10, #3904
+    movk x16, #0x2c00, lsl #48
+    .inst 0x00201090 //  5088 ldz z44, [e+128*i0+42976]            products.py:35 > bands.py:15
+    add x13, x14, #3904
+    movk x13, #0x6e00, lsl #48
+    .inst 0x0020108d //  5089 ldz z46,z47, [e+128*i0+44928]        products.py:35 > bands.py:15
+    add x8, x16, #3904
+    movk x8, #0x3000, lsl #48
+    .inst 0x00201088 //  5091 ldz z48, [e+128*i0+46880]            products.py:35 > bands.py:15
+    add x12, x8, #1952
+    movk x12, #0x3200, lsl #48
+    .inst 0x0020108c //  5092 ldz z50, [e+128*i0+48832]            products.py:35 > bands.py:15
+    add x5, x8, #3904
+    movk x5, #0x3400, lsl #48
+    .inst 0x00201085 //  5093 ldz z52, [e+128*i0+50784]            products.py:35 > bands.py:15
+    add x11, x5, #1952
+    movk x11, #0x7600, lsl #48
+    .inst 0x0020108b //  5094 ldz z54,z55, [e+128*i0+52736]        products.py:35 > bands.py:15
+    add x9, x5, #3904
+    movk x9, #0x3800, lsl #48
+    .inst 0x00201089 //  5096 ldz z56, [e+128*i0+54688]            products.py:35 > bands.py:15
+    add x6, x9, #1952
+    movk x6, #0x3a00, lsl #48
+    .inst 0x00201086 //  5097 ldz z58, [e+128*i0+56640]            products.py:35 > bands.py:15
+    add x15, x9, #3904
+    movk x15, #0x3c00, lsl #48
+    .inst 0x0020108f //  5098 ldz z60, [e+128*i0+58592]            products.py:35 > bands.py:15
+    add x10, x6, #3904
+    movk x10, #0x7e00, lsl #48
+    .inst 0x0020108a //  5099 ldz z62,z63, [e+128*i0+60544]        products.py:35 > bands.py:15
+    sub x14, x14, #4064
+    sub x14, x14, #9, lsl #12
+    movk x14, #0x100, lsl #48
+    .inst 0x0020108e //  5101 ldz z1, [e+128*i0+96]                products.py:35 > bands.py:15
+    add x16, x14, #1952
+    movk x16, #0x300, lsl #48
+    .inst 0x00201090 //  5102 ldz z3, [e+128*i0+2048]              products.py:35 > bands.py:15
+    add x13, x14, #3904
+    movk x13, #0x500, lsl #48
+    .inst 0x0020108d //  5103 ldz z5, [e+128*i0+4000]              products.py:35 > bands.py:15
+    add x8, x13, #3904
+    movk x8, #0x900, lsl #48
+    .inst 0x00201088 //  5104 ldz z9, [e+128*i0+7904]              products.py:35 > bands.py:15
+    add x12, x8, #1952
+    movk x12, #0xb00, lsl #48
+    .inst 0x0020108c //  5105 ldz z11, [e+128*i0+9856]             products.py:35 > bands.py:15
+    add x5, x8, #3904
+    movk x5, #0xd00, lsl #48
+    .inst 0x00201085 //  5106 ldz z13, [e+128*i0+11808]            products.py:35 > bands.py:15
+    add x11, x5, #3904
+    movk x11, #0x1100, lsl #48
+    .inst 0x0020108b //  5107 ldz z17, [e+128*i0+15712]            products.py:35 > bands.py:15
+    add x9, x11, #1952
+    movk x9, #0x1300, lsl #48
+    .inst 0x00201089 //  5108 ldz z19, [e+128*i0+17664]            products.py:35 > bands.py:15
+    add x6, x11, #3904
+    movk x6, #0x1500, lsl #48
+    .inst 0x00201086 //  5109 ldz z21, [e+128*i0+19616]            products.py:35 > bands.py:15
+    add x15, x6, #3904
+    movk x15, #0x1900, lsl #48
+    .inst 0x0020108f //  5110 ldz z25, [e+128*i0+23520]            products.py:35 > bands.py:15
+    add x10, x15, #1952
+    movk x10, #0x1b00, lsl #48
+    .inst 0x0020108a //  5111 ldz z27, [e+128*i0+25472]            products.py:35 > bands.py:15
+    add x14, x15, #3904
+    movk x14, #0x1d00, lsl #48
+    .inst 0x0020108e //  5112 ldz z29, [e+128*i0+27424]            products.py:35 > bands.py:15
+    add x16, x14, #3904
+    movk x16, #0x2100, lsl #48
+    .inst 0x00201090 //  5113 ldz z33, [e+128*i0+31328]            products.py:35 > bands.py:15
+    add x13, x16, #1952
+    movk x13, #0x2300, lsl #48
+    .inst 0x0020108d //  5114 ldz z35, [e+128*i0+33280]            products.py:35 > bands.py:15
+    add x8, x16, #3904
+    movk x8, #0x2500, lsl #48
+    .inst 0x00201088 //  5115 ldz z37, [e+128*i0+35232]            products.py:35 > bands.py:15
+    add x12, x2, #1952
+    movz x5, #0x80
+    msub x12, x7, x5, x12
+    .inst 0x0020100c //  5095 ldx x0, [a+128*i0+32]                products.py:35 > bands.py:19
+    add x11, x8, #3904
+    movk x11, #0x2900, lsl #48
+    .inst 0x0020108b //  5116 ldz z41, [e+128*i0+39136]            products.py:35 > bands.py:15
+    add x9, x11, #1952
+    movk x9, #0x2b00, lsl #48
+    .inst 0x00201089 //  5117 ldz z43, [e+128*i0+41088]            products.py:35 > bands.py:15
+    add x6, x4, #0
+    movk x6, #0x5000, lsl #48
+    .inst 0x00201026 //  5098 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+    add x15, x11, #3904
+    movk x15, #0x2d00, lsl #48
+    .inst 0x0020108f //  5118 ldz z45, [e+128*i0+43040]            products.py:35 > bands.py:15
+    add x10, x15, #3904
+    movk x10, #0x3100, lsl #48
+    .inst 0x0020108a //  5119 ldz z49, [e+128*i0+46944]            products.py:35 > bands.py:15
+    add x14, x10, #1952
+    movk x14, #0x3300, lsl #48
+    .inst 0x0020108e //  5120 ldz z51, [e+128*i0+48896]            products.py:35 > bands.py:15
+    add x16, x10, #3904
+    movk x16, #0x3500, lsl #48
+    .inst 0x00201090 //  5121 ldz z53, [e+128*i0+50848]            products.py:35 > bands.py:15
+    add x13, x12, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  5103 ldx x1, [a+128*i0+96]                products.py:35 > bands.py:19
+    add x8, x16, #3904
+    movk x8, #0x3900, lsl #48
+    .inst 0x00201088 //  5122 ldz z57, [e+128*i0+54752]            products.py:35 > bands.py:15
+    add x5, x8, #1952
+    movk x5, #0x3b00, lsl #48
+    .inst 0x00201085 //  5123 ldz z59, [e+128*i0+56704]            products.py:35 > bands.py:15
+    add x12, x12, #1952
+    movk x12, #0x200, lsl #48
+    .inst 0x0020100c //  5105 ldx x2, [a+128*i0+1984]              products.py:35 > bands.py:19
+    add x11, x8, #3904
+    movk x11, #0x3d00, lsl #48
+    .inst 0x0020108b //  5124 ldz z61, [e+128*i0+58656]            products.py:35 > bands.py:15
+    add x9, x12, #64
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  5106 ldx x3, [a+128*i0+2048]              products.py:35 > bands.py:19
+    movz x6, #0x0
+    .inst 0x002011c6 //  5125 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    add x15, x12, #1952
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  5107 ldx x4, [a+128*i0+3936]              products.py:35 > bands.py:19
+    add x10, x12, #2016
+    movk x10, #0x500, lsl #48
+    .inst 0x0020100a //  5109 ldx x5, [a+128*i0+4000]              products.py:35 > bands.py:19
+    movz x14, #0x40
+    movk x14, #0x2, lsl #16
+    .inst 0x002011ce //  5129 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    add x16, x12, #3904
+    movk x16, #0x4600, lsl #48
+    .inst 0x00201010 //  5111 ldx x6,x7, [a+128*i0+5888]           products.py:35 > bands.py:19
+    add x13, x10, #3840
+    movk x13, #0x0, lsl #48
+    .inst 0x0020100d //  5113 ldx x0, [a+128*i0+7840]              products.py:35 > bands.py:19
+    movz x8, #0x11, lsl #16
+    .inst 0x002011c8 //  5133 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    add x5, x4, #256
+    movk x5, #0x5400, lsl #48
+    .inst 0x00201025 //  5115 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+    add x12, x14, #272, lsl #12
+    .inst 0x002011cc //  5137 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    add x11, x10, #3904
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  5119 ldx x1, [a+128*i0+7904]              products.py:35 > bands.py:19
+    add x9, x16, #3904
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  5121 ldx x2, [a+128*i0+9792]              products.py:35 > bands.py:19
+    add x6, x16, #3968
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  5122 ldx x3, [a+128*i0+9856]              products.py:35 > bands.py:19
+    movz x15, #0x80
+    movk x15, #0x4, lsl #16
+    .inst 0x002011cf //  5141 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    add x10, x6, #1888
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //  5123 ldx x4, [a+128*i0+11744]             products.py:35 > bands.py:19
+    add x14, x15, #272, lsl #12
+    .inst 0x002011ce //  5145 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    add x16, x6, #1952
+    movk x16, #0x500, lsl #48
+    .inst 0x00201010 //  5125 ldx x5, [a+128*i0+11808]             products.py:35 > bands.py:19
+    movz x13, #0xc0
+    movk x13, #0x6, lsl #16
+    .inst 0x002011cd //  5149 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    add x5, x13, #272, lsl #12
+    .inst 0x002011c5 //  5153 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    add x12, x6, #3840
+    movk x12, #0x4600, lsl #48
+    .inst 0x0020100c //  5127 ldx x6,x7, [a+128*i0+13696]          products.py:35 > bands.py:19
+    add x11, x4, #512
+    movk x11, #0x5000, lsl #48
+    .inst 0x0020102b //  5129 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
+    movz x9, #0x100
+    .inst 0x002011c9 //  5157 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    add x6, x10, #3904
+    movk x6, #0x0, lsl #48
+    .inst 0x00201006 //  5133 ldx x0, [a+128*i0+15648]             products.py:35 > bands.py:19
+    add x10, x8, #256
+    .inst 0x002011ca //  5161 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    add x16, x12, #2016
+    movk x16, #0x100, lsl #48
+    .inst 0x00201010 //  5135 ldx x1, [a+128*i0+15712]             products.py:35 > bands.py:19
+    movz x13, #0x140
+    movk x13, #0x2, lsl #16
+    .inst 0x002011cd //  5165 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    add x5, x12, #3904
+    movk x5, #0x200, lsl #48
+    .inst 0x00201005 //  5137 ldx x2, [a+128*i0+17600]             products.py:35 > bands.py:19
+    add x12, x13, #272, lsl #12
+    .inst 0x002011cc //  5169 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    add x11, x5, #64
+    movk x11, #0x300, lsl #48
+    .inst 0x0020100b //  5138 ldx x3, [a+128*i0+17664]             products.py:35 > bands.py:19
+    add x6, x15, #256
+    .inst 0x002011c6 //  5173 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    add x16, x5, #1952
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  5139 ldx x4, [a+128*i0+19552]             products.py:35 > bands.py:19
+    add x5, x6, #272, lsl #12
+    .inst 0x002011c5 //  5177 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    add x11, x11, #1952
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  5141 ldx x5, [a+128*i0+19616]             products.py:35 > bands.py:19
+    movz x16, #0x1c0
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  5181 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    add x11, x16, #272, lsl #12
+    .inst 0x002011cb //  5185 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    movz x16, #0x5b80
+    movk x16, #0x4600, lsl #48
+    add x11, x2, x16
     movz x16, #0x80
     msub x11, x7, x16, x11
-    .inst 0x0020108b //  5218 ldz z0, [e+128*i0+32]                products.py:35 > bands.py:15
-    add x15, x11, #1952
-    movk x15, #0x200, lsl #48
-    .inst 0x0020108f //  5219 ldz z2, [e+128*i0+1984]              products.py:35 > bands.py:15
-    add x6, x11, #3904
-    movk x6, #0x400, lsl #48
-    .inst 0x00201086 //  5220 ldz z4, [e+128*i0+3936]              products.py:35 > bands.py:15
-    add x10, x6, #1952
-    movk x10, #0x4600, lsl #48
-    .inst 0x0020108a //  5221 ldz z6,z7, [e+128*i0+5888]           products.py:35 > bands.py:15
-    add x13, x6, #3904
-    movk x13, #0x800, lsl #48
-    .inst 0x0020108d //  5223 ldz z8, [e+128*i0+7840]              products.py:35 > bands.py:15
-    add x5, x10, #3904
-    movk x5, #0xa00, lsl #48
-    .inst 0x00201085 //  5224 ldz z10, [e+128*i0+9792]             products.py:35 > bands.py:15
-    add x9, x13, #3904
-    movk x9, #0xc00, lsl #48
-    .inst 0x00201089 //  5225 ldz z12, [e+128*i0+11744]            products.py:35 > bands.py:15
-    add x12, x5, #3904
-    movk x12, #0x4e00, lsl #48
-    .inst 0x0020108c //  5226 ldz z14,z15, [e+128*i0+13696]        products.py:35 > bands.py:15
-    add x14, x9, #3904
-    movk x14, #0x1000, lsl #48
-    .inst 0x0020108e //  5228 ldz z16, [e+128*i0+15648]            products.py:35 > bands.py:15
-    add x8, x12, #3904
-    movk x8, #0x1200, lsl #48
-    .inst 0x00201088 //  5229 ldz z18, [e+128*i0+17600]            products.py:35 > bands.py:15
-    add x16, x14, #3904
-    movk x16, #0x1400, lsl #48
-    .inst 0x00201090 //  5230 ldz z20, [e+128*i0+19552]            products.py:35 > bands.py:15
-    add x11, x8, #3904
-    movk x11, #0x5600, lsl #48
-    .inst 0x0020108b //  5231 ldz z22,z23, [e+128*i0+21504]        products.py:35 > bands.py:15
-    add x15, x16, #3904
-    movk x15, #0x1800, lsl #48
-    .inst 0x0020108f //  5233 ldz z24, [e+128*i0+23456]            products.py:35 > bands.py:15
-    add x6, x11, #3904
-    movk x6, #0x1a00, lsl #48
-    .inst 0x00201086 //  5234 ldz z26, [e+128*i0+25408]            products.py:35 > bands.py:15
-    add x10, x15, #3904
-    movk x10, #0x1c00, lsl #48
-    .inst 0x0020108a //  5235 ldz z28, [e+128*i0+27360]            products.py:35 > bands.py:15
-    add x13, x6, #3904
-    movk x13, #0x5e00, lsl #48
-    .inst 0x0020108d //  5236 ldz z30,z31, [e+128*i0+29312]        products.py:35 > bands.py:15
-    add x5, x10, #3904
-    movk x5, #0x2000, lsl #48
-    .inst 0x00201085 //  5238 ldz z32, [e+128*i0+31264]            products.py:35 > bands.py:15
-    add x9, x5, #1952
-    movk x9, #0x2200, lsl #48
-    .inst 0x00201089 //  5239 ldz z34, [e+128*i0+33216]            products.py:35 > bands.py:15
-    add x12, x5, #3904
-    movk x12, #0x2400, lsl #48
-    .inst 0x0020108c //  5240 ldz z36, [e+128*i0+35168]            products.py:35 > bands.py:15
-    add x14, x9, #3904
-    movk x14, #0x6600, lsl #48
-    .inst 0x0020108e //  5241 ldz z38,z39, [e+128*i0+37120]        products.py:35 > bands.py:15
-    add x8, x12, #3904
-    movk x8, #0x2800, lsl #48
-    .inst 0x00201088 //  5243 ldz z40, [e+128*i0+39072]            products.py:35 > bands.py:15
-    add x16, x8, #1952
-    movk x16, #0x2a00, lsl #48
-    .inst 0x00201090 //  5244 ldz z42, [e+128*i0+41024]            products.py:35 > bands.py:15
-    add x11, x8, #3904
-    movk x11, #0x2c00, lsl #48
-    .inst 0x0020108b //  5245 ldz z44, [e+128*i0+42976]            products.py:35 > bands.py:15
-    add x15, x11, #1952
-    movk x15, #0x6e00, lsl #48
-    .inst 0x0020108f //  5246 ldz z46,z47, [e+128*i0+44928]        products.py:35 > bands.py:15
-    add x6, x11, #3904
-    movk x6, #0x3000, lsl #48
-    .inst 0x00201086 //  5248 ldz z48, [e+128*i0+46880]            products.py:35 > bands.py:15
-    add x10, x6, #1952
-    movk x10, #0x3200, lsl #48
-    .inst 0x0020108a //  5249 ldz z50, [e+128*i0+48832]            products.py:35 > bands.py:15
-    add x13, x6, #3904
-    movk x13, #0x3400, lsl #48
-    .inst 0x0020108d //  5250 ldz z52, [e+128*i0+50784]            products.py:35 > bands.py:15
-    add x5, x10, #3904
-    movk x5, #0x7600, lsl #48
-    .inst 0x00201085 //  5251 ldz z54,z55, [e+128*i0+52736]        products.py:35 > bands.py:15
-    add x9, x13, #3904
-    movk x9, #0x3800, lsl #48
-    .inst 0x00201089 //  5253 ldz z56, [e+128*i0+54688]            products.py:35 > bands.py:15
-    add x12, x5, #3904
-    movk x12, #0x3a00, lsl #48
-    .inst 0x0020108c //  5254 ldz z58, [e+128*i0+56640]            products.py:35 > bands.py:15
-    add x14, x9, #3904
-    movk x14, #0x3c00, lsl #48
-    .inst 0x0020108e //  5255 ldz z60, [e+128*i0+58592]            products.py:35 > bands.py:15
-    add x8, x12, #3904
-    movk x8, #0x7e00, lsl #48
-    .inst 0x00201088 //  5256 ldz z62,z63, [e+128*i0+60544]        products.py:35 > bands.py:15
-    sub x16, x11, #1920
-    sub x16, x16, #10, lsl #12
-    movk x16, #0x100, lsl #48
-    .inst 0x00201090 //  5258 ldz z1, [e+128*i0+96]                products.py:35 > bands.py:15
-    add x11, x16, #1952
-    movk x11, #0x300, lsl #48
-    .inst 0x0020108b //  5259 ldz z3, [e+128*i0+2048]              products.py:35 > bands.py:15
-    add x15, x16, #3904
-    movk x15, #0x500, lsl #48
-    .inst 0x0020108f //  5260 ldz z5, [e+128*i0+4000]              products.py:35 > bands.py:15
-    add x6, x15, #3904
-    movk x6, #0x900, lsl #48
-    .inst 0x00201086 //  5261 ldz z9, [e+128*i0+7904]              products.py:35 > bands.py:15
-    add x10, x6, #1952
-    movk x10, #0xb00, lsl #48
-    .inst 0x0020108a //  5262 ldz z11, [e+128*i0+9856]             products.py:35 > bands.py:15
-    add x13, x6, #3904
-    movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //  5263 ldz z13, [e+128*i0+11808]            products.py:35 > bands.py:15
-    add x5, x13, #3904
-    movk x5, #0x1100, lsl #48
-    .inst 0x00201085 //  5264 ldz z17, [e+128*i0+15712]            products.py:35 > bands.py:15
-    add x9, x5, #1952
-    movk x9, #0x1300, lsl #48
-    .inst 0x00201089 //  5265 ldz z19, [e+128*i0+17664]            products.py:35 > bands.py:15
-    add x12, x5, #3904
-    movk x12, #0x1500, lsl #48
-    .inst 0x0020108c //  5266 ldz z21, [e+128*i0+19616]            products.py:35 > bands.py:15
-    add x14, x12, #3904
-    movk x14, #0x1900, lsl #48
-    .inst 0x0020108e //  5267 ldz z25, [e+128*i0+23520]            products.py:35 > bands.py:15
-    add x8, x14, #1952
-    movk x8, #0x1b00, lsl #48
-    .inst 0x00201088 //  5268 ldz z27, [e+128*i0+25472]            products.py:35 > bands.py:15
-    add x16, x14, #3904
-    movk x16, #0x1d00, lsl #48
-    .inst 0x00201090 //  5269 ldz z29, [e+128*i0+27424]            products.py:35 > bands.py:15
-    add x11, x16, #3904
-    movk x11, #0x2100, lsl #48
-    .inst 0x0020108b //  5270 ldz z33, [e+128*i0+31328]            products.py:35 > bands.py:15
-    add x15, x11, #1952
-    movk x15, #0x2300, lsl #48
-    .inst 0x0020108f //  5271 ldz z35, [e+128*i0+33280]            products.py:35 > bands.py:15
-    add x6, x11, #3904
-    movk x6, #0x2500, lsl #48
-    .inst 0x00201086 //  5272 ldz z37, [e+128*i0+35232]            products.py:35 > bands.py:15
-    add x10, x2, #1952
-    movz x13, #0x80
-    msub x10, x7, x13, x10
-    .inst 0x0020100a //  5252 ldx x0, [a+128*i0+32]                products.py:35 > bands.py:19
-    add x5, x6, #3904
-    movk x5, #0x2900, lsl #48
-    .inst 0x00201085 //  5273 ldz z41, [e+128*i0+39136]            products.py:35 > bands.py:15
-    add x9, x5, #1952
-    movk x9, #0x2b00, lsl #48
-    .inst 0x00201089 //  5274 ldz z43, [e+128*i0+41088]            products.py:35 > bands.py:15
-    add x12, x4, #0
-    movk x12, #0x5000, lsl #48
-    .inst 0x0020102c //  5255 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
-    add x14, x5, #3904
-    movk x14, #0x2d00, lsl #48
-    .inst 0x0020108e //  5275 ldz z45, [e+128*i0+43040]            products.py:35 > bands.py:15
-    add x8, x14, #3904
-    movk x8, #0x3100, lsl #48
-    .inst 0x00201088 //  5276 ldz z49, [e+128*i0+46944]            products.py:35 > bands.py:15
-    add x16, x8, #1952
-    movk x16, #0x3300, lsl #48
-    .inst 0x00201090 //  5277 ldz z51, [e+128*i0+48896]            products.py:35 > bands.py:15
-    add x11, x8, #3904
-    movk x11, #0x3500, lsl #48
-    .inst 0x0020108b //  5278 ldz z53, [e+128*i0+50848]            products.py:35 > bands.py:15
-    add x15, x10, #64
-    movk x15, #0x100, lsl #48
-    .inst 0x0020100f //  5260 ldx x1, [a+128*i0+96]                products.py:35 > bands.py:19
-    add x6, x11, #3904
-    movk x6, #0x3900, lsl #48
-    .inst 0x00201086 //  5279 ldz z57, [e+128*i0+54752]            products.py:35 > bands.py:15
-    add x13, x6, #1952
-    movk x13, #0x3b00, lsl #48
-    .inst 0x0020108d //  5280 ldz z59, [e+128*i0+56704]            products.py:35 > bands.py:15
-    add x10, x10, #1952
-    movk x10, #0x200, lsl #48
-    .inst 0x0020100a //  5262 ldx x2, [a+128*i0+1984]              products.py:35 > bands.py:19
-    add x5, x6, #3904
-    movk x5, #0x3d00, lsl #48
-    .inst 0x00201085 //  5281 ldz z61, [e+128*i0+58656]            products.py:35 > bands.py:15
-    add x9, x10, #64
-    movk x9, #0x300, lsl #48
-    .inst 0x00201009 //  5263 ldx x3, [a+128*i0+2048]              products.py:35 > bands.py:19
-    movz x12, #0x0
-    .inst 0x002011cc //  5282 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-    add x14, x10, #1952
-    movk x14, #0x400, lsl #48
-    .inst 0x0020100e //  5264 ldx x4, [a+128*i0+3936]              products.py:35 > bands.py:19
-    add x8, x10, #2016
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  5266 ldx x5, [a+128*i0+4000]              products.py:35 > bands.py:19
-    movz x16, #0x40
-    movk x16, #0x2, lsl #16
-    .inst 0x002011d0 //  5286 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-    add x11, x10, #3904
-    movk x11, #0x4600, lsl #48
-    .inst 0x0020100b //  5268 ldx x6,x7, [a+128*i0+5888]           products.py:35 > bands.py:19
-    add x15, x8, #3840
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //  5270 ldx x0, [a+128*i0+7840]              products.py:35 > bands.py:19
-    movz x6, #0x11, lsl #16
-    .inst 0x002011c6 //  5290 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-    add x13, x4, #256
-    movk x13, #0x5400, lsl #48
-    .inst 0x0020102d //  5272 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
-    add x10, x16, #272, lsl #12
-    .inst 0x002011ca //  5294 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-    add x5, x8, #3904
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  5276 ldx x1, [a+128*i0+7904]              products.py:35 > bands.py:19
-    add x9, x11, #3904
-    movk x9, #0x200, lsl #48
-    .inst 0x00201009 //  5278 ldx x2, [a+128*i0+9792]              products.py:35 > bands.py:19
-    add x12, x11, #3968
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  5279 ldx x3, [a+128*i0+9856]              products.py:35 > bands.py:19
-    movz x14, #0x80
-    movk x14, #0x4, lsl #16
-    .inst 0x002011ce //  5298 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-    add x8, x5, #3840
-    movk x8, #0x400, lsl #48
-    .inst 0x00201008 //  5280 ldx x4, [a+128*i0+11744]             products.py:35 > bands.py:19
-    add x16, x14, #272, lsl #12
-    .inst 0x002011d0 //  5302 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-    add x11, x5, #3904
-    movk x11, #0x500, lsl #48
-    .inst 0x0020100b //  5282 ldx x5, [a+128*i0+11808]             products.py:35 > bands.py:19
-    movz x15, #0xc0
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  5306 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-    add x13, x15, #272, lsl #12
-    .inst 0x002011cd //  5310 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-    add x10, x9, #3904
-    movk x10, #0x4600, lsl #48
-    .inst 0x0020100a //  5284 ldx x6,x7, [a+128*i0+13696]          products.py:35 > bands.py:19
-    add x5, x4, #512
-    movk x5, #0x5000, lsl #48
-    .inst 0x00201025 //  5286 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
-    movz x9, #0x100
-    .inst 0x002011c9 //  5314 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-    add x12, x8, #3904
-    movk x12, #0x0, lsl #48
-    .inst 0x0020100c //  5290 ldx x0, [a+128*i0+15648]             products.py:35 > bands.py:19
-    add x8, x6, #256
-    .inst 0x002011c8 //  5318 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-    add x11, x10, #2016
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  5292 ldx x1, [a+128*i0+15712]             products.py:35 > bands.py:19
-    movz x15, #0x140
-    movk x15, #0x2, lsl #16
-    .inst 0x002011cf //  5322 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-    add x13, x10, #3904
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  5294 ldx x2, [a+128*i0+17600]             products.py:35 > bands.py:19
-    add x10, x15, #272, lsl #12
-    .inst 0x002011ca //  5326 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-    add x5, x11, #1952
-    movk x5, #0x300, lsl #48
-    .inst 0x00201005 //  5295 ldx x3, [a+128*i0+17664]             products.py:35 > bands.py:19
-    add x12, x14, #256
-    .inst 0x002011cc //  5330 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-    add x11, x11, #3840
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  5296 ldx x4, [a+128*i0+19552]             products.py:35 > bands.py:19
-    add x13, x12, #272, lsl #12
-    .inst 0x002011cd //  5334 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-    add x5, x5, #1952
-    movk x5, #0x500, lsl #48
-    .inst 0x00201005 //  5298 ldx x5, [a+128*i0+19616]             products.py:35 > bands.py:19
-    movz x11, #0x1c0
-    movk x11, #0x6, lsl #16
-    .inst 0x002011cb //  5338 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-    add x5, x11, #272, lsl #12
-    .inst 0x002011c5 //  5342 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-    movz x11, #0x5b80
-    movk x11, #0x4600, lsl #48
-    add x5, x2, x11
-    movz x11, #0x80
-    msub x5, x7, x11, x5
-    .inst 0x00201005 //  5300 ldx x6,x7, [a+128*i0+21504]          products.py:35 > bands.py:19
-    add x11, x4, #768
-    movk x11, #0x5400, lsl #48
-    .inst 0x0020102b //  5302 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
-    movz x5, #0x0
-    .inst 0x002011c5 //  5346 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-    add x11, x2, #800
-    add x11, x11, #6, lsl #12
-    movz x5, #0x80
-    msub x11, x7, x5, x11
-    .inst 0x0020100b //  5306 ldx x0, [a+128*i0+23456]             products.py:35 > bands.py:19
-    .inst 0x002011c6 //  5350 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-    add x5, x11, #64
-    movk x5, #0x100, lsl #48
-    .inst 0x00201005 //  5308 ldx x1, [a+128*i0+23520]             products.py:35 > bands.py:19
-    sub x11, x15, #256
-    .inst 0x002011cb //  5354 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-    add x5, x5, #1888
-    movk x5, #0x200, lsl #48
-    .inst 0x00201005 //  5310 ldx x2, [a+128*i0+25408]             products.py:35 > bands.py:19
-    sub x5, x10, #256
-    .inst 0x002011c5 //  5358 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-    movz x11, #0x6b00
-    movk x11, #0x300, lsl #48
-    add x5, x2, x11
-    movz x11, #0x80
-    msub x5, x7, x11, x5
-    .inst 0x00201005 //  5311 ldx x3, [a+128*i0+25472]             products.py:35 > bands.py:19
-    .inst 0x002011ce //  5362 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-    add x11, x5, #1888
-    movk x11, #0x400, lsl #48
-    .inst 0x0020100b //  5312 ldx x4, [a+128*i0+27360]             products.py:35 > bands.py:19
-    .inst 0x002011d0 //  5366 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-    add x5, x5, #1952
-    movk x5, #0x500, lsl #48
-    .inst 0x00201005 //  5314 ldx x5, [a+128*i0+27424]             products.py:35 > bands.py:19
-    movz x11, #0xc0
-    movk x11, #0x6, lsl #16
-    .inst 0x002011cb //  5370 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-    add x5, x11, #272, lsl #12
-    .inst 0x002011c5 //  5374 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-    movz x11, #0x7a00
-    movk x11, #0x4600, lsl #48
-    add x5, x2, x11
-    movz x11, #0x80
-    msub x5, x7, x11, x5
-    .inst 0x00201005 //  5316 ldx x6,x7, [a+128*i0+29312]          products.py:35 > bands.py:19
-    .inst 0x002011c9 //  5378 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-    .inst 0x002011c8 //  5382 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-    .inst 0x002011cf //  5386 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-    .inst 0x002011ca //  5390 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-    .inst 0x002011cc //  5394 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-    .inst 0x002011cd //  5398 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-    movz x11, #0x1c0
-    movk x11, #0x6, lsl #16
-    .inst 0x002011cb //  5402 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-    add x5, x11, #272, lsl #12
-    .inst 0x002011c5 //  5406 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-    add x10, x2, #416
-    add x10, x10, #8, lsl #12
-    movz x12, #0x80
-    msub x10, x7, x12, x10
-    add x13, x4, #1024
-    movk x13, #0x5000, lsl #48
+    .inst 0x0020100b //  5143 ldx x6,x7, [a+128*i0+21504]          products.py:35 > bands.py:19
+    add x16, x4, #768
+    movk x16, #0x5400, lsl #48
+    .inst 0x00201030 //  5145 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
     movz x11, #0x0
-    sub x5, x15, #256
-    movz x12, #0xf
+    .inst 0x002011cb //  5189 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    add x16, x2, #800
+    add x16, x16, #6, lsl #12
+    movz x11, #0x80
+    msub x16, x7, x11, x16
+    .inst 0x00201010 //  5149 ldx x0, [a+128*i0+23456]             products.py:35 > bands.py:19
+    .inst 0x002011c8 //  5193 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    add x11, x16, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //  5151 ldx x1, [a+128*i0+23520]             products.py:35 > bands.py:19
+    sub x16, x13, #256
+    .inst 0x002011d0 //  5197 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    add x11, x11, #1888
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //  5153 ldx x2, [a+128*i0+25408]             products.py:35 > bands.py:19
+    sub x11, x12, #256
+    .inst 0x002011cb //  5201 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    movz x16, #0x6b00
+    movk x16, #0x300, lsl #48
+    add x11, x2, x16
+    movz x16, #0x80
+    msub x11, x7, x16, x11
+    .inst 0x0020100b //  5154 ldx x3, [a+128*i0+25472]             products.py:35 > bands.py:19
+    .inst 0x002011cf //  5205 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    add x16, x11, #1888
+    movk x16, #0x400, lsl #48
+    .inst 0x00201010 //  5155 ldx x4, [a+128*i0+27360]             products.py:35 > bands.py:19
+    .inst 0x002011ce //  5209 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    add x11, x11, #1952
+    movk x11, #0x500, lsl #48
+    .inst 0x0020100b //  5157 ldx x5, [a+128*i0+27424]             products.py:35 > bands.py:19
+    movz x16, #0xc0
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  5213 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    add x11, x16, #272, lsl #12
+    .inst 0x002011cb //  5217 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    movz x16, #0x7a00
+    movk x16, #0x4600, lsl #48
+    add x11, x2, x16
+    movz x16, #0x80
+    msub x11, x7, x16, x11
+    .inst 0x0020100b //  5159 ldx x6,x7, [a+128*i0+29312]          products.py:35 > bands.py:19
+    .inst 0x002011c9 //  5221 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    .inst 0x002011ca //  5225 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    .inst 0x002011cd //  5229 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    .inst 0x002011cc //  5233 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    .inst 0x002011c6 //  5237 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    .inst 0x002011c5 //  5241 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    movz x16, #0x1c0
+    movk x16, #0x6, lsl #16
+    .inst 0x002011d0 //  5245 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    add x11, x16, #272, lsl #12
+    .inst 0x002011cb //  5249 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    add x12, x2, #416
+    add x12, x12, #8, lsl #12
+    movz x6, #0x80
+    msub x12, x7, x6, x12
+    add x5, x4, #1024
+    movk x5, #0x5000, lsl #48
+    movz x16, #0x0
+    sub x11, x13, #256
+    movz x6, #0xf
     4: // for i1 < 15
-      .inst 0x0020100a //  5331 ldx x0, [a+128*i0+124928*i1+31264]   products.py:35 > bands.py:19
-      .inst 0x0020102d //  5333 ldy y0,y1,y2,y3, [scratch+4096*i1+1024] products.py:35 > transposition.py:23
-      .inst 0x002011cb //  5410 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      add x15, x10, #64
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  5337 ldx x1, [a+128*i0+124928*i1+31328]   products.py:35 > bands.py:19
-      .inst 0x002011c6 //  5414 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      add x15, x10, #1952
-      movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  5339 ldx x2, [a+128*i0+124928*i1+33216]   products.py:35 > bands.py:19
-      .inst 0x002011c5 //  5418 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      add x15, x10, #2016
-      movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  5343 ldx x3, [a+128*i0+124928*i1+33280]   products.py:35 > bands.py:19
-      add x15, x5, #272, lsl #12
-      .inst 0x002011cf //  5422 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      add x15, x10, #3904
-      movk x15, #0x400, lsl #48
-      .inst 0x0020100f //  5347 ldx x4, [a+128*i0+124928*i1+35168]   products.py:35 > bands.py:19
-      movz x14, #0x80
-      movk x14, #0x4, lsl #16
-      .inst 0x002011ce //  5426 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      add x15, x10, #3968
-      movk x15, #0x500, lsl #48
-      .inst 0x0020100f //  5351 ldx x5, [a+128*i0+124928*i1+35232]   products.py:35 > bands.py:19
-      add x16, x14, #272, lsl #12
-      .inst 0x002011d0 //  5430 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      add x14, x15, #1888
-      movk x14, #0x4600, lsl #48
-      .inst 0x0020100e //  5355 ldx x6,x7, [a+128*i0+124928*i1+37120] products.py:35 > bands.py:19
-      movz x15, #0xc0
-      movk x15, #0x6, lsl #16
-      .inst 0x002011cf //  5434 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      add x16, x15, #272, lsl #12
-      .inst 0x002011d0 //  5438 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      add x14, x10, #3712
-      add x14, x14, #1, lsl #12
-      .inst 0x0020100e //  5363 ldx x0, [a+128*i0+124928*i1+39072]   products.py:35 > bands.py:19
-      add x15, x13, #256
-      movk x15, #0x5400, lsl #48
-      .inst 0x0020102f //  5365 ldy y4,y5,y6,y7, [scratch+4096*i1+1280] products.py:35 > transposition.py:23
-      movz x9, #0x100
-      .inst 0x002011c9 //  5442 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      add x16, x14, #64
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 //  5369 ldx x1, [a+128*i0+124928*i1+39136]   products.py:35 > bands.py:19
-      add x8, x6, #256
-      .inst 0x002011c8 //  5446 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      add x14, x14, #1952
-      movk x14, #0x200, lsl #48
-      .inst 0x0020100e //  5371 ldx x2, [a+128*i0+124928*i1+41024]   products.py:35 > bands.py:19
-      add x15, x5, #256
-      .inst 0x002011cf //  5450 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      add x9, x14, #64
-      movk x9, #0x300, lsl #48
-      .inst 0x00201009 //  5375 ldx x3, [a+128*i0+124928*i1+41088]   products.py:35 > bands.py:19
-      add x16, x15, #272, lsl #12
-      .inst 0x002011d0 //  5454 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      add x8, x14, #1952
-      movk x8, #0x400, lsl #48
-      .inst 0x00201008 //  5379 ldx x4, [a+128*i0+124928*i1+42976]   products.py:35 > bands.py:19
-      movz x14, #0x180
-      movk x14, #0x4, lsl #16
-      .inst 0x002011ce //  5458 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      add x15, x8, #64
-      movk x15, #0x500, lsl #48
-      .inst 0x0020100f //  5383 ldx x5, [a+128*i0+124928*i1+43040]   products.py:35 > bands.py:19
-      add x9, x14, #272, lsl #12
-      .inst 0x002011c9 //  5462 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x4600, lsl #48
-      .inst 0x00201010 //  5387 ldx x6,x7, [a+128*i0+124928*i1+44928] products.py:35 > bands.py:19
-      movz x8, #0x1c0
-      movk x8, #0x6, lsl #16
-      .inst 0x002011c8 //  5466 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      add x14, x8, #272, lsl #12
-      .inst 0x002011ce //  5470 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      add x15, x10, #3328
-      add x15, x15, #3, lsl #12
-      .inst 0x0020100f //  5395 ldx x0, [a+128*i0+124928*i1+46880]   products.py:35 > bands.py:19
-      add x9, x13, #512
-      .inst 0x00201029 //  5397 ldy y0,y1,y2,y3, [scratch+4096*i1+1536] products.py:35 > transposition.py:23
-      .inst 0x002011cb //  5474 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      add x16, x15, #64
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 //  5401 ldx x1, [a+128*i0+124928*i1+46944]   products.py:35 > bands.py:19
-      .inst 0x002011c6 //  5478 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      add x8, x15, #1952
-      movk x8, #0x200, lsl #48
-      .inst 0x00201008 //  5403 ldx x2, [a+128*i0+124928*i1+48832]   products.py:35 > bands.py:19
-      .inst 0x002011c5 //  5482 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      add x14, x15, #2016
-      movk x14, #0x300, lsl #48
-      .inst 0x0020100e //  5407 ldx x3, [a+128*i0+124928*i1+48896]   products.py:35 > bands.py:19
-      add x15, x5, #272, lsl #12
-      .inst 0x002011cf //  5486 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      add x9, x8, #1952
-      movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  5411 ldx x4, [a+128*i0+124928*i1+50784]   products.py:35 > bands.py:19
-      movz x16, #0x80
-      movk x16, #0x4, lsl #16
-      .inst 0x002011d0 //  5490 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      add x8, x8, #2016
-      movk x8, #0x500, lsl #48
-      .inst 0x00201008 //  5415 ldx x5, [a+128*i0+124928*i1+50848]   products.py:35 > bands.py:19
-      add x14, x16, #272, lsl #12
-      .inst 0x002011ce //  5494 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      add x15, x8, #1888
-      movk x15, #0x4600, lsl #48
-      .inst 0x0020100f //  5419 ldx x6,x7, [a+128*i0+124928*i1+52736] products.py:35 > bands.py:19
-      movz x9, #0xc0
-      movk x9, #0x6, lsl #16
-      .inst 0x002011c9 //  5498 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      add x16, x9, #272, lsl #12
-      .inst 0x002011d0 //  5502 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      add x8, x10, #2944
-      add x8, x8, #5, lsl #12
-      .inst 0x00201008 //  5427 ldx x0, [a+128*i0+124928*i1+54688]   products.py:35 > bands.py:19
-      add x14, x13, #768
-      movk x14, #0x5400, lsl #48
-      .inst 0x0020102e //  5429 ldy y4,y5,y6,y7, [scratch+4096*i1+1792] products.py:35 > transposition.py:23
-      movz x15, #0x100
-      .inst 0x002011cf //  5506 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      add x9, x8, #64
-      movk x9, #0x100, lsl #48
-      .inst 0x00201009 //  5433 ldx x1, [a+128*i0+124928*i1+54752]   products.py:35 > bands.py:19
-      add x16, x6, #256
-      .inst 0x002011d0 //  5510 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      add x8, x8, #1952
-      movk x8, #0x200, lsl #48
-      .inst 0x00201008 //  5435 ldx x2, [a+128*i0+124928*i1+56640]   products.py:35 > bands.py:19
-      add x14, x5, #256
-      .inst 0x002011ce //  5514 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      add x15, x8, #64
-      movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  5439 ldx x3, [a+128*i0+124928*i1+56704]   products.py:35 > bands.py:19
-      add x9, x14, #272, lsl #12
-      .inst 0x002011c9 //  5518 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x400, lsl #48
-      .inst 0x00201010 //  5443 ldx x4, [a+128*i0+124928*i1+58592]   products.py:35 > bands.py:19
-      movz x8, #0x180
-      movk x8, #0x4, lsl #16
-      .inst 0x002011c8 //  5522 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      add x14, x15, #1952
-      movk x14, #0x500, lsl #48
-      .inst 0x0020100e //  5447 ldx x5, [a+128*i0+124928*i1+58656]   products.py:35 > bands.py:19
-      add x15, x8, #272, lsl #12
-      .inst 0x002011cf //  5526 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      add x9, x16, #1952
-      movk x9, #0x4600, lsl #48
-      .inst 0x00201009 //  5451 ldx x6,x7, [a+128*i0+124928*i1+60544] products.py:35 > bands.py:19
-      movz x16, #0x1c0
-      movk x16, #0x6, lsl #16
-      .inst 0x002011d0 //  5530 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      add x8, x16, #272, lsl #12
-      .inst 0x002011c8 //  5534 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      add x14, x10, #2560
-      add x14, x14, #7, lsl #12
-      .inst 0x0020100e //  5459 ldx x0, [a+128*i0+124928*i1+62496]   products.py:35 > bands.py:19
-      add x15, x13, #1024
-      .inst 0x0020102f //  5461 ldy y0,y1,y2,y3, [scratch+4096*i1+2048] products.py:35 > transposition.py:23
-      .inst 0x002011cb //  5538 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      add x9, x14, #64
-      movk x9, #0x100, lsl #48
-      .inst 0x00201009 //  5465 ldx x1, [a+128*i0+124928*i1+62560]   products.py:35 > bands.py:19
-      .inst 0x002011c6 //  5542 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      add x16, x14, #1952
-      movk x16, #0x200, lsl #48
-      .inst 0x00201010 //  5467 ldx x2, [a+128*i0+124928*i1+64448]   products.py:35 > bands.py:19
-      .inst 0x002011c5 //  5546 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      add x8, x14, #2016
-      movk x8, #0x300, lsl #48
-      .inst 0x00201008 //  5471 ldx x3, [a+128*i0+124928*i1+64512]   products.py:35 > bands.py:19
-      add x14, x5, #272, lsl #12
-      .inst 0x002011ce //  5550 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      add x15, x8, #1888
-      movk x15, #0x400, lsl #48
-      .inst 0x0020100f //  5475 ldx x4, [a+128*i0+124928*i1+66400]   products.py:35 > bands.py:19
-      movz x9, #0x80
-      movk x9, #0x4, lsl #16
-      .inst 0x002011c9 //  5554 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x500, lsl #48
-      .inst 0x00201010 //  5479 ldx x5, [a+128*i0+124928*i1+66464]   products.py:35 > bands.py:19
-      add x8, x9, #272, lsl #12
-      .inst 0x002011c8 //  5558 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      add x14, x15, #1952
-      movk x14, #0x4600, lsl #48
-      .inst 0x0020100e //  5483 ldx x6,x7, [a+128*i0+124928*i1+68352] products.py:35 > bands.py:19
-      movz x15, #0xc0
-      movk x15, #0x6, lsl #16
-      .inst 0x002011cf //  5562 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      add x9, x15, #272, lsl #12
-      .inst 0x002011c9 //  5566 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      add x16, x10, #2176
-      add x16, x16, #9, lsl #12
-      .inst 0x00201010 //  5491 ldx x0, [a+128*i0+124928*i1+70304]   products.py:35 > bands.py:19
-      add x8, x13, #1280
-      movk x8, #0x5400, lsl #48
-      .inst 0x00201028 //  5493 ldy y4,y5,y6,y7, [scratch+4096*i1+2304] products.py:35 > transposition.py:23
-      movz x14, #0x100
-      .inst 0x002011ce //  5570 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      add x15, x16, #64
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  5497 ldx x1, [a+128*i0+124928*i1+70368]   products.py:35 > bands.py:19
-      add x9, x6, #256
-      .inst 0x002011c9 //  5574 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      add x16, x16, #1952
-      movk x16, #0x200, lsl #48
-      .inst 0x00201010 //  5499 ldx x2, [a+128*i0+124928*i1+72256]   products.py:35 > bands.py:19
-      add x8, x5, #256
-      .inst 0x002011c8 //  5578 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      add x14, x15, #1952
-      movk x14, #0x300, lsl #48
-      .inst 0x0020100e //  5503 ldx x3, [a+128*i0+124928*i1+72320]   products.py:35 > bands.py:19
-      add x15, x8, #272, lsl #12
-      .inst 0x002011cf //  5582 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      add x9, x16, #1952
-      movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  5507 ldx x4, [a+128*i0+124928*i1+74208]   products.py:35 > bands.py:19
-      movz x16, #0x180
-      movk x16, #0x4, lsl #16
-      .inst 0x002011d0 //  5586 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      add x8, x9, #64
-      movk x8, #0x500, lsl #48
-      .inst 0x00201008 //  5511 ldx x5, [a+128*i0+124928*i1+74272]   products.py:35 > bands.py:19
-      add x14, x16, #272, lsl #12
-      .inst 0x002011ce //  5590 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      add x15, x9, #1952
-      movk x15, #0x4600, lsl #48
-      .inst 0x0020100f //  5515 ldx x6,x7, [a+128*i0+124928*i1+76160] products.py:35 > bands.py:19
-      movz x9, #0x1c0
-      movk x9, #0x6, lsl #16
-      .inst 0x002011c9 //  5594 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      add x16, x9, #272, lsl #12
-      .inst 0x002011d0 //  5598 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      add x8, x10, #1792
-      add x8, x8, #11, lsl #12
-      .inst 0x00201008 //  5523 ldx x0, [a+128*i0+124928*i1+78112]   products.py:35 > bands.py:19
-      add x14, x13, #1536
-      .inst 0x0020102e //  5525 ldy y0,y1,y2,y3, [scratch+4096*i1+2560] products.py:35 > transposition.py:23
-      .inst 0x002011cb //  5602 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      add x15, x8, #64
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  5529 ldx x1, [a+128*i0+124928*i1+78176]   products.py:35 > bands.py:19
-      .inst 0x002011c6 //  5606 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      add x9, x8, #1952
-      movk x9, #0x200, lsl #48
-      .inst 0x00201009 //  5531 ldx x2, [a+128*i0+124928*i1+80064]   products.py:35 > bands.py:19
-      .inst 0x002011c5 //  5610 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      add x16, x8, #2016
-      movk x16, #0x300, lsl #48
-      .inst 0x00201010 //  5535 ldx x3, [a+128*i0+124928*i1+80128]   products.py:35 > bands.py:19
-      add x8, x5, #272, lsl #12
-      .inst 0x002011c8 //  5614 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      add x14, x9, #1952
-      movk x14, #0x400, lsl #48
-      .inst 0x0020100e //  5539 ldx x4, [a+128*i0+124928*i1+82016]   products.py:35 > bands.py:19
+      .inst 0x0020100c //  5174 ldx x0, [a+128*i0+124928*i1+31264]   products.py:35 > bands.py:19
+      .inst 0x00201025 //  5176 ldy y0,y1,y2,y3, [scratch+4096*i1+1024] products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  5253 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x13, x12, #64
+      movk x13, #0x100, lsl #48
+      .inst 0x0020100d //  5180 ldx x1, [a+128*i0+124928*i1+31328]   products.py:35 > bands.py:19
+      .inst 0x002011c8 //  5257 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x13, x12, #1952
+      movk x13, #0x200, lsl #48
+      .inst 0x0020100d //  5182 ldx x2, [a+128*i0+124928*i1+33216]   products.py:35 > bands.py:19
+      .inst 0x002011cb //  5261 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x13, x12, #2016
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //  5186 ldx x3, [a+128*i0+124928*i1+33280]   products.py:35 > bands.py:19
+      add x13, x11, #272, lsl #12
+      .inst 0x002011cd //  5265 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x13, x12, #3904
+      movk x13, #0x400, lsl #48
+      .inst 0x0020100d //  5190 ldx x4, [a+128*i0+124928*i1+35168]   products.py:35 > bands.py:19
       movz x15, #0x80
       movk x15, #0x4, lsl #16
-      .inst 0x002011cf //  5618 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      add x9, x9, #2016
-      movk x9, #0x500, lsl #48
-      .inst 0x00201009 //  5543 ldx x5, [a+128*i0+124928*i1+82080]   products.py:35 > bands.py:19
-      add x16, x15, #272, lsl #12
-      .inst 0x002011d0 //  5622 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      add x8, x9, #1888
-      movk x8, #0x4600, lsl #48
-      .inst 0x00201008 //  5547 ldx x6,x7, [a+128*i0+124928*i1+83968] products.py:35 > bands.py:19
-      movz x14, #0xc0
-      movk x14, #0x6, lsl #16
-      .inst 0x002011ce //  5626 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      add x15, x14, #272, lsl #12
-      .inst 0x002011cf //  5630 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      add x9, x10, #1408
-      add x9, x9, #13, lsl #12
-      .inst 0x00201009 //  5555 ldx x0, [a+128*i0+124928*i1+85920]   products.py:35 > bands.py:19
-      add x16, x13, #1792
-      movk x16, #0x5400, lsl #48
-      .inst 0x00201030 //  5557 ldy y4,y5,y6,y7, [scratch+4096*i1+2816] products.py:35 > transposition.py:23
-      movz x8, #0x100
-      .inst 0x002011c8 //  5634 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      add x14, x9, #64
+      .inst 0x002011cf //  5269 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x13, x12, #3968
+      movk x13, #0x500, lsl #48
+      .inst 0x0020100d //  5194 ldx x5, [a+128*i0+124928*i1+35232]   products.py:35 > bands.py:19
+      add x14, x15, #272, lsl #12
+      .inst 0x002011ce //  5273 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x15, x13, #1888
+      movk x15, #0x4600, lsl #48
+      .inst 0x0020100f //  5198 ldx x6,x7, [a+128*i0+124928*i1+37120] products.py:35 > bands.py:19
+      movz x13, #0xc0
+      movk x13, #0x6, lsl #16
+      .inst 0x002011cd //  5277 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x13, #272, lsl #12
+      .inst 0x002011ce //  5281 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x15, x12, #3712
+      add x15, x15, #1, lsl #12
+      .inst 0x0020100f //  5206 ldx x0, [a+128*i0+124928*i1+39072]   products.py:35 > bands.py:19
+      add x13, x5, #256
+      movk x13, #0x5400, lsl #48
+      .inst 0x0020102d //  5208 ldy y4,y5,y6,y7, [scratch+4096*i1+1280] products.py:35 > transposition.py:23
+      movz x9, #0x100
+      .inst 0x002011c9 //  5285 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x14, x15, #64
       movk x14, #0x100, lsl #48
-      .inst 0x0020100e //  5561 ldx x1, [a+128*i0+124928*i1+85984]   products.py:35 > bands.py:19
-      add x15, x6, #256
-      .inst 0x002011cf //  5638 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      add x9, x9, #1952
-      movk x9, #0x200, lsl #48
-      .inst 0x00201009 //  5563 ldx x2, [a+128*i0+124928*i1+87872]   products.py:35 > bands.py:19
-      add x16, x5, #256
-      .inst 0x002011d0 //  5642 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      add x8, x9, #64
-      movk x8, #0x300, lsl #48
-      .inst 0x00201008 //  5567 ldx x3, [a+128*i0+124928*i1+87936]   products.py:35 > bands.py:19
-      add x14, x16, #272, lsl #12
-      .inst 0x002011ce //  5646 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      add x15, x9, #1952
-      movk x15, #0x400, lsl #48
-      .inst 0x0020100f //  5571 ldx x4, [a+128*i0+124928*i1+89824]   products.py:35 > bands.py:19
-      movz x9, #0x180
-      movk x9, #0x4, lsl #16
-      .inst 0x002011c9 //  5650 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x500, lsl #48
-      .inst 0x00201010 //  5575 ldx x5, [a+128*i0+124928*i1+89888]   products.py:35 > bands.py:19
-      add x8, x9, #272, lsl #12
-      .inst 0x002011c8 //  5654 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      add x14, x15, #1952
-      movk x14, #0x4600, lsl #48
-      .inst 0x0020100e //  5579 ldx x6,x7, [a+128*i0+124928*i1+91776] products.py:35 > bands.py:19
-      movz x15, #0x1c0
-      movk x15, #0x6, lsl #16
-      .inst 0x002011cf //  5658 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      add x9, x15, #272, lsl #12
-      .inst 0x002011c9 //  5662 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      add x16, x10, #1024
-      add x16, x16, #15, lsl #12
-      .inst 0x00201010 //  5587 ldx x0, [a+128*i0+124928*i1+93728]   products.py:35 > bands.py:19
-      add x8, x13, #2048
-      .inst 0x00201028 //  5589 ldy y0,y1,y2,y3, [scratch+4096*i1+3072] products.py:35 > transposition.py:23
-      .inst 0x002011cb //  5666 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      add x14, x16, #64
-      movk x14, #0x100, lsl #48
-      .inst 0x0020100e //  5593 ldx x1, [a+128*i0+124928*i1+93792]   products.py:35 > bands.py:19
-      .inst 0x002011c6 //  5670 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      add x15, x16, #1952
-      movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  5595 ldx x2, [a+128*i0+124928*i1+95680]   products.py:35 > bands.py:19
-      .inst 0x002011c5 //  5674 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      add x9, x16, #2016
-      movk x9, #0x300, lsl #48
-      .inst 0x00201009 //  5599 ldx x3, [a+128*i0+124928*i1+95744]   products.py:35 > bands.py:19
-      add x16, x5, #272, lsl #12
-      .inst 0x002011d0 //  5678 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      add x8, x9, #1888
-      movk x8, #0x400, lsl #48
-      .inst 0x00201008 //  5603 ldx x4, [a+128*i0+124928*i1+97632]   products.py:35 > bands.py:19
-      movz x14, #0x80
-      movk x14, #0x4, lsl #16
-      .inst 0x002011ce //  5682 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      add x15, x9, #1952
-      movk x15, #0x500, lsl #48
-      .inst 0x0020100f //  5607 ldx x5, [a+128*i0+124928*i1+97696]   products.py:35 > bands.py:19
-      add x9, x14, #272, lsl #12
-      .inst 0x002011c9 //  5686 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x4600, lsl #48
-      .inst 0x00201010 //  5611 ldx x6,x7, [a+128*i0+124928*i1+99584] products.py:35 > bands.py:19
-      movz x8, #0xc0
-      movk x8, #0x6, lsl #16
-      .inst 0x002011c8 //  5690 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      add x14, x8, #272, lsl #12
-      .inst 0x002011ce //  5694 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      add x15, x10, #640
-      add x15, x15, #17, lsl #12
-      .inst 0x0020100f //  5619 ldx x0, [a+128*i0+124928*i1+101536]  products.py:35 > bands.py:19
-      add x9, x13, #2304
-      movk x9, #0x5400, lsl #48
-      .inst 0x00201029 //  5621 ldy y4,y5,y6,y7, [scratch+4096*i1+3328] products.py:35 > transposition.py:23
-      movz x16, #0x100
-      .inst 0x002011d0 //  5698 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      add x8, x15, #64
-      movk x8, #0x100, lsl #48
-      .inst 0x00201008 //  5625 ldx x1, [a+128*i0+124928*i1+101600]  products.py:35 > bands.py:19
-      add x14, x6, #256
-      .inst 0x002011ce //  5702 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      .inst 0x0020100e //  5212 ldx x1, [a+128*i0+124928*i1+39136]   products.py:35 > bands.py:19
+      add x10, x8, #256
+      .inst 0x002011ca //  5289 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
       add x15, x15, #1952
       movk x15, #0x200, lsl #48
-      .inst 0x0020100f //  5627 ldx x2, [a+128*i0+124928*i1+103488]  products.py:35 > bands.py:19
-      add x9, x5, #256
-      .inst 0x002011c9 //  5706 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x300, lsl #48
-      .inst 0x00201010 //  5631 ldx x3, [a+128*i0+124928*i1+103552]  products.py:35 > bands.py:19
-      add x8, x9, #272, lsl #12
-      .inst 0x002011c8 //  5710 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      add x14, x15, #1952
-      movk x14, #0x400, lsl #48
-      .inst 0x0020100e //  5635 ldx x4, [a+128*i0+124928*i1+105440]  products.py:35 > bands.py:19
+      .inst 0x0020100f //  5214 ldx x2, [a+128*i0+124928*i1+41024]   products.py:35 > bands.py:19
+      add x13, x11, #256
+      .inst 0x002011cd //  5293 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x9, x14, #1952
+      movk x9, #0x300, lsl #48
+      .inst 0x00201009 //  5218 ldx x3, [a+128*i0+124928*i1+41088]   products.py:35 > bands.py:19
+      add x14, x13, #272, lsl #12
+      .inst 0x002011ce //  5297 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x10, x15, #1952
+      movk x10, #0x400, lsl #48
+      .inst 0x0020100a //  5222 ldx x4, [a+128*i0+124928*i1+42976]   products.py:35 > bands.py:19
       movz x15, #0x180
       movk x15, #0x4, lsl #16
-      .inst 0x002011cf //  5714 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      add x9, x14, #64
-      movk x9, #0x500, lsl #48
-      .inst 0x00201009 //  5639 ldx x5, [a+128*i0+124928*i1+105504]  products.py:35 > bands.py:19
-      add x16, x15, #272, lsl #12
-      .inst 0x002011d0 //  5718 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      add x8, x14, #1952
-      movk x8, #0x4600, lsl #48
-      .inst 0x00201008 //  5643 ldx x6,x7, [a+128*i0+124928*i1+107392] products.py:35 > bands.py:19
-      movz x14, #0x1c0
-      movk x14, #0x6, lsl #16
-      .inst 0x002011ce //  5722 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      add x15, x14, #272, lsl #12
-      .inst 0x002011cf //  5726 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      add x9, x10, #256
-      add x9, x9, #19, lsl #12
-      .inst 0x00201009 //  5651 ldx x0, [a+128*i0+124928*i1+109344]  products.py:35 > bands.py:19
-      add x16, x13, #2560
-      .inst 0x00201030 //  5653 ldy y0,y1,y2,y3, [scratch+4096*i1+3584] products.py:35 > transposition.py:23
-      .inst 0x002011cb //  5730 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      add x8, x9, #64
-      movk x8, #0x100, lsl #48
-      .inst 0x00201008 //  5657 ldx x1, [a+128*i0+124928*i1+109408]  products.py:35 > bands.py:19
-      .inst 0x002011c6 //  5734 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      add x14, x9, #1952
-      movk x14, #0x200, lsl #48
-      .inst 0x0020100e //  5659 ldx x2, [a+128*i0+124928*i1+111296]  products.py:35 > bands.py:19
-      .inst 0x002011c5 //  5738 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      add x15, x9, #2016
+      .inst 0x002011cf //  5301 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x500, lsl #48
+      .inst 0x0020100d //  5226 ldx x5, [a+128*i0+124928*i1+43040]   products.py:35 > bands.py:19
+      add x9, x15, #272, lsl #12
+      .inst 0x002011c9 //  5305 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x4600, lsl #48
+      .inst 0x0020100e //  5230 ldx x6,x7, [a+128*i0+124928*i1+44928] products.py:35 > bands.py:19
+      movz x10, #0x1c0
+      movk x10, #0x6, lsl #16
+      .inst 0x002011ca //  5309 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x15, x10, #272, lsl #12
+      .inst 0x002011cf //  5313 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x13, x12, #3328
+      add x13, x13, #3, lsl #12
+      .inst 0x0020100d //  5238 ldx x0, [a+128*i0+124928*i1+46880]   products.py:35 > bands.py:19
+      add x9, x5, #512
+      .inst 0x00201029 //  5240 ldy y0,y1,y2,y3, [scratch+4096*i1+1536] products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  5317 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x14, x13, #64
+      movk x14, #0x100, lsl #48
+      .inst 0x0020100e //  5244 ldx x1, [a+128*i0+124928*i1+46944]   products.py:35 > bands.py:19
+      .inst 0x002011c8 //  5321 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x10, x13, #1952
+      movk x10, #0x200, lsl #48
+      .inst 0x0020100a //  5246 ldx x2, [a+128*i0+124928*i1+48832]   products.py:35 > bands.py:19
+      .inst 0x002011cb //  5325 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x15, x13, #2016
       movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  5663 ldx x3, [a+128*i0+124928*i1+111360]  products.py:35 > bands.py:19
-      add x9, x5, #272, lsl #12
-      .inst 0x002011c9 //  5742 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      add x16, x8, #3840
-      movk x16, #0x400, lsl #48
-      .inst 0x00201010 //  5667 ldx x4, [a+128*i0+124928*i1+113248]  products.py:35 > bands.py:19
-      movz x8, #0x80
-      movk x8, #0x4, lsl #16
-      .inst 0x002011c8 //  5746 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      add x14, x14, #2016
-      movk x14, #0x500, lsl #48
-      .inst 0x0020100e //  5671 ldx x5, [a+128*i0+124928*i1+113312]  products.py:35 > bands.py:19
-      add x15, x8, #272, lsl #12
-      .inst 0x002011cf //  5750 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      add x9, x14, #1888
-      movk x9, #0x4600, lsl #48
-      .inst 0x00201009 //  5675 ldx x6,x7, [a+128*i0+124928*i1+115200] products.py:35 > bands.py:19
-      movz x16, #0xc0
-      movk x16, #0x6, lsl #16
-      .inst 0x002011d0 //  5754 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      add x8, x16, #272, lsl #12
-      .inst 0x002011c8 //  5758 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      add x14, x10, #3968
-      add x14, x14, #20, lsl #12
-      .inst 0x0020100e //  5683 ldx x0, [a+128*i0+124928*i1+117152]  products.py:35 > bands.py:19
-      add x15, x13, #2816
-      movk x15, #0x5400, lsl #48
-      .inst 0x0020102f //  5685 ldy y4,y5,y6,y7, [scratch+4096*i1+3840] products.py:35 > transposition.py:23
-      movz x9, #0x100
-      .inst 0x002011c9 //  5762 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      add x16, x14, #64
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 //  5689 ldx x1, [a+128*i0+124928*i1+117216]  products.py:35 > bands.py:19
-      add x8, x6, #256
-      .inst 0x002011c8 //  5766 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      add x14, x14, #1952
-      movk x14, #0x200, lsl #48
-      .inst 0x0020100e //  5691 ldx x2, [a+128*i0+124928*i1+119104]  products.py:35 > bands.py:19
-      add x15, x5, #256
-      .inst 0x002011cf //  5770 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      add x9, x14, #64
-      movk x9, #0x300, lsl #48
-      .inst 0x00201009 //  5695 ldx x3, [a+128*i0+124928*i1+119168]  products.py:35 > bands.py:19
-      add x16, x15, #272, lsl #12
-      .inst 0x002011d0 //  5774 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      add x8, x14, #1952
-      movk x8, #0x400, lsl #48
-      .inst 0x00201008 //  5699 ldx x4, [a+128*i0+124928*i1+121056]  products.py:35 > bands.py:19
-      movz x14, #0x180
-      movk x14, #0x4, lsl #16
-      .inst 0x002011ce //  5778 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      add x15, x8, #64
-      movk x15, #0x500, lsl #48
-      .inst 0x0020100f //  5703 ldx x5, [a+128*i0+124928*i1+121120]  products.py:35 > bands.py:19
-      add x9, x14, #272, lsl #12
-      .inst 0x002011c9 //  5782 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x4600, lsl #48
-      .inst 0x00201010 //  5707 ldx x6,x7, [a+128*i0+124928*i1+123008] products.py:35 > bands.py:19
-      movz x8, #0x1c0
-      movk x8, #0x6, lsl #16
-      .inst 0x002011c8 //  5786 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      add x14, x8, #272, lsl #12
-      .inst 0x002011ce //  5790 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      add x15, x10, #3584
-      add x15, x15, #22, lsl #12
-      .inst 0x0020100f //  5715 ldx x0, [a+128*i0+124928*i1+124960]  products.py:35 > bands.py:19
-      add x9, x13, #3072
-      .inst 0x00201029 //  5717 ldy y0,y1,y2,y3, [scratch+4096*i1+4096] products.py:35 > transposition.py:23
-      .inst 0x002011cb //  5794 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      add x16, x15, #64
-      movk x16, #0x100, lsl #48
-      .inst 0x00201010 //  5721 ldx x1, [a+128*i0+124928*i1+125024]  products.py:35 > bands.py:19
-      .inst 0x002011c6 //  5798 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      add x8, x15, #1952
-      movk x8, #0x200, lsl #48
-      .inst 0x00201008 //  5723 ldx x2, [a+128*i0+124928*i1+126912]  products.py:35 > bands.py:19
-      .inst 0x002011c5 //  5802 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      add x14, x15, #2016
-      movk x14, #0x300, lsl #48
-      .inst 0x0020100e //  5727 ldx x3, [a+128*i0+124928*i1+126976]  products.py:35 > bands.py:19
-      add x15, x5, #272, lsl #12
-      .inst 0x002011cf //  5806 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      add x9, x8, #1952
+      .inst 0x0020100f //  5250 ldx x3, [a+128*i0+124928*i1+48896]   products.py:35 > bands.py:19
+      add x13, x11, #272, lsl #12
+      .inst 0x002011cd //  5329 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x9, x10, #1952
       movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  5731 ldx x4, [a+128*i0+124928*i1+128864]  products.py:35 > bands.py:19
-      movz x16, #0x80
-      movk x16, #0x4, lsl #16
-      .inst 0x002011d0 //  5810 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      add x8, x8, #2016
-      movk x8, #0x500, lsl #48
-      .inst 0x00201008 //  5735 ldx x5, [a+128*i0+124928*i1+128928]  products.py:35 > bands.py:19
-      add x14, x16, #272, lsl #12
-      .inst 0x002011ce //  5814 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      add x15, x8, #1888
-      movk x15, #0x4600, lsl #48
-      .inst 0x0020100f //  5739 ldx x6,x7, [a+128*i0+124928*i1+130816] products.py:35 > bands.py:19
+      .inst 0x00201009 //  5254 ldx x4, [a+128*i0+124928*i1+50784]   products.py:35 > bands.py:19
+      movz x14, #0x80
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //  5333 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x10, x10, #2016
+      movk x10, #0x500, lsl #48
+      .inst 0x0020100a //  5258 ldx x5, [a+128*i0+124928*i1+50848]   products.py:35 > bands.py:19
+      add x15, x14, #272, lsl #12
+      .inst 0x002011cf //  5337 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x4600, lsl #48
+      .inst 0x0020100d //  5262 ldx x6,x7, [a+128*i0+124928*i1+52736] products.py:35 > bands.py:19
       movz x9, #0xc0
       movk x9, #0x6, lsl #16
-      .inst 0x002011c9 //  5818 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      add x16, x9, #272, lsl #12
-      .inst 0x002011d0 //  5822 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      add x8, x10, #3200
-      add x8, x8, #24, lsl #12
-      .inst 0x00201008 //  5747 ldx x0, [a+128*i0+124928*i1+132768]  products.py:35 > bands.py:19
-      add x14, x13, #3328
-      movk x14, #0x5400, lsl #48
-      .inst 0x0020102e //  5749 ldy y4,y5,y6,y7, [scratch+4096*i1+4352] products.py:35 > transposition.py:23
-      movz x15, #0x100
-      .inst 0x002011cf //  5826 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      add x9, x8, #64
+      .inst 0x002011c9 //  5341 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x9, #272, lsl #12
+      .inst 0x002011ce //  5345 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x10, x12, #2944
+      add x10, x10, #5, lsl #12
+      .inst 0x0020100a //  5270 ldx x0, [a+128*i0+124928*i1+54688]   products.py:35 > bands.py:19
+      add x15, x5, #768
+      movk x15, #0x5400, lsl #48
+      .inst 0x0020102f //  5272 ldy y4,y5,y6,y7, [scratch+4096*i1+1792] products.py:35 > transposition.py:23
+      movz x13, #0x100
+      .inst 0x002011cd //  5349 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x9, x10, #64
       movk x9, #0x100, lsl #48
-      .inst 0x00201009 //  5753 ldx x1, [a+128*i0+124928*i1+132832]  products.py:35 > bands.py:19
-      add x16, x6, #256
-      .inst 0x002011d0 //  5830 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      add x8, x8, #1952
-      movk x8, #0x200, lsl #48
-      .inst 0x00201008 //  5755 ldx x2, [a+128*i0+124928*i1+134720]  products.py:35 > bands.py:19
-      add x14, x5, #256
-      .inst 0x002011ce //  5834 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      add x15, x8, #64
-      movk x15, #0x300, lsl #48
-      .inst 0x0020100f //  5759 ldx x3, [a+128*i0+124928*i1+134784]  products.py:35 > bands.py:19
-      add x9, x14, #272, lsl #12
-      .inst 0x002011c9 //  5838 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x400, lsl #48
-      .inst 0x00201010 //  5763 ldx x4, [a+128*i0+124928*i1+136672]  products.py:35 > bands.py:19
-      movz x8, #0x180
-      movk x8, #0x4, lsl #16
-      .inst 0x002011c8 //  5842 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      add x14, x15, #1952
-      movk x14, #0x500, lsl #48
-      .inst 0x0020100e //  5767 ldx x5, [a+128*i0+124928*i1+136736]  products.py:35 > bands.py:19
-      add x15, x8, #272, lsl #12
-      .inst 0x002011cf //  5846 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      add x9, x16, #1952
+      .inst 0x00201009 //  5276 ldx x1, [a+128*i0+124928*i1+54752]   products.py:35 > bands.py:19
+      add x14, x8, #256
+      .inst 0x002011ce //  5353 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x10, x10, #1952
+      movk x10, #0x200, lsl #48
+      .inst 0x0020100a //  5278 ldx x2, [a+128*i0+124928*i1+56640]   products.py:35 > bands.py:19
+      add x15, x11, #256
+      .inst 0x002011cf //  5357 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //  5282 ldx x3, [a+128*i0+124928*i1+56704]   products.py:35 > bands.py:19
+      add x9, x15, #272, lsl #12
+      .inst 0x002011c9 //  5361 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x400, lsl #48
+      .inst 0x0020100e //  5286 ldx x4, [a+128*i0+124928*i1+58592]   products.py:35 > bands.py:19
+      movz x10, #0x180
+      movk x10, #0x4, lsl #16
+      .inst 0x002011ca //  5365 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x15, x13, #1952
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //  5290 ldx x5, [a+128*i0+124928*i1+58656]   products.py:35 > bands.py:19
+      add x13, x10, #272, lsl #12
+      .inst 0x002011cd //  5369 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x9, x14, #1952
       movk x9, #0x4600, lsl #48
-      .inst 0x00201009 //  5771 ldx x6,x7, [a+128*i0+124928*i1+138624] products.py:35 > bands.py:19
-      movz x16, #0x1c0
-      movk x16, #0x6, lsl #16
-      .inst 0x002011d0 //  5850 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      add x8, x16, #272, lsl #12
-      .inst 0x002011c8 //  5854 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      add x14, x10, #2816
-      add x14, x14, #26, lsl #12
-      .inst 0x0020100e //  5779 ldx x0, [a+128*i0+124928*i1+140576]  products.py:35 > bands.py:19
-      add x15, x13, #3584
-      .inst 0x0020102f //  5781 ldy y0,y1,y2,y3, [scratch+4096*i1+4608] products.py:35 > transposition.py:23
-      .inst 0x002011cb //  5858 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      add x9, x14, #64
+      .inst 0x00201009 //  5294 ldx x6,x7, [a+128*i0+124928*i1+60544] products.py:35 > bands.py:19
+      movz x14, #0x1c0
+      movk x14, #0x6, lsl #16
+      .inst 0x002011ce //  5373 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x10, x14, #272, lsl #12
+      .inst 0x002011ca //  5377 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x15, x12, #2560
+      add x15, x15, #7, lsl #12
+      .inst 0x0020100f //  5302 ldx x0, [a+128*i0+124928*i1+62496]   products.py:35 > bands.py:19
+      add x13, x5, #1024
+      .inst 0x0020102d //  5304 ldy y0,y1,y2,y3, [scratch+4096*i1+2048] products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  5381 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x9, x15, #64
       movk x9, #0x100, lsl #48
-      .inst 0x00201009 //  5785 ldx x1, [a+128*i0+124928*i1+140640]  products.py:35 > bands.py:19
-      .inst 0x002011c6 //  5862 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      add x16, x14, #1952
-      movk x16, #0x200, lsl #48
-      .inst 0x00201010 //  5787 ldx x2, [a+128*i0+124928*i1+142528]  products.py:35 > bands.py:19
-      .inst 0x002011c5 //  5866 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      add x8, x14, #2016
-      movk x8, #0x300, lsl #48
-      .inst 0x00201008 //  5791 ldx x3, [a+128*i0+124928*i1+142592]  products.py:35 > bands.py:19
-      add x14, x5, #272, lsl #12
-      .inst 0x002011ce //  5870 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      add x15, x8, #1888
-      movk x15, #0x400, lsl #48
-      .inst 0x0020100f //  5795 ldx x4, [a+128*i0+124928*i1+144480]  products.py:35 > bands.py:19
+      .inst 0x00201009 //  5308 ldx x1, [a+128*i0+124928*i1+62560]   products.py:35 > bands.py:19
+      .inst 0x002011c8 //  5385 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  5310 ldx x2, [a+128*i0+124928*i1+64448]   products.py:35 > bands.py:19
+      .inst 0x002011cb //  5389 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x10, x15, #2016
+      movk x10, #0x300, lsl #48
+      .inst 0x0020100a //  5314 ldx x3, [a+128*i0+124928*i1+64512]   products.py:35 > bands.py:19
+      add x15, x11, #272, lsl #12
+      .inst 0x002011cf //  5393 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x13, x9, #3840
+      movk x13, #0x400, lsl #48
+      .inst 0x0020100d //  5318 ldx x4, [a+128*i0+124928*i1+66400]   products.py:35 > bands.py:19
       movz x9, #0x80
       movk x9, #0x4, lsl #16
-      .inst 0x002011c9 //  5874 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      add x16, x8, #1952
-      movk x16, #0x500, lsl #48
-      .inst 0x00201010 //  5799 ldx x5, [a+128*i0+124928*i1+144544]  products.py:35 > bands.py:19
-      add x8, x9, #272, lsl #12
-      .inst 0x002011c8 //  5878 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      add x14, x15, #1952
-      movk x14, #0x4600, lsl #48
-      .inst 0x0020100e //  5803 ldx x6,x7, [a+128*i0+124928*i1+146432] products.py:35 > bands.py:19
-      movz x15, #0xc0
-      movk x15, #0x6, lsl #16
-      .inst 0x002011cf //  5882 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      add x9, x15, #272, lsl #12
-      .inst 0x002011c9 //  5886 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      add x16, x10, #2432
-      add x16, x16, #28, lsl #12
-      .inst 0x00201010 //  5811 ldx x0, [a+128*i0+124928*i1+148384]  products.py:35 > bands.py:19
-      add x8, x13, #3840
-      movk x8, #0x5400, lsl #48
-      .inst 0x00201028 //  5813 ldy y4,y5,y6,y7, [scratch+4096*i1+4864] products.py:35 > transposition.py:23
-      movz x14, #0x100
-      .inst 0x002011ce //  5890 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      add x15, x16, #64
-      movk x15, #0x100, lsl #48
-      .inst 0x0020100f //  5817 ldx x1, [a+128*i0+124928*i1+148448]  products.py:35 > bands.py:19
-      add x9, x6, #256
-      .inst 0x002011c9 //  5894 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      add x16, x16, #1952
-      movk x16, #0x200, lsl #48
-      .inst 0x00201010 //  5819 ldx x2, [a+128*i0+124928*i1+150336]  products.py:35 > bands.py:19
-      add x8, x5, #256
-      .inst 0x002011c8 //  5898 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      add x14, x15, #1952
-      movk x14, #0x300, lsl #48
-      .inst 0x0020100e //  5823 ldx x3, [a+128*i0+124928*i1+150400]  products.py:35 > bands.py:19
-      add x15, x8, #272, lsl #12
-      .inst 0x002011cf //  5902 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      add x9, x16, #1952
-      movk x9, #0x400, lsl #48
-      .inst 0x00201009 //  5827 ldx x4, [a+128*i0+124928*i1+152288]  products.py:35 > bands.py:19
-      movz x16, #0x180
-      movk x16, #0x4, lsl #16
-      .inst 0x002011d0 //  5906 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      add x8, x9, #64
-      movk x8, #0x500, lsl #48
-      .inst 0x00201008 //  5831 ldx x5, [a+128*i0+124928*i1+152352]  products.py:35 > bands.py:19
-      add x14, x16, #272, lsl #12
-      .inst 0x002011ce //  5910 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      add x15, x9, #1952
+      .inst 0x002011c9 //  5397 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x500, lsl #48
+      .inst 0x0020100e //  5322 ldx x5, [a+128*i0+124928*i1+66464]   products.py:35 > bands.py:19
+      add x10, x9, #272, lsl #12
+      .inst 0x002011ca //  5401 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x15, x13, #1952
       movk x15, #0x4600, lsl #48
-      .inst 0x0020100f //  5835 ldx x6,x7, [a+128*i0+124928*i1+154240] products.py:35 > bands.py:19
+      .inst 0x0020100f //  5326 ldx x6,x7, [a+128*i0+124928*i1+68352] products.py:35 > bands.py:19
+      movz x13, #0xc0
+      movk x13, #0x6, lsl #16
+      .inst 0x002011cd //  5405 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x9, x13, #272, lsl #12
+      .inst 0x002011c9 //  5409 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x12, #2176
+      add x14, x14, #9, lsl #12
+      .inst 0x0020100e //  5334 ldx x0, [a+128*i0+124928*i1+70304]   products.py:35 > bands.py:19
+      add x10, x5, #1280
+      movk x10, #0x5400, lsl #48
+      .inst 0x0020102a //  5336 ldy y4,y5,y6,y7, [scratch+4096*i1+2304] products.py:35 > transposition.py:23
+      movz x15, #0x100
+      .inst 0x002011cf //  5413 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x13, x14, #64
+      movk x13, #0x100, lsl #48
+      .inst 0x0020100d //  5340 ldx x1, [a+128*i0+124928*i1+70368]   products.py:35 > bands.py:19
+      add x9, x8, #256
+      .inst 0x002011c9 //  5417 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x14, x14, #1952
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  5342 ldx x2, [a+128*i0+124928*i1+72256]   products.py:35 > bands.py:19
+      add x10, x11, #256
+      .inst 0x002011ca //  5421 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x15, x13, #1952
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //  5346 ldx x3, [a+128*i0+124928*i1+72320]   products.py:35 > bands.py:19
+      add x13, x10, #272, lsl #12
+      .inst 0x002011cd //  5425 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x9, x14, #1952
+      movk x9, #0x400, lsl #48
+      .inst 0x00201009 //  5350 ldx x4, [a+128*i0+124928*i1+74208]   products.py:35 > bands.py:19
+      movz x14, #0x180
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //  5429 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x10, x9, #64
+      movk x10, #0x500, lsl #48
+      .inst 0x0020100a //  5354 ldx x5, [a+128*i0+124928*i1+74272]   products.py:35 > bands.py:19
+      add x15, x14, #272, lsl #12
+      .inst 0x002011cf //  5433 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x4600, lsl #48
+      .inst 0x0020100d //  5358 ldx x6,x7, [a+128*i0+124928*i1+76160] products.py:35 > bands.py:19
       movz x9, #0x1c0
       movk x9, #0x6, lsl #16
-      .inst 0x002011c9 //  5914 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      add x16, x9, #272, lsl #12
-      .inst 0x002011d0 //  5918 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      add x10, x10, #2048
-      add x10, x10, #30, lsl #12
-      add x13, x13, #1, lsl #12
-    subs x12, x12, #1
+      .inst 0x002011c9 //  5437 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x14, x9, #272, lsl #12
+      .inst 0x002011ce //  5441 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x10, x12, #1792
+      add x10, x10, #11, lsl #12
+      .inst 0x0020100a //  5366 ldx x0, [a+128*i0+124928*i1+78112]   products.py:35 > bands.py:19
+      add x15, x5, #1536
+      .inst 0x0020102f //  5368 ldy y0,y1,y2,y3, [scratch+4096*i1+2560] products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  5445 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x13, x10, #64
+      movk x13, #0x100, lsl #48
+      .inst 0x0020100d //  5372 ldx x1, [a+128*i0+124928*i1+78176]   products.py:35 > bands.py:19
+      .inst 0x002011c8 //  5449 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x9, x10, #1952
+      movk x9, #0x200, lsl #48
+      .inst 0x00201009 //  5374 ldx x2, [a+128*i0+124928*i1+80064]   products.py:35 > bands.py:19
+      .inst 0x002011cb //  5453 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x14, x10, #2016
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //  5378 ldx x3, [a+128*i0+124928*i1+80128]   products.py:35 > bands.py:19
+      add x10, x11, #272, lsl #12
+      .inst 0x002011ca //  5457 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x15, x9, #1952
+      movk x15, #0x400, lsl #48
+      .inst 0x0020100f //  5382 ldx x4, [a+128*i0+124928*i1+82016]   products.py:35 > bands.py:19
+      movz x13, #0x80
+      movk x13, #0x4, lsl #16
+      .inst 0x002011cd //  5461 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x9, x9, #2016
+      movk x9, #0x500, lsl #48
+      .inst 0x00201009 //  5386 ldx x5, [a+128*i0+124928*i1+82080]   products.py:35 > bands.py:19
+      add x14, x13, #272, lsl #12
+      .inst 0x002011ce //  5465 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x10, x9, #1888
+      movk x10, #0x4600, lsl #48
+      .inst 0x0020100a //  5390 ldx x6,x7, [a+128*i0+124928*i1+83968] products.py:35 > bands.py:19
+      movz x15, #0xc0
+      movk x15, #0x6, lsl #16
+      .inst 0x002011cf //  5469 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x13, x15, #272, lsl #12
+      .inst 0x002011cd //  5473 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x9, x12, #1408
+      add x9, x9, #13, lsl #12
+      .inst 0x00201009 //  5398 ldx x0, [a+128*i0+124928*i1+85920]   products.py:35 > bands.py:19
+      add x14, x5, #1792
+      movk x14, #0x5400, lsl #48
+      .inst 0x0020102e //  5400 ldy y4,y5,y6,y7, [scratch+4096*i1+2816] products.py:35 > transposition.py:23
+      movz x10, #0x100
+      .inst 0x002011ca //  5477 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x15, x9, #64
+      movk x15, #0x100, lsl #48
+      .inst 0x0020100f //  5404 ldx x1, [a+128*i0+124928*i1+85984]   products.py:35 > bands.py:19
+      add x13, x8, #256
+      .inst 0x002011cd //  5481 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x9, x9, #1952
+      movk x9, #0x200, lsl #48
+      .inst 0x00201009 //  5406 ldx x2, [a+128*i0+124928*i1+87872]   products.py:35 > bands.py:19
+      add x14, x11, #256
+      .inst 0x002011ce //  5485 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x10, x9, #64
+      movk x10, #0x300, lsl #48
+      .inst 0x0020100a //  5410 ldx x3, [a+128*i0+124928*i1+87936]   products.py:35 > bands.py:19
+      add x15, x14, #272, lsl #12
+      .inst 0x002011cf //  5489 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x400, lsl #48
+      .inst 0x0020100d //  5414 ldx x4, [a+128*i0+124928*i1+89824]   products.py:35 > bands.py:19
+      movz x9, #0x180
+      movk x9, #0x4, lsl #16
+      .inst 0x002011c9 //  5493 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x500, lsl #48
+      .inst 0x0020100e //  5418 ldx x5, [a+128*i0+124928*i1+89888]   products.py:35 > bands.py:19
+      add x10, x9, #272, lsl #12
+      .inst 0x002011ca //  5497 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x15, x13, #1952
+      movk x15, #0x4600, lsl #48
+      .inst 0x0020100f //  5422 ldx x6,x7, [a+128*i0+124928*i1+91776] products.py:35 > bands.py:19
+      movz x13, #0x1c0
+      movk x13, #0x6, lsl #16
+      .inst 0x002011cd //  5501 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x9, x13, #272, lsl #12
+      .inst 0x002011c9 //  5505 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x14, x12, #1024
+      add x14, x14, #15, lsl #12
+      .inst 0x0020100e //  5430 ldx x0, [a+128*i0+124928*i1+93728]   products.py:35 > bands.py:19
+      add x10, x5, #2048
+      .inst 0x0020102a //  5432 ldy y0,y1,y2,y3, [scratch+4096*i1+3072] products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  5509 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x15, x14, #64
+      movk x15, #0x100, lsl #48
+      .inst 0x0020100f //  5436 ldx x1, [a+128*i0+124928*i1+93792]   products.py:35 > bands.py:19
+      .inst 0x002011c8 //  5513 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x13, x14, #1952
+      movk x13, #0x200, lsl #48
+      .inst 0x0020100d //  5438 ldx x2, [a+128*i0+124928*i1+95680]   products.py:35 > bands.py:19
+      .inst 0x002011cb //  5517 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x9, x14, #2016
+      movk x9, #0x300, lsl #48
+      .inst 0x00201009 //  5442 ldx x3, [a+128*i0+124928*i1+95744]   products.py:35 > bands.py:19
+      add x14, x11, #272, lsl #12
+      .inst 0x002011ce //  5521 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x10, x9, #1888
+      movk x10, #0x400, lsl #48
+      .inst 0x0020100a //  5446 ldx x4, [a+128*i0+124928*i1+97632]   products.py:35 > bands.py:19
+      movz x15, #0x80
+      movk x15, #0x4, lsl #16
+      .inst 0x002011cf //  5525 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x500, lsl #48
+      .inst 0x0020100d //  5450 ldx x5, [a+128*i0+124928*i1+97696]   products.py:35 > bands.py:19
+      add x9, x15, #272, lsl #12
+      .inst 0x002011c9 //  5529 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x4600, lsl #48
+      .inst 0x0020100e //  5454 ldx x6,x7, [a+128*i0+124928*i1+99584] products.py:35 > bands.py:19
+      movz x10, #0xc0
+      movk x10, #0x6, lsl #16
+      .inst 0x002011ca //  5533 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x15, x10, #272, lsl #12
+      .inst 0x002011cf //  5537 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x13, x12, #640
+      add x13, x13, #17, lsl #12
+      .inst 0x0020100d //  5462 ldx x0, [a+128*i0+124928*i1+101536]  products.py:35 > bands.py:19
+      add x9, x5, #2304
+      movk x9, #0x5400, lsl #48
+      .inst 0x00201029 //  5464 ldy y4,y5,y6,y7, [scratch+4096*i1+3328] products.py:35 > transposition.py:23
+      movz x14, #0x100
+      .inst 0x002011ce //  5541 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x10, x13, #64
+      movk x10, #0x100, lsl #48
+      .inst 0x0020100a //  5468 ldx x1, [a+128*i0+124928*i1+101600]  products.py:35 > bands.py:19
+      add x15, x8, #256
+      .inst 0x002011cf //  5545 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x13, x13, #1952
+      movk x13, #0x200, lsl #48
+      .inst 0x0020100d //  5470 ldx x2, [a+128*i0+124928*i1+103488]  products.py:35 > bands.py:19
+      add x9, x11, #256
+      .inst 0x002011c9 //  5549 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x300, lsl #48
+      .inst 0x0020100e //  5474 ldx x3, [a+128*i0+124928*i1+103552]  products.py:35 > bands.py:19
+      add x10, x9, #272, lsl #12
+      .inst 0x002011ca //  5553 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x15, x13, #1952
+      movk x15, #0x400, lsl #48
+      .inst 0x0020100f //  5478 ldx x4, [a+128*i0+124928*i1+105440]  products.py:35 > bands.py:19
+      movz x13, #0x180
+      movk x13, #0x4, lsl #16
+      .inst 0x002011cd //  5557 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x9, x14, #1952
+      movk x9, #0x500, lsl #48
+      .inst 0x00201009 //  5482 ldx x5, [a+128*i0+124928*i1+105504]  products.py:35 > bands.py:19
+      add x14, x13, #272, lsl #12
+      .inst 0x002011ce //  5561 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x10, x15, #1952
+      movk x10, #0x4600, lsl #48
+      .inst 0x0020100a //  5486 ldx x6,x7, [a+128*i0+124928*i1+107392] products.py:35 > bands.py:19
+      movz x15, #0x1c0
+      movk x15, #0x6, lsl #16
+      .inst 0x002011cf //  5565 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x13, x15, #272, lsl #12
+      .inst 0x002011cd //  5569 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x9, x12, #256
+      add x9, x9, #19, lsl #12
+      .inst 0x00201009 //  5494 ldx x0, [a+128*i0+124928*i1+109344]  products.py:35 > bands.py:19
+      add x14, x5, #2560
+      .inst 0x0020102e //  5496 ldy y0,y1,y2,y3, [scratch+4096*i1+3584] products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  5573 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x10, x9, #64
+      movk x10, #0x100, lsl #48
+      .inst 0x0020100a //  5500 ldx x1, [a+128*i0+124928*i1+109408]  products.py:35 > bands.py:19
+      .inst 0x002011c8 //  5577 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x15, x9, #1952
+      movk x15, #0x200, lsl #48
+      .inst 0x0020100f //  5502 ldx x2, [a+128*i0+124928*i1+111296]  products.py:35 > bands.py:19
+      .inst 0x002011cb //  5581 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x13, x9, #2016
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //  5506 ldx x3, [a+128*i0+124928*i1+111360]  products.py:35 > bands.py:19
+      add x9, x11, #272, lsl #12
+      .inst 0x002011c9 //  5585 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x14, x10, #3840
+      movk x14, #0x400, lsl #48
+      .inst 0x0020100e //  5510 ldx x4, [a+128*i0+124928*i1+113248]  products.py:35 > bands.py:19
+      movz x10, #0x80
+      movk x10, #0x4, lsl #16
+      .inst 0x002011ca //  5589 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x15, x13, #1952
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //  5514 ldx x5, [a+128*i0+124928*i1+113312]  products.py:35 > bands.py:19
+      add x13, x10, #272, lsl #12
+      .inst 0x002011cd //  5593 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x9, x14, #1952
+      movk x9, #0x4600, lsl #48
+      .inst 0x00201009 //  5518 ldx x6,x7, [a+128*i0+124928*i1+115200] products.py:35 > bands.py:19
+      movz x14, #0xc0
+      movk x14, #0x6, lsl #16
+      .inst 0x002011ce //  5597 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x10, x14, #272, lsl #12
+      .inst 0x002011ca //  5601 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x15, x12, #3968
+      add x15, x15, #20, lsl #12
+      .inst 0x0020100f //  5526 ldx x0, [a+128*i0+124928*i1+117152]  products.py:35 > bands.py:19
+      add x13, x5, #2816
+      movk x13, #0x5400, lsl #48
+      .inst 0x0020102d //  5528 ldy y4,y5,y6,y7, [scratch+4096*i1+3840] products.py:35 > transposition.py:23
+      movz x9, #0x100
+      .inst 0x002011c9 //  5605 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x14, x15, #64
+      movk x14, #0x100, lsl #48
+      .inst 0x0020100e //  5532 ldx x1, [a+128*i0+124928*i1+117216]  products.py:35 > bands.py:19
+      add x10, x8, #256
+      .inst 0x002011ca //  5609 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x15, x15, #1952
+      movk x15, #0x200, lsl #48
+      .inst 0x0020100f //  5534 ldx x2, [a+128*i0+124928*i1+119104]  products.py:35 > bands.py:19
+      add x13, x11, #256
+      .inst 0x002011cd //  5613 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x9, x14, #1952
+      movk x9, #0x300, lsl #48
+      .inst 0x00201009 //  5538 ldx x3, [a+128*i0+124928*i1+119168]  products.py:35 > bands.py:19
+      add x14, x13, #272, lsl #12
+      .inst 0x002011ce //  5617 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x10, x15, #1952
+      movk x10, #0x400, lsl #48
+      .inst 0x0020100a //  5542 ldx x4, [a+128*i0+124928*i1+121056]  products.py:35 > bands.py:19
+      movz x15, #0x180
+      movk x15, #0x4, lsl #16
+      .inst 0x002011cf //  5621 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x500, lsl #48
+      .inst 0x0020100d //  5546 ldx x5, [a+128*i0+124928*i1+121120]  products.py:35 > bands.py:19
+      add x9, x15, #272, lsl #12
+      .inst 0x002011c9 //  5625 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x4600, lsl #48
+      .inst 0x0020100e //  5550 ldx x6,x7, [a+128*i0+124928*i1+123008] products.py:35 > bands.py:19
+      movz x10, #0x1c0
+      movk x10, #0x6, lsl #16
+      .inst 0x002011ca //  5629 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x15, x10, #272, lsl #12
+      .inst 0x002011cf //  5633 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x13, x12, #3584
+      add x13, x13, #22, lsl #12
+      .inst 0x0020100d //  5558 ldx x0, [a+128*i0+124928*i1+124960]  products.py:35 > bands.py:19
+      add x9, x5, #3072
+      .inst 0x00201029 //  5560 ldy y0,y1,y2,y3, [scratch+4096*i1+4096] products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  5637 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x14, x13, #64
+      movk x14, #0x100, lsl #48
+      .inst 0x0020100e //  5564 ldx x1, [a+128*i0+124928*i1+125024]  products.py:35 > bands.py:19
+      .inst 0x002011c8 //  5641 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x10, x13, #1952
+      movk x10, #0x200, lsl #48
+      .inst 0x0020100a //  5566 ldx x2, [a+128*i0+124928*i1+126912]  products.py:35 > bands.py:19
+      .inst 0x002011cb //  5645 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x15, x13, #2016
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //  5570 ldx x3, [a+128*i0+124928*i1+126976]  products.py:35 > bands.py:19
+      add x13, x11, #272, lsl #12
+      .inst 0x002011cd //  5649 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x9, x10, #1952
+      movk x9, #0x400, lsl #48
+      .inst 0x00201009 //  5574 ldx x4, [a+128*i0+124928*i1+128864]  products.py:35 > bands.py:19
+      movz x14, #0x80
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //  5653 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x10, x10, #2016
+      movk x10, #0x500, lsl #48
+      .inst 0x0020100a //  5578 ldx x5, [a+128*i0+124928*i1+128928]  products.py:35 > bands.py:19
+      add x15, x14, #272, lsl #12
+      .inst 0x002011cf //  5657 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x4600, lsl #48
+      .inst 0x0020100d //  5582 ldx x6,x7, [a+128*i0+124928*i1+130816] products.py:35 > bands.py:19
+      movz x9, #0xc0
+      movk x9, #0x6, lsl #16
+      .inst 0x002011c9 //  5661 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x9, #272, lsl #12
+      .inst 0x002011ce //  5665 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x10, x12, #3200
+      add x10, x10, #24, lsl #12
+      .inst 0x0020100a //  5590 ldx x0, [a+128*i0+124928*i1+132768]  products.py:35 > bands.py:19
+      add x15, x5, #3328
+      movk x15, #0x5400, lsl #48
+      .inst 0x0020102f //  5592 ldy y4,y5,y6,y7, [scratch+4096*i1+4352] products.py:35 > transposition.py:23
+      movz x13, #0x100
+      .inst 0x002011cd //  5669 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x9, x10, #64
+      movk x9, #0x100, lsl #48
+      .inst 0x00201009 //  5596 ldx x1, [a+128*i0+124928*i1+132832]  products.py:35 > bands.py:19
+      add x14, x8, #256
+      .inst 0x002011ce //  5673 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x10, x10, #1952
+      movk x10, #0x200, lsl #48
+      .inst 0x0020100a //  5598 ldx x2, [a+128*i0+124928*i1+134720]  products.py:35 > bands.py:19
+      add x15, x11, #256
+      .inst 0x002011cf //  5677 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x300, lsl #48
+      .inst 0x0020100d //  5602 ldx x3, [a+128*i0+124928*i1+134784]  products.py:35 > bands.py:19
+      add x9, x15, #272, lsl #12
+      .inst 0x002011c9 //  5681 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x400, lsl #48
+      .inst 0x0020100e //  5606 ldx x4, [a+128*i0+124928*i1+136672]  products.py:35 > bands.py:19
+      movz x10, #0x180
+      movk x10, #0x4, lsl #16
+      .inst 0x002011ca //  5685 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x15, x13, #1952
+      movk x15, #0x500, lsl #48
+      .inst 0x0020100f //  5610 ldx x5, [a+128*i0+124928*i1+136736]  products.py:35 > bands.py:19
+      add x13, x10, #272, lsl #12
+      .inst 0x002011cd //  5689 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x9, x14, #1952
+      movk x9, #0x4600, lsl #48
+      .inst 0x00201009 //  5614 ldx x6,x7, [a+128*i0+124928*i1+138624] products.py:35 > bands.py:19
+      movz x14, #0x1c0
+      movk x14, #0x6, lsl #16
+      .inst 0x002011ce //  5693 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x10, x14, #272, lsl #12
+      .inst 0x002011ca //  5697 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x15, x12, #2816
+      add x15, x15, #26, lsl #12
+      .inst 0x0020100f //  5622 ldx x0, [a+128*i0+124928*i1+140576]  products.py:35 > bands.py:19
+      add x13, x5, #3584
+      .inst 0x0020102d //  5624 ldy y0,y1,y2,y3, [scratch+4096*i1+4608] products.py:35 > transposition.py:23
+      .inst 0x002011d0 //  5701 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      add x9, x15, #64
+      movk x9, #0x100, lsl #48
+      .inst 0x00201009 //  5628 ldx x1, [a+128*i0+124928*i1+140640]  products.py:35 > bands.py:19
+      .inst 0x002011c8 //  5705 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      add x14, x15, #1952
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  5630 ldx x2, [a+128*i0+124928*i1+142528]  products.py:35 > bands.py:19
+      .inst 0x002011cb //  5709 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      add x10, x15, #2016
+      movk x10, #0x300, lsl #48
+      .inst 0x0020100a //  5634 ldx x3, [a+128*i0+124928*i1+142592]  products.py:35 > bands.py:19
+      add x15, x11, #272, lsl #12
+      .inst 0x002011cf //  5713 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      add x13, x9, #3840
+      movk x13, #0x400, lsl #48
+      .inst 0x0020100d //  5638 ldx x4, [a+128*i0+124928*i1+144480]  products.py:35 > bands.py:19
+      movz x9, #0x80
+      movk x9, #0x4, lsl #16
+      .inst 0x002011c9 //  5717 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      add x14, x10, #1952
+      movk x14, #0x500, lsl #48
+      .inst 0x0020100e //  5642 ldx x5, [a+128*i0+124928*i1+144544]  products.py:35 > bands.py:19
+      add x10, x9, #272, lsl #12
+      .inst 0x002011ca //  5721 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      add x15, x13, #1952
+      movk x15, #0x4600, lsl #48
+      .inst 0x0020100f //  5646 ldx x6,x7, [a+128*i0+124928*i1+146432] products.py:35 > bands.py:19
+      movz x13, #0xc0
+      movk x13, #0x6, lsl #16
+      .inst 0x002011cd //  5725 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      add x9, x13, #272, lsl #12
+      .inst 0x002011c9 //  5729 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      add x14, x12, #2432
+      add x14, x14, #28, lsl #12
+      .inst 0x0020100e //  5654 ldx x0, [a+128*i0+124928*i1+148384]  products.py:35 > bands.py:19
+      add x10, x5, #3840
+      movk x10, #0x5400, lsl #48
+      .inst 0x0020102a //  5656 ldy y4,y5,y6,y7, [scratch+4096*i1+4864] products.py:35 > transposition.py:23
+      movz x15, #0x100
+      .inst 0x002011cf //  5733 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      add x13, x14, #64
+      movk x13, #0x100, lsl #48
+      .inst 0x0020100d //  5660 ldx x1, [a+128*i0+124928*i1+148448]  products.py:35 > bands.py:19
+      add x9, x8, #256
+      .inst 0x002011c9 //  5737 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      add x14, x14, #1952
+      movk x14, #0x200, lsl #48
+      .inst 0x0020100e //  5662 ldx x2, [a+128*i0+124928*i1+150336]  products.py:35 > bands.py:19
+      add x10, x11, #256
+      .inst 0x002011ca //  5741 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      add x15, x13, #1952
+      movk x15, #0x300, lsl #48
+      .inst 0x0020100f //  5666 ldx x3, [a+128*i0+124928*i1+150400]  products.py:35 > bands.py:19
+      add x13, x10, #272, lsl #12
+      .inst 0x002011cd //  5745 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      add x9, x14, #1952
+      movk x9, #0x400, lsl #48
+      .inst 0x00201009 //  5670 ldx x4, [a+128*i0+124928*i1+152288]  products.py:35 > bands.py:19
+      movz x14, #0x180
+      movk x14, #0x4, lsl #16
+      .inst 0x002011ce //  5749 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      add x10, x9, #64
+      movk x10, #0x500, lsl #48
+      .inst 0x0020100a //  5674 ldx x5, [a+128*i0+124928*i1+152352]  products.py:35 > bands.py:19
+      add x15, x14, #272, lsl #12
+      .inst 0x002011cf //  5753 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      add x13, x9, #1952
+      movk x13, #0x4600, lsl #48
+      .inst 0x0020100d //  5678 ldx x6,x7, [a+128*i0+124928*i1+154240] products.py:35 > bands.py:19
+      movz x9, #0x1c0
+      movk x9, #0x6, lsl #16
+      .inst 0x002011c9 //  5757 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      add x14, x9, #272, lsl #12
+      .inst 0x002011ce //  5761 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      add x12, x12, #2048
+      add x12, x12, #30, lsl #12
+      add x5, x5, #1, lsl #12
+    subs x6, x6, #1
     b.ne 4b
-    add x12, x0, #1952
-    movz x10, #0x80
-    msub x12, x7, x10, x12
-    .inst 0x002010ac // 13090 stz z0, [out+128*i0+32]              products.py:35 > bands.py:23
-    add x13, x12, #1952
-    movk x13, #0x200, lsl #48
-    .inst 0x002010ad // 13091 stz z2, [out+128*i0+1984]            products.py:35 > bands.py:23
-    add x11, x12, #3904
-    movk x11, #0x400, lsl #48
-    .inst 0x002010ab // 13092 stz z4, [out+128*i0+3936]            products.py:35 > bands.py:23
-    add x6, x11, #1952
-    movk x6, #0x4600, lsl #48
-    .inst 0x002010a6 // 13093 stz z6,z7, [out+128*i0+5888]         products.py:35 > bands.py:23
-    add x5, x11, #3904
-    movk x5, #0x800, lsl #48
-    .inst 0x002010a5 // 13095 stz z8, [out+128*i0+7840]            products.py:35 > bands.py:23
-    add x8, x5, #1952
-    movk x8, #0xa00, lsl #48
-    .inst 0x002010a8 // 13096 stz z10, [out+128*i0+9792]           products.py:35 > bands.py:23
-    add x14, x5, #3904
-    movk x14, #0xc00, lsl #48
-    .inst 0x002010ae // 13097 stz z12, [out+128*i0+11744]          products.py:35 > bands.py:23
-    add x15, x8, #3904
-    movk x15, #0x4e00, lsl #48
-    .inst 0x002010af // 13098 stz z14,z15, [out+128*i0+13696]      products.py:35 > bands.py:23
-    add x9, x14, #3904
-    movk x9, #0x1000, lsl #48
-    .inst 0x002010a9 // 13100 stz z16, [out+128*i0+15648]          products.py:35 > bands.py:23
-    add x16, x9, #1952
-    movk x16, #0x1200, lsl #48
-    .inst 0x002010b0 // 13101 stz z18, [out+128*i0+17600]          products.py:35 > bands.py:23
-    add x10, x9, #3904
-    movk x10, #0x1400, lsl #48
-    .inst 0x002010aa // 13102 stz z20, [out+128*i0+19552]          products.py:35 > bands.py:23
-    add x12, x10, #1952
-    movk x12, #0x5600, lsl #48
-    .inst 0x002010ac // 13103 stz z22,z23, [out+128*i0+21504]      products.py:35 > bands.py:23
-    add x13, x10, #3904
-    movk x13, #0x1800, lsl #48
-    .inst 0x002010ad // 13105 stz z24, [out+128*i0+23456]          products.py:35 > bands.py:23
-    add x11, x12, #3904
-    movk x11, #0x1a00, lsl #48
-    .inst 0x002010ab // 13106 stz z26, [out+128*i0+25408]          products.py:35 > bands.py:23
-    add x6, x13, #3904
-    movk x6, #0x1c00, lsl #48
-    .inst 0x002010a6 // 13107 stz z28, [out+128*i0+27360]          products.py:35 > bands.py:23
+    add x6, x0, #1952
+    movz x12, #0x80
+    msub x6, x7, x12, x6
+    .inst 0x002010a6 // 12933 stz z0, [out+128*i0+32]              products.py:35 > bands.py:23
     add x5, x6, #1952
-    movk x5, #0x5e00, lsl #48
-    .inst 0x002010a5 // 13108 stz z30,z31, [out+128*i0+29312]      products.py:35 > bands.py:23
-    add x8, x6, #3904
-    movk x8, #0x2000, lsl #48
-    .inst 0x002010a8 // 13110 stz z32, [out+128*i0+31264]          products.py:35 > bands.py:23
-    add x14, x5, #3904
-    movk x14, #0x2200, lsl #48
-    .inst 0x002010ae // 13111 stz z34, [out+128*i0+33216]          products.py:35 > bands.py:23
-    add x15, x8, #3904
-    movk x15, #0x2400, lsl #48
-    .inst 0x002010af // 13112 stz z36, [out+128*i0+35168]          products.py:35 > bands.py:23
-    add x9, x14, #3904
-    movk x9, #0x6600, lsl #48
-    .inst 0x002010a9 // 13113 stz z38,z39, [out+128*i0+37120]      products.py:35 > bands.py:23
-    add x16, x15, #3904
-    movk x16, #0x2800, lsl #48
-    .inst 0x002010b0 // 13115 stz z40, [out+128*i0+39072]          products.py:35 > bands.py:23
-    add x10, x9, #3904
-    movk x10, #0x2a00, lsl #48
-    .inst 0x002010aa // 13116 stz z42, [out+128*i0+41024]          products.py:35 > bands.py:23
-    add x12, x16, #3904
-    movk x12, #0x2c00, lsl #48
-    .inst 0x002010ac // 13117 stz z44, [out+128*i0+42976]          products.py:35 > bands.py:23
-    add x13, x10, #3904
-    movk x13, #0x6e00, lsl #48
-    .inst 0x002010ad // 13118 stz z46,z47, [out+128*i0+44928]      products.py:35 > bands.py:23
-    add x11, x12, #3904
-    movk x11, #0x3000, lsl #48
-    .inst 0x002010ab // 13120 stz z48, [out+128*i0+46880]          products.py:35 > bands.py:23
-    add x6, x11, #1952
-    movk x6, #0x3200, lsl #48
-    .inst 0x002010a6 // 13121 stz z50, [out+128*i0+48832]          products.py:35 > bands.py:23
-    add x5, x11, #3904
-    movk x5, #0x3400, lsl #48
-    .inst 0x002010a5 // 13122 stz z52, [out+128*i0+50784]          products.py:35 > bands.py:23
-    add x8, x5, #1952
-    movk x8, #0x7600, lsl #48
-    .inst 0x002010a8 // 13123 stz z54,z55, [out+128*i0+52736]      products.py:35 > bands.py:23
-    add x14, x5, #3904
-    movk x14, #0x3800, lsl #48
-    .inst 0x002010ae // 13125 stz z56, [out+128*i0+54688]          products.py:35 > bands.py:23
-    add x15, x8, #3904
-    movk x15, #0x3a00, lsl #48
-    .inst 0x002010af // 13126 stz z58, [out+128*i0+56640]          products.py:35 > bands.py:23
-    add x9, x14, #3904
-    movk x9, #0x3c00, lsl #48
-    .inst 0x002010a9 // 13127 stz z60, [out+128*i0+58592]          products.py:35 > bands.py:23
-    add x16, x9, #1952
-    movk x16, #0x7e00, lsl #48
-    .inst 0x002010b0 // 13128 stz z62,z63, [out+128*i0+60544]      products.py:35 > bands.py:23
-    sub x10, x10, #4064
-    sub x10, x10, #9, lsl #12
-    movk x10, #0x100, lsl #48
-    .inst 0x002010aa // 13130 stz z1, [out+128*i0+96]              products.py:35 > bands.py:23
-    add x12, x10, #1952
-    movk x12, #0x300, lsl #48
-    .inst 0x002010ac // 13131 stz z3, [out+128*i0+2048]            products.py:35 > bands.py:23
-    add x13, x10, #3904
-    movk x13, #0x500, lsl #48
-    .inst 0x002010ad // 13132 stz z5, [out+128*i0+4000]            products.py:35 > bands.py:23
-    add x11, x13, #3904
-    movk x11, #0x900, lsl #48
-    .inst 0x002010ab // 13133 stz z9, [out+128*i0+7904]            products.py:35 > bands.py:23
-    add x6, x11, #1952
-    movk x6, #0xb00, lsl #48
-    .inst 0x002010a6 // 13134 stz z11, [out+128*i0+9856]           products.py:35 > bands.py:23
-    add x5, x11, #3904
-    movk x5, #0xd00, lsl #48
-    .inst 0x002010a5 // 13135 stz z13, [out+128*i0+11808]          products.py:35 > bands.py:23
+    movk x5, #0x200, lsl #48
+    .inst 0x002010a5 // 12934 stz z2, [out+128*i0+1984]            products.py:35 > bands.py:23
+    add x16, x6, #3904
+    movk x16, #0x400, lsl #48
+    .inst 0x002010b0 // 12935 stz z4, [out+128*i0+3936]            products.py:35 > bands.py:23
     add x8, x5, #3904
-    movk x8, #0x1100, lsl #48
-    .inst 0x002010a8 // 13136 stz z17, [out+128*i0+15712]          products.py:35 > bands.py:23
-    add x14, x8, #1952
-    movk x14, #0x1300, lsl #48
-    .inst 0x002010ae // 13137 stz z19, [out+128*i0+17664]          products.py:35 > bands.py:23
-    add x15, x8, #3904
-    movk x15, #0x1500, lsl #48
-    .inst 0x002010af // 13138 stz z21, [out+128*i0+19616]          products.py:35 > bands.py:23
+    movk x8, #0x4600, lsl #48
+    .inst 0x002010a8 // 12936 stz z6,z7, [out+128*i0+5888]         products.py:35 > bands.py:23
+    add x11, x16, #3904
+    movk x11, #0x800, lsl #48
+    .inst 0x002010ab // 12938 stz z8, [out+128*i0+7840]            products.py:35 > bands.py:23
+    add x10, x8, #3904
+    movk x10, #0xa00, lsl #48
+    .inst 0x002010aa // 12939 stz z10, [out+128*i0+9792]           products.py:35 > bands.py:23
+    add x15, x11, #3904
+    movk x15, #0xc00, lsl #48
+    .inst 0x002010af // 12940 stz z12, [out+128*i0+11744]          products.py:35 > bands.py:23
+    add x13, x10, #3904
+    movk x13, #0x4e00, lsl #48
+    .inst 0x002010ad // 12941 stz z14,z15, [out+128*i0+13696]      products.py:35 > bands.py:23
     add x9, x15, #3904
-    movk x9, #0x1900, lsl #48
-    .inst 0x002010a9 // 13139 stz z25, [out+128*i0+23520]          products.py:35 > bands.py:23
-    add x16, x9, #1952
-    movk x16, #0x1b00, lsl #48
-    .inst 0x002010b0 // 13140 stz z27, [out+128*i0+25472]          products.py:35 > bands.py:23
-    add x10, x9, #3904
-    movk x10, #0x1d00, lsl #48
-    .inst 0x002010aa // 13141 stz z29, [out+128*i0+27424]          products.py:35 > bands.py:23
-    add x12, x10, #3904
-    movk x12, #0x2100, lsl #48
-    .inst 0x002010ac // 13142 stz z33, [out+128*i0+31328]          products.py:35 > bands.py:23
-    add x13, x12, #1952
-    movk x13, #0x2300, lsl #48
-    .inst 0x002010ad // 13143 stz z35, [out+128*i0+33280]          products.py:35 > bands.py:23
-    add x11, x12, #3904
-    movk x11, #0x2500, lsl #48
-    .inst 0x002010ab // 13144 stz z37, [out+128*i0+35232]          products.py:35 > bands.py:23
-    add x6, x11, #3904
-    movk x6, #0x2900, lsl #48
-    .inst 0x002010a6 // 13145 stz z41, [out+128*i0+39136]          products.py:35 > bands.py:23
+    movk x9, #0x1000, lsl #48
+    .inst 0x002010a9 // 12943 stz z16, [out+128*i0+15648]          products.py:35 > bands.py:23
+    add x14, x9, #1952
+    movk x14, #0x1200, lsl #48
+    .inst 0x002010ae // 12944 stz z18, [out+128*i0+17600]          products.py:35 > bands.py:23
+    add x12, x9, #3904
+    movk x12, #0x1400, lsl #48
+    .inst 0x002010ac // 12945 stz z20, [out+128*i0+19552]          products.py:35 > bands.py:23
+    add x6, x12, #1952
+    movk x6, #0x5600, lsl #48
+    .inst 0x002010a6 // 12946 stz z22,z23, [out+128*i0+21504]      products.py:35 > bands.py:23
+    add x5, x12, #3904
+    movk x5, #0x1800, lsl #48
+    .inst 0x002010a5 // 12948 stz z24, [out+128*i0+23456]          products.py:35 > bands.py:23
+    add x16, x5, #1952
+    movk x16, #0x1a00, lsl #48
+    .inst 0x002010b0 // 12949 stz z26, [out+128*i0+25408]          products.py:35 > bands.py:23
+    add x8, x5, #3904
+    movk x8, #0x1c00, lsl #48
+    .inst 0x002010a8 // 12950 stz z28, [out+128*i0+27360]          products.py:35 > bands.py:23
+    add x11, x8, #1952
+    movk x11, #0x5e00, lsl #48
+    .inst 0x002010ab // 12951 stz z30,z31, [out+128*i0+29312]      products.py:35 > bands.py:23
+    add x10, x8, #3904
+    movk x10, #0x2000, lsl #48
+    .inst 0x002010aa // 12953 stz z32, [out+128*i0+31264]          products.py:35 > bands.py:23
+    add x15, x10, #1952
+    movk x15, #0x2200, lsl #48
+    .inst 0x002010af // 12954 stz z34, [out+128*i0+33216]          products.py:35 > bands.py:23
+    add x13, x10, #3904
+    movk x13, #0x2400, lsl #48
+    .inst 0x002010ad // 12955 stz z36, [out+128*i0+35168]          products.py:35 > bands.py:23
+    add x9, x13, #1952
+    movk x9, #0x6600, lsl #48
+    .inst 0x002010a9 // 12956 stz z38,z39, [out+128*i0+37120]      products.py:35 > bands.py:23
+    add x14, x13, #3904
+    movk x14, #0x2800, lsl #48
+    .inst 0x002010ae // 12958 stz z40, [out+128*i0+39072]          products.py:35 > bands.py:23
+    add x12, x9, #3904
+    movk x12, #0x2a00, lsl #48
+    .inst 0x002010ac // 12959 stz z42, [out+128*i0+41024]          products.py:35 > bands.py:23
+    add x6, x14, #3904
+    movk x6, #0x2c00, lsl #48
+    .inst 0x002010a6 // 12960 stz z44, [out+128*i0+42976]          products.py:35 > bands.py:23
     add x5, x6, #1952
-    movk x5, #0x2b00, lsl #48
-    .inst 0x002010a5 // 13146 stz z43, [out+128*i0+41088]          products.py:35 > bands.py:23
-    add x8, x6, #3904
-    movk x8, #0x2d00, lsl #48
-    .inst 0x002010a8 // 13147 stz z45, [out+128*i0+43040]          products.py:35 > bands.py:23
-    add x14, x8, #3904
-    movk x14, #0x3100, lsl #48
-    .inst 0x002010ae // 13148 stz z49, [out+128*i0+46944]          products.py:35 > bands.py:23
-    add x15, x14, #1952
-    movk x15, #0x3300, lsl #48
-    .inst 0x002010af // 13149 stz z51, [out+128*i0+48896]          products.py:35 > bands.py:23
-    add x9, x14, #3904
+    movk x5, #0x6e00, lsl #48
+    .inst 0x002010a5 // 12961 stz z46,z47, [out+128*i0+44928]      products.py:35 > bands.py:23
+    add x16, x6, #3904
+    movk x16, #0x3000, lsl #48
+    .inst 0x002010b0 // 12963 stz z48, [out+128*i0+46880]          products.py:35 > bands.py:23
+    add x8, x5, #3904
+    movk x8, #0x3200, lsl #48
+    .inst 0x002010a8 // 12964 stz z50, [out+128*i0+48832]          products.py:35 > bands.py:23
+    add x11, x16, #3904
+    movk x11, #0x3400, lsl #48
+    .inst 0x002010ab // 12965 stz z52, [out+128*i0+50784]          products.py:35 > bands.py:23
+    add x10, x8, #3904
+    movk x10, #0x7600, lsl #48
+    .inst 0x002010aa // 12966 stz z54,z55, [out+128*i0+52736]      products.py:35 > bands.py:23
+    add x15, x11, #3904
+    movk x15, #0x3800, lsl #48
+    .inst 0x002010af // 12968 stz z56, [out+128*i0+54688]          products.py:35 > bands.py:23
+    add x13, x10, #3904
+    movk x13, #0x3a00, lsl #48
+    .inst 0x002010ad // 12969 stz z58, [out+128*i0+56640]          products.py:35 > bands.py:23
+    add x9, x15, #3904
+    movk x9, #0x3c00, lsl #48
+    .inst 0x002010a9 // 12970 stz z60, [out+128*i0+58592]          products.py:35 > bands.py:23
+    add x14, x9, #1952
+    movk x14, #0x7e00, lsl #48
+    .inst 0x002010ae // 12971 stz z62,z63, [out+128*i0+60544]      products.py:35 > bands.py:23
+    sub x12, x6, #1920
+    sub x12, x12, #10, lsl #12
+    movk x12, #0x100, lsl #48
+    .inst 0x002010ac // 12973 stz z1, [out+128*i0+96]              products.py:35 > bands.py:23
+    add x6, x12, #1952
+    movk x6, #0x300, lsl #48
+    .inst 0x002010a6 // 12974 stz z3, [out+128*i0+2048]            products.py:35 > bands.py:23
+    add x5, x12, #3904
+    movk x5, #0x500, lsl #48
+    .inst 0x002010a5 // 12975 stz z5, [out+128*i0+4000]            products.py:35 > bands.py:23
+    add x16, x5, #3904
+    movk x16, #0x900, lsl #48
+    .inst 0x002010b0 // 12976 stz z9, [out+128*i0+7904]            products.py:35 > bands.py:23
+    add x8, x16, #1952
+    movk x8, #0xb00, lsl #48
+    .inst 0x002010a8 // 12977 stz z11, [out+128*i0+9856]           products.py:35 > bands.py:23
+    add x11, x16, #3904
+    movk x11, #0xd00, lsl #48
+    .inst 0x002010ab // 12978 stz z13, [out+128*i0+11808]          products.py:35 > bands.py:23
+    add x10, x11, #3904
+    movk x10, #0x1100, lsl #48
+    .inst 0x002010aa // 12979 stz z17, [out+128*i0+15712]          products.py:35 > bands.py:23
+    add x15, x10, #1952
+    movk x15, #0x1300, lsl #48
+    .inst 0x002010af // 12980 stz z19, [out+128*i0+17664]          products.py:35 > bands.py:23
+    add x13, x10, #3904
+    movk x13, #0x1500, lsl #48
+    .inst 0x002010ad // 12981 stz z21, [out+128*i0+19616]          products.py:35 > bands.py:23
+    add x9, x13, #3904
+    movk x9, #0x1900, lsl #48
+    .inst 0x002010a9 // 12982 stz z25, [out+128*i0+23520]          products.py:35 > bands.py:23
+    add x14, x9, #1952
+    movk x14, #0x1b00, lsl #48
+    .inst 0x002010ae // 12983 stz z27, [out+128*i0+25472]          products.py:35 > bands.py:23
+    add x12, x9, #3904
+    movk x12, #0x1d00, lsl #48
+    .inst 0x002010ac // 12984 stz z29, [out+128*i0+27424]          products.py:35 > bands.py:23
+    add x6, x12, #3904
+    movk x6, #0x2100, lsl #48
+    .inst 0x002010a6 // 12985 stz z33, [out+128*i0+31328]          products.py:35 > bands.py:23
+    add x5, x6, #1952
+    movk x5, #0x2300, lsl #48
+    .inst 0x002010a5 // 12986 stz z35, [out+128*i0+33280]          products.py:35 > bands.py:23
+    add x16, x6, #3904
+    movk x16, #0x2500, lsl #48
+    .inst 0x002010b0 // 12987 stz z37, [out+128*i0+35232]          products.py:35 > bands.py:23
+    add x8, x16, #3904
+    movk x8, #0x2900, lsl #48
+    .inst 0x002010a8 // 12988 stz z41, [out+128*i0+39136]          products.py:35 > bands.py:23
+    add x11, x8, #1952
+    movk x11, #0x2b00, lsl #48
+    .inst 0x002010ab // 12989 stz z43, [out+128*i0+41088]          products.py:35 > bands.py:23
+    add x10, x8, #3904
+    movk x10, #0x2d00, lsl #48
+    .inst 0x002010aa // 12990 stz z45, [out+128*i0+43040]          products.py:35 > bands.py:23
+    add x15, x10, #3904
+    movk x15, #0x3100, lsl #48
+    .inst 0x002010af // 12991 stz z49, [out+128*i0+46944]          products.py:35 > bands.py:23
+    add x13, x15, #1952
+    movk x13, #0x3300, lsl #48
+    .inst 0x002010ad // 12992 stz z51, [out+128*i0+48896]          products.py:35 > bands.py:23
+    add x9, x15, #3904
     movk x9, #0x3500, lsl #48
-    .inst 0x002010a9 // 13150 stz z53, [out+128*i0+50848]          products.py:35 > bands.py:23
-    add x16, x9, #3904
-    movk x16, #0x3900, lsl #48
-    .inst 0x002010b0 // 13151 stz z57, [out+128*i0+54752]          products.py:35 > bands.py:23
-    add x10, x16, #1952
-    movk x10, #0x3b00, lsl #48
-    .inst 0x002010aa // 13152 stz z59, [out+128*i0+56704]          products.py:35 > bands.py:23
-    add x12, x16, #3904
-    movk x12, #0x3d00, lsl #48
-    .inst 0x002010ac // 13153 stz z61, [out+128*i0+58656]          products.py:35 > bands.py:23
+    .inst 0x002010a9 // 12993 stz z53, [out+128*i0+50848]          products.py:35 > bands.py:23
+    add x14, x9, #3904
+    movk x14, #0x3900, lsl #48
+    .inst 0x002010ae // 12994 stz z57, [out+128*i0+54752]          products.py:35 > bands.py:23
+    add x12, x14, #1952
+    movk x12, #0x3b00, lsl #48
+    .inst 0x002010ac // 12995 stz z59, [out+128*i0+56704]          products.py:35 > bands.py:23
+    add x6, x14, #3904
+    movk x6, #0x3d00, lsl #48
+    .inst 0x002010a6 // 12996 stz z61, [out+128*i0+58656]          products.py:35 > bands.py:23
   subs x7, x7, #1
   b.ne 3b
   cbz x17, 1f

@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M2, M3, M4. Work 124976; 123973 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 124976; 123816 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -50,3182 +50,3896 @@ __attribute__((noinline)) static void amx_frodo_sa4_976_m3_body(uint64_t x0, uin
   amxgen_emulate_valid_on = AMX_FRODO_SA4_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  AMX(4, x1); //     0 ldz z0, [s]                          products.py:35 > transposition.py:15
-  ADD(x5, x1, 1952);
-  MOVK(x5, 0x200, 48);
-  AMX(4, x5); //     1 ldz z2, [s+1952]                     products.py:35 > transposition.py:15
-  ADD(x6, x1, 3904);
-  MOVK(x6, 0x400, 48);
-  AMX(4, x6); //     2 ldz z4, [s+3904]                     products.py:35 > transposition.py:15
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x600, 48);
-  AMX(4, x7); //     3 ldz z6, [s+5856]                     products.py:35 > transposition.py:15
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x800, 48);
-  AMX(4, x8); //     4 ldz z8, [s+7808]                     products.py:35 > transposition.py:15
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0xa00, 48);
-  AMX(4, x9); //     5 ldz z10, [s+9760]                    products.py:35 > transposition.py:15
-  ADD(x10, x8, 3904);
+  ADD(x5, x1, 32);
+  ADD(x5, x5, 40960);
+  MOVK(x5, 0x2a00, 48);
+  AMX(4, x5); //     0 ldz z42, [s+40992]                   products.py:35 > transposition.py:15
+  AMX(4, x1); //     1 ldz z0, [s]                          products.py:35 > transposition.py:15
+  ADD(x6, x1, 2944);
+  ADD(x6, x6, 20480);
+  MOVK(x6, 0x1800, 48);
+  AMX(4, x6); //     2 ldz z24, [s+23424]                   products.py:35 > transposition.py:15
+  ADD(x7, x1, 3552);
+  ADD(x7, x7, 49152);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //     3 ldz z54, [s+52704]                   products.py:35 > transposition.py:15
+  ADD(x8, x7, 1952);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //     4 ldz z56, [s+54656]                   products.py:35 > transposition.py:15
+  ADD(x9, x1, 608);
+  ADD(x9, x9, 28672);
+  MOVK(x9, 0x1e00, 48);
+  AMX(4, x9); //     5 ldz z30, [s+29280]                   products.py:35 > transposition.py:15
+  ADD(x10, x1, 3520);
+  ADD(x10, x10, 8192);
   MOVK(x10, 0xc00, 48);
   AMX(4, x10); //     6 ldz z12, [s+11712]                   products.py:35 > transposition.py:15
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0xe00, 48);
-  AMX(4, x11); //     7 ldz z14, [s+13664]                   products.py:35 > transposition.py:15
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x1000, 48);
-  AMX(4, x12); //     8 ldz z16, [s+15616]                   products.py:35 > transposition.py:15
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x1200, 48);
-  AMX(4, x13); //     9 ldz z18, [s+17568]                   products.py:35 > transposition.py:15
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x1400, 48);
-  AMX(4, x14); //    10 ldz z20, [s+19520]                   products.py:35 > transposition.py:15
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x1600, 48);
-  AMX(4, x15); //    11 ldz z22, [s+21472]                   products.py:35 > transposition.py:15
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x1800, 48);
-  AMX(4, x16); //    12 ldz z24, [s+23424]                   products.py:35 > transposition.py:15
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x1a00, 48);
-  AMX(4, x5); //    13 ldz z26, [s+25376]                   products.py:35 > transposition.py:15
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    14 ldz z28, [s+27328]                   products.py:35 > transposition.py:15
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x1e00, 48);
-  AMX(4, x7); //    15 ldz z30, [s+29280]                   products.py:35 > transposition.py:15
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x2000, 48);
-  AMX(4, x8); //    16 ldz z32, [s+31232]                   products.py:35 > transposition.py:15
-  ADD(x9, x7, 3904);
+  ADD(x11, x7, -3904);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //     7 ldz z50, [s+48800]                   products.py:35 > transposition.py:15
+  ADD(x12, x7, 3904);
+  MOVK(x12, 0x3a00, 48);
+  AMX(4, x12); //     8 ldz z58, [s+56608]                   products.py:35 > transposition.py:15
+  ADD(x13, x9, 1952);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //     9 ldz z32, [s+31232]                   products.py:35 > transposition.py:15
+  ADD(x14, x7, -1952);
+  MOVK(x14, 0x3400, 48);
+  AMX(4, x14); //    10 ldz z52, [s+50752]                   products.py:35 > transposition.py:15
+  ADD(x15, x6, 3904);
+  MOVK(x15, 0x1c00, 48);
+  AMX(4, x15); //    11 ldz z28, [s+27328]                   products.py:35 > transposition.py:15
+  ADD(x16, x5, -3904);
+  MOVK(x16, 0x2600, 48);
+  AMX(4, x16); //    12 ldz z38, [s+37088]                   products.py:35 > transposition.py:15
+  ADD(x5, x6, -3904);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //    13 ldz z20, [s+19520]                   products.py:35 > transposition.py:15
+  ADD(x6, x1, 1760);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x600, 48);
+  AMX(4, x6); //    14 ldz z6, [s+5856]                     products.py:35 > transposition.py:15
+  ADD(x7, x1, 1952);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //    15 ldz z2, [s+1952]                     products.py:35 > transposition.py:15
+  ADD(x8, x12, 3904);
+  MOVK(x8, 0x3e00, 48);
+  AMX(4, x8); //    16 ldz z62, [s+60512]                   products.py:35 > transposition.py:15
+  ADD(x9, x1, 1984);
+  ADD(x9, x9, 40960);
+  MOVK(x9, 0x2c00, 48);
+  AMX(4, x9); //    17 ldz z44, [s+42944]                   products.py:35 > transposition.py:15
+  ADD(x10, x9, 1952);
+  MOVK(x10, 0x2e00, 48);
+  AMX(4, x10); //    18 ldz z46, [s+44896]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0xa00, 48);
+  AMX(4, x11); //    19 ldz z10, [s+9760]                    products.py:35 > transposition.py:15
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0xe00, 48);
+  AMX(4, x12); //    20 ldz z14, [s+13664]                   products.py:35 > transposition.py:15
+  ADD(x13, x9, 3904);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //    21 ldz z48, [s+46848]                   products.py:35 > transposition.py:15
+  ADD(x14, x16, -1952);
+  MOVK(x14, 0x2400, 48);
+  AMX(4, x14); //    22 ldz z36, [s+35136]                   products.py:35 > transposition.py:15
+  ADD(x15, x8, -1952);
+  MOVK(x15, 0x3c00, 48);
+  AMX(4, x15); //    23 ldz z60, [s+58560]                   products.py:35 > transposition.py:15
+  ADD(x16, x1, 800);
+  ADD(x16, x16, 24576);
+  MOVK(x16, 0x1a00, 48);
+  AMX(4, x16); //    24 ldz z26, [s+25376]                   products.py:35 > transposition.py:15
+  ADD(x5, x5, -1952);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //    25 ldz z18, [s+17568]                   products.py:35 > transposition.py:15
+  ADD(x6, x16, -3904);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //    26 ldz z22, [s+21472]                   products.py:35 > transposition.py:15
+  ADD(x7, x5, -1952);
+  MOVK(x7, 0x1000, 48);
+  AMX(4, x7); //    27 ldz z16, [s+15616]                   products.py:35 > transposition.py:15
+  ADD(x8, x1, 3904);
+  MOVK(x8, 0x400, 48);
+  AMX(4, x8); //    28 ldz z4, [s+3904]                     products.py:35 > transposition.py:15
+  ADD(x9, x14, -1952);
   MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    17 ldz z34, [s+33184]                   products.py:35 > transposition.py:15
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x2400, 48);
-  AMX(4, x10); //    18 ldz z36, [s+35136]                   products.py:35 > transposition.py:15
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2600, 48);
-  AMX(4, x11); //    19 ldz z38, [s+37088]                   products.py:35 > transposition.py:15
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x2800, 48);
-  AMX(4, x12); //    20 ldz z40, [s+39040]                   products.py:35 > transposition.py:15
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2a00, 48);
-  AMX(4, x13); //    21 ldz z42, [s+40992]                   products.py:35 > transposition.py:15
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x2c00, 48);
-  AMX(4, x14); //    22 ldz z44, [s+42944]                   products.py:35 > transposition.py:15
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x2e00, 48);
-  AMX(4, x15); //    23 ldz z46, [s+44896]                   products.py:35 > transposition.py:15
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x3000, 48);
-  AMX(4, x16); //    24 ldz z48, [s+46848]                   products.py:35 > transposition.py:15
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x3200, 48);
-  AMX(4, x5); //    25 ldz z50, [s+48800]                   products.py:35 > transposition.py:15
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x3400, 48);
-  AMX(4, x6); //    26 ldz z52, [s+50752]                   products.py:35 > transposition.py:15
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3600, 48);
-  AMX(4, x7); //    27 ldz z54, [s+52704]                   products.py:35 > transposition.py:15
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x3800, 48);
-  AMX(4, x8); //    28 ldz z56, [s+54656]                   products.py:35 > transposition.py:15
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x3a00, 48);
-  AMX(4, x9); //    29 ldz z58, [s+56608]                   products.py:35 > transposition.py:15
-  ADD(x10, x8, 3904);
-  MOVK(x10, 0x3c00, 48);
-  AMX(4, x10); //    30 ldz z60, [s+58560]                   products.py:35 > transposition.py:15
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x3e00, 48);
-  AMX(4, x11); //    31 ldz z62, [s+60512]                   products.py:35 > transposition.py:15
+  AMX(4, x9); //    29 ldz z34, [s+33184]                   products.py:35 > transposition.py:15
+  ADD(x10, x14, 3904);
+  MOVK(x10, 0x2800, 48);
+  AMX(4, x10); //    30 ldz z40, [s+39040]                   products.py:35 > transposition.py:15
+  ADD(x11, x8, 3904);
+  MOVK(x11, 0x800, 48);
+  AMX(4, x11); //    31 ldz z8, [s+7808]                     products.py:35 > transposition.py:15
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(9, x12); //    37 extrv y[448] = z[0::2, 7]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(9, x13); //    38 extrv y[384] = z[0::2, 6]            products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(9, x14); //    39 extrv x[320] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(9, x15); //    40 extrv x[256] = z[0::2, 2]            products.py:35 > transposition.py:17
+  ADD(x16, x4, 128);
+  MOVK(x16, 0x4400, 48);
+  AMX(2, x16); //    57 stx x4,x5, [scratch+128]             products.py:35 > bands.py:57
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x580, 16);
+  AMX(9, x5); //    41 extrv y[192] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x6, x1, 1888);
+  ADD(x6, x6, 45056);
+  MOVK(x6, 0x3100, 48);
+  AMX(4, x6); //    32 ldz z49, [s+46944]                   products.py:35 > transposition.py:15
+  ADD(x7, x1, 1312);
+  ADD(x7, x7, 57344);
+  MOVK(x7, 0x3d00, 48);
+  AMX(4, x7); //    33 ldz z61, [s+58656]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //    42 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x420, 16);
+  AMX(9, x9); //    43 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  ADD(x10, x1, 1280);
+  ADD(x10, x10, 16384);
+  MOVK(x10, 0x1300, 48);
+  AMX(4, x10); //    34 ldz z19, [s+17664]                   products.py:35 > transposition.py:15
+  ADD(x11, x4, 384);
+  MOVK(x11, 0x4600, 48);
+  AMX(3, x11); //    55 sty y6,y7, [scratch+384]             products.py:35 > bands.py:57
   MOVZ(x12, 0x1000, 0);
   MOVK(x12, 0x400, 16);
-  AMX(9, x12); //    37 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  AMX(9, x12); //    44 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  MOVK(x13, 0x5e0, 16);
+  AMX(9, x13); //    45 extrv y[384] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x14, x7, -3904);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //    35 ldz z57, [s+54752]                   products.py:35 > transposition.py:15
+  ADD(x15, x15, 14680064);
+  AMX(9, x15); //    46 extrv x[256] = z[0::2, 9]            products.py:35 > transposition.py:17
+  ADD(x16, x7, 1952);
+  MOVK(x16, 0x3f00, 48);
+  AMX(4, x16); //    36 ldz z63, [s+60608]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x560, 16);
+  AMX(9, x5); //    47 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
+  ADD(x6, x1, 512);
+  ADD(x6, x6, 32768);
+  MOVK(x6, 0x2300, 48);
+  AMX(4, x6); //    37 ldz z35, [s+33280]                   products.py:35 > transposition.py:15
+  ADD(x7, x14, -3904);
+  MOVK(x7, 0x3500, 48);
+  AMX(4, x7); //    38 ldz z53, [s+50848]                   products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(9, x8); //    48 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(9, x9); //    49 extrv y[320] = z[0::2, 14]           products.py:35 > transposition.py:17
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(9, x10); //    50 extrv x[192] = z[0::2, 8]            products.py:35 > transposition.py:17
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(9, x11); //    51 extrv y[256] = z[0::2, 13]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //    52 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
+  ADD(x13, x1, 1216);
+  ADD(x13, x13, 16384);
+  MOVK(x13, 0x1200, 48);
+  AMX(4, x13); //    52 ldz z18, [s+17600]                   products.py:35 > transposition.py:15
+  ADD(x14, x13, 3968);
+  MOVK(x14, 0x1700, 48);
+  AMX(4, x14); //    39 ldz z23, [s+21568]                   products.py:35 > transposition.py:15
+  ADD(x15, x4, 896);
+  MOVK(x15, 0x4500, 48);
+  AMX(3, x15); //    67 sty y5,y6, [scratch+896]             products.py:35 > bands.py:57
+  ADD(x16, x1, 3744);
+  ADD(x16, x16, 4096);
+  MOVK(x16, 0x800, 48);
+  AMX(4, x16); //    53 ldz z8, [s+7840]                     products.py:35 > transposition.py:15
+  ADD(x5, x4, 640);
+  MOVK(x5, 0x4600, 48);
+  AMX(2, x5); //    65 stx x6,x7, [scratch+640]             products.py:35 > bands.py:57
+  ADD(x6, x4, 0);
+  MOVK(x6, 0x4000, 48);
+  AMX(2, x6); //    61 stx x0,x1, [scratch]                 products.py:35 > bands.py:57
+  ADD(x7, x6, 256);
+  AMX(3, x7); //    69 sty y0,y1, [scratch+256]             products.py:35 > bands.py:57
+  ADD(x8, x13, 1952);
+  MOVK(x8, 0x1400, 48);
+  AMX(4, x8); //    54 ldz z20, [s+19552]                   products.py:35 > transposition.py:15
+  ADD(x9, x1, 2784);
+  ADD(x9, x9, 24576);
+  MOVK(x9, 0x1c00, 48);
+  AMX(4, x9); //    55 ldz z28, [s+27360]                   products.py:35 > transposition.py:15
+  ADD(x10, x1, 1248);
+  ADD(x10, x10, 57344);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //    56 ldz z60, [s+58592]                   products.py:35 > transposition.py:15
+  ADD(x11, x1, 2208);
+  ADD(x11, x11, 36864);
+  MOVK(x11, 0x2800, 48);
+  AMX(4, x11); //    57 ldz z40, [s+39072]                   products.py:35 > transposition.py:15
+  ADD(x12, x1, 1824);
+  ADD(x12, x12, 45056);
+  MOVK(x12, 0x3000, 48);
+  AMX(4, x12); //    58 ldz z48, [s+46880]                   products.py:35 > transposition.py:15
+  ADD(x13, x1, 1984);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //    59 ldz z2, [s+1984]                     products.py:35 > transposition.py:15
+  ADD(x14, x1, 1408);
+  ADD(x14, x14, 12288);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //    60 ldz z14, [s+13696]                   products.py:35 > transposition.py:15
+  ADD(x15, x11, -1952);
+  MOVK(x15, 0x2600, 48);
+  AMX(4, x15); //    61 ldz z38, [s+37120]                   products.py:35 > transposition.py:15
+  ADD(x16, x14, 1952);
+  MOVK(x16, 0x1000, 48);
+  AMX(4, x16); //    62 ldz z16, [s+15648]                   products.py:35 > transposition.py:15
+  ADD(x5, x10, 1952);
+  MOVK(x5, 0x3e00, 48);
+  AMX(4, x5); //    63 ldz z62, [s+60544]                   products.py:35 > transposition.py:15
+  ADD(x6, x10, -1952);
+  MOVK(x6, 0x3a00, 48);
+  AMX(4, x6); //    64 ldz z58, [s+56640]                   products.py:35 > transposition.py:15
+  ADD(x7, x12, 1952);
+  MOVK(x7, 0x3200, 48);
+  AMX(4, x7); //    65 ldz z50, [s+48832]                   products.py:35 > transposition.py:15
+  ADD(x8, x1, 3936);
+  MOVK(x8, 0x400, 48);
+  AMX(4, x8); //    66 ldz z4, [s+3936]                     products.py:35 > transposition.py:15
+  ADD(x9, x11, 1952);
+  MOVK(x9, 0x2a00, 48);
+  AMX(4, x9); //    67 ldz z42, [s+41024]                   products.py:35 > transposition.py:15
+  ADD(x10, x1, 832);
+  ADD(x10, x10, 24576);
+  MOVK(x10, 0x1a00, 48);
+  AMX(4, x10); //    68 ldz z26, [s+25408]                   products.py:35 > transposition.py:15
+  ADD(x11, x12, -1952);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //    69 ldz z46, [s+44928]                   products.py:35 > transposition.py:15
+  ADD(x12, x1, 32);
+  AMX(4, x12); //    70 ldz z0, [s+32]                       products.py:35 > transposition.py:15
+  ADD(x13, x1, 2592);
+  ADD(x13, x13, 28672);
+  MOVK(x13, 0x2000, 48);
+  AMX(4, x13); //    71 ldz z32, [s+31264]                   products.py:35 > transposition.py:15
+  ADD(x14, x10, 3904);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //    72 ldz z30, [s+29312]                   products.py:35 > transposition.py:15
+  ADD(x15, x10, -3904);
+  MOVK(x15, 0x1600, 48);
+  AMX(4, x15); //    73 ldz z22, [s+21504]                   products.py:35 > transposition.py:15
+  ADD(x16, x6, -3904);
+  MOVK(x16, 0x3600, 48);
+  AMX(4, x16); //    74 ldz z54, [s+52736]                   products.py:35 > transposition.py:15
+  ADD(x5, x9, 1952);
+  MOVK(x5, 0x2c00, 48);
+  AMX(4, x5); //    75 ldz z44, [s+42976]                   products.py:35 > transposition.py:15
+  ADD(x6, x1, 3552);
+  ADD(x6, x6, 8192);
+  MOVK(x6, 0xc00, 48);
+  AMX(4, x6); //    76 ldz z12, [s+11744]                   products.py:35 > transposition.py:15
+  ADD(x7, x6, -1952);
+  MOVK(x7, 0xa00, 48);
+  AMX(4, x7); //    77 ldz z10, [s+9792]                    products.py:35 > transposition.py:15
+  ADD(x8, x16, 1952);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //    78 ldz z56, [s+54688]                   products.py:35 > transposition.py:15
+  ADD(x9, x7, -3904);
+  MOVK(x9, 0x4600, 48);
+  AMX(4, x9); //    79 ldz z6,z7, [s+5888]                  products.py:35 > transposition.py:15
+  ADD(x10, x16, -1952);
+  MOVK(x10, 0x3400, 48);
+  AMX(4, x10); //    81 ldz z52, [s+50784]                   products.py:35 > transposition.py:15
+  ADD(x11, x13, 1952);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //    82 ldz z34, [s+33216]                   products.py:35 > transposition.py:15
+  ADD(x12, x13, 3904);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //    83 ldz z36, [s+35168]                   products.py:35 > transposition.py:15
+  ADD(x13, x15, 1952);
+  MOVK(x13, 0x1800, 48);
+  AMX(4, x13); //    84 ldz z24, [s+23456]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x5e0, 16);
+  AMX(9, x14); //    90 extrv x[0] = z[0::2, 15]             products.py:35 > transposition.py:17
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(9, x15); //    91 extrv y[64] = z[0::2, 18]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x480, 16);
+  AMX(9, x16); //    92 extrv x[320] = z[0::2, 4]            products.py:35 > transposition.py:17
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x520, 16);
+  AMX(9, x5); //    93 extrv x[64] = z[0::2, 9]             products.py:35 > transposition.py:17
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(9, x6); //    94 extrv x[128] = z[0::2, 10]           products.py:35 > transposition.py:17
+  ADD(x7, x4, 512);
+  MOVK(x7, 0x4300, 48);
+  AMX(2, x7); //    71 stx x3,x4, [scratch+512]             products.py:35 > bands.py:57
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(9, x8); //    95 extrv x[192] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x9, x7, 256);
+  AMX(3, x9); //    73 sty y3,y4, [scratch+768]             products.py:35 > bands.py:57
+  ADD(x10, x1, 1472);
+  ADD(x10, x10, 12288);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //    85 ldz z15, [s+13760]                   products.py:35 > transposition.py:15
+  ADD(x11, x4, 1600);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //   110 stx x1, [scratch+1600]               products.py:35 > bands.py:57
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x600, 16);
+  AMX(9, x12); //    96 extrv x[384] = z[0::2, 16]           products.py:35 > transposition.py:17
+  ADD(x13, x4, 2048);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   113 stx x6, [scratch+2048]               products.py:35 > bands.py:57
+  MOVK(x12, 0x440, 16);
+  AMX(9, x12); //    97 extrv x[384] = z[0::2, 2]            products.py:35 > transposition.py:17
+  ADD(x14, x11, 576);
+  AMX(3, x14); //   108 sty y1, [scratch+2176]               products.py:35 > bands.py:57
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x780, 16);
+  AMX(9, x15); //    98 extrv y[320] = z[0::2, 28]           products.py:35 > transposition.py:17
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x560, 16);
+  AMX(9, x16); //    99 extrv y[192] = z[0::2, 11]           products.py:35 > transposition.py:17
+  ADD(x5, x10, -3904);
+  MOVK(x5, 0xb00, 48);
+  AMX(4, x5); //    86 ldz z11, [s+9856]                    products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x720, 16);
+  AMX(9, x6); //   100 extrv y[256] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x7, x4, 1280);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //   109 stx x5, [scratch+1280]               products.py:35 > bands.py:57
+  ADD(x8, x10, -1952);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //    87 ldz z13, [s+11808]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x500, 16);
+  AMX(9, x9); //   101 extrv y[128] = z[0::2, 8]            products.py:35 > transposition.py:17
+  ADD(x10, x1, 2464);
+  ADD(x10, x10, 32768);
+  MOVK(x10, 0x2500, 48);
+  AMX(4, x10); //    88 ldz z37, [s+35232]                   products.py:35 > transposition.py:15
+  ADD(x11, x1, 896);
+  ADD(x11, x11, 24576);
+  MOVK(x11, 0x1b00, 48);
+  AMX(4, x11); //    89 ldz z27, [s+25472]                   products.py:35 > transposition.py:15
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(9, x13); //   102 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(9, x12); //   103 extrv x[320] = z[0::2, 13]           products.py:35 > transposition.py:17
+  ADD(x14, x4, 1152);
+  MOVK(x14, 0x600, 48);
+  AMX(2, x14); //   114 stx x6, [scratch+1152]               products.py:35 > bands.py:57
+  ADD(x15, x10, 1952);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //    90 ldz z39, [s+37184]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x4e0, 16);
+  AMX(9, x16); //   104 extrv y[0] = z[0::2, 7]              products.py:35 > transposition.py:17
+  ADD(x5, x7, 576);
+  AMX(2, x5); //   120 stx x5, [scratch+1856]               products.py:35 > bands.py:57
+  ADD(x6, x1, 2048);
+  MOVK(x6, 0x300, 48);
+  AMX(4, x6); //    91 ldz z3, [s+2048]                     products.py:35 > transposition.py:15
+  ADD(x7, x4, 2624);
+  MOVK(x7, 0x400, 48);
+  AMX(3, x7); //   117 sty y4, [scratch+2624]               products.py:35 > bands.py:57
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x680, 16);
+  AMX(9, x8); //   105 extrv x[448] = z[0::2, 20]           products.py:35 > transposition.py:17
+  MOVK(x12, 0x760, 16);
+  AMX(9, x12); //   106 extrv x[320] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 3232);
+  ADD(x9, x9, 16384);
+  MOVK(x9, 0x1500, 48);
+  AMX(4, x9); //    92 ldz z21, [s+19616]                   products.py:35 > transposition.py:15
+  ADD(x10, x1, 3808);
+  ADD(x10, x10, 4096);
+  MOVK(x10, 0x900, 48);
+  AMX(4, x10); //    93 ldz z9, [s+7904]                     products.py:35 > transposition.py:15
+  ADD(x11, x1, 96);
+  MOVK(x11, 0x100, 48);
+  AMX(4, x11); //    94 ldz z1, [s+96]                       products.py:35 > transposition.py:15
+  ADD(x13, x1, 4000);
+  MOVK(x13, 0x500, 48);
+  AMX(4, x13); //    95 ldz z5, [s+4000]                     products.py:35 > transposition.py:15
+  ADD(x14, x4, 1984);
+  AMX(2, x14); //   107 stx x0, [scratch+1984]               products.py:35 > bands.py:57
+  ADD(x15, x1, 3840);
+  ADD(x15, x15, 45056);
+  MOVK(x15, 0x3300, 48);
+  AMX(4, x15); //    96 ldz z51, [s+48896]                   products.py:35 > transposition.py:15
+  ADD(x16, x4, 2304);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   122 stx x7, [scratch+2304]               products.py:35 > bands.py:57
+  MOVZ(x5, 0x1180, 0);
+  MOVK(x5, 0x4c0, 16);
+  AMX(9, x5); //   107 extrv x[384] = z[0::2, 6]            products.py:35 > transposition.py:17
+  ADD(x6, x4, 1408);
+  MOVK(x6, 0x600, 48);
+  AMX(2, x6); //   124 stx x6, [scratch+1408]               products.py:35 > bands.py:57
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x580, 16);
+  AMX(9, x7); //   108 extrv y[448] = z[0::2, 12]           products.py:35 > transposition.py:17
+  ADD(x8, x1, 128);
+  ADD(x8, x8, 40960);
+  MOVK(x8, 0x2b00, 48);
+  AMX(4, x8); //    97 ldz z43, [s+41088]                   products.py:35 > transposition.py:15
+  ADD(x12, x16, -512);
+  AMX(3, x12); //   125 sty y7, [scratch+1792]               products.py:35 > bands.py:57
+  ADD(x9, x7, 10485760);
+  AMX(9, x9); //   109 extrv y[448] = z[0::2, 17]           products.py:35 > transposition.py:17
+  ADD(x10, x16, -192);
+  AMX(3, x10); //   126 sty y7, [scratch+2112]               products.py:35 > bands.py:57
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x6e0, 16);
+  AMX(9, x11); //   110 extrv x[256] = z[0::2, 23]           products.py:35 > transposition.py:17
+  ADD(x13, x4, 2496);
+  MOVK(x13, 0x400, 48);
+  AMX(2, x13); //   127 stx x4, [scratch+2496]               products.py:35 > bands.py:57
+  ADD(x14, x1, 3456);
+  ADD(x14, x14, 53248);
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); //    98 ldz z59, [s+56704]                   products.py:35 > transposition.py:15
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //   111 extrv y[256] = z[0::2, 5]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1000, 0);
+  MOVK(x16, 0x460, 16);
+  AMX(9, x16); //   112 extrv x[0] = z[0::2, 3]              products.py:35 > transposition.py:17
+  ADD(x5, x1, 2848);
+  ADD(x5, x5, 24576);
+  MOVK(x5, 0x1d00, 48);
+  AMX(4, x5); //    99 ldz z29, [s+27424]                   products.py:35 > transposition.py:15
+  ADD(x6, x4, 1216);
+  AMX(2, x6); //   129 stx x0, [scratch+1216]               products.py:35 > bands.py:57
+  ADD(x7, x4, 1536);
+  MOVK(x7, 0x200, 48);
+  AMX(3, x7); //   118 sty y2, [scratch+1536]               products.py:35 > bands.py:57
+  ADD(x8, x8, 1952);
+  MOVK(x8, 0x2d00, 48);
+  AMX(4, x8); //   100 ldz z45, [s+43040]                   products.py:35 > transposition.py:15
+  ADD(x12, x16, -6291456);
+  AMX(9, x12); //   113 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x6c0, 16);
+  AMX(9, x9); //   114 extrv y[64] = z[0::2, 22]            products.py:35 > transposition.py:17
+  ADD(x10, x4, 2432);
+  MOVK(x10, 0x100, 48);
+  AMX(3, x10); //   131 sty y1, [scratch+2432]               products.py:35 > bands.py:57
+  ADD(x11, x4, 1728);
+  MOVK(x11, 0x300, 48);
+  AMX(3, x11); //   116 sty y3, [scratch+1728]               products.py:35 > bands.py:57
   MOVZ(x13, 0x1040, 0);
   MOVK(x13, 0x420, 16);
-  AMX(9, x13); //    38 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  AMX(9, x13); //   115 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(9, x14); //   116 extrv x[256] = z[0::2, 30]           products.py:35 > transposition.py:17
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x660, 16);
+  AMX(9, x15); //   117 extrv y[192] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x16, x4, 1344);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //   128 sty y4, [scratch+1344]               products.py:35 > bands.py:57
+  ADD(x5, x9, -2097152);
+  AMX(9, x5); //   118 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x6, x10, -64);
+  AMX(3, x6); //   135 sty y1, [scratch+2368]               products.py:35 > bands.py:57
+  ADD(x7, x9, 4194304);
+  AMX(9, x7); //   119 extrv y[64] = z[0::2, 24]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x740, 16);
+  AMX(9, x8); //   120 extrv y[256] = z[0::2, 26]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //   121 extrv y[128] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x1, 160);
+  AMX(4, x9); //   121 ldz z0, [s+160]                      products.py:35 > transposition.py:15
+  ADD(x10, x10, -1344);
+  AMX(2, x10); //   132 stx x1, [scratch+1088]               products.py:35 > bands.py:57
+  ADD(x11, x4, 1664);
+  MOVK(x11, 0x200, 48);
+  AMX(2, x11); //   111 stx x2, [scratch+1664]               products.py:35 > bands.py:57
+  ADD(x13, x1, 2272);
+  ADD(x13, x13, 36864);
+  MOVK(x13, 0x2900, 48);
+  AMX(4, x13); //   109 ldz z41, [s+39136]                   products.py:35 > transposition.py:15
+  ADD(x14, x6, 192);
+  AMX(3, x14); //   136 sty y1, [scratch+2560]               products.py:35 > bands.py:57
+  ADD(x15, x1, 2656);
+  ADD(x15, x15, 28672);
+  MOVK(x15, 0x2100, 48);
+  AMX(4, x15); //   110 ldz z33, [s+31328]                   products.py:35 > transposition.py:15
+  ADD(x16, x15, -1952);
+  MOVK(x16, 0x1f00, 48);
+  AMX(4, x16); //   111 ldz z31, [s+29376]                   products.py:35 > transposition.py:15
+  ADD(x5, x4, 1920);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //   119 sty y6, [scratch+1920]               products.py:35 > bands.py:57
+  ADD(x6, x1, 3424);
+  ADD(x6, x6, 12288);
+  MOVK(x6, 0x1100, 48);
+  AMX(4, x6); //   112 ldz z17, [s+15712]                   products.py:35 > transposition.py:15
+  ADD(x7, x1, 3648);
+  ADD(x7, x7, 49152);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //   113 ldz z55, [s+52800]                   products.py:35 > transposition.py:15
+  ADD(x8, x1, 3040);
+  ADD(x8, x8, 20480);
+  MOVK(x8, 0x1900, 48);
+  AMX(4, x8); //   114 ldz z25, [s+23520]                   products.py:35 > transposition.py:15
+  ADD(x12, x6, 3968);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //   122 ldz z20, [s+19680]                   products.py:35 > transposition.py:15
+  ADD(x9, x1, 4032);
+  ADD(x9, x9, 40960);
+  MOVK(x9, 0x2f00, 48);
+  AMX(4, x9); //   115 ldz z47, [s+44992]                   products.py:35 > transposition.py:15
+  ADD(x10, x6, -3840);
+  MOVK(x10, 0xc00, 48);
+  AMX(4, x10); //   123 ldz z12, [s+11872]                   products.py:35 > transposition.py:15
+  ADD(x11, x10, -1952);
+  MOVK(x11, 0xa00, 48);
+  AMX(4, x11); //   124 ldz z10, [s+9920]                    products.py:35 > transposition.py:15
+  ADD(x13, x4, 2240);
+  MOVK(x13, 0x300, 48);
+  AMX(3, x13); //   134 sty y3, [scratch+2240]               products.py:35 > bands.py:57
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x4d0, 16);
+  AMX(9, x14); //   122 extrv x[64] = z[1::2, 6]             products.py:35 > transposition.py:17
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(9, x15); //   123 extrv y[384] = z[1::2, 5]            products.py:35 > transposition.py:17
+  MOVZ(x16, 0x1180, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(9, x16); //   124 extrv x[384] = z[1::2, 3]            products.py:35 > transposition.py:17
+  ADD(x5, x5, 1472);
+  AMX(3, x5); //   140 sty y6, [scratch+3392]               products.py:35 > bands.py:57
+  ADD(x6, x8, -1888);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //   125 ldz z22, [s+21632]                   products.py:35 > transposition.py:15
+  ADD(x7, x6, -3904);
+  MOVK(x7, 0x1200, 48);
+  AMX(4, x7); //   126 ldz z18, [s+17728]                   products.py:35 > transposition.py:15
+  ADD(x8, x10, -3904);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   127 ldz z8, [s+7968]                     products.py:35 > transposition.py:15
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(9, x12); //   125 extrv x[448] = z[1::2, 4]            products.py:35 > transposition.py:17
+  ADD(x9, x4, 3456);
+  MOVK(x9, 0x100, 48);
+  AMX(2, x9); //   139 stx x1, [scratch+3456]               products.py:35 > bands.py:57
+  ADD(x10, x5, -128);
+  AMX(2, x10); //   141 stx x6, [scratch+3264]               products.py:35 > bands.py:57
+  ADD(x11, x4, 1024);
+  AMX(2, x11); //   130 stx x0, [scratch+1024]               products.py:35 > bands.py:57
+  ADD(x13, x1, 4064);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //   128 ldz z4, [s+4064]                     products.py:35 > transposition.py:15
+  ADD(x14, x13, 1952);
+  MOVK(x14, 0x600, 48);
+  AMX(4, x14); //   129 ldz z6, [s+6016]                     products.py:35 > transposition.py:15
+  ADD(x15, x7, -1952);
+  MOVK(x15, 0x1000, 48);
+  AMX(4, x15); //   130 ldz z16, [s+15776]                   products.py:35 > transposition.py:15
+  ADD(x16, x4, 3328);
+  MOVK(x16, 0x700, 48);
+  AMX(2, x16); //   142 stx x7, [scratch+3328]               products.py:35 > bands.py:57
+  ADD(x5, x12, -4194304);
+  AMX(9, x5); //   126 extrv x[448] = z[1::2, 2]            products.py:35 > transposition.py:17
+  ADD(x6, x16, -128);
+  AMX(2, x6); //   143 stx x7, [scratch+3200]               products.py:35 > bands.py:57
+  ADD(x7, x1, 2112);
+  MOVK(x7, 0x200, 48);
+  AMX(4, x7); //   131 ldz z2, [s+2112]                     products.py:35 > transposition.py:15
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(9, x8); //   127 extrv x[384] = z[1::2, 1]            products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x4f0, 16);
+  AMX(9, x12); //   128 extrv y[64] = z[1::2, 7]             products.py:35 > transposition.py:17
+  ADD(x9, x4, 1472);
+  AMX(3, x9); //   121 sty y0, [scratch+1472]               products.py:35 > bands.py:57
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x510, 16);
+  AMX(9, x10); //   129 extrv y[0] = z[1::2, 8]              products.py:35 > transposition.py:17
+  ADD(x11, x4, 3136);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //   144 stx x6, [scratch+3136]               products.py:35 > bands.py:57
+  ADD(x13, x5, -4194304);
+  AMX(9, x13); //   130 extrv x[448] = z[1::2, 0]            products.py:35 > transposition.py:17
+  ADD(x14, x15, -1952);
+  MOVK(x14, 0xe00, 48);
+  AMX(4, x14); //   132 ldz z14, [s+13824]                   products.py:35 > transposition.py:15
+  ADD(x15, x16, -256);
+  AMX(2, x15); //   147 stx x7, [scratch+3072]               products.py:35 > bands.py:57
+  ADD(x16, x4, 2688);
+  MOVK(x16, 0x400, 48);
+  ADD(x5, x1, 3104);
+  ADD(x5, x5, 20480);
+  MOVK(x5, 0x1800, 48);
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x530, 16);
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x550, 16);
+  ADD(x8, x12, 8388608);
+  ADD(x12, x10, 8388608);
+  MOVZ(x9, 0xd, 0);
+  do { // for i0 < 13
+    AMX(3, x16); //   137 sty y4, [scratch+4096*i0+2688]       products.py:35 > bands.py:57
+    AMX(4, x5); //   133 ldz z24, [s+128*i0+23584]            products.py:35 > transposition.py:15
+    AMX(9, x6); //   131 extrv x[128] = z[1::2, 9]            products.py:35 > transposition.py:17
+    ADD(x10, x16, 832);
+    MOVK(x10, 0x100, 48);
+    AMX(3, x10); //   145 sty y1, [scratch+4096*i0+3520]       products.py:35 > bands.py:57
+    ADD(x11, x5, 1952);
+    MOVK(x11, 0x1a00, 48);
+    AMX(4, x11); //   134 ldz z26, [s+128*i0+25536]            products.py:35 > transposition.py:15
+    AMX(9, x7); //   132 extrv x[64] = z[1::2, 10]            products.py:35 > transposition.py:17
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x500, 48);
+    AMX(2, x13); //   133 stx x5, [scratch+4096*i0+2752]       products.py:35 > bands.py:57
+    ADD(x14, x5, 3904);
+    MOVK(x14, 0x1c00, 48);
+    AMX(4, x14); //   135 ldz z28, [s+128*i0+27488]            products.py:35 > transposition.py:15
+    AMX(9, x8); //   133 extrv y[64] = z[1::2, 11]            products.py:35 > transposition.py:17
+    ADD(x15, x16, 896);
+    MOVK(x15, 0x0, 48);
+    AMX(3, x15); //   146 sty y0, [scratch+4096*i0+3584]       products.py:35 > bands.py:57
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x1e00, 48);
+    AMX(4, x10); //   136 ldz z30, [s+128*i0+29440]            products.py:35 > transposition.py:15
+    AMX(9, x12); //   134 extrv y[0] = z[1::2, 12]             products.py:35 > transposition.py:17
+    ADD(x11, x13, 64);
+    AMX(3, x11); //   138 sty y5, [scratch+4096*i0+2816]       products.py:35 > bands.py:57
+    ADD(x13, x14, 3904);
+    MOVK(x13, 0x2000, 48);
+    AMX(4, x13); //   137 ldz z32, [s+128*i0+31392]            products.py:35 > transposition.py:15
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x5b0, 16);
+    AMX(9, x14); //   135 extrv x[0] = z[1::2, 13]             products.py:35 > transposition.py:17
+    ADD(x15, x16, 960);
+    MOVK(x15, 0x200, 48);
+    AMX(2, x15); //   148 stx x2, [scratch+4096*i0+3648]       products.py:35 > bands.py:57
+    ADD(x10, x10, 3904);
+    MOVK(x10, 0x2200, 48);
+    AMX(4, x10); //   138 ldz z34, [s+128*i0+33344]            products.py:35 > transposition.py:15
+    MOVZ(x11, 0x1500, 0);
+    MOVK(x11, 0x5d0, 16);
+    AMX(9, x11); //   136 extrv y[256] = z[1::2, 14]           products.py:35 > transposition.py:17
+    ADD(x13, x16, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   149 stx x3, [scratch+4096*i0+2880]       products.py:35 > bands.py:57
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x2400, 48);
+    AMX(4, x14); //   139 ldz z36, [s+128*i0+35296]            products.py:35 > transposition.py:15
+    MOVZ(x15, 0x10c0, 0);
+    MOVK(x15, 0x5f0, 16);
+    AMX(9, x15); //   137 extrv x[192] = z[1::2, 15]           products.py:35 > transposition.py:17
+    ADD(x10, x16, 256);
+    AMX(2, x10); //   150 stx x4, [scratch+4096*i0+2944]       products.py:35 > bands.py:57
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0x2600, 48);
+    AMX(4, x11); //   140 ldz z38, [s+128*i0+37248]            products.py:35 > transposition.py:15
+    ADD(x13, x6, 14680064);
+    AMX(9, x13); //   138 extrv x[128] = z[1::2, 16]           products.py:35 > transposition.py:17
+    ADD(x14, x16, 1024);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   151 stx x1, [scratch+4096*i0+3712]       products.py:35 > bands.py:57
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x2800, 48);
+    AMX(4, x15); //   141 ldz z40, [s+128*i0+39200]            products.py:35 > transposition.py:15
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x630, 16);
+    AMX(9, x10); //   139 extrv y[320] = z[1::2, 17]           products.py:35 > transposition.py:17
+    ADD(x11, x16, 320);
+    MOVK(x11, 0x200, 48);
+    AMX(3, x11); //   152 sty y2, [scratch+4096*i0+3008]       products.py:35 > bands.py:57
+    ADD(x13, x15, 1952);
+    MOVK(x13, 0x2a00, 48);
+    AMX(4, x13); //   142 ldz z42, [s+128*i0+41152]            products.py:35 > transposition.py:15
+    MOVZ(x14, 0x14c0, 0);
+    MOVK(x14, 0x650, 16);
+    AMX(9, x14); //   140 extrv y[192] = z[1::2, 18]           products.py:35 > transposition.py:17
+    ADD(x15, x16, 1088);
+    MOVK(x15, 0x100, 48);
+    AMX(3, x15); //   153 sty y1, [scratch+4096*i0+3776]       products.py:35 > bands.py:57
+    ADD(x10, x13, 1952);
+    MOVK(x10, 0x2c00, 48);
+    AMX(4, x10); //   143 ldz z44, [s+128*i0+43104]            products.py:35 > transposition.py:15
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x670, 16);
+    AMX(9, x11); //   141 extrv y[128] = z[1::2, 19]           products.py:35 > transposition.py:17
+    ADD(x13, x16, 1152);
+    MOVK(x13, 0x0, 48);
+    AMX(3, x13); //   154 sty y0, [scratch+4096*i0+3840]       products.py:35 > bands.py:57
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x2e00, 48);
+    AMX(4, x14); //   144 ldz z46, [s+128*i0+45056]            products.py:35 > transposition.py:15
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x690, 16);
+    AMX(9, x15); //   142 extrv x[64] = z[1::2, 20]            products.py:35 > transposition.py:17
+    ADD(x10, x10, 3904);
+    MOVK(x10, 0x3000, 48);
+    AMX(4, x10); //   145 ldz z48, [s+128*i0+47008]            products.py:35 > transposition.py:15
+    MOVZ(x11, 0x1440, 0);
+    MOVK(x11, 0x6b0, 16);
+    AMX(9, x11); //   143 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+    ADD(x13, x13, 64);
+    AMX(2, x13); //   155 stx x0, [scratch+4096*i0+3904]       products.py:35 > bands.py:57
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x3200, 48);
+    AMX(4, x14); //   146 ldz z50, [s+128*i0+48960]            products.py:35 > transposition.py:15
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x6d0, 16);
+    AMX(9, x15); //   144 extrv y[0] = z[1::2, 22]             products.py:35 > transposition.py:17
+    ADD(x10, x10, 3904);
+    MOVK(x10, 0x3400, 48);
+    AMX(4, x10); //   147 ldz z52, [s+128*i0+50912]            products.py:35 > transposition.py:15
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x6f0, 16);
+    AMX(9, x11); //   145 extrv x[0] = z[1::2, 23]             products.py:35 > transposition.py:17
+    ADD(x13, x16, 1280);
+    AMX(3, x13); //   156 sty y4, [scratch+4096*i0+3968]       products.py:35 > bands.py:57
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x3600, 48);
+    AMX(4, x14); //   148 ldz z54, [s+128*i0+52864]            products.py:35 > transposition.py:15
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x710, 16);
+    AMX(9, x15); //   146 extrv y[448] = z[1::2, 24]           products.py:35 > transposition.py:17
+    ADD(x10, x16, 1344);
+    MOVK(x10, 0x300, 48);
+    AMX(2, x10); //   157 stx x3, [scratch+4096*i0+4032]       products.py:35 > bands.py:57
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0x3800, 48);
+    AMX(4, x11); //   149 ldz z56, [s+128*i0+54816]            products.py:35 > transposition.py:15
+    MOVZ(x13, 0x1580, 0);
+    MOVK(x13, 0x730, 16);
+    AMX(9, x13); //   147 extrv y[384] = z[1::2, 25]           products.py:35 > transposition.py:17
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0x3a00, 48);
+    AMX(4, x14); //   150 ldz z58, [s+128*i0+56768]            products.py:35 > transposition.py:15
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x750, 16);
+    AMX(9, x15); //   148 extrv y[256] = z[1::2, 26]           products.py:35 > transposition.py:17
+    ADD(x10, x16, 1408);
+    MOVK(x10, 0x200, 48);
+    AMX(2, x10); //   158 stx x2, [scratch+4096*i0+4096]       products.py:35 > bands.py:57
+    ADD(x11, x11, 3904);
+    MOVK(x11, 0x3c00, 48);
+    AMX(4, x11); //   151 ldz z60, [s+128*i0+58720]            products.py:35 > transposition.py:15
+    MOVZ(x13, 0x1140, 0);
+    MOVK(x13, 0x770, 16);
+    AMX(9, x13); //   149 extrv x[320] = z[1::2, 27]           products.py:35 > transposition.py:17
+    ADD(x14, x16, 1472);
+    MOVK(x14, 0x500, 48);
+    AMX(3, x14); //   159 sty y5, [scratch+4096*i0+4160]       products.py:35 > bands.py:57
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x3e00, 48);
+    AMX(4, x15); //   152 ldz z62, [s+128*i0+60672]            products.py:35 > transposition.py:15
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x790, 16);
+    AMX(9, x10); //   150 extrv y[320] = z[1::2, 28]           products.py:35 > transposition.py:17
+    ADD(x11, x16, 1536);
+    MOVK(x11, 0x300, 48);
+    AMX(3, x11); //   160 sty y3, [scratch+4096*i0+4224]       products.py:35 > bands.py:57
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(9, x13); //   151 extrv x[192] = z[1::2, 29]           products.py:35 > transposition.py:17
+    ADD(x14, x16, 1600);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   161 sty y2, [scratch+4096*i0+4288]       products.py:35 > bands.py:57
+    MOVZ(x15, 0x1100, 0);
+    MOVK(x15, 0x7d0, 16);
+    AMX(9, x15); //   152 extrv x[256] = z[1::2, 30]           products.py:35 > transposition.py:17
+    ADD(x10, x16, 1664);
+    MOVK(x10, 0x100, 48);
+    AMX(2, x10); //   162 stx x1, [scratch+4096*i0+4352]       products.py:35 > bands.py:57
+    MOVZ(x11, 0x1480, 0);
+    MOVK(x11, 0x7f0, 16);
+    AMX(9, x11); //   153 extrv y[128] = z[1::2, 31]           products.py:35 > transposition.py:17
+    ADD(x13, x10, 64);
+    AMX(3, x13); //   163 sty y1, [scratch+4096*i0+4416]       products.py:35 > bands.py:57
+    ADD(x14, x5, -2880);
+    ADD(x14, x14, -20480);
+    MOVK(x14, 0x100, 48);
+    AMX(4, x14); //   153 ldz z1, [s+128*i0+224]               products.py:35 > transposition.py:15
+    ADD(x15, x16, 1792);
+    MOVK(x15, 0x0, 48);
+    AMX(3, x15); //   164 sty y0, [scratch+4096*i0+4480]       products.py:35 > bands.py:57
+    ADD(x10, x14, 1952);
+    MOVK(x10, 0x300, 48);
+    AMX(4, x10); //   154 ldz z3, [s+128*i0+2176]              products.py:35 > transposition.py:15
+    ADD(x11, x15, 64);
+    AMX(2, x11); //   165 stx x0, [scratch+4096*i0+4544]       products.py:35 > bands.py:57
+    ADD(x13, x14, 3904);
+    MOVK(x13, 0x500, 48);
+    AMX(4, x13); //   155 ldz z5, [s+128*i0+4128]              products.py:35 > transposition.py:15
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x400, 16);
+    AMX(9, x14); //   158 extrv x[448] = z[0::2, 0]            products.py:35 > transposition.py:17
+    ADD(x15, x16, 2432);
+    MOVK(x15, 0x700, 48);
+    AMX(2, x15); //   175 stx x7, [scratch+4096*i0+5120]       products.py:35 > bands.py:57
+    ADD(x10, x10, 3904);
+    MOVK(x10, 0x700, 48);
+    AMX(4, x10); //   156 ldz z7, [s+128*i0+6080]              products.py:35 > transposition.py:15
+    ADD(x11, x14, 2097152);
+    AMX(9, x11); //   159 extrv x[448] = z[0::2, 1]            products.py:35 > transposition.py:17
+    ADD(x13, x15, 64);
+    AMX(2, x13); //   176 stx x7, [scratch+4096*i0+5184]       products.py:35 > bands.py:57
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x900, 48);
+    AMX(4, x14); //   157 ldz z9, [s+128*i0+8032]              products.py:35 > transposition.py:15
+    ADD(x15, x11, 2097152);
+    AMX(9, x15); //   160 extrv x[448] = z[0::2, 2]            products.py:35 > transposition.py:17
+    ADD(x10, x13, 64);
+    AMX(2, x10); //   177 stx x7, [scratch+4096*i0+5248]       products.py:35 > bands.py:57
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0xb00, 48);
+    AMX(4, x11); //   158 ldz z11, [s+128*i0+9984]             products.py:35 > transposition.py:15
+    ADD(x13, x15, 2097152);
+    AMX(9, x13); //   161 extrv x[448] = z[0::2, 3]            products.py:35 > transposition.py:17
+    ADD(x14, x10, 64);
+    AMX(2, x14); //   178 stx x7, [scratch+4096*i0+5312]       products.py:35 > bands.py:57
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0xd00, 48);
+    AMX(4, x15); //   159 ldz z13, [s+128*i0+11936]            products.py:35 > transposition.py:15
+    ADD(x10, x13, 2097152);
+    AMX(9, x10); //   162 extrv x[448] = z[0::2, 4]            products.py:35 > transposition.py:17
+    ADD(x11, x14, 64);
+    AMX(2, x11); //   179 stx x7, [scratch+4096*i0+5376]       products.py:35 > bands.py:57
+    ADD(x13, x15, 1952);
+    MOVK(x13, 0xf00, 48);
+    AMX(4, x13); //   160 ldz z15, [s+128*i0+13888]            products.py:35 > transposition.py:15
+    ADD(x14, x12, -15728640);
+    AMX(9, x14); //   163 extrv y[0] = z[0::2, 5]              products.py:35 > transposition.py:17
+    ADD(x15, x16, 2752);
+    MOVK(x15, 0x0, 48);
+    AMX(3, x15); //   180 sty y0, [scratch+4096*i0+5440]       products.py:35 > bands.py:57
+    ADD(x10, x13, 1952);
+    MOVK(x10, 0x1100, 48);
+    AMX(4, x10); //   161 ldz z17, [s+128*i0+15840]            products.py:35 > transposition.py:15
+    ADD(x11, x11, -768);
+    AMX(3, x11); //   166 sty y7, [scratch+4096*i0+4608]       products.py:35 > bands.py:57
+    ADD(x13, x13, 3904);
+    MOVK(x13, 0x1300, 48);
+    AMX(4, x13); //   162 ldz z19, [s+128*i0+17792]            products.py:35 > transposition.py:15
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x4c0, 16);
+    AMX(9, x14); //   164 extrv x[448] = z[0::2, 6]            products.py:35 > transposition.py:17
+    ADD(x15, x11, 896);
+    AMX(2, x15); //   181 stx x7, [scratch+4096*i0+5504]       products.py:35 > bands.py:57
+    ADD(x10, x5, -3840);
+    MOVK(x10, 0x1500, 48);
+    AMX(4, x10); //   163 ldz z21, [s+128*i0+19744]            products.py:35 > transposition.py:15
+    ADD(x11, x8, -9437184);
+    AMX(9, x11); //   165 extrv y[64] = z[0::2, 7]             products.py:35 > transposition.py:17
+    ADD(x13, x16, 1984);
+    MOVK(x13, 0x600, 48);
+    AMX(3, x13); //   167 sty y6, [scratch+4096*i0+4672]       products.py:35 > bands.py:57
+    ADD(x14, x5, -1888);
+    MOVK(x14, 0x1700, 48);
+    AMX(4, x14); //   164 ldz z23, [s+128*i0+21696]            products.py:35 > transposition.py:15
+    ADD(x15, x12, -9437184);
+    AMX(9, x15); //   166 extrv y[0] = z[0::2, 8]              products.py:35 > transposition.py:17
+    ADD(x10, x16, 2048);
+    AMX(3, x10); //   168 sty y4, [scratch+4096*i0+4736]       products.py:35 > bands.py:57
+    ADD(x11, x5, 64);
+    MOVK(x11, 0x1900, 48);
+    AMX(4, x11); //   165 ldz z25, [s+128*i0+23648]            products.py:35 > transposition.py:15
+    ADD(x13, x6, -1048576);
+    AMX(9, x13); //   167 extrv x[128] = z[0::2, 9]            products.py:35 > transposition.py:17
+    ADD(x14, x16, 2880);
+    MOVK(x14, 0x100, 48);
+    AMX(3, x14); //   182 sty y1, [scratch+4096*i0+5568]       products.py:35 > bands.py:57
+    ADD(x15, x5, 2016);
+    MOVK(x15, 0x1b00, 48);
+    AMX(4, x15); //   166 ldz z27, [s+128*i0+25600]            products.py:35 > transposition.py:15
+    ADD(x10, x7, -1048576);
+    AMX(9, x10); //   168 extrv x[64] = z[0::2, 10]            products.py:35 > transposition.py:17
+    ADD(x11, x16, 2112);
+    MOVK(x11, 0x500, 48);
+    AMX(2, x11); //   169 stx x5, [scratch+4096*i0+4800]       products.py:35 > bands.py:57
+    ADD(x13, x5, 3968);
+    MOVK(x13, 0x1d00, 48);
+    AMX(4, x13); //   167 ldz z29, [s+128*i0+27552]            products.py:35 > transposition.py:15
+    ADD(x14, x8, -1048576);
+    AMX(9, x14); //   169 extrv y[64] = z[0::2, 11]            products.py:35 > transposition.py:17
+    ADD(x15, x16, 2944);
+    MOVK(x15, 0x0, 48);
+    AMX(3, x15); //   183 sty y0, [scratch+4096*i0+5632]       products.py:35 > bands.py:57
+    ADD(x10, x13, 1952);
+    MOVK(x10, 0x1f00, 48);
+    AMX(4, x10); //   168 ldz z31, [s+128*i0+29504]            products.py:35 > transposition.py:15
+    ADD(x11, x12, -1048576);
+    AMX(9, x11); //   170 extrv y[0] = z[0::2, 12]             products.py:35 > transposition.py:17
+    ADD(x13, x16, 2176);
+    MOVK(x13, 0x500, 48);
+    AMX(3, x13); //   170 sty y5, [scratch+4096*i0+4864]       products.py:35 > bands.py:57
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x2100, 48);
+    AMX(4, x14); //   169 ldz z33, [s+128*i0+31456]            products.py:35 > transposition.py:15
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x5a0, 16);
+    AMX(9, x15); //   171 extrv x[0] = z[0::2, 13]             products.py:35 > transposition.py:17
+    ADD(x10, x16, 3008);
+    MOVK(x10, 0x200, 48);
+    AMX(2, x10); //   184 stx x2, [scratch+4096*i0+5696]       products.py:35 > bands.py:57
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0x2300, 48);
+    AMX(4, x11); //   170 ldz z35, [s+128*i0+33408]            products.py:35 > transposition.py:15
+    MOVZ(x13, 0x1500, 0);
+    MOVK(x13, 0x5c0, 16);
+    AMX(9, x13); //   172 extrv y[256] = z[0::2, 14]           products.py:35 > transposition.py:17
+    ADD(x14, x16, 2240);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   171 stx x3, [scratch+4096*i0+4928]       products.py:35 > bands.py:57
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x2500, 48);
+    AMX(4, x15); //   171 ldz z37, [s+128*i0+35360]            products.py:35 > transposition.py:15
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x5e0, 16);
+    AMX(9, x10); //   173 extrv x[192] = z[0::2, 15]           products.py:35 > transposition.py:17
+    ADD(x11, x16, 2304);
+    AMX(2, x11); //   172 stx x4, [scratch+4096*i0+4992]       products.py:35 > bands.py:57
+    ADD(x13, x15, 1952);
+    MOVK(x13, 0x2700, 48);
+    AMX(4, x13); //   172 ldz z39, [s+128*i0+37312]            products.py:35 > transposition.py:15
+    ADD(x14, x6, 13631488);
+    AMX(9, x14); //   174 extrv x[128] = z[0::2, 16]           products.py:35 > transposition.py:17
+    ADD(x15, x16, 3072);
+    MOVK(x15, 0x100, 48);
+    AMX(2, x15); //   185 stx x1, [scratch+4096*i0+5760]       products.py:35 > bands.py:57
+    ADD(x10, x13, 1952);
+    MOVK(x10, 0x2900, 48);
+    AMX(4, x10); //   173 ldz z41, [s+128*i0+39264]            products.py:35 > transposition.py:15
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x620, 16);
+    AMX(9, x11); //   175 extrv y[320] = z[0::2, 17]           products.py:35 > transposition.py:17
+    ADD(x13, x16, 2368);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   173 sty y2, [scratch+4096*i0+5056]       products.py:35 > bands.py:57
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x2b00, 48);
+    AMX(4, x14); //   174 ldz z43, [s+128*i0+41216]            products.py:35 > transposition.py:15
+    MOVZ(x15, 0x14c0, 0);
+    MOVK(x15, 0x640, 16);
+    AMX(9, x15); //   176 extrv y[192] = z[0::2, 18]           products.py:35 > transposition.py:17
+    ADD(x10, x16, 3136);
+    MOVK(x10, 0x100, 48);
+    AMX(3, x10); //   186 sty y1, [scratch+4096*i0+5824]       products.py:35 > bands.py:57
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0x2d00, 48);
+    AMX(4, x11); //   175 ldz z45, [s+128*i0+43168]            products.py:35 > transposition.py:15
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x660, 16);
+    AMX(9, x13); //   177 extrv y[128] = z[0::2, 19]           products.py:35 > transposition.py:17
+    ADD(x14, x16, 3200);
+    MOVK(x14, 0x0, 48);
+    AMX(3, x14); //   187 sty y0, [scratch+4096*i0+5888]       products.py:35 > bands.py:57
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x2f00, 48);
+    AMX(4, x15); //   176 ldz z47, [s+128*i0+45120]            products.py:35 > transposition.py:15
+    MOVZ(x10, 0x1040, 0);
+    MOVK(x10, 0x680, 16);
+    AMX(9, x10); //   178 extrv x[64] = z[0::2, 20]            products.py:35 > transposition.py:17
+    ADD(x11, x11, 3904);
+    MOVK(x11, 0x3100, 48);
+    AMX(4, x11); //   177 ldz z49, [s+128*i0+47072]            products.py:35 > transposition.py:15
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(9, x13); //   179 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+    ADD(x14, x14, 64);
+    AMX(2, x14); //   188 stx x0, [scratch+4096*i0+5952]       products.py:35 > bands.py:57
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x3300, 48);
+    AMX(4, x15); //   178 ldz z51, [s+128*i0+49024]            products.py:35 > transposition.py:15
+    MOVZ(x10, 0x1400, 0);
+    MOVK(x10, 0x6c0, 16);
+    AMX(9, x10); //   180 extrv y[0] = z[0::2, 22]             products.py:35 > transposition.py:17
+    ADD(x11, x11, 3904);
+    MOVK(x11, 0x3500, 48);
+    AMX(4, x11); //   179 ldz z53, [s+128*i0+50976]            products.py:35 > transposition.py:15
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(9, x13); //   181 extrv x[0] = z[0::2, 23]             products.py:35 > transposition.py:17
+    ADD(x14, x16, 3328);
+    AMX(3, x14); //   189 sty y4, [scratch+4096*i0+6016]       products.py:35 > bands.py:57
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x3700, 48);
+    AMX(4, x15); //   180 ldz z55, [s+128*i0+52928]            products.py:35 > transposition.py:15
+    MOVZ(x10, 0x15c0, 0);
+    MOVK(x10, 0x700, 16);
+    AMX(9, x10); //   182 extrv y[448] = z[0::2, 24]           products.py:35 > transposition.py:17
+    ADD(x11, x16, 3392);
+    MOVK(x11, 0x300, 48);
+    AMX(2, x11); //   190 stx x3, [scratch+4096*i0+6080]       products.py:35 > bands.py:57
+    ADD(x13, x15, 1952);
+    MOVK(x13, 0x3900, 48);
+    AMX(4, x13); //   181 ldz z57, [s+128*i0+54880]            products.py:35 > transposition.py:15
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x720, 16);
+    AMX(9, x14); //   183 extrv y[384] = z[0::2, 25]           products.py:35 > transposition.py:17
+    ADD(x15, x15, 3904);
+    MOVK(x15, 0x3b00, 48);
+    AMX(4, x15); //   182 ldz z59, [s+128*i0+56832]            products.py:35 > transposition.py:15
+    MOVZ(x10, 0x1500, 0);
+    MOVK(x10, 0x740, 16);
+    AMX(9, x10); //   184 extrv y[256] = z[0::2, 26]           products.py:35 > transposition.py:17
+    ADD(x11, x16, 3456);
+    MOVK(x11, 0x200, 48);
+    AMX(2, x11); //   191 stx x2, [scratch+4096*i0+6144]       products.py:35 > bands.py:57
+    ADD(x13, x13, 3904);
+    MOVK(x13, 0x3d00, 48);
+    AMX(4, x13); //   183 ldz z61, [s+128*i0+58784]            products.py:35 > transposition.py:15
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x760, 16);
+    AMX(9, x14); //   185 extrv x[320] = z[0::2, 27]           products.py:35 > transposition.py:17
+    ADD(x15, x16, 3520);
+    MOVK(x15, 0x500, 48);
+    AMX(3, x15); //   192 sty y5, [scratch+4096*i0+6208]       products.py:35 > bands.py:57
+    ADD(x10, x13, 1952);
+    MOVK(x10, 0x3f00, 48);
+    AMX(4, x10); //   184 ldz z63, [s+128*i0+60736]            products.py:35 > transposition.py:15
+    MOVZ(x11, 0x1540, 0);
+    MOVK(x11, 0x780, 16);
+    AMX(9, x11); //   186 extrv y[320] = z[0::2, 28]           products.py:35 > transposition.py:17
+    ADD(x13, x16, 3584);
+    MOVK(x13, 0x300, 48);
+    AMX(3, x13); //   193 sty y3, [scratch+4096*i0+6272]       products.py:35 > bands.py:57
+    MOVZ(x14, 0x10c0, 0);
+    MOVK(x14, 0x7a0, 16);
+    AMX(9, x14); //   187 extrv x[192] = z[0::2, 29]           products.py:35 > transposition.py:17
+    ADD(x15, x16, 3648);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //   194 sty y2, [scratch+4096*i0+6336]       products.py:35 > bands.py:57
+    MOVZ(x10, 0x1100, 0);
+    MOVK(x10, 0x7c0, 16);
+    AMX(9, x10); //   188 extrv x[256] = z[0::2, 30]           products.py:35 > transposition.py:17
+    ADD(x11, x16, 3712);
+    MOVK(x11, 0x100, 48);
+    AMX(2, x11); //   195 stx x1, [scratch+4096*i0+6400]       products.py:35 > bands.py:57
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(9, x13); //   189 extrv y[128] = z[0::2, 31]           products.py:35 > transposition.py:17
+    ADD(x14, x11, 64);
+    AMX(3, x14); //   196 sty y1, [scratch+4096*i0+6464]       products.py:35 > bands.py:57
+    ADD(x15, x5, -2816);
+    ADD(x15, x15, -20480);
+    MOVK(x15, 0x0, 48);
+    AMX(4, x15); //   189 ldz z0, [s+128*i0+288]               products.py:35 > transposition.py:15
+    ADD(x10, x16, 3840);
+    MOVK(x10, 0x0, 48);
+    AMX(3, x10); //   197 sty y0, [scratch+4096*i0+6528]       products.py:35 > bands.py:57
+    ADD(x11, x15, 1952);
+    MOVK(x11, 0x200, 48);
+    AMX(4, x11); //   190 ldz z2, [s+128*i0+2240]              products.py:35 > transposition.py:15
+    ADD(x13, x10, 64);
+    AMX(2, x13); //   198 stx x0, [scratch+4096*i0+6592]       products.py:35 > bands.py:57
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x400, 48);
+    AMX(4, x14); //   191 ldz z4, [s+128*i0+4192]              products.py:35 > transposition.py:15
+    MOVZ(x15, 0x1040, 0);
+    MOVK(x15, 0x410, 16);
+    AMX(9, x15); //   190 extrv x[64] = z[1::2, 0]             products.py:35 > transposition.py:17
+    ADD(x10, x10, 640);
+    MOVK(x10, 0x100, 48);
+    AMX(2, x10); //   207 stx x1, [scratch+4096*i0+7168]       products.py:35 > bands.py:57
+    ADD(x11, x11, 3904);
+    MOVK(x11, 0x600, 48);
+    AMX(4, x11); //   192 ldz z6, [s+128*i0+6144]              products.py:35 > transposition.py:15
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x430, 16);
+    AMX(9, x13); //   191 extrv x[0] = z[1::2, 1]              products.py:35 > transposition.py:17
+    ADD(x14, x10, 64);
+    MOVK(x14, 0x0, 48);
+    AMX(2, x14); //   208 stx x0, [scratch+4096*i0+7232]       products.py:35 > bands.py:57
+    ADD(x15, x11, 1952);
+    MOVK(x15, 0x800, 48);
+    AMX(4, x15); //   193 ldz z8, [s+128*i0+8096]              products.py:35 > transposition.py:15
+    ADD(x10, x13, 2097152);
+    AMX(9, x10); //   192 extrv x[0] = z[1::2, 2]              products.py:35 > transposition.py:17
+    ADD(x11, x14, 64);
+    AMX(2, x11); //   209 stx x0, [scratch+4096*i0+7296]       products.py:35 > bands.py:57
+    ADD(x13, x15, 1952);
+    MOVK(x13, 0xa00, 48);
+    AMX(4, x13); //   194 ldz z10, [s+128*i0+10048]            products.py:35 > transposition.py:15
+    ADD(x14, x10, 2097152);
+    AMX(9, x14); //   193 extrv x[0] = z[1::2, 3]              products.py:35 > transposition.py:17
+    ADD(x15, x11, 64);
+    AMX(2, x15); //   210 stx x0, [scratch+4096*i0+7360]       products.py:35 > bands.py:57
+    ADD(x10, x13, 1952);
+    MOVK(x10, 0xc00, 48);
+    AMX(4, x10); //   195 ldz z12, [s+128*i0+12000]            products.py:35 > transposition.py:15
+    ADD(x11, x14, 2097152);
+    AMX(9, x11); //   194 extrv x[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+    ADD(x13, x15, 64);
+    AMX(2, x13); //   211 stx x0, [scratch+4096*i0+7424]       products.py:35 > bands.py:57
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0xe00, 48);
+    AMX(4, x14); //   196 ldz z14, [s+128*i0+13952]            products.py:35 > transposition.py:15
+    ADD(x15, x12, -14680064);
+    AMX(9, x15); //   195 extrv y[0] = z[1::2, 5]              products.py:35 > transposition.py:17
+    ADD(x10, x13, 64);
+    AMX(3, x10); //   212 sty y0, [scratch+4096*i0+7488]       products.py:35 > bands.py:57
+    ADD(x11, x14, 1952);
+    MOVK(x11, 0x1000, 48);
+    AMX(4, x11); //   197 ldz z16, [s+128*i0+15904]            products.py:35 > transposition.py:15
+    ADD(x13, x16, 3968);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   199 sty y7, [scratch+4096*i0+6656]       products.py:35 > bands.py:57
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0x1200, 48);
+    AMX(4, x14); //   198 ldz z18, [s+128*i0+17856]            products.py:35 > transposition.py:15
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x4d0, 16);
+    AMX(9, x15); //   196 extrv x[0] = z[1::2, 6]              products.py:35 > transposition.py:17
+    ADD(x10, x10, 64);
+    AMX(2, x10); //   213 stx x0, [scratch+4096*i0+7552]       products.py:35 > bands.py:57
+    ADD(x11, x5, -3776);
+    MOVK(x11, 0x1400, 48);
+    AMX(4, x11); //   199 ldz z20, [s+128*i0+19808]            products.py:35 > transposition.py:15
+    ADD(x13, x8, -8388608);
+    AMX(9, x13); //   197 extrv y[64] = z[1::2, 7]             products.py:35 > transposition.py:17
+    ADD(x14, x16, 4032);
+    MOVK(x14, 0x600, 48);
+    AMX(3, x14); //   200 sty y6, [scratch+4096*i0+6720]       products.py:35 > bands.py:57
+    ADD(x15, x5, -1824);
+    MOVK(x15, 0x1600, 48);
+    AMX(4, x15); //   200 ldz z22, [s+128*i0+21760]            products.py:35 > transposition.py:15
+    ADD(x10, x12, -8388608);
+    AMX(9, x10); //   198 extrv y[0] = z[1::2, 8]              products.py:35 > transposition.py:17
+    ADD(x16, x16, 4096);
+    ADD(x5, x5, 128);
+  } while (AGAIN(x9));
+  ADD(x9, x4, 2688);
+  ADD(x9, x9, 53248);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //  1017 sty y4, [scratch+55936]              products.py:35 > bands.py:57
+  ADD(x16, x1, 672);
+  ADD(x16, x16, 24576);
+  MOVK(x16, 0x1800, 48);
+  AMX(4, x16); //  1017 ldz z24, [s+25248]                   products.py:35 > transposition.py:15
+  AMX(9, x6); //  1015 extrv x[128] = z[1::2, 9]            products.py:35 > transposition.py:17
+  ADD(x5, x9, 832);
+  MOVK(x5, 0x100, 48);
+  AMX(3, x5); //  1030 sty y1, [scratch+56768]              products.py:35 > bands.py:57
+  ADD(x11, x16, 1952);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //  1018 ldz z26, [s+27200]                   products.py:35 > transposition.py:15
+  AMX(9, x7); //  1016 extrv x[64] = z[1::2, 10]            products.py:35 > transposition.py:17
+  ADD(x13, x9, 64);
+  MOVK(x13, 0x500, 48);
+  AMX(2, x13); //  1018 stx x5, [scratch+56000]              products.py:35 > bands.py:57
+  ADD(x14, x16, 3904);
+  MOVK(x14, 0x1c00, 48);
+  AMX(4, x14); //  1019 ldz z28, [s+29152]                   products.py:35 > transposition.py:15
+  AMX(9, x8); //  1017 extrv y[64] = z[1::2, 11]            products.py:35 > transposition.py:17
+  ADD(x15, x4, 3584);
+  ADD(x15, x15, 53248);
+  AMX(3, x15); //  1031 sty y0, [scratch+56832]              products.py:35 > bands.py:57
+  ADD(x10, x11, 3904);
+  MOVK(x10, 0x1e00, 48);
+  AMX(4, x10); //  1020 ldz z30, [s+31104]                   products.py:35 > transposition.py:15
+  AMX(9, x12); //  1018 extrv y[0] = z[1::2, 12]             products.py:35 > transposition.py:17
+  ADD(x9, x13, 64);
+  AMX(3, x9); //  1019 sty y5, [scratch+56064]              products.py:35 > bands.py:57
+  ADD(x16, x14, 3904);
+  MOVK(x16, 0x2000, 48);
+  AMX(4, x16); //  1021 ldz z32, [s+33056]                   products.py:35 > transposition.py:15
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(9, x6); //  1019 extrv x[0] = z[1::2, 13]             products.py:35 > transposition.py:17
+  ADD(x5, x10, 3904);
+  MOVK(x5, 0x2200, 48);
+  AMX(4, x5); //  1022 ldz z34, [s+35008]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x5d0, 16);
+  AMX(9, x11); //  1020 extrv y[256] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x7, x15, -704);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //  1020 stx x3, [scratch+56128]              products.py:35 > bands.py:57
+  ADD(x13, x16, 3904);
+  MOVK(x13, 0x2400, 48);
+  AMX(4, x13); //  1023 ldz z36, [s+36960]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(9, x14); //  1021 extrv x[192] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x8, x15, -640);
+  MOVK(x8, 0x400, 48);
+  AMX(2, x8); //  1021 stx x4, [scratch+56192]              products.py:35 > bands.py:57
+  ADD(x15, x5, 3904);
+  MOVK(x15, 0x2600, 48);
+  AMX(4, x15); //  1024 ldz z38, [s+38912]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1540, 0);
+  MOVK(x10, 0x630, 16);
+  AMX(9, x10); //  1022 extrv y[320] = z[1::2, 17]           products.py:35 > transposition.py:17
+  ADD(x12, x7, 128);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //  1022 sty y2, [scratch+56256]              products.py:35 > bands.py:57
+  ADD(x9, x13, 3904);
+  MOVK(x9, 0x2800, 48);
+  AMX(4, x9); //  1025 ldz z40, [s+40864]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x14c0, 0);
+  MOVK(x16, 0x650, 16);
+  AMX(9, x16); //  1023 extrv y[192] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x6, x9, 1952);
+  MOVK(x6, 0x2a00, 48);
+  AMX(4, x6); //  1026 ldz z42, [s+42816]                   products.py:35 > transposition.py:15
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x670, 16);
+  AMX(9, x5); //  1024 extrv y[128] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x2c00, 48);
+  AMX(4, x11); //  1027 ldz z44, [s+44768]                   products.py:35 > transposition.py:15
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x2e00, 48);
+  AMX(4, x7); //  1028 ldz z46, [s+46720]                   products.py:35 > transposition.py:15
+  ADD(x13, x11, 3904);
+  MOVK(x13, 0x3000, 48);
+  AMX(4, x13); //  1029 ldz z48, [s+48672]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x710, 16);
+  AMX(9, x14); //  1025 extrv y[448] = z[1::2, 24]           products.py:35 > transposition.py:17
+  ADD(x8, x7, 3904);
+  MOVK(x8, 0x3200, 48);
+  AMX(4, x8); //  1030 ldz z50, [s+50624]                   products.py:35 > transposition.py:15
+  ADD(x15, x13, 3904);
+  MOVK(x15, 0x3400, 48);
+  AMX(4, x15); //  1031 ldz z52, [s+52576]                   products.py:35 > transposition.py:15
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x730, 16);
+  AMX(9, x10); //  1026 extrv y[384] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x3600, 48);
+  AMX(4, x12); //  1032 ldz z54, [s+54528]                   products.py:35 > transposition.py:15
+  ADD(x9, x15, 3904);
+  MOVK(x9, 0x3800, 48);
+  AMX(4, x9); //  1033 ldz z56, [s+56480]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x770, 16);
+  AMX(9, x16); //  1027 extrv x[320] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x6, x4, 3648);
+  ADD(x6, x6, 53248);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //  1032 stx x2, [scratch+56896]              products.py:35 > bands.py:57
+  MOVZ(x5, 0x1080, 0);
+  MOVK(x5, 0x610, 16);
+  AMX(9, x5); //  1028 extrv x[128] = z[1::2, 16]           products.py:35 > transposition.py:17
+  ADD(x11, x9, 1952);
+  MOVK(x11, 0x3a00, 48);
+  AMX(4, x11); //  1034 ldz z58, [s+58432]                   products.py:35 > transposition.py:15
+  ADD(x7, x6, 64);
+  MOVK(x7, 0x100, 48);
+  AMX(2, x7); //  1033 stx x1, [scratch+56960]              products.py:35 > bands.py:57
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x690, 16);
+  AMX(9, x13); //  1029 extrv x[64] = z[1::2, 20]            products.py:35 > transposition.py:17
+  ADD(x14, x9, 3904);
+  MOVK(x14, 0x3c00, 48);
+  AMX(4, x14); //  1035 ldz z60, [s+60384]                   products.py:35 > transposition.py:15
+  ADD(x8, x7, 64);
+  AMX(3, x8); //  1034 sty y1, [scratch+57024]              products.py:35 > bands.py:57
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6b0, 16);
+  AMX(9, x15); //  1030 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  ADD(x10, x11, 3904);
+  MOVK(x10, 0x3e00, 48);
+  AMX(4, x10); //  1036 ldz z62, [s+62336]                   products.py:35 > transposition.py:15
+  ADD(x12, x4, 3840);
+  ADD(x12, x12, 53248);
+  AMX(3, x12); //  1035 sty y0, [scratch+57088]              products.py:35 > bands.py:57
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x6d0, 16);
+  AMX(9, x9); //  1031 extrv y[0] = z[1::2, 22]             products.py:35 > transposition.py:17
+  ADD(x16, x12, 64);
+  AMX(2, x16); //  1036 stx x0, [scratch+57152]              products.py:35 > bands.py:57
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x6f0, 16);
+  AMX(9, x6); //  1032 extrv x[0] = z[1::2, 23]             products.py:35 > transposition.py:17
+  ADD(x5, x12, 128);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //  1037 sty y4, [scratch+57216]              products.py:35 > bands.py:57
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x750, 16);
+  AMX(9, x11); //  1033 extrv y[256] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x7, x12, 192);
+  MOVK(x7, 0x300, 48);
+  AMX(2, x7); //  1038 stx x3, [scratch+57280]              products.py:35 > bands.py:57
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x7b0, 16);
+  AMX(9, x13); //  1034 extrv x[192] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x14, x12, 320);
+  MOVK(x14, 0x500, 48);
+  AMX(3, x14); //  1039 sty y5, [scratch+57408]              products.py:35 > bands.py:57
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x790, 16);
+  AMX(9, x8); //  1035 extrv y[320] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x15, x7, 192);
+  AMX(3, x15); //  1040 sty y3, [scratch+57472]              products.py:35 > bands.py:57
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x7d0, 16);
+  AMX(9, x10); //  1036 extrv x[256] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x12, x12, 448);
+  MOVK(x12, 0x200, 48);
+  AMX(3, x12); //  1041 sty y2, [scratch+57536]              products.py:35 > bands.py:57
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(9, x9); //  1037 extrv y[128] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x16, x1, 1888);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //  1037 ldz z1, [s+1888]                     products.py:35 > transposition.py:15
+  ADD(x6, x1, 3840);
+  MOVK(x6, 0x300, 48);
+  AMX(4, x6); //  1038 ldz z3, [s+3840]                     products.py:35 > transposition.py:15
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x400, 16);
+  AMX(9, x5); //  1042 extrv x[448] = z[0::2, 0]            products.py:35 > transposition.py:17
+  ADD(x11, x6, 1952);
+  MOVK(x11, 0x500, 48);
+  AMX(4, x11); //  1039 ldz z5, [s+5792]                     products.py:35 > transposition.py:15
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x700, 48);
+  AMX(4, x7); //  1040 ldz z7, [s+7744]                     products.py:35 > transposition.py:15
+  ADD(x13, x7, 1952);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //  1041 ldz z9, [s+9696]                     products.py:35 > transposition.py:15
+  ADD(x14, x7, 3904);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //  1042 ldz z11, [s+11648]                   products.py:35 > transposition.py:15
+  ADD(x8, x12, 320);
+  MOVK(x8, 0x700, 48);
+  AMX(3, x8); //  1042 sty y7, [scratch+57856]              products.py:35 > bands.py:57
+  ADD(x15, x13, 3904);
+  MOVK(x15, 0xd00, 48);
+  AMX(4, x15); //  1043 ldz z13, [s+13600]                   products.py:35 > transposition.py:15
+  ADD(x10, x14, 3904);
+  MOVK(x10, 0xf00, 48);
+  AMX(4, x10); //  1044 ldz z15, [s+15552]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 384);
+  MOVK(x12, 0x600, 48);
+  AMX(3, x12); //  1043 sty y6, [scratch+57920]              products.py:35 > bands.py:57
+  ADD(x9, x4, 57344);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //  1045 stx x2, [scratch+57344]              products.py:35 > bands.py:57
+  ADD(x16, x10, 1952);
+  MOVK(x16, 0x1100, 48);
+  AMX(4, x16); //  1045 ldz z17, [s+17504]                   products.py:35 > transposition.py:15
+  ADD(x6, x9, 256);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //  1046 stx x1, [scratch+57600]              products.py:35 > bands.py:57
+  ADD(x5, x10, 3904);
+  MOVK(x5, 0x1300, 48);
+  AMX(4, x5); //  1046 ldz z19, [s+19456]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x520, 16);
+  AMX(9, x11); //  1043 extrv x[128] = z[0::2, 9]            products.py:35 > transposition.py:17
+  ADD(x7, x6, 64);
+  AMX(3, x7); //  1047 sty y1, [scratch+57664]              products.py:35 > bands.py:57
+  ADD(x13, x5, 1952);
+  MOVK(x13, 0x1500, 48);
+  AMX(4, x13); //  1047 ldz z21, [s+21408]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(9, x14); //  1044 extrv y[64] = z[0::2, 7]             products.py:35 > transposition.py:17
+  ADD(x8, x4, 384);
+  ADD(x8, x8, 57344);
+  AMX(3, x8); //  1048 sty y0, [scratch+57728]              products.py:35 > bands.py:57
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x4a0, 16);
+  AMX(9, x15); //  1045 extrv y[0] = z[0::2, 5]              products.py:35 > transposition.py:17
+  ADD(x10, x5, 3904);
+  MOVK(x10, 0x1700, 48);
+  AMX(4, x10); //  1048 ldz z23, [s+23360]                   products.py:35 > transposition.py:15
+  ADD(x12, x8, 64);
+  AMX(2, x12); //  1049 stx x0, [scratch+57792]              products.py:35 > bands.py:57
+  ADD(x9, x10, 1952);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //  1049 ldz z25, [s+25312]                   products.py:35 > transposition.py:15
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x540, 16);
+  AMX(9, x16); //  1046 extrv x[64] = z[0::2, 10]            products.py:35 > transposition.py:17
+  ADD(x6, x8, 256);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //  1050 sty y4, [scratch+57984]              products.py:35 > bands.py:57
+  ADD(x5, x10, 3904);
+  MOVK(x5, 0x1b00, 48);
+  AMX(4, x5); //  1050 ldz z27, [s+27264]                   products.py:35 > transposition.py:15
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x5a0, 16);
+  AMX(9, x11); //  1047 extrv x[0] = z[0::2, 13]             products.py:35 > transposition.py:17
+  ADD(x7, x8, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(2, x7); //  1044 stx x5, [scratch+58048]              products.py:35 > bands.py:57
+  ADD(x13, x5, 1952);
+  MOVK(x13, 0x1d00, 48);
+  AMX(4, x13); //  1051 ldz z29, [s+29216]                   products.py:35 > transposition.py:15
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(9, x14); //  1048 extrv y[256] = z[0::2, 14]           products.py:35 > transposition.py:17
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x1f00, 48);
+  AMX(4, x8); //  1052 ldz z31, [s+31168]                   products.py:35 > transposition.py:15
+  ADD(x15, x7, 64);
+  AMX(3, x15); //  1052 sty y5, [scratch+58112]              products.py:35 > bands.py:57
+  ADD(x10, x8, 1952);
+  MOVK(x10, 0x2100, 48);
+  AMX(4, x10); //  1053 ldz z33, [s+33120]                   products.py:35 > transposition.py:15
+  ADD(x12, x12, 384);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //  1051 stx x3, [scratch+58176]              products.py:35 > bands.py:57
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(9, x9); //  1049 extrv x[192] = z[0::2, 15]           products.py:35 > transposition.py:17
+  ADD(x16, x8, 3904);
+  MOVK(x16, 0x2300, 48);
+  AMX(4, x16); //  1054 ldz z35, [s+35072]                   products.py:35 > transposition.py:15
+  ADD(x6, x6, 256);
+  AMX(2, x6); //  1053 stx x4, [scratch+58240]              products.py:35 > bands.py:57
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x620, 16);
+  AMX(9, x5); //  1050 extrv y[320] = z[0::2, 17]           products.py:35 > transposition.py:17
+  ADD(x11, x7, 320);
+  MOVK(x11, 0x700, 48);
+  AMX(2, x11); //  1059 stx x7, [scratch+58368]              products.py:35 > bands.py:57
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x420, 16);
+  AMX(9, x7); //  1051 extrv x[448] = z[0::2, 1]            products.py:35 > transposition.py:17
+  ADD(x13, x10, 3904);
+  MOVK(x13, 0x2500, 48);
+  AMX(4, x13); //  1055 ldz z37, [s+37024]                   products.py:35 > transposition.py:15
+  ADD(x14, x16, 3904);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //  1056 ldz z39, [s+38976]                   products.py:35 > transposition.py:15
+  ADD(x8, x6, 64);
+  MOVK(x8, 0x200, 48);
+  AMX(3, x8); //  1054 sty y2, [scratch+58304]              products.py:35 > bands.py:57
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(9, x15); //  1052 extrv y[192] = z[0::2, 18]           products.py:35 > transposition.py:17
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x2900, 48);
+  AMX(4, x10); //  1057 ldz z41, [s+40928]                   products.py:35 > transposition.py:15
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(9, x12); //  1053 extrv y[128] = z[0::2, 19]           products.py:35 > transposition.py:17
+  ADD(x9, x14, 3904);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //  1058 ldz z43, [s+42880]                   products.py:35 > transposition.py:15
+  ADD(x16, x9, 1952);
+  MOVK(x16, 0x2d00, 48);
+  AMX(4, x16); //  1059 ldz z45, [s+44832]                   products.py:35 > transposition.py:15
+  ADD(x6, x9, 3904);
+  MOVK(x6, 0x2f00, 48);
+  AMX(4, x6); //  1060 ldz z47, [s+46784]                   products.py:35 > transposition.py:15
+  ADD(x5, x6, 1952);
+  MOVK(x5, 0x3100, 48);
+  AMX(4, x5); //  1061 ldz z49, [s+48736]                   products.py:35 > transposition.py:15
+  ADD(x11, x6, 3904);
+  MOVK(x11, 0x3300, 48);
+  AMX(4, x11); //  1062 ldz z51, [s+50688]                   products.py:35 > transposition.py:15
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x700, 16);
+  AMX(9, x7); //  1054 extrv y[448] = z[0::2, 24]           products.py:35 > transposition.py:17
+  ADD(x13, x8, 640);
+  AMX(2, x13); //  1060 stx x2, [scratch+58944]              products.py:35 > bands.py:57
   MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(9, x14); //    39 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(9, x15); //    40 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
+  MOVK(x14, 0x600, 16);
+  AMX(9, x14); //  1055 extrv x[128] = z[0::2, 16]           products.py:35 > transposition.py:17
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //  1063 ldz z53, [s+52640]                   products.py:35 > transposition.py:15
+  ADD(x15, x13, -128);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //  1061 sty y1, [scratch+58816]              products.py:35 > bands.py:57
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x560, 16);
+  AMX(9, x10); //  1056 extrv y[64] = z[0::2, 11]            products.py:35 > transposition.py:17
+  ADD(x12, x11, 3904);
+  MOVK(x12, 0x3700, 48);
+  AMX(4, x12); //  1064 ldz z55, [s+54592]                   products.py:35 > transposition.py:15
+  ADD(x9, x4, 1344);
+  ADD(x9, x9, 57344);
+  AMX(3, x9); //  1062 sty y0, [scratch+58688]              products.py:35 > bands.py:57
   MOVZ(x16, 0x1400, 0);
-  MOVK(x16, 0x480, 16);
-  AMX(9, x16); //    41 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
-  MOVZ(x5, 0x1440, 0);
-  MOVK(x5, 0x4a0, 16);
-  AMX(9, x5); //    42 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(9, x6); //    43 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //    44 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(9, x8); //    45 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(9, x9); //    46 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x540, 16);
-  AMX(9, x10); //    47 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(9, x11); //    48 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x580, 16);
-  AMX(9, x12); //    49 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
-  ADD(x13, x1, 32);
-  MOVK(x13, 0x100, 48);
-  AMX(4, x13); //    32 ldz z1, [s+32]                       products.py:35 > transposition.py:15
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5a0, 16);
-  AMX(9, x14); //    50 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
-  ADD(x15, x1, 1984);
-  MOVK(x15, 0x300, 48);
-  AMX(4, x15); //    33 ldz z3, [s+1984]                     products.py:35 > transposition.py:15
-  MOVZ(x16, 0x1580, 0);
-  MOVK(x16, 0x5c0, 16);
-  AMX(9, x16); //    51 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
-  ADD(x5, x1, 3936);
+  MOVK(x16, 0x500, 16);
+  AMX(9, x16); //  1057 extrv y[0] = z[0::2, 8]              products.py:35 > transposition.py:17
+  ADD(x6, x8, 3904);
+  MOVK(x6, 0x3900, 48);
+  AMX(4, x6); //  1065 ldz z57, [s+56544]                   products.py:35 > transposition.py:15
+  ADD(x5, x15, 192);
+  AMX(2, x5); //  1063 stx x1, [scratch+59008]              products.py:35 > bands.py:57
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(9, x11); //  1058 extrv x[64] = z[0::2, 20]            products.py:35 > transposition.py:17
+  ADD(x7, x12, 3904);
+  MOVK(x7, 0x3b00, 48);
+  AMX(4, x7); //  1066 ldz z59, [s+58496]                   products.py:35 > transposition.py:15
+  ADD(x13, x9, 512);
+  AMX(2, x13); //  1064 stx x0, [scratch+59200]              products.py:35 > bands.py:57
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x6e0, 16);
+  AMX(9, x14); //  1059 extrv x[0] = z[0::2, 23]             products.py:35 > transposition.py:17
+  ADD(x8, x6, 3904);
+  MOVK(x8, 0x3d00, 48);
+  AMX(4, x8); //  1067 ldz z61, [s+60448]                   products.py:35 > transposition.py:15
+  ADD(x15, x9, 576);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //  1065 sty y4, [scratch+59264]              products.py:35 > bands.py:57
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x720, 16);
+  AMX(9, x10); //  1060 extrv y[384] = z[0::2, 25]           products.py:35 > transposition.py:17
+  ADD(x12, x7, 3904);
+  MOVK(x12, 0x3f00, 48);
+  AMX(4, x12); //  1068 ldz z63, [s+62400]                   products.py:35 > transposition.py:15
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x740, 16);
+  AMX(9, x9); //  1061 extrv y[256] = z[0::2, 26]           products.py:35 > transposition.py:17
+  ADD(x16, x13, 128);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //  1066 stx x3, [scratch+59328]              products.py:35 > bands.py:57
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(9, x6); //  1062 extrv x[320] = z[0::2, 27]           products.py:35 > transposition.py:17
+  ADD(x5, x13, 256);
   MOVK(x5, 0x500, 48);
-  AMX(4, x5); //    34 ldz z5, [s+3936]                     products.py:35 > transposition.py:15
-  MOVZ(x6, 0x15c0, 0);
-  MOVK(x6, 0x5e0, 16);
-  AMX(9, x6); //    52 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
+  AMX(3, x5); //  1067 sty y5, [scratch+59456]              products.py:35 > bands.py:57
+  MOVZ(x11, 0x1540, 0);
+  MOVK(x11, 0x780, 16);
+  AMX(9, x11); //  1063 extrv y[320] = z[0::2, 28]           products.py:35 > transposition.py:17
+  ADD(x7, x13, -768);
+  MOVK(x7, 0x700, 48);
+  AMX(2, x7); //  1068 stx x7, [scratch+58432]              products.py:35 > bands.py:57
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(9, x13); //  1064 extrv x[448] = z[0::2, 2]            products.py:35 > transposition.py:17
+  ADD(x14, x16, 192);
+  AMX(3, x14); //  1069 sty y3, [scratch+59520]              products.py:35 > bands.py:57
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(9, x8); //  1065 extrv x[192] = z[0::2, 29]           products.py:35 > transposition.py:17
+  ADD(x15, x15, 320);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //  1070 sty y2, [scratch+59584]              products.py:35 > bands.py:57
+  MOVZ(x10, 0x1100, 0);
+  MOVK(x10, 0x7c0, 16);
+  AMX(9, x10); //  1066 extrv x[256] = z[0::2, 30]           products.py:35 > transposition.py:17
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //  1067 extrv y[128] = z[0::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x15, -192);
+  AMX(2, x9); //  1072 stx x2, [scratch+59392]              products.py:35 > bands.py:57
+  ADD(x16, x5, -384);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //  1073 sty y1, [scratch+59072]              products.py:35 > bands.py:57
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x6a0, 16);
+  AMX(9, x6); //  1068 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
+  ADD(x5, x4, 1536);
+  ADD(x5, x5, 57344);
+  AMX(3, x5); //  1074 sty y0, [scratch+58880]              products.py:35 > bands.py:57
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(9, x11); //  1069 extrv y[0] = z[0::2, 12]             products.py:35 > transposition.py:17
+  ADD(x7, x16, 576);
+  AMX(2, x7); //  1075 stx x1, [scratch+59648]              products.py:35 > bands.py:57
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x410, 16);
+  AMX(9, x13); //  1074 extrv x[64] = z[1::2, 0]             products.py:35 > transposition.py:17
+  ADD(x14, x5, 960);
+  AMX(2, x14); //  1076 stx x0, [scratch+59840]              products.py:35 > bands.py:57
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(9, x8); //  1075 extrv x[0] = z[1::2, 1]              products.py:35 > transposition.py:17
+  ADD(x15, x5, -384);
+  MOVK(x15, 0x700, 48);
+  AMX(2, x15); //  1081 stx x7, [scratch+58496]              products.py:35 > bands.py:57
+  MOVZ(x10, 0x11c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(9, x10); //  1070 extrv x[448] = z[0::2, 3]            products.py:35 > transposition.py:17
+  ADD(x12, x15, 1408);
+  AMX(3, x12); //  1071 sty y7, [scratch+59904]              products.py:35 > bands.py:57
+  ADD(x9, x16, 640);
+  AMX(3, x9); //  1085 sty y1, [scratch+59712]              products.py:35 > bands.py:57
+  ADD(x16, x5, 256);
+  AMX(3, x16); //  1086 sty y0, [scratch+59136]              products.py:35 > bands.py:57
+  MOVK(x11, 0x6c0, 16);
+  AMX(9, x11); //  1071 extrv y[0] = z[0::2, 22]             products.py:35 > transposition.py:17
+  ADD(x6, x7, 768);
+  AMX(2, x6); //  1091 stx x1, [scratch+60416]              products.py:35 > bands.py:57
+  ADD(x5, x5, 1600);
+  AMX(2, x5); //  1092 stx x0, [scratch+60480]              products.py:35 > bands.py:57
+  ADD(x7, x8, 2097152);
+  AMX(9, x7); //  1076 extrv x[0] = z[1::2, 2]              products.py:35 > transposition.py:17
+  ADD(x13, x15, 64);
+  AMX(2, x13); //  1087 stx x7, [scratch+58560]              products.py:35 > bands.py:57
+  ADD(x14, x10, 2097152);
+  AMX(9, x14); //  1072 extrv x[448] = z[0::2, 4]            products.py:35 > transposition.py:17
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(9, x8); //  1077 extrv y[64] = z[1::2, 7]             products.py:35 > transposition.py:17
+  ADD(x15, x5, -512);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //  1077 sty y6, [scratch+59968]              products.py:35 > bands.py:57
+  ADD(x10, x5, -704);
+  AMX(3, x10); //  1088 sty y0, [scratch+59776]              products.py:35 > bands.py:57
+  MOVK(x11, 0x4b0, 16);
+  AMX(9, x11); //  1078 extrv y[0] = z[1::2, 5]              products.py:35 > transposition.py:17
+  ADD(x12, x5, 64);
+  AMX(2, x12); //  1093 stx x0, [scratch+60544]              products.py:35 > bands.py:57
+  ADD(x9, x7, 2097152);
+  AMX(9, x9); //  1079 extrv x[0] = z[1::2, 3]              products.py:35 > transposition.py:17
+  ADD(x16, x13, 64);
+  AMX(2, x16); //  1089 stx x7, [scratch+58624]              products.py:35 > bands.py:57
+  ADD(x6, x14, 4194304);
+  AMX(9, x6); //  1073 extrv x[448] = z[0::2, 6]            products.py:35 > transposition.py:17
+  ADD(x5, x5, -448);
+  MOVK(x5, 0x400, 48);
+  AMX(3, x5); //  1078 sty y4, [scratch+60032]              products.py:35 > bands.py:57
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x530, 16);
+  AMX(9, x7); //  1080 extrv x[128] = z[1::2, 9]            products.py:35 > transposition.py:17
+  ADD(x13, x10, 1088);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //  1094 sty y1, [scratch+60864]              products.py:35 > bands.py:57
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(9, x14); //  1081 extrv x[64] = z[1::2, 10]            products.py:35 > transposition.py:17
+  ADD(x8, x10, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //  1079 stx x5, [scratch+60096]              products.py:35 > bands.py:57
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x570, 16);
+  AMX(9, x15); //  1082 extrv y[64] = z[1::2, 11]            products.py:35 > transposition.py:17
+  ADD(x10, x10, 960);
+  AMX(3, x10); //  1095 sty y0, [scratch+60736]              products.py:35 > bands.py:57
+  ADD(x11, x11, 6291456);
+  AMX(9, x11); //  1083 extrv y[0] = z[1::2, 8]              products.py:35 > transposition.py:17
+  ADD(x12, x12, 64);
+  AMX(2, x12); //  1096 stx x0, [scratch+60608]              products.py:35 > bands.py:57
+  ADD(x9, x9, 2097152);
+  AMX(9, x9); //  1084 extrv x[0] = z[1::2, 4]              products.py:35 > transposition.py:17
+  ADD(x16, x16, 128);
+  AMX(2, x16); //  1090 stx x7, [scratch+58752]              products.py:35 > bands.py:57
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x5d0, 16);
+  AMX(9, x6); //  1085 extrv y[256] = z[1::2, 14]           products.py:35 > transposition.py:17
+  ADD(x5, x8, 64);
+  AMX(3, x5); //  1080 sty y5, [scratch+60160]              products.py:35 > bands.py:57
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x630, 16);
+  AMX(9, x7); //  1086 extrv y[320] = z[1::2, 17]           products.py:35 > transposition.py:17
+  ADD(x13, x10, 256);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //  1097 stx x2, [scratch+60992]              products.py:35 > bands.py:57
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x610, 16);
+  AMX(9, x14); //  1087 extrv x[128] = z[1::2, 16]           products.py:35 > transposition.py:17
+  ADD(x8, x10, -512);
+  MOVK(x8, 0x300, 48);
+  AMX(2, x8); //  1082 stx x3, [scratch+60224]              products.py:35 > bands.py:57
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(9, x15); //  1088 extrv x[192] = z[1::2, 15]           products.py:35 > transposition.py:17
+  ADD(x10, x10, -448);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //  1083 stx x4, [scratch+60288]              products.py:35 > bands.py:57
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(9, x11); //  1089 extrv y[192] = z[1::2, 18]           products.py:35 > transposition.py:17
+  ADD(x12, x12, 448);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1098 stx x1, [scratch+61056]              products.py:35 > bands.py:57
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(9, x9); //  1090 extrv x[64] = z[1::2, 20]            products.py:35 > transposition.py:17
+  ADD(x16, x13, -640);
+  AMX(3, x16); //  1084 sty y2, [scratch+60352]              products.py:35 > bands.py:57
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(9, x6); //  1091 extrv y[128] = z[1::2, 19]           products.py:35 > transposition.py:17
+  ADD(x5, x12, 64);
+  AMX(3, x5); //  1099 sty y1, [scratch+61120]              products.py:35 > bands.py:57
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x6b0, 16);
+  AMX(9, x7); //  1092 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x710, 16);
+  AMX(9, x13); //  1093 extrv y[448] = z[1::2, 24]           products.py:35 > transposition.py:17
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x730, 16);
+  AMX(9, x14); //  1094 extrv y[384] = z[1::2, 25]           products.py:35 > transposition.py:17
+  ADD(x8, x4, 3584);
+  ADD(x8, x8, 57344);
+  AMX(3, x8); //  1100 sty y0, [scratch+60928]              products.py:35 > bands.py:57
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x590, 16);
+  AMX(9, x15); //  1095 extrv y[0] = z[1::2, 12]             products.py:35 > transposition.py:17
+  MOVZ(x10, 0x1140, 0);
+  MOVK(x10, 0x770, 16);
+  AMX(9, x10); //  1096 extrv x[320] = z[1::2, 27]           products.py:35 > transposition.py:17
+  ADD(x11, x8, -256);
+  AMX(2, x11); //  1101 stx x0, [scratch+60672]              products.py:35 > bands.py:57
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(9, x12); //  1097 extrv x[0] = z[1::2, 6]              products.py:35 > transposition.py:17
+  MOVZ(x9, 0x1100, 0);
+  MOVK(x9, 0x7d0, 16);
+  AMX(9, x9); //  1098 extrv x[256] = z[1::2, 30]           products.py:35 > transposition.py:17
+  ADD(x16, x8, 384);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //  1102 sty y4, [scratch+61312]              products.py:35 > bands.py:57
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(9, x6); //  1099 extrv y[256] = z[1::2, 26]           products.py:35 > transposition.py:17
+  ADD(x5, x8, 576);
+  MOVK(x5, 0x500, 48);
+  AMX(3, x5); //  1103 sty y5, [scratch+61504]              products.py:35 > bands.py:57
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x790, 16);
+  AMX(9, x7); //  1100 extrv y[320] = z[1::2, 28]           products.py:35 > transposition.py:17
+  ADD(x13, x4, 61440);
+  MOVK(x13, 0x200, 48);
+  AMX(2, x13); //  1104 stx x2, [scratch+61440]              products.py:35 > bands.py:57
+  ADD(x14, x8, 448);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //  1105 stx x3, [scratch+61376]              products.py:35 > bands.py:57
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x7b0, 16);
+  AMX(9, x8); //  1101 extrv x[192] = z[1::2, 29]           products.py:35 > transposition.py:17
+  ADD(x15, x14, 192);
+  AMX(3, x15); //  1106 sty y3, [scratch+61568]              products.py:35 > bands.py:57
+  ADD(x10, x13, 256);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //  1107 stx x1, [scratch+61696]              products.py:35 > bands.py:57
+  ADD(x11, x13, 192);
+  AMX(3, x11); //  1108 sty y2, [scratch+61632]              products.py:35 > bands.py:57
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7f0, 16);
+  AMX(9, x12); //  1102 extrv y[128] = z[1::2, 31]           products.py:35 > transposition.py:17
+  ADD(x9, x10, 64);
+  AMX(3, x9); //  1109 sty y1, [scratch+61760]              products.py:35 > bands.py:57
+  ADD(x16, x13, 512);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //  1110 sty y7, [scratch+61952]              products.py:35 > bands.py:57
+  ADD(x6, x2, 1952);
+  MOVK(x6, 0x100, 48);
+  AMX(0, x6); //  1092 ldx x1, [a+1952]                     products.py:35 > bands.py:19
+  ADD(x5, x13, 576);
+  MOVK(x5, 0x600, 48);
+  AMX(3, x5); //  1111 sty y6, [scratch+62016]              products.py:35 > bands.py:57
+  ADD(x7, x4, 3840);
+  ADD(x7, x7, 57344);
+  AMX(3, x7); //  1112 sty y0, [scratch+61184]              products.py:35 > bands.py:57
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x6d0, 16);
+  AMX(9, x13); //  1103 extrv y[0] = z[1::2, 22]             products.py:35 > transposition.py:17
+  ADD(x14, x2, 3904);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  1094 ldx x2, [a+3904]                     products.py:35 > bands.py:19
+  ADD(x8, x7, 960);
+  MOVK(x8, 0x500, 48);
+  AMX(2, x8); //  1113 stx x5, [scratch+62144]              products.py:35 > bands.py:57
+  ADD(x15, x7, -384);
+  AMX(2, x15); //  1114 stx x0, [scratch+60800]              products.py:35 > bands.py:57
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x5b0, 16);
+  AMX(9, x10); //  1104 extrv x[0] = z[1::2, 13]             products.py:35 > transposition.py:17
+  ADD(x11, x2, 1568);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0x500, 48);
+  AMX(0, x11); //  1096 ldx x5, [a+9760]                     products.py:35 > bands.py:19
+  ADD(x12, x7, 1152);
+  MOVK(x12, 0x400, 48);
+  AMX(2, x12); //  1115 stx x4, [scratch+62336]              products.py:35 > bands.py:57
+  ADD(x9, x14, 3904);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  1098 ldx x4, [a+7808]                     products.py:35 > bands.py:19
+  ADD(x16, x11, 1952);
+  MOVK(x16, 0x600, 48);
+  AMX(0, x16); //  1099 ldx x6, [a+11712]                    products.py:35 > bands.py:19
+  ADD(x6, x11, 3904);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //  1100 ldx x7, [a+13664]                    products.py:35 > bands.py:19
+  ADD(x5, x12, -256);
+  AMX(3, x5); //  1116 sty y4, [scratch+62080]              products.py:35 > bands.py:57
+  ADD(x7, x8, 64);
+  AMX(3, x7); //  1117 sty y5, [scratch+62208]              products.py:35 > bands.py:57
+  ADD(x13, x4, 256);
+  MOVK(x13, 0x5400, 48);
+  AMX(1, x13); //  1102 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+  ADD(x14, x15, 1472);
+  MOVK(x14, 0x300, 48);
+  AMX(2, x14); //  1118 stx x3, [scratch+62272]              products.py:35 > bands.py:57
+  ADD(x8, x11, -3904);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1106 ldx x3, [a+5856]                     products.py:35 > bands.py:19
+  ADD(x15, x15, 1600);
+  MOVK(x15, 0x200, 48);
+  AMX(3, x15); //  1119 sty y2, [scratch+62400]              products.py:35 > bands.py:57
+  ADD(x10, x4, 384);
+  ADD(x10, x10, 61440);
+  AMX(3, x10); //  1120 sty y0, [scratch+61824]              products.py:35 > bands.py:57
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x5000, 48);
+  AMX(1, x11); //  1108 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+  ADD(x12, x10, -576);
+  AMX(2, x12); //  1121 stx x0, [scratch+61248]              products.py:35 > bands.py:57
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(9, x9); //  1105 extrv x[0] = z[1::2, 23]             products.py:35 > transposition.py:17
+  ADD(x16, x3, 0);
+  MOVK(x16, 0x100, 48);
+  AMX(4, x16); //  1105 ldz z1, [e]                          products.py:35 > bands.py:15
+  ADD(x6, x3, 1952);
+  MOVK(x6, 0x300, 48);
+  AMX(4, x6); //  1106 ldz z3, [e+1952]                     products.py:35 > bands.py:15
+  ADD(x5, x3, 3904);
+  MOVK(x5, 0x500, 48);
+  AMX(4, x5); //  1107 ldz z5, [e+3904]                     products.py:35 > bands.py:15
   ADD(x7, x5, 1952);
   MOVK(x7, 0x700, 48);
-  AMX(4, x7); //    35 ldz z7, [s+5888]                     products.py:35 > transposition.py:15
-  ADD(x8, x5, 3904);
-  MOVK(x8, 0x900, 48);
-  AMX(4, x8); //    36 ldz z9, [s+7840]                     products.py:35 > transposition.py:15
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0xb00, 48);
-  AMX(4, x9); //    37 ldz z11, [s+9792]                    products.py:35 > transposition.py:15
-  ADD(x10, x4, 0);
-  MOVK(x10, 0x4000, 48);
-  AMX(2, x10); //    55 stx x0,x1, [scratch]                 products.py:35 > bands.py:57
-  ADD(x11, x8, 3904);
-  MOVK(x11, 0xd00, 48);
-  AMX(4, x11); //    38 ldz z13, [s+11744]                   products.py:35 > transposition.py:15
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0xf00, 48);
-  AMX(4, x12); //    39 ldz z15, [s+13696]                   products.py:35 > transposition.py:15
-  ADD(x13, x4, 128);
-  MOVK(x13, 0x4200, 48);
-  AMX(2, x13); //    57 stx x2,x3, [scratch+128]             products.py:35 > bands.py:57
-  ADD(x14, x11, 3904);
-  MOVK(x14, 0x1100, 48);
-  AMX(4, x14); //    40 ldz z17, [s+15648]                   products.py:35 > transposition.py:15
-  ADD(x15, x12, 3904);
-  MOVK(x15, 0x1300, 48);
-  AMX(4, x15); //    41 ldz z19, [s+17600]                   products.py:35 > transposition.py:15
-  ADD(x16, x10, 256);
-  AMX(3, x16); //    59 sty y0,y1, [scratch+256]             products.py:35 > bands.py:57
-  ADD(x5, x14, 3904);
-  MOVK(x5, 0x1500, 48);
-  AMX(4, x5); //    42 ldz z21, [s+19552]                   products.py:35 > transposition.py:15
-  ADD(x6, x5, 1952);
-  MOVK(x6, 0x1700, 48);
-  AMX(4, x6); //    43 ldz z23, [s+21504]                   products.py:35 > transposition.py:15
-  ADD(x7, x13, 256);
-  AMX(3, x7); //    61 sty y2,y3, [scratch+384]             products.py:35 > bands.py:57
-  ADD(x8, x5, 3904);
-  MOVK(x8, 0x1900, 48);
-  AMX(4, x8); //    44 ldz z25, [s+23456]                   products.py:35 > transposition.py:15
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x1b00, 48);
-  AMX(4, x9); //    45 ldz z27, [s+25408]                   products.py:35 > transposition.py:15
-  ADD(x10, x4, 512);
-  MOVK(x10, 0x4400, 48);
-  AMX(2, x10); //    63 stx x4,x5, [scratch+512]             products.py:35 > bands.py:57
-  ADD(x11, x8, 3904);
-  MOVK(x11, 0x1d00, 48);
-  AMX(4, x11); //    46 ldz z29, [s+27360]                   products.py:35 > transposition.py:15
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x1f00, 48);
-  AMX(4, x12); //    47 ldz z31, [s+29312]                   products.py:35 > transposition.py:15
-  ADD(x13, x4, 640);
-  MOVK(x13, 0x4600, 48);
-  AMX(2, x13); //    65 stx x6,x7, [scratch+640]             products.py:35 > bands.py:57
-  ADD(x14, x11, 3904);
-  MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //    48 ldz z33, [s+31264]                   products.py:35 > transposition.py:15
-  ADD(x15, x12, 3904);
-  MOVK(x15, 0x2300, 48);
-  AMX(4, x15); //    49 ldz z35, [s+33216]                   products.py:35 > transposition.py:15
-  ADD(x16, x10, 256);
-  AMX(3, x16); //    67 sty y4,y5, [scratch+768]             products.py:35 > bands.py:57
-  ADD(x5, x14, 3904);
-  MOVK(x5, 0x2500, 48);
-  AMX(4, x5); //    50 ldz z37, [s+35168]                   products.py:35 > transposition.py:15
-  ADD(x6, x5, 1952);
-  MOVK(x6, 0x2700, 48);
-  AMX(4, x6); //    51 ldz z39, [s+37120]                   products.py:35 > transposition.py:15
-  ADD(x7, x13, 256);
-  AMX(3, x7); //    69 sty y6,y7, [scratch+896]             products.py:35 > bands.py:57
-  ADD(x8, x5, 3904);
-  MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //    52 ldz z41, [s+39072]                   products.py:35 > transposition.py:15
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x2b00, 48);
-  AMX(4, x9); //    53 ldz z43, [s+41024]                   products.py:35 > transposition.py:15
+  AMX(4, x7); //  1108 ldz z7, [e+5856]                     products.py:35 > bands.py:15
+  ADD(x13, x5, 3904);
+  MOVK(x13, 0x900, 48);
+  AMX(4, x13); //  1109 ldz z9, [e+7808]                     products.py:35 > bands.py:15
+  ADD(x14, x7, 3904);
+  MOVK(x14, 0xb00, 48);
+  AMX(4, x14); //  1110 ldz z11, [e+9760]                    products.py:35 > bands.py:15
+  ADD(x8, x13, 3904);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //  1111 ldz z13, [e+11712]                   products.py:35 > bands.py:15
+  ADD(x15, x8, 1952);
+  MOVK(x15, 0xf00, 48);
+  AMX(4, x15); //  1112 ldz z15, [e+13664]                   products.py:35 > bands.py:15
   ADD(x10, x8, 3904);
-  MOVK(x10, 0x2d00, 48);
-  AMX(4, x10); //    54 ldz z45, [s+42976]                   products.py:35 > transposition.py:15
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x2f00, 48);
-  AMX(4, x11); //    55 ldz z47, [s+44928]                   products.py:35 > transposition.py:15
+  MOVK(x10, 0x1100, 48);
+  AMX(4, x10); //  1113 ldz z17, [e+15616]                   products.py:35 > bands.py:15
+  ADD(x11, x10, 1952);
+  MOVK(x11, 0x1300, 48);
+  AMX(4, x11); //  1114 ldz z19, [e+17568]                   products.py:35 > bands.py:15
   ADD(x12, x10, 3904);
-  MOVK(x12, 0x3100, 48);
-  AMX(4, x12); //    56 ldz z49, [s+46880]                   products.py:35 > transposition.py:15
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x3300, 48);
-  AMX(4, x13); //    57 ldz z51, [s+48832]                   products.py:35 > transposition.py:15
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0x3500, 48);
-  AMX(4, x14); //    58 ldz z53, [s+50784]                   products.py:35 > transposition.py:15
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0x3700, 48);
-  AMX(4, x15); //    59 ldz z55, [s+52736]                   products.py:35 > transposition.py:15
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x3900, 48);
-  AMX(4, x16); //    60 ldz z57, [s+54688]                   products.py:35 > transposition.py:15
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x3b00, 48);
-  AMX(4, x5); //    61 ldz z59, [s+56640]                   products.py:35 > transposition.py:15
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x3d00, 48);
-  AMX(4, x6); //    62 ldz z61, [s+58592]                   products.py:35 > transposition.py:15
-  ADD(x7, x5, 3904);
-  MOVK(x7, 0x3f00, 48);
-  AMX(4, x7); //    63 ldz z63, [s+60544]                   products.py:35 > transposition.py:15
-  ADD(x8, x1, 96);
-  AMX(4, x8); //    64 ldz z0, [s+96]                       products.py:35 > transposition.py:15
-  ADD(x9, x1, 2048);
-  MOVK(x9, 0x200, 48);
-  AMX(4, x9); //    65 ldz z2, [s+2048]                     products.py:35 > transposition.py:15
-  ADD(x10, x1, 4000);
-  MOVK(x10, 0x400, 48);
-  AMX(4, x10); //    66 ldz z4, [s+4000]                     products.py:35 > transposition.py:15
-  ADD(x11, x9, 3904);
-  MOVK(x11, 0x600, 48);
-  AMX(4, x11); //    67 ldz z6, [s+5952]                     products.py:35 > transposition.py:15
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x800, 48);
-  AMX(4, x12); //    68 ldz z8, [s+7904]                     products.py:35 > transposition.py:15
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0xa00, 48);
-  AMX(4, x13); //    69 ldz z10, [s+9856]                    products.py:35 > transposition.py:15
-  ADD(x14, x12, 3904);
-  MOVK(x14, 0xc00, 48);
-  AMX(4, x14); //    70 ldz z12, [s+11808]                   products.py:35 > transposition.py:15
-  ADD(x15, x13, 3904);
-  MOVK(x15, 0xe00, 48);
-  AMX(4, x15); //    71 ldz z14, [s+13760]                   products.py:35 > transposition.py:15
-  ADD(x16, x14, 3904);
-  MOVK(x16, 0x1000, 48);
-  AMX(4, x16); //    72 ldz z16, [s+15712]                   products.py:35 > transposition.py:15
-  ADD(x5, x15, 3904);
-  MOVK(x5, 0x1200, 48);
-  AMX(4, x5); //    73 ldz z18, [s+17664]                   products.py:35 > transposition.py:15
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x410, 16);
-  AMX(9, x6); //    69 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
-  ADD(x7, x16, 3904);
-  MOVK(x7, 0x1400, 48);
-  AMX(4, x7); //    74 ldz z20, [s+19616]                   products.py:35 > transposition.py:15
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(9, x8); //    70 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x1600, 48);
-  AMX(4, x9); //    75 ldz z22, [s+21568]                   products.py:35 > transposition.py:15
-  MOVZ(x10, 0x1080, 0);
-  MOVK(x10, 0x450, 16);
-  AMX(9, x10); //    71 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
-  ADD(x11, x7, 3904);
-  MOVK(x11, 0x1800, 48);
-  AMX(4, x11); //    76 ldz z24, [s+23520]                   products.py:35 > transposition.py:15
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x470, 16);
-  AMX(9, x12); //    72 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
-  ADD(x13, x9, 3904);
-  MOVK(x13, 0x1a00, 48);
-  AMX(4, x13); //    77 ldz z26, [s+25472]                   products.py:35 > transposition.py:15
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x490, 16);
-  AMX(9, x14); //    73 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
-  ADD(x15, x11, 3904);
-  MOVK(x15, 0x1c00, 48);
-  AMX(4, x15); //    78 ldz z28, [s+27424]                   products.py:35 > transposition.py:15
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x4b0, 16);
-  AMX(9, x16); //    74 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
-  ADD(x5, x13, 3904);
-  MOVK(x5, 0x1e00, 48);
-  AMX(4, x5); //    79 ldz z30, [s+29376]                   products.py:35 > transposition.py:15
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(9, x6); //    75 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
-  ADD(x7, x15, 3904);
-  MOVK(x7, 0x2000, 48);
-  AMX(4, x7); //    80 ldz z32, [s+31328]                   products.py:35 > transposition.py:15
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(9, x8); //    76 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
-  ADD(x9, x5, 3904);
-  MOVK(x9, 0x2200, 48);
-  AMX(4, x9); //    81 ldz z34, [s+33280]                   products.py:35 > transposition.py:15
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x510, 16);
-  AMX(9, x10); //    77 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
-  ADD(x11, x7, 3904);
-  MOVK(x11, 0x2400, 48);
-  AMX(4, x11); //    82 ldz z36, [s+35232]                   products.py:35 > transposition.py:15
-  MOVZ(x12, 0x1140, 0);
-  MOVK(x12, 0x530, 16);
-  AMX(9, x12); //    78 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(9, x13); //    79 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x570, 16);
-  AMX(9, x14); //    80 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(9, x15); //    81 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
-  ADD(x16, x9, 3904);
-  MOVK(x16, 0x2600, 48);
-  AMX(4, x16); //    83 ldz z38, [s+37184]                   products.py:35 > transposition.py:15
-  MOVZ(x5, 0x1540, 0);
-  MOVK(x5, 0x5b0, 16);
-  AMX(9, x5); //    82 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
-  ADD(x6, x11, 3904);
-  MOVK(x6, 0x2800, 48);
-  AMX(4, x6); //    84 ldz z40, [s+39136]                   products.py:35 > transposition.py:15
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x5d0, 16);
-  AMX(9, x7); //    83 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
-  ADD(x8, x6, 1952);
-  MOVK(x8, 0x2a00, 48);
-  AMX(4, x8); //    85 ldz z42, [s+41088]                   products.py:35 > transposition.py:15
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(9, x9); //    84 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x2c00, 48);
-  AMX(4, x10); //    86 ldz z44, [s+43040]                   products.py:35 > transposition.py:15
-  ADD(x11, x8, 3904);
-  MOVK(x11, 0x2e00, 48);
-  AMX(4, x11); //    87 ldz z46, [s+44992]                   products.py:35 > transposition.py:15
-  ADD(x12, x10, 3904);
-  MOVK(x12, 0x3000, 48);
-  AMX(4, x12); //    88 ldz z48, [s+46944]                   products.py:35 > transposition.py:15
-  ADD(x13, x4, 1024);
-  MOVK(x13, 0x4000, 48);
-  AMX(2, x13); //    87 stx x0,x1, [scratch+1024]            products.py:35 > bands.py:57
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x610, 16);
-  AMX(9, x14); //    85 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
-  ADD(x15, x11, 3904);
-  MOVK(x15, 0x3200, 48);
-  AMX(4, x15); //    89 ldz z50, [s+48896]                   products.py:35 > transposition.py:15
-  MOVZ(x16, 0x1040, 0);
-  MOVK(x16, 0x630, 16);
-  AMX(9, x16); //    86 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
-  ADD(x5, x12, 3904);
-  MOVK(x5, 0x3400, 48);
-  AMX(4, x5); //    90 ldz z52, [s+50848]                   products.py:35 > transposition.py:15
-  ADD(x6, x4, 1152);
-  MOVK(x6, 0x4200, 48);
-  AMX(2, x6); //    89 stx x2,x3, [scratch+1152]            products.py:35 > bands.py:57
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x650, 16);
-  AMX(9, x7); //    87 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
-  ADD(x8, x5, 1952);
-  MOVK(x8, 0x3600, 48);
-  AMX(4, x8); //    91 ldz z54, [s+52800]                   products.py:35 > transposition.py:15
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(9, x9); //    88 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
-  ADD(x10, x5, 3904);
-  MOVK(x10, 0x3800, 48);
-  AMX(4, x10); //    92 ldz z56, [s+54752]                   products.py:35 > transposition.py:15
-  ADD(x11, x13, 256);
-  AMX(3, x11); //    91 sty y0,y1, [scratch+1280]            products.py:35 > bands.py:57
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x690, 16);
-  AMX(9, x12); //    89 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
-  ADD(x13, x8, 3904);
-  MOVK(x13, 0x3a00, 48);
-  AMX(4, x13); //    93 ldz z58, [s+56704]                   products.py:35 > transposition.py:15
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x6b0, 16);
-  AMX(9, x14); //    90 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
-  ADD(x15, x10, 3904);
-  MOVK(x15, 0x3c00, 48);
-  AMX(4, x15); //    94 ldz z60, [s+58656]                   products.py:35 > transposition.py:15
-  ADD(x16, x6, 256);
-  AMX(3, x16); //    93 sty y2,y3, [scratch+1408]            products.py:35 > bands.py:57
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x6d0, 16);
-  AMX(9, x5); //    91 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
-  ADD(x6, x13, 3904);
-  MOVK(x6, 0x3e00, 48);
-  AMX(4, x6); //    95 ldz z62, [s+60608]                   products.py:35 > transposition.py:15
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6f0, 16);
-  AMX(9, x7); //    92 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
-  ADD(x8, x4, 1536);
-  MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //    95 stx x4,x5, [scratch+1536]            products.py:35 > bands.py:57
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x710, 16);
-  AMX(9, x9); //    93 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x730, 16);
-  AMX(9, x10); //    94 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
-  ADD(x11, x4, 1664);
-  MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //    97 stx x6,x7, [scratch+1664]            products.py:35 > bands.py:57
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(9, x12); //    95 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x770, 16);
-  AMX(9, x13); //    96 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
-  ADD(x14, x8, 256);
-  AMX(3, x14); //    99 sty y4,y5, [scratch+1792]            products.py:35 > bands.py:57
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x790, 16);
-  AMX(9, x15); //    97 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7b0, 16);
-  AMX(9, x16); //    98 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
-  ADD(x5, x11, 256);
-  AMX(3, x5); //   101 sty y6,y7, [scratch+1920]            products.py:35 > bands.py:57
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x7d0, 16);
-  AMX(9, x6); //    99 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x7f0, 16);
-  AMX(9, x7); //   100 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
-  ADD(x8, x4, 2048);
-  MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   103 stx x0,x1, [scratch+2048]            products.py:35 > bands.py:57
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x400, 16);
-  AMX(9, x9); //   101 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(9, x10); //   102 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
-  ADD(x11, x4, 2176);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   105 stx x2,x3, [scratch+2176]            products.py:35 > bands.py:57
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(9, x12); //   103 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(9, x13); //   104 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   107 sty y0,y1, [scratch+2304]            products.py:35 > bands.py:57
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x480, 16);
-  AMX(9, x15); //   105 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x4a0, 16);
-  AMX(9, x16); //   106 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
-  ADD(x5, x11, 256);
-  AMX(3, x5); //   109 sty y2,y3, [scratch+2432]            products.py:35 > bands.py:57
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x4c0, 16);
-  AMX(9, x6); //   107 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(9, x7); //   108 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
-  ADD(x8, x4, 2560);
-  MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //   111 stx x4,x5, [scratch+2560]            products.py:35 > bands.py:57
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x500, 16);
-  AMX(9, x9); //   109 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(9, x10); //   110 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
-  ADD(x11, x4, 2688);
-  MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //   113 stx x6,x7, [scratch+2688]            products.py:35 > bands.py:57
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(9, x12); //   111 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x560, 16);
-  AMX(9, x13); //   112 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   115 sty y4,y5, [scratch+2816]            products.py:35 > bands.py:57
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(9, x15); //   113 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x5a0, 16);
-  AMX(9, x16); //   114 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
-  ADD(x5, x11, 256);
-  AMX(3, x5); //   117 sty y6,y7, [scratch+2944]            products.py:35 > bands.py:57
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(9, x6); //   115 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(9, x7); //   116 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
-  ADD(x8, x4, 3072);
-  MOVK(x8, 0x4000, 48);
-  AMX(2, x8); //   119 stx x0,x1, [scratch+3072]            products.py:35 > bands.py:57
-  MOVZ(x9, 0x1000, 0);
-  MOVK(x9, 0x600, 16);
-  AMX(9, x9); //   117 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x620, 16);
-  AMX(9, x10); //   118 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
-  ADD(x11, x4, 3200);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   121 stx x2,x3, [scratch+3200]            products.py:35 > bands.py:57
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x640, 16);
-  AMX(9, x12); //   119 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x660, 16);
-  AMX(9, x13); //   120 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   123 sty y0,y1, [scratch+3328]            products.py:35 > bands.py:57
-  MOVZ(x15, 0x1400, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(9, x15); //   121 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
-  MOVZ(x16, 0x1440, 0);
-  MOVK(x16, 0x6a0, 16);
-  AMX(9, x16); //   122 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
-  ADD(x5, x11, 256);
-  AMX(3, x5); //   125 sty y2,y3, [scratch+3456]            products.py:35 > bands.py:57
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x6c0, 16);
-  AMX(9, x6); //   123 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //   124 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
-  ADD(x8, x4, 3584);
-  MOVK(x8, 0x4400, 48);
-  AMX(2, x8); //   127 stx x4,x5, [scratch+3584]            products.py:35 > bands.py:57
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x700, 16);
-  AMX(9, x9); //   125 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x720, 16);
-  AMX(9, x10); //   126 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
-  ADD(x11, x4, 3712);
-  MOVK(x11, 0x4600, 48);
-  AMX(2, x11); //   129 stx x6,x7, [scratch+3712]            products.py:35 > bands.py:57
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x740, 16);
-  AMX(9, x12); //   127 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x760, 16);
-  AMX(9, x13); //   128 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
-  ADD(x14, x8, 256);
-  AMX(3, x14); //   131 sty y4,y5, [scratch+3840]            products.py:35 > bands.py:57
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x780, 16);
-  AMX(9, x15); //   129 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //   130 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
-  ADD(x5, x11, 256);
-  AMX(3, x5); //   133 sty y6,y7, [scratch+3968]            products.py:35 > bands.py:57
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x7c0, 16);
-  AMX(9, x6); //   131 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x7e0, 16);
-  AMX(9, x7); //   132 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
-  ADD(x8, x1, 160);
-  MOVK(x8, 0x100, 48);
-  ADD(x9, x4, 4096);
-  MOVK(x9, 0x4000, 48);
-  MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x410, 16);
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x430, 16);
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x450, 16);
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x470, 16);
-  MOVZ(x14, 0xe, 0);
-  do { // for i0 < 14
-    AMX(4, x8); //   114 ldz z1, [s+128*i0+160]               products.py:35 > transposition.py:15
-    ADD(x15, x8, 1952);
-    MOVK(x15, 0x300, 48);
-    AMX(4, x15); //   115 ldz z3, [s+128*i0+2112]              products.py:35 > transposition.py:15
-    ADD(x16, x8, 3904);
-    MOVK(x16, 0x500, 48);
-    AMX(4, x16); //   116 ldz z5, [s+128*i0+4064]              products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x700, 48);
-    AMX(4, x5); //   117 ldz z7, [s+128*i0+6016]              products.py:35 > transposition.py:15
-    ADD(x6, x16, 3904);
-    MOVK(x6, 0x900, 48);
-    AMX(4, x6); //   118 ldz z9, [s+128*i0+7968]              products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0xb00, 48);
-    AMX(4, x7); //   119 ldz z11, [s+128*i0+9920]             products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0xd00, 48);
-    AMX(4, x15); //   120 ldz z13, [s+128*i0+11872]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0xf00, 48);
-    AMX(4, x16); //   121 ldz z15, [s+128*i0+13824]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x1100, 48);
-    AMX(4, x5); //   122 ldz z17, [s+128*i0+15776]            products.py:35 > transposition.py:15
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0x1300, 48);
-    AMX(4, x6); //   123 ldz z19, [s+128*i0+17728]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1500, 48);
-    AMX(4, x7); //   124 ldz z21, [s+128*i0+19680]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x1700, 48);
-    AMX(4, x15); //   125 ldz z23, [s+128*i0+21632]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //   126 ldz z25, [s+128*i0+23584]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x1b00, 48);
-    AMX(4, x5); //   127 ldz z27, [s+128*i0+25536]            products.py:35 > transposition.py:15
-    ADD(x6, x16, 3904);
-    MOVK(x6, 0x1d00, 48);
-    AMX(4, x6); //   128 ldz z29, [s+128*i0+27488]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1f00, 48);
-    AMX(4, x7); //   129 ldz z31, [s+128*i0+29440]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x2100, 48);
-    AMX(4, x15); //   130 ldz z33, [s+128*i0+31392]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x2300, 48);
-    AMX(4, x16); //   131 ldz z35, [s+128*i0+33344]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x2500, 48);
-    AMX(4, x5); //   132 ldz z37, [s+128*i0+35296]            products.py:35 > transposition.py:15
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0x2700, 48);
-    AMX(4, x6); //   133 ldz z39, [s+128*i0+37248]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x2900, 48);
-    AMX(4, x7); //   134 ldz z41, [s+128*i0+39200]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x2b00, 48);
-    AMX(4, x15); //   135 ldz z43, [s+128*i0+41152]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x2d00, 48);
-    AMX(4, x16); //   136 ldz z45, [s+128*i0+43104]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x2f00, 48);
-    AMX(4, x5); //   137 ldz z47, [s+128*i0+45056]            products.py:35 > transposition.py:15
-    ADD(x6, x16, 3904);
-    MOVK(x6, 0x3100, 48);
-    AMX(4, x6); //   138 ldz z49, [s+128*i0+47008]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x3300, 48);
-    AMX(4, x7); //   139 ldz z51, [s+128*i0+48960]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //   140 ldz z53, [s+128*i0+50912]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x3700, 48);
-    AMX(4, x16); //   141 ldz z55, [s+128*i0+52864]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x3900, 48);
-    AMX(4, x5); //   142 ldz z57, [s+128*i0+54816]            products.py:35 > transposition.py:15
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0x3b00, 48);
-    AMX(4, x6); //   143 ldz z59, [s+128*i0+56768]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x3d00, 48);
-    AMX(4, x7); //   144 ldz z61, [s+128*i0+58720]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x3f00, 48);
-    AMX(4, x15); //   145 ldz z63, [s+128*i0+60672]            products.py:35 > transposition.py:15
-    ADD(x16, x8, 64);
-    MOVK(x16, 0x0, 48);
-    AMX(4, x16); //   146 ldz z0, [s+128*i0+224]               products.py:35 > transposition.py:15
-    ADD(x5, x8, 2016);
-    MOVK(x5, 0x200, 48);
-    AMX(4, x5); //   147 ldz z2, [s+128*i0+2176]              products.py:35 > transposition.py:15
-    ADD(x6, x8, 3968);
-    MOVK(x6, 0x400, 48);
-    AMX(4, x6); //   148 ldz z4, [s+128*i0+4128]              products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x600, 48);
-    AMX(4, x7); //   149 ldz z6, [s+128*i0+6080]              products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x800, 48);
-    AMX(4, x15); //   150 ldz z8, [s+128*i0+8032]              products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0xa00, 48);
-    AMX(4, x16); //   151 ldz z10, [s+128*i0+9984]             products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0xc00, 48);
-    AMX(4, x5); //   152 ldz z12, [s+128*i0+11936]            products.py:35 > transposition.py:15
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0xe00, 48);
-    AMX(4, x6); //   153 ldz z14, [s+128*i0+13888]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1000, 48);
-    AMX(4, x7); //   154 ldz z16, [s+128*i0+15840]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //   155 ldz z18, [s+128*i0+17792]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //   156 ldz z20, [s+128*i0+19744]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x1600, 48);
-    AMX(4, x5); //   157 ldz z22, [s+128*i0+21696]            products.py:35 > transposition.py:15
-    ADD(x6, x16, 3904);
-    MOVK(x6, 0x1800, 48);
-    AMX(4, x6); //   158 ldz z24, [s+128*i0+23648]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x1a00, 48);
-    AMX(4, x7); //   159 ldz z26, [s+128*i0+25600]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x1c00, 48);
-    AMX(4, x15); //   160 ldz z28, [s+128*i0+27552]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x1e00, 48);
-    AMX(4, x16); //   161 ldz z30, [s+128*i0+29504]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x2000, 48);
-    AMX(4, x5); //   162 ldz z32, [s+128*i0+31456]            products.py:35 > transposition.py:15
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0x2200, 48);
-    AMX(4, x6); //   163 ldz z34, [s+128*i0+33408]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x2400, 48);
-    AMX(4, x7); //   164 ldz z36, [s+128*i0+35360]            products.py:35 > transposition.py:15
-    AMX(2, x9); //   145 stx x0,x1, [scratch+4096*i0+4096]    products.py:35 > bands.py:57
-    ADD(x15, x9, 128);
-    MOVK(x15, 0x4200, 48);
-    AMX(2, x15); //   147 stx x2,x3, [scratch+4096*i0+4224]    products.py:35 > bands.py:57
-    ADD(x16, x9, 256);
-    AMX(3, x16); //   149 sty y0,y1, [scratch+4096*i0+4352]    products.py:35 > bands.py:57
-    AMX(9, x10); //   151 extrv x[0] = z[1::2, 0]              products.py:35 > transposition.py:17
-    AMX(9, x11); //   152 extrv x[64] = z[1::2, 1]             products.py:35 > transposition.py:17
-    AMX(9, x12); //   153 extrv x[128] = z[1::2, 2]            products.py:35 > transposition.py:17
-    AMX(9, x13); //   154 extrv x[192] = z[1::2, 3]            products.py:35 > transposition.py:17
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x490, 16);
-    AMX(9, x5); //   155 extrv y[0] = z[1::2, 4]              products.py:35 > transposition.py:17
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x4b0, 16);
-    AMX(9, x6); //   156 extrv y[64] = z[1::2, 5]             products.py:35 > transposition.py:17
-    ADD(x7, x15, 256);
-    AMX(3, x7); //   151 sty y2,y3, [scratch+4096*i0+4480]    products.py:35 > bands.py:57
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(9, x15); //   157 extrv y[128] = z[1::2, 6]            products.py:35 > transposition.py:17
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x4f0, 16);
-    AMX(9, x16); //   158 extrv y[192] = z[1::2, 7]            products.py:35 > transposition.py:17
-    ADD(x5, x9, 512);
-    MOVK(x5, 0x4400, 48);
-    AMX(2, x5); //   153 stx x4,x5, [scratch+4096*i0+4608]    products.py:35 > bands.py:57
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x510, 16);
-    AMX(9, x6); //   159 extrv x[256] = z[1::2, 8]            products.py:35 > transposition.py:17
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x530, 16);
-    AMX(9, x7); //   160 extrv x[320] = z[1::2, 9]            products.py:35 > transposition.py:17
-    ADD(x15, x9, 640);
-    MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   155 stx x6,x7, [scratch+4096*i0+4736]    products.py:35 > bands.py:57
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x550, 16);
-    AMX(9, x16); //   161 extrv x[384] = z[1::2, 10]           products.py:35 > transposition.py:17
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x570, 16);
-    AMX(9, x5); //   162 extrv x[448] = z[1::2, 11]           products.py:35 > transposition.py:17
-    ADD(x6, x9, 768);
-    MOVK(x6, 0x4400, 48);
-    AMX(3, x6); //   157 sty y4,y5, [scratch+4096*i0+4864]    products.py:35 > bands.py:57
-    MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x590, 16);
-    AMX(9, x7); //   163 extrv y[256] = z[1::2, 12]           products.py:35 > transposition.py:17
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x5b0, 16);
-    AMX(9, x15); //   164 extrv y[320] = z[1::2, 13]           products.py:35 > transposition.py:17
-    ADD(x16, x9, 896);
-    MOVK(x16, 0x4600, 48);
-    AMX(3, x16); //   159 sty y6,y7, [scratch+4096*i0+4992]    products.py:35 > bands.py:57
-    MOVZ(x5, 0x1580, 0);
-    MOVK(x5, 0x5d0, 16);
-    AMX(9, x5); //   165 extrv y[384] = z[1::2, 14]           products.py:35 > transposition.py:17
-    MOVZ(x6, 0x15c0, 0);
-    MOVK(x6, 0x5f0, 16);
-    AMX(9, x6); //   166 extrv y[448] = z[1::2, 15]           products.py:35 > transposition.py:17
-    ADD(x7, x9, 1024);
-    AMX(2, x7); //   169 stx x0,x1, [scratch+4096*i0+5120]    products.py:35 > bands.py:57
-    ADD(x15, x9, 1152);
-    MOVK(x15, 0x4200, 48);
-    AMX(2, x15); //   171 stx x2,x3, [scratch+4096*i0+5248]    products.py:35 > bands.py:57
-    ADD(x16, x9, 1280);
-    AMX(3, x16); //   173 sty y0,y1, [scratch+4096*i0+5376]    products.py:35 > bands.py:57
-    MOVZ(x5, 0x1000, 0);
-    MOVK(x5, 0x610, 16);
-    AMX(9, x5); //   167 extrv x[0] = z[1::2, 16]             products.py:35 > transposition.py:17
-    MOVZ(x6, 0x1040, 0);
-    MOVK(x6, 0x630, 16);
-    AMX(9, x6); //   168 extrv x[64] = z[1::2, 17]            products.py:35 > transposition.py:17
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x650, 16);
-    AMX(9, x7); //   169 extrv x[128] = z[1::2, 18]           products.py:35 > transposition.py:17
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x670, 16);
-    AMX(9, x15); //   170 extrv x[192] = z[1::2, 19]           products.py:35 > transposition.py:17
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x690, 16);
-    AMX(9, x16); //   171 extrv y[0] = z[1::2, 20]             products.py:35 > transposition.py:17
-    MOVZ(x5, 0x1440, 0);
-    MOVK(x5, 0x6b0, 16);
-    AMX(9, x5); //   172 extrv y[64] = z[1::2, 21]            products.py:35 > transposition.py:17
-    ADD(x6, x9, 1408);
-    MOVK(x6, 0x4200, 48);
-    AMX(3, x6); //   175 sty y2,y3, [scratch+4096*i0+5504]    products.py:35 > bands.py:57
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x6d0, 16);
-    AMX(9, x7); //   173 extrv y[128] = z[1::2, 22]           products.py:35 > transposition.py:17
-    MOVZ(x15, 0x14c0, 0);
-    MOVK(x15, 0x6f0, 16);
-    AMX(9, x15); //   174 extrv y[192] = z[1::2, 23]           products.py:35 > transposition.py:17
-    ADD(x16, x9, 1536);
-    MOVK(x16, 0x4400, 48);
-    AMX(2, x16); //   177 stx x4,x5, [scratch+4096*i0+5632]    products.py:35 > bands.py:57
-    MOVZ(x5, 0x1100, 0);
-    MOVK(x5, 0x710, 16);
-    AMX(9, x5); //   175 extrv x[256] = z[1::2, 24]           products.py:35 > transposition.py:17
-    MOVZ(x6, 0x1140, 0);
-    MOVK(x6, 0x730, 16);
-    AMX(9, x6); //   176 extrv x[320] = z[1::2, 25]           products.py:35 > transposition.py:17
-    ADD(x7, x9, 1664);
-    MOVK(x7, 0x4600, 48);
-    AMX(2, x7); //   179 stx x6,x7, [scratch+4096*i0+5760]    products.py:35 > bands.py:57
-    MOVZ(x15, 0x1180, 0);
-    MOVK(x15, 0x750, 16);
-    AMX(9, x15); //   177 extrv x[384] = z[1::2, 26]           products.py:35 > transposition.py:17
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x770, 16);
-    AMX(9, x16); //   178 extrv x[448] = z[1::2, 27]           products.py:35 > transposition.py:17
-    ADD(x5, x9, 1792);
-    MOVK(x5, 0x4400, 48);
-    AMX(3, x5); //   181 sty y4,y5, [scratch+4096*i0+5888]    products.py:35 > bands.py:57
-    MOVZ(x6, 0x1500, 0);
-    MOVK(x6, 0x790, 16);
-    AMX(9, x6); //   179 extrv y[256] = z[1::2, 28]           products.py:35 > transposition.py:17
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x7b0, 16);
-    AMX(9, x7); //   180 extrv y[320] = z[1::2, 29]           products.py:35 > transposition.py:17
-    ADD(x15, x9, 1920);
-    MOVK(x15, 0x4600, 48);
-    AMX(3, x15); //   183 sty y6,y7, [scratch+4096*i0+6016]    products.py:35 > bands.py:57
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x7d0, 16);
-    AMX(9, x16); //   181 extrv y[384] = z[1::2, 30]           products.py:35 > transposition.py:17
-    MOVZ(x5, 0x15c0, 0);
-    MOVK(x5, 0x7f0, 16);
-    AMX(9, x5); //   182 extrv y[448] = z[1::2, 31]           products.py:35 > transposition.py:17
-    ADD(x6, x8, 288);
-    ADD(x6, x6, 36864);
-    MOVK(x6, 0x2600, 48);
-    AMX(4, x6); //   165 ldz z38, [s+128*i0+37312]            products.py:35 > transposition.py:15
-    ADD(x7, x6, 1952);
-    MOVK(x7, 0x2800, 48);
-    AMX(4, x7); //   166 ldz z40, [s+128*i0+39264]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //   167 ldz z42, [s+128*i0+41216]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //   168 ldz z44, [s+128*i0+43168]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x2e00, 48);
-    AMX(4, x5); //   169 ldz z46, [s+128*i0+45120]            products.py:35 > transposition.py:15
-    ADD(x6, x5, 1952);
-    MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //   170 ldz z48, [s+128*i0+47072]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x3200, 48);
-    AMX(4, x7); //   171 ldz z50, [s+128*i0+49024]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x3400, 48);
-    AMX(4, x15); //   172 ldz z52, [s+128*i0+50976]            products.py:35 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x3600, 48);
-    AMX(4, x16); //   173 ldz z54, [s+128*i0+52928]            products.py:35 > transposition.py:15
-    ADD(x5, x15, 3904);
-    MOVK(x5, 0x3800, 48);
-    AMX(4, x5); //   174 ldz z56, [s+128*i0+54880]            products.py:35 > transposition.py:15
-    ADD(x6, x16, 3904);
-    MOVK(x6, 0x3a00, 48);
-    AMX(4, x6); //   175 ldz z58, [s+128*i0+56832]            products.py:35 > transposition.py:15
-    ADD(x7, x5, 3904);
-    MOVK(x7, 0x3c00, 48);
-    AMX(4, x7); //   176 ldz z60, [s+128*i0+58784]            products.py:35 > transposition.py:15
-    ADD(x15, x6, 3904);
-    MOVK(x15, 0x3e00, 48);
-    AMX(4, x15); //   177 ldz z62, [s+128*i0+60736]            products.py:35 > transposition.py:15
-    ADD(x16, x9, 2048);
-    AMX(2, x16); //   185 stx x0,x1, [scratch+4096*i0+6144]    products.py:35 > bands.py:57
-    ADD(x5, x9, 2176);
-    MOVK(x5, 0x4200, 48);
-    AMX(2, x5); //   187 stx x2,x3, [scratch+4096*i0+6272]    products.py:35 > bands.py:57
-    ADD(x6, x9, 2304);
-    AMX(3, x6); //   189 sty y0,y1, [scratch+4096*i0+6400]    products.py:35 > bands.py:57
-    ADD(x7, x10, -1048576);
-    AMX(9, x7); //   183 extrv x[0] = z[0::2, 0]              products.py:35 > transposition.py:17
-    ADD(x15, x11, -1048576);
-    AMX(9, x15); //   184 extrv x[64] = z[0::2, 1]             products.py:35 > transposition.py:17
-    ADD(x16, x12, -1048576);
-    AMX(9, x16); //   185 extrv x[128] = z[0::2, 2]            products.py:35 > transposition.py:17
-    ADD(x5, x13, -1048576);
-    AMX(9, x5); //   186 extrv x[192] = z[0::2, 3]            products.py:35 > transposition.py:17
-    MOVZ(x6, 0x1400, 0);
-    MOVK(x6, 0x480, 16);
-    AMX(9, x6); //   187 extrv y[0] = z[0::2, 4]              products.py:35 > transposition.py:17
-    MOVZ(x7, 0x1440, 0);
-    MOVK(x7, 0x4a0, 16);
-    AMX(9, x7); //   188 extrv y[64] = z[0::2, 5]             products.py:35 > transposition.py:17
-    ADD(x15, x9, 2432);
-    MOVK(x15, 0x4200, 48);
-    AMX(3, x15); //   191 sty y2,y3, [scratch+4096*i0+6528]    products.py:35 > bands.py:57
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x4c0, 16);
-    AMX(9, x16); //   189 extrv y[128] = z[0::2, 6]            products.py:35 > transposition.py:17
-    MOVZ(x5, 0x14c0, 0);
-    MOVK(x5, 0x4e0, 16);
-    AMX(9, x5); //   190 extrv y[192] = z[0::2, 7]            products.py:35 > transposition.py:17
-    ADD(x6, x9, 2560);
-    MOVK(x6, 0x4400, 48);
-    AMX(2, x6); //   193 stx x4,x5, [scratch+4096*i0+6656]    products.py:35 > bands.py:57
-    MOVZ(x7, 0x1100, 0);
-    MOVK(x7, 0x500, 16);
-    AMX(9, x7); //   191 extrv x[256] = z[0::2, 8]            products.py:35 > transposition.py:17
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(9, x15); //   192 extrv x[320] = z[0::2, 9]            products.py:35 > transposition.py:17
-    ADD(x16, x9, 2688);
-    MOVK(x16, 0x4600, 48);
-    AMX(2, x16); //   195 stx x6,x7, [scratch+4096*i0+6784]    products.py:35 > bands.py:57
-    MOVZ(x5, 0x1180, 0);
-    MOVK(x5, 0x540, 16);
-    AMX(9, x5); //   193 extrv x[384] = z[0::2, 10]           products.py:35 > transposition.py:17
-    MOVZ(x6, 0x11c0, 0);
-    MOVK(x6, 0x560, 16);
-    AMX(9, x6); //   194 extrv x[448] = z[0::2, 11]           products.py:35 > transposition.py:17
-    ADD(x7, x9, 2816);
-    MOVK(x7, 0x4400, 48);
-    AMX(3, x7); //   197 sty y4,y5, [scratch+4096*i0+6912]    products.py:35 > bands.py:57
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x580, 16);
-    AMX(9, x15); //   195 extrv y[256] = z[0::2, 12]           products.py:35 > transposition.py:17
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(9, x16); //   196 extrv y[320] = z[0::2, 13]           products.py:35 > transposition.py:17
-    ADD(x5, x9, 2944);
-    MOVK(x5, 0x4600, 48);
-    AMX(3, x5); //   199 sty y6,y7, [scratch+4096*i0+7040]    products.py:35 > bands.py:57
-    MOVZ(x6, 0x1580, 0);
-    MOVK(x6, 0x5c0, 16);
-    AMX(9, x6); //   197 extrv y[384] = z[0::2, 14]           products.py:35 > transposition.py:17
-    MOVZ(x7, 0x15c0, 0);
-    MOVK(x7, 0x5e0, 16);
-    AMX(9, x7); //   198 extrv y[448] = z[0::2, 15]           products.py:35 > transposition.py:17
-    ADD(x15, x9, 3072);
-    AMX(2, x15); //   201 stx x0,x1, [scratch+4096*i0+7168]    products.py:35 > bands.py:57
-    ADD(x16, x9, 3200);
-    MOVK(x16, 0x4200, 48);
-    AMX(2, x16); //   203 stx x2,x3, [scratch+4096*i0+7296]    products.py:35 > bands.py:57
-    ADD(x5, x9, 3328);
-    AMX(3, x5); //   205 sty y0,y1, [scratch+4096*i0+7424]    products.py:35 > bands.py:57
-    MOVZ(x6, 0x1000, 0);
-    MOVK(x6, 0x600, 16);
-    AMX(9, x6); //   199 extrv x[0] = z[0::2, 16]             products.py:35 > transposition.py:17
-    MOVZ(x7, 0x1040, 0);
-    MOVK(x7, 0x620, 16);
-    AMX(9, x7); //   200 extrv x[64] = z[0::2, 17]            products.py:35 > transposition.py:17
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x640, 16);
-    AMX(9, x15); //   201 extrv x[128] = z[0::2, 18]           products.py:35 > transposition.py:17
-    MOVZ(x16, 0x10c0, 0);
-    MOVK(x16, 0x660, 16);
-    AMX(9, x16); //   202 extrv x[192] = z[0::2, 19]           products.py:35 > transposition.py:17
-    MOVZ(x5, 0x1400, 0);
-    MOVK(x5, 0x680, 16);
-    AMX(9, x5); //   203 extrv y[0] = z[0::2, 20]             products.py:35 > transposition.py:17
-    MOVZ(x6, 0x1440, 0);
-    MOVK(x6, 0x6a0, 16);
-    AMX(9, x6); //   204 extrv y[64] = z[0::2, 21]            products.py:35 > transposition.py:17
-    ADD(x7, x9, 3456);
-    MOVK(x7, 0x4200, 48);
-    AMX(3, x7); //   207 sty y2,y3, [scratch+4096*i0+7552]    products.py:35 > bands.py:57
-    MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x6c0, 16);
-    AMX(9, x15); //   205 extrv y[128] = z[0::2, 22]           products.py:35 > transposition.py:17
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x6e0, 16);
-    AMX(9, x16); //   206 extrv y[192] = z[0::2, 23]           products.py:35 > transposition.py:17
-    ADD(x5, x9, 3584);
-    MOVK(x5, 0x4400, 48);
-    AMX(2, x5); //   209 stx x4,x5, [scratch+4096*i0+7680]    products.py:35 > bands.py:57
-    MOVZ(x6, 0x1100, 0);
-    MOVK(x6, 0x700, 16);
-    AMX(9, x6); //   207 extrv x[256] = z[0::2, 24]           products.py:35 > transposition.py:17
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x720, 16);
-    AMX(9, x7); //   208 extrv x[320] = z[0::2, 25]           products.py:35 > transposition.py:17
-    ADD(x15, x9, 3712);
-    MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   211 stx x6,x7, [scratch+4096*i0+7808]    products.py:35 > bands.py:57
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x740, 16);
-    AMX(9, x16); //   209 extrv x[384] = z[0::2, 26]           products.py:35 > transposition.py:17
-    MOVZ(x5, 0x11c0, 0);
-    MOVK(x5, 0x760, 16);
-    AMX(9, x5); //   210 extrv x[448] = z[0::2, 27]           products.py:35 > transposition.py:17
-    ADD(x6, x9, 3840);
-    MOVK(x6, 0x4400, 48);
-    AMX(3, x6); //   213 sty y4,y5, [scratch+4096*i0+7936]    products.py:35 > bands.py:57
-    MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x780, 16);
-    AMX(9, x7); //   211 extrv y[256] = z[0::2, 28]           products.py:35 > transposition.py:17
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x7a0, 16);
-    AMX(9, x15); //   212 extrv y[320] = z[0::2, 29]           products.py:35 > transposition.py:17
-    ADD(x16, x9, 3968);
-    MOVK(x16, 0x4600, 48);
-    AMX(3, x16); //   215 sty y6,y7, [scratch+4096*i0+8064]    products.py:35 > bands.py:57
-    MOVZ(x5, 0x1580, 0);
-    MOVK(x5, 0x7c0, 16);
-    AMX(9, x5); //   213 extrv y[384] = z[0::2, 30]           products.py:35 > transposition.py:17
-    MOVZ(x6, 0x15c0, 0);
-    MOVK(x6, 0x7e0, 16);
-    AMX(9, x6); //   214 extrv y[448] = z[0::2, 31]           products.py:35 > transposition.py:17
-    ADD(x8, x8, 128);
-    ADD(x9, x9, 4096);
-  } while (AGAIN(x14));
-  ADD(x14, x4, 61440);
-  MOVK(x14, 0x4000, 48);
-  AMX(2, x14); //  1283 stx x0,x1, [scratch+61440]           products.py:35 > bands.py:57
-  ADD(x8, x3, 0);
-  MOVK(x8, 0x100, 48);
-  AMX(4, x8); //  1262 ldz z1, [e]                          products.py:35 > bands.py:15
-  ADD(x9, x3, 1952);
-  MOVK(x9, 0x300, 48);
-  AMX(4, x9); //  1263 ldz z3, [e+1952]                     products.py:35 > bands.py:15
-  ADD(x10, x14, 128);
-  MOVK(x10, 0x4200, 48);
-  AMX(2, x10); //  1285 stx x2,x3, [scratch+61568]           products.py:35 > bands.py:57
-  ADD(x11, x3, 3904);
-  MOVK(x11, 0x500, 48);
-  AMX(4, x11); //  1264 ldz z5, [e+3904]                     products.py:35 > bands.py:15
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x700, 48);
-  AMX(4, x12); //  1265 ldz z7, [e+5856]                     products.py:35 > bands.py:15
-  ADD(x13, x14, 256);
-  AMX(3, x13); //  1287 sty y0,y1, [scratch+61696]           products.py:35 > bands.py:57
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x900, 48);
-  AMX(4, x7); //  1266 ldz z9, [e+7808]                     products.py:35 > bands.py:15
-  ADD(x15, x7, 1952);
-  MOVK(x15, 0xb00, 48);
-  AMX(4, x15); //  1267 ldz z11, [e+9760]                    products.py:35 > bands.py:15
-  ADD(x16, x10, 256);
-  AMX(3, x16); //  1289 sty y2,y3, [scratch+61824]           products.py:35 > bands.py:57
-  ADD(x5, x7, 3904);
-  MOVK(x5, 0xd00, 48);
-  AMX(4, x5); //  1268 ldz z13, [e+11712]                   products.py:35 > bands.py:15
-  ADD(x6, x5, 1952);
-  MOVK(x6, 0xf00, 48);
-  AMX(4, x6); //  1269 ldz z15, [e+13664]                   products.py:35 > bands.py:15
-  ADD(x14, x14, 512);
-  MOVK(x14, 0x4400, 48);
-  AMX(2, x14); //  1291 stx x4,x5, [scratch+61952]           products.py:35 > bands.py:57
-  ADD(x8, x5, 3904);
-  MOVK(x8, 0x1100, 48);
-  AMX(4, x8); //  1270 ldz z17, [e+15616]                   products.py:35 > bands.py:15
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x1300, 48);
-  AMX(4, x9); //  1271 ldz z19, [e+17568]                   products.py:35 > bands.py:15
-  ADD(x10, x13, 384);
-  MOVK(x10, 0x4600, 48);
-  AMX(2, x10); //  1293 stx x6,x7, [scratch+62080]           products.py:35 > bands.py:57
-  ADD(x11, x8, 3904);
-  MOVK(x11, 0x1500, 48);
-  AMX(4, x11); //  1272 ldz z21, [e+19520]                   products.py:35 > bands.py:15
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x1700, 48);
-  AMX(4, x12); //  1273 ldz z23, [e+21472]                   products.py:35 > bands.py:15
-  ADD(x13, x14, 256);
-  AMX(3, x13); //  1295 sty y4,y5, [scratch+62208]           products.py:35 > bands.py:57
-  ADD(x7, x11, 3904);
-  MOVK(x7, 0x1900, 48);
-  AMX(4, x7); //  1274 ldz z25, [e+23424]                   products.py:35 > bands.py:15
-  ADD(x15, x7, 1952);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //  1275 ldz z27, [e+25376]                   products.py:35 > bands.py:15
-  ADD(x16, x10, 256);
-  AMX(3, x16); //  1297 sty y6,y7, [scratch+62336]           products.py:35 > bands.py:57
-  ADD(x5, x7, 3904);
+  MOVK(x12, 0x1500, 48);
+  AMX(4, x12); //  1115 ldz z21, [e+19520]                   products.py:35 > bands.py:15
+  ADD(x9, x11, 3904);
+  MOVK(x9, 0x1700, 48);
+  AMX(4, x9); //  1116 ldz z23, [e+21472]                   products.py:35 > bands.py:15
+  ADD(x16, x12, 3904);
+  MOVK(x16, 0x1900, 48);
+  AMX(4, x16); //  1117 ldz z25, [e+23424]                   products.py:35 > bands.py:15
+  ADD(x6, x9, 3904);
+  MOVK(x6, 0x1b00, 48);
+  AMX(4, x6); //  1118 ldz z27, [e+25376]                   products.py:35 > bands.py:15
+  ADD(x5, x16, 3904);
   MOVK(x5, 0x1d00, 48);
-  AMX(4, x5); //  1276 ldz z29, [e+27328]                   products.py:35 > bands.py:15
-  ADD(x6, x5, 1952);
-  MOVK(x6, 0x1f00, 48);
-  AMX(4, x6); //  1277 ldz z31, [e+29280]                   products.py:35 > bands.py:15
-  ADD(x14, x5, 3904);
-  MOVK(x14, 0x2100, 48);
-  AMX(4, x14); //  1278 ldz z33, [e+31232]                   products.py:35 > bands.py:15
-  ADD(x8, x6, 3904);
+  AMX(4, x5); //  1119 ldz z29, [e+27328]                   products.py:35 > bands.py:15
+  ADD(x7, x5, 1952);
+  MOVK(x7, 0x1f00, 48);
+  AMX(4, x7); //  1120 ldz z31, [e+29280]                   products.py:35 > bands.py:15
+  ADD(x13, x5, 3904);
+  MOVK(x13, 0x2100, 48);
+  AMX(4, x13); //  1121 ldz z33, [e+31232]                   products.py:35 > bands.py:15
+  ADD(x14, x4, 448);
+  ADD(x14, x14, 61440);
+  AMX(2, x14); //  1122 stx x0, [scratch+61888]              products.py:35 > bands.py:57
+  ADD(x8, x7, 3904);
   MOVK(x8, 0x2300, 48);
-  AMX(4, x8); //  1279 ldz z35, [e+33184]                   products.py:35 > bands.py:15
-  ADD(x9, x14, 3904);
-  MOVK(x9, 0x2500, 48);
-  AMX(4, x9); //  1280 ldz z37, [e+35136]                   products.py:35 > bands.py:15
+  AMX(4, x8); //  1122 ldz z35, [e+33184]                   products.py:35 > bands.py:15
+  ADD(x15, x13, 3904);
+  MOVK(x15, 0x2500, 48);
+  AMX(4, x15); //  1123 ldz z37, [e+35136]                   products.py:35 > bands.py:15
   ADD(x10, x8, 3904);
   MOVK(x10, 0x2700, 48);
-  AMX(4, x10); //  1281 ldz z39, [e+37088]                   products.py:35 > bands.py:15
-  ADD(x11, x9, 3904);
+  AMX(4, x10); //  1124 ldz z39, [e+37088]                   products.py:35 > bands.py:15
+  ADD(x11, x15, 3904);
   MOVK(x11, 0x2900, 48);
-  AMX(4, x11); //  1282 ldz z41, [e+39040]                   products.py:35 > bands.py:15
+  AMX(4, x11); //  1125 ldz z41, [e+39040]                   products.py:35 > bands.py:15
   ADD(x12, x10, 3904);
   MOVK(x12, 0x2b00, 48);
-  AMX(4, x12); //  1283 ldz z43, [e+40992]                   products.py:35 > bands.py:15
-  ADD(x13, x11, 3904);
-  MOVK(x13, 0x2d00, 48);
-  AMX(4, x13); //  1284 ldz z45, [e+42944]                   products.py:35 > bands.py:15
-  AMX(0, x2); //  1274 ldx x0, [a]                          products.py:35 > bands.py:19
-  ADD(x7, x12, 3904);
-  MOVK(x7, 0x2f00, 48);
-  AMX(4, x7); //  1285 ldz z47, [e+44896]                   products.py:35 > bands.py:15
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //  1275 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
-  ADD(x16, x13, 3904);
-  MOVK(x16, 0x3100, 48);
-  AMX(4, x16); //  1286 ldz z49, [e+46848]                   products.py:35 > bands.py:15
-  ADD(x5, x7, 3904);
-  MOVK(x5, 0x3300, 48);
-  AMX(4, x5); //  1287 ldz z51, [e+48800]                   products.py:35 > bands.py:15
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x3500, 48);
-  AMX(4, x6); //  1288 ldz z53, [e+50752]                   products.py:35 > bands.py:15
-  ADD(x14, x5, 3904);
-  MOVK(x14, 0x3700, 48);
-  AMX(4, x14); //  1289 ldz z55, [e+52704]                   products.py:35 > bands.py:15
-  ADD(x8, x2, 1952);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1279 ldx x1, [a+1952]                     products.py:35 > bands.py:19
-  ADD(x9, x6, 3904);
-  MOVK(x9, 0x3900, 48);
-  AMX(4, x9); //  1290 ldz z57, [e+54656]                   products.py:35 > bands.py:15
-  ADD(x10, x9, 1952);
-  MOVK(x10, 0x3b00, 48);
-  AMX(4, x10); //  1291 ldz z59, [e+56608]                   products.py:35 > bands.py:15
-  ADD(x11, x2, 3904);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  1281 ldx x2, [a+3904]                     products.py:35 > bands.py:19
-  ADD(x12, x9, 3904);
-  MOVK(x12, 0x3d00, 48);
-  AMX(4, x12); //  1292 ldz z61, [e+58560]                   products.py:35 > bands.py:15
-  ADD(x13, x8, 3904);
-  MOVK(x13, 0x300, 48);
-  AMX(0, x13); //  1282 ldx x3, [a+5856]                     products.py:35 > bands.py:19
-  ADD(x7, x10, 3904);
-  MOVK(x7, 0x3f00, 48);
-  AMX(4, x7); //  1293 ldz z63, [e+60512]                   products.py:35 > bands.py:15
-  ADD(x15, x11, 3904);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  1284 ldx x4, [a+7808]                     products.py:35 > bands.py:19
-  ADD(x16, x4, 256);
-  MOVK(x16, 0x5400, 48);
-  AMX(1, x16); //  1285 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
-  MOVZ(x5, 0x10, 16);
-  MOVK(x5, 0xa000, 32);
-  AMX(14, x5); //  1299 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x6, x13, 3904);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1289 ldx x5, [a+9760]                     products.py:35 > bands.py:19
-  ADD(x14, x15, 3904);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1291 ldx x6, [a+11712]                    products.py:35 > bands.py:19
-  ADD(x8, x6, 3904);
-  MOVK(x8, 0x700, 48);
-  AMX(0, x8); //  1292 ldx x7, [a+13664]                    products.py:35 > bands.py:19
-  ADD(x9, x5, 64);
-  ADD(x9, x9, 65536);
-  AMX(14, x9); //  1303 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x10, x2, 3328);
-  ADD(x10, x10, 12288);
-  AMX(0, x10); //  1294 ldx x0, [a+15616]                    products.py:35 > bands.py:19
-  ADD(x11, x10, 1952);
-  MOVK(x11, 0x100, 48);
-  AMX(0, x11); //  1295 ldx x1, [a+17568]                    products.py:35 > bands.py:19
-  ADD(x12, x5, 128);
-  ADD(x12, x12, 131072);
-  AMX(14, x12); //  1307 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x13, x10, 3904);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  1297 ldx x2, [a+19520]                    products.py:35 > bands.py:19
-  ADD(x7, x5, 192);
-  ADD(x7, x7, 196608);
-  AMX(14, x7); //  1311 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x15, x4, 512);
-  MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //  1298 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
-  ADD(x16, x5, 256);
-  ADD(x16, x16, 262144);
-  AMX(14, x16); //  1315 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x6, x11, 3904);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1302 ldx x3, [a+21472]                    products.py:35 > bands.py:19
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1304 ldx x4, [a+23424]                    products.py:35 > bands.py:19
-  ADD(x8, x5, 320);
-  ADD(x8, x8, 327680);
-  AMX(14, x8); //  1319 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1305 ldx x5, [a+25376]                    products.py:35 > bands.py:19
-  ADD(x11, x5, 384);
-  ADD(x11, x11, 393216);
-  AMX(14, x11); //  1323 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1307 ldx x6, [a+27328]                    products.py:35 > bands.py:19
-  ADD(x15, x5, 448);
-  ADD(x15, x15, 458752);
-  AMX(14, x15); //  1327 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x6, x4, 768);
-  MOVK(x6, 0x5400, 48);
-  AMX(1, x6); //  1308 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
-  AMX(14, x5); //  1331 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1312 ldx x7, [a+29280]                    products.py:35 > bands.py:19
-  ADD(x10, x2, 2560);
-  ADD(x10, x10, 28672);
-  AMX(0, x10); //  1314 ldx x0, [a+31232]                    products.py:35 > bands.py:19
-  AMX(14, x9); //  1335 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x13, x10, 1952);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1315 ldx x1, [a+33184]                    products.py:35 > bands.py:19
-  AMX(14, x12); //  1339 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x6, x10, 3904);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1317 ldx x2, [a+35136]                    products.py:35 > bands.py:19
-  AMX(14, x7); //  1343 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x14, x4, 1024);
-  MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  1318 ldy y0,y1,y2,y3, [scratch+1024]      products.py:35 > transposition.py:23
-  AMX(14, x16); //  1347 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1322 ldx x3, [a+37088]                    products.py:35 > bands.py:19
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1324 ldx x4, [a+39040]                    products.py:35 > bands.py:19
-  AMX(14, x8); //  1351 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x6, x10, 3904);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1325 ldx x5, [a+40992]                    products.py:35 > bands.py:19
-  AMX(14, x11); //  1355 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1327 ldx x6, [a+42944]                    products.py:35 > bands.py:19
-  AMX(14, x15); //  1359 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x10, x4, 1280);
-  MOVK(x10, 0x5400, 48);
-  AMX(1, x10); //  1328 ldy y4,y5,y6,y7, [scratch+1280]      products.py:35 > transposition.py:23
-  AMX(14, x5); //  1363 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1332 ldx x7, [a+44896]                    products.py:35 > bands.py:19
-  ADD(x6, x2, 1792);
-  ADD(x6, x6, 45056);
-  AMX(0, x6); //  1334 ldx x0, [a+46848]                    products.py:35 > bands.py:19
-  AMX(14, x9); //  1367 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1335 ldx x1, [a+48800]                    products.py:35 > bands.py:19
-  AMX(14, x12); //  1371 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1337 ldx x2, [a+50752]                    products.py:35 > bands.py:19
-  AMX(14, x7); //  1375 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x13, x4, 1536);
-  MOVK(x13, 0x5000, 48);
-  AMX(1, x13); //  1338 ldy y0,y1,y2,y3, [scratch+1536]      products.py:35 > transposition.py:23
-  AMX(14, x16); //  1379 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x6, x10, 1952);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1342 ldx x3, [a+52704]                    products.py:35 > bands.py:19
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1344 ldx x4, [a+54656]                    products.py:35 > bands.py:19
-  AMX(14, x8); //  1383 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1345 ldx x5, [a+56608]                    products.py:35 > bands.py:19
-  AMX(14, x11); //  1387 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1347 ldx x6, [a+58560]                    products.py:35 > bands.py:19
-  AMX(14, x15); //  1391 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x6, x4, 1792);
-  MOVK(x6, 0x5400, 48);
-  AMX(1, x6); //  1348 ldy y4,y5,y6,y7, [scratch+1792]      products.py:35 > transposition.py:23
-  AMX(14, x5); //  1395 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1352 ldx x7, [a+60512]                    products.py:35 > bands.py:19
-  ADD(x10, x2, 1024);
-  ADD(x10, x10, 61440);
-  AMX(0, x10); //  1354 ldx x0, [a+62464]                    products.py:35 > bands.py:19
-  AMX(14, x9); //  1399 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x13, x10, 1952);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1355 ldx x1, [a+64416]                    products.py:35 > bands.py:19
-  AMX(14, x12); //  1403 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x6, x10, 3904);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1357 ldx x2, [a+66368]                    products.py:35 > bands.py:19
-  AMX(14, x7); //  1407 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x14, x4, 2048);
-  MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  1358 ldy y0,y1,y2,y3, [scratch+2048]      products.py:35 > transposition.py:23
-  AMX(14, x16); //  1411 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1362 ldx x3, [a+68320]                    products.py:35 > bands.py:19
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1364 ldx x4, [a+70272]                    products.py:35 > bands.py:19
-  AMX(14, x8); //  1415 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x6, x10, 3904);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1365 ldx x5, [a+72224]                    products.py:35 > bands.py:19
-  AMX(14, x11); //  1419 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1367 ldx x6, [a+74176]                    products.py:35 > bands.py:19
-  AMX(14, x15); //  1423 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x10, x4, 2304);
-  MOVK(x10, 0x5400, 48);
-  AMX(1, x10); //  1368 ldy y4,y5,y6,y7, [scratch+2304]      products.py:35 > transposition.py:23
-  AMX(14, x5); //  1427 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1372 ldx x7, [a+76128]                    products.py:35 > bands.py:19
-  ADD(x6, x2, 256);
-  ADD(x6, x6, 77824);
-  AMX(0, x6); //  1374 ldx x0, [a+78080]                    products.py:35 > bands.py:19
-  AMX(14, x9); //  1431 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1375 ldx x1, [a+80032]                    products.py:35 > bands.py:19
-  AMX(14, x12); //  1435 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1377 ldx x2, [a+81984]                    products.py:35 > bands.py:19
-  AMX(14, x7); //  1439 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x13, x4, 2560);
-  MOVK(x13, 0x5000, 48);
-  AMX(1, x13); //  1378 ldy y0,y1,y2,y3, [scratch+2560]      products.py:35 > transposition.py:23
-  AMX(14, x16); //  1443 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x6, x10, 1952);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1382 ldx x3, [a+83936]                    products.py:35 > bands.py:19
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1384 ldx x4, [a+85888]                    products.py:35 > bands.py:19
-  AMX(14, x8); //  1447 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1385 ldx x5, [a+87840]                    products.py:35 > bands.py:19
-  AMX(14, x11); //  1451 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1387 ldx x6, [a+89792]                    products.py:35 > bands.py:19
-  AMX(14, x15); //  1455 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x6, x4, 2816);
-  MOVK(x6, 0x5400, 48);
-  AMX(1, x6); //  1388 ldy y4,y5,y6,y7, [scratch+2816]      products.py:35 > transposition.py:23
-  AMX(14, x5); //  1459 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1392 ldx x7, [a+91744]                    products.py:35 > bands.py:19
-  ADD(x10, x2, 3584);
-  ADD(x10, x10, 90112);
-  AMX(0, x10); //  1394 ldx x0, [a+93696]                    products.py:35 > bands.py:19
-  AMX(14, x9); //  1463 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x13, x10, 1952);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1395 ldx x1, [a+95648]                    products.py:35 > bands.py:19
-  AMX(14, x12); //  1467 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x6, x10, 3904);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1397 ldx x2, [a+97600]                    products.py:35 > bands.py:19
-  AMX(14, x7); //  1471 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x14, x4, 3072);
-  MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  1398 ldy y0,y1,y2,y3, [scratch+3072]      products.py:35 > transposition.py:23
-  AMX(14, x16); //  1475 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1402 ldx x3, [a+99552]                    products.py:35 > bands.py:19
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1404 ldx x4, [a+101504]                   products.py:35 > bands.py:19
-  AMX(14, x8); //  1479 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x6, x10, 3904);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1405 ldx x5, [a+103456]                   products.py:35 > bands.py:19
-  AMX(14, x11); //  1483 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1408 ldx x6, [a+105408]                   products.py:35 > bands.py:19
-  AMX(14, x15); //  1487 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x10, x4, 3328);
-  MOVK(x10, 0x5400, 48);
-  AMX(1, x10); //  1412 ldy y4,y5,y6,y7, [scratch+3328]      products.py:35 > transposition.py:23
-  AMX(14, x5); //  1491 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1416 ldx x7, [a+107360]                   products.py:35 > bands.py:19
-  ADD(x6, x2, 2816);
-  ADD(x6, x6, 106496);
-  AMX(0, x6); //  1418 ldx x0, [a+109312]                   products.py:35 > bands.py:19
-  AMX(14, x9); //  1495 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1420 ldx x1, [a+111264]                   products.py:35 > bands.py:19
-  AMX(14, x12); //  1499 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1424 ldx x2, [a+113216]                   products.py:35 > bands.py:19
-  AMX(14, x7); //  1503 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x13, x4, 3584);
-  MOVK(x13, 0x5000, 48);
-  AMX(1, x13); //  1428 ldy y0,y1,y2,y3, [scratch+3584]      products.py:35 > transposition.py:23
-  AMX(14, x16); //  1507 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x6, x10, 1952);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1432 ldx x3, [a+115168]                   products.py:35 > bands.py:19
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1434 ldx x4, [a+117120]                   products.py:35 > bands.py:19
-  AMX(14, x8); //  1511 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1436 ldx x5, [a+119072]                   products.py:35 > bands.py:19
-  AMX(14, x11); //  1515 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1440 ldx x6, [a+121024]                   products.py:35 > bands.py:19
-  AMX(14, x15); //  1519 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x6, x4, 3840);
-  MOVK(x6, 0x5400, 48);
-  AMX(1, x6); //  1444 ldy y4,y5,y6,y7, [scratch+3840]      products.py:35 > transposition.py:23
-  AMX(14, x5); //  1523 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1448 ldx x7, [a+122976]                   products.py:35 > bands.py:19
-  ADD(x10, x2, 2048);
-  ADD(x10, x10, 122880);
-  AMX(0, x10); //  1450 ldx x0, [a+124928]                   products.py:35 > bands.py:19
-  AMX(14, x9); //  1527 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x13, x10, 1952);
-  MOVK(x13, 0x100, 48);
-  AMX(0, x13); //  1452 ldx x1, [a+126880]                   products.py:35 > bands.py:19
-  AMX(14, x12); //  1531 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x6, x10, 3904);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  1456 ldx x2, [a+128832]                   products.py:35 > bands.py:19
-  AMX(14, x7); //  1535 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x14, x4, 4096);
-  MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  1460 ldy y0,y1,y2,y3, [scratch+4096]      products.py:35 > transposition.py:23
-  AMX(14, x16); //  1539 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x300, 48);
-  AMX(0, x10); //  1464 ldx x3, [a+130784]                   products.py:35 > bands.py:19
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  1466 ldx x4, [a+132736]                   products.py:35 > bands.py:19
-  AMX(14, x8); //  1543 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x6, x10, 3904);
-  MOVK(x6, 0x500, 48);
-  AMX(0, x6); //  1468 ldx x5, [a+134688]                   products.py:35 > bands.py:19
-  AMX(14, x11); //  1547 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x14, x13, 3904);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  1472 ldx x6, [a+136640]                   products.py:35 > bands.py:19
-  AMX(14, x15); //  1551 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x10, x4, 256);
-  ADD(x10, x10, 4096);
-  MOVK(x10, 0x5400, 48);
-  AMX(1, x10); //  1476 ldy y4,y5,y6,y7, [scratch+4352]      products.py:35 > transposition.py:23
-  AMX(14, x5); //  1555 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x700, 48);
-  AMX(0, x13); //  1480 ldx x7, [a+138592]                   products.py:35 > bands.py:19
-  ADD(x6, x2, 1280);
-  ADD(x6, x6, 139264);
-  AMX(0, x6); //  1482 ldx x0, [a+140544]                   products.py:35 > bands.py:19
-  AMX(14, x9); //  1559 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  ADD(x14, x6, 1952);
-  MOVK(x14, 0x100, 48);
-  AMX(0, x14); //  1484 ldx x1, [a+142496]                   products.py:35 > bands.py:19
-  AMX(14, x12); //  1563 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x200, 48);
-  AMX(0, x10); //  1488 ldx x2, [a+144448]                   products.py:35 > bands.py:19
-  AMX(14, x7); //  1567 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  ADD(x13, x4, 512);
-  ADD(x13, x13, 4096);
-  MOVK(x13, 0x5000, 48);
-  AMX(1, x13); //  1492 ldy y0,y1,y2,y3, [scratch+4608]      products.py:35 > transposition.py:23
-  AMX(14, x16); //  1571 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  ADD(x6, x10, 1952);
-  MOVK(x6, 0x300, 48);
-  AMX(0, x6); //  1496 ldx x3, [a+146400]                   products.py:35 > bands.py:19
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  1498 ldx x4, [a+148352]                   products.py:35 > bands.py:19
-  AMX(14, x8); //  1575 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  ADD(x10, x6, 3904);
-  MOVK(x10, 0x500, 48);
-  AMX(0, x10); //  1500 ldx x5, [a+150304]                   products.py:35 > bands.py:19
-  AMX(14, x11); //  1579 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x13, x14, 3904);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  1504 ldx x6, [a+152256]                   products.py:35 > bands.py:19
-  AMX(14, x15); //  1583 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x6, x4, 768);
-  ADD(x6, x6, 4096);
-  MOVK(x6, 0x5400, 48);
-  AMX(1, x6); //  1508 ldy y4,y5,y6,y7, [scratch+4864]      products.py:35 > transposition.py:23
-  AMX(14, x5); //  1587 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-  ADD(x14, x10, 3904);
-  MOVK(x14, 0x700, 48);
-  AMX(0, x14); //  1512 ldx x7, [a+154208]                   products.py:35 > bands.py:19
-  AMX(14, x9); //  1591 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-  AMX(14, x12); //  1595 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-  AMX(14, x7); //  1599 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-  AMX(14, x16); //  1603 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-  AMX(14, x8); //  1607 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-  AMX(14, x11); //  1611 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-  ADD(x10, x2, 512);
-  ADD(x10, x10, 155648);
-  ADD(x13, x6, 256);
-  MOVK(x13, 0x5000, 48);
-  MOVZ(x6, 0xe, 0);
-  do { // for i0 < 14
-    AMX(0, x10); //  1536 ldx x0, [a+124928*i0+156160]         products.py:35 > bands.py:19
-    AMX(1, x13); //  1537 ldy y0,y1,y2,y3, [scratch+4096*i0+5120] products.py:35 > transposition.py:23
-    AMX(14, x15); //  1615 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    ADD(x14, x10, 1952);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1541 ldx x1, [a+124928*i0+158112]         products.py:35 > bands.py:19
-    AMX(14, x5); //  1619 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    ADD(x14, x10, 3904);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1544 ldx x2, [a+124928*i0+160064]         products.py:35 > bands.py:19
-    AMX(14, x9); //  1623 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1548 ldx x3, [a+124928*i0+162016]         products.py:35 > bands.py:19
-    AMX(14, x12); //  1627 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    ADD(x7, x5, 192);
-    ADD(x7, x7, 196608);
-    AMX(14, x7); //  1631 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1556 ldx x4, [a+124928*i0+163968]         products.py:35 > bands.py:19
-    ADD(x14, x13, 256);
-    MOVK(x14, 0x5400, 48);
-    AMX(1, x14); //  1557 ldy y4,y5,y6,y7, [scratch+4096*i0+5376] products.py:35 > transposition.py:23
-    ADD(x16, x5, 256);
-    ADD(x16, x16, 262144);
-    AMX(14, x16); //  1635 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    ADD(x14, x10, 1568);
-    ADD(x14, x14, 8192);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1561 ldx x5, [a+124928*i0+165920]         products.py:35 > bands.py:19
-    ADD(x8, x5, 320);
-    ADD(x8, x8, 327680);
-    AMX(14, x8); //  1639 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1564 ldx x6, [a+124928*i0+167872]         products.py:35 > bands.py:19
-    ADD(x11, x5, 384);
-    ADD(x11, x11, 393216);
-    AMX(14, x11); //  1643 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1568 ldx x7, [a+124928*i0+169824]         products.py:35 > bands.py:19
-    AMX(14, x15); //  1647 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    ADD(x14, x10, 3328);
-    ADD(x14, x14, 12288);
-    AMX(0, x14); //  1572 ldx x0, [a+124928*i0+171776]         products.py:35 > bands.py:19
-    ADD(x14, x13, 512);
-    AMX(1, x14); //  1573 ldy y0,y1,y2,y3, [scratch+4096*i0+5632] products.py:35 > transposition.py:23
-    AMX(14, x5); //  1651 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    ADD(x14, x10, 1184);
-    ADD(x14, x14, 16384);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1577 ldx x1, [a+124928*i0+173728]         products.py:35 > bands.py:19
-    AMX(14, x9); //  1655 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1580 ldx x2, [a+124928*i0+175680]         products.py:35 > bands.py:19
-    AMX(14, x12); //  1659 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1584 ldx x3, [a+124928*i0+177632]         products.py:35 > bands.py:19
-    AMX(14, x7); //  1663 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1588 ldx x4, [a+124928*i0+179584]         products.py:35 > bands.py:19
-    ADD(x14, x13, 768);
-    MOVK(x14, 0x5400, 48);
-    AMX(1, x14); //  1589 ldy y4,y5,y6,y7, [scratch+4096*i0+5888] products.py:35 > transposition.py:23
-    AMX(14, x16); //  1667 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    ADD(x14, x10, 800);
-    ADD(x14, x14, 24576);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1593 ldx x5, [a+124928*i0+181536]         products.py:35 > bands.py:19
-    AMX(14, x8); //  1671 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1596 ldx x6, [a+124928*i0+183488]         products.py:35 > bands.py:19
-    AMX(14, x11); //  1675 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1600 ldx x7, [a+124928*i0+185440]         products.py:35 > bands.py:19
-    AMX(14, x15); //  1679 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    ADD(x14, x10, 2560);
-    ADD(x14, x14, 28672);
-    AMX(0, x14); //  1604 ldx x0, [a+124928*i0+187392]         products.py:35 > bands.py:19
-    ADD(x14, x13, 1024);
-    AMX(1, x14); //  1605 ldy y0,y1,y2,y3, [scratch+4096*i0+6144] products.py:35 > transposition.py:23
-    AMX(14, x5); //  1683 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    ADD(x14, x10, 416);
-    ADD(x14, x14, 32768);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1609 ldx x1, [a+124928*i0+189344]         products.py:35 > bands.py:19
-    AMX(14, x9); //  1687 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1612 ldx x2, [a+124928*i0+191296]         products.py:35 > bands.py:19
-    AMX(14, x12); //  1691 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1616 ldx x3, [a+124928*i0+193248]         products.py:35 > bands.py:19
-    AMX(14, x7); //  1695 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1620 ldx x4, [a+124928*i0+195200]         products.py:35 > bands.py:19
-    ADD(x14, x13, 1280);
-    MOVK(x14, 0x5400, 48);
-    AMX(1, x14); //  1621 ldy y4,y5,y6,y7, [scratch+4096*i0+6400] products.py:35 > transposition.py:23
-    AMX(14, x16); //  1699 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    ADD(x14, x10, 32);
-    ADD(x14, x14, 40960);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1625 ldx x5, [a+124928*i0+197152]         products.py:35 > bands.py:19
-    AMX(14, x8); //  1703 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1628 ldx x6, [a+124928*i0+199104]         products.py:35 > bands.py:19
-    AMX(14, x11); //  1707 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1632 ldx x7, [a+124928*i0+201056]         products.py:35 > bands.py:19
-    AMX(14, x15); //  1711 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    ADD(x14, x10, 1792);
-    ADD(x14, x14, 45056);
-    AMX(0, x14); //  1636 ldx x0, [a+124928*i0+203008]         products.py:35 > bands.py:19
-    ADD(x14, x13, 1536);
-    AMX(1, x14); //  1637 ldy y0,y1,y2,y3, [scratch+4096*i0+6656] products.py:35 > transposition.py:23
-    AMX(14, x5); //  1715 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    ADD(x14, x10, 3744);
-    ADD(x14, x14, 45056);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1641 ldx x1, [a+124928*i0+204960]         products.py:35 > bands.py:19
-    AMX(14, x9); //  1719 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1644 ldx x2, [a+124928*i0+206912]         products.py:35 > bands.py:19
-    AMX(14, x12); //  1723 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1648 ldx x3, [a+124928*i0+208864]         products.py:35 > bands.py:19
-    AMX(14, x7); //  1727 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1652 ldx x4, [a+124928*i0+210816]         products.py:35 > bands.py:19
-    ADD(x14, x13, 1792);
-    MOVK(x14, 0x5400, 48);
-    AMX(1, x14); //  1653 ldy y4,y5,y6,y7, [scratch+4096*i0+6912] products.py:35 > transposition.py:23
-    AMX(14, x16); //  1731 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    ADD(x14, x10, 3360);
-    ADD(x14, x14, 53248);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1657 ldx x5, [a+124928*i0+212768]         products.py:35 > bands.py:19
-    AMX(14, x8); //  1735 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1660 ldx x6, [a+124928*i0+214720]         products.py:35 > bands.py:19
-    AMX(14, x11); //  1739 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1664 ldx x7, [a+124928*i0+216672]         products.py:35 > bands.py:19
-    AMX(14, x15); //  1743 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    ADD(x14, x10, 1024);
-    ADD(x14, x14, 61440);
-    AMX(0, x14); //  1668 ldx x0, [a+124928*i0+218624]         products.py:35 > bands.py:19
-    ADD(x14, x13, 2048);
-    AMX(1, x14); //  1669 ldy y0,y1,y2,y3, [scratch+4096*i0+7168] products.py:35 > transposition.py:23
-    AMX(14, x5); //  1747 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    ADD(x14, x10, 2976);
-    ADD(x14, x14, 61440);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1673 ldx x1, [a+124928*i0+220576]         products.py:35 > bands.py:19
-    AMX(14, x9); //  1751 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1676 ldx x2, [a+124928*i0+222528]         products.py:35 > bands.py:19
-    AMX(14, x12); //  1755 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1680 ldx x3, [a+124928*i0+224480]         products.py:35 > bands.py:19
-    AMX(14, x7); //  1759 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1684 ldx x4, [a+124928*i0+226432]         products.py:35 > bands.py:19
-    ADD(x14, x13, 2304);
-    MOVK(x14, 0x5400, 48);
-    AMX(1, x14); //  1685 ldy y4,y5,y6,y7, [scratch+4096*i0+7424] products.py:35 > transposition.py:23
-    AMX(14, x16); //  1763 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    ADD(x14, x10, 2592);
-    ADD(x14, x14, 69632);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1689 ldx x5, [a+124928*i0+228384]         products.py:35 > bands.py:19
-    AMX(14, x8); //  1767 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1692 ldx x6, [a+124928*i0+230336]         products.py:35 > bands.py:19
-    AMX(14, x11); //  1771 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1696 ldx x7, [a+124928*i0+232288]         products.py:35 > bands.py:19
-    AMX(14, x15); //  1775 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    ADD(x14, x10, 256);
-    ADD(x14, x14, 77824);
-    AMX(0, x14); //  1700 ldx x0, [a+124928*i0+234240]         products.py:35 > bands.py:19
-    ADD(x14, x13, 2560);
-    AMX(1, x14); //  1701 ldy y0,y1,y2,y3, [scratch+4096*i0+7680] products.py:35 > transposition.py:23
-    AMX(14, x5); //  1779 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    ADD(x14, x10, 2208);
-    ADD(x14, x14, 77824);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1705 ldx x1, [a+124928*i0+236192]         products.py:35 > bands.py:19
-    AMX(14, x9); //  1783 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1708 ldx x2, [a+124928*i0+238144]         products.py:35 > bands.py:19
-    AMX(14, x12); //  1787 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1712 ldx x3, [a+124928*i0+240096]         products.py:35 > bands.py:19
-    AMX(14, x7); //  1791 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1716 ldx x4, [a+124928*i0+242048]         products.py:35 > bands.py:19
-    ADD(x14, x13, 2816);
-    MOVK(x14, 0x5400, 48);
-    AMX(1, x14); //  1717 ldy y4,y5,y6,y7, [scratch+4096*i0+7936] products.py:35 > transposition.py:23
-    AMX(14, x16); //  1795 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    ADD(x14, x10, 1824);
-    ADD(x14, x14, 86016);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1721 ldx x5, [a+124928*i0+244000]         products.py:35 > bands.py:19
-    AMX(14, x8); //  1799 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1724 ldx x6, [a+124928*i0+245952]         products.py:35 > bands.py:19
-    AMX(14, x11); //  1803 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1728 ldx x7, [a+124928*i0+247904]         products.py:35 > bands.py:19
-    AMX(14, x15); //  1807 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    ADD(x14, x10, 3584);
-    ADD(x14, x14, 90112);
-    AMX(0, x14); //  1732 ldx x0, [a+124928*i0+249856]         products.py:35 > bands.py:19
-    ADD(x14, x13, 3072);
-    AMX(1, x14); //  1733 ldy y0,y1,y2,y3, [scratch+4096*i0+8192] products.py:35 > transposition.py:23
-    AMX(14, x5); //  1811 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    ADD(x14, x10, 1440);
-    ADD(x14, x14, 94208);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1737 ldx x1, [a+124928*i0+251808]         products.py:35 > bands.py:19
-    AMX(14, x9); //  1815 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1740 ldx x2, [a+124928*i0+253760]         products.py:35 > bands.py:19
-    AMX(14, x12); //  1819 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1744 ldx x3, [a+124928*i0+255712]         products.py:35 > bands.py:19
-    AMX(14, x7); //  1823 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1748 ldx x4, [a+124928*i0+257664]         products.py:35 > bands.py:19
-    ADD(x14, x13, 3328);
-    MOVK(x14, 0x5400, 48);
-    AMX(1, x14); //  1749 ldy y4,y5,y6,y7, [scratch+4096*i0+8448] products.py:35 > transposition.py:23
-    AMX(14, x16); //  1827 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    ADD(x14, x10, 1056);
-    ADD(x14, x14, 102400);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1753 ldx x5, [a+124928*i0+259616]         products.py:35 > bands.py:19
-    AMX(14, x8); //  1831 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  1756 ldx x6, [a+124928*i0+261568]         products.py:35 > bands.py:19
-    AMX(14, x11); //  1835 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x700, 48);
-    AMX(0, x14); //  1760 ldx x7, [a+124928*i0+263520]         products.py:35 > bands.py:19
-    AMX(14, x15); //  1839 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-    ADD(x14, x10, 2816);
-    ADD(x14, x14, 106496);
-    AMX(0, x14); //  1764 ldx x0, [a+124928*i0+265472]         products.py:35 > bands.py:19
-    ADD(x14, x13, 3584);
-    AMX(1, x14); //  1765 ldy y0,y1,y2,y3, [scratch+4096*i0+8704] products.py:35 > transposition.py:23
-    AMX(14, x5); //  1843 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
-    ADD(x14, x10, 672);
-    ADD(x14, x14, 110592);
-    MOVK(x14, 0x100, 48);
-    AMX(0, x14); //  1769 ldx x1, [a+124928*i0+267424]         products.py:35 > bands.py:19
-    AMX(14, x9); //  1847 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x200, 48);
-    AMX(0, x14); //  1772 ldx x2, [a+124928*i0+269376]         products.py:35 > bands.py:19
-    AMX(14, x12); //  1851 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  1776 ldx x3, [a+124928*i0+271328]         products.py:35 > bands.py:19
-    AMX(14, x7); //  1855 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  1780 ldx x4, [a+124928*i0+273280]         products.py:35 > bands.py:19
-    ADD(x7, x13, 3840);
-    MOVK(x7, 0x5400, 48);
-    AMX(1, x7); //  1781 ldy y4,y5,y6,y7, [scratch+4096*i0+8960] products.py:35 > transposition.py:23
-    AMX(14, x16); //  1859 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
-    ADD(x14, x14, 1952);
-    MOVK(x14, 0x500, 48);
-    AMX(0, x14); //  1785 ldx x5, [a+124928*i0+275232]         products.py:35 > bands.py:19
-    AMX(14, x8); //  1863 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
-    ADD(x7, x14, 1952);
-    MOVK(x7, 0x600, 48);
-    AMX(0, x7); //  1788 ldx x6, [a+124928*i0+277184]         products.py:35 > bands.py:19
-    AMX(14, x11); //  1867 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
-    ADD(x16, x14, 3904);
-    MOVK(x16, 0x700, 48);
-    AMX(0, x16); //  1792 ldx x7, [a+124928*i0+279136]         products.py:35 > bands.py:19
-    ADD(x10, x10, 2048);
-    ADD(x10, x10, 122880);
-    ADD(x13, x13, 4096);
-  } while (AGAIN(x6));
-  AMX(14, x15); //  5199 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
-  ADD(x6, x0, 0);
-  MOVK(x6, 0x100, 48);
-  AMX(5, x6); //  5205 stz z1, [out]                        products.py:35 > bands.py:23
-  ADD(x10, x0, 1952);
-  MOVK(x10, 0x300, 48);
-  AMX(5, x10); //  5206 stz z3, [out+1952]                   products.py:35 > bands.py:23
-  ADD(x13, x0, 3904);
-  MOVK(x13, 0x500, 48);
-  AMX(5, x13); //  5207 stz z5, [out+3904]                   products.py:35 > bands.py:23
-  ADD(x5, x10, 3904);
-  MOVK(x5, 0x700, 48);
-  AMX(5, x5); //  5208 stz z7, [out+5856]                   products.py:35 > bands.py:23
-  ADD(x9, x13, 3904);
-  MOVK(x9, 0x900, 48);
-  AMX(5, x9); //  5209 stz z9, [out+7808]                   products.py:35 > bands.py:23
-  ADD(x12, x5, 3904);
-  MOVK(x12, 0xb00, 48);
-  AMX(5, x12); //  5210 stz z11, [out+9760]                  products.py:35 > bands.py:23
-  ADD(x14, x9, 3904);
-  MOVK(x14, 0xd00, 48);
-  AMX(5, x14); //  5211 stz z13, [out+11712]                 products.py:35 > bands.py:23
-  ADD(x8, x12, 3904);
-  MOVK(x8, 0xf00, 48);
-  AMX(5, x8); //  5212 stz z15, [out+13664]                 products.py:35 > bands.py:23
-  ADD(x7, x14, 3904);
-  MOVK(x7, 0x1100, 48);
-  AMX(5, x7); //  5213 stz z17, [out+15616]                 products.py:35 > bands.py:23
-  ADD(x11, x7, 1952);
-  MOVK(x11, 0x1300, 48);
-  AMX(5, x11); //  5214 stz z19, [out+17568]                 products.py:35 > bands.py:23
-  ADD(x16, x7, 3904);
-  MOVK(x16, 0x1500, 48);
-  AMX(5, x16); //  5215 stz z21, [out+19520]                 products.py:35 > bands.py:23
-  ADD(x15, x11, 3904);
-  MOVK(x15, 0x1700, 48);
-  AMX(5, x15); //  5216 stz z23, [out+21472]                 products.py:35 > bands.py:23
-  ADD(x6, x16, 3904);
-  MOVK(x6, 0x1900, 48);
-  AMX(5, x6); //  5217 stz z25, [out+23424]                 products.py:35 > bands.py:23
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x1b00, 48);
-  AMX(5, x10); //  5218 stz z27, [out+25376]                 products.py:35 > bands.py:23
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x1d00, 48);
-  AMX(5, x13); //  5219 stz z29, [out+27328]                 products.py:35 > bands.py:23
-  ADD(x5, x10, 3904);
-  MOVK(x5, 0x1f00, 48);
-  AMX(5, x5); //  5220 stz z31, [out+29280]                 products.py:35 > bands.py:23
-  ADD(x9, x13, 3904);
-  MOVK(x9, 0x2100, 48);
-  AMX(5, x9); //  5221 stz z33, [out+31232]                 products.py:35 > bands.py:23
-  ADD(x12, x5, 3904);
-  MOVK(x12, 0x2300, 48);
-  AMX(5, x12); //  5222 stz z35, [out+33184]                 products.py:35 > bands.py:23
-  ADD(x14, x9, 3904);
-  MOVK(x14, 0x2500, 48);
-  AMX(5, x14); //  5223 stz z37, [out+35136]                 products.py:35 > bands.py:23
-  ADD(x8, x12, 3904);
-  MOVK(x8, 0x2700, 48);
-  AMX(5, x8); //  5224 stz z39, [out+37088]                 products.py:35 > bands.py:23
-  ADD(x7, x14, 3904);
-  MOVK(x7, 0x2900, 48);
-  AMX(5, x7); //  5225 stz z41, [out+39040]                 products.py:35 > bands.py:23
-  ADD(x11, x7, 1952);
-  MOVK(x11, 0x2b00, 48);
-  AMX(5, x11); //  5226 stz z43, [out+40992]                 products.py:35 > bands.py:23
-  ADD(x16, x7, 3904);
-  MOVK(x16, 0x2d00, 48);
-  AMX(5, x16); //  5227 stz z45, [out+42944]                 products.py:35 > bands.py:23
-  ADD(x15, x11, 3904);
-  MOVK(x15, 0x2f00, 48);
-  AMX(5, x15); //  5228 stz z47, [out+44896]                 products.py:35 > bands.py:23
-  ADD(x6, x16, 3904);
+  AMX(4, x12); //  1126 ldz z43, [e+40992]                   products.py:35 > bands.py:15
+  ADD(x9, x11, 3904);
+  MOVK(x9, 0x2d00, 48);
+  AMX(4, x9); //  1127 ldz z45, [e+42944]                   products.py:35 > bands.py:15
+  AMX(0, x2); //  1112 ldx x0, [a]                          products.py:35 > bands.py:19
+  ADD(x16, x9, 1952);
+  MOVK(x16, 0x2f00, 48);
+  AMX(4, x16); //  1128 ldz z47, [e+44896]                   products.py:35 > bands.py:15
+  ADD(x6, x9, 3904);
   MOVK(x6, 0x3100, 48);
-  AMX(5, x6); //  5229 stz z49, [out+46848]                 products.py:35 > bands.py:23
-  ADD(x10, x6, 1952);
-  MOVK(x10, 0x3300, 48);
-  AMX(5, x10); //  5230 stz z51, [out+48800]                 products.py:35 > bands.py:23
-  ADD(x13, x6, 3904);
-  MOVK(x13, 0x3500, 48);
-  AMX(5, x13); //  5231 stz z53, [out+50752]                 products.py:35 > bands.py:23
-  ADD(x5, x10, 3904);
-  MOVK(x5, 0x3700, 48);
-  AMX(5, x5); //  5232 stz z55, [out+52704]                 products.py:35 > bands.py:23
-  ADD(x9, x13, 3904);
-  MOVK(x9, 0x3900, 48);
-  AMX(5, x9); //  5233 stz z57, [out+54656]                 products.py:35 > bands.py:23
-  ADD(x12, x5, 3904);
-  MOVK(x12, 0x3b00, 48);
-  AMX(5, x12); //  5234 stz z59, [out+56608]                 products.py:35 > bands.py:23
-  ADD(x14, x9, 3904);
-  MOVK(x14, 0x3d00, 48);
-  AMX(5, x14); //  5235 stz z61, [out+58560]                 products.py:35 > bands.py:23
+  AMX(4, x6); //  1129 ldz z49, [e+46848]                   products.py:35 > bands.py:15
+  ADD(x5, x6, 1952);
+  MOVK(x5, 0x3300, 48);
+  AMX(4, x5); //  1130 ldz z51, [e+48800]                   products.py:35 > bands.py:15
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x3500, 48);
+  AMX(4, x7); //  1131 ldz z53, [e+50752]                   products.py:35 > bands.py:15
+  ADD(x13, x5, 3904);
+  MOVK(x13, 0x3700, 48);
+  AMX(4, x13); //  1132 ldz z55, [e+52704]                   products.py:35 > bands.py:15
+  ADD(x14, x7, 3904);
+  MOVK(x14, 0x3900, 48);
+  AMX(4, x14); //  1133 ldz z57, [e+54656]                   products.py:35 > bands.py:15
+  ADD(x8, x13, 3904);
+  MOVK(x8, 0x3b00, 48);
+  AMX(4, x8); //  1134 ldz z59, [e+56608]                   products.py:35 > bands.py:15
+  ADD(x15, x14, 3904);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); //  1135 ldz z61, [e+58560]                   products.py:35 > bands.py:15
+  ADD(x10, x8, 3904);
+  MOVK(x10, 0x3f00, 48);
+  AMX(4, x10); //  1136 ldz z63, [e+60512]                   products.py:35 > bands.py:15
+  MOVZ(x11, 0x10, 16);
+  MOVK(x11, 0xa000, 32);
+  AMX(14, x11); //  1142 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x12, x2, 3328);
+  ADD(x12, x12, 12288);
+  AMX(0, x12); //  1119 ldx x0, [a+15616]                    products.py:35 > bands.py:19
+  ADD(x9, x11, 64);
+  ADD(x9, x9, 65536);
+  AMX(14, x9); //  1146 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x16, x12, 1952);
+  MOVK(x16, 0x100, 48);
+  AMX(0, x16); //  1120 ldx x1, [a+17568]                    products.py:35 > bands.py:19
+  ADD(x6, x11, 128);
+  ADD(x6, x6, 131072);
+  AMX(14, x6); //  1150 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x5, x12, 3904);
+  MOVK(x5, 0x200, 48);
+  AMX(0, x5); //  1122 ldx x2, [a+19520]                    products.py:35 > bands.py:19
+  ADD(x7, x11, 192);
+  ADD(x7, x7, 196608);
+  AMX(14, x7); //  1154 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x13, x4, 512);
+  MOVK(x13, 0x5000, 48);
+  AMX(1, x13); //  1123 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
+  ADD(x14, x11, 256);
+  ADD(x14, x14, 262144);
+  AMX(14, x14); //  1158 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x8, x5, 1952);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1127 ldx x3, [a+21472]                    products.py:35 > bands.py:19
+  ADD(x15, x5, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1129 ldx x4, [a+23424]                    products.py:35 > bands.py:19
+  ADD(x10, x11, 320);
+  ADD(x10, x10, 327680);
+  AMX(14, x10); //  1162 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1130 ldx x5, [a+25376]                    products.py:35 > bands.py:19
+  ADD(x16, x11, 384);
+  ADD(x16, x16, 393216);
+  AMX(14, x16); //  1166 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1132 ldx x6, [a+27328]                    products.py:35 > bands.py:19
+  ADD(x13, x11, 448);
+  ADD(x13, x13, 458752);
+  AMX(14, x13); //  1170 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x8, x4, 768);
+  MOVK(x8, 0x5400, 48);
+  AMX(1, x8); //  1133 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
+  AMX(14, x11); //  1174 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x15, x5, 1952);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1137 ldx x7, [a+29280]                    products.py:35 > bands.py:19
+  ADD(x12, x2, 2560);
+  ADD(x12, x12, 28672);
+  AMX(0, x12); //  1139 ldx x0, [a+31232]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1178 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x5, x12, 1952);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1140 ldx x1, [a+33184]                    products.py:35 > bands.py:19
+  AMX(14, x6); //  1182 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
   ADD(x8, x12, 3904);
-  MOVK(x8, 0x3f00, 48);
-  AMX(5, x8); //  5236 stz z63, [out+60512]                 products.py:35 > bands.py:23
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1142 ldx x2, [a+35136]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1186 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x15, x4, 1024);
+  MOVK(x15, 0x5000, 48);
+  AMX(1, x15); //  1143 ldy y0,y1,y2,y3, [scratch+1024]      products.py:35 > transposition.py:23
+  AMX(14, x14); //  1190 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x12, x5, 3904);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1147 ldx x3, [a+37088]                    products.py:35 > bands.py:19
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1149 ldx x4, [a+39040]                    products.py:35 > bands.py:19
+  AMX(14, x10); //  1194 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x8, x5, 1952);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1150 ldx x5, [a+40992]                    products.py:35 > bands.py:19
+  AMX(14, x16); //  1198 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x15, x5, 3904);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1152 ldx x6, [a+42944]                    products.py:35 > bands.py:19
+  AMX(14, x13); //  1202 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x12, x4, 1280);
+  MOVK(x12, 0x5400, 48);
+  AMX(1, x12); //  1153 ldy y4,y5,y6,y7, [scratch+1280]      products.py:35 > transposition.py:23
+  AMX(14, x11); //  1206 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1157 ldx x7, [a+44896]                    products.py:35 > bands.py:19
+  ADD(x8, x2, 1792);
+  ADD(x8, x8, 45056);
+  AMX(0, x8); //  1159 ldx x0, [a+46848]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1210 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x15, x8, 1952);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1160 ldx x1, [a+48800]                    products.py:35 > bands.py:19
+  AMX(14, x6); //  1214 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1162 ldx x2, [a+50752]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1218 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x5, x4, 1536);
+  MOVK(x5, 0x5000, 48);
+  AMX(1, x5); //  1163 ldy y0,y1,y2,y3, [scratch+1536]      products.py:35 > transposition.py:23
+  AMX(14, x14); //  1222 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x8, x12, 1952);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1167 ldx x3, [a+52704]                    products.py:35 > bands.py:19
+  ADD(x15, x12, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1169 ldx x4, [a+54656]                    products.py:35 > bands.py:19
+  AMX(14, x10); //  1226 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1170 ldx x5, [a+56608]                    products.py:35 > bands.py:19
+  AMX(14, x16); //  1230 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1172 ldx x6, [a+58560]                    products.py:35 > bands.py:19
+  AMX(14, x13); //  1234 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x8, x4, 1792);
+  MOVK(x8, 0x5400, 48);
+  AMX(1, x8); //  1173 ldy y4,y5,y6,y7, [scratch+1792]      products.py:35 > transposition.py:23
+  AMX(14, x11); //  1238 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x15, x5, 1952);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1177 ldx x7, [a+60512]                    products.py:35 > bands.py:19
+  ADD(x12, x2, 1024);
+  ADD(x12, x12, 61440);
+  AMX(0, x12); //  1179 ldx x0, [a+62464]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1242 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x5, x12, 1952);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1180 ldx x1, [a+64416]                    products.py:35 > bands.py:19
+  AMX(14, x6); //  1246 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x8, x12, 3904);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1182 ldx x2, [a+66368]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1250 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x15, x4, 2048);
+  MOVK(x15, 0x5000, 48);
+  AMX(1, x15); //  1183 ldy y0,y1,y2,y3, [scratch+2048]      products.py:35 > transposition.py:23
+  AMX(14, x14); //  1254 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x12, x5, 3904);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1187 ldx x3, [a+68320]                    products.py:35 > bands.py:19
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1189 ldx x4, [a+70272]                    products.py:35 > bands.py:19
+  AMX(14, x10); //  1258 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x8, x5, 1952);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1190 ldx x5, [a+72224]                    products.py:35 > bands.py:19
+  AMX(14, x16); //  1262 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x15, x5, 3904);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1192 ldx x6, [a+74176]                    products.py:35 > bands.py:19
+  AMX(14, x13); //  1266 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x12, x4, 2304);
+  MOVK(x12, 0x5400, 48);
+  AMX(1, x12); //  1193 ldy y4,y5,y6,y7, [scratch+2304]      products.py:35 > transposition.py:23
+  AMX(14, x11); //  1270 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1197 ldx x7, [a+76128]                    products.py:35 > bands.py:19
+  ADD(x8, x2, 256);
+  ADD(x8, x8, 77824);
+  AMX(0, x8); //  1199 ldx x0, [a+78080]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1274 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x15, x8, 1952);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1200 ldx x1, [a+80032]                    products.py:35 > bands.py:19
+  AMX(14, x6); //  1278 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1203 ldx x2, [a+81984]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1282 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x5, x4, 2560);
+  MOVK(x5, 0x5000, 48);
+  AMX(1, x5); //  1207 ldy y0,y1,y2,y3, [scratch+2560]      products.py:35 > transposition.py:23
+  AMX(14, x14); //  1286 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x8, x12, 1952);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1211 ldx x3, [a+83936]                    products.py:35 > bands.py:19
+  ADD(x15, x12, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1213 ldx x4, [a+85888]                    products.py:35 > bands.py:19
+  AMX(14, x10); //  1290 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1215 ldx x5, [a+87840]                    products.py:35 > bands.py:19
+  AMX(14, x16); //  1294 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1219 ldx x6, [a+89792]                    products.py:35 > bands.py:19
+  AMX(14, x13); //  1298 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x8, x4, 2816);
+  MOVK(x8, 0x5400, 48);
+  AMX(1, x8); //  1223 ldy y4,y5,y6,y7, [scratch+2816]      products.py:35 > transposition.py:23
+  AMX(14, x11); //  1302 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x15, x5, 1952);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1227 ldx x7, [a+91744]                    products.py:35 > bands.py:19
+  ADD(x12, x2, 3584);
+  ADD(x12, x12, 90112);
+  AMX(0, x12); //  1229 ldx x0, [a+93696]                    products.py:35 > bands.py:19
+  AMX(14, x9); //  1306 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x5, x12, 1952);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1231 ldx x1, [a+95648]                    products.py:35 > bands.py:19
+  AMX(14, x6); //  1310 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x8, x12, 3904);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1235 ldx x2, [a+97600]                    products.py:35 > bands.py:19
+  AMX(14, x7); //  1314 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x15, x4, 3072);
+  MOVK(x15, 0x5000, 48);
+  AMX(1, x15); //  1239 ldy y0,y1,y2,y3, [scratch+3072]      products.py:35 > transposition.py:23
+  AMX(14, x14); //  1318 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x12, x5, 3904);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1243 ldx x3, [a+99552]                    products.py:35 > bands.py:19
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1245 ldx x4, [a+101504]                   products.py:35 > bands.py:19
+  AMX(14, x10); //  1322 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x8, x5, 1952);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1247 ldx x5, [a+103456]                   products.py:35 > bands.py:19
+  AMX(14, x16); //  1326 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x15, x5, 3904);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1251 ldx x6, [a+105408]                   products.py:35 > bands.py:19
+  AMX(14, x13); //  1330 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x12, x4, 3328);
+  MOVK(x12, 0x5400, 48);
+  AMX(1, x12); //  1255 ldy y4,y5,y6,y7, [scratch+3328]      products.py:35 > transposition.py:23
+  AMX(14, x11); //  1334 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1259 ldx x7, [a+107360]                   products.py:35 > bands.py:19
+  ADD(x8, x2, 2816);
+  ADD(x8, x8, 106496);
+  AMX(0, x8); //  1261 ldx x0, [a+109312]                   products.py:35 > bands.py:19
+  AMX(14, x9); //  1338 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x15, x8, 1952);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1263 ldx x1, [a+111264]                   products.py:35 > bands.py:19
+  AMX(14, x6); //  1342 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1267 ldx x2, [a+113216]                   products.py:35 > bands.py:19
+  AMX(14, x7); //  1346 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x5, x4, 3584);
+  MOVK(x5, 0x5000, 48);
+  AMX(1, x5); //  1271 ldy y0,y1,y2,y3, [scratch+3584]      products.py:35 > transposition.py:23
+  AMX(14, x14); //  1350 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x8, x12, 1952);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1275 ldx x3, [a+115168]                   products.py:35 > bands.py:19
+  ADD(x15, x12, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1277 ldx x4, [a+117120]                   products.py:35 > bands.py:19
+  AMX(14, x10); //  1354 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1279 ldx x5, [a+119072]                   products.py:35 > bands.py:19
+  AMX(14, x16); //  1358 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1283 ldx x6, [a+121024]                   products.py:35 > bands.py:19
+  AMX(14, x13); //  1362 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x8, x4, 3840);
+  MOVK(x8, 0x5400, 48);
+  AMX(1, x8); //  1287 ldy y4,y5,y6,y7, [scratch+3840]      products.py:35 > transposition.py:23
+  AMX(14, x11); //  1366 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x15, x5, 1952);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1291 ldx x7, [a+122976]                   products.py:35 > bands.py:19
+  ADD(x12, x2, 2048);
+  ADD(x12, x12, 122880);
+  AMX(0, x12); //  1293 ldx x0, [a+124928]                   products.py:35 > bands.py:19
+  AMX(14, x9); //  1370 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x5, x12, 1952);
+  MOVK(x5, 0x100, 48);
+  AMX(0, x5); //  1295 ldx x1, [a+126880]                   products.py:35 > bands.py:19
+  AMX(14, x6); //  1374 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x8, x12, 3904);
+  MOVK(x8, 0x200, 48);
+  AMX(0, x8); //  1299 ldx x2, [a+128832]                   products.py:35 > bands.py:19
+  AMX(14, x7); //  1378 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x15, x4, 4096);
+  MOVK(x15, 0x5000, 48);
+  AMX(1, x15); //  1303 ldy y0,y1,y2,y3, [scratch+4096]      products.py:35 > transposition.py:23
+  AMX(14, x14); //  1382 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x12, x5, 3904);
+  MOVK(x12, 0x300, 48);
+  AMX(0, x12); //  1307 ldx x3, [a+130784]                   products.py:35 > bands.py:19
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x400, 48);
+  AMX(0, x5); //  1309 ldx x4, [a+132736]                   products.py:35 > bands.py:19
+  AMX(14, x10); //  1386 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x8, x5, 1952);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //  1311 ldx x5, [a+134688]                   products.py:35 > bands.py:19
+  AMX(14, x16); //  1390 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x15, x5, 3904);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //  1315 ldx x6, [a+136640]                   products.py:35 > bands.py:19
+  AMX(14, x13); //  1394 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x12, x4, 256);
+  ADD(x12, x12, 4096);
+  MOVK(x12, 0x5400, 48);
+  AMX(1, x12); //  1319 ldy y4,y5,y6,y7, [scratch+4352]      products.py:35 > transposition.py:23
+  AMX(14, x11); //  1398 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(0, x5); //  1323 ldx x7, [a+138592]                   products.py:35 > bands.py:19
+  ADD(x8, x2, 1280);
+  ADD(x8, x8, 139264);
+  AMX(0, x8); //  1325 ldx x0, [a+140544]                   products.py:35 > bands.py:19
+  AMX(14, x9); //  1402 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  ADD(x15, x8, 1952);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  1327 ldx x1, [a+142496]                   products.py:35 > bands.py:19
+  AMX(14, x6); //  1406 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x200, 48);
+  AMX(0, x12); //  1331 ldx x2, [a+144448]                   products.py:35 > bands.py:19
+  AMX(14, x7); //  1410 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  ADD(x5, x4, 512);
+  ADD(x5, x5, 4096);
+  MOVK(x5, 0x5000, 48);
+  AMX(1, x5); //  1335 ldy y0,y1,y2,y3, [scratch+4608]      products.py:35 > transposition.py:23
+  AMX(14, x14); //  1414 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  ADD(x8, x12, 1952);
+  MOVK(x8, 0x300, 48);
+  AMX(0, x8); //  1339 ldx x3, [a+146400]                   products.py:35 > bands.py:19
+  ADD(x15, x12, 3904);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  1341 ldx x4, [a+148352]                   products.py:35 > bands.py:19
+  AMX(14, x10); //  1418 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  ADD(x12, x8, 3904);
+  MOVK(x12, 0x500, 48);
+  AMX(0, x12); //  1343 ldx x5, [a+150304]                   products.py:35 > bands.py:19
+  AMX(14, x16); //  1422 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x5, x15, 3904);
+  MOVK(x5, 0x600, 48);
+  AMX(0, x5); //  1347 ldx x6, [a+152256]                   products.py:35 > bands.py:19
+  AMX(14, x13); //  1426 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x8, x4, 768);
+  ADD(x8, x8, 4096);
+  MOVK(x8, 0x5400, 48);
+  AMX(1, x8); //  1351 ldy y4,y5,y6,y7, [scratch+4864]      products.py:35 > transposition.py:23
+  AMX(14, x11); //  1430 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+  ADD(x15, x5, 1952);
+  MOVK(x15, 0x700, 48);
+  AMX(0, x15); //  1355 ldx x7, [a+154208]                   products.py:35 > bands.py:19
+  AMX(14, x9); //  1434 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+  AMX(14, x6); //  1438 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+  AMX(14, x7); //  1442 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+  AMX(14, x14); //  1446 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+  AMX(14, x10); //  1450 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+  AMX(14, x16); //  1454 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+  ADD(x12, x2, 512);
+  ADD(x12, x12, 155648);
+  ADD(x5, x8, 256);
+  MOVK(x5, 0x5000, 48);
+  MOVZ(x8, 0xe, 0);
+  do { // for i0 < 14
+    AMX(0, x12); //  1379 ldx x0, [a+124928*i0+156160]         products.py:35 > bands.py:19
+    AMX(1, x5); //  1380 ldy y0,y1,y2,y3, [scratch+4096*i0+5120] products.py:35 > transposition.py:23
+    AMX(14, x13); //  1458 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x15, x12, 1952);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1384 ldx x1, [a+124928*i0+158112]         products.py:35 > bands.py:19
+    AMX(14, x11); //  1462 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x15, x12, 3904);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1387 ldx x2, [a+124928*i0+160064]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1466 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1391 ldx x3, [a+124928*i0+162016]         products.py:35 > bands.py:19
+    AMX(14, x6); //  1470 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x7, x6, 64);
+    ADD(x7, x7, 65536);
+    AMX(14, x7); //  1474 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1399 ldx x4, [a+124928*i0+163968]         products.py:35 > bands.py:19
+    ADD(x15, x5, 256);
+    MOVK(x15, 0x5400, 48);
+    AMX(1, x15); //  1400 ldy y4,y5,y6,y7, [scratch+4096*i0+5376] products.py:35 > transposition.py:23
+    ADD(x14, x6, 128);
+    ADD(x14, x14, 131072);
+    AMX(14, x14); //  1478 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x15, x12, 1568);
+    ADD(x15, x15, 8192);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1404 ldx x5, [a+124928*i0+165920]         products.py:35 > bands.py:19
+    ADD(x10, x6, 192);
+    ADD(x10, x10, 196608);
+    AMX(14, x10); //  1482 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1407 ldx x6, [a+124928*i0+167872]         products.py:35 > bands.py:19
+    ADD(x16, x6, 256);
+    ADD(x16, x16, 262144);
+    AMX(14, x16); //  1486 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1411 ldx x7, [a+124928*i0+169824]         products.py:35 > bands.py:19
+    AMX(14, x13); //  1490 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x15, x12, 3328);
+    ADD(x15, x15, 12288);
+    AMX(0, x15); //  1415 ldx x0, [a+124928*i0+171776]         products.py:35 > bands.py:19
+    ADD(x15, x5, 512);
+    AMX(1, x15); //  1416 ldy y0,y1,y2,y3, [scratch+4096*i0+5632] products.py:35 > transposition.py:23
+    AMX(14, x11); //  1494 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x15, x12, 1184);
+    ADD(x15, x15, 16384);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1420 ldx x1, [a+124928*i0+173728]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1498 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1423 ldx x2, [a+124928*i0+175680]         products.py:35 > bands.py:19
+    AMX(14, x6); //  1502 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1427 ldx x3, [a+124928*i0+177632]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1506 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1431 ldx x4, [a+124928*i0+179584]         products.py:35 > bands.py:19
+    ADD(x15, x5, 768);
+    MOVK(x15, 0x5400, 48);
+    AMX(1, x15); //  1432 ldy y4,y5,y6,y7, [scratch+4096*i0+5888] products.py:35 > transposition.py:23
+    AMX(14, x14); //  1510 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x15, x12, 800);
+    ADD(x15, x15, 24576);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1436 ldx x5, [a+124928*i0+181536]         products.py:35 > bands.py:19
+    AMX(14, x10); //  1514 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1439 ldx x6, [a+124928*i0+183488]         products.py:35 > bands.py:19
+    AMX(14, x16); //  1518 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1443 ldx x7, [a+124928*i0+185440]         products.py:35 > bands.py:19
+    AMX(14, x13); //  1522 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x15, x12, 2560);
+    ADD(x15, x15, 28672);
+    AMX(0, x15); //  1447 ldx x0, [a+124928*i0+187392]         products.py:35 > bands.py:19
+    ADD(x15, x5, 1024);
+    AMX(1, x15); //  1448 ldy y0,y1,y2,y3, [scratch+4096*i0+6144] products.py:35 > transposition.py:23
+    AMX(14, x11); //  1526 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x15, x12, 416);
+    ADD(x15, x15, 32768);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1452 ldx x1, [a+124928*i0+189344]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1530 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1455 ldx x2, [a+124928*i0+191296]         products.py:35 > bands.py:19
+    AMX(14, x6); //  1534 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1459 ldx x3, [a+124928*i0+193248]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1538 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1463 ldx x4, [a+124928*i0+195200]         products.py:35 > bands.py:19
+    ADD(x15, x5, 1280);
+    MOVK(x15, 0x5400, 48);
+    AMX(1, x15); //  1464 ldy y4,y5,y6,y7, [scratch+4096*i0+6400] products.py:35 > transposition.py:23
+    AMX(14, x14); //  1542 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x15, x12, 32);
+    ADD(x15, x15, 40960);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1468 ldx x5, [a+124928*i0+197152]         products.py:35 > bands.py:19
+    AMX(14, x10); //  1546 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1471 ldx x6, [a+124928*i0+199104]         products.py:35 > bands.py:19
+    AMX(14, x16); //  1550 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1475 ldx x7, [a+124928*i0+201056]         products.py:35 > bands.py:19
+    AMX(14, x13); //  1554 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x15, x12, 1792);
+    ADD(x15, x15, 45056);
+    AMX(0, x15); //  1479 ldx x0, [a+124928*i0+203008]         products.py:35 > bands.py:19
+    ADD(x15, x5, 1536);
+    AMX(1, x15); //  1480 ldy y0,y1,y2,y3, [scratch+4096*i0+6656] products.py:35 > transposition.py:23
+    AMX(14, x11); //  1558 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x15, x12, 3744);
+    ADD(x15, x15, 45056);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1484 ldx x1, [a+124928*i0+204960]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1562 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1487 ldx x2, [a+124928*i0+206912]         products.py:35 > bands.py:19
+    AMX(14, x6); //  1566 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1491 ldx x3, [a+124928*i0+208864]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1570 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1495 ldx x4, [a+124928*i0+210816]         products.py:35 > bands.py:19
+    ADD(x15, x5, 1792);
+    MOVK(x15, 0x5400, 48);
+    AMX(1, x15); //  1496 ldy y4,y5,y6,y7, [scratch+4096*i0+6912] products.py:35 > transposition.py:23
+    AMX(14, x14); //  1574 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x15, x12, 3360);
+    ADD(x15, x15, 53248);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1500 ldx x5, [a+124928*i0+212768]         products.py:35 > bands.py:19
+    AMX(14, x10); //  1578 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1503 ldx x6, [a+124928*i0+214720]         products.py:35 > bands.py:19
+    AMX(14, x16); //  1582 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1507 ldx x7, [a+124928*i0+216672]         products.py:35 > bands.py:19
+    AMX(14, x13); //  1586 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x15, x12, 1024);
+    ADD(x15, x15, 61440);
+    AMX(0, x15); //  1511 ldx x0, [a+124928*i0+218624]         products.py:35 > bands.py:19
+    ADD(x15, x5, 2048);
+    AMX(1, x15); //  1512 ldy y0,y1,y2,y3, [scratch+4096*i0+7168] products.py:35 > transposition.py:23
+    AMX(14, x11); //  1590 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x15, x12, 2976);
+    ADD(x15, x15, 61440);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1516 ldx x1, [a+124928*i0+220576]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1594 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1519 ldx x2, [a+124928*i0+222528]         products.py:35 > bands.py:19
+    AMX(14, x6); //  1598 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1523 ldx x3, [a+124928*i0+224480]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1602 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1527 ldx x4, [a+124928*i0+226432]         products.py:35 > bands.py:19
+    ADD(x15, x5, 2304);
+    MOVK(x15, 0x5400, 48);
+    AMX(1, x15); //  1528 ldy y4,y5,y6,y7, [scratch+4096*i0+7424] products.py:35 > transposition.py:23
+    AMX(14, x14); //  1606 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x15, x12, 2592);
+    ADD(x15, x15, 69632);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1532 ldx x5, [a+124928*i0+228384]         products.py:35 > bands.py:19
+    AMX(14, x10); //  1610 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1535 ldx x6, [a+124928*i0+230336]         products.py:35 > bands.py:19
+    AMX(14, x16); //  1614 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1539 ldx x7, [a+124928*i0+232288]         products.py:35 > bands.py:19
+    AMX(14, x13); //  1618 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x15, x12, 256);
+    ADD(x15, x15, 77824);
+    AMX(0, x15); //  1543 ldx x0, [a+124928*i0+234240]         products.py:35 > bands.py:19
+    ADD(x15, x5, 2560);
+    AMX(1, x15); //  1544 ldy y0,y1,y2,y3, [scratch+4096*i0+7680] products.py:35 > transposition.py:23
+    AMX(14, x11); //  1622 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x15, x12, 2208);
+    ADD(x15, x15, 77824);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1548 ldx x1, [a+124928*i0+236192]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1626 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1551 ldx x2, [a+124928*i0+238144]         products.py:35 > bands.py:19
+    AMX(14, x6); //  1630 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1555 ldx x3, [a+124928*i0+240096]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1634 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1559 ldx x4, [a+124928*i0+242048]         products.py:35 > bands.py:19
+    ADD(x15, x5, 2816);
+    MOVK(x15, 0x5400, 48);
+    AMX(1, x15); //  1560 ldy y4,y5,y6,y7, [scratch+4096*i0+7936] products.py:35 > transposition.py:23
+    AMX(14, x14); //  1638 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x15, x12, 1824);
+    ADD(x15, x15, 86016);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1564 ldx x5, [a+124928*i0+244000]         products.py:35 > bands.py:19
+    AMX(14, x10); //  1642 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1567 ldx x6, [a+124928*i0+245952]         products.py:35 > bands.py:19
+    AMX(14, x16); //  1646 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1571 ldx x7, [a+124928*i0+247904]         products.py:35 > bands.py:19
+    AMX(14, x13); //  1650 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x15, x12, 3584);
+    ADD(x15, x15, 90112);
+    AMX(0, x15); //  1575 ldx x0, [a+124928*i0+249856]         products.py:35 > bands.py:19
+    ADD(x15, x5, 3072);
+    AMX(1, x15); //  1576 ldy y0,y1,y2,y3, [scratch+4096*i0+8192] products.py:35 > transposition.py:23
+    AMX(14, x11); //  1654 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x15, x12, 1440);
+    ADD(x15, x15, 94208);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1580 ldx x1, [a+124928*i0+251808]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1658 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1583 ldx x2, [a+124928*i0+253760]         products.py:35 > bands.py:19
+    AMX(14, x6); //  1662 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1587 ldx x3, [a+124928*i0+255712]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1666 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1591 ldx x4, [a+124928*i0+257664]         products.py:35 > bands.py:19
+    ADD(x15, x5, 3328);
+    MOVK(x15, 0x5400, 48);
+    AMX(1, x15); //  1592 ldy y4,y5,y6,y7, [scratch+4096*i0+8448] products.py:35 > transposition.py:23
+    AMX(14, x14); //  1670 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x15, x12, 1056);
+    ADD(x15, x15, 102400);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1596 ldx x5, [a+124928*i0+259616]         products.py:35 > bands.py:19
+    AMX(14, x10); //  1674 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x600, 48);
+    AMX(0, x15); //  1599 ldx x6, [a+124928*i0+261568]         products.py:35 > bands.py:19
+    AMX(14, x16); //  1678 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  1603 ldx x7, [a+124928*i0+263520]         products.py:35 > bands.py:19
+    AMX(14, x13); //  1682 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+    ADD(x15, x12, 2816);
+    ADD(x15, x15, 106496);
+    AMX(0, x15); //  1607 ldx x0, [a+124928*i0+265472]         products.py:35 > bands.py:19
+    ADD(x15, x5, 3584);
+    AMX(1, x15); //  1608 ldy y0,y1,y2,y3, [scratch+4096*i0+8704] products.py:35 > transposition.py:23
+    AMX(14, x11); //  1686 mac16 z[1::2] += x[0]{:16} (*) y[0]  products.py:35 > bands.py:20
+    ADD(x15, x12, 672);
+    ADD(x15, x15, 110592);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  1612 ldx x1, [a+124928*i0+267424]         products.py:35 > bands.py:19
+    AMX(14, x9); //  1690 mac16 z[1::2] += x[64]{:16} (*) y[64] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(0, x15); //  1615 ldx x2, [a+124928*i0+269376]         products.py:35 > bands.py:19
+    AMX(14, x6); //  1694 mac16 z[1::2] += x[128]{:16} (*) y[128] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  1619 ldx x3, [a+124928*i0+271328]         products.py:35 > bands.py:19
+    AMX(14, x7); //  1698 mac16 z[1::2] += x[192]{:16} (*) y[192] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  1623 ldx x4, [a+124928*i0+273280]         products.py:35 > bands.py:19
+    ADD(x7, x5, 3840);
+    MOVK(x7, 0x5400, 48);
+    AMX(1, x7); //  1624 ldy y4,y5,y6,y7, [scratch+4096*i0+8960] products.py:35 > transposition.py:23
+    AMX(14, x14); //  1702 mac16 z[1::2] += x[256]{:16} (*) y[256] products.py:35 > bands.py:20
+    ADD(x15, x15, 1952);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  1628 ldx x5, [a+124928*i0+275232]         products.py:35 > bands.py:19
+    AMX(14, x10); //  1706 mac16 z[1::2] += x[320]{:16} (*) y[320] products.py:35 > bands.py:20
+    ADD(x7, x15, 1952);
+    MOVK(x7, 0x600, 48);
+    AMX(0, x7); //  1631 ldx x6, [a+124928*i0+277184]         products.py:35 > bands.py:19
+    AMX(14, x16); //  1710 mac16 z[1::2] += x[384]{:16} (*) y[384] products.py:35 > bands.py:20
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  1635 ldx x7, [a+124928*i0+279136]         products.py:35 > bands.py:19
+    ADD(x12, x12, 2048);
+    ADD(x12, x12, 122880);
+    ADD(x5, x5, 4096);
+  } while (AGAIN(x8));
+  AMX(14, x13); //  5042 mac16 z[1::2] += x[448]{:16} (*) y[448] products.py:35 > bands.py:20
+  ADD(x8, x0, 0);
+  MOVK(x8, 0x100, 48);
+  AMX(5, x8); //  5048 stz z1, [out]                        products.py:35 > bands.py:23
+  ADD(x12, x0, 1952);
+  MOVK(x12, 0x300, 48);
+  AMX(5, x12); //  5049 stz z3, [out+1952]                   products.py:35 > bands.py:23
+  ADD(x5, x0, 3904);
+  MOVK(x5, 0x500, 48);
+  AMX(5, x5); //  5050 stz z5, [out+3904]                   products.py:35 > bands.py:23
+  ADD(x11, x5, 1952);
+  MOVK(x11, 0x700, 48);
+  AMX(5, x11); //  5051 stz z7, [out+5856]                   products.py:35 > bands.py:23
+  ADD(x9, x5, 3904);
+  MOVK(x9, 0x900, 48);
+  AMX(5, x9); //  5052 stz z9, [out+7808]                   products.py:35 > bands.py:23
+  ADD(x6, x9, 1952);
+  MOVK(x6, 0xb00, 48);
+  AMX(5, x6); //  5053 stz z11, [out+9760]                  products.py:35 > bands.py:23
+  ADD(x15, x9, 3904);
+  MOVK(x15, 0xd00, 48);
+  AMX(5, x15); //  5054 stz z13, [out+11712]                 products.py:35 > bands.py:23
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0xf00, 48);
+  AMX(5, x10); //  5055 stz z15, [out+13664]                 products.py:35 > bands.py:23
+  ADD(x7, x15, 3904);
+  MOVK(x7, 0x1100, 48);
+  AMX(5, x7); //  5056 stz z17, [out+15616]                 products.py:35 > bands.py:23
+  ADD(x16, x7, 1952);
+  MOVK(x16, 0x1300, 48);
+  AMX(5, x16); //  5057 stz z19, [out+17568]                 products.py:35 > bands.py:23
+  ADD(x14, x7, 3904);
+  MOVK(x14, 0x1500, 48);
+  AMX(5, x14); //  5058 stz z21, [out+19520]                 products.py:35 > bands.py:23
+  ADD(x13, x14, 1952);
+  MOVK(x13, 0x1700, 48);
+  AMX(5, x13); //  5059 stz z23, [out+21472]                 products.py:35 > bands.py:23
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x1900, 48);
+  AMX(5, x8); //  5060 stz z25, [out+23424]                 products.py:35 > bands.py:23
+  ADD(x12, x8, 1952);
+  MOVK(x12, 0x1b00, 48);
+  AMX(5, x12); //  5061 stz z27, [out+25376]                 products.py:35 > bands.py:23
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x1d00, 48);
+  AMX(5, x5); //  5062 stz z29, [out+27328]                 products.py:35 > bands.py:23
+  ADD(x11, x5, 1952);
+  MOVK(x11, 0x1f00, 48);
+  AMX(5, x11); //  5063 stz z31, [out+29280]                 products.py:35 > bands.py:23
+  ADD(x9, x5, 3904);
+  MOVK(x9, 0x2100, 48);
+  AMX(5, x9); //  5064 stz z33, [out+31232]                 products.py:35 > bands.py:23
+  ADD(x6, x9, 1952);
+  MOVK(x6, 0x2300, 48);
+  AMX(5, x6); //  5065 stz z35, [out+33184]                 products.py:35 > bands.py:23
+  ADD(x15, x9, 3904);
+  MOVK(x15, 0x2500, 48);
+  AMX(5, x15); //  5066 stz z37, [out+35136]                 products.py:35 > bands.py:23
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x2700, 48);
+  AMX(5, x10); //  5067 stz z39, [out+37088]                 products.py:35 > bands.py:23
+  ADD(x7, x15, 3904);
+  MOVK(x7, 0x2900, 48);
+  AMX(5, x7); //  5068 stz z41, [out+39040]                 products.py:35 > bands.py:23
+  ADD(x16, x7, 1952);
+  MOVK(x16, 0x2b00, 48);
+  AMX(5, x16); //  5069 stz z43, [out+40992]                 products.py:35 > bands.py:23
+  ADD(x14, x7, 3904);
+  MOVK(x14, 0x2d00, 48);
+  AMX(5, x14); //  5070 stz z45, [out+42944]                 products.py:35 > bands.py:23
+  ADD(x13, x14, 1952);
+  MOVK(x13, 0x2f00, 48);
+  AMX(5, x13); //  5071 stz z47, [out+44896]                 products.py:35 > bands.py:23
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x3100, 48);
+  AMX(5, x8); //  5072 stz z49, [out+46848]                 products.py:35 > bands.py:23
+  ADD(x12, x8, 1952);
+  MOVK(x12, 0x3300, 48);
+  AMX(5, x12); //  5073 stz z51, [out+48800]                 products.py:35 > bands.py:23
+  ADD(x5, x8, 3904);
+  MOVK(x5, 0x3500, 48);
+  AMX(5, x5); //  5074 stz z53, [out+50752]                 products.py:35 > bands.py:23
+  ADD(x11, x5, 1952);
+  MOVK(x11, 0x3700, 48);
+  AMX(5, x11); //  5075 stz z55, [out+52704]                 products.py:35 > bands.py:23
+  ADD(x9, x5, 3904);
+  MOVK(x9, 0x3900, 48);
+  AMX(5, x9); //  5076 stz z57, [out+54656]                 products.py:35 > bands.py:23
+  ADD(x6, x9, 1952);
+  MOVK(x6, 0x3b00, 48);
+  AMX(5, x6); //  5077 stz z59, [out+56608]                 products.py:35 > bands.py:23
+  ADD(x15, x9, 3904);
+  MOVK(x15, 0x3d00, 48);
+  AMX(5, x15); //  5078 stz z61, [out+58560]                 products.py:35 > bands.py:23
+  ADD(x10, x6, 3904);
+  MOVK(x10, 0x3f00, 48);
+  AMX(5, x10); //  5079 stz z63, [out+60512]                 products.py:35 > bands.py:23
   MOVZ(x7, 0xf, 0);
   do { // for i0 < 15
-    ADD(x11, x3, 1952);
+    ADD(x16, x3, 1952);
+    MOVZ(x14, 0x80, 0);
+    MSUB(x16, x7, x14, x16);
+    AMX(4, x16); //  5061 ldz z0, [e+128*i0+32]                products.py:35 > bands.py:15
+    ADD(x13, x16, 1952);
+    MOVK(x13, 0x200, 48);
+    AMX(4, x13); //  5062 ldz z2, [e+128*i0+1984]              products.py:35 > bands.py:15
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x400, 48);
+    AMX(4, x8); //  5063 ldz z4, [e+128*i0+3936]              products.py:35 > bands.py:15
+    ADD(x12, x8, 1952);
+    MOVK(x12, 0x4600, 48);
+    AMX(4, x12); //  5064 ldz z6,z7, [e+128*i0+5888]           products.py:35 > bands.py:15
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0x800, 48);
+    AMX(4, x5); //  5066 ldz z8, [e+128*i0+7840]              products.py:35 > bands.py:15
+    ADD(x11, x5, 1952);
+    MOVK(x11, 0xa00, 48);
+    AMX(4, x11); //  5067 ldz z10, [e+128*i0+9792]             products.py:35 > bands.py:15
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0xc00, 48);
+    AMX(4, x9); //  5068 ldz z12, [e+128*i0+11744]            products.py:35 > bands.py:15
+    ADD(x6, x9, 1952);
+    MOVK(x6, 0x4e00, 48);
+    AMX(4, x6); //  5069 ldz z14,z15, [e+128*i0+13696]        products.py:35 > bands.py:15
+    ADD(x15, x9, 3904);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //  5071 ldz z16, [e+128*i0+15648]            products.py:35 > bands.py:15
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x1200, 48);
+    AMX(4, x10); //  5072 ldz z18, [e+128*i0+17600]            products.py:35 > bands.py:15
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x1400, 48);
+    AMX(4, x14); //  5073 ldz z20, [e+128*i0+19552]            products.py:35 > bands.py:15
+    ADD(x16, x10, 3904);
+    MOVK(x16, 0x5600, 48);
+    AMX(4, x16); //  5074 ldz z22,z23, [e+128*i0+21504]        products.py:35 > bands.py:15
+    ADD(x13, x14, 3904);
+    MOVK(x13, 0x1800, 48);
+    AMX(4, x13); //  5076 ldz z24, [e+128*i0+23456]            products.py:35 > bands.py:15
+    ADD(x8, x13, 1952);
+    MOVK(x8, 0x1a00, 48);
+    AMX(4, x8); //  5077 ldz z26, [e+128*i0+25408]            products.py:35 > bands.py:15
+    ADD(x12, x13, 3904);
+    MOVK(x12, 0x1c00, 48);
+    AMX(4, x12); //  5078 ldz z28, [e+128*i0+27360]            products.py:35 > bands.py:15
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0x5e00, 48);
+    AMX(4, x5); //  5079 ldz z30,z31, [e+128*i0+29312]        products.py:35 > bands.py:15
+    ADD(x11, x12, 3904);
+    MOVK(x11, 0x2000, 48);
+    AMX(4, x11); //  5081 ldz z32, [e+128*i0+31264]            products.py:35 > bands.py:15
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x2200, 48);
+    AMX(4, x9); //  5082 ldz z34, [e+128*i0+33216]            products.py:35 > bands.py:15
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x2400, 48);
+    AMX(4, x6); //  5083 ldz z36, [e+128*i0+35168]            products.py:35 > bands.py:15
+    ADD(x15, x6, 1952);
+    MOVK(x15, 0x6600, 48);
+    AMX(4, x15); //  5084 ldz z38,z39, [e+128*i0+37120]        products.py:35 > bands.py:15
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x2800, 48);
+    AMX(4, x10); //  5086 ldz z40, [e+128*i0+39072]            products.py:35 > bands.py:15
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x2a00, 48);
+    AMX(4, x14); //  5087 ldz z42, [e+128*i0+41024]            products.py:35 > bands.py:15
+    ADD(x16, x10, 3904);
+    MOVK(x16, 0x2c00, 48);
+    AMX(4, x16); //  5088 ldz z44, [e+128*i0+42976]            products.py:35 > bands.py:15
+    ADD(x13, x14, 3904);
+    MOVK(x13, 0x6e00, 48);
+    AMX(4, x13); //  5089 ldz z46,z47, [e+128*i0+44928]        products.py:35 > bands.py:15
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x3000, 48);
+    AMX(4, x8); //  5091 ldz z48, [e+128*i0+46880]            products.py:35 > bands.py:15
+    ADD(x12, x8, 1952);
+    MOVK(x12, 0x3200, 48);
+    AMX(4, x12); //  5092 ldz z50, [e+128*i0+48832]            products.py:35 > bands.py:15
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0x3400, 48);
+    AMX(4, x5); //  5093 ldz z52, [e+128*i0+50784]            products.py:35 > bands.py:15
+    ADD(x11, x5, 1952);
+    MOVK(x11, 0x7600, 48);
+    AMX(4, x11); //  5094 ldz z54,z55, [e+128*i0+52736]        products.py:35 > bands.py:15
+    ADD(x9, x5, 3904);
+    MOVK(x9, 0x3800, 48);
+    AMX(4, x9); //  5096 ldz z56, [e+128*i0+54688]            products.py:35 > bands.py:15
+    ADD(x6, x9, 1952);
+    MOVK(x6, 0x3a00, 48);
+    AMX(4, x6); //  5097 ldz z58, [e+128*i0+56640]            products.py:35 > bands.py:15
+    ADD(x15, x9, 3904);
+    MOVK(x15, 0x3c00, 48);
+    AMX(4, x15); //  5098 ldz z60, [e+128*i0+58592]            products.py:35 > bands.py:15
+    ADD(x10, x6, 3904);
+    MOVK(x10, 0x7e00, 48);
+    AMX(4, x10); //  5099 ldz z62,z63, [e+128*i0+60544]        products.py:35 > bands.py:15
+    ADD(x14, x14, -4064);
+    ADD(x14, x14, -36864);
+    MOVK(x14, 0x100, 48);
+    AMX(4, x14); //  5101 ldz z1, [e+128*i0+96]                products.py:35 > bands.py:15
+    ADD(x16, x14, 1952);
+    MOVK(x16, 0x300, 48);
+    AMX(4, x16); //  5102 ldz z3, [e+128*i0+2048]              products.py:35 > bands.py:15
+    ADD(x13, x14, 3904);
+    MOVK(x13, 0x500, 48);
+    AMX(4, x13); //  5103 ldz z5, [e+128*i0+4000]              products.py:35 > bands.py:15
+    ADD(x8, x13, 3904);
+    MOVK(x8, 0x900, 48);
+    AMX(4, x8); //  5104 ldz z9, [e+128*i0+7904]              products.py:35 > bands.py:15
+    ADD(x12, x8, 1952);
+    MOVK(x12, 0xb00, 48);
+    AMX(4, x12); //  5105 ldz z11, [e+128*i0+9856]             products.py:35 > bands.py:15
+    ADD(x5, x8, 3904);
+    MOVK(x5, 0xd00, 48);
+    AMX(4, x5); //  5106 ldz z13, [e+128*i0+11808]            products.py:35 > bands.py:15
+    ADD(x11, x5, 3904);
+    MOVK(x11, 0x1100, 48);
+    AMX(4, x11); //  5107 ldz z17, [e+128*i0+15712]            products.py:35 > bands.py:15
+    ADD(x9, x11, 1952);
+    MOVK(x9, 0x1300, 48);
+    AMX(4, x9); //  5108 ldz z19, [e+128*i0+17664]            products.py:35 > bands.py:15
+    ADD(x6, x11, 3904);
+    MOVK(x6, 0x1500, 48);
+    AMX(4, x6); //  5109 ldz z21, [e+128*i0+19616]            products.py:35 > bands.py:15
+    ADD(x15, x6, 3904);
+    MOVK(x15, 0x1900, 48);
+    AMX(4, x15); //  5110 ldz z25, [e+128*i0+23520]            products.py:35 > bands.py:15
+    ADD(x10, x15, 1952);
+    MOVK(x10, 0x1b00, 48);
+    AMX(4, x10); //  5111 ldz z27, [e+128*i0+25472]            products.py:35 > bands.py:15
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x1d00, 48);
+    AMX(4, x14); //  5112 ldz z29, [e+128*i0+27424]            products.py:35 > bands.py:15
+    ADD(x16, x14, 3904);
+    MOVK(x16, 0x2100, 48);
+    AMX(4, x16); //  5113 ldz z33, [e+128*i0+31328]            products.py:35 > bands.py:15
+    ADD(x13, x16, 1952);
+    MOVK(x13, 0x2300, 48);
+    AMX(4, x13); //  5114 ldz z35, [e+128*i0+33280]            products.py:35 > bands.py:15
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x2500, 48);
+    AMX(4, x8); //  5115 ldz z37, [e+128*i0+35232]            products.py:35 > bands.py:15
+    ADD(x12, x2, 1952);
+    MOVZ(x5, 0x80, 0);
+    MSUB(x12, x7, x5, x12);
+    AMX(0, x12); //  5095 ldx x0, [a+128*i0+32]                products.py:35 > bands.py:19
+    ADD(x11, x8, 3904);
+    MOVK(x11, 0x2900, 48);
+    AMX(4, x11); //  5116 ldz z41, [e+128*i0+39136]            products.py:35 > bands.py:15
+    ADD(x9, x11, 1952);
+    MOVK(x9, 0x2b00, 48);
+    AMX(4, x9); //  5117 ldz z43, [e+128*i0+41088]            products.py:35 > bands.py:15
+    ADD(x6, x4, 0);
+    MOVK(x6, 0x5000, 48);
+    AMX(1, x6); //  5098 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
+    ADD(x15, x11, 3904);
+    MOVK(x15, 0x2d00, 48);
+    AMX(4, x15); //  5118 ldz z45, [e+128*i0+43040]            products.py:35 > bands.py:15
+    ADD(x10, x15, 3904);
+    MOVK(x10, 0x3100, 48);
+    AMX(4, x10); //  5119 ldz z49, [e+128*i0+46944]            products.py:35 > bands.py:15
+    ADD(x14, x10, 1952);
+    MOVK(x14, 0x3300, 48);
+    AMX(4, x14); //  5120 ldz z51, [e+128*i0+48896]            products.py:35 > bands.py:15
+    ADD(x16, x10, 3904);
+    MOVK(x16, 0x3500, 48);
+    AMX(4, x16); //  5121 ldz z53, [e+128*i0+50848]            products.py:35 > bands.py:15
+    ADD(x13, x12, 64);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  5103 ldx x1, [a+128*i0+96]                products.py:35 > bands.py:19
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x3900, 48);
+    AMX(4, x8); //  5122 ldz z57, [e+128*i0+54752]            products.py:35 > bands.py:15
+    ADD(x5, x8, 1952);
+    MOVK(x5, 0x3b00, 48);
+    AMX(4, x5); //  5123 ldz z59, [e+128*i0+56704]            products.py:35 > bands.py:15
+    ADD(x12, x12, 1952);
+    MOVK(x12, 0x200, 48);
+    AMX(0, x12); //  5105 ldx x2, [a+128*i0+1984]              products.py:35 > bands.py:19
+    ADD(x11, x8, 3904);
+    MOVK(x11, 0x3d00, 48);
+    AMX(4, x11); //  5124 ldz z61, [e+128*i0+58656]            products.py:35 > bands.py:15
+    ADD(x9, x12, 64);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  5106 ldx x3, [a+128*i0+2048]              products.py:35 > bands.py:19
+    MOVZ(x6, 0x0, 0);
+    AMX(14, x6); //  5125 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    ADD(x15, x12, 1952);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  5107 ldx x4, [a+128*i0+3936]              products.py:35 > bands.py:19
+    ADD(x10, x12, 2016);
+    MOVK(x10, 0x500, 48);
+    AMX(0, x10); //  5109 ldx x5, [a+128*i0+4000]              products.py:35 > bands.py:19
+    MOVZ(x14, 0x40, 0);
+    MOVK(x14, 0x2, 16);
+    AMX(14, x14); //  5129 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    ADD(x16, x12, 3904);
+    MOVK(x16, 0x4600, 48);
+    AMX(0, x16); //  5111 ldx x6,x7, [a+128*i0+5888]           products.py:35 > bands.py:19
+    ADD(x13, x10, 3840);
+    MOVK(x13, 0x0, 48);
+    AMX(0, x13); //  5113 ldx x0, [a+128*i0+7840]              products.py:35 > bands.py:19
+    MOVZ(x8, 0x11, 16);
+    AMX(14, x8); //  5133 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    ADD(x5, x4, 256);
+    MOVK(x5, 0x5400, 48);
+    AMX(1, x5); //  5115 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
+    ADD(x12, x14, 1114112);
+    AMX(14, x12); //  5137 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    ADD(x11, x10, 3904);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  5119 ldx x1, [a+128*i0+7904]              products.py:35 > bands.py:19
+    ADD(x9, x16, 3904);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  5121 ldx x2, [a+128*i0+9792]              products.py:35 > bands.py:19
+    ADD(x6, x16, 3968);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  5122 ldx x3, [a+128*i0+9856]              products.py:35 > bands.py:19
+    MOVZ(x15, 0x80, 0);
+    MOVK(x15, 0x4, 16);
+    AMX(14, x15); //  5141 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x10, x6, 1888);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //  5123 ldx x4, [a+128*i0+11744]             products.py:35 > bands.py:19
+    ADD(x14, x15, 1114112);
+    AMX(14, x14); //  5145 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x16, x6, 1952);
+    MOVK(x16, 0x500, 48);
+    AMX(0, x16); //  5125 ldx x5, [a+128*i0+11808]             products.py:35 > bands.py:19
+    MOVZ(x13, 0xc0, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //  5149 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    ADD(x5, x13, 1114112);
+    AMX(14, x5); //  5153 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    ADD(x12, x6, 3840);
+    MOVK(x12, 0x4600, 48);
+    AMX(0, x12); //  5127 ldx x6,x7, [a+128*i0+13696]          products.py:35 > bands.py:19
+    ADD(x11, x4, 512);
+    MOVK(x11, 0x5000, 48);
+    AMX(1, x11); //  5129 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
+    MOVZ(x9, 0x100, 0);
+    AMX(14, x9); //  5157 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    ADD(x6, x10, 3904);
+    MOVK(x6, 0x0, 48);
+    AMX(0, x6); //  5133 ldx x0, [a+128*i0+15648]             products.py:35 > bands.py:19
+    ADD(x10, x8, 256);
+    AMX(14, x10); //  5161 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    ADD(x16, x12, 2016);
+    MOVK(x16, 0x100, 48);
+    AMX(0, x16); //  5135 ldx x1, [a+128*i0+15712]             products.py:35 > bands.py:19
+    MOVZ(x13, 0x140, 0);
+    MOVK(x13, 0x2, 16);
+    AMX(14, x13); //  5165 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    ADD(x5, x12, 3904);
+    MOVK(x5, 0x200, 48);
+    AMX(0, x5); //  5137 ldx x2, [a+128*i0+17600]             products.py:35 > bands.py:19
+    ADD(x12, x13, 1114112);
+    AMX(14, x12); //  5169 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    ADD(x11, x5, 64);
+    MOVK(x11, 0x300, 48);
+    AMX(0, x11); //  5138 ldx x3, [a+128*i0+17664]             products.py:35 > bands.py:19
+    ADD(x6, x15, 256);
+    AMX(14, x6); //  5173 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    ADD(x16, x5, 1952);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //  5139 ldx x4, [a+128*i0+19552]             products.py:35 > bands.py:19
+    ADD(x5, x6, 1114112);
+    AMX(14, x5); //  5177 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    ADD(x11, x11, 1952);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  5141 ldx x5, [a+128*i0+19616]             products.py:35 > bands.py:19
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  5181 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    ADD(x11, x16, 1114112);
+    AMX(14, x11); //  5185 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    MOVZ(x16, 0x5b80, 0);
+    MOVK(x16, 0x4600, 48);
+    ADD_REGISTER(x11, x2, x16);
     MOVZ(x16, 0x80, 0);
     MSUB(x11, x7, x16, x11);
-    AMX(4, x11); //  5218 ldz z0, [e+128*i0+32]                products.py:35 > bands.py:15
-    ADD(x15, x11, 1952);
-    MOVK(x15, 0x200, 48);
-    AMX(4, x15); //  5219 ldz z2, [e+128*i0+1984]              products.py:35 > bands.py:15
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x400, 48);
-    AMX(4, x6); //  5220 ldz z4, [e+128*i0+3936]              products.py:35 > bands.py:15
-    ADD(x10, x6, 1952);
-    MOVK(x10, 0x4600, 48);
-    AMX(4, x10); //  5221 ldz z6,z7, [e+128*i0+5888]           products.py:35 > bands.py:15
-    ADD(x13, x6, 3904);
-    MOVK(x13, 0x800, 48);
-    AMX(4, x13); //  5223 ldz z8, [e+128*i0+7840]              products.py:35 > bands.py:15
-    ADD(x5, x10, 3904);
-    MOVK(x5, 0xa00, 48);
-    AMX(4, x5); //  5224 ldz z10, [e+128*i0+9792]             products.py:35 > bands.py:15
-    ADD(x9, x13, 3904);
-    MOVK(x9, 0xc00, 48);
-    AMX(4, x9); //  5225 ldz z12, [e+128*i0+11744]            products.py:35 > bands.py:15
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x4e00, 48);
-    AMX(4, x12); //  5226 ldz z14,z15, [e+128*i0+13696]        products.py:35 > bands.py:15
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x1000, 48);
-    AMX(4, x14); //  5228 ldz z16, [e+128*i0+15648]            products.py:35 > bands.py:15
-    ADD(x8, x12, 3904);
-    MOVK(x8, 0x1200, 48);
-    AMX(4, x8); //  5229 ldz z18, [e+128*i0+17600]            products.py:35 > bands.py:15
-    ADD(x16, x14, 3904);
-    MOVK(x16, 0x1400, 48);
-    AMX(4, x16); //  5230 ldz z20, [e+128*i0+19552]            products.py:35 > bands.py:15
-    ADD(x11, x8, 3904);
-    MOVK(x11, 0x5600, 48);
-    AMX(4, x11); //  5231 ldz z22,z23, [e+128*i0+21504]        products.py:35 > bands.py:15
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x1800, 48);
-    AMX(4, x15); //  5233 ldz z24, [e+128*i0+23456]            products.py:35 > bands.py:15
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x1a00, 48);
-    AMX(4, x6); //  5234 ldz z26, [e+128*i0+25408]            products.py:35 > bands.py:15
-    ADD(x10, x15, 3904);
-    MOVK(x10, 0x1c00, 48);
-    AMX(4, x10); //  5235 ldz z28, [e+128*i0+27360]            products.py:35 > bands.py:15
-    ADD(x13, x6, 3904);
-    MOVK(x13, 0x5e00, 48);
-    AMX(4, x13); //  5236 ldz z30,z31, [e+128*i0+29312]        products.py:35 > bands.py:15
-    ADD(x5, x10, 3904);
-    MOVK(x5, 0x2000, 48);
-    AMX(4, x5); //  5238 ldz z32, [e+128*i0+31264]            products.py:35 > bands.py:15
-    ADD(x9, x5, 1952);
-    MOVK(x9, 0x2200, 48);
-    AMX(4, x9); //  5239 ldz z34, [e+128*i0+33216]            products.py:35 > bands.py:15
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x2400, 48);
-    AMX(4, x12); //  5240 ldz z36, [e+128*i0+35168]            products.py:35 > bands.py:15
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x6600, 48);
-    AMX(4, x14); //  5241 ldz z38,z39, [e+128*i0+37120]        products.py:35 > bands.py:15
-    ADD(x8, x12, 3904);
-    MOVK(x8, 0x2800, 48);
-    AMX(4, x8); //  5243 ldz z40, [e+128*i0+39072]            products.py:35 > bands.py:15
-    ADD(x16, x8, 1952);
-    MOVK(x16, 0x2a00, 48);
-    AMX(4, x16); //  5244 ldz z42, [e+128*i0+41024]            products.py:35 > bands.py:15
-    ADD(x11, x8, 3904);
-    MOVK(x11, 0x2c00, 48);
-    AMX(4, x11); //  5245 ldz z44, [e+128*i0+42976]            products.py:35 > bands.py:15
-    ADD(x15, x11, 1952);
-    MOVK(x15, 0x6e00, 48);
-    AMX(4, x15); //  5246 ldz z46,z47, [e+128*i0+44928]        products.py:35 > bands.py:15
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x3000, 48);
-    AMX(4, x6); //  5248 ldz z48, [e+128*i0+46880]            products.py:35 > bands.py:15
-    ADD(x10, x6, 1952);
-    MOVK(x10, 0x3200, 48);
-    AMX(4, x10); //  5249 ldz z50, [e+128*i0+48832]            products.py:35 > bands.py:15
-    ADD(x13, x6, 3904);
-    MOVK(x13, 0x3400, 48);
-    AMX(4, x13); //  5250 ldz z52, [e+128*i0+50784]            products.py:35 > bands.py:15
-    ADD(x5, x10, 3904);
-    MOVK(x5, 0x7600, 48);
-    AMX(4, x5); //  5251 ldz z54,z55, [e+128*i0+52736]        products.py:35 > bands.py:15
-    ADD(x9, x13, 3904);
-    MOVK(x9, 0x3800, 48);
-    AMX(4, x9); //  5253 ldz z56, [e+128*i0+54688]            products.py:35 > bands.py:15
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x3a00, 48);
-    AMX(4, x12); //  5254 ldz z58, [e+128*i0+56640]            products.py:35 > bands.py:15
-    ADD(x14, x9, 3904);
-    MOVK(x14, 0x3c00, 48);
-    AMX(4, x14); //  5255 ldz z60, [e+128*i0+58592]            products.py:35 > bands.py:15
-    ADD(x8, x12, 3904);
-    MOVK(x8, 0x7e00, 48);
-    AMX(4, x8); //  5256 ldz z62,z63, [e+128*i0+60544]        products.py:35 > bands.py:15
-    ADD(x16, x11, -1920);
-    ADD(x16, x16, -40960);
-    MOVK(x16, 0x100, 48);
-    AMX(4, x16); //  5258 ldz z1, [e+128*i0+96]                products.py:35 > bands.py:15
-    ADD(x11, x16, 1952);
-    MOVK(x11, 0x300, 48);
-    AMX(4, x11); //  5259 ldz z3, [e+128*i0+2048]              products.py:35 > bands.py:15
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x500, 48);
-    AMX(4, x15); //  5260 ldz z5, [e+128*i0+4000]              products.py:35 > bands.py:15
-    ADD(x6, x15, 3904);
-    MOVK(x6, 0x900, 48);
-    AMX(4, x6); //  5261 ldz z9, [e+128*i0+7904]              products.py:35 > bands.py:15
-    ADD(x10, x6, 1952);
-    MOVK(x10, 0xb00, 48);
-    AMX(4, x10); //  5262 ldz z11, [e+128*i0+9856]             products.py:35 > bands.py:15
-    ADD(x13, x6, 3904);
-    MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //  5263 ldz z13, [e+128*i0+11808]            products.py:35 > bands.py:15
-    ADD(x5, x13, 3904);
-    MOVK(x5, 0x1100, 48);
-    AMX(4, x5); //  5264 ldz z17, [e+128*i0+15712]            products.py:35 > bands.py:15
-    ADD(x9, x5, 1952);
-    MOVK(x9, 0x1300, 48);
-    AMX(4, x9); //  5265 ldz z19, [e+128*i0+17664]            products.py:35 > bands.py:15
-    ADD(x12, x5, 3904);
-    MOVK(x12, 0x1500, 48);
-    AMX(4, x12); //  5266 ldz z21, [e+128*i0+19616]            products.py:35 > bands.py:15
-    ADD(x14, x12, 3904);
-    MOVK(x14, 0x1900, 48);
-    AMX(4, x14); //  5267 ldz z25, [e+128*i0+23520]            products.py:35 > bands.py:15
-    ADD(x8, x14, 1952);
-    MOVK(x8, 0x1b00, 48);
-    AMX(4, x8); //  5268 ldz z27, [e+128*i0+25472]            products.py:35 > bands.py:15
-    ADD(x16, x14, 3904);
-    MOVK(x16, 0x1d00, 48);
-    AMX(4, x16); //  5269 ldz z29, [e+128*i0+27424]            products.py:35 > bands.py:15
-    ADD(x11, x16, 3904);
-    MOVK(x11, 0x2100, 48);
-    AMX(4, x11); //  5270 ldz z33, [e+128*i0+31328]            products.py:35 > bands.py:15
-    ADD(x15, x11, 1952);
-    MOVK(x15, 0x2300, 48);
-    AMX(4, x15); //  5271 ldz z35, [e+128*i0+33280]            products.py:35 > bands.py:15
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x2500, 48);
-    AMX(4, x6); //  5272 ldz z37, [e+128*i0+35232]            products.py:35 > bands.py:15
-    ADD(x10, x2, 1952);
-    MOVZ(x13, 0x80, 0);
-    MSUB(x10, x7, x13, x10);
-    AMX(0, x10); //  5252 ldx x0, [a+128*i0+32]                products.py:35 > bands.py:19
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x2900, 48);
-    AMX(4, x5); //  5273 ldz z41, [e+128*i0+39136]            products.py:35 > bands.py:15
-    ADD(x9, x5, 1952);
-    MOVK(x9, 0x2b00, 48);
-    AMX(4, x9); //  5274 ldz z43, [e+128*i0+41088]            products.py:35 > bands.py:15
-    ADD(x12, x4, 0);
-    MOVK(x12, 0x5000, 48);
-    AMX(1, x12); //  5255 ldy y0,y1,y2,y3, [scratch]           products.py:35 > transposition.py:23
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x2d00, 48);
-    AMX(4, x14); //  5275 ldz z45, [e+128*i0+43040]            products.py:35 > bands.py:15
-    ADD(x8, x14, 3904);
-    MOVK(x8, 0x3100, 48);
-    AMX(4, x8); //  5276 ldz z49, [e+128*i0+46944]            products.py:35 > bands.py:15
-    ADD(x16, x8, 1952);
-    MOVK(x16, 0x3300, 48);
-    AMX(4, x16); //  5277 ldz z51, [e+128*i0+48896]            products.py:35 > bands.py:15
-    ADD(x11, x8, 3904);
-    MOVK(x11, 0x3500, 48);
-    AMX(4, x11); //  5278 ldz z53, [e+128*i0+50848]            products.py:35 > bands.py:15
-    ADD(x15, x10, 64);
-    MOVK(x15, 0x100, 48);
-    AMX(0, x15); //  5260 ldx x1, [a+128*i0+96]                products.py:35 > bands.py:19
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x3900, 48);
-    AMX(4, x6); //  5279 ldz z57, [e+128*i0+54752]            products.py:35 > bands.py:15
-    ADD(x13, x6, 1952);
-    MOVK(x13, 0x3b00, 48);
-    AMX(4, x13); //  5280 ldz z59, [e+128*i0+56704]            products.py:35 > bands.py:15
-    ADD(x10, x10, 1952);
-    MOVK(x10, 0x200, 48);
-    AMX(0, x10); //  5262 ldx x2, [a+128*i0+1984]              products.py:35 > bands.py:19
-    ADD(x5, x6, 3904);
-    MOVK(x5, 0x3d00, 48);
-    AMX(4, x5); //  5281 ldz z61, [e+128*i0+58656]            products.py:35 > bands.py:15
-    ADD(x9, x10, 64);
-    MOVK(x9, 0x300, 48);
-    AMX(0, x9); //  5263 ldx x3, [a+128*i0+2048]              products.py:35 > bands.py:19
-    MOVZ(x12, 0x0, 0);
-    AMX(14, x12); //  5282 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-    ADD(x14, x10, 1952);
-    MOVK(x14, 0x400, 48);
-    AMX(0, x14); //  5264 ldx x4, [a+128*i0+3936]              products.py:35 > bands.py:19
-    ADD(x8, x10, 2016);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  5266 ldx x5, [a+128*i0+4000]              products.py:35 > bands.py:19
-    MOVZ(x16, 0x40, 0);
-    MOVK(x16, 0x2, 16);
-    AMX(14, x16); //  5286 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-    ADD(x11, x10, 3904);
-    MOVK(x11, 0x4600, 48);
-    AMX(0, x11); //  5268 ldx x6,x7, [a+128*i0+5888]           products.py:35 > bands.py:19
-    ADD(x15, x8, 3840);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //  5270 ldx x0, [a+128*i0+7840]              products.py:35 > bands.py:19
-    MOVZ(x6, 0x11, 16);
-    AMX(14, x6); //  5290 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-    ADD(x13, x4, 256);
-    MOVK(x13, 0x5400, 48);
-    AMX(1, x13); //  5272 ldy y4,y5,y6,y7, [scratch+256]       products.py:35 > transposition.py:23
-    ADD(x10, x16, 1114112);
-    AMX(14, x10); //  5294 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-    ADD(x5, x8, 3904);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  5276 ldx x1, [a+128*i0+7904]              products.py:35 > bands.py:19
-    ADD(x9, x11, 3904);
-    MOVK(x9, 0x200, 48);
-    AMX(0, x9); //  5278 ldx x2, [a+128*i0+9792]              products.py:35 > bands.py:19
-    ADD(x12, x11, 3968);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  5279 ldx x3, [a+128*i0+9856]              products.py:35 > bands.py:19
-    MOVZ(x14, 0x80, 0);
-    MOVK(x14, 0x4, 16);
-    AMX(14, x14); //  5298 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-    ADD(x8, x5, 3840);
-    MOVK(x8, 0x400, 48);
-    AMX(0, x8); //  5280 ldx x4, [a+128*i0+11744]             products.py:35 > bands.py:19
-    ADD(x16, x14, 1114112);
-    AMX(14, x16); //  5302 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-    ADD(x11, x5, 3904);
-    MOVK(x11, 0x500, 48);
-    AMX(0, x11); //  5282 ldx x5, [a+128*i0+11808]             products.py:35 > bands.py:19
-    MOVZ(x15, 0xc0, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  5306 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-    ADD(x13, x15, 1114112);
-    AMX(14, x13); //  5310 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x4600, 48);
-    AMX(0, x10); //  5284 ldx x6,x7, [a+128*i0+13696]          products.py:35 > bands.py:19
-    ADD(x5, x4, 512);
-    MOVK(x5, 0x5000, 48);
-    AMX(1, x5); //  5286 ldy y0,y1,y2,y3, [scratch+512]       products.py:35 > transposition.py:23
-    MOVZ(x9, 0x100, 0);
-    AMX(14, x9); //  5314 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-    ADD(x12, x8, 3904);
-    MOVK(x12, 0x0, 48);
-    AMX(0, x12); //  5290 ldx x0, [a+128*i0+15648]             products.py:35 > bands.py:19
-    ADD(x8, x6, 256);
-    AMX(14, x8); //  5318 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-    ADD(x11, x10, 2016);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  5292 ldx x1, [a+128*i0+15712]             products.py:35 > bands.py:19
-    MOVZ(x15, 0x140, 0);
-    MOVK(x15, 0x2, 16);
-    AMX(14, x15); //  5322 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  5294 ldx x2, [a+128*i0+17600]             products.py:35 > bands.py:19
-    ADD(x10, x15, 1114112);
-    AMX(14, x10); //  5326 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-    ADD(x5, x11, 1952);
-    MOVK(x5, 0x300, 48);
-    AMX(0, x5); //  5295 ldx x3, [a+128*i0+17664]             products.py:35 > bands.py:19
-    ADD(x12, x14, 256);
-    AMX(14, x12); //  5330 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-    ADD(x11, x11, 3840);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  5296 ldx x4, [a+128*i0+19552]             products.py:35 > bands.py:19
-    ADD(x13, x12, 1114112);
-    AMX(14, x13); //  5334 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-    ADD(x5, x5, 1952);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  5298 ldx x5, [a+128*i0+19616]             products.py:35 > bands.py:19
-    MOVZ(x11, 0x1c0, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  5338 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-    ADD(x5, x11, 1114112);
-    AMX(14, x5); //  5342 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-    MOVZ(x11, 0x5b80, 0);
-    MOVK(x11, 0x4600, 48);
-    ADD_REGISTER(x5, x2, x11);
-    MOVZ(x11, 0x80, 0);
-    MSUB(x5, x7, x11, x5);
-    AMX(0, x5); //  5300 ldx x6,x7, [a+128*i0+21504]          products.py:35 > bands.py:19
-    ADD(x11, x4, 768);
-    MOVK(x11, 0x5400, 48);
-    AMX(1, x11); //  5302 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
-    MOVZ(x5, 0x0, 0);
-    AMX(14, x5); //  5346 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-    ADD(x11, x2, 800);
-    ADD(x11, x11, 24576);
-    MOVZ(x5, 0x80, 0);
-    MSUB(x11, x7, x5, x11);
-    AMX(0, x11); //  5306 ldx x0, [a+128*i0+23456]             products.py:35 > bands.py:19
-    AMX(14, x6); //  5350 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-    ADD(x5, x11, 64);
-    MOVK(x5, 0x100, 48);
-    AMX(0, x5); //  5308 ldx x1, [a+128*i0+23520]             products.py:35 > bands.py:19
-    ADD(x11, x15, -256);
-    AMX(14, x11); //  5354 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-    ADD(x5, x5, 1888);
-    MOVK(x5, 0x200, 48);
-    AMX(0, x5); //  5310 ldx x2, [a+128*i0+25408]             products.py:35 > bands.py:19
-    ADD(x5, x10, -256);
-    AMX(14, x5); //  5358 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-    MOVZ(x11, 0x6b00, 0);
-    MOVK(x11, 0x300, 48);
-    ADD_REGISTER(x5, x2, x11);
-    MOVZ(x11, 0x80, 0);
-    MSUB(x5, x7, x11, x5);
-    AMX(0, x5); //  5311 ldx x3, [a+128*i0+25472]             products.py:35 > bands.py:19
-    AMX(14, x14); //  5362 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-    ADD(x11, x5, 1888);
-    MOVK(x11, 0x400, 48);
-    AMX(0, x11); //  5312 ldx x4, [a+128*i0+27360]             products.py:35 > bands.py:19
-    AMX(14, x16); //  5366 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-    ADD(x5, x5, 1952);
-    MOVK(x5, 0x500, 48);
-    AMX(0, x5); //  5314 ldx x5, [a+128*i0+27424]             products.py:35 > bands.py:19
-    MOVZ(x11, 0xc0, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  5370 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-    ADD(x5, x11, 1114112);
-    AMX(14, x5); //  5374 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-    MOVZ(x11, 0x7a00, 0);
-    MOVK(x11, 0x4600, 48);
-    ADD_REGISTER(x5, x2, x11);
-    MOVZ(x11, 0x80, 0);
-    MSUB(x5, x7, x11, x5);
-    AMX(0, x5); //  5316 ldx x6,x7, [a+128*i0+29312]          products.py:35 > bands.py:19
-    AMX(14, x9); //  5378 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-    AMX(14, x8); //  5382 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-    AMX(14, x15); //  5386 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-    AMX(14, x10); //  5390 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-    AMX(14, x12); //  5394 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-    AMX(14, x13); //  5398 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-    MOVZ(x11, 0x1c0, 0);
-    MOVK(x11, 0x6, 16);
-    AMX(14, x11); //  5402 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-    ADD(x5, x11, 1114112);
-    AMX(14, x5); //  5406 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-    ADD(x10, x2, 416);
-    ADD(x10, x10, 32768);
-    MOVZ(x12, 0x80, 0);
-    MSUB(x10, x7, x12, x10);
-    ADD(x13, x4, 1024);
-    MOVK(x13, 0x5000, 48);
+    AMX(0, x11); //  5143 ldx x6,x7, [a+128*i0+21504]          products.py:35 > bands.py:19
+    ADD(x16, x4, 768);
+    MOVK(x16, 0x5400, 48);
+    AMX(1, x16); //  5145 ldy y4,y5,y6,y7, [scratch+768]       products.py:35 > transposition.py:23
     MOVZ(x11, 0x0, 0);
-    ADD(x5, x15, -256);
-    MOVZ(x12, 0xf, 0);
+    AMX(14, x11); //  5189 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+    ADD(x16, x2, 800);
+    ADD(x16, x16, 24576);
+    MOVZ(x11, 0x80, 0);
+    MSUB(x16, x7, x11, x16);
+    AMX(0, x16); //  5149 ldx x0, [a+128*i0+23456]             products.py:35 > bands.py:19
+    AMX(14, x8); //  5193 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+    ADD(x11, x16, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //  5151 ldx x1, [a+128*i0+23520]             products.py:35 > bands.py:19
+    ADD(x16, x13, -256);
+    AMX(14, x16); //  5197 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+    ADD(x11, x11, 1888);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //  5153 ldx x2, [a+128*i0+25408]             products.py:35 > bands.py:19
+    ADD(x11, x12, -256);
+    AMX(14, x11); //  5201 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+    MOVZ(x16, 0x6b00, 0);
+    MOVK(x16, 0x300, 48);
+    ADD_REGISTER(x11, x2, x16);
+    MOVZ(x16, 0x80, 0);
+    MSUB(x11, x7, x16, x11);
+    AMX(0, x11); //  5154 ldx x3, [a+128*i0+25472]             products.py:35 > bands.py:19
+    AMX(14, x15); //  5205 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x16, x11, 1888);
+    MOVK(x16, 0x400, 48);
+    AMX(0, x16); //  5155 ldx x4, [a+128*i0+27360]             products.py:35 > bands.py:19
+    AMX(14, x14); //  5209 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+    ADD(x11, x11, 1952);
+    MOVK(x11, 0x500, 48);
+    AMX(0, x11); //  5157 ldx x5, [a+128*i0+27424]             products.py:35 > bands.py:19
+    MOVZ(x16, 0xc0, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  5213 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+    ADD(x11, x16, 1114112);
+    AMX(14, x11); //  5217 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+    MOVZ(x16, 0x7a00, 0);
+    MOVK(x16, 0x4600, 48);
+    ADD_REGISTER(x11, x2, x16);
+    MOVZ(x16, 0x80, 0);
+    MSUB(x11, x7, x16, x11);
+    AMX(0, x11); //  5159 ldx x6,x7, [a+128*i0+29312]          products.py:35 > bands.py:19
+    AMX(14, x9); //  5221 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+    AMX(14, x10); //  5225 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+    AMX(14, x13); //  5229 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+    AMX(14, x12); //  5233 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+    AMX(14, x6); //  5237 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+    AMX(14, x5); //  5241 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+    MOVZ(x16, 0x1c0, 0);
+    MOVK(x16, 0x6, 16);
+    AMX(14, x16); //  5245 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+    ADD(x11, x16, 1114112);
+    AMX(14, x11); //  5249 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+    ADD(x12, x2, 416);
+    ADD(x12, x12, 32768);
+    MOVZ(x6, 0x80, 0);
+    MSUB(x12, x7, x6, x12);
+    ADD(x5, x4, 1024);
+    MOVK(x5, 0x5000, 48);
+    MOVZ(x16, 0x0, 0);
+    ADD(x11, x13, -256);
+    MOVZ(x6, 0xf, 0);
     do { // for i1 < 15
-      AMX(0, x10); //  5331 ldx x0, [a+128*i0+124928*i1+31264]   products.py:35 > bands.py:19
-      AMX(1, x13); //  5333 ldy y0,y1,y2,y3, [scratch+4096*i1+1024] products.py:35 > transposition.py:23
-      AMX(14, x11); //  5410 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      ADD(x15, x10, 64);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  5337 ldx x1, [a+128*i0+124928*i1+31328]   products.py:35 > bands.py:19
-      AMX(14, x6); //  5414 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      ADD(x15, x10, 1952);
-      MOVK(x15, 0x200, 48);
-      AMX(0, x15); //  5339 ldx x2, [a+128*i0+124928*i1+33216]   products.py:35 > bands.py:19
-      AMX(14, x5); //  5418 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x15, x10, 2016);
-      MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  5343 ldx x3, [a+128*i0+124928*i1+33280]   products.py:35 > bands.py:19
-      ADD(x15, x5, 1114112);
-      AMX(14, x15); //  5422 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x15, x10, 3904);
-      MOVK(x15, 0x400, 48);
-      AMX(0, x15); //  5347 ldx x4, [a+128*i0+124928*i1+35168]   products.py:35 > bands.py:19
-      MOVZ(x14, 0x80, 0);
-      MOVK(x14, 0x4, 16);
-      AMX(14, x14); //  5426 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x15, x10, 3968);
-      MOVK(x15, 0x500, 48);
-      AMX(0, x15); //  5351 ldx x5, [a+128*i0+124928*i1+35232]   products.py:35 > bands.py:19
-      ADD(x16, x14, 1114112);
-      AMX(14, x16); //  5430 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1888);
-      MOVK(x14, 0x4600, 48);
-      AMX(0, x14); //  5355 ldx x6,x7, [a+128*i0+124928*i1+37120] products.py:35 > bands.py:19
-      MOVZ(x15, 0xc0, 0);
-      MOVK(x15, 0x6, 16);
-      AMX(14, x15); //  5434 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x16, x15, 1114112);
-      AMX(14, x16); //  5438 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x14, x10, 3712);
-      ADD(x14, x14, 4096);
-      AMX(0, x14); //  5363 ldx x0, [a+128*i0+124928*i1+39072]   products.py:35 > bands.py:19
-      ADD(x15, x13, 256);
-      MOVK(x15, 0x5400, 48);
-      AMX(1, x15); //  5365 ldy y4,y5,y6,y7, [scratch+4096*i1+1280] products.py:35 > transposition.py:23
-      MOVZ(x9, 0x100, 0);
-      AMX(14, x9); //  5442 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      ADD(x16, x14, 64);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); //  5369 ldx x1, [a+128*i0+124928*i1+39136]   products.py:35 > bands.py:19
-      ADD(x8, x6, 256);
-      AMX(14, x8); //  5446 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      ADD(x14, x14, 1952);
-      MOVK(x14, 0x200, 48);
-      AMX(0, x14); //  5371 ldx x2, [a+128*i0+124928*i1+41024]   products.py:35 > bands.py:19
-      ADD(x15, x5, 256);
-      AMX(14, x15); //  5450 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x9, x14, 64);
-      MOVK(x9, 0x300, 48);
-      AMX(0, x9); //  5375 ldx x3, [a+128*i0+124928*i1+41088]   products.py:35 > bands.py:19
-      ADD(x16, x15, 1114112);
-      AMX(14, x16); //  5454 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x8, x14, 1952);
-      MOVK(x8, 0x400, 48);
-      AMX(0, x8); //  5379 ldx x4, [a+128*i0+124928*i1+42976]   products.py:35 > bands.py:19
-      MOVZ(x14, 0x180, 0);
-      MOVK(x14, 0x4, 16);
-      AMX(14, x14); //  5458 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x15, x8, 64);
-      MOVK(x15, 0x500, 48);
-      AMX(0, x15); //  5383 ldx x5, [a+128*i0+124928*i1+43040]   products.py:35 > bands.py:19
-      ADD(x9, x14, 1114112);
-      AMX(14, x9); //  5462 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x4600, 48);
-      AMX(0, x16); //  5387 ldx x6,x7, [a+128*i0+124928*i1+44928] products.py:35 > bands.py:19
-      MOVZ(x8, 0x1c0, 0);
-      MOVK(x8, 0x6, 16);
-      AMX(14, x8); //  5466 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x14, x8, 1114112);
-      AMX(14, x14); //  5470 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x15, x10, 3328);
-      ADD(x15, x15, 12288);
-      AMX(0, x15); //  5395 ldx x0, [a+128*i0+124928*i1+46880]   products.py:35 > bands.py:19
-      ADD(x9, x13, 512);
-      AMX(1, x9); //  5397 ldy y0,y1,y2,y3, [scratch+4096*i1+1536] products.py:35 > transposition.py:23
-      AMX(14, x11); //  5474 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      ADD(x16, x15, 64);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); //  5401 ldx x1, [a+128*i0+124928*i1+46944]   products.py:35 > bands.py:19
-      AMX(14, x6); //  5478 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      ADD(x8, x15, 1952);
-      MOVK(x8, 0x200, 48);
-      AMX(0, x8); //  5403 ldx x2, [a+128*i0+124928*i1+48832]   products.py:35 > bands.py:19
-      AMX(14, x5); //  5482 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x14, x15, 2016);
-      MOVK(x14, 0x300, 48);
-      AMX(0, x14); //  5407 ldx x3, [a+128*i0+124928*i1+48896]   products.py:35 > bands.py:19
-      ADD(x15, x5, 1114112);
-      AMX(14, x15); //  5486 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x9, x8, 1952);
-      MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  5411 ldx x4, [a+128*i0+124928*i1+50784]   products.py:35 > bands.py:19
-      MOVZ(x16, 0x80, 0);
-      MOVK(x16, 0x4, 16);
-      AMX(14, x16); //  5490 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x8, x8, 2016);
-      MOVK(x8, 0x500, 48);
-      AMX(0, x8); //  5415 ldx x5, [a+128*i0+124928*i1+50848]   products.py:35 > bands.py:19
-      ADD(x14, x16, 1114112);
-      AMX(14, x14); //  5494 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x15, x8, 1888);
-      MOVK(x15, 0x4600, 48);
-      AMX(0, x15); //  5419 ldx x6,x7, [a+128*i0+124928*i1+52736] products.py:35 > bands.py:19
-      MOVZ(x9, 0xc0, 0);
-      MOVK(x9, 0x6, 16);
-      AMX(14, x9); //  5498 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x16, x9, 1114112);
-      AMX(14, x16); //  5502 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x8, x10, 2944);
-      ADD(x8, x8, 20480);
-      AMX(0, x8); //  5427 ldx x0, [a+128*i0+124928*i1+54688]   products.py:35 > bands.py:19
-      ADD(x14, x13, 768);
-      MOVK(x14, 0x5400, 48);
-      AMX(1, x14); //  5429 ldy y4,y5,y6,y7, [scratch+4096*i1+1792] products.py:35 > transposition.py:23
-      MOVZ(x15, 0x100, 0);
-      AMX(14, x15); //  5506 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      ADD(x9, x8, 64);
-      MOVK(x9, 0x100, 48);
-      AMX(0, x9); //  5433 ldx x1, [a+128*i0+124928*i1+54752]   products.py:35 > bands.py:19
-      ADD(x16, x6, 256);
-      AMX(14, x16); //  5510 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      ADD(x8, x8, 1952);
-      MOVK(x8, 0x200, 48);
-      AMX(0, x8); //  5435 ldx x2, [a+128*i0+124928*i1+56640]   products.py:35 > bands.py:19
-      ADD(x14, x5, 256);
-      AMX(14, x14); //  5514 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x15, x8, 64);
-      MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  5439 ldx x3, [a+128*i0+124928*i1+56704]   products.py:35 > bands.py:19
-      ADD(x9, x14, 1114112);
-      AMX(14, x9); //  5518 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x400, 48);
-      AMX(0, x16); //  5443 ldx x4, [a+128*i0+124928*i1+58592]   products.py:35 > bands.py:19
-      MOVZ(x8, 0x180, 0);
-      MOVK(x8, 0x4, 16);
-      AMX(14, x8); //  5522 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1952);
-      MOVK(x14, 0x500, 48);
-      AMX(0, x14); //  5447 ldx x5, [a+128*i0+124928*i1+58656]   products.py:35 > bands.py:19
-      ADD(x15, x8, 1114112);
-      AMX(14, x15); //  5526 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x9, x16, 1952);
-      MOVK(x9, 0x4600, 48);
-      AMX(0, x9); //  5451 ldx x6,x7, [a+128*i0+124928*i1+60544] products.py:35 > bands.py:19
-      MOVZ(x16, 0x1c0, 0);
-      MOVK(x16, 0x6, 16);
-      AMX(14, x16); //  5530 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x8, x16, 1114112);
-      AMX(14, x8); //  5534 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x14, x10, 2560);
-      ADD(x14, x14, 28672);
-      AMX(0, x14); //  5459 ldx x0, [a+128*i0+124928*i1+62496]   products.py:35 > bands.py:19
-      ADD(x15, x13, 1024);
-      AMX(1, x15); //  5461 ldy y0,y1,y2,y3, [scratch+4096*i1+2048] products.py:35 > transposition.py:23
-      AMX(14, x11); //  5538 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      ADD(x9, x14, 64);
-      MOVK(x9, 0x100, 48);
-      AMX(0, x9); //  5465 ldx x1, [a+128*i0+124928*i1+62560]   products.py:35 > bands.py:19
-      AMX(14, x6); //  5542 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      ADD(x16, x14, 1952);
-      MOVK(x16, 0x200, 48);
-      AMX(0, x16); //  5467 ldx x2, [a+128*i0+124928*i1+64448]   products.py:35 > bands.py:19
-      AMX(14, x5); //  5546 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x8, x14, 2016);
-      MOVK(x8, 0x300, 48);
-      AMX(0, x8); //  5471 ldx x3, [a+128*i0+124928*i1+64512]   products.py:35 > bands.py:19
-      ADD(x14, x5, 1114112);
-      AMX(14, x14); //  5550 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x15, x8, 1888);
-      MOVK(x15, 0x400, 48);
-      AMX(0, x15); //  5475 ldx x4, [a+128*i0+124928*i1+66400]   products.py:35 > bands.py:19
-      MOVZ(x9, 0x80, 0);
-      MOVK(x9, 0x4, 16);
-      AMX(14, x9); //  5554 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x500, 48);
-      AMX(0, x16); //  5479 ldx x5, [a+128*i0+124928*i1+66464]   products.py:35 > bands.py:19
-      ADD(x8, x9, 1114112);
-      AMX(14, x8); //  5558 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1952);
-      MOVK(x14, 0x4600, 48);
-      AMX(0, x14); //  5483 ldx x6,x7, [a+128*i0+124928*i1+68352] products.py:35 > bands.py:19
-      MOVZ(x15, 0xc0, 0);
-      MOVK(x15, 0x6, 16);
-      AMX(14, x15); //  5562 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x9, x15, 1114112);
-      AMX(14, x9); //  5566 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x16, x10, 2176);
-      ADD(x16, x16, 36864);
-      AMX(0, x16); //  5491 ldx x0, [a+128*i0+124928*i1+70304]   products.py:35 > bands.py:19
-      ADD(x8, x13, 1280);
-      MOVK(x8, 0x5400, 48);
-      AMX(1, x8); //  5493 ldy y4,y5,y6,y7, [scratch+4096*i1+2304] products.py:35 > transposition.py:23
-      MOVZ(x14, 0x100, 0);
-      AMX(14, x14); //  5570 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      ADD(x15, x16, 64);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  5497 ldx x1, [a+128*i0+124928*i1+70368]   products.py:35 > bands.py:19
-      ADD(x9, x6, 256);
-      AMX(14, x9); //  5574 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      ADD(x16, x16, 1952);
-      MOVK(x16, 0x200, 48);
-      AMX(0, x16); //  5499 ldx x2, [a+128*i0+124928*i1+72256]   products.py:35 > bands.py:19
-      ADD(x8, x5, 256);
-      AMX(14, x8); //  5578 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1952);
-      MOVK(x14, 0x300, 48);
-      AMX(0, x14); //  5503 ldx x3, [a+128*i0+124928*i1+72320]   products.py:35 > bands.py:19
-      ADD(x15, x8, 1114112);
-      AMX(14, x15); //  5582 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x9, x16, 1952);
-      MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  5507 ldx x4, [a+128*i0+124928*i1+74208]   products.py:35 > bands.py:19
-      MOVZ(x16, 0x180, 0);
-      MOVK(x16, 0x4, 16);
-      AMX(14, x16); //  5586 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x8, x9, 64);
-      MOVK(x8, 0x500, 48);
-      AMX(0, x8); //  5511 ldx x5, [a+128*i0+124928*i1+74272]   products.py:35 > bands.py:19
-      ADD(x14, x16, 1114112);
-      AMX(14, x14); //  5590 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x15, x9, 1952);
-      MOVK(x15, 0x4600, 48);
-      AMX(0, x15); //  5515 ldx x6,x7, [a+128*i0+124928*i1+76160] products.py:35 > bands.py:19
-      MOVZ(x9, 0x1c0, 0);
-      MOVK(x9, 0x6, 16);
-      AMX(14, x9); //  5594 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x16, x9, 1114112);
-      AMX(14, x16); //  5598 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x8, x10, 1792);
-      ADD(x8, x8, 45056);
-      AMX(0, x8); //  5523 ldx x0, [a+128*i0+124928*i1+78112]   products.py:35 > bands.py:19
-      ADD(x14, x13, 1536);
-      AMX(1, x14); //  5525 ldy y0,y1,y2,y3, [scratch+4096*i1+2560] products.py:35 > transposition.py:23
-      AMX(14, x11); //  5602 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      ADD(x15, x8, 64);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  5529 ldx x1, [a+128*i0+124928*i1+78176]   products.py:35 > bands.py:19
-      AMX(14, x6); //  5606 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      ADD(x9, x8, 1952);
-      MOVK(x9, 0x200, 48);
-      AMX(0, x9); //  5531 ldx x2, [a+128*i0+124928*i1+80064]   products.py:35 > bands.py:19
-      AMX(14, x5); //  5610 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x16, x8, 2016);
-      MOVK(x16, 0x300, 48);
-      AMX(0, x16); //  5535 ldx x3, [a+128*i0+124928*i1+80128]   products.py:35 > bands.py:19
-      ADD(x8, x5, 1114112);
-      AMX(14, x8); //  5614 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x14, x9, 1952);
-      MOVK(x14, 0x400, 48);
-      AMX(0, x14); //  5539 ldx x4, [a+128*i0+124928*i1+82016]   products.py:35 > bands.py:19
+      AMX(0, x12); //  5174 ldx x0, [a+128*i0+124928*i1+31264]   products.py:35 > bands.py:19
+      AMX(1, x5); //  5176 ldy y0,y1,y2,y3, [scratch+4096*i1+1024] products.py:35 > transposition.py:23
+      AMX(14, x16); //  5253 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x13, x12, 64);
+      MOVK(x13, 0x100, 48);
+      AMX(0, x13); //  5180 ldx x1, [a+128*i0+124928*i1+31328]   products.py:35 > bands.py:19
+      AMX(14, x8); //  5257 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x13, x12, 1952);
+      MOVK(x13, 0x200, 48);
+      AMX(0, x13); //  5182 ldx x2, [a+128*i0+124928*i1+33216]   products.py:35 > bands.py:19
+      AMX(14, x11); //  5261 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x13, x12, 2016);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //  5186 ldx x3, [a+128*i0+124928*i1+33280]   products.py:35 > bands.py:19
+      ADD(x13, x11, 1114112);
+      AMX(14, x13); //  5265 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x13, x12, 3904);
+      MOVK(x13, 0x400, 48);
+      AMX(0, x13); //  5190 ldx x4, [a+128*i0+124928*i1+35168]   products.py:35 > bands.py:19
       MOVZ(x15, 0x80, 0);
       MOVK(x15, 0x4, 16);
-      AMX(14, x15); //  5618 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x9, x9, 2016);
-      MOVK(x9, 0x500, 48);
-      AMX(0, x9); //  5543 ldx x5, [a+128*i0+124928*i1+82080]   products.py:35 > bands.py:19
-      ADD(x16, x15, 1114112);
-      AMX(14, x16); //  5622 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x8, x9, 1888);
-      MOVK(x8, 0x4600, 48);
-      AMX(0, x8); //  5547 ldx x6,x7, [a+128*i0+124928*i1+83968] products.py:35 > bands.py:19
-      MOVZ(x14, 0xc0, 0);
-      MOVK(x14, 0x6, 16);
-      AMX(14, x14); //  5626 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x15, x14, 1114112);
-      AMX(14, x15); //  5630 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x9, x10, 1408);
-      ADD(x9, x9, 53248);
-      AMX(0, x9); //  5555 ldx x0, [a+128*i0+124928*i1+85920]   products.py:35 > bands.py:19
-      ADD(x16, x13, 1792);
-      MOVK(x16, 0x5400, 48);
-      AMX(1, x16); //  5557 ldy y4,y5,y6,y7, [scratch+4096*i1+2816] products.py:35 > transposition.py:23
-      MOVZ(x8, 0x100, 0);
-      AMX(14, x8); //  5634 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      ADD(x14, x9, 64);
+      AMX(14, x15); //  5269 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x13, x12, 3968);
+      MOVK(x13, 0x500, 48);
+      AMX(0, x13); //  5194 ldx x5, [a+128*i0+124928*i1+35232]   products.py:35 > bands.py:19
+      ADD(x14, x15, 1114112);
+      AMX(14, x14); //  5273 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1888);
+      MOVK(x15, 0x4600, 48);
+      AMX(0, x15); //  5198 ldx x6,x7, [a+128*i0+124928*i1+37120] products.py:35 > bands.py:19
+      MOVZ(x13, 0xc0, 0);
+      MOVK(x13, 0x6, 16);
+      AMX(14, x13); //  5277 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x13, 1114112);
+      AMX(14, x14); //  5281 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x15, x12, 3712);
+      ADD(x15, x15, 4096);
+      AMX(0, x15); //  5206 ldx x0, [a+128*i0+124928*i1+39072]   products.py:35 > bands.py:19
+      ADD(x13, x5, 256);
+      MOVK(x13, 0x5400, 48);
+      AMX(1, x13); //  5208 ldy y4,y5,y6,y7, [scratch+4096*i1+1280] products.py:35 > transposition.py:23
+      MOVZ(x9, 0x100, 0);
+      AMX(14, x9); //  5285 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x14, x15, 64);
       MOVK(x14, 0x100, 48);
-      AMX(0, x14); //  5561 ldx x1, [a+128*i0+124928*i1+85984]   products.py:35 > bands.py:19
-      ADD(x15, x6, 256);
-      AMX(14, x15); //  5638 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      ADD(x9, x9, 1952);
-      MOVK(x9, 0x200, 48);
-      AMX(0, x9); //  5563 ldx x2, [a+128*i0+124928*i1+87872]   products.py:35 > bands.py:19
-      ADD(x16, x5, 256);
-      AMX(14, x16); //  5642 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x8, x9, 64);
-      MOVK(x8, 0x300, 48);
-      AMX(0, x8); //  5567 ldx x3, [a+128*i0+124928*i1+87936]   products.py:35 > bands.py:19
-      ADD(x14, x16, 1114112);
-      AMX(14, x14); //  5646 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x15, x9, 1952);
-      MOVK(x15, 0x400, 48);
-      AMX(0, x15); //  5571 ldx x4, [a+128*i0+124928*i1+89824]   products.py:35 > bands.py:19
-      MOVZ(x9, 0x180, 0);
-      MOVK(x9, 0x4, 16);
-      AMX(14, x9); //  5650 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x500, 48);
-      AMX(0, x16); //  5575 ldx x5, [a+128*i0+124928*i1+89888]   products.py:35 > bands.py:19
-      ADD(x8, x9, 1114112);
-      AMX(14, x8); //  5654 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1952);
-      MOVK(x14, 0x4600, 48);
-      AMX(0, x14); //  5579 ldx x6,x7, [a+128*i0+124928*i1+91776] products.py:35 > bands.py:19
-      MOVZ(x15, 0x1c0, 0);
-      MOVK(x15, 0x6, 16);
-      AMX(14, x15); //  5658 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x9, x15, 1114112);
-      AMX(14, x9); //  5662 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x16, x10, 1024);
-      ADD(x16, x16, 61440);
-      AMX(0, x16); //  5587 ldx x0, [a+128*i0+124928*i1+93728]   products.py:35 > bands.py:19
-      ADD(x8, x13, 2048);
-      AMX(1, x8); //  5589 ldy y0,y1,y2,y3, [scratch+4096*i1+3072] products.py:35 > transposition.py:23
-      AMX(14, x11); //  5666 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      ADD(x14, x16, 64);
-      MOVK(x14, 0x100, 48);
-      AMX(0, x14); //  5593 ldx x1, [a+128*i0+124928*i1+93792]   products.py:35 > bands.py:19
-      AMX(14, x6); //  5670 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      ADD(x15, x16, 1952);
-      MOVK(x15, 0x200, 48);
-      AMX(0, x15); //  5595 ldx x2, [a+128*i0+124928*i1+95680]   products.py:35 > bands.py:19
-      AMX(14, x5); //  5674 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x9, x16, 2016);
-      MOVK(x9, 0x300, 48);
-      AMX(0, x9); //  5599 ldx x3, [a+128*i0+124928*i1+95744]   products.py:35 > bands.py:19
-      ADD(x16, x5, 1114112);
-      AMX(14, x16); //  5678 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x8, x9, 1888);
-      MOVK(x8, 0x400, 48);
-      AMX(0, x8); //  5603 ldx x4, [a+128*i0+124928*i1+97632]   products.py:35 > bands.py:19
-      MOVZ(x14, 0x80, 0);
-      MOVK(x14, 0x4, 16);
-      AMX(14, x14); //  5682 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x15, x9, 1952);
-      MOVK(x15, 0x500, 48);
-      AMX(0, x15); //  5607 ldx x5, [a+128*i0+124928*i1+97696]   products.py:35 > bands.py:19
-      ADD(x9, x14, 1114112);
-      AMX(14, x9); //  5686 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x4600, 48);
-      AMX(0, x16); //  5611 ldx x6,x7, [a+128*i0+124928*i1+99584] products.py:35 > bands.py:19
-      MOVZ(x8, 0xc0, 0);
-      MOVK(x8, 0x6, 16);
-      AMX(14, x8); //  5690 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x14, x8, 1114112);
-      AMX(14, x14); //  5694 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x15, x10, 640);
-      ADD(x15, x15, 69632);
-      AMX(0, x15); //  5619 ldx x0, [a+128*i0+124928*i1+101536]  products.py:35 > bands.py:19
-      ADD(x9, x13, 2304);
-      MOVK(x9, 0x5400, 48);
-      AMX(1, x9); //  5621 ldy y4,y5,y6,y7, [scratch+4096*i1+3328] products.py:35 > transposition.py:23
-      MOVZ(x16, 0x100, 0);
-      AMX(14, x16); //  5698 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      ADD(x8, x15, 64);
-      MOVK(x8, 0x100, 48);
-      AMX(0, x8); //  5625 ldx x1, [a+128*i0+124928*i1+101600]  products.py:35 > bands.py:19
-      ADD(x14, x6, 256);
-      AMX(14, x14); //  5702 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      AMX(0, x14); //  5212 ldx x1, [a+128*i0+124928*i1+39136]   products.py:35 > bands.py:19
+      ADD(x10, x8, 256);
+      AMX(14, x10); //  5289 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
       ADD(x15, x15, 1952);
       MOVK(x15, 0x200, 48);
-      AMX(0, x15); //  5627 ldx x2, [a+128*i0+124928*i1+103488]  products.py:35 > bands.py:19
-      ADD(x9, x5, 256);
-      AMX(14, x9); //  5706 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x300, 48);
-      AMX(0, x16); //  5631 ldx x3, [a+128*i0+124928*i1+103552]  products.py:35 > bands.py:19
-      ADD(x8, x9, 1114112);
-      AMX(14, x8); //  5710 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1952);
-      MOVK(x14, 0x400, 48);
-      AMX(0, x14); //  5635 ldx x4, [a+128*i0+124928*i1+105440]  products.py:35 > bands.py:19
+      AMX(0, x15); //  5214 ldx x2, [a+128*i0+124928*i1+41024]   products.py:35 > bands.py:19
+      ADD(x13, x11, 256);
+      AMX(14, x13); //  5293 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1952);
+      MOVK(x9, 0x300, 48);
+      AMX(0, x9); //  5218 ldx x3, [a+128*i0+124928*i1+41088]   products.py:35 > bands.py:19
+      ADD(x14, x13, 1114112);
+      AMX(14, x14); //  5297 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x10, x15, 1952);
+      MOVK(x10, 0x400, 48);
+      AMX(0, x10); //  5222 ldx x4, [a+128*i0+124928*i1+42976]   products.py:35 > bands.py:19
       MOVZ(x15, 0x180, 0);
       MOVK(x15, 0x4, 16);
-      AMX(14, x15); //  5714 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x9, x14, 64);
-      MOVK(x9, 0x500, 48);
-      AMX(0, x9); //  5639 ldx x5, [a+128*i0+124928*i1+105504]  products.py:35 > bands.py:19
-      ADD(x16, x15, 1114112);
-      AMX(14, x16); //  5718 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x8, x14, 1952);
-      MOVK(x8, 0x4600, 48);
-      AMX(0, x8); //  5643 ldx x6,x7, [a+128*i0+124928*i1+107392] products.py:35 > bands.py:19
-      MOVZ(x14, 0x1c0, 0);
-      MOVK(x14, 0x6, 16);
-      AMX(14, x14); //  5722 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x15, x14, 1114112);
-      AMX(14, x15); //  5726 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x9, x10, 256);
-      ADD(x9, x9, 77824);
-      AMX(0, x9); //  5651 ldx x0, [a+128*i0+124928*i1+109344]  products.py:35 > bands.py:19
-      ADD(x16, x13, 2560);
-      AMX(1, x16); //  5653 ldy y0,y1,y2,y3, [scratch+4096*i1+3584] products.py:35 > transposition.py:23
-      AMX(14, x11); //  5730 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      ADD(x8, x9, 64);
-      MOVK(x8, 0x100, 48);
-      AMX(0, x8); //  5657 ldx x1, [a+128*i0+124928*i1+109408]  products.py:35 > bands.py:19
-      AMX(14, x6); //  5734 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      ADD(x14, x9, 1952);
-      MOVK(x14, 0x200, 48);
-      AMX(0, x14); //  5659 ldx x2, [a+128*i0+124928*i1+111296]  products.py:35 > bands.py:19
-      AMX(14, x5); //  5738 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x15, x9, 2016);
+      AMX(14, x15); //  5301 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x500, 48);
+      AMX(0, x13); //  5226 ldx x5, [a+128*i0+124928*i1+43040]   products.py:35 > bands.py:19
+      ADD(x9, x15, 1114112);
+      AMX(14, x9); //  5305 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x4600, 48);
+      AMX(0, x14); //  5230 ldx x6,x7, [a+128*i0+124928*i1+44928] products.py:35 > bands.py:19
+      MOVZ(x10, 0x1c0, 0);
+      MOVK(x10, 0x6, 16);
+      AMX(14, x10); //  5309 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x15, x10, 1114112);
+      AMX(14, x15); //  5313 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x13, x12, 3328);
+      ADD(x13, x13, 12288);
+      AMX(0, x13); //  5238 ldx x0, [a+128*i0+124928*i1+46880]   products.py:35 > bands.py:19
+      ADD(x9, x5, 512);
+      AMX(1, x9); //  5240 ldy y0,y1,y2,y3, [scratch+4096*i1+1536] products.py:35 > transposition.py:23
+      AMX(14, x16); //  5317 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x14, x13, 64);
+      MOVK(x14, 0x100, 48);
+      AMX(0, x14); //  5244 ldx x1, [a+128*i0+124928*i1+46944]   products.py:35 > bands.py:19
+      AMX(14, x8); //  5321 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x10, x13, 1952);
+      MOVK(x10, 0x200, 48);
+      AMX(0, x10); //  5246 ldx x2, [a+128*i0+124928*i1+48832]   products.py:35 > bands.py:19
+      AMX(14, x11); //  5325 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x15, x13, 2016);
       MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  5663 ldx x3, [a+128*i0+124928*i1+111360]  products.py:35 > bands.py:19
-      ADD(x9, x5, 1114112);
-      AMX(14, x9); //  5742 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x16, x8, 3840);
-      MOVK(x16, 0x400, 48);
-      AMX(0, x16); //  5667 ldx x4, [a+128*i0+124928*i1+113248]  products.py:35 > bands.py:19
-      MOVZ(x8, 0x80, 0);
-      MOVK(x8, 0x4, 16);
-      AMX(14, x8); //  5746 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x14, x14, 2016);
-      MOVK(x14, 0x500, 48);
-      AMX(0, x14); //  5671 ldx x5, [a+128*i0+124928*i1+113312]  products.py:35 > bands.py:19
-      ADD(x15, x8, 1114112);
-      AMX(14, x15); //  5750 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x9, x14, 1888);
-      MOVK(x9, 0x4600, 48);
-      AMX(0, x9); //  5675 ldx x6,x7, [a+128*i0+124928*i1+115200] products.py:35 > bands.py:19
-      MOVZ(x16, 0xc0, 0);
-      MOVK(x16, 0x6, 16);
-      AMX(14, x16); //  5754 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x8, x16, 1114112);
-      AMX(14, x8); //  5758 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x14, x10, 3968);
-      ADD(x14, x14, 81920);
-      AMX(0, x14); //  5683 ldx x0, [a+128*i0+124928*i1+117152]  products.py:35 > bands.py:19
-      ADD(x15, x13, 2816);
-      MOVK(x15, 0x5400, 48);
-      AMX(1, x15); //  5685 ldy y4,y5,y6,y7, [scratch+4096*i1+3840] products.py:35 > transposition.py:23
-      MOVZ(x9, 0x100, 0);
-      AMX(14, x9); //  5762 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      ADD(x16, x14, 64);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); //  5689 ldx x1, [a+128*i0+124928*i1+117216]  products.py:35 > bands.py:19
-      ADD(x8, x6, 256);
-      AMX(14, x8); //  5766 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      ADD(x14, x14, 1952);
-      MOVK(x14, 0x200, 48);
-      AMX(0, x14); //  5691 ldx x2, [a+128*i0+124928*i1+119104]  products.py:35 > bands.py:19
-      ADD(x15, x5, 256);
-      AMX(14, x15); //  5770 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x9, x14, 64);
-      MOVK(x9, 0x300, 48);
-      AMX(0, x9); //  5695 ldx x3, [a+128*i0+124928*i1+119168]  products.py:35 > bands.py:19
-      ADD(x16, x15, 1114112);
-      AMX(14, x16); //  5774 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x8, x14, 1952);
-      MOVK(x8, 0x400, 48);
-      AMX(0, x8); //  5699 ldx x4, [a+128*i0+124928*i1+121056]  products.py:35 > bands.py:19
-      MOVZ(x14, 0x180, 0);
-      MOVK(x14, 0x4, 16);
-      AMX(14, x14); //  5778 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x15, x8, 64);
-      MOVK(x15, 0x500, 48);
-      AMX(0, x15); //  5703 ldx x5, [a+128*i0+124928*i1+121120]  products.py:35 > bands.py:19
-      ADD(x9, x14, 1114112);
-      AMX(14, x9); //  5782 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x4600, 48);
-      AMX(0, x16); //  5707 ldx x6,x7, [a+128*i0+124928*i1+123008] products.py:35 > bands.py:19
-      MOVZ(x8, 0x1c0, 0);
-      MOVK(x8, 0x6, 16);
-      AMX(14, x8); //  5786 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x14, x8, 1114112);
-      AMX(14, x14); //  5790 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x15, x10, 3584);
-      ADD(x15, x15, 90112);
-      AMX(0, x15); //  5715 ldx x0, [a+128*i0+124928*i1+124960]  products.py:35 > bands.py:19
-      ADD(x9, x13, 3072);
-      AMX(1, x9); //  5717 ldy y0,y1,y2,y3, [scratch+4096*i1+4096] products.py:35 > transposition.py:23
-      AMX(14, x11); //  5794 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      ADD(x16, x15, 64);
-      MOVK(x16, 0x100, 48);
-      AMX(0, x16); //  5721 ldx x1, [a+128*i0+124928*i1+125024]  products.py:35 > bands.py:19
-      AMX(14, x6); //  5798 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      ADD(x8, x15, 1952);
-      MOVK(x8, 0x200, 48);
-      AMX(0, x8); //  5723 ldx x2, [a+128*i0+124928*i1+126912]  products.py:35 > bands.py:19
-      AMX(14, x5); //  5802 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x14, x15, 2016);
-      MOVK(x14, 0x300, 48);
-      AMX(0, x14); //  5727 ldx x3, [a+128*i0+124928*i1+126976]  products.py:35 > bands.py:19
-      ADD(x15, x5, 1114112);
-      AMX(14, x15); //  5806 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x9, x8, 1952);
+      AMX(0, x15); //  5250 ldx x3, [a+128*i0+124928*i1+48896]   products.py:35 > bands.py:19
+      ADD(x13, x11, 1114112);
+      AMX(14, x13); //  5329 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x9, x10, 1952);
       MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  5731 ldx x4, [a+128*i0+124928*i1+128864]  products.py:35 > bands.py:19
-      MOVZ(x16, 0x80, 0);
-      MOVK(x16, 0x4, 16);
-      AMX(14, x16); //  5810 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x8, x8, 2016);
-      MOVK(x8, 0x500, 48);
-      AMX(0, x8); //  5735 ldx x5, [a+128*i0+124928*i1+128928]  products.py:35 > bands.py:19
-      ADD(x14, x16, 1114112);
-      AMX(14, x14); //  5814 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x15, x8, 1888);
-      MOVK(x15, 0x4600, 48);
-      AMX(0, x15); //  5739 ldx x6,x7, [a+128*i0+124928*i1+130816] products.py:35 > bands.py:19
+      AMX(0, x9); //  5254 ldx x4, [a+128*i0+124928*i1+50784]   products.py:35 > bands.py:19
+      MOVZ(x14, 0x80, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //  5333 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x10, x10, 2016);
+      MOVK(x10, 0x500, 48);
+      AMX(0, x10); //  5258 ldx x5, [a+128*i0+124928*i1+50848]   products.py:35 > bands.py:19
+      ADD(x15, x14, 1114112);
+      AMX(14, x15); //  5337 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x4600, 48);
+      AMX(0, x13); //  5262 ldx x6,x7, [a+128*i0+124928*i1+52736] products.py:35 > bands.py:19
       MOVZ(x9, 0xc0, 0);
       MOVK(x9, 0x6, 16);
-      AMX(14, x9); //  5818 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x16, x9, 1114112);
-      AMX(14, x16); //  5822 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x8, x10, 3200);
-      ADD(x8, x8, 98304);
-      AMX(0, x8); //  5747 ldx x0, [a+128*i0+124928*i1+132768]  products.py:35 > bands.py:19
-      ADD(x14, x13, 3328);
-      MOVK(x14, 0x5400, 48);
-      AMX(1, x14); //  5749 ldy y4,y5,y6,y7, [scratch+4096*i1+4352] products.py:35 > transposition.py:23
-      MOVZ(x15, 0x100, 0);
-      AMX(14, x15); //  5826 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      ADD(x9, x8, 64);
+      AMX(14, x9); //  5341 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x9, 1114112);
+      AMX(14, x14); //  5345 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x10, x12, 2944);
+      ADD(x10, x10, 20480);
+      AMX(0, x10); //  5270 ldx x0, [a+128*i0+124928*i1+54688]   products.py:35 > bands.py:19
+      ADD(x15, x5, 768);
+      MOVK(x15, 0x5400, 48);
+      AMX(1, x15); //  5272 ldy y4,y5,y6,y7, [scratch+4096*i1+1792] products.py:35 > transposition.py:23
+      MOVZ(x13, 0x100, 0);
+      AMX(14, x13); //  5349 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x9, x10, 64);
       MOVK(x9, 0x100, 48);
-      AMX(0, x9); //  5753 ldx x1, [a+128*i0+124928*i1+132832]  products.py:35 > bands.py:19
-      ADD(x16, x6, 256);
-      AMX(14, x16); //  5830 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      ADD(x8, x8, 1952);
-      MOVK(x8, 0x200, 48);
-      AMX(0, x8); //  5755 ldx x2, [a+128*i0+124928*i1+134720]  products.py:35 > bands.py:19
-      ADD(x14, x5, 256);
-      AMX(14, x14); //  5834 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x15, x8, 64);
-      MOVK(x15, 0x300, 48);
-      AMX(0, x15); //  5759 ldx x3, [a+128*i0+124928*i1+134784]  products.py:35 > bands.py:19
-      ADD(x9, x14, 1114112);
-      AMX(14, x9); //  5838 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x400, 48);
-      AMX(0, x16); //  5763 ldx x4, [a+128*i0+124928*i1+136672]  products.py:35 > bands.py:19
-      MOVZ(x8, 0x180, 0);
-      MOVK(x8, 0x4, 16);
-      AMX(14, x8); //  5842 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1952);
-      MOVK(x14, 0x500, 48);
-      AMX(0, x14); //  5767 ldx x5, [a+128*i0+124928*i1+136736]  products.py:35 > bands.py:19
-      ADD(x15, x8, 1114112);
-      AMX(14, x15); //  5846 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x9, x16, 1952);
+      AMX(0, x9); //  5276 ldx x1, [a+128*i0+124928*i1+54752]   products.py:35 > bands.py:19
+      ADD(x14, x8, 256);
+      AMX(14, x14); //  5353 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x10, x10, 1952);
+      MOVK(x10, 0x200, 48);
+      AMX(0, x10); //  5278 ldx x2, [a+128*i0+124928*i1+56640]   products.py:35 > bands.py:19
+      ADD(x15, x11, 256);
+      AMX(14, x15); //  5357 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //  5282 ldx x3, [a+128*i0+124928*i1+56704]   products.py:35 > bands.py:19
+      ADD(x9, x15, 1114112);
+      AMX(14, x9); //  5361 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x400, 48);
+      AMX(0, x14); //  5286 ldx x4, [a+128*i0+124928*i1+58592]   products.py:35 > bands.py:19
+      MOVZ(x10, 0x180, 0);
+      MOVK(x10, 0x4, 16);
+      AMX(14, x10); //  5365 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //  5290 ldx x5, [a+128*i0+124928*i1+58656]   products.py:35 > bands.py:19
+      ADD(x13, x10, 1114112);
+      AMX(14, x13); //  5369 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1952);
       MOVK(x9, 0x4600, 48);
-      AMX(0, x9); //  5771 ldx x6,x7, [a+128*i0+124928*i1+138624] products.py:35 > bands.py:19
-      MOVZ(x16, 0x1c0, 0);
-      MOVK(x16, 0x6, 16);
-      AMX(14, x16); //  5850 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x8, x16, 1114112);
-      AMX(14, x8); //  5854 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x14, x10, 2816);
-      ADD(x14, x14, 106496);
-      AMX(0, x14); //  5779 ldx x0, [a+128*i0+124928*i1+140576]  products.py:35 > bands.py:19
-      ADD(x15, x13, 3584);
-      AMX(1, x15); //  5781 ldy y0,y1,y2,y3, [scratch+4096*i1+4608] products.py:35 > transposition.py:23
-      AMX(14, x11); //  5858 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
-      ADD(x9, x14, 64);
+      AMX(0, x9); //  5294 ldx x6,x7, [a+128*i0+124928*i1+60544] products.py:35 > bands.py:19
+      MOVZ(x14, 0x1c0, 0);
+      MOVK(x14, 0x6, 16);
+      AMX(14, x14); //  5373 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x10, x14, 1114112);
+      AMX(14, x10); //  5377 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x15, x12, 2560);
+      ADD(x15, x15, 28672);
+      AMX(0, x15); //  5302 ldx x0, [a+128*i0+124928*i1+62496]   products.py:35 > bands.py:19
+      ADD(x13, x5, 1024);
+      AMX(1, x13); //  5304 ldy y0,y1,y2,y3, [scratch+4096*i1+2048] products.py:35 > transposition.py:23
+      AMX(14, x16); //  5381 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x9, x15, 64);
       MOVK(x9, 0x100, 48);
-      AMX(0, x9); //  5785 ldx x1, [a+128*i0+124928*i1+140640]  products.py:35 > bands.py:19
-      AMX(14, x6); //  5862 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
-      ADD(x16, x14, 1952);
-      MOVK(x16, 0x200, 48);
-      AMX(0, x16); //  5787 ldx x2, [a+128*i0+124928*i1+142528]  products.py:35 > bands.py:19
-      AMX(14, x5); //  5866 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x8, x14, 2016);
-      MOVK(x8, 0x300, 48);
-      AMX(0, x8); //  5791 ldx x3, [a+128*i0+124928*i1+142592]  products.py:35 > bands.py:19
-      ADD(x14, x5, 1114112);
-      AMX(14, x14); //  5870 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
-      ADD(x15, x8, 1888);
-      MOVK(x15, 0x400, 48);
-      AMX(0, x15); //  5795 ldx x4, [a+128*i0+124928*i1+144480]  products.py:35 > bands.py:19
+      AMX(0, x9); //  5308 ldx x1, [a+128*i0+124928*i1+62560]   products.py:35 > bands.py:19
+      AMX(14, x8); //  5385 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  5310 ldx x2, [a+128*i0+124928*i1+64448]   products.py:35 > bands.py:19
+      AMX(14, x11); //  5389 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x10, x15, 2016);
+      MOVK(x10, 0x300, 48);
+      AMX(0, x10); //  5314 ldx x3, [a+128*i0+124928*i1+64512]   products.py:35 > bands.py:19
+      ADD(x15, x11, 1114112);
+      AMX(14, x15); //  5393 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x13, x9, 3840);
+      MOVK(x13, 0x400, 48);
+      AMX(0, x13); //  5318 ldx x4, [a+128*i0+124928*i1+66400]   products.py:35 > bands.py:19
       MOVZ(x9, 0x80, 0);
       MOVK(x9, 0x4, 16);
-      AMX(14, x9); //  5874 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x16, x8, 1952);
-      MOVK(x16, 0x500, 48);
-      AMX(0, x16); //  5799 ldx x5, [a+128*i0+124928*i1+144544]  products.py:35 > bands.py:19
-      ADD(x8, x9, 1114112);
-      AMX(14, x8); //  5878 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1952);
-      MOVK(x14, 0x4600, 48);
-      AMX(0, x14); //  5803 ldx x6,x7, [a+128*i0+124928*i1+146432] products.py:35 > bands.py:19
-      MOVZ(x15, 0xc0, 0);
-      MOVK(x15, 0x6, 16);
-      AMX(14, x15); //  5882 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x9, x15, 1114112);
-      AMX(14, x9); //  5886 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
-      ADD(x16, x10, 2432);
-      ADD(x16, x16, 114688);
-      AMX(0, x16); //  5811 ldx x0, [a+128*i0+124928*i1+148384]  products.py:35 > bands.py:19
-      ADD(x8, x13, 3840);
-      MOVK(x8, 0x5400, 48);
-      AMX(1, x8); //  5813 ldy y4,y5,y6,y7, [scratch+4096*i1+4864] products.py:35 > transposition.py:23
-      MOVZ(x14, 0x100, 0);
-      AMX(14, x14); //  5890 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
-      ADD(x15, x16, 64);
-      MOVK(x15, 0x100, 48);
-      AMX(0, x15); //  5817 ldx x1, [a+128*i0+124928*i1+148448]  products.py:35 > bands.py:19
-      ADD(x9, x6, 256);
-      AMX(14, x9); //  5894 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
-      ADD(x16, x16, 1952);
-      MOVK(x16, 0x200, 48);
-      AMX(0, x16); //  5819 ldx x2, [a+128*i0+124928*i1+150336]  products.py:35 > bands.py:19
-      ADD(x8, x5, 256);
-      AMX(14, x8); //  5898 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x14, x15, 1952);
-      MOVK(x14, 0x300, 48);
-      AMX(0, x14); //  5823 ldx x3, [a+128*i0+124928*i1+150400]  products.py:35 > bands.py:19
-      ADD(x15, x8, 1114112);
-      AMX(14, x15); //  5902 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
-      ADD(x9, x16, 1952);
-      MOVK(x9, 0x400, 48);
-      AMX(0, x9); //  5827 ldx x4, [a+128*i0+124928*i1+152288]  products.py:35 > bands.py:19
-      MOVZ(x16, 0x180, 0);
-      MOVK(x16, 0x4, 16);
-      AMX(14, x16); //  5906 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x8, x9, 64);
-      MOVK(x8, 0x500, 48);
-      AMX(0, x8); //  5831 ldx x5, [a+128*i0+124928*i1+152352]  products.py:35 > bands.py:19
-      ADD(x14, x16, 1114112);
-      AMX(14, x14); //  5910 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
-      ADD(x15, x9, 1952);
+      AMX(14, x9); //  5397 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x500, 48);
+      AMX(0, x14); //  5322 ldx x5, [a+128*i0+124928*i1+66464]   products.py:35 > bands.py:19
+      ADD(x10, x9, 1114112);
+      AMX(14, x10); //  5401 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
       MOVK(x15, 0x4600, 48);
-      AMX(0, x15); //  5835 ldx x6,x7, [a+128*i0+124928*i1+154240] products.py:35 > bands.py:19
+      AMX(0, x15); //  5326 ldx x6,x7, [a+128*i0+124928*i1+68352] products.py:35 > bands.py:19
+      MOVZ(x13, 0xc0, 0);
+      MOVK(x13, 0x6, 16);
+      AMX(14, x13); //  5405 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x9, x13, 1114112);
+      AMX(14, x9); //  5409 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x12, 2176);
+      ADD(x14, x14, 36864);
+      AMX(0, x14); //  5334 ldx x0, [a+128*i0+124928*i1+70304]   products.py:35 > bands.py:19
+      ADD(x10, x5, 1280);
+      MOVK(x10, 0x5400, 48);
+      AMX(1, x10); //  5336 ldy y4,y5,y6,y7, [scratch+4096*i1+2304] products.py:35 > transposition.py:23
+      MOVZ(x15, 0x100, 0);
+      AMX(14, x15); //  5413 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x13, x14, 64);
+      MOVK(x13, 0x100, 48);
+      AMX(0, x13); //  5340 ldx x1, [a+128*i0+124928*i1+70368]   products.py:35 > bands.py:19
+      ADD(x9, x8, 256);
+      AMX(14, x9); //  5417 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x14, x14, 1952);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  5342 ldx x2, [a+128*i0+124928*i1+72256]   products.py:35 > bands.py:19
+      ADD(x10, x11, 256);
+      AMX(14, x10); //  5421 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  5346 ldx x3, [a+128*i0+124928*i1+72320]   products.py:35 > bands.py:19
+      ADD(x13, x10, 1114112);
+      AMX(14, x13); //  5425 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1952);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  5350 ldx x4, [a+128*i0+124928*i1+74208]   products.py:35 > bands.py:19
+      MOVZ(x14, 0x180, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //  5429 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x10, x9, 64);
+      MOVK(x10, 0x500, 48);
+      AMX(0, x10); //  5354 ldx x5, [a+128*i0+124928*i1+74272]   products.py:35 > bands.py:19
+      ADD(x15, x14, 1114112);
+      AMX(14, x15); //  5433 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x4600, 48);
+      AMX(0, x13); //  5358 ldx x6,x7, [a+128*i0+124928*i1+76160] products.py:35 > bands.py:19
       MOVZ(x9, 0x1c0, 0);
       MOVK(x9, 0x6, 16);
-      AMX(14, x9); //  5914 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x16, x9, 1114112);
-      AMX(14, x16); //  5918 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
-      ADD(x10, x10, 2048);
-      ADD(x10, x10, 122880);
-      ADD(x13, x13, 4096);
-    } while (AGAIN(x12));
-    ADD(x12, x0, 1952);
-    MOVZ(x10, 0x80, 0);
-    MSUB(x12, x7, x10, x12);
-    AMX(5, x12); // 13090 stz z0, [out+128*i0+32]              products.py:35 > bands.py:23
-    ADD(x13, x12, 1952);
-    MOVK(x13, 0x200, 48);
-    AMX(5, x13); // 13091 stz z2, [out+128*i0+1984]            products.py:35 > bands.py:23
-    ADD(x11, x12, 3904);
-    MOVK(x11, 0x400, 48);
-    AMX(5, x11); // 13092 stz z4, [out+128*i0+3936]            products.py:35 > bands.py:23
-    ADD(x6, x11, 1952);
-    MOVK(x6, 0x4600, 48);
-    AMX(5, x6); // 13093 stz z6,z7, [out+128*i0+5888]         products.py:35 > bands.py:23
-    ADD(x5, x11, 3904);
-    MOVK(x5, 0x800, 48);
-    AMX(5, x5); // 13095 stz z8, [out+128*i0+7840]            products.py:35 > bands.py:23
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0xa00, 48);
-    AMX(5, x8); // 13096 stz z10, [out+128*i0+9792]           products.py:35 > bands.py:23
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0xc00, 48);
-    AMX(5, x14); // 13097 stz z12, [out+128*i0+11744]          products.py:35 > bands.py:23
-    ADD(x15, x8, 3904);
-    MOVK(x15, 0x4e00, 48);
-    AMX(5, x15); // 13098 stz z14,z15, [out+128*i0+13696]      products.py:35 > bands.py:23
-    ADD(x9, x14, 3904);
-    MOVK(x9, 0x1000, 48);
-    AMX(5, x9); // 13100 stz z16, [out+128*i0+15648]          products.py:35 > bands.py:23
-    ADD(x16, x9, 1952);
-    MOVK(x16, 0x1200, 48);
-    AMX(5, x16); // 13101 stz z18, [out+128*i0+17600]          products.py:35 > bands.py:23
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x1400, 48);
-    AMX(5, x10); // 13102 stz z20, [out+128*i0+19552]          products.py:35 > bands.py:23
-    ADD(x12, x10, 1952);
-    MOVK(x12, 0x5600, 48);
-    AMX(5, x12); // 13103 stz z22,z23, [out+128*i0+21504]      products.py:35 > bands.py:23
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x1800, 48);
-    AMX(5, x13); // 13105 stz z24, [out+128*i0+23456]          products.py:35 > bands.py:23
-    ADD(x11, x12, 3904);
-    MOVK(x11, 0x1a00, 48);
-    AMX(5, x11); // 13106 stz z26, [out+128*i0+25408]          products.py:35 > bands.py:23
-    ADD(x6, x13, 3904);
-    MOVK(x6, 0x1c00, 48);
-    AMX(5, x6); // 13107 stz z28, [out+128*i0+27360]          products.py:35 > bands.py:23
+      AMX(14, x9); //  5437 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x14, x9, 1114112);
+      AMX(14, x14); //  5441 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x10, x12, 1792);
+      ADD(x10, x10, 45056);
+      AMX(0, x10); //  5366 ldx x0, [a+128*i0+124928*i1+78112]   products.py:35 > bands.py:19
+      ADD(x15, x5, 1536);
+      AMX(1, x15); //  5368 ldy y0,y1,y2,y3, [scratch+4096*i1+2560] products.py:35 > transposition.py:23
+      AMX(14, x16); //  5445 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x13, x10, 64);
+      MOVK(x13, 0x100, 48);
+      AMX(0, x13); //  5372 ldx x1, [a+128*i0+124928*i1+78176]   products.py:35 > bands.py:19
+      AMX(14, x8); //  5449 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x9, x10, 1952);
+      MOVK(x9, 0x200, 48);
+      AMX(0, x9); //  5374 ldx x2, [a+128*i0+124928*i1+80064]   products.py:35 > bands.py:19
+      AMX(14, x11); //  5453 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x14, x10, 2016);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //  5378 ldx x3, [a+128*i0+124928*i1+80128]   products.py:35 > bands.py:19
+      ADD(x10, x11, 1114112);
+      AMX(14, x10); //  5457 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x15, x9, 1952);
+      MOVK(x15, 0x400, 48);
+      AMX(0, x15); //  5382 ldx x4, [a+128*i0+124928*i1+82016]   products.py:35 > bands.py:19
+      MOVZ(x13, 0x80, 0);
+      MOVK(x13, 0x4, 16);
+      AMX(14, x13); //  5461 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x9, x9, 2016);
+      MOVK(x9, 0x500, 48);
+      AMX(0, x9); //  5386 ldx x5, [a+128*i0+124928*i1+82080]   products.py:35 > bands.py:19
+      ADD(x14, x13, 1114112);
+      AMX(14, x14); //  5465 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x10, x9, 1888);
+      MOVK(x10, 0x4600, 48);
+      AMX(0, x10); //  5390 ldx x6,x7, [a+128*i0+124928*i1+83968] products.py:35 > bands.py:19
+      MOVZ(x15, 0xc0, 0);
+      MOVK(x15, 0x6, 16);
+      AMX(14, x15); //  5469 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x13, x15, 1114112);
+      AMX(14, x13); //  5473 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x9, x12, 1408);
+      ADD(x9, x9, 53248);
+      AMX(0, x9); //  5398 ldx x0, [a+128*i0+124928*i1+85920]   products.py:35 > bands.py:19
+      ADD(x14, x5, 1792);
+      MOVK(x14, 0x5400, 48);
+      AMX(1, x14); //  5400 ldy y4,y5,y6,y7, [scratch+4096*i1+2816] products.py:35 > transposition.py:23
+      MOVZ(x10, 0x100, 0);
+      AMX(14, x10); //  5477 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x15, x9, 64);
+      MOVK(x15, 0x100, 48);
+      AMX(0, x15); //  5404 ldx x1, [a+128*i0+124928*i1+85984]   products.py:35 > bands.py:19
+      ADD(x13, x8, 256);
+      AMX(14, x13); //  5481 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x9, x9, 1952);
+      MOVK(x9, 0x200, 48);
+      AMX(0, x9); //  5406 ldx x2, [a+128*i0+124928*i1+87872]   products.py:35 > bands.py:19
+      ADD(x14, x11, 256);
+      AMX(14, x14); //  5485 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x10, x9, 64);
+      MOVK(x10, 0x300, 48);
+      AMX(0, x10); //  5410 ldx x3, [a+128*i0+124928*i1+87936]   products.py:35 > bands.py:19
+      ADD(x15, x14, 1114112);
+      AMX(14, x15); //  5489 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x400, 48);
+      AMX(0, x13); //  5414 ldx x4, [a+128*i0+124928*i1+89824]   products.py:35 > bands.py:19
+      MOVZ(x9, 0x180, 0);
+      MOVK(x9, 0x4, 16);
+      AMX(14, x9); //  5493 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x500, 48);
+      AMX(0, x14); //  5418 ldx x5, [a+128*i0+124928*i1+89888]   products.py:35 > bands.py:19
+      ADD(x10, x9, 1114112);
+      AMX(14, x10); //  5497 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
+      MOVK(x15, 0x4600, 48);
+      AMX(0, x15); //  5422 ldx x6,x7, [a+128*i0+124928*i1+91776] products.py:35 > bands.py:19
+      MOVZ(x13, 0x1c0, 0);
+      MOVK(x13, 0x6, 16);
+      AMX(14, x13); //  5501 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x9, x13, 1114112);
+      AMX(14, x9); //  5505 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x14, x12, 1024);
+      ADD(x14, x14, 61440);
+      AMX(0, x14); //  5430 ldx x0, [a+128*i0+124928*i1+93728]   products.py:35 > bands.py:19
+      ADD(x10, x5, 2048);
+      AMX(1, x10); //  5432 ldy y0,y1,y2,y3, [scratch+4096*i1+3072] products.py:35 > transposition.py:23
+      AMX(14, x16); //  5509 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x15, x14, 64);
+      MOVK(x15, 0x100, 48);
+      AMX(0, x15); //  5436 ldx x1, [a+128*i0+124928*i1+93792]   products.py:35 > bands.py:19
+      AMX(14, x8); //  5513 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x13, x14, 1952);
+      MOVK(x13, 0x200, 48);
+      AMX(0, x13); //  5438 ldx x2, [a+128*i0+124928*i1+95680]   products.py:35 > bands.py:19
+      AMX(14, x11); //  5517 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x9, x14, 2016);
+      MOVK(x9, 0x300, 48);
+      AMX(0, x9); //  5442 ldx x3, [a+128*i0+124928*i1+95744]   products.py:35 > bands.py:19
+      ADD(x14, x11, 1114112);
+      AMX(14, x14); //  5521 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x10, x9, 1888);
+      MOVK(x10, 0x400, 48);
+      AMX(0, x10); //  5446 ldx x4, [a+128*i0+124928*i1+97632]   products.py:35 > bands.py:19
+      MOVZ(x15, 0x80, 0);
+      MOVK(x15, 0x4, 16);
+      AMX(14, x15); //  5525 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x500, 48);
+      AMX(0, x13); //  5450 ldx x5, [a+128*i0+124928*i1+97696]   products.py:35 > bands.py:19
+      ADD(x9, x15, 1114112);
+      AMX(14, x9); //  5529 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x4600, 48);
+      AMX(0, x14); //  5454 ldx x6,x7, [a+128*i0+124928*i1+99584] products.py:35 > bands.py:19
+      MOVZ(x10, 0xc0, 0);
+      MOVK(x10, 0x6, 16);
+      AMX(14, x10); //  5533 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x15, x10, 1114112);
+      AMX(14, x15); //  5537 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x13, x12, 640);
+      ADD(x13, x13, 69632);
+      AMX(0, x13); //  5462 ldx x0, [a+128*i0+124928*i1+101536]  products.py:35 > bands.py:19
+      ADD(x9, x5, 2304);
+      MOVK(x9, 0x5400, 48);
+      AMX(1, x9); //  5464 ldy y4,y5,y6,y7, [scratch+4096*i1+3328] products.py:35 > transposition.py:23
+      MOVZ(x14, 0x100, 0);
+      AMX(14, x14); //  5541 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x10, x13, 64);
+      MOVK(x10, 0x100, 48);
+      AMX(0, x10); //  5468 ldx x1, [a+128*i0+124928*i1+101600]  products.py:35 > bands.py:19
+      ADD(x15, x8, 256);
+      AMX(14, x15); //  5545 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x13, x13, 1952);
+      MOVK(x13, 0x200, 48);
+      AMX(0, x13); //  5470 ldx x2, [a+128*i0+124928*i1+103488]  products.py:35 > bands.py:19
+      ADD(x9, x11, 256);
+      AMX(14, x9); //  5549 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x300, 48);
+      AMX(0, x14); //  5474 ldx x3, [a+128*i0+124928*i1+103552]  products.py:35 > bands.py:19
+      ADD(x10, x9, 1114112);
+      AMX(14, x10); //  5553 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
+      MOVK(x15, 0x400, 48);
+      AMX(0, x15); //  5478 ldx x4, [a+128*i0+124928*i1+105440]  products.py:35 > bands.py:19
+      MOVZ(x13, 0x180, 0);
+      MOVK(x13, 0x4, 16);
+      AMX(14, x13); //  5557 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1952);
+      MOVK(x9, 0x500, 48);
+      AMX(0, x9); //  5482 ldx x5, [a+128*i0+124928*i1+105504]  products.py:35 > bands.py:19
+      ADD(x14, x13, 1114112);
+      AMX(14, x14); //  5561 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x10, x15, 1952);
+      MOVK(x10, 0x4600, 48);
+      AMX(0, x10); //  5486 ldx x6,x7, [a+128*i0+124928*i1+107392] products.py:35 > bands.py:19
+      MOVZ(x15, 0x1c0, 0);
+      MOVK(x15, 0x6, 16);
+      AMX(14, x15); //  5565 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x13, x15, 1114112);
+      AMX(14, x13); //  5569 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x9, x12, 256);
+      ADD(x9, x9, 77824);
+      AMX(0, x9); //  5494 ldx x0, [a+128*i0+124928*i1+109344]  products.py:35 > bands.py:19
+      ADD(x14, x5, 2560);
+      AMX(1, x14); //  5496 ldy y0,y1,y2,y3, [scratch+4096*i1+3584] products.py:35 > transposition.py:23
+      AMX(14, x16); //  5573 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x10, x9, 64);
+      MOVK(x10, 0x100, 48);
+      AMX(0, x10); //  5500 ldx x1, [a+128*i0+124928*i1+109408]  products.py:35 > bands.py:19
+      AMX(14, x8); //  5577 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x15, x9, 1952);
+      MOVK(x15, 0x200, 48);
+      AMX(0, x15); //  5502 ldx x2, [a+128*i0+124928*i1+111296]  products.py:35 > bands.py:19
+      AMX(14, x11); //  5581 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x13, x9, 2016);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //  5506 ldx x3, [a+128*i0+124928*i1+111360]  products.py:35 > bands.py:19
+      ADD(x9, x11, 1114112);
+      AMX(14, x9); //  5585 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x14, x10, 3840);
+      MOVK(x14, 0x400, 48);
+      AMX(0, x14); //  5510 ldx x4, [a+128*i0+124928*i1+113248]  products.py:35 > bands.py:19
+      MOVZ(x10, 0x80, 0);
+      MOVK(x10, 0x4, 16);
+      AMX(14, x10); //  5589 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //  5514 ldx x5, [a+128*i0+124928*i1+113312]  products.py:35 > bands.py:19
+      ADD(x13, x10, 1114112);
+      AMX(14, x13); //  5593 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1952);
+      MOVK(x9, 0x4600, 48);
+      AMX(0, x9); //  5518 ldx x6,x7, [a+128*i0+124928*i1+115200] products.py:35 > bands.py:19
+      MOVZ(x14, 0xc0, 0);
+      MOVK(x14, 0x6, 16);
+      AMX(14, x14); //  5597 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x10, x14, 1114112);
+      AMX(14, x10); //  5601 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x15, x12, 3968);
+      ADD(x15, x15, 81920);
+      AMX(0, x15); //  5526 ldx x0, [a+128*i0+124928*i1+117152]  products.py:35 > bands.py:19
+      ADD(x13, x5, 2816);
+      MOVK(x13, 0x5400, 48);
+      AMX(1, x13); //  5528 ldy y4,y5,y6,y7, [scratch+4096*i1+3840] products.py:35 > transposition.py:23
+      MOVZ(x9, 0x100, 0);
+      AMX(14, x9); //  5605 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x14, x15, 64);
+      MOVK(x14, 0x100, 48);
+      AMX(0, x14); //  5532 ldx x1, [a+128*i0+124928*i1+117216]  products.py:35 > bands.py:19
+      ADD(x10, x8, 256);
+      AMX(14, x10); //  5609 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x15, x15, 1952);
+      MOVK(x15, 0x200, 48);
+      AMX(0, x15); //  5534 ldx x2, [a+128*i0+124928*i1+119104]  products.py:35 > bands.py:19
+      ADD(x13, x11, 256);
+      AMX(14, x13); //  5613 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1952);
+      MOVK(x9, 0x300, 48);
+      AMX(0, x9); //  5538 ldx x3, [a+128*i0+124928*i1+119168]  products.py:35 > bands.py:19
+      ADD(x14, x13, 1114112);
+      AMX(14, x14); //  5617 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x10, x15, 1952);
+      MOVK(x10, 0x400, 48);
+      AMX(0, x10); //  5542 ldx x4, [a+128*i0+124928*i1+121056]  products.py:35 > bands.py:19
+      MOVZ(x15, 0x180, 0);
+      MOVK(x15, 0x4, 16);
+      AMX(14, x15); //  5621 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x500, 48);
+      AMX(0, x13); //  5546 ldx x5, [a+128*i0+124928*i1+121120]  products.py:35 > bands.py:19
+      ADD(x9, x15, 1114112);
+      AMX(14, x9); //  5625 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x4600, 48);
+      AMX(0, x14); //  5550 ldx x6,x7, [a+128*i0+124928*i1+123008] products.py:35 > bands.py:19
+      MOVZ(x10, 0x1c0, 0);
+      MOVK(x10, 0x6, 16);
+      AMX(14, x10); //  5629 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x15, x10, 1114112);
+      AMX(14, x15); //  5633 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x13, x12, 3584);
+      ADD(x13, x13, 90112);
+      AMX(0, x13); //  5558 ldx x0, [a+128*i0+124928*i1+124960]  products.py:35 > bands.py:19
+      ADD(x9, x5, 3072);
+      AMX(1, x9); //  5560 ldy y0,y1,y2,y3, [scratch+4096*i1+4096] products.py:35 > transposition.py:23
+      AMX(14, x16); //  5637 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x14, x13, 64);
+      MOVK(x14, 0x100, 48);
+      AMX(0, x14); //  5564 ldx x1, [a+128*i0+124928*i1+125024]  products.py:35 > bands.py:19
+      AMX(14, x8); //  5641 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x10, x13, 1952);
+      MOVK(x10, 0x200, 48);
+      AMX(0, x10); //  5566 ldx x2, [a+128*i0+124928*i1+126912]  products.py:35 > bands.py:19
+      AMX(14, x11); //  5645 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x15, x13, 2016);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  5570 ldx x3, [a+128*i0+124928*i1+126976]  products.py:35 > bands.py:19
+      ADD(x13, x11, 1114112);
+      AMX(14, x13); //  5649 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x9, x10, 1952);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  5574 ldx x4, [a+128*i0+124928*i1+128864]  products.py:35 > bands.py:19
+      MOVZ(x14, 0x80, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //  5653 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x10, x10, 2016);
+      MOVK(x10, 0x500, 48);
+      AMX(0, x10); //  5578 ldx x5, [a+128*i0+124928*i1+128928]  products.py:35 > bands.py:19
+      ADD(x15, x14, 1114112);
+      AMX(14, x15); //  5657 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x4600, 48);
+      AMX(0, x13); //  5582 ldx x6,x7, [a+128*i0+124928*i1+130816] products.py:35 > bands.py:19
+      MOVZ(x9, 0xc0, 0);
+      MOVK(x9, 0x6, 16);
+      AMX(14, x9); //  5661 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x9, 1114112);
+      AMX(14, x14); //  5665 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x10, x12, 3200);
+      ADD(x10, x10, 98304);
+      AMX(0, x10); //  5590 ldx x0, [a+128*i0+124928*i1+132768]  products.py:35 > bands.py:19
+      ADD(x15, x5, 3328);
+      MOVK(x15, 0x5400, 48);
+      AMX(1, x15); //  5592 ldy y4,y5,y6,y7, [scratch+4096*i1+4352] products.py:35 > transposition.py:23
+      MOVZ(x13, 0x100, 0);
+      AMX(14, x13); //  5669 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x9, x10, 64);
+      MOVK(x9, 0x100, 48);
+      AMX(0, x9); //  5596 ldx x1, [a+128*i0+124928*i1+132832]  products.py:35 > bands.py:19
+      ADD(x14, x8, 256);
+      AMX(14, x14); //  5673 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x10, x10, 1952);
+      MOVK(x10, 0x200, 48);
+      AMX(0, x10); //  5598 ldx x2, [a+128*i0+124928*i1+134720]  products.py:35 > bands.py:19
+      ADD(x15, x11, 256);
+      AMX(14, x15); //  5677 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x300, 48);
+      AMX(0, x13); //  5602 ldx x3, [a+128*i0+124928*i1+134784]  products.py:35 > bands.py:19
+      ADD(x9, x15, 1114112);
+      AMX(14, x9); //  5681 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x400, 48);
+      AMX(0, x14); //  5606 ldx x4, [a+128*i0+124928*i1+136672]  products.py:35 > bands.py:19
+      MOVZ(x10, 0x180, 0);
+      MOVK(x10, 0x4, 16);
+      AMX(14, x10); //  5685 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
+      MOVK(x15, 0x500, 48);
+      AMX(0, x15); //  5610 ldx x5, [a+128*i0+124928*i1+136736]  products.py:35 > bands.py:19
+      ADD(x13, x10, 1114112);
+      AMX(14, x13); //  5689 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1952);
+      MOVK(x9, 0x4600, 48);
+      AMX(0, x9); //  5614 ldx x6,x7, [a+128*i0+124928*i1+138624] products.py:35 > bands.py:19
+      MOVZ(x14, 0x1c0, 0);
+      MOVK(x14, 0x6, 16);
+      AMX(14, x14); //  5693 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x10, x14, 1114112);
+      AMX(14, x10); //  5697 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x15, x12, 2816);
+      ADD(x15, x15, 106496);
+      AMX(0, x15); //  5622 ldx x0, [a+128*i0+124928*i1+140576]  products.py:35 > bands.py:19
+      ADD(x13, x5, 3584);
+      AMX(1, x13); //  5624 ldy y0,y1,y2,y3, [scratch+4096*i1+4608] products.py:35 > transposition.py:23
+      AMX(14, x16); //  5701 mac16 z[0::2] += x[0] (*) y[0]       products.py:35 > bands.py:20
+      ADD(x9, x15, 64);
+      MOVK(x9, 0x100, 48);
+      AMX(0, x9); //  5628 ldx x1, [a+128*i0+124928*i1+140640]  products.py:35 > bands.py:19
+      AMX(14, x8); //  5705 mac16 z[1::2] += x[64] (*) y[0]      products.py:35 > bands.py:20
+      ADD(x14, x15, 1952);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  5630 ldx x2, [a+128*i0+124928*i1+142528]  products.py:35 > bands.py:19
+      AMX(14, x11); //  5709 mac16 z[0::2] += x[128] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x10, x15, 2016);
+      MOVK(x10, 0x300, 48);
+      AMX(0, x10); //  5634 ldx x3, [a+128*i0+124928*i1+142592]  products.py:35 > bands.py:19
+      ADD(x15, x11, 1114112);
+      AMX(14, x15); //  5713 mac16 z[1::2] += x[192] (*) y[64]    products.py:35 > bands.py:20
+      ADD(x13, x9, 3840);
+      MOVK(x13, 0x400, 48);
+      AMX(0, x13); //  5638 ldx x4, [a+128*i0+124928*i1+144480]  products.py:35 > bands.py:19
+      MOVZ(x9, 0x80, 0);
+      MOVK(x9, 0x4, 16);
+      AMX(14, x9); //  5717 mac16 z[0::2] += x[256] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x14, x10, 1952);
+      MOVK(x14, 0x500, 48);
+      AMX(0, x14); //  5642 ldx x5, [a+128*i0+124928*i1+144544]  products.py:35 > bands.py:19
+      ADD(x10, x9, 1114112);
+      AMX(14, x10); //  5721 mac16 z[1::2] += x[320] (*) y[128]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
+      MOVK(x15, 0x4600, 48);
+      AMX(0, x15); //  5646 ldx x6,x7, [a+128*i0+124928*i1+146432] products.py:35 > bands.py:19
+      MOVZ(x13, 0xc0, 0);
+      MOVK(x13, 0x6, 16);
+      AMX(14, x13); //  5725 mac16 z[0::2] += x[384] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x9, x13, 1114112);
+      AMX(14, x9); //  5729 mac16 z[1::2] += x[448] (*) y[192]   products.py:35 > bands.py:20
+      ADD(x14, x12, 2432);
+      ADD(x14, x14, 114688);
+      AMX(0, x14); //  5654 ldx x0, [a+128*i0+124928*i1+148384]  products.py:35 > bands.py:19
+      ADD(x10, x5, 3840);
+      MOVK(x10, 0x5400, 48);
+      AMX(1, x10); //  5656 ldy y4,y5,y6,y7, [scratch+4096*i1+4864] products.py:35 > transposition.py:23
+      MOVZ(x15, 0x100, 0);
+      AMX(14, x15); //  5733 mac16 z[0::2] += x[0] (*) y[256]     products.py:35 > bands.py:20
+      ADD(x13, x14, 64);
+      MOVK(x13, 0x100, 48);
+      AMX(0, x13); //  5660 ldx x1, [a+128*i0+124928*i1+148448]  products.py:35 > bands.py:19
+      ADD(x9, x8, 256);
+      AMX(14, x9); //  5737 mac16 z[1::2] += x[64] (*) y[256]    products.py:35 > bands.py:20
+      ADD(x14, x14, 1952);
+      MOVK(x14, 0x200, 48);
+      AMX(0, x14); //  5662 ldx x2, [a+128*i0+124928*i1+150336]  products.py:35 > bands.py:19
+      ADD(x10, x11, 256);
+      AMX(14, x10); //  5741 mac16 z[0::2] += x[128] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x15, x13, 1952);
+      MOVK(x15, 0x300, 48);
+      AMX(0, x15); //  5666 ldx x3, [a+128*i0+124928*i1+150400]  products.py:35 > bands.py:19
+      ADD(x13, x10, 1114112);
+      AMX(14, x13); //  5745 mac16 z[1::2] += x[192] (*) y[320]   products.py:35 > bands.py:20
+      ADD(x9, x14, 1952);
+      MOVK(x9, 0x400, 48);
+      AMX(0, x9); //  5670 ldx x4, [a+128*i0+124928*i1+152288]  products.py:35 > bands.py:19
+      MOVZ(x14, 0x180, 0);
+      MOVK(x14, 0x4, 16);
+      AMX(14, x14); //  5749 mac16 z[0::2] += x[256] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x10, x9, 64);
+      MOVK(x10, 0x500, 48);
+      AMX(0, x10); //  5674 ldx x5, [a+128*i0+124928*i1+152352]  products.py:35 > bands.py:19
+      ADD(x15, x14, 1114112);
+      AMX(14, x15); //  5753 mac16 z[1::2] += x[320] (*) y[384]   products.py:35 > bands.py:20
+      ADD(x13, x9, 1952);
+      MOVK(x13, 0x4600, 48);
+      AMX(0, x13); //  5678 ldx x6,x7, [a+128*i0+124928*i1+154240] products.py:35 > bands.py:19
+      MOVZ(x9, 0x1c0, 0);
+      MOVK(x9, 0x6, 16);
+      AMX(14, x9); //  5757 mac16 z[0::2] += x[384] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x14, x9, 1114112);
+      AMX(14, x14); //  5761 mac16 z[1::2] += x[448] (*) y[448]   products.py:35 > bands.py:20
+      ADD(x12, x12, 2048);
+      ADD(x12, x12, 122880);
+      ADD(x5, x5, 4096);
+    } while (AGAIN(x6));
+    ADD(x6, x0, 1952);
+    MOVZ(x12, 0x80, 0);
+    MSUB(x6, x7, x12, x6);
+    AMX(5, x6); // 12933 stz z0, [out+128*i0+32]              products.py:35 > bands.py:23
     ADD(x5, x6, 1952);
-    MOVK(x5, 0x5e00, 48);
-    AMX(5, x5); // 13108 stz z30,z31, [out+128*i0+29312]      products.py:35 > bands.py:23
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x2000, 48);
-    AMX(5, x8); // 13110 stz z32, [out+128*i0+31264]          products.py:35 > bands.py:23
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x2200, 48);
-    AMX(5, x14); // 13111 stz z34, [out+128*i0+33216]          products.py:35 > bands.py:23
-    ADD(x15, x8, 3904);
-    MOVK(x15, 0x2400, 48);
-    AMX(5, x15); // 13112 stz z36, [out+128*i0+35168]          products.py:35 > bands.py:23
-    ADD(x9, x14, 3904);
-    MOVK(x9, 0x6600, 48);
-    AMX(5, x9); // 13113 stz z38,z39, [out+128*i0+37120]      products.py:35 > bands.py:23
-    ADD(x16, x15, 3904);
-    MOVK(x16, 0x2800, 48);
-    AMX(5, x16); // 13115 stz z40, [out+128*i0+39072]          products.py:35 > bands.py:23
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x2a00, 48);
-    AMX(5, x10); // 13116 stz z42, [out+128*i0+41024]          products.py:35 > bands.py:23
-    ADD(x12, x16, 3904);
-    MOVK(x12, 0x2c00, 48);
-    AMX(5, x12); // 13117 stz z44, [out+128*i0+42976]          products.py:35 > bands.py:23
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x6e00, 48);
-    AMX(5, x13); // 13118 stz z46,z47, [out+128*i0+44928]      products.py:35 > bands.py:23
-    ADD(x11, x12, 3904);
-    MOVK(x11, 0x3000, 48);
-    AMX(5, x11); // 13120 stz z48, [out+128*i0+46880]          products.py:35 > bands.py:23
-    ADD(x6, x11, 1952);
-    MOVK(x6, 0x3200, 48);
-    AMX(5, x6); // 13121 stz z50, [out+128*i0+48832]          products.py:35 > bands.py:23
-    ADD(x5, x11, 3904);
-    MOVK(x5, 0x3400, 48);
-    AMX(5, x5); // 13122 stz z52, [out+128*i0+50784]          products.py:35 > bands.py:23
-    ADD(x8, x5, 1952);
-    MOVK(x8, 0x7600, 48);
-    AMX(5, x8); // 13123 stz z54,z55, [out+128*i0+52736]      products.py:35 > bands.py:23
-    ADD(x14, x5, 3904);
-    MOVK(x14, 0x3800, 48);
-    AMX(5, x14); // 13125 stz z56, [out+128*i0+54688]          products.py:35 > bands.py:23
-    ADD(x15, x8, 3904);
-    MOVK(x15, 0x3a00, 48);
-    AMX(5, x15); // 13126 stz z58, [out+128*i0+56640]          products.py:35 > bands.py:23
-    ADD(x9, x14, 3904);
-    MOVK(x9, 0x3c00, 48);
-    AMX(5, x9); // 13127 stz z60, [out+128*i0+58592]          products.py:35 > bands.py:23
-    ADD(x16, x9, 1952);
-    MOVK(x16, 0x7e00, 48);
-    AMX(5, x16); // 13128 stz z62,z63, [out+128*i0+60544]      products.py:35 > bands.py:23
-    ADD(x10, x10, -4064);
-    ADD(x10, x10, -36864);
-    MOVK(x10, 0x100, 48);
-    AMX(5, x10); // 13130 stz z1, [out+128*i0+96]              products.py:35 > bands.py:23
-    ADD(x12, x10, 1952);
-    MOVK(x12, 0x300, 48);
-    AMX(5, x12); // 13131 stz z3, [out+128*i0+2048]            products.py:35 > bands.py:23
-    ADD(x13, x10, 3904);
-    MOVK(x13, 0x500, 48);
-    AMX(5, x13); // 13132 stz z5, [out+128*i0+4000]            products.py:35 > bands.py:23
-    ADD(x11, x13, 3904);
-    MOVK(x11, 0x900, 48);
-    AMX(5, x11); // 13133 stz z9, [out+128*i0+7904]            products.py:35 > bands.py:23
-    ADD(x6, x11, 1952);
-    MOVK(x6, 0xb00, 48);
-    AMX(5, x6); // 13134 stz z11, [out+128*i0+9856]           products.py:35 > bands.py:23
-    ADD(x5, x11, 3904);
-    MOVK(x5, 0xd00, 48);
-    AMX(5, x5); // 13135 stz z13, [out+128*i0+11808]          products.py:35 > bands.py:23
+    MOVK(x5, 0x200, 48);
+    AMX(5, x5); // 12934 stz z2, [out+128*i0+1984]            products.py:35 > bands.py:23
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x400, 48);
+    AMX(5, x16); // 12935 stz z4, [out+128*i0+3936]            products.py:35 > bands.py:23
     ADD(x8, x5, 3904);
-    MOVK(x8, 0x1100, 48);
-    AMX(5, x8); // 13136 stz z17, [out+128*i0+15712]          products.py:35 > bands.py:23
-    ADD(x14, x8, 1952);
-    MOVK(x14, 0x1300, 48);
-    AMX(5, x14); // 13137 stz z19, [out+128*i0+17664]          products.py:35 > bands.py:23
-    ADD(x15, x8, 3904);
-    MOVK(x15, 0x1500, 48);
-    AMX(5, x15); // 13138 stz z21, [out+128*i0+19616]          products.py:35 > bands.py:23
+    MOVK(x8, 0x4600, 48);
+    AMX(5, x8); // 12936 stz z6,z7, [out+128*i0+5888]         products.py:35 > bands.py:23
+    ADD(x11, x16, 3904);
+    MOVK(x11, 0x800, 48);
+    AMX(5, x11); // 12938 stz z8, [out+128*i0+7840]            products.py:35 > bands.py:23
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0xa00, 48);
+    AMX(5, x10); // 12939 stz z10, [out+128*i0+9792]           products.py:35 > bands.py:23
+    ADD(x15, x11, 3904);
+    MOVK(x15, 0xc00, 48);
+    AMX(5, x15); // 12940 stz z12, [out+128*i0+11744]          products.py:35 > bands.py:23
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x4e00, 48);
+    AMX(5, x13); // 12941 stz z14,z15, [out+128*i0+13696]      products.py:35 > bands.py:23
     ADD(x9, x15, 3904);
-    MOVK(x9, 0x1900, 48);
-    AMX(5, x9); // 13139 stz z25, [out+128*i0+23520]          products.py:35 > bands.py:23
-    ADD(x16, x9, 1952);
-    MOVK(x16, 0x1b00, 48);
-    AMX(5, x16); // 13140 stz z27, [out+128*i0+25472]          products.py:35 > bands.py:23
-    ADD(x10, x9, 3904);
-    MOVK(x10, 0x1d00, 48);
-    AMX(5, x10); // 13141 stz z29, [out+128*i0+27424]          products.py:35 > bands.py:23
-    ADD(x12, x10, 3904);
-    MOVK(x12, 0x2100, 48);
-    AMX(5, x12); // 13142 stz z33, [out+128*i0+31328]          products.py:35 > bands.py:23
-    ADD(x13, x12, 1952);
-    MOVK(x13, 0x2300, 48);
-    AMX(5, x13); // 13143 stz z35, [out+128*i0+33280]          products.py:35 > bands.py:23
-    ADD(x11, x12, 3904);
-    MOVK(x11, 0x2500, 48);
-    AMX(5, x11); // 13144 stz z37, [out+128*i0+35232]          products.py:35 > bands.py:23
-    ADD(x6, x11, 3904);
-    MOVK(x6, 0x2900, 48);
-    AMX(5, x6); // 13145 stz z41, [out+128*i0+39136]          products.py:35 > bands.py:23
+    MOVK(x9, 0x1000, 48);
+    AMX(5, x9); // 12943 stz z16, [out+128*i0+15648]          products.py:35 > bands.py:23
+    ADD(x14, x9, 1952);
+    MOVK(x14, 0x1200, 48);
+    AMX(5, x14); // 12944 stz z18, [out+128*i0+17600]          products.py:35 > bands.py:23
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x1400, 48);
+    AMX(5, x12); // 12945 stz z20, [out+128*i0+19552]          products.py:35 > bands.py:23
+    ADD(x6, x12, 1952);
+    MOVK(x6, 0x5600, 48);
+    AMX(5, x6); // 12946 stz z22,z23, [out+128*i0+21504]      products.py:35 > bands.py:23
+    ADD(x5, x12, 3904);
+    MOVK(x5, 0x1800, 48);
+    AMX(5, x5); // 12948 stz z24, [out+128*i0+23456]          products.py:35 > bands.py:23
+    ADD(x16, x5, 1952);
+    MOVK(x16, 0x1a00, 48);
+    AMX(5, x16); // 12949 stz z26, [out+128*i0+25408]          products.py:35 > bands.py:23
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x1c00, 48);
+    AMX(5, x8); // 12950 stz z28, [out+128*i0+27360]          products.py:35 > bands.py:23
+    ADD(x11, x8, 1952);
+    MOVK(x11, 0x5e00, 48);
+    AMX(5, x11); // 12951 stz z30,z31, [out+128*i0+29312]      products.py:35 > bands.py:23
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x2000, 48);
+    AMX(5, x10); // 12953 stz z32, [out+128*i0+31264]          products.py:35 > bands.py:23
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0x2200, 48);
+    AMX(5, x15); // 12954 stz z34, [out+128*i0+33216]          products.py:35 > bands.py:23
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x2400, 48);
+    AMX(5, x13); // 12955 stz z36, [out+128*i0+35168]          products.py:35 > bands.py:23
+    ADD(x9, x13, 1952);
+    MOVK(x9, 0x6600, 48);
+    AMX(5, x9); // 12956 stz z38,z39, [out+128*i0+37120]      products.py:35 > bands.py:23
+    ADD(x14, x13, 3904);
+    MOVK(x14, 0x2800, 48);
+    AMX(5, x14); // 12958 stz z40, [out+128*i0+39072]          products.py:35 > bands.py:23
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x2a00, 48);
+    AMX(5, x12); // 12959 stz z42, [out+128*i0+41024]          products.py:35 > bands.py:23
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x2c00, 48);
+    AMX(5, x6); // 12960 stz z44, [out+128*i0+42976]          products.py:35 > bands.py:23
     ADD(x5, x6, 1952);
-    MOVK(x5, 0x2b00, 48);
-    AMX(5, x5); // 13146 stz z43, [out+128*i0+41088]          products.py:35 > bands.py:23
-    ADD(x8, x6, 3904);
-    MOVK(x8, 0x2d00, 48);
-    AMX(5, x8); // 13147 stz z45, [out+128*i0+43040]          products.py:35 > bands.py:23
-    ADD(x14, x8, 3904);
-    MOVK(x14, 0x3100, 48);
-    AMX(5, x14); // 13148 stz z49, [out+128*i0+46944]          products.py:35 > bands.py:23
-    ADD(x15, x14, 1952);
-    MOVK(x15, 0x3300, 48);
-    AMX(5, x15); // 13149 stz z51, [out+128*i0+48896]          products.py:35 > bands.py:23
-    ADD(x9, x14, 3904);
+    MOVK(x5, 0x6e00, 48);
+    AMX(5, x5); // 12961 stz z46,z47, [out+128*i0+44928]      products.py:35 > bands.py:23
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x3000, 48);
+    AMX(5, x16); // 12963 stz z48, [out+128*i0+46880]          products.py:35 > bands.py:23
+    ADD(x8, x5, 3904);
+    MOVK(x8, 0x3200, 48);
+    AMX(5, x8); // 12964 stz z50, [out+128*i0+48832]          products.py:35 > bands.py:23
+    ADD(x11, x16, 3904);
+    MOVK(x11, 0x3400, 48);
+    AMX(5, x11); // 12965 stz z52, [out+128*i0+50784]          products.py:35 > bands.py:23
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x7600, 48);
+    AMX(5, x10); // 12966 stz z54,z55, [out+128*i0+52736]      products.py:35 > bands.py:23
+    ADD(x15, x11, 3904);
+    MOVK(x15, 0x3800, 48);
+    AMX(5, x15); // 12968 stz z56, [out+128*i0+54688]          products.py:35 > bands.py:23
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x3a00, 48);
+    AMX(5, x13); // 12969 stz z58, [out+128*i0+56640]          products.py:35 > bands.py:23
+    ADD(x9, x15, 3904);
+    MOVK(x9, 0x3c00, 48);
+    AMX(5, x9); // 12970 stz z60, [out+128*i0+58592]          products.py:35 > bands.py:23
+    ADD(x14, x9, 1952);
+    MOVK(x14, 0x7e00, 48);
+    AMX(5, x14); // 12971 stz z62,z63, [out+128*i0+60544]      products.py:35 > bands.py:23
+    ADD(x12, x6, -1920);
+    ADD(x12, x12, -40960);
+    MOVK(x12, 0x100, 48);
+    AMX(5, x12); // 12973 stz z1, [out+128*i0+96]              products.py:35 > bands.py:23
+    ADD(x6, x12, 1952);
+    MOVK(x6, 0x300, 48);
+    AMX(5, x6); // 12974 stz z3, [out+128*i0+2048]            products.py:35 > bands.py:23
+    ADD(x5, x12, 3904);
+    MOVK(x5, 0x500, 48);
+    AMX(5, x5); // 12975 stz z5, [out+128*i0+4000]            products.py:35 > bands.py:23
+    ADD(x16, x5, 3904);
+    MOVK(x16, 0x900, 48);
+    AMX(5, x16); // 12976 stz z9, [out+128*i0+7904]            products.py:35 > bands.py:23
+    ADD(x8, x16, 1952);
+    MOVK(x8, 0xb00, 48);
+    AMX(5, x8); // 12977 stz z11, [out+128*i0+9856]           products.py:35 > bands.py:23
+    ADD(x11, x16, 3904);
+    MOVK(x11, 0xd00, 48);
+    AMX(5, x11); // 12978 stz z13, [out+128*i0+11808]          products.py:35 > bands.py:23
+    ADD(x10, x11, 3904);
+    MOVK(x10, 0x1100, 48);
+    AMX(5, x10); // 12979 stz z17, [out+128*i0+15712]          products.py:35 > bands.py:23
+    ADD(x15, x10, 1952);
+    MOVK(x15, 0x1300, 48);
+    AMX(5, x15); // 12980 stz z19, [out+128*i0+17664]          products.py:35 > bands.py:23
+    ADD(x13, x10, 3904);
+    MOVK(x13, 0x1500, 48);
+    AMX(5, x13); // 12981 stz z21, [out+128*i0+19616]          products.py:35 > bands.py:23
+    ADD(x9, x13, 3904);
+    MOVK(x9, 0x1900, 48);
+    AMX(5, x9); // 12982 stz z25, [out+128*i0+23520]          products.py:35 > bands.py:23
+    ADD(x14, x9, 1952);
+    MOVK(x14, 0x1b00, 48);
+    AMX(5, x14); // 12983 stz z27, [out+128*i0+25472]          products.py:35 > bands.py:23
+    ADD(x12, x9, 3904);
+    MOVK(x12, 0x1d00, 48);
+    AMX(5, x12); // 12984 stz z29, [out+128*i0+27424]          products.py:35 > bands.py:23
+    ADD(x6, x12, 3904);
+    MOVK(x6, 0x2100, 48);
+    AMX(5, x6); // 12985 stz z33, [out+128*i0+31328]          products.py:35 > bands.py:23
+    ADD(x5, x6, 1952);
+    MOVK(x5, 0x2300, 48);
+    AMX(5, x5); // 12986 stz z35, [out+128*i0+33280]          products.py:35 > bands.py:23
+    ADD(x16, x6, 3904);
+    MOVK(x16, 0x2500, 48);
+    AMX(5, x16); // 12987 stz z37, [out+128*i0+35232]          products.py:35 > bands.py:23
+    ADD(x8, x16, 3904);
+    MOVK(x8, 0x2900, 48);
+    AMX(5, x8); // 12988 stz z41, [out+128*i0+39136]          products.py:35 > bands.py:23
+    ADD(x11, x8, 1952);
+    MOVK(x11, 0x2b00, 48);
+    AMX(5, x11); // 12989 stz z43, [out+128*i0+41088]          products.py:35 > bands.py:23
+    ADD(x10, x8, 3904);
+    MOVK(x10, 0x2d00, 48);
+    AMX(5, x10); // 12990 stz z45, [out+128*i0+43040]          products.py:35 > bands.py:23
+    ADD(x15, x10, 3904);
+    MOVK(x15, 0x3100, 48);
+    AMX(5, x15); // 12991 stz z49, [out+128*i0+46944]          products.py:35 > bands.py:23
+    ADD(x13, x15, 1952);
+    MOVK(x13, 0x3300, 48);
+    AMX(5, x13); // 12992 stz z51, [out+128*i0+48896]          products.py:35 > bands.py:23
+    ADD(x9, x15, 3904);
     MOVK(x9, 0x3500, 48);
-    AMX(5, x9); // 13150 stz z53, [out+128*i0+50848]          products.py:35 > bands.py:23
-    ADD(x16, x9, 3904);
-    MOVK(x16, 0x3900, 48);
-    AMX(5, x16); // 13151 stz z57, [out+128*i0+54752]          products.py:35 > bands.py:23
-    ADD(x10, x16, 1952);
-    MOVK(x10, 0x3b00, 48);
-    AMX(5, x10); // 13152 stz z59, [out+128*i0+56704]          products.py:35 > bands.py:23
-    ADD(x12, x16, 3904);
-    MOVK(x12, 0x3d00, 48);
-    AMX(5, x12); // 13153 stz z61, [out+128*i0+58656]          products.py:35 > bands.py:23
+    AMX(5, x9); // 12993 stz z53, [out+128*i0+50848]          products.py:35 > bands.py:23
+    ADD(x14, x9, 3904);
+    MOVK(x14, 0x3900, 48);
+    AMX(5, x14); // 12994 stz z57, [out+128*i0+54752]          products.py:35 > bands.py:23
+    ADD(x12, x14, 1952);
+    MOVK(x12, 0x3b00, 48);
+    AMX(5, x12); // 12995 stz z59, [out+128*i0+56704]          products.py:35 > bands.py:23
+    ADD(x6, x14, 3904);
+    MOVK(x6, 0x3d00, 48);
+    AMX(5, x6); // 12996 stz z61, [out+128*i0+58656]          products.py:35 > bands.py:23
   } while (AGAIN(x7));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

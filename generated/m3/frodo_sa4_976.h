@@ -3,7 +3,7 @@
 // out = S·A + E (mod 2¹⁶), where S has 8 rows for each member of the batch.
 //
 // Choice: product = one_sided
-// Valid on M2, M3, M4. Work 124976; 123973 cycles a call, modelled and not measured.
+// Valid on M2, M3, M4. Work 124976; 123816 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA4_976_M3_H
 #define AMX_FRODO_SA4_976_M3_H

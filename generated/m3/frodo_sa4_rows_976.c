@@ -2,7 +2,7 @@
 //
 // acc += S·A (mod 2¹⁶) for a strip a of A's rows, and a batch of four. s holds the same rows of Sᵀ.
 //
-// Valid on M1, M2, M3, M4. Work 32240; 32816 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 32240; 32814 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sa4_rows_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -447,23 +447,22 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_976_m3_body(uint64_t x0
     MOVK(x12, 0x3e00, 48);
     AMX(4, x12); //  1304 ldz z62, [acc+128*i0+60608]          strips.py:54 > bands.py:15
     ADD(x13, x1, 0);
-    MOVK(x13, 0x300, 48);
-    MOVZ(x14, 0x7a0, 0);
-    MOVK(x14, 0x500, 48);
+    MOVZ(x14, 0x7e0, 0);
+    MOVK(x14, 0x100, 48);
     ADD_REGISTER(x15, x2, x14);
     MOVZ(x3, 0x80, 0);
     MSUB(x15, x11, x3, x15);
-    MOVZ(x4, 0xc0, 0);
-    ADD(x16, x4, 1376256);
+    MOVZ(x4, 0x10, 16);
+    MOVZ(x16, 0x1, 16);
     MOVZ(x6, 0xf4, 0);
     do { // for i1 < 244
-      AMX(1, x13); //  1286 ldy y3, [s+64*i1]                    strips.py:54 > transposition.py:23
-      AMX(0, x15); //  1287 ldx x5, [a+128*i0+1952*i1+32]        strips.py:54 > bands.py:19
-      ADD(x7, x15, 64);
+      AMX(1, x13); //  1286 ldy y0, [s+64*i1]                    strips.py:54 > transposition.py:23
+      AMX(0, x15); //  1287 ldx x1, [a+128*i0+1952*i1+96]        strips.py:54 > bands.py:19
+      ADD(x7, x15, -64);
       MOVK(x7, 0x0, 48);
-      AMX(0, x7); //  1289 ldx x0, [a+128*i0+1952*i1+96]        strips.py:54 > bands.py:19
-      AMX(14, x4); //  1313 mac16 z[0::2] += x[0] (*) y[192]     strips.py:54 > bands.py:20
-      AMX(14, x16); //  1305 mac16 z[1::2] += x[320] (*) y[192]   strips.py:54 > bands.py:20
+      AMX(0, x7); //  1289 ldx x0, [a+128*i0+1952*i1+32]        strips.py:54 > bands.py:19
+      AMX(14, x4); //  1305 mac16 z[1::2] += x[0] (*) y[0]       strips.py:54 > bands.py:20
+      AMX(14, x16); //  1313 mac16 z[0::2] += x[64] (*) y[0]      strips.py:54 > bands.py:20
       ADD(x13, x13, 64);
       ADD(x15, x15, 1952);
     } while (AGAIN(x6));
@@ -472,197 +471,197 @@ __attribute__((noinline)) static void amx_frodo_sa4_rows_976_m3_body(uint64_t x0
     ADD_REGISTER(x5, x0, x8);
     MOVZ(x9, 0x80, 0);
     MSUB(x5, x11, x9, x5);
-    AMX(5, x5); //  3259 stz z1, [acc+128*i0+32]              strips.py:54 > bands.py:23
+    AMX(5, x5); //  3257 stz z1, [acc+128*i0+32]              strips.py:54 > bands.py:23
     ADD(x10, x5, 1952);
     MOVK(x10, 0x300, 48);
-    AMX(5, x10); //  3260 stz z3, [acc+128*i0+1984]            strips.py:54 > bands.py:23
+    AMX(5, x10); //  3258 stz z3, [acc+128*i0+1984]            strips.py:54 > bands.py:23
     ADD(x12, x5, 3904);
     MOVK(x12, 0x500, 48);
-    AMX(5, x12); //  3261 stz z5, [acc+128*i0+3936]            strips.py:54 > bands.py:23
+    AMX(5, x12); //  3259 stz z5, [acc+128*i0+3936]            strips.py:54 > bands.py:23
     ADD(x14, x10, 3904);
     MOVK(x14, 0x700, 48);
-    AMX(5, x14); //  3262 stz z7, [acc+128*i0+5888]            strips.py:54 > bands.py:23
+    AMX(5, x14); //  3260 stz z7, [acc+128*i0+5888]            strips.py:54 > bands.py:23
     ADD(x3, x12, 3904);
     MOVK(x3, 0x900, 48);
-    AMX(5, x3); //  3263 stz z9, [acc+128*i0+7840]            strips.py:54 > bands.py:23
+    AMX(5, x3); //  3261 stz z9, [acc+128*i0+7840]            strips.py:54 > bands.py:23
     ADD(x6, x3, 1952);
     MOVK(x6, 0xb00, 48);
-    AMX(5, x6); //  3264 stz z11, [acc+128*i0+9792]           strips.py:54 > bands.py:23
+    AMX(5, x6); //  3262 stz z11, [acc+128*i0+9792]           strips.py:54 > bands.py:23
     ADD(x13, x3, 3904);
     MOVK(x13, 0xd00, 48);
-    AMX(5, x13); //  3265 stz z13, [acc+128*i0+11744]          strips.py:54 > bands.py:23
+    AMX(5, x13); //  3263 stz z13, [acc+128*i0+11744]          strips.py:54 > bands.py:23
     ADD(x15, x6, 3904);
     MOVK(x15, 0xf00, 48);
-    AMX(5, x15); //  3266 stz z15, [acc+128*i0+13696]          strips.py:54 > bands.py:23
+    AMX(5, x15); //  3264 stz z15, [acc+128*i0+13696]          strips.py:54 > bands.py:23
     ADD(x7, x13, 3904);
     MOVK(x7, 0x1100, 48);
-    AMX(5, x7); //  3267 stz z17, [acc+128*i0+15648]          strips.py:54 > bands.py:23
+    AMX(5, x7); //  3265 stz z17, [acc+128*i0+15648]          strips.py:54 > bands.py:23
     ADD(x4, x7, 1952);
     MOVK(x4, 0x1300, 48);
-    AMX(5, x4); //  3268 stz z19, [acc+128*i0+17600]          strips.py:54 > bands.py:23
+    AMX(5, x4); //  3266 stz z19, [acc+128*i0+17600]          strips.py:54 > bands.py:23
     ADD(x16, x7, 3904);
     MOVK(x16, 0x1500, 48);
-    AMX(5, x16); //  3269 stz z21, [acc+128*i0+19552]          strips.py:54 > bands.py:23
+    AMX(5, x16); //  3267 stz z21, [acc+128*i0+19552]          strips.py:54 > bands.py:23
     ADD(x8, x4, 3904);
     MOVK(x8, 0x1700, 48);
-    AMX(5, x8); //  3270 stz z23, [acc+128*i0+21504]          strips.py:54 > bands.py:23
+    AMX(5, x8); //  3268 stz z23, [acc+128*i0+21504]          strips.py:54 > bands.py:23
     ADD(x9, x16, 3904);
     MOVK(x9, 0x1900, 48);
-    AMX(5, x9); //  3271 stz z25, [acc+128*i0+23456]          strips.py:54 > bands.py:23
+    AMX(5, x9); //  3269 stz z25, [acc+128*i0+23456]          strips.py:54 > bands.py:23
     ADD(x5, x8, 3904);
     MOVK(x5, 0x1b00, 48);
-    AMX(5, x5); //  3272 stz z27, [acc+128*i0+25408]          strips.py:54 > bands.py:23
+    AMX(5, x5); //  3270 stz z27, [acc+128*i0+25408]          strips.py:54 > bands.py:23
     ADD(x10, x9, 3904);
     MOVK(x10, 0x1d00, 48);
-    AMX(5, x10); //  3273 stz z29, [acc+128*i0+27360]          strips.py:54 > bands.py:23
+    AMX(5, x10); //  3271 stz z29, [acc+128*i0+27360]          strips.py:54 > bands.py:23
     ADD(x12, x5, 3904);
     MOVK(x12, 0x1f00, 48);
-    AMX(5, x12); //  3274 stz z31, [acc+128*i0+29312]          strips.py:54 > bands.py:23
+    AMX(5, x12); //  3272 stz z31, [acc+128*i0+29312]          strips.py:54 > bands.py:23
     ADD(x14, x10, 3904);
     MOVK(x14, 0x2100, 48);
-    AMX(5, x14); //  3275 stz z33, [acc+128*i0+31264]          strips.py:54 > bands.py:23
+    AMX(5, x14); //  3273 stz z33, [acc+128*i0+31264]          strips.py:54 > bands.py:23
     ADD(x3, x12, 3904);
     MOVK(x3, 0x2300, 48);
-    AMX(5, x3); //  3276 stz z35, [acc+128*i0+33216]          strips.py:54 > bands.py:23
+    AMX(5, x3); //  3274 stz z35, [acc+128*i0+33216]          strips.py:54 > bands.py:23
     ADD(x6, x14, 3904);
     MOVK(x6, 0x2500, 48);
-    AMX(5, x6); //  3277 stz z37, [acc+128*i0+35168]          strips.py:54 > bands.py:23
+    AMX(5, x6); //  3275 stz z37, [acc+128*i0+35168]          strips.py:54 > bands.py:23
     ADD(x13, x3, 3904);
     MOVK(x13, 0x2700, 48);
-    AMX(5, x13); //  3278 stz z39, [acc+128*i0+37120]          strips.py:54 > bands.py:23
+    AMX(5, x13); //  3276 stz z39, [acc+128*i0+37120]          strips.py:54 > bands.py:23
     ADD(x15, x6, 3904);
     MOVK(x15, 0x2900, 48);
-    AMX(5, x15); //  3279 stz z41, [acc+128*i0+39072]          strips.py:54 > bands.py:23
+    AMX(5, x15); //  3277 stz z41, [acc+128*i0+39072]          strips.py:54 > bands.py:23
     ADD(x7, x13, 3904);
     MOVK(x7, 0x2b00, 48);
-    AMX(5, x7); //  3280 stz z43, [acc+128*i0+41024]          strips.py:54 > bands.py:23
+    AMX(5, x7); //  3278 stz z43, [acc+128*i0+41024]          strips.py:54 > bands.py:23
     ADD(x4, x15, 3904);
     MOVK(x4, 0x2d00, 48);
-    AMX(5, x4); //  3281 stz z45, [acc+128*i0+42976]          strips.py:54 > bands.py:23
+    AMX(5, x4); //  3279 stz z45, [acc+128*i0+42976]          strips.py:54 > bands.py:23
     ADD(x16, x4, 1952);
     MOVK(x16, 0x2f00, 48);
-    AMX(5, x16); //  3282 stz z47, [acc+128*i0+44928]          strips.py:54 > bands.py:23
+    AMX(5, x16); //  3280 stz z47, [acc+128*i0+44928]          strips.py:54 > bands.py:23
     ADD(x8, x4, 3904);
     MOVK(x8, 0x3100, 48);
-    AMX(5, x8); //  3283 stz z49, [acc+128*i0+46880]          strips.py:54 > bands.py:23
+    AMX(5, x8); //  3281 stz z49, [acc+128*i0+46880]          strips.py:54 > bands.py:23
     ADD(x9, x8, 1952);
     MOVK(x9, 0x3300, 48);
-    AMX(5, x9); //  3284 stz z51, [acc+128*i0+48832]          strips.py:54 > bands.py:23
+    AMX(5, x9); //  3282 stz z51, [acc+128*i0+48832]          strips.py:54 > bands.py:23
     ADD(x5, x8, 3904);
     MOVK(x5, 0x3500, 48);
-    AMX(5, x5); //  3285 stz z53, [acc+128*i0+50784]          strips.py:54 > bands.py:23
+    AMX(5, x5); //  3283 stz z53, [acc+128*i0+50784]          strips.py:54 > bands.py:23
     ADD(x10, x5, 1952);
     MOVK(x10, 0x3700, 48);
-    AMX(5, x10); //  3286 stz z55, [acc+128*i0+52736]          strips.py:54 > bands.py:23
+    AMX(5, x10); //  3284 stz z55, [acc+128*i0+52736]          strips.py:54 > bands.py:23
     ADD(x12, x5, 3904);
     MOVK(x12, 0x3900, 48);
-    AMX(5, x12); //  3287 stz z57, [acc+128*i0+54688]          strips.py:54 > bands.py:23
+    AMX(5, x12); //  3285 stz z57, [acc+128*i0+54688]          strips.py:54 > bands.py:23
     ADD(x14, x10, 3904);
     MOVK(x14, 0x3b00, 48);
-    AMX(5, x14); //  3288 stz z59, [acc+128*i0+56640]          strips.py:54 > bands.py:23
+    AMX(5, x14); //  3286 stz z59, [acc+128*i0+56640]          strips.py:54 > bands.py:23
     ADD(x3, x12, 3904);
     MOVK(x3, 0x3d00, 48);
-    AMX(5, x3); //  3289 stz z61, [acc+128*i0+58592]          strips.py:54 > bands.py:23
+    AMX(5, x3); //  3287 stz z61, [acc+128*i0+58592]          strips.py:54 > bands.py:23
     ADD(x6, x3, 1952);
     MOVK(x6, 0x3f00, 48);
-    AMX(5, x6); //  3290 stz z63, [acc+128*i0+60544]          strips.py:54 > bands.py:23
+    AMX(5, x6); //  3288 stz z63, [acc+128*i0+60544]          strips.py:54 > bands.py:23
     ADD(x13, x13, -160);
     ADD(x13, x13, -36864);
     MOVK(x13, 0x0, 48);
-    AMX(5, x13); //  3291 stz z0, [acc+128*i0+96]              strips.py:54 > bands.py:23
+    AMX(5, x13); //  3289 stz z0, [acc+128*i0+96]              strips.py:54 > bands.py:23
     ADD(x15, x13, 1952);
     MOVK(x15, 0x200, 48);
-    AMX(5, x15); //  3292 stz z2, [acc+128*i0+2048]            strips.py:54 > bands.py:23
+    AMX(5, x15); //  3290 stz z2, [acc+128*i0+2048]            strips.py:54 > bands.py:23
     ADD(x7, x13, 3904);
     MOVK(x7, 0x400, 48);
-    AMX(5, x7); //  3293 stz z4, [acc+128*i0+4000]            strips.py:54 > bands.py:23
+    AMX(5, x7); //  3291 stz z4, [acc+128*i0+4000]            strips.py:54 > bands.py:23
     ADD(x4, x7, 1952);
     MOVK(x4, 0x600, 48);
-    AMX(5, x4); //  3294 stz z6, [acc+128*i0+5952]            strips.py:54 > bands.py:23
+    AMX(5, x4); //  3292 stz z6, [acc+128*i0+5952]            strips.py:54 > bands.py:23
     ADD(x16, x7, 3904);
     MOVK(x16, 0x800, 48);
-    AMX(5, x16); //  3295 stz z8, [acc+128*i0+7904]            strips.py:54 > bands.py:23
+    AMX(5, x16); //  3293 stz z8, [acc+128*i0+7904]            strips.py:54 > bands.py:23
     ADD(x8, x4, 3904);
     MOVK(x8, 0xa00, 48);
-    AMX(5, x8); //  3296 stz z10, [acc+128*i0+9856]           strips.py:54 > bands.py:23
+    AMX(5, x8); //  3294 stz z10, [acc+128*i0+9856]           strips.py:54 > bands.py:23
     ADD(x9, x16, 3904);
     MOVK(x9, 0xc00, 48);
-    AMX(5, x9); //  3297 stz z12, [acc+128*i0+11808]          strips.py:54 > bands.py:23
+    AMX(5, x9); //  3295 stz z12, [acc+128*i0+11808]          strips.py:54 > bands.py:23
     ADD(x5, x8, 3904);
     MOVK(x5, 0xe00, 48);
-    AMX(5, x5); //  3298 stz z14, [acc+128*i0+13760]          strips.py:54 > bands.py:23
+    AMX(5, x5); //  3296 stz z14, [acc+128*i0+13760]          strips.py:54 > bands.py:23
     ADD(x10, x9, 3904);
     MOVK(x10, 0x1000, 48);
-    AMX(5, x10); //  3299 stz z16, [acc+128*i0+15712]          strips.py:54 > bands.py:23
+    AMX(5, x10); //  3297 stz z16, [acc+128*i0+15712]          strips.py:54 > bands.py:23
     ADD(x12, x5, 3904);
     MOVK(x12, 0x1200, 48);
-    AMX(5, x12); //  3300 stz z18, [acc+128*i0+17664]          strips.py:54 > bands.py:23
+    AMX(5, x12); //  3298 stz z18, [acc+128*i0+17664]          strips.py:54 > bands.py:23
     ADD(x14, x10, 3904);
     MOVK(x14, 0x1400, 48);
-    AMX(5, x14); //  3301 stz z20, [acc+128*i0+19616]          strips.py:54 > bands.py:23
+    AMX(5, x14); //  3299 stz z20, [acc+128*i0+19616]          strips.py:54 > bands.py:23
     ADD(x3, x12, 3904);
     MOVK(x3, 0x1600, 48);
-    AMX(5, x3); //  3302 stz z22, [acc+128*i0+21568]          strips.py:54 > bands.py:23
+    AMX(5, x3); //  3300 stz z22, [acc+128*i0+21568]          strips.py:54 > bands.py:23
     ADD(x6, x14, 3904);
     MOVK(x6, 0x1800, 48);
-    AMX(5, x6); //  3303 stz z24, [acc+128*i0+23520]          strips.py:54 > bands.py:23
+    AMX(5, x6); //  3301 stz z24, [acc+128*i0+23520]          strips.py:54 > bands.py:23
     ADD(x13, x3, 3904);
     MOVK(x13, 0x1a00, 48);
-    AMX(5, x13); //  3304 stz z26, [acc+128*i0+25472]          strips.py:54 > bands.py:23
+    AMX(5, x13); //  3302 stz z26, [acc+128*i0+25472]          strips.py:54 > bands.py:23
     ADD(x15, x6, 3904);
     MOVK(x15, 0x1c00, 48);
-    AMX(5, x15); //  3305 stz z28, [acc+128*i0+27424]          strips.py:54 > bands.py:23
+    AMX(5, x15); //  3303 stz z28, [acc+128*i0+27424]          strips.py:54 > bands.py:23
     ADD(x7, x13, 3904);
     MOVK(x7, 0x1e00, 48);
-    AMX(5, x7); //  3306 stz z30, [acc+128*i0+29376]          strips.py:54 > bands.py:23
+    AMX(5, x7); //  3304 stz z30, [acc+128*i0+29376]          strips.py:54 > bands.py:23
     ADD(x4, x15, 3904);
     MOVK(x4, 0x2000, 48);
-    AMX(5, x4); //  3307 stz z32, [acc+128*i0+31328]          strips.py:54 > bands.py:23
+    AMX(5, x4); //  3305 stz z32, [acc+128*i0+31328]          strips.py:54 > bands.py:23
     ADD(x16, x4, 1952);
     MOVK(x16, 0x2200, 48);
-    AMX(5, x16); //  3308 stz z34, [acc+128*i0+33280]          strips.py:54 > bands.py:23
+    AMX(5, x16); //  3306 stz z34, [acc+128*i0+33280]          strips.py:54 > bands.py:23
     ADD(x8, x4, 3904);
     MOVK(x8, 0x2400, 48);
-    AMX(5, x8); //  3309 stz z36, [acc+128*i0+35232]          strips.py:54 > bands.py:23
+    AMX(5, x8); //  3307 stz z36, [acc+128*i0+35232]          strips.py:54 > bands.py:23
     ADD(x9, x8, 1952);
     MOVK(x9, 0x2600, 48);
-    AMX(5, x9); //  3310 stz z38, [acc+128*i0+37184]          strips.py:54 > bands.py:23
+    AMX(5, x9); //  3308 stz z38, [acc+128*i0+37184]          strips.py:54 > bands.py:23
     ADD(x5, x8, 3904);
     MOVK(x5, 0x2800, 48);
-    AMX(5, x5); //  3311 stz z40, [acc+128*i0+39136]          strips.py:54 > bands.py:23
+    AMX(5, x5); //  3309 stz z40, [acc+128*i0+39136]          strips.py:54 > bands.py:23
     ADD(x10, x5, 1952);
     MOVK(x10, 0x2a00, 48);
-    AMX(5, x10); //  3312 stz z42, [acc+128*i0+41088]          strips.py:54 > bands.py:23
+    AMX(5, x10); //  3310 stz z42, [acc+128*i0+41088]          strips.py:54 > bands.py:23
     ADD(x12, x5, 3904);
     MOVK(x12, 0x2c00, 48);
-    AMX(5, x12); //  3313 stz z44, [acc+128*i0+43040]          strips.py:54 > bands.py:23
+    AMX(5, x12); //  3311 stz z44, [acc+128*i0+43040]          strips.py:54 > bands.py:23
     ADD(x14, x10, 3904);
     MOVK(x14, 0x2e00, 48);
-    AMX(5, x14); //  3314 stz z46, [acc+128*i0+44992]          strips.py:54 > bands.py:23
+    AMX(5, x14); //  3312 stz z46, [acc+128*i0+44992]          strips.py:54 > bands.py:23
     ADD(x3, x12, 3904);
     MOVK(x3, 0x3000, 48);
-    AMX(5, x3); //  3315 stz z48, [acc+128*i0+46944]          strips.py:54 > bands.py:23
+    AMX(5, x3); //  3313 stz z48, [acc+128*i0+46944]          strips.py:54 > bands.py:23
     ADD(x6, x3, 1952);
     MOVK(x6, 0x3200, 48);
-    AMX(5, x6); //  3316 stz z50, [acc+128*i0+48896]          strips.py:54 > bands.py:23
+    AMX(5, x6); //  3314 stz z50, [acc+128*i0+48896]          strips.py:54 > bands.py:23
     ADD(x13, x3, 3904);
     MOVK(x13, 0x3400, 48);
-    AMX(5, x13); //  3317 stz z52, [acc+128*i0+50848]          strips.py:54 > bands.py:23
+    AMX(5, x13); //  3315 stz z52, [acc+128*i0+50848]          strips.py:54 > bands.py:23
     ADD(x15, x6, 3904);
     MOVK(x15, 0x3600, 48);
-    AMX(5, x15); //  3318 stz z54, [acc+128*i0+52800]          strips.py:54 > bands.py:23
+    AMX(5, x15); //  3316 stz z54, [acc+128*i0+52800]          strips.py:54 > bands.py:23
     ADD(x7, x13, 3904);
     MOVK(x7, 0x3800, 48);
-    AMX(5, x7); //  3319 stz z56, [acc+128*i0+54752]          strips.py:54 > bands.py:23
+    AMX(5, x7); //  3317 stz z56, [acc+128*i0+54752]          strips.py:54 > bands.py:23
     ADD(x4, x7, 1952);
     MOVK(x4, 0x3a00, 48);
-    AMX(5, x4); //  3320 stz z58, [acc+128*i0+56704]          strips.py:54 > bands.py:23
+    AMX(5, x4); //  3318 stz z58, [acc+128*i0+56704]          strips.py:54 > bands.py:23
     ADD(x16, x7, 3904);
     MOVK(x16, 0x3c00, 48);
-    AMX(5, x16); //  3321 stz z60, [acc+128*i0+58656]          strips.py:54 > bands.py:23
+    AMX(5, x16); //  3319 stz z60, [acc+128*i0+58656]          strips.py:54 > bands.py:23
     ADD(x8, x4, 3904);
     MOVK(x8, 0x3e00, 48);
-    AMX(5, x8); //  3322 stz z62, [acc+128*i0+60608]          strips.py:54 > bands.py:23
+    AMX(5, x8); //  3320 stz z62, [acc+128*i0+60608]          strips.py:54 > bands.py:23
   } while (AGAIN(x11));
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE

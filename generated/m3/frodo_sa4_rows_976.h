@@ -2,7 +2,7 @@
 //
 // acc += S·A (mod 2¹⁶) for a strip a of A's rows, and a batch of four. s holds the same rows of Sᵀ.
 //
-// Valid on M1, M2, M3, M4. Work 32240; 32816 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 32240; 32814 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SA4_ROWS_976_M3_H
 #define AMX_FRODO_SA4_ROWS_976_M3_H

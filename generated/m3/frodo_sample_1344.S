@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1680; 1494 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1680; 1358 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,243 +61,489 @@ RAW_ENTRY:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
-  movk x1, #0x500, lsl #48
-  .inst 0x00201001 //     0 ldx x5, [constants+128]              sample.py:43
-  add x3, x0, #192
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //     1 ldy y4, [r+192]                      sample.py:55
-  movz x4, #0x100
-  movk x4, #0xb05, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]        sample.py:43
-  add x5, x0, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //     2 ldy y3, [r+64]                       sample.py:55
-  movk x4, #0xc0
-  movk x4, #0x905, lsl #16
-  .inst 0x002011c4 //     4 mac16 z[16] = x[320] * y[192]        sample.py:43
-  add x6, x0, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     3 ldx x2, [r+256]                      sample.py:55
-  add x7, x5, #64
-  .inst 0x00201007 //     4 ldx x3, [r+128]                      sample.py:55
-  add x8, x0, #448
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //     5 ldy y5, [r+448]                      sample.py:55
   movk x1, #0x700, lsl #48
-  .inst 0x00201021 //     7 ldy y7, [constants+128]              sample.py:43
-  movz x9, #0x100
-  movk x9, #0x300, lsl #16
-  movk x9, #0x4, lsl #32
-  movk x9, #0x401, lsl #48
-  .inst 0x00201249 //     7 vecint z[48] += 0 + y[256].u16 >> 1  sample.py:43
-  movz x10, #0x1580
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //    13 extrh y[384] = z[48]                 sample.py:43
-  movk x4, #0x140
-  movk x4, #0xb05, lsl #16
-  .inst 0x002011c4 //    14 mac16 z[48] = x[320] * y[320]        sample.py:43
-  movk x4, #0x1c0
-  movk x4, #0xa03, lsl #16
-  .inst 0x002011c4 //     8 mac16 z[32] = x[192] * y[448]        sample.py:43
-  add x11, x9, #64
-  .inst 0x0020124b //    20 vecint z[48] += 0 + y[320].u16 >> 1  sample.py:43
-  add x12, x0, #384
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //     6 ldx x1, [r+384]                      sample.py:55
-  .inst 0x00201000 //     8 ldx x0, [r]                          sample.py:55
-  add x13, x2, #0
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //     9 ldx x6,x7, [constants]               sample.py:31
-  movk x4, #0x800, lsl #16
-  .inst 0x002011c4 //     9 mac16 z[0] = x[0] * y[448]           sample.py:43
-  movz x14, #0x203, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x401, lsl #48
-  .inst 0x0020124e //    15 vecint z[32] += x[192].u16 + 0 >> 1  sample.py:43
-  movk x9, #0xc0
-  movk x9, #0x100, lsl #16
-  .inst 0x00201249 //    10 vecint z[16] += 0 + y[192].u16 >> 1  sample.py:43
-  movz x15, #0x1100
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //    21 extrh x[256] = z[32]                 sample.py:43
-  movz x16, #0x100
-  movk x16, #0x40, lsl #16
-  movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //    38 genlut x4 = search(x7, x[256].u16)   sample.py:55
-  movk x16, #0x580
-  movk x16, #0x260, lsl #16
-  .inst 0x002012d0 //    31 genlut y6 = search(x7, y[384].u16)   sample.py:55
-  movz x3, #0x100
-  movk x3, #0x30, lsl #16
-  movk x3, #0x61c0, lsl #48
-  .inst 0x002012c3 //    76 genlut x3 = x6[x[256].u5]            sample.py:55
-  movk x3, #0x580
-  movk x3, #0x200, lsl #16
-  .inst 0x002012c3 //    69 genlut y0 = x6[y[384].u5]            sample.py:55
-  movk x14, #0x0, lsl #16
-  .inst 0x0020124e //    16 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  movz x5, #0x1000
-  movk x5, #0x400, lsl #16
-  .inst 0x00201105 //    22 extrh x[0] = z[0]                    sample.py:43
-  movz x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //    39 genlut x0 = search(x7, x[0].u16)     sample.py:55
-  movz x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //    77 genlut x0 = x6[x[0].u5]              sample.py:55
-  .inst 0x00201040 //   115 stx x0, [r]                          sample.py:55
-  add x1, x4, #0
-  movk x1, #0xa01, lsl #16
-  .inst 0x002011c1 //    21 mac16 z[32] = x[64] * y[448]         sample.py:43
-  movz x10, #0x1440
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //    16 extrh y[64] = z[16]                  sample.py:43
-  add x11, x14, #0
-  movk x11, #0x201, lsl #16
-  .inst 0x0020124b //    25 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
-  sub x12, x15, #192
-  .inst 0x0020110c //    31 extrh x[64] = z[32]                  sample.py:43
-  add x13, x6, #64
-  add x13, x13, #256, lsl #12
-  .inst 0x002012cd //    48 genlut x1 = search(x7, x[64].u16)    sample.py:55
-  add x9, x4, #32, lsl #12
-  .inst 0x002011c9 //    22 mac16 z[0] = x[128] * y[448]         sample.py:43
-  movk x6, #0x440
-  movk x6, #0x220, lsl #16
-  .inst 0x002012c6 //    34 genlut y2 = search(x7, y[64].u16)    sample.py:55
-  movk x8, #0x480
-  movk x8, #0x230, lsl #16
-  .inst 0x002012c8 //    72 genlut y3 = x6[y[128].u5]            sample.py:55
-  movz x15, #0x1540
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //    26 extrh y[320] = z[48]                 sample.py:43
-  .inst 0x00201047 //   114 stx x3, [r+128]                      sample.py:55
-  add x16, x14, #32, lsl #12
-  .inst 0x00201250 //    26 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
-  add x3, x5, #128
-  .inst 0x00201103 //    32 extrh x[128] = z[0]                  sample.py:43
-  movk x6, #0x80
-  movk x6, #0x20, lsl #16
-  .inst 0x002012c6 //    49 genlut x2 = search(x7, x[128].u16)   sample.py:55
-  add x5, x7, #512
-  movk x9, #0xb03, lsl #16
-  movk x16, #0x303, lsl #16
-  sub x1, x4, #192
-  movk x1, #0x905, lsl #16
-  movk x8, #0x80
-  movk x8, #0x30, lsl #16
-  movk x13, #0x40, lsl #16
-  movk x13, #0x61c0, lsl #48
-  add x10, x14, #256
-  movk x10, #0x100, lsl #16
-  movk x10, #0x4, lsl #32
-  movz x11, #0x52
-  1: // for i0 < 82
-    .inst 0x00201005 //    27 ldx x3, [r+256*i0+640]               sample.py:55
-    .inst 0x002011c9 //    28 mac16 z[48] = x[192] * y[448]        sample.py:43
-    sub x12, x5, #320
-    movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    28 ldy y4, [r+256*i0+320]               sample.py:55
-    .inst 0x00201250 //    32 vecint z[48] += x[192].u16 + 0 >> 1  sample.py:43
-    .inst 0x002011c1 //    35 mac16 z[16] = x[320] * y[256]        sample.py:43
-    sub x15, x5, #128
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //    30 ldx x0, [r+256*i0+512]               sample.py:55
-    .inst 0x002011c4 //    36 mac16 z[0] = x[0] * y[448]           sample.py:43
-    .inst 0x0020124e //    40 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-    .inst 0x002012c8 //    87 genlut x3 = x6[x[128].u5]            sample.py:55
-    sub x7, x5, #384
-    .inst 0x00201047 //   125 stx x3, [r+256*i0+256]               sample.py:55
-    .inst 0x002012cd //    86 genlut x4 = x6[x[64].u5]             sample.py:55
-    sub x12, x15, #320
-    .inst 0x0020106c //   107 sty y0, [r+256*i0+192]               sample.py:55
-    add x15, x5, #64
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //    33 ldy y2, [r+256*i0+704]               sample.py:55
-    .inst 0x0020124a //    41 vecint z[16] += 0 + y[256].u16 >> 1  sample.py:43
-    add x7, x1, #3968
-    add x7, x7, #4095, lsl #12
-    .inst 0x002011c7 //    42 mac16 z[32] = x[320] * y[128]        sample.py:43
-    movz x3, #0x1080
-    movk x3, #0x400, lsl #16
-    .inst 0x00201103 //    46 extrh x[128] = z[0]                  sample.py:43
-    movz x12, #0x1500
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //    47 extrh y[256] = z[16]                 sample.py:43
-    movz x15, #0x10c0
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //    38 extrh x[192] = z[48]                 sample.py:43
-    sub x7, x5, #256
-    movk x7, #0x400, lsl #48
-    .inst 0x00201047 //   124 stx x4, [r+256*i0+384]               sample.py:55
-    movz x3, #0x540
-    movk x3, #0x210, lsl #16
-    movk x3, #0x70c0, lsl #48
-    .inst 0x002012c3 //    43 genlut y1 = search(x7, y[320].u16)   sample.py:55
-    add x12, x8, #960
-    movk x12, #0x200, lsl #16
-    .inst 0x002012cc //    81 genlut y0 = x6[y[64].u5]             sample.py:55
-    add x15, x10, #3968
-    add x15, x15, #4095, lsl #12
-    .inst 0x0020124f //    46 vecint z[32] += 0 + y[128].u16 >> 1  sample.py:43
-    add x7, x3, #4032
-    add x7, x7, #767, lsl #12
-    .inst 0x002012c7 //    64 genlut y4 = search(x7, y[256].u16)   sample.py:55
-    sub x3, x5, #576
-    .inst 0x00201063 //   110 sty y3, [r+256*i0+64]                sample.py:55
-    add x12, x8, #1152
-    movk x12, #0x230, lsl #16
-    .inst 0x002012cc //   102 genlut y3 = x6[y[256].u5]            sample.py:55
-    movk x7, #0xc0
-    movk x7, #0x10, lsl #16
-    .inst 0x002012c7 //    55 genlut x1 = search(x7, x[192].u16)   sample.py:55
-    movz x15, #0x1540
-    movk x15, #0x600, lsl #16
-    .inst 0x0020110f //    52 extrh y[320] = z[32]                 sample.py:43
-    sub x6, x8, #256, lsl #12
-    movk x6, #0x70c0, lsl #48
-    .inst 0x002012c6 //    63 genlut x2 = search(x7, x[128].u16)   sample.py:55
-    add x5, x5, #256
-  subs x11, x11, #1
-  b.ne 1b
-  add x11, x0, #832
-  add x11, x11, #5, lsl #12
-  movk x11, #0x600, lsl #48
-  .inst 0x0020102b //  1473 ldy y6, [r+21312]                    sample.py:55
-  add x5, x1, #128
-  .inst 0x002011c5 //  1476 mac16 z[16] = x[320] * y[384]        sample.py:43
-  add x9, x10, #128
-  .inst 0x00201249 //  1481 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
-  movk x6, #0x540
-  movk x6, #0x260, lsl #16
-  .inst 0x002012c6 //  1498 genlut y6 = search(x7, y[320].u16)   sample.py:55
-  .inst 0x002012c8 //  1531 genlut x3 = x6[x[128].u5]            sample.py:55
-  add x16, x0, #704
-  add x16, x16, #5, lsl #12
-  .inst 0x00201070 //  1550 sty y0, [r+21184]                    sample.py:55
-  sub x1, x13, #1024, lsl #12
-  .inst 0x002012c1 //  1523 genlut x0 = x6[x[64].u5]             sample.py:55
-  sub x4, x16, #128
-  movk x4, #0x300, lsl #48
-  .inst 0x00201064 //  1563 sty y3, [r+21056]                    sample.py:55
-  add x14, x16, #192
-  .inst 0x0020104e //  1561 stx x0, [r+21376]                    sample.py:55
-  add x13, x4, #192
-  .inst 0x0020104d //  1569 stx x3, [r+21248]                    sample.py:55
-  movz x10, #0x1440
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //  1487 extrh y[64] = z[16]                  sample.py:43
-  movk x7, #0x440
-  movk x7, #0x220, lsl #16
-  .inst 0x002012c7 //  1504 genlut y2 = search(x7, y[64].u16)    sample.py:55
-  sub x3, x12, #128
-  .inst 0x002012c3 //  1542 genlut y3 = x6[y[128].u5]            sample.py:55
+  .inst 0x00201021 //     0 ldy y7, [constants+128]              sample.py:43
+  add x3, x0, #256
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //     1 ldx x1, [r+256]                      sample.py:55
+  movk x3, #0x300, lsl #48
+  .inst 0x00201023 //     8 ldy y3, [r+256]                      sample.py:55
+  movz x4, #0x1c0
+  movk x4, #0x841, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //     2 mac16 z[4] = x[64] * y[448]          sample.py:43
+  movz x5, #0xc0
+  movk x5, #0x40, lsl #16
+  movk x5, #0x4, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //    10 vecint z[4] += 0 + y[192].u16 >> 1   sample.py:43
+  add x6, x0, #0
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //     2 ldx x7, [r]                          sample.py:55
+  sub x7, x4, #928, lsl #12
+  .inst 0x002011c7 //     3 mac16 z[0] = x[448] * y[448]         sample.py:43
+  add x8, x6, #192
+  .inst 0x00201008 //     3 ldx x7, [r+192]                      sample.py:55
+  movk x6, #0x500, lsl #48
+  .inst 0x00201026 //     9 ldy y5, [r]                          sample.py:55
+  add x9, x0, #192
+  .inst 0x00201029 //    10 ldy y0, [r+192]                      sample.py:55
+  add x10, x3, #64
+  .inst 0x0020100a //     4 ldx x3, [r+320]                      sample.py:55
+  add x11, x0, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //     5 ldx x1, [r+128]                      sample.py:55
+  add x12, x4, #288, lsl #12
+  .inst 0x002011cc //     6 mac16 z[5] = x[192] * y[448]         sample.py:43
+  add x13, x0, #448
+  movk x13, #0x400, lsl #48
+  .inst 0x0020100d //     6 ldx x4, [r+448]                      sample.py:55
+  add x14, x4, #816, lsl #12
+  .inst 0x002011ce //     7 mac16 z[7] = x[256] * y[448]         sample.py:43
+  sub x15, x5, #3968
+  sub x15, x15, #1023, lsl #12
+  .inst 0x0020124f //    11 vecint z[0] += 0 + y[320].u16 >> 1   sample.py:43
+  .inst 0x0020102d //    13 ldy y4, [r+448]                      sample.py:55
+  add x16, x3, #320
+  .inst 0x00201010 //     7 ldx x3, [r+576]                      sample.py:55
+  add x1, x0, #384
+  .inst 0x00201001 //    11 ldx x0, [r+384]                      sample.py:55
+  movk x1, #0x100, lsl #48
+  .inst 0x00201021 //    18 ldy y1, [r+384]                      sample.py:55
   movk x11, #0x300, lsl #48
-  .inst 0x0020106b //  1580 sty y3, [r+21312]                    sample.py:55
-  movk x8, #0x580
-  movk x8, #0x200, lsl #16
-  .inst 0x002012c8 //  1536 genlut y0 = x6[y[384].u5]            sample.py:55
-  add x12, x16, #256
-  .inst 0x0020106c //  1574 sty y0, [r+21440]                    sample.py:55
+  .inst 0x0020102b //    12 ldy y3, [r+128]                      sample.py:55
+  sub x3, x4, #512, lsl #12
+  .inst 0x002011c3 //     8 mac16 z[2] = x[64] * y[448]          sample.py:43
+  movk x10, #0x600, lsl #48
+  .inst 0x0020102a //    14 ldy y6, [r+320]                      sample.py:55
+  add x4, x0, #64
+  movk x4, #0x200, lsl #48
+  .inst 0x00201004 //    15 ldx x2, [r+64]                       sample.py:55
+  add x5, x3, #352, lsl #12
+  .inst 0x002011c5 //    12 mac16 z[3] = x[448] * y[448]         sample.py:43
+  add x7, x15, #3776
+  add x7, x7, #767, lsl #12
+  .inst 0x00201247 //    16 vecint z[3] += 0 + y[0].u16 >> 1     sample.py:43
+  add x8, x0, #64
+  .inst 0x00201028 //    22 ldy y0, [r+64]                       sample.py:55
+  add x6, x15, #3968
+  add x6, x6, #511, lsl #12
+  .inst 0x00201246 //    14 vecint z[2] += 0 + y[192].u16 >> 1   sample.py:43
+  add x9, x15, #64
+  add x9, x9, #1280, lsl #12
+  .inst 0x00201249 //    15 vecint z[5] += 0 + y[384].u16 >> 1   sample.py:43
+  add x12, x3, #1008, lsl #12
+  .inst 0x002011cc //    18 mac16 z[6] = x[0] * y[448]           sample.py:43
+  movz x14, #0x14c0
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //    20 extrh y[192] = z[2]                  sample.py:43
+  sub x15, x3, #240, lsl #12
+  .inst 0x002011cf //    19 mac16 z[1] = x[128] * y[448]         sample.py:43
+  movz x13, #0x1480
+  movk x13, #0x400, lsl #16
+  .inst 0x0020110d //    17 extrh y[128] = z[0]                  sample.py:43
+  sub x1, x7, #512, lsl #12
+  .inst 0x00201241 //    23 vecint z[1] += 0 + y[0].u16 >> 1     sample.py:43
+  movz x11, #0x1400
+  movk x11, #0x410, lsl #16
+  .inst 0x0020110b //    29 extrh y[0] = z[1]                    sample.py:43
+  add x3, x2, #0
+  movk x3, #0x4500, lsl #48
+  .inst 0x00201023 //    16 ldy y5,y6, [constants]               sample.py:31
+  movz x10, #0x4c0
+  movk x10, #0x68c0, lsl #48
+  .inst 0x002012ca //    37 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  .inst 0x00201030 //    19 ldy y3, [r+576]                      sample.py:55
+  sub x4, x5, #576, lsl #12
+  .inst 0x002011c4 //    30 mac16 z[1] = x[192] * y[448]         sample.py:43
+  sub x5, x6, #256, lsl #12
+  .inst 0x00201245 //    34 vecint z[1] += 0 + y[192].u16 >> 1   sample.py:43
+  add x7, x6, #64
+  add x7, x7, #1280, lsl #12
+  .inst 0x00201247 //    20 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+  movz x8, #0x1500
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //    26 extrh y[256] = z[7]                  sample.py:43
+  add x6, x14, #512, lsl #12
+  .inst 0x00201106 //    18 extrh y[192] = z[4]                  sample.py:43
+  add x9, x9, #3776
+  add x9, x9, #255, lsl #12
+  .inst 0x00201249 //    22 vecint z[6] += 0 + y[64].u16 >> 1    sample.py:43
+  add x12, x0, #832
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    20 ldx x6, [r+832]                      sample.py:55
+  movz x14, #0x1440
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //    21 extrh y[64] = z[5]                   sample.py:43
+  add x15, x15, #1088, lsl #12
+  .inst 0x002011cf //    24 mac16 z[5] = x[384] * y[448]         sample.py:43
+  sub x13, x12, #64
+  .inst 0x0020100d //    21 ldx x6, [r+768]                      sample.py:55
+  add x1, x4, #816, lsl #12
+  .inst 0x002011c1 //    26 mac16 z[4] = x[384] * y[448]         sample.py:43
+  add x11, x10, #1280, lsl #12
+  .inst 0x002012cb //    36 genlut x5 = search(y6, y[192].u16)   sample.py:55
+  add x3, x0, #896
+  movk x3, #0x700, lsl #48
+  .inst 0x00201003 //    23 ldx x7, [r+896]                      sample.py:55
+  add x10, x10, #3904
+  add x10, x10, #255, lsl #12
+  .inst 0x002012ca //    46 genlut x1 = search(y6, y[0].u16)     sample.py:55
+  movz x16, #0x1400
+  movk x16, #0x430, lsl #16
+  .inst 0x00201110 //    22 extrh y[0] = z[3]                    sample.py:43
+  add x4, x0, #704
+  movk x4, #0x300, lsl #48
+  .inst 0x00201004 //    24 ldx x3, [r+704]                      sample.py:55
+  sub x5, x15, #560, lsl #12
+  .inst 0x002011c5 //    27 mac16 z[3] = x[192] * y[448]         sample.py:43
+  sub x7, x11, #128
+  sub x7, x7, #512, lsl #12
+  .inst 0x002012c7 //    38 genlut x3 = search(y6, y[64].u16)    sample.py:55
+  add x8, x14, #256, lsl #12
+  .inst 0x00201108 //    28 extrh y[64] = z[6]                   sample.py:43
+  sub x6, x7, #256, lsl #12
+  .inst 0x002012c6 //    45 genlut x2 = search(y6, y[64].u16)    sample.py:55
+  add x9, x15, #272, lsl #12
+  .inst 0x002011c9 //    28 mac16 z[6] = x[448] * y[448]         sample.py:43
+  movk x12, #0x100, lsl #48
+  .inst 0x0020102c //    27 ldy y1, [r+832]                      sample.py:55
+  movk x11, #0x40
+  movk x11, #0x4, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //    31 vecint z[5] += 0 + y[64].u16 >> 1    sample.py:43
+  add x14, x10, #1536, lsl #12
+  .inst 0x002012ce //    39 genlut x7 = search(y6, y[0].u16)     sample.py:55
+  sub x15, x13, #256
+  .inst 0x0020100f //    26 ldx x6, [r+512]                      sample.py:55
+  sub x13, x1, #1024, lsl #12
+  .inst 0x002011cd //    32 mac16 z[0] = x[384] * y[448]         sample.py:43
+  sub x1, x12, #320
+  .inst 0x00201021 //    33 ldy y1, [r+512]                      sample.py:55
+  add x3, x10, #256
+  add x3, x3, #768, lsl #12
+  .inst 0x002012c3 //    43 genlut x4 = search(y6, y[256].u16)   sample.py:55
+  add x10, x15, #128
+  .inst 0x0020100a //    28 ldx x6, [r+640]                      sample.py:55
+  sub x16, x5, #208, lsl #12
+  .inst 0x002011d0 //    40 mac16 z[2] = x[384] * y[448]         sample.py:43
+  add x4, x0, #768
+  .inst 0x00201024 //    29 ldy y0, [r+768]                      sample.py:55
+  add x5, x7, #64
+  add x5, x5, #768, lsl #12
+  .inst 0x002012c5 //    41 genlut x6 = search(y6, y[128].u16)   sample.py:55
+  add x7, x0, #704
+  movk x7, #0x200, lsl #48
+  .inst 0x00201027 //    31 ldy y2, [r+704]                      sample.py:55
+  sub x8, x11, #64
+  sub x8, x8, #256, lsl #12
+  .inst 0x00201248 //    42 vecint z[4] += 0 + y[0].u16 >> 1     sample.py:43
+  movz x6, #0x1500
+  movk x6, #0x410, lsl #16
+  .inst 0x00201106 //    40 extrh y[256] = z[1]                  sample.py:43
+  sub x9, x11, #1280, lsl #12
+  .inst 0x00201249 //    44 vecint z[0] += 0 + y[64].u16 >> 1    sample.py:43
+  sub x12, x11, #4032
+  sub x12, x12, #511, lsl #12
+  .inst 0x0020124c //    47 vecint z[3] += 0 + y[128].u16 >> 1   sample.py:43
+  movk x10, #0x300, lsl #48
+  .inst 0x0020102a //    35 ldy y3, [r+640]                      sample.py:55
+  sub x11, x11, #3968
+  sub x11, x11, #767, lsl #12
+  .inst 0x0020124b //    48 vecint z[2] += 0 + y[192].u16 >> 1   sample.py:43
+  movz x14, #0x14c0
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //    54 extrh y[192] = z[2]                  sample.py:43
+  movz x15, #0x1440
+  movk x15, #0x400, lsl #16
+  .inst 0x0020110f //    50 extrh y[64] = z[0]                   sample.py:43
+  add x13, x0, #960
+  movk x13, #0x600, lsl #48
+  movz x1, #0x180
+  movk x1, #0x200, lsl #16
+  movk x1, #0x59c0, lsl #48
+  movz x3, #0x1480
+  movk x3, #0x430, lsl #16
+  add x16, x16, #1280, lsl #12
+  sub x4, x5, #64
+  add x5, x8, #512, lsl #12
+  sub x7, x1, #320
+  add x8, x15, #1024, lsl #12
+  sub x6, x16, #1872, lsl #12
+  movz x9, #0x28
+  1: // for i0 < 40
+    .inst 0x002012c1 //    79 genlut y0 = y5[x[384].u5]            sample.py:55
+    .inst 0x00201103 //    53 extrh y[128] = z[3]                  sample.py:43
+    .inst 0x0020100d //    36 ldx x6, [r+512*i0+960]               sample.py:55
+    .inst 0x002011d0 //    49 mac16 z[7] = x[384] * y[448]         sample.py:43
+    .inst 0x002012c4 //    67 genlut x6 = search(y6, y[64].u16)    sample.py:55
+    sub x12, x13, #960
+    movk x12, #0x0, lsl #48
+    .inst 0x0020106c //   117 sty y0, [r+512*i0]                   sample.py:55
+    add x10, x12, #896
+    .inst 0x0020102a //    37 ldy y0, [r+512*i0+896]               sample.py:55
+    .inst 0x00201245 //    50 vecint z[6] += 0 + y[0].u16 >> 1     sample.py:43
+    .inst 0x002012c7 //    84 genlut y0 = y5[x[64].u5]             sample.py:55
+    .inst 0x00201108 //    48 extrh y[64] = z[4]                   sample.py:43
+    add x11, x13, #64
+    movk x11, #0x100, lsl #48
+    .inst 0x0020100b //    40 ldx x1, [r+512*i0+1024]              sample.py:55
+    .inst 0x002011c6 //    51 mac16 z[0] = x[64] * y[448]          sample.py:43
+    sub x14, x4, #3904
+    sub x14, x14, #1279, lsl #12
+    .inst 0x002012ce //    57 genlut x1 = search(y6, y[256].u16)   sample.py:55
+    add x15, x12, #64
+    .inst 0x0020106f //   122 sty y0, [r+512*i0+64]                sample.py:55
+    add x12, x13, #0
+    movk x12, #0x400, lsl #48
+    .inst 0x0020102c //    43 ldy y4, [r+512*i0+960]               sample.py:55
+    add x10, x5, #256
+    add x10, x10, #256, lsl #12
+    .inst 0x0020124a //    53 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+    movz x11, #0x240, lsl #16
+    movk x11, #0x59c0, lsl #48
+    .inst 0x002012cb //    75 genlut y4 = y5[x[0].u5]              sample.py:55
+    movz x14, #0x1400
+    movk x14, #0x450, lsl #16
+    .inst 0x0020110e //    44 extrh y[0] = z[5]                    sample.py:43
+    add x15, x15, #1024
+    .inst 0x0020100f //    44 ldx x0, [r+512*i0+1088]              sample.py:55
+    add x12, x6, #240, lsl #12
+    .inst 0x002011cc //    52 mac16 z[1] = x[0] * y[448]           sample.py:43
+    movz x10, #0x4c0
+    movk x10, #0x68c0, lsl #48
+    .inst 0x002012ca //    71 genlut x0 = search(y6, y[192].u16)   sample.py:55
+    sub x11, x13, #832
+    movk x11, #0x400, lsl #48
+    .inst 0x0020106b //   113 sty y4, [r+512*i0+128]               sample.py:55
+    add x14, x13, #64
+    movk x14, #0x300, lsl #48
+    .inst 0x0020102e //    47 ldy y3, [r+512*i0+1024]              sample.py:55
+    sub x15, x5, #3904
+    sub x15, x15, #1535, lsl #12
+    .inst 0x0020124f //    55 vecint z[0] += 0 + y[192].u16 >> 1   sample.py:43
+    add x12, x1, #64
+    add x12, x12, #1024, lsl #12
+    .inst 0x002012cc //    77 genlut y4 = y5[x[448].u5]            sample.py:55
+    movz x10, #0x14c0
+    movk x10, #0x460, lsl #16
+    .inst 0x0020110a //    56 extrh y[192] = z[6]                  sample.py:43
+    add x11, x13, #192
+    movk x11, #0x700, lsl #48
+    .inst 0x0020100b //    48 ldx x7, [r+512*i0+1152]              sample.py:55
+    add x14, x6, #608, lsl #12
+    .inst 0x002011ce //    54 mac16 z[2] = x[448] * y[448]         sample.py:43
+    add x15, x4, #64
+    add x15, x15, #256, lsl #12
+    .inst 0x002012cf //    70 genlut x7 = search(y6, y[128].u16)   sample.py:55
+    sub x12, x13, #768
+    movk x12, #0x400, lsl #48
+    .inst 0x0020106c //   115 sty y4, [r+512*i0+192]               sample.py:55
+    add x10, x13, #128
+    movk x10, #0x200, lsl #48
+    .inst 0x0020102a //    51 ldy y2, [r+512*i0+1088]              sample.py:55
+    sub x11, x5, #3968
+    sub x11, x11, #1279, lsl #12
+    .inst 0x0020124b //    56 vecint z[1] += 0 + y[128].u16 >> 1   sample.py:43
+    add x14, x1, #4032
+    add x14, x14, #1023, lsl #12
+    .inst 0x002012ce //    74 genlut y4 = y5[x[320].u5]            sample.py:55
+    add x15, x3, #1024, lsl #12
+    .inst 0x0020110f //    59 extrh y[128] = z[7]                  sample.py:43
+    add x12, x13, #256
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //    52 ldx x5, [r+512*i0+1216]              sample.py:55
+    add x10, x6, #832, lsl #12
+    .inst 0x002011ca //    58 mac16 z[3] = x[320] * y[448]         sample.py:43
+    sub x11, x4, #256, lsl #12
+    .inst 0x002012cb //    65 genlut x5 = search(y6, y[64].u16)    sample.py:55
+    sub x14, x13, #704
+    movk x14, #0x400, lsl #48
+    .inst 0x0020106e //   112 sty y4, [r+512*i0+256]               sample.py:55
+    add x15, x13, #192
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //    55 ldy y1, [r+512*i0+1152]              sample.py:55
+    sub x12, x5, #4032
+    sub x12, x12, #1023, lsl #12
+    .inst 0x0020124c //    59 vecint z[2] += 0 + y[64].u16 >> 1    sample.py:43
+    add x10, x1, #3904
+    add x10, x10, #1023, lsl #12
+    .inst 0x002012ca //    76 genlut y4 = y5[x[192].u5]            sample.py:55
+    sub x11, x8, #1024, lsl #12
+    .inst 0x0020110b //    61 extrh y[64] = z[0]                   sample.py:43
+    add x14, x13, #320
+    movk x14, #0x300, lsl #48
+    .inst 0x0020100e //    56 ldx x3, [r+512*i0+1280]              sample.py:55
+    add x15, x6, #1056, lsl #12
+    .inst 0x002011cf //    60 mac16 z[4] = x[192] * y[448]         sample.py:43
+    sub x12, x4, #64
+    sub x12, x12, #768, lsl #12
+    .inst 0x002012cc //    61 genlut x3 = search(y6, y[0].u16)     sample.py:55
+    sub x10, x13, #640
+    movk x10, #0x400, lsl #48
+    .inst 0x0020106a //   114 sty y4, [r+512*i0+320]               sample.py:55
+    add x11, x10, #896
+    .inst 0x0020102b //    59 ldy y4, [r+512*i0+1216]              sample.py:55
+    sub x14, x5, #3840
+    sub x14, x14, #767, lsl #12
+    .inst 0x0020124e //    62 vecint z[3] += 0 + y[256].u16 >> 1   sample.py:43
+    sub x15, x1, #256
+    .inst 0x002012cf //    83 genlut y0 = y5[x[128].u5]            sample.py:55
+    movz x12, #0x1500
+    movk x12, #0x410, lsl #16
+    .inst 0x0020110c //    62 extrh y[256] = z[1]                  sample.py:43
+    add x10, x13, #384
+    movk x10, #0x200, lsl #48
+    .inst 0x0020100a //    60 ldx x2, [r+512*i0+1344]              sample.py:55
+    add x11, x6, #1296, lsl #12
+    .inst 0x002011cb //    63 mac16 z[5] = x[128] * y[448]         sample.py:43
+    sub x14, x4, #3968
+    sub x14, x14, #1023, lsl #12
+    .inst 0x002012ce //    73 genlut x2 = search(y6, y[192].u16)   sample.py:55
+    sub x12, x13, #576
+    movk x12, #0x0, lsl #48
+    .inst 0x0020106c //   121 sty y0, [r+512*i0+384]               sample.py:55
+    add x10, x12, #896
+    .inst 0x0020102a //    63 ldy y0, [r+512*i0+1280]              sample.py:55
+    sub x11, x5, #512, lsl #12
+    .inst 0x0020124b //    64 vecint z[4] += 0 + y[0].u16 >> 1     sample.py:43
+    sub x14, x1, #128
+    .inst 0x002012ce //    81 genlut y0 = y5[x[256].u5]            sample.py:55
+    movz x12, #0x14c0
+    movk x12, #0x420, lsl #16
+    .inst 0x0020110c //    65 extrh y[192] = z[2]                  sample.py:43
+    add x10, x13, #448
+    movk x10, #0x400, lsl #48
+    .inst 0x0020100a //    62 ldx x4, [r+512*i0+1408]              sample.py:55
+    add x11, x6, #1584, lsl #12
+    .inst 0x002011cb //    66 mac16 z[6] = x[256] * y[448]         sample.py:43
+    sub x12, x4, #4032
+    sub x12, x12, #511, lsl #12
+    .inst 0x002012cc //    78 genlut x4 = search(y6, y[128].u16)   sample.py:55
+    sub x10, x13, #512
+    movk x10, #0x0, lsl #48
+    .inst 0x0020106a //   119 sty y0, [r+512*i0+448]               sample.py:55
+    add x11, x10, #896
+    .inst 0x0020102b //    67 ldy y0, [r+512*i0+1344]              sample.py:55
+    sub x12, x5, #256, lsl #12
+    .inst 0x0020124c //    68 vecint z[5] += 0 + y[0].u16 >> 1     sample.py:43
+    add x13, x13, #512
+  subs x9, x9, #1
+  b.ne 1b
+  .inst 0x002012ce //  1363 genlut y0 = y5[x[256].u5]            sample.py:55
+  .inst 0x00201103 //  1324 extrh y[128] = z[3]                  sample.py:43
+  add x9, x0, #960
+  add x9, x9, #5, lsl #12
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  1314 ldx x4, [r+21440]                    sample.py:55
+  add x1, x6, #1840, lsl #12
+  .inst 0x002011c1 //  1328 mac16 z[7] = x[256] * y[448]         sample.py:43
+  sub x13, x4, #512, lsl #12
+  .inst 0x002012cd //  1329 genlut x4 = search(y6, y[64].u16)    sample.py:55
+  add x16, x0, #448
+  add x16, x16, #5, lsl #12
+  .inst 0x00201070 //  1401 sty y0, [r+20928]                    sample.py:55
+  add x4, x16, #448
+  movk x4, #0x100, lsl #48
+  .inst 0x00201024 //  1317 ldy y1, [r+21376]                    sample.py:55
+  .inst 0x002012cf //  1359 genlut y0 = y5[x[128].u5]            sample.py:55
+  add x5, x5, #64
+  .inst 0x00201245 //  1330 vecint z[6] += 0 + y[64].u16 >> 1    sample.py:43
+  add x7, x7, #1792, lsl #12
+  .inst 0x002012c7 //  1339 genlut y7 = y5[x[64].u5]             sample.py:55
+  .inst 0x00201108 //  1328 extrh y[64] = z[4]                   sample.py:43
+  sub x6, x13, #3904
+  sub x6, x6, #767, lsl #12
+  .inst 0x002012c6 //  1333 genlut x1 = search(y6, y[256].u16)   sample.py:55
+  sub x10, x16, #64
+  .inst 0x0020106a //  1397 sty y0, [r+20864]                    sample.py:55
+  sub x11, x16, #384
+  movk x11, #0x700, lsl #48
+  .inst 0x0020106b //  1377 sty y7, [r+20544]                    sample.py:55
+  .inst 0x00201029 //  1321 ldy y4, [r+21440]                    sample.py:55
+  add x12, x12, #256
+  add x12, x12, #512, lsl #12
+  .inst 0x0020124c //  1332 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+  movz x3, #0x240, lsl #16
+  movk x3, #0x59c0, lsl #48
+  .inst 0x002012c3 //  1343 genlut y4 = y5[x[0].u5]              sample.py:55
+  movz x1, #0x1400
+  movk x1, #0x450, lsl #16
+  .inst 0x00201101 //  1332 extrh y[0] = z[5]                    sample.py:43
+  movz x13, #0x4c0
+  movk x13, #0x68c0, lsl #48
+  .inst 0x002012cd //  1337 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  sub x16, x9, #832
+  .inst 0x00201070 //  1381 sty y4, [r+20608]                    sample.py:55
+  add x4, x3, #448
+  .inst 0x002012c4 //  1347 genlut y4 = y5[x[448].u5]            sample.py:55
+  movz x15, #0x14c0
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  1336 extrh y[192] = z[6]                  sample.py:43
+  add x5, x13, #4032
+  add x5, x5, #511, lsl #12
+  .inst 0x002012c5 //  1341 genlut x2 = search(y6, y[128].u16)   sample.py:55
+  sub x7, x9, #768
+  .inst 0x00201067 //  1385 sty y4, [r+20672]                    sample.py:55
+  add x8, x3, #320
+  .inst 0x002012c8 //  1351 genlut y4 = y5[x[320].u5]            sample.py:55
+  movz x6, #0x1480
+  movk x6, #0x470, lsl #16
+  .inst 0x00201106 //  1338 extrh y[128] = z[7]                  sample.py:43
+  add x10, x13, #3968
+  add x10, x10, #1279, lsl #12
+  .inst 0x002012ca //  1345 genlut x5 = search(y6, y[64].u16)    sample.py:55
+  sub x11, x3, #768, lsl #12
+  .inst 0x002012cb //  1375 genlut y1 = y5[x[0].u5]              sample.py:55
+  add x9, x14, #3968
+  add x9, x9, #1791, lsl #12
+  .inst 0x002012c9 //  1379 genlut y7 = y5[x[128].u5]            sample.py:55
+  .inst 0x002012cd //  1353 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  add x12, x14, #3904
+  add x12, x12, #767, lsl #12
+  .inst 0x002012cc //  1371 genlut y3 = y5[x[64].u5]             sample.py:55
+  sub x3, x5, #128
+  .inst 0x002012c3 //  1349 genlut x2 = search(y6, y[0].u16)     sample.py:55
+  .inst 0x002012ce //  1367 genlut y0 = y5[x[256].u5]            sample.py:55
+  add x1, x7, #64
+  .inst 0x00201061 //  1389 sty y4, [r+20736]                    sample.py:55
+  .inst 0x002012c8 //  1383 genlut y4 = y5[x[320].u5]            sample.py:55
+  add x16, x7, #448
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //  1413 sty y1, [r+21120]                    sample.py:55
+  add x4, x5, #512, lsl #12
+  .inst 0x002012c4 //  1355 genlut x4 = search(y6, y[128].u16)   sample.py:55
+  add x15, x7, #512
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //  1417 sty y7, [r+21184]                    sample.py:55
+  add x5, x11, #384
+  .inst 0x002012c5 //  1335 genlut y1 = y5[x[384].u5]            sample.py:55
+  add x7, x7, #384
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //  1409 sty y3, [r+21056]                    sample.py:55
+  add x6, x12, #128
+  .inst 0x002012c6 //  1356 genlut y3 = y5[x[192].u5]            sample.py:55
+  sub x10, x9, #1280, lsl #12
+  .inst 0x002012ca //  1387 genlut y2 = y5[x[128].u5]            sample.py:55
+  add x11, x0, #512
+  add x11, x11, #5, lsl #12
+  .inst 0x0020106b //  1405 sty y0, [r+20992]                    sample.py:55
+  sub x9, x14, #256
+  .inst 0x002012c9 //  1391 genlut y0 = y5[x[0].u5]              sample.py:55
+  add x13, x1, #512
+  .inst 0x0020106d //  1421 sty y4, [r+21248]                    sample.py:55
+  sub x12, x16, #640
+  .inst 0x0020106c //  1373 sty y1, [r+20480]                    sample.py:55
+  sub x3, x7, #256
+  .inst 0x00201063 //  1394 sty y3, [r+20800]                    sample.py:55
+  add x1, x11, #320
+  movk x1, #0x200, lsl #48
+  .inst 0x00201061 //  1425 sty y2, [r+21312]                    sample.py:55
+  add x8, x11, #384
+  .inst 0x00201068 //  1429 sty y0, [r+21376]                    sample.py:55
+  .inst 0x002012ce //  1393 genlut y0 = y5[x[256].u5]            sample.py:55
+  add x16, x11, #448
+  .inst 0x00201070 //  1431 sty y0, [r+21440]                    sample.py:55
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 800; 718 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 800; 654 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_640.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -67,243 +67,488 @@ __attribute__((noinline)) static void amx_frodo_sample_640_m3_body(uint64_t x0, 
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
   ADD(x1, x2, 128);
-  MOVK(x1, 0x500, 48);
-  AMX(0, x1); //     0 ldx x5, [constants+128]              sample.py:43
   MOVK(x1, 0x700, 48);
-  AMX(1, x1); //     7 ldy y7, [constants+128]              sample.py:43
-  ADD(x3, x0, 192);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //     1 ldy y4, [r+192]                      sample.py:55
-  MOVZ(x4, 0x100, 0);
-  MOVK(x4, 0xb05, 16);
+  AMX(1, x1); //     0 ldy y7, [constants+128]              sample.py:43
+  ADD(x3, x0, 256);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //     1 ldx x1, [r+256]                      sample.py:55
+  MOVK(x3, 0x300, 48);
+  AMX(1, x3); //     8 ldy y3, [r+256]                      sample.py:55
+  MOVZ(x4, 0x1c0, 0);
+  MOVK(x4, 0x841, 16);
   MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]        sample.py:43
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //     2 ldy y3, [r+64]                       sample.py:55
-  ADD(x6, x0, 448);
+  AMX(14, x4); //     2 mac16 z[4] = x[64] * y[448]          sample.py:43
+  MOVZ(x5, 0xc0, 0);
+  MOVK(x5, 0x40, 16);
+  MOVK(x5, 0x4, 32);
+  MOVK(x5, 0x401, 48);
+  AMX(18, x5); //    10 vecint z[4] += 0 + y[192].u16 >> 1   sample.py:43
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //     2 ldx x7, [r]                          sample.py:55
+  ADD(x7, x4, -3801088);
+  AMX(14, x7); //     3 mac16 z[0] = x[448] * y[448]         sample.py:43
+  ADD(x8, x6, 192);
+  AMX(0, x8); //     3 ldx x7, [r+192]                      sample.py:55
   MOVK(x6, 0x500, 48);
-  AMX(1, x6); //     3 ldy y5, [r+448]                      sample.py:55
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0x905, 16);
-  AMX(14, x4); //     3 mac16 z[16] = x[320] * y[192]        sample.py:43
-  MOVZ(x7, 0x100, 0);
-  MOVK(x7, 0x300, 16);
-  MOVK(x7, 0x4, 32);
-  MOVK(x7, 0x401, 48);
-  AMX(18, x7); //     7 vecint z[48] += 0 + y[256].u16 >> 1  sample.py:43
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x700, 16);
-  AMX(8, x8); //    13 extrh y[384] = z[48]                 sample.py:43
-  ADD(x9, x5, 64);
-  AMX(0, x9); //     4 ldx x3, [r+128]                      sample.py:55
-  MOVK(x7, 0xc0, 0);
-  MOVK(x7, 0x100, 16);
-  AMX(18, x7); //     8 vecint z[16] += 0 + y[192].u16 >> 1  sample.py:43
-  MOVK(x4, 0x140, 0);
-  MOVK(x4, 0xb05, 16);
-  AMX(14, x4); //    14 mac16 z[48] = x[320] * y[320]        sample.py:43
-  MOVK(x4, 0x1c0, 0);
-  MOVK(x4, 0xa03, 16);
-  AMX(14, x4); //     9 mac16 z[32] = x[192] * y[448]        sample.py:43
-  ADD(x10, x0, 384);
-  MOVK(x10, 0x100, 48);
-  AMX(0, x10); //     5 ldx x1, [r+384]                      sample.py:55
-  AMX(0, x0); //     6 ldx x0, [r]                          sample.py:55
-  ADD(x11, x2, 0);
-  MOVK(x11, 0x4600, 48);
-  AMX(0, x11); //     8 ldx x6,x7, [constants]               sample.py:31
-  MOVZ(x12, 0x580, 0);
-  MOVK(x12, 0x260, 16);
-  MOVK(x12, 0x70c0, 48);
-  AMX(22, x12); //    30 genlut y6 = search(x7, y[384].u16)   sample.py:55
-  MOVK(x4, 0x800, 16);
-  AMX(14, x4); //    12 mac16 z[0] = x[0] * y[448]           sample.py:43
-  ADD(x13, x0, 256);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //    10 ldx x2, [r+256]                      sample.py:55
-  MOVZ(x14, 0x5, 32);
-  MOVK(x14, 0x401, 48);
-  AMX(18, x14); //    16 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  MOVK(x7, 0x140, 0);
-  MOVK(x7, 0x300, 16);
-  AMX(18, x7); //    18 vecint z[48] += 0 + y[320].u16 >> 1  sample.py:43
-  MOVZ(x15, 0x1000, 0);
+  AMX(1, x6); //     9 ldy y5, [r]                          sample.py:55
+  ADD(x9, x0, 192);
+  AMX(1, x9); //    10 ldy y0, [r+192]                      sample.py:55
+  ADD(x10, x3, 64);
+  AMX(0, x10); //     4 ldx x3, [r+320]                      sample.py:55
+  ADD(x11, x0, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //     5 ldx x1, [r+128]                      sample.py:55
+  ADD(x12, x4, 1179648);
+  AMX(14, x12); //     6 mac16 z[5] = x[192] * y[448]         sample.py:43
+  ADD(x13, x0, 448);
+  MOVK(x13, 0x400, 48);
+  AMX(0, x13); //     6 ldx x4, [r+448]                      sample.py:55
+  ADD(x14, x4, 3342336);
+  AMX(14, x14); //     7 mac16 z[7] = x[256] * y[448]         sample.py:43
+  ADD(x15, x5, -3968);
+  ADD(x15, x15, -4190208);
+  AMX(18, x15); //    11 vecint z[0] += 0 + y[320].u16 >> 1   sample.py:43
+  AMX(1, x13); //    13 ldy y4, [r+448]                      sample.py:55
+  ADD(x16, x3, 320);
+  AMX(0, x16); //     7 ldx x3, [r+576]                      sample.py:55
+  ADD(x1, x0, 384);
+  AMX(0, x1); //    11 ldx x0, [r+384]                      sample.py:55
+  MOVK(x1, 0x100, 48);
+  AMX(1, x1); //    18 ldy y1, [r+384]                      sample.py:55
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //    12 ldy y3, [r+128]                      sample.py:55
+  ADD(x3, x4, -2097152);
+  AMX(14, x3); //     8 mac16 z[2] = x[64] * y[448]          sample.py:43
+  MOVK(x10, 0x600, 48);
+  AMX(1, x10); //    14 ldy y6, [r+320]                      sample.py:55
+  ADD(x4, x0, 64);
+  MOVK(x4, 0x200, 48);
+  AMX(0, x4); //    15 ldx x2, [r+64]                       sample.py:55
+  ADD(x5, x3, 1441792);
+  AMX(14, x5); //    12 mac16 z[3] = x[448] * y[448]         sample.py:43
+  ADD(x7, x15, 3776);
+  ADD(x7, x7, 3141632);
+  AMX(18, x7); //    16 vecint z[3] += 0 + y[0].u16 >> 1     sample.py:43
+  ADD(x8, x0, 64);
+  AMX(1, x8); //    22 ldy y0, [r+64]                       sample.py:55
+  ADD(x6, x15, 3968);
+  ADD(x6, x6, 2093056);
+  AMX(18, x6); //    14 vecint z[2] += 0 + y[192].u16 >> 1   sample.py:43
+  ADD(x9, x15, 64);
+  ADD(x9, x9, 5242880);
+  AMX(18, x9); //    15 vecint z[5] += 0 + y[384].u16 >> 1   sample.py:43
+  ADD(x12, x3, 4128768);
+  AMX(14, x12); //    18 mac16 z[6] = x[0] * y[448]           sample.py:43
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //    20 extrh y[192] = z[2]                  sample.py:43
+  ADD(x15, x3, -983040);
+  AMX(14, x15); //    19 mac16 z[1] = x[128] * y[448]         sample.py:43
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x400, 16);
+  AMX(8, x13); //    17 extrh y[128] = z[0]                  sample.py:43
+  ADD(x1, x7, -2097152);
+  AMX(18, x1); //    23 vecint z[1] += 0 + y[0].u16 >> 1     sample.py:43
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x410, 16);
+  AMX(8, x11); //    29 extrh y[0] = z[1]                    sample.py:43
+  ADD(x3, x2, 0);
+  MOVK(x3, 0x4500, 48);
+  AMX(1, x3); //    16 ldy y5,y6, [constants]               sample.py:31
+  MOVZ(x10, 0x4c0, 0);
+  MOVK(x10, 0x68c0, 48);
+  AMX(22, x10); //    37 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  AMX(1, x16); //    19 ldy y3, [r+576]                      sample.py:55
+  ADD(x4, x5, -2359296);
+  AMX(14, x4); //    30 mac16 z[1] = x[192] * y[448]         sample.py:43
+  ADD(x5, x6, -1048576);
+  AMX(18, x5); //    34 vecint z[1] += 0 + y[192].u16 >> 1   sample.py:43
+  ADD(x7, x6, 64);
+  ADD(x7, x7, 5242880);
+  AMX(18, x7); //    20 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //    26 extrh y[256] = z[7]                  sample.py:43
+  ADD(x6, x14, 2097152);
+  AMX(8, x6); //    18 extrh y[192] = z[4]                  sample.py:43
+  ADD(x9, x9, 3776);
+  ADD(x9, x9, 1044480);
+  AMX(18, x9); //    22 vecint z[6] += 0 + y[64].u16 >> 1    sample.py:43
+  ADD(x12, x0, 832);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    20 ldx x6, [r+832]                      sample.py:55
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //    21 extrh y[64] = z[5]                   sample.py:43
+  ADD(x15, x15, 4456448);
+  AMX(14, x15); //    24 mac16 z[5] = x[384] * y[448]         sample.py:43
+  ADD(x13, x12, -64);
+  AMX(0, x13); //    21 ldx x6, [r+768]                      sample.py:55
+  ADD(x1, x4, 3342336);
+  AMX(14, x1); //    26 mac16 z[4] = x[384] * y[448]         sample.py:43
+  ADD(x11, x10, 5242880);
+  AMX(22, x11); //    36 genlut x5 = search(y6, y[192].u16)   sample.py:55
+  ADD(x3, x0, 896);
+  MOVK(x3, 0x700, 48);
+  AMX(0, x3); //    23 ldx x7, [r+896]                      sample.py:55
+  ADD(x10, x10, 3904);
+  ADD(x10, x10, 1044480);
+  AMX(22, x10); //    46 genlut x1 = search(y6, y[0].u16)     sample.py:55
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x430, 16);
+  AMX(8, x16); //    22 extrh y[0] = z[3]                    sample.py:43
+  ADD(x4, x0, 704);
+  MOVK(x4, 0x300, 48);
+  AMX(0, x4); //    24 ldx x3, [r+704]                      sample.py:55
+  ADD(x5, x15, -2293760);
+  AMX(14, x5); //    27 mac16 z[3] = x[192] * y[448]         sample.py:43
+  ADD(x7, x11, -128);
+  ADD(x7, x7, -2097152);
+  AMX(22, x7); //    38 genlut x3 = search(y6, y[64].u16)    sample.py:55
+  ADD(x8, x14, 1048576);
+  AMX(8, x8); //    28 extrh y[64] = z[6]                   sample.py:43
+  ADD(x6, x7, -1048576);
+  AMX(22, x6); //    45 genlut x2 = search(y6, y[64].u16)    sample.py:55
+  ADD(x9, x15, 1114112);
+  AMX(14, x9); //    28 mac16 z[6] = x[448] * y[448]         sample.py:43
+  MOVK(x12, 0x100, 48);
+  AMX(1, x12); //    27 ldy y1, [r+832]                      sample.py:55
+  MOVK(x11, 0x40, 0);
+  MOVK(x11, 0x4, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //    31 vecint z[5] += 0 + y[64].u16 >> 1    sample.py:43
+  ADD(x14, x10, 6291456);
+  AMX(22, x14); //    39 genlut x7 = search(y6, y[0].u16)     sample.py:55
+  ADD(x15, x13, -256);
+  AMX(0, x15); //    26 ldx x6, [r+512]                      sample.py:55
+  ADD(x13, x1, -4194304);
+  AMX(14, x13); //    32 mac16 z[0] = x[384] * y[448]         sample.py:43
+  ADD(x1, x12, -320);
+  AMX(1, x1); //    33 ldy y1, [r+512]                      sample.py:55
+  ADD(x3, x10, 256);
+  ADD(x3, x3, 3145728);
+  AMX(22, x3); //    43 genlut x4 = search(y6, y[256].u16)   sample.py:55
+  ADD(x10, x15, 128);
+  AMX(0, x10); //    28 ldx x6, [r+640]                      sample.py:55
+  ADD(x16, x5, -851968);
+  AMX(14, x16); //    40 mac16 z[2] = x[384] * y[448]         sample.py:43
+  ADD(x4, x0, 768);
+  AMX(1, x4); //    29 ldy y0, [r+768]                      sample.py:55
+  ADD(x5, x7, 64);
+  ADD(x5, x5, 3145728);
+  AMX(22, x5); //    41 genlut x6 = search(y6, y[128].u16)   sample.py:55
+  ADD(x7, x0, 704);
+  MOVK(x7, 0x200, 48);
+  AMX(1, x7); //    31 ldy y2, [r+704]                      sample.py:55
+  ADD(x8, x11, -64);
+  ADD(x8, x8, -1048576);
+  AMX(18, x8); //    42 vecint z[4] += 0 + y[0].u16 >> 1     sample.py:43
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x410, 16);
+  AMX(8, x6); //    40 extrh y[256] = z[1]                  sample.py:43
+  ADD(x9, x11, -5242880);
+  AMX(18, x9); //    44 vecint z[0] += 0 + y[64].u16 >> 1    sample.py:43
+  ADD(x12, x11, -4032);
+  ADD(x12, x12, -2093056);
+  AMX(18, x12); //    47 vecint z[3] += 0 + y[128].u16 >> 1   sample.py:43
+  MOVK(x10, 0x300, 48);
+  AMX(1, x10); //    35 ldy y3, [r+640]                      sample.py:55
+  ADD(x11, x11, -3968);
+  ADD(x11, x11, -3141632);
+  AMX(18, x11); //    48 vecint z[2] += 0 + y[192].u16 >> 1   sample.py:43
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //    54 extrh y[192] = z[2]                  sample.py:43
+  MOVZ(x15, 0x1440, 0);
   MOVK(x15, 0x400, 16);
-  AMX(8, x15); //    22 extrh x[0] = z[0]                    sample.py:43
-  MOVK(x14, 0x203, 16);
-  AMX(18, x14); //    15 vecint z[32] += x[192].u16 + 0 >> 1  sample.py:43
-  MOVZ(x16, 0x1100, 0);
-  MOVK(x16, 0x600, 16);
-  AMX(8, x16); //    21 extrh x[256] = z[32]                 sample.py:43
-  MOVK(x4, 0xa01, 16);
-  AMX(14, x4); //    21 mac16 z[32] = x[64] * y[448]         sample.py:43
-  ADD(x1, x8, -64);
-  AMX(8, x1); //    24 extrh y[320] = z[48]                 sample.py:43
-  ADD(x3, x14, -131072);
-  AMX(18, x3); //    25 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
-  MOVK(x12, 0x200, 16);
-  MOVK(x12, 0x61c0, 48);
-  AMX(22, x12); //    68 genlut y0 = x6[y[384].u5]            sample.py:55
-  ADD(x5, x16, -192);
-  AMX(8, x5); //    31 extrh x[64] = z[32]                  sample.py:43
-  MOVZ(x6, 0x100, 0);
-  MOVK(x6, 0x40, 16);
-  MOVK(x6, 0x70c0, 48);
-  AMX(22, x6); //    38 genlut x4 = search(x7, x[256].u16)   sample.py:55
-  MOVZ(x8, 0x70c0, 48);
-  AMX(22, x8); //    39 genlut x0 = search(x7, x[0].u16)     sample.py:55
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //    16 extrh y[64] = z[16]                  sample.py:43
-  MOVK(x6, 0x30, 16);
-  MOVK(x6, 0x61c0, 48);
-  AMX(22, x6); //    76 genlut x3 = x6[x[256].u5]            sample.py:55
-  MOVK(x4, 0x802, 16);
-  AMX(14, x4); //    22 mac16 z[0] = x[128] * y[448]         sample.py:43
-  MOVK(x14, 0x2, 16);
-  AMX(18, x14); //    26 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
-  ADD(x11, x15, 128);
-  AMX(8, x11); //    32 extrh x[128] = z[0]                  sample.py:43
-  ADD(x13, x8, 128);
-  ADD(x13, x13, 2097152);
-  AMX(22, x13); //    49 genlut x2 = search(x7, x[128].u16)   sample.py:55
-  ADD(x7, x8, 64);
-  ADD(x7, x7, 1048576);
-  AMX(22, x7); //    50 genlut x1 = search(x7, x[64].u16)    sample.py:55
-  MOVZ(x15, 0x61c0, 48);
-  AMX(22, x15); //    77 genlut x0 = x6[x[0].u5]              sample.py:55
-  AMX(2, x0); //   115 stx x0, [r]                          sample.py:55
-  AMX(2, x9); //   114 stx x3, [r+128]                      sample.py:55
-  MOVK(x8, 0x440, 0);
-  MOVK(x8, 0x220, 16);
-  AMX(22, x8); //    33 genlut y2 = search(x7, y[64].u16)    sample.py:55
-  MOVK(x15, 0x480, 0);
-  MOVK(x15, 0x230, 16);
-  AMX(22, x15); //    71 genlut y3 = x6[y[128].u5]            sample.py:55
-  ADD(x16, x9, 512);
-  MOVK(x4, 0xb03, 16);
-  MOVK(x3, 0x303, 16);
-  MOVK(x6, 0x905, 16);
-  MOVK(x6, 0x8000, 48);
-  ADD(x1, x6, 192);
-  MOVK(x1, 0x800, 16);
-  ADD(x12, x14, -131072);
-  MOVK(x13, 0x30, 16);
-  MOVK(x13, 0x61c0, 48);
-  MOVK(x7, 0x40, 16);
-  MOVK(x7, 0x61c0, 48);
-  MOVK(x14, 0x100, 0);
-  MOVK(x14, 0x100, 16);
-  MOVK(x14, 0x4, 32);
-  MOVZ(x5, 0x26, 0);
-  do { // for i0 < 38
-    AMX(0, x16); //    25 ldx x3, [r+256*i0+640]               sample.py:55
-    AMX(14, x4); //    27 mac16 z[48] = x[192] * y[448]        sample.py:43
-    ADD(x10, x16, -320);
-    MOVK(x10, 0x400, 48);
-    AMX(1, x10); //    26 ldy y4, [r+256*i0+320]               sample.py:55
-    AMX(18, x3); //    31 vecint z[48] += x[192].u16 + 0 >> 1  sample.py:43
-    AMX(14, x6); //    28 mac16 z[16] = x[320] * y[256]        sample.py:43
-    ADD(x9, x16, -128);
-    MOVK(x9, 0x0, 48);
-    AMX(0, x9); //    28 ldx x0, [r+256*i0+512]               sample.py:55
-    AMX(14, x1); //    36 mac16 z[0] = x[0] * y[448]           sample.py:43
-    AMX(18, x12); //    40 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-    AMX(22, x13); //    87 genlut x3 = x6[x[128].u5]            sample.py:55
-    ADD(x8, x16, -384);
-    AMX(2, x8); //   125 stx x3, [r+256*i0+256]               sample.py:55
-    AMX(22, x7); //    88 genlut x4 = x6[x[64].u5]             sample.py:55
-    ADD(x15, x9, -320);
-    AMX(3, x15); //   106 sty y0, [r+256*i0+192]               sample.py:55
-    ADD(x10, x16, 64);
+  AMX(8, x15); //    50 extrh y[64] = z[0]                   sample.py:43
+  ADD(x13, x0, 960);
+  MOVK(x13, 0x600, 48);
+  MOVZ(x1, 0x180, 0);
+  MOVK(x1, 0x200, 16);
+  MOVK(x1, 0x59c0, 48);
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x430, 16);
+  ADD(x16, x16, 5242880);
+  ADD(x4, x5, -64);
+  ADD(x5, x8, 2097152);
+  ADD(x7, x1, -320);
+  ADD(x8, x15, 4194304);
+  ADD(x6, x16, -7667712);
+  MOVZ(x9, 0x12, 0);
+  do { // for i0 < 18
+    AMX(22, x1); //    79 genlut y0 = y5[x[384].u5]            sample.py:55
+    AMX(8, x3); //    53 extrh y[128] = z[3]                  sample.py:43
+    AMX(0, x13); //    36 ldx x6, [r+512*i0+960]               sample.py:55
+    AMX(14, x16); //    49 mac16 z[7] = x[384] * y[448]         sample.py:43
+    AMX(22, x4); //    67 genlut x6 = search(y6, y[64].u16)    sample.py:55
+    ADD(x12, x13, -960);
+    MOVK(x12, 0x0, 48);
+    AMX(3, x12); //   117 sty y0, [r+512*i0]                   sample.py:55
+    ADD(x10, x12, 896);
+    AMX(1, x10); //    37 ldy y0, [r+512*i0+896]               sample.py:55
+    AMX(18, x5); //    50 vecint z[6] += 0 + y[0].u16 >> 1     sample.py:43
+    AMX(22, x7); //    84 genlut y0 = y5[x[64].u5]             sample.py:55
+    AMX(8, x8); //    48 extrh y[64] = z[4]                   sample.py:43
+    ADD(x11, x13, 64);
+    MOVK(x11, 0x100, 48);
+    AMX(0, x11); //    40 ldx x1, [r+512*i0+1024]              sample.py:55
+    AMX(14, x6); //    51 mac16 z[0] = x[64] * y[448]          sample.py:43
+    ADD(x14, x4, -3904);
+    ADD(x14, x14, -5238784);
+    AMX(22, x14); //    57 genlut x1 = search(y6, y[256].u16)   sample.py:55
+    ADD(x15, x12, 64);
+    AMX(3, x15); //   122 sty y0, [r+512*i0+64]                sample.py:55
+    ADD(x12, x13, 0);
+    MOVK(x12, 0x400, 48);
+    AMX(1, x12); //    43 ldy y4, [r+512*i0+960]               sample.py:55
+    ADD(x10, x5, 256);
+    ADD(x10, x10, 1048576);
+    AMX(18, x10); //    53 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+    MOVZ(x11, 0x240, 16);
+    MOVK(x11, 0x59c0, 48);
+    AMX(22, x11); //    75 genlut y4 = y5[x[0].u5]              sample.py:55
+    MOVZ(x14, 0x1400, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(8, x14); //    44 extrh y[0] = z[5]                    sample.py:43
+    ADD(x15, x15, 1024);
+    AMX(0, x15); //    44 ldx x0, [r+512*i0+1088]              sample.py:55
+    ADD(x12, x6, 983040);
+    AMX(14, x12); //    52 mac16 z[1] = x[0] * y[448]           sample.py:43
+    MOVZ(x10, 0x4c0, 0);
+    MOVK(x10, 0x68c0, 48);
+    AMX(22, x10); //    71 genlut x0 = search(y6, y[192].u16)   sample.py:55
+    ADD(x11, x13, -832);
+    MOVK(x11, 0x400, 48);
+    AMX(3, x11); //   113 sty y4, [r+512*i0+128]               sample.py:55
+    ADD(x14, x13, 64);
+    MOVK(x14, 0x300, 48);
+    AMX(1, x14); //    47 ldy y3, [r+512*i0+1024]              sample.py:55
+    ADD(x15, x5, -3904);
+    ADD(x15, x15, -6287360);
+    AMX(18, x15); //    55 vecint z[0] += 0 + y[192].u16 >> 1   sample.py:43
+    ADD(x12, x1, 64);
+    ADD(x12, x12, 4194304);
+    AMX(22, x12); //    77 genlut y4 = y5[x[448].u5]            sample.py:55
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x460, 16);
+    AMX(8, x10); //    56 extrh y[192] = z[6]                  sample.py:43
+    ADD(x11, x13, 192);
+    MOVK(x11, 0x700, 48);
+    AMX(0, x11); //    48 ldx x7, [r+512*i0+1152]              sample.py:55
+    ADD(x14, x6, 2490368);
+    AMX(14, x14); //    54 mac16 z[2] = x[448] * y[448]         sample.py:43
+    ADD(x15, x4, 64);
+    ADD(x15, x15, 1048576);
+    AMX(22, x15); //    70 genlut x7 = search(y6, y[128].u16)   sample.py:55
+    ADD(x12, x13, -768);
+    MOVK(x12, 0x400, 48);
+    AMX(3, x12); //   115 sty y4, [r+512*i0+192]               sample.py:55
+    ADD(x10, x13, 128);
     MOVK(x10, 0x200, 48);
-    AMX(1, x10); //    32 ldy y2, [r+256*i0+704]               sample.py:55
-    AMX(18, x14); //    37 vecint z[16] += 0 + y[256].u16 >> 1  sample.py:43
-    ADD(x9, x1, -320);
-    MOVK(x9, 0xa05, 16);
-    AMX(14, x9); //    41 mac16 z[32] = x[320] * y[128]        sample.py:43
-    MOVZ(x11, 0x1080, 0);
-    MOVK(x11, 0x400, 16);
-    AMX(8, x11); //    46 extrh x[128] = z[0]                  sample.py:43
-    MOVZ(x8, 0x1500, 0);
-    MOVK(x8, 0x500, 16);
-    AMX(8, x8); //    43 extrh y[256] = z[16]                 sample.py:43
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //    37 extrh x[192] = z[48]                 sample.py:43
-    ADD(x10, x16, -256);
+    AMX(1, x10); //    51 ldy y2, [r+512*i0+1088]              sample.py:55
+    ADD(x11, x5, -3968);
+    ADD(x11, x11, -5238784);
+    AMX(18, x11); //    56 vecint z[1] += 0 + y[128].u16 >> 1   sample.py:43
+    ADD(x14, x1, 4032);
+    ADD(x14, x14, 4190208);
+    AMX(22, x14); //    74 genlut y4 = y5[x[320].u5]            sample.py:55
+    ADD(x15, x3, 4194304);
+    AMX(8, x15); //    59 extrh y[128] = z[7]                  sample.py:43
+    ADD(x12, x13, 256);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //    52 ldx x5, [r+512*i0+1216]              sample.py:55
+    ADD(x10, x6, 3407872);
+    AMX(14, x10); //    58 mac16 z[3] = x[320] * y[448]         sample.py:43
+    ADD(x11, x4, -1048576);
+    AMX(22, x11); //    65 genlut x5 = search(y6, y[64].u16)    sample.py:55
+    ADD(x14, x13, -704);
+    MOVK(x14, 0x400, 48);
+    AMX(3, x14); //   112 sty y4, [r+512*i0+256]               sample.py:55
+    ADD(x15, x13, 192);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //    55 ldy y1, [r+512*i0+1152]              sample.py:55
+    ADD(x12, x5, -4032);
+    ADD(x12, x12, -4190208);
+    AMX(18, x12); //    59 vecint z[2] += 0 + y[64].u16 >> 1    sample.py:43
+    ADD(x10, x1, 3904);
+    ADD(x10, x10, 4190208);
+    AMX(22, x10); //    76 genlut y4 = y5[x[192].u5]            sample.py:55
+    ADD(x11, x8, -4194304);
+    AMX(8, x11); //    61 extrh y[64] = z[0]                   sample.py:43
+    ADD(x14, x13, 320);
+    MOVK(x14, 0x300, 48);
+    AMX(0, x14); //    56 ldx x3, [r+512*i0+1280]              sample.py:55
+    ADD(x15, x6, 4325376);
+    AMX(14, x15); //    60 mac16 z[4] = x[192] * y[448]         sample.py:43
+    ADD(x12, x4, -64);
+    ADD(x12, x12, -3145728);
+    AMX(22, x12); //    61 genlut x3 = search(y6, y[0].u16)     sample.py:55
+    ADD(x10, x13, -640);
     MOVK(x10, 0x400, 48);
-    AMX(2, x10); //   126 stx x4, [r+256*i0+384]               sample.py:55
-    MOVZ(x9, 0x540, 0);
-    MOVK(x9, 0x210, 16);
-    MOVK(x9, 0x70c0, 48);
-    AMX(22, x9); //    42 genlut y1 = search(x7, y[320].u16)   sample.py:55
-    ADD(x11, x7, 1024);
-    MOVK(x11, 0x200, 16);
-    AMX(22, x11); //    80 genlut y0 = x6[y[64].u5]             sample.py:55
-    ADD(x8, x14, 3968);
-    ADD(x8, x8, 16773120);
-    AMX(18, x8); //    45 vecint z[32] += 0 + y[128].u16 >> 1  sample.py:43
-    ADD(x15, x9, 4032);
-    ADD(x15, x15, 3141632);
-    AMX(22, x15); //    60 genlut y4 = search(x7, y[256].u16)   sample.py:55
-    ADD(x10, x16, -576);
-    AMX(3, x10); //   109 sty y3, [r+256*i0+64]                sample.py:55
-    ADD(x9, x7, 1216);
-    MOVK(x9, 0x230, 16);
-    AMX(22, x9); //    98 genlut y3 = x6[y[256].u5]            sample.py:55
-    MOVK(x15, 0xc0, 0);
-    MOVK(x15, 0x10, 16);
-    AMX(22, x15); //    54 genlut x1 = search(x7, x[192].u16)   sample.py:55
-    MOVZ(x11, 0x1540, 0);
-    MOVK(x11, 0x600, 16);
-    AMX(8, x11); //    51 extrh y[320] = z[32]                 sample.py:43
-    ADD(x8, x13, -1048576);
-    MOVK(x8, 0x70c0, 48);
-    AMX(22, x8); //    63 genlut x2 = search(x7, x[128].u16)   sample.py:55
-    ADD(x16, x16, 256);
-  } while (AGAIN(x5));
-  AMX(22, x13); //   753 genlut x3 = x6[x[128].u5]            sample.py:55
-  ADD(x5, x0, 1792);
-  ADD(x5, x5, 8192);
-  MOVK(x5, 0x300, 48);
-  AMX(2, x5); //   791 stx x3, [r+9984]                     sample.py:55
-  ADD(x16, x5, 64);
-  MOVK(x16, 0x600, 48);
-  AMX(1, x16); //   698 ldy y6, [r+10048]                    sample.py:55
-  ADD(x4, x6, 128);
-  AMX(14, x4); //   699 mac16 z[16] = x[320] * y[384]        sample.py:43
-  ADD(x3, x14, 128);
-  AMX(18, x3); //   703 vecint z[16] += 0 + y[384].u16 >> 1  sample.py:43
-  MOVK(x8, 0x540, 0);
-  MOVK(x8, 0x260, 16);
-  AMX(22, x8); //   720 genlut y6 = search(x7, y[320].u16)   sample.py:55
-  ADD(x6, x0, 1728);
-  ADD(x6, x6, 8192);
-  AMX(3, x6); //   783 sty y0, [r+9920]                     sample.py:55
-  MOVK(x7, 0x580, 0);
-  MOVK(x7, 0x200, 16);
-  AMX(22, x7); //   758 genlut y0 = x6[y[384].u5]            sample.py:55
-  MOVZ(x1, 0x1440, 0);
-  MOVK(x1, 0x500, 16);
-  AMX(8, x1); //   709 extrh y[64] = z[16]                  sample.py:43
-  ADD(x12, x5, -192);
-  AMX(3, x12); //   787 sty y3, [r+9792]                     sample.py:55
-  MOVK(x15, 0x440, 0);
-  MOVK(x15, 0x220, 16);
-  AMX(22, x15); //   726 genlut y2 = search(x7, y[64].u16)    sample.py:55
-  ADD(x14, x9, -128);
-  AMX(22, x14); //   764 genlut y3 = x6[y[128].u5]            sample.py:55
-  ADD(x10, x5, 64);
-  AMX(3, x10); //   802 sty y3, [r+10048]                    sample.py:55
-  ADD(x9, x6, 256);
-  AMX(3, x9); //   796 sty y0, [r+10176]                    sample.py:55
-  MOVZ(x11, 0x40, 0);
-  MOVK(x11, 0x61c0, 48);
-  AMX(22, x11); //   747 genlut x0 = x6[x[64].u5]             sample.py:55
-  ADD(x13, x6, 192);
-  AMX(2, x13); //   785 stx x0, [r+10112]                    sample.py:55
+    AMX(3, x10); //   114 sty y4, [r+512*i0+320]               sample.py:55
+    ADD(x11, x10, 896);
+    AMX(1, x11); //    59 ldy y4, [r+512*i0+1216]              sample.py:55
+    ADD(x14, x5, -3840);
+    ADD(x14, x14, -3141632);
+    AMX(18, x14); //    62 vecint z[3] += 0 + y[256].u16 >> 1   sample.py:43
+    ADD(x15, x1, -256);
+    AMX(22, x15); //    83 genlut y0 = y5[x[128].u5]            sample.py:55
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x410, 16);
+    AMX(8, x12); //    62 extrh y[256] = z[1]                  sample.py:43
+    ADD(x10, x13, 384);
+    MOVK(x10, 0x200, 48);
+    AMX(0, x10); //    60 ldx x2, [r+512*i0+1344]              sample.py:55
+    ADD(x11, x6, 5308416);
+    AMX(14, x11); //    63 mac16 z[5] = x[128] * y[448]         sample.py:43
+    ADD(x14, x4, -3968);
+    ADD(x14, x14, -4190208);
+    AMX(22, x14); //    73 genlut x2 = search(y6, y[192].u16)   sample.py:55
+    ADD(x12, x13, -576);
+    MOVK(x12, 0x0, 48);
+    AMX(3, x12); //   121 sty y0, [r+512*i0+384]               sample.py:55
+    ADD(x10, x12, 896);
+    AMX(1, x10); //    63 ldy y0, [r+512*i0+1280]              sample.py:55
+    ADD(x11, x5, -2097152);
+    AMX(18, x11); //    64 vecint z[4] += 0 + y[0].u16 >> 1     sample.py:43
+    ADD(x14, x1, -128);
+    AMX(22, x14); //    81 genlut y0 = y5[x[256].u5]            sample.py:55
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x420, 16);
+    AMX(8, x12); //    65 extrh y[192] = z[2]                  sample.py:43
+    ADD(x10, x13, 448);
+    MOVK(x10, 0x400, 48);
+    AMX(0, x10); //    62 ldx x4, [r+512*i0+1408]              sample.py:55
+    ADD(x11, x6, 6488064);
+    AMX(14, x11); //    66 mac16 z[6] = x[256] * y[448]         sample.py:43
+    ADD(x12, x4, -4032);
+    ADD(x12, x12, -2093056);
+    AMX(22, x12); //    78 genlut x4 = search(y6, y[128].u16)   sample.py:55
+    ADD(x10, x13, -512);
+    MOVK(x10, 0x0, 48);
+    AMX(3, x10); //   119 sty y0, [r+512*i0+448]               sample.py:55
+    ADD(x11, x10, 896);
+    AMX(1, x11); //    67 ldy y0, [r+512*i0+1344]              sample.py:55
+    ADD(x12, x5, -1048576);
+    AMX(18, x12); //    68 vecint z[5] += 0 + y[0].u16 >> 1     sample.py:43
+    ADD(x13, x13, 512);
+  } while (AGAIN(x9));
+  AMX(22, x14); //   659 genlut y0 = y5[x[256].u5]            sample.py:55
+  AMX(8, x3); //   620 extrh y[128] = z[3]                  sample.py:43
+  ADD(x9, x0, 1984);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //   610 ldx x4, [r+10176]                    sample.py:55
+  ADD(x1, x6, 7536640);
+  AMX(14, x1); //   624 mac16 z[7] = x[256] * y[448]         sample.py:43
+  ADD(x13, x4, -2097152);
+  AMX(22, x13); //   625 genlut x4 = search(y6, y[64].u16)    sample.py:55
+  ADD(x16, x0, 1472);
+  ADD(x16, x16, 8192);
+  AMX(3, x16); //   697 sty y0, [r+9664]                     sample.py:55
+  ADD(x4, x16, 448);
+  MOVK(x4, 0x100, 48);
+  AMX(1, x4); //   613 ldy y1, [r+10112]                    sample.py:55
+  AMX(22, x15); //   655 genlut y0 = y5[x[128].u5]            sample.py:55
+  ADD(x5, x5, 64);
+  AMX(18, x5); //   626 vecint z[6] += 0 + y[64].u16 >> 1    sample.py:43
+  ADD(x7, x7, 7340032);
+  AMX(22, x7); //   635 genlut y7 = y5[x[64].u5]             sample.py:55
+  AMX(8, x8); //   624 extrh y[64] = z[4]                   sample.py:43
+  ADD(x6, x13, -3904);
+  ADD(x6, x6, -3141632);
+  AMX(22, x6); //   629 genlut x1 = search(y6, y[256].u16)   sample.py:55
+  ADD(x10, x16, -64);
+  AMX(3, x10); //   693 sty y0, [r+9600]                     sample.py:55
+  ADD(x11, x16, -384);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //   673 sty y7, [r+9280]                     sample.py:55
+  AMX(1, x9); //   617 ldy y4, [r+10176]                    sample.py:55
+  ADD(x12, x12, 256);
+  ADD(x12, x12, 2097152);
+  AMX(18, x12); //   628 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+  MOVZ(x3, 0x240, 16);
+  MOVK(x3, 0x59c0, 48);
+  AMX(22, x3); //   639 genlut y4 = y5[x[0].u5]              sample.py:55
+  MOVZ(x1, 0x1400, 0);
+  MOVK(x1, 0x450, 16);
+  AMX(8, x1); //   628 extrh y[0] = z[5]                    sample.py:43
+  MOVZ(x13, 0x4c0, 0);
+  MOVK(x13, 0x68c0, 48);
+  AMX(22, x13); //   633 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  ADD(x16, x9, -832);
+  AMX(3, x16); //   677 sty y4, [r+9344]                     sample.py:55
+  ADD(x4, x3, 448);
+  AMX(22, x4); //   643 genlut y4 = y5[x[448].u5]            sample.py:55
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //   632 extrh y[192] = z[6]                  sample.py:43
+  ADD(x5, x13, 4032);
+  ADD(x5, x5, 2093056);
+  AMX(22, x5); //   637 genlut x2 = search(y6, y[128].u16)   sample.py:55
+  ADD(x7, x9, -768);
+  AMX(3, x7); //   681 sty y4, [r+9408]                     sample.py:55
+  ADD(x8, x3, 320);
+  AMX(22, x8); //   647 genlut y4 = y5[x[320].u5]            sample.py:55
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x470, 16);
+  AMX(8, x6); //   634 extrh y[128] = z[7]                  sample.py:43
+  ADD(x10, x13, 3968);
+  ADD(x10, x10, 5238784);
+  AMX(22, x10); //   641 genlut x5 = search(y6, y[64].u16)    sample.py:55
+  ADD(x11, x3, -3145728);
+  AMX(22, x11); //   671 genlut y1 = y5[x[0].u5]              sample.py:55
+  ADD(x9, x14, 3968);
+  ADD(x9, x9, 7335936);
+  AMX(22, x9); //   675 genlut y7 = y5[x[128].u5]            sample.py:55
+  AMX(22, x13); //   649 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  ADD(x12, x14, 3904);
+  ADD(x12, x12, 3141632);
+  AMX(22, x12); //   667 genlut y3 = y5[x[64].u5]             sample.py:55
+  ADD(x3, x5, -128);
+  AMX(22, x3); //   645 genlut x2 = search(y6, y[0].u16)     sample.py:55
+  AMX(22, x14); //   663 genlut y0 = y5[x[256].u5]            sample.py:55
+  ADD(x1, x7, 64);
+  AMX(3, x1); //   685 sty y4, [r+9472]                     sample.py:55
+  AMX(22, x8); //   679 genlut y4 = y5[x[320].u5]            sample.py:55
+  ADD(x16, x7, 448);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //   709 sty y1, [r+9856]                     sample.py:55
+  ADD(x4, x5, 2097152);
+  AMX(22, x4); //   651 genlut x4 = search(y6, y[128].u16)   sample.py:55
+  ADD(x15, x7, 512);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //   713 sty y7, [r+9920]                     sample.py:55
+  ADD(x5, x11, 384);
+  AMX(22, x5); //   631 genlut y1 = y5[x[384].u5]            sample.py:55
+  ADD(x7, x7, 384);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //   705 sty y3, [r+9792]                     sample.py:55
+  ADD(x6, x12, 128);
+  AMX(22, x6); //   652 genlut y3 = y5[x[192].u5]            sample.py:55
+  ADD(x10, x9, -5242880);
+  AMX(22, x10); //   683 genlut y2 = y5[x[128].u5]            sample.py:55
+  ADD(x11, x0, 1536);
+  ADD(x11, x11, 8192);
+  AMX(3, x11); //   701 sty y0, [r+9728]                     sample.py:55
+  ADD(x9, x14, -256);
+  AMX(22, x9); //   687 genlut y0 = y5[x[0].u5]              sample.py:55
+  ADD(x13, x1, 512);
+  AMX(3, x13); //   717 sty y4, [r+9984]                     sample.py:55
+  ADD(x12, x16, -640);
+  AMX(3, x12); //   669 sty y1, [r+9216]                     sample.py:55
+  ADD(x3, x7, -256);
+  AMX(3, x3); //   690 sty y3, [r+9536]                     sample.py:55
+  ADD(x1, x11, 320);
+  MOVK(x1, 0x200, 48);
+  AMX(3, x1); //   721 sty y2, [r+10048]                    sample.py:55
+  ADD(x8, x11, 384);
+  AMX(3, x8); //   725 sty y0, [r+10112]                    sample.py:55
+  AMX(22, x14); //   689 genlut y0 = y5[x[256].u5]            sample.py:55
+  ADD(x16, x11, 448);
+  AMX(3, x16); //   727 sty y0, [r+10176]                    sample.py:55
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

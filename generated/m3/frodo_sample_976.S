@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1220; 1087 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 990 cycles a call, modelled and not measured.
 //
 // x0 = r, x1 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -61,242 +61,566 @@ RAW_ENTRY:
   adrp x2, PAGE(CONSTANTS)
   add x2, x2, PAGE_OFFSET(CONSTANTS)
   add x1, x2, #128
-  movk x1, #0x500, lsl #48
-  .inst 0x00201001 //     0 ldx x5, [constants+128]              sample.py:43
-  add x3, x0, #192
-  movk x3, #0x400, lsl #48
-  .inst 0x00201023 //     1 ldy y4, [r+192]                      sample.py:55
-  movz x4, #0x100
-  movk x4, #0xb05, lsl #16
-  movk x4, #0x8000, lsl #48
-  .inst 0x002011c4 //     2 mac16 z[48] = x[320] * y[256]        sample.py:43
-  add x5, x0, #64
-  movk x5, #0x300, lsl #48
-  .inst 0x00201025 //     2 ldy y3, [r+64]                       sample.py:55
-  movk x4, #0xc0
-  movk x4, #0x905, lsl #16
-  .inst 0x002011c4 //     3 mac16 z[16] = x[320] * y[192]        sample.py:43
-  add x6, x0, #256
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //     3 ldx x2, [r+256]                      sample.py:55
-  add x7, x5, #64
-  .inst 0x00201007 //     4 ldx x3, [r+128]                      sample.py:55
-  add x8, x0, #448
-  movk x8, #0x500, lsl #48
-  .inst 0x00201028 //     5 ldy y5, [r+448]                      sample.py:55
   movk x1, #0x700, lsl #48
-  .inst 0x00201021 //     7 ldy y7, [constants+128]              sample.py:43
-  movz x9, #0x100
-  movk x9, #0x300, lsl #16
-  movk x9, #0x4, lsl #32
-  movk x9, #0x401, lsl #48
-  .inst 0x00201249 //     6 vecint z[48] += 0 + y[256].u16 >> 1  sample.py:43
-  movz x10, #0x1580
-  movk x10, #0x700, lsl #16
-  .inst 0x0020110a //    12 extrh y[384] = z[48]                 sample.py:43
-  movk x4, #0x140
-  movk x4, #0xb05, lsl #16
-  .inst 0x002011c4 //    12 mac16 z[48] = x[320] * y[320]        sample.py:43
-  movk x4, #0x1c0
-  movk x4, #0xa03, lsl #16
-  .inst 0x002011c4 //     9 mac16 z[32] = x[192] * y[448]        sample.py:43
-  add x11, x9, #64
-  .inst 0x0020124b //    16 vecint z[48] += 0 + y[320].u16 >> 1  sample.py:43
-  add x12, x0, #384
+  .inst 0x00201021 //     0 ldy y7, [constants+128]              sample.py:43
+  add x3, x0, #64
+  movk x3, #0x400, lsl #48
+  .inst 0x00201003 //     1 ldx x4, [r+64]                       sample.py:55
+  movz x4, #0x1c0
+  movk x4, #0x814, lsl #16
+  movk x4, #0x8000, lsl #48
+  .inst 0x002011c4 //     2 mac16 z[1] = x[256] * y[448]         sample.py:43
+  .inst 0x00201023 //     8 ldy y4, [r+64]                       sample.py:55
+  movz x5, #0x100
+  movk x5, #0x10, lsl #16
+  movk x5, #0x4, lsl #32
+  movk x5, #0x401, lsl #48
+  .inst 0x00201245 //    10 vecint z[1] += 0 + y[256].u16 >> 1   sample.py:43
+  add x6, x0, #320
+  movk x6, #0x700, lsl #48
+  .inst 0x00201006 //     2 ldx x7, [r+320]                      sample.py:55
+  add x7, x0, #192
+  movk x7, #0x200, lsl #48
+  .inst 0x00201007 //     3 ldx x2, [r+192]                      sample.py:55
+  movk x7, #0x300, lsl #48
+  .inst 0x00201027 //    10 ldy y3, [r+192]                      sample.py:55
+  add x8, x0, #256
+  movk x8, #0x500, lsl #48
+  .inst 0x00201008 //     4 ldx x5, [r+256]                      sample.py:55
+  add x9, x0, #256
+  .inst 0x00201029 //    11 ldy y0, [r+256]                      sample.py:55
+  add x10, x4, #480, lsl #12
+  .inst 0x002011ca //     4 mac16 z[3] = x[128] * y[448]         sample.py:43
+  add x11, x4, #1072, lsl #12
+  .inst 0x002011cb //     6 mac16 z[5] = x[448] * y[448]         sample.py:43
+  add x12, x2, #0
+  movk x12, #0x4500, lsl #48
+  .inst 0x0020102c //     5 ldy y5,y6, [constants]               sample.py:31
+  add x13, x4, #784, lsl #12
+  .inst 0x002011cd //     7 mac16 z[4] = x[320] * y[448]         sample.py:43
+  add x14, x5, #3840
+  add x14, x14, #767, lsl #12
+  .inst 0x0020124e //    12 vecint z[4] += 0 + y[0].u16 >> 1     sample.py:43
+  movz x15, #0x1400
+  movk x15, #0x440, lsl #16
+  .inst 0x0020110f //    18 extrh y[0] = z[4]                    sample.py:43
+  movz x16, #0x1440
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //    16 extrh y[64] = z[1]                   sample.py:43
+  add x1, x3, #256
+  .inst 0x00201021 //     9 ldy y4, [r+320]                      sample.py:55
+  add x4, x5, #1024, lsl #12
+  .inst 0x00201244 //    11 vecint z[5] += 0 + y[256].u16 >> 1   sample.py:43
+  sub x3, x6, #192
+  .inst 0x00201003 //     7 ldx x7, [r+128]                      sample.py:55
+  add x5, x5, #4032
+  add x5, x5, #511, lsl #12
+  .inst 0x00201245 //    14 vecint z[3] += 0 + y[192].u16 >> 1   sample.py:43
+  movz x6, #0x14c0
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //    20 extrh y[192] = z[3]                  sample.py:43
+  sub x7, x10, #176, lsl #12
+  .inst 0x002011c7 //     8 mac16 z[2] = x[448] * y[448]         sample.py:43
+  add x8, x0, #384
+  .inst 0x00201008 //    12 ldx x0, [r+384]                      sample.py:55
+  add x9, x10, #736, lsl #12
+  .inst 0x002011c9 //    15 mac16 z[6] = x[0] * y[448]           sample.py:43
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //    19 ldy y2, [r+384]                      sample.py:55
+  add x10, x4, #3968
+  add x10, x10, #255, lsl #12
+  .inst 0x0020124a //    20 vecint z[6] += 0 + y[128].u16 >> 1   sample.py:43
+  add x11, x1, #256
+  .inst 0x0020100b //    13 ldx x4, [r+576]                      sample.py:55
+  movz x12, #0x400
+  movk x12, #0x50, lsl #16
+  movk x12, #0x68c0, lsl #48
+  .inst 0x002012cc //    35 genlut x5 = search(y6, y[0].u16)     sample.py:55
+  sub x13, x8, #256
+  .inst 0x0020102d //    14 ldy y2, [r+128]                      sample.py:55
+  add x14, x0, #896
+  .inst 0x0020100e //    15 ldx x0, [r+896]                      sample.py:55
+  add x15, x0, #0
+  movk x15, #0x600, lsl #48
+  .inst 0x0020100f //    16 ldx x6, [r]                          sample.py:55
+  sub x16, x7, #528, lsl #12
+  .inst 0x002011d0 //    18 mac16 z[0] = x[384] * y[448]         sample.py:43
+  add x1, x12, #192
+  add x1, x1, #512, lsl #12
+  .inst 0x002012c1 //    37 genlut x7 = search(y6, y[192].u16)   sample.py:55
+  sub x4, x12, #4032
+  sub x4, x4, #1023, lsl #12
+  .inst 0x002012c4 //    34 genlut x1 = search(y6, y[64].u16)    sample.py:55
+  sub x3, x10, #1024, lsl #12
+  .inst 0x00201243 //    16 vecint z[2] += 0 + y[128].u16 >> 1   sample.py:43
+  movz x5, #0x1480
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //    26 extrh y[128] = z[6]                  sample.py:43
+  sub x6, x12, #3968
+  sub x6, x6, #767, lsl #12
+  .inst 0x002012c6 //    43 genlut x2 = search(y6, y[128].u16)   sample.py:55
+  movz x7, #0x1500
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //    17 extrh y[256] = z[5]                  sample.py:43
+  sub x8, x12, #3840
+  sub x8, x8, #511, lsl #12
+  .inst 0x002012c8 //    38 genlut x3 = search(y6, y[256].u16)   sample.py:55
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //    23 ldy y4, [r]                          sample.py:55
+  movz x10, #0x14c0
+  movk x10, #0x420, lsl #16
+  .inst 0x0020110a //    22 extrh y[192] = z[2]                  sample.py:43
+  add x12, x0, #448
+  movk x12, #0x600, lsl #48
+  .inst 0x0020100c //    18 ldx x6, [r+448]                      sample.py:55
+  add x13, x0, #448
+  .inst 0x0020102d //    25 ldy y0, [r+448]                      sample.py:55
+  sub x14, x3, #3968
+  sub x14, x14, #511, lsl #12
+  .inst 0x0020124e //    24 vecint z[0] += 0 + y[256].u16 >> 1   sample.py:43
+  add x16, x9, #352, lsl #12
+  .inst 0x002011d0 //    19 mac16 z[7] = x[384] * y[448]         sample.py:43
+  .inst 0x0020102b //    20 ldy y4, [r+576]                      sample.py:55
+  add x1, x12, #192
+  .inst 0x00201001 //    21 ldx x6, [r+640]                      sample.py:55
+  sub x4, x9, #1216, lsl #12
+  .inst 0x002011c4 //    22 mac16 z[1] = x[256] * y[448]         sample.py:43
+  sub x3, x9, #928, lsl #12
+  .inst 0x002011c3 //    23 mac16 z[2] = x[384] * y[448]         sample.py:43
+  add x5, x15, #832
+  .inst 0x00201005 //    22 ldx x4, [r+832]                      sample.py:55
+  add x6, x12, #320
+  .inst 0x00201006 //    24 ldx x6, [r+768]                      sample.py:55
+  sub x7, x9, #416, lsl #12
+  .inst 0x002011c7 //    26 mac16 z[4] = x[384] * y[448]         sample.py:43
+  add x8, x12, #256
+  .inst 0x00201008 //    26 ldx x6, [r+704]                      sample.py:55
+  movk x8, #0x200, lsl #48
+  .inst 0x00201028 //    33 ldy y2, [r+704]                      sample.py:55
+  sub x15, x9, #672, lsl #12
+  .inst 0x002011cf //    27 mac16 z[3] = x[384] * y[448]         sample.py:43
+  movk x5, #0x100, lsl #48
+  .inst 0x00201025 //    29 ldy y1, [r+832]                      sample.py:55
+  add x12, x12, #64
+  .inst 0x0020100c //    27 ldx x6, [r+512]                      sample.py:55
+  sub x13, x9, #192, lsl #12
+  .inst 0x002011cd //    28 mac16 z[5] = x[256] * y[448]         sample.py:43
+  .inst 0x002011c9 //    30 mac16 z[6] = x[0] * y[448]           sample.py:43
+  movz x14, #0x4c0
+  movk x14, #0x68c0, lsl #48
+  .inst 0x002012ce //    39 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  movz x11, #0x40
+  movk x11, #0x50, lsl #16
+  movk x11, #0x4, lsl #32
+  movk x11, #0x401, lsl #48
+  .inst 0x0020124b //    32 vecint z[5] += 0 + y[64].u16 >> 1    sample.py:43
   movk x12, #0x100, lsl #48
-  .inst 0x0020100c //     6 ldx x1, [r+384]                      sample.py:55
-  .inst 0x00201000 //     8 ldx x0, [r]                          sample.py:55
-  add x13, x2, #0
-  movk x13, #0x4600, lsl #48
-  .inst 0x0020100d //     9 ldx x6,x7, [constants]               sample.py:31
-  movk x4, #0x800, lsl #16
-  .inst 0x002011c4 //    10 mac16 z[0] = x[0] * y[448]           sample.py:43
-  movz x14, #0x203, lsl #16
-  movk x14, #0x5, lsl #32
-  movk x14, #0x401, lsl #48
-  .inst 0x0020124e //    13 vecint z[32] += x[192].u16 + 0 >> 1  sample.py:43
-  movk x9, #0xc0
-  movk x9, #0x100, lsl #16
-  .inst 0x00201249 //    14 vecint z[16] += 0 + y[192].u16 >> 1  sample.py:43
-  movz x15, #0x1100
-  movk x15, #0x600, lsl #16
-  .inst 0x0020110f //    19 extrh x[256] = z[32]                 sample.py:43
-  movz x16, #0x100
-  movk x16, #0x40, lsl #16
-  movk x16, #0x70c0, lsl #48
-  .inst 0x002012d0 //    37 genlut x4 = search(x7, x[256].u16)   sample.py:55
-  movk x16, #0x580
-  movk x16, #0x260, lsl #16
-  .inst 0x002012d0 //    29 genlut y6 = search(x7, y[384].u16)   sample.py:55
-  movz x3, #0x100
-  movk x3, #0x30, lsl #16
-  movk x3, #0x61c0, lsl #48
-  .inst 0x002012c3 //    75 genlut x3 = x6[x[256].u5]            sample.py:55
-  movk x3, #0x580
+  .inst 0x0020102c //    34 ldy y1, [r+512]                      sample.py:55
+  movk x6, #0x300, lsl #48
+  .inst 0x00201026 //    31 ldy y3, [r+768]                      sample.py:55
+  sub x1, x11, #3968
+  sub x1, x1, #255, lsl #12
+  .inst 0x00201241 //    40 vecint z[4] += 0 + y[192].u16 >> 1   sample.py:43
+  sub x4, x6, #128
+  .inst 0x00201024 //    28 ldy y3, [r+640]                      sample.py:55
+  sub x3, x1, #512, lsl #12
+  .inst 0x00201243 //    31 vecint z[2] += 0 + y[192].u16 >> 1   sample.py:43
+  .inst 0x0020110a //    37 extrh y[192] = z[2]                  sample.py:43
+  sub x7, x11, #3904
+  sub x7, x7, #1023, lsl #12
+  .inst 0x00201247 //    41 vecint z[1] += 0 + y[256].u16 >> 1   sample.py:43
+  movz x8, #0x1500
+  movk x8, #0x410, lsl #16
+  .inst 0x00201108 //    47 extrh y[256] = z[1]                  sample.py:43
+  add x15, x11, #4032
+  add x15, x15, #511, lsl #12
+  .inst 0x0020124f //    42 vecint z[7] += 0 + y[0].u16 >> 1     sample.py:43
+  movz x5, #0x1400
+  movk x5, #0x470, lsl #16
+  .inst 0x00201105 //    48 extrh y[0] = z[7]                    sample.py:43
+  sub x13, x11, #4032
+  sub x13, x13, #511, lsl #12
+  .inst 0x0020124d //    44 vecint z[3] += 0 + y[128].u16 >> 1   sample.py:43
+  movz x9, #0x1480
+  movk x9, #0x400, lsl #16
+  .inst 0x00201109 //    32 extrh y[128] = z[0]                  sample.py:43
+  sub x14, x16, #1792, lsl #12
+  .inst 0x002011ce //    45 mac16 z[0] = x[384] * y[448]         sample.py:43
+  movz x11, #0x480
+  movk x11, #0x60, lsl #16
+  movk x11, #0x68c0, lsl #48
+  .inst 0x002012cb //    49 genlut x6 = search(y6, y[128].u16)   sample.py:55
+  sub x12, x1, #128
+  sub x12, x12, #1024, lsl #12
+  .inst 0x0020124c //    50 vecint z[0] += 0 + y[64].u16 >> 1    sample.py:43
+  sub x6, x11, #128
+  sub x6, x6, #512, lsl #12
+  .inst 0x002012c6 //    65 genlut x4 = search(y6, y[0].u16)     sample.py:55
+  sub x1, x9, #64
+  .inst 0x00201101 //    56 extrh y[64] = z[0]                   sample.py:43
+  add x4, x0, #960
+  movk x4, #0x600, lsl #48
+  movz x3, #0x180
   movk x3, #0x200, lsl #16
-  .inst 0x002012c3 //    67 genlut y0 = x6[y[384].u5]            sample.py:55
-  movk x14, #0x0, lsl #16
-  .inst 0x0020124e //    17 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  movz x5, #0x1000
-  movk x5, #0x400, lsl #16
-  .inst 0x00201105 //    23 extrh x[0] = z[0]                    sample.py:43
-  movz x6, #0x70c0, lsl #48
-  .inst 0x002012c6 //    40 genlut x0 = search(x7, x[0].u16)     sample.py:55
-  movz x8, #0x61c0, lsl #48
-  .inst 0x002012c8 //    78 genlut x0 = x6[x[0].u5]              sample.py:55
-  .inst 0x00201040 //   116 stx x0, [r]                          sample.py:55
-  add x1, x4, #0
-  movk x1, #0xa01, lsl #16
-  .inst 0x002011c1 //    19 mac16 z[32] = x[64] * y[448]         sample.py:43
-  movz x10, #0x1440
-  movk x10, #0x500, lsl #16
-  .inst 0x0020110a //    20 extrh y[64] = z[16]                  sample.py:43
-  add x11, x14, #0
-  movk x11, #0x201, lsl #16
-  .inst 0x0020124b //    23 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
-  sub x12, x15, #192
-  .inst 0x0020110c //    29 extrh x[64] = z[32]                  sample.py:43
-  add x13, x6, #64
-  add x13, x13, #256, lsl #12
-  .inst 0x002012cd //    46 genlut x1 = search(x7, x[64].u16)    sample.py:55
-  add x9, x4, #32, lsl #12
-  .inst 0x002011c9 //    24 mac16 z[0] = x[128] * y[448]         sample.py:43
-  movk x6, #0x440
-  movk x6, #0x220, lsl #16
-  .inst 0x002012c6 //    38 genlut y2 = search(x7, y[64].u16)    sample.py:55
-  movk x8, #0x480
-  movk x8, #0x230, lsl #16
-  .inst 0x002012c8 //    76 genlut y3 = x6[y[128].u5]            sample.py:55
-  movz x15, #0x1540
-  movk x15, #0x700, lsl #16
-  .inst 0x0020110f //    22 extrh y[320] = z[48]                 sample.py:43
-  .inst 0x00201047 //   113 stx x3, [r+128]                      sample.py:55
-  add x16, x14, #32, lsl #12
-  .inst 0x00201250 //    28 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
-  add x3, x5, #128
-  .inst 0x00201103 //    34 extrh x[128] = z[0]                  sample.py:43
-  movk x6, #0x80
-  movk x6, #0x20, lsl #16
-  .inst 0x002012c6 //    51 genlut x2 = search(x7, x[128].u16)   sample.py:55
-  add x5, x7, #512
-  movk x9, #0xb03, lsl #16
-  movk x16, #0x303, lsl #16
-  sub x1, x4, #192
-  movk x1, #0x905, lsl #16
-  movk x8, #0x80
-  movk x8, #0x30, lsl #16
-  movk x13, #0x40, lsl #16
-  movk x13, #0x61c0, lsl #48
-  add x10, x14, #256
-  movk x10, #0x100, lsl #16
-  movk x10, #0x4, lsl #32
-  movz x11, #0x3b
-  1: // for i0 < 59
-    .inst 0x00201005 //    24 ldx x3, [r+256*i0+640]               sample.py:55
-    .inst 0x002011c9 //    26 mac16 z[48] = x[192] * y[448]        sample.py:43
-    sub x12, x5, #320
+  movk x3, #0x59c0, lsl #48
+  add x10, x9, #768, lsl #12
+  sub x7, x11, #64
+  sub x8, x15, #256, lsl #12
+  sub x15, x3, #320
+  add x5, x1, #1024, lsl #12
+  sub x13, x16, #1872, lsl #12
+  movz x9, #0x1c
+  1: // for i0 < 28
+    .inst 0x002012c3 //    87 genlut y0 = y5[x[384].u5]            sample.py:55
+    .inst 0x0020110a //    50 extrh y[128] = z[3]                  sample.py:43
+    .inst 0x00201004 //    36 ldx x6, [r+512*i0+960]               sample.py:55
+    .inst 0x002011d0 //    48 mac16 z[7] = x[384] * y[448]         sample.py:43
+    .inst 0x002012c7 //    73 genlut x6 = search(y6, y[64].u16)    sample.py:55
+    sub x14, x4, #960
+    movk x14, #0x0, lsl #48
+    .inst 0x0020106e //   125 sty y0, [r+512*i0]                   sample.py:55
+    add x11, x14, #896
+    .inst 0x0020102b //    38 ldy y0, [r+512*i0+896]               sample.py:55
+    .inst 0x00201248 //    46 vecint z[6] += 0 + y[0].u16 >> 1     sample.py:43
+    .inst 0x002012cf //    72 genlut y0 = y5[x[64].u5]             sample.py:55
+    .inst 0x00201105 //    46 extrh y[64] = z[4]                   sample.py:43
+    add x12, x4, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //    40 ldx x1, [r+512*i0+1024]              sample.py:55
+    .inst 0x002011cd //    56 mac16 z[0] = x[64] * y[448]          sample.py:43
+    sub x6, x7, #3904
+    sub x6, x6, #1279, lsl #12
+    .inst 0x002012c6 //    64 genlut x1 = search(y6, y[256].u16)   sample.py:55
+    add x1, x14, #64
+    .inst 0x00201061 //   110 sty y0, [r+512*i0+64]                sample.py:55
+    add x14, x4, #0
+    movk x14, #0x400, lsl #48
+    .inst 0x0020102e //    43 ldy y4, [r+512*i0+960]               sample.py:55
+    add x11, x8, #256
+    add x11, x11, #256, lsl #12
+    .inst 0x0020124b //    52 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+    movz x12, #0x240, lsl #16
+    movk x12, #0x59c0, lsl #48
+    .inst 0x002012cc //    77 genlut y4 = y5[x[0].u5]              sample.py:55
+    movz x6, #0x1400
+    movk x6, #0x450, lsl #16
+    .inst 0x00201106 //    44 extrh y[0] = z[5]                    sample.py:43
+    add x1, x1, #1024
+    .inst 0x00201001 //    45 ldx x0, [r+512*i0+1088]              sample.py:55
+    add x14, x13, #240, lsl #12
+    .inst 0x002011ce //    47 mac16 z[1] = x[0] * y[448]           sample.py:43
+    movz x11, #0x4c0
+    movk x11, #0x68c0, lsl #48
+    .inst 0x002012cb //    54 genlut x0 = search(y6, y[192].u16)   sample.py:55
+    sub x12, x4, #832
     movk x12, #0x400, lsl #48
-    .inst 0x0020102c //    25 ldy y4, [r+256*i0+320]               sample.py:55
-    .inst 0x00201250 //    31 vecint z[48] += x[192].u16 + 0 >> 1  sample.py:43
-    .inst 0x002011c1 //    27 mac16 z[16] = x[320] * y[256]        sample.py:43
-    sub x15, x5, #128
-    movk x15, #0x0, lsl #48
-    .inst 0x0020100f //    27 ldx x0, [r+256*i0+512]               sample.py:55
-    .inst 0x002011c4 //    34 mac16 z[0] = x[0] * y[448]           sample.py:43
-    .inst 0x0020124e //    39 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-    .inst 0x002012c8 //    89 genlut x3 = x6[x[128].u5]            sample.py:55
-    sub x7, x5, #384
-    .inst 0x00201047 //   127 stx x3, [r+256*i0+256]               sample.py:55
-    .inst 0x002012cd //    84 genlut x4 = x6[x[64].u5]             sample.py:55
-    sub x12, x15, #320
-    .inst 0x0020106c //   105 sty y0, [r+256*i0+192]               sample.py:55
-    add x15, x5, #64
-    movk x15, #0x200, lsl #48
-    .inst 0x0020102f //    30 ldy y2, [r+256*i0+704]               sample.py:55
-    .inst 0x0020124a //    32 vecint z[16] += 0 + y[256].u16 >> 1  sample.py:43
-    add x7, x1, #3968
-    add x7, x7, #4095, lsl #12
-    .inst 0x002011c7 //    33 mac16 z[32] = x[320] * y[128]        sample.py:43
-    movz x3, #0x1080
-    movk x3, #0x400, lsl #16
-    .inst 0x00201103 //    45 extrh x[128] = z[0]                  sample.py:43
-    movz x12, #0x1500
-    movk x12, #0x500, lsl #16
-    .inst 0x0020110c //    38 extrh y[256] = z[16]                 sample.py:43
-    movz x15, #0x10c0
-    movk x15, #0x700, lsl #16
-    .inst 0x0020110f //    37 extrh x[192] = z[48]                 sample.py:43
-    sub x7, x5, #256
-    movk x7, #0x400, lsl #48
-    .inst 0x00201047 //   122 stx x4, [r+256*i0+384]               sample.py:55
-    movz x3, #0x540
-    movk x3, #0x210, lsl #16
-    movk x3, #0x70c0, lsl #48
-    .inst 0x002012c3 //    41 genlut y1 = search(x7, y[320].u16)   sample.py:55
-    add x12, x8, #960
-    movk x12, #0x200, lsl #16
-    .inst 0x002012cc //    79 genlut y0 = x6[y[64].u5]             sample.py:55
-    add x15, x10, #3968
-    add x15, x15, #4095, lsl #12
-    .inst 0x0020124f //    42 vecint z[32] += 0 + y[128].u16 >> 1  sample.py:43
-    add x7, x3, #4032
-    add x7, x7, #767, lsl #12
-    .inst 0x002012c7 //    55 genlut y4 = search(x7, y[256].u16)   sample.py:55
-    sub x3, x5, #576
-    .inst 0x00201063 //   114 sty y3, [r+256*i0+64]                sample.py:55
-    add x12, x8, #1152
-    movk x12, #0x230, lsl #16
-    .inst 0x002012cc //    93 genlut y3 = x6[y[256].u5]            sample.py:55
-    movk x7, #0xc0
-    movk x7, #0x10, lsl #16
-    .inst 0x002012c7 //    54 genlut x1 = search(x7, x[192].u16)   sample.py:55
-    movz x15, #0x1540
-    movk x15, #0x600, lsl #16
-    .inst 0x0020110f //    48 extrh y[320] = z[32]                 sample.py:43
-    sub x6, x8, #256, lsl #12
-    movk x6, #0x70c0, lsl #48
-    .inst 0x002012c6 //    62 genlut x2 = search(x7, x[128].u16)   sample.py:55
-    add x5, x5, #256
-  subs x11, x11, #1
+    .inst 0x0020106c //   115 sty y4, [r+512*i0+128]               sample.py:55
+    add x6, x4, #64
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //    47 ldy y3, [r+512*i0+1024]              sample.py:55
+    sub x1, x8, #3904
+    sub x1, x1, #1535, lsl #12
+    .inst 0x00201241 //    60 vecint z[0] += 0 + y[192].u16 >> 1   sample.py:43
+    add x14, x3, #64
+    add x14, x14, #1024, lsl #12
+    .inst 0x002012ce //    75 genlut y4 = y5[x[448].u5]            sample.py:55
+    movz x11, #0x14c0
+    movk x11, #0x460, lsl #16
+    .inst 0x0020110b //    52 extrh y[192] = z[6]                  sample.py:43
+    add x12, x4, #192
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //    48 ldx x7, [r+512*i0+1152]              sample.py:55
+    add x6, x13, #608, lsl #12
+    .inst 0x002011c6 //    51 mac16 z[2] = x[448] * y[448]         sample.py:43
+    add x1, x7, #64
+    add x1, x1, #256, lsl #12
+    .inst 0x002012c1 //    67 genlut x7 = search(y6, y[128].u16)   sample.py:55
+    sub x14, x4, #768
+    movk x14, #0x400, lsl #48
+    .inst 0x0020106e //   113 sty y4, [r+512*i0+192]               sample.py:55
+    add x11, x4, #128
+    movk x11, #0x200, lsl #48
+    .inst 0x0020102b //    52 ldy y2, [r+512*i0+1088]              sample.py:55
+    sub x12, x8, #3968
+    sub x12, x12, #1279, lsl #12
+    .inst 0x0020124c //    53 vecint z[1] += 0 + y[128].u16 >> 1   sample.py:43
+    add x6, x3, #4032
+    add x6, x6, #1023, lsl #12
+    .inst 0x002012c6 //    74 genlut y4 = y5[x[320].u5]            sample.py:55
+    add x1, x10, #1024, lsl #12
+    .inst 0x00201101 //    58 extrh y[128] = z[7]                  sample.py:43
+    add x14, x4, #256
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //    51 ldx x5, [r+512*i0+1216]              sample.py:55
+    add x11, x13, #832, lsl #12
+    .inst 0x002011cb //    55 mac16 z[3] = x[320] * y[448]         sample.py:43
+    sub x12, x7, #256, lsl #12
+    .inst 0x002012cc //    63 genlut x5 = search(y6, y[64].u16)    sample.py:55
+    sub x6, x4, #704
+    movk x6, #0x400, lsl #48
+    .inst 0x00201066 //   112 sty y4, [r+512*i0+256]               sample.py:55
+    add x1, x4, #192
+    movk x1, #0x100, lsl #48
+    .inst 0x00201021 //    55 ldy y1, [r+512*i0+1152]              sample.py:55
+    sub x14, x8, #4032
+    sub x14, x14, #1023, lsl #12
+    .inst 0x0020124e //    57 vecint z[2] += 0 + y[64].u16 >> 1    sample.py:43
+    add x11, x3, #3904
+    add x11, x11, #1023, lsl #12
+    .inst 0x002012cb //    76 genlut y4 = y5[x[192].u5]            sample.py:55
+    sub x12, x5, #1024, lsl #12
+    .inst 0x0020110c //    66 extrh y[64] = z[0]                   sample.py:43
+    add x6, x4, #320
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //    56 ldx x3, [r+512*i0+1280]              sample.py:55
+    add x1, x13, #1056, lsl #12
+    .inst 0x002011c1 //    58 mac16 z[4] = x[192] * y[448]         sample.py:43
+    sub x14, x7, #64
+    sub x14, x14, #768, lsl #12
+    .inst 0x002012ce //    61 genlut x3 = search(y6, y[0].u16)     sample.py:55
+    sub x11, x4, #640
+    movk x11, #0x400, lsl #48
+    .inst 0x0020106b //   114 sty y4, [r+512*i0+320]               sample.py:55
+    add x12, x11, #896
+    .inst 0x0020102c //    58 ldy y4, [r+512*i0+1216]              sample.py:55
+    sub x6, x8, #3840
+    sub x6, x6, #767, lsl #12
+    .inst 0x00201246 //    59 vecint z[3] += 0 + y[256].u16 >> 1   sample.py:43
+    sub x1, x3, #256
+    .inst 0x002012c1 //    81 genlut y0 = y5[x[128].u5]            sample.py:55
+    movz x14, #0x1500
+    movk x14, #0x410, lsl #16
+    .inst 0x0020110e //    59 extrh y[256] = z[1]                  sample.py:43
+    add x11, x4, #384
+    movk x11, #0x200, lsl #48
+    .inst 0x0020100b //    59 ldx x2, [r+512*i0+1344]              sample.py:55
+    add x12, x13, #1296, lsl #12
+    .inst 0x002011cc //    62 mac16 z[5] = x[128] * y[448]         sample.py:43
+    sub x6, x7, #3968
+    sub x6, x6, #1023, lsl #12
+    .inst 0x002012c6 //    69 genlut x2 = search(y6, y[192].u16)   sample.py:55
+    sub x1, x4, #576
+    movk x1, #0x0, lsl #48
+    .inst 0x00201061 //   119 sty y0, [r+512*i0+384]               sample.py:55
+    add x14, x1, #896
+    .inst 0x0020102e //    63 ldy y0, [r+512*i0+1280]              sample.py:55
+    sub x11, x8, #512, lsl #12
+    .inst 0x0020124b //    66 vecint z[4] += 0 + y[0].u16 >> 1     sample.py:43
+    sub x12, x3, #128
+    .inst 0x002012cc //   103 genlut y0 = y5[x[256].u5]            sample.py:55
+    movz x6, #0x14c0
+    movk x6, #0x420, lsl #16
+    .inst 0x00201106 //    63 extrh y[192] = z[2]                  sample.py:43
+    add x1, x4, #448
+    movk x1, #0x400, lsl #48
+    .inst 0x00201001 //    62 ldx x4, [r+512*i0+1408]              sample.py:55
+    add x14, x13, #1584, lsl #12
+    .inst 0x002011ce //    68 mac16 z[6] = x[256] * y[448]         sample.py:43
+    sub x11, x7, #4032
+    sub x11, x11, #511, lsl #12
+    .inst 0x002012cb //    78 genlut x4 = search(y6, y[128].u16)   sample.py:55
+    sub x12, x4, #512
+    movk x12, #0x0, lsl #48
+    .inst 0x0020106c //   141 sty y0, [r+512*i0+448]               sample.py:55
+    add x6, x12, #896
+    .inst 0x00201026 //    66 ldy y0, [r+512*i0+1344]              sample.py:55
+    sub x1, x8, #256, lsl #12
+    .inst 0x00201241 //    70 vecint z[5] += 0 + y[0].u16 >> 1     sample.py:43
+    add x4, x4, #512
+  subs x9, x9, #1
   b.ne 1b
-  add x11, x0, #3008
-  add x11, x11, #3, lsl #12
-  .inst 0x0020106b //  1150 sty y0, [r+15296]                    sample.py:55
-  add x5, x11, #128
-  .inst 0x00201025 //  1069 ldy y0, [r+15424]                    sample.py:55
-  sub x9, x1, #256
-  .inst 0x002011c9 //  1072 mac16 z[16] = x[320] * y[0]          sample.py:43
-  movk x6, #0x540
-  movk x6, #0x260, lsl #16
-  .inst 0x002012c6 //  1093 genlut y6 = search(x7, y[320].u16)   sample.py:55
-  sub x16, x10, #256
-  .inst 0x00201250 //  1076 vecint z[16] += 0 + y[0].u16 >> 1    sample.py:43
-  movz x1, #0x1440
-  movk x1, #0x500, lsl #16
-  .inst 0x00201101 //  1082 extrh y[64] = z[16]                  sample.py:43
-  .inst 0x002012c8 //  1121 genlut x3 = x6[x[128].u5]            sample.py:55
-  sub x4, x13, #512, lsl #12
-  .inst 0x002012c4 //  1117 genlut x2 = x6[x[64].u5]             sample.py:55
-  sub x14, x11, #128
-  movk x14, #0x300, lsl #48
-  .inst 0x0020106e //  1156 sty y3, [r+15168]                    sample.py:55
-  movk x7, #0x440
-  movk x7, #0x220, lsl #16
-  .inst 0x002012c7 //  1099 genlut y2 = search(x7, y[64].u16)    sample.py:55
-  movk x8, #0x580
-  movk x8, #0x200, lsl #16
-  .inst 0x002012c8 //  1131 genlut y0 = x6[y[384].u5]            sample.py:55
-  add x13, x14, #192
-  .inst 0x0020104d //  1159 stx x3, [r+15360]                    sample.py:55
-  add x10, x11, #192
-  movk x10, #0x200, lsl #48
-  .inst 0x0020104a //  1155 stx x2, [r+15488]                    sample.py:55
-  sub x3, x12, #128
-  .inst 0x002012c3 //  1137 genlut y3 = x6[y[128].u5]            sample.py:55
-  add x12, x11, #256
-  .inst 0x0020106c //  1169 sty y0, [r+15552]                    sample.py:55
-  movk x5, #0x300, lsl #48
-  .inst 0x00201065 //  1175 sty y3, [r+15424]                    sample.py:55
+  .inst 0x002012c3 //   951 genlut y0 = y5[x[384].u5]            sample.py:55
+  .inst 0x0020110a //   940 extrh y[128] = z[3]                  sample.py:43
+  add x9, x0, #3008
+  add x9, x9, #3, lsl #12
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //   930 ldx x6, [r+15296]                    sample.py:55
+  .inst 0x002011d0 //   944 mac16 z[7] = x[384] * y[448]         sample.py:43
+  .inst 0x002012c7 //   945 genlut x6 = search(y6, y[64].u16)    sample.py:55
+  add x4, x0, #2048
+  add x4, x4, #3, lsl #12
+  .inst 0x00201064 //   989 sty y0, [r+14336]                    sample.py:55
+  add x14, x4, #896
+  .inst 0x0020102e //   934 ldy y0, [r+15232]                    sample.py:55
+  .inst 0x00201248 //   946 vecint z[6] += 0 + y[0].u16 >> 1     sample.py:43
+  .inst 0x002012cf //   955 genlut y0 = y5[x[64].u5]             sample.py:55
+  .inst 0x00201105 //   944 extrh y[64] = z[4]                   sample.py:43
+  add x11, x4, #1024
+  movk x11, #0x100, lsl #48
+  .inst 0x0020100b //   935 ldx x1, [r+15360]                    sample.py:55
+  .inst 0x002011cd //   948 mac16 z[0] = x[64] * y[448]          sample.py:43
+  sub x12, x7, #3904
+  sub x12, x12, #1279, lsl #12
+  .inst 0x002012cc //   949 genlut x1 = search(y6, y[256].u16)   sample.py:55
+  add x6, x4, #64
+  .inst 0x00201066 //   993 sty y0, [r+14400]                    sample.py:55
+  movk x9, #0x400, lsl #48
+  .inst 0x00201029 //   937 ldy y4, [r+15296]                    sample.py:55
+  add x1, x1, #256
+  add x1, x1, #512, lsl #12
+  .inst 0x00201241 //   950 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+  movz x3, #0x240, lsl #16
+  movk x3, #0x59c0, lsl #48
+  .inst 0x002012c3 //   959 genlut y4 = y5[x[0].u5]              sample.py:55
+  movz x10, #0x1400
+  movk x10, #0x450, lsl #16
+  .inst 0x0020110a //   948 extrh y[0] = z[5]                    sample.py:43
+  add x16, x4, #1088
+  .inst 0x00201010 //   938 ldx x0, [r+15424]                    sample.py:55
+  add x7, x13, #240, lsl #12
+  .inst 0x002011c7 //   952 mac16 z[1] = x[0] * y[448]           sample.py:43
+  movz x4, #0x4c0
+  movk x4, #0x68c0, lsl #48
+  .inst 0x002012c4 //   953 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  sub x14, x9, #832
+  .inst 0x0020106e //   997 sty y4, [r+14464]                    sample.py:55
+  movk x11, #0x300, lsl #48
+  .inst 0x0020102b //   942 ldy y3, [r+15360]                    sample.py:55
+  sub x8, x8, #3904
+  sub x8, x8, #1535, lsl #12
+  .inst 0x00201248 //   954 vecint z[0] += 0 + y[192].u16 >> 1   sample.py:43
+  add x15, x3, #448
+  .inst 0x002012cf //   963 genlut y4 = y5[x[448].u5]            sample.py:55
+  movz x5, #0x14c0
+  movk x5, #0x460, lsl #16
+  .inst 0x00201105 //   952 extrh y[192] = z[6]                  sample.py:43
+  add x13, x6, #1088
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //   943 ldx x7, [r+15488]                    sample.py:55
+  add x12, x7, #368, lsl #12
+  .inst 0x002011cc //   956 mac16 z[2] = x[448] * y[448]         sample.py:43
+  add x6, x4, #4032
+  add x6, x6, #1791, lsl #12
+  .inst 0x002012c6 //   957 genlut x7 = search(y6, y[128].u16)   sample.py:55
+  sub x9, x9, #768
+  .inst 0x00201069 //  1001 sty y4, [r+14528]                    sample.py:55
+  movk x16, #0x200, lsl #48
+  .inst 0x00201030 //   945 ldy y2, [r+15424]                    sample.py:55
+  sub x1, x1, #128
+  sub x1, x1, #1536, lsl #12
+  .inst 0x00201241 //   958 vecint z[1] += 0 + y[128].u16 >> 1   sample.py:43
+  movz x3, #0x1480
+  movk x3, #0x400, lsl #16
+  .inst 0x00201103 //   960 extrh y[128] = z[0]                  sample.py:43
+  sub x10, x15, #128
+  .inst 0x002012ca //   967 genlut y4 = y5[x[320].u5]            sample.py:55
+  add x7, x16, #128
+  movk x7, #0x500, lsl #48
+  .inst 0x00201007 //   946 ldx x5, [r+15552]                    sample.py:55
+  add x4, x12, #224, lsl #12
+  .inst 0x002011c4 //   960 mac16 z[3] = x[320] * y[448]         sample.py:43
+  movz x14, #0x15c0
+  movk x14, #0x470, lsl #16
+  .inst 0x0020110e //   956 extrh y[448] = z[7]                  sample.py:43
+  sub x11, x6, #64
+  sub x11, x11, #512, lsl #12
+  .inst 0x002012cb //   961 genlut x5 = search(y6, y[64].u16)    sample.py:55
+  add x8, x9, #64
+  .inst 0x00201068 //  1005 sty y4, [r+14592]                    sample.py:55
+  movk x13, #0x100, lsl #48
+  .inst 0x0020102d //   950 ldy y1, [r+15488]                    sample.py:55
+  add x15, x1, #4032
+  add x15, x15, #255, lsl #12
+  .inst 0x0020124f //   962 vecint z[2] += 0 + y[64].u16 >> 1    sample.py:43
+  sub x5, x10, #128
+  .inst 0x002012c5 //   971 genlut y4 = y5[x[192].u5]            sample.py:55
+  sub x12, x6, #4032
+  sub x12, x12, #1023, lsl #12
+  .inst 0x002012cc //   969 genlut x3 = search(y6, y[192].u16)   sample.py:55
+  add x6, x9, #128
+  .inst 0x00201066 //  1009 sty y4, [r+14656]                    sample.py:55
+  add x9, x9, #1024
+  .inst 0x00201029 //   953 ldy y4, [r+15552]                    sample.py:55
+  add x16, x1, #128
+  add x16, x16, #512, lsl #12
+  .inst 0x00201250 //   964 vecint z[3] += 0 + y[256].u16 >> 1   sample.py:43
+  sub x1, x10, #192
+  sub x1, x1, #768, lsl #12
+  .inst 0x002012c1 //   975 genlut y1 = y5[x[128].u5]            sample.py:55
+  sub x3, x11, #64
+  sub x3, x3, #768, lsl #12
+  .inst 0x002012c3 //   965 genlut x2 = search(y6, y[0].u16)     sample.py:55
+  sub x7, x5, #1024, lsl #12
+  .inst 0x002012c7 //  1007 genlut y0 = y5[x[192].u5]            sample.py:55
+  sub x4, x13, #768
+  .inst 0x00201064 //  1013 sty y1, [r+14720]                    sample.py:55
+  add x14, x1, #128
+  .inst 0x002012ce //   979 genlut y1 = y5[x[256].u5]            sample.py:55
+  movz x11, #0x14c0
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //   968 extrh y[192] = z[2]                  sample.py:43
+  add x8, x12, #256
+  add x8, x8, #256, lsl #12
+  .inst 0x002012c8 //   973 genlut x4 = search(y6, y[448].u16)   sample.py:55
+  sub x13, x10, #192
+  .inst 0x002012cd //  1003 genlut y4 = y5[x[128].u5]            sample.py:55
+  add x15, x0, #2944
+  add x15, x15, #3, lsl #12
+  .inst 0x0020106f //  1045 sty y0, [r+15232]                    sample.py:55
+  add x5, x4, #64
+  .inst 0x00201065 //  1017 sty y1, [r+14784]                    sample.py:55
+  add x12, x7, #192
+  .inst 0x002012cc //   983 genlut y0 = y5[x[384].u5]            sample.py:55
+  movz x6, #0x1440
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //   970 extrh y[64] = z[3]                   sample.py:43
+  add x9, x3, #128
+  .inst 0x002012c9 //   977 genlut x2 = search(y6, y[128].u16)   sample.py:55
+  movz x16, #0x1480
+  movk x16, #0x410, lsl #16
+  .inst 0x00201110 //   964 extrh y[128] = z[1]                  sample.py:43
+  sub x1, x15, #64
+  movk x1, #0x400, lsl #48
+  .inst 0x00201061 //  1041 sty y4, [r+15168]                    sample.py:55
+  .inst 0x002012ca //   999 genlut y4 = y5[x[320].u5]            sample.py:55
+  add x3, x14, #1536, lsl #12
+  .inst 0x002012c3 //  1011 genlut y7 = y5[x[256].u5]            sample.py:55
+  add x7, x8, #3840
+  add x7, x7, #255, lsl #12
+  .inst 0x002012c7 //   985 genlut x5 = search(y6, y[192].u16)   sample.py:55
+  add x4, x9, #1024, lsl #12
+  .inst 0x002012c4 //   981 genlut x6 = search(y6, y[128].u16)   sample.py:55
+  sub x14, x15, #384
+  .inst 0x0020106e //  1021 sty y0, [r+14848]                    sample.py:55
+  sub x11, x12, #320
+  .inst 0x002012cb //   987 genlut y0 = y5[x[64].u5]             sample.py:55
+  sub x8, x13, #512, lsl #12
+  .inst 0x002012c8 //  1015 genlut y2 = y5[x[128].u5]            sample.py:55
+  sub x13, x1, #64
+  .inst 0x0020106d //  1037 sty y4, [r+15104]                    sample.py:55
+  add x15, x10, #128
+  .inst 0x002012cf //   995 genlut y4 = y5[x[448].u5]            sample.py:55
+  add x5, x9, #4032
+  add x5, x5, #1279, lsl #12
+  .inst 0x002012c5 //   988 genlut x7 = search(y6, y[64].u16)    sample.py:55
+  add x12, x14, #448
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //  1049 sty y7, [r+15296]                    sample.py:55
+  sub x6, x10, #4032
+  sub x6, x6, #767, lsl #12
+  .inst 0x002012c6 //  1019 genlut y1 = y5[x[384].u5]            sample.py:55
+  add x9, x14, #64
+  .inst 0x00201069 //  1025 sty y0, [r+14912]                    sample.py:55
+  movz x16, #0x260, lsl #16
+  movk x16, #0x59c0, lsl #48
+  .inst 0x002012d0 //   991 genlut y6 = y5[x[0].u5]              sample.py:55
+  add x1, x14, #512
+  movk x1, #0x200, lsl #48
+  .inst 0x00201061 //  1053 sty y2, [r+15360]                    sample.py:55
+  sub x3, x13, #64
+  .inst 0x00201063 //  1033 sty y4, [r+15040]                    sample.py:55
+  .inst 0x002012ca //  1023 genlut y4 = y5[x[320].u5]            sample.py:55
+  add x7, x14, #576
+  movk x7, #0x100, lsl #48
+  .inst 0x00201067 //  1057 sty y1, [r+15424]                    sample.py:55
+  add x4, x14, #128
+  movk x4, #0x600, lsl #48
+  .inst 0x00201064 //  1029 sty y6, [r+14976]                    sample.py:55
+  add x14, x13, #384
+  .inst 0x0020106e //  1061 sty y4, [r+15488]                    sample.py:55
+  .inst 0x002012cf //  1026 genlut y4 = y5[x[448].u5]            sample.py:55
+  add x11, x13, #448
+  .inst 0x0020106b //  1064 sty y4, [r+15552]                    sample.py:55
   cbz x17, 1f
   nop
   nop

@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1220; 1087 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 990 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_sample_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -67,241 +67,565 @@ __attribute__((noinline)) static void amx_frodo_sample_976_m3_body(uint64_t x0, 
   if (switches) SET_OR_CLR(0);
   x2 = (uintptr_t)constants;
   ADD(x1, x2, 128);
-  MOVK(x1, 0x500, 48);
-  AMX(0, x1); //     0 ldx x5, [constants+128]              sample.py:43
-  ADD(x3, x0, 192);
-  MOVK(x3, 0x400, 48);
-  AMX(1, x3); //     1 ldy y4, [r+192]                      sample.py:55
-  MOVZ(x4, 0x100, 0);
-  MOVK(x4, 0xb05, 16);
-  MOVK(x4, 0x8000, 48);
-  AMX(14, x4); //     2 mac16 z[48] = x[320] * y[256]        sample.py:43
-  ADD(x5, x0, 64);
-  MOVK(x5, 0x300, 48);
-  AMX(1, x5); //     2 ldy y3, [r+64]                       sample.py:55
-  MOVK(x4, 0xc0, 0);
-  MOVK(x4, 0x905, 16);
-  AMX(14, x4); //     3 mac16 z[16] = x[320] * y[192]        sample.py:43
-  ADD(x6, x0, 256);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //     3 ldx x2, [r+256]                      sample.py:55
-  ADD(x7, x5, 64);
-  AMX(0, x7); //     4 ldx x3, [r+128]                      sample.py:55
-  ADD(x8, x0, 448);
-  MOVK(x8, 0x500, 48);
-  AMX(1, x8); //     5 ldy y5, [r+448]                      sample.py:55
   MOVK(x1, 0x700, 48);
-  AMX(1, x1); //     7 ldy y7, [constants+128]              sample.py:43
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x300, 16);
-  MOVK(x9, 0x4, 32);
-  MOVK(x9, 0x401, 48);
-  AMX(18, x9); //     6 vecint z[48] += 0 + y[256].u16 >> 1  sample.py:43
-  MOVZ(x10, 0x1580, 0);
-  MOVK(x10, 0x700, 16);
-  AMX(8, x10); //    12 extrh y[384] = z[48]                 sample.py:43
-  MOVK(x4, 0x140, 0);
-  MOVK(x4, 0xb05, 16);
-  AMX(14, x4); //    12 mac16 z[48] = x[320] * y[320]        sample.py:43
-  MOVK(x4, 0x1c0, 0);
-  MOVK(x4, 0xa03, 16);
-  AMX(14, x4); //     9 mac16 z[32] = x[192] * y[448]        sample.py:43
-  ADD(x11, x9, 64);
-  AMX(18, x11); //    16 vecint z[48] += 0 + y[320].u16 >> 1  sample.py:43
-  ADD(x12, x0, 384);
+  AMX(1, x1); //     0 ldy y7, [constants+128]              sample.py:43
+  ADD(x3, x0, 64);
+  MOVK(x3, 0x400, 48);
+  AMX(0, x3); //     1 ldx x4, [r+64]                       sample.py:55
+  MOVZ(x4, 0x1c0, 0);
+  MOVK(x4, 0x814, 16);
+  MOVK(x4, 0x8000, 48);
+  AMX(14, x4); //     2 mac16 z[1] = x[256] * y[448]         sample.py:43
+  AMX(1, x3); //     8 ldy y4, [r+64]                       sample.py:55
+  MOVZ(x5, 0x100, 0);
+  MOVK(x5, 0x10, 16);
+  MOVK(x5, 0x4, 32);
+  MOVK(x5, 0x401, 48);
+  AMX(18, x5); //    10 vecint z[1] += 0 + y[256].u16 >> 1   sample.py:43
+  ADD(x6, x0, 320);
+  MOVK(x6, 0x700, 48);
+  AMX(0, x6); //     2 ldx x7, [r+320]                      sample.py:55
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x200, 48);
+  AMX(0, x7); //     3 ldx x2, [r+192]                      sample.py:55
+  MOVK(x7, 0x300, 48);
+  AMX(1, x7); //    10 ldy y3, [r+192]                      sample.py:55
+  ADD(x8, x0, 256);
+  MOVK(x8, 0x500, 48);
+  AMX(0, x8); //     4 ldx x5, [r+256]                      sample.py:55
+  ADD(x9, x0, 256);
+  AMX(1, x9); //    11 ldy y0, [r+256]                      sample.py:55
+  ADD(x10, x4, 1966080);
+  AMX(14, x10); //     4 mac16 z[3] = x[128] * y[448]         sample.py:43
+  ADD(x11, x4, 4390912);
+  AMX(14, x11); //     6 mac16 z[5] = x[448] * y[448]         sample.py:43
+  ADD(x12, x2, 0);
+  MOVK(x12, 0x4500, 48);
+  AMX(1, x12); //     5 ldy y5,y6, [constants]               sample.py:31
+  ADD(x13, x4, 3211264);
+  AMX(14, x13); //     7 mac16 z[4] = x[320] * y[448]         sample.py:43
+  ADD(x14, x5, 3840);
+  ADD(x14, x14, 3141632);
+  AMX(18, x14); //    12 vecint z[4] += 0 + y[0].u16 >> 1     sample.py:43
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x440, 16);
+  AMX(8, x15); //    18 extrh y[0] = z[4]                    sample.py:43
+  MOVZ(x16, 0x1440, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //    16 extrh y[64] = z[1]                   sample.py:43
+  ADD(x1, x3, 256);
+  AMX(1, x1); //     9 ldy y4, [r+320]                      sample.py:55
+  ADD(x4, x5, 4194304);
+  AMX(18, x4); //    11 vecint z[5] += 0 + y[256].u16 >> 1   sample.py:43
+  ADD(x3, x6, -192);
+  AMX(0, x3); //     7 ldx x7, [r+128]                      sample.py:55
+  ADD(x5, x5, 4032);
+  ADD(x5, x5, 2093056);
+  AMX(18, x5); //    14 vecint z[3] += 0 + y[192].u16 >> 1   sample.py:43
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //    20 extrh y[192] = z[3]                  sample.py:43
+  ADD(x7, x10, -720896);
+  AMX(14, x7); //     8 mac16 z[2] = x[448] * y[448]         sample.py:43
+  ADD(x8, x0, 384);
+  AMX(0, x8); //    12 ldx x0, [r+384]                      sample.py:55
+  ADD(x9, x10, 3014656);
+  AMX(14, x9); //    15 mac16 z[6] = x[0] * y[448]           sample.py:43
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //    19 ldy y2, [r+384]                      sample.py:55
+  ADD(x10, x4, 3968);
+  ADD(x10, x10, 1044480);
+  AMX(18, x10); //    20 vecint z[6] += 0 + y[128].u16 >> 1   sample.py:43
+  ADD(x11, x1, 256);
+  AMX(0, x11); //    13 ldx x4, [r+576]                      sample.py:55
+  MOVZ(x12, 0x400, 0);
+  MOVK(x12, 0x50, 16);
+  MOVK(x12, 0x68c0, 48);
+  AMX(22, x12); //    35 genlut x5 = search(y6, y[0].u16)     sample.py:55
+  ADD(x13, x8, -256);
+  AMX(1, x13); //    14 ldy y2, [r+128]                      sample.py:55
+  ADD(x14, x0, 896);
+  AMX(0, x14); //    15 ldx x0, [r+896]                      sample.py:55
+  ADD(x15, x0, 0);
+  MOVK(x15, 0x600, 48);
+  AMX(0, x15); //    16 ldx x6, [r]                          sample.py:55
+  ADD(x16, x7, -2162688);
+  AMX(14, x16); //    18 mac16 z[0] = x[384] * y[448]         sample.py:43
+  ADD(x1, x12, 192);
+  ADD(x1, x1, 2097152);
+  AMX(22, x1); //    37 genlut x7 = search(y6, y[192].u16)   sample.py:55
+  ADD(x4, x12, -4032);
+  ADD(x4, x4, -4190208);
+  AMX(22, x4); //    34 genlut x1 = search(y6, y[64].u16)    sample.py:55
+  ADD(x3, x10, -4194304);
+  AMX(18, x3); //    16 vecint z[2] += 0 + y[128].u16 >> 1   sample.py:43
+  MOVZ(x5, 0x1480, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //    26 extrh y[128] = z[6]                  sample.py:43
+  ADD(x6, x12, -3968);
+  ADD(x6, x6, -3141632);
+  AMX(22, x6); //    43 genlut x2 = search(y6, y[128].u16)   sample.py:55
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //    17 extrh y[256] = z[5]                  sample.py:43
+  ADD(x8, x12, -3840);
+  ADD(x8, x8, -2093056);
+  AMX(22, x8); //    38 genlut x3 = search(y6, y[256].u16)   sample.py:55
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //    23 ldy y4, [r]                          sample.py:55
+  MOVZ(x10, 0x14c0, 0);
+  MOVK(x10, 0x420, 16);
+  AMX(8, x10); //    22 extrh y[192] = z[2]                  sample.py:43
+  ADD(x12, x0, 448);
+  MOVK(x12, 0x600, 48);
+  AMX(0, x12); //    18 ldx x6, [r+448]                      sample.py:55
+  ADD(x13, x0, 448);
+  AMX(1, x13); //    25 ldy y0, [r+448]                      sample.py:55
+  ADD(x14, x3, -3968);
+  ADD(x14, x14, -2093056);
+  AMX(18, x14); //    24 vecint z[0] += 0 + y[256].u16 >> 1   sample.py:43
+  ADD(x16, x9, 1441792);
+  AMX(14, x16); //    19 mac16 z[7] = x[384] * y[448]         sample.py:43
+  AMX(1, x11); //    20 ldy y4, [r+576]                      sample.py:55
+  ADD(x1, x12, 192);
+  AMX(0, x1); //    21 ldx x6, [r+640]                      sample.py:55
+  ADD(x4, x9, -4980736);
+  AMX(14, x4); //    22 mac16 z[1] = x[256] * y[448]         sample.py:43
+  ADD(x3, x9, -3801088);
+  AMX(14, x3); //    23 mac16 z[2] = x[384] * y[448]         sample.py:43
+  ADD(x5, x15, 832);
+  AMX(0, x5); //    22 ldx x4, [r+832]                      sample.py:55
+  ADD(x6, x12, 320);
+  AMX(0, x6); //    24 ldx x6, [r+768]                      sample.py:55
+  ADD(x7, x9, -1703936);
+  AMX(14, x7); //    26 mac16 z[4] = x[384] * y[448]         sample.py:43
+  ADD(x8, x12, 256);
+  AMX(0, x8); //    26 ldx x6, [r+704]                      sample.py:55
+  MOVK(x8, 0x200, 48);
+  AMX(1, x8); //    33 ldy y2, [r+704]                      sample.py:55
+  ADD(x15, x9, -2752512);
+  AMX(14, x15); //    27 mac16 z[3] = x[384] * y[448]         sample.py:43
+  MOVK(x5, 0x100, 48);
+  AMX(1, x5); //    29 ldy y1, [r+832]                      sample.py:55
+  ADD(x12, x12, 64);
+  AMX(0, x12); //    27 ldx x6, [r+512]                      sample.py:55
+  ADD(x13, x9, -786432);
+  AMX(14, x13); //    28 mac16 z[5] = x[256] * y[448]         sample.py:43
+  AMX(14, x9); //    30 mac16 z[6] = x[0] * y[448]           sample.py:43
+  MOVZ(x14, 0x4c0, 0);
+  MOVK(x14, 0x68c0, 48);
+  AMX(22, x14); //    39 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x50, 16);
+  MOVK(x11, 0x4, 32);
+  MOVK(x11, 0x401, 48);
+  AMX(18, x11); //    32 vecint z[5] += 0 + y[64].u16 >> 1    sample.py:43
   MOVK(x12, 0x100, 48);
-  AMX(0, x12); //     6 ldx x1, [r+384]                      sample.py:55
-  AMX(0, x0); //     8 ldx x0, [r]                          sample.py:55
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x4600, 48);
-  AMX(0, x13); //     9 ldx x6,x7, [constants]               sample.py:31
-  MOVK(x4, 0x800, 16);
-  AMX(14, x4); //    10 mac16 z[0] = x[0] * y[448]           sample.py:43
-  MOVZ(x14, 0x203, 16);
-  MOVK(x14, 0x5, 32);
-  MOVK(x14, 0x401, 48);
-  AMX(18, x14); //    13 vecint z[32] += x[192].u16 + 0 >> 1  sample.py:43
-  MOVK(x9, 0xc0, 0);
-  MOVK(x9, 0x100, 16);
-  AMX(18, x9); //    14 vecint z[16] += 0 + y[192].u16 >> 1  sample.py:43
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x600, 16);
-  AMX(8, x15); //    19 extrh x[256] = z[32]                 sample.py:43
-  MOVZ(x16, 0x100, 0);
-  MOVK(x16, 0x40, 16);
-  MOVK(x16, 0x70c0, 48);
-  AMX(22, x16); //    37 genlut x4 = search(x7, x[256].u16)   sample.py:55
-  MOVK(x16, 0x580, 0);
-  MOVK(x16, 0x260, 16);
-  AMX(22, x16); //    29 genlut y6 = search(x7, y[384].u16)   sample.py:55
-  MOVZ(x3, 0x100, 0);
-  MOVK(x3, 0x30, 16);
-  MOVK(x3, 0x61c0, 48);
-  AMX(22, x3); //    75 genlut x3 = x6[x[256].u5]            sample.py:55
-  MOVK(x3, 0x580, 0);
+  AMX(1, x12); //    34 ldy y1, [r+512]                      sample.py:55
+  MOVK(x6, 0x300, 48);
+  AMX(1, x6); //    31 ldy y3, [r+768]                      sample.py:55
+  ADD(x1, x11, -3968);
+  ADD(x1, x1, -1044480);
+  AMX(18, x1); //    40 vecint z[4] += 0 + y[192].u16 >> 1   sample.py:43
+  ADD(x4, x6, -128);
+  AMX(1, x4); //    28 ldy y3, [r+640]                      sample.py:55
+  ADD(x3, x1, -2097152);
+  AMX(18, x3); //    31 vecint z[2] += 0 + y[192].u16 >> 1   sample.py:43
+  AMX(8, x10); //    37 extrh y[192] = z[2]                  sample.py:43
+  ADD(x7, x11, -3904);
+  ADD(x7, x7, -4190208);
+  AMX(18, x7); //    41 vecint z[1] += 0 + y[256].u16 >> 1   sample.py:43
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x410, 16);
+  AMX(8, x8); //    47 extrh y[256] = z[1]                  sample.py:43
+  ADD(x15, x11, 4032);
+  ADD(x15, x15, 2093056);
+  AMX(18, x15); //    42 vecint z[7] += 0 + y[0].u16 >> 1     sample.py:43
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x470, 16);
+  AMX(8, x5); //    48 extrh y[0] = z[7]                    sample.py:43
+  ADD(x13, x11, -4032);
+  ADD(x13, x13, -2093056);
+  AMX(18, x13); //    44 vecint z[3] += 0 + y[128].u16 >> 1   sample.py:43
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x400, 16);
+  AMX(8, x9); //    32 extrh y[128] = z[0]                  sample.py:43
+  ADD(x14, x16, -7340032);
+  AMX(14, x14); //    45 mac16 z[0] = x[384] * y[448]         sample.py:43
+  MOVZ(x11, 0x480, 0);
+  MOVK(x11, 0x60, 16);
+  MOVK(x11, 0x68c0, 48);
+  AMX(22, x11); //    49 genlut x6 = search(y6, y[128].u16)   sample.py:55
+  ADD(x12, x1, -128);
+  ADD(x12, x12, -4194304);
+  AMX(18, x12); //    50 vecint z[0] += 0 + y[64].u16 >> 1    sample.py:43
+  ADD(x6, x11, -128);
+  ADD(x6, x6, -2097152);
+  AMX(22, x6); //    65 genlut x4 = search(y6, y[0].u16)     sample.py:55
+  ADD(x1, x9, -64);
+  AMX(8, x1); //    56 extrh y[64] = z[0]                   sample.py:43
+  ADD(x4, x0, 960);
+  MOVK(x4, 0x600, 48);
+  MOVZ(x3, 0x180, 0);
   MOVK(x3, 0x200, 16);
-  AMX(22, x3); //    67 genlut y0 = x6[y[384].u5]            sample.py:55
-  MOVK(x14, 0x0, 16);
-  AMX(18, x14); //    17 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-  MOVZ(x5, 0x1000, 0);
-  MOVK(x5, 0x400, 16);
-  AMX(8, x5); //    23 extrh x[0] = z[0]                    sample.py:43
-  MOVZ(x6, 0x70c0, 48);
-  AMX(22, x6); //    40 genlut x0 = search(x7, x[0].u16)     sample.py:55
-  MOVZ(x8, 0x61c0, 48);
-  AMX(22, x8); //    78 genlut x0 = x6[x[0].u5]              sample.py:55
-  AMX(2, x0); //   116 stx x0, [r]                          sample.py:55
-  ADD(x1, x4, 0);
-  MOVK(x1, 0xa01, 16);
-  AMX(14, x1); //    19 mac16 z[32] = x[64] * y[448]         sample.py:43
-  MOVZ(x10, 0x1440, 0);
-  MOVK(x10, 0x500, 16);
-  AMX(8, x10); //    20 extrh y[64] = z[16]                  sample.py:43
-  ADD(x11, x14, 0);
-  MOVK(x11, 0x201, 16);
-  AMX(18, x11); //    23 vecint z[32] += x[64].u16 + 0 >> 1   sample.py:43
-  ADD(x12, x15, -192);
-  AMX(8, x12); //    29 extrh x[64] = z[32]                  sample.py:43
-  ADD(x13, x6, 64);
-  ADD(x13, x13, 1048576);
-  AMX(22, x13); //    46 genlut x1 = search(x7, x[64].u16)    sample.py:55
-  ADD(x9, x4, 131072);
-  AMX(14, x9); //    24 mac16 z[0] = x[128] * y[448]         sample.py:43
-  MOVK(x6, 0x440, 0);
-  MOVK(x6, 0x220, 16);
-  AMX(22, x6); //    38 genlut y2 = search(x7, y[64].u16)    sample.py:55
-  MOVK(x8, 0x480, 0);
-  MOVK(x8, 0x230, 16);
-  AMX(22, x8); //    76 genlut y3 = x6[y[128].u5]            sample.py:55
-  MOVZ(x15, 0x1540, 0);
-  MOVK(x15, 0x700, 16);
-  AMX(8, x15); //    22 extrh y[320] = z[48]                 sample.py:43
-  AMX(2, x7); //   113 stx x3, [r+128]                      sample.py:55
-  ADD(x16, x14, 131072);
-  AMX(18, x16); //    28 vecint z[0] += x[128].u16 + 0 >> 1   sample.py:43
-  ADD(x3, x5, 128);
-  AMX(8, x3); //    34 extrh x[128] = z[0]                  sample.py:43
-  MOVK(x6, 0x80, 0);
-  MOVK(x6, 0x20, 16);
-  AMX(22, x6); //    51 genlut x2 = search(x7, x[128].u16)   sample.py:55
-  ADD(x5, x7, 512);
-  MOVK(x9, 0xb03, 16);
-  MOVK(x16, 0x303, 16);
-  ADD(x1, x4, -192);
-  MOVK(x1, 0x905, 16);
-  MOVK(x8, 0x80, 0);
-  MOVK(x8, 0x30, 16);
-  MOVK(x13, 0x40, 16);
-  MOVK(x13, 0x61c0, 48);
-  ADD(x10, x14, 256);
-  MOVK(x10, 0x100, 16);
-  MOVK(x10, 0x4, 32);
-  MOVZ(x11, 0x3b, 0);
-  do { // for i0 < 59
-    AMX(0, x5); //    24 ldx x3, [r+256*i0+640]               sample.py:55
-    AMX(14, x9); //    26 mac16 z[48] = x[192] * y[448]        sample.py:43
-    ADD(x12, x5, -320);
+  MOVK(x3, 0x59c0, 48);
+  ADD(x10, x9, 3145728);
+  ADD(x7, x11, -64);
+  ADD(x8, x15, -1048576);
+  ADD(x15, x3, -320);
+  ADD(x5, x1, 4194304);
+  ADD(x13, x16, -7667712);
+  MOVZ(x9, 0x1c, 0);
+  do { // for i0 < 28
+    AMX(22, x3); //    87 genlut y0 = y5[x[384].u5]            sample.py:55
+    AMX(8, x10); //    50 extrh y[128] = z[3]                  sample.py:43
+    AMX(0, x4); //    36 ldx x6, [r+512*i0+960]               sample.py:55
+    AMX(14, x16); //    48 mac16 z[7] = x[384] * y[448]         sample.py:43
+    AMX(22, x7); //    73 genlut x6 = search(y6, y[64].u16)    sample.py:55
+    ADD(x14, x4, -960);
+    MOVK(x14, 0x0, 48);
+    AMX(3, x14); //   125 sty y0, [r+512*i0]                   sample.py:55
+    ADD(x11, x14, 896);
+    AMX(1, x11); //    38 ldy y0, [r+512*i0+896]               sample.py:55
+    AMX(18, x8); //    46 vecint z[6] += 0 + y[0].u16 >> 1     sample.py:43
+    AMX(22, x15); //    72 genlut y0 = y5[x[64].u5]             sample.py:55
+    AMX(8, x5); //    46 extrh y[64] = z[4]                   sample.py:43
+    ADD(x12, x4, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //    40 ldx x1, [r+512*i0+1024]              sample.py:55
+    AMX(14, x13); //    56 mac16 z[0] = x[64] * y[448]          sample.py:43
+    ADD(x6, x7, -3904);
+    ADD(x6, x6, -5238784);
+    AMX(22, x6); //    64 genlut x1 = search(y6, y[256].u16)   sample.py:55
+    ADD(x1, x14, 64);
+    AMX(3, x1); //   110 sty y0, [r+512*i0+64]                sample.py:55
+    ADD(x14, x4, 0);
+    MOVK(x14, 0x400, 48);
+    AMX(1, x14); //    43 ldy y4, [r+512*i0+960]               sample.py:55
+    ADD(x11, x8, 256);
+    ADD(x11, x11, 1048576);
+    AMX(18, x11); //    52 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+    MOVZ(x12, 0x240, 16);
+    MOVK(x12, 0x59c0, 48);
+    AMX(22, x12); //    77 genlut y4 = y5[x[0].u5]              sample.py:55
+    MOVZ(x6, 0x1400, 0);
+    MOVK(x6, 0x450, 16);
+    AMX(8, x6); //    44 extrh y[0] = z[5]                    sample.py:43
+    ADD(x1, x1, 1024);
+    AMX(0, x1); //    45 ldx x0, [r+512*i0+1088]              sample.py:55
+    ADD(x14, x13, 983040);
+    AMX(14, x14); //    47 mac16 z[1] = x[0] * y[448]           sample.py:43
+    MOVZ(x11, 0x4c0, 0);
+    MOVK(x11, 0x68c0, 48);
+    AMX(22, x11); //    54 genlut x0 = search(y6, y[192].u16)   sample.py:55
+    ADD(x12, x4, -832);
     MOVK(x12, 0x400, 48);
-    AMX(1, x12); //    25 ldy y4, [r+256*i0+320]               sample.py:55
-    AMX(18, x16); //    31 vecint z[48] += x[192].u16 + 0 >> 1  sample.py:43
-    AMX(14, x1); //    27 mac16 z[16] = x[320] * y[256]        sample.py:43
-    ADD(x15, x5, -128);
-    MOVK(x15, 0x0, 48);
-    AMX(0, x15); //    27 ldx x0, [r+256*i0+512]               sample.py:55
-    AMX(14, x4); //    34 mac16 z[0] = x[0] * y[448]           sample.py:43
-    AMX(18, x14); //    39 vecint z[0] += x[0].u16 + 0 >> 1     sample.py:43
-    AMX(22, x8); //    89 genlut x3 = x6[x[128].u5]            sample.py:55
-    ADD(x7, x5, -384);
-    AMX(2, x7); //   127 stx x3, [r+256*i0+256]               sample.py:55
-    AMX(22, x13); //    84 genlut x4 = x6[x[64].u5]             sample.py:55
-    ADD(x12, x15, -320);
-    AMX(3, x12); //   105 sty y0, [r+256*i0+192]               sample.py:55
-    ADD(x15, x5, 64);
-    MOVK(x15, 0x200, 48);
-    AMX(1, x15); //    30 ldy y2, [r+256*i0+704]               sample.py:55
-    AMX(18, x10); //    32 vecint z[16] += 0 + y[256].u16 >> 1  sample.py:43
-    ADD(x7, x1, 3968);
-    ADD(x7, x7, 16773120);
-    AMX(14, x7); //    33 mac16 z[32] = x[320] * y[128]        sample.py:43
-    MOVZ(x3, 0x1080, 0);
-    MOVK(x3, 0x400, 16);
-    AMX(8, x3); //    45 extrh x[128] = z[0]                  sample.py:43
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x500, 16);
-    AMX(8, x12); //    38 extrh y[256] = z[16]                 sample.py:43
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(8, x15); //    37 extrh x[192] = z[48]                 sample.py:43
-    ADD(x7, x5, -256);
-    MOVK(x7, 0x400, 48);
-    AMX(2, x7); //   122 stx x4, [r+256*i0+384]               sample.py:55
-    MOVZ(x3, 0x540, 0);
-    MOVK(x3, 0x210, 16);
-    MOVK(x3, 0x70c0, 48);
-    AMX(22, x3); //    41 genlut y1 = search(x7, y[320].u16)   sample.py:55
-    ADD(x12, x8, 960);
-    MOVK(x12, 0x200, 16);
-    AMX(22, x12); //    79 genlut y0 = x6[y[64].u5]             sample.py:55
-    ADD(x15, x10, 3968);
-    ADD(x15, x15, 16773120);
-    AMX(18, x15); //    42 vecint z[32] += 0 + y[128].u16 >> 1  sample.py:43
-    ADD(x7, x3, 4032);
-    ADD(x7, x7, 3141632);
-    AMX(22, x7); //    55 genlut y4 = search(x7, y[256].u16)   sample.py:55
-    ADD(x3, x5, -576);
-    AMX(3, x3); //   114 sty y3, [r+256*i0+64]                sample.py:55
-    ADD(x12, x8, 1152);
-    MOVK(x12, 0x230, 16);
-    AMX(22, x12); //    93 genlut y3 = x6[y[256].u5]            sample.py:55
-    MOVK(x7, 0xc0, 0);
-    MOVK(x7, 0x10, 16);
-    AMX(22, x7); //    54 genlut x1 = search(x7, x[192].u16)   sample.py:55
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x600, 16);
-    AMX(8, x15); //    48 extrh y[320] = z[32]                 sample.py:43
-    ADD(x6, x8, -1048576);
-    MOVK(x6, 0x70c0, 48);
-    AMX(22, x6); //    62 genlut x2 = search(x7, x[128].u16)   sample.py:55
-    ADD(x5, x5, 256);
-  } while (AGAIN(x11));
-  ADD(x11, x0, 3008);
-  ADD(x11, x11, 12288);
-  AMX(3, x11); //  1150 sty y0, [r+15296]                    sample.py:55
-  ADD(x5, x11, 128);
-  AMX(1, x5); //  1069 ldy y0, [r+15424]                    sample.py:55
-  ADD(x9, x1, -256);
-  AMX(14, x9); //  1072 mac16 z[16] = x[320] * y[0]          sample.py:43
-  MOVK(x6, 0x540, 0);
-  MOVK(x6, 0x260, 16);
-  AMX(22, x6); //  1093 genlut y6 = search(x7, y[320].u16)   sample.py:55
-  ADD(x16, x10, -256);
-  AMX(18, x16); //  1076 vecint z[16] += 0 + y[0].u16 >> 1    sample.py:43
-  MOVZ(x1, 0x1440, 0);
-  MOVK(x1, 0x500, 16);
-  AMX(8, x1); //  1082 extrh y[64] = z[16]                  sample.py:43
-  AMX(22, x8); //  1121 genlut x3 = x6[x[128].u5]            sample.py:55
-  ADD(x4, x13, -2097152);
-  AMX(22, x4); //  1117 genlut x2 = x6[x[64].u5]             sample.py:55
-  ADD(x14, x11, -128);
-  MOVK(x14, 0x300, 48);
-  AMX(3, x14); //  1156 sty y3, [r+15168]                    sample.py:55
-  MOVK(x7, 0x440, 0);
-  MOVK(x7, 0x220, 16);
-  AMX(22, x7); //  1099 genlut y2 = search(x7, y[64].u16)    sample.py:55
-  MOVK(x8, 0x580, 0);
-  MOVK(x8, 0x200, 16);
-  AMX(22, x8); //  1131 genlut y0 = x6[y[384].u5]            sample.py:55
-  ADD(x13, x14, 192);
-  AMX(2, x13); //  1159 stx x3, [r+15360]                    sample.py:55
-  ADD(x10, x11, 192);
-  MOVK(x10, 0x200, 48);
-  AMX(2, x10); //  1155 stx x2, [r+15488]                    sample.py:55
-  ADD(x3, x12, -128);
-  AMX(22, x3); //  1137 genlut y3 = x6[y[128].u5]            sample.py:55
-  ADD(x12, x11, 256);
-  AMX(3, x12); //  1169 sty y0, [r+15552]                    sample.py:55
-  MOVK(x5, 0x300, 48);
-  AMX(3, x5); //  1175 sty y3, [r+15424]                    sample.py:55
+    AMX(3, x12); //   115 sty y4, [r+512*i0+128]               sample.py:55
+    ADD(x6, x4, 64);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //    47 ldy y3, [r+512*i0+1024]              sample.py:55
+    ADD(x1, x8, -3904);
+    ADD(x1, x1, -6287360);
+    AMX(18, x1); //    60 vecint z[0] += 0 + y[192].u16 >> 1   sample.py:43
+    ADD(x14, x3, 64);
+    ADD(x14, x14, 4194304);
+    AMX(22, x14); //    75 genlut y4 = y5[x[448].u5]            sample.py:55
+    MOVZ(x11, 0x14c0, 0);
+    MOVK(x11, 0x460, 16);
+    AMX(8, x11); //    52 extrh y[192] = z[6]                  sample.py:43
+    ADD(x12, x4, 192);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //    48 ldx x7, [r+512*i0+1152]              sample.py:55
+    ADD(x6, x13, 2490368);
+    AMX(14, x6); //    51 mac16 z[2] = x[448] * y[448]         sample.py:43
+    ADD(x1, x7, 64);
+    ADD(x1, x1, 1048576);
+    AMX(22, x1); //    67 genlut x7 = search(y6, y[128].u16)   sample.py:55
+    ADD(x14, x4, -768);
+    MOVK(x14, 0x400, 48);
+    AMX(3, x14); //   113 sty y4, [r+512*i0+192]               sample.py:55
+    ADD(x11, x4, 128);
+    MOVK(x11, 0x200, 48);
+    AMX(1, x11); //    52 ldy y2, [r+512*i0+1088]              sample.py:55
+    ADD(x12, x8, -3968);
+    ADD(x12, x12, -5238784);
+    AMX(18, x12); //    53 vecint z[1] += 0 + y[128].u16 >> 1   sample.py:43
+    ADD(x6, x3, 4032);
+    ADD(x6, x6, 4190208);
+    AMX(22, x6); //    74 genlut y4 = y5[x[320].u5]            sample.py:55
+    ADD(x1, x10, 4194304);
+    AMX(8, x1); //    58 extrh y[128] = z[7]                  sample.py:43
+    ADD(x14, x4, 256);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //    51 ldx x5, [r+512*i0+1216]              sample.py:55
+    ADD(x11, x13, 3407872);
+    AMX(14, x11); //    55 mac16 z[3] = x[320] * y[448]         sample.py:43
+    ADD(x12, x7, -1048576);
+    AMX(22, x12); //    63 genlut x5 = search(y6, y[64].u16)    sample.py:55
+    ADD(x6, x4, -704);
+    MOVK(x6, 0x400, 48);
+    AMX(3, x6); //   112 sty y4, [r+512*i0+256]               sample.py:55
+    ADD(x1, x4, 192);
+    MOVK(x1, 0x100, 48);
+    AMX(1, x1); //    55 ldy y1, [r+512*i0+1152]              sample.py:55
+    ADD(x14, x8, -4032);
+    ADD(x14, x14, -4190208);
+    AMX(18, x14); //    57 vecint z[2] += 0 + y[64].u16 >> 1    sample.py:43
+    ADD(x11, x3, 3904);
+    ADD(x11, x11, 4190208);
+    AMX(22, x11); //    76 genlut y4 = y5[x[192].u5]            sample.py:55
+    ADD(x12, x5, -4194304);
+    AMX(8, x12); //    66 extrh y[64] = z[0]                   sample.py:43
+    ADD(x6, x4, 320);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //    56 ldx x3, [r+512*i0+1280]              sample.py:55
+    ADD(x1, x13, 4325376);
+    AMX(14, x1); //    58 mac16 z[4] = x[192] * y[448]         sample.py:43
+    ADD(x14, x7, -64);
+    ADD(x14, x14, -3145728);
+    AMX(22, x14); //    61 genlut x3 = search(y6, y[0].u16)     sample.py:55
+    ADD(x11, x4, -640);
+    MOVK(x11, 0x400, 48);
+    AMX(3, x11); //   114 sty y4, [r+512*i0+320]               sample.py:55
+    ADD(x12, x11, 896);
+    AMX(1, x12); //    58 ldy y4, [r+512*i0+1216]              sample.py:55
+    ADD(x6, x8, -3840);
+    ADD(x6, x6, -3141632);
+    AMX(18, x6); //    59 vecint z[3] += 0 + y[256].u16 >> 1   sample.py:43
+    ADD(x1, x3, -256);
+    AMX(22, x1); //    81 genlut y0 = y5[x[128].u5]            sample.py:55
+    MOVZ(x14, 0x1500, 0);
+    MOVK(x14, 0x410, 16);
+    AMX(8, x14); //    59 extrh y[256] = z[1]                  sample.py:43
+    ADD(x11, x4, 384);
+    MOVK(x11, 0x200, 48);
+    AMX(0, x11); //    59 ldx x2, [r+512*i0+1344]              sample.py:55
+    ADD(x12, x13, 5308416);
+    AMX(14, x12); //    62 mac16 z[5] = x[128] * y[448]         sample.py:43
+    ADD(x6, x7, -3968);
+    ADD(x6, x6, -4190208);
+    AMX(22, x6); //    69 genlut x2 = search(y6, y[192].u16)   sample.py:55
+    ADD(x1, x4, -576);
+    MOVK(x1, 0x0, 48);
+    AMX(3, x1); //   119 sty y0, [r+512*i0+384]               sample.py:55
+    ADD(x14, x1, 896);
+    AMX(1, x14); //    63 ldy y0, [r+512*i0+1280]              sample.py:55
+    ADD(x11, x8, -2097152);
+    AMX(18, x11); //    66 vecint z[4] += 0 + y[0].u16 >> 1     sample.py:43
+    ADD(x12, x3, -128);
+    AMX(22, x12); //   103 genlut y0 = y5[x[256].u5]            sample.py:55
+    MOVZ(x6, 0x14c0, 0);
+    MOVK(x6, 0x420, 16);
+    AMX(8, x6); //    63 extrh y[192] = z[2]                  sample.py:43
+    ADD(x1, x4, 448);
+    MOVK(x1, 0x400, 48);
+    AMX(0, x1); //    62 ldx x4, [r+512*i0+1408]              sample.py:55
+    ADD(x14, x13, 6488064);
+    AMX(14, x14); //    68 mac16 z[6] = x[256] * y[448]         sample.py:43
+    ADD(x11, x7, -4032);
+    ADD(x11, x11, -2093056);
+    AMX(22, x11); //    78 genlut x4 = search(y6, y[128].u16)   sample.py:55
+    ADD(x12, x4, -512);
+    MOVK(x12, 0x0, 48);
+    AMX(3, x12); //   141 sty y0, [r+512*i0+448]               sample.py:55
+    ADD(x6, x12, 896);
+    AMX(1, x6); //    66 ldy y0, [r+512*i0+1344]              sample.py:55
+    ADD(x1, x8, -1048576);
+    AMX(18, x1); //    70 vecint z[5] += 0 + y[0].u16 >> 1     sample.py:43
+    ADD(x4, x4, 512);
+  } while (AGAIN(x9));
+  AMX(22, x3); //   951 genlut y0 = y5[x[384].u5]            sample.py:55
+  AMX(8, x10); //   940 extrh y[128] = z[3]                  sample.py:43
+  ADD(x9, x0, 3008);
+  ADD(x9, x9, 12288);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //   930 ldx x6, [r+15296]                    sample.py:55
+  AMX(14, x16); //   944 mac16 z[7] = x[384] * y[448]         sample.py:43
+  AMX(22, x7); //   945 genlut x6 = search(y6, y[64].u16)    sample.py:55
+  ADD(x4, x0, 2048);
+  ADD(x4, x4, 12288);
+  AMX(3, x4); //   989 sty y0, [r+14336]                    sample.py:55
+  ADD(x14, x4, 896);
+  AMX(1, x14); //   934 ldy y0, [r+15232]                    sample.py:55
+  AMX(18, x8); //   946 vecint z[6] += 0 + y[0].u16 >> 1     sample.py:43
+  AMX(22, x15); //   955 genlut y0 = y5[x[64].u5]             sample.py:55
+  AMX(8, x5); //   944 extrh y[64] = z[4]                   sample.py:43
+  ADD(x11, x4, 1024);
+  MOVK(x11, 0x100, 48);
+  AMX(0, x11); //   935 ldx x1, [r+15360]                    sample.py:55
+  AMX(14, x13); //   948 mac16 z[0] = x[64] * y[448]          sample.py:43
+  ADD(x12, x7, -3904);
+  ADD(x12, x12, -5238784);
+  AMX(22, x12); //   949 genlut x1 = search(y6, y[256].u16)   sample.py:55
+  ADD(x6, x4, 64);
+  AMX(3, x6); //   993 sty y0, [r+14400]                    sample.py:55
+  MOVK(x9, 0x400, 48);
+  AMX(1, x9); //   937 ldy y4, [r+15296]                    sample.py:55
+  ADD(x1, x1, 256);
+  ADD(x1, x1, 2097152);
+  AMX(18, x1); //   950 vecint z[7] += 0 + y[256].u16 >> 1   sample.py:43
+  MOVZ(x3, 0x240, 16);
+  MOVK(x3, 0x59c0, 48);
+  AMX(22, x3); //   959 genlut y4 = y5[x[0].u5]              sample.py:55
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x450, 16);
+  AMX(8, x10); //   948 extrh y[0] = z[5]                    sample.py:43
+  ADD(x16, x4, 1088);
+  AMX(0, x16); //   938 ldx x0, [r+15424]                    sample.py:55
+  ADD(x7, x13, 983040);
+  AMX(14, x7); //   952 mac16 z[1] = x[0] * y[448]           sample.py:43
+  MOVZ(x4, 0x4c0, 0);
+  MOVK(x4, 0x68c0, 48);
+  AMX(22, x4); //   953 genlut x0 = search(y6, y[192].u16)   sample.py:55
+  ADD(x14, x9, -832);
+  AMX(3, x14); //   997 sty y4, [r+14464]                    sample.py:55
+  MOVK(x11, 0x300, 48);
+  AMX(1, x11); //   942 ldy y3, [r+15360]                    sample.py:55
+  ADD(x8, x8, -3904);
+  ADD(x8, x8, -6287360);
+  AMX(18, x8); //   954 vecint z[0] += 0 + y[192].u16 >> 1   sample.py:43
+  ADD(x15, x3, 448);
+  AMX(22, x15); //   963 genlut y4 = y5[x[448].u5]            sample.py:55
+  MOVZ(x5, 0x14c0, 0);
+  MOVK(x5, 0x460, 16);
+  AMX(8, x5); //   952 extrh y[192] = z[6]                  sample.py:43
+  ADD(x13, x6, 1088);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //   943 ldx x7, [r+15488]                    sample.py:55
+  ADD(x12, x7, 1507328);
+  AMX(14, x12); //   956 mac16 z[2] = x[448] * y[448]         sample.py:43
+  ADD(x6, x4, 4032);
+  ADD(x6, x6, 7335936);
+  AMX(22, x6); //   957 genlut x7 = search(y6, y[128].u16)   sample.py:55
+  ADD(x9, x9, -768);
+  AMX(3, x9); //  1001 sty y4, [r+14528]                    sample.py:55
+  MOVK(x16, 0x200, 48);
+  AMX(1, x16); //   945 ldy y2, [r+15424]                    sample.py:55
+  ADD(x1, x1, -128);
+  ADD(x1, x1, -6291456);
+  AMX(18, x1); //   958 vecint z[1] += 0 + y[128].u16 >> 1   sample.py:43
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x400, 16);
+  AMX(8, x3); //   960 extrh y[128] = z[0]                  sample.py:43
+  ADD(x10, x15, -128);
+  AMX(22, x10); //   967 genlut y4 = y5[x[320].u5]            sample.py:55
+  ADD(x7, x16, 128);
+  MOVK(x7, 0x500, 48);
+  AMX(0, x7); //   946 ldx x5, [r+15552]                    sample.py:55
+  ADD(x4, x12, 917504);
+  AMX(14, x4); //   960 mac16 z[3] = x[320] * y[448]         sample.py:43
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x470, 16);
+  AMX(8, x14); //   956 extrh y[448] = z[7]                  sample.py:43
+  ADD(x11, x6, -64);
+  ADD(x11, x11, -2097152);
+  AMX(22, x11); //   961 genlut x5 = search(y6, y[64].u16)    sample.py:55
+  ADD(x8, x9, 64);
+  AMX(3, x8); //  1005 sty y4, [r+14592]                    sample.py:55
+  MOVK(x13, 0x100, 48);
+  AMX(1, x13); //   950 ldy y1, [r+15488]                    sample.py:55
+  ADD(x15, x1, 4032);
+  ADD(x15, x15, 1044480);
+  AMX(18, x15); //   962 vecint z[2] += 0 + y[64].u16 >> 1    sample.py:43
+  ADD(x5, x10, -128);
+  AMX(22, x5); //   971 genlut y4 = y5[x[192].u5]            sample.py:55
+  ADD(x12, x6, -4032);
+  ADD(x12, x12, -4190208);
+  AMX(22, x12); //   969 genlut x3 = search(y6, y[192].u16)   sample.py:55
+  ADD(x6, x9, 128);
+  AMX(3, x6); //  1009 sty y4, [r+14656]                    sample.py:55
+  ADD(x9, x9, 1024);
+  AMX(1, x9); //   953 ldy y4, [r+15552]                    sample.py:55
+  ADD(x16, x1, 128);
+  ADD(x16, x16, 2097152);
+  AMX(18, x16); //   964 vecint z[3] += 0 + y[256].u16 >> 1   sample.py:43
+  ADD(x1, x10, -192);
+  ADD(x1, x1, -3145728);
+  AMX(22, x1); //   975 genlut y1 = y5[x[128].u5]            sample.py:55
+  ADD(x3, x11, -64);
+  ADD(x3, x3, -3145728);
+  AMX(22, x3); //   965 genlut x2 = search(y6, y[0].u16)     sample.py:55
+  ADD(x7, x5, -4194304);
+  AMX(22, x7); //  1007 genlut y0 = y5[x[192].u5]            sample.py:55
+  ADD(x4, x13, -768);
+  AMX(3, x4); //  1013 sty y1, [r+14720]                    sample.py:55
+  ADD(x14, x1, 128);
+  AMX(22, x14); //   979 genlut y1 = y5[x[256].u5]            sample.py:55
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //   968 extrh y[192] = z[2]                  sample.py:43
+  ADD(x8, x12, 256);
+  ADD(x8, x8, 1048576);
+  AMX(22, x8); //   973 genlut x4 = search(y6, y[448].u16)   sample.py:55
+  ADD(x13, x10, -192);
+  AMX(22, x13); //  1003 genlut y4 = y5[x[128].u5]            sample.py:55
+  ADD(x15, x0, 2944);
+  ADD(x15, x15, 12288);
+  AMX(3, x15); //  1045 sty y0, [r+15232]                    sample.py:55
+  ADD(x5, x4, 64);
+  AMX(3, x5); //  1017 sty y1, [r+14784]                    sample.py:55
+  ADD(x12, x7, 192);
+  AMX(22, x12); //   983 genlut y0 = y5[x[384].u5]            sample.py:55
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //   970 extrh y[64] = z[3]                   sample.py:43
+  ADD(x9, x3, 128);
+  AMX(22, x9); //   977 genlut x2 = search(y6, y[128].u16)   sample.py:55
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x410, 16);
+  AMX(8, x16); //   964 extrh y[128] = z[1]                  sample.py:43
+  ADD(x1, x15, -64);
+  MOVK(x1, 0x400, 48);
+  AMX(3, x1); //  1041 sty y4, [r+15168]                    sample.py:55
+  AMX(22, x10); //   999 genlut y4 = y5[x[320].u5]            sample.py:55
+  ADD(x3, x14, 6291456);
+  AMX(22, x3); //  1011 genlut y7 = y5[x[256].u5]            sample.py:55
+  ADD(x7, x8, 3840);
+  ADD(x7, x7, 1044480);
+  AMX(22, x7); //   985 genlut x5 = search(y6, y[192].u16)   sample.py:55
+  ADD(x4, x9, 4194304);
+  AMX(22, x4); //   981 genlut x6 = search(y6, y[128].u16)   sample.py:55
+  ADD(x14, x15, -384);
+  AMX(3, x14); //  1021 sty y0, [r+14848]                    sample.py:55
+  ADD(x11, x12, -320);
+  AMX(22, x11); //   987 genlut y0 = y5[x[64].u5]             sample.py:55
+  ADD(x8, x13, -2097152);
+  AMX(22, x8); //  1015 genlut y2 = y5[x[128].u5]            sample.py:55
+  ADD(x13, x1, -64);
+  AMX(3, x13); //  1037 sty y4, [r+15104]                    sample.py:55
+  ADD(x15, x10, 128);
+  AMX(22, x15); //   995 genlut y4 = y5[x[448].u5]            sample.py:55
+  ADD(x5, x9, 4032);
+  ADD(x5, x5, 5238784);
+  AMX(22, x5); //   988 genlut x7 = search(y6, y[64].u16)    sample.py:55
+  ADD(x12, x14, 448);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //  1049 sty y7, [r+15296]                    sample.py:55
+  ADD(x6, x10, -4032);
+  ADD(x6, x6, -3141632);
+  AMX(22, x6); //  1019 genlut y1 = y5[x[384].u5]            sample.py:55
+  ADD(x9, x14, 64);
+  AMX(3, x9); //  1025 sty y0, [r+14912]                    sample.py:55
+  MOVZ(x16, 0x260, 16);
+  MOVK(x16, 0x59c0, 48);
+  AMX(22, x16); //   991 genlut y6 = y5[x[0].u5]              sample.py:55
+  ADD(x1, x14, 512);
+  MOVK(x1, 0x200, 48);
+  AMX(3, x1); //  1053 sty y2, [r+15360]                    sample.py:55
+  ADD(x3, x13, -64);
+  AMX(3, x3); //  1033 sty y4, [r+15040]                    sample.py:55
+  AMX(22, x10); //  1023 genlut y4 = y5[x[320].u5]            sample.py:55
+  ADD(x7, x14, 576);
+  MOVK(x7, 0x100, 48);
+  AMX(3, x7); //  1057 sty y1, [r+15424]                    sample.py:55
+  ADD(x4, x14, 128);
+  MOVK(x4, 0x600, 48);
+  AMX(3, x4); //  1029 sty y6, [r+14976]                    sample.py:55
+  ADD(x14, x13, 384);
+  AMX(3, x14); //  1061 sty y4, [r+15488]                    sample.py:55
+  AMX(22, x15); //  1026 genlut y4 = y5[x[448].u5]            sample.py:55
+  ADD(x11, x13, 448);
+  AMX(3, x11); //  1064 sty y4, [r+15552]                    sample.py:55
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

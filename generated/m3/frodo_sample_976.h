@@ -3,7 +3,7 @@
 // r becomes ±|{t in T : t < r >> 1}|, negative where r is odd.
 //
 // Choice: sign = rotate
-// Valid on M1, M2, M3, M4. Work 1220; 1087 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1220; 990 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_SAMPLE_976_M3_H
 #define AMX_FRODO_SAMPLE_976_M3_H

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for the 32 rows of a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 2688; 1722 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2688; 1459 cycles a call, modelled and not measured.
 //
 // x0 = s, x1 = s_t, x2 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,513 +57,1649 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  add x2, x1, #640
-  add x2, x2, #11, lsl #12
-  movk x2, #0x2200, lsl #48
-  add x3, x0, #640
-  movk x3, #0x4300, lsl #48
-  movz x4, #0x1100
-  movk x4, #0x560, lsl #16
-  movz x5, #0x10c0
-  movk x5, #0x540, lsl #16
-  movz x6, #0x1140
-  movk x6, #0x600, lsl #16
-  movz x7, #0x1180
-  movk x7, #0x620, lsl #16
+  add x2, x1, #1536
+  add x2, x2, #18, lsl #12
+  movk x2, #0x3800, lsl #48
+  .inst 0x00201082 //     0 ldz z56, [s_t+75264]                 strips.py:26 > transposition.py:15
+  add x3, x1, #2560
+  add x3, x3, #2, lsl #12
+  movk x3, #0x800, lsl #48
+  .inst 0x00201083 //     1 ldz z8, [s_t+10752]                  strips.py:26 > transposition.py:15
+  add x4, x1, #256
+  add x4, x4, #17, lsl #12
+  movk x4, #0x3400, lsl #48
+  .inst 0x00201084 //     2 ldz z52, [s_t+69888]                 strips.py:26 > transposition.py:15
+  add x5, x1, #3456
+  add x5, x5, #9, lsl #12
+  movk x5, #0x1e00, lsl #48
+  .inst 0x00201085 //     3 ldz z30, [s_t+40320]                 strips.py:26 > transposition.py:15
+  sub x6, x2, #2688
+  movk x6, #0x3600, lsl #48
+  .inst 0x00201086 //     4 ldz z54, [s_t+72576]                 strips.py:26 > transposition.py:15
+  add x7, x1, #1920
+  add x7, x7, #12, lsl #12
+  movk x7, #0x2600, lsl #48
+  .inst 0x00201087 //     5 ldz z38, [s_t+51072]                 strips.py:26 > transposition.py:15
+  add x8, x1, #3584
+  add x8, x8, #7, lsl #12
+  movk x8, #0x1800, lsl #48
+  .inst 0x00201088 //     6 ldz z24, [s_t+32256]                 strips.py:26 > transposition.py:15
+  add x9, x1, #3072
+  add x9, x9, #15, lsl #12
+  movk x9, #0x3000, lsl #48
+  .inst 0x00201089 //     7 ldz z48, [s_t+64512]                 strips.py:26 > transposition.py:15
+  add x10, x3, #2688
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a //     8 ldz z10, [s_t+13440]                 strips.py:26 > transposition.py:15
+  add x11, x1, #640
+  add x11, x11, #11, lsl #12
+  movk x11, #0x2200, lsl #48
+  .inst 0x0020108b //     9 ldz z34, [s_t+45696]                 strips.py:26 > transposition.py:15
+  sub x12, x7, #2688
+  movk x12, #0x2400, lsl #48
+  .inst 0x0020108c //    10 ldz z36, [s_t+48384]                 strips.py:26 > transposition.py:15
+  add x13, x2, #2688
+  movk x13, #0x3a00, lsl #48
+  .inst 0x0020108d //    11 ldz z58, [s_t+77952]                 strips.py:26 > transposition.py:15
+  add x14, x1, #1280
+  add x14, x14, #1, lsl #12
+  movk x14, #0x400, lsl #48
+  .inst 0x0020108e //    12 ldz z4, [s_t+5376]                   strips.py:26 > transposition.py:15
+  add x15, x1, #1408
+  add x15, x15, #20, lsl #12
+  movk x15, #0x3e00, lsl #48
+  .inst 0x0020108f //    13 ldz z62, [s_t+83328]                 strips.py:26 > transposition.py:15
+  add x16, x1, #2432
+  add x16, x16, #4, lsl #12
+  movk x16, #0xe00, lsl #48
+  .inst 0x00201090 //    14 ldz z14, [s_t+18816]                 strips.py:26 > transposition.py:15
+  sub x2, x4, #2688
+  movk x2, #0x3200, lsl #48
+  .inst 0x00201082 //    15 ldz z50, [s_t+67200]                 strips.py:26 > transposition.py:15
+  add x3, x16, #2688
+  movk x3, #0x1000, lsl #48
+  .inst 0x00201083 //    16 ldz z16, [s_t+21504]                 strips.py:26 > transposition.py:15
+  sub x4, x15, #2688
+  movk x4, #0x3c00, lsl #48
+  .inst 0x00201084 //    17 ldz z60, [s_t+80640]                 strips.py:26 > transposition.py:15
+  add x5, x1, #2688
+  movk x5, #0x200, lsl #48
+  .inst 0x00201085 //    18 ldz z2, [s_t+2688]                   strips.py:26 > transposition.py:15
+  add x6, x3, #2688
+  movk x6, #0x1200, lsl #48
+  .inst 0x00201086 //    19 ldz z18, [s_t+24192]                 strips.py:26 > transposition.py:15
+  sub x7, x8, #2688
+  movk x7, #0x1600, lsl #48
+  .inst 0x00201087 //    20 ldz z22, [s_t+29568]                 strips.py:26 > transposition.py:15
+  sub x8, x11, #2688
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //    21 ldz z32, [s_t+43008]                 strips.py:26 > transposition.py:15
+  add x9, x1, #768
+  add x9, x9, #9, lsl #12
+  movk x9, #0x1c00, lsl #48
+  .inst 0x00201089 //    22 ldz z28, [s_t+37632]                 strips.py:26 > transposition.py:15
+  add x10, x14, #2688
+  movk x10, #0x600, lsl #48
+  .inst 0x0020108a //    23 ldz z6, [s_t+8064]                   strips.py:26 > transposition.py:15
+  sub x11, x16, #2688
+  movk x11, #0xc00, lsl #48
+  .inst 0x0020108b //    24 ldz z12, [s_t+16128]                 strips.py:26 > transposition.py:15
+  add x12, x1, #1792
+  add x12, x12, #14, lsl #12
+  movk x12, #0x2c00, lsl #48
+  .inst 0x0020108c //    25 ldz z44, [s_t+59136]                 strips.py:26 > transposition.py:15
+  sub x13, x9, #2688
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //    26 ldz z26, [s_t+34944]                 strips.py:26 > transposition.py:15
+  add x14, x12, #2688
+  movk x14, #0x2e00, lsl #48
+  .inst 0x0020108e //    27 ldz z46, [s_t+61824]                 strips.py:26 > transposition.py:15
+  add x15, x1, #512
+  add x15, x15, #13, lsl #12
+  movk x15, #0x2800, lsl #48
+  .inst 0x0020108f //    28 ldz z40, [s_t+53760]                 strips.py:26 > transposition.py:15
+  .inst 0x00201081 //    29 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
+  sub x16, x12, #2688
+  movk x16, #0x2a00, lsl #48
+  .inst 0x00201090 //    30 ldz z42, [s_t+56448]                 strips.py:26 > transposition.py:15
+  sub x2, x7, #2688
+  movk x2, #0x1400, lsl #48
+  .inst 0x00201082 //    31 ldz z20, [s_t+26880]                 strips.py:26 > transposition.py:15
+  movz x3, #0x14c0
+  movk x3, #0x580, lsl #16
+  .inst 0x00201123 //    37 extrv y[192] = z[0::2, 12]           strips.py:26 > transposition.py:17
+  movz x4, #0x11c0
+  movk x4, #0x600, lsl #16
+  .inst 0x00201124 //    38 extrv x[448] = z[0::2, 16]           strips.py:26 > transposition.py:17
+  add x5, x0, #1024
+  movk x5, #0x700, lsl #48
+  .inst 0x00201045 //    55 stx x7, [s+1024]                     strips.py:26 > edges.py:43
+  movz x6, #0x1000
+  movk x6, #0x420, lsl #16
+  .inst 0x00201126 //    39 extrv x[0] = z[0::2, 1]              strips.py:26 > transposition.py:17
+  movz x7, #0x1040
+  movk x7, #0x480, lsl #16
+  .inst 0x00201127 //    40 extrv x[64] = z[0::2, 4]             strips.py:26 > transposition.py:17
+  movz x8, #0x1080
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201128 //    41 extrv x[128] = z[0::2, 15]           strips.py:26 > transposition.py:17
+  add x9, x0, #960
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //    58 stx x2, [s+960]                      strips.py:26 > edges.py:43
+  movz x10, #0x10c0
+  movk x10, #0x6e0, lsl #16
+  .inst 0x0020112a //    42 extrv x[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
+  add x11, x1, #3520
+  add x11, x11, #9, lsl #12
+  movk x11, #0x1f00, lsl #48
+  .inst 0x0020108b //    32 ldz z31, [s_t+40384]                 strips.py:26 > transposition.py:15
+  movz x12, #0x1440
+  movk x12, #0x660, lsl #16
+  .inst 0x0020112c //    43 extrv y[64] = z[0::2, 19]            strips.py:26 > transposition.py:17
+  add x13, x0, #1216
+  movk x13, #0x100, lsl #48
+  .inst 0x0020106d //    60 sty y1, [s+1216]                     strips.py:26 > edges.py:43
+  add x14, x15, #64
+  movk x14, #0x2900, lsl #48
+  .inst 0x0020108e //    33 ldz z41, [s_t+53824]                 strips.py:26 > transposition.py:15
+  add x15, x1, #64
+  movk x15, #0x100, lsl #48
+  .inst 0x0020108f //    34 ldz z1, [s_t+64]                     strips.py:26 > transposition.py:15
+  add x16, x0, #1472
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //    59 stx x3, [s+1472]                     strips.py:26 > edges.py:43
+  add x2, x1, #2880
+  add x2, x2, #19, lsl #12
+  movk x2, #0x3d00, lsl #48
+  .inst 0x00201082 //    35 ldz z61, [s_t+80704]                 strips.py:26 > transposition.py:15
+  movz x3, #0x15c0
+  movk x3, #0x6a0, lsl #16
+  .inst 0x00201123 //    44 extrv y[448] = z[0::2, 21]           strips.py:26 > transposition.py:17
+  add x4, x1, #3136
+  add x4, x4, #15, lsl #12
+  movk x4, #0x3100, lsl #48
+  .inst 0x00201084 //    36 ldz z49, [s_t+64576]                 strips.py:26 > transposition.py:15
+  add x5, x1, #3648
+  add x5, x5, #7, lsl #12
+  movk x5, #0x1900, lsl #48
+  .inst 0x00201085 //    37 ldz z25, [s_t+32320]                 strips.py:26 > transposition.py:15
+  movz x6, #0x1500
+  movk x6, #0x620, lsl #16
+  .inst 0x00201126 //    45 extrv y[256] = z[0::2, 17]           strips.py:26 > transposition.py:17
+  movz x7, #0x1400
+  movk x7, #0x5c0, lsl #16
+  .inst 0x00201127 //    46 extrv y[0] = z[0::2, 14]             strips.py:26 > transposition.py:17
+  add x8, x0, #1088
+  movk x8, #0x400, lsl #48
+  .inst 0x00201068 //    62 sty y4, [s+1088]                     strips.py:26 > edges.py:43
+  movz x9, #0x1580
+  movk x9, #0x720, lsl #16
+  .inst 0x00201129 //    47 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+  add x10, x14, #2688
+  movk x10, #0x2b00, lsl #48
+  .inst 0x0020108a //    38 ldz z43, [s_t+56512]                 strips.py:26 > transposition.py:15
+  sub x11, x5, #2688
+  movk x11, #0x1700, lsl #48
+  .inst 0x0020108b //    39 ldz z23, [s_t+29632]                 strips.py:26 > transposition.py:15
+  add x12, x1, #832
+  add x12, x12, #9, lsl #12
+  movk x12, #0x1d00, lsl #48
+  .inst 0x0020108c //    40 ldz z29, [s_t+37696]                 strips.py:26 > transposition.py:15
+  sub x13, x13, #960
+  .inst 0x0020104d //    57 stx x1, [s+256]                      strips.py:26 > edges.py:43
+  add x14, x0, #1600
+  movk x14, #0x600, lsl #48
+  .inst 0x0020106e //    64 sty y6, [s+1600]                     strips.py:26 > edges.py:43
+  add x15, x1, #1088
+  add x15, x15, #5, lsl #12
+  movk x15, #0x1100, lsl #48
+  .inst 0x0020108f //    41 ldz z17, [s_t+21568]                 strips.py:26 > transposition.py:15
+  add x16, x1, #3392
+  add x16, x16, #11, lsl #12
+  movk x16, #0x2500, lsl #48
+  .inst 0x00201090 //    42 ldz z37, [s_t+48448]                 strips.py:26 > transposition.py:15
+  movz x2, #0x11c0
+  movk x2, #0x5a0, lsl #16
+  .inst 0x00201122 //    48 extrv x[448] = z[0::2, 13]           strips.py:26 > transposition.py:17
+  movz x3, #0x1480
+  movk x3, #0x700, lsl #16
+  .inst 0x00201123 //    49 extrv y[128] = z[0::2, 24]           strips.py:26 > transposition.py:17
+  add x4, x1, #3008
+  add x4, x4, #17, lsl #12
+  movk x4, #0x3700, lsl #48
+  .inst 0x00201084 //    43 ldz z55, [s_t+72640]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1100
+  movk x5, #0x7c0, lsl #16
+  .inst 0x00201125 //    50 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+  sub x6, x6, #3072, lsl #12
+  .inst 0x00201126 //    51 extrv y[256] = z[0::2, 11]           strips.py:26 > transposition.py:17
+  sub x7, x8, #384
+  .inst 0x00201067 //    68 sty y4, [s+704]                      strips.py:26 > edges.py:43
+  movk x6, #0x6c0, lsl #16
+  .inst 0x00201126 //    52 extrv y[256] = z[0::2, 22]           strips.py:26 > transposition.py:17
+  movz x8, #0x1440
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201128 //    53 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
+  movz x9, #0x1540
+  movk x9, #0x780, lsl #16
+  .inst 0x00201129 //    54 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+  movz x10, #0x1080
+  movk x10, #0x4c0, lsl #16
+  .inst 0x0020112a //    55 extrv x[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  sub x11, x16, #2688
+  movk x11, #0x2300, lsl #48
+  .inst 0x0020108b //    44 ldz z35, [s_t+45760]                 strips.py:26 > transposition.py:15
+  add x12, x1, #1856
+  add x12, x12, #14, lsl #12
+  movk x12, #0x2d00, lsl #48
+  .inst 0x0020108c //    45 ldz z45, [s_t+59200]                 strips.py:26 > transposition.py:15
+  add x13, x1, #2752
+  movk x13, #0x300, lsl #48
+  .inst 0x0020108d //    46 ldz z3, [s_t+2752]                   strips.py:26 > transposition.py:15
+  add x14, x16, #2688
+  movk x14, #0x2700, lsl #48
+  .inst 0x0020108e //    47 ldz z39, [s_t+51136]                 strips.py:26 > transposition.py:15
+  add x15, x0, #896
+  .inst 0x0020106f //    63 sty y0, [s+896]                      strips.py:26 > edges.py:43
+  add x16, x0, #64
+  .inst 0x00201050 //    56 stx x0, [s+64]                       strips.py:26 > edges.py:43
+  add x2, x4, #2688
+  movk x2, #0x3900, lsl #48
+  .inst 0x00201082 //    48 ldz z57, [s_t+75328]                 strips.py:26 > transposition.py:15
+  add x3, x7, #704
+  .inst 0x00201063 //    69 sty y4, [s+1408]                     strips.py:26 > edges.py:43
+  add x4, x1, #3904
+  add x4, x4, #3, lsl #12
+  movk x4, #0xd00, lsl #48
+  .inst 0x00201084 //    49 ldz z13, [s_t+16192]                 strips.py:26 > transposition.py:15
+  add x5, x1, #3776
+  add x5, x5, #5, lsl #12
+  movk x5, #0x1300, lsl #48
+  .inst 0x00201085 //    50 ldz z19, [s_t+24256]                 strips.py:26 > transposition.py:15
+  add x7, x0, #768
+  movk x7, #0x300, lsl #48
+  .inst 0x00201067 //    54 sty y3, [s+768]                      strips.py:26 > edges.py:43
+  movz x6, #0x14c0
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201126 //    56 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
+  add x8, x0, #384
+  movk x8, #0x200, lsl #48
+  .inst 0x00201048 //    72 stx x2, [s+384]                      strips.py:26 > edges.py:43
+  add x9, x2, #2688
+  movk x9, #0x3b00, lsl #48
+  .inst 0x00201089 //    51 ldz z59, [s_t+78016]                 strips.py:26 > transposition.py:15
+  movz x10, #0x1580
+  movk x10, #0x500, lsl #16
+  .inst 0x0020112a //    57 extrv y[384] = z[0::2, 8]            strips.py:26 > transposition.py:17
+  add x11, x0, #320
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //    70 sty y1, [s+320]                      strips.py:26 > edges.py:43
+  sub x12, x4, #2688
+  movk x12, #0xb00, lsl #48
+  .inst 0x0020108c //    52 ldz z11, [s_t+13504]                 strips.py:26 > transposition.py:15
+  add x13, x1, #1472
+  add x13, x13, #20, lsl #12
+  movk x13, #0x3f00, lsl #48
+  .inst 0x0020108d //    53 ldz z63, [s_t+83392]                 strips.py:26 > transposition.py:15
+  movz x14, #0x1140
+  movk x14, #0x680, lsl #16
+  .inst 0x0020112e //    58 extrv x[320] = z[0::2, 20]           strips.py:26 > transposition.py:17
+  add x15, x0, #1344
+  movk x15, #0x700, lsl #48
+  .inst 0x0020106f //    61 sty y7, [s+1344]                     strips.py:26 > edges.py:43
+  movz x16, #0x15c0
+  movk x16, #0x640, lsl #16
+  .inst 0x00201130 //    59 extrv y[448] = z[0::2, 18]           strips.py:26 > transposition.py:17
+  add x2, x1, #1344
+  add x2, x2, #1, lsl #12
+  movk x2, #0x500, lsl #48
+  .inst 0x00201082 //    54 ldz z5, [s_t+5440]                   strips.py:26 > transposition.py:15
+  movz x3, #0x1080
+  movk x3, #0x540, lsl #16
+  .inst 0x00201123 //    60 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
+  movz x4, #0x1180
+  movk x4, #0x440, lsl #16
+  .inst 0x00201124 //    61 extrv x[384] = z[0::2, 2]            strips.py:26 > transposition.py:17
+  add x5, x0, #128
+  movk x5, #0x600, lsl #48
+  .inst 0x00201045 //    78 stx x6, [s+128]                      strips.py:26 > edges.py:43
+  movz x7, #0x1000
+  movk x7, #0x520, lsl #16
+  .inst 0x00201127 //    62 extrv x[0] = z[0::2, 9]              strips.py:26 > transposition.py:17
+  add x6, x1, #320
+  add x6, x6, #17, lsl #12
+  movk x6, #0x3500, lsl #48
+  .inst 0x00201086 //    55 ldz z53, [s_t+69952]                 strips.py:26 > transposition.py:15
+  sub x8, x15, #512
+  .inst 0x00201048 //    65 stx x7, [s+832]                      strips.py:26 > edges.py:43
+  movz x9, #0x10c0
+  movk x9, #0x7a0, lsl #16
+  .inst 0x00201129 //    63 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+  sub x10, x6, #2688
+  movk x10, #0x3300, lsl #48
+  .inst 0x0020108a //    56 ldz z51, [s_t+67264]                 strips.py:26 > transposition.py:15
+  add x11, x4, #512, lsl #12
+  .inst 0x0020112b //    64 extrv x[384] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  add x12, x2, #2688
+  movk x12, #0x700, lsl #48
+  .inst 0x0020108c //    57 ldz z7, [s_t+8128]                   strips.py:26 > transposition.py:15
+  add x13, x1, #2368
+  add x13, x13, #6, lsl #12
+  movk x13, #0x1500, lsl #48
+  .inst 0x0020108d //    58 ldz z21, [s_t+26944]                 strips.py:26 > transposition.py:15
+  add x14, x1, #2240
+  add x14, x14, #8, lsl #12
+  movk x14, #0x1b00, lsl #48
+  .inst 0x0020108e //    59 ldz z27, [s_t+35008]                 strips.py:26 > transposition.py:15
+  movz x15, #0x1040
+  movk x15, #0x400, lsl #16
+  .inst 0x0020112f //    65 extrv x[64] = z[0::2, 0]             strips.py:26 > transposition.py:17
+  add x16, x1, #2112
+  add x16, x16, #10, lsl #12
+  movk x16, #0x2100, lsl #48
+  .inst 0x00201090 //    60 ldz z33, [s_t+43072]                 strips.py:26 > transposition.py:15
+  add x2, x12, #2688
+  movk x2, #0x900, lsl #48
+  .inst 0x00201082 //    61 ldz z9, [s_t+10816]                  strips.py:26 > transposition.py:15
+  add x3, x1, #448
+  add x3, x3, #15, lsl #12
+  movk x3, #0x2f00, lsl #48
+  .inst 0x00201083 //    62 ldz z47, [s_t+61888]                 strips.py:26 > transposition.py:15
+  add x4, x0, #576
+  .inst 0x00201044 //    79 stx x0, [s+576]                      strips.py:26 > edges.py:43
+  add x5, x0, #1536
+  movk x5, #0x200, lsl #48
+  .inst 0x00201065 //    66 sty y2, [s+1536]                     strips.py:26 > edges.py:43
+  add x7, x0, #192
+  movk x7, #0x600, lsl #48
+  .inst 0x00201047 //    81 stx x6, [s+192]                      strips.py:26 > edges.py:43
+  add x6, x0, #0
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //    82 stx x1, [s]                          strips.py:26 > edges.py:43
+  add x8, x0, #448
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //    73 sty y3, [s+448]                      strips.py:26 > edges.py:43
+  sub x9, x5, #896
+  .inst 0x00201049 //    77 stx x2, [s+640]                      strips.py:26 > edges.py:43
+  add x10, x0, #1280
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //    75 stx x5, [s+1280]                     strips.py:26 > edges.py:43
+  movz x11, #0x1140
+  movk x11, #0x760, lsl #16
+  .inst 0x0020112b //    66 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+  movz x12, #0x1480
+  movk x12, #0x7e0, lsl #16
+  .inst 0x0020112c //    67 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+  movz x13, #0x1500
+  movk x13, #0x740, lsl #16
+  .inst 0x0020112d //    68 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+  add x14, x1, #3968
+  add x14, x14, #3, lsl #12
+  movk x14, #0xc00, lsl #48
+  .inst 0x0020108e //    68 ldz z12, [s_t+16256]                 strips.py:26 > transposition.py:15
+  add x15, x1, #1152
+  add x15, x15, #5, lsl #12
+  movk x15, #0x1000, lsl #48
+  .inst 0x0020108f //    69 ldz z16, [s_t+21632]                 strips.py:26 > transposition.py:15
+  add x16, x14, #2688
+  movk x16, #0xe00, lsl #48
+  .inst 0x00201090 //    70 ldz z14, [s_t+18944]                 strips.py:26 > transposition.py:15
+  add x2, x1, #1408
+  add x2, x2, #1, lsl #12
+  movk x2, #0x400, lsl #48
+  .inst 0x00201082 //    71 ldz z4, [s_t+5504]                   strips.py:26 > transposition.py:15
+  add x3, x1, #2, lsl #12
+  movk x3, #0x600, lsl #48
+  .inst 0x00201083 //    72 ldz z6, [s_t+8192]                   strips.py:26 > transposition.py:15
+  add x4, x14, #2624
+  movk x4, #0xf00, lsl #48
+  .inst 0x00201084 //    63 ldz z15, [s_t+18880]                 strips.py:26 > transposition.py:15
+  movz x5, #0x11c0
+  movk x5, #0x430, lsl #16
+  .inst 0x00201125 //    69 extrv x[448] = z[1::2, 1]            strips.py:26 > transposition.py:17
+  movz x7, #0x14c0
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201127 //    70 extrv y[192] = z[1::2, 5]            strips.py:26 > transposition.py:17
+  movz x6, #0x1180
+  movk x6, #0x490, lsl #16
+  .inst 0x00201126 //    71 extrv x[384] = z[1::2, 4]            strips.py:26 > transposition.py:17
+  movz x8, #0x1040
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201128 //    72 extrv x[64] = z[1::2, 6]             strips.py:26 > transposition.py:17
+  add x9, x3, #2688
+  movk x9, #0x800, lsl #48
+  .inst 0x00201089 //    73 ldz z8, [s_t+10880]                  strips.py:26 > transposition.py:15
+  add x10, x0, #2432
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //    89 stx x1, [s+2432]                     strips.py:26 > edges.py:43
+  add x11, x0, #2304
+  movk x11, #0x600, lsl #48
+  .inst 0x0020104b //    88 stx x6, [s+2304]                     strips.py:26 > edges.py:43
+  sub x12, x6, #2048, lsl #12
+  .inst 0x0020112c //    73 extrv x[384] = z[1::2, 0]            strips.py:26 > transposition.py:17
+  sub x13, x11, #256
+  .inst 0x0020104d //    90 stx x6, [s+2048]                     strips.py:26 > edges.py:43
+  sub x14, x6, #1024, lsl #12
+  .inst 0x0020112e //    74 extrv x[384] = z[1::2, 2]            strips.py:26 > transposition.py:17
+  sub x15, x11, #128
+  .inst 0x0020104f //    91 stx x6, [s+2176]                     strips.py:26 > edges.py:43
+  movz x16, #0x1080
+  movk x16, #0x470, lsl #16
+  .inst 0x00201130 //    75 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
+  add x2, x0, #2240
+  movk x2, #0x200, lsl #48
+  .inst 0x00201042 //    92 stx x2, [s+2240]                     strips.py:26 > edges.py:43
+  movz x3, #0x1440
+  movk x3, #0x4f0, lsl #16
+  .inst 0x00201123 //    76 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+  movz x4, #0x1400
+  movk x4, #0x510, lsl #16
+  .inst 0x00201124 //    77 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+  add x5, x1, #3840
+  add x5, x5, #5, lsl #12
+  movk x5, #0x1200, lsl #48
+  .inst 0x00201085 //    74 ldz z18, [s_t+24320]                 strips.py:26 > transposition.py:15
+  add x7, x0, #1152
+  movk x7, #0x700, lsl #48
+  .inst 0x00201067 //    76 sty y7, [s+1152]                     strips.py:26 > edges.py:43
+  add x6, x1, #1024
+  add x6, x6, #7, lsl #12
+  movk x6, #0x1600, lsl #48
+  .inst 0x00201086 //    75 ldz z22, [s_t+29696]                 strips.py:26 > transposition.py:15
+  add x8, x0, #2368
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //    87 sty y3, [s+2368]                     strips.py:26 > edges.py:43
+  sub x9, x11, #1792
+  .inst 0x00201069 //    74 sty y6, [s+512]                      strips.py:26 > edges.py:43
+  add x10, x7, #960
+  .inst 0x0020104a //    86 stx x7, [s+2112]                     strips.py:26 > edges.py:43
+  add x11, x1, #1280
+  add x11, x11, #3, lsl #12
+  movk x11, #0xa00, lsl #48
+  .inst 0x0020108b //    76 ldz z10, [s_t+13568]                 strips.py:26 > transposition.py:15
+  add x12, x1, #128
+  .inst 0x0020108c //    77 ldz z0, [s_t+128]                    strips.py:26 > transposition.py:15
+  add x13, x1, #2816
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //    78 ldz z2, [s_t+2816]                   strips.py:26 > transposition.py:15
+  add x14, x5, #2688
+  movk x14, #0x1400, lsl #48
+  .inst 0x0020108e //    79 ldz z20, [s_t+27008]                 strips.py:26 > transposition.py:15
+  add x15, x0, #1664
+  movk x15, #0x400, lsl #48
+  add x16, x6, #2688
+  movk x16, #0x1800, lsl #48
+  movz x2, #0x1080
+  movk x2, #0x530, lsl #16
+  movz x3, #0x1040
+  movk x3, #0x550, lsl #16
+  movz x4, #0x1440
+  movk x4, #0x570, lsl #16
+  movz x5, #0x1400
+  movk x5, #0x590, lsl #16
+  movz x7, #0x1000
+  movk x7, #0x5b0, lsl #16
+  movz x6, #0x1500
+  movk x6, #0x5d0, lsl #16
   movz x8, #0x10c0
-  movk x8, #0x400, lsl #16
-  movz x9, #0x14c0
-  movk x9, #0x680, lsl #16
-  movz x10, #0x1500
-  movk x10, #0x6a0, lsl #16
-  movz x11, #0x15
-  1: // for i0 < 21
-    .inst 0x00201082 //     0 ldz z34, [s_t+128*i0+45696]          strips.py:26 > transposition.py:15
-    sub x12, x2, #3584
-    sub x12, x12, #7, lsl #12
-    movk x12, #0xa00, lsl #48
-    .inst 0x0020108c //     1 ldz z10, [s_t+128*i0+13440]          strips.py:26 > transposition.py:15
-    sub x13, x2, #768
-    sub x13, x13, #9, lsl #12
-    movk x13, #0x600, lsl #48
-    .inst 0x0020108d //     2 ldz z6, [s_t+128*i0+8064]            strips.py:26 > transposition.py:15
-    sub x14, x2, #2560
-    sub x14, x14, #2, lsl #12
-    movk x14, #0x1a00, lsl #48
-    .inst 0x0020108e //     3 ldz z26, [s_t+128*i0+34944]          strips.py:26 > transposition.py:15
-    add x15, x2, #2560
-    add x15, x15, #2, lsl #12
-    movk x15, #0x2a00, lsl #48
-    .inst 0x0020108f //     4 ldz z42, [s_t+128*i0+56448]          strips.py:26 > transposition.py:15
-    add x16, x15, #2688
-    movk x16, #0x2c00, lsl #48
-    .inst 0x00201090 //     5 ldz z44, [s_t+128*i0+59136]          strips.py:26 > transposition.py:15
-    sub x12, x2, #2304
-    sub x12, x12, #6, lsl #12
-    movk x12, #0xe00, lsl #48
-    .inst 0x0020108c //     6 ldz z14, [s_t+128*i0+18816]          strips.py:26 > transposition.py:15
-    sub x13, x14, #2688
-    movk x13, #0x1800, lsl #48
-    .inst 0x0020108d //     7 ldz z24, [s_t+128*i0+32256]          strips.py:26 > transposition.py:15
-    sub x14, x2, #3456
-    sub x14, x14, #9, lsl #12
-    movk x14, #0x400, lsl #48
-    .inst 0x0020108e //     8 ldz z4, [s_t+128*i0+5376]            strips.py:26 > transposition.py:15
-    sub x15, x14, #2688
-    movk x15, #0x200, lsl #48
-    .inst 0x0020108f //     9 ldz z2, [s_t+128*i0+2688]            strips.py:26 > transposition.py:15
-    sub x16, x2, #2688
-    movk x16, #0x2000, lsl #48
-    .inst 0x00201090 //    10 ldz z32, [s_t+128*i0+43008]          strips.py:26 > transposition.py:15
-    add x12, x12, #2688
-    movk x12, #0x1000, lsl #48
-    .inst 0x0020108c //    11 ldz z16, [s_t+128*i0+21504]          strips.py:26 > transposition.py:15
-    sub x13, x2, #3968
-    sub x13, x13, #1, lsl #12
+  movk x8, #0x5f0, lsl #16
+  movz x9, #0x13
+  1: // for i0 < 19
+    .inst 0x0020106f //    85 sty y4, [s+4096*i0+1664]             strips.py:26 > edges.py:43
+    .inst 0x00201090 //    80 ldz z24, [s_t+128*i0+32384]          strips.py:26 > transposition.py:15
+    .inst 0x00201122 //    78 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+    add x10, x15, #832
+    movk x10, #0x100, lsl #48
+    .inst 0x0020106a //    93 sty y1, [s+4096*i0+2496]             strips.py:26 > edges.py:43
+    add x11, x16, #2688
+    movk x11, #0x1a00, lsl #48
+    .inst 0x0020108b //    81 ldz z26, [s_t+128*i0+35072]          strips.py:26 > transposition.py:15
+    .inst 0x00201123 //    79 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+    add x12, x15, #64
+    movk x12, #0x500, lsl #48
+    .inst 0x0020104c //    83 stx x5, [s+4096*i0+1728]             strips.py:26 > edges.py:43
+    add x13, x11, #2688
     movk x13, #0x1c00, lsl #48
-    .inst 0x0020108d //    12 ldz z28, [s_t+128*i0+37632]          strips.py:26 > transposition.py:15
-    add x14, x2, #2304
-    add x14, x14, #6, lsl #12
-    movk x14, #0x3600, lsl #48
-    .inst 0x0020108e //    13 ldz z54, [s_t+128*i0+72576]          strips.py:26 > transposition.py:15
-    add x15, x2, #3968
-    add x15, x15, #1, lsl #12
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //    14 ldz z40, [s_t+128*i0+53760]          strips.py:26 > transposition.py:15
-    add x16, x2, #768
-    add x16, x16, #9, lsl #12
-    movk x16, #0x3e00, lsl #48
-    .inst 0x00201090 //    15 ldz z62, [s_t+128*i0+83328]          strips.py:26 > transposition.py:15
-    sub x12, x2, #2432
-    sub x12, x12, #4, lsl #12
-    movk x12, #0x1400, lsl #48
-    .inst 0x0020108c //    16 ldz z20, [s_t+128*i0+26880]          strips.py:26 > transposition.py:15
-    add x13, x14, #2688
-    movk x13, #0x3800, lsl #48
-    .inst 0x0020108d //    17 ldz z56, [s_t+128*i0+75264]          strips.py:26 > transposition.py:15
-    add x14, x2, #1024
-    add x14, x14, #5, lsl #12
-    movk x14, #0x3200, lsl #48
-    .inst 0x0020108e //    18 ldz z50, [s_t+128*i0+67200]          strips.py:26 > transposition.py:15
-    sub x15, x2, #896
-    sub x15, x15, #7, lsl #12
-    movk x15, #0xc00, lsl #48
-    .inst 0x0020108f //    19 ldz z12, [s_t+128*i0+16128]          strips.py:26 > transposition.py:15
-    add x16, x2, #3840
-    add x16, x16, #3, lsl #12
-    movk x16, #0x2e00, lsl #48
-    .inst 0x00201090 //    20 ldz z46, [s_t+128*i0+61824]          strips.py:26 > transposition.py:15
-    sub x12, x2, #1280
-    sub x12, x12, #1, lsl #12
-    movk x12, #0x1e00, lsl #48
-    .inst 0x0020108c //    21 ldz z30, [s_t+128*i0+40320]          strips.py:26 > transposition.py:15
-    add x13, x2, #1280
-    add x13, x13, #1, lsl #12
+    .inst 0x0020108d //    82 ldz z28, [s_t+128*i0+37760]          strips.py:26 > transposition.py:15
+    .inst 0x00201124 //    80 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+    add x14, x15, #896
+    movk x14, #0x0, lsl #48
+    .inst 0x0020106e //    94 sty y0, [s+4096*i0+2560]             strips.py:26 > edges.py:43
+    add x10, x13, #2688
+    movk x10, #0x1e00, lsl #48
+    .inst 0x0020108a //    83 ldz z30, [s_t+128*i0+40448]          strips.py:26 > transposition.py:15
+    .inst 0x00201125 //    81 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+    add x11, x12, #64
+    .inst 0x0020106b //    80 sty y5, [s+4096*i0+1792]             strips.py:26 > edges.py:43
+    add x12, x10, #2688
+    movk x12, #0x2000, lsl #48
+    .inst 0x0020108c //    84 ldz z32, [s_t+128*i0+43136]          strips.py:26 > transposition.py:15
+    .inst 0x00201127 //    82 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+    add x13, x15, #960
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //    95 stx x2, [s+4096*i0+2624]             strips.py:26 > edges.py:43
+    add x14, x12, #2688
+    movk x14, #0x2200, lsl #48
+    .inst 0x0020108e //    85 ldz z34, [s_t+128*i0+45824]          strips.py:26 > transposition.py:15
+    .inst 0x00201126 //    83 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+    add x10, x15, #192
+    movk x10, #0x300, lsl #48
+    .inst 0x0020104a //    84 stx x3, [s+4096*i0+1856]             strips.py:26 > edges.py:43
+    add x11, x14, #2688
+    movk x11, #0x2400, lsl #48
+    .inst 0x0020108b //    86 ldz z36, [s_t+128*i0+48512]          strips.py:26 > transposition.py:15
+    .inst 0x00201128 //    84 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+    add x12, x15, #256
+    .inst 0x0020104c //    96 stx x4, [s+4096*i0+1920]             strips.py:26 > edges.py:43
+    add x13, x11, #2688
     movk x13, #0x2600, lsl #48
-    .inst 0x0020108d //    22 ldz z38, [s_t+128*i0+51072]          strips.py:26 > transposition.py:15
-    add x14, x2, #2688
-    movk x14, #0x2400, lsl #48
-    .inst 0x0020108e //    23 ldz z36, [s_t+128*i0+48384]          strips.py:26 > transposition.py:15
-    sub x15, x2, #1024
-    sub x15, x15, #5, lsl #12
-    movk x15, #0x1200, lsl #48
-    .inst 0x0020108f //    24 ldz z18, [s_t+128*i0+24192]          strips.py:26 > transposition.py:15
-    add x16, x16, #2688
-    movk x16, #0x3000, lsl #48
-    .inst 0x00201090 //    25 ldz z48, [s_t+128*i0+64512]          strips.py:26 > transposition.py:15
-    add x12, x2, #3584
-    add x12, x12, #7, lsl #12
-    movk x12, #0x3a00, lsl #48
-    .inst 0x0020108c //    26 ldz z58, [s_t+128*i0+77952]          strips.py:26 > transposition.py:15
-    add x13, x2, #3712
-    add x13, x13, #5, lsl #12
-    movk x13, #0x3400, lsl #48
-    .inst 0x0020108d //    27 ldz z52, [s_t+128*i0+69888]          strips.py:26 > transposition.py:15
-    sub x14, x2, #2176
-    sub x14, x14, #8, lsl #12
-    movk x14, #0x800, lsl #48
-    .inst 0x0020108e //    28 ldz z8, [s_t+128*i0+10752]           strips.py:26 > transposition.py:15
-    sub x15, x2, #3840
-    sub x15, x15, #3, lsl #12
-    movk x15, #0x1600, lsl #48
-    .inst 0x0020108f //    29 ldz z22, [s_t+128*i0+29568]          strips.py:26 > transposition.py:15
-    sub x16, x2, #640
-    sub x16, x16, #11, lsl #12
-    movk x16, #0x0, lsl #48
-    .inst 0x00201090 //    30 ldz z0, [s_t+128*i0]                 strips.py:26 > transposition.py:15
-    add x12, x12, #2688
-    movk x12, #0x3c00, lsl #48
-    .inst 0x0020108c //    31 ldz z60, [s_t+128*i0+80640]          strips.py:26 > transposition.py:15
-    .inst 0x00201124 //    37 extrv x[256] = z[0::2, 11]           strips.py:26 > transposition.py:17
-    .inst 0x00201125 //    38 extrv x[192] = z[0::2, 10]           strips.py:26 > transposition.py:17
-    .inst 0x00201043 //    55 stx x3,x4, [s+4096*i0+640]           strips.py:26 > edges.py:43
-    .inst 0x00201126 //    39 extrv x[320] = z[0::2, 16]           strips.py:26 > transposition.py:17
-    add x13, x2, #2496
-    add x13, x13, #4, lsl #12
-    movk x13, #0x3100, lsl #48
-    .inst 0x0020108d //    32 ldz z49, [s_t+128*i0+64576]          strips.py:26 > transposition.py:15
-    .inst 0x00201127 //    40 extrv x[384] = z[0::2, 17]           strips.py:26 > transposition.py:17
-    add x14, x2, #4032
-    add x14, x14, #1, lsl #12
-    movk x14, #0x2900, lsl #48
-    .inst 0x0020108e //    33 ldz z41, [s_t+128*i0+53824]          strips.py:26 > transposition.py:15
-    .inst 0x00201128 //    41 extrv x[192] = z[0::2, 0]            strips.py:26 > transposition.py:17
-    .inst 0x00201129 //    42 extrv y[192] = z[0::2, 20]           strips.py:26 > transposition.py:17
-    .inst 0x0020112a //    43 extrv y[256] = z[0::2, 21]           strips.py:26 > transposition.py:17
-    movz x15, #0x1100
-    movk x15, #0x420, lsl #16
-    .inst 0x0020112f //    44 extrv x[256] = z[0::2, 1]            strips.py:26 > transposition.py:17
-    movz x16, #0x15c0
-    movk x16, #0x6c0, lsl #16
-    .inst 0x00201130 //    45 extrv y[448] = z[0::2, 22]           strips.py:26 > transposition.py:17
-    add x12, x3, #640
-    .inst 0x0020106c //    60 sty y3,y4, [s+4096*i0+1280]          strips.py:26 > edges.py:43
-    movz x13, #0x1400
-    movk x13, #0x6e0, lsl #16
-    .inst 0x0020112d //    46 extrv y[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
-    add x14, x2, #960
-    add x14, x14, #7, lsl #12
-    movk x14, #0x3900, lsl #48
-    .inst 0x0020108e //    34 ldz z57, [s_t+128*i0+75328]          strips.py:26 > transposition.py:15
-    sub x15, x2, #3904
-    sub x15, x15, #1, lsl #12
-    movk x15, #0x1d00, lsl #48
-    .inst 0x0020108f //    35 ldz z29, [s_t+128*i0+37696]          strips.py:26 > transposition.py:15
-    movz x16, #0x1040
-    movk x16, #0x640, lsl #16
-    .inst 0x00201130 //    47 extrv x[64] = z[0::2, 18]            strips.py:26 > transposition.py:17
-    add x12, x2, #3904
-    add x12, x12, #3, lsl #12
-    movk x12, #0x2f00, lsl #48
-    .inst 0x0020108c //    36 ldz z47, [s_t+128*i0+61888]          strips.py:26 > transposition.py:15
-    movz x13, #0x1080
-    movk x13, #0x660, lsl #16
-    .inst 0x0020112d //    48 extrv x[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
-    add x14, x14, #2688
-    movk x14, #0x3b00, lsl #48
-    .inst 0x0020108e //    37 ldz z59, [s_t+128*i0+78016]          strips.py:26 > transposition.py:15
-    movz x15, #0x1440
-    movk x15, #0x780, lsl #16
-    .inst 0x0020112f //    49 extrv y[64] = z[0::2, 28]            strips.py:26 > transposition.py:17
-    add x16, x3, #768
-    movk x16, #0x4700, lsl #48
-    .inst 0x00201070 //    64 sty y7,y0, [s+4096*i0+1408]          strips.py:26 > edges.py:43
-    add x12, x2, #64
-    movk x12, #0x2300, lsl #48
-    .inst 0x0020108c //    38 ldz z35, [s_t+128*i0+45760]          strips.py:26 > transposition.py:15
-    sub x13, x2, #832
-    sub x13, x13, #7, lsl #12
-    movk x13, #0xd00, lsl #48
-    .inst 0x0020108d //    39 ldz z13, [s_t+128*i0+16192]          strips.py:26 > transposition.py:15
-    movz x14, #0x1480
-    movk x14, #0x7a0, lsl #16
-    .inst 0x0020112e //    50 extrv y[128] = z[0::2, 29]           strips.py:26 > transposition.py:17
-    movz x15, #0x1400
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //    51 extrv y[0] = z[0::2, 15]             strips.py:26 > transposition.py:17
-    sub x16, x2, #1088
-    sub x16, x16, #3, lsl #12
-    movk x16, #0x1900, lsl #48
-    .inst 0x00201090 //    40 ldz z25, [s_t+128*i0+32320]          strips.py:26 > transposition.py:15
-    add x12, x2, #2752
-    movk x12, #0x2500, lsl #48
-    .inst 0x0020108c //    41 ldz z37, [s_t+128*i0+48448]          strips.py:26 > transposition.py:15
-    add x13, x2, #1088
-    add x13, x13, #5, lsl #12
-    movk x13, #0x3300, lsl #48
-    .inst 0x0020108d //    42 ldz z51, [s_t+128*i0+67264]          strips.py:26 > transposition.py:15
-    movz x14, #0x15c0
-    movk x14, #0x5c0, lsl #16
-    .inst 0x0020112e //    52 extrv y[448] = z[0::2, 14]           strips.py:26 > transposition.py:17
-    movz x15, #0x1000
-    movk x15, #0x460, lsl #16
-    .inst 0x0020112f //    53 extrv x[0] = z[0::2, 3]              strips.py:26 > transposition.py:17
-    movz x16, #0x11c0
-    movk x16, #0x440, lsl #16
-    .inst 0x00201130 //    54 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
-    sub x12, x3, #512
-    movk x12, #0x4700, lsl #48
-    .inst 0x0020104c //    72 stx x7,x0, [s+4096*i0+128]           strips.py:26 > edges.py:43
-    add x13, x16, #3072, lsl #12
-    .inst 0x0020112d //    55 extrv x[448] = z[0::2, 8]            strips.py:26 > transposition.py:17
-    add x14, x2, #2240
-    add x14, x14, #8, lsl #12
-    movk x14, #0x3d00, lsl #48
-    .inst 0x0020108e //    43 ldz z61, [s_t+128*i0+80704]          strips.py:26 > transposition.py:15
-    sub x15, x2, #1216
-    sub x15, x15, #1, lsl #12
-    movk x15, #0x1f00, lsl #48
-    .inst 0x0020108f //    44 ldz z31, [s_t+128*i0+40384]          strips.py:26 > transposition.py:15
-    add x16, x3, #384
-    movk x16, #0x4500, lsl #48
-    .inst 0x00201050 //    57 stx x5,x6, [s+4096*i0+1024]          strips.py:26 > edges.py:43
-    sub x12, x2, #3648
-    sub x12, x12, #5, lsl #12
-    movk x12, #0x1100, lsl #48
-    .inst 0x0020108c //    45 ldz z17, [s_t+128*i0+21568]          strips.py:26 > transposition.py:15
-    add x13, x14, #2688
-    movk x13, #0x3f00, lsl #48
-    .inst 0x0020108d //    46 ldz z63, [s_t+128*i0+83392]          strips.py:26 > transposition.py:15
-    sub x14, x2, #2368
-    sub x14, x14, #4, lsl #12
-    movk x14, #0x1500, lsl #48
-    .inst 0x0020108e //    47 ldz z21, [s_t+128*i0+26944]          strips.py:26 > transposition.py:15
-    sub x15, x2, #3520
-    sub x15, x15, #7, lsl #12
-    movk x15, #0xb00, lsl #48
-    .inst 0x0020108f //    48 ldz z11, [s_t+128*i0+13504]          strips.py:26 > transposition.py:15
-    add x16, x2, #1344
-    add x16, x16, #1, lsl #12
-    movk x16, #0x2700, lsl #48
-    .inst 0x00201090 //    49 ldz z39, [s_t+128*i0+51136]          strips.py:26 > transposition.py:15
-    sub x12, x3, #640
-    .inst 0x0020104c //    62 stx x3,x4, [s+4096*i0]               strips.py:26 > edges.py:43
-    add x13, x2, #1216
-    add x13, x13, #3, lsl #12
-    movk x13, #0x2d00, lsl #48
-    .inst 0x0020108d //    50 ldz z45, [s_t+128*i0+59200]          strips.py:26 > transposition.py:15
-    movz x14, #0x1100
-    movk x14, #0x720, lsl #16
-    .inst 0x0020112e //    56 extrv x[256] = z[0::2, 25]           strips.py:26 > transposition.py:17
-    movz x15, #0x1000
-    movk x15, #0x520, lsl #16
-    .inst 0x0020112f //    57 extrv x[0] = z[0::2, 9]              strips.py:26 > transposition.py:17
-    movz x16, #0x1540
-    movk x16, #0x4a0, lsl #16
-    .inst 0x00201130 //    58 extrv y[320] = z[0::2, 5]            strips.py:26 > transposition.py:17
-    sub x12, x2, #3776
-    sub x12, x12, #3, lsl #12
-    movk x12, #0x1700, lsl #48
-    .inst 0x0020108c //    51 ldz z23, [s_t+128*i0+29632]          strips.py:26 > transposition.py:15
-    sub x13, x2, #2496
-    sub x13, x13, #2, lsl #12
-    movk x13, #0x1b00, lsl #48
-    .inst 0x0020108d //    52 ldz z27, [s_t+128*i0+35008]          strips.py:26 > transposition.py:15
-    sub x14, x2, #576
-    sub x14, x14, #11, lsl #12
-    movk x14, #0x100, lsl #48
-    .inst 0x0020108e //    53 ldz z1, [s_t+128*i0+64]              strips.py:26 > transposition.py:15
-    movz x15, #0x10c0
-    movk x15, #0x700, lsl #16
-    .inst 0x0020112f //    59 extrv x[192] = z[0::2, 24]           strips.py:26 > transposition.py:17
-    sub x16, x2, #960
-    sub x16, x16, #5, lsl #12
-    movk x16, #0x1300, lsl #48
-    .inst 0x00201090 //    54 ldz z19, [s_t+128*i0+24256]          strips.py:26 > transposition.py:15
-    sub x12, x2, #704
-    sub x12, x12, #9, lsl #12
-    movk x12, #0x700, lsl #48
-    .inst 0x0020108c //    55 ldz z7, [s_t+128*i0+8128]            strips.py:26 > transposition.py:15
-    movz x13, #0x1500
-    movk x13, #0x480, lsl #16
-    .inst 0x0020112d //    60 extrv y[256] = z[0::2, 4]            strips.py:26 > transposition.py:17
-    sub x14, x3, #384
-    movk x14, #0x4400, lsl #48
-    .inst 0x0020106e //    78 sty y4,y5, [s+4096*i0+256]           strips.py:26 > edges.py:43
-    sub x15, x2, #2240
-    sub x15, x15, #6, lsl #12
-    movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //    56 ldz z15, [s_t+128*i0+18880]          strips.py:26 > transposition.py:15
-    sub x16, x12, #2688
-    movk x16, #0x500, lsl #48
-    .inst 0x00201090 //    57 ldz z5, [s_t+128*i0+5440]            strips.py:26 > transposition.py:15
+    .inst 0x0020108d //    87 ldz z38, [s_t+128*i0+51200]          strips.py:26 > transposition.py:15
+    add x14, x2, #3584, lsl #12
+    .inst 0x0020112e //    85 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+    add x10, x15, #1024
+    movk x10, #0x100, lsl #48
+    .inst 0x0020104a //    97 stx x1, [s+4096*i0+2688]             strips.py:26 > edges.py:43
+    add x11, x13, #2688
+    movk x11, #0x2800, lsl #48
+    .inst 0x0020108b //    88 ldz z40, [s_t+128*i0+53888]          strips.py:26 > transposition.py:15
     movz x12, #0x1540
-    movk x12, #0x4c0, lsl #16
-    .inst 0x0020112c //    61 extrv y[320] = z[0::2, 6]            strips.py:26 > transposition.py:17
-    add x13, x2, #2368
-    add x13, x13, #6, lsl #12
-    movk x13, #0x3700, lsl #48
-    .inst 0x0020108d //    58 ldz z55, [s_t+128*i0+72640]          strips.py:26 > transposition.py:15
-    add x14, x3, #896
-    .inst 0x0020104e //    76 stx x3,x4, [s+4096*i0+1536]          strips.py:26 > edges.py:43
-    movz x15, #0x1580
-    movk x15, #0x4e0, lsl #16
-    .inst 0x0020112f //    62 extrv y[384] = z[0::2, 7]            strips.py:26 > transposition.py:17
-    sub x16, x2, #2112
-    sub x16, x16, #8, lsl #12
-    movk x16, #0x900, lsl #48
-    .inst 0x00201090 //    59 ldz z9, [s_t+128*i0+10816]           strips.py:26 > transposition.py:15
-    add x12, x2, #2624
-    add x12, x12, #2, lsl #12
-    movk x12, #0x2b00, lsl #48
-    .inst 0x0020108c //    60 ldz z43, [s_t+128*i0+56512]          strips.py:26 > transposition.py:15
-    add x13, x3, #512
-    movk x13, #0x4100, lsl #48
-    .inst 0x0020104d //    66 stx x1,x2, [s+4096*i0+1152]          strips.py:26 > edges.py:43
-    sub x14, x2, #1984
-    sub x14, x14, #10, lsl #12
-    movk x14, #0x300, lsl #48
-    .inst 0x0020108e //    61 ldz z3, [s_t+128*i0+2752]            strips.py:26 > transposition.py:15
-    add x15, x2, #3776
-    add x15, x15, #5, lsl #12
-    movk x15, #0x3500, lsl #48
-    .inst 0x0020108f //    62 ldz z53, [s_t+128*i0+69952]          strips.py:26 > transposition.py:15
-    sub x16, x2, #2624
-    movk x16, #0x2100, lsl #48
-    .inst 0x00201090 //    63 ldz z33, [s_t+128*i0+43072]          strips.py:26 > transposition.py:15
-    movz x12, #0x1500
-    movk x12, #0x7e0, lsl #16
-    .inst 0x0020112c //    63 extrv y[256] = z[0::2, 31]           strips.py:26 > transposition.py:17
-    add x13, x6, #1280, lsl #12
-    .inst 0x0020112d //    69 extrv x[320] = z[1::2, 18]           strips.py:26 > transposition.py:17
-    sub x14, x4, #768, lsl #12
-    .inst 0x0020112e //    70 extrv x[256] = z[1::2, 9]            strips.py:26 > transposition.py:17
-    sub x15, x5, #768, lsl #12
-    .inst 0x0020112f //    71 extrv x[192] = z[1::2, 8]            strips.py:26 > transposition.py:17
-    movz x16, #0x14c0
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201130 //    64 extrv y[192] = z[0::2, 30]           strips.py:26 > transposition.py:17
-    movz x12, #0x1080
-    movk x12, #0x760, lsl #16
-    .inst 0x0020112c //    65 extrv x[128] = z[0::2, 27]           strips.py:26 > transposition.py:17
-    add x13, x3, #256
-    movk x13, #0x4700, lsl #48
-    .inst 0x0020106d //    70 sty y7,y0, [s+4096*i0+896]           strips.py:26 > edges.py:43
-    sub x14, x3, #256
-    movk x14, #0x4500, lsl #48
-    .inst 0x0020106e //    80 sty y5,y6, [s+4096*i0+384]           strips.py:26 > edges.py:43
-    add x15, x7, #1280, lsl #12
-    .inst 0x0020112f //    72 extrv x[384] = z[1::2, 19]           strips.py:26 > transposition.py:17
-    movz x16, #0x1400
-    movk x16, #0x5b0, lsl #16
-    .inst 0x00201130 //    73 extrv y[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
-    movz x12, #0x1580
-    movk x12, #0x4f0, lsl #16
-    .inst 0x0020112c //    74 extrv y[384] = z[1::2, 7]            strips.py:26 > transposition.py:17
-    movz x13, #0x15c0
-    movk x13, #0x590, lsl #16
-    .inst 0x0020112d //    75 extrv y[448] = z[1::2, 12]           strips.py:26 > transposition.py:17
-    add x14, x3, #2176
-    movk x14, #0x4700, lsl #48
-    .inst 0x0020106e //    92 sty y7,y0, [s+4096*i0+2816]          strips.py:26 > edges.py:43
-    add x15, x3, #1152
-    movk x15, #0x4100, lsl #48
-    .inst 0x0020106f //    68 sty y1,y2, [s+4096*i0+1792]          strips.py:26 > edges.py:43
-    movz x16, #0x1480
-    movk x16, #0x5a0, lsl #16
-    .inst 0x00201130 //    66 extrv y[128] = z[0::2, 13]           strips.py:26 > transposition.py:17
-    add x12, x13, #1024, lsl #12
-    .inst 0x0020112c //    76 extrv y[448] = z[1::2, 14]           strips.py:26 > transposition.py:17
-    movz x13, #0x1400
-    movk x13, #0x5f0, lsl #16
-    .inst 0x0020112d //    77 extrv y[0] = z[1::2, 15]             strips.py:26 > transposition.py:17
-    add x14, x14, #128
-    .inst 0x0020106e //    94 sty y7,y0, [s+4096*i0+2944]          strips.py:26 > edges.py:43
-    movz x15, #0x1540
-    movk x15, #0x4d0, lsl #16
-    .inst 0x0020112f //    78 extrv y[320] = z[1::2, 6]            strips.py:26 > transposition.py:17
-    add x16, x12, #3072, lsl #12
-    .inst 0x00201130 //    79 extrv y[448] = z[1::2, 20]           strips.py:26 > transposition.py:17
-    movz x12, #0x1440
-    movk x12, #0x580, lsl #16
-    .inst 0x0020112c //    67 extrv y[64] = z[0::2, 12]            strips.py:26 > transposition.py:17
-    add x13, x13, #3072, lsl #12
-    .inst 0x0020112d //    80 extrv y[0] = z[1::2, 21]             strips.py:26 > transposition.py:17
-    add x14, x14, #384
-    .inst 0x0020106e //    98 sty y7,y0, [s+4096*i0+3328]          strips.py:26 > edges.py:43
-    movz x15, #0x1040
-    movk x15, #0x740, lsl #16
-    .inst 0x0020112f //    68 extrv x[64] = z[0::2, 26]            strips.py:26 > transposition.py:17
-    add x16, x3, #1024
-    movk x16, #0x4100, lsl #48
-    .inst 0x00201050 //    86 stx x1,x2, [s+4096*i0+1664]          strips.py:26 > edges.py:43
-    movk x15, #0x610, lsl #16
-    .inst 0x0020112f //    81 extrv x[64] = z[1::2, 16]            strips.py:26 > transposition.py:17
-    movz x12, #0x1080
     movk x12, #0x630, lsl #16
-    .inst 0x0020112c //    82 extrv x[128] = z[1::2, 17]           strips.py:26 > transposition.py:17
-    add x13, x16, #1408
-    .inst 0x0020104d //   100 stx x1,x2, [s+4096*i0+3072]          strips.py:26 > edges.py:43
-    movk x15, #0x450, lsl #16
-    .inst 0x0020112f //    83 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
-    movk x12, #0x470, lsl #16
-    .inst 0x0020112c //    84 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
-    add x14, x16, #512
-    .inst 0x0020104e //   102 stx x1,x2, [s+4096*i0+2176]          strips.py:26 > edges.py:43
-    movk x15, #0x710, lsl #16
-    .inst 0x0020112f //    85 extrv x[64] = z[1::2, 24]            strips.py:26 > transposition.py:17
-    movk x12, #0x730, lsl #16
-    .inst 0x0020112c //    86 extrv x[128] = z[1::2, 25]           strips.py:26 > transposition.py:17
-    add x16, x3, #1792
-    movk x16, #0x4500, lsl #48
-    .inst 0x00201070 //    96 sty y5,y6, [s+4096*i0+2432]          strips.py:26 > edges.py:43
-    add x13, x13, #512
-    .inst 0x0020104d //   104 stx x1,x2, [s+4096*i0+3584]          strips.py:26 > edges.py:43
+    .inst 0x0020112c //    86 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+    add x13, x15, #320
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //    98 sty y2, [s+4096*i0+1984]             strips.py:26 > edges.py:43
+    add x14, x11, #2688
+    movk x14, #0x2a00, lsl #48
+    .inst 0x0020108e //    89 ldz z42, [s_t+128*i0+56576]          strips.py:26 > transposition.py:15
+    movz x10, #0x14c0
+    movk x10, #0x650, lsl #16
+    .inst 0x0020112a //    87 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+    add x11, x15, #1088
+    movk x11, #0x100, lsl #48
+    .inst 0x0020106b //    99 sty y1, [s+4096*i0+2752]             strips.py:26 > edges.py:43
+    add x12, x14, #2688
+    movk x12, #0x2c00, lsl #48
+    .inst 0x0020108c //    90 ldz z44, [s_t+128*i0+59264]          strips.py:26 > transposition.py:15
+    movz x13, #0x1480
+    movk x13, #0x670, lsl #16
+    .inst 0x0020112d //    88 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+    add x14, x15, #1152
+    movk x14, #0x0, lsl #48
+    .inst 0x0020106e //   100 sty y0, [s+4096*i0+2816]             strips.py:26 > edges.py:43
+    add x10, x12, #2688
+    movk x10, #0x2e00, lsl #48
+    .inst 0x0020108a //    91 ldz z46, [s_t+128*i0+61952]          strips.py:26 > transposition.py:15
+    movz x11, #0x1040
+    movk x11, #0x690, lsl #16
+    .inst 0x0020112b //    89 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+    add x12, x10, #2688
+    movk x12, #0x3000, lsl #48
+    .inst 0x0020108c //    92 ldz z48, [s_t+128*i0+64640]          strips.py:26 > transposition.py:15
+    movz x13, #0x1440
+    movk x13, #0x6b0, lsl #16
+    .inst 0x0020112d //    90 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+    add x14, x14, #64
+    .inst 0x0020104e //   101 stx x0, [s+4096*i0+2880]             strips.py:26 > edges.py:43
+    add x10, x12, #2688
+    movk x10, #0x3200, lsl #48
+    .inst 0x0020108a //    93 ldz z50, [s_t+128*i0+67328]          strips.py:26 > transposition.py:15
+    movz x11, #0x1100
+    movk x11, #0x6f0, lsl #16
+    .inst 0x0020112b //    91 extrv x[256] = z[1::2, 23]           strips.py:26 > transposition.py:17
+    add x12, x10, #2688
+    movk x12, #0x3400, lsl #48
+    .inst 0x0020108c //    94 ldz z52, [s_t+128*i0+70016]          strips.py:26 > transposition.py:15
+    add x13, x15, #1280
+    .inst 0x0020106d //   102 sty y4, [s+4096*i0+2944]             strips.py:26 > edges.py:43
     movz x14, #0x15c0
-    movk x14, #0x7f0, lsl #16
-    .inst 0x0020112e //    87 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
-    movz x15, #0x1580
-    movk x15, #0x7d0, lsl #16
-    .inst 0x0020112f //    88 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
-    movz x12, #0x1400
-    movk x12, #0x4b0, lsl #16
-    .inst 0x0020112c //    89 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
-    movz x16, #0x1040
-    movk x16, #0x410, lsl #16
-    .inst 0x00201130 //    90 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
-    movz x13, #0x1080
-    movk x13, #0x430, lsl #16
-    .inst 0x0020112d //    91 extrv x[128] = z[1::2, 1]            strips.py:26 > transposition.py:17
-    add x14, x3, #1408
-    movk x14, #0x4100, lsl #48
-    .inst 0x0020104e //   108 stx x1,x2, [s+4096*i0+2048]          strips.py:26 > edges.py:43
-    add x15, x3, #3328
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020106f //   106 sty y6,y7, [s+4096*i0+3968]          strips.py:26 > edges.py:43
-    movz x12, #0x1540
-    movk x12, #0x6d0, lsl #16
-    .inst 0x0020112c //    92 extrv y[320] = z[1::2, 22]           strips.py:26 > transposition.py:17
-    movz x16, #0x15c0
-    movk x16, #0x490, lsl #16
-    .inst 0x00201130 //    93 extrv y[448] = z[1::2, 4]            strips.py:26 > transposition.py:17
-    add x13, x3, #1664
-    movk x13, #0x4700, lsl #48
-    .inst 0x0020106d //   110 sty y7,y0, [s+4096*i0+2304]          strips.py:26 > edges.py:43
-    sub x14, x13, #1792
-    .inst 0x0020104e //    74 stx x7,x0, [s+4096*i0+512]           strips.py:26 > edges.py:43
-    movk x16, #0x790, lsl #16
-    .inst 0x00201130 //    94 extrv y[448] = z[1::2, 28]           strips.py:26 > transposition.py:17
-    add x15, x3, #1280
-    .inst 0x0020106f //    82 sty y3,y4, [s+4096*i0+1920]          strips.py:26 > edges.py:43
-    add x12, x3, #1920
-    .inst 0x0020104c //    88 stx x3,x4, [s+4096*i0+2560]          strips.py:26 > edges.py:43
-    movz x13, #0x1400
-    movk x13, #0x7b0, lsl #16
-    .inst 0x0020112d //    95 extrv y[0] = z[1::2, 29]             strips.py:26 > transposition.py:17
-    add x14, x3, #2560
-    movk x14, #0x4500, lsl #48
-    .inst 0x0020104e //    90 stx x5,x6, [s+4096*i0+3200]          strips.py:26 > edges.py:43
-    sub x16, x6, #2304, lsl #12
-    .inst 0x00201130 //    96 extrv x[320] = z[1::2, 11]           strips.py:26 > transposition.py:17
-    sub x15, x4, #256, lsl #12
-    .inst 0x0020112f //    97 extrv x[256] = z[1::2, 10]           strips.py:26 > transposition.py:17
-    movz x12, #0x11c0
+    movk x14, #0x710, lsl #16
+    .inst 0x0020112e //    92 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+    add x10, x12, #2688
+    movk x10, #0x3600, lsl #48
+    .inst 0x0020108a //    95 ldz z54, [s_t+128*i0+72704]          strips.py:26 > transposition.py:15
+    add x11, x15, #1344
+    movk x11, #0x300, lsl #48
+    .inst 0x0020104b //   103 stx x3, [s+4096*i0+3008]             strips.py:26 > edges.py:43
+    movz x12, #0x1500
     movk x12, #0x750, lsl #16
-    .inst 0x0020112c //    98 extrv x[448] = z[1::2, 26]           strips.py:26 > transposition.py:17
-    movz x13, #0x1000
-    movk x13, #0x770, lsl #16
-    .inst 0x0020112d //    99 extrv x[0] = z[1::2, 27]             strips.py:26 > transposition.py:17
-    add x14, x3, #3072
-    movk x14, #0x4700, lsl #48
-    .inst 0x0020104e //   116 stx x7,x0, [s+4096*i0+3712]          strips.py:26 > edges.py:43
-    movz x16, #0x1580
-    movk x16, #0x6f0, lsl #16
-    .inst 0x00201130 //   100 extrv y[384] = z[1::2, 23]           strips.py:26 > transposition.py:17
-    add x15, x3, #128
-    movk x15, #0x4100, lsl #48
-    .inst 0x0020106f //    84 sty y1,y2, [s+4096*i0+768]           strips.py:26 > edges.py:43
-    add x12, x14, #128
-    .inst 0x0020106c //   112 sty y7,y0, [s+4096*i0+3840]          strips.py:26 > edges.py:43
-    add x13, x3, #2048
-    movk x13, #0x4400, lsl #48
-    .inst 0x0020104d //   114 stx x4,x5, [s+4096*i0+2688]          strips.py:26 > edges.py:43
-    add x14, x3, #2816
-    movk x14, #0x4500, lsl #48
-    .inst 0x0020106e //   118 sty y5,y6, [s+4096*i0+3456]          strips.py:26 > edges.py:43
-    add x2, x2, #128
-    add x3, x3, #1, lsl #12
-  subs x11, x11, #1
+    .inst 0x0020112c //    93 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+    add x13, x10, #2688
+    movk x13, #0x3800, lsl #48
+    .inst 0x0020108d //    96 ldz z56, [s_t+128*i0+75392]          strips.py:26 > transposition.py:15
+    movz x14, #0x1580
+    movk x14, #0x730, lsl #16
+    .inst 0x0020112e //    94 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+    add x10, x13, #2688
+    movk x10, #0x3a00, lsl #48
+    .inst 0x0020108a //    97 ldz z58, [s_t+128*i0+78080]          strips.py:26 > transposition.py:15
+    add x11, x15, #1408
+    movk x11, #0x200, lsl #48
+    .inst 0x0020104b //   104 stx x2, [s+4096*i0+3072]             strips.py:26 > edges.py:43
+    movz x12, #0x1140
+    movk x12, #0x770, lsl #16
+    .inst 0x0020112c //    95 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+    add x13, x10, #2688
+    movk x13, #0x3c00, lsl #48
+    .inst 0x0020108d //    98 ldz z60, [s_t+128*i0+80768]          strips.py:26 > transposition.py:15
+    add x14, x15, #1472
+    movk x14, #0x500, lsl #48
+    .inst 0x0020106e //   105 sty y5, [s+4096*i0+3136]             strips.py:26 > edges.py:43
+    movz x10, #0x1540
+    movk x10, #0x790, lsl #16
+    .inst 0x0020112a //    96 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+    add x11, x13, #2688
+    movk x11, #0x3e00, lsl #48
+    .inst 0x0020108b //    99 ldz z62, [s_t+128*i0+83456]          strips.py:26 > transposition.py:15
+    add x12, x15, #1536
+    movk x12, #0x300, lsl #48
+    .inst 0x0020106c //   106 sty y3, [s+4096*i0+3200]             strips.py:26 > edges.py:43
+    movz x13, #0x10c0
+    movk x13, #0x7b0, lsl #16
+    .inst 0x0020112d //    97 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+    add x14, x15, #1600
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   107 sty y2, [s+4096*i0+3264]             strips.py:26 > edges.py:43
+    movz x10, #0x14c0
+    movk x10, #0x6d0, lsl #16
+    .inst 0x0020112a //    98 extrv y[192] = z[1::2, 22]           strips.py:26 > transposition.py:17
+    add x11, x15, #1664
+    movk x11, #0x100, lsl #48
+    .inst 0x0020104b //   108 stx x1, [s+4096*i0+3328]             strips.py:26 > edges.py:43
+    movz x12, #0x1480
+    movk x12, #0x7f0, lsl #16
+    .inst 0x0020112c //    99 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+    movz x13, #0x1040
+    movk x13, #0x440, lsl #16
+    .inst 0x0020112d //   105 extrv x[64] = z[0::2, 2]             strips.py:26 > transposition.py:17
+    movz x14, #0x11c0
+    movk x14, #0x460, lsl #16
+    .inst 0x0020112e //   106 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
+    movz x10, #0x1080
+    movk x10, #0x420, lsl #16
+    .inst 0x0020112a //   107 extrv x[128] = z[0::2, 1]            strips.py:26 > transposition.py:17
+    movz x11, #0x1000
+    movk x11, #0x480, lsl #16
+    .inst 0x0020112b //   108 extrv x[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
+    movz x12, #0x1180
+    movk x12, #0x400, lsl #16
+    .inst 0x0020112c //   109 extrv x[384] = z[0::2, 0]            strips.py:26 > transposition.py:17
+    add x13, x15, #1728
+    movk x13, #0x100, lsl #48
+    .inst 0x0020106d //   109 sty y1, [s+4096*i0+3392]             strips.py:26 > edges.py:43
+    sub x14, x5, #3840, lsl #12
+    .inst 0x0020112e //   110 extrv y[0] = z[0::2, 5]              strips.py:26 > transposition.py:17
+    add x10, x15, #1856
+    .inst 0x0020104a //   110 stx x4, [s+4096*i0+3520]             strips.py:26 > edges.py:43
+    movz x11, #0x1100
+    movk x11, #0x7d0, lsl #16
+    .inst 0x0020112b //   100 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+    sub x12, x16, #832
+    sub x12, x12, #7, lsl #12
+    movk x12, #0x300, lsl #48
+    .inst 0x0020108c //   100 ldz z3, [s_t+128*i0+2880]            strips.py:26 > transposition.py:15
+    add x13, x12, #2688
+    movk x13, #0x500, lsl #48
+    .inst 0x0020108d //   101 ldz z5, [s_t+128*i0+5568]            strips.py:26 > transposition.py:15
+    add x14, x13, #2688
+    movk x14, #0x700, lsl #48
+    .inst 0x0020108e //   102 ldz z7, [s_t+128*i0+8256]            strips.py:26 > transposition.py:15
+    sub x10, x16, #2368
+    sub x10, x10, #4, lsl #12
+    movk x10, #0xb00, lsl #48
+    .inst 0x0020108a //   103 ldz z11, [s_t+128*i0+13632]          strips.py:26 > transposition.py:15
+    add x11, x10, #2688
+    movk x11, #0xd00, lsl #48
+    .inst 0x0020108b //   104 ldz z13, [s_t+128*i0+16320]          strips.py:26 > transposition.py:15
+    sub x12, x12, #2688
+    movk x12, #0x100, lsl #48
+    .inst 0x0020108c //   105 ldz z1, [s_t+128*i0+192]             strips.py:26 > transposition.py:15
+    add x13, x11, #2688
+    movk x13, #0xf00, lsl #48
+    .inst 0x0020108d //   106 ldz z15, [s_t+128*i0+19008]          strips.py:26 > transposition.py:15
+    add x14, x15, #1792
+    movk x14, #0x300, lsl #48
+    .inst 0x0020106e //   115 sty y3, [s+4096*i0+3456]             strips.py:26 > edges.py:43
+    sub x10, x10, #2688
+    movk x10, #0x900, lsl #48
+    .inst 0x0020108a //   107 ldz z9, [s_t+128*i0+10944]           strips.py:26 > transposition.py:15
+    add x11, x15, #2560
+    movk x11, #0x100, lsl #48
+    .inst 0x0020104b //   122 stx x1, [s+4096*i0+4224]             strips.py:26 > edges.py:43
+    add x12, x15, #2624
+    movk x12, #0x700, lsl #48
+    .inst 0x0020104c //   123 stx x7, [s+4096*i0+4288]             strips.py:26 > edges.py:43
+    add x13, x15, #2496
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //   124 stx x2, [s+4096*i0+4160]             strips.py:26 > edges.py:43
+    add x14, x15, #2688
+    movk x14, #0x0, lsl #48
+    .inst 0x0020104e //   125 stx x0, [s+4096*i0+4352]             strips.py:26 > edges.py:43
+    add x10, x15, #2432
+    movk x10, #0x600, lsl #48
+    .inst 0x0020104a //   126 stx x6, [s+4096*i0+4096]             strips.py:26 > edges.py:43
+    add x11, x14, #64
+    .inst 0x0020106b //   127 sty y0, [s+4096*i0+4416]             strips.py:26 > edges.py:43
+    sub x12, x16, #2496
+    sub x12, x12, #2, lsl #12
+    movk x12, #0x1100, lsl #48
+    .inst 0x0020108c //   108 ldz z17, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
+    add x13, x15, #1920
+    movk x13, #0x700, lsl #48
+    .inst 0x0020106d //   111 sty y7, [s+4096*i0+3584]             strips.py:26 > edges.py:43
+    add x14, x12, #2688
+    movk x14, #0x1300, lsl #48
+    .inst 0x0020108e //   109 ldz z19, [s_t+128*i0+24384]          strips.py:26 > transposition.py:15
+    movz x10, #0x11c0
+    movk x10, #0x4c0, lsl #16
+    .inst 0x0020112a //   111 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+    add x11, x13, #896
+    .inst 0x0020104b //   128 stx x7, [s+4096*i0+4480]             strips.py:26 > edges.py:43
+    add x12, x14, #2688
+    movk x12, #0x1500, lsl #48
+    .inst 0x0020108c //   110 ldz z21, [s_t+128*i0+27072]          strips.py:26 > transposition.py:15
+    sub x13, x4, #2304, lsl #12
+    .inst 0x0020112d //   112 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+    add x14, x15, #1984
+    movk x14, #0x600, lsl #48
+    .inst 0x0020106e //   112 sty y6, [s+4096*i0+3648]             strips.py:26 > edges.py:43
+    sub x10, x16, #2624
+    movk x10, #0x1700, lsl #48
+    .inst 0x0020108a //   111 ldz z23, [s_t+128*i0+29760]          strips.py:26 > transposition.py:15
+    sub x11, x5, #2304, lsl #12
+    .inst 0x0020112b //   113 extrv y[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
+    add x12, x15, #2048
+    .inst 0x0020106c //   113 sty y4, [s+4096*i0+3712]             strips.py:26 > edges.py:43
+    add x13, x16, #64
+    movk x13, #0x1900, lsl #48
+    .inst 0x0020108d //   112 ldz z25, [s_t+128*i0+32448]          strips.py:26 > transposition.py:15
+    sub x14, x2, #256, lsl #12
+    .inst 0x0020112e //   114 extrv x[128] = z[0::2, 9]            strips.py:26 > transposition.py:17
+    add x10, x15, #2880
+    movk x10, #0x100, lsl #48
+    .inst 0x0020106a //   129 sty y1, [s+4096*i0+4544]             strips.py:26 > edges.py:43
+    add x11, x16, #2752
+    movk x11, #0x1b00, lsl #48
+    .inst 0x0020108b //   113 ldz z27, [s_t+128*i0+35136]          strips.py:26 > transposition.py:15
+    sub x12, x3, #256, lsl #12
+    .inst 0x0020112c //   115 extrv x[64] = z[0::2, 10]            strips.py:26 > transposition.py:17
+    add x13, x15, #2112
+    movk x13, #0x500, lsl #48
+    .inst 0x0020104d //   114 stx x5, [s+4096*i0+3776]             strips.py:26 > edges.py:43
+    add x14, x11, #2688
+    movk x14, #0x1d00, lsl #48
+    .inst 0x0020108e //   114 ldz z29, [s_t+128*i0+37824]          strips.py:26 > transposition.py:15
+    sub x10, x4, #256, lsl #12
+    .inst 0x0020112a //   116 extrv y[64] = z[0::2, 11]            strips.py:26 > transposition.py:17
+    add x11, x15, #2944
+    movk x11, #0x0, lsl #48
+    .inst 0x0020106b //   130 sty y0, [s+4096*i0+4608]             strips.py:26 > edges.py:43
+    add x12, x14, #2688
+    movk x12, #0x1f00, lsl #48
+    .inst 0x0020108c //   115 ldz z31, [s_t+128*i0+40512]          strips.py:26 > transposition.py:15
+    sub x13, x5, #256, lsl #12
+    .inst 0x0020112d //   117 extrv y[0] = z[0::2, 12]             strips.py:26 > transposition.py:17
+    add x14, x15, #2176
+    movk x14, #0x500, lsl #48
+    .inst 0x0020106e //   116 sty y5, [s+4096*i0+3840]             strips.py:26 > edges.py:43
+    add x10, x12, #2688
+    movk x10, #0x2100, lsl #48
+    .inst 0x0020108a //   116 ldz z33, [s_t+128*i0+43200]          strips.py:26 > transposition.py:15
+    sub x11, x7, #256, lsl #12
+    .inst 0x0020112b //   118 extrv x[0] = z[0::2, 13]             strips.py:26 > transposition.py:17
+    add x12, x15, #3008
+    movk x12, #0x200, lsl #48
+    .inst 0x0020104c //   131 stx x2, [s+4096*i0+4672]             strips.py:26 > edges.py:43
+    add x13, x10, #2688
+    movk x13, #0x2300, lsl #48
+    .inst 0x0020108d //   117 ldz z35, [s_t+128*i0+45888]          strips.py:26 > transposition.py:15
+    sub x14, x6, #256, lsl #12
+    .inst 0x0020112e //   119 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
+    add x10, x15, #2240
+    movk x10, #0x300, lsl #48
+    .inst 0x0020104a //   117 stx x3, [s+4096*i0+3904]             strips.py:26 > edges.py:43
+    add x11, x13, #2688
+    movk x11, #0x2500, lsl #48
+    .inst 0x0020108b //   118 ldz z37, [s_t+128*i0+48576]          strips.py:26 > transposition.py:15
+    sub x12, x8, #256, lsl #12
+    .inst 0x0020112c //   120 extrv x[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
+    add x13, x15, #2304
+    .inst 0x0020104d //   118 stx x4, [s+4096*i0+3968]             strips.py:26 > edges.py:43
+    add x14, x11, #2688
+    movk x14, #0x2700, lsl #48
+    .inst 0x0020108e //   119 ldz z39, [s_t+128*i0+51264]          strips.py:26 > transposition.py:15
+    add x10, x2, #3328, lsl #12
+    .inst 0x0020112a //   121 extrv x[128] = z[0::2, 16]           strips.py:26 > transposition.py:17
+    add x11, x15, #3072
+    movk x11, #0x100, lsl #48
+    .inst 0x0020104b //   132 stx x1, [s+4096*i0+4736]             strips.py:26 > edges.py:43
+    add x12, x14, #2688
+    movk x12, #0x2900, lsl #48
+    .inst 0x0020108c //   120 ldz z41, [s_t+128*i0+53952]          strips.py:26 > transposition.py:15
+    movz x13, #0x1540
+    movk x13, #0x620, lsl #16
+    .inst 0x0020112d //   122 extrv y[320] = z[0::2, 17]           strips.py:26 > transposition.py:17
+    add x14, x15, #2368
+    movk x14, #0x200, lsl #48
+    .inst 0x0020106e //   119 sty y2, [s+4096*i0+4032]             strips.py:26 > edges.py:43
+    add x10, x12, #2688
+    movk x10, #0x2b00, lsl #48
+    .inst 0x0020108a //   121 ldz z43, [s_t+128*i0+56640]          strips.py:26 > transposition.py:15
+    movz x11, #0x14c0
+    movk x11, #0x640, lsl #16
+    .inst 0x0020112b //   123 extrv y[192] = z[0::2, 18]           strips.py:26 > transposition.py:17
+    add x12, x15, #3136
+    movk x12, #0x100, lsl #48
+    .inst 0x0020106c //   133 sty y1, [s+4096*i0+4800]             strips.py:26 > edges.py:43
+    add x13, x10, #2688
+    movk x13, #0x2d00, lsl #48
+    .inst 0x0020108d //   122 ldz z45, [s_t+128*i0+59328]          strips.py:26 > transposition.py:15
+    movz x14, #0x1480
+    movk x14, #0x660, lsl #16
+    .inst 0x0020112e //   124 extrv y[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
+    add x10, x15, #3200
+    movk x10, #0x0, lsl #48
+    .inst 0x0020106a //   134 sty y0, [s+4096*i0+4864]             strips.py:26 > edges.py:43
+    add x11, x13, #2688
+    movk x11, #0x2f00, lsl #48
+    .inst 0x0020108b //   123 ldz z47, [s_t+128*i0+62016]          strips.py:26 > transposition.py:15
+    movz x12, #0x1040
+    movk x12, #0x680, lsl #16
+    .inst 0x0020112c //   125 extrv x[64] = z[0::2, 20]            strips.py:26 > transposition.py:17
+    add x13, x11, #2688
+    movk x13, #0x3100, lsl #48
+    .inst 0x0020108d //   124 ldz z49, [s_t+128*i0+64704]          strips.py:26 > transposition.py:15
+    movz x14, #0x1440
+    movk x14, #0x6a0, lsl #16
+    .inst 0x0020112e //   126 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
+    add x10, x10, #64
+    .inst 0x0020104a //   135 stx x0, [s+4096*i0+4928]             strips.py:26 > edges.py:43
+    add x11, x13, #2688
+    movk x11, #0x3300, lsl #48
+    .inst 0x0020108b //   125 ldz z51, [s_t+128*i0+67392]          strips.py:26 > transposition.py:15
+    movz x12, #0x1400
+    movk x12, #0x6c0, lsl #16
+    .inst 0x0020112c //   127 extrv y[0] = z[0::2, 22]             strips.py:26 > transposition.py:17
+    add x13, x11, #2688
+    movk x13, #0x3500, lsl #48
+    .inst 0x0020108d //   126 ldz z53, [s_t+128*i0+70080]          strips.py:26 > transposition.py:15
+    movz x14, #0x1000
+    movk x14, #0x6e0, lsl #16
+    .inst 0x0020112e //   128 extrv x[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
+    add x10, x15, #3328
+    .inst 0x0020106a //   136 sty y4, [s+4096*i0+4992]             strips.py:26 > edges.py:43
+    add x11, x13, #2688
+    movk x11, #0x3700, lsl #48
+    .inst 0x0020108b //   127 ldz z55, [s_t+128*i0+72768]          strips.py:26 > transposition.py:15
+    movz x12, #0x15c0
+    movk x12, #0x700, lsl #16
+    .inst 0x0020112c //   129 extrv y[448] = z[0::2, 24]           strips.py:26 > transposition.py:17
+    add x13, x15, #3392
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   137 stx x3, [s+4096*i0+5056]             strips.py:26 > edges.py:43
+    add x14, x11, #2688
+    movk x14, #0x3900, lsl #48
+    .inst 0x0020108e //   128 ldz z57, [s_t+128*i0+75456]          strips.py:26 > transposition.py:15
+    movz x10, #0x1580
+    movk x10, #0x720, lsl #16
+    .inst 0x0020112a //   130 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+    add x11, x14, #2688
+    movk x11, #0x3b00, lsl #48
+    .inst 0x0020108b //   129 ldz z59, [s_t+128*i0+78144]          strips.py:26 > transposition.py:15
+    movz x12, #0x1500
+    movk x12, #0x740, lsl #16
+    .inst 0x0020112c //   131 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+    add x13, x15, #3456
+    movk x13, #0x200, lsl #48
+    .inst 0x0020104d //   138 stx x2, [s+4096*i0+5120]             strips.py:26 > edges.py:43
+    add x14, x11, #2688
+    movk x14, #0x3d00, lsl #48
+    .inst 0x0020108e //   130 ldz z61, [s_t+128*i0+80832]          strips.py:26 > transposition.py:15
+    movz x10, #0x1140
+    movk x10, #0x760, lsl #16
+    .inst 0x0020112a //   132 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+    add x11, x15, #3520
+    movk x11, #0x500, lsl #48
+    .inst 0x0020106b //   139 sty y5, [s+4096*i0+5184]             strips.py:26 > edges.py:43
+    add x12, x14, #2688
+    movk x12, #0x3f00, lsl #48
+    .inst 0x0020108c //   131 ldz z63, [s_t+128*i0+83520]          strips.py:26 > transposition.py:15
+    movz x13, #0x1540
+    movk x13, #0x780, lsl #16
+    .inst 0x0020112d //   133 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+    add x14, x15, #3584
+    movk x14, #0x300, lsl #48
+    .inst 0x0020106e //   140 sty y3, [s+4096*i0+5248]             strips.py:26 > edges.py:43
+    movz x10, #0x10c0
+    movk x10, #0x7a0, lsl #16
+    .inst 0x0020112a //   134 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+    add x11, x15, #3648
+    movk x11, #0x200, lsl #48
+    .inst 0x0020106b //   141 sty y2, [s+4096*i0+5312]             strips.py:26 > edges.py:43
+    movz x12, #0x1100
+    movk x12, #0x7c0, lsl #16
+    .inst 0x0020112c //   135 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+    add x13, x15, #3712
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   142 stx x1, [s+4096*i0+5376]             strips.py:26 > edges.py:43
+    movz x14, #0x1480
+    movk x14, #0x7e0, lsl #16
+    .inst 0x0020112e //   136 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+    add x10, x13, #64
+    .inst 0x0020106a //   143 sty y1, [s+4096*i0+5440]             strips.py:26 > edges.py:43
+    sub x11, x16, #3456
+    sub x11, x11, #7, lsl #12
+    movk x11, #0x0, lsl #48
+    .inst 0x0020108b //   136 ldz z0, [s_t+128*i0+256]             strips.py:26 > transposition.py:15
+    add x12, x15, #3840
+    movk x12, #0x0, lsl #48
+    .inst 0x0020106c //   144 sty y0, [s+4096*i0+5504]             strips.py:26 > edges.py:43
+    add x13, x11, #2688
+    movk x13, #0x200, lsl #48
+    .inst 0x0020108d //   137 ldz z2, [s_t+128*i0+2944]            strips.py:26 > transposition.py:15
+    add x14, x12, #64
+    .inst 0x0020104e //   145 stx x0, [s+4096*i0+5568]             strips.py:26 > edges.py:43
+    add x10, x13, #2688
+    movk x10, #0x400, lsl #48
+    .inst 0x0020108a //   138 ldz z4, [s_t+128*i0+5632]            strips.py:26 > transposition.py:15
+    movz x11, #0x1040
+    movk x11, #0x410, lsl #16
+    .inst 0x0020112b //   137 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
+    add x12, x12, #640
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   154 stx x1, [s+4096*i0+6144]             strips.py:26 > edges.py:43
+    add x13, x10, #2688
+    movk x13, #0x600, lsl #48
+    .inst 0x0020108d //   139 ldz z6, [s_t+128*i0+8320]            strips.py:26 > transposition.py:15
+    movz x14, #0x1000
+    movk x14, #0x430, lsl #16
+    .inst 0x0020112e //   138 extrv x[0] = z[1::2, 1]              strips.py:26 > transposition.py:17
+    add x10, x12, #64
+    movk x10, #0x0, lsl #48
+    .inst 0x0020104a //   155 stx x0, [s+4096*i0+6208]             strips.py:26 > edges.py:43
+    add x11, x13, #2688
+    movk x11, #0x800, lsl #48
+    .inst 0x0020108b //   140 ldz z8, [s_t+128*i0+11008]           strips.py:26 > transposition.py:15
+    add x12, x14, #512, lsl #12
+    .inst 0x0020112c //   139 extrv x[0] = z[1::2, 2]              strips.py:26 > transposition.py:17
+    add x13, x10, #64
+    .inst 0x0020104d //   156 stx x0, [s+4096*i0+6272]             strips.py:26 > edges.py:43
+    add x14, x11, #2688
+    movk x14, #0xa00, lsl #48
+    .inst 0x0020108e //   141 ldz z10, [s_t+128*i0+13696]          strips.py:26 > transposition.py:15
+    add x10, x12, #512, lsl #12
+    .inst 0x0020112a //   140 extrv x[0] = z[1::2, 3]              strips.py:26 > transposition.py:17
+    add x11, x13, #64
+    .inst 0x0020104b //   157 stx x0, [s+4096*i0+6336]             strips.py:26 > edges.py:43
+    add x12, x14, #2688
+    movk x12, #0xc00, lsl #48
+    .inst 0x0020108c //   142 ldz z12, [s_t+128*i0+16384]          strips.py:26 > transposition.py:15
+    add x13, x10, #512, lsl #12
+    .inst 0x0020112d //   141 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+    add x14, x11, #64
+    .inst 0x0020104e //   158 stx x0, [s+4096*i0+6400]             strips.py:26 > edges.py:43
+    add x10, x12, #2688
+    movk x10, #0xe00, lsl #48
+    .inst 0x0020108a //   143 ldz z14, [s_t+128*i0+19072]          strips.py:26 > transposition.py:15
+    sub x11, x5, #3584, lsl #12
+    .inst 0x0020112b //   142 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
+    add x12, x14, #64
+    .inst 0x0020106c //   159 sty y0, [s+4096*i0+6464]             strips.py:26 > edges.py:43
+    add x13, x10, #2688
+    movk x13, #0x1000, lsl #48
+    .inst 0x0020108d //   144 ldz z16, [s_t+128*i0+21760]          strips.py:26 > transposition.py:15
+    add x14, x15, #3968
+    movk x14, #0x700, lsl #48
+    .inst 0x0020106e //   146 sty y7, [s+4096*i0+5632]             strips.py:26 > edges.py:43
+    add x10, x13, #2688
+    movk x10, #0x1200, lsl #48
+    .inst 0x0020108a //   145 ldz z18, [s_t+128*i0+24448]          strips.py:26 > transposition.py:15
+    sub x11, x7, #3584, lsl #12
+    .inst 0x0020112b //   143 extrv x[0] = z[1::2, 6]              strips.py:26 > transposition.py:17
+    add x12, x12, #64
+    .inst 0x0020104c //   160 stx x0, [s+4096*i0+6528]             strips.py:26 > edges.py:43
+    add x13, x10, #2688
+    movk x13, #0x1400, lsl #48
+    .inst 0x0020108d //   146 ldz z20, [s_t+128*i0+27136]          strips.py:26 > transposition.py:15
+    sub x14, x4, #2048, lsl #12
+    .inst 0x0020112e //   144 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+    add x10, x15, #4032
+    movk x10, #0x600, lsl #48
+    .inst 0x0020106a //   147 sty y6, [s+4096*i0+5696]             strips.py:26 > edges.py:43
+    sub x11, x16, #2560
+    movk x11, #0x1600, lsl #48
+    .inst 0x0020108b //   147 ldz z22, [s_t+128*i0+29824]          strips.py:26 > transposition.py:15
+    sub x12, x5, #2048, lsl #12
+    .inst 0x0020112c //   145 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+    add x15, x15, #1, lsl #12
+    add x16, x16, #128
+  subs x9, x9, #1
   b.ne 1b
+  add x9, x0, #1664
+  add x9, x9, #19, lsl #12
+  movk x9, #0x400, lsl #48
+  .inst 0x00201069 //  1372 sty y4, [s+79488]                    strips.py:26 > edges.py:43
+  add x15, x1, #2048
+  add x15, x15, #8, lsl #12
+  movk x15, #0x1800, lsl #48
+  .inst 0x0020108f //  1372 ldz z24, [s_t+34816]                 strips.py:26 > transposition.py:15
+  .inst 0x00201122 //  1370 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+  add x16, x9, #832
+  movk x16, #0x100, lsl #48
+  .inst 0x00201070 //  1385 sty y1, [s+80320]                    strips.py:26 > edges.py:43
+  add x13, x15, #2688
+  movk x13, #0x1a00, lsl #48
+  .inst 0x0020108d //  1373 ldz z26, [s_t+37504]                 strips.py:26 > transposition.py:15
+  .inst 0x00201123 //  1371 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+  add x14, x9, #64
+  movk x14, #0x500, lsl #48
+  .inst 0x0020104e //  1373 stx x5, [s+79552]                    strips.py:26 > edges.py:43
+  add x10, x13, #2688
+  movk x10, #0x1c00, lsl #48
+  .inst 0x0020108a //  1374 ldz z28, [s_t+40192]                 strips.py:26 > transposition.py:15
+  .inst 0x00201124 //  1372 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+  add x11, x0, #2560
+  add x11, x11, #19, lsl #12
+  .inst 0x0020106b //  1386 sty y0, [s+80384]                    strips.py:26 > edges.py:43
+  add x12, x10, #2688
+  movk x12, #0x1e00, lsl #48
+  .inst 0x0020108c //  1375 ldz z30, [s_t+42880]                 strips.py:26 > transposition.py:15
+  .inst 0x00201125 //  1373 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+  add x9, x14, #64
+  .inst 0x00201069 //  1374 sty y5, [s+79616]                    strips.py:26 > edges.py:43
+  add x15, x12, #2688
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //  1376 ldz z32, [s_t+45568]                 strips.py:26 > transposition.py:15
+  .inst 0x00201127 //  1374 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+  add x2, x11, #64
+  movk x2, #0x200, lsl #48
+  .inst 0x00201042 //  1387 stx x2, [s+80448]                    strips.py:26 > edges.py:43
+  add x16, x15, #2688
+  movk x16, #0x2200, lsl #48
+  .inst 0x00201090 //  1377 ldz z34, [s_t+48256]                 strips.py:26 > transposition.py:15
+  .inst 0x00201126 //  1375 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+  sub x13, x11, #704
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //  1375 stx x3, [s+79680]                    strips.py:26 > edges.py:43
+  add x3, x16, #2688
+  movk x3, #0x2400, lsl #48
+  .inst 0x00201083 //  1378 ldz z36, [s_t+50944]                 strips.py:26 > transposition.py:15
+  .inst 0x00201128 //  1376 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+  sub x14, x11, #640
+  movk x14, #0x400, lsl #48
+  .inst 0x0020104e //  1376 stx x4, [s+79744]                    strips.py:26 > edges.py:43
+  add x10, x3, #2688
+  movk x10, #0x2600, lsl #48
+  .inst 0x0020108a //  1379 ldz z38, [s_t+53632]                 strips.py:26 > transposition.py:15
+  movz x4, #0x1080
+  movk x4, #0x610, lsl #16
+  .inst 0x00201124 //  1377 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+  add x11, x11, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020104b //  1388 stx x1, [s+80512]                    strips.py:26 > edges.py:43
+  add x12, x10, #2688
+  movk x12, #0x2800, lsl #48
+  .inst 0x0020108c //  1380 ldz z40, [s_t+56320]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1540
+  movk x5, #0x630, lsl #16
+  .inst 0x00201125 //  1378 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+  sub x9, x2, #640
+  .inst 0x00201069 //  1377 sty y2, [s+79808]                    strips.py:26 > edges.py:43
+  add x15, x12, #2688
+  movk x15, #0x2a00, lsl #48
+  .inst 0x0020108f //  1381 ldz z42, [s_t+59008]                 strips.py:26 > transposition.py:15
+  movz x7, #0x14c0
+  movk x7, #0x650, lsl #16
+  .inst 0x00201127 //  1379 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+  add x2, x11, #64
+  .inst 0x00201062 //  1389 sty y1, [s+80576]                    strips.py:26 > edges.py:43
+  add x16, x15, #2688
+  movk x16, #0x2c00, lsl #48
+  .inst 0x00201090 //  1382 ldz z44, [s_t+61696]                 strips.py:26 > transposition.py:15
+  movz x6, #0x1480
+  movk x6, #0x670, lsl #16
+  .inst 0x00201126 //  1380 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+  add x13, x0, #2816
+  add x13, x13, #19, lsl #12
+  .inst 0x0020106d //  1390 sty y0, [s+80640]                    strips.py:26 > edges.py:43
+  add x3, x16, #2688
+  movk x3, #0x2e00, lsl #48
+  .inst 0x00201083 //  1383 ldz z46, [s_t+64384]                 strips.py:26 > transposition.py:15
+  movz x8, #0x1040
+  movk x8, #0x690, lsl #16
+  .inst 0x00201128 //  1381 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+  add x14, x3, #2688
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //  1384 ldz z48, [s_t+67072]                 strips.py:26 > transposition.py:15
+  movz x10, #0x1440
+  movk x10, #0x6b0, lsl #16
+  .inst 0x0020112a //  1382 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+  add x4, x13, #64
+  .inst 0x00201044 //  1391 stx x0, [s+80704]                    strips.py:26 > edges.py:43
+  add x11, x14, #2688
+  movk x11, #0x3200, lsl #48
+  .inst 0x0020108b //  1385 ldz z50, [s_t+69760]                 strips.py:26 > transposition.py:15
+  movz x12, #0x1400
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020112c //  1383 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+  add x5, x11, #2688
+  movk x5, #0x3400, lsl #48
+  .inst 0x00201085 //  1386 ldz z52, [s_t+72448]                 strips.py:26 > transposition.py:15
+  movz x9, #0x1000
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201129 //  1384 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+  add x15, x13, #128
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //  1392 sty y4, [s+80768]                    strips.py:26 > edges.py:43
+  add x7, x5, #2688
+  movk x7, #0x3600, lsl #48
+  .inst 0x00201087 //  1387 ldz z54, [s_t+75136]                 strips.py:26 > transposition.py:15
+  movz x2, #0x15c0
+  movk x2, #0x710, lsl #16
+  .inst 0x00201122 //  1385 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+  add x16, x13, #192
+  movk x16, #0x300, lsl #48
+  .inst 0x00201050 //  1393 stx x3, [s+80832]                    strips.py:26 > edges.py:43
+  add x6, x1, #19, lsl #12
+  movk x6, #0x3800, lsl #48
+  .inst 0x00201086 //  1388 ldz z56, [s_t+77824]                 strips.py:26 > transposition.py:15
+  movz x13, #0x1580
+  movk x13, #0x730, lsl #16
+  .inst 0x0020112d //  1386 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+  add x3, x6, #2688
+  movk x3, #0x3a00, lsl #48
+  .inst 0x00201083 //  1389 ldz z58, [s_t+80512]                 strips.py:26 > transposition.py:15
+  movz x8, #0x1500
+  movk x8, #0x750, lsl #16
+  .inst 0x00201128 //  1387 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+  add x14, x4, #192
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //  1394 stx x2, [s+80896]                    strips.py:26 > edges.py:43
+  add x10, x3, #2688
+  movk x10, #0x3c00, lsl #48
+  .inst 0x0020108a //  1390 ldz z60, [s_t+83200]                 strips.py:26 > transposition.py:15
+  movz x4, #0x1140
+  movk x4, #0x770, lsl #16
+  .inst 0x00201124 //  1388 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+  add x11, x15, #192
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //  1395 sty y5, [s+80960]                    strips.py:26 > edges.py:43
+  add x12, x10, #2688
+  movk x12, #0x3e00, lsl #48
+  .inst 0x0020108c //  1391 ldz z62, [s_t+85888]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1540
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //  1389 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+  add x9, x16, #192
+  .inst 0x00201069 //  1396 sty y3, [s+81024]                    strips.py:26 > edges.py:43
+  movz x15, #0x10c0
+  movk x15, #0x7b0, lsl #16
+  .inst 0x0020112f //  1390 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+  add x7, x14, #192
+  .inst 0x00201067 //  1397 sty y2, [s+81088]                    strips.py:26 > edges.py:43
+  movz x2, #0x1100
+  movk x2, #0x7d0, lsl #16
+  .inst 0x00201122 //  1391 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+  add x16, x16, #320
+  movk x16, #0x100, lsl #48
+  .inst 0x00201050 //  1398 stx x1, [s+81152]                    strips.py:26 > edges.py:43
+  movz x6, #0x1480
+  movk x6, #0x7f0, lsl #16
+  .inst 0x00201126 //  1392 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+  add x13, x16, #64
+  .inst 0x0020106d //  1399 sty y1, [s+81216]                    strips.py:26 > edges.py:43
+  add x3, x1, #2624
+  movk x3, #0x100, lsl #48
+  .inst 0x00201083 //  1392 ldz z1, [s_t+2624]                   strips.py:26 > transposition.py:15
+  add x8, x0, #3456
+  add x8, x8, #19, lsl #12
+  .inst 0x00201068 //  1400 sty y0, [s+81280]                    strips.py:26 > edges.py:43
+  add x14, x3, #2688
+  movk x14, #0x300, lsl #48
+  .inst 0x0020108e //  1393 ldz z3, [s_t+5312]                   strips.py:26 > transposition.py:15
+  add x10, x8, #64
+  .inst 0x0020104a //  1401 stx x0, [s+81344]                    strips.py:26 > edges.py:43
+  add x4, x14, #2688
+  movk x4, #0x500, lsl #48
+  .inst 0x00201084 //  1394 ldz z5, [s_t+8000]                   strips.py:26 > transposition.py:15
+  movz x11, #0x11c0
+  movk x11, #0x400, lsl #16
+  .inst 0x0020112b //  1397 extrv x[448] = z[0::2, 0]            strips.py:26 > transposition.py:17
+  add x12, x0, #20, lsl #12
+  movk x12, #0x700, lsl #48
+  .inst 0x0020104c //  1414 stx x7, [s+81920]                    strips.py:26 > edges.py:43
+  add x5, x4, #2688
+  movk x5, #0x700, lsl #48
+  .inst 0x00201085 //  1395 ldz z7, [s_t+10688]                  strips.py:26 > transposition.py:15
+  add x9, x11, #512, lsl #12
+  .inst 0x00201129 //  1398 extrv x[448] = z[0::2, 1]            strips.py:26 > transposition.py:17
+  add x15, x12, #64
+  .inst 0x0020104f //  1415 stx x7, [s+81984]                    strips.py:26 > edges.py:43
+  add x7, x5, #2688
+  movk x7, #0x900, lsl #48
+  .inst 0x00201087 //  1396 ldz z9, [s_t+13376]                  strips.py:26 > transposition.py:15
+  add x2, x11, #1024, lsl #12
+  .inst 0x00201122 //  1399 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
+  add x16, x12, #128
+  .inst 0x00201050 //  1416 stx x7, [s+82048]                    strips.py:26 > edges.py:43
+  add x6, x7, #2688
+  movk x6, #0xb00, lsl #48
+  .inst 0x00201086 //  1397 ldz z11, [s_t+16064]                 strips.py:26 > transposition.py:15
+  add x13, x11, #1536, lsl #12
+  .inst 0x0020112d //  1400 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  add x3, x12, #192
+  .inst 0x00201043 //  1417 stx x7, [s+82112]                    strips.py:26 > edges.py:43
+  add x8, x6, #2688
+  movk x8, #0xd00, lsl #48
+  .inst 0x00201088 //  1398 ldz z13, [s_t+18752]                 strips.py:26 > transposition.py:15
+  add x14, x11, #2048, lsl #12
+  .inst 0x0020112e //  1401 extrv x[448] = z[0::2, 4]            strips.py:26 > transposition.py:17
+  add x10, x12, #256
+  .inst 0x0020104a //  1418 stx x7, [s+82176]                    strips.py:26 > edges.py:43
+  add x4, x8, #2688
+  movk x4, #0xf00, lsl #48
+  .inst 0x00201084 //  1399 ldz z15, [s_t+21440]                 strips.py:26 > transposition.py:15
+  movz x11, #0x1400
+  movk x11, #0x4a0, lsl #16
+  .inst 0x0020112b //  1402 extrv y[0] = z[0::2, 5]              strips.py:26 > transposition.py:17
+  add x12, x0, #320
+  add x12, x12, #20, lsl #12
+  .inst 0x0020106c //  1419 sty y0, [s+82240]                    strips.py:26 > edges.py:43
+  add x5, x4, #2688
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 //  1400 ldz z17, [s_t+24128]                 strips.py:26 > transposition.py:15
+  sub x9, x3, #704
+  .inst 0x00201069 //  1402 sty y7, [s+81408]                    strips.py:26 > edges.py:43
+  add x15, x5, #2688
+  movk x15, #0x1300, lsl #48
+  .inst 0x0020108f //  1401 ldz z19, [s_t+26816]                 strips.py:26 > transposition.py:15
+  add x7, x2, #2048, lsl #12
+  .inst 0x00201127 //  1403 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  add x2, x3, #192
+  .inst 0x00201042 //  1420 stx x7, [s+82304]                    strips.py:26 > edges.py:43
+  add x16, x15, #2688
+  movk x16, #0x1500, lsl #48
+  .inst 0x00201090 //  1402 ldz z21, [s_t+29504]                 strips.py:26 > transposition.py:15
+  movz x6, #0x1440
+  movk x6, #0x4e0, lsl #16
+  .inst 0x00201126 //  1404 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+  sub x13, x12, #768
+  movk x13, #0x600, lsl #48
+  .inst 0x0020106d //  1403 sty y6, [s+81472]                    strips.py:26 > edges.py:43
+  add x3, x16, #2688
+  movk x3, #0x1700, lsl #48
+  .inst 0x00201083 //  1403 ldz z23, [s_t+32192]                 strips.py:26 > transposition.py:15
+  add x8, x11, #1536, lsl #12
+  .inst 0x00201128 //  1405 extrv y[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
+  sub x14, x12, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020106e //  1404 sty y4, [s+81536]                    strips.py:26 > edges.py:43
+  add x10, x3, #2688
+  movk x10, #0x1900, lsl #48
+  .inst 0x0020108a //  1404 ldz z25, [s_t+34880]                 strips.py:26 > transposition.py:15
+  movz x4, #0x1080
+  movk x4, #0x520, lsl #16
+  .inst 0x00201124 //  1406 extrv x[128] = z[0::2, 9]            strips.py:26 > transposition.py:17
+  add x11, x12, #128
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //  1421 sty y1, [s+82368]                    strips.py:26 > edges.py:43
+  add x12, x10, #2688
+  movk x12, #0x1b00, lsl #48
+  .inst 0x0020108c //  1405 ldz z27, [s_t+37568]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x540, lsl #16
+  .inst 0x00201125 //  1407 extrv x[64] = z[0::2, 10]            strips.py:26 > transposition.py:17
+  sub x9, x2, #704
+  movk x9, #0x500, lsl #48
+  .inst 0x00201049 //  1405 stx x5, [s+81600]                    strips.py:26 > edges.py:43
+  add x15, x12, #2688
+  movk x15, #0x1d00, lsl #48
+  .inst 0x0020108f //  1406 ldz z29, [s_t+40256]                 strips.py:26 > transposition.py:15
+  add x7, x6, #2048, lsl #12
+  .inst 0x00201127 //  1408 extrv y[64] = z[0::2, 11]            strips.py:26 > transposition.py:17
+  add x2, x0, #512
+  add x2, x2, #20, lsl #12
+  .inst 0x00201062 //  1422 sty y0, [s+82432]                    strips.py:26 > edges.py:43
+  add x16, x15, #2688
+  movk x16, #0x1f00, lsl #48
+  .inst 0x00201090 //  1407 ldz z31, [s_t+42944]                 strips.py:26 > transposition.py:15
+  add x6, x8, #2048, lsl #12
+  .inst 0x00201126 //  1409 extrv y[0] = z[0::2, 12]             strips.py:26 > transposition.py:17
+  add x13, x9, #64
+  .inst 0x0020106d //  1406 sty y5, [s+81664]                    strips.py:26 > edges.py:43
+  add x3, x16, #2688
+  movk x3, #0x2100, lsl #48
+  .inst 0x00201083 //  1408 ldz z33, [s_t+45632]                 strips.py:26 > transposition.py:15
+  movz x8, #0x1000
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201128 //  1410 extrv x[0] = z[0::2, 13]             strips.py:26 > transposition.py:17
+  add x14, x2, #64
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //  1423 stx x2, [s+82496]                    strips.py:26 > edges.py:43
+  add x10, x3, #2688
+  movk x10, #0x2300, lsl #48
+  .inst 0x0020108a //  1409 ldz z35, [s_t+48320]                 strips.py:26 > transposition.py:15
+  movz x4, #0x1500
+  movk x4, #0x5c0, lsl #16
+  .inst 0x00201124 //  1411 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
+  sub x11, x2, #704
+  movk x11, #0x300, lsl #48
+  .inst 0x0020104b //  1407 stx x3, [s+81728]                    strips.py:26 > edges.py:43
+  add x12, x10, #2688
+  movk x12, #0x2500, lsl #48
+  .inst 0x0020108c //  1410 ldz z37, [s_t+51008]                 strips.py:26 > transposition.py:15
+  movz x5, #0x10c0
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201125 //  1412 extrv x[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
+  sub x9, x2, #640
+  movk x9, #0x400, lsl #48
+  .inst 0x00201049 //  1408 stx x4, [s+81792]                    strips.py:26 > edges.py:43
+  add x15, x12, #2688
+  movk x15, #0x2700, lsl #48
+  .inst 0x0020108f //  1411 ldz z39, [s_t+53696]                 strips.py:26 > transposition.py:15
+  movz x7, #0x1080
+  movk x7, #0x600, lsl #16
+  .inst 0x00201127 //  1413 extrv x[128] = z[0::2, 16]           strips.py:26 > transposition.py:17
+  add x2, x2, #128
+  movk x2, #0x100, lsl #48
+  .inst 0x00201042 //  1424 stx x1, [s+82560]                    strips.py:26 > edges.py:43
+  add x16, x15, #2688
+  movk x16, #0x2900, lsl #48
+  .inst 0x00201090 //  1412 ldz z41, [s_t+56384]                 strips.py:26 > transposition.py:15
+  movz x6, #0x1540
+  movk x6, #0x620, lsl #16
+  .inst 0x00201126 //  1414 extrv y[320] = z[0::2, 17]           strips.py:26 > transposition.py:17
+  sub x13, x14, #640
+  .inst 0x0020106d //  1409 sty y2, [s+81856]                    strips.py:26 > edges.py:43
+  add x3, x16, #2688
+  movk x3, #0x2b00, lsl #48
+  .inst 0x00201083 //  1413 ldz z43, [s_t+59072]                 strips.py:26 > transposition.py:15
+  movz x8, #0x14c0
+  movk x8, #0x640, lsl #16
+  .inst 0x00201128 //  1415 extrv y[192] = z[0::2, 18]           strips.py:26 > transposition.py:17
+  add x14, x2, #64
+  .inst 0x0020106e //  1425 sty y1, [s+82624]                    strips.py:26 > edges.py:43
+  add x10, x3, #2688
+  movk x10, #0x2d00, lsl #48
+  .inst 0x0020108a //  1414 ldz z45, [s_t+61760]                 strips.py:26 > transposition.py:15
+  movz x4, #0x1480
+  movk x4, #0x660, lsl #16
+  .inst 0x00201124 //  1416 extrv y[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
+  add x11, x0, #768
+  add x11, x11, #20, lsl #12
+  .inst 0x0020106b //  1426 sty y0, [s+82688]                    strips.py:26 > edges.py:43
+  add x12, x10, #2688
+  movk x12, #0x2f00, lsl #48
+  .inst 0x0020108c //  1415 ldz z47, [s_t+64448]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x680, lsl #16
+  .inst 0x00201125 //  1417 extrv x[64] = z[0::2, 20]            strips.py:26 > transposition.py:17
+  add x9, x12, #2688
+  movk x9, #0x3100, lsl #48
+  .inst 0x00201089 //  1416 ldz z49, [s_t+67136]                 strips.py:26 > transposition.py:15
+  movz x15, #0x1440
+  movk x15, #0x6a0, lsl #16
+  .inst 0x0020112f //  1418 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
+  add x7, x11, #64
+  .inst 0x00201047 //  1427 stx x0, [s+82752]                    strips.py:26 > edges.py:43
+  add x2, x9, #2688
+  movk x2, #0x3300, lsl #48
+  .inst 0x00201082 //  1417 ldz z51, [s_t+69824]                 strips.py:26 > transposition.py:15
+  movz x16, #0x1400
+  movk x16, #0x6c0, lsl #16
+  .inst 0x00201130 //  1419 extrv y[0] = z[0::2, 22]             strips.py:26 > transposition.py:17
+  add x6, x2, #2688
+  movk x6, #0x3500, lsl #48
+  .inst 0x00201086 //  1418 ldz z53, [s_t+72512]                 strips.py:26 > transposition.py:15
+  movz x13, #0x1000
+  movk x13, #0x6e0, lsl #16
+  .inst 0x0020112d //  1420 extrv x[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
+  add x3, x11, #128
+  movk x3, #0x400, lsl #48
+  .inst 0x00201063 //  1428 sty y4, [s+82816]                    strips.py:26 > edges.py:43
+  add x8, x6, #2688
+  movk x8, #0x3700, lsl #48
+  .inst 0x00201088 //  1419 ldz z55, [s_t+75200]                 strips.py:26 > transposition.py:15
+  movz x14, #0x15c0
+  movk x14, #0x700, lsl #16
+  .inst 0x0020112e //  1421 extrv y[448] = z[0::2, 24]           strips.py:26 > transposition.py:17
+  add x10, x11, #192
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //  1429 stx x3, [s+82880]                    strips.py:26 > edges.py:43
+  add x4, x8, #2688
+  movk x4, #0x3900, lsl #48
+  .inst 0x00201084 //  1420 ldz z57, [s_t+77888]                 strips.py:26 > transposition.py:15
+  movz x11, #0x1580
+  movk x11, #0x720, lsl #16
+  .inst 0x0020112b //  1422 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+  add x12, x4, #2688
+  movk x12, #0x3b00, lsl #48
+  .inst 0x0020108c //  1421 ldz z59, [s_t+80576]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1500
+  movk x5, #0x740, lsl #16
+  .inst 0x00201125 //  1423 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+  add x9, x7, #192
+  movk x9, #0x200, lsl #48
+  .inst 0x00201049 //  1430 stx x2, [s+82944]                    strips.py:26 > edges.py:43
+  add x15, x12, #2688
+  movk x15, #0x3d00, lsl #48
+  .inst 0x0020108f //  1422 ldz z61, [s_t+83264]                 strips.py:26 > transposition.py:15
+  movz x7, #0x1140
+  movk x7, #0x760, lsl #16
+  .inst 0x00201127 //  1424 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+  add x2, x3, #192
+  movk x2, #0x500, lsl #48
+  .inst 0x00201062 //  1431 sty y5, [s+83008]                    strips.py:26 > edges.py:43
+  add x16, x15, #2688
+  movk x16, #0x3f00, lsl #48
+  .inst 0x00201090 //  1423 ldz z63, [s_t+85952]                 strips.py:26 > transposition.py:15
+  movz x6, #0x1540
+  movk x6, #0x780, lsl #16
+  .inst 0x00201126 //  1425 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+  add x13, x10, #192
+  .inst 0x0020106d //  1432 sty y3, [s+83072]                    strips.py:26 > edges.py:43
+  movz x3, #0x10c0
+  movk x3, #0x7a0, lsl #16
+  .inst 0x00201123 //  1426 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+  add x8, x9, #192
+  .inst 0x00201068 //  1433 sty y2, [s+83136]                    strips.py:26 > edges.py:43
+  movz x14, #0x1100
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020112e //  1427 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+  add x10, x10, #320
+  movk x10, #0x100, lsl #48
+  .inst 0x0020104a //  1434 stx x1, [s+83200]                    strips.py:26 > edges.py:43
+  movz x4, #0x1480
+  movk x4, #0x7e0, lsl #16
+  .inst 0x00201124 //  1428 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+  add x11, x10, #64
+  .inst 0x0020106b //  1435 sty y1, [s+83264]                    strips.py:26 > edges.py:43
+  add x12, x0, #1408
+  add x12, x12, #20, lsl #12
+  .inst 0x0020106c //  1436 sty y0, [s+83328]                    strips.py:26 > edges.py:43
+  add x5, x12, #64
+  .inst 0x00201045 //  1437 stx x0, [s+83392]                    strips.py:26 > edges.py:43
+  movz x9, #0x1040
+  movk x9, #0x410, lsl #16
+  .inst 0x00201129 //  1429 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
+  add x15, x10, #768
+  .inst 0x0020104f //  1446 stx x1, [s+83968]                    strips.py:26 > edges.py:43
+  movz x7, #0x1000
+  movk x7, #0x430, lsl #16
+  .inst 0x00201127 //  1430 extrv x[0] = z[1::2, 1]              strips.py:26 > transposition.py:17
+  add x2, x12, #704
+  .inst 0x00201042 //  1447 stx x0, [s+84032]                    strips.py:26 > edges.py:43
+  add x16, x7, #512, lsl #12
+  .inst 0x00201130 //  1431 extrv x[0] = z[1::2, 2]              strips.py:26 > transposition.py:17
+  add x6, x12, #768
+  .inst 0x00201046 //  1448 stx x0, [s+84096]                    strips.py:26 > edges.py:43
+  add x13, x7, #1024, lsl #12
+  .inst 0x0020112d //  1432 extrv x[0] = z[1::2, 3]              strips.py:26 > transposition.py:17
+  add x3, x12, #832
+  .inst 0x00201043 //  1449 stx x0, [s+84160]                    strips.py:26 > edges.py:43
+  add x8, x7, #1536, lsl #12
+  .inst 0x00201128 //  1433 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+  add x14, x12, #896
+  .inst 0x0020104e //  1450 stx x0, [s+84224]                    strips.py:26 > edges.py:43
+  movz x10, #0x1400
+  movk x10, #0x4b0, lsl #16
+  .inst 0x0020112a //  1434 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
+  add x4, x12, #960
+  .inst 0x00201064 //  1451 sty y0, [s+84288]                    strips.py:26 > edges.py:43
+  add x11, x12, #128
+  movk x11, #0x700, lsl #48
+  .inst 0x0020106b //  1438 sty y7, [s+83456]                    strips.py:26 > edges.py:43
+  add x12, x7, #2560, lsl #12
+  .inst 0x0020112c //  1435 extrv x[0] = z[1::2, 6]              strips.py:26 > transposition.py:17
+  add x5, x2, #320
+  .inst 0x00201045 //  1452 stx x0, [s+84352]                    strips.py:26 > edges.py:43
+  movz x9, #0x1440
+  movk x9, #0x4f0, lsl #16
+  .inst 0x00201129 //  1436 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+  sub x15, x2, #512
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //  1439 sty y6, [s+83520]                    strips.py:26 > edges.py:43
+  add x7, x10, #1536, lsl #12
+  .inst 0x00201127 //  1437 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+  sub x2, x2, #448
+  movk x2, #0x400, lsl #48
+  .inst 0x00201062 //  1440 sty y4, [s+83584]                    strips.py:26 > edges.py:43
+  movz x16, #0x1080
+  movk x16, #0x530, lsl #16
+  .inst 0x00201130 //  1438 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+  add x6, x3, #256
+  movk x6, #0x100, lsl #48
+  .inst 0x00201066 //  1453 sty y1, [s+84416]                    strips.py:26 > edges.py:43
+  movz x13, #0x1040
+  movk x13, #0x550, lsl #16
+  .inst 0x0020112d //  1439 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+  sub x3, x3, #512
+  movk x3, #0x500, lsl #48
+  .inst 0x00201043 //  1441 stx x5, [s+83648]                    strips.py:26 > edges.py:43
+  add x8, x9, #2048, lsl #12
+  .inst 0x00201128 //  1440 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+  add x14, x4, #192
+  .inst 0x0020106e //  1454 sty y0, [s+84480]                    strips.py:26 > edges.py:43
+  add x10, x10, #3584, lsl #12
+  .inst 0x0020112a //  1441 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+  add x4, x3, #64
+  .inst 0x00201064 //  1442 sty y5, [s+83712]                    strips.py:26 > edges.py:43
+  add x11, x12, #3584, lsl #12
+  .inst 0x0020112b //  1442 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+  add x12, x5, #192
+  movk x12, #0x200, lsl #48
+  .inst 0x0020104c //  1455 stx x2, [s+84544]                    strips.py:26 > edges.py:43
+  movz x5, #0x1500
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201125 //  1443 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+  sub x9, x14, #704
+  movk x9, #0x300, lsl #48
+  .inst 0x00201049 //  1443 stx x3, [s+83776]                    strips.py:26 > edges.py:43
+  movz x15, #0x10c0
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020112f //  1444 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+  add x7, x2, #256
+  .inst 0x00201047 //  1444 stx x4, [s+83840]                    strips.py:26 > edges.py:43
+  add x2, x16, #3584, lsl #12
+  .inst 0x00201122 //  1445 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+  add x16, x6, #192
+  .inst 0x00201050 //  1456 stx x1, [s+84608]                    strips.py:26 > edges.py:43
+  movz x6, #0x1540
+  movk x6, #0x630, lsl #16
+  .inst 0x00201126 //  1446 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+  sub x13, x12, #640
+  .inst 0x0020106d //  1445 sty y2, [s+83904]                    strips.py:26 > edges.py:43
+  movz x3, #0x14c0
+  movk x3, #0x650, lsl #16
+  .inst 0x00201123 //  1447 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+  add x8, x16, #64
+  .inst 0x00201068 //  1457 sty y1, [s+84672]                    strips.py:26 > edges.py:43
+  movz x14, #0x1480
+  movk x14, #0x670, lsl #16
+  .inst 0x0020112e //  1448 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+  add x10, x0, #2816
+  add x10, x10, #20, lsl #12
+  .inst 0x0020106a //  1458 sty y0, [s+84736]                    strips.py:26 > edges.py:43
+  movz x4, #0x1040
+  movk x4, #0x690, lsl #16
+  .inst 0x00201124 //  1449 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+  movz x11, #0x1440
+  movk x11, #0x6b0, lsl #16
+  .inst 0x0020112b //  1450 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+  add x12, x10, #64
+  .inst 0x0020104c //  1459 stx x0, [s+84800]                    strips.py:26 > edges.py:43
+  movz x5, #0x1400
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201125 //  1451 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+  movz x9, #0x1000
+  movk x9, #0x6f0, lsl #16
+  .inst 0x00201129 //  1452 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+  add x15, x7, #1024
+  .inst 0x0020106f //  1460 sty y4, [s+84864]                    strips.py:26 > edges.py:43
+  movz x7, #0x15c0
+  movk x7, #0x710, lsl #16
+  .inst 0x00201127 //  1453 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+  add x2, x10, #192
+  movk x2, #0x300, lsl #48
+  .inst 0x00201042 //  1461 stx x3, [s+84928]                    strips.py:26 > edges.py:43
+  movz x16, #0x1580
+  movk x16, #0x730, lsl #16
+  .inst 0x00201130 //  1454 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+  movz x6, #0x1500
+  movk x6, #0x750, lsl #16
+  .inst 0x00201126 //  1455 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+  add x13, x13, #1088
+  .inst 0x0020104d //  1462 stx x2, [s+84992]                    strips.py:26 > edges.py:43
+  movz x3, #0x1140
+  movk x3, #0x770, lsl #16
+  .inst 0x00201123 //  1456 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+  add x8, x10, #320
+  movk x8, #0x500, lsl #48
+  .inst 0x00201068 //  1463 sty y5, [s+85056]                    strips.py:26 > edges.py:43
+  movz x14, #0x1540
+  movk x14, #0x790, lsl #16
+  .inst 0x0020112e //  1457 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+  add x10, x2, #192
+  .inst 0x0020106a //  1464 sty y3, [s+85120]                    strips.py:26 > edges.py:43
+  movz x4, #0x10c0
+  movk x4, #0x7b0, lsl #16
+  .inst 0x00201124 //  1458 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+  add x11, x13, #192
+  .inst 0x0020106b //  1465 sty y2, [s+85184]                    strips.py:26 > edges.py:43
+  movz x12, #0x1100
+  movk x12, #0x7d0, lsl #16
+  .inst 0x0020112c //  1459 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+  add x5, x2, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //  1466 stx x1, [s+85248]                    strips.py:26 > edges.py:43
+  movz x9, #0x1480
+  movk x9, #0x7f0, lsl #16
+  .inst 0x00201129 //  1460 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+  add x15, x5, #64
+  .inst 0x0020106f //  1467 sty y1, [s+85312]                    strips.py:26 > edges.py:43
+  add x7, x0, #3456
+  add x7, x7, #20, lsl #12
+  .inst 0x00201067 //  1468 sty y0, [s+85376]                    strips.py:26 > edges.py:43
+  add x2, x7, #64
+  .inst 0x00201042 //  1469 stx x0, [s+85440]                    strips.py:26 > edges.py:43
+  add x16, x7, #128
+  movk x16, #0x700, lsl #48
+  .inst 0x00201070 //  1470 sty y7, [s+85504]                    strips.py:26 > edges.py:43
+  add x6, x7, #192
+  movk x6, #0x600, lsl #48
+  .inst 0x00201066 //  1471 sty y6, [s+85568]                    strips.py:26 > edges.py:43
+  add x13, x7, #256
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //  1472 sty y4, [s+85632]                    strips.py:26 > edges.py:43
+  add x3, x8, #640
+  .inst 0x00201043 //  1473 stx x5, [s+85696]                    strips.py:26 > edges.py:43
+  add x8, x8, #704
+  .inst 0x00201068 //  1474 sty y5, [s+85760]                    strips.py:26 > edges.py:43
+  add x14, x10, #704
+  .inst 0x0020104e //  1475 stx x3, [s+85824]                    strips.py:26 > edges.py:43
+  add x10, x13, #256
+  .inst 0x0020104a //  1476 stx x4, [s+85888]                    strips.py:26 > edges.py:43
+  add x4, x11, #768
+  .inst 0x00201064 //  1477 sty y2, [s+85952]                    strips.py:26 > edges.py:43
   cbz x17, 1f
   nop
   nop

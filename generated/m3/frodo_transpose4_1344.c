@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for the 32 rows of a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 2688; 1722 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2688; 1459 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose4_1344.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,512 +49,1648 @@ __attribute__((noinline)) static void amx_frodo_transpose4_1344_m3_body(uint64_t
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE4_1344_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x2, x1, 640);
-  ADD(x2, x2, 45056);
-  MOVK(x2, 0x2200, 48);
-  ADD(x3, x0, 640);
-  MOVK(x3, 0x4300, 48);
-  MOVZ(x4, 0x1100, 0);
-  MOVK(x4, 0x560, 16);
-  MOVZ(x5, 0x10c0, 0);
-  MOVK(x5, 0x540, 16);
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x600, 16);
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x620, 16);
+  ADD(x2, x1, 1536);
+  ADD(x2, x2, 73728);
+  MOVK(x2, 0x3800, 48);
+  AMX(4, x2); //     0 ldz z56, [s_t+75264]                 strips.py:26 > transposition.py:15
+  ADD(x3, x1, 2560);
+  ADD(x3, x3, 8192);
+  MOVK(x3, 0x800, 48);
+  AMX(4, x3); //     1 ldz z8, [s_t+10752]                  strips.py:26 > transposition.py:15
+  ADD(x4, x1, 256);
+  ADD(x4, x4, 69632);
+  MOVK(x4, 0x3400, 48);
+  AMX(4, x4); //     2 ldz z52, [s_t+69888]                 strips.py:26 > transposition.py:15
+  ADD(x5, x1, 3456);
+  ADD(x5, x5, 36864);
+  MOVK(x5, 0x1e00, 48);
+  AMX(4, x5); //     3 ldz z30, [s_t+40320]                 strips.py:26 > transposition.py:15
+  ADD(x6, x2, -2688);
+  MOVK(x6, 0x3600, 48);
+  AMX(4, x6); //     4 ldz z54, [s_t+72576]                 strips.py:26 > transposition.py:15
+  ADD(x7, x1, 1920);
+  ADD(x7, x7, 49152);
+  MOVK(x7, 0x2600, 48);
+  AMX(4, x7); //     5 ldz z38, [s_t+51072]                 strips.py:26 > transposition.py:15
+  ADD(x8, x1, 3584);
+  ADD(x8, x8, 28672);
+  MOVK(x8, 0x1800, 48);
+  AMX(4, x8); //     6 ldz z24, [s_t+32256]                 strips.py:26 > transposition.py:15
+  ADD(x9, x1, 3072);
+  ADD(x9, x9, 61440);
+  MOVK(x9, 0x3000, 48);
+  AMX(4, x9); //     7 ldz z48, [s_t+64512]                 strips.py:26 > transposition.py:15
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //     8 ldz z10, [s_t+13440]                 strips.py:26 > transposition.py:15
+  ADD(x11, x1, 640);
+  ADD(x11, x11, 45056);
+  MOVK(x11, 0x2200, 48);
+  AMX(4, x11); //     9 ldz z34, [s_t+45696]                 strips.py:26 > transposition.py:15
+  ADD(x12, x7, -2688);
+  MOVK(x12, 0x2400, 48);
+  AMX(4, x12); //    10 ldz z36, [s_t+48384]                 strips.py:26 > transposition.py:15
+  ADD(x13, x2, 2688);
+  MOVK(x13, 0x3a00, 48);
+  AMX(4, x13); //    11 ldz z58, [s_t+77952]                 strips.py:26 > transposition.py:15
+  ADD(x14, x1, 1280);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x400, 48);
+  AMX(4, x14); //    12 ldz z4, [s_t+5376]                   strips.py:26 > transposition.py:15
+  ADD(x15, x1, 1408);
+  ADD(x15, x15, 81920);
+  MOVK(x15, 0x3e00, 48);
+  AMX(4, x15); //    13 ldz z62, [s_t+83328]                 strips.py:26 > transposition.py:15
+  ADD(x16, x1, 2432);
+  ADD(x16, x16, 16384);
+  MOVK(x16, 0xe00, 48);
+  AMX(4, x16); //    14 ldz z14, [s_t+18816]                 strips.py:26 > transposition.py:15
+  ADD(x2, x4, -2688);
+  MOVK(x2, 0x3200, 48);
+  AMX(4, x2); //    15 ldz z50, [s_t+67200]                 strips.py:26 > transposition.py:15
+  ADD(x3, x16, 2688);
+  MOVK(x3, 0x1000, 48);
+  AMX(4, x3); //    16 ldz z16, [s_t+21504]                 strips.py:26 > transposition.py:15
+  ADD(x4, x15, -2688);
+  MOVK(x4, 0x3c00, 48);
+  AMX(4, x4); //    17 ldz z60, [s_t+80640]                 strips.py:26 > transposition.py:15
+  ADD(x5, x1, 2688);
+  MOVK(x5, 0x200, 48);
+  AMX(4, x5); //    18 ldz z2, [s_t+2688]                   strips.py:26 > transposition.py:15
+  ADD(x6, x3, 2688);
+  MOVK(x6, 0x1200, 48);
+  AMX(4, x6); //    19 ldz z18, [s_t+24192]                 strips.py:26 > transposition.py:15
+  ADD(x7, x8, -2688);
+  MOVK(x7, 0x1600, 48);
+  AMX(4, x7); //    20 ldz z22, [s_t+29568]                 strips.py:26 > transposition.py:15
+  ADD(x8, x11, -2688);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //    21 ldz z32, [s_t+43008]                 strips.py:26 > transposition.py:15
+  ADD(x9, x1, 768);
+  ADD(x9, x9, 36864);
+  MOVK(x9, 0x1c00, 48);
+  AMX(4, x9); //    22 ldz z28, [s_t+37632]                 strips.py:26 > transposition.py:15
+  ADD(x10, x14, 2688);
+  MOVK(x10, 0x600, 48);
+  AMX(4, x10); //    23 ldz z6, [s_t+8064]                   strips.py:26 > transposition.py:15
+  ADD(x11, x16, -2688);
+  MOVK(x11, 0xc00, 48);
+  AMX(4, x11); //    24 ldz z12, [s_t+16128]                 strips.py:26 > transposition.py:15
+  ADD(x12, x1, 1792);
+  ADD(x12, x12, 57344);
+  MOVK(x12, 0x2c00, 48);
+  AMX(4, x12); //    25 ldz z44, [s_t+59136]                 strips.py:26 > transposition.py:15
+  ADD(x13, x9, -2688);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //    26 ldz z26, [s_t+34944]                 strips.py:26 > transposition.py:15
+  ADD(x14, x12, 2688);
+  MOVK(x14, 0x2e00, 48);
+  AMX(4, x14); //    27 ldz z46, [s_t+61824]                 strips.py:26 > transposition.py:15
+  ADD(x15, x1, 512);
+  ADD(x15, x15, 53248);
+  MOVK(x15, 0x2800, 48);
+  AMX(4, x15); //    28 ldz z40, [s_t+53760]                 strips.py:26 > transposition.py:15
+  AMX(4, x1); //    29 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
+  ADD(x16, x12, -2688);
+  MOVK(x16, 0x2a00, 48);
+  AMX(4, x16); //    30 ldz z42, [s_t+56448]                 strips.py:26 > transposition.py:15
+  ADD(x2, x7, -2688);
+  MOVK(x2, 0x1400, 48);
+  AMX(4, x2); //    31 ldz z20, [s_t+26880]                 strips.py:26 > transposition.py:15
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x580, 16);
+  AMX(9, x3); //    37 extrv y[192] = z[0::2, 12]           strips.py:26 > transposition.py:17
+  MOVZ(x4, 0x11c0, 0);
+  MOVK(x4, 0x600, 16);
+  AMX(9, x4); //    38 extrv x[448] = z[0::2, 16]           strips.py:26 > transposition.py:17
+  ADD(x5, x0, 1024);
+  MOVK(x5, 0x700, 48);
+  AMX(2, x5); //    55 stx x7, [s+1024]                     strips.py:26 > edges.py:43
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(9, x6); //    39 extrv x[0] = z[0::2, 1]              strips.py:26 > transposition.py:17
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(9, x7); //    40 extrv x[64] = z[0::2, 4]             strips.py:26 > transposition.py:17
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(9, x8); //    41 extrv x[128] = z[0::2, 15]           strips.py:26 > transposition.py:17
+  ADD(x9, x0, 960);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //    58 stx x2, [s+960]                      strips.py:26 > edges.py:43
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x6e0, 16);
+  AMX(9, x10); //    42 extrv x[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
+  ADD(x11, x1, 3520);
+  ADD(x11, x11, 36864);
+  MOVK(x11, 0x1f00, 48);
+  AMX(4, x11); //    32 ldz z31, [s_t+40384]                 strips.py:26 > transposition.py:15
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x660, 16);
+  AMX(9, x12); //    43 extrv y[64] = z[0::2, 19]            strips.py:26 > transposition.py:17
+  ADD(x13, x0, 1216);
+  MOVK(x13, 0x100, 48);
+  AMX(3, x13); //    60 sty y1, [s+1216]                     strips.py:26 > edges.py:43
+  ADD(x14, x15, 64);
+  MOVK(x14, 0x2900, 48);
+  AMX(4, x14); //    33 ldz z41, [s_t+53824]                 strips.py:26 > transposition.py:15
+  ADD(x15, x1, 64);
+  MOVK(x15, 0x100, 48);
+  AMX(4, x15); //    34 ldz z1, [s_t+64]                     strips.py:26 > transposition.py:15
+  ADD(x16, x0, 1472);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //    59 stx x3, [s+1472]                     strips.py:26 > edges.py:43
+  ADD(x2, x1, 2880);
+  ADD(x2, x2, 77824);
+  MOVK(x2, 0x3d00, 48);
+  AMX(4, x2); //    35 ldz z61, [s_t+80704]                 strips.py:26 > transposition.py:15
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x6a0, 16);
+  AMX(9, x3); //    44 extrv y[448] = z[0::2, 21]           strips.py:26 > transposition.py:17
+  ADD(x4, x1, 3136);
+  ADD(x4, x4, 61440);
+  MOVK(x4, 0x3100, 48);
+  AMX(4, x4); //    36 ldz z49, [s_t+64576]                 strips.py:26 > transposition.py:15
+  ADD(x5, x1, 3648);
+  ADD(x5, x5, 28672);
+  MOVK(x5, 0x1900, 48);
+  AMX(4, x5); //    37 ldz z25, [s_t+32320]                 strips.py:26 > transposition.py:15
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(9, x6); //    45 extrv y[256] = z[0::2, 17]           strips.py:26 > transposition.py:17
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x5c0, 16);
+  AMX(9, x7); //    46 extrv y[0] = z[0::2, 14]             strips.py:26 > transposition.py:17
+  ADD(x8, x0, 1088);
+  MOVK(x8, 0x400, 48);
+  AMX(3, x8); //    62 sty y4, [s+1088]                     strips.py:26 > edges.py:43
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x720, 16);
+  AMX(9, x9); //    47 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+  ADD(x10, x14, 2688);
+  MOVK(x10, 0x2b00, 48);
+  AMX(4, x10); //    38 ldz z43, [s_t+56512]                 strips.py:26 > transposition.py:15
+  ADD(x11, x5, -2688);
+  MOVK(x11, 0x1700, 48);
+  AMX(4, x11); //    39 ldz z23, [s_t+29632]                 strips.py:26 > transposition.py:15
+  ADD(x12, x1, 832);
+  ADD(x12, x12, 36864);
+  MOVK(x12, 0x1d00, 48);
+  AMX(4, x12); //    40 ldz z29, [s_t+37696]                 strips.py:26 > transposition.py:15
+  ADD(x13, x13, -960);
+  AMX(2, x13); //    57 stx x1, [s+256]                      strips.py:26 > edges.py:43
+  ADD(x14, x0, 1600);
+  MOVK(x14, 0x600, 48);
+  AMX(3, x14); //    64 sty y6, [s+1600]                     strips.py:26 > edges.py:43
+  ADD(x15, x1, 1088);
+  ADD(x15, x15, 20480);
+  MOVK(x15, 0x1100, 48);
+  AMX(4, x15); //    41 ldz z17, [s_t+21568]                 strips.py:26 > transposition.py:15
+  ADD(x16, x1, 3392);
+  ADD(x16, x16, 45056);
+  MOVK(x16, 0x2500, 48);
+  AMX(4, x16); //    42 ldz z37, [s_t+48448]                 strips.py:26 > transposition.py:15
+  MOVZ(x2, 0x11c0, 0);
+  MOVK(x2, 0x5a0, 16);
+  AMX(9, x2); //    48 extrv x[448] = z[0::2, 13]           strips.py:26 > transposition.py:17
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x700, 16);
+  AMX(9, x3); //    49 extrv y[128] = z[0::2, 24]           strips.py:26 > transposition.py:17
+  ADD(x4, x1, 3008);
+  ADD(x4, x4, 69632);
+  MOVK(x4, 0x3700, 48);
+  AMX(4, x4); //    43 ldz z55, [s_t+72640]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1100, 0);
+  MOVK(x5, 0x7c0, 16);
+  AMX(9, x5); //    50 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+  ADD(x6, x6, -12582912);
+  AMX(9, x6); //    51 extrv y[256] = z[0::2, 11]           strips.py:26 > transposition.py:17
+  ADD(x7, x8, -384);
+  AMX(3, x7); //    68 sty y4, [s+704]                      strips.py:26 > edges.py:43
+  MOVK(x6, 0x6c0, 16);
+  AMX(9, x6); //    52 extrv y[256] = z[0::2, 22]           strips.py:26 > transposition.py:17
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(9, x8); //    53 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x780, 16);
+  AMX(9, x9); //    54 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+  MOVZ(x10, 0x1080, 0);
+  MOVK(x10, 0x4c0, 16);
+  AMX(9, x10); //    55 extrv x[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  ADD(x11, x16, -2688);
+  MOVK(x11, 0x2300, 48);
+  AMX(4, x11); //    44 ldz z35, [s_t+45760]                 strips.py:26 > transposition.py:15
+  ADD(x12, x1, 1856);
+  ADD(x12, x12, 57344);
+  MOVK(x12, 0x2d00, 48);
+  AMX(4, x12); //    45 ldz z45, [s_t+59200]                 strips.py:26 > transposition.py:15
+  ADD(x13, x1, 2752);
+  MOVK(x13, 0x300, 48);
+  AMX(4, x13); //    46 ldz z3, [s_t+2752]                   strips.py:26 > transposition.py:15
+  ADD(x14, x16, 2688);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //    47 ldz z39, [s_t+51136]                 strips.py:26 > transposition.py:15
+  ADD(x15, x0, 896);
+  AMX(3, x15); //    63 sty y0, [s+896]                      strips.py:26 > edges.py:43
+  ADD(x16, x0, 64);
+  AMX(2, x16); //    56 stx x0, [s+64]                       strips.py:26 > edges.py:43
+  ADD(x2, x4, 2688);
+  MOVK(x2, 0x3900, 48);
+  AMX(4, x2); //    48 ldz z57, [s_t+75328]                 strips.py:26 > transposition.py:15
+  ADD(x3, x7, 704);
+  AMX(3, x3); //    69 sty y4, [s+1408]                     strips.py:26 > edges.py:43
+  ADD(x4, x1, 3904);
+  ADD(x4, x4, 12288);
+  MOVK(x4, 0xd00, 48);
+  AMX(4, x4); //    49 ldz z13, [s_t+16192]                 strips.py:26 > transposition.py:15
+  ADD(x5, x1, 3776);
+  ADD(x5, x5, 20480);
+  MOVK(x5, 0x1300, 48);
+  AMX(4, x5); //    50 ldz z19, [s_t+24256]                 strips.py:26 > transposition.py:15
+  ADD(x7, x0, 768);
+  MOVK(x7, 0x300, 48);
+  AMX(3, x7); //    54 sty y3, [s+768]                      strips.py:26 > edges.py:43
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(9, x6); //    56 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
+  ADD(x8, x0, 384);
+  MOVK(x8, 0x200, 48);
+  AMX(2, x8); //    72 stx x2, [s+384]                      strips.py:26 > edges.py:43
+  ADD(x9, x2, 2688);
+  MOVK(x9, 0x3b00, 48);
+  AMX(4, x9); //    51 ldz z59, [s_t+78016]                 strips.py:26 > transposition.py:15
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(9, x10); //    57 extrv y[384] = z[0::2, 8]            strips.py:26 > transposition.py:17
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //    70 sty y1, [s+320]                      strips.py:26 > edges.py:43
+  ADD(x12, x4, -2688);
+  MOVK(x12, 0xb00, 48);
+  AMX(4, x12); //    52 ldz z11, [s_t+13504]                 strips.py:26 > transposition.py:15
+  ADD(x13, x1, 1472);
+  ADD(x13, x13, 81920);
+  MOVK(x13, 0x3f00, 48);
+  AMX(4, x13); //    53 ldz z63, [s_t+83392]                 strips.py:26 > transposition.py:15
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x680, 16);
+  AMX(9, x14); //    58 extrv x[320] = z[0::2, 20]           strips.py:26 > transposition.py:17
+  ADD(x15, x0, 1344);
+  MOVK(x15, 0x700, 48);
+  AMX(3, x15); //    61 sty y7, [s+1344]                     strips.py:26 > edges.py:43
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x640, 16);
+  AMX(9, x16); //    59 extrv y[448] = z[0::2, 18]           strips.py:26 > transposition.py:17
+  ADD(x2, x1, 1344);
+  ADD(x2, x2, 4096);
+  MOVK(x2, 0x500, 48);
+  AMX(4, x2); //    54 ldz z5, [s_t+5440]                   strips.py:26 > transposition.py:15
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x540, 16);
+  AMX(9, x3); //    60 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
+  MOVZ(x4, 0x1180, 0);
+  MOVK(x4, 0x440, 16);
+  AMX(9, x4); //    61 extrv x[384] = z[0::2, 2]            strips.py:26 > transposition.py:17
+  ADD(x5, x0, 128);
+  MOVK(x5, 0x600, 48);
+  AMX(2, x5); //    78 stx x6, [s+128]                      strips.py:26 > edges.py:43
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(9, x7); //    62 extrv x[0] = z[0::2, 9]              strips.py:26 > transposition.py:17
+  ADD(x6, x1, 320);
+  ADD(x6, x6, 69632);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //    55 ldz z53, [s_t+69952]                 strips.py:26 > transposition.py:15
+  ADD(x8, x15, -512);
+  AMX(2, x8); //    65 stx x7, [s+832]                      strips.py:26 > edges.py:43
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x7a0, 16);
+  AMX(9, x9); //    63 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+  ADD(x10, x6, -2688);
+  MOVK(x10, 0x3300, 48);
+  AMX(4, x10); //    56 ldz z51, [s_t+67264]                 strips.py:26 > transposition.py:15
+  ADD(x11, x4, 2097152);
+  AMX(9, x11); //    64 extrv x[384] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  ADD(x12, x2, 2688);
+  MOVK(x12, 0x700, 48);
+  AMX(4, x12); //    57 ldz z7, [s_t+8128]                   strips.py:26 > transposition.py:15
+  ADD(x13, x1, 2368);
+  ADD(x13, x13, 24576);
+  MOVK(x13, 0x1500, 48);
+  AMX(4, x13); //    58 ldz z21, [s_t+26944]                 strips.py:26 > transposition.py:15
+  ADD(x14, x1, 2240);
+  ADD(x14, x14, 32768);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //    59 ldz z27, [s_t+35008]                 strips.py:26 > transposition.py:15
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x400, 16);
+  AMX(9, x15); //    65 extrv x[64] = z[0::2, 0]             strips.py:26 > transposition.py:17
+  ADD(x16, x1, 2112);
+  ADD(x16, x16, 40960);
+  MOVK(x16, 0x2100, 48);
+  AMX(4, x16); //    60 ldz z33, [s_t+43072]                 strips.py:26 > transposition.py:15
+  ADD(x2, x12, 2688);
+  MOVK(x2, 0x900, 48);
+  AMX(4, x2); //    61 ldz z9, [s_t+10816]                  strips.py:26 > transposition.py:15
+  ADD(x3, x1, 448);
+  ADD(x3, x3, 61440);
+  MOVK(x3, 0x2f00, 48);
+  AMX(4, x3); //    62 ldz z47, [s_t+61888]                 strips.py:26 > transposition.py:15
+  ADD(x4, x0, 576);
+  AMX(2, x4); //    79 stx x0, [s+576]                      strips.py:26 > edges.py:43
+  ADD(x5, x0, 1536);
+  MOVK(x5, 0x200, 48);
+  AMX(3, x5); //    66 sty y2, [s+1536]                     strips.py:26 > edges.py:43
+  ADD(x7, x0, 192);
+  MOVK(x7, 0x600, 48);
+  AMX(2, x7); //    81 stx x6, [s+192]                      strips.py:26 > edges.py:43
+  ADD(x6, x0, 0);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //    82 stx x1, [s]                          strips.py:26 > edges.py:43
+  ADD(x8, x0, 448);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //    73 sty y3, [s+448]                      strips.py:26 > edges.py:43
+  ADD(x9, x5, -896);
+  AMX(2, x9); //    77 stx x2, [s+640]                      strips.py:26 > edges.py:43
+  ADD(x10, x0, 1280);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //    75 stx x5, [s+1280]                     strips.py:26 > edges.py:43
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(9, x11); //    66 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x7e0, 16);
+  AMX(9, x12); //    67 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x740, 16);
+  AMX(9, x13); //    68 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+  ADD(x14, x1, 3968);
+  ADD(x14, x14, 12288);
+  MOVK(x14, 0xc00, 48);
+  AMX(4, x14); //    68 ldz z12, [s_t+16256]                 strips.py:26 > transposition.py:15
+  ADD(x15, x1, 1152);
+  ADD(x15, x15, 20480);
+  MOVK(x15, 0x1000, 48);
+  AMX(4, x15); //    69 ldz z16, [s_t+21632]                 strips.py:26 > transposition.py:15
+  ADD(x16, x14, 2688);
+  MOVK(x16, 0xe00, 48);
+  AMX(4, x16); //    70 ldz z14, [s_t+18944]                 strips.py:26 > transposition.py:15
+  ADD(x2, x1, 1408);
+  ADD(x2, x2, 4096);
+  MOVK(x2, 0x400, 48);
+  AMX(4, x2); //    71 ldz z4, [s_t+5504]                   strips.py:26 > transposition.py:15
+  ADD(x3, x1, 8192);
+  MOVK(x3, 0x600, 48);
+  AMX(4, x3); //    72 ldz z6, [s_t+8192]                   strips.py:26 > transposition.py:15
+  ADD(x4, x14, 2624);
+  MOVK(x4, 0xf00, 48);
+  AMX(4, x4); //    63 ldz z15, [s_t+18880]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x11c0, 0);
+  MOVK(x5, 0x430, 16);
+  AMX(9, x5); //    69 extrv x[448] = z[1::2, 1]            strips.py:26 > transposition.py:17
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(9, x7); //    70 extrv y[192] = z[1::2, 5]            strips.py:26 > transposition.py:17
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x490, 16);
+  AMX(9, x6); //    71 extrv x[384] = z[1::2, 4]            strips.py:26 > transposition.py:17
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(9, x8); //    72 extrv x[64] = z[1::2, 6]             strips.py:26 > transposition.py:17
+  ADD(x9, x3, 2688);
+  MOVK(x9, 0x800, 48);
+  AMX(4, x9); //    73 ldz z8, [s_t+10880]                  strips.py:26 > transposition.py:15
+  ADD(x10, x0, 2432);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //    89 stx x1, [s+2432]                     strips.py:26 > edges.py:43
+  ADD(x11, x0, 2304);
+  MOVK(x11, 0x600, 48);
+  AMX(2, x11); //    88 stx x6, [s+2304]                     strips.py:26 > edges.py:43
+  ADD(x12, x6, -8388608);
+  AMX(9, x12); //    73 extrv x[384] = z[1::2, 0]            strips.py:26 > transposition.py:17
+  ADD(x13, x11, -256);
+  AMX(2, x13); //    90 stx x6, [s+2048]                     strips.py:26 > edges.py:43
+  ADD(x14, x6, -4194304);
+  AMX(9, x14); //    74 extrv x[384] = z[1::2, 2]            strips.py:26 > transposition.py:17
+  ADD(x15, x11, -128);
+  AMX(2, x15); //    91 stx x6, [s+2176]                     strips.py:26 > edges.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x470, 16);
+  AMX(9, x16); //    75 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
+  ADD(x2, x0, 2240);
+  MOVK(x2, 0x200, 48);
+  AMX(2, x2); //    92 stx x2, [s+2240]                     strips.py:26 > edges.py:43
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x4f0, 16);
+  AMX(9, x3); //    76 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+  MOVZ(x4, 0x1400, 0);
+  MOVK(x4, 0x510, 16);
+  AMX(9, x4); //    77 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+  ADD(x5, x1, 3840);
+  ADD(x5, x5, 20480);
+  MOVK(x5, 0x1200, 48);
+  AMX(4, x5); //    74 ldz z18, [s_t+24320]                 strips.py:26 > transposition.py:15
+  ADD(x7, x0, 1152);
+  MOVK(x7, 0x700, 48);
+  AMX(3, x7); //    76 sty y7, [s+1152]                     strips.py:26 > edges.py:43
+  ADD(x6, x1, 1024);
+  ADD(x6, x6, 28672);
+  MOVK(x6, 0x1600, 48);
+  AMX(4, x6); //    75 ldz z22, [s_t+29696]                 strips.py:26 > transposition.py:15
+  ADD(x8, x0, 2368);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //    87 sty y3, [s+2368]                     strips.py:26 > edges.py:43
+  ADD(x9, x11, -1792);
+  AMX(3, x9); //    74 sty y6, [s+512]                      strips.py:26 > edges.py:43
+  ADD(x10, x7, 960);
+  AMX(2, x10); //    86 stx x7, [s+2112]                     strips.py:26 > edges.py:43
+  ADD(x11, x1, 1280);
+  ADD(x11, x11, 12288);
+  MOVK(x11, 0xa00, 48);
+  AMX(4, x11); //    76 ldz z10, [s_t+13568]                 strips.py:26 > transposition.py:15
+  ADD(x12, x1, 128);
+  AMX(4, x12); //    77 ldz z0, [s_t+128]                    strips.py:26 > transposition.py:15
+  ADD(x13, x1, 2816);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //    78 ldz z2, [s_t+2816]                   strips.py:26 > transposition.py:15
+  ADD(x14, x5, 2688);
+  MOVK(x14, 0x1400, 48);
+  AMX(4, x14); //    79 ldz z20, [s_t+27008]                 strips.py:26 > transposition.py:15
+  ADD(x15, x0, 1664);
+  MOVK(x15, 0x400, 48);
+  ADD(x16, x6, 2688);
+  MOVK(x16, 0x1800, 48);
+  MOVZ(x2, 0x1080, 0);
+  MOVK(x2, 0x530, 16);
+  MOVZ(x3, 0x1040, 0);
+  MOVK(x3, 0x550, 16);
+  MOVZ(x4, 0x1440, 0);
+  MOVK(x4, 0x570, 16);
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x590, 16);
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x5b0, 16);
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x5d0, 16);
   MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x400, 16);
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x680, 16);
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x6a0, 16);
-  MOVZ(x11, 0x15, 0);
-  do { // for i0 < 21
-    AMX(4, x2); //     0 ldz z34, [s_t+128*i0+45696]          strips.py:26 > transposition.py:15
-    ADD(x12, x2, -3584);
-    ADD(x12, x12, -28672);
-    MOVK(x12, 0xa00, 48);
-    AMX(4, x12); //     1 ldz z10, [s_t+128*i0+13440]          strips.py:26 > transposition.py:15
-    ADD(x13, x2, -768);
-    ADD(x13, x13, -36864);
-    MOVK(x13, 0x600, 48);
-    AMX(4, x13); //     2 ldz z6, [s_t+128*i0+8064]            strips.py:26 > transposition.py:15
-    ADD(x14, x2, -2560);
-    ADD(x14, x14, -8192);
-    MOVK(x14, 0x1a00, 48);
-    AMX(4, x14); //     3 ldz z26, [s_t+128*i0+34944]          strips.py:26 > transposition.py:15
-    ADD(x15, x2, 2560);
-    ADD(x15, x15, 8192);
-    MOVK(x15, 0x2a00, 48);
-    AMX(4, x15); //     4 ldz z42, [s_t+128*i0+56448]          strips.py:26 > transposition.py:15
-    ADD(x16, x15, 2688);
-    MOVK(x16, 0x2c00, 48);
-    AMX(4, x16); //     5 ldz z44, [s_t+128*i0+59136]          strips.py:26 > transposition.py:15
-    ADD(x12, x2, -2304);
-    ADD(x12, x12, -24576);
-    MOVK(x12, 0xe00, 48);
-    AMX(4, x12); //     6 ldz z14, [s_t+128*i0+18816]          strips.py:26 > transposition.py:15
-    ADD(x13, x14, -2688);
-    MOVK(x13, 0x1800, 48);
-    AMX(4, x13); //     7 ldz z24, [s_t+128*i0+32256]          strips.py:26 > transposition.py:15
-    ADD(x14, x2, -3456);
-    ADD(x14, x14, -36864);
-    MOVK(x14, 0x400, 48);
-    AMX(4, x14); //     8 ldz z4, [s_t+128*i0+5376]            strips.py:26 > transposition.py:15
-    ADD(x15, x14, -2688);
-    MOVK(x15, 0x200, 48);
-    AMX(4, x15); //     9 ldz z2, [s_t+128*i0+2688]            strips.py:26 > transposition.py:15
-    ADD(x16, x2, -2688);
-    MOVK(x16, 0x2000, 48);
-    AMX(4, x16); //    10 ldz z32, [s_t+128*i0+43008]          strips.py:26 > transposition.py:15
-    ADD(x12, x12, 2688);
-    MOVK(x12, 0x1000, 48);
-    AMX(4, x12); //    11 ldz z16, [s_t+128*i0+21504]          strips.py:26 > transposition.py:15
-    ADD(x13, x2, -3968);
-    ADD(x13, x13, -4096);
+  MOVK(x8, 0x5f0, 16);
+  MOVZ(x9, 0x13, 0);
+  do { // for i0 < 19
+    AMX(3, x15); //    85 sty y4, [s+4096*i0+1664]             strips.py:26 > edges.py:43
+    AMX(4, x16); //    80 ldz z24, [s_t+128*i0+32384]          strips.py:26 > transposition.py:15
+    AMX(9, x2); //    78 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+    ADD(x10, x15, 832);
+    MOVK(x10, 0x100, 48);
+    AMX(3, x10); //    93 sty y1, [s+4096*i0+2496]             strips.py:26 > edges.py:43
+    ADD(x11, x16, 2688);
+    MOVK(x11, 0x1a00, 48);
+    AMX(4, x11); //    81 ldz z26, [s_t+128*i0+35072]          strips.py:26 > transposition.py:15
+    AMX(9, x3); //    79 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+    ADD(x12, x15, 64);
+    MOVK(x12, 0x500, 48);
+    AMX(2, x12); //    83 stx x5, [s+4096*i0+1728]             strips.py:26 > edges.py:43
+    ADD(x13, x11, 2688);
     MOVK(x13, 0x1c00, 48);
-    AMX(4, x13); //    12 ldz z28, [s_t+128*i0+37632]          strips.py:26 > transposition.py:15
-    ADD(x14, x2, 2304);
-    ADD(x14, x14, 24576);
-    MOVK(x14, 0x3600, 48);
-    AMX(4, x14); //    13 ldz z54, [s_t+128*i0+72576]          strips.py:26 > transposition.py:15
-    ADD(x15, x2, 3968);
-    ADD(x15, x15, 4096);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //    14 ldz z40, [s_t+128*i0+53760]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, 768);
-    ADD(x16, x16, 36864);
-    MOVK(x16, 0x3e00, 48);
-    AMX(4, x16); //    15 ldz z62, [s_t+128*i0+83328]          strips.py:26 > transposition.py:15
-    ADD(x12, x2, -2432);
-    ADD(x12, x12, -16384);
-    MOVK(x12, 0x1400, 48);
-    AMX(4, x12); //    16 ldz z20, [s_t+128*i0+26880]          strips.py:26 > transposition.py:15
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0x3800, 48);
-    AMX(4, x13); //    17 ldz z56, [s_t+128*i0+75264]          strips.py:26 > transposition.py:15
-    ADD(x14, x2, 1024);
-    ADD(x14, x14, 20480);
-    MOVK(x14, 0x3200, 48);
-    AMX(4, x14); //    18 ldz z50, [s_t+128*i0+67200]          strips.py:26 > transposition.py:15
-    ADD(x15, x2, -896);
-    ADD(x15, x15, -28672);
-    MOVK(x15, 0xc00, 48);
-    AMX(4, x15); //    19 ldz z12, [s_t+128*i0+16128]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, 3840);
-    ADD(x16, x16, 12288);
-    MOVK(x16, 0x2e00, 48);
-    AMX(4, x16); //    20 ldz z46, [s_t+128*i0+61824]          strips.py:26 > transposition.py:15
-    ADD(x12, x2, -1280);
-    ADD(x12, x12, -4096);
-    MOVK(x12, 0x1e00, 48);
-    AMX(4, x12); //    21 ldz z30, [s_t+128*i0+40320]          strips.py:26 > transposition.py:15
-    ADD(x13, x2, 1280);
-    ADD(x13, x13, 4096);
+    AMX(4, x13); //    82 ldz z28, [s_t+128*i0+37760]          strips.py:26 > transposition.py:15
+    AMX(9, x4); //    80 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+    ADD(x14, x15, 896);
+    MOVK(x14, 0x0, 48);
+    AMX(3, x14); //    94 sty y0, [s+4096*i0+2560]             strips.py:26 > edges.py:43
+    ADD(x10, x13, 2688);
+    MOVK(x10, 0x1e00, 48);
+    AMX(4, x10); //    83 ldz z30, [s_t+128*i0+40448]          strips.py:26 > transposition.py:15
+    AMX(9, x5); //    81 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+    ADD(x11, x12, 64);
+    AMX(3, x11); //    80 sty y5, [s+4096*i0+1792]             strips.py:26 > edges.py:43
+    ADD(x12, x10, 2688);
+    MOVK(x12, 0x2000, 48);
+    AMX(4, x12); //    84 ldz z32, [s_t+128*i0+43136]          strips.py:26 > transposition.py:15
+    AMX(9, x7); //    82 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+    ADD(x13, x15, 960);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //    95 stx x2, [s+4096*i0+2624]             strips.py:26 > edges.py:43
+    ADD(x14, x12, 2688);
+    MOVK(x14, 0x2200, 48);
+    AMX(4, x14); //    85 ldz z34, [s_t+128*i0+45824]          strips.py:26 > transposition.py:15
+    AMX(9, x6); //    83 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+    ADD(x10, x15, 192);
+    MOVK(x10, 0x300, 48);
+    AMX(2, x10); //    84 stx x3, [s+4096*i0+1856]             strips.py:26 > edges.py:43
+    ADD(x11, x14, 2688);
+    MOVK(x11, 0x2400, 48);
+    AMX(4, x11); //    86 ldz z36, [s_t+128*i0+48512]          strips.py:26 > transposition.py:15
+    AMX(9, x8); //    84 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+    ADD(x12, x15, 256);
+    AMX(2, x12); //    96 stx x4, [s+4096*i0+1920]             strips.py:26 > edges.py:43
+    ADD(x13, x11, 2688);
     MOVK(x13, 0x2600, 48);
-    AMX(4, x13); //    22 ldz z38, [s_t+128*i0+51072]          strips.py:26 > transposition.py:15
-    ADD(x14, x2, 2688);
-    MOVK(x14, 0x2400, 48);
-    AMX(4, x14); //    23 ldz z36, [s_t+128*i0+48384]          strips.py:26 > transposition.py:15
-    ADD(x15, x2, -1024);
-    ADD(x15, x15, -20480);
-    MOVK(x15, 0x1200, 48);
-    AMX(4, x15); //    24 ldz z18, [s_t+128*i0+24192]          strips.py:26 > transposition.py:15
-    ADD(x16, x16, 2688);
-    MOVK(x16, 0x3000, 48);
-    AMX(4, x16); //    25 ldz z48, [s_t+128*i0+64512]          strips.py:26 > transposition.py:15
-    ADD(x12, x2, 3584);
-    ADD(x12, x12, 28672);
-    MOVK(x12, 0x3a00, 48);
-    AMX(4, x12); //    26 ldz z58, [s_t+128*i0+77952]          strips.py:26 > transposition.py:15
-    ADD(x13, x2, 3712);
-    ADD(x13, x13, 20480);
-    MOVK(x13, 0x3400, 48);
-    AMX(4, x13); //    27 ldz z52, [s_t+128*i0+69888]          strips.py:26 > transposition.py:15
-    ADD(x14, x2, -2176);
-    ADD(x14, x14, -32768);
-    MOVK(x14, 0x800, 48);
-    AMX(4, x14); //    28 ldz z8, [s_t+128*i0+10752]           strips.py:26 > transposition.py:15
-    ADD(x15, x2, -3840);
-    ADD(x15, x15, -12288);
-    MOVK(x15, 0x1600, 48);
-    AMX(4, x15); //    29 ldz z22, [s_t+128*i0+29568]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, -640);
-    ADD(x16, x16, -45056);
-    MOVK(x16, 0x0, 48);
-    AMX(4, x16); //    30 ldz z0, [s_t+128*i0]                 strips.py:26 > transposition.py:15
-    ADD(x12, x12, 2688);
-    MOVK(x12, 0x3c00, 48);
-    AMX(4, x12); //    31 ldz z60, [s_t+128*i0+80640]          strips.py:26 > transposition.py:15
-    AMX(9, x4); //    37 extrv x[256] = z[0::2, 11]           strips.py:26 > transposition.py:17
-    AMX(9, x5); //    38 extrv x[192] = z[0::2, 10]           strips.py:26 > transposition.py:17
-    AMX(2, x3); //    55 stx x3,x4, [s+4096*i0+640]           strips.py:26 > edges.py:43
-    AMX(9, x6); //    39 extrv x[320] = z[0::2, 16]           strips.py:26 > transposition.py:17
-    ADD(x13, x2, 2496);
-    ADD(x13, x13, 16384);
-    MOVK(x13, 0x3100, 48);
-    AMX(4, x13); //    32 ldz z49, [s_t+128*i0+64576]          strips.py:26 > transposition.py:15
-    AMX(9, x7); //    40 extrv x[384] = z[0::2, 17]           strips.py:26 > transposition.py:17
-    ADD(x14, x2, 4032);
-    ADD(x14, x14, 4096);
-    MOVK(x14, 0x2900, 48);
-    AMX(4, x14); //    33 ldz z41, [s_t+128*i0+53824]          strips.py:26 > transposition.py:15
-    AMX(9, x8); //    41 extrv x[192] = z[0::2, 0]            strips.py:26 > transposition.py:17
-    AMX(9, x9); //    42 extrv y[192] = z[0::2, 20]           strips.py:26 > transposition.py:17
-    AMX(9, x10); //    43 extrv y[256] = z[0::2, 21]           strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x420, 16);
-    AMX(9, x15); //    44 extrv x[256] = z[0::2, 1]            strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x6c0, 16);
-    AMX(9, x16); //    45 extrv y[448] = z[0::2, 22]           strips.py:26 > transposition.py:17
-    ADD(x12, x3, 640);
-    AMX(3, x12); //    60 sty y3,y4, [s+4096*i0+1280]          strips.py:26 > edges.py:43
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x6e0, 16);
-    AMX(9, x13); //    46 extrv y[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
-    ADD(x14, x2, 960);
-    ADD(x14, x14, 28672);
-    MOVK(x14, 0x3900, 48);
-    AMX(4, x14); //    34 ldz z57, [s_t+128*i0+75328]          strips.py:26 > transposition.py:15
-    ADD(x15, x2, -3904);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x1d00, 48);
-    AMX(4, x15); //    35 ldz z29, [s_t+128*i0+37696]          strips.py:26 > transposition.py:15
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x640, 16);
-    AMX(9, x16); //    47 extrv x[64] = z[0::2, 18]            strips.py:26 > transposition.py:17
-    ADD(x12, x2, 3904);
-    ADD(x12, x12, 12288);
-    MOVK(x12, 0x2f00, 48);
-    AMX(4, x12); //    36 ldz z47, [s_t+128*i0+61888]          strips.py:26 > transposition.py:15
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x660, 16);
-    AMX(9, x13); //    48 extrv x[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
-    ADD(x14, x14, 2688);
-    MOVK(x14, 0x3b00, 48);
-    AMX(4, x14); //    37 ldz z59, [s_t+128*i0+78016]          strips.py:26 > transposition.py:15
-    MOVZ(x15, 0x1440, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(9, x15); //    49 extrv y[64] = z[0::2, 28]            strips.py:26 > transposition.py:17
-    ADD(x16, x3, 768);
-    MOVK(x16, 0x4700, 48);
-    AMX(3, x16); //    64 sty y7,y0, [s+4096*i0+1408]          strips.py:26 > edges.py:43
-    ADD(x12, x2, 64);
-    MOVK(x12, 0x2300, 48);
-    AMX(4, x12); //    38 ldz z35, [s_t+128*i0+45760]          strips.py:26 > transposition.py:15
-    ADD(x13, x2, -832);
-    ADD(x13, x13, -28672);
-    MOVK(x13, 0xd00, 48);
-    AMX(4, x13); //    39 ldz z13, [s_t+128*i0+16192]          strips.py:26 > transposition.py:15
-    MOVZ(x14, 0x1480, 0);
-    MOVK(x14, 0x7a0, 16);
-    AMX(9, x14); //    50 extrv y[128] = z[0::2, 29]           strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1400, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(9, x15); //    51 extrv y[0] = z[0::2, 15]             strips.py:26 > transposition.py:17
-    ADD(x16, x2, -1088);
-    ADD(x16, x16, -12288);
-    MOVK(x16, 0x1900, 48);
-    AMX(4, x16); //    40 ldz z25, [s_t+128*i0+32320]          strips.py:26 > transposition.py:15
-    ADD(x12, x2, 2752);
-    MOVK(x12, 0x2500, 48);
-    AMX(4, x12); //    41 ldz z37, [s_t+128*i0+48448]          strips.py:26 > transposition.py:15
-    ADD(x13, x2, 1088);
-    ADD(x13, x13, 20480);
-    MOVK(x13, 0x3300, 48);
-    AMX(4, x13); //    42 ldz z51, [s_t+128*i0+67264]          strips.py:26 > transposition.py:15
-    MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x5c0, 16);
-    AMX(9, x14); //    52 extrv y[448] = z[0::2, 14]           strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x460, 16);
-    AMX(9, x15); //    53 extrv x[0] = z[0::2, 3]              strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x440, 16);
-    AMX(9, x16); //    54 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
-    ADD(x12, x3, -512);
-    MOVK(x12, 0x4700, 48);
-    AMX(2, x12); //    72 stx x7,x0, [s+4096*i0+128]           strips.py:26 > edges.py:43
-    ADD(x13, x16, 12582912);
-    AMX(9, x13); //    55 extrv x[448] = z[0::2, 8]            strips.py:26 > transposition.py:17
-    ADD(x14, x2, 2240);
-    ADD(x14, x14, 32768);
-    MOVK(x14, 0x3d00, 48);
-    AMX(4, x14); //    43 ldz z61, [s_t+128*i0+80704]          strips.py:26 > transposition.py:15
-    ADD(x15, x2, -1216);
-    ADD(x15, x15, -4096);
-    MOVK(x15, 0x1f00, 48);
-    AMX(4, x15); //    44 ldz z31, [s_t+128*i0+40384]          strips.py:26 > transposition.py:15
-    ADD(x16, x3, 384);
-    MOVK(x16, 0x4500, 48);
-    AMX(2, x16); //    57 stx x5,x6, [s+4096*i0+1024]          strips.py:26 > edges.py:43
-    ADD(x12, x2, -3648);
-    ADD(x12, x12, -20480);
-    MOVK(x12, 0x1100, 48);
-    AMX(4, x12); //    45 ldz z17, [s_t+128*i0+21568]          strips.py:26 > transposition.py:15
-    ADD(x13, x14, 2688);
-    MOVK(x13, 0x3f00, 48);
-    AMX(4, x13); //    46 ldz z63, [s_t+128*i0+83392]          strips.py:26 > transposition.py:15
-    ADD(x14, x2, -2368);
-    ADD(x14, x14, -16384);
-    MOVK(x14, 0x1500, 48);
-    AMX(4, x14); //    47 ldz z21, [s_t+128*i0+26944]          strips.py:26 > transposition.py:15
-    ADD(x15, x2, -3520);
-    ADD(x15, x15, -28672);
-    MOVK(x15, 0xb00, 48);
-    AMX(4, x15); //    48 ldz z11, [s_t+128*i0+13504]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, 1344);
-    ADD(x16, x16, 4096);
-    MOVK(x16, 0x2700, 48);
-    AMX(4, x16); //    49 ldz z39, [s_t+128*i0+51136]          strips.py:26 > transposition.py:15
-    ADD(x12, x3, -640);
-    AMX(2, x12); //    62 stx x3,x4, [s+4096*i0]               strips.py:26 > edges.py:43
-    ADD(x13, x2, 1216);
-    ADD(x13, x13, 12288);
-    MOVK(x13, 0x2d00, 48);
-    AMX(4, x13); //    50 ldz z45, [s_t+128*i0+59200]          strips.py:26 > transposition.py:15
-    MOVZ(x14, 0x1100, 0);
-    MOVK(x14, 0x720, 16);
-    AMX(9, x14); //    56 extrv x[256] = z[0::2, 25]           strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1000, 0);
-    MOVK(x15, 0x520, 16);
-    AMX(9, x15); //    57 extrv x[0] = z[0::2, 9]              strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x1540, 0);
-    MOVK(x16, 0x4a0, 16);
-    AMX(9, x16); //    58 extrv y[320] = z[0::2, 5]            strips.py:26 > transposition.py:17
-    ADD(x12, x2, -3776);
-    ADD(x12, x12, -12288);
-    MOVK(x12, 0x1700, 48);
-    AMX(4, x12); //    51 ldz z23, [s_t+128*i0+29632]          strips.py:26 > transposition.py:15
-    ADD(x13, x2, -2496);
-    ADD(x13, x13, -8192);
-    MOVK(x13, 0x1b00, 48);
-    AMX(4, x13); //    52 ldz z27, [s_t+128*i0+35008]          strips.py:26 > transposition.py:15
-    ADD(x14, x2, -576);
-    ADD(x14, x14, -45056);
-    MOVK(x14, 0x100, 48);
-    AMX(4, x14); //    53 ldz z1, [s_t+128*i0+64]              strips.py:26 > transposition.py:15
-    MOVZ(x15, 0x10c0, 0);
-    MOVK(x15, 0x700, 16);
-    AMX(9, x15); //    59 extrv x[192] = z[0::2, 24]           strips.py:26 > transposition.py:17
-    ADD(x16, x2, -960);
-    ADD(x16, x16, -20480);
-    MOVK(x16, 0x1300, 48);
-    AMX(4, x16); //    54 ldz z19, [s_t+128*i0+24256]          strips.py:26 > transposition.py:15
-    ADD(x12, x2, -704);
-    ADD(x12, x12, -36864);
-    MOVK(x12, 0x700, 48);
-    AMX(4, x12); //    55 ldz z7, [s_t+128*i0+8128]            strips.py:26 > transposition.py:15
-    MOVZ(x13, 0x1500, 0);
-    MOVK(x13, 0x480, 16);
-    AMX(9, x13); //    60 extrv y[256] = z[0::2, 4]            strips.py:26 > transposition.py:17
-    ADD(x14, x3, -384);
-    MOVK(x14, 0x4400, 48);
-    AMX(3, x14); //    78 sty y4,y5, [s+4096*i0+256]           strips.py:26 > edges.py:43
-    ADD(x15, x2, -2240);
-    ADD(x15, x15, -24576);
-    MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //    56 ldz z15, [s_t+128*i0+18880]          strips.py:26 > transposition.py:15
-    ADD(x16, x12, -2688);
-    MOVK(x16, 0x500, 48);
-    AMX(4, x16); //    57 ldz z5, [s_t+128*i0+5440]            strips.py:26 > transposition.py:15
+    AMX(4, x13); //    87 ldz z38, [s_t+128*i0+51200]          strips.py:26 > transposition.py:15
+    ADD(x14, x2, 14680064);
+    AMX(9, x14); //    85 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+    ADD(x10, x15, 1024);
+    MOVK(x10, 0x100, 48);
+    AMX(2, x10); //    97 stx x1, [s+4096*i0+2688]             strips.py:26 > edges.py:43
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x2800, 48);
+    AMX(4, x11); //    88 ldz z40, [s_t+128*i0+53888]          strips.py:26 > transposition.py:15
     MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x4c0, 16);
-    AMX(9, x12); //    61 extrv y[320] = z[0::2, 6]            strips.py:26 > transposition.py:17
-    ADD(x13, x2, 2368);
-    ADD(x13, x13, 24576);
-    MOVK(x13, 0x3700, 48);
-    AMX(4, x13); //    58 ldz z55, [s_t+128*i0+72640]          strips.py:26 > transposition.py:15
-    ADD(x14, x3, 896);
-    AMX(2, x14); //    76 stx x3,x4, [s+4096*i0+1536]          strips.py:26 > edges.py:43
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x4e0, 16);
-    AMX(9, x15); //    62 extrv y[384] = z[0::2, 7]            strips.py:26 > transposition.py:17
-    ADD(x16, x2, -2112);
-    ADD(x16, x16, -32768);
-    MOVK(x16, 0x900, 48);
-    AMX(4, x16); //    59 ldz z9, [s_t+128*i0+10816]           strips.py:26 > transposition.py:15
-    ADD(x12, x2, 2624);
-    ADD(x12, x12, 8192);
-    MOVK(x12, 0x2b00, 48);
-    AMX(4, x12); //    60 ldz z43, [s_t+128*i0+56512]          strips.py:26 > transposition.py:15
-    ADD(x13, x3, 512);
-    MOVK(x13, 0x4100, 48);
-    AMX(2, x13); //    66 stx x1,x2, [s+4096*i0+1152]          strips.py:26 > edges.py:43
-    ADD(x14, x2, -1984);
-    ADD(x14, x14, -40960);
-    MOVK(x14, 0x300, 48);
-    AMX(4, x14); //    61 ldz z3, [s_t+128*i0+2752]            strips.py:26 > transposition.py:15
-    ADD(x15, x2, 3776);
-    ADD(x15, x15, 20480);
-    MOVK(x15, 0x3500, 48);
-    AMX(4, x15); //    62 ldz z53, [s_t+128*i0+69952]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, -2624);
-    MOVK(x16, 0x2100, 48);
-    AMX(4, x16); //    63 ldz z33, [s_t+128*i0+43072]          strips.py:26 > transposition.py:15
-    MOVZ(x12, 0x1500, 0);
-    MOVK(x12, 0x7e0, 16);
-    AMX(9, x12); //    63 extrv y[256] = z[0::2, 31]           strips.py:26 > transposition.py:17
-    ADD(x13, x6, 5242880);
-    AMX(9, x13); //    69 extrv x[320] = z[1::2, 18]           strips.py:26 > transposition.py:17
-    ADD(x14, x4, -3145728);
-    AMX(9, x14); //    70 extrv x[256] = z[1::2, 9]            strips.py:26 > transposition.py:17
-    ADD(x15, x5, -3145728);
-    AMX(9, x15); //    71 extrv x[192] = z[1::2, 8]            strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(9, x16); //    64 extrv y[192] = z[0::2, 30]           strips.py:26 > transposition.py:17
-    MOVZ(x12, 0x1080, 0);
-    MOVK(x12, 0x760, 16);
-    AMX(9, x12); //    65 extrv x[128] = z[0::2, 27]           strips.py:26 > transposition.py:17
-    ADD(x13, x3, 256);
-    MOVK(x13, 0x4700, 48);
-    AMX(3, x13); //    70 sty y7,y0, [s+4096*i0+896]           strips.py:26 > edges.py:43
-    ADD(x14, x3, -256);
-    MOVK(x14, 0x4500, 48);
-    AMX(3, x14); //    80 sty y5,y6, [s+4096*i0+384]           strips.py:26 > edges.py:43
-    ADD(x15, x7, 5242880);
-    AMX(9, x15); //    72 extrv x[384] = z[1::2, 19]           strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x5b0, 16);
-    AMX(9, x16); //    73 extrv y[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
-    MOVZ(x12, 0x1580, 0);
-    MOVK(x12, 0x4f0, 16);
-    AMX(9, x12); //    74 extrv y[384] = z[1::2, 7]            strips.py:26 > transposition.py:17
-    MOVZ(x13, 0x15c0, 0);
-    MOVK(x13, 0x590, 16);
-    AMX(9, x13); //    75 extrv y[448] = z[1::2, 12]           strips.py:26 > transposition.py:17
-    ADD(x14, x3, 2176);
-    MOVK(x14, 0x4700, 48);
-    AMX(3, x14); //    92 sty y7,y0, [s+4096*i0+2816]          strips.py:26 > edges.py:43
-    ADD(x15, x3, 1152);
-    MOVK(x15, 0x4100, 48);
-    AMX(3, x15); //    68 sty y1,y2, [s+4096*i0+1792]          strips.py:26 > edges.py:43
-    MOVZ(x16, 0x1480, 0);
-    MOVK(x16, 0x5a0, 16);
-    AMX(9, x16); //    66 extrv y[128] = z[0::2, 13]           strips.py:26 > transposition.py:17
-    ADD(x12, x13, 4194304);
-    AMX(9, x12); //    76 extrv y[448] = z[1::2, 14]           strips.py:26 > transposition.py:17
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x5f0, 16);
-    AMX(9, x13); //    77 extrv y[0] = z[1::2, 15]             strips.py:26 > transposition.py:17
-    ADD(x14, x14, 128);
-    AMX(3, x14); //    94 sty y7,y0, [s+4096*i0+2944]          strips.py:26 > edges.py:43
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x4d0, 16);
-    AMX(9, x15); //    78 extrv y[320] = z[1::2, 6]            strips.py:26 > transposition.py:17
-    ADD(x16, x12, 12582912);
-    AMX(9, x16); //    79 extrv y[448] = z[1::2, 20]           strips.py:26 > transposition.py:17
-    MOVZ(x12, 0x1440, 0);
-    MOVK(x12, 0x580, 16);
-    AMX(9, x12); //    67 extrv y[64] = z[0::2, 12]            strips.py:26 > transposition.py:17
-    ADD(x13, x13, 12582912);
-    AMX(9, x13); //    80 extrv y[0] = z[1::2, 21]             strips.py:26 > transposition.py:17
-    ADD(x14, x14, 384);
-    AMX(3, x14); //    98 sty y7,y0, [s+4096*i0+3328]          strips.py:26 > edges.py:43
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x740, 16);
-    AMX(9, x15); //    68 extrv x[64] = z[0::2, 26]            strips.py:26 > transposition.py:17
-    ADD(x16, x3, 1024);
-    MOVK(x16, 0x4100, 48);
-    AMX(2, x16); //    86 stx x1,x2, [s+4096*i0+1664]          strips.py:26 > edges.py:43
-    MOVK(x15, 0x610, 16);
-    AMX(9, x15); //    81 extrv x[64] = z[1::2, 16]            strips.py:26 > transposition.py:17
-    MOVZ(x12, 0x1080, 0);
     MOVK(x12, 0x630, 16);
-    AMX(9, x12); //    82 extrv x[128] = z[1::2, 17]           strips.py:26 > transposition.py:17
-    ADD(x13, x16, 1408);
-    AMX(2, x13); //   100 stx x1,x2, [s+4096*i0+3072]          strips.py:26 > edges.py:43
-    MOVK(x15, 0x450, 16);
-    AMX(9, x15); //    83 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
-    MOVK(x12, 0x470, 16);
-    AMX(9, x12); //    84 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
-    ADD(x14, x16, 512);
-    AMX(2, x14); //   102 stx x1,x2, [s+4096*i0+2176]          strips.py:26 > edges.py:43
-    MOVK(x15, 0x710, 16);
-    AMX(9, x15); //    85 extrv x[64] = z[1::2, 24]            strips.py:26 > transposition.py:17
-    MOVK(x12, 0x730, 16);
-    AMX(9, x12); //    86 extrv x[128] = z[1::2, 25]           strips.py:26 > transposition.py:17
-    ADD(x16, x3, 1792);
-    MOVK(x16, 0x4500, 48);
-    AMX(3, x16); //    96 sty y5,y6, [s+4096*i0+2432]          strips.py:26 > edges.py:43
-    ADD(x13, x13, 512);
-    AMX(2, x13); //   104 stx x1,x2, [s+4096*i0+3584]          strips.py:26 > edges.py:43
+    AMX(9, x12); //    86 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+    ADD(x13, x15, 320);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //    98 sty y2, [s+4096*i0+1984]             strips.py:26 > edges.py:43
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x2a00, 48);
+    AMX(4, x14); //    89 ldz z42, [s_t+128*i0+56576]          strips.py:26 > transposition.py:15
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x650, 16);
+    AMX(9, x10); //    87 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+    ADD(x11, x15, 1088);
+    MOVK(x11, 0x100, 48);
+    AMX(3, x11); //    99 sty y1, [s+4096*i0+2752]             strips.py:26 > edges.py:43
+    ADD(x12, x14, 2688);
+    MOVK(x12, 0x2c00, 48);
+    AMX(4, x12); //    90 ldz z44, [s_t+128*i0+59264]          strips.py:26 > transposition.py:15
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x670, 16);
+    AMX(9, x13); //    88 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+    ADD(x14, x15, 1152);
+    MOVK(x14, 0x0, 48);
+    AMX(3, x14); //   100 sty y0, [s+4096*i0+2816]             strips.py:26 > edges.py:43
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x2e00, 48);
+    AMX(4, x10); //    91 ldz z46, [s_t+128*i0+61952]          strips.py:26 > transposition.py:15
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x690, 16);
+    AMX(9, x11); //    89 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+    ADD(x12, x10, 2688);
+    MOVK(x12, 0x3000, 48);
+    AMX(4, x12); //    92 ldz z48, [s_t+128*i0+64640]          strips.py:26 > transposition.py:15
+    MOVZ(x13, 0x1440, 0);
+    MOVK(x13, 0x6b0, 16);
+    AMX(9, x13); //    90 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+    ADD(x14, x14, 64);
+    AMX(2, x14); //   101 stx x0, [s+4096*i0+2880]             strips.py:26 > edges.py:43
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x3200, 48);
+    AMX(4, x10); //    93 ldz z50, [s_t+128*i0+67328]          strips.py:26 > transposition.py:15
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x6f0, 16);
+    AMX(9, x11); //    91 extrv x[256] = z[1::2, 23]           strips.py:26 > transposition.py:17
+    ADD(x12, x10, 2688);
+    MOVK(x12, 0x3400, 48);
+    AMX(4, x12); //    94 ldz z52, [s_t+128*i0+70016]          strips.py:26 > transposition.py:15
+    ADD(x13, x15, 1280);
+    AMX(3, x13); //   102 sty y4, [s+4096*i0+2944]             strips.py:26 > edges.py:43
     MOVZ(x14, 0x15c0, 0);
-    MOVK(x14, 0x7f0, 16);
-    AMX(9, x14); //    87 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1580, 0);
-    MOVK(x15, 0x7d0, 16);
-    AMX(9, x15); //    88 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
-    MOVZ(x12, 0x1400, 0);
-    MOVK(x12, 0x4b0, 16);
-    AMX(9, x12); //    89 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x1040, 0);
-    MOVK(x16, 0x410, 16);
-    AMX(9, x16); //    90 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
-    MOVZ(x13, 0x1080, 0);
-    MOVK(x13, 0x430, 16);
-    AMX(9, x13); //    91 extrv x[128] = z[1::2, 1]            strips.py:26 > transposition.py:17
-    ADD(x14, x3, 1408);
-    MOVK(x14, 0x4100, 48);
-    AMX(2, x14); //   108 stx x1,x2, [s+4096*i0+2048]          strips.py:26 > edges.py:43
-    ADD(x15, x3, 3328);
-    MOVK(x15, 0x4600, 48);
-    AMX(3, x15); //   106 sty y6,y7, [s+4096*i0+3968]          strips.py:26 > edges.py:43
-    MOVZ(x12, 0x1540, 0);
-    MOVK(x12, 0x6d0, 16);
-    AMX(9, x12); //    92 extrv y[320] = z[1::2, 22]           strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x490, 16);
-    AMX(9, x16); //    93 extrv y[448] = z[1::2, 4]            strips.py:26 > transposition.py:17
-    ADD(x13, x3, 1664);
-    MOVK(x13, 0x4700, 48);
-    AMX(3, x13); //   110 sty y7,y0, [s+4096*i0+2304]          strips.py:26 > edges.py:43
-    ADD(x14, x13, -1792);
-    AMX(2, x14); //    74 stx x7,x0, [s+4096*i0+512]           strips.py:26 > edges.py:43
-    MOVK(x16, 0x790, 16);
-    AMX(9, x16); //    94 extrv y[448] = z[1::2, 28]           strips.py:26 > transposition.py:17
-    ADD(x15, x3, 1280);
-    AMX(3, x15); //    82 sty y3,y4, [s+4096*i0+1920]          strips.py:26 > edges.py:43
-    ADD(x12, x3, 1920);
-    AMX(2, x12); //    88 stx x3,x4, [s+4096*i0+2560]          strips.py:26 > edges.py:43
-    MOVZ(x13, 0x1400, 0);
-    MOVK(x13, 0x7b0, 16);
-    AMX(9, x13); //    95 extrv y[0] = z[1::2, 29]             strips.py:26 > transposition.py:17
-    ADD(x14, x3, 2560);
-    MOVK(x14, 0x4500, 48);
-    AMX(2, x14); //    90 stx x5,x6, [s+4096*i0+3200]          strips.py:26 > edges.py:43
-    ADD(x16, x6, -9437184);
-    AMX(9, x16); //    96 extrv x[320] = z[1::2, 11]           strips.py:26 > transposition.py:17
-    ADD(x15, x4, -1048576);
-    AMX(9, x15); //    97 extrv x[256] = z[1::2, 10]           strips.py:26 > transposition.py:17
-    MOVZ(x12, 0x11c0, 0);
+    MOVK(x14, 0x710, 16);
+    AMX(9, x14); //    92 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x3600, 48);
+    AMX(4, x10); //    95 ldz z54, [s_t+128*i0+72704]          strips.py:26 > transposition.py:15
+    ADD(x11, x15, 1344);
+    MOVK(x11, 0x300, 48);
+    AMX(2, x11); //   103 stx x3, [s+4096*i0+3008]             strips.py:26 > edges.py:43
+    MOVZ(x12, 0x1500, 0);
     MOVK(x12, 0x750, 16);
-    AMX(9, x12); //    98 extrv x[448] = z[1::2, 26]           strips.py:26 > transposition.py:17
-    MOVZ(x13, 0x1000, 0);
-    MOVK(x13, 0x770, 16);
-    AMX(9, x13); //    99 extrv x[0] = z[1::2, 27]             strips.py:26 > transposition.py:17
-    ADD(x14, x3, 3072);
-    MOVK(x14, 0x4700, 48);
-    AMX(2, x14); //   116 stx x7,x0, [s+4096*i0+3712]          strips.py:26 > edges.py:43
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x6f0, 16);
-    AMX(9, x16); //   100 extrv y[384] = z[1::2, 23]           strips.py:26 > transposition.py:17
-    ADD(x15, x3, 128);
-    MOVK(x15, 0x4100, 48);
-    AMX(3, x15); //    84 sty y1,y2, [s+4096*i0+768]           strips.py:26 > edges.py:43
-    ADD(x12, x14, 128);
-    AMX(3, x12); //   112 sty y7,y0, [s+4096*i0+3840]          strips.py:26 > edges.py:43
-    ADD(x13, x3, 2048);
-    MOVK(x13, 0x4400, 48);
-    AMX(2, x13); //   114 stx x4,x5, [s+4096*i0+2688]          strips.py:26 > edges.py:43
-    ADD(x14, x3, 2816);
-    MOVK(x14, 0x4500, 48);
-    AMX(3, x14); //   118 sty y5,y6, [s+4096*i0+3456]          strips.py:26 > edges.py:43
-    ADD(x2, x2, 128);
-    ADD(x3, x3, 4096);
-  } while (AGAIN(x11));
+    AMX(9, x12); //    93 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x3800, 48);
+    AMX(4, x13); //    96 ldz z56, [s_t+128*i0+75392]          strips.py:26 > transposition.py:15
+    MOVZ(x14, 0x1580, 0);
+    MOVK(x14, 0x730, 16);
+    AMX(9, x14); //    94 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+    ADD(x10, x13, 2688);
+    MOVK(x10, 0x3a00, 48);
+    AMX(4, x10); //    97 ldz z58, [s_t+128*i0+78080]          strips.py:26 > transposition.py:15
+    ADD(x11, x15, 1408);
+    MOVK(x11, 0x200, 48);
+    AMX(2, x11); //   104 stx x2, [s+4096*i0+3072]             strips.py:26 > edges.py:43
+    MOVZ(x12, 0x1140, 0);
+    MOVK(x12, 0x770, 16);
+    AMX(9, x12); //    95 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x3c00, 48);
+    AMX(4, x13); //    98 ldz z60, [s_t+128*i0+80768]          strips.py:26 > transposition.py:15
+    ADD(x14, x15, 1472);
+    MOVK(x14, 0x500, 48);
+    AMX(3, x14); //   105 sty y5, [s+4096*i0+3136]             strips.py:26 > edges.py:43
+    MOVZ(x10, 0x1540, 0);
+    MOVK(x10, 0x790, 16);
+    AMX(9, x10); //    96 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x3e00, 48);
+    AMX(4, x11); //    99 ldz z62, [s_t+128*i0+83456]          strips.py:26 > transposition.py:15
+    ADD(x12, x15, 1536);
+    MOVK(x12, 0x300, 48);
+    AMX(3, x12); //   106 sty y3, [s+4096*i0+3200]             strips.py:26 > edges.py:43
+    MOVZ(x13, 0x10c0, 0);
+    MOVK(x13, 0x7b0, 16);
+    AMX(9, x13); //    97 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+    ADD(x14, x15, 1600);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   107 sty y2, [s+4096*i0+3264]             strips.py:26 > edges.py:43
+    MOVZ(x10, 0x14c0, 0);
+    MOVK(x10, 0x6d0, 16);
+    AMX(9, x10); //    98 extrv y[192] = z[1::2, 22]           strips.py:26 > transposition.py:17
+    ADD(x11, x15, 1664);
+    MOVK(x11, 0x100, 48);
+    AMX(2, x11); //   108 stx x1, [s+4096*i0+3328]             strips.py:26 > edges.py:43
+    MOVZ(x12, 0x1480, 0);
+    MOVK(x12, 0x7f0, 16);
+    AMX(9, x12); //    99 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+    MOVZ(x13, 0x1040, 0);
+    MOVK(x13, 0x440, 16);
+    AMX(9, x13); //   105 extrv x[64] = z[0::2, 2]             strips.py:26 > transposition.py:17
+    MOVZ(x14, 0x11c0, 0);
+    MOVK(x14, 0x460, 16);
+    AMX(9, x14); //   106 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
+    MOVZ(x10, 0x1080, 0);
+    MOVK(x10, 0x420, 16);
+    AMX(9, x10); //   107 extrv x[128] = z[0::2, 1]            strips.py:26 > transposition.py:17
+    MOVZ(x11, 0x1000, 0);
+    MOVK(x11, 0x480, 16);
+    AMX(9, x11); //   108 extrv x[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
+    MOVZ(x12, 0x1180, 0);
+    MOVK(x12, 0x400, 16);
+    AMX(9, x12); //   109 extrv x[384] = z[0::2, 0]            strips.py:26 > transposition.py:17
+    ADD(x13, x15, 1728);
+    MOVK(x13, 0x100, 48);
+    AMX(3, x13); //   109 sty y1, [s+4096*i0+3392]             strips.py:26 > edges.py:43
+    ADD(x14, x5, -15728640);
+    AMX(9, x14); //   110 extrv y[0] = z[0::2, 5]              strips.py:26 > transposition.py:17
+    ADD(x10, x15, 1856);
+    AMX(2, x10); //   110 stx x4, [s+4096*i0+3520]             strips.py:26 > edges.py:43
+    MOVZ(x11, 0x1100, 0);
+    MOVK(x11, 0x7d0, 16);
+    AMX(9, x11); //   100 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+    ADD(x12, x16, -832);
+    ADD(x12, x12, -28672);
+    MOVK(x12, 0x300, 48);
+    AMX(4, x12); //   100 ldz z3, [s_t+128*i0+2880]            strips.py:26 > transposition.py:15
+    ADD(x13, x12, 2688);
+    MOVK(x13, 0x500, 48);
+    AMX(4, x13); //   101 ldz z5, [s_t+128*i0+5568]            strips.py:26 > transposition.py:15
+    ADD(x14, x13, 2688);
+    MOVK(x14, 0x700, 48);
+    AMX(4, x14); //   102 ldz z7, [s_t+128*i0+8256]            strips.py:26 > transposition.py:15
+    ADD(x10, x16, -2368);
+    ADD(x10, x10, -16384);
+    MOVK(x10, 0xb00, 48);
+    AMX(4, x10); //   103 ldz z11, [s_t+128*i0+13632]          strips.py:26 > transposition.py:15
+    ADD(x11, x10, 2688);
+    MOVK(x11, 0xd00, 48);
+    AMX(4, x11); //   104 ldz z13, [s_t+128*i0+16320]          strips.py:26 > transposition.py:15
+    ADD(x12, x12, -2688);
+    MOVK(x12, 0x100, 48);
+    AMX(4, x12); //   105 ldz z1, [s_t+128*i0+192]             strips.py:26 > transposition.py:15
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0xf00, 48);
+    AMX(4, x13); //   106 ldz z15, [s_t+128*i0+19008]          strips.py:26 > transposition.py:15
+    ADD(x14, x15, 1792);
+    MOVK(x14, 0x300, 48);
+    AMX(3, x14); //   115 sty y3, [s+4096*i0+3456]             strips.py:26 > edges.py:43
+    ADD(x10, x10, -2688);
+    MOVK(x10, 0x900, 48);
+    AMX(4, x10); //   107 ldz z9, [s_t+128*i0+10944]           strips.py:26 > transposition.py:15
+    ADD(x11, x15, 2560);
+    MOVK(x11, 0x100, 48);
+    AMX(2, x11); //   122 stx x1, [s+4096*i0+4224]             strips.py:26 > edges.py:43
+    ADD(x12, x15, 2624);
+    MOVK(x12, 0x700, 48);
+    AMX(2, x12); //   123 stx x7, [s+4096*i0+4288]             strips.py:26 > edges.py:43
+    ADD(x13, x15, 2496);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //   124 stx x2, [s+4096*i0+4160]             strips.py:26 > edges.py:43
+    ADD(x14, x15, 2688);
+    MOVK(x14, 0x0, 48);
+    AMX(2, x14); //   125 stx x0, [s+4096*i0+4352]             strips.py:26 > edges.py:43
+    ADD(x10, x15, 2432);
+    MOVK(x10, 0x600, 48);
+    AMX(2, x10); //   126 stx x6, [s+4096*i0+4096]             strips.py:26 > edges.py:43
+    ADD(x11, x14, 64);
+    AMX(3, x11); //   127 sty y0, [s+4096*i0+4416]             strips.py:26 > edges.py:43
+    ADD(x12, x16, -2496);
+    ADD(x12, x12, -8192);
+    MOVK(x12, 0x1100, 48);
+    AMX(4, x12); //   108 ldz z17, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
+    ADD(x13, x15, 1920);
+    MOVK(x13, 0x700, 48);
+    AMX(3, x13); //   111 sty y7, [s+4096*i0+3584]             strips.py:26 > edges.py:43
+    ADD(x14, x12, 2688);
+    MOVK(x14, 0x1300, 48);
+    AMX(4, x14); //   109 ldz z19, [s_t+128*i0+24384]          strips.py:26 > transposition.py:15
+    MOVZ(x10, 0x11c0, 0);
+    MOVK(x10, 0x4c0, 16);
+    AMX(9, x10); //   111 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+    ADD(x11, x13, 896);
+    AMX(2, x11); //   128 stx x7, [s+4096*i0+4480]             strips.py:26 > edges.py:43
+    ADD(x12, x14, 2688);
+    MOVK(x12, 0x1500, 48);
+    AMX(4, x12); //   110 ldz z21, [s_t+128*i0+27072]          strips.py:26 > transposition.py:15
+    ADD(x13, x4, -9437184);
+    AMX(9, x13); //   112 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+    ADD(x14, x15, 1984);
+    MOVK(x14, 0x600, 48);
+    AMX(3, x14); //   112 sty y6, [s+4096*i0+3648]             strips.py:26 > edges.py:43
+    ADD(x10, x16, -2624);
+    MOVK(x10, 0x1700, 48);
+    AMX(4, x10); //   111 ldz z23, [s_t+128*i0+29760]          strips.py:26 > transposition.py:15
+    ADD(x11, x5, -9437184);
+    AMX(9, x11); //   113 extrv y[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
+    ADD(x12, x15, 2048);
+    AMX(3, x12); //   113 sty y4, [s+4096*i0+3712]             strips.py:26 > edges.py:43
+    ADD(x13, x16, 64);
+    MOVK(x13, 0x1900, 48);
+    AMX(4, x13); //   112 ldz z25, [s_t+128*i0+32448]          strips.py:26 > transposition.py:15
+    ADD(x14, x2, -1048576);
+    AMX(9, x14); //   114 extrv x[128] = z[0::2, 9]            strips.py:26 > transposition.py:17
+    ADD(x10, x15, 2880);
+    MOVK(x10, 0x100, 48);
+    AMX(3, x10); //   129 sty y1, [s+4096*i0+4544]             strips.py:26 > edges.py:43
+    ADD(x11, x16, 2752);
+    MOVK(x11, 0x1b00, 48);
+    AMX(4, x11); //   113 ldz z27, [s_t+128*i0+35136]          strips.py:26 > transposition.py:15
+    ADD(x12, x3, -1048576);
+    AMX(9, x12); //   115 extrv x[64] = z[0::2, 10]            strips.py:26 > transposition.py:17
+    ADD(x13, x15, 2112);
+    MOVK(x13, 0x500, 48);
+    AMX(2, x13); //   114 stx x5, [s+4096*i0+3776]             strips.py:26 > edges.py:43
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x1d00, 48);
+    AMX(4, x14); //   114 ldz z29, [s_t+128*i0+37824]          strips.py:26 > transposition.py:15
+    ADD(x10, x4, -1048576);
+    AMX(9, x10); //   116 extrv y[64] = z[0::2, 11]            strips.py:26 > transposition.py:17
+    ADD(x11, x15, 2944);
+    MOVK(x11, 0x0, 48);
+    AMX(3, x11); //   130 sty y0, [s+4096*i0+4608]             strips.py:26 > edges.py:43
+    ADD(x12, x14, 2688);
+    MOVK(x12, 0x1f00, 48);
+    AMX(4, x12); //   115 ldz z31, [s_t+128*i0+40512]          strips.py:26 > transposition.py:15
+    ADD(x13, x5, -1048576);
+    AMX(9, x13); //   117 extrv y[0] = z[0::2, 12]             strips.py:26 > transposition.py:17
+    ADD(x14, x15, 2176);
+    MOVK(x14, 0x500, 48);
+    AMX(3, x14); //   116 sty y5, [s+4096*i0+3840]             strips.py:26 > edges.py:43
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x2100, 48);
+    AMX(4, x10); //   116 ldz z33, [s_t+128*i0+43200]          strips.py:26 > transposition.py:15
+    ADD(x11, x7, -1048576);
+    AMX(9, x11); //   118 extrv x[0] = z[0::2, 13]             strips.py:26 > transposition.py:17
+    ADD(x12, x15, 3008);
+    MOVK(x12, 0x200, 48);
+    AMX(2, x12); //   131 stx x2, [s+4096*i0+4672]             strips.py:26 > edges.py:43
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x2300, 48);
+    AMX(4, x13); //   117 ldz z35, [s_t+128*i0+45888]          strips.py:26 > transposition.py:15
+    ADD(x14, x6, -1048576);
+    AMX(9, x14); //   119 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
+    ADD(x10, x15, 2240);
+    MOVK(x10, 0x300, 48);
+    AMX(2, x10); //   117 stx x3, [s+4096*i0+3904]             strips.py:26 > edges.py:43
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x2500, 48);
+    AMX(4, x11); //   118 ldz z37, [s_t+128*i0+48576]          strips.py:26 > transposition.py:15
+    ADD(x12, x8, -1048576);
+    AMX(9, x12); //   120 extrv x[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
+    ADD(x13, x15, 2304);
+    AMX(2, x13); //   118 stx x4, [s+4096*i0+3968]             strips.py:26 > edges.py:43
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x2700, 48);
+    AMX(4, x14); //   119 ldz z39, [s_t+128*i0+51264]          strips.py:26 > transposition.py:15
+    ADD(x10, x2, 13631488);
+    AMX(9, x10); //   121 extrv x[128] = z[0::2, 16]           strips.py:26 > transposition.py:17
+    ADD(x11, x15, 3072);
+    MOVK(x11, 0x100, 48);
+    AMX(2, x11); //   132 stx x1, [s+4096*i0+4736]             strips.py:26 > edges.py:43
+    ADD(x12, x14, 2688);
+    MOVK(x12, 0x2900, 48);
+    AMX(4, x12); //   120 ldz z41, [s_t+128*i0+53952]          strips.py:26 > transposition.py:15
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x620, 16);
+    AMX(9, x13); //   122 extrv y[320] = z[0::2, 17]           strips.py:26 > transposition.py:17
+    ADD(x14, x15, 2368);
+    MOVK(x14, 0x200, 48);
+    AMX(3, x14); //   119 sty y2, [s+4096*i0+4032]             strips.py:26 > edges.py:43
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0x2b00, 48);
+    AMX(4, x10); //   121 ldz z43, [s_t+128*i0+56640]          strips.py:26 > transposition.py:15
+    MOVZ(x11, 0x14c0, 0);
+    MOVK(x11, 0x640, 16);
+    AMX(9, x11); //   123 extrv y[192] = z[0::2, 18]           strips.py:26 > transposition.py:17
+    ADD(x12, x15, 3136);
+    MOVK(x12, 0x100, 48);
+    AMX(3, x12); //   133 sty y1, [s+4096*i0+4800]             strips.py:26 > edges.py:43
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x2d00, 48);
+    AMX(4, x13); //   122 ldz z45, [s_t+128*i0+59328]          strips.py:26 > transposition.py:15
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x660, 16);
+    AMX(9, x14); //   124 extrv y[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
+    ADD(x10, x15, 3200);
+    MOVK(x10, 0x0, 48);
+    AMX(3, x10); //   134 sty y0, [s+4096*i0+4864]             strips.py:26 > edges.py:43
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x2f00, 48);
+    AMX(4, x11); //   123 ldz z47, [s_t+128*i0+62016]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x680, 16);
+    AMX(9, x12); //   125 extrv x[64] = z[0::2, 20]            strips.py:26 > transposition.py:17
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0x3100, 48);
+    AMX(4, x13); //   124 ldz z49, [s_t+128*i0+64704]          strips.py:26 > transposition.py:15
+    MOVZ(x14, 0x1440, 0);
+    MOVK(x14, 0x6a0, 16);
+    AMX(9, x14); //   126 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
+    ADD(x10, x10, 64);
+    AMX(2, x10); //   135 stx x0, [s+4096*i0+4928]             strips.py:26 > edges.py:43
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x3300, 48);
+    AMX(4, x11); //   125 ldz z51, [s_t+128*i0+67392]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x6c0, 16);
+    AMX(9, x12); //   127 extrv y[0] = z[0::2, 22]             strips.py:26 > transposition.py:17
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0x3500, 48);
+    AMX(4, x13); //   126 ldz z53, [s_t+128*i0+70080]          strips.py:26 > transposition.py:15
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x6e0, 16);
+    AMX(9, x14); //   128 extrv x[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
+    ADD(x10, x15, 3328);
+    AMX(3, x10); //   136 sty y4, [s+4096*i0+4992]             strips.py:26 > edges.py:43
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x3700, 48);
+    AMX(4, x11); //   127 ldz z55, [s_t+128*i0+72768]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x700, 16);
+    AMX(9, x12); //   129 extrv y[448] = z[0::2, 24]           strips.py:26 > transposition.py:17
+    ADD(x13, x15, 3392);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   137 stx x3, [s+4096*i0+5056]             strips.py:26 > edges.py:43
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x3900, 48);
+    AMX(4, x14); //   128 ldz z57, [s_t+128*i0+75456]          strips.py:26 > transposition.py:15
+    MOVZ(x10, 0x1580, 0);
+    MOVK(x10, 0x720, 16);
+    AMX(9, x10); //   130 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+    ADD(x11, x14, 2688);
+    MOVK(x11, 0x3b00, 48);
+    AMX(4, x11); //   129 ldz z59, [s_t+128*i0+78144]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x740, 16);
+    AMX(9, x12); //   131 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+    ADD(x13, x15, 3456);
+    MOVK(x13, 0x200, 48);
+    AMX(2, x13); //   138 stx x2, [s+4096*i0+5120]             strips.py:26 > edges.py:43
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0x3d00, 48);
+    AMX(4, x14); //   130 ldz z61, [s_t+128*i0+80832]          strips.py:26 > transposition.py:15
+    MOVZ(x10, 0x1140, 0);
+    MOVK(x10, 0x760, 16);
+    AMX(9, x10); //   132 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+    ADD(x11, x15, 3520);
+    MOVK(x11, 0x500, 48);
+    AMX(3, x11); //   139 sty y5, [s+4096*i0+5184]             strips.py:26 > edges.py:43
+    ADD(x12, x14, 2688);
+    MOVK(x12, 0x3f00, 48);
+    AMX(4, x12); //   131 ldz z63, [s_t+128*i0+83520]          strips.py:26 > transposition.py:15
+    MOVZ(x13, 0x1540, 0);
+    MOVK(x13, 0x780, 16);
+    AMX(9, x13); //   133 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+    ADD(x14, x15, 3584);
+    MOVK(x14, 0x300, 48);
+    AMX(3, x14); //   140 sty y3, [s+4096*i0+5248]             strips.py:26 > edges.py:43
+    MOVZ(x10, 0x10c0, 0);
+    MOVK(x10, 0x7a0, 16);
+    AMX(9, x10); //   134 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+    ADD(x11, x15, 3648);
+    MOVK(x11, 0x200, 48);
+    AMX(3, x11); //   141 sty y2, [s+4096*i0+5312]             strips.py:26 > edges.py:43
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x7c0, 16);
+    AMX(9, x12); //   135 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+    ADD(x13, x15, 3712);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   142 stx x1, [s+4096*i0+5376]             strips.py:26 > edges.py:43
+    MOVZ(x14, 0x1480, 0);
+    MOVK(x14, 0x7e0, 16);
+    AMX(9, x14); //   136 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+    ADD(x10, x13, 64);
+    AMX(3, x10); //   143 sty y1, [s+4096*i0+5440]             strips.py:26 > edges.py:43
+    ADD(x11, x16, -3456);
+    ADD(x11, x11, -28672);
+    MOVK(x11, 0x0, 48);
+    AMX(4, x11); //   136 ldz z0, [s_t+128*i0+256]             strips.py:26 > transposition.py:15
+    ADD(x12, x15, 3840);
+    MOVK(x12, 0x0, 48);
+    AMX(3, x12); //   144 sty y0, [s+4096*i0+5504]             strips.py:26 > edges.py:43
+    ADD(x13, x11, 2688);
+    MOVK(x13, 0x200, 48);
+    AMX(4, x13); //   137 ldz z2, [s_t+128*i0+2944]            strips.py:26 > transposition.py:15
+    ADD(x14, x12, 64);
+    AMX(2, x14); //   145 stx x0, [s+4096*i0+5568]             strips.py:26 > edges.py:43
+    ADD(x10, x13, 2688);
+    MOVK(x10, 0x400, 48);
+    AMX(4, x10); //   138 ldz z4, [s_t+128*i0+5632]            strips.py:26 > transposition.py:15
+    MOVZ(x11, 0x1040, 0);
+    MOVK(x11, 0x410, 16);
+    AMX(9, x11); //   137 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
+    ADD(x12, x12, 640);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   154 stx x1, [s+4096*i0+6144]             strips.py:26 > edges.py:43
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x600, 48);
+    AMX(4, x13); //   139 ldz z6, [s_t+128*i0+8320]            strips.py:26 > transposition.py:15
+    MOVZ(x14, 0x1000, 0);
+    MOVK(x14, 0x430, 16);
+    AMX(9, x14); //   138 extrv x[0] = z[1::2, 1]              strips.py:26 > transposition.py:17
+    ADD(x10, x12, 64);
+    MOVK(x10, 0x0, 48);
+    AMX(2, x10); //   155 stx x0, [s+4096*i0+6208]             strips.py:26 > edges.py:43
+    ADD(x11, x13, 2688);
+    MOVK(x11, 0x800, 48);
+    AMX(4, x11); //   140 ldz z8, [s_t+128*i0+11008]           strips.py:26 > transposition.py:15
+    ADD(x12, x14, 2097152);
+    AMX(9, x12); //   139 extrv x[0] = z[1::2, 2]              strips.py:26 > transposition.py:17
+    ADD(x13, x10, 64);
+    AMX(2, x13); //   156 stx x0, [s+4096*i0+6272]             strips.py:26 > edges.py:43
+    ADD(x14, x11, 2688);
+    MOVK(x14, 0xa00, 48);
+    AMX(4, x14); //   141 ldz z10, [s_t+128*i0+13696]          strips.py:26 > transposition.py:15
+    ADD(x10, x12, 2097152);
+    AMX(9, x10); //   140 extrv x[0] = z[1::2, 3]              strips.py:26 > transposition.py:17
+    ADD(x11, x13, 64);
+    AMX(2, x11); //   157 stx x0, [s+4096*i0+6336]             strips.py:26 > edges.py:43
+    ADD(x12, x14, 2688);
+    MOVK(x12, 0xc00, 48);
+    AMX(4, x12); //   142 ldz z12, [s_t+128*i0+16384]          strips.py:26 > transposition.py:15
+    ADD(x13, x10, 2097152);
+    AMX(9, x13); //   141 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+    ADD(x14, x11, 64);
+    AMX(2, x14); //   158 stx x0, [s+4096*i0+6400]             strips.py:26 > edges.py:43
+    ADD(x10, x12, 2688);
+    MOVK(x10, 0xe00, 48);
+    AMX(4, x10); //   143 ldz z14, [s_t+128*i0+19072]          strips.py:26 > transposition.py:15
+    ADD(x11, x5, -14680064);
+    AMX(9, x11); //   142 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
+    ADD(x12, x14, 64);
+    AMX(3, x12); //   159 sty y0, [s+4096*i0+6464]             strips.py:26 > edges.py:43
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x1000, 48);
+    AMX(4, x13); //   144 ldz z16, [s_t+128*i0+21760]          strips.py:26 > transposition.py:15
+    ADD(x14, x15, 3968);
+    MOVK(x14, 0x700, 48);
+    AMX(3, x14); //   146 sty y7, [s+4096*i0+5632]             strips.py:26 > edges.py:43
+    ADD(x10, x13, 2688);
+    MOVK(x10, 0x1200, 48);
+    AMX(4, x10); //   145 ldz z18, [s_t+128*i0+24448]          strips.py:26 > transposition.py:15
+    ADD(x11, x7, -14680064);
+    AMX(9, x11); //   143 extrv x[0] = z[1::2, 6]              strips.py:26 > transposition.py:17
+    ADD(x12, x12, 64);
+    AMX(2, x12); //   160 stx x0, [s+4096*i0+6528]             strips.py:26 > edges.py:43
+    ADD(x13, x10, 2688);
+    MOVK(x13, 0x1400, 48);
+    AMX(4, x13); //   146 ldz z20, [s_t+128*i0+27136]          strips.py:26 > transposition.py:15
+    ADD(x14, x4, -8388608);
+    AMX(9, x14); //   144 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+    ADD(x10, x15, 4032);
+    MOVK(x10, 0x600, 48);
+    AMX(3, x10); //   147 sty y6, [s+4096*i0+5696]             strips.py:26 > edges.py:43
+    ADD(x11, x16, -2560);
+    MOVK(x11, 0x1600, 48);
+    AMX(4, x11); //   147 ldz z22, [s_t+128*i0+29824]          strips.py:26 > transposition.py:15
+    ADD(x12, x5, -8388608);
+    AMX(9, x12); //   145 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+    ADD(x15, x15, 4096);
+    ADD(x16, x16, 128);
+  } while (AGAIN(x9));
+  ADD(x9, x0, 1664);
+  ADD(x9, x9, 77824);
+  MOVK(x9, 0x400, 48);
+  AMX(3, x9); //  1372 sty y4, [s+79488]                    strips.py:26 > edges.py:43
+  ADD(x15, x1, 2048);
+  ADD(x15, x15, 32768);
+  MOVK(x15, 0x1800, 48);
+  AMX(4, x15); //  1372 ldz z24, [s_t+34816]                 strips.py:26 > transposition.py:15
+  AMX(9, x2); //  1370 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+  ADD(x16, x9, 832);
+  MOVK(x16, 0x100, 48);
+  AMX(3, x16); //  1385 sty y1, [s+80320]                    strips.py:26 > edges.py:43
+  ADD(x13, x15, 2688);
+  MOVK(x13, 0x1a00, 48);
+  AMX(4, x13); //  1373 ldz z26, [s_t+37504]                 strips.py:26 > transposition.py:15
+  AMX(9, x3); //  1371 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+  ADD(x14, x9, 64);
+  MOVK(x14, 0x500, 48);
+  AMX(2, x14); //  1373 stx x5, [s+79552]                    strips.py:26 > edges.py:43
+  ADD(x10, x13, 2688);
+  MOVK(x10, 0x1c00, 48);
+  AMX(4, x10); //  1374 ldz z28, [s_t+40192]                 strips.py:26 > transposition.py:15
+  AMX(9, x4); //  1372 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+  ADD(x11, x0, 2560);
+  ADD(x11, x11, 77824);
+  AMX(3, x11); //  1386 sty y0, [s+80384]                    strips.py:26 > edges.py:43
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x1e00, 48);
+  AMX(4, x12); //  1375 ldz z30, [s_t+42880]                 strips.py:26 > transposition.py:15
+  AMX(9, x5); //  1373 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+  ADD(x9, x14, 64);
+  AMX(3, x9); //  1374 sty y5, [s+79616]                    strips.py:26 > edges.py:43
+  ADD(x15, x12, 2688);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //  1376 ldz z32, [s_t+45568]                 strips.py:26 > transposition.py:15
+  AMX(9, x7); //  1374 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+  ADD(x2, x11, 64);
+  MOVK(x2, 0x200, 48);
+  AMX(2, x2); //  1387 stx x2, [s+80448]                    strips.py:26 > edges.py:43
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0x2200, 48);
+  AMX(4, x16); //  1377 ldz z34, [s_t+48256]                 strips.py:26 > transposition.py:15
+  AMX(9, x6); //  1375 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+  ADD(x13, x11, -704);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //  1375 stx x3, [s+79680]                    strips.py:26 > edges.py:43
+  ADD(x3, x16, 2688);
+  MOVK(x3, 0x2400, 48);
+  AMX(4, x3); //  1378 ldz z36, [s_t+50944]                 strips.py:26 > transposition.py:15
+  AMX(9, x8); //  1376 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+  ADD(x14, x11, -640);
+  MOVK(x14, 0x400, 48);
+  AMX(2, x14); //  1376 stx x4, [s+79744]                    strips.py:26 > edges.py:43
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0x2600, 48);
+  AMX(4, x10); //  1379 ldz z38, [s_t+53632]                 strips.py:26 > transposition.py:15
+  MOVZ(x4, 0x1080, 0);
+  MOVK(x4, 0x610, 16);
+  AMX(9, x4); //  1377 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+  ADD(x11, x11, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(2, x11); //  1388 stx x1, [s+80512]                    strips.py:26 > edges.py:43
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x2800, 48);
+  AMX(4, x12); //  1380 ldz z40, [s_t+56320]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(9, x5); //  1378 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+  ADD(x9, x2, -640);
+  AMX(3, x9); //  1377 sty y2, [s+79808]                    strips.py:26 > edges.py:43
+  ADD(x15, x12, 2688);
+  MOVK(x15, 0x2a00, 48);
+  AMX(4, x15); //  1381 ldz z42, [s_t+59008]                 strips.py:26 > transposition.py:15
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x650, 16);
+  AMX(9, x7); //  1379 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+  ADD(x2, x11, 64);
+  AMX(3, x2); //  1389 sty y1, [s+80576]                    strips.py:26 > edges.py:43
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0x2c00, 48);
+  AMX(4, x16); //  1382 ldz z44, [s_t+61696]                 strips.py:26 > transposition.py:15
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x670, 16);
+  AMX(9, x6); //  1380 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+  ADD(x13, x0, 2816);
+  ADD(x13, x13, 77824);
+  AMX(3, x13); //  1390 sty y0, [s+80640]                    strips.py:26 > edges.py:43
+  ADD(x3, x16, 2688);
+  MOVK(x3, 0x2e00, 48);
+  AMX(4, x3); //  1383 ldz z46, [s_t+64384]                 strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x690, 16);
+  AMX(9, x8); //  1381 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+  ADD(x14, x3, 2688);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); //  1384 ldz z48, [s_t+67072]                 strips.py:26 > transposition.py:15
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x6b0, 16);
+  AMX(9, x10); //  1382 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+  ADD(x4, x13, 64);
+  AMX(2, x4); //  1391 stx x0, [s+80704]                    strips.py:26 > edges.py:43
+  ADD(x11, x14, 2688);
+  MOVK(x11, 0x3200, 48);
+  AMX(4, x11); //  1385 ldz z50, [s_t+69760]                 strips.py:26 > transposition.py:15
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(9, x12); //  1383 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+  ADD(x5, x11, 2688);
+  MOVK(x5, 0x3400, 48);
+  AMX(4, x5); //  1386 ldz z52, [s_t+72448]                 strips.py:26 > transposition.py:15
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(9, x9); //  1384 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+  ADD(x15, x13, 128);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //  1392 sty y4, [s+80768]                    strips.py:26 > edges.py:43
+  ADD(x7, x5, 2688);
+  MOVK(x7, 0x3600, 48);
+  AMX(4, x7); //  1387 ldz z54, [s_t+75136]                 strips.py:26 > transposition.py:15
+  MOVZ(x2, 0x15c0, 0);
+  MOVK(x2, 0x710, 16);
+  AMX(9, x2); //  1385 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+  ADD(x16, x13, 192);
+  MOVK(x16, 0x300, 48);
+  AMX(2, x16); //  1393 stx x3, [s+80832]                    strips.py:26 > edges.py:43
+  ADD(x6, x1, 77824);
+  MOVK(x6, 0x3800, 48);
+  AMX(4, x6); //  1388 ldz z56, [s_t+77824]                 strips.py:26 > transposition.py:15
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x730, 16);
+  AMX(9, x13); //  1386 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+  ADD(x3, x6, 2688);
+  MOVK(x3, 0x3a00, 48);
+  AMX(4, x3); //  1389 ldz z58, [s_t+80512]                 strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(9, x8); //  1387 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+  ADD(x14, x4, 192);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //  1394 stx x2, [s+80896]                    strips.py:26 > edges.py:43
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0x3c00, 48);
+  AMX(4, x10); //  1390 ldz z60, [s_t+83200]                 strips.py:26 > transposition.py:15
+  MOVZ(x4, 0x1140, 0);
+  MOVK(x4, 0x770, 16);
+  AMX(9, x4); //  1388 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+  ADD(x11, x15, 192);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //  1395 sty y5, [s+80960]                    strips.py:26 > edges.py:43
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x3e00, 48);
+  AMX(4, x12); //  1391 ldz z62, [s_t+85888]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(9, x5); //  1389 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+  ADD(x9, x16, 192);
+  AMX(3, x9); //  1396 sty y3, [s+81024]                    strips.py:26 > edges.py:43
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x7b0, 16);
+  AMX(9, x15); //  1390 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+  ADD(x7, x14, 192);
+  AMX(3, x7); //  1397 sty y2, [s+81088]                    strips.py:26 > edges.py:43
+  MOVZ(x2, 0x1100, 0);
+  MOVK(x2, 0x7d0, 16);
+  AMX(9, x2); //  1391 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+  ADD(x16, x16, 320);
+  MOVK(x16, 0x100, 48);
+  AMX(2, x16); //  1398 stx x1, [s+81152]                    strips.py:26 > edges.py:43
+  MOVZ(x6, 0x1480, 0);
+  MOVK(x6, 0x7f0, 16);
+  AMX(9, x6); //  1392 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+  ADD(x13, x16, 64);
+  AMX(3, x13); //  1399 sty y1, [s+81216]                    strips.py:26 > edges.py:43
+  ADD(x3, x1, 2624);
+  MOVK(x3, 0x100, 48);
+  AMX(4, x3); //  1392 ldz z1, [s_t+2624]                   strips.py:26 > transposition.py:15
+  ADD(x8, x0, 3456);
+  ADD(x8, x8, 77824);
+  AMX(3, x8); //  1400 sty y0, [s+81280]                    strips.py:26 > edges.py:43
+  ADD(x14, x3, 2688);
+  MOVK(x14, 0x300, 48);
+  AMX(4, x14); //  1393 ldz z3, [s_t+5312]                   strips.py:26 > transposition.py:15
+  ADD(x10, x8, 64);
+  AMX(2, x10); //  1401 stx x0, [s+81344]                    strips.py:26 > edges.py:43
+  ADD(x4, x14, 2688);
+  MOVK(x4, 0x500, 48);
+  AMX(4, x4); //  1394 ldz z5, [s_t+8000]                   strips.py:26 > transposition.py:15
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x400, 16);
+  AMX(9, x11); //  1397 extrv x[448] = z[0::2, 0]            strips.py:26 > transposition.py:17
+  ADD(x12, x0, 81920);
+  MOVK(x12, 0x700, 48);
+  AMX(2, x12); //  1414 stx x7, [s+81920]                    strips.py:26 > edges.py:43
+  ADD(x5, x4, 2688);
+  MOVK(x5, 0x700, 48);
+  AMX(4, x5); //  1395 ldz z7, [s_t+10688]                  strips.py:26 > transposition.py:15
+  ADD(x9, x11, 2097152);
+  AMX(9, x9); //  1398 extrv x[448] = z[0::2, 1]            strips.py:26 > transposition.py:17
+  ADD(x15, x12, 64);
+  AMX(2, x15); //  1415 stx x7, [s+81984]                    strips.py:26 > edges.py:43
+  ADD(x7, x5, 2688);
+  MOVK(x7, 0x900, 48);
+  AMX(4, x7); //  1396 ldz z9, [s_t+13376]                  strips.py:26 > transposition.py:15
+  ADD(x2, x11, 4194304);
+  AMX(9, x2); //  1399 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
+  ADD(x16, x12, 128);
+  AMX(2, x16); //  1416 stx x7, [s+82048]                    strips.py:26 > edges.py:43
+  ADD(x6, x7, 2688);
+  MOVK(x6, 0xb00, 48);
+  AMX(4, x6); //  1397 ldz z11, [s_t+16064]                 strips.py:26 > transposition.py:15
+  ADD(x13, x11, 6291456);
+  AMX(9, x13); //  1400 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  ADD(x3, x12, 192);
+  AMX(2, x3); //  1417 stx x7, [s+82112]                    strips.py:26 > edges.py:43
+  ADD(x8, x6, 2688);
+  MOVK(x8, 0xd00, 48);
+  AMX(4, x8); //  1398 ldz z13, [s_t+18752]                 strips.py:26 > transposition.py:15
+  ADD(x14, x11, 8388608);
+  AMX(9, x14); //  1401 extrv x[448] = z[0::2, 4]            strips.py:26 > transposition.py:17
+  ADD(x10, x12, 256);
+  AMX(2, x10); //  1418 stx x7, [s+82176]                    strips.py:26 > edges.py:43
+  ADD(x4, x8, 2688);
+  MOVK(x4, 0xf00, 48);
+  AMX(4, x4); //  1399 ldz z15, [s_t+21440]                 strips.py:26 > transposition.py:15
+  MOVZ(x11, 0x1400, 0);
+  MOVK(x11, 0x4a0, 16);
+  AMX(9, x11); //  1402 extrv y[0] = z[0::2, 5]              strips.py:26 > transposition.py:17
+  ADD(x12, x0, 320);
+  ADD(x12, x12, 81920);
+  AMX(3, x12); //  1419 sty y0, [s+82240]                    strips.py:26 > edges.py:43
+  ADD(x5, x4, 2688);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); //  1400 ldz z17, [s_t+24128]                 strips.py:26 > transposition.py:15
+  ADD(x9, x3, -704);
+  AMX(3, x9); //  1402 sty y7, [s+81408]                    strips.py:26 > edges.py:43
+  ADD(x15, x5, 2688);
+  MOVK(x15, 0x1300, 48);
+  AMX(4, x15); //  1401 ldz z19, [s_t+26816]                 strips.py:26 > transposition.py:15
+  ADD(x7, x2, 8388608);
+  AMX(9, x7); //  1403 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  ADD(x2, x3, 192);
+  AMX(2, x2); //  1420 stx x7, [s+82304]                    strips.py:26 > edges.py:43
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0x1500, 48);
+  AMX(4, x16); //  1402 ldz z21, [s_t+29504]                 strips.py:26 > transposition.py:15
+  MOVZ(x6, 0x1440, 0);
+  MOVK(x6, 0x4e0, 16);
+  AMX(9, x6); //  1404 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+  ADD(x13, x12, -768);
+  MOVK(x13, 0x600, 48);
+  AMX(3, x13); //  1403 sty y6, [s+81472]                    strips.py:26 > edges.py:43
+  ADD(x3, x16, 2688);
+  MOVK(x3, 0x1700, 48);
+  AMX(4, x3); //  1403 ldz z23, [s_t+32192]                 strips.py:26 > transposition.py:15
+  ADD(x8, x11, 6291456);
+  AMX(9, x8); //  1405 extrv y[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
+  ADD(x14, x12, -704);
+  MOVK(x14, 0x400, 48);
+  AMX(3, x14); //  1404 sty y4, [s+81536]                    strips.py:26 > edges.py:43
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0x1900, 48);
+  AMX(4, x10); //  1404 ldz z25, [s_t+34880]                 strips.py:26 > transposition.py:15
+  MOVZ(x4, 0x1080, 0);
+  MOVK(x4, 0x520, 16);
+  AMX(9, x4); //  1406 extrv x[128] = z[0::2, 9]            strips.py:26 > transposition.py:17
+  ADD(x11, x12, 128);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //  1421 sty y1, [s+82368]                    strips.py:26 > edges.py:43
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x1b00, 48);
+  AMX(4, x12); //  1405 ldz z27, [s_t+37568]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(9, x5); //  1407 extrv x[64] = z[0::2, 10]            strips.py:26 > transposition.py:17
+  ADD(x9, x2, -704);
+  MOVK(x9, 0x500, 48);
+  AMX(2, x9); //  1405 stx x5, [s+81600]                    strips.py:26 > edges.py:43
+  ADD(x15, x12, 2688);
+  MOVK(x15, 0x1d00, 48);
+  AMX(4, x15); //  1406 ldz z29, [s_t+40256]                 strips.py:26 > transposition.py:15
+  ADD(x7, x6, 8388608);
+  AMX(9, x7); //  1408 extrv y[64] = z[0::2, 11]            strips.py:26 > transposition.py:17
+  ADD(x2, x0, 512);
+  ADD(x2, x2, 81920);
+  AMX(3, x2); //  1422 sty y0, [s+82432]                    strips.py:26 > edges.py:43
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0x1f00, 48);
+  AMX(4, x16); //  1407 ldz z31, [s_t+42944]                 strips.py:26 > transposition.py:15
+  ADD(x6, x8, 8388608);
+  AMX(9, x6); //  1409 extrv y[0] = z[0::2, 12]             strips.py:26 > transposition.py:17
+  ADD(x13, x9, 64);
+  AMX(3, x13); //  1406 sty y5, [s+81664]                    strips.py:26 > edges.py:43
+  ADD(x3, x16, 2688);
+  MOVK(x3, 0x2100, 48);
+  AMX(4, x3); //  1408 ldz z33, [s_t+45632]                 strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(9, x8); //  1410 extrv x[0] = z[0::2, 13]             strips.py:26 > transposition.py:17
+  ADD(x14, x2, 64);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //  1423 stx x2, [s+82496]                    strips.py:26 > edges.py:43
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0x2300, 48);
+  AMX(4, x10); //  1409 ldz z35, [s_t+48320]                 strips.py:26 > transposition.py:15
+  MOVZ(x4, 0x1500, 0);
+  MOVK(x4, 0x5c0, 16);
+  AMX(9, x4); //  1411 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
+  ADD(x11, x2, -704);
+  MOVK(x11, 0x300, 48);
+  AMX(2, x11); //  1407 stx x3, [s+81728]                    strips.py:26 > edges.py:43
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x2500, 48);
+  AMX(4, x12); //  1410 ldz z37, [s_t+51008]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(9, x5); //  1412 extrv x[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
+  ADD(x9, x2, -640);
+  MOVK(x9, 0x400, 48);
+  AMX(2, x9); //  1408 stx x4, [s+81792]                    strips.py:26 > edges.py:43
+  ADD(x15, x12, 2688);
+  MOVK(x15, 0x2700, 48);
+  AMX(4, x15); //  1411 ldz z39, [s_t+53696]                 strips.py:26 > transposition.py:15
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(9, x7); //  1413 extrv x[128] = z[0::2, 16]           strips.py:26 > transposition.py:17
+  ADD(x2, x2, 128);
+  MOVK(x2, 0x100, 48);
+  AMX(2, x2); //  1424 stx x1, [s+82560]                    strips.py:26 > edges.py:43
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0x2900, 48);
+  AMX(4, x16); //  1412 ldz z41, [s_t+56384]                 strips.py:26 > transposition.py:15
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x620, 16);
+  AMX(9, x6); //  1414 extrv y[320] = z[0::2, 17]           strips.py:26 > transposition.py:17
+  ADD(x13, x14, -640);
+  AMX(3, x13); //  1409 sty y2, [s+81856]                    strips.py:26 > edges.py:43
+  ADD(x3, x16, 2688);
+  MOVK(x3, 0x2b00, 48);
+  AMX(4, x3); //  1413 ldz z43, [s_t+59072]                 strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x640, 16);
+  AMX(9, x8); //  1415 extrv y[192] = z[0::2, 18]           strips.py:26 > transposition.py:17
+  ADD(x14, x2, 64);
+  AMX(3, x14); //  1425 sty y1, [s+82624]                    strips.py:26 > edges.py:43
+  ADD(x10, x3, 2688);
+  MOVK(x10, 0x2d00, 48);
+  AMX(4, x10); //  1414 ldz z45, [s_t+61760]                 strips.py:26 > transposition.py:15
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x660, 16);
+  AMX(9, x4); //  1416 extrv y[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
+  ADD(x11, x0, 768);
+  ADD(x11, x11, 81920);
+  AMX(3, x11); //  1426 sty y0, [s+82688]                    strips.py:26 > edges.py:43
+  ADD(x12, x10, 2688);
+  MOVK(x12, 0x2f00, 48);
+  AMX(4, x12); //  1415 ldz z47, [s_t+64448]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(9, x5); //  1417 extrv x[64] = z[0::2, 20]            strips.py:26 > transposition.py:17
+  ADD(x9, x12, 2688);
+  MOVK(x9, 0x3100, 48);
+  AMX(4, x9); //  1416 ldz z49, [s_t+67136]                 strips.py:26 > transposition.py:15
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x6a0, 16);
+  AMX(9, x15); //  1418 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
+  ADD(x7, x11, 64);
+  AMX(2, x7); //  1427 stx x0, [s+82752]                    strips.py:26 > edges.py:43
+  ADD(x2, x9, 2688);
+  MOVK(x2, 0x3300, 48);
+  AMX(4, x2); //  1417 ldz z51, [s_t+69824]                 strips.py:26 > transposition.py:15
+  MOVZ(x16, 0x1400, 0);
+  MOVK(x16, 0x6c0, 16);
+  AMX(9, x16); //  1419 extrv y[0] = z[0::2, 22]             strips.py:26 > transposition.py:17
+  ADD(x6, x2, 2688);
+  MOVK(x6, 0x3500, 48);
+  AMX(4, x6); //  1418 ldz z53, [s_t+72512]                 strips.py:26 > transposition.py:15
+  MOVZ(x13, 0x1000, 0);
+  MOVK(x13, 0x6e0, 16);
+  AMX(9, x13); //  1420 extrv x[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
+  ADD(x3, x11, 128);
+  MOVK(x3, 0x400, 48);
+  AMX(3, x3); //  1428 sty y4, [s+82816]                    strips.py:26 > edges.py:43
+  ADD(x8, x6, 2688);
+  MOVK(x8, 0x3700, 48);
+  AMX(4, x8); //  1419 ldz z55, [s_t+75200]                 strips.py:26 > transposition.py:15
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x700, 16);
+  AMX(9, x14); //  1421 extrv y[448] = z[0::2, 24]           strips.py:26 > transposition.py:17
+  ADD(x10, x11, 192);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //  1429 stx x3, [s+82880]                    strips.py:26 > edges.py:43
+  ADD(x4, x8, 2688);
+  MOVK(x4, 0x3900, 48);
+  AMX(4, x4); //  1420 ldz z57, [s_t+77888]                 strips.py:26 > transposition.py:15
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(9, x11); //  1422 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+  ADD(x12, x4, 2688);
+  MOVK(x12, 0x3b00, 48);
+  AMX(4, x12); //  1421 ldz z59, [s_t+80576]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(9, x5); //  1423 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+  ADD(x9, x7, 192);
+  MOVK(x9, 0x200, 48);
+  AMX(2, x9); //  1430 stx x2, [s+82944]                    strips.py:26 > edges.py:43
+  ADD(x15, x12, 2688);
+  MOVK(x15, 0x3d00, 48);
+  AMX(4, x15); //  1422 ldz z61, [s_t+83264]                 strips.py:26 > transposition.py:15
+  MOVZ(x7, 0x1140, 0);
+  MOVK(x7, 0x760, 16);
+  AMX(9, x7); //  1424 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+  ADD(x2, x3, 192);
+  MOVK(x2, 0x500, 48);
+  AMX(3, x2); //  1431 sty y5, [s+83008]                    strips.py:26 > edges.py:43
+  ADD(x16, x15, 2688);
+  MOVK(x16, 0x3f00, 48);
+  AMX(4, x16); //  1423 ldz z63, [s_t+85952]                 strips.py:26 > transposition.py:15
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x780, 16);
+  AMX(9, x6); //  1425 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+  ADD(x13, x10, 192);
+  AMX(3, x13); //  1432 sty y3, [s+83072]                    strips.py:26 > edges.py:43
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x7a0, 16);
+  AMX(9, x3); //  1426 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+  ADD(x8, x9, 192);
+  AMX(3, x8); //  1433 sty y2, [s+83136]                    strips.py:26 > edges.py:43
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(9, x14); //  1427 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+  ADD(x10, x10, 320);
+  MOVK(x10, 0x100, 48);
+  AMX(2, x10); //  1434 stx x1, [s+83200]                    strips.py:26 > edges.py:43
+  MOVZ(x4, 0x1480, 0);
+  MOVK(x4, 0x7e0, 16);
+  AMX(9, x4); //  1428 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+  ADD(x11, x10, 64);
+  AMX(3, x11); //  1435 sty y1, [s+83264]                    strips.py:26 > edges.py:43
+  ADD(x12, x0, 1408);
+  ADD(x12, x12, 81920);
+  AMX(3, x12); //  1436 sty y0, [s+83328]                    strips.py:26 > edges.py:43
+  ADD(x5, x12, 64);
+  AMX(2, x5); //  1437 stx x0, [s+83392]                    strips.py:26 > edges.py:43
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x410, 16);
+  AMX(9, x9); //  1429 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
+  ADD(x15, x10, 768);
+  AMX(2, x15); //  1446 stx x1, [s+83968]                    strips.py:26 > edges.py:43
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x430, 16);
+  AMX(9, x7); //  1430 extrv x[0] = z[1::2, 1]              strips.py:26 > transposition.py:17
+  ADD(x2, x12, 704);
+  AMX(2, x2); //  1447 stx x0, [s+84032]                    strips.py:26 > edges.py:43
+  ADD(x16, x7, 2097152);
+  AMX(9, x16); //  1431 extrv x[0] = z[1::2, 2]              strips.py:26 > transposition.py:17
+  ADD(x6, x12, 768);
+  AMX(2, x6); //  1448 stx x0, [s+84096]                    strips.py:26 > edges.py:43
+  ADD(x13, x7, 4194304);
+  AMX(9, x13); //  1432 extrv x[0] = z[1::2, 3]              strips.py:26 > transposition.py:17
+  ADD(x3, x12, 832);
+  AMX(2, x3); //  1449 stx x0, [s+84160]                    strips.py:26 > edges.py:43
+  ADD(x8, x7, 6291456);
+  AMX(9, x8); //  1433 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+  ADD(x14, x12, 896);
+  AMX(2, x14); //  1450 stx x0, [s+84224]                    strips.py:26 > edges.py:43
+  MOVZ(x10, 0x1400, 0);
+  MOVK(x10, 0x4b0, 16);
+  AMX(9, x10); //  1434 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
+  ADD(x4, x12, 960);
+  AMX(3, x4); //  1451 sty y0, [s+84288]                    strips.py:26 > edges.py:43
+  ADD(x11, x12, 128);
+  MOVK(x11, 0x700, 48);
+  AMX(3, x11); //  1438 sty y7, [s+83456]                    strips.py:26 > edges.py:43
+  ADD(x12, x7, 10485760);
+  AMX(9, x12); //  1435 extrv x[0] = z[1::2, 6]              strips.py:26 > transposition.py:17
+  ADD(x5, x2, 320);
+  AMX(2, x5); //  1452 stx x0, [s+84352]                    strips.py:26 > edges.py:43
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x4f0, 16);
+  AMX(9, x9); //  1436 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+  ADD(x15, x2, -512);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //  1439 sty y6, [s+83520]                    strips.py:26 > edges.py:43
+  ADD(x7, x10, 6291456);
+  AMX(9, x7); //  1437 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+  ADD(x2, x2, -448);
+  MOVK(x2, 0x400, 48);
+  AMX(3, x2); //  1440 sty y4, [s+83584]                    strips.py:26 > edges.py:43
+  MOVZ(x16, 0x1080, 0);
+  MOVK(x16, 0x530, 16);
+  AMX(9, x16); //  1438 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+  ADD(x6, x3, 256);
+  MOVK(x6, 0x100, 48);
+  AMX(3, x6); //  1453 sty y1, [s+84416]                    strips.py:26 > edges.py:43
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x550, 16);
+  AMX(9, x13); //  1439 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+  ADD(x3, x3, -512);
+  MOVK(x3, 0x500, 48);
+  AMX(2, x3); //  1441 stx x5, [s+83648]                    strips.py:26 > edges.py:43
+  ADD(x8, x9, 8388608);
+  AMX(9, x8); //  1440 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+  ADD(x14, x4, 192);
+  AMX(3, x14); //  1454 sty y0, [s+84480]                    strips.py:26 > edges.py:43
+  ADD(x10, x10, 14680064);
+  AMX(9, x10); //  1441 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+  ADD(x4, x3, 64);
+  AMX(3, x4); //  1442 sty y5, [s+83712]                    strips.py:26 > edges.py:43
+  ADD(x11, x12, 14680064);
+  AMX(9, x11); //  1442 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+  ADD(x12, x5, 192);
+  MOVK(x12, 0x200, 48);
+  AMX(2, x12); //  1455 stx x2, [s+84544]                    strips.py:26 > edges.py:43
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(9, x5); //  1443 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+  ADD(x9, x14, -704);
+  MOVK(x9, 0x300, 48);
+  AMX(2, x9); //  1443 stx x3, [s+83776]                    strips.py:26 > edges.py:43
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(9, x15); //  1444 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+  ADD(x7, x2, 256);
+  AMX(2, x7); //  1444 stx x4, [s+83840]                    strips.py:26 > edges.py:43
+  ADD(x2, x16, 14680064);
+  AMX(9, x2); //  1445 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+  ADD(x16, x6, 192);
+  AMX(2, x16); //  1456 stx x1, [s+84608]                    strips.py:26 > edges.py:43
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x630, 16);
+  AMX(9, x6); //  1446 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+  ADD(x13, x12, -640);
+  AMX(3, x13); //  1445 sty y2, [s+83904]                    strips.py:26 > edges.py:43
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x650, 16);
+  AMX(9, x3); //  1447 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+  ADD(x8, x16, 64);
+  AMX(3, x8); //  1457 sty y1, [s+84672]                    strips.py:26 > edges.py:43
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x670, 16);
+  AMX(9, x14); //  1448 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+  ADD(x10, x0, 2816);
+  ADD(x10, x10, 81920);
+  AMX(3, x10); //  1458 sty y0, [s+84736]                    strips.py:26 > edges.py:43
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x690, 16);
+  AMX(9, x4); //  1449 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x6b0, 16);
+  AMX(9, x11); //  1450 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+  ADD(x12, x10, 64);
+  AMX(2, x12); //  1459 stx x0, [s+84800]                    strips.py:26 > edges.py:43
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(9, x5); //  1451 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x6f0, 16);
+  AMX(9, x9); //  1452 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+  ADD(x15, x7, 1024);
+  AMX(3, x15); //  1460 sty y4, [s+84864]                    strips.py:26 > edges.py:43
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x710, 16);
+  AMX(9, x7); //  1453 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+  ADD(x2, x10, 192);
+  MOVK(x2, 0x300, 48);
+  AMX(2, x2); //  1461 stx x3, [s+84928]                    strips.py:26 > edges.py:43
+  MOVZ(x16, 0x1580, 0);
+  MOVK(x16, 0x730, 16);
+  AMX(9, x16); //  1454 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+  MOVZ(x6, 0x1500, 0);
+  MOVK(x6, 0x750, 16);
+  AMX(9, x6); //  1455 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+  ADD(x13, x13, 1088);
+  AMX(2, x13); //  1462 stx x2, [s+84992]                    strips.py:26 > edges.py:43
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x770, 16);
+  AMX(9, x3); //  1456 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+  ADD(x8, x10, 320);
+  MOVK(x8, 0x500, 48);
+  AMX(3, x8); //  1463 sty y5, [s+85056]                    strips.py:26 > edges.py:43
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x790, 16);
+  AMX(9, x14); //  1457 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+  ADD(x10, x2, 192);
+  AMX(3, x10); //  1464 sty y3, [s+85120]                    strips.py:26 > edges.py:43
+  MOVZ(x4, 0x10c0, 0);
+  MOVK(x4, 0x7b0, 16);
+  AMX(9, x4); //  1458 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+  ADD(x11, x13, 192);
+  AMX(3, x11); //  1465 sty y2, [s+85184]                    strips.py:26 > edges.py:43
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x7d0, 16);
+  AMX(9, x12); //  1459 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+  ADD(x5, x2, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //  1466 stx x1, [s+85248]                    strips.py:26 > edges.py:43
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7f0, 16);
+  AMX(9, x9); //  1460 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+  ADD(x15, x5, 64);
+  AMX(3, x15); //  1467 sty y1, [s+85312]                    strips.py:26 > edges.py:43
+  ADD(x7, x0, 3456);
+  ADD(x7, x7, 81920);
+  AMX(3, x7); //  1468 sty y0, [s+85376]                    strips.py:26 > edges.py:43
+  ADD(x2, x7, 64);
+  AMX(2, x2); //  1469 stx x0, [s+85440]                    strips.py:26 > edges.py:43
+  ADD(x16, x7, 128);
+  MOVK(x16, 0x700, 48);
+  AMX(3, x16); //  1470 sty y7, [s+85504]                    strips.py:26 > edges.py:43
+  ADD(x6, x7, 192);
+  MOVK(x6, 0x600, 48);
+  AMX(3, x6); //  1471 sty y6, [s+85568]                    strips.py:26 > edges.py:43
+  ADD(x13, x7, 256);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //  1472 sty y4, [s+85632]                    strips.py:26 > edges.py:43
+  ADD(x3, x8, 640);
+  AMX(2, x3); //  1473 stx x5, [s+85696]                    strips.py:26 > edges.py:43
+  ADD(x8, x8, 704);
+  AMX(3, x8); //  1474 sty y5, [s+85760]                    strips.py:26 > edges.py:43
+  ADD(x14, x10, 704);
+  AMX(2, x14); //  1475 stx x3, [s+85824]                    strips.py:26 > edges.py:43
+  ADD(x10, x13, 256);
+  AMX(2, x10); //  1476 stx x4, [s+85888]                    strips.py:26 > edges.py:43
+  ADD(x4, x11, 768);
+  AMX(3, x4); //  1477 sty y2, [s+85952]                    strips.py:26 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

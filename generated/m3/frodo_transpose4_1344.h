@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for the 32 rows of a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 2688; 1722 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 2688; 1459 cycles a call, modelled and not measured.
 
 #ifndef AMX_FRODO_TRANSPOSE4_1344_M3_H
 #define AMX_FRODO_TRANSPOSE4_1344_M3_H

@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for the 32 rows of a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 1968; 1268 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1968; 1103 cycles a call, modelled and not measured.
 //
 // x0 = s, x1 = s_t, x2 = scratch. Only x0 to x17 and the flags change.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -57,1105 +57,1806 @@ RAW_ENTRY:
   .cfi_startproc
   mov x17, #0
 0:
-  add x2, x1, #3136
-  add x2, x2, #4, lsl #12
-  movk x2, #0x1400, lsl #48
-  .inst 0x00201082 //    16 ldz z20, [s_t+19520]                 strips.py:26 > transposition.py:15
-  add x3, x2, #3904
-  movk x3, #0x1800, lsl #48
-  .inst 0x00201083 //    17 ldz z24, [s_t+23424]                 strips.py:26 > transposition.py:15
-  add x4, x1, #1824
-  add x4, x4, #11, lsl #12
-  movk x4, #0x3100, lsl #48
-  .inst 0x00201084 //     0 ldz z49, [s_t+46880]                 strips.py:26 > transposition.py:15
-  sub x5, x4, #3936
-  movk x5, #0x2c00, lsl #48
-  .inst 0x00201085 //    18 ldz z44, [s_t+42944]                 strips.py:26 > transposition.py:15
-  add x6, x1, #1952
-  movk x6, #0x200, lsl #48
-  .inst 0x00201086 //    19 ldz z2, [s_t+1952]                   strips.py:26 > transposition.py:15
-  add x7, x4, #1952
-  movk x7, #0x3300, lsl #48
-  .inst 0x00201087 //     2 ldz z51, [s_t+48832]                 strips.py:26 > transposition.py:15
-  sub x8, x5, #3872
-  movk x8, #0x2900, lsl #48
-  .inst 0x00201088 //     3 ldz z41, [s_t+39072]                 strips.py:26 > transposition.py:15
-  sub x9, x2, #1952
-  movk x9, #0x1200, lsl #48
-  .inst 0x00201089 //    20 ldz z18, [s_t+17568]                 strips.py:26 > transposition.py:15
-  add x10, x1, #1984
-  movk x10, #0x300, lsl #48
-  .inst 0x0020108a //     4 ldz z3, [s_t+1984]                   strips.py:26 > transposition.py:15
-  add x11, x6, #3904
-  movk x11, #0x600, lsl #48
-  .inst 0x0020108b //    21 ldz z6, [s_t+5856]                   strips.py:26 > transposition.py:15
-  add x12, x1, #3904
-  movk x12, #0x400, lsl #48
-  .inst 0x0020108c //    22 ldz z4, [s_t+3904]                   strips.py:26 > transposition.py:15
-  sub x13, x8, #3904
-  movk x13, #0x2500, lsl #48
-  .inst 0x0020108d //     5 ldz z37, [s_t+35168]                 strips.py:26 > transposition.py:15
-  add x14, x1, #3936
-  movk x14, #0x500, lsl #48
-  .inst 0x0020108e //     6 ldz z5, [s_t+3936]                   strips.py:26 > transposition.py:15
-  add x15, x7, #3872
-  movk x15, #0x3600, lsl #48
-  .inst 0x0020108f //    23 ldz z54, [s_t+52704]                 strips.py:26 > transposition.py:15
-  add x16, x15, #3904
-  movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    24 ldz z58, [s_t+56608]                 strips.py:26 > transposition.py:15
-  add x2, x15, #3936
-  movk x2, #0x3b00, lsl #48
-  .inst 0x00201082 //     7 ldz z59, [s_t+56640]                 strips.py:26 > transposition.py:15
-  add x3, x2, #1952
-  movk x3, #0x3d00, lsl #48
-  .inst 0x00201083 //     8 ldz z61, [s_t+58592]                 strips.py:26 > transposition.py:15
-  add x4, x14, #10, lsl #12
-  movk x4, #0x2e00, lsl #48
-  .inst 0x00201084 //    25 ldz z46, [s_t+44896]                 strips.py:26 > transposition.py:15
-  sub x5, x5, #3904
-  movk x5, #0x2800, lsl #48
-  .inst 0x00201085 //    26 ldz z40, [s_t+39040]                 strips.py:26 > transposition.py:15
-  sub x6, x13, #1984
-  movk x6, #0x2200, lsl #48
-  .inst 0x00201086 //    27 ldz z34, [s_t+33184]                 strips.py:26 > transposition.py:15
-  add x7, x9, #3904
-  movk x7, #0x1600, lsl #48
-  .inst 0x00201087 //    28 ldz z22, [s_t+21472]                 strips.py:26 > transposition.py:15
-  sub x8, x5, #1920
-  movk x8, #0x2700, lsl #48
-  .inst 0x00201088 //    11 ldz z39, [s_t+37120]                 strips.py:26 > transposition.py:15
-  add x9, x7, #3904
-  movk x9, #0x1a00, lsl #48
-  .inst 0x00201089 //    29 ldz z26, [s_t+25376]                 strips.py:26 > transposition.py:15
-  sub x10, x15, #1952
-  movk x10, #0x3400, lsl #48
-  .inst 0x0020108a //    30 ldz z52, [s_t+50752]                 strips.py:26 > transposition.py:15
-  sub x11, x15, #1920
-  movk x11, #0x3500, lsl #48
-  .inst 0x0020108b //    13 ldz z53, [s_t+50784]                 strips.py:26 > transposition.py:15
-  add x12, x15, #1952
-  movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //    31 ldz z56, [s_t+54656]                 strips.py:26 > transposition.py:15
-  add x13, x15, #1984
-  movk x13, #0x3900, lsl #48
-  .inst 0x0020108d //    14 ldz z57, [s_t+54688]                 strips.py:26 > transposition.py:15
-  add x14, x9, #3904
-  movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //    32 ldz z30, [s_t+29280]                 strips.py:26 > transposition.py:15
-  add x15, x7, #3936
-  movk x15, #0x1b00, lsl #48
-  .inst 0x0020108f //    15 ldz z27, [s_t+25408]                 strips.py:26 > transposition.py:15
-  add x16, x1, #1568
-  add x16, x16, #2, lsl #12
-  movk x16, #0xa00, lsl #48
-  .inst 0x00201090 //    33 ldz z10, [s_t+9760]                  strips.py:26 > transposition.py:15
-  add x2, x16, #3904
-  movk x2, #0xe00, lsl #48
-  .inst 0x00201082 //    34 ldz z14, [s_t+13664]                 strips.py:26 > transposition.py:15
-  sub x3, x4, #3904
-  movk x3, #0x2a00, lsl #48
-  .inst 0x00201083 //    35 ldz z42, [s_t+40992]                 strips.py:26 > transposition.py:15
-  add x4, x2, #1952
-  movk x4, #0x1000, lsl #48
-  .inst 0x00201084 //    36 ldz z16, [s_t+15616]                 strips.py:26 > transposition.py:15
-  add x5, x12, #3904
-  movk x5, #0x3c00, lsl #48
-  .inst 0x00201085 //    37 ldz z60, [s_t+58560]                 strips.py:26 > transposition.py:15
-  add x6, x9, #1952
-  movk x6, #0x1c00, lsl #48
-  .inst 0x00201086 //    38 ldz z28, [s_t+27328]                 strips.py:26 > transposition.py:15
-  add x7, x5, #1952
-  movk x7, #0x3e00, lsl #48
-  .inst 0x00201087 //    39 ldz z62, [s_t+60512]                 strips.py:26 > transposition.py:15
-  sub x8, x8, #1984
-  movk x8, #0x2400, lsl #48
-  .inst 0x00201088 //    40 ldz z36, [s_t+35136]                 strips.py:26 > transposition.py:15
-  sub x9, x16, #1952
-  movk x9, #0x800, lsl #48
-  .inst 0x00201089 //    41 ldz z8, [s_t+7808]                   strips.py:26 > transposition.py:15
-  sub x10, x3, #3904
-  movk x10, #0x2600, lsl #48
-  .inst 0x0020108a //    42 ldz z38, [s_t+37088]                 strips.py:26 > transposition.py:15
-  add x11, x6, #3904
-  movk x11, #0x2000, lsl #48
-  .inst 0x0020108b //    43 ldz z32, [s_t+31232]                 strips.py:26 > transposition.py:15
-  add x12, x1, #1792
-  add x12, x12, #11, lsl #12
-  movk x12, #0x3000, lsl #48
-  .inst 0x0020108c //    44 ldz z48, [s_t+46848]                 strips.py:26 > transposition.py:15
-  add x13, x16, #1952
-  movk x13, #0xc00, lsl #48
-  .inst 0x0020108d //    45 ldz z12, [s_t+11712]                 strips.py:26 > transposition.py:15
-  .inst 0x00201081 //    46 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
-  add x14, x12, #1952
-  movk x14, #0x3200, lsl #48
-  .inst 0x0020108e //    47 ldz z50, [s_t+48800]                 strips.py:26 > transposition.py:15
-  movz x15, #0x15c0
-  movk x15, #0x5a0, lsl #16
-  .inst 0x0020112f //    53 extrv y[448] = z[0::2, 13]           strips.py:26 > transposition.py:17
-  add x16, x6, #32
-  movk x16, #0x1d00, lsl #48
-  .inst 0x00201090 //    48 ldz z29, [s_t+27360]                 strips.py:26 > transposition.py:15
-  movz x2, #0x1580
-  movk x2, #0x580, lsl #16
-  .inst 0x00201122 //    54 extrv y[384] = z[0::2, 12]           strips.py:26 > transposition.py:17
-  movz x3, #0x14c0
-  movk x3, #0x5e0, lsl #16
-  .inst 0x00201123 //    55 extrv y[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
-  movz x4, #0x11c0
-  movk x4, #0x460, lsl #16
-  .inst 0x00201124 //    56 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
-  add x5, x6, #3936
-  movk x5, #0x2100, lsl #48
-  .inst 0x00201085 //    49 ldz z33, [s_t+31264]                 strips.py:26 > transposition.py:15
-  movz x6, #0x1540
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201126 //    57 extrv y[320] = z[0::2, 7]            strips.py:26 > transposition.py:17
-  movz x7, #0x1180
-  movk x7, #0x440, lsl #16
-  .inst 0x00201127 //    58 extrv x[384] = z[0::2, 2]            strips.py:26 > transposition.py:17
-  add x8, x0, #128
-  movk x8, #0x4600, lsl #48
-  .inst 0x00201048 //    75 stx x6,x7, [s+128]                   strips.py:26 > edges.py:43
-  sub x9, x5, #1952
-  movk x9, #0x1f00, lsl #48
-  .inst 0x00201089 //    50 ldz z31, [s_t+29312]                 strips.py:26 > transposition.py:15
-  movz x10, #0x1040
-  movk x10, #0x520, lsl #16
-  .inst 0x0020112a //    59 extrv x[64] = z[0::2, 9]             strips.py:26 > transposition.py:17
-  movz x11, #0x1100
-  movk x11, #0x400, lsl #16
-  .inst 0x0020112b //    60 extrv x[256] = z[0::2, 0]            strips.py:26 > transposition.py:17
-  movz x12, #0x1440
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020112c //    61 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
-  movz x13, #0x1500
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020112d //    62 extrv y[256] = z[0::2, 6]            strips.py:26 > transposition.py:17
-  add x14, x5, #1952
-  movk x14, #0x2300, lsl #48
-  .inst 0x0020108e //    51 ldz z35, [s_t+33216]                 strips.py:26 > transposition.py:15
-  movz x15, #0x10c0
-  movk x15, #0x560, lsl #16
-  .inst 0x0020112f //    63 extrv x[192] = z[0::2, 11]           strips.py:26 > transposition.py:17
-  movz x16, #0x1080
-  movk x16, #0x540, lsl #16
-  .inst 0x00201130 //    64 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
-  add x2, x1, #3552
-  add x2, x2, #2, lsl #12
-  movk x2, #0xd00, lsl #48
-  .inst 0x00201082 //    52 ldz z13, [s_t+11744]                 strips.py:26 > transposition.py:15
-  add x3, x0, #640
-  movk x3, #0x4200, lsl #48
-  .inst 0x00201043 //    81 stx x2,x3, [s+640]                   strips.py:26 > edges.py:43
-  movz x4, #0x1000
-  movk x4, #0x500, lsl #16
-  .inst 0x00201124 //    65 extrv x[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
-  movz x5, #0x1400
-  movk x5, #0x480, lsl #16
-  .inst 0x00201125 //    66 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
-  add x6, x1, #3200
-  add x6, x6, #14, lsl #12
-  movk x6, #0x3f00, lsl #48
-  .inst 0x00201086 //    53 ldz z63, [s_t+60544]                 strips.py:26 > transposition.py:15
-  sub x7, x2, #1952
-  movk x7, #0xb00, lsl #48
-  .inst 0x00201087 //    54 ldz z11, [s_t+9792]                  strips.py:26 > transposition.py:15
-  add x8, x8, #640
-  .inst 0x00201068 //    71 sty y6,y7, [s+768]                   strips.py:26 > edges.py:43
-  movz x9, #0x1480
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201129 //    67 extrv y[128] = z[0::2, 14]           strips.py:26 > transposition.py:17
-  movz x10, #0x1140
-  movk x10, #0x420, lsl #16
-  .inst 0x0020112a //    68 extrv x[320] = z[0::2, 1]            strips.py:26 > transposition.py:17
-  add x11, x0, #384
-  movk x11, #0x4400, lsl #48
-  .inst 0x0020106b //    79 sty y4,y5, [s+384]                   strips.py:26 > edges.py:43
-  add x12, x1, #1504
-  add x12, x12, #13, lsl #12
-  movk x12, #0x3800, lsl #48
-  .inst 0x0020108c //    68 ldz z56, [s_t+54752]                 strips.py:26 > transposition.py:15
-  add x13, x1, #3968
-  add x13, x13, #10, lsl #12
-  movk x13, #0x2f00, lsl #48
-  .inst 0x0020108d //    55 ldz z47, [s_t+44928]                 strips.py:26 > transposition.py:15
-  add x14, x1, #2976
-  add x14, x14, #5, lsl #12
-  movk x14, #0x1900, lsl #48
-  .inst 0x0020108e //    56 ldz z25, [s_t+23456]                 strips.py:26 > transposition.py:15
-  add x15, x0, #512
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020104f //    83 stx x0,x1, [s+512]                   strips.py:26 > edges.py:43
-  add x16, x1, #32
-  movk x16, #0x100, lsl #48
-  .inst 0x00201090 //    57 ldz z1, [s_t+32]                     strips.py:26 > transposition.py:15
-  add x2, x2, #2016
-  movk x2, #0xe00, lsl #48
-  .inst 0x00201082 //    69 ldz z14, [s_t+13760]                 strips.py:26 > transposition.py:15
-  sub x3, x14, #3904
-  movk x3, #0x1500, lsl #48
-  .inst 0x00201083 //    58 ldz z21, [s_t+19552]                 strips.py:26 > transposition.py:15
-  sub x4, x13, #1952
-  movk x4, #0x2d00, lsl #48
-  .inst 0x00201084 //    59 ldz z45, [s_t+42976]                 strips.py:26 > transposition.py:15
-  add x5, x0, #896
-  movk x5, #0x4200, lsl #48
-  .inst 0x00201065 //    85 sty y2,y3, [s+896]                   strips.py:26 > edges.py:43
-  sub x6, x13, #3904
-  movk x6, #0x2b00, lsl #48
-  .inst 0x00201086 //    60 ldz z43, [s_t+41024]                 strips.py:26 > transposition.py:15
-  add x7, x2, #3840
-  movk x7, #0x1300, lsl #48
-  .inst 0x00201087 //    61 ldz z19, [s_t+17600]                 strips.py:26 > transposition.py:15
-  add x8, x1, #3744
-  add x8, x8, #1, lsl #12
-  movk x8, #0x900, lsl #48
-  .inst 0x00201088 //    62 ldz z9, [s_t+7840]                   strips.py:26 > transposition.py:15
-  sub x9, x2, #64
-  movk x9, #0xf00, lsl #48
-  .inst 0x00201089 //    63 ldz z15, [s_t+13696]                 strips.py:26 > transposition.py:15
-  sub x10, x15, #256
-  .inst 0x0020106a //    87 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
-  sub x11, x11, #384
-  .inst 0x0020104b //    89 stx x4,x5, [s]                       strips.py:26 > edges.py:43
-  add x12, x12, #3904
-  movk x12, #0x3c00, lsl #48
-  .inst 0x0020108c //    70 ldz z60, [s_t+58656]                 strips.py:26 > transposition.py:15
-  add x13, x13, #3968
-  movk x13, #0x3200, lsl #48
-  .inst 0x0020108d //    71 ldz z50, [s_t+48896]                 strips.py:26 > transposition.py:15
-  sub x14, x4, #1888
-  movk x14, #0x2a00, lsl #48
-  .inst 0x0020108e //    72 ldz z42, [s_t+41088]                 strips.py:26 > transposition.py:15
-  sub x15, x8, #1952
-  movk x15, #0x700, lsl #48
-  .inst 0x0020108f //    64 ldz z7, [s_t+5888]                   strips.py:26 > transposition.py:15
-  add x16, x1, #96
-  .inst 0x00201090 //    73 ldz z0, [s_t+96]                     strips.py:26 > transposition.py:15
-  add x2, x1, #2464
-  add x2, x2, #8, lsl #12
-  movk x2, #0x2400, lsl #48
-  .inst 0x00201082 //    74 ldz z36, [s_t+35232]                 strips.py:26 > transposition.py:15
-  add x3, x1, #2848
-  add x3, x3, #6, lsl #12
-  movk x3, #0x1c00, lsl #48
-  .inst 0x00201083 //    75 ldz z28, [s_t+27424]                 strips.py:26 > transposition.py:15
-  add x4, x13, #3840
-  movk x4, #0x3700, lsl #48
-  .inst 0x00201084 //    65 ldz z55, [s_t+52736]                 strips.py:26 > transposition.py:15
-  add x5, x12, #1952
-  movk x5, #0x3e00, lsl #48
-  .inst 0x00201085 //    76 ldz z62, [s_t+60608]                 strips.py:26 > transposition.py:15
-  add x6, x2, #1952
-  movk x6, #0x2600, lsl #48
-  .inst 0x00201086 //    77 ldz z38, [s_t+37184]                 strips.py:26 > transposition.py:15
-  sub x7, x3, #3904
-  movk x7, #0x1800, lsl #48
-  .inst 0x00201087 //    78 ldz z24, [s_t+23520]                 strips.py:26 > transposition.py:15
-  sub x8, x7, #2016
-  movk x8, #0x1700, lsl #48
-  .inst 0x00201088 //    66 ldz z23, [s_t+21504]                 strips.py:26 > transposition.py:15
-  add x9, x9, #1952
-  movk x9, #0x1100, lsl #48
-  .inst 0x00201089 //    67 ldz z17, [s_t+15648]                 strips.py:26 > transposition.py:15
-  movz x10, #0x1100
-  movk x10, #0x530, lsl #16
-  .inst 0x0020112a //    73 extrv x[256] = z[1::2, 9]            strips.py:26 > transposition.py:17
-  movz x11, #0x10c0
-  movk x11, #0x570, lsl #16
-  .inst 0x0020112b //    74 extrv x[192] = z[1::2, 11]           strips.py:26 > transposition.py:17
-  movz x12, #0x1080
-  movk x12, #0x550, lsl #16
-  .inst 0x0020112c //    75 extrv x[128] = z[1::2, 10]           strips.py:26 > transposition.py:17
-  add x13, x0, #1664
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020104d //    92 stx x2,x3, [s+1664]                  strips.py:26 > edges.py:43
-  movz x14, #0x1140
-  movk x14, #0x670, lsl #16
-  .inst 0x0020112e //    76 extrv x[320] = z[1::2, 19]           strips.py:26 > transposition.py:17
-  sub x15, x11, #1536, lsl #12
-  .inst 0x0020112f //    77 extrv x[192] = z[1::2, 8]            strips.py:26 > transposition.py:17
-  add x16, x0, #1536
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201050 //    94 stx x3,x4, [s+1536]                  strips.py:26 > edges.py:43
-  movk x10, #0x650, lsl #16
-  .inst 0x0020112a //    78 extrv x[256] = z[1::2, 18]           strips.py:26 > transposition.py:17
-  add x2, x0, #2176
-  movk x2, #0x4400, lsl #48
-  .inst 0x00201042 //    96 stx x4,x5, [s+2176]                  strips.py:26 > edges.py:43
-  sub x3, x7, #1952
-  movk x3, #0x1600, lsl #48
-  .inst 0x00201083 //    79 ldz z22, [s_t+21568]                 strips.py:26 > transposition.py:15
-  add x4, x1, #1856
-  add x4, x4, #1, lsl #12
-  movk x4, #0x600, lsl #48
-  .inst 0x00201084 //    80 ldz z6, [s_t+5952]                   strips.py:26 > transposition.py:15
-  add x5, x9, #64
-  movk x5, #0x1000, lsl #48
-  .inst 0x00201085 //    81 ldz z16, [s_t+15712]                 strips.py:26 > transposition.py:15
-  add x6, x7, #1952
-  movk x6, #0x1a00, lsl #48
-  .inst 0x00201086 //    82 ldz z26, [s_t+25472]                 strips.py:26 > transposition.py:15
-  movz x7, #0x15c0
-  movk x7, #0x4d0, lsl #16
-  .inst 0x00201127 //    79 extrv y[448] = z[1::2, 6]            strips.py:26 > transposition.py:17
-  movz x8, #0x1400
-  movk x8, #0x4f0, lsl #16
-  .inst 0x00201128 //    80 extrv y[0] = z[1::2, 7]              strips.py:26 > transposition.py:17
-  add x9, x0, #1408
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201069 //    98 sty y7,y0, [s+1408]                  strips.py:26 > edges.py:43
-  movz x11, #0x1040
-  movk x11, #0x450, lsl #16
-  .inst 0x0020112b //    81 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
-  movz x12, #0x1540
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020112c //    82 extrv y[320] = z[1::2, 5]            strips.py:26 > transposition.py:17
-  movz x13, #0x11c0
-  movk x13, #0x430, lsl #16
-  .inst 0x0020112d //    83 extrv x[448] = z[1::2, 1]            strips.py:26 > transposition.py:17
-  movz x14, #0x1480
-  movk x14, #0x590, lsl #16
-  .inst 0x0020112e //    84 extrv y[128] = z[1::2, 12]           strips.py:26 > transposition.py:17
-  movz x15, #0x1000
-  movk x15, #0x630, lsl #16
-  .inst 0x0020112f //    85 extrv x[0] = z[1::2, 17]             strips.py:26 > transposition.py:17
-  add x16, x1, #2656
-  add x16, x16, #7, lsl #12
-  movk x16, #0x2000, lsl #48
-  .inst 0x00201090 //    83 ldz z32, [s_t+31328]                 strips.py:26 > transposition.py:15
-  movz x10, #0x1500
-  movk x10, #0x490, lsl #16
-  .inst 0x0020112a //    86 extrv y[256] = z[1::2, 4]            strips.py:26 > transposition.py:17
-  movk x7, #0x5f0, lsl #16
-  .inst 0x00201127 //    87 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
-  sub x2, x3, #3904
-  movk x2, #0x1200, lsl #48
-  .inst 0x00201082 //    84 ldz z18, [s_t+17664]                 strips.py:26 > transposition.py:15
-  add x3, x1, #1696
-  add x3, x3, #12, lsl #12
-  movk x3, #0x3400, lsl #48
-  .inst 0x00201083 //    85 ldz z52, [s_t+50848]                 strips.py:26 > transposition.py:15
-  movz x4, #0x1580
-  movk x4, #0x5d0, lsl #16
-  .inst 0x00201124 //    88 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
-  add x5, x1, #3808
-  add x5, x5, #1, lsl #12
-  movk x5, #0x800, lsl #48
-  .inst 0x00201085 //    86 ldz z8, [s_t+7904]                   strips.py:26 > transposition.py:15
-  add x6, x0, #1280
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201066 //   103 sty y4,y5, [s+1280]                  strips.py:26 > edges.py:43
-  add x8, x1, #4000
-  movk x8, #0x400, lsl #48
-  .inst 0x00201088 //    87 ldz z4, [s_t+4000]                   strips.py:26 > transposition.py:15
-  movk x12, #0x790, lsl #16
-  .inst 0x0020112c //    89 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
-  add x9, x2, #1952
-  movk x9, #0x1400, lsl #48
-  .inst 0x00201089 //    88 ldz z20, [s_t+19616]                 strips.py:26 > transposition.py:15
-  add x11, x1, #2080
+  add x2, x1, #608
+  add x2, x2, #7, lsl #12
+  movk x2, #0x1e00, lsl #48
+  .inst 0x00201082 //     0 ldz z30, [s_t+29280]                 strips.py:26 > transposition.py:15
+  add x3, x1, #2368
+  add x3, x3, #8, lsl #12
+  movk x3, #0x2400, lsl #48
+  .inst 0x00201083 //     1 ldz z36, [s_t+35136]                 strips.py:26 > transposition.py:15
+  add x4, x1, #1600
+  add x4, x4, #12, lsl #12
+  movk x4, #0x3400, lsl #48
+  .inst 0x00201084 //     2 ldz z52, [s_t+50752]                 strips.py:26 > transposition.py:15
+  add x5, x4, #1952
+  movk x5, #0x3600, lsl #48
+  .inst 0x00201085 //     3 ldz z54, [s_t+52704]                 strips.py:26 > transposition.py:15
+  add x6, x1, #3712
+  add x6, x6, #1, lsl #12
+  movk x6, #0x800, lsl #48
+  .inst 0x00201086 //     4 ldz z8, [s_t+7808]                   strips.py:26 > transposition.py:15
+  add x7, x6, #3904
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //     5 ldz z12, [s_t+11712]                 strips.py:26 > transposition.py:15
+  add x8, x2, #1952
+  movk x8, #0x2000, lsl #48
+  .inst 0x00201088 //     6 ldz z32, [s_t+31232]                 strips.py:26 > transposition.py:15
+  add x9, x1, #3168
+  add x9, x9, #14, lsl #12
+  movk x9, #0x3e00, lsl #48
+  .inst 0x00201089 //     7 ldz z62, [s_t+60512]                 strips.py:26 > transposition.py:15
+  sub x10, x6, #1952
+  movk x10, #0x600, lsl #48
+  .inst 0x0020108a //     8 ldz z6, [s_t+5856]                   strips.py:26 > transposition.py:15
+  add x11, x1, #3936
   add x11, x11, #10, lsl #12
-  movk x11, #0x2c00, lsl #48
-  .inst 0x0020108b //    89 ldz z44, [s_t+43040]                 strips.py:26 > transposition.py:15
-  add x13, x3, #1952
-  movk x13, #0x3600, lsl #48
-  .inst 0x0020108d //    90 ldz z54, [s_t+52800]                 strips.py:26 > transposition.py:15
-  sub x14, x16, #1952
-  movk x14, #0x1e00, lsl #48
-  .inst 0x0020108e //    91 ldz z30, [s_t+29376]                 strips.py:26 > transposition.py:15
-  movz x15, #0x1080
-  movk x15, #0x470, lsl #16
-  .inst 0x0020112f //    90 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
-  add x16, x13, #3904
+  movk x11, #0x2e00, lsl #48
+  .inst 0x0020108b //     9 ldz z46, [s_t+44896]                 strips.py:26 > transposition.py:15
+  add x12, x2, #3904
+  movk x12, #0x2200, lsl #48
+  .inst 0x0020108c //    10 ldz z34, [s_t+33184]                 strips.py:26 > transposition.py:15
+  add x13, x3, #3904
+  movk x13, #0x2800, lsl #48
+  .inst 0x0020108d //    11 ldz z40, [s_t+39040]                 strips.py:26 > transposition.py:15
+  sub x14, x4, #1952
+  movk x14, #0x3200, lsl #48
+  .inst 0x0020108e //    12 ldz z50, [s_t+48800]                 strips.py:26 > transposition.py:15
+  add x15, x3, #1952
+  movk x15, #0x2600, lsl #48
+  .inst 0x0020108f //    13 ldz z38, [s_t+37088]                 strips.py:26 > transposition.py:15
+  sub x16, x9, #3904
   movk x16, #0x3a00, lsl #48
-  .inst 0x00201090 //    92 ldz z58, [s_t+56704]                 strips.py:26 > transposition.py:15
-  add x10, x11, #1952
-  movk x10, #0x2e00, lsl #48
-  .inst 0x0020108a //    93 ldz z46, [s_t+44992]                 strips.py:26 > transposition.py:15
-  sub x7, x3, #3904
-  movk x7, #0x3000, lsl #48
-  .inst 0x00201087 //    94 ldz z48, [s_t+46944]                 strips.py:26 > transposition.py:15
-  add x2, x5, #1952
-  movk x2, #0xa00, lsl #48
-  .inst 0x00201082 //    95 ldz z10, [s_t+9856]                  strips.py:26 > transposition.py:15
-  sub x3, x11, #3904
-  movk x3, #0x2800, lsl #48
-  .inst 0x00201083 //    96 ldz z40, [s_t+39136]                 strips.py:26 > transposition.py:15
-  add x4, x1, #2048
-  movk x4, #0x200, lsl #48
-  .inst 0x00201084 //    97 ldz z2, [s_t+2048]                   strips.py:26 > transposition.py:15
-  add x5, x0, #1152
-  movk x5, #0x4100, lsl #48
-  .inst 0x00201045 //   107 stx x1,x2, [s+1152]                  strips.py:26 > edges.py:43
-  add x6, x0, #1920
-  movk x6, #0x4600, lsl #48
-  .inst 0x00201066 //   105 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
-  movz x8, #0x1580
-  movk x8, #0x7b0, lsl #16
-  .inst 0x00201128 //    91 extrv y[384] = z[1::2, 29]           strips.py:26 > transposition.py:17
-  movz x12, #0x14c0
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020112c //    92 extrv y[192] = z[1::2, 13]           strips.py:26 > transposition.py:17
-  add x9, x0, #2816
-  movk x9, #0x4500, lsl #48
-  .inst 0x00201069 //   109 sty y5,y6, [s+2816]                  strips.py:26 > edges.py:43
-  add x11, x14, #3904
-  movk x11, #0x2200, lsl #48
-  .inst 0x0020108b //    98 ldz z34, [s_t+33280]                 strips.py:26 > transposition.py:15
-  add x13, x2, #1952
-  movk x13, #0xc00, lsl #48
-  .inst 0x0020108d //    99 ldz z12, [s_t+11808]                 strips.py:26 > transposition.py:15
-  movz x14, #0x10c0
-  movk x14, #0x440, lsl #16
-  .inst 0x0020112e //   105 extrv x[192] = z[0::2, 2]            strips.py:26 > transposition.py:17
-  movz x15, #0x15c0
-  movk x15, #0x6b0, lsl #16
-  .inst 0x0020112f //    93 extrv y[448] = z[1::2, 21]           strips.py:26 > transposition.py:17
-  movz x16, #0x1500
-  movk x16, #0x6d0, lsl #16
-  .inst 0x00201130 //    94 extrv y[256] = z[1::2, 22]           strips.py:26 > transposition.py:17
-  movz x10, #0x1180
-  movk x10, #0x410, lsl #16
-  .inst 0x0020112a //    95 extrv x[384] = z[1::2, 0]            strips.py:26 > transposition.py:17
-  sub x7, x6, #896
-  .inst 0x00201047 //   113 stx x6,x7, [s+1024]                  strips.py:26 > edges.py:43
-  movz x2, #0x1080
-  movk x2, #0x730, lsl #16
-  .inst 0x00201122 //    96 extrv x[128] = z[1::2, 25]           strips.py:26 > transposition.py:17
-  movz x3, #0x1540
-  movk x3, #0x6f0, lsl #16
-  .inst 0x00201123 //    97 extrv y[320] = z[1::2, 23]           strips.py:26 > transposition.py:17
-  movz x4, #0x1100
-  movk x4, #0x750, lsl #16
-  .inst 0x00201124 //    98 extrv x[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
-  movz x5, #0x1140
-  movk x5, #0x770, lsl #16
-  .inst 0x00201125 //    99 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
-  add x6, x0, #2688
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //   117 stx x4,x5, [s+2688]                  strips.py:26 > edges.py:43
-  movz x8, #0x1040
-  movk x8, #0x710, lsl #16
-  .inst 0x00201128 //   100 extrv x[64] = z[1::2, 24]            strips.py:26 > transposition.py:17
-  movz x12, #0x11c0
-  movk x12, #0x610, lsl #16
-  .inst 0x0020112c //   101 extrv x[448] = z[1::2, 16]           strips.py:26 > transposition.py:17
-  add x9, x0, #2048
-  movk x9, #0x4700, lsl #48
-  .inst 0x00201049 //   119 stx x7,x0, [s+2048]                  strips.py:26 > edges.py:43
-  movz x11, #0x1400
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020112b //   106 extrv y[0] = z[0::2, 6]              strips.py:26 > transposition.py:17
-  add x13, x0, #2560
-  movk x13, #0x4100, lsl #48
-  .inst 0x0020104d //   121 stx x1,x2, [s+2560]                  strips.py:26 > edges.py:43
-  movz x14, #0x1440
-  movk x14, #0x4e0, lsl #16
-  .inst 0x0020112e //   107 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
-  add x15, x0, #3456
-  movk x15, #0x4000, lsl #48
-  .inst 0x0020106f //   125 sty y0,y1, [s+3456]                  strips.py:26 > edges.py:43
-  movk x4, #0x460, lsl #16
-  .inst 0x00201124 //   108 extrv x[256] = z[0::2, 3]            strips.py:26 > transposition.py:17
-  add x16, x0, #3200
-  movk x16, #0x4300, lsl #48
-  .inst 0x00201050 //   127 stx x3,x4, [s+3200]                  strips.py:26 > edges.py:43
+  .inst 0x00201090 //    14 ldz z58, [s_t+56608]                 strips.py:26 > transposition.py:15
+  sub x2, x9, #1952
+  movk x2, #0x3c00, lsl #48
+  .inst 0x00201082 //    15 ldz z60, [s_t+58560]                 strips.py:26 > transposition.py:15
+  add x3, x4, #3904
+  movk x3, #0x3800, lsl #48
+  .inst 0x00201083 //    16 ldz z56, [s_t+54656]                 strips.py:26 > transposition.py:15
+  add x4, x1, #800
+  add x4, x4, #6, lsl #12
+  movk x4, #0x1a00, lsl #48
+  .inst 0x00201084 //    17 ldz z26, [s_t+25376]                 strips.py:26 > transposition.py:15
+  add x5, x1, #3136
+  add x5, x5, #4, lsl #12
+  movk x5, #0x1400, lsl #48
+  .inst 0x00201085 //    18 ldz z20, [s_t+19520]                 strips.py:26 > transposition.py:15
+  .inst 0x00201081 //    19 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
+  add x6, x7, #1952
+  movk x6, #0xe00, lsl #48
+  .inst 0x00201086 //    20 ldz z14, [s_t+13664]                 strips.py:26 > transposition.py:15
+  sub x7, x4, #3904
+  movk x7, #0x1600, lsl #48
+  .inst 0x00201087 //    21 ldz z22, [s_t+21472]                 strips.py:26 > transposition.py:15
+  sub x8, x11, #3904
+  movk x8, #0x2a00, lsl #48
+  .inst 0x00201088 //    22 ldz z42, [s_t+40992]                 strips.py:26 > transposition.py:15
+  sub x9, x5, #3904
+  movk x9, #0x1000, lsl #48
+  .inst 0x00201089 //    23 ldz z16, [s_t+15616]                 strips.py:26 > transposition.py:15
+  add x10, x10, #3904
+  movk x10, #0xa00, lsl #48
+  .inst 0x0020108a //    24 ldz z10, [s_t+9760]                  strips.py:26 > transposition.py:15
+  add x11, x11, #1952
+  movk x11, #0x3000, lsl #48
+  .inst 0x0020108b //    25 ldz z48, [s_t+46848]                 strips.py:26 > transposition.py:15
+  add x12, x4, #1952
+  movk x12, #0x1c00, lsl #48
+  .inst 0x0020108c //    26 ldz z28, [s_t+27328]                 strips.py:26 > transposition.py:15
+  add x13, x1, #3904
+  movk x13, #0x400, lsl #48
+  .inst 0x0020108d //    27 ldz z4, [s_t+3904]                   strips.py:26 > transposition.py:15
+  sub x14, x4, #1952
+  movk x14, #0x1800, lsl #48
+  .inst 0x0020108e //    28 ldz z24, [s_t+23424]                 strips.py:26 > transposition.py:15
+  add x15, x1, #1952
+  movk x15, #0x200, lsl #48
+  .inst 0x0020108f //    29 ldz z2, [s_t+1952]                   strips.py:26 > transposition.py:15
+  add x16, x8, #1952
+  movk x16, #0x2c00, lsl #48
+  .inst 0x00201090 //    30 ldz z44, [s_t+42944]                 strips.py:26 > transposition.py:15
+  sub x2, x5, #1952
+  movk x2, #0x1200, lsl #48
+  .inst 0x00201082 //    31 ldz z18, [s_t+17568]                 strips.py:26 > transposition.py:15
+  movz x3, #0x15c0
+  movk x3, #0x5a0, lsl #16
+  .inst 0x00201123 //    37 extrv y[448] = z[0::2, 13]           strips.py:26 > transposition.py:17
+  movz x4, #0x1400
+  movk x4, #0x5e0, lsl #16
+  .inst 0x00201124 //    38 extrv y[0] = z[0::2, 15]             strips.py:26 > transposition.py:17
+  movz x5, #0x1040
+  movk x5, #0x440, lsl #16
+  .inst 0x00201125 //    39 extrv x[64] = z[0::2, 2]             strips.py:26 > transposition.py:17
+  movz x6, #0x1580
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201126 //    40 extrv y[384] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  add x7, x1, #4000
+  movk x7, #0x500, lsl #48
+  .inst 0x00201087 //    32 ldz z5, [s_t+4000]                   strips.py:26 > transposition.py:15
+  movz x8, #0x1100
+  movk x8, #0x500, lsl #16
+  .inst 0x00201128 //    41 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
+  sub x9, x16, #1856
+  movk x9, #0x2b00, lsl #48
+  .inst 0x00201089 //    33 ldz z43, [s_t+41088]                 strips.py:26 > transposition.py:15
   movz x10, #0x1000
-  movk x10, #0x600, lsl #16
-  .inst 0x0020112a //   109 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
-  movz x7, #0x1580
-  movk x7, #0x690, lsl #16
-  .inst 0x00201127 //   102 extrv y[384] = z[1::2, 20]           strips.py:26 > transposition.py:17
-  add x2, x0, #2304
-  movk x2, #0x4600, lsl #48
-  .inst 0x00201062 //   123 sty y6,y7, [s+2304]                  strips.py:26 > edges.py:43
-  movz x3, #0x10c0
-  movk x3, #0x560, lsl #16
-  .inst 0x00201123 //   110 extrv x[192] = z[0::2, 11]           strips.py:26 > transposition.py:17
-  movz x5, #0x1180
-  movk x5, #0x740, lsl #16
-  .inst 0x00201125 //   111 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
-  movz x6, #0x1140
-  movk x6, #0x720, lsl #16
-  .inst 0x00201126 //   112 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
-  movz x8, #0x15c0
-  movk x8, #0x7e0, lsl #16
-  .inst 0x00201128 //   113 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
-  movz x12, #0x1080
-  movk x12, #0x540, lsl #16
-  .inst 0x0020112c //   114 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
-  add x9, x0, #2432
-  movk x9, #0x4400, lsl #48
-  .inst 0x00201069 //   115 sty y4,y5, [s+2432]                  strips.py:26 > edges.py:43
-  add x11, x0, #3712
-  movk x11, #0x4200, lsl #48
-  .inst 0x0020104b //   131 stx x2,x3, [s+3712]                  strips.py:26 > edges.py:43
-  sub x13, x3, #1024, lsl #12
-  .inst 0x0020112d //   115 extrv x[192] = z[0::2, 9]            strips.py:26 > transposition.py:17
-  sub x14, x12, #1024, lsl #12
-  .inst 0x0020112e //   116 extrv x[128] = z[0::2, 8]            strips.py:26 > transposition.py:17
-  sub x15, x7, #3840, lsl #12
-  .inst 0x0020112f //   117 extrv y[384] = z[0::2, 13]           strips.py:26 > transposition.py:17
-  movz x4, #0x1500
-  movk x4, #0x5c0, lsl #16
-  .inst 0x00201124 //   118 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
-  movz x16, #0x1540
-  movk x16, #0x580, lsl #16
-  .inst 0x00201130 //   119 extrv y[320] = z[0::2, 12]           strips.py:26 > transposition.py:17
-  add x10, x0, #3840
-  movk x10, #0x4500, lsl #48
-  .inst 0x0020106a //   136 sty y5,y6, [s+3840]                  strips.py:26 > edges.py:43
-  sub x7, x11, #128
-  .inst 0x00201047 //   133 stx x2,x3, [s+3584]                  strips.py:26 > edges.py:43
-  movk x15, #0x7c0, lsl #16
-  .inst 0x0020112f //   120 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
-  sub x2, x11, #1920
-  .inst 0x00201062 //   111 sty y2,y3, [s+1792]                  strips.py:26 > edges.py:43
-  movz x3, #0x1440
-  movk x3, #0x7d0, lsl #16
-  .inst 0x00201123 //   103 extrv y[64] = z[1::2, 30]            strips.py:26 > transposition.py:17
-  movz x5, #0x1480
-  movk x5, #0x7f0, lsl #16
-  .inst 0x00201125 //   104 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
-  movz x6, #0x1040
-  movk x6, #0x400, lsl #16
-  .inst 0x00201126 //   121 extrv x[64] = z[0::2, 0]             strips.py:26 > transposition.py:17
-  movk x13, #0x660, lsl #16
-  .inst 0x0020112d //   122 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
+  movk x10, #0x560, lsl #16
+  .inst 0x0020112a //    42 extrv x[0] = z[0::2, 11]             strips.py:26 > transposition.py:17
+  movz x11, #0x1180
+  movk x11, #0x460, lsl #16
+  .inst 0x0020112b //    43 extrv x[384] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  movz x12, #0x1540
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020112c //    44 extrv y[320] = z[0::2, 5]            strips.py:26 > transposition.py:17
+  movz x13, #0x1440
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020112d //    45 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+  sub x14, x9, #3904
+  movk x14, #0x2700, lsl #48
+  .inst 0x0020108e //    34 ldz z39, [s_t+37184]                 strips.py:26 > transposition.py:15
+  add x15, x0, #448
+  movk x15, #0x100, lsl #48
+  .inst 0x0020106f //    62 sty y1, [s+448]                      strips.py:26 > edges.py:43
+  movz x16, #0x1140
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //    46 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
+  add x2, x9, #3904
+  movk x2, #0x2f00, lsl #48
+  .inst 0x00201082 //    35 ldz z47, [s_t+44992]                 strips.py:26 > transposition.py:15
+  add x3, x0, #384
+  movk x3, #0x600, lsl #48
+  .inst 0x00201063 //    57 sty y6, [s+384]                      strips.py:26 > edges.py:43
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201126 //    47 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
+  add x4, x0, #512
+  movk x4, #0x400, lsl #48
+  .inst 0x00201044 //    58 stx x4, [s+512]                      strips.py:26 > edges.py:43
+  movk x8, #0x400, lsl #16
+  .inst 0x00201128 //    48 extrv x[256] = z[0::2, 0]            strips.py:26 > transposition.py:17
+  add x5, x1, #2048
+  movk x5, #0x300, lsl #48
+  .inst 0x00201085 //    36 ldz z3, [s_t+2048]                   strips.py:26 > transposition.py:15
+  movz x7, #0x10c0
+  movk x7, #0x540, lsl #16
+  .inst 0x00201127 //    49 extrv x[192] = z[0::2, 10]           strips.py:26 > transposition.py:17
+  movz x9, #0x1500
+  movk x9, #0x480, lsl #16
+  .inst 0x00201129 //    50 extrv y[256] = z[0::2, 4]            strips.py:26 > transposition.py:17
+  movz x10, #0x1480
+  movk x10, #0x580, lsl #16
+  .inst 0x0020112a //    51 extrv y[128] = z[0::2, 12]           strips.py:26 > transposition.py:17
+  add x11, x0, #320
+  movk x11, #0x500, lsl #48
+  .inst 0x0020106b //    61 sty y5, [s+320]                      strips.py:26 > edges.py:43
+  movz x12, #0x11c0
   movk x12, #0x420, lsl #16
-  .inst 0x0020112c //   123 extrv x[128] = z[0::2, 1]            strips.py:26 > transposition.py:17
-  add x8, x0, #2944
-  movk x8, #0x4100, lsl #48
-  .inst 0x00201068 //   129 sty y1,y2, [s+2944]                  strips.py:26 > edges.py:43
-  movk x5, #0x480, lsl #16
-  .inst 0x00201125 //   124 extrv y[128] = z[0::2, 4]            strips.py:26 > transposition.py:17
-  movk x3, #0x6a0, lsl #16
-  .inst 0x00201123 //   125 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
-  movz x9, #0x11c0
-  movk x9, #0x760, lsl #16
-  .inst 0x00201129 //   126 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
-  movz x11, #0x1400
-  movk x11, #0x680, lsl #16
-  .inst 0x0020112b //   127 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
-  add x14, x8, #128
-  .inst 0x0020104e //   140 stx x1,x2, [s+3072]                  strips.py:26 > edges.py:43
-  movz x4, #0x1100
-  movk x4, #0x700, lsl #16
-  .inst 0x00201124 //   128 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
-  add x16, x16, #1536, lsl #12
-  .inst 0x00201130 //   129 extrv y[320] = z[0::2, 15]           strips.py:26 > transposition.py:17
-  add x10, x0, #3968
-  movk x10, #0x4400, lsl #48
-  .inst 0x0020106a //   146 sty y4,y5, [s+3968]                  strips.py:26 > edges.py:43
+  .inst 0x0020112c //    52 extrv x[448] = z[0::2, 1]            strips.py:26 > transposition.py:17
+  add x13, x0, #640
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //    66 stx x3, [s+640]                      strips.py:26 > edges.py:43
+  add x14, x5, #3904
+  movk x14, #0x700, lsl #48
+  .inst 0x0020108e //    37 ldz z7, [s_t+5952]                   strips.py:26 > transposition.py:15
+  add x15, x1, #3264
+  add x15, x15, #14, lsl #12
+  movk x15, #0x3f00, lsl #48
+  .inst 0x0020108f //    38 ldz z63, [s_t+60608]                 strips.py:26 > transposition.py:15
+  sub x16, x4, #512
+  .inst 0x00201050 //    65 stx x4, [s]                          strips.py:26 > edges.py:43
+  add x2, x0, #960
+  .inst 0x00201062 //    55 sty y0, [s+960]                      strips.py:26 > edges.py:43
+  add x3, x0, #128
+  movk x3, #0x100, lsl #48
+  .inst 0x00201043 //    56 stx x1, [s+128]                      strips.py:26 > edges.py:43
+  sub x6, x15, #3904
+  movk x6, #0x3b00, lsl #48
+  .inst 0x00201086 //    39 ldz z59, [s_t+56704]                 strips.py:26 > transposition.py:15
+  sub x4, x4, #256
+  .inst 0x00201064 //    67 sty y4, [s+256]                      strips.py:26 > edges.py:43
+  add x8, x1, #1408
+  add x8, x8, #3, lsl #12
+  movk x8, #0xe00, lsl #48
+  .inst 0x00201088 //    52 ldz z14, [s_t+13696]                 strips.py:26 > transposition.py:15
+  add x5, x8, #1952
+  movk x5, #0x1000, lsl #48
+  .inst 0x00201085 //    53 ldz z16, [s_t+15648]                 strips.py:26 > transposition.py:15
+  add x7, x5, #3904
+  movk x7, #0x1400, lsl #48
+  .inst 0x00201087 //    54 ldz z20, [s_t+19552]                 strips.py:26 > transposition.py:15
+  add x9, x1, #1984
+  movk x9, #0x200, lsl #48
+  .inst 0x00201089 //    55 ldz z2, [s_t+1984]                   strips.py:26 > transposition.py:15
+  sub x10, x8, #1952
+  movk x10, #0xc00, lsl #48
+  .inst 0x0020108a //    56 ldz z12, [s_t+11744]                 strips.py:26 > transposition.py:15
+  add x11, x1, #832
+  add x11, x11, #6, lsl #12
+  movk x11, #0x1a00, lsl #48
+  .inst 0x0020108b //    57 ldz z26, [s_t+25408]                 strips.py:26 > transposition.py:15
+  add x12, x1, #448
+  add x12, x12, #8, lsl #12
+  movk x12, #0x2200, lsl #48
+  .inst 0x0020108c //    58 ldz z34, [s_t+33216]                 strips.py:26 > transposition.py:15
+  add x13, x1, #32
+  .inst 0x0020108d //    59 ldz z0, [s_t+32]                     strips.py:26 > transposition.py:15
+  add x14, x1, #1824
+  add x14, x14, #11, lsl #12
+  movk x14, #0x3000, lsl #48
+  .inst 0x0020108e //    60 ldz z48, [s_t+46880]                 strips.py:26 > transposition.py:15
+  sub x15, x12, #1952
+  movk x15, #0x2000, lsl #48
+  .inst 0x0020108f //    61 ldz z32, [s_t+31264]                 strips.py:26 > transposition.py:15
+  add x16, x12, #1952
+  movk x16, #0x2400, lsl #48
+  .inst 0x00201090 //    62 ldz z36, [s_t+35168]                 strips.py:26 > transposition.py:15
+  add x2, x14, #1952
+  movk x2, #0x3200, lsl #48
+  .inst 0x00201082 //    63 ldz z50, [s_t+48832]                 strips.py:26 > transposition.py:15
+  sub x3, x14, #3904
+  movk x3, #0x2c00, lsl #48
+  .inst 0x00201083 //    64 ldz z44, [s_t+42976]                 strips.py:26 > transposition.py:15
+  sub x6, x10, #3904
+  movk x6, #0x800, lsl #48
+  .inst 0x00201086 //    65 ldz z8, [s_t+7840]                   strips.py:26 > transposition.py:15
+  add x4, x12, #3904
+  movk x4, #0x2600, lsl #48
+  .inst 0x00201084 //    66 ldz z38, [s_t+37120]                 strips.py:26 > transposition.py:15
+  sub x8, x14, #1952
+  movk x8, #0x2e00, lsl #48
+  .inst 0x00201088 //    67 ldz z46, [s_t+44928]                 strips.py:26 > transposition.py:15
+  add x5, x14, #3904
+  movk x5, #0x3400, lsl #48
+  .inst 0x00201085 //    68 ldz z52, [s_t+50784]                 strips.py:26 > transposition.py:15
+  sub x7, x11, #1952
+  movk x7, #0x1800, lsl #48
+  .inst 0x00201087 //    69 ldz z24, [s_t+23456]                 strips.py:26 > transposition.py:15
+  add x9, x1, #1216
+  add x9, x9, #4, lsl #12
+  movk x9, #0x1200, lsl #48
+  .inst 0x00201089 //    70 ldz z18, [s_t+17600]                 strips.py:26 > transposition.py:15
+  add x10, x11, #1952
+  movk x10, #0x1c00, lsl #48
+  .inst 0x0020108a //    71 ldz z28, [s_t+27360]                 strips.py:26 > transposition.py:15
+  add x11, x9, #3904
+  movk x11, #0x1600, lsl #48
+  .inst 0x0020108b //    72 ldz z22, [s_t+21504]                 strips.py:26 > transposition.py:15
+  add x12, x1, #3936
+  movk x12, #0x400, lsl #48
+  .inst 0x0020108c //    73 ldz z4, [s_t+3936]                   strips.py:26 > transposition.py:15
+  add x13, x2, #3904
+  movk x13, #0x3600, lsl #48
+  .inst 0x0020108d //    74 ldz z54, [s_t+52736]                 strips.py:26 > transposition.py:15
+  add x14, x1, #3200
+  add x14, x14, #14, lsl #12
+  movk x14, #0x3e00, lsl #48
+  .inst 0x0020108e //    75 ldz z62, [s_t+60544]                 strips.py:26 > transposition.py:15
+  sub x15, x14, #1952
+  movk x15, #0x3c00, lsl #48
+  .inst 0x0020108f //    76 ldz z60, [s_t+58592]                 strips.py:26 > transposition.py:15
+  sub x16, x3, #1952
+  movk x16, #0x2a00, lsl #48
+  .inst 0x00201090 //    77 ldz z42, [s_t+41024]                 strips.py:26 > transposition.py:15
+  add x2, x6, #1952
+  movk x2, #0xa00, lsl #48
+  .inst 0x00201082 //    78 ldz z10, [s_t+9792]                  strips.py:26 > transposition.py:15
+  add x3, x12, #1952
+  movk x3, #0x600, lsl #48
+  .inst 0x00201083 //    79 ldz z6, [s_t+5888]                   strips.py:26 > transposition.py:15
+  add x6, x4, #1952
+  movk x6, #0x2800, lsl #48
+  .inst 0x00201086 //    80 ldz z40, [s_t+39072]                 strips.py:26 > transposition.py:15
+  add x4, x5, #3904
+  movk x4, #0x3800, lsl #48
+  .inst 0x00201084 //    81 ldz z56, [s_t+54688]                 strips.py:26 > transposition.py:15
+  add x8, x10, #1952
+  movk x8, #0x1e00, lsl #48
+  .inst 0x00201088 //    82 ldz z30, [s_t+29312]                 strips.py:26 > transposition.py:15
+  sub x5, x14, #3904
+  movk x5, #0x3a00, lsl #48
+  .inst 0x00201085 //    83 ldz z58, [s_t+56640]                 strips.py:26 > transposition.py:15
   movz x7, #0x14c0
-  movk x7, #0x4a0, lsl #16
-  .inst 0x00201127 //   130 extrv y[192] = z[0::2, 5]            strips.py:26 > transposition.py:17
-  add x15, x2, #1536
-  .inst 0x0020106f //   148 sty y2,y3, [s+3328]                  strips.py:26 > edges.py:43
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201127 //   131 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
-  movk x6, #0x620, lsl #16
-  .inst 0x00201126 //   132 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
-  movz x2, #0x1500
-  movk x2, #0x780, lsl #16
-  .inst 0x00201122 //   133 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
-  movk x5, #0x6c0, lsl #16
-  .inst 0x00201125 //   134 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
-  movk x12, #0x640, lsl #16
-  .inst 0x0020112c //   135 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
-  movk x16, #0x7a0, lsl #16
-  .inst 0x00201130 //   136 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
-  add x13, x1, #160
-  movk x13, #0x100, lsl #48
-  add x8, x0, #1, lsl #12
-  movk x8, #0x4000, lsl #48
-  movz x3, #0x1000
-  movk x3, #0x410, lsl #16
-  movk x6, #0x430, lsl #16
-  movk x12, #0x450, lsl #16
-  movz x9, #0x10c0
-  movk x9, #0x470, lsl #16
-  movk x11, #0x490, lsl #16
+  movk x7, #0x660, lsl #16
+  .inst 0x00201127 //    89 extrv y[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
+  add x9, x0, #192
+  movk x9, #0x600, lsl #48
+  .inst 0x00201049 //    68 stx x6, [s+192]                      strips.py:26 > edges.py:43
+  movz x10, #0x1500
+  movk x10, #0x500, lsl #16
+  .inst 0x0020112a //    90 extrv y[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
+  movz x11, #0x1440
+  movk x11, #0x620, lsl #16
+  .inst 0x0020112b //    91 extrv y[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
+  add x12, x0, #2112
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //   108 sty y1, [s+2112]                     strips.py:26 > edges.py:43
+  add x13, x0, #1536
+  movk x13, #0x400, lsl #48
+  .inst 0x0020106d //   107 sty y4, [s+1536]                     strips.py:26 > edges.py:43
+  movz x14, #0x1100
+  movk x14, #0x7c0, lsl #16
+  .inst 0x0020112e //    92 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+  add x15, x0, #576
+  movk x15, #0x500, lsl #48
+  .inst 0x0020104f //    69 stx x5, [s+576]                      strips.py:26 > edges.py:43
+  add x16, x0, #768
+  movk x16, #0x200, lsl #48
+  .inst 0x00201070 //    70 sty y2, [s+768]                      strips.py:26 > edges.py:43
+  movz x2, #0x1480
+  movk x2, #0x7e0, lsl #16
+  .inst 0x00201122 //    93 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+  sub x3, x5, #1888
+  movk x3, #0x3900, lsl #48
+  .inst 0x00201083 //    84 ldz z57, [s_t+54752]                 strips.py:26 > transposition.py:15
+  movz x6, #0x1140
+  movk x6, #0x760, lsl #16
+  .inst 0x00201126 //    94 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+  sub x4, x3, #3904
+  movk x4, #0x3500, lsl #48
+  .inst 0x00201084 //    85 ldz z53, [s_t+50848]                 strips.py:26 > transposition.py:15
+  add x8, x0, #2240
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   106 sty y3, [s+2240]                     strips.py:26 > edges.py:43
+  sub x5, x5, #3840
+  movk x5, #0x3700, lsl #48
+  .inst 0x00201085 //    86 ldz z55, [s_t+52800]                 strips.py:26 > transposition.py:15
+  add x7, x1, #2080
+  add x7, x7, #10, lsl #12
+  movk x7, #0x2d00, lsl #48
+  .inst 0x00201087 //    87 ldz z45, [s_t+43040]                 strips.py:26 > transposition.py:15
+  movz x9, #0x1540
+  movk x9, #0x700, lsl #16
+  .inst 0x00201129 //    95 extrv y[320] = z[0::2, 24]           strips.py:26 > transposition.py:17
+  movz x10, #0x10c0
+  movk x10, #0x460, lsl #16
+  .inst 0x0020112a //    96 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  add x11, x3, #3904
+  movk x11, #0x3d00, lsl #48
+  .inst 0x0020108b //    88 ldz z61, [s_t+58656]                 strips.py:26 > transposition.py:15
+  movz x12, #0x1180
+  movk x12, #0x540, lsl #16
+  .inst 0x0020112c //    97 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
+  add x13, x0, #1664
+  movk x13, #0x600, lsl #48
+  .inst 0x0020104d //   114 stx x6, [s+1664]                     strips.py:26 > edges.py:43
+  movk x12, #0x6e0, lsl #16
+  .inst 0x0020112c //    98 extrv x[384] = z[0::2, 23]           strips.py:26 > transposition.py:17
+  add x14, x13, #832
+  .inst 0x0020104e //   115 stx x6, [s+2496]                     strips.py:26 > edges.py:43
+  sub x15, x8, #1024
+  .inst 0x0020104f //   113 stx x3, [s+1216]                     strips.py:26 > edges.py:43
+  movz x16, #0x1040
+  movk x16, #0x520, lsl #16
+  .inst 0x00201130 //    99 extrv x[64] = z[0::2, 9]             strips.py:26 > transposition.py:17
+  sub x2, x13, #768
+  .inst 0x00201062 //    80 sty y6, [s+896]                      strips.py:26 > edges.py:43
+  add x3, x0, #704
+  .inst 0x00201043 //    81 stx x0, [s+704]                      strips.py:26 > edges.py:43
+  add x6, x1, #896
+  add x6, x6, #6, lsl #12
+  movk x6, #0x1b00, lsl #48
+  .inst 0x00201086 //    89 ldz z27, [s_t+25472]                 strips.py:26 > transposition.py:15
+  movz x4, #0x1440
+  movk x4, #0x640, lsl #16
+  .inst 0x00201124 //   100 extrv y[64] = z[0::2, 18]            strips.py:26 > transposition.py:17
+  movz x8, #0x1080
+  movk x8, #0x400, lsl #16
+  .inst 0x00201128 //   101 extrv x[128] = z[0::2, 0]            strips.py:26 > transposition.py:17
+  movz x5, #0x1580
+  movk x5, #0x720, lsl #16
+  .inst 0x00201125 //   102 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+  add x7, x13, #960
+  .inst 0x00201067 //   119 sty y6, [s+2624]                     strips.py:26 > edges.py:43
+  movz x9, #0x1400
+  movk x9, #0x4e0, lsl #16
+  .inst 0x00201129 //   103 extrv y[0] = z[0::2, 7]              strips.py:26 > transposition.py:17
+  add x10, x1, #512
+  add x10, x10, #8, lsl #12
+  movk x10, #0x2300, lsl #48
+  .inst 0x0020108a //    90 ldz z35, [s_t+33280]                 strips.py:26 > transposition.py:15
+  add x11, x0, #2176
+  movk x11, #0x100, lsl #48
+  .inst 0x0020106b //   117 sty y1, [s+2176]                     strips.py:26 > edges.py:43
+  movz x13, #0x10c0
+  movk x13, #0x7a0, lsl #16
+  .inst 0x0020112d //   104 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+  movz x12, #0x1000
+  movk x12, #0x480, lsl #16
+  .inst 0x0020112c //   105 extrv x[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
+  add x14, x1, #96
+  movk x14, #0x100, lsl #48
+  .inst 0x0020108e //    91 ldz z1, [s_t+96]                     strips.py:26 > transposition.py:15
+  add x15, x10, #1952
+  movk x15, #0x2500, lsl #48
+  .inst 0x0020108f //    92 ldz z37, [s_t+35232]                 strips.py:26 > transposition.py:15
+  add x16, x1, #3840
+  add x16, x16, #11, lsl #12
+  movk x16, #0x3300, lsl #48
+  .inst 0x00201090 //    93 ldz z51, [s_t+48896]                 strips.py:26 > transposition.py:15
+  add x2, x0, #832
+  movk x2, #0x700, lsl #48
+  .inst 0x00201062 //    90 sty y7, [s+832]                      strips.py:26 > edges.py:43
+  add x3, x0, #2560
+  movk x3, #0x500, lsl #48
+  .inst 0x00201063 //   112 sty y5, [s+2560]                     strips.py:26 > edges.py:43
+  sub x6, x2, #768
+  .inst 0x00201046 //    91 stx x7, [s+64]                       strips.py:26 > edges.py:43
+  movz x4, #0x1540
+  movk x4, #0x580, lsl #16
+  .inst 0x00201124 //   106 extrv y[320] = z[0::2, 12]           strips.py:26 > transposition.py:17
+  movz x8, #0x14c0
+  movk x8, #0x6a0, lsl #16
+  .inst 0x00201128 //   107 extrv y[192] = z[0::2, 21]           strips.py:26 > transposition.py:17
+  movk x5, #0x560, lsl #16
+  .inst 0x00201125 //   108 extrv y[384] = z[0::2, 11]           strips.py:26 > transposition.py:17
+  movz x7, #0x1500
+  movk x7, #0x740, lsl #16
+  .inst 0x00201127 //   109 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+  add x9, x1, #1664
+  add x9, x9, #2, lsl #12
+  movk x9, #0xb00, lsl #48
+  .inst 0x00201089 //    94 ldz z11, [s_t+9856]                  strips.py:26 > transposition.py:15
+  sub x10, x11, #576
+  .inst 0x0020104a //   116 stx x1, [s+1600]                     strips.py:26 > edges.py:43
+  movz x11, #0x1040
+  movk x11, #0x440, lsl #16
+  .inst 0x0020112b //   110 extrv x[64] = z[0::2, 2]             strips.py:26 > transposition.py:17
+  sub x13, x10, #448
+  .inst 0x0020104d //   127 stx x1, [s+1152]                     strips.py:26 > edges.py:43
+  movk x11, #0x5e0, lsl #16
+  .inst 0x0020112b //   111 extrv x[64] = z[0::2, 15]            strips.py:26 > transposition.py:17
+  add x12, x1, #3424
+  add x12, x12, #3, lsl #12
+  movk x12, #0x1100, lsl #48
+  .inst 0x0020108c //    95 ldz z17, [s_t+15712]                 strips.py:26 > transposition.py:15
   movz x14, #0x1440
-  movk x14, #0x4b0, lsl #16
-  movk x5, #0x4d0, lsl #16
-  movz x4, #0xe
-  1: // for i0 < 14
-    .inst 0x0020108d //   118 ldz z1, [s_t+128*i0+160]             strips.py:26 > transposition.py:15
-    add x10, x13, #1952
-    movk x10, #0x300, lsl #48
-    .inst 0x0020108a //   119 ldz z3, [s_t+128*i0+2112]            strips.py:26 > transposition.py:15
-    add x15, x13, #3904
-    movk x15, #0x500, lsl #48
-    .inst 0x0020108f //   120 ldz z5, [s_t+128*i0+4064]            strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x700, lsl #48
-    .inst 0x00201087 //   121 ldz z7, [s_t+128*i0+6016]            strips.py:26 > transposition.py:15
-    add x2, x15, #3904
-    movk x2, #0x900, lsl #48
-    .inst 0x00201082 //   122 ldz z9, [s_t+128*i0+7968]            strips.py:26 > transposition.py:15
-    add x16, x2, #1952
-    movk x16, #0xb00, lsl #48
-    .inst 0x00201090 //   123 ldz z11, [s_t+128*i0+9920]           strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0xd00, lsl #48
-    .inst 0x0020108a //   124 ldz z13, [s_t+128*i0+11872]          strips.py:26 > transposition.py:15
-    add x15, x10, #1952
-    movk x15, #0xf00, lsl #48
-    .inst 0x0020108f //   125 ldz z15, [s_t+128*i0+13824]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x1100, lsl #48
-    .inst 0x00201087 //   126 ldz z17, [s_t+128*i0+15776]          strips.py:26 > transposition.py:15
-    add x2, x7, #1952
-    movk x2, #0x1300, lsl #48
-    .inst 0x00201082 //   127 ldz z19, [s_t+128*i0+17728]          strips.py:26 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x1500, lsl #48
-    .inst 0x00201090 //   128 ldz z21, [s_t+128*i0+19680]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x1700, lsl #48
-    .inst 0x0020108a //   129 ldz z23, [s_t+128*i0+21632]          strips.py:26 > transposition.py:15
-    add x15, x16, #3904
-    movk x15, #0x1900, lsl #48
-    .inst 0x0020108f //   130 ldz z25, [s_t+128*i0+23584]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x1b00, lsl #48
-    .inst 0x00201087 //   131 ldz z27, [s_t+128*i0+25536]          strips.py:26 > transposition.py:15
-    add x2, x15, #3904
-    movk x2, #0x1d00, lsl #48
-    .inst 0x00201082 //   132 ldz z29, [s_t+128*i0+27488]          strips.py:26 > transposition.py:15
-    add x16, x2, #1952
-    movk x16, #0x1f00, lsl #48
-    .inst 0x00201090 //   133 ldz z31, [s_t+128*i0+29440]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x2100, lsl #48
-    .inst 0x0020108a //   134 ldz z33, [s_t+128*i0+31392]          strips.py:26 > transposition.py:15
-    add x15, x10, #1952
-    movk x15, #0x2300, lsl #48
-    .inst 0x0020108f //   135 ldz z35, [s_t+128*i0+33344]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x2500, lsl #48
-    .inst 0x00201087 //   136 ldz z37, [s_t+128*i0+35296]          strips.py:26 > transposition.py:15
-    add x2, x7, #1952
-    movk x2, #0x2700, lsl #48
-    .inst 0x00201082 //   137 ldz z39, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x2900, lsl #48
-    .inst 0x00201090 //   138 ldz z41, [s_t+128*i0+39200]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x2b00, lsl #48
-    .inst 0x0020108a //   139 ldz z43, [s_t+128*i0+41152]          strips.py:26 > transposition.py:15
-    add x15, x16, #3904
-    movk x15, #0x2d00, lsl #48
-    .inst 0x0020108f //   140 ldz z45, [s_t+128*i0+43104]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x2f00, lsl #48
-    .inst 0x00201087 //   141 ldz z47, [s_t+128*i0+45056]          strips.py:26 > transposition.py:15
-    add x2, x15, #3904
-    movk x2, #0x3100, lsl #48
-    .inst 0x00201082 //   142 ldz z49, [s_t+128*i0+47008]          strips.py:26 > transposition.py:15
-    add x16, x2, #1952
-    movk x16, #0x3300, lsl #48
-    .inst 0x00201090 //   143 ldz z51, [s_t+128*i0+48960]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x3500, lsl #48
-    .inst 0x0020108a //   144 ldz z53, [s_t+128*i0+50912]          strips.py:26 > transposition.py:15
-    add x15, x10, #1952
-    movk x15, #0x3700, lsl #48
-    .inst 0x0020108f //   145 ldz z55, [s_t+128*i0+52864]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x3900, lsl #48
-    .inst 0x00201087 //   146 ldz z57, [s_t+128*i0+54816]          strips.py:26 > transposition.py:15
-    add x2, x7, #1952
-    movk x2, #0x3b00, lsl #48
-    .inst 0x00201082 //   147 ldz z59, [s_t+128*i0+56768]          strips.py:26 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x3d00, lsl #48
-    .inst 0x00201090 //   148 ldz z61, [s_t+128*i0+58720]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x3f00, lsl #48
-    .inst 0x0020108a //   149 ldz z63, [s_t+128*i0+60672]          strips.py:26 > transposition.py:15
-    add x15, x13, #64
-    movk x15, #0x0, lsl #48
-    .inst 0x0020108f //   150 ldz z0, [s_t+128*i0+224]             strips.py:26 > transposition.py:15
-    add x7, x13, #2016
-    movk x7, #0x200, lsl #48
-    .inst 0x00201087 //   151 ldz z2, [s_t+128*i0+2176]            strips.py:26 > transposition.py:15
-    add x2, x13, #3968
-    movk x2, #0x400, lsl #48
-    .inst 0x00201082 //   152 ldz z4, [s_t+128*i0+4128]            strips.py:26 > transposition.py:15
-    add x16, x2, #1952
-    movk x16, #0x600, lsl #48
-    .inst 0x00201090 //   153 ldz z6, [s_t+128*i0+6080]            strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x800, lsl #48
-    .inst 0x0020108a //   154 ldz z8, [s_t+128*i0+8032]            strips.py:26 > transposition.py:15
-    add x15, x10, #1952
-    movk x15, #0xa00, lsl #48
-    .inst 0x0020108f //   155 ldz z10, [s_t+128*i0+9984]           strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0xc00, lsl #48
-    .inst 0x00201087 //   156 ldz z12, [s_t+128*i0+11936]          strips.py:26 > transposition.py:15
-    add x2, x7, #1952
-    movk x2, #0xe00, lsl #48
-    .inst 0x00201082 //   157 ldz z14, [s_t+128*i0+13888]          strips.py:26 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x1000, lsl #48
-    .inst 0x00201090 //   158 ldz z16, [s_t+128*i0+15840]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x1200, lsl #48
-    .inst 0x0020108a //   159 ldz z18, [s_t+128*i0+17792]          strips.py:26 > transposition.py:15
-    add x15, x16, #3904
-    movk x15, #0x1400, lsl #48
-    .inst 0x0020108f //   160 ldz z20, [s_t+128*i0+19744]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x1600, lsl #48
-    .inst 0x00201087 //   161 ldz z22, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
-    add x2, x15, #3904
-    movk x2, #0x1800, lsl #48
-    .inst 0x00201082 //   162 ldz z24, [s_t+128*i0+23648]          strips.py:26 > transposition.py:15
-    add x16, x2, #1952
-    movk x16, #0x1a00, lsl #48
-    .inst 0x00201090 //   163 ldz z26, [s_t+128*i0+25600]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x1c00, lsl #48
-    .inst 0x0020108a //   164 ldz z28, [s_t+128*i0+27552]          strips.py:26 > transposition.py:15
-    add x15, x10, #1952
-    movk x15, #0x1e00, lsl #48
-    .inst 0x0020108f //   165 ldz z30, [s_t+128*i0+29504]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x2000, lsl #48
-    .inst 0x00201087 //   166 ldz z32, [s_t+128*i0+31456]          strips.py:26 > transposition.py:15
-    add x2, x7, #1952
-    movk x2, #0x2200, lsl #48
-    .inst 0x00201082 //   167 ldz z34, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x2400, lsl #48
-    .inst 0x00201090 //   168 ldz z36, [s_t+128*i0+35360]          strips.py:26 > transposition.py:15
-    .inst 0x00201048 //   150 stx x0,x1, [s+4096*i0+4096]          strips.py:26 > edges.py:43
-    add x10, x8, #128
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020104a //   152 stx x2,x3, [s+4096*i0+4224]          strips.py:26 > edges.py:43
-    add x15, x8, #256
-    .inst 0x0020106f //   154 sty y0,y1, [s+4096*i0+4352]          strips.py:26 > edges.py:43
-    .inst 0x00201123 //   155 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
-    .inst 0x00201126 //   156 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
-    .inst 0x0020112c //   157 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
-    .inst 0x00201129 //   158 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
-    .inst 0x0020112b //   159 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
-    .inst 0x0020112e //   160 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
-    add x7, x10, #256
-    .inst 0x00201067 //   156 sty y2,y3, [s+4096*i0+4480]          strips.py:26 > edges.py:43
-    .inst 0x00201125 //   161 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
-    movz x2, #0x14c0
-    movk x2, #0x4f0, lsl #16
-    .inst 0x00201122 //   162 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
-    add x16, x8, #512
-    movk x16, #0x4400, lsl #48
-    .inst 0x00201050 //   158 stx x4,x5, [s+4096*i0+4608]          strips.py:26 > edges.py:43
-    movz x10, #0x1100
-    movk x10, #0x510, lsl #16
-    .inst 0x0020112a //   163 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
-    movz x15, #0x1140
-    movk x15, #0x530, lsl #16
-    .inst 0x0020112f //   164 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
-    add x7, x8, #640
-    movk x7, #0x4600, lsl #48
-    .inst 0x00201047 //   160 stx x6,x7, [s+4096*i0+4736]          strips.py:26 > edges.py:43
-    movz x2, #0x1180
-    movk x2, #0x550, lsl #16
-    .inst 0x00201122 //   165 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
-    movz x16, #0x11c0
-    movk x16, #0x570, lsl #16
-    .inst 0x00201130 //   166 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
-    add x10, x8, #768
-    movk x10, #0x4400, lsl #48
-    .inst 0x0020106a //   162 sty y4,y5, [s+4096*i0+4864]          strips.py:26 > edges.py:43
-    movz x15, #0x1500
-    movk x15, #0x590, lsl #16
-    .inst 0x0020112f //   167 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
-    movz x7, #0x1540
-    movk x7, #0x5b0, lsl #16
-    .inst 0x00201127 //   168 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
-    add x2, x8, #896
-    movk x2, #0x4600, lsl #48
-    .inst 0x00201062 //   164 sty y6,y7, [s+4096*i0+4992]          strips.py:26 > edges.py:43
-    movz x16, #0x1580
-    movk x16, #0x5d0, lsl #16
-    .inst 0x00201130 //   169 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
-    movz x10, #0x15c0
-    movk x10, #0x5f0, lsl #16
-    .inst 0x0020112a //   170 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
-    add x15, x8, #1024
-    .inst 0x0020104f //   173 stx x0,x1, [s+4096*i0+5120]          strips.py:26 > edges.py:43
-    add x7, x8, #1152
-    movk x7, #0x4200, lsl #48
-    .inst 0x00201047 //   175 stx x2,x3, [s+4096*i0+5248]          strips.py:26 > edges.py:43
-    add x2, x8, #1280
-    .inst 0x00201062 //   177 sty y0,y1, [s+4096*i0+5376]          strips.py:26 > edges.py:43
-    movz x16, #0x1000
-    movk x16, #0x610, lsl #16
-    .inst 0x00201130 //   171 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
-    movz x10, #0x1040
-    movk x10, #0x630, lsl #16
-    .inst 0x0020112a //   172 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
-    movz x15, #0x1080
-    movk x15, #0x650, lsl #16
-    .inst 0x0020112f //   173 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
-    movz x7, #0x10c0
-    movk x7, #0x670, lsl #16
-    .inst 0x00201127 //   174 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
-    movz x2, #0x1400
-    movk x2, #0x690, lsl #16
-    .inst 0x00201122 //   175 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
-    movz x16, #0x1440
-    movk x16, #0x6b0, lsl #16
-    .inst 0x00201130 //   176 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
-    add x10, x8, #1408
-    movk x10, #0x4200, lsl #48
-    .inst 0x0020106a //   179 sty y2,y3, [s+4096*i0+5504]          strips.py:26 > edges.py:43
+  movk x14, #0x4a0, lsl #16
+  .inst 0x0020112e //   112 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
+  add x15, x0, #1728
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //   125 sty y6, [s+1728]                     strips.py:26 > edges.py:43
+  add x16, x12, #1952
+  movk x16, #0x1300, lsl #48
+  .inst 0x00201090 //    96 ldz z19, [s_t+17664]                 strips.py:26 > transposition.py:15
+  add x2, x1, #2656
+  add x2, x2, #7, lsl #12
+  movk x2, #0x2100, lsl #48
+  .inst 0x00201082 //    97 ldz z33, [s_t+31328]                 strips.py:26 > transposition.py:15
+  sub x3, x3, #768
+  .inst 0x00201063 //   123 sty y5, [s+1792]                     strips.py:26 > edges.py:43
+  sub x6, x2, #3904
+  movk x6, #0x1d00, lsl #48
+  .inst 0x00201086 //    98 ldz z29, [s_t+27424]                 strips.py:26 > transposition.py:15
+  add x4, x10, #384
+  .inst 0x00201044 //   128 stx x1, [s+1984]                     strips.py:26 > edges.py:43
+  movz x8, #0x1540
+  movk x8, #0x5c0, lsl #16
+  .inst 0x00201128 //   113 extrv y[320] = z[0::2, 14]           strips.py:26 > transposition.py:17
+  add x5, x3, #128
+  .inst 0x00201065 //   130 sty y5, [s+1920]                     strips.py:26 > edges.py:43
+  movk x11, #0x420, lsl #16
+  .inst 0x0020112b //   114 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
+  movk x8, #0x780, lsl #16
+  .inst 0x00201128 //   115 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+  add x7, x9, #3904
+  movk x7, #0xf00, lsl #48
+  .inst 0x00201087 //    99 ldz z15, [s_t+13760]                 strips.py:26 > transposition.py:15
+  sub x9, x6, #3904
+  movk x9, #0x1900, lsl #48
+  .inst 0x00201089 //   100 ldz z25, [s_t+23520]                 strips.py:26 > transposition.py:15
+  movz x10, #0x1180
+  movk x10, #0x5a0, lsl #16
+  .inst 0x0020112a //   116 extrv x[384] = z[0::2, 13]           strips.py:26 > transposition.py:17
+  movz x13, #0x11c0
+  movk x13, #0x4c0, lsl #16
+  .inst 0x0020112d //   117 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  add x12, x15, #128
+  .inst 0x0020104c //   133 stx x6, [s+1856]                     strips.py:26 > edges.py:43
+  add x14, x1, #3808
+  add x14, x14, #1, lsl #12
+  movk x14, #0x900, lsl #48
+  .inst 0x0020108e //   101 ldz z9, [s_t+7904]                   strips.py:26 > transposition.py:15
+  add x15, x10, #3584, lsl #12
+  .inst 0x0020112f //   118 extrv x[384] = z[0::2, 20]           strips.py:26 > transposition.py:17
+  add x16, x16, #3904
+  movk x16, #0x1700, lsl #48
+  .inst 0x00201090 //   102 ldz z23, [s_t+21568]                 strips.py:26 > transposition.py:15
+  add x2, x14, #3904
+  movk x2, #0xd00, lsl #48
+  .inst 0x00201082 //   103 ldz z13, [s_t+11808]                 strips.py:26 > transposition.py:15
+  add x3, x1, #2272
+  add x3, x3, #9, lsl #12
+  movk x3, #0x2900, lsl #48
+  .inst 0x00201083 //   104 ldz z41, [s_t+39136]                 strips.py:26 > transposition.py:15
+  add x6, x0, #1280
+  .inst 0x00201046 //   122 stx x0, [s+1280]                     strips.py:26 > edges.py:43
+  sub x4, x9, #3904
+  movk x4, #0x1500, lsl #48
+  .inst 0x00201084 //   105 ldz z21, [s_t+19616]                 strips.py:26 > transposition.py:15
+  add x5, x0, #1472
+  .inst 0x00201065 //   120 sty y0, [s+1472]                     strips.py:26 > edges.py:43
+  add x11, x1, #1888
+  add x11, x11, #11, lsl #12
+  movk x11, #0x3100, lsl #48
+  .inst 0x0020108b //   106 ldz z49, [s_t+46944]                 strips.py:26 > transposition.py:15
+  add x8, x0, #2368
+  movk x8, #0x300, lsl #48
+  .inst 0x00201068 //   124 sty y3, [s+2368]                     strips.py:26 > edges.py:43
+  add x7, x0, #1024
+  movk x7, #0x200, lsl #48
+  .inst 0x00201047 //   118 stx x2, [s+1024]                     strips.py:26 > edges.py:43
+  movz x9, #0x1000
+  movk x9, #0x600, lsl #16
+  .inst 0x00201129 //   119 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
+  movz x10, #0x1580
+  movk x10, #0x6c0, lsl #16
+  .inst 0x0020112a //   120 extrv y[384] = z[0::2, 22]           strips.py:26 > transposition.py:17
+  add x13, x16, #64
+  movk x13, #0x1600, lsl #48
+  .inst 0x0020108d //   120 ldz z22, [s_t+21632]                 strips.py:26 > transposition.py:15
+  add x12, x0, #2048
+  .inst 0x0020104c //   136 stx x0, [s+2048]                     strips.py:26 > edges.py:43
+  add x14, x0, #1088
+  movk x14, #0x100, lsl #48
+  .inst 0x0020104e //   131 stx x1, [s+1088]                     strips.py:26 > edges.py:43
+  sub x15, x16, #3840
+  movk x15, #0x1200, lsl #48
+  .inst 0x0020108f //   121 ldz z18, [s_t+17728]                 strips.py:26 > transposition.py:15
+  add x16, x2, #2016
+  movk x16, #0xe00, lsl #48
+  .inst 0x00201090 //   122 ldz z14, [s_t+13824]                 strips.py:26 > transposition.py:15
+  add x2, x1, #1920
+  add x2, x2, #1, lsl #12
+  movk x2, #0x600, lsl #48
+  .inst 0x00201082 //   123 ldz z6, [s_t+6016]                   strips.py:26 > transposition.py:15
+  add x3, x1, #704
+  add x3, x3, #7, lsl #12
+  movk x3, #0x1f00, lsl #48
+  .inst 0x00201083 //   110 ldz z31, [s_t+29376]                 strips.py:26 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201126 //   121 extrv y[448] = z[1::2, 5]            strips.py:26 > transposition.py:17
+  add x4, x0, #3392
+  movk x4, #0x700, lsl #48
+  .inst 0x00201064 //   138 sty y7, [s+3392]                     strips.py:26 > edges.py:43
+  movk x9, #0x490, lsl #16
+  .inst 0x00201129 //   122 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+  movz x5, #0x1040
+  movk x5, #0x450, lsl #16
+  .inst 0x00201125 //   123 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
+  add x11, x16, #1952
+  movk x11, #0x1000, lsl #48
+  .inst 0x0020108b //   124 ldz z16, [s_t+15776]                 strips.py:26 > transposition.py:15
+  add x8, x14, #2112
+  .inst 0x00201048 //   140 stx x1, [s+3200]                     strips.py:26 > edges.py:43
+  movz x7, #0x1080
+  movk x7, #0x4d0, lsl #16
+  .inst 0x00201127 //   124 extrv x[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
+  add x10, x5, #512, lsl #12
+  .inst 0x0020112a //   125 extrv x[64] = z[1::2, 3]             strips.py:26 > transposition.py:17
+  add x13, x14, #2176
+  .inst 0x0020104d //   142 stx x1, [s+3264]                     strips.py:26 > edges.py:43
+  add x12, x0, #2304
+  movk x12, #0x600, lsl #48
+  .inst 0x0020104c //   135 stx x6, [s+2304]                     strips.py:26 > edges.py:43
+  add x14, x1, #4064
+  movk x14, #0x400, lsl #48
+  .inst 0x0020108e //   125 ldz z4, [s_t+4064]                   strips.py:26 > transposition.py:15
+  add x15, x0, #3456
+  movk x15, #0x200, lsl #48
+  .inst 0x0020104f //   141 stx x2, [s+3456]                     strips.py:26 > edges.py:43
+  sub x16, x4, #1984
+  .inst 0x00201050 //   134 stx x7, [s+1408]                     strips.py:26 > edges.py:43
+  sub x2, x7, #2560, lsl #12
+  .inst 0x00201122 //   126 extrv x[128] = z[1::2, 1]            strips.py:26 > transposition.py:17
+  movz x3, #0x1180
+  movk x3, #0x410, lsl #16
+  .inst 0x00201123 //   127 extrv x[384] = z[1::2, 0]            strips.py:26 > transposition.py:17
+  add x6, x12, #768
+  .inst 0x00201046 //   144 stx x6, [s+3072]                     strips.py:26 > edges.py:43
+  sub x4, x15, #320
+  .inst 0x00201044 //   143 stx x2, [s+3136]                     strips.py:26 > edges.py:43
+  add x9, x1, #160
+  .inst 0x00201089 //   126 ldz z0, [s_t+160]                    strips.py:26 > transposition.py:15
+  movz x5, #0x1400
+  movk x5, #0x510, lsl #16
+  .inst 0x00201125 //   128 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+  add x11, x1, #1728
+  add x11, x11, #2, lsl #12
+  movk x11, #0xa00, lsl #48
+  .inst 0x0020108b //   127 ldz z10, [s_t+9920]                  strips.py:26 > transposition.py:15
+  add x8, x14, #3904
+  movk x8, #0x800, lsl #48
+  .inst 0x00201088 //   128 ldz z8, [s_t+7968]                   strips.py:26 > transposition.py:15
+  add x7, x11, #1952
+  movk x7, #0xc00, lsl #48
+  .inst 0x00201087 //   129 ldz z12, [s_t+11872]                 strips.py:26 > transposition.py:15
+  add x10, x12, #128
+  .inst 0x0020106a //   137 sty y6, [s+2432]                     strips.py:26 > edges.py:43
+  add x13, x1, #2112
+  movk x13, #0x200, lsl #48
+  .inst 0x0020108d //   130 ldz z2, [s_t+2112]                   strips.py:26 > transposition.py:15
+  add x12, x1, #3296
+  add x12, x12, #4, lsl #12
+  movk x12, #0x1400, lsl #48
+  .inst 0x0020108c //   131 ldz z20, [s_t+19680]                 strips.py:26 > transposition.py:15
+  add x14, x0, #1344
+  movk x14, #0x100, lsl #48
+  .inst 0x0020106e //   129 sty y1, [s+1344]                     strips.py:26 > edges.py:43
+  movz x15, #0x1440
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020112f //   129 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+  add x16, x0, #3328
+  .inst 0x00201050 //   139 stx x0, [s+3328]                     strips.py:26 > edges.py:43
+  add x2, x0, #2688
+  movk x2, #0x400, lsl #48
+  add x3, x12, #3904
+  movk x3, #0x1800, lsl #48
+  movz x6, #0x1080
+  movk x6, #0x530, lsl #16
+  movz x4, #0x1040
+  movk x4, #0x550, lsl #16
+  add x9, x15, #2048, lsl #12
+  add x5, x5, #2048, lsl #12
+  movz x11, #0x1000
+  movk x11, #0x5b0, lsl #16
+  movz x8, #0x1500
+  movk x8, #0x5d0, lsl #16
+  movz x7, #0x10c0
+  movk x7, #0x5f0, lsl #16
+  movz x10, #0xd
+  1: // for i0 < 13
+    .inst 0x00201062 //   126 sty y4, [s+4096*i0+2688]             strips.py:26 > edges.py:43
+    .inst 0x00201083 //   132 ldz z24, [s_t+128*i0+23584]          strips.py:26 > transposition.py:15
+    .inst 0x00201126 //   130 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+    add x13, x2, #832
+    movk x13, #0x100, lsl #48
+    .inst 0x0020106d //   146 sty y1, [s+4096*i0+3520]             strips.py:26 > edges.py:43
+    add x12, x3, #1952
+    movk x12, #0x1a00, lsl #48
+    .inst 0x0020108c //   133 ldz z26, [s_t+128*i0+25536]          strips.py:26 > transposition.py:15
+    .inst 0x00201124 //   131 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+    add x14, x2, #64
+    movk x14, #0x500, lsl #48
+    .inst 0x0020104e //   132 stx x5, [s+4096*i0+2752]             strips.py:26 > edges.py:43
+    add x15, x3, #3904
+    movk x15, #0x1c00, lsl #48
+    .inst 0x0020108f //   134 ldz z28, [s_t+128*i0+27488]          strips.py:26 > transposition.py:15
+    .inst 0x00201129 //   132 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+    add x16, x2, #896
+    movk x16, #0x0, lsl #48
+    .inst 0x00201070 //   145 sty y0, [s+4096*i0+3584]             strips.py:26 > edges.py:43
+    add x13, x12, #3904
+    movk x13, #0x1e00, lsl #48
+    .inst 0x0020108d //   135 ldz z30, [s_t+128*i0+29440]          strips.py:26 > transposition.py:15
+    .inst 0x00201125 //   133 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+    add x12, x14, #64
+    .inst 0x0020106c //   147 sty y5, [s+4096*i0+2816]             strips.py:26 > edges.py:43
+    add x14, x15, #3904
+    movk x14, #0x2000, lsl #48
+    .inst 0x0020108e //   136 ldz z32, [s_t+128*i0+31392]          strips.py:26 > transposition.py:15
+    .inst 0x0020112b //   134 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+    add x15, x2, #960
+    movk x15, #0x200, lsl #48
+    .inst 0x0020104f //   148 stx x2, [s+4096*i0+3648]             strips.py:26 > edges.py:43
+    add x16, x13, #3904
+    movk x16, #0x2200, lsl #48
+    .inst 0x00201090 //   137 ldz z34, [s_t+128*i0+33344]          strips.py:26 > transposition.py:15
+    .inst 0x00201128 //   135 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+    add x13, x2, #192
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   149 stx x3, [s+4096*i0+2880]             strips.py:26 > edges.py:43
+    add x12, x14, #3904
+    movk x12, #0x2400, lsl #48
+    .inst 0x0020108c //   138 ldz z36, [s_t+128*i0+35296]          strips.py:26 > transposition.py:15
+    .inst 0x00201127 //   136 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+    add x14, x2, #256
+    .inst 0x0020104e //   150 stx x4, [s+4096*i0+2944]             strips.py:26 > edges.py:43
+    add x15, x12, #1952
+    movk x15, #0x2600, lsl #48
+    .inst 0x0020108f //   139 ldz z38, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
+    add x16, x6, #3584, lsl #12
+    .inst 0x00201130 //   137 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+    add x13, x2, #1024
+    movk x13, #0x100, lsl #48
+    .inst 0x0020104d //   151 stx x1, [s+4096*i0+3712]             strips.py:26 > edges.py:43
+    add x12, x12, #3904
+    movk x12, #0x2800, lsl #48
+    .inst 0x0020108c //   140 ldz z40, [s_t+128*i0+39200]          strips.py:26 > transposition.py:15
+    movz x14, #0x1540
+    movk x14, #0x630, lsl #16
+    .inst 0x0020112e //   138 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+    add x15, x2, #320
+    movk x15, #0x200, lsl #48
+    .inst 0x0020106f //   152 sty y2, [s+4096*i0+3008]             strips.py:26 > edges.py:43
+    add x16, x12, #1952
+    movk x16, #0x2a00, lsl #48
+    .inst 0x00201090 //   141 ldz z42, [s_t+128*i0+41152]          strips.py:26 > transposition.py:15
+    movz x13, #0x14c0
+    movk x13, #0x650, lsl #16
+    .inst 0x0020112d //   139 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+    add x12, x2, #1088
+    movk x12, #0x100, lsl #48
+    .inst 0x0020106c //   153 sty y1, [s+4096*i0+3776]             strips.py:26 > edges.py:43
+    add x14, x16, #1952
+    movk x14, #0x2c00, lsl #48
+    .inst 0x0020108e //   142 ldz z44, [s_t+128*i0+43104]          strips.py:26 > transposition.py:15
     movz x15, #0x1480
-    movk x15, #0x6d0, lsl #16
-    .inst 0x0020112f //   177 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
-    movz x7, #0x14c0
-    movk x7, #0x6f0, lsl #16
-    .inst 0x00201127 //   178 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
-    add x2, x8, #1536
-    movk x2, #0x4400, lsl #48
-    .inst 0x00201042 //   181 stx x4,x5, [s+4096*i0+5632]          strips.py:26 > edges.py:43
-    movz x16, #0x1100
-    movk x16, #0x710, lsl #16
-    .inst 0x00201130 //   179 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
-    movz x10, #0x1140
-    movk x10, #0x730, lsl #16
-    .inst 0x0020112a //   180 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
-    add x15, x8, #1664
-    movk x15, #0x4600, lsl #48
-    .inst 0x0020104f //   183 stx x6,x7, [s+4096*i0+5760]          strips.py:26 > edges.py:43
-    movz x7, #0x1180
-    movk x7, #0x750, lsl #16
-    .inst 0x00201127 //   181 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
-    movz x2, #0x11c0
-    movk x2, #0x770, lsl #16
-    .inst 0x00201122 //   182 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
-    add x16, x8, #1792
-    movk x16, #0x4400, lsl #48
-    .inst 0x00201070 //   185 sty y4,y5, [s+4096*i0+5888]          strips.py:26 > edges.py:43
-    movz x10, #0x1500
-    movk x10, #0x790, lsl #16
-    .inst 0x0020112a //   183 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
-    movz x15, #0x1540
-    movk x15, #0x7b0, lsl #16
-    .inst 0x0020112f //   184 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
-    add x7, x8, #1920
-    movk x7, #0x4600, lsl #48
-    .inst 0x00201067 //   187 sty y6,y7, [s+4096*i0+6016]          strips.py:26 > edges.py:43
-    movz x2, #0x1580
-    movk x2, #0x7d0, lsl #16
-    .inst 0x00201122 //   185 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
-    movz x16, #0x15c0
-    movk x16, #0x7f0, lsl #16
-    .inst 0x00201130 //   186 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
-    add x10, x13, #288
-    add x10, x10, #9, lsl #12
-    movk x10, #0x2600, lsl #48
-    .inst 0x0020108a //   169 ldz z38, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
-    add x15, x10, #1952
-    movk x15, #0x2800, lsl #48
-    .inst 0x0020108f //   170 ldz z40, [s_t+128*i0+39264]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x2a00, lsl #48
-    .inst 0x00201087 //   171 ldz z42, [s_t+128*i0+41216]          strips.py:26 > transposition.py:15
-    add x2, x7, #1952
-    movk x2, #0x2c00, lsl #48
-    .inst 0x00201082 //   172 ldz z44, [s_t+128*i0+43168]          strips.py:26 > transposition.py:15
-    add x16, x7, #3904
-    movk x16, #0x2e00, lsl #48
-    .inst 0x00201090 //   173 ldz z46, [s_t+128*i0+45120]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x3000, lsl #48
-    .inst 0x0020108a //   174 ldz z48, [s_t+128*i0+47072]          strips.py:26 > transposition.py:15
-    add x15, x16, #3904
-    movk x15, #0x3200, lsl #48
-    .inst 0x0020108f //   175 ldz z50, [s_t+128*i0+49024]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x3400, lsl #48
-    .inst 0x00201087 //   176 ldz z52, [s_t+128*i0+50976]          strips.py:26 > transposition.py:15
-    add x2, x15, #3904
-    movk x2, #0x3600, lsl #48
-    .inst 0x00201082 //   177 ldz z54, [s_t+128*i0+52928]          strips.py:26 > transposition.py:15
-    add x16, x2, #1952
-    movk x16, #0x3800, lsl #48
-    .inst 0x00201090 //   178 ldz z56, [s_t+128*i0+54880]          strips.py:26 > transposition.py:15
-    add x10, x2, #3904
-    movk x10, #0x3a00, lsl #48
-    .inst 0x0020108a //   179 ldz z58, [s_t+128*i0+56832]          strips.py:26 > transposition.py:15
-    add x15, x10, #1952
-    movk x15, #0x3c00, lsl #48
-    .inst 0x0020108f //   180 ldz z60, [s_t+128*i0+58784]          strips.py:26 > transposition.py:15
-    add x7, x10, #3904
-    movk x7, #0x3e00, lsl #48
-    .inst 0x00201087 //   181 ldz z62, [s_t+128*i0+60736]          strips.py:26 > transposition.py:15
-    add x2, x8, #2048
-    .inst 0x00201042 //   189 stx x0,x1, [s+4096*i0+6144]          strips.py:26 > edges.py:43
-    add x16, x8, #2176
-    movk x16, #0x4200, lsl #48
-    .inst 0x00201050 //   191 stx x2,x3, [s+4096*i0+6272]          strips.py:26 > edges.py:43
-    add x10, x8, #2304
-    .inst 0x0020106a //   193 sty y0,y1, [s+4096*i0+6400]          strips.py:26 > edges.py:43
-    sub x15, x3, #256, lsl #12
-    .inst 0x0020112f //   187 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
-    sub x7, x6, #256, lsl #12
-    .inst 0x00201127 //   188 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
-    sub x2, x12, #256, lsl #12
-    .inst 0x00201122 //   189 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
-    sub x16, x9, #256, lsl #12
-    .inst 0x00201130 //   190 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
-    sub x10, x11, #256, lsl #12
-    .inst 0x0020112a //   191 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
-    sub x15, x14, #256, lsl #12
-    .inst 0x0020112f //   192 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
-    add x7, x8, #2432
-    movk x7, #0x4200, lsl #48
-    .inst 0x00201067 //   195 sty y2,y3, [s+4096*i0+6528]          strips.py:26 > edges.py:43
-    sub x2, x5, #256, lsl #12
-    .inst 0x00201122 //   193 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
-    movz x16, #0x14c0
-    movk x16, #0x4e0, lsl #16
-    .inst 0x00201130 //   194 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
-    add x10, x8, #2560
-    movk x10, #0x4400, lsl #48
-    .inst 0x0020104a //   197 stx x4,x5, [s+4096*i0+6656]          strips.py:26 > edges.py:43
-    movz x15, #0x1100
-    movk x15, #0x500, lsl #16
-    .inst 0x0020112f //   195 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
-    movz x7, #0x1140
-    movk x7, #0x520, lsl #16
-    .inst 0x00201127 //   196 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
-    add x2, x8, #2688
-    movk x2, #0x4600, lsl #48
-    .inst 0x00201042 //   199 stx x6,x7, [s+4096*i0+6784]          strips.py:26 > edges.py:43
-    movz x16, #0x1180
-    movk x16, #0x540, lsl #16
-    .inst 0x00201130 //   197 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
-    movz x10, #0x11c0
-    movk x10, #0x560, lsl #16
-    .inst 0x0020112a //   198 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
-    add x15, x8, #2816
-    movk x15, #0x4400, lsl #48
-    .inst 0x0020106f //   201 sty y4,y5, [s+4096*i0+6912]          strips.py:26 > edges.py:43
-    movz x7, #0x1500
-    movk x7, #0x580, lsl #16
-    .inst 0x00201127 //   199 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
-    movz x2, #0x1540
-    movk x2, #0x5a0, lsl #16
-    .inst 0x00201122 //   200 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
-    add x16, x8, #2944
-    movk x16, #0x4600, lsl #48
-    .inst 0x00201070 //   203 sty y6,y7, [s+4096*i0+7040]          strips.py:26 > edges.py:43
-    movz x10, #0x1580
-    movk x10, #0x5c0, lsl #16
-    .inst 0x0020112a //   201 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
-    movz x15, #0x15c0
-    movk x15, #0x5e0, lsl #16
-    .inst 0x0020112f //   202 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
-    add x7, x8, #3072
-    .inst 0x00201047 //   205 stx x0,x1, [s+4096*i0+7168]          strips.py:26 > edges.py:43
-    add x2, x8, #3200
-    movk x2, #0x4200, lsl #48
-    .inst 0x00201042 //   207 stx x2,x3, [s+4096*i0+7296]          strips.py:26 > edges.py:43
-    add x16, x8, #3328
-    .inst 0x00201070 //   209 sty y0,y1, [s+4096*i0+7424]          strips.py:26 > edges.py:43
-    movz x10, #0x1000
-    movk x10, #0x600, lsl #16
-    .inst 0x0020112a //   203 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
-    movz x15, #0x1040
-    movk x15, #0x620, lsl #16
-    .inst 0x0020112f //   204 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
-    movz x7, #0x1080
-    movk x7, #0x640, lsl #16
-    .inst 0x00201127 //   205 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
-    movz x2, #0x10c0
-    movk x2, #0x660, lsl #16
-    .inst 0x00201122 //   206 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
-    movz x16, #0x1400
-    movk x16, #0x680, lsl #16
-    .inst 0x00201130 //   207 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
-    movz x10, #0x1440
-    movk x10, #0x6a0, lsl #16
-    .inst 0x0020112a //   208 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
-    add x15, x8, #3456
-    movk x15, #0x4200, lsl #48
-    .inst 0x0020106f //   211 sty y2,y3, [s+4096*i0+7552]          strips.py:26 > edges.py:43
-    movz x7, #0x1480
-    movk x7, #0x6c0, lsl #16
-    .inst 0x00201127 //   209 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
-    movz x2, #0x14c0
-    movk x2, #0x6e0, lsl #16
-    .inst 0x00201122 //   210 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
-    add x16, x8, #3584
-    movk x16, #0x4400, lsl #48
-    .inst 0x00201050 //   213 stx x4,x5, [s+4096*i0+7680]          strips.py:26 > edges.py:43
-    movz x10, #0x1100
-    movk x10, #0x700, lsl #16
-    .inst 0x0020112a //   211 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
-    movz x15, #0x1140
-    movk x15, #0x720, lsl #16
-    .inst 0x0020112f //   212 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
-    add x7, x8, #3712
-    movk x7, #0x4600, lsl #48
-    .inst 0x00201047 //   215 stx x6,x7, [s+4096*i0+7808]          strips.py:26 > edges.py:43
-    movz x2, #0x1180
-    movk x2, #0x740, lsl #16
-    .inst 0x00201122 //   213 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
-    movz x16, #0x11c0
-    movk x16, #0x760, lsl #16
-    .inst 0x00201130 //   214 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
-    add x10, x8, #3840
-    movk x10, #0x4400, lsl #48
-    .inst 0x0020106a //   217 sty y4,y5, [s+4096*i0+7936]          strips.py:26 > edges.py:43
-    movz x15, #0x1500
-    movk x15, #0x780, lsl #16
-    .inst 0x0020112f //   215 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
-    movz x7, #0x1540
-    movk x7, #0x7a0, lsl #16
-    .inst 0x00201127 //   216 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
-    add x2, x8, #3968
-    movk x2, #0x4600, lsl #48
-    .inst 0x00201062 //   219 sty y6,y7, [s+4096*i0+8064]          strips.py:26 > edges.py:43
+    movk x15, #0x670, lsl #16
+    .inst 0x0020112f //   140 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+    add x16, x2, #1152
+    movk x16, #0x0, lsl #48
+    .inst 0x00201070 //   154 sty y0, [s+4096*i0+3840]             strips.py:26 > edges.py:43
+    add x13, x14, #1952
+    movk x13, #0x2e00, lsl #48
+    .inst 0x0020108d //   143 ldz z46, [s_t+128*i0+45056]          strips.py:26 > transposition.py:15
+    movz x12, #0x1040
+    movk x12, #0x690, lsl #16
+    .inst 0x0020112c //   141 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+    add x14, x14, #3904
+    movk x14, #0x3000, lsl #48
+    .inst 0x0020108e //   144 ldz z48, [s_t+128*i0+47008]          strips.py:26 > transposition.py:15
+    movz x15, #0x1440
+    movk x15, #0x6b0, lsl #16
+    .inst 0x0020112f //   142 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+    add x16, x16, #64
+    .inst 0x00201050 //   155 stx x0, [s+4096*i0+3904]             strips.py:26 > edges.py:43
+    add x13, x13, #3904
+    movk x13, #0x3200, lsl #48
+    .inst 0x0020108d //   145 ldz z50, [s_t+128*i0+48960]          strips.py:26 > transposition.py:15
+    movz x12, #0x1400
+    movk x12, #0x6d0, lsl #16
+    .inst 0x0020112c //   143 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+    add x14, x14, #3904
+    movk x14, #0x3400, lsl #48
+    .inst 0x0020108e //   146 ldz z52, [s_t+128*i0+50912]          strips.py:26 > transposition.py:15
+    movz x15, #0x1000
+    movk x15, #0x6f0, lsl #16
+    .inst 0x0020112f //   144 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+    add x16, x2, #1280
+    .inst 0x00201070 //   156 sty y4, [s+4096*i0+3968]             strips.py:26 > edges.py:43
+    add x13, x13, #3904
+    movk x13, #0x3600, lsl #48
+    .inst 0x0020108d //   147 ldz z54, [s_t+128*i0+52864]          strips.py:26 > transposition.py:15
+    movz x12, #0x15c0
+    movk x12, #0x710, lsl #16
+    .inst 0x0020112c //   145 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+    add x14, x2, #1344
+    movk x14, #0x300, lsl #48
+    .inst 0x0020104e //   157 stx x3, [s+4096*i0+4032]             strips.py:26 > edges.py:43
+    add x15, x13, #1952
+    movk x15, #0x3800, lsl #48
+    .inst 0x0020108f //   148 ldz z56, [s_t+128*i0+54816]          strips.py:26 > transposition.py:15
     movz x16, #0x1580
-    movk x16, #0x7c0, lsl #16
-    .inst 0x00201130 //   217 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
-    movz x10, #0x15c0
-    movk x10, #0x7e0, lsl #16
-    .inst 0x0020112a //   218 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
-    add x13, x13, #128
-    add x8, x8, #1, lsl #12
-  subs x4, x4, #1
+    movk x16, #0x730, lsl #16
+    .inst 0x00201130 //   146 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+    add x13, x13, #3904
+    movk x13, #0x3a00, lsl #48
+    .inst 0x0020108d //   149 ldz z58, [s_t+128*i0+56768]          strips.py:26 > transposition.py:15
+    movz x12, #0x1500
+    movk x12, #0x750, lsl #16
+    .inst 0x0020112c //   147 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+    add x14, x2, #1408
+    movk x14, #0x200, lsl #48
+    .inst 0x0020104e //   158 stx x2, [s+4096*i0+4096]             strips.py:26 > edges.py:43
+    add x15, x13, #1952
+    movk x15, #0x3c00, lsl #48
+    .inst 0x0020108f //   150 ldz z60, [s_t+128*i0+58720]          strips.py:26 > transposition.py:15
+    movz x16, #0x1140
+    movk x16, #0x770, lsl #16
+    .inst 0x00201130 //   148 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+    add x13, x2, #1472
+    movk x13, #0x500, lsl #48
+    .inst 0x0020106d //   159 sty y5, [s+4096*i0+4160]             strips.py:26 > edges.py:43
+    add x12, x15, #1952
+    movk x12, #0x3e00, lsl #48
+    .inst 0x0020108c //   151 ldz z62, [s_t+128*i0+60672]          strips.py:26 > transposition.py:15
+    movz x14, #0x1540
+    movk x14, #0x790, lsl #16
+    .inst 0x0020112e //   149 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+    add x15, x2, #1536
+    movk x15, #0x300, lsl #48
+    .inst 0x0020106f //   160 sty y3, [s+4096*i0+4224]             strips.py:26 > edges.py:43
+    movz x16, #0x10c0
+    movk x16, #0x7b0, lsl #16
+    .inst 0x00201130 //   150 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+    add x13, x2, #1600
+    movk x13, #0x200, lsl #48
+    .inst 0x0020106d //   161 sty y2, [s+4096*i0+4288]             strips.py:26 > edges.py:43
+    movz x12, #0x1100
+    movk x12, #0x7d0, lsl #16
+    .inst 0x0020112c //   151 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+    add x14, x2, #1664
+    movk x14, #0x100, lsl #48
+    .inst 0x0020104e //   162 stx x1, [s+4096*i0+4352]             strips.py:26 > edges.py:43
+    movz x15, #0x1480
+    movk x15, #0x7f0, lsl #16
+    .inst 0x0020112f //   152 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+    add x16, x14, #64
+    .inst 0x00201070 //   163 sty y1, [s+4096*i0+4416]             strips.py:26 > edges.py:43
+    sub x13, x3, #2880
+    sub x13, x13, #5, lsl #12
+    movk x13, #0x100, lsl #48
+    .inst 0x0020108d //   152 ldz z1, [s_t+128*i0+224]             strips.py:26 > transposition.py:15
+    add x12, x2, #1792
+    movk x12, #0x0, lsl #48
+    .inst 0x0020106c //   164 sty y0, [s+4096*i0+4480]             strips.py:26 > edges.py:43
+    add x14, x13, #1952
+    movk x14, #0x300, lsl #48
+    .inst 0x0020108e //   153 ldz z3, [s_t+128*i0+2176]            strips.py:26 > transposition.py:15
+    add x15, x12, #64
+    .inst 0x0020104f //   165 stx x0, [s+4096*i0+4544]             strips.py:26 > edges.py:43
+    add x16, x13, #3904
+    movk x16, #0x500, lsl #48
+    .inst 0x00201090 //   154 ldz z5, [s_t+128*i0+4128]            strips.py:26 > transposition.py:15
+    movz x13, #0x11c0
+    movk x13, #0x400, lsl #16
+    .inst 0x0020112d //   157 extrv x[448] = z[0::2, 0]            strips.py:26 > transposition.py:17
+    add x12, x2, #2432
+    movk x12, #0x700, lsl #48
+    .inst 0x0020104c //   174 stx x7, [s+4096*i0+5120]             strips.py:26 > edges.py:43
+    add x14, x14, #3904
+    movk x14, #0x700, lsl #48
+    .inst 0x0020108e //   155 ldz z7, [s_t+128*i0+6080]            strips.py:26 > transposition.py:15
+    add x15, x13, #512, lsl #12
+    .inst 0x0020112f //   158 extrv x[448] = z[0::2, 1]            strips.py:26 > transposition.py:17
+    add x16, x12, #64
+    .inst 0x00201050 //   175 stx x7, [s+4096*i0+5184]             strips.py:26 > edges.py:43
+    add x13, x14, #1952
+    movk x13, #0x900, lsl #48
+    .inst 0x0020108d //   156 ldz z9, [s_t+128*i0+8032]            strips.py:26 > transposition.py:15
+    add x12, x15, #512, lsl #12
+    .inst 0x0020112c //   159 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
+    add x14, x16, #64
+    .inst 0x0020104e //   176 stx x7, [s+4096*i0+5248]             strips.py:26 > edges.py:43
+    add x15, x13, #1952
+    movk x15, #0xb00, lsl #48
+    .inst 0x0020108f //   157 ldz z11, [s_t+128*i0+9984]           strips.py:26 > transposition.py:15
+    add x16, x12, #512, lsl #12
+    .inst 0x00201130 //   160 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
+    add x13, x14, #64
+    .inst 0x0020104d //   177 stx x7, [s+4096*i0+5312]             strips.py:26 > edges.py:43
+    add x12, x15, #1952
+    movk x12, #0xd00, lsl #48
+    .inst 0x0020108c //   158 ldz z13, [s_t+128*i0+11936]          strips.py:26 > transposition.py:15
+    add x14, x16, #512, lsl #12
+    .inst 0x0020112e //   161 extrv x[448] = z[0::2, 4]            strips.py:26 > transposition.py:17
+    add x15, x13, #64
+    .inst 0x0020104f //   178 stx x7, [s+4096*i0+5376]             strips.py:26 > edges.py:43
+    add x16, x12, #1952
+    movk x16, #0xf00, lsl #48
+    .inst 0x00201090 //   159 ldz z15, [s_t+128*i0+13888]          strips.py:26 > transposition.py:15
+    sub x13, x5, #3840, lsl #12
+    .inst 0x0020112d //   162 extrv y[0] = z[0::2, 5]              strips.py:26 > transposition.py:17
+    add x12, x2, #2752
+    movk x12, #0x0, lsl #48
+    .inst 0x0020106c //   179 sty y0, [s+4096*i0+5440]             strips.py:26 > edges.py:43
+    add x14, x16, #1952
+    movk x14, #0x1100, lsl #48
+    .inst 0x0020108e //   160 ldz z17, [s_t+128*i0+15840]          strips.py:26 > transposition.py:15
+    sub x15, x15, #768
+    .inst 0x0020106f //   166 sty y7, [s+4096*i0+4608]             strips.py:26 > edges.py:43
+    add x16, x16, #3904
+    movk x16, #0x1300, lsl #48
+    .inst 0x00201090 //   161 ldz z19, [s_t+128*i0+17792]          strips.py:26 > transposition.py:15
+    movz x13, #0x11c0
+    movk x13, #0x4c0, lsl #16
+    .inst 0x0020112d //   163 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+    add x12, x15, #896
+    .inst 0x0020104c //   180 stx x7, [s+4096*i0+5504]             strips.py:26 > edges.py:43
+    sub x14, x3, #3840
+    movk x14, #0x1500, lsl #48
+    .inst 0x0020108e //   162 ldz z21, [s_t+128*i0+19744]          strips.py:26 > transposition.py:15
+    sub x15, x9, #2304, lsl #12
+    .inst 0x0020112f //   164 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+    add x16, x2, #1984
+    movk x16, #0x600, lsl #48
+    .inst 0x00201070 //   167 sty y6, [s+4096*i0+4672]             strips.py:26 > edges.py:43
+    sub x13, x3, #1888
+    movk x13, #0x1700, lsl #48
+    .inst 0x0020108d //   163 ldz z23, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
+    sub x12, x5, #2304, lsl #12
+    .inst 0x0020112c //   165 extrv y[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
+    add x14, x2, #2048
+    .inst 0x0020106e //   168 sty y4, [s+4096*i0+4736]             strips.py:26 > edges.py:43
+    add x15, x3, #64
+    movk x15, #0x1900, lsl #48
+    .inst 0x0020108f //   164 ldz z25, [s_t+128*i0+23648]          strips.py:26 > transposition.py:15
+    sub x16, x6, #256, lsl #12
+    .inst 0x00201130 //   166 extrv x[128] = z[0::2, 9]            strips.py:26 > transposition.py:17
+    add x13, x2, #2880
+    movk x13, #0x100, lsl #48
+    .inst 0x0020106d //   181 sty y1, [s+4096*i0+5568]             strips.py:26 > edges.py:43
+    add x12, x3, #2016
+    movk x12, #0x1b00, lsl #48
+    .inst 0x0020108c //   165 ldz z27, [s_t+128*i0+25600]          strips.py:26 > transposition.py:15
+    sub x14, x4, #256, lsl #12
+    .inst 0x0020112e //   167 extrv x[64] = z[0::2, 10]            strips.py:26 > transposition.py:17
+    add x15, x2, #2112
+    movk x15, #0x500, lsl #48
+    .inst 0x0020104f //   169 stx x5, [s+4096*i0+4800]             strips.py:26 > edges.py:43
+    add x16, x3, #3968
+    movk x16, #0x1d00, lsl #48
+    .inst 0x00201090 //   166 ldz z29, [s_t+128*i0+27552]          strips.py:26 > transposition.py:15
+    sub x13, x9, #256, lsl #12
+    .inst 0x0020112d //   168 extrv y[64] = z[0::2, 11]            strips.py:26 > transposition.py:17
+    add x12, x2, #2944
+    movk x12, #0x0, lsl #48
+    .inst 0x0020106c //   182 sty y0, [s+4096*i0+5632]             strips.py:26 > edges.py:43
+    add x14, x16, #1952
+    movk x14, #0x1f00, lsl #48
+    .inst 0x0020108e //   167 ldz z31, [s_t+128*i0+29504]          strips.py:26 > transposition.py:15
+    sub x15, x5, #256, lsl #12
+    .inst 0x0020112f //   169 extrv y[0] = z[0::2, 12]             strips.py:26 > transposition.py:17
+    add x16, x2, #2176
+    movk x16, #0x500, lsl #48
+    .inst 0x00201070 //   170 sty y5, [s+4096*i0+4864]             strips.py:26 > edges.py:43
+    add x13, x14, #1952
+    movk x13, #0x2100, lsl #48
+    .inst 0x0020108d //   168 ldz z33, [s_t+128*i0+31456]          strips.py:26 > transposition.py:15
+    sub x12, x11, #256, lsl #12
+    .inst 0x0020112c //   170 extrv x[0] = z[0::2, 13]             strips.py:26 > transposition.py:17
+    add x14, x2, #3008
+    movk x14, #0x200, lsl #48
+    .inst 0x0020104e //   183 stx x2, [s+4096*i0+5696]             strips.py:26 > edges.py:43
+    add x15, x13, #1952
+    movk x15, #0x2300, lsl #48
+    .inst 0x0020108f //   169 ldz z35, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
+    sub x16, x8, #256, lsl #12
+    .inst 0x00201130 //   171 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
+    add x13, x2, #2240
+    movk x13, #0x300, lsl #48
+    .inst 0x0020104d //   171 stx x3, [s+4096*i0+4928]             strips.py:26 > edges.py:43
+    add x12, x15, #1952
+    movk x12, #0x2500, lsl #48
+    .inst 0x0020108c //   170 ldz z37, [s_t+128*i0+35360]          strips.py:26 > transposition.py:15
+    sub x14, x7, #256, lsl #12
+    .inst 0x0020112e //   172 extrv x[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
+    add x15, x2, #2304
+    .inst 0x0020104f //   172 stx x4, [s+4096*i0+4992]             strips.py:26 > edges.py:43
+    add x16, x12, #1952
+    movk x16, #0x2700, lsl #48
+    .inst 0x00201090 //   171 ldz z39, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
+    add x13, x6, #3328, lsl #12
+    .inst 0x0020112d //   173 extrv x[128] = z[0::2, 16]           strips.py:26 > transposition.py:17
+    add x12, x2, #3072
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   184 stx x1, [s+4096*i0+5760]             strips.py:26 > edges.py:43
+    add x14, x16, #1952
+    movk x14, #0x2900, lsl #48
+    .inst 0x0020108e //   172 ldz z41, [s_t+128*i0+39264]          strips.py:26 > transposition.py:15
+    movz x15, #0x1540
+    movk x15, #0x620, lsl #16
+    .inst 0x0020112f //   174 extrv y[320] = z[0::2, 17]           strips.py:26 > transposition.py:17
+    add x16, x2, #2368
+    movk x16, #0x200, lsl #48
+    .inst 0x00201070 //   173 sty y2, [s+4096*i0+5056]             strips.py:26 > edges.py:43
+    add x13, x14, #1952
+    movk x13, #0x2b00, lsl #48
+    .inst 0x0020108d //   173 ldz z43, [s_t+128*i0+41216]          strips.py:26 > transposition.py:15
+    movz x12, #0x14c0
+    movk x12, #0x640, lsl #16
+    .inst 0x0020112c //   175 extrv y[192] = z[0::2, 18]           strips.py:26 > transposition.py:17
+    add x14, x2, #3136
+    movk x14, #0x100, lsl #48
+    .inst 0x0020106e //   185 sty y1, [s+4096*i0+5824]             strips.py:26 > edges.py:43
+    add x15, x13, #1952
+    movk x15, #0x2d00, lsl #48
+    .inst 0x0020108f //   174 ldz z45, [s_t+128*i0+43168]          strips.py:26 > transposition.py:15
+    add x16, x9, #3840, lsl #12
+    .inst 0x00201130 //   176 extrv y[64] = z[0::2, 19]            strips.py:26 > transposition.py:17
+    add x13, x2, #3200
+    movk x13, #0x0, lsl #48
+    .inst 0x0020106d //   186 sty y0, [s+4096*i0+5888]             strips.py:26 > edges.py:43
+    add x12, x15, #1952
+    movk x12, #0x2f00, lsl #48
+    .inst 0x0020108c //   175 ldz z47, [s_t+128*i0+45120]          strips.py:26 > transposition.py:15
+    movz x14, #0x1140
+    movk x14, #0x680, lsl #16
+    .inst 0x0020112e //   177 extrv x[320] = z[0::2, 20]           strips.py:26 > transposition.py:17
+    add x15, x15, #3904
+    movk x15, #0x3100, lsl #48
+    .inst 0x0020108f //   176 ldz z49, [s_t+128*i0+47072]          strips.py:26 > transposition.py:15
+    add x16, x2, #3584
+    movk x16, #0x300, lsl #48
+    .inst 0x00201070 //   192 sty y3, [s+4096*i0+6272]             strips.py:26 > edges.py:43
+    movz x13, #0x14c0
+    movk x13, #0x6a0, lsl #16
+    .inst 0x0020112d //   178 extrv y[192] = z[0::2, 21]           strips.py:26 > transposition.py:17
+    add x12, x2, #3264
+    movk x12, #0x0, lsl #48
+    .inst 0x0020104c //   187 stx x0, [s+4096*i0+5952]             strips.py:26 > edges.py:43
+    add x14, x15, #1952
+    movk x14, #0x3300, lsl #48
+    .inst 0x0020108e //   177 ldz z51, [s_t+128*i0+49024]          strips.py:26 > transposition.py:15
+    movz x15, #0x1400
+    movk x15, #0x6c0, lsl #16
+    .inst 0x0020112f //   179 extrv y[0] = z[0::2, 22]             strips.py:26 > transposition.py:17
+    add x16, x14, #1952
+    movk x16, #0x3500, lsl #48
+    .inst 0x00201090 //   178 ldz z53, [s_t+128*i0+50976]          strips.py:26 > transposition.py:15
+    movz x13, #0x1000
+    movk x13, #0x6e0, lsl #16
+    .inst 0x0020112d //   180 extrv x[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
+    add x12, x2, #3328
+    .inst 0x0020106c //   188 sty y4, [s+4096*i0+6016]             strips.py:26 > edges.py:43
+    add x14, x14, #3904
+    movk x14, #0x3700, lsl #48
+    .inst 0x0020108e //   179 ldz z55, [s_t+128*i0+52928]          strips.py:26 > transposition.py:15
+    movz x15, #0x15c0
+    movk x15, #0x700, lsl #16
+    .inst 0x0020112f //   181 extrv y[448] = z[0::2, 24]           strips.py:26 > transposition.py:17
+    add x16, x2, #3392
+    movk x16, #0x300, lsl #48
+    .inst 0x00201050 //   189 stx x3, [s+4096*i0+6080]             strips.py:26 > edges.py:43
+    add x13, x14, #1952
+    movk x13, #0x3900, lsl #48
+    .inst 0x0020108d //   180 ldz z57, [s_t+128*i0+54880]          strips.py:26 > transposition.py:15
+    movz x12, #0x1580
+    movk x12, #0x720, lsl #16
+    .inst 0x0020112c //   182 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+    add x14, x14, #3904
+    movk x14, #0x3b00, lsl #48
+    .inst 0x0020108e //   181 ldz z59, [s_t+128*i0+56832]          strips.py:26 > transposition.py:15
+    movz x15, #0x1500
+    movk x15, #0x740, lsl #16
+    .inst 0x0020112f //   183 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+    add x16, x2, #3456
+    movk x16, #0x200, lsl #48
+    .inst 0x00201050 //   190 stx x2, [s+4096*i0+6144]             strips.py:26 > edges.py:43
+    add x13, x13, #3904
+    movk x13, #0x3d00, lsl #48
+    .inst 0x0020108d //   182 ldz z61, [s_t+128*i0+58784]          strips.py:26 > transposition.py:15
+    add x12, x2, #3520
+    movk x12, #0x500, lsl #48
+    .inst 0x0020106c //   191 sty y5, [s+4096*i0+6208]             strips.py:26 > edges.py:43
+    movz x14, #0x1540
+    movk x14, #0x780, lsl #16
+    .inst 0x0020112e //   184 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+    add x15, x13, #1952
+    movk x15, #0x3f00, lsl #48
+    .inst 0x0020108f //   183 ldz z63, [s_t+128*i0+60736]          strips.py:26 > transposition.py:15
+    movz x16, #0x10c0
+    movk x16, #0x7a0, lsl #16
+    .inst 0x00201130 //   185 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+    movz x13, #0x1480
+    movk x13, #0x7e0, lsl #16
+    .inst 0x0020112d //   186 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+    movz x12, #0x1100
+    movk x12, #0x7c0, lsl #16
+    .inst 0x0020112c //   187 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+    movz x14, #0x1180
+    movk x14, #0x450, lsl #16
+    .inst 0x0020112e //   189 extrv x[384] = z[1::2, 2]            strips.py:26 > transposition.py:17
+    sub x15, x6, #3072, lsl #12
+    .inst 0x0020112f //   190 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
+    movz x16, #0x11c0
+    movk x16, #0x430, lsl #16
+    .inst 0x00201130 //   191 extrv x[448] = z[1::2, 1]            strips.py:26 > transposition.py:17
+    add x13, x2, #3648
+    movk x13, #0x100, lsl #48
+    .inst 0x0020106d //   193 sty y1, [s+4096*i0+6336]             strips.py:26 > edges.py:43
+    movz x12, #0x1040
+    movk x12, #0x410, lsl #16
+    .inst 0x0020112c //   192 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
+    add x14, x2, #3712
+    movk x14, #0x500, lsl #48
+    .inst 0x0020104e //   194 stx x5, [s+4096*i0+6400]             strips.py:26 > edges.py:43
+    movz x15, #0x1140
+    movk x15, #0x760, lsl #16
+    .inst 0x0020112f //   188 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+    sub x16, x3, #1248
+    sub x16, x16, #3, lsl #12
+    movk x16, #0xa00, lsl #48
+    .inst 0x00201090 //   188 ldz z10, [s_t+128*i0+10048]          strips.py:26 > transposition.py:15
+    add x13, x2, #3776
+    movk x13, #0x300, lsl #48
+    .inst 0x0020106d //   195 sty y3, [s+4096*i0+6464]             strips.py:26 > edges.py:43
+    sub x12, x3, #2816
+    sub x12, x12, #5, lsl #12
+    movk x12, #0x0, lsl #48
+    .inst 0x0020108c //   189 ldz z0, [s_t+128*i0+288]             strips.py:26 > transposition.py:15
+    add x14, x2, #3840
+    movk x14, #0x0, lsl #48
+    .inst 0x0020106e //   196 sty y0, [s+4096*i0+6528]             strips.py:26 > edges.py:43
+    add x15, x12, #1952
+    movk x15, #0x200, lsl #48
+    .inst 0x0020108f //   190 ldz z2, [s_t+128*i0+2240]            strips.py:26 > transposition.py:15
+    add x16, x14, #64
+    .inst 0x00201050 //   197 stx x0, [s+4096*i0+6592]             strips.py:26 > edges.py:43
+    add x13, x12, #3904
+    movk x13, #0x400, lsl #48
+    .inst 0x0020108d //   191 ldz z4, [s_t+128*i0+4192]            strips.py:26 > transposition.py:15
+    add x12, x13, #1952
+    movk x12, #0x600, lsl #48
+    .inst 0x0020108c //   192 ldz z6, [s_t+128*i0+6144]            strips.py:26 > transposition.py:15
+    add x14, x13, #3904
+    movk x14, #0x800, lsl #48
+    .inst 0x0020108e //   193 ldz z8, [s_t+128*i0+8096]            strips.py:26 > transposition.py:15
+    add x15, x16, #704
+    movk x15, #0x600, lsl #48
+    .inst 0x0020104f //   206 stx x6, [s+4096*i0+7296]             strips.py:26 > edges.py:43
+    add x16, x16, #768
+    movk x16, #0x200, lsl #48
+    .inst 0x00201050 //   207 stx x2, [s+4096*i0+7360]             strips.py:26 > edges.py:43
+    sub x13, x15, #64
+    movk x13, #0x700, lsl #48
+    .inst 0x0020104d //   208 stx x7, [s+4096*i0+7232]             strips.py:26 > edges.py:43
+    sub x12, x15, #128
+    movk x12, #0x100, lsl #48
+    .inst 0x0020104c //   209 stx x1, [s+4096*i0+7168]             strips.py:26 > edges.py:43
+    add x14, x14, #3904
+    movk x14, #0xc00, lsl #48
+    .inst 0x0020108e //   194 ldz z12, [s_t+128*i0+12000]          strips.py:26 > transposition.py:15
+    movz x15, #0x1000
+    movk x15, #0x490, lsl #16
+    .inst 0x0020112f //   193 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+    add x16, x16, #64
+    movk x16, #0x0, lsl #48
+    .inst 0x00201050 //   210 stx x0, [s+4096*i0+7424]             strips.py:26 > edges.py:43
+    add x13, x14, #1952
+    movk x13, #0xe00, lsl #48
+    .inst 0x0020108d //   195 ldz z14, [s_t+128*i0+13952]          strips.py:26 > transposition.py:15
+    sub x12, x5, #3584, lsl #12
+    .inst 0x0020112c //   194 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
+    add x14, x16, #64
+    .inst 0x0020106e //   211 sty y0, [s+4096*i0+7488]             strips.py:26 > edges.py:43
+    add x15, x13, #1952
+    movk x15, #0x1000, lsl #48
+    .inst 0x0020108f //   196 ldz z16, [s_t+128*i0+15904]          strips.py:26 > transposition.py:15
+    add x16, x2, #3968
+    movk x16, #0x700, lsl #48
+    .inst 0x00201070 //   198 sty y7, [s+4096*i0+6656]             strips.py:26 > edges.py:43
+    add x13, x13, #3904
+    movk x13, #0x1200, lsl #48
+    .inst 0x0020108d //   197 ldz z18, [s_t+128*i0+17856]          strips.py:26 > transposition.py:15
+    sub x12, x11, #3584, lsl #12
+    .inst 0x0020112c //   195 extrv x[0] = z[1::2, 6]              strips.py:26 > transposition.py:17
+    add x14, x14, #64
+    .inst 0x0020104e //   212 stx x0, [s+4096*i0+7552]             strips.py:26 > edges.py:43
+    sub x15, x3, #3776
+    movk x15, #0x1400, lsl #48
+    .inst 0x0020108f //   198 ldz z20, [s_t+128*i0+19808]          strips.py:26 > transposition.py:15
+    sub x16, x9, #2048, lsl #12
+    .inst 0x00201130 //   196 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+    add x13, x2, #4032
+    movk x13, #0x600, lsl #48
+    .inst 0x0020106d //   199 sty y6, [s+4096*i0+6720]             strips.py:26 > edges.py:43
+    sub x12, x3, #1824
+    movk x12, #0x1600, lsl #48
+    .inst 0x0020108c //   199 ldz z22, [s_t+128*i0+21760]          strips.py:26 > transposition.py:15
+    sub x14, x5, #2048, lsl #12
+    .inst 0x0020112e //   197 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+    add x2, x2, #1, lsl #12
+    add x3, x3, #128
+  subs x10, x10, #1
   b.ne 1b
-  add x4, x0, #15, lsl #12
-  movk x4, #0x4000, lsl #48
-  .inst 0x00201044 //  1287 stx x0,x1, [s+61440]                 strips.py:26 > edges.py:43
-  add x13, x4, #128
-  movk x13, #0x4200, lsl #48
-  .inst 0x0020104d //  1289 stx x2,x3, [s+61568]                 strips.py:26 > edges.py:43
+  add x10, x0, #2688
+  add x10, x10, #13, lsl #12
+  movk x10, #0x400, lsl #48
+  .inst 0x0020106a //  1016 sty y4, [s+55936]                    strips.py:26 > edges.py:43
+  add x2, x1, #672
+  add x2, x2, #6, lsl #12
+  movk x2, #0x1800, lsl #48
+  .inst 0x00201082 //  1016 ldz z24, [s_t+25248]                 strips.py:26 > transposition.py:15
+  .inst 0x00201126 //  1014 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+  add x3, x10, #832
+  movk x3, #0x100, lsl #48
+  .inst 0x00201063 //  1029 sty y1, [s+56768]                    strips.py:26 > edges.py:43
+  add x15, x2, #1952
+  movk x15, #0x1a00, lsl #48
+  .inst 0x0020108f //  1017 ldz z26, [s_t+27200]                 strips.py:26 > transposition.py:15
+  .inst 0x00201124 //  1015 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+  add x16, x10, #64
+  movk x16, #0x500, lsl #48
+  .inst 0x00201050 //  1021 stx x5, [s+56000]                    strips.py:26 > edges.py:43
+  add x13, x2, #3904
+  movk x13, #0x1c00, lsl #48
+  .inst 0x0020108d //  1018 ldz z28, [s_t+29152]                 strips.py:26 > transposition.py:15
+  .inst 0x00201129 //  1016 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+  add x12, x0, #3584
+  add x12, x12, #13, lsl #12
+  .inst 0x0020106c //  1030 sty y0, [s+56832]                    strips.py:26 > edges.py:43
+  add x14, x13, #1952
+  movk x14, #0x1e00, lsl #48
+  .inst 0x0020108e //  1019 ldz z30, [s_t+31104]                 strips.py:26 > transposition.py:15
+  .inst 0x00201125 //  1017 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+  add x10, x16, #64
+  .inst 0x0020106a //  1017 sty y5, [s+56064]                    strips.py:26 > edges.py:43
+  add x2, x13, #3904
+  movk x2, #0x2000, lsl #48
+  .inst 0x00201082 //  1020 ldz z32, [s_t+33056]                 strips.py:26 > transposition.py:15
+  .inst 0x0020112b //  1018 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+  add x6, x12, #64
+  movk x6, #0x200, lsl #48
+  .inst 0x00201046 //  1031 stx x2, [s+56896]                    strips.py:26 > edges.py:43
+  add x3, x2, #1952
+  movk x3, #0x2200, lsl #48
+  .inst 0x00201083 //  1021 ldz z34, [s_t+35008]                 strips.py:26 > transposition.py:15
+  .inst 0x00201128 //  1019 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+  sub x15, x12, #704
+  movk x15, #0x300, lsl #48
+  .inst 0x0020104f //  1018 stx x3, [s+56128]                    strips.py:26 > edges.py:43
+  add x4, x2, #3904
+  movk x4, #0x2400, lsl #48
+  .inst 0x00201084 //  1022 ldz z36, [s_t+36960]                 strips.py:26 > transposition.py:15
+  .inst 0x00201127 //  1020 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+  sub x16, x12, #640
+  movk x16, #0x400, lsl #48
+  .inst 0x00201050 //  1020 stx x4, [s+56192]                    strips.py:26 > edges.py:43
+  add x13, x3, #3904
+  movk x13, #0x2600, lsl #48
+  .inst 0x0020108d //  1023 ldz z38, [s_t+38912]                 strips.py:26 > transposition.py:15
+  movz x9, #0x1080
+  movk x9, #0x610, lsl #16
+  .inst 0x00201129 //  1021 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+  add x12, x12, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020104c //  1032 stx x1, [s+56960]                    strips.py:26 > edges.py:43
+  add x14, x4, #3904
+  movk x14, #0x2800, lsl #48
+  .inst 0x0020108e //  1024 ldz z40, [s_t+40864]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1540
+  movk x5, #0x630, lsl #16
+  .inst 0x00201125 //  1022 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+  sub x10, x6, #640
+  .inst 0x0020106a //  1019 sty y2, [s+56256]                    strips.py:26 > edges.py:43
+  add x2, x13, #3904
+  movk x2, #0x2a00, lsl #48
+  .inst 0x00201082 //  1025 ldz z42, [s_t+42816]                 strips.py:26 > transposition.py:15
+  movz x11, #0x14c0
+  movk x11, #0x650, lsl #16
+  .inst 0x0020112b //  1023 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+  add x6, x12, #64
+  .inst 0x00201066 //  1033 sty y1, [s+57024]                    strips.py:26 > edges.py:43
+  add x3, x14, #3904
+  movk x3, #0x2c00, lsl #48
+  .inst 0x00201083 //  1026 ldz z44, [s_t+44768]                 strips.py:26 > transposition.py:15
+  movz x8, #0x1480
+  movk x8, #0x670, lsl #16
+  .inst 0x00201128 //  1024 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+  add x15, x0, #3840
+  add x15, x15, #13, lsl #12
+  .inst 0x0020106f //  1034 sty y0, [s+57088]                    strips.py:26 > edges.py:43
+  add x4, x2, #3904
+  movk x4, #0x2e00, lsl #48
+  .inst 0x00201084 //  1027 ldz z46, [s_t+46720]                 strips.py:26 > transposition.py:15
+  movz x7, #0x1040
+  movk x7, #0x690, lsl #16
+  .inst 0x00201127 //  1025 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+  add x16, x3, #3904
+  movk x16, #0x3000, lsl #48
+  .inst 0x00201090 //  1028 ldz z48, [s_t+48672]                 strips.py:26 > transposition.py:15
+  movz x13, #0x1440
+  movk x13, #0x6b0, lsl #16
+  .inst 0x0020112d //  1026 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+  add x9, x15, #64
+  .inst 0x00201049 //  1035 stx x0, [s+57152]                    strips.py:26 > edges.py:43
+  add x12, x4, #3904
+  movk x12, #0x3200, lsl #48
+  .inst 0x0020108c //  1029 ldz z50, [s_t+50624]                 strips.py:26 > transposition.py:15
+  movz x14, #0x1400
+  movk x14, #0x6d0, lsl #16
+  .inst 0x0020112e //  1027 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+  add x5, x16, #3904
+  movk x5, #0x3400, lsl #48
+  .inst 0x00201085 //  1030 ldz z52, [s_t+52576]                 strips.py:26 > transposition.py:15
+  movz x10, #0x1000
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020112a //  1028 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+  add x2, x15, #128
+  movk x2, #0x400, lsl #48
+  .inst 0x00201062 //  1036 sty y4, [s+57216]                    strips.py:26 > edges.py:43
+  add x11, x5, #1952
+  movk x11, #0x3600, lsl #48
+  .inst 0x0020108b //  1031 ldz z54, [s_t+54528]                 strips.py:26 > transposition.py:15
+  movz x6, #0x15c0
+  movk x6, #0x710, lsl #16
+  .inst 0x00201126 //  1029 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+  add x3, x15, #192
+  movk x3, #0x300, lsl #48
+  .inst 0x00201043 //  1037 stx x3, [s+57280]                    strips.py:26 > edges.py:43
+  add x8, x5, #3904
+  movk x8, #0x3800, lsl #48
+  .inst 0x00201088 //  1032 ldz z56, [s_t+56480]                 strips.py:26 > transposition.py:15
+  movz x15, #0x1580
+  movk x15, #0x730, lsl #16
+  .inst 0x0020112f //  1030 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+  add x4, x8, #1952
+  movk x4, #0x3a00, lsl #48
+  .inst 0x00201084 //  1033 ldz z58, [s_t+58432]                 strips.py:26 > transposition.py:15
+  movz x7, #0x1500
+  movk x7, #0x750, lsl #16
+  .inst 0x00201127 //  1031 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+  add x16, x0, #14, lsl #12
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //  1038 stx x2, [s+57344]                    strips.py:26 > edges.py:43
+  add x13, x8, #3904
+  movk x13, #0x3c00, lsl #48
+  .inst 0x0020108d //  1034 ldz z60, [s_t+60384]                 strips.py:26 > transposition.py:15
+  movz x9, #0x1140
+  movk x9, #0x770, lsl #16
+  .inst 0x00201129 //  1032 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+  add x12, x16, #64
+  movk x12, #0x500, lsl #48
+  .inst 0x0020106c //  1039 sty y5, [s+57408]                    strips.py:26 > edges.py:43
+  add x14, x4, #3904
+  movk x14, #0x3e00, lsl #48
+  .inst 0x0020108e //  1035 ldz z62, [s_t+62336]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1540
+  movk x5, #0x790, lsl #16
+  .inst 0x00201125 //  1033 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+  add x10, x3, #192
+  .inst 0x0020106a //  1040 sty y3, [s+57472]                    strips.py:26 > edges.py:43
+  movz x2, #0x10c0
+  movk x2, #0x7b0, lsl #16
+  .inst 0x00201122 //  1034 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+  add x11, x16, #192
+  .inst 0x0020106b //  1041 sty y2, [s+57536]                    strips.py:26 > edges.py:43
+  movz x6, #0x1100
+  movk x6, #0x7d0, lsl #16
+  .inst 0x00201126 //  1035 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+  add x3, x16, #256
+  movk x3, #0x100, lsl #48
+  .inst 0x00201043 //  1042 stx x1, [s+57600]                    strips.py:26 > edges.py:43
+  movz x8, #0x1480
+  movk x8, #0x7f0, lsl #16
+  .inst 0x00201128 //  1036 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+  add x15, x3, #64
+  .inst 0x0020106f //  1043 sty y1, [s+57664]                    strips.py:26 > edges.py:43
+  add x4, x1, #1888
+  movk x4, #0x100, lsl #48
+  .inst 0x00201084 //  1036 ldz z1, [s_t+1888]                   strips.py:26 > transposition.py:15
+  add x7, x0, #384
+  add x7, x7, #14, lsl #12
+  .inst 0x00201067 //  1044 sty y0, [s+57728]                    strips.py:26 > edges.py:43
+  add x16, x1, #3840
+  movk x16, #0x300, lsl #48
+  .inst 0x00201090 //  1037 ldz z3, [s_t+3840]                   strips.py:26 > transposition.py:15
+  add x13, x7, #64
+  .inst 0x0020104d //  1045 stx x0, [s+57792]                    strips.py:26 > edges.py:43
+  add x9, x4, #3904
+  movk x9, #0x500, lsl #48
+  .inst 0x00201089 //  1038 ldz z5, [s_t+5792]                   strips.py:26 > transposition.py:15
+  movz x12, #0x11c0
+  movk x12, #0x400, lsl #16
+  .inst 0x0020112c //  1041 extrv x[448] = z[0::2, 0]            strips.py:26 > transposition.py:17
+  add x14, x7, #640
+  movk x14, #0x700, lsl #48
+  .inst 0x0020104e //  1058 stx x7, [s+58368]                    strips.py:26 > edges.py:43
+  add x5, x16, #3904
+  movk x5, #0x700, lsl #48
+  .inst 0x00201085 //  1039 ldz z7, [s_t+7744]                   strips.py:26 > transposition.py:15
+  add x10, x12, #512, lsl #12
+  .inst 0x0020112a //  1042 extrv x[448] = z[0::2, 1]            strips.py:26 > transposition.py:17
+  add x2, x14, #64
+  .inst 0x00201042 //  1059 stx x7, [s+58432]                    strips.py:26 > edges.py:43
+  add x11, x5, #1952
+  movk x11, #0x900, lsl #48
+  .inst 0x0020108b //  1040 ldz z9, [s_t+9696]                   strips.py:26 > transposition.py:15
+  add x6, x12, #1024, lsl #12
+  .inst 0x00201126 //  1043 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
+  add x3, x14, #128
+  .inst 0x00201043 //  1060 stx x7, [s+58496]                    strips.py:26 > edges.py:43
+  add x8, x5, #3904
+  movk x8, #0xb00, lsl #48
+  .inst 0x00201088 //  1041 ldz z11, [s_t+11648]                 strips.py:26 > transposition.py:15
+  add x15, x12, #1536, lsl #12
+  .inst 0x0020112f //  1044 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  add x4, x14, #192
+  .inst 0x00201044 //  1061 stx x7, [s+58560]                    strips.py:26 > edges.py:43
+  add x7, x8, #1952
+  movk x7, #0xd00, lsl #48
+  .inst 0x00201087 //  1042 ldz z13, [s_t+13600]                 strips.py:26 > transposition.py:15
+  add x16, x12, #2048, lsl #12
+  .inst 0x00201130 //  1045 extrv x[448] = z[0::2, 4]            strips.py:26 > transposition.py:17
+  add x13, x14, #256
+  .inst 0x0020104d //  1062 stx x7, [s+58624]                    strips.py:26 > edges.py:43
+  add x9, x8, #3904
+  movk x9, #0xf00, lsl #48
+  .inst 0x00201089 //  1043 ldz z15, [s_t+15552]                 strips.py:26 > transposition.py:15
+  movz x12, #0x1400
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020112c //  1046 extrv y[0] = z[0::2, 5]              strips.py:26 > transposition.py:17
+  add x14, x0, #1344
+  add x14, x14, #14, lsl #12
+  .inst 0x0020106e //  1063 sty y0, [s+58688]                    strips.py:26 > edges.py:43
+  add x5, x7, #3904
+  movk x5, #0x1100, lsl #48
+  .inst 0x00201085 //  1044 ldz z17, [s_t+17504]                 strips.py:26 > transposition.py:15
+  sub x10, x2, #576
+  .inst 0x0020106a //  1046 sty y7, [s+57856]                    strips.py:26 > edges.py:43
+  add x2, x9, #3904
+  movk x2, #0x1300, lsl #48
+  .inst 0x00201082 //  1045 ldz z19, [s_t+19456]                 strips.py:26 > transposition.py:15
+  add x11, x6, #2048, lsl #12
+  .inst 0x0020112b //  1047 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  add x6, x3, #256
+  .inst 0x00201046 //  1064 stx x7, [s+58752]                    strips.py:26 > edges.py:43
+  add x3, x2, #1952
+  movk x3, #0x1500, lsl #48
+  .inst 0x00201083 //  1046 ldz z21, [s_t+21408]                 strips.py:26 > transposition.py:15
+  movz x8, #0x1440
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201128 //  1048 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+  sub x15, x14, #768
+  movk x15, #0x600, lsl #48
+  .inst 0x0020106f //  1047 sty y6, [s+57920]                    strips.py:26 > edges.py:43
+  add x4, x2, #3904
+  movk x4, #0x1700, lsl #48
+  .inst 0x00201084 //  1047 ldz z23, [s_t+23360]                 strips.py:26 > transposition.py:15
+  add x7, x12, #1536, lsl #12
+  .inst 0x00201127 //  1049 extrv y[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
+  sub x16, x14, #704
+  movk x16, #0x400, lsl #48
+  .inst 0x00201070 //  1048 sty y4, [s+57984]                    strips.py:26 > edges.py:43
+  add x13, x3, #3904
+  movk x13, #0x1900, lsl #48
+  .inst 0x0020108d //  1048 ldz z25, [s_t+25312]                 strips.py:26 > transposition.py:15
+  movz x9, #0x1080
+  movk x9, #0x520, lsl #16
+  .inst 0x00201129 //  1050 extrv x[128] = z[0::2, 9]            strips.py:26 > transposition.py:17
+  add x12, x14, #128
+  movk x12, #0x100, lsl #48
+  .inst 0x0020106c //  1065 sty y1, [s+58816]                    strips.py:26 > edges.py:43
+  add x14, x4, #3904
+  movk x14, #0x1b00, lsl #48
+  .inst 0x0020108e //  1049 ldz z27, [s_t+27264]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x540, lsl #16
+  .inst 0x00201125 //  1051 extrv x[64] = z[0::2, 10]            strips.py:26 > transposition.py:17
+  sub x10, x12, #768
+  movk x10, #0x500, lsl #48
+  .inst 0x0020104a //  1049 stx x5, [s+58048]                    strips.py:26 > edges.py:43
+  add x2, x13, #3904
+  movk x2, #0x1d00, lsl #48
+  .inst 0x00201082 //  1050 ldz z29, [s_t+29216]                 strips.py:26 > transposition.py:15
+  add x11, x8, #2048, lsl #12
+  .inst 0x0020112b //  1052 extrv y[64] = z[0::2, 11]            strips.py:26 > transposition.py:17
+  add x6, x0, #1536
+  add x6, x6, #14, lsl #12
+  .inst 0x00201066 //  1066 sty y0, [s+58880]                    strips.py:26 > edges.py:43
+  add x3, x14, #3904
+  movk x3, #0x1f00, lsl #48
+  .inst 0x00201083 //  1051 ldz z31, [s_t+31168]                 strips.py:26 > transposition.py:15
+  add x8, x7, #2048, lsl #12
+  .inst 0x00201128 //  1053 extrv y[0] = z[0::2, 12]             strips.py:26 > transposition.py:17
+  add x15, x10, #64
+  .inst 0x0020106f //  1050 sty y5, [s+58112]                    strips.py:26 > edges.py:43
+  add x4, x2, #3904
+  movk x4, #0x2100, lsl #48
+  .inst 0x00201084 //  1052 ldz z33, [s_t+33120]                 strips.py:26 > transposition.py:15
+  movz x7, #0x1000
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201127 //  1054 extrv x[0] = z[0::2, 13]             strips.py:26 > transposition.py:17
+  add x16, x6, #64
+  movk x16, #0x200, lsl #48
+  .inst 0x00201050 //  1067 stx x2, [s+58944]                    strips.py:26 > edges.py:43
+  add x13, x3, #3904
+  movk x13, #0x2300, lsl #48
+  .inst 0x0020108d //  1053 ldz z35, [s_t+35072]                 strips.py:26 > transposition.py:15
+  movz x9, #0x1500
+  movk x9, #0x5c0, lsl #16
+  .inst 0x00201129 //  1055 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
+  sub x12, x6, #704
+  movk x12, #0x300, lsl #48
+  .inst 0x0020104c //  1051 stx x3, [s+58176]                    strips.py:26 > edges.py:43
+  add x14, x4, #3904
+  movk x14, #0x2500, lsl #48
+  .inst 0x0020108e //  1054 ldz z37, [s_t+37024]                 strips.py:26 > transposition.py:15
+  movz x5, #0x10c0
+  movk x5, #0x5e0, lsl #16
+  .inst 0x00201125 //  1056 extrv x[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
+  sub x10, x6, #640
+  movk x10, #0x400, lsl #48
+  .inst 0x0020104a //  1052 stx x4, [s+58240]                    strips.py:26 > edges.py:43
+  add x2, x13, #3904
+  movk x2, #0x2700, lsl #48
+  .inst 0x00201082 //  1055 ldz z39, [s_t+38976]                 strips.py:26 > transposition.py:15
+  movz x11, #0x1080
+  movk x11, #0x600, lsl #16
+  .inst 0x0020112b //  1057 extrv x[128] = z[0::2, 16]           strips.py:26 > transposition.py:17
+  add x6, x6, #128
+  movk x6, #0x100, lsl #48
+  .inst 0x00201046 //  1068 stx x1, [s+59008]                    strips.py:26 > edges.py:43
+  add x3, x2, #1952
+  movk x3, #0x2900, lsl #48
+  .inst 0x00201083 //  1056 ldz z41, [s_t+40928]                 strips.py:26 > transposition.py:15
+  movz x8, #0x1540
+  movk x8, #0x620, lsl #16
+  .inst 0x00201128 //  1058 extrv y[320] = z[0::2, 17]           strips.py:26 > transposition.py:17
+  sub x15, x16, #640
+  .inst 0x0020106f //  1053 sty y2, [s+58304]                    strips.py:26 > edges.py:43
+  add x4, x2, #3904
+  movk x4, #0x2b00, lsl #48
+  .inst 0x00201084 //  1057 ldz z43, [s_t+42880]                 strips.py:26 > transposition.py:15
+  movz x7, #0x14c0
+  movk x7, #0x640, lsl #16
+  .inst 0x00201127 //  1059 extrv y[192] = z[0::2, 18]           strips.py:26 > transposition.py:17
+  add x16, x6, #64
+  .inst 0x00201070 //  1069 sty y1, [s+59072]                    strips.py:26 > edges.py:43
+  add x13, x3, #3904
+  movk x13, #0x2d00, lsl #48
+  .inst 0x0020108d //  1058 ldz z45, [s_t+44832]                 strips.py:26 > transposition.py:15
+  movz x9, #0x1480
+  movk x9, #0x660, lsl #16
+  .inst 0x00201129 //  1060 extrv y[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
+  add x12, x0, #1792
+  add x12, x12, #14, lsl #12
+  .inst 0x0020106c //  1070 sty y0, [s+59136]                    strips.py:26 > edges.py:43
+  add x14, x4, #3904
+  movk x14, #0x2f00, lsl #48
+  .inst 0x0020108e //  1059 ldz z47, [s_t+46784]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1040
+  movk x5, #0x680, lsl #16
+  .inst 0x00201125 //  1061 extrv x[64] = z[0::2, 20]            strips.py:26 > transposition.py:17
+  add x10, x13, #3904
+  movk x10, #0x3100, lsl #48
+  .inst 0x0020108a //  1060 ldz z49, [s_t+48736]                 strips.py:26 > transposition.py:15
+  movz x2, #0x1440
+  movk x2, #0x6a0, lsl #16
+  .inst 0x00201122 //  1062 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
+  add x11, x12, #64
+  .inst 0x0020104b //  1071 stx x0, [s+59200]                    strips.py:26 > edges.py:43
+  add x6, x14, #3904
+  movk x6, #0x3300, lsl #48
+  .inst 0x00201086 //  1061 ldz z51, [s_t+50688]                 strips.py:26 > transposition.py:15
+  movz x3, #0x1400
+  movk x3, #0x6c0, lsl #16
+  .inst 0x00201123 //  1063 extrv y[0] = z[0::2, 22]             strips.py:26 > transposition.py:17
+  add x8, x6, #1952
+  movk x8, #0x3500, lsl #48
+  .inst 0x00201088 //  1062 ldz z53, [s_t+52640]                 strips.py:26 > transposition.py:15
+  movz x15, #0x1000
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020112f //  1064 extrv x[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
+  add x4, x12, #128
+  movk x4, #0x400, lsl #48
+  .inst 0x00201064 //  1072 sty y4, [s+59264]                    strips.py:26 > edges.py:43
+  add x7, x6, #3904
+  movk x7, #0x3700, lsl #48
+  .inst 0x00201087 //  1063 ldz z55, [s_t+54592]                 strips.py:26 > transposition.py:15
+  movz x16, #0x15c0
+  movk x16, #0x700, lsl #16
+  .inst 0x00201130 //  1065 extrv y[448] = z[0::2, 24]           strips.py:26 > transposition.py:17
+  add x13, x12, #192
+  movk x13, #0x300, lsl #48
+  .inst 0x0020104d //  1073 stx x3, [s+59328]                    strips.py:26 > edges.py:43
+  add x9, x7, #1952
+  movk x9, #0x3900, lsl #48
+  .inst 0x00201089 //  1064 ldz z57, [s_t+56544]                 strips.py:26 > transposition.py:15
+  movz x12, #0x1580
+  movk x12, #0x720, lsl #16
+  .inst 0x0020112c //  1066 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+  add x14, x7, #3904
+  movk x14, #0x3b00, lsl #48
+  .inst 0x0020108e //  1065 ldz z59, [s_t+58496]                 strips.py:26 > transposition.py:15
+  movz x5, #0x1500
+  movk x5, #0x740, lsl #16
+  .inst 0x00201125 //  1067 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+  add x10, x11, #192
+  movk x10, #0x200, lsl #48
+  .inst 0x0020104a //  1074 stx x2, [s+59392]                    strips.py:26 > edges.py:43
+  add x2, x9, #3904
+  movk x2, #0x3d00, lsl #48
+  .inst 0x00201082 //  1066 ldz z61, [s_t+60448]                 strips.py:26 > transposition.py:15
+  movz x11, #0x1140
+  movk x11, #0x760, lsl #16
+  .inst 0x0020112b //  1068 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+  add x6, x4, #192
+  movk x6, #0x500, lsl #48
+  .inst 0x00201066 //  1075 sty y5, [s+59456]                    strips.py:26 > edges.py:43
+  add x3, x14, #3904
+  movk x3, #0x3f00, lsl #48
+  .inst 0x00201083 //  1067 ldz z63, [s_t+62400]                 strips.py:26 > transposition.py:15
+  movz x8, #0x1540
+  movk x8, #0x780, lsl #16
+  .inst 0x00201128 //  1069 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+  add x15, x13, #192
+  .inst 0x0020106f //  1076 sty y3, [s+59520]                    strips.py:26 > edges.py:43
+  movz x4, #0x10c0
+  movk x4, #0x7a0, lsl #16
+  .inst 0x00201124 //  1070 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+  add x7, x10, #192
+  .inst 0x00201067 //  1077 sty y2, [s+59584]                    strips.py:26 > edges.py:43
+  movz x16, #0x1100
+  movk x16, #0x7c0, lsl #16
+  .inst 0x00201130 //  1071 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+  add x13, x13, #320
+  movk x13, #0x100, lsl #48
+  .inst 0x0020104d //  1078 stx x1, [s+59648]                    strips.py:26 > edges.py:43
+  movz x9, #0x1480
+  movk x9, #0x7e0, lsl #16
+  .inst 0x00201129 //  1072 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+  add x12, x13, #64
+  .inst 0x0020106c //  1079 sty y1, [s+59712]                    strips.py:26 > edges.py:43
+  add x14, x0, #2432
+  add x14, x14, #14, lsl #12
+  .inst 0x0020106e //  1080 sty y0, [s+59776]                    strips.py:26 > edges.py:43
+  add x5, x14, #64
+  .inst 0x00201045 //  1081 stx x0, [s+59840]                    strips.py:26 > edges.py:43
+  movz x10, #0x1040
+  movk x10, #0x410, lsl #16
+  .inst 0x0020112a //  1073 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
+  add x2, x13, #768
+  .inst 0x00201042 //  1090 stx x1, [s+60416]                    strips.py:26 > edges.py:43
+  movz x11, #0x1000
+  movk x11, #0x430, lsl #16
+  .inst 0x0020112b //  1074 extrv x[0] = z[1::2, 1]              strips.py:26 > transposition.py:17
+  add x6, x14, #704
+  .inst 0x00201046 //  1091 stx x0, [s+60480]                    strips.py:26 > edges.py:43
+  add x3, x11, #512, lsl #12
+  .inst 0x00201123 //  1075 extrv x[0] = z[1::2, 2]              strips.py:26 > transposition.py:17
+  add x8, x14, #768
+  .inst 0x00201048 //  1092 stx x0, [s+60544]                    strips.py:26 > edges.py:43
+  add x15, x11, #1024, lsl #12
+  .inst 0x0020112f //  1076 extrv x[0] = z[1::2, 3]              strips.py:26 > transposition.py:17
+  add x4, x14, #832
+  .inst 0x00201044 //  1093 stx x0, [s+60608]                    strips.py:26 > edges.py:43
+  add x7, x11, #1536, lsl #12
+  .inst 0x00201127 //  1077 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+  add x16, x14, #896
+  .inst 0x00201050 //  1094 stx x0, [s+60672]                    strips.py:26 > edges.py:43
+  movz x13, #0x1400
+  movk x13, #0x4b0, lsl #16
+  .inst 0x0020112d //  1078 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
+  add x9, x14, #960
+  .inst 0x00201069 //  1095 sty y0, [s+60736]                    strips.py:26 > edges.py:43
+  add x12, x14, #128
+  movk x12, #0x700, lsl #48
+  .inst 0x0020106c //  1082 sty y7, [s+59904]                    strips.py:26 > edges.py:43
+  add x14, x11, #2560, lsl #12
+  .inst 0x0020112e //  1079 extrv x[0] = z[1::2, 6]              strips.py:26 > transposition.py:17
+  add x5, x4, #192
+  .inst 0x00201045 //  1096 stx x0, [s+60800]                    strips.py:26 > edges.py:43
+  movz x10, #0x1440
+  movk x10, #0x4f0, lsl #16
+  .inst 0x0020112a //  1080 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+  sub x2, x4, #640
+  movk x2, #0x600, lsl #48
+  .inst 0x00201062 //  1083 sty y6, [s+59968]                    strips.py:26 > edges.py:43
+  add x11, x13, #1536, lsl #12
+  .inst 0x0020112b //  1081 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+  sub x6, x4, #576
+  movk x6, #0x400, lsl #48
+  .inst 0x00201066 //  1084 sty y4, [s+60032]                    strips.py:26 > edges.py:43
+  movz x3, #0x1080
+  movk x3, #0x530, lsl #16
+  .inst 0x00201123 //  1082 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
   add x8, x4, #256
-  .inst 0x00201068 //  1291 sty y0,y1, [s+61696]                 strips.py:26 > edges.py:43
-  add x3, x13, #256
-  .inst 0x00201063 //  1293 sty y2,y3, [s+61824]                 strips.py:26 > edges.py:43
-  add x6, x4, #512
-  movk x6, #0x4400, lsl #48
-  .inst 0x00201046 //  1295 stx x4,x5, [s+61952]                 strips.py:26 > edges.py:43
-  add x12, x4, #640
-  movk x12, #0x4600, lsl #48
-  .inst 0x0020104c //  1297 stx x6,x7, [s+62080]                 strips.py:26 > edges.py:43
-  add x9, x6, #256
-  .inst 0x00201069 //  1299 sty y4,y5, [s+62208]                 strips.py:26 > edges.py:43
-  add x11, x12, #256
-  .inst 0x0020106b //  1301 sty y6,y7, [s+62336]                 strips.py:26 > edges.py:43
+  movk x8, #0x100, lsl #48
+  .inst 0x00201068 //  1097 sty y1, [s+60864]                    strips.py:26 > edges.py:43
+  movz x15, #0x1040
+  movk x15, #0x550, lsl #16
+  .inst 0x0020112f //  1083 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+  sub x4, x4, #512
+  movk x4, #0x500, lsl #48
+  .inst 0x00201044 //  1085 stx x5, [s+60096]                    strips.py:26 > edges.py:43
+  add x7, x10, #2048, lsl #12
+  .inst 0x00201127 //  1084 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+  add x16, x9, #192
+  .inst 0x00201070 //  1098 sty y0, [s+60928]                    strips.py:26 > edges.py:43
+  add x13, x13, #3584, lsl #12
+  .inst 0x0020112d //  1085 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+  add x9, x4, #64
+  .inst 0x00201069 //  1086 sty y5, [s+60160]                    strips.py:26 > edges.py:43
+  add x12, x14, #3584, lsl #12
+  .inst 0x0020112c //  1086 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+  add x14, x5, #192
+  movk x14, #0x200, lsl #48
+  .inst 0x0020104e //  1099 stx x2, [s+60992]                    strips.py:26 > edges.py:43
+  movz x5, #0x1500
+  movk x5, #0x5d0, lsl #16
+  .inst 0x00201125 //  1087 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+  sub x10, x16, #704
+  movk x10, #0x300, lsl #48
+  .inst 0x0020104a //  1087 stx x3, [s+60224]                    strips.py:26 > edges.py:43
+  movz x2, #0x10c0
+  movk x2, #0x5f0, lsl #16
+  .inst 0x00201122 //  1088 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+  add x11, x6, #256
+  .inst 0x0020104b //  1088 stx x4, [s+60288]                    strips.py:26 > edges.py:43
+  add x6, x3, #3584, lsl #12
+  .inst 0x00201126 //  1089 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+  add x3, x8, #192
+  .inst 0x00201043 //  1100 stx x1, [s+61056]                    strips.py:26 > edges.py:43
+  movz x8, #0x1540
+  movk x8, #0x630, lsl #16
+  .inst 0x00201128 //  1090 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+  sub x15, x14, #640
+  .inst 0x0020106f //  1089 sty y2, [s+60352]                    strips.py:26 > edges.py:43
+  movz x4, #0x14c0
+  movk x4, #0x650, lsl #16
+  .inst 0x00201124 //  1091 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+  add x7, x3, #64
+  .inst 0x00201067 //  1101 sty y1, [s+61120]                    strips.py:26 > edges.py:43
+  movz x16, #0x1480
+  movk x16, #0x670, lsl #16
+  .inst 0x00201130 //  1092 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+  add x13, x0, #3840
+  add x13, x13, #14, lsl #12
+  .inst 0x0020106d //  1102 sty y0, [s+61184]                    strips.py:26 > edges.py:43
+  movz x9, #0x1040
+  movk x9, #0x690, lsl #16
+  .inst 0x00201129 //  1093 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+  movz x12, #0x1440
+  movk x12, #0x6b0, lsl #16
+  .inst 0x0020112c //  1094 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+  add x14, x13, #64
+  .inst 0x0020104e //  1103 stx x0, [s+61248]                    strips.py:26 > edges.py:43
+  movz x5, #0x1400
+  movk x5, #0x6d0, lsl #16
+  .inst 0x00201125 //  1095 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+  movz x10, #0x1000
+  movk x10, #0x6f0, lsl #16
+  .inst 0x0020112a //  1096 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+  add x2, x11, #1024
+  .inst 0x00201062 //  1104 sty y4, [s+61312]                    strips.py:26 > edges.py:43
+  movz x11, #0x15c0
+  movk x11, #0x710, lsl #16
+  .inst 0x0020112b //  1097 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+  add x6, x13, #192
+  movk x6, #0x300, lsl #48
+  .inst 0x00201046 //  1105 stx x3, [s+61376]                    strips.py:26 > edges.py:43
+  movz x3, #0x1580
+  movk x3, #0x730, lsl #16
+  .inst 0x00201123 //  1098 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+  movz x8, #0x1500
+  movk x8, #0x750, lsl #16
+  .inst 0x00201128 //  1099 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+  add x15, x15, #1088
+  .inst 0x0020104f //  1106 stx x2, [s+61440]                    strips.py:26 > edges.py:43
+  movz x4, #0x1140
+  movk x4, #0x770, lsl #16
+  .inst 0x00201124 //  1100 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+  add x7, x13, #320
+  movk x7, #0x500, lsl #48
+  .inst 0x00201067 //  1107 sty y5, [s+61504]                    strips.py:26 > edges.py:43
+  movz x16, #0x1540
+  movk x16, #0x790, lsl #16
+  .inst 0x00201130 //  1101 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+  add x13, x6, #192
+  .inst 0x0020106d //  1108 sty y3, [s+61568]                    strips.py:26 > edges.py:43
+  movz x9, #0x10c0
+  movk x9, #0x7b0, lsl #16
+  .inst 0x00201129 //  1102 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+  add x12, x15, #192
+  .inst 0x0020106c //  1109 sty y2, [s+61632]                    strips.py:26 > edges.py:43
+  movz x14, #0x1100
+  movk x14, #0x7d0, lsl #16
+  .inst 0x0020112e //  1103 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+  add x5, x6, #320
+  movk x5, #0x100, lsl #48
+  .inst 0x00201045 //  1110 stx x1, [s+61696]                    strips.py:26 > edges.py:43
+  movz x10, #0x1480
+  movk x10, #0x7f0, lsl #16
+  .inst 0x0020112a //  1104 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+  add x2, x5, #64
+  .inst 0x00201062 //  1111 sty y1, [s+61760]                    strips.py:26 > edges.py:43
+  add x11, x0, #384
+  add x11, x11, #15, lsl #12
+  .inst 0x0020106b //  1112 sty y0, [s+61824]                    strips.py:26 > edges.py:43
+  add x6, x11, #64
+  .inst 0x00201046 //  1113 stx x0, [s+61888]                    strips.py:26 > edges.py:43
+  add x3, x11, #128
+  movk x3, #0x700, lsl #48
+  .inst 0x00201063 //  1114 sty y7, [s+61952]                    strips.py:26 > edges.py:43
+  add x8, x11, #192
+  movk x8, #0x600, lsl #48
+  .inst 0x00201068 //  1115 sty y6, [s+62016]                    strips.py:26 > edges.py:43
+  add x15, x11, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020106f //  1116 sty y4, [s+62080]                    strips.py:26 > edges.py:43
+  add x4, x7, #640
+  .inst 0x00201044 //  1117 stx x5, [s+62144]                    strips.py:26 > edges.py:43
+  add x7, x7, #704
+  .inst 0x00201067 //  1118 sty y5, [s+62208]                    strips.py:26 > edges.py:43
+  add x16, x13, #704
+  .inst 0x00201050 //  1119 stx x3, [s+62272]                    strips.py:26 > edges.py:43
+  add x13, x15, #256
+  .inst 0x0020104d //  1120 stx x4, [s+62336]                    strips.py:26 > edges.py:43
+  add x9, x12, #768
+  .inst 0x00201069 //  1121 sty y2, [s+62400]                    strips.py:26 > edges.py:43
   cbz x17, 1f
   nop
   nop

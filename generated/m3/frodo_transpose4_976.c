@@ -2,7 +2,7 @@
 //
 // s = s_tᵀ, for the 32 rows of a batch of four.
 //
-// Valid on M1, M2, M3, M4. Work 1968; 1268 cycles a call, modelled and not measured.
+// Valid on M1, M2, M3, M4. Work 1968; 1103 cycles a call, modelled and not measured.
 //
 // The same schedule as frodo_transpose4_976.S. With AMXGEN_EMULATE defined it calls an emulator, on any processor.
 // Beside each AMX instruction: the modelled cycle at which it first issues, what it does then ("..." if its operand
@@ -49,1104 +49,1805 @@ __attribute__((noinline)) static void amx_frodo_transpose4_976_m3_body(uint64_t 
   amxgen_emulate_valid_on = AMX_FRODO_TRANSPOSE4_976_M3_VALID_ON;
 #endif
   if (switches) SET_OR_CLR(0);
-  ADD(x2, x1, 3136);
-  ADD(x2, x2, 16384);
-  MOVK(x2, 0x1400, 48);
-  AMX(4, x2); //    16 ldz z20, [s_t+19520]                 strips.py:26 > transposition.py:15
-  ADD(x3, x2, 3904);
-  MOVK(x3, 0x1800, 48);
-  AMX(4, x3); //    17 ldz z24, [s_t+23424]                 strips.py:26 > transposition.py:15
-  ADD(x4, x1, 1824);
-  ADD(x4, x4, 45056);
-  MOVK(x4, 0x3100, 48);
-  AMX(4, x4); //     0 ldz z49, [s_t+46880]                 strips.py:26 > transposition.py:15
-  ADD(x5, x4, -3936);
-  MOVK(x5, 0x2c00, 48);
-  AMX(4, x5); //    18 ldz z44, [s_t+42944]                 strips.py:26 > transposition.py:15
-  ADD(x6, x1, 1952);
-  MOVK(x6, 0x200, 48);
-  AMX(4, x6); //    19 ldz z2, [s_t+1952]                   strips.py:26 > transposition.py:15
-  ADD(x7, x4, 1952);
-  MOVK(x7, 0x3300, 48);
-  AMX(4, x7); //     2 ldz z51, [s_t+48832]                 strips.py:26 > transposition.py:15
-  ADD(x8, x5, -3872);
-  MOVK(x8, 0x2900, 48);
-  AMX(4, x8); //     3 ldz z41, [s_t+39072]                 strips.py:26 > transposition.py:15
-  ADD(x9, x2, -1952);
-  MOVK(x9, 0x1200, 48);
-  AMX(4, x9); //    20 ldz z18, [s_t+17568]                 strips.py:26 > transposition.py:15
-  ADD(x10, x1, 1984);
-  MOVK(x10, 0x300, 48);
-  AMX(4, x10); //     4 ldz z3, [s_t+1984]                   strips.py:26 > transposition.py:15
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x600, 48);
-  AMX(4, x11); //    21 ldz z6, [s_t+5856]                   strips.py:26 > transposition.py:15
-  ADD(x12, x1, 3904);
-  MOVK(x12, 0x400, 48);
-  AMX(4, x12); //    22 ldz z4, [s_t+3904]                   strips.py:26 > transposition.py:15
-  ADD(x13, x8, -3904);
-  MOVK(x13, 0x2500, 48);
-  AMX(4, x13); //     5 ldz z37, [s_t+35168]                 strips.py:26 > transposition.py:15
-  ADD(x14, x1, 3936);
-  MOVK(x14, 0x500, 48);
-  AMX(4, x14); //     6 ldz z5, [s_t+3936]                   strips.py:26 > transposition.py:15
-  ADD(x15, x7, 3872);
-  MOVK(x15, 0x3600, 48);
-  AMX(4, x15); //    23 ldz z54, [s_t+52704]                 strips.py:26 > transposition.py:15
-  ADD(x16, x15, 3904);
-  MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    24 ldz z58, [s_t+56608]                 strips.py:26 > transposition.py:15
-  ADD(x2, x15, 3936);
-  MOVK(x2, 0x3b00, 48);
-  AMX(4, x2); //     7 ldz z59, [s_t+56640]                 strips.py:26 > transposition.py:15
-  ADD(x3, x2, 1952);
-  MOVK(x3, 0x3d00, 48);
-  AMX(4, x3); //     8 ldz z61, [s_t+58592]                 strips.py:26 > transposition.py:15
-  ADD(x4, x14, 40960);
-  MOVK(x4, 0x2e00, 48);
-  AMX(4, x4); //    25 ldz z46, [s_t+44896]                 strips.py:26 > transposition.py:15
-  ADD(x5, x5, -3904);
-  MOVK(x5, 0x2800, 48);
-  AMX(4, x5); //    26 ldz z40, [s_t+39040]                 strips.py:26 > transposition.py:15
-  ADD(x6, x13, -1984);
-  MOVK(x6, 0x2200, 48);
-  AMX(4, x6); //    27 ldz z34, [s_t+33184]                 strips.py:26 > transposition.py:15
-  ADD(x7, x9, 3904);
-  MOVK(x7, 0x1600, 48);
-  AMX(4, x7); //    28 ldz z22, [s_t+21472]                 strips.py:26 > transposition.py:15
-  ADD(x8, x5, -1920);
-  MOVK(x8, 0x2700, 48);
-  AMX(4, x8); //    11 ldz z39, [s_t+37120]                 strips.py:26 > transposition.py:15
-  ADD(x9, x7, 3904);
-  MOVK(x9, 0x1a00, 48);
-  AMX(4, x9); //    29 ldz z26, [s_t+25376]                 strips.py:26 > transposition.py:15
-  ADD(x10, x15, -1952);
-  MOVK(x10, 0x3400, 48);
-  AMX(4, x10); //    30 ldz z52, [s_t+50752]                 strips.py:26 > transposition.py:15
-  ADD(x11, x15, -1920);
-  MOVK(x11, 0x3500, 48);
-  AMX(4, x11); //    13 ldz z53, [s_t+50784]                 strips.py:26 > transposition.py:15
-  ADD(x12, x15, 1952);
-  MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //    31 ldz z56, [s_t+54656]                 strips.py:26 > transposition.py:15
-  ADD(x13, x15, 1984);
-  MOVK(x13, 0x3900, 48);
-  AMX(4, x13); //    14 ldz z57, [s_t+54688]                 strips.py:26 > transposition.py:15
-  ADD(x14, x9, 3904);
-  MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //    32 ldz z30, [s_t+29280]                 strips.py:26 > transposition.py:15
-  ADD(x15, x7, 3936);
-  MOVK(x15, 0x1b00, 48);
-  AMX(4, x15); //    15 ldz z27, [s_t+25408]                 strips.py:26 > transposition.py:15
-  ADD(x16, x1, 1568);
-  ADD(x16, x16, 8192);
-  MOVK(x16, 0xa00, 48);
-  AMX(4, x16); //    33 ldz z10, [s_t+9760]                  strips.py:26 > transposition.py:15
-  ADD(x2, x16, 3904);
-  MOVK(x2, 0xe00, 48);
-  AMX(4, x2); //    34 ldz z14, [s_t+13664]                 strips.py:26 > transposition.py:15
-  ADD(x3, x4, -3904);
-  MOVK(x3, 0x2a00, 48);
-  AMX(4, x3); //    35 ldz z42, [s_t+40992]                 strips.py:26 > transposition.py:15
-  ADD(x4, x2, 1952);
-  MOVK(x4, 0x1000, 48);
-  AMX(4, x4); //    36 ldz z16, [s_t+15616]                 strips.py:26 > transposition.py:15
-  ADD(x5, x12, 3904);
-  MOVK(x5, 0x3c00, 48);
-  AMX(4, x5); //    37 ldz z60, [s_t+58560]                 strips.py:26 > transposition.py:15
-  ADD(x6, x9, 1952);
-  MOVK(x6, 0x1c00, 48);
-  AMX(4, x6); //    38 ldz z28, [s_t+27328]                 strips.py:26 > transposition.py:15
-  ADD(x7, x5, 1952);
-  MOVK(x7, 0x3e00, 48);
-  AMX(4, x7); //    39 ldz z62, [s_t+60512]                 strips.py:26 > transposition.py:15
-  ADD(x8, x8, -1984);
-  MOVK(x8, 0x2400, 48);
-  AMX(4, x8); //    40 ldz z36, [s_t+35136]                 strips.py:26 > transposition.py:15
-  ADD(x9, x16, -1952);
-  MOVK(x9, 0x800, 48);
-  AMX(4, x9); //    41 ldz z8, [s_t+7808]                   strips.py:26 > transposition.py:15
-  ADD(x10, x3, -3904);
-  MOVK(x10, 0x2600, 48);
-  AMX(4, x10); //    42 ldz z38, [s_t+37088]                 strips.py:26 > transposition.py:15
-  ADD(x11, x6, 3904);
-  MOVK(x11, 0x2000, 48);
-  AMX(4, x11); //    43 ldz z32, [s_t+31232]                 strips.py:26 > transposition.py:15
-  ADD(x12, x1, 1792);
-  ADD(x12, x12, 45056);
-  MOVK(x12, 0x3000, 48);
-  AMX(4, x12); //    44 ldz z48, [s_t+46848]                 strips.py:26 > transposition.py:15
-  ADD(x13, x16, 1952);
-  MOVK(x13, 0xc00, 48);
-  AMX(4, x13); //    45 ldz z12, [s_t+11712]                 strips.py:26 > transposition.py:15
-  AMX(4, x1); //    46 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
-  ADD(x14, x12, 1952);
-  MOVK(x14, 0x3200, 48);
-  AMX(4, x14); //    47 ldz z50, [s_t+48800]                 strips.py:26 > transposition.py:15
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x5a0, 16);
-  AMX(9, x15); //    53 extrv y[448] = z[0::2, 13]           strips.py:26 > transposition.py:17
-  ADD(x16, x6, 32);
-  MOVK(x16, 0x1d00, 48);
-  AMX(4, x16); //    48 ldz z29, [s_t+27360]                 strips.py:26 > transposition.py:15
-  MOVZ(x2, 0x1580, 0);
-  MOVK(x2, 0x580, 16);
-  AMX(9, x2); //    54 extrv y[384] = z[0::2, 12]           strips.py:26 > transposition.py:17
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x5e0, 16);
-  AMX(9, x3); //    55 extrv y[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
-  MOVZ(x4, 0x11c0, 0);
-  MOVK(x4, 0x460, 16);
-  AMX(9, x4); //    56 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
-  ADD(x5, x6, 3936);
-  MOVK(x5, 0x2100, 48);
-  AMX(4, x5); //    49 ldz z33, [s_t+31264]                 strips.py:26 > transposition.py:15
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(9, x6); //    57 extrv y[320] = z[0::2, 7]            strips.py:26 > transposition.py:17
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x440, 16);
-  AMX(9, x7); //    58 extrv x[384] = z[0::2, 2]            strips.py:26 > transposition.py:17
-  ADD(x8, x0, 128);
-  MOVK(x8, 0x4600, 48);
-  AMX(2, x8); //    75 stx x6,x7, [s+128]                   strips.py:26 > edges.py:43
-  ADD(x9, x5, -1952);
-  MOVK(x9, 0x1f00, 48);
-  AMX(4, x9); //    50 ldz z31, [s_t+29312]                 strips.py:26 > transposition.py:15
-  MOVZ(x10, 0x1040, 0);
-  MOVK(x10, 0x520, 16);
-  AMX(9, x10); //    59 extrv x[64] = z[0::2, 9]             strips.py:26 > transposition.py:17
-  MOVZ(x11, 0x1100, 0);
-  MOVK(x11, 0x400, 16);
-  AMX(9, x11); //    60 extrv x[256] = z[0::2, 0]            strips.py:26 > transposition.py:17
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(9, x12); //    61 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(9, x13); //    62 extrv y[256] = z[0::2, 6]            strips.py:26 > transposition.py:17
-  ADD(x14, x5, 1952);
-  MOVK(x14, 0x2300, 48);
-  AMX(4, x14); //    51 ldz z35, [s_t+33216]                 strips.py:26 > transposition.py:15
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(9, x15); //    63 extrv x[192] = z[0::2, 11]           strips.py:26 > transposition.py:17
-  MOVZ(x16, 0x1080, 0);
-  MOVK(x16, 0x540, 16);
-  AMX(9, x16); //    64 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
-  ADD(x2, x1, 3552);
-  ADD(x2, x2, 8192);
-  MOVK(x2, 0xd00, 48);
-  AMX(4, x2); //    52 ldz z13, [s_t+11744]                 strips.py:26 > transposition.py:15
-  ADD(x3, x0, 640);
-  MOVK(x3, 0x4200, 48);
-  AMX(2, x3); //    81 stx x2,x3, [s+640]                   strips.py:26 > edges.py:43
-  MOVZ(x4, 0x1000, 0);
-  MOVK(x4, 0x500, 16);
-  AMX(9, x4); //    65 extrv x[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
-  MOVZ(x5, 0x1400, 0);
-  MOVK(x5, 0x480, 16);
-  AMX(9, x5); //    66 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
-  ADD(x6, x1, 3200);
-  ADD(x6, x6, 57344);
-  MOVK(x6, 0x3f00, 48);
-  AMX(4, x6); //    53 ldz z63, [s_t+60544]                 strips.py:26 > transposition.py:15
-  ADD(x7, x2, -1952);
-  MOVK(x7, 0xb00, 48);
-  AMX(4, x7); //    54 ldz z11, [s_t+9792]                  strips.py:26 > transposition.py:15
-  ADD(x8, x8, 640);
-  AMX(3, x8); //    71 sty y6,y7, [s+768]                   strips.py:26 > edges.py:43
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(9, x9); //    67 extrv y[128] = z[0::2, 14]           strips.py:26 > transposition.py:17
-  MOVZ(x10, 0x1140, 0);
-  MOVK(x10, 0x420, 16);
-  AMX(9, x10); //    68 extrv x[320] = z[0::2, 1]            strips.py:26 > transposition.py:17
-  ADD(x11, x0, 384);
-  MOVK(x11, 0x4400, 48);
-  AMX(3, x11); //    79 sty y4,y5, [s+384]                   strips.py:26 > edges.py:43
-  ADD(x12, x1, 1504);
-  ADD(x12, x12, 53248);
-  MOVK(x12, 0x3800, 48);
-  AMX(4, x12); //    68 ldz z56, [s_t+54752]                 strips.py:26 > transposition.py:15
-  ADD(x13, x1, 3968);
-  ADD(x13, x13, 40960);
-  MOVK(x13, 0x2f00, 48);
-  AMX(4, x13); //    55 ldz z47, [s_t+44928]                 strips.py:26 > transposition.py:15
-  ADD(x14, x1, 2976);
-  ADD(x14, x14, 20480);
-  MOVK(x14, 0x1900, 48);
-  AMX(4, x14); //    56 ldz z25, [s_t+23456]                 strips.py:26 > transposition.py:15
-  ADD(x15, x0, 512);
-  MOVK(x15, 0x4000, 48);
-  AMX(2, x15); //    83 stx x0,x1, [s+512]                   strips.py:26 > edges.py:43
-  ADD(x16, x1, 32);
-  MOVK(x16, 0x100, 48);
-  AMX(4, x16); //    57 ldz z1, [s_t+32]                     strips.py:26 > transposition.py:15
-  ADD(x2, x2, 2016);
-  MOVK(x2, 0xe00, 48);
-  AMX(4, x2); //    69 ldz z14, [s_t+13760]                 strips.py:26 > transposition.py:15
-  ADD(x3, x14, -3904);
-  MOVK(x3, 0x1500, 48);
-  AMX(4, x3); //    58 ldz z21, [s_t+19552]                 strips.py:26 > transposition.py:15
-  ADD(x4, x13, -1952);
-  MOVK(x4, 0x2d00, 48);
-  AMX(4, x4); //    59 ldz z45, [s_t+42976]                 strips.py:26 > transposition.py:15
-  ADD(x5, x0, 896);
-  MOVK(x5, 0x4200, 48);
-  AMX(3, x5); //    85 sty y2,y3, [s+896]                   strips.py:26 > edges.py:43
-  ADD(x6, x13, -3904);
-  MOVK(x6, 0x2b00, 48);
-  AMX(4, x6); //    60 ldz z43, [s_t+41024]                 strips.py:26 > transposition.py:15
-  ADD(x7, x2, 3840);
-  MOVK(x7, 0x1300, 48);
-  AMX(4, x7); //    61 ldz z19, [s_t+17600]                 strips.py:26 > transposition.py:15
-  ADD(x8, x1, 3744);
-  ADD(x8, x8, 4096);
-  MOVK(x8, 0x900, 48);
-  AMX(4, x8); //    62 ldz z9, [s_t+7840]                   strips.py:26 > transposition.py:15
-  ADD(x9, x2, -64);
-  MOVK(x9, 0xf00, 48);
-  AMX(4, x9); //    63 ldz z15, [s_t+13696]                 strips.py:26 > transposition.py:15
-  ADD(x10, x15, -256);
-  AMX(3, x10); //    87 sty y0,y1, [s+256]                   strips.py:26 > edges.py:43
-  ADD(x11, x11, -384);
-  AMX(2, x11); //    89 stx x4,x5, [s]                       strips.py:26 > edges.py:43
-  ADD(x12, x12, 3904);
-  MOVK(x12, 0x3c00, 48);
-  AMX(4, x12); //    70 ldz z60, [s_t+58656]                 strips.py:26 > transposition.py:15
-  ADD(x13, x13, 3968);
-  MOVK(x13, 0x3200, 48);
-  AMX(4, x13); //    71 ldz z50, [s_t+48896]                 strips.py:26 > transposition.py:15
-  ADD(x14, x4, -1888);
-  MOVK(x14, 0x2a00, 48);
-  AMX(4, x14); //    72 ldz z42, [s_t+41088]                 strips.py:26 > transposition.py:15
-  ADD(x15, x8, -1952);
-  MOVK(x15, 0x700, 48);
-  AMX(4, x15); //    64 ldz z7, [s_t+5888]                   strips.py:26 > transposition.py:15
-  ADD(x16, x1, 96);
-  AMX(4, x16); //    73 ldz z0, [s_t+96]                     strips.py:26 > transposition.py:15
-  ADD(x2, x1, 2464);
-  ADD(x2, x2, 32768);
-  MOVK(x2, 0x2400, 48);
-  AMX(4, x2); //    74 ldz z36, [s_t+35232]                 strips.py:26 > transposition.py:15
-  ADD(x3, x1, 2848);
-  ADD(x3, x3, 24576);
-  MOVK(x3, 0x1c00, 48);
-  AMX(4, x3); //    75 ldz z28, [s_t+27424]                 strips.py:26 > transposition.py:15
-  ADD(x4, x13, 3840);
-  MOVK(x4, 0x3700, 48);
-  AMX(4, x4); //    65 ldz z55, [s_t+52736]                 strips.py:26 > transposition.py:15
-  ADD(x5, x12, 1952);
-  MOVK(x5, 0x3e00, 48);
-  AMX(4, x5); //    76 ldz z62, [s_t+60608]                 strips.py:26 > transposition.py:15
-  ADD(x6, x2, 1952);
-  MOVK(x6, 0x2600, 48);
-  AMX(4, x6); //    77 ldz z38, [s_t+37184]                 strips.py:26 > transposition.py:15
-  ADD(x7, x3, -3904);
-  MOVK(x7, 0x1800, 48);
-  AMX(4, x7); //    78 ldz z24, [s_t+23520]                 strips.py:26 > transposition.py:15
-  ADD(x8, x7, -2016);
-  MOVK(x8, 0x1700, 48);
-  AMX(4, x8); //    66 ldz z23, [s_t+21504]                 strips.py:26 > transposition.py:15
-  ADD(x9, x9, 1952);
-  MOVK(x9, 0x1100, 48);
-  AMX(4, x9); //    67 ldz z17, [s_t+15648]                 strips.py:26 > transposition.py:15
-  MOVZ(x10, 0x1100, 0);
-  MOVK(x10, 0x530, 16);
-  AMX(9, x10); //    73 extrv x[256] = z[1::2, 9]            strips.py:26 > transposition.py:17
-  MOVZ(x11, 0x10c0, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(9, x11); //    74 extrv x[192] = z[1::2, 11]           strips.py:26 > transposition.py:17
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(9, x12); //    75 extrv x[128] = z[1::2, 10]           strips.py:26 > transposition.py:17
-  ADD(x13, x0, 1664);
-  MOVK(x13, 0x4200, 48);
-  AMX(2, x13); //    92 stx x2,x3, [s+1664]                  strips.py:26 > edges.py:43
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x670, 16);
-  AMX(9, x14); //    76 extrv x[320] = z[1::2, 19]           strips.py:26 > transposition.py:17
-  ADD(x15, x11, -6291456);
-  AMX(9, x15); //    77 extrv x[192] = z[1::2, 8]            strips.py:26 > transposition.py:17
-  ADD(x16, x0, 1536);
-  MOVK(x16, 0x4300, 48);
-  AMX(2, x16); //    94 stx x3,x4, [s+1536]                  strips.py:26 > edges.py:43
-  MOVK(x10, 0x650, 16);
-  AMX(9, x10); //    78 extrv x[256] = z[1::2, 18]           strips.py:26 > transposition.py:17
-  ADD(x2, x0, 2176);
-  MOVK(x2, 0x4400, 48);
-  AMX(2, x2); //    96 stx x4,x5, [s+2176]                  strips.py:26 > edges.py:43
-  ADD(x3, x7, -1952);
-  MOVK(x3, 0x1600, 48);
-  AMX(4, x3); //    79 ldz z22, [s_t+21568]                 strips.py:26 > transposition.py:15
-  ADD(x4, x1, 1856);
-  ADD(x4, x4, 4096);
-  MOVK(x4, 0x600, 48);
-  AMX(4, x4); //    80 ldz z6, [s_t+5952]                   strips.py:26 > transposition.py:15
-  ADD(x5, x9, 64);
-  MOVK(x5, 0x1000, 48);
-  AMX(4, x5); //    81 ldz z16, [s_t+15712]                 strips.py:26 > transposition.py:15
-  ADD(x6, x7, 1952);
-  MOVK(x6, 0x1a00, 48);
-  AMX(4, x6); //    82 ldz z26, [s_t+25472]                 strips.py:26 > transposition.py:15
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x4d0, 16);
-  AMX(9, x7); //    79 extrv y[448] = z[1::2, 6]            strips.py:26 > transposition.py:17
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x4f0, 16);
-  AMX(9, x8); //    80 extrv y[0] = z[1::2, 7]              strips.py:26 > transposition.py:17
-  ADD(x9, x0, 1408);
-  MOVK(x9, 0x4700, 48);
-  AMX(3, x9); //    98 sty y7,y0, [s+1408]                  strips.py:26 > edges.py:43
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x450, 16);
-  AMX(9, x11); //    81 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(9, x12); //    82 extrv y[320] = z[1::2, 5]            strips.py:26 > transposition.py:17
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x430, 16);
-  AMX(9, x13); //    83 extrv x[448] = z[1::2, 1]            strips.py:26 > transposition.py:17
-  MOVZ(x14, 0x1480, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(9, x14); //    84 extrv y[128] = z[1::2, 12]           strips.py:26 > transposition.py:17
-  MOVZ(x15, 0x1000, 0);
-  MOVK(x15, 0x630, 16);
-  AMX(9, x15); //    85 extrv x[0] = z[1::2, 17]             strips.py:26 > transposition.py:17
-  ADD(x16, x1, 2656);
-  ADD(x16, x16, 28672);
-  MOVK(x16, 0x2000, 48);
-  AMX(4, x16); //    83 ldz z32, [s_t+31328]                 strips.py:26 > transposition.py:15
-  MOVZ(x10, 0x1500, 0);
-  MOVK(x10, 0x490, 16);
-  AMX(9, x10); //    86 extrv y[256] = z[1::2, 4]            strips.py:26 > transposition.py:17
-  MOVK(x7, 0x5f0, 16);
-  AMX(9, x7); //    87 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
-  ADD(x2, x3, -3904);
-  MOVK(x2, 0x1200, 48);
-  AMX(4, x2); //    84 ldz z18, [s_t+17664]                 strips.py:26 > transposition.py:15
-  ADD(x3, x1, 1696);
-  ADD(x3, x3, 49152);
-  MOVK(x3, 0x3400, 48);
-  AMX(4, x3); //    85 ldz z52, [s_t+50848]                 strips.py:26 > transposition.py:15
-  MOVZ(x4, 0x1580, 0);
-  MOVK(x4, 0x5d0, 16);
-  AMX(9, x4); //    88 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
-  ADD(x5, x1, 3808);
-  ADD(x5, x5, 4096);
-  MOVK(x5, 0x800, 48);
-  AMX(4, x5); //    86 ldz z8, [s_t+7904]                   strips.py:26 > transposition.py:15
-  ADD(x6, x0, 1280);
-  MOVK(x6, 0x4400, 48);
-  AMX(3, x6); //   103 sty y4,y5, [s+1280]                  strips.py:26 > edges.py:43
-  ADD(x8, x1, 4000);
-  MOVK(x8, 0x400, 48);
-  AMX(4, x8); //    87 ldz z4, [s_t+4000]                   strips.py:26 > transposition.py:15
-  MOVK(x12, 0x790, 16);
-  AMX(9, x12); //    89 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
-  ADD(x9, x2, 1952);
-  MOVK(x9, 0x1400, 48);
-  AMX(4, x9); //    88 ldz z20, [s_t+19616]                 strips.py:26 > transposition.py:15
-  ADD(x11, x1, 2080);
+  ADD(x2, x1, 608);
+  ADD(x2, x2, 28672);
+  MOVK(x2, 0x1e00, 48);
+  AMX(4, x2); //     0 ldz z30, [s_t+29280]                 strips.py:26 > transposition.py:15
+  ADD(x3, x1, 2368);
+  ADD(x3, x3, 32768);
+  MOVK(x3, 0x2400, 48);
+  AMX(4, x3); //     1 ldz z36, [s_t+35136]                 strips.py:26 > transposition.py:15
+  ADD(x4, x1, 1600);
+  ADD(x4, x4, 49152);
+  MOVK(x4, 0x3400, 48);
+  AMX(4, x4); //     2 ldz z52, [s_t+50752]                 strips.py:26 > transposition.py:15
+  ADD(x5, x4, 1952);
+  MOVK(x5, 0x3600, 48);
+  AMX(4, x5); //     3 ldz z54, [s_t+52704]                 strips.py:26 > transposition.py:15
+  ADD(x6, x1, 3712);
+  ADD(x6, x6, 4096);
+  MOVK(x6, 0x800, 48);
+  AMX(4, x6); //     4 ldz z8, [s_t+7808]                   strips.py:26 > transposition.py:15
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //     5 ldz z12, [s_t+11712]                 strips.py:26 > transposition.py:15
+  ADD(x8, x2, 1952);
+  MOVK(x8, 0x2000, 48);
+  AMX(4, x8); //     6 ldz z32, [s_t+31232]                 strips.py:26 > transposition.py:15
+  ADD(x9, x1, 3168);
+  ADD(x9, x9, 57344);
+  MOVK(x9, 0x3e00, 48);
+  AMX(4, x9); //     7 ldz z62, [s_t+60512]                 strips.py:26 > transposition.py:15
+  ADD(x10, x6, -1952);
+  MOVK(x10, 0x600, 48);
+  AMX(4, x10); //     8 ldz z6, [s_t+5856]                   strips.py:26 > transposition.py:15
+  ADD(x11, x1, 3936);
   ADD(x11, x11, 40960);
-  MOVK(x11, 0x2c00, 48);
-  AMX(4, x11); //    89 ldz z44, [s_t+43040]                 strips.py:26 > transposition.py:15
-  ADD(x13, x3, 1952);
-  MOVK(x13, 0x3600, 48);
-  AMX(4, x13); //    90 ldz z54, [s_t+52800]                 strips.py:26 > transposition.py:15
-  ADD(x14, x16, -1952);
-  MOVK(x14, 0x1e00, 48);
-  AMX(4, x14); //    91 ldz z30, [s_t+29376]                 strips.py:26 > transposition.py:15
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x470, 16);
-  AMX(9, x15); //    90 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
-  ADD(x16, x13, 3904);
+  MOVK(x11, 0x2e00, 48);
+  AMX(4, x11); //     9 ldz z46, [s_t+44896]                 strips.py:26 > transposition.py:15
+  ADD(x12, x2, 3904);
+  MOVK(x12, 0x2200, 48);
+  AMX(4, x12); //    10 ldz z34, [s_t+33184]                 strips.py:26 > transposition.py:15
+  ADD(x13, x3, 3904);
+  MOVK(x13, 0x2800, 48);
+  AMX(4, x13); //    11 ldz z40, [s_t+39040]                 strips.py:26 > transposition.py:15
+  ADD(x14, x4, -1952);
+  MOVK(x14, 0x3200, 48);
+  AMX(4, x14); //    12 ldz z50, [s_t+48800]                 strips.py:26 > transposition.py:15
+  ADD(x15, x3, 1952);
+  MOVK(x15, 0x2600, 48);
+  AMX(4, x15); //    13 ldz z38, [s_t+37088]                 strips.py:26 > transposition.py:15
+  ADD(x16, x9, -3904);
   MOVK(x16, 0x3a00, 48);
-  AMX(4, x16); //    92 ldz z58, [s_t+56704]                 strips.py:26 > transposition.py:15
-  ADD(x10, x11, 1952);
-  MOVK(x10, 0x2e00, 48);
-  AMX(4, x10); //    93 ldz z46, [s_t+44992]                 strips.py:26 > transposition.py:15
-  ADD(x7, x3, -3904);
-  MOVK(x7, 0x3000, 48);
-  AMX(4, x7); //    94 ldz z48, [s_t+46944]                 strips.py:26 > transposition.py:15
-  ADD(x2, x5, 1952);
-  MOVK(x2, 0xa00, 48);
-  AMX(4, x2); //    95 ldz z10, [s_t+9856]                  strips.py:26 > transposition.py:15
-  ADD(x3, x11, -3904);
-  MOVK(x3, 0x2800, 48);
-  AMX(4, x3); //    96 ldz z40, [s_t+39136]                 strips.py:26 > transposition.py:15
-  ADD(x4, x1, 2048);
-  MOVK(x4, 0x200, 48);
-  AMX(4, x4); //    97 ldz z2, [s_t+2048]                   strips.py:26 > transposition.py:15
-  ADD(x5, x0, 1152);
-  MOVK(x5, 0x4100, 48);
-  AMX(2, x5); //   107 stx x1,x2, [s+1152]                  strips.py:26 > edges.py:43
-  ADD(x6, x0, 1920);
-  MOVK(x6, 0x4600, 48);
-  AMX(3, x6); //   105 sty y6,y7, [s+1920]                  strips.py:26 > edges.py:43
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x7b0, 16);
-  AMX(9, x8); //    91 extrv y[384] = z[1::2, 29]           strips.py:26 > transposition.py:17
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(9, x12); //    92 extrv y[192] = z[1::2, 13]           strips.py:26 > transposition.py:17
-  ADD(x9, x0, 2816);
-  MOVK(x9, 0x4500, 48);
-  AMX(3, x9); //   109 sty y5,y6, [s+2816]                  strips.py:26 > edges.py:43
-  ADD(x11, x14, 3904);
-  MOVK(x11, 0x2200, 48);
-  AMX(4, x11); //    98 ldz z34, [s_t+33280]                 strips.py:26 > transposition.py:15
-  ADD(x13, x2, 1952);
-  MOVK(x13, 0xc00, 48);
-  AMX(4, x13); //    99 ldz z12, [s_t+11808]                 strips.py:26 > transposition.py:15
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(9, x14); //   105 extrv x[192] = z[0::2, 2]            strips.py:26 > transposition.py:17
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x6b0, 16);
-  AMX(9, x15); //    93 extrv y[448] = z[1::2, 21]           strips.py:26 > transposition.py:17
-  MOVZ(x16, 0x1500, 0);
-  MOVK(x16, 0x6d0, 16);
-  AMX(9, x16); //    94 extrv y[256] = z[1::2, 22]           strips.py:26 > transposition.py:17
-  MOVZ(x10, 0x1180, 0);
-  MOVK(x10, 0x410, 16);
-  AMX(9, x10); //    95 extrv x[384] = z[1::2, 0]            strips.py:26 > transposition.py:17
-  ADD(x7, x6, -896);
-  AMX(2, x7); //   113 stx x6,x7, [s+1024]                  strips.py:26 > edges.py:43
-  MOVZ(x2, 0x1080, 0);
-  MOVK(x2, 0x730, 16);
-  AMX(9, x2); //    96 extrv x[128] = z[1::2, 25]           strips.py:26 > transposition.py:17
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x6f0, 16);
-  AMX(9, x3); //    97 extrv y[320] = z[1::2, 23]           strips.py:26 > transposition.py:17
-  MOVZ(x4, 0x1100, 0);
-  MOVK(x4, 0x750, 16);
-  AMX(9, x4); //    98 extrv x[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
-  MOVZ(x5, 0x1140, 0);
-  MOVK(x5, 0x770, 16);
-  AMX(9, x5); //    99 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
-  ADD(x6, x0, 2688);
-  MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //   117 stx x4,x5, [s+2688]                  strips.py:26 > edges.py:43
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x710, 16);
-  AMX(9, x8); //   100 extrv x[64] = z[1::2, 24]            strips.py:26 > transposition.py:17
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x610, 16);
-  AMX(9, x12); //   101 extrv x[448] = z[1::2, 16]           strips.py:26 > transposition.py:17
-  ADD(x9, x0, 2048);
-  MOVK(x9, 0x4700, 48);
-  AMX(2, x9); //   119 stx x7,x0, [s+2048]                  strips.py:26 > edges.py:43
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(9, x11); //   106 extrv y[0] = z[0::2, 6]              strips.py:26 > transposition.py:17
-  ADD(x13, x0, 2560);
-  MOVK(x13, 0x4100, 48);
-  AMX(2, x13); //   121 stx x1,x2, [s+2560]                  strips.py:26 > edges.py:43
-  MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4e0, 16);
-  AMX(9, x14); //   107 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
-  ADD(x15, x0, 3456);
-  MOVK(x15, 0x4000, 48);
-  AMX(3, x15); //   125 sty y0,y1, [s+3456]                  strips.py:26 > edges.py:43
-  MOVK(x4, 0x460, 16);
-  AMX(9, x4); //   108 extrv x[256] = z[0::2, 3]            strips.py:26 > transposition.py:17
-  ADD(x16, x0, 3200);
-  MOVK(x16, 0x4300, 48);
-  AMX(2, x16); //   127 stx x3,x4, [s+3200]                  strips.py:26 > edges.py:43
+  AMX(4, x16); //    14 ldz z58, [s_t+56608]                 strips.py:26 > transposition.py:15
+  ADD(x2, x9, -1952);
+  MOVK(x2, 0x3c00, 48);
+  AMX(4, x2); //    15 ldz z60, [s_t+58560]                 strips.py:26 > transposition.py:15
+  ADD(x3, x4, 3904);
+  MOVK(x3, 0x3800, 48);
+  AMX(4, x3); //    16 ldz z56, [s_t+54656]                 strips.py:26 > transposition.py:15
+  ADD(x4, x1, 800);
+  ADD(x4, x4, 24576);
+  MOVK(x4, 0x1a00, 48);
+  AMX(4, x4); //    17 ldz z26, [s_t+25376]                 strips.py:26 > transposition.py:15
+  ADD(x5, x1, 3136);
+  ADD(x5, x5, 16384);
+  MOVK(x5, 0x1400, 48);
+  AMX(4, x5); //    18 ldz z20, [s_t+19520]                 strips.py:26 > transposition.py:15
+  AMX(4, x1); //    19 ldz z0, [s_t]                        strips.py:26 > transposition.py:15
+  ADD(x6, x7, 1952);
+  MOVK(x6, 0xe00, 48);
+  AMX(4, x6); //    20 ldz z14, [s_t+13664]                 strips.py:26 > transposition.py:15
+  ADD(x7, x4, -3904);
+  MOVK(x7, 0x1600, 48);
+  AMX(4, x7); //    21 ldz z22, [s_t+21472]                 strips.py:26 > transposition.py:15
+  ADD(x8, x11, -3904);
+  MOVK(x8, 0x2a00, 48);
+  AMX(4, x8); //    22 ldz z42, [s_t+40992]                 strips.py:26 > transposition.py:15
+  ADD(x9, x5, -3904);
+  MOVK(x9, 0x1000, 48);
+  AMX(4, x9); //    23 ldz z16, [s_t+15616]                 strips.py:26 > transposition.py:15
+  ADD(x10, x10, 3904);
+  MOVK(x10, 0xa00, 48);
+  AMX(4, x10); //    24 ldz z10, [s_t+9760]                  strips.py:26 > transposition.py:15
+  ADD(x11, x11, 1952);
+  MOVK(x11, 0x3000, 48);
+  AMX(4, x11); //    25 ldz z48, [s_t+46848]                 strips.py:26 > transposition.py:15
+  ADD(x12, x4, 1952);
+  MOVK(x12, 0x1c00, 48);
+  AMX(4, x12); //    26 ldz z28, [s_t+27328]                 strips.py:26 > transposition.py:15
+  ADD(x13, x1, 3904);
+  MOVK(x13, 0x400, 48);
+  AMX(4, x13); //    27 ldz z4, [s_t+3904]                   strips.py:26 > transposition.py:15
+  ADD(x14, x4, -1952);
+  MOVK(x14, 0x1800, 48);
+  AMX(4, x14); //    28 ldz z24, [s_t+23424]                 strips.py:26 > transposition.py:15
+  ADD(x15, x1, 1952);
+  MOVK(x15, 0x200, 48);
+  AMX(4, x15); //    29 ldz z2, [s_t+1952]                   strips.py:26 > transposition.py:15
+  ADD(x16, x8, 1952);
+  MOVK(x16, 0x2c00, 48);
+  AMX(4, x16); //    30 ldz z44, [s_t+42944]                 strips.py:26 > transposition.py:15
+  ADD(x2, x5, -1952);
+  MOVK(x2, 0x1200, 48);
+  AMX(4, x2); //    31 ldz z18, [s_t+17568]                 strips.py:26 > transposition.py:15
+  MOVZ(x3, 0x15c0, 0);
+  MOVK(x3, 0x5a0, 16);
+  AMX(9, x3); //    37 extrv y[448] = z[0::2, 13]           strips.py:26 > transposition.py:17
+  MOVZ(x4, 0x1400, 0);
+  MOVK(x4, 0x5e0, 16);
+  AMX(9, x4); //    38 extrv y[0] = z[0::2, 15]             strips.py:26 > transposition.py:17
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x440, 16);
+  AMX(9, x5); //    39 extrv x[64] = z[0::2, 2]             strips.py:26 > transposition.py:17
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(9, x6); //    40 extrv y[384] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  ADD(x7, x1, 4000);
+  MOVK(x7, 0x500, 48);
+  AMX(4, x7); //    32 ldz z5, [s_t+4000]                   strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x500, 16);
+  AMX(9, x8); //    41 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
+  ADD(x9, x16, -1856);
+  MOVK(x9, 0x2b00, 48);
+  AMX(4, x9); //    33 ldz z43, [s_t+41088]                 strips.py:26 > transposition.py:15
   MOVZ(x10, 0x1000, 0);
-  MOVK(x10, 0x600, 16);
-  AMX(9, x10); //   109 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x690, 16);
-  AMX(9, x7); //   102 extrv y[384] = z[1::2, 20]           strips.py:26 > transposition.py:17
-  ADD(x2, x0, 2304);
-  MOVK(x2, 0x4600, 48);
-  AMX(3, x2); //   123 sty y6,y7, [s+2304]                  strips.py:26 > edges.py:43
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x560, 16);
-  AMX(9, x3); //   110 extrv x[192] = z[0::2, 11]           strips.py:26 > transposition.py:17
-  MOVZ(x5, 0x1180, 0);
-  MOVK(x5, 0x740, 16);
-  AMX(9, x5); //   111 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x720, 16);
-  AMX(9, x6); //   112 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x7e0, 16);
-  AMX(9, x8); //   113 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(9, x12); //   114 extrv x[128] = z[0::2, 10]           strips.py:26 > transposition.py:17
-  ADD(x9, x0, 2432);
-  MOVK(x9, 0x4400, 48);
-  AMX(3, x9); //   115 sty y4,y5, [s+2432]                  strips.py:26 > edges.py:43
-  ADD(x11, x0, 3712);
-  MOVK(x11, 0x4200, 48);
-  AMX(2, x11); //   131 stx x2,x3, [s+3712]                  strips.py:26 > edges.py:43
-  ADD(x13, x3, -4194304);
-  AMX(9, x13); //   115 extrv x[192] = z[0::2, 9]            strips.py:26 > transposition.py:17
-  ADD(x14, x12, -4194304);
-  AMX(9, x14); //   116 extrv x[128] = z[0::2, 8]            strips.py:26 > transposition.py:17
-  ADD(x15, x7, -15728640);
-  AMX(9, x15); //   117 extrv y[384] = z[0::2, 13]           strips.py:26 > transposition.py:17
-  MOVZ(x4, 0x1500, 0);
-  MOVK(x4, 0x5c0, 16);
-  AMX(9, x4); //   118 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
-  MOVZ(x16, 0x1540, 0);
-  MOVK(x16, 0x580, 16);
-  AMX(9, x16); //   119 extrv y[320] = z[0::2, 12]           strips.py:26 > transposition.py:17
-  ADD(x10, x0, 3840);
-  MOVK(x10, 0x4500, 48);
-  AMX(3, x10); //   136 sty y5,y6, [s+3840]                  strips.py:26 > edges.py:43
-  ADD(x7, x11, -128);
-  AMX(2, x7); //   133 stx x2,x3, [s+3584]                  strips.py:26 > edges.py:43
-  MOVK(x15, 0x7c0, 16);
-  AMX(9, x15); //   120 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
-  ADD(x2, x11, -1920);
-  AMX(3, x2); //   111 sty y2,y3, [s+1792]                  strips.py:26 > edges.py:43
-  MOVZ(x3, 0x1440, 0);
-  MOVK(x3, 0x7d0, 16);
-  AMX(9, x3); //   103 extrv y[64] = z[1::2, 30]            strips.py:26 > transposition.py:17
-  MOVZ(x5, 0x1480, 0);
-  MOVK(x5, 0x7f0, 16);
-  AMX(9, x5); //   104 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
-  MOVZ(x6, 0x1040, 0);
-  MOVK(x6, 0x400, 16);
-  AMX(9, x6); //   121 extrv x[64] = z[0::2, 0]             strips.py:26 > transposition.py:17
-  MOVK(x13, 0x660, 16);
-  AMX(9, x13); //   122 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
+  MOVK(x10, 0x560, 16);
+  AMX(9, x10); //    42 extrv x[0] = z[0::2, 11]             strips.py:26 > transposition.py:17
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(9, x11); //    43 extrv x[384] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(9, x12); //    44 extrv y[320] = z[0::2, 5]            strips.py:26 > transposition.py:17
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(9, x13); //    45 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+  ADD(x14, x9, -3904);
+  MOVK(x14, 0x2700, 48);
+  AMX(4, x14); //    34 ldz z39, [s_t+37184]                 strips.py:26 > transposition.py:15
+  ADD(x15, x0, 448);
+  MOVK(x15, 0x100, 48);
+  AMX(3, x15); //    62 sty y1, [s+448]                      strips.py:26 > edges.py:43
+  MOVZ(x16, 0x1140, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(9, x16); //    46 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
+  ADD(x2, x9, 3904);
+  MOVK(x2, 0x2f00, 48);
+  AMX(4, x2); //    35 ldz z47, [s_t+44992]                 strips.py:26 > transposition.py:15
+  ADD(x3, x0, 384);
+  MOVK(x3, 0x600, 48);
+  AMX(3, x3); //    57 sty y6, [s+384]                      strips.py:26 > edges.py:43
+  MOVK(x6, 0x5c0, 16);
+  AMX(9, x6); //    47 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
+  ADD(x4, x0, 512);
+  MOVK(x4, 0x400, 48);
+  AMX(2, x4); //    58 stx x4, [s+512]                      strips.py:26 > edges.py:43
+  MOVK(x8, 0x400, 16);
+  AMX(9, x8); //    48 extrv x[256] = z[0::2, 0]            strips.py:26 > transposition.py:17
+  ADD(x5, x1, 2048);
+  MOVK(x5, 0x300, 48);
+  AMX(4, x5); //    36 ldz z3, [s_t+2048]                   strips.py:26 > transposition.py:15
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(9, x7); //    49 extrv x[192] = z[0::2, 10]           strips.py:26 > transposition.py:17
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(9, x9); //    50 extrv y[256] = z[0::2, 4]            strips.py:26 > transposition.py:17
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x580, 16);
+  AMX(9, x10); //    51 extrv y[128] = z[0::2, 12]           strips.py:26 > transposition.py:17
+  ADD(x11, x0, 320);
+  MOVK(x11, 0x500, 48);
+  AMX(3, x11); //    61 sty y5, [s+320]                      strips.py:26 > edges.py:43
+  MOVZ(x12, 0x11c0, 0);
   MOVK(x12, 0x420, 16);
-  AMX(9, x12); //   123 extrv x[128] = z[0::2, 1]            strips.py:26 > transposition.py:17
-  ADD(x8, x0, 2944);
-  MOVK(x8, 0x4100, 48);
-  AMX(3, x8); //   129 sty y1,y2, [s+2944]                  strips.py:26 > edges.py:43
-  MOVK(x5, 0x480, 16);
-  AMX(9, x5); //   124 extrv y[128] = z[0::2, 4]            strips.py:26 > transposition.py:17
-  MOVK(x3, 0x6a0, 16);
-  AMX(9, x3); //   125 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x760, 16);
-  AMX(9, x9); //   126 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x680, 16);
-  AMX(9, x11); //   127 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
-  ADD(x14, x8, 128);
-  AMX(2, x14); //   140 stx x1,x2, [s+3072]                  strips.py:26 > edges.py:43
-  MOVZ(x4, 0x1100, 0);
-  MOVK(x4, 0x700, 16);
-  AMX(9, x4); //   128 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
-  ADD(x16, x16, 6291456);
-  AMX(9, x16); //   129 extrv y[320] = z[0::2, 15]           strips.py:26 > transposition.py:17
-  ADD(x10, x0, 3968);
-  MOVK(x10, 0x4400, 48);
-  AMX(3, x10); //   146 sty y4,y5, [s+3968]                  strips.py:26 > edges.py:43
+  AMX(9, x12); //    52 extrv x[448] = z[0::2, 1]            strips.py:26 > transposition.py:17
+  ADD(x13, x0, 640);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //    66 stx x3, [s+640]                      strips.py:26 > edges.py:43
+  ADD(x14, x5, 3904);
+  MOVK(x14, 0x700, 48);
+  AMX(4, x14); //    37 ldz z7, [s_t+5952]                   strips.py:26 > transposition.py:15
+  ADD(x15, x1, 3264);
+  ADD(x15, x15, 57344);
+  MOVK(x15, 0x3f00, 48);
+  AMX(4, x15); //    38 ldz z63, [s_t+60608]                 strips.py:26 > transposition.py:15
+  ADD(x16, x4, -512);
+  AMX(2, x16); //    65 stx x4, [s]                          strips.py:26 > edges.py:43
+  ADD(x2, x0, 960);
+  AMX(3, x2); //    55 sty y0, [s+960]                      strips.py:26 > edges.py:43
+  ADD(x3, x0, 128);
+  MOVK(x3, 0x100, 48);
+  AMX(2, x3); //    56 stx x1, [s+128]                      strips.py:26 > edges.py:43
+  ADD(x6, x15, -3904);
+  MOVK(x6, 0x3b00, 48);
+  AMX(4, x6); //    39 ldz z59, [s_t+56704]                 strips.py:26 > transposition.py:15
+  ADD(x4, x4, -256);
+  AMX(3, x4); //    67 sty y4, [s+256]                      strips.py:26 > edges.py:43
+  ADD(x8, x1, 1408);
+  ADD(x8, x8, 12288);
+  MOVK(x8, 0xe00, 48);
+  AMX(4, x8); //    52 ldz z14, [s_t+13696]                 strips.py:26 > transposition.py:15
+  ADD(x5, x8, 1952);
+  MOVK(x5, 0x1000, 48);
+  AMX(4, x5); //    53 ldz z16, [s_t+15648]                 strips.py:26 > transposition.py:15
+  ADD(x7, x5, 3904);
+  MOVK(x7, 0x1400, 48);
+  AMX(4, x7); //    54 ldz z20, [s_t+19552]                 strips.py:26 > transposition.py:15
+  ADD(x9, x1, 1984);
+  MOVK(x9, 0x200, 48);
+  AMX(4, x9); //    55 ldz z2, [s_t+1984]                   strips.py:26 > transposition.py:15
+  ADD(x10, x8, -1952);
+  MOVK(x10, 0xc00, 48);
+  AMX(4, x10); //    56 ldz z12, [s_t+11744]                 strips.py:26 > transposition.py:15
+  ADD(x11, x1, 832);
+  ADD(x11, x11, 24576);
+  MOVK(x11, 0x1a00, 48);
+  AMX(4, x11); //    57 ldz z26, [s_t+25408]                 strips.py:26 > transposition.py:15
+  ADD(x12, x1, 448);
+  ADD(x12, x12, 32768);
+  MOVK(x12, 0x2200, 48);
+  AMX(4, x12); //    58 ldz z34, [s_t+33216]                 strips.py:26 > transposition.py:15
+  ADD(x13, x1, 32);
+  AMX(4, x13); //    59 ldz z0, [s_t+32]                     strips.py:26 > transposition.py:15
+  ADD(x14, x1, 1824);
+  ADD(x14, x14, 45056);
+  MOVK(x14, 0x3000, 48);
+  AMX(4, x14); //    60 ldz z48, [s_t+46880]                 strips.py:26 > transposition.py:15
+  ADD(x15, x12, -1952);
+  MOVK(x15, 0x2000, 48);
+  AMX(4, x15); //    61 ldz z32, [s_t+31264]                 strips.py:26 > transposition.py:15
+  ADD(x16, x12, 1952);
+  MOVK(x16, 0x2400, 48);
+  AMX(4, x16); //    62 ldz z36, [s_t+35168]                 strips.py:26 > transposition.py:15
+  ADD(x2, x14, 1952);
+  MOVK(x2, 0x3200, 48);
+  AMX(4, x2); //    63 ldz z50, [s_t+48832]                 strips.py:26 > transposition.py:15
+  ADD(x3, x14, -3904);
+  MOVK(x3, 0x2c00, 48);
+  AMX(4, x3); //    64 ldz z44, [s_t+42976]                 strips.py:26 > transposition.py:15
+  ADD(x6, x10, -3904);
+  MOVK(x6, 0x800, 48);
+  AMX(4, x6); //    65 ldz z8, [s_t+7840]                   strips.py:26 > transposition.py:15
+  ADD(x4, x12, 3904);
+  MOVK(x4, 0x2600, 48);
+  AMX(4, x4); //    66 ldz z38, [s_t+37120]                 strips.py:26 > transposition.py:15
+  ADD(x8, x14, -1952);
+  MOVK(x8, 0x2e00, 48);
+  AMX(4, x8); //    67 ldz z46, [s_t+44928]                 strips.py:26 > transposition.py:15
+  ADD(x5, x14, 3904);
+  MOVK(x5, 0x3400, 48);
+  AMX(4, x5); //    68 ldz z52, [s_t+50784]                 strips.py:26 > transposition.py:15
+  ADD(x7, x11, -1952);
+  MOVK(x7, 0x1800, 48);
+  AMX(4, x7); //    69 ldz z24, [s_t+23456]                 strips.py:26 > transposition.py:15
+  ADD(x9, x1, 1216);
+  ADD(x9, x9, 16384);
+  MOVK(x9, 0x1200, 48);
+  AMX(4, x9); //    70 ldz z18, [s_t+17600]                 strips.py:26 > transposition.py:15
+  ADD(x10, x11, 1952);
+  MOVK(x10, 0x1c00, 48);
+  AMX(4, x10); //    71 ldz z28, [s_t+27360]                 strips.py:26 > transposition.py:15
+  ADD(x11, x9, 3904);
+  MOVK(x11, 0x1600, 48);
+  AMX(4, x11); //    72 ldz z22, [s_t+21504]                 strips.py:26 > transposition.py:15
+  ADD(x12, x1, 3936);
+  MOVK(x12, 0x400, 48);
+  AMX(4, x12); //    73 ldz z4, [s_t+3936]                   strips.py:26 > transposition.py:15
+  ADD(x13, x2, 3904);
+  MOVK(x13, 0x3600, 48);
+  AMX(4, x13); //    74 ldz z54, [s_t+52736]                 strips.py:26 > transposition.py:15
+  ADD(x14, x1, 3200);
+  ADD(x14, x14, 57344);
+  MOVK(x14, 0x3e00, 48);
+  AMX(4, x14); //    75 ldz z62, [s_t+60544]                 strips.py:26 > transposition.py:15
+  ADD(x15, x14, -1952);
+  MOVK(x15, 0x3c00, 48);
+  AMX(4, x15); //    76 ldz z60, [s_t+58592]                 strips.py:26 > transposition.py:15
+  ADD(x16, x3, -1952);
+  MOVK(x16, 0x2a00, 48);
+  AMX(4, x16); //    77 ldz z42, [s_t+41024]                 strips.py:26 > transposition.py:15
+  ADD(x2, x6, 1952);
+  MOVK(x2, 0xa00, 48);
+  AMX(4, x2); //    78 ldz z10, [s_t+9792]                  strips.py:26 > transposition.py:15
+  ADD(x3, x12, 1952);
+  MOVK(x3, 0x600, 48);
+  AMX(4, x3); //    79 ldz z6, [s_t+5888]                   strips.py:26 > transposition.py:15
+  ADD(x6, x4, 1952);
+  MOVK(x6, 0x2800, 48);
+  AMX(4, x6); //    80 ldz z40, [s_t+39072]                 strips.py:26 > transposition.py:15
+  ADD(x4, x5, 3904);
+  MOVK(x4, 0x3800, 48);
+  AMX(4, x4); //    81 ldz z56, [s_t+54688]                 strips.py:26 > transposition.py:15
+  ADD(x8, x10, 1952);
+  MOVK(x8, 0x1e00, 48);
+  AMX(4, x8); //    82 ldz z30, [s_t+29312]                 strips.py:26 > transposition.py:15
+  ADD(x5, x14, -3904);
+  MOVK(x5, 0x3a00, 48);
+  AMX(4, x5); //    83 ldz z58, [s_t+56640]                 strips.py:26 > transposition.py:15
   MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4a0, 16);
-  AMX(9, x7); //   130 extrv y[192] = z[0::2, 5]            strips.py:26 > transposition.py:17
-  ADD(x15, x2, 1536);
-  AMX(3, x15); //   148 sty y2,y3, [s+3328]                  strips.py:26 > edges.py:43
-  MOVK(x7, 0x6e0, 16);
-  AMX(9, x7); //   131 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
-  MOVK(x6, 0x620, 16);
-  AMX(9, x6); //   132 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
-  MOVZ(x2, 0x1500, 0);
-  MOVK(x2, 0x780, 16);
-  AMX(9, x2); //   133 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
-  MOVK(x5, 0x6c0, 16);
-  AMX(9, x5); //   134 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
-  MOVK(x12, 0x640, 16);
-  AMX(9, x12); //   135 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
-  MOVK(x16, 0x7a0, 16);
-  AMX(9, x16); //   136 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
-  ADD(x13, x1, 160);
-  MOVK(x13, 0x100, 48);
-  ADD(x8, x0, 4096);
-  MOVK(x8, 0x4000, 48);
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x410, 16);
-  MOVK(x6, 0x430, 16);
-  MOVK(x12, 0x450, 16);
-  MOVZ(x9, 0x10c0, 0);
-  MOVK(x9, 0x470, 16);
-  MOVK(x11, 0x490, 16);
+  MOVK(x7, 0x660, 16);
+  AMX(9, x7); //    89 extrv y[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
+  ADD(x9, x0, 192);
+  MOVK(x9, 0x600, 48);
+  AMX(2, x9); //    68 stx x6, [s+192]                      strips.py:26 > edges.py:43
+  MOVZ(x10, 0x1500, 0);
+  MOVK(x10, 0x500, 16);
+  AMX(9, x10); //    90 extrv y[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x620, 16);
+  AMX(9, x11); //    91 extrv y[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
+  ADD(x12, x0, 2112);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //   108 sty y1, [s+2112]                     strips.py:26 > edges.py:43
+  ADD(x13, x0, 1536);
+  MOVK(x13, 0x400, 48);
+  AMX(3, x13); //   107 sty y4, [s+1536]                     strips.py:26 > edges.py:43
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7c0, 16);
+  AMX(9, x14); //    92 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+  ADD(x15, x0, 576);
+  MOVK(x15, 0x500, 48);
+  AMX(2, x15); //    69 stx x5, [s+576]                      strips.py:26 > edges.py:43
+  ADD(x16, x0, 768);
+  MOVK(x16, 0x200, 48);
+  AMX(3, x16); //    70 sty y2, [s+768]                      strips.py:26 > edges.py:43
+  MOVZ(x2, 0x1480, 0);
+  MOVK(x2, 0x7e0, 16);
+  AMX(9, x2); //    93 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+  ADD(x3, x5, -1888);
+  MOVK(x3, 0x3900, 48);
+  AMX(4, x3); //    84 ldz z57, [s_t+54752]                 strips.py:26 > transposition.py:15
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x760, 16);
+  AMX(9, x6); //    94 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+  ADD(x4, x3, -3904);
+  MOVK(x4, 0x3500, 48);
+  AMX(4, x4); //    85 ldz z53, [s_t+50848]                 strips.py:26 > transposition.py:15
+  ADD(x8, x0, 2240);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   106 sty y3, [s+2240]                     strips.py:26 > edges.py:43
+  ADD(x5, x5, -3840);
+  MOVK(x5, 0x3700, 48);
+  AMX(4, x5); //    86 ldz z55, [s_t+52800]                 strips.py:26 > transposition.py:15
+  ADD(x7, x1, 2080);
+  ADD(x7, x7, 40960);
+  MOVK(x7, 0x2d00, 48);
+  AMX(4, x7); //    87 ldz z45, [s_t+43040]                 strips.py:26 > transposition.py:15
+  MOVZ(x9, 0x1540, 0);
+  MOVK(x9, 0x700, 16);
+  AMX(9, x9); //    95 extrv y[320] = z[0::2, 24]           strips.py:26 > transposition.py:17
+  MOVZ(x10, 0x10c0, 0);
+  MOVK(x10, 0x460, 16);
+  AMX(9, x10); //    96 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  ADD(x11, x3, 3904);
+  MOVK(x11, 0x3d00, 48);
+  AMX(4, x11); //    88 ldz z61, [s_t+58656]                 strips.py:26 > transposition.py:15
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(9, x12); //    97 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
+  ADD(x13, x0, 1664);
+  MOVK(x13, 0x600, 48);
+  AMX(2, x13); //   114 stx x6, [s+1664]                     strips.py:26 > edges.py:43
+  MOVK(x12, 0x6e0, 16);
+  AMX(9, x12); //    98 extrv x[384] = z[0::2, 23]           strips.py:26 > transposition.py:17
+  ADD(x14, x13, 832);
+  AMX(2, x14); //   115 stx x6, [s+2496]                     strips.py:26 > edges.py:43
+  ADD(x15, x8, -1024);
+  AMX(2, x15); //   113 stx x3, [s+1216]                     strips.py:26 > edges.py:43
+  MOVZ(x16, 0x1040, 0);
+  MOVK(x16, 0x520, 16);
+  AMX(9, x16); //    99 extrv x[64] = z[0::2, 9]             strips.py:26 > transposition.py:17
+  ADD(x2, x13, -768);
+  AMX(3, x2); //    80 sty y6, [s+896]                      strips.py:26 > edges.py:43
+  ADD(x3, x0, 704);
+  AMX(2, x3); //    81 stx x0, [s+704]                      strips.py:26 > edges.py:43
+  ADD(x6, x1, 896);
+  ADD(x6, x6, 24576);
+  MOVK(x6, 0x1b00, 48);
+  AMX(4, x6); //    89 ldz z27, [s_t+25472]                 strips.py:26 > transposition.py:15
+  MOVZ(x4, 0x1440, 0);
+  MOVK(x4, 0x640, 16);
+  AMX(9, x4); //   100 extrv y[64] = z[0::2, 18]            strips.py:26 > transposition.py:17
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x400, 16);
+  AMX(9, x8); //   101 extrv x[128] = z[0::2, 0]            strips.py:26 > transposition.py:17
+  MOVZ(x5, 0x1580, 0);
+  MOVK(x5, 0x720, 16);
+  AMX(9, x5); //   102 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+  ADD(x7, x13, 960);
+  AMX(3, x7); //   119 sty y6, [s+2624]                     strips.py:26 > edges.py:43
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x4e0, 16);
+  AMX(9, x9); //   103 extrv y[0] = z[0::2, 7]              strips.py:26 > transposition.py:17
+  ADD(x10, x1, 512);
+  ADD(x10, x10, 32768);
+  MOVK(x10, 0x2300, 48);
+  AMX(4, x10); //    90 ldz z35, [s_t+33280]                 strips.py:26 > transposition.py:15
+  ADD(x11, x0, 2176);
+  MOVK(x11, 0x100, 48);
+  AMX(3, x11); //   117 sty y1, [s+2176]                     strips.py:26 > edges.py:43
+  MOVZ(x13, 0x10c0, 0);
+  MOVK(x13, 0x7a0, 16);
+  AMX(9, x13); //   104 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(9, x12); //   105 extrv x[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
+  ADD(x14, x1, 96);
+  MOVK(x14, 0x100, 48);
+  AMX(4, x14); //    91 ldz z1, [s_t+96]                     strips.py:26 > transposition.py:15
+  ADD(x15, x10, 1952);
+  MOVK(x15, 0x2500, 48);
+  AMX(4, x15); //    92 ldz z37, [s_t+35232]                 strips.py:26 > transposition.py:15
+  ADD(x16, x1, 3840);
+  ADD(x16, x16, 45056);
+  MOVK(x16, 0x3300, 48);
+  AMX(4, x16); //    93 ldz z51, [s_t+48896]                 strips.py:26 > transposition.py:15
+  ADD(x2, x0, 832);
+  MOVK(x2, 0x700, 48);
+  AMX(3, x2); //    90 sty y7, [s+832]                      strips.py:26 > edges.py:43
+  ADD(x3, x0, 2560);
+  MOVK(x3, 0x500, 48);
+  AMX(3, x3); //   112 sty y5, [s+2560]                     strips.py:26 > edges.py:43
+  ADD(x6, x2, -768);
+  AMX(2, x6); //    91 stx x7, [s+64]                       strips.py:26 > edges.py:43
+  MOVZ(x4, 0x1540, 0);
+  MOVK(x4, 0x580, 16);
+  AMX(9, x4); //   106 extrv y[320] = z[0::2, 12]           strips.py:26 > transposition.py:17
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x6a0, 16);
+  AMX(9, x8); //   107 extrv y[192] = z[0::2, 21]           strips.py:26 > transposition.py:17
+  MOVK(x5, 0x560, 16);
+  AMX(9, x5); //   108 extrv y[384] = z[0::2, 11]           strips.py:26 > transposition.py:17
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x740, 16);
+  AMX(9, x7); //   109 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+  ADD(x9, x1, 1664);
+  ADD(x9, x9, 8192);
+  MOVK(x9, 0xb00, 48);
+  AMX(4, x9); //    94 ldz z11, [s_t+9856]                  strips.py:26 > transposition.py:15
+  ADD(x10, x11, -576);
+  AMX(2, x10); //   116 stx x1, [s+1600]                     strips.py:26 > edges.py:43
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x440, 16);
+  AMX(9, x11); //   110 extrv x[64] = z[0::2, 2]             strips.py:26 > transposition.py:17
+  ADD(x13, x10, -448);
+  AMX(2, x13); //   127 stx x1, [s+1152]                     strips.py:26 > edges.py:43
+  MOVK(x11, 0x5e0, 16);
+  AMX(9, x11); //   111 extrv x[64] = z[0::2, 15]            strips.py:26 > transposition.py:17
+  ADD(x12, x1, 3424);
+  ADD(x12, x12, 12288);
+  MOVK(x12, 0x1100, 48);
+  AMX(4, x12); //    95 ldz z17, [s_t+15712]                 strips.py:26 > transposition.py:15
   MOVZ(x14, 0x1440, 0);
-  MOVK(x14, 0x4b0, 16);
-  MOVK(x5, 0x4d0, 16);
-  MOVZ(x4, 0xe, 0);
-  do { // for i0 < 14
-    AMX(4, x13); //   118 ldz z1, [s_t+128*i0+160]             strips.py:26 > transposition.py:15
-    ADD(x10, x13, 1952);
-    MOVK(x10, 0x300, 48);
-    AMX(4, x10); //   119 ldz z3, [s_t+128*i0+2112]            strips.py:26 > transposition.py:15
-    ADD(x15, x13, 3904);
-    MOVK(x15, 0x500, 48);
-    AMX(4, x15); //   120 ldz z5, [s_t+128*i0+4064]            strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x700, 48);
-    AMX(4, x7); //   121 ldz z7, [s_t+128*i0+6016]            strips.py:26 > transposition.py:15
-    ADD(x2, x15, 3904);
-    MOVK(x2, 0x900, 48);
-    AMX(4, x2); //   122 ldz z9, [s_t+128*i0+7968]            strips.py:26 > transposition.py:15
-    ADD(x16, x2, 1952);
-    MOVK(x16, 0xb00, 48);
-    AMX(4, x16); //   123 ldz z11, [s_t+128*i0+9920]           strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0xd00, 48);
-    AMX(4, x10); //   124 ldz z13, [s_t+128*i0+11872]          strips.py:26 > transposition.py:15
-    ADD(x15, x10, 1952);
-    MOVK(x15, 0xf00, 48);
-    AMX(4, x15); //   125 ldz z15, [s_t+128*i0+13824]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x1100, 48);
-    AMX(4, x7); //   126 ldz z17, [s_t+128*i0+15776]          strips.py:26 > transposition.py:15
-    ADD(x2, x7, 1952);
-    MOVK(x2, 0x1300, 48);
-    AMX(4, x2); //   127 ldz z19, [s_t+128*i0+17728]          strips.py:26 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x1500, 48);
-    AMX(4, x16); //   128 ldz z21, [s_t+128*i0+19680]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x1700, 48);
-    AMX(4, x10); //   129 ldz z23, [s_t+128*i0+21632]          strips.py:26 > transposition.py:15
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x1900, 48);
-    AMX(4, x15); //   130 ldz z25, [s_t+128*i0+23584]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x1b00, 48);
-    AMX(4, x7); //   131 ldz z27, [s_t+128*i0+25536]          strips.py:26 > transposition.py:15
-    ADD(x2, x15, 3904);
-    MOVK(x2, 0x1d00, 48);
-    AMX(4, x2); //   132 ldz z29, [s_t+128*i0+27488]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, 1952);
-    MOVK(x16, 0x1f00, 48);
-    AMX(4, x16); //   133 ldz z31, [s_t+128*i0+29440]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x2100, 48);
-    AMX(4, x10); //   134 ldz z33, [s_t+128*i0+31392]          strips.py:26 > transposition.py:15
-    ADD(x15, x10, 1952);
-    MOVK(x15, 0x2300, 48);
-    AMX(4, x15); //   135 ldz z35, [s_t+128*i0+33344]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x2500, 48);
-    AMX(4, x7); //   136 ldz z37, [s_t+128*i0+35296]          strips.py:26 > transposition.py:15
-    ADD(x2, x7, 1952);
-    MOVK(x2, 0x2700, 48);
-    AMX(4, x2); //   137 ldz z39, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x2900, 48);
-    AMX(4, x16); //   138 ldz z41, [s_t+128*i0+39200]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x2b00, 48);
-    AMX(4, x10); //   139 ldz z43, [s_t+128*i0+41152]          strips.py:26 > transposition.py:15
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x2d00, 48);
-    AMX(4, x15); //   140 ldz z45, [s_t+128*i0+43104]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x2f00, 48);
-    AMX(4, x7); //   141 ldz z47, [s_t+128*i0+45056]          strips.py:26 > transposition.py:15
-    ADD(x2, x15, 3904);
-    MOVK(x2, 0x3100, 48);
-    AMX(4, x2); //   142 ldz z49, [s_t+128*i0+47008]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, 1952);
-    MOVK(x16, 0x3300, 48);
-    AMX(4, x16); //   143 ldz z51, [s_t+128*i0+48960]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x3500, 48);
-    AMX(4, x10); //   144 ldz z53, [s_t+128*i0+50912]          strips.py:26 > transposition.py:15
-    ADD(x15, x10, 1952);
-    MOVK(x15, 0x3700, 48);
-    AMX(4, x15); //   145 ldz z55, [s_t+128*i0+52864]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x3900, 48);
-    AMX(4, x7); //   146 ldz z57, [s_t+128*i0+54816]          strips.py:26 > transposition.py:15
-    ADD(x2, x7, 1952);
-    MOVK(x2, 0x3b00, 48);
-    AMX(4, x2); //   147 ldz z59, [s_t+128*i0+56768]          strips.py:26 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x3d00, 48);
-    AMX(4, x16); //   148 ldz z61, [s_t+128*i0+58720]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x3f00, 48);
-    AMX(4, x10); //   149 ldz z63, [s_t+128*i0+60672]          strips.py:26 > transposition.py:15
-    ADD(x15, x13, 64);
-    MOVK(x15, 0x0, 48);
-    AMX(4, x15); //   150 ldz z0, [s_t+128*i0+224]             strips.py:26 > transposition.py:15
-    ADD(x7, x13, 2016);
-    MOVK(x7, 0x200, 48);
-    AMX(4, x7); //   151 ldz z2, [s_t+128*i0+2176]            strips.py:26 > transposition.py:15
-    ADD(x2, x13, 3968);
-    MOVK(x2, 0x400, 48);
-    AMX(4, x2); //   152 ldz z4, [s_t+128*i0+4128]            strips.py:26 > transposition.py:15
-    ADD(x16, x2, 1952);
-    MOVK(x16, 0x600, 48);
-    AMX(4, x16); //   153 ldz z6, [s_t+128*i0+6080]            strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x800, 48);
-    AMX(4, x10); //   154 ldz z8, [s_t+128*i0+8032]            strips.py:26 > transposition.py:15
-    ADD(x15, x10, 1952);
-    MOVK(x15, 0xa00, 48);
-    AMX(4, x15); //   155 ldz z10, [s_t+128*i0+9984]           strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0xc00, 48);
-    AMX(4, x7); //   156 ldz z12, [s_t+128*i0+11936]          strips.py:26 > transposition.py:15
-    ADD(x2, x7, 1952);
-    MOVK(x2, 0xe00, 48);
-    AMX(4, x2); //   157 ldz z14, [s_t+128*i0+13888]          strips.py:26 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x1000, 48);
-    AMX(4, x16); //   158 ldz z16, [s_t+128*i0+15840]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x1200, 48);
-    AMX(4, x10); //   159 ldz z18, [s_t+128*i0+17792]          strips.py:26 > transposition.py:15
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x1400, 48);
-    AMX(4, x15); //   160 ldz z20, [s_t+128*i0+19744]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x1600, 48);
-    AMX(4, x7); //   161 ldz z22, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
-    ADD(x2, x15, 3904);
-    MOVK(x2, 0x1800, 48);
-    AMX(4, x2); //   162 ldz z24, [s_t+128*i0+23648]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, 1952);
-    MOVK(x16, 0x1a00, 48);
-    AMX(4, x16); //   163 ldz z26, [s_t+128*i0+25600]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x1c00, 48);
-    AMX(4, x10); //   164 ldz z28, [s_t+128*i0+27552]          strips.py:26 > transposition.py:15
-    ADD(x15, x10, 1952);
-    MOVK(x15, 0x1e00, 48);
-    AMX(4, x15); //   165 ldz z30, [s_t+128*i0+29504]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x2000, 48);
-    AMX(4, x7); //   166 ldz z32, [s_t+128*i0+31456]          strips.py:26 > transposition.py:15
-    ADD(x2, x7, 1952);
-    MOVK(x2, 0x2200, 48);
-    AMX(4, x2); //   167 ldz z34, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x2400, 48);
-    AMX(4, x16); //   168 ldz z36, [s_t+128*i0+35360]          strips.py:26 > transposition.py:15
-    AMX(2, x8); //   150 stx x0,x1, [s+4096*i0+4096]          strips.py:26 > edges.py:43
-    ADD(x10, x8, 128);
-    MOVK(x10, 0x4200, 48);
-    AMX(2, x10); //   152 stx x2,x3, [s+4096*i0+4224]          strips.py:26 > edges.py:43
-    ADD(x15, x8, 256);
-    AMX(3, x15); //   154 sty y0,y1, [s+4096*i0+4352]          strips.py:26 > edges.py:43
-    AMX(9, x3); //   155 extrv x[0] = z[1::2, 0]              strips.py:26 > transposition.py:17
-    AMX(9, x6); //   156 extrv x[64] = z[1::2, 1]             strips.py:26 > transposition.py:17
-    AMX(9, x12); //   157 extrv x[128] = z[1::2, 2]            strips.py:26 > transposition.py:17
-    AMX(9, x9); //   158 extrv x[192] = z[1::2, 3]            strips.py:26 > transposition.py:17
-    AMX(9, x11); //   159 extrv y[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
-    AMX(9, x14); //   160 extrv y[64] = z[1::2, 5]             strips.py:26 > transposition.py:17
-    ADD(x7, x10, 256);
-    AMX(3, x7); //   156 sty y2,y3, [s+4096*i0+4480]          strips.py:26 > edges.py:43
-    AMX(9, x5); //   161 extrv y[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
-    MOVZ(x2, 0x14c0, 0);
-    MOVK(x2, 0x4f0, 16);
-    AMX(9, x2); //   162 extrv y[192] = z[1::2, 7]            strips.py:26 > transposition.py:17
-    ADD(x16, x8, 512);
-    MOVK(x16, 0x4400, 48);
-    AMX(2, x16); //   158 stx x4,x5, [s+4096*i0+4608]          strips.py:26 > edges.py:43
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x510, 16);
-    AMX(9, x10); //   163 extrv x[256] = z[1::2, 8]            strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x530, 16);
-    AMX(9, x15); //   164 extrv x[320] = z[1::2, 9]            strips.py:26 > transposition.py:17
-    ADD(x7, x8, 640);
-    MOVK(x7, 0x4600, 48);
-    AMX(2, x7); //   160 stx x6,x7, [s+4096*i0+4736]          strips.py:26 > edges.py:43
-    MOVZ(x2, 0x1180, 0);
-    MOVK(x2, 0x550, 16);
-    AMX(9, x2); //   165 extrv x[384] = z[1::2, 10]           strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x570, 16);
-    AMX(9, x16); //   166 extrv x[448] = z[1::2, 11]           strips.py:26 > transposition.py:17
-    ADD(x10, x8, 768);
-    MOVK(x10, 0x4400, 48);
-    AMX(3, x10); //   162 sty y4,y5, [s+4096*i0+4864]          strips.py:26 > edges.py:43
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x590, 16);
-    AMX(9, x15); //   167 extrv y[256] = z[1::2, 12]           strips.py:26 > transposition.py:17
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x5b0, 16);
-    AMX(9, x7); //   168 extrv y[320] = z[1::2, 13]           strips.py:26 > transposition.py:17
-    ADD(x2, x8, 896);
-    MOVK(x2, 0x4600, 48);
-    AMX(3, x2); //   164 sty y6,y7, [s+4096*i0+4992]          strips.py:26 > edges.py:43
-    MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x5d0, 16);
-    AMX(9, x16); //   169 extrv y[384] = z[1::2, 14]           strips.py:26 > transposition.py:17
-    MOVZ(x10, 0x15c0, 0);
-    MOVK(x10, 0x5f0, 16);
-    AMX(9, x10); //   170 extrv y[448] = z[1::2, 15]           strips.py:26 > transposition.py:17
-    ADD(x15, x8, 1024);
-    AMX(2, x15); //   173 stx x0,x1, [s+4096*i0+5120]          strips.py:26 > edges.py:43
-    ADD(x7, x8, 1152);
-    MOVK(x7, 0x4200, 48);
-    AMX(2, x7); //   175 stx x2,x3, [s+4096*i0+5248]          strips.py:26 > edges.py:43
-    ADD(x2, x8, 1280);
-    AMX(3, x2); //   177 sty y0,y1, [s+4096*i0+5376]          strips.py:26 > edges.py:43
-    MOVZ(x16, 0x1000, 0);
-    MOVK(x16, 0x610, 16);
-    AMX(9, x16); //   171 extrv x[0] = z[1::2, 16]             strips.py:26 > transposition.py:17
-    MOVZ(x10, 0x1040, 0);
-    MOVK(x10, 0x630, 16);
-    AMX(9, x10); //   172 extrv x[64] = z[1::2, 17]            strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1080, 0);
-    MOVK(x15, 0x650, 16);
-    AMX(9, x15); //   173 extrv x[128] = z[1::2, 18]           strips.py:26 > transposition.py:17
-    MOVZ(x7, 0x10c0, 0);
-    MOVK(x7, 0x670, 16);
-    AMX(9, x7); //   174 extrv x[192] = z[1::2, 19]           strips.py:26 > transposition.py:17
-    MOVZ(x2, 0x1400, 0);
-    MOVK(x2, 0x690, 16);
-    AMX(9, x2); //   175 extrv y[0] = z[1::2, 20]             strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x1440, 0);
-    MOVK(x16, 0x6b0, 16);
-    AMX(9, x16); //   176 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
-    ADD(x10, x8, 1408);
-    MOVK(x10, 0x4200, 48);
-    AMX(3, x10); //   179 sty y2,y3, [s+4096*i0+5504]          strips.py:26 > edges.py:43
+  MOVK(x14, 0x4a0, 16);
+  AMX(9, x14); //   112 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
+  ADD(x15, x0, 1728);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //   125 sty y6, [s+1728]                     strips.py:26 > edges.py:43
+  ADD(x16, x12, 1952);
+  MOVK(x16, 0x1300, 48);
+  AMX(4, x16); //    96 ldz z19, [s_t+17664]                 strips.py:26 > transposition.py:15
+  ADD(x2, x1, 2656);
+  ADD(x2, x2, 28672);
+  MOVK(x2, 0x2100, 48);
+  AMX(4, x2); //    97 ldz z33, [s_t+31328]                 strips.py:26 > transposition.py:15
+  ADD(x3, x3, -768);
+  AMX(3, x3); //   123 sty y5, [s+1792]                     strips.py:26 > edges.py:43
+  ADD(x6, x2, -3904);
+  MOVK(x6, 0x1d00, 48);
+  AMX(4, x6); //    98 ldz z29, [s_t+27424]                 strips.py:26 > transposition.py:15
+  ADD(x4, x10, 384);
+  AMX(2, x4); //   128 stx x1, [s+1984]                     strips.py:26 > edges.py:43
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x5c0, 16);
+  AMX(9, x8); //   113 extrv y[320] = z[0::2, 14]           strips.py:26 > transposition.py:17
+  ADD(x5, x3, 128);
+  AMX(3, x5); //   130 sty y5, [s+1920]                     strips.py:26 > edges.py:43
+  MOVK(x11, 0x420, 16);
+  AMX(9, x11); //   114 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //   115 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+  ADD(x7, x9, 3904);
+  MOVK(x7, 0xf00, 48);
+  AMX(4, x7); //    99 ldz z15, [s_t+13760]                 strips.py:26 > transposition.py:15
+  ADD(x9, x6, -3904);
+  MOVK(x9, 0x1900, 48);
+  AMX(4, x9); //   100 ldz z25, [s_t+23520]                 strips.py:26 > transposition.py:15
+  MOVZ(x10, 0x1180, 0);
+  MOVK(x10, 0x5a0, 16);
+  AMX(9, x10); //   116 extrv x[384] = z[0::2, 13]           strips.py:26 > transposition.py:17
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x4c0, 16);
+  AMX(9, x13); //   117 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  ADD(x12, x15, 128);
+  AMX(2, x12); //   133 stx x6, [s+1856]                     strips.py:26 > edges.py:43
+  ADD(x14, x1, 3808);
+  ADD(x14, x14, 4096);
+  MOVK(x14, 0x900, 48);
+  AMX(4, x14); //   101 ldz z9, [s_t+7904]                   strips.py:26 > transposition.py:15
+  ADD(x15, x10, 14680064);
+  AMX(9, x15); //   118 extrv x[384] = z[0::2, 20]           strips.py:26 > transposition.py:17
+  ADD(x16, x16, 3904);
+  MOVK(x16, 0x1700, 48);
+  AMX(4, x16); //   102 ldz z23, [s_t+21568]                 strips.py:26 > transposition.py:15
+  ADD(x2, x14, 3904);
+  MOVK(x2, 0xd00, 48);
+  AMX(4, x2); //   103 ldz z13, [s_t+11808]                 strips.py:26 > transposition.py:15
+  ADD(x3, x1, 2272);
+  ADD(x3, x3, 36864);
+  MOVK(x3, 0x2900, 48);
+  AMX(4, x3); //   104 ldz z41, [s_t+39136]                 strips.py:26 > transposition.py:15
+  ADD(x6, x0, 1280);
+  AMX(2, x6); //   122 stx x0, [s+1280]                     strips.py:26 > edges.py:43
+  ADD(x4, x9, -3904);
+  MOVK(x4, 0x1500, 48);
+  AMX(4, x4); //   105 ldz z21, [s_t+19616]                 strips.py:26 > transposition.py:15
+  ADD(x5, x0, 1472);
+  AMX(3, x5); //   120 sty y0, [s+1472]                     strips.py:26 > edges.py:43
+  ADD(x11, x1, 1888);
+  ADD(x11, x11, 45056);
+  MOVK(x11, 0x3100, 48);
+  AMX(4, x11); //   106 ldz z49, [s_t+46944]                 strips.py:26 > transposition.py:15
+  ADD(x8, x0, 2368);
+  MOVK(x8, 0x300, 48);
+  AMX(3, x8); //   124 sty y3, [s+2368]                     strips.py:26 > edges.py:43
+  ADD(x7, x0, 1024);
+  MOVK(x7, 0x200, 48);
+  AMX(2, x7); //   118 stx x2, [s+1024]                     strips.py:26 > edges.py:43
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x600, 16);
+  AMX(9, x9); //   119 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
+  MOVZ(x10, 0x1580, 0);
+  MOVK(x10, 0x6c0, 16);
+  AMX(9, x10); //   120 extrv y[384] = z[0::2, 22]           strips.py:26 > transposition.py:17
+  ADD(x13, x16, 64);
+  MOVK(x13, 0x1600, 48);
+  AMX(4, x13); //   120 ldz z22, [s_t+21632]                 strips.py:26 > transposition.py:15
+  ADD(x12, x0, 2048);
+  AMX(2, x12); //   136 stx x0, [s+2048]                     strips.py:26 > edges.py:43
+  ADD(x14, x0, 1088);
+  MOVK(x14, 0x100, 48);
+  AMX(2, x14); //   131 stx x1, [s+1088]                     strips.py:26 > edges.py:43
+  ADD(x15, x16, -3840);
+  MOVK(x15, 0x1200, 48);
+  AMX(4, x15); //   121 ldz z18, [s_t+17728]                 strips.py:26 > transposition.py:15
+  ADD(x16, x2, 2016);
+  MOVK(x16, 0xe00, 48);
+  AMX(4, x16); //   122 ldz z14, [s_t+13824]                 strips.py:26 > transposition.py:15
+  ADD(x2, x1, 1920);
+  ADD(x2, x2, 4096);
+  MOVK(x2, 0x600, 48);
+  AMX(4, x2); //   123 ldz z6, [s_t+6016]                   strips.py:26 > transposition.py:15
+  ADD(x3, x1, 704);
+  ADD(x3, x3, 28672);
+  MOVK(x3, 0x1f00, 48);
+  AMX(4, x3); //   110 ldz z31, [s_t+29376]                 strips.py:26 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(9, x6); //   121 extrv y[448] = z[1::2, 5]            strips.py:26 > transposition.py:17
+  ADD(x4, x0, 3392);
+  MOVK(x4, 0x700, 48);
+  AMX(3, x4); //   138 sty y7, [s+3392]                     strips.py:26 > edges.py:43
+  MOVK(x9, 0x490, 16);
+  AMX(9, x9); //   122 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x450, 16);
+  AMX(9, x5); //   123 extrv x[64] = z[1::2, 2]             strips.py:26 > transposition.py:17
+  ADD(x11, x16, 1952);
+  MOVK(x11, 0x1000, 48);
+  AMX(4, x11); //   124 ldz z16, [s_t+15776]                 strips.py:26 > transposition.py:15
+  ADD(x8, x14, 2112);
+  AMX(2, x8); //   140 stx x1, [s+3200]                     strips.py:26 > edges.py:43
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x4d0, 16);
+  AMX(9, x7); //   124 extrv x[128] = z[1::2, 6]            strips.py:26 > transposition.py:17
+  ADD(x10, x5, 2097152);
+  AMX(9, x10); //   125 extrv x[64] = z[1::2, 3]             strips.py:26 > transposition.py:17
+  ADD(x13, x14, 2176);
+  AMX(2, x13); //   142 stx x1, [s+3264]                     strips.py:26 > edges.py:43
+  ADD(x12, x0, 2304);
+  MOVK(x12, 0x600, 48);
+  AMX(2, x12); //   135 stx x6, [s+2304]                     strips.py:26 > edges.py:43
+  ADD(x14, x1, 4064);
+  MOVK(x14, 0x400, 48);
+  AMX(4, x14); //   125 ldz z4, [s_t+4064]                   strips.py:26 > transposition.py:15
+  ADD(x15, x0, 3456);
+  MOVK(x15, 0x200, 48);
+  AMX(2, x15); //   141 stx x2, [s+3456]                     strips.py:26 > edges.py:43
+  ADD(x16, x4, -1984);
+  AMX(2, x16); //   134 stx x7, [s+1408]                     strips.py:26 > edges.py:43
+  ADD(x2, x7, -10485760);
+  AMX(9, x2); //   126 extrv x[128] = z[1::2, 1]            strips.py:26 > transposition.py:17
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x410, 16);
+  AMX(9, x3); //   127 extrv x[384] = z[1::2, 0]            strips.py:26 > transposition.py:17
+  ADD(x6, x12, 768);
+  AMX(2, x6); //   144 stx x6, [s+3072]                     strips.py:26 > edges.py:43
+  ADD(x4, x15, -320);
+  AMX(2, x4); //   143 stx x2, [s+3136]                     strips.py:26 > edges.py:43
+  ADD(x9, x1, 160);
+  AMX(4, x9); //   126 ldz z0, [s_t+160]                    strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x510, 16);
+  AMX(9, x5); //   128 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+  ADD(x11, x1, 1728);
+  ADD(x11, x11, 8192);
+  MOVK(x11, 0xa00, 48);
+  AMX(4, x11); //   127 ldz z10, [s_t+9920]                  strips.py:26 > transposition.py:15
+  ADD(x8, x14, 3904);
+  MOVK(x8, 0x800, 48);
+  AMX(4, x8); //   128 ldz z8, [s_t+7968]                   strips.py:26 > transposition.py:15
+  ADD(x7, x11, 1952);
+  MOVK(x7, 0xc00, 48);
+  AMX(4, x7); //   129 ldz z12, [s_t+11872]                 strips.py:26 > transposition.py:15
+  ADD(x10, x12, 128);
+  AMX(3, x10); //   137 sty y6, [s+2432]                     strips.py:26 > edges.py:43
+  ADD(x13, x1, 2112);
+  MOVK(x13, 0x200, 48);
+  AMX(4, x13); //   130 ldz z2, [s_t+2112]                   strips.py:26 > transposition.py:15
+  ADD(x12, x1, 3296);
+  ADD(x12, x12, 16384);
+  MOVK(x12, 0x1400, 48);
+  AMX(4, x12); //   131 ldz z20, [s_t+19680]                 strips.py:26 > transposition.py:15
+  ADD(x14, x0, 1344);
+  MOVK(x14, 0x100, 48);
+  AMX(3, x14); //   129 sty y1, [s+1344]                     strips.py:26 > edges.py:43
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(9, x15); //   129 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+  ADD(x16, x0, 3328);
+  AMX(2, x16); //   139 stx x0, [s+3328]                     strips.py:26 > edges.py:43
+  ADD(x2, x0, 2688);
+  MOVK(x2, 0x400, 48);
+  ADD(x3, x12, 3904);
+  MOVK(x3, 0x1800, 48);
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x530, 16);
+  MOVZ(x4, 0x1040, 0);
+  MOVK(x4, 0x550, 16);
+  ADD(x9, x15, 8388608);
+  ADD(x5, x5, 8388608);
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x5b0, 16);
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5d0, 16);
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x5f0, 16);
+  MOVZ(x10, 0xd, 0);
+  do { // for i0 < 13
+    AMX(3, x2); //   126 sty y4, [s+4096*i0+2688]             strips.py:26 > edges.py:43
+    AMX(4, x3); //   132 ldz z24, [s_t+128*i0+23584]          strips.py:26 > transposition.py:15
+    AMX(9, x6); //   130 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+    ADD(x13, x2, 832);
+    MOVK(x13, 0x100, 48);
+    AMX(3, x13); //   146 sty y1, [s+4096*i0+3520]             strips.py:26 > edges.py:43
+    ADD(x12, x3, 1952);
+    MOVK(x12, 0x1a00, 48);
+    AMX(4, x12); //   133 ldz z26, [s_t+128*i0+25536]          strips.py:26 > transposition.py:15
+    AMX(9, x4); //   131 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+    ADD(x14, x2, 64);
+    MOVK(x14, 0x500, 48);
+    AMX(2, x14); //   132 stx x5, [s+4096*i0+2752]             strips.py:26 > edges.py:43
+    ADD(x15, x3, 3904);
+    MOVK(x15, 0x1c00, 48);
+    AMX(4, x15); //   134 ldz z28, [s_t+128*i0+27488]          strips.py:26 > transposition.py:15
+    AMX(9, x9); //   132 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+    ADD(x16, x2, 896);
+    MOVK(x16, 0x0, 48);
+    AMX(3, x16); //   145 sty y0, [s+4096*i0+3584]             strips.py:26 > edges.py:43
+    ADD(x13, x12, 3904);
+    MOVK(x13, 0x1e00, 48);
+    AMX(4, x13); //   135 ldz z30, [s_t+128*i0+29440]          strips.py:26 > transposition.py:15
+    AMX(9, x5); //   133 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+    ADD(x12, x14, 64);
+    AMX(3, x12); //   147 sty y5, [s+4096*i0+2816]             strips.py:26 > edges.py:43
+    ADD(x14, x15, 3904);
+    MOVK(x14, 0x2000, 48);
+    AMX(4, x14); //   136 ldz z32, [s_t+128*i0+31392]          strips.py:26 > transposition.py:15
+    AMX(9, x11); //   134 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+    ADD(x15, x2, 960);
+    MOVK(x15, 0x200, 48);
+    AMX(2, x15); //   148 stx x2, [s+4096*i0+3648]             strips.py:26 > edges.py:43
+    ADD(x16, x13, 3904);
+    MOVK(x16, 0x2200, 48);
+    AMX(4, x16); //   137 ldz z34, [s_t+128*i0+33344]          strips.py:26 > transposition.py:15
+    AMX(9, x8); //   135 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+    ADD(x13, x2, 192);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   149 stx x3, [s+4096*i0+2880]             strips.py:26 > edges.py:43
+    ADD(x12, x14, 3904);
+    MOVK(x12, 0x2400, 48);
+    AMX(4, x12); //   138 ldz z36, [s_t+128*i0+35296]          strips.py:26 > transposition.py:15
+    AMX(9, x7); //   136 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+    ADD(x14, x2, 256);
+    AMX(2, x14); //   150 stx x4, [s+4096*i0+2944]             strips.py:26 > edges.py:43
+    ADD(x15, x12, 1952);
+    MOVK(x15, 0x2600, 48);
+    AMX(4, x15); //   139 ldz z38, [s_t+128*i0+37248]          strips.py:26 > transposition.py:15
+    ADD(x16, x6, 14680064);
+    AMX(9, x16); //   137 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+    ADD(x13, x2, 1024);
+    MOVK(x13, 0x100, 48);
+    AMX(2, x13); //   151 stx x1, [s+4096*i0+3712]             strips.py:26 > edges.py:43
+    ADD(x12, x12, 3904);
+    MOVK(x12, 0x2800, 48);
+    AMX(4, x12); //   140 ldz z40, [s_t+128*i0+39200]          strips.py:26 > transposition.py:15
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x630, 16);
+    AMX(9, x14); //   138 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+    ADD(x15, x2, 320);
+    MOVK(x15, 0x200, 48);
+    AMX(3, x15); //   152 sty y2, [s+4096*i0+3008]             strips.py:26 > edges.py:43
+    ADD(x16, x12, 1952);
+    MOVK(x16, 0x2a00, 48);
+    AMX(4, x16); //   141 ldz z42, [s_t+128*i0+41152]          strips.py:26 > transposition.py:15
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x650, 16);
+    AMX(9, x13); //   139 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+    ADD(x12, x2, 1088);
+    MOVK(x12, 0x100, 48);
+    AMX(3, x12); //   153 sty y1, [s+4096*i0+3776]             strips.py:26 > edges.py:43
+    ADD(x14, x16, 1952);
+    MOVK(x14, 0x2c00, 48);
+    AMX(4, x14); //   142 ldz z44, [s_t+128*i0+43104]          strips.py:26 > transposition.py:15
     MOVZ(x15, 0x1480, 0);
-    MOVK(x15, 0x6d0, 16);
-    AMX(9, x15); //   177 extrv y[128] = z[1::2, 22]           strips.py:26 > transposition.py:17
-    MOVZ(x7, 0x14c0, 0);
-    MOVK(x7, 0x6f0, 16);
-    AMX(9, x7); //   178 extrv y[192] = z[1::2, 23]           strips.py:26 > transposition.py:17
-    ADD(x2, x8, 1536);
-    MOVK(x2, 0x4400, 48);
-    AMX(2, x2); //   181 stx x4,x5, [s+4096*i0+5632]          strips.py:26 > edges.py:43
-    MOVZ(x16, 0x1100, 0);
-    MOVK(x16, 0x710, 16);
-    AMX(9, x16); //   179 extrv x[256] = z[1::2, 24]           strips.py:26 > transposition.py:17
-    MOVZ(x10, 0x1140, 0);
-    MOVK(x10, 0x730, 16);
-    AMX(9, x10); //   180 extrv x[320] = z[1::2, 25]           strips.py:26 > transposition.py:17
-    ADD(x15, x8, 1664);
-    MOVK(x15, 0x4600, 48);
-    AMX(2, x15); //   183 stx x6,x7, [s+4096*i0+5760]          strips.py:26 > edges.py:43
-    MOVZ(x7, 0x1180, 0);
-    MOVK(x7, 0x750, 16);
-    AMX(9, x7); //   181 extrv x[384] = z[1::2, 26]           strips.py:26 > transposition.py:17
-    MOVZ(x2, 0x11c0, 0);
-    MOVK(x2, 0x770, 16);
-    AMX(9, x2); //   182 extrv x[448] = z[1::2, 27]           strips.py:26 > transposition.py:17
-    ADD(x16, x8, 1792);
-    MOVK(x16, 0x4400, 48);
-    AMX(3, x16); //   185 sty y4,y5, [s+4096*i0+5888]          strips.py:26 > edges.py:43
-    MOVZ(x10, 0x1500, 0);
-    MOVK(x10, 0x790, 16);
-    AMX(9, x10); //   183 extrv y[256] = z[1::2, 28]           strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1540, 0);
-    MOVK(x15, 0x7b0, 16);
-    AMX(9, x15); //   184 extrv y[320] = z[1::2, 29]           strips.py:26 > transposition.py:17
-    ADD(x7, x8, 1920);
-    MOVK(x7, 0x4600, 48);
-    AMX(3, x7); //   187 sty y6,y7, [s+4096*i0+6016]          strips.py:26 > edges.py:43
-    MOVZ(x2, 0x1580, 0);
-    MOVK(x2, 0x7d0, 16);
-    AMX(9, x2); //   185 extrv y[384] = z[1::2, 30]           strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x15c0, 0);
-    MOVK(x16, 0x7f0, 16);
-    AMX(9, x16); //   186 extrv y[448] = z[1::2, 31]           strips.py:26 > transposition.py:17
-    ADD(x10, x13, 288);
-    ADD(x10, x10, 36864);
-    MOVK(x10, 0x2600, 48);
-    AMX(4, x10); //   169 ldz z38, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
-    ADD(x15, x10, 1952);
-    MOVK(x15, 0x2800, 48);
-    AMX(4, x15); //   170 ldz z40, [s_t+128*i0+39264]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x2a00, 48);
-    AMX(4, x7); //   171 ldz z42, [s_t+128*i0+41216]          strips.py:26 > transposition.py:15
-    ADD(x2, x7, 1952);
-    MOVK(x2, 0x2c00, 48);
-    AMX(4, x2); //   172 ldz z44, [s_t+128*i0+43168]          strips.py:26 > transposition.py:15
-    ADD(x16, x7, 3904);
-    MOVK(x16, 0x2e00, 48);
-    AMX(4, x16); //   173 ldz z46, [s_t+128*i0+45120]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x3000, 48);
-    AMX(4, x10); //   174 ldz z48, [s_t+128*i0+47072]          strips.py:26 > transposition.py:15
-    ADD(x15, x16, 3904);
-    MOVK(x15, 0x3200, 48);
-    AMX(4, x15); //   175 ldz z50, [s_t+128*i0+49024]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x3400, 48);
-    AMX(4, x7); //   176 ldz z52, [s_t+128*i0+50976]          strips.py:26 > transposition.py:15
-    ADD(x2, x15, 3904);
-    MOVK(x2, 0x3600, 48);
-    AMX(4, x2); //   177 ldz z54, [s_t+128*i0+52928]          strips.py:26 > transposition.py:15
-    ADD(x16, x2, 1952);
-    MOVK(x16, 0x3800, 48);
-    AMX(4, x16); //   178 ldz z56, [s_t+128*i0+54880]          strips.py:26 > transposition.py:15
-    ADD(x10, x2, 3904);
-    MOVK(x10, 0x3a00, 48);
-    AMX(4, x10); //   179 ldz z58, [s_t+128*i0+56832]          strips.py:26 > transposition.py:15
-    ADD(x15, x10, 1952);
-    MOVK(x15, 0x3c00, 48);
-    AMX(4, x15); //   180 ldz z60, [s_t+128*i0+58784]          strips.py:26 > transposition.py:15
-    ADD(x7, x10, 3904);
-    MOVK(x7, 0x3e00, 48);
-    AMX(4, x7); //   181 ldz z62, [s_t+128*i0+60736]          strips.py:26 > transposition.py:15
-    ADD(x2, x8, 2048);
-    AMX(2, x2); //   189 stx x0,x1, [s+4096*i0+6144]          strips.py:26 > edges.py:43
-    ADD(x16, x8, 2176);
-    MOVK(x16, 0x4200, 48);
-    AMX(2, x16); //   191 stx x2,x3, [s+4096*i0+6272]          strips.py:26 > edges.py:43
-    ADD(x10, x8, 2304);
-    AMX(3, x10); //   193 sty y0,y1, [s+4096*i0+6400]          strips.py:26 > edges.py:43
-    ADD(x15, x3, -1048576);
-    AMX(9, x15); //   187 extrv x[0] = z[0::2, 0]              strips.py:26 > transposition.py:17
-    ADD(x7, x6, -1048576);
-    AMX(9, x7); //   188 extrv x[64] = z[0::2, 1]             strips.py:26 > transposition.py:17
-    ADD(x2, x12, -1048576);
-    AMX(9, x2); //   189 extrv x[128] = z[0::2, 2]            strips.py:26 > transposition.py:17
-    ADD(x16, x9, -1048576);
-    AMX(9, x16); //   190 extrv x[192] = z[0::2, 3]            strips.py:26 > transposition.py:17
-    ADD(x10, x11, -1048576);
-    AMX(9, x10); //   191 extrv y[0] = z[0::2, 4]              strips.py:26 > transposition.py:17
-    ADD(x15, x14, -1048576);
-    AMX(9, x15); //   192 extrv y[64] = z[0::2, 5]             strips.py:26 > transposition.py:17
-    ADD(x7, x8, 2432);
-    MOVK(x7, 0x4200, 48);
-    AMX(3, x7); //   195 sty y2,y3, [s+4096*i0+6528]          strips.py:26 > edges.py:43
-    ADD(x2, x5, -1048576);
-    AMX(9, x2); //   193 extrv y[128] = z[0::2, 6]            strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x14c0, 0);
-    MOVK(x16, 0x4e0, 16);
-    AMX(9, x16); //   194 extrv y[192] = z[0::2, 7]            strips.py:26 > transposition.py:17
-    ADD(x10, x8, 2560);
-    MOVK(x10, 0x4400, 48);
-    AMX(2, x10); //   197 stx x4,x5, [s+4096*i0+6656]          strips.py:26 > edges.py:43
-    MOVZ(x15, 0x1100, 0);
-    MOVK(x15, 0x500, 16);
-    AMX(9, x15); //   195 extrv x[256] = z[0::2, 8]            strips.py:26 > transposition.py:17
-    MOVZ(x7, 0x1140, 0);
-    MOVK(x7, 0x520, 16);
-    AMX(9, x7); //   196 extrv x[320] = z[0::2, 9]            strips.py:26 > transposition.py:17
-    ADD(x2, x8, 2688);
-    MOVK(x2, 0x4600, 48);
-    AMX(2, x2); //   199 stx x6,x7, [s+4096*i0+6784]          strips.py:26 > edges.py:43
-    MOVZ(x16, 0x1180, 0);
-    MOVK(x16, 0x540, 16);
-    AMX(9, x16); //   197 extrv x[384] = z[0::2, 10]           strips.py:26 > transposition.py:17
-    MOVZ(x10, 0x11c0, 0);
-    MOVK(x10, 0x560, 16);
-    AMX(9, x10); //   198 extrv x[448] = z[0::2, 11]           strips.py:26 > transposition.py:17
-    ADD(x15, x8, 2816);
-    MOVK(x15, 0x4400, 48);
-    AMX(3, x15); //   201 sty y4,y5, [s+4096*i0+6912]          strips.py:26 > edges.py:43
-    MOVZ(x7, 0x1500, 0);
-    MOVK(x7, 0x580, 16);
-    AMX(9, x7); //   199 extrv y[256] = z[0::2, 12]           strips.py:26 > transposition.py:17
-    MOVZ(x2, 0x1540, 0);
-    MOVK(x2, 0x5a0, 16);
-    AMX(9, x2); //   200 extrv y[320] = z[0::2, 13]           strips.py:26 > transposition.py:17
-    ADD(x16, x8, 2944);
-    MOVK(x16, 0x4600, 48);
-    AMX(3, x16); //   203 sty y6,y7, [s+4096*i0+7040]          strips.py:26 > edges.py:43
-    MOVZ(x10, 0x1580, 0);
-    MOVK(x10, 0x5c0, 16);
-    AMX(9, x10); //   201 extrv y[384] = z[0::2, 14]           strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x15c0, 0);
-    MOVK(x15, 0x5e0, 16);
-    AMX(9, x15); //   202 extrv y[448] = z[0::2, 15]           strips.py:26 > transposition.py:17
-    ADD(x7, x8, 3072);
-    AMX(2, x7); //   205 stx x0,x1, [s+4096*i0+7168]          strips.py:26 > edges.py:43
-    ADD(x2, x8, 3200);
-    MOVK(x2, 0x4200, 48);
-    AMX(2, x2); //   207 stx x2,x3, [s+4096*i0+7296]          strips.py:26 > edges.py:43
-    ADD(x16, x8, 3328);
-    AMX(3, x16); //   209 sty y0,y1, [s+4096*i0+7424]          strips.py:26 > edges.py:43
-    MOVZ(x10, 0x1000, 0);
-    MOVK(x10, 0x600, 16);
-    AMX(9, x10); //   203 extrv x[0] = z[0::2, 16]             strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1040, 0);
-    MOVK(x15, 0x620, 16);
-    AMX(9, x15); //   204 extrv x[64] = z[0::2, 17]            strips.py:26 > transposition.py:17
-    MOVZ(x7, 0x1080, 0);
-    MOVK(x7, 0x640, 16);
-    AMX(9, x7); //   205 extrv x[128] = z[0::2, 18]           strips.py:26 > transposition.py:17
-    MOVZ(x2, 0x10c0, 0);
-    MOVK(x2, 0x660, 16);
-    AMX(9, x2); //   206 extrv x[192] = z[0::2, 19]           strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x1400, 0);
-    MOVK(x16, 0x680, 16);
-    AMX(9, x16); //   207 extrv y[0] = z[0::2, 20]             strips.py:26 > transposition.py:17
-    MOVZ(x10, 0x1440, 0);
-    MOVK(x10, 0x6a0, 16);
-    AMX(9, x10); //   208 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
-    ADD(x15, x8, 3456);
-    MOVK(x15, 0x4200, 48);
-    AMX(3, x15); //   211 sty y2,y3, [s+4096*i0+7552]          strips.py:26 > edges.py:43
-    MOVZ(x7, 0x1480, 0);
-    MOVK(x7, 0x6c0, 16);
-    AMX(9, x7); //   209 extrv y[128] = z[0::2, 22]           strips.py:26 > transposition.py:17
-    MOVZ(x2, 0x14c0, 0);
-    MOVK(x2, 0x6e0, 16);
-    AMX(9, x2); //   210 extrv y[192] = z[0::2, 23]           strips.py:26 > transposition.py:17
-    ADD(x16, x8, 3584);
-    MOVK(x16, 0x4400, 48);
-    AMX(2, x16); //   213 stx x4,x5, [s+4096*i0+7680]          strips.py:26 > edges.py:43
-    MOVZ(x10, 0x1100, 0);
-    MOVK(x10, 0x700, 16);
-    AMX(9, x10); //   211 extrv x[256] = z[0::2, 24]           strips.py:26 > transposition.py:17
-    MOVZ(x15, 0x1140, 0);
-    MOVK(x15, 0x720, 16);
-    AMX(9, x15); //   212 extrv x[320] = z[0::2, 25]           strips.py:26 > transposition.py:17
-    ADD(x7, x8, 3712);
-    MOVK(x7, 0x4600, 48);
-    AMX(2, x7); //   215 stx x6,x7, [s+4096*i0+7808]          strips.py:26 > edges.py:43
-    MOVZ(x2, 0x1180, 0);
-    MOVK(x2, 0x740, 16);
-    AMX(9, x2); //   213 extrv x[384] = z[0::2, 26]           strips.py:26 > transposition.py:17
-    MOVZ(x16, 0x11c0, 0);
-    MOVK(x16, 0x760, 16);
-    AMX(9, x16); //   214 extrv x[448] = z[0::2, 27]           strips.py:26 > transposition.py:17
-    ADD(x10, x8, 3840);
-    MOVK(x10, 0x4400, 48);
-    AMX(3, x10); //   217 sty y4,y5, [s+4096*i0+7936]          strips.py:26 > edges.py:43
-    MOVZ(x15, 0x1500, 0);
-    MOVK(x15, 0x780, 16);
-    AMX(9, x15); //   215 extrv y[256] = z[0::2, 28]           strips.py:26 > transposition.py:17
-    MOVZ(x7, 0x1540, 0);
-    MOVK(x7, 0x7a0, 16);
-    AMX(9, x7); //   216 extrv y[320] = z[0::2, 29]           strips.py:26 > transposition.py:17
-    ADD(x2, x8, 3968);
-    MOVK(x2, 0x4600, 48);
-    AMX(3, x2); //   219 sty y6,y7, [s+4096*i0+8064]          strips.py:26 > edges.py:43
+    MOVK(x15, 0x670, 16);
+    AMX(9, x15); //   140 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+    ADD(x16, x2, 1152);
+    MOVK(x16, 0x0, 48);
+    AMX(3, x16); //   154 sty y0, [s+4096*i0+3840]             strips.py:26 > edges.py:43
+    ADD(x13, x14, 1952);
+    MOVK(x13, 0x2e00, 48);
+    AMX(4, x13); //   143 ldz z46, [s_t+128*i0+45056]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x690, 16);
+    AMX(9, x12); //   141 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0x3000, 48);
+    AMX(4, x14); //   144 ldz z48, [s_t+128*i0+47008]          strips.py:26 > transposition.py:15
+    MOVZ(x15, 0x1440, 0);
+    MOVK(x15, 0x6b0, 16);
+    AMX(9, x15); //   142 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+    ADD(x16, x16, 64);
+    AMX(2, x16); //   155 stx x0, [s+4096*i0+3904]             strips.py:26 > edges.py:43
+    ADD(x13, x13, 3904);
+    MOVK(x13, 0x3200, 48);
+    AMX(4, x13); //   145 ldz z50, [s_t+128*i0+48960]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x1400, 0);
+    MOVK(x12, 0x6d0, 16);
+    AMX(9, x12); //   143 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0x3400, 48);
+    AMX(4, x14); //   146 ldz z52, [s_t+128*i0+50912]          strips.py:26 > transposition.py:15
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x6f0, 16);
+    AMX(9, x15); //   144 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+    ADD(x16, x2, 1280);
+    AMX(3, x16); //   156 sty y4, [s+4096*i0+3968]             strips.py:26 > edges.py:43
+    ADD(x13, x13, 3904);
+    MOVK(x13, 0x3600, 48);
+    AMX(4, x13); //   147 ldz z54, [s_t+128*i0+52864]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x15c0, 0);
+    MOVK(x12, 0x710, 16);
+    AMX(9, x12); //   145 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+    ADD(x14, x2, 1344);
+    MOVK(x14, 0x300, 48);
+    AMX(2, x14); //   157 stx x3, [s+4096*i0+4032]             strips.py:26 > edges.py:43
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0x3800, 48);
+    AMX(4, x15); //   148 ldz z56, [s_t+128*i0+54816]          strips.py:26 > transposition.py:15
     MOVZ(x16, 0x1580, 0);
-    MOVK(x16, 0x7c0, 16);
-    AMX(9, x16); //   217 extrv y[384] = z[0::2, 30]           strips.py:26 > transposition.py:17
-    MOVZ(x10, 0x15c0, 0);
-    MOVK(x10, 0x7e0, 16);
-    AMX(9, x10); //   218 extrv y[448] = z[0::2, 31]           strips.py:26 > transposition.py:17
-    ADD(x13, x13, 128);
-    ADD(x8, x8, 4096);
-  } while (AGAIN(x4));
-  ADD(x4, x0, 61440);
-  MOVK(x4, 0x4000, 48);
-  AMX(2, x4); //  1287 stx x0,x1, [s+61440]                 strips.py:26 > edges.py:43
-  ADD(x13, x4, 128);
-  MOVK(x13, 0x4200, 48);
-  AMX(2, x13); //  1289 stx x2,x3, [s+61568]                 strips.py:26 > edges.py:43
+    MOVK(x16, 0x730, 16);
+    AMX(9, x16); //   146 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+    ADD(x13, x13, 3904);
+    MOVK(x13, 0x3a00, 48);
+    AMX(4, x13); //   149 ldz z58, [s_t+128*i0+56768]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x1500, 0);
+    MOVK(x12, 0x750, 16);
+    AMX(9, x12); //   147 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+    ADD(x14, x2, 1408);
+    MOVK(x14, 0x200, 48);
+    AMX(2, x14); //   158 stx x2, [s+4096*i0+4096]             strips.py:26 > edges.py:43
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0x3c00, 48);
+    AMX(4, x15); //   150 ldz z60, [s_t+128*i0+58720]          strips.py:26 > transposition.py:15
+    MOVZ(x16, 0x1140, 0);
+    MOVK(x16, 0x770, 16);
+    AMX(9, x16); //   148 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+    ADD(x13, x2, 1472);
+    MOVK(x13, 0x500, 48);
+    AMX(3, x13); //   159 sty y5, [s+4096*i0+4160]             strips.py:26 > edges.py:43
+    ADD(x12, x15, 1952);
+    MOVK(x12, 0x3e00, 48);
+    AMX(4, x12); //   151 ldz z62, [s_t+128*i0+60672]          strips.py:26 > transposition.py:15
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x790, 16);
+    AMX(9, x14); //   149 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+    ADD(x15, x2, 1536);
+    MOVK(x15, 0x300, 48);
+    AMX(3, x15); //   160 sty y3, [s+4096*i0+4224]             strips.py:26 > edges.py:43
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x7b0, 16);
+    AMX(9, x16); //   150 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+    ADD(x13, x2, 1600);
+    MOVK(x13, 0x200, 48);
+    AMX(3, x13); //   161 sty y2, [s+4096*i0+4288]             strips.py:26 > edges.py:43
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x7d0, 16);
+    AMX(9, x12); //   151 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+    ADD(x14, x2, 1664);
+    MOVK(x14, 0x100, 48);
+    AMX(2, x14); //   162 stx x1, [s+4096*i0+4352]             strips.py:26 > edges.py:43
+    MOVZ(x15, 0x1480, 0);
+    MOVK(x15, 0x7f0, 16);
+    AMX(9, x15); //   152 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+    ADD(x16, x14, 64);
+    AMX(3, x16); //   163 sty y1, [s+4096*i0+4416]             strips.py:26 > edges.py:43
+    ADD(x13, x3, -2880);
+    ADD(x13, x13, -20480);
+    MOVK(x13, 0x100, 48);
+    AMX(4, x13); //   152 ldz z1, [s_t+128*i0+224]             strips.py:26 > transposition.py:15
+    ADD(x12, x2, 1792);
+    MOVK(x12, 0x0, 48);
+    AMX(3, x12); //   164 sty y0, [s+4096*i0+4480]             strips.py:26 > edges.py:43
+    ADD(x14, x13, 1952);
+    MOVK(x14, 0x300, 48);
+    AMX(4, x14); //   153 ldz z3, [s_t+128*i0+2176]            strips.py:26 > transposition.py:15
+    ADD(x15, x12, 64);
+    AMX(2, x15); //   165 stx x0, [s+4096*i0+4544]             strips.py:26 > edges.py:43
+    ADD(x16, x13, 3904);
+    MOVK(x16, 0x500, 48);
+    AMX(4, x16); //   154 ldz z5, [s_t+128*i0+4128]            strips.py:26 > transposition.py:15
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x400, 16);
+    AMX(9, x13); //   157 extrv x[448] = z[0::2, 0]            strips.py:26 > transposition.py:17
+    ADD(x12, x2, 2432);
+    MOVK(x12, 0x700, 48);
+    AMX(2, x12); //   174 stx x7, [s+4096*i0+5120]             strips.py:26 > edges.py:43
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0x700, 48);
+    AMX(4, x14); //   155 ldz z7, [s_t+128*i0+6080]            strips.py:26 > transposition.py:15
+    ADD(x15, x13, 2097152);
+    AMX(9, x15); //   158 extrv x[448] = z[0::2, 1]            strips.py:26 > transposition.py:17
+    ADD(x16, x12, 64);
+    AMX(2, x16); //   175 stx x7, [s+4096*i0+5184]             strips.py:26 > edges.py:43
+    ADD(x13, x14, 1952);
+    MOVK(x13, 0x900, 48);
+    AMX(4, x13); //   156 ldz z9, [s_t+128*i0+8032]            strips.py:26 > transposition.py:15
+    ADD(x12, x15, 2097152);
+    AMX(9, x12); //   159 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
+    ADD(x14, x16, 64);
+    AMX(2, x14); //   176 stx x7, [s+4096*i0+5248]             strips.py:26 > edges.py:43
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0xb00, 48);
+    AMX(4, x15); //   157 ldz z11, [s_t+128*i0+9984]           strips.py:26 > transposition.py:15
+    ADD(x16, x12, 2097152);
+    AMX(9, x16); //   160 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
+    ADD(x13, x14, 64);
+    AMX(2, x13); //   177 stx x7, [s+4096*i0+5312]             strips.py:26 > edges.py:43
+    ADD(x12, x15, 1952);
+    MOVK(x12, 0xd00, 48);
+    AMX(4, x12); //   158 ldz z13, [s_t+128*i0+11936]          strips.py:26 > transposition.py:15
+    ADD(x14, x16, 2097152);
+    AMX(9, x14); //   161 extrv x[448] = z[0::2, 4]            strips.py:26 > transposition.py:17
+    ADD(x15, x13, 64);
+    AMX(2, x15); //   178 stx x7, [s+4096*i0+5376]             strips.py:26 > edges.py:43
+    ADD(x16, x12, 1952);
+    MOVK(x16, 0xf00, 48);
+    AMX(4, x16); //   159 ldz z15, [s_t+128*i0+13888]          strips.py:26 > transposition.py:15
+    ADD(x13, x5, -15728640);
+    AMX(9, x13); //   162 extrv y[0] = z[0::2, 5]              strips.py:26 > transposition.py:17
+    ADD(x12, x2, 2752);
+    MOVK(x12, 0x0, 48);
+    AMX(3, x12); //   179 sty y0, [s+4096*i0+5440]             strips.py:26 > edges.py:43
+    ADD(x14, x16, 1952);
+    MOVK(x14, 0x1100, 48);
+    AMX(4, x14); //   160 ldz z17, [s_t+128*i0+15840]          strips.py:26 > transposition.py:15
+    ADD(x15, x15, -768);
+    AMX(3, x15); //   166 sty y7, [s+4096*i0+4608]             strips.py:26 > edges.py:43
+    ADD(x16, x16, 3904);
+    MOVK(x16, 0x1300, 48);
+    AMX(4, x16); //   161 ldz z19, [s_t+128*i0+17792]          strips.py:26 > transposition.py:15
+    MOVZ(x13, 0x11c0, 0);
+    MOVK(x13, 0x4c0, 16);
+    AMX(9, x13); //   163 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+    ADD(x12, x15, 896);
+    AMX(2, x12); //   180 stx x7, [s+4096*i0+5504]             strips.py:26 > edges.py:43
+    ADD(x14, x3, -3840);
+    MOVK(x14, 0x1500, 48);
+    AMX(4, x14); //   162 ldz z21, [s_t+128*i0+19744]          strips.py:26 > transposition.py:15
+    ADD(x15, x9, -9437184);
+    AMX(9, x15); //   164 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+    ADD(x16, x2, 1984);
+    MOVK(x16, 0x600, 48);
+    AMX(3, x16); //   167 sty y6, [s+4096*i0+4672]             strips.py:26 > edges.py:43
+    ADD(x13, x3, -1888);
+    MOVK(x13, 0x1700, 48);
+    AMX(4, x13); //   163 ldz z23, [s_t+128*i0+21696]          strips.py:26 > transposition.py:15
+    ADD(x12, x5, -9437184);
+    AMX(9, x12); //   165 extrv y[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
+    ADD(x14, x2, 2048);
+    AMX(3, x14); //   168 sty y4, [s+4096*i0+4736]             strips.py:26 > edges.py:43
+    ADD(x15, x3, 64);
+    MOVK(x15, 0x1900, 48);
+    AMX(4, x15); //   164 ldz z25, [s_t+128*i0+23648]          strips.py:26 > transposition.py:15
+    ADD(x16, x6, -1048576);
+    AMX(9, x16); //   166 extrv x[128] = z[0::2, 9]            strips.py:26 > transposition.py:17
+    ADD(x13, x2, 2880);
+    MOVK(x13, 0x100, 48);
+    AMX(3, x13); //   181 sty y1, [s+4096*i0+5568]             strips.py:26 > edges.py:43
+    ADD(x12, x3, 2016);
+    MOVK(x12, 0x1b00, 48);
+    AMX(4, x12); //   165 ldz z27, [s_t+128*i0+25600]          strips.py:26 > transposition.py:15
+    ADD(x14, x4, -1048576);
+    AMX(9, x14); //   167 extrv x[64] = z[0::2, 10]            strips.py:26 > transposition.py:17
+    ADD(x15, x2, 2112);
+    MOVK(x15, 0x500, 48);
+    AMX(2, x15); //   169 stx x5, [s+4096*i0+4800]             strips.py:26 > edges.py:43
+    ADD(x16, x3, 3968);
+    MOVK(x16, 0x1d00, 48);
+    AMX(4, x16); //   166 ldz z29, [s_t+128*i0+27552]          strips.py:26 > transposition.py:15
+    ADD(x13, x9, -1048576);
+    AMX(9, x13); //   168 extrv y[64] = z[0::2, 11]            strips.py:26 > transposition.py:17
+    ADD(x12, x2, 2944);
+    MOVK(x12, 0x0, 48);
+    AMX(3, x12); //   182 sty y0, [s+4096*i0+5632]             strips.py:26 > edges.py:43
+    ADD(x14, x16, 1952);
+    MOVK(x14, 0x1f00, 48);
+    AMX(4, x14); //   167 ldz z31, [s_t+128*i0+29504]          strips.py:26 > transposition.py:15
+    ADD(x15, x5, -1048576);
+    AMX(9, x15); //   169 extrv y[0] = z[0::2, 12]             strips.py:26 > transposition.py:17
+    ADD(x16, x2, 2176);
+    MOVK(x16, 0x500, 48);
+    AMX(3, x16); //   170 sty y5, [s+4096*i0+4864]             strips.py:26 > edges.py:43
+    ADD(x13, x14, 1952);
+    MOVK(x13, 0x2100, 48);
+    AMX(4, x13); //   168 ldz z33, [s_t+128*i0+31456]          strips.py:26 > transposition.py:15
+    ADD(x12, x11, -1048576);
+    AMX(9, x12); //   170 extrv x[0] = z[0::2, 13]             strips.py:26 > transposition.py:17
+    ADD(x14, x2, 3008);
+    MOVK(x14, 0x200, 48);
+    AMX(2, x14); //   183 stx x2, [s+4096*i0+5696]             strips.py:26 > edges.py:43
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0x2300, 48);
+    AMX(4, x15); //   169 ldz z35, [s_t+128*i0+33408]          strips.py:26 > transposition.py:15
+    ADD(x16, x8, -1048576);
+    AMX(9, x16); //   171 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
+    ADD(x13, x2, 2240);
+    MOVK(x13, 0x300, 48);
+    AMX(2, x13); //   171 stx x3, [s+4096*i0+4928]             strips.py:26 > edges.py:43
+    ADD(x12, x15, 1952);
+    MOVK(x12, 0x2500, 48);
+    AMX(4, x12); //   170 ldz z37, [s_t+128*i0+35360]          strips.py:26 > transposition.py:15
+    ADD(x14, x7, -1048576);
+    AMX(9, x14); //   172 extrv x[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
+    ADD(x15, x2, 2304);
+    AMX(2, x15); //   172 stx x4, [s+4096*i0+4992]             strips.py:26 > edges.py:43
+    ADD(x16, x12, 1952);
+    MOVK(x16, 0x2700, 48);
+    AMX(4, x16); //   171 ldz z39, [s_t+128*i0+37312]          strips.py:26 > transposition.py:15
+    ADD(x13, x6, 13631488);
+    AMX(9, x13); //   173 extrv x[128] = z[0::2, 16]           strips.py:26 > transposition.py:17
+    ADD(x12, x2, 3072);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   184 stx x1, [s+4096*i0+5760]             strips.py:26 > edges.py:43
+    ADD(x14, x16, 1952);
+    MOVK(x14, 0x2900, 48);
+    AMX(4, x14); //   172 ldz z41, [s_t+128*i0+39264]          strips.py:26 > transposition.py:15
+    MOVZ(x15, 0x1540, 0);
+    MOVK(x15, 0x620, 16);
+    AMX(9, x15); //   174 extrv y[320] = z[0::2, 17]           strips.py:26 > transposition.py:17
+    ADD(x16, x2, 2368);
+    MOVK(x16, 0x200, 48);
+    AMX(3, x16); //   173 sty y2, [s+4096*i0+5056]             strips.py:26 > edges.py:43
+    ADD(x13, x14, 1952);
+    MOVK(x13, 0x2b00, 48);
+    AMX(4, x13); //   173 ldz z43, [s_t+128*i0+41216]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x14c0, 0);
+    MOVK(x12, 0x640, 16);
+    AMX(9, x12); //   175 extrv y[192] = z[0::2, 18]           strips.py:26 > transposition.py:17
+    ADD(x14, x2, 3136);
+    MOVK(x14, 0x100, 48);
+    AMX(3, x14); //   185 sty y1, [s+4096*i0+5824]             strips.py:26 > edges.py:43
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0x2d00, 48);
+    AMX(4, x15); //   174 ldz z45, [s_t+128*i0+43168]          strips.py:26 > transposition.py:15
+    ADD(x16, x9, 15728640);
+    AMX(9, x16); //   176 extrv y[64] = z[0::2, 19]            strips.py:26 > transposition.py:17
+    ADD(x13, x2, 3200);
+    MOVK(x13, 0x0, 48);
+    AMX(3, x13); //   186 sty y0, [s+4096*i0+5888]             strips.py:26 > edges.py:43
+    ADD(x12, x15, 1952);
+    MOVK(x12, 0x2f00, 48);
+    AMX(4, x12); //   175 ldz z47, [s_t+128*i0+45120]          strips.py:26 > transposition.py:15
+    MOVZ(x14, 0x1140, 0);
+    MOVK(x14, 0x680, 16);
+    AMX(9, x14); //   177 extrv x[320] = z[0::2, 20]           strips.py:26 > transposition.py:17
+    ADD(x15, x15, 3904);
+    MOVK(x15, 0x3100, 48);
+    AMX(4, x15); //   176 ldz z49, [s_t+128*i0+47072]          strips.py:26 > transposition.py:15
+    ADD(x16, x2, 3584);
+    MOVK(x16, 0x300, 48);
+    AMX(3, x16); //   192 sty y3, [s+4096*i0+6272]             strips.py:26 > edges.py:43
+    MOVZ(x13, 0x14c0, 0);
+    MOVK(x13, 0x6a0, 16);
+    AMX(9, x13); //   178 extrv y[192] = z[0::2, 21]           strips.py:26 > transposition.py:17
+    ADD(x12, x2, 3264);
+    MOVK(x12, 0x0, 48);
+    AMX(2, x12); //   187 stx x0, [s+4096*i0+5952]             strips.py:26 > edges.py:43
+    ADD(x14, x15, 1952);
+    MOVK(x14, 0x3300, 48);
+    AMX(4, x14); //   177 ldz z51, [s_t+128*i0+49024]          strips.py:26 > transposition.py:15
+    MOVZ(x15, 0x1400, 0);
+    MOVK(x15, 0x6c0, 16);
+    AMX(9, x15); //   179 extrv y[0] = z[0::2, 22]             strips.py:26 > transposition.py:17
+    ADD(x16, x14, 1952);
+    MOVK(x16, 0x3500, 48);
+    AMX(4, x16); //   178 ldz z53, [s_t+128*i0+50976]          strips.py:26 > transposition.py:15
+    MOVZ(x13, 0x1000, 0);
+    MOVK(x13, 0x6e0, 16);
+    AMX(9, x13); //   180 extrv x[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
+    ADD(x12, x2, 3328);
+    AMX(3, x12); //   188 sty y4, [s+4096*i0+6016]             strips.py:26 > edges.py:43
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0x3700, 48);
+    AMX(4, x14); //   179 ldz z55, [s_t+128*i0+52928]          strips.py:26 > transposition.py:15
+    MOVZ(x15, 0x15c0, 0);
+    MOVK(x15, 0x700, 16);
+    AMX(9, x15); //   181 extrv y[448] = z[0::2, 24]           strips.py:26 > transposition.py:17
+    ADD(x16, x2, 3392);
+    MOVK(x16, 0x300, 48);
+    AMX(2, x16); //   189 stx x3, [s+4096*i0+6080]             strips.py:26 > edges.py:43
+    ADD(x13, x14, 1952);
+    MOVK(x13, 0x3900, 48);
+    AMX(4, x13); //   180 ldz z57, [s_t+128*i0+54880]          strips.py:26 > transposition.py:15
+    MOVZ(x12, 0x1580, 0);
+    MOVK(x12, 0x720, 16);
+    AMX(9, x12); //   182 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0x3b00, 48);
+    AMX(4, x14); //   181 ldz z59, [s_t+128*i0+56832]          strips.py:26 > transposition.py:15
+    MOVZ(x15, 0x1500, 0);
+    MOVK(x15, 0x740, 16);
+    AMX(9, x15); //   183 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+    ADD(x16, x2, 3456);
+    MOVK(x16, 0x200, 48);
+    AMX(2, x16); //   190 stx x2, [s+4096*i0+6144]             strips.py:26 > edges.py:43
+    ADD(x13, x13, 3904);
+    MOVK(x13, 0x3d00, 48);
+    AMX(4, x13); //   182 ldz z61, [s_t+128*i0+58784]          strips.py:26 > transposition.py:15
+    ADD(x12, x2, 3520);
+    MOVK(x12, 0x500, 48);
+    AMX(3, x12); //   191 sty y5, [s+4096*i0+6208]             strips.py:26 > edges.py:43
+    MOVZ(x14, 0x1540, 0);
+    MOVK(x14, 0x780, 16);
+    AMX(9, x14); //   184 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0x3f00, 48);
+    AMX(4, x15); //   183 ldz z63, [s_t+128*i0+60736]          strips.py:26 > transposition.py:15
+    MOVZ(x16, 0x10c0, 0);
+    MOVK(x16, 0x7a0, 16);
+    AMX(9, x16); //   185 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+    MOVZ(x13, 0x1480, 0);
+    MOVK(x13, 0x7e0, 16);
+    AMX(9, x13); //   186 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+    MOVZ(x12, 0x1100, 0);
+    MOVK(x12, 0x7c0, 16);
+    AMX(9, x12); //   187 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+    MOVZ(x14, 0x1180, 0);
+    MOVK(x14, 0x450, 16);
+    AMX(9, x14); //   189 extrv x[384] = z[1::2, 2]            strips.py:26 > transposition.py:17
+    ADD(x15, x6, -12582912);
+    AMX(9, x15); //   190 extrv x[128] = z[1::2, 3]            strips.py:26 > transposition.py:17
+    MOVZ(x16, 0x11c0, 0);
+    MOVK(x16, 0x430, 16);
+    AMX(9, x16); //   191 extrv x[448] = z[1::2, 1]            strips.py:26 > transposition.py:17
+    ADD(x13, x2, 3648);
+    MOVK(x13, 0x100, 48);
+    AMX(3, x13); //   193 sty y1, [s+4096*i0+6336]             strips.py:26 > edges.py:43
+    MOVZ(x12, 0x1040, 0);
+    MOVK(x12, 0x410, 16);
+    AMX(9, x12); //   192 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
+    ADD(x14, x2, 3712);
+    MOVK(x14, 0x500, 48);
+    AMX(2, x14); //   194 stx x5, [s+4096*i0+6400]             strips.py:26 > edges.py:43
+    MOVZ(x15, 0x1140, 0);
+    MOVK(x15, 0x760, 16);
+    AMX(9, x15); //   188 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+    ADD(x16, x3, -1248);
+    ADD(x16, x16, -12288);
+    MOVK(x16, 0xa00, 48);
+    AMX(4, x16); //   188 ldz z10, [s_t+128*i0+10048]          strips.py:26 > transposition.py:15
+    ADD(x13, x2, 3776);
+    MOVK(x13, 0x300, 48);
+    AMX(3, x13); //   195 sty y3, [s+4096*i0+6464]             strips.py:26 > edges.py:43
+    ADD(x12, x3, -2816);
+    ADD(x12, x12, -20480);
+    MOVK(x12, 0x0, 48);
+    AMX(4, x12); //   189 ldz z0, [s_t+128*i0+288]             strips.py:26 > transposition.py:15
+    ADD(x14, x2, 3840);
+    MOVK(x14, 0x0, 48);
+    AMX(3, x14); //   196 sty y0, [s+4096*i0+6528]             strips.py:26 > edges.py:43
+    ADD(x15, x12, 1952);
+    MOVK(x15, 0x200, 48);
+    AMX(4, x15); //   190 ldz z2, [s_t+128*i0+2240]            strips.py:26 > transposition.py:15
+    ADD(x16, x14, 64);
+    AMX(2, x16); //   197 stx x0, [s+4096*i0+6592]             strips.py:26 > edges.py:43
+    ADD(x13, x12, 3904);
+    MOVK(x13, 0x400, 48);
+    AMX(4, x13); //   191 ldz z4, [s_t+128*i0+4192]            strips.py:26 > transposition.py:15
+    ADD(x12, x13, 1952);
+    MOVK(x12, 0x600, 48);
+    AMX(4, x12); //   192 ldz z6, [s_t+128*i0+6144]            strips.py:26 > transposition.py:15
+    ADD(x14, x13, 3904);
+    MOVK(x14, 0x800, 48);
+    AMX(4, x14); //   193 ldz z8, [s_t+128*i0+8096]            strips.py:26 > transposition.py:15
+    ADD(x15, x16, 704);
+    MOVK(x15, 0x600, 48);
+    AMX(2, x15); //   206 stx x6, [s+4096*i0+7296]             strips.py:26 > edges.py:43
+    ADD(x16, x16, 768);
+    MOVK(x16, 0x200, 48);
+    AMX(2, x16); //   207 stx x2, [s+4096*i0+7360]             strips.py:26 > edges.py:43
+    ADD(x13, x15, -64);
+    MOVK(x13, 0x700, 48);
+    AMX(2, x13); //   208 stx x7, [s+4096*i0+7232]             strips.py:26 > edges.py:43
+    ADD(x12, x15, -128);
+    MOVK(x12, 0x100, 48);
+    AMX(2, x12); //   209 stx x1, [s+4096*i0+7168]             strips.py:26 > edges.py:43
+    ADD(x14, x14, 3904);
+    MOVK(x14, 0xc00, 48);
+    AMX(4, x14); //   194 ldz z12, [s_t+128*i0+12000]          strips.py:26 > transposition.py:15
+    MOVZ(x15, 0x1000, 0);
+    MOVK(x15, 0x490, 16);
+    AMX(9, x15); //   193 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+    ADD(x16, x16, 64);
+    MOVK(x16, 0x0, 48);
+    AMX(2, x16); //   210 stx x0, [s+4096*i0+7424]             strips.py:26 > edges.py:43
+    ADD(x13, x14, 1952);
+    MOVK(x13, 0xe00, 48);
+    AMX(4, x13); //   195 ldz z14, [s_t+128*i0+13952]          strips.py:26 > transposition.py:15
+    ADD(x12, x5, -14680064);
+    AMX(9, x12); //   194 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
+    ADD(x14, x16, 64);
+    AMX(3, x14); //   211 sty y0, [s+4096*i0+7488]             strips.py:26 > edges.py:43
+    ADD(x15, x13, 1952);
+    MOVK(x15, 0x1000, 48);
+    AMX(4, x15); //   196 ldz z16, [s_t+128*i0+15904]          strips.py:26 > transposition.py:15
+    ADD(x16, x2, 3968);
+    MOVK(x16, 0x700, 48);
+    AMX(3, x16); //   198 sty y7, [s+4096*i0+6656]             strips.py:26 > edges.py:43
+    ADD(x13, x13, 3904);
+    MOVK(x13, 0x1200, 48);
+    AMX(4, x13); //   197 ldz z18, [s_t+128*i0+17856]          strips.py:26 > transposition.py:15
+    ADD(x12, x11, -14680064);
+    AMX(9, x12); //   195 extrv x[0] = z[1::2, 6]              strips.py:26 > transposition.py:17
+    ADD(x14, x14, 64);
+    AMX(2, x14); //   212 stx x0, [s+4096*i0+7552]             strips.py:26 > edges.py:43
+    ADD(x15, x3, -3776);
+    MOVK(x15, 0x1400, 48);
+    AMX(4, x15); //   198 ldz z20, [s_t+128*i0+19808]          strips.py:26 > transposition.py:15
+    ADD(x16, x9, -8388608);
+    AMX(9, x16); //   196 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+    ADD(x13, x2, 4032);
+    MOVK(x13, 0x600, 48);
+    AMX(3, x13); //   199 sty y6, [s+4096*i0+6720]             strips.py:26 > edges.py:43
+    ADD(x12, x3, -1824);
+    MOVK(x12, 0x1600, 48);
+    AMX(4, x12); //   199 ldz z22, [s_t+128*i0+21760]          strips.py:26 > transposition.py:15
+    ADD(x14, x5, -8388608);
+    AMX(9, x14); //   197 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+    ADD(x2, x2, 4096);
+    ADD(x3, x3, 128);
+  } while (AGAIN(x10));
+  ADD(x10, x0, 2688);
+  ADD(x10, x10, 53248);
+  MOVK(x10, 0x400, 48);
+  AMX(3, x10); //  1016 sty y4, [s+55936]                    strips.py:26 > edges.py:43
+  ADD(x2, x1, 672);
+  ADD(x2, x2, 24576);
+  MOVK(x2, 0x1800, 48);
+  AMX(4, x2); //  1016 ldz z24, [s_t+25248]                 strips.py:26 > transposition.py:15
+  AMX(9, x6); //  1014 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
+  ADD(x3, x10, 832);
+  MOVK(x3, 0x100, 48);
+  AMX(3, x3); //  1029 sty y1, [s+56768]                    strips.py:26 > edges.py:43
+  ADD(x15, x2, 1952);
+  MOVK(x15, 0x1a00, 48);
+  AMX(4, x15); //  1017 ldz z26, [s_t+27200]                 strips.py:26 > transposition.py:15
+  AMX(9, x4); //  1015 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+  ADD(x16, x10, 64);
+  MOVK(x16, 0x500, 48);
+  AMX(2, x16); //  1021 stx x5, [s+56000]                    strips.py:26 > edges.py:43
+  ADD(x13, x2, 3904);
+  MOVK(x13, 0x1c00, 48);
+  AMX(4, x13); //  1018 ldz z28, [s_t+29152]                 strips.py:26 > transposition.py:15
+  AMX(9, x9); //  1016 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+  ADD(x12, x0, 3584);
+  ADD(x12, x12, 53248);
+  AMX(3, x12); //  1030 sty y0, [s+56832]                    strips.py:26 > edges.py:43
+  ADD(x14, x13, 1952);
+  MOVK(x14, 0x1e00, 48);
+  AMX(4, x14); //  1019 ldz z30, [s_t+31104]                 strips.py:26 > transposition.py:15
+  AMX(9, x5); //  1017 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+  ADD(x10, x16, 64);
+  AMX(3, x10); //  1017 sty y5, [s+56064]                    strips.py:26 > edges.py:43
+  ADD(x2, x13, 3904);
+  MOVK(x2, 0x2000, 48);
+  AMX(4, x2); //  1020 ldz z32, [s_t+33056]                 strips.py:26 > transposition.py:15
+  AMX(9, x11); //  1018 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+  ADD(x6, x12, 64);
+  MOVK(x6, 0x200, 48);
+  AMX(2, x6); //  1031 stx x2, [s+56896]                    strips.py:26 > edges.py:43
+  ADD(x3, x2, 1952);
+  MOVK(x3, 0x2200, 48);
+  AMX(4, x3); //  1021 ldz z34, [s_t+35008]                 strips.py:26 > transposition.py:15
+  AMX(9, x8); //  1019 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+  ADD(x15, x12, -704);
+  MOVK(x15, 0x300, 48);
+  AMX(2, x15); //  1018 stx x3, [s+56128]                    strips.py:26 > edges.py:43
+  ADD(x4, x2, 3904);
+  MOVK(x4, 0x2400, 48);
+  AMX(4, x4); //  1022 ldz z36, [s_t+36960]                 strips.py:26 > transposition.py:15
+  AMX(9, x7); //  1020 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+  ADD(x16, x12, -640);
+  MOVK(x16, 0x400, 48);
+  AMX(2, x16); //  1020 stx x4, [s+56192]                    strips.py:26 > edges.py:43
+  ADD(x13, x3, 3904);
+  MOVK(x13, 0x2600, 48);
+  AMX(4, x13); //  1023 ldz z38, [s_t+38912]                 strips.py:26 > transposition.py:15
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(9, x9); //  1021 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+  ADD(x12, x12, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(2, x12); //  1032 stx x1, [s+56960]                    strips.py:26 > edges.py:43
+  ADD(x14, x4, 3904);
+  MOVK(x14, 0x2800, 48);
+  AMX(4, x14); //  1024 ldz z40, [s_t+40864]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x630, 16);
+  AMX(9, x5); //  1022 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+  ADD(x10, x6, -640);
+  AMX(3, x10); //  1019 sty y2, [s+56256]                    strips.py:26 > edges.py:43
+  ADD(x2, x13, 3904);
+  MOVK(x2, 0x2a00, 48);
+  AMX(4, x2); //  1025 ldz z42, [s_t+42816]                 strips.py:26 > transposition.py:15
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x650, 16);
+  AMX(9, x11); //  1023 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+  ADD(x6, x12, 64);
+  AMX(3, x6); //  1033 sty y1, [s+57024]                    strips.py:26 > edges.py:43
+  ADD(x3, x14, 3904);
+  MOVK(x3, 0x2c00, 48);
+  AMX(4, x3); //  1026 ldz z44, [s_t+44768]                 strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x670, 16);
+  AMX(9, x8); //  1024 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+  ADD(x15, x0, 3840);
+  ADD(x15, x15, 53248);
+  AMX(3, x15); //  1034 sty y0, [s+57088]                    strips.py:26 > edges.py:43
+  ADD(x4, x2, 3904);
+  MOVK(x4, 0x2e00, 48);
+  AMX(4, x4); //  1027 ldz z46, [s_t+46720]                 strips.py:26 > transposition.py:15
+  MOVZ(x7, 0x1040, 0);
+  MOVK(x7, 0x690, 16);
+  AMX(9, x7); //  1025 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+  ADD(x16, x3, 3904);
+  MOVK(x16, 0x3000, 48);
+  AMX(4, x16); //  1028 ldz z48, [s_t+48672]                 strips.py:26 > transposition.py:15
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x6b0, 16);
+  AMX(9, x13); //  1026 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+  ADD(x9, x15, 64);
+  AMX(2, x9); //  1035 stx x0, [s+57152]                    strips.py:26 > edges.py:43
+  ADD(x12, x4, 3904);
+  MOVK(x12, 0x3200, 48);
+  AMX(4, x12); //  1029 ldz z50, [s_t+50624]                 strips.py:26 > transposition.py:15
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x6d0, 16);
+  AMX(9, x14); //  1027 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+  ADD(x5, x16, 3904);
+  MOVK(x5, 0x3400, 48);
+  AMX(4, x5); //  1030 ldz z52, [s_t+52576]                 strips.py:26 > transposition.py:15
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x6f0, 16);
+  AMX(9, x10); //  1028 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+  ADD(x2, x15, 128);
+  MOVK(x2, 0x400, 48);
+  AMX(3, x2); //  1036 sty y4, [s+57216]                    strips.py:26 > edges.py:43
+  ADD(x11, x5, 1952);
+  MOVK(x11, 0x3600, 48);
+  AMX(4, x11); //  1031 ldz z54, [s_t+54528]                 strips.py:26 > transposition.py:15
+  MOVZ(x6, 0x15c0, 0);
+  MOVK(x6, 0x710, 16);
+  AMX(9, x6); //  1029 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+  ADD(x3, x15, 192);
+  MOVK(x3, 0x300, 48);
+  AMX(2, x3); //  1037 stx x3, [s+57280]                    strips.py:26 > edges.py:43
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0x3800, 48);
+  AMX(4, x8); //  1032 ldz z56, [s_t+56480]                 strips.py:26 > transposition.py:15
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x730, 16);
+  AMX(9, x15); //  1030 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+  ADD(x4, x8, 1952);
+  MOVK(x4, 0x3a00, 48);
+  AMX(4, x4); //  1033 ldz z58, [s_t+58432]                 strips.py:26 > transposition.py:15
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(9, x7); //  1031 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+  ADD(x16, x0, 57344);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //  1038 stx x2, [s+57344]                    strips.py:26 > edges.py:43
+  ADD(x13, x8, 3904);
+  MOVK(x13, 0x3c00, 48);
+  AMX(4, x13); //  1034 ldz z60, [s_t+60384]                 strips.py:26 > transposition.py:15
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x770, 16);
+  AMX(9, x9); //  1032 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+  ADD(x12, x16, 64);
+  MOVK(x12, 0x500, 48);
+  AMX(3, x12); //  1039 sty y5, [s+57408]                    strips.py:26 > edges.py:43
+  ADD(x14, x4, 3904);
+  MOVK(x14, 0x3e00, 48);
+  AMX(4, x14); //  1035 ldz z62, [s_t+62336]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1540, 0);
+  MOVK(x5, 0x790, 16);
+  AMX(9, x5); //  1033 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+  ADD(x10, x3, 192);
+  AMX(3, x10); //  1040 sty y3, [s+57472]                    strips.py:26 > edges.py:43
+  MOVZ(x2, 0x10c0, 0);
+  MOVK(x2, 0x7b0, 16);
+  AMX(9, x2); //  1034 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+  ADD(x11, x16, 192);
+  AMX(3, x11); //  1041 sty y2, [s+57536]                    strips.py:26 > edges.py:43
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x7d0, 16);
+  AMX(9, x6); //  1035 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+  ADD(x3, x16, 256);
+  MOVK(x3, 0x100, 48);
+  AMX(2, x3); //  1042 stx x1, [s+57600]                    strips.py:26 > edges.py:43
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x7f0, 16);
+  AMX(9, x8); //  1036 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+  ADD(x15, x3, 64);
+  AMX(3, x15); //  1043 sty y1, [s+57664]                    strips.py:26 > edges.py:43
+  ADD(x4, x1, 1888);
+  MOVK(x4, 0x100, 48);
+  AMX(4, x4); //  1036 ldz z1, [s_t+1888]                   strips.py:26 > transposition.py:15
+  ADD(x7, x0, 384);
+  ADD(x7, x7, 57344);
+  AMX(3, x7); //  1044 sty y0, [s+57728]                    strips.py:26 > edges.py:43
+  ADD(x16, x1, 3840);
+  MOVK(x16, 0x300, 48);
+  AMX(4, x16); //  1037 ldz z3, [s_t+3840]                   strips.py:26 > transposition.py:15
+  ADD(x13, x7, 64);
+  AMX(2, x13); //  1045 stx x0, [s+57792]                    strips.py:26 > edges.py:43
+  ADD(x9, x4, 3904);
+  MOVK(x9, 0x500, 48);
+  AMX(4, x9); //  1038 ldz z5, [s_t+5792]                   strips.py:26 > transposition.py:15
+  MOVZ(x12, 0x11c0, 0);
+  MOVK(x12, 0x400, 16);
+  AMX(9, x12); //  1041 extrv x[448] = z[0::2, 0]            strips.py:26 > transposition.py:17
+  ADD(x14, x7, 640);
+  MOVK(x14, 0x700, 48);
+  AMX(2, x14); //  1058 stx x7, [s+58368]                    strips.py:26 > edges.py:43
+  ADD(x5, x16, 3904);
+  MOVK(x5, 0x700, 48);
+  AMX(4, x5); //  1039 ldz z7, [s_t+7744]                   strips.py:26 > transposition.py:15
+  ADD(x10, x12, 2097152);
+  AMX(9, x10); //  1042 extrv x[448] = z[0::2, 1]            strips.py:26 > transposition.py:17
+  ADD(x2, x14, 64);
+  AMX(2, x2); //  1059 stx x7, [s+58432]                    strips.py:26 > edges.py:43
+  ADD(x11, x5, 1952);
+  MOVK(x11, 0x900, 48);
+  AMX(4, x11); //  1040 ldz z9, [s_t+9696]                   strips.py:26 > transposition.py:15
+  ADD(x6, x12, 4194304);
+  AMX(9, x6); //  1043 extrv x[448] = z[0::2, 2]            strips.py:26 > transposition.py:17
+  ADD(x3, x14, 128);
+  AMX(2, x3); //  1060 stx x7, [s+58496]                    strips.py:26 > edges.py:43
+  ADD(x8, x5, 3904);
+  MOVK(x8, 0xb00, 48);
+  AMX(4, x8); //  1041 ldz z11, [s_t+11648]                 strips.py:26 > transposition.py:15
+  ADD(x15, x12, 6291456);
+  AMX(9, x15); //  1044 extrv x[448] = z[0::2, 3]            strips.py:26 > transposition.py:17
+  ADD(x4, x14, 192);
+  AMX(2, x4); //  1061 stx x7, [s+58560]                    strips.py:26 > edges.py:43
+  ADD(x7, x8, 1952);
+  MOVK(x7, 0xd00, 48);
+  AMX(4, x7); //  1042 ldz z13, [s_t+13600]                 strips.py:26 > transposition.py:15
+  ADD(x16, x12, 8388608);
+  AMX(9, x16); //  1045 extrv x[448] = z[0::2, 4]            strips.py:26 > transposition.py:17
+  ADD(x13, x14, 256);
+  AMX(2, x13); //  1062 stx x7, [s+58624]                    strips.py:26 > edges.py:43
+  ADD(x9, x8, 3904);
+  MOVK(x9, 0xf00, 48);
+  AMX(4, x9); //  1043 ldz z15, [s_t+15552]                 strips.py:26 > transposition.py:15
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(9, x12); //  1046 extrv y[0] = z[0::2, 5]              strips.py:26 > transposition.py:17
+  ADD(x14, x0, 1344);
+  ADD(x14, x14, 57344);
+  AMX(3, x14); //  1063 sty y0, [s+58688]                    strips.py:26 > edges.py:43
+  ADD(x5, x7, 3904);
+  MOVK(x5, 0x1100, 48);
+  AMX(4, x5); //  1044 ldz z17, [s_t+17504]                 strips.py:26 > transposition.py:15
+  ADD(x10, x2, -576);
+  AMX(3, x10); //  1046 sty y7, [s+57856]                    strips.py:26 > edges.py:43
+  ADD(x2, x9, 3904);
+  MOVK(x2, 0x1300, 48);
+  AMX(4, x2); //  1045 ldz z19, [s_t+19456]                 strips.py:26 > transposition.py:15
+  ADD(x11, x6, 8388608);
+  AMX(9, x11); //  1047 extrv x[448] = z[0::2, 6]            strips.py:26 > transposition.py:17
+  ADD(x6, x3, 256);
+  AMX(2, x6); //  1064 stx x7, [s+58752]                    strips.py:26 > edges.py:43
+  ADD(x3, x2, 1952);
+  MOVK(x3, 0x1500, 48);
+  AMX(4, x3); //  1046 ldz z21, [s_t+21408]                 strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(9, x8); //  1048 extrv y[64] = z[0::2, 7]             strips.py:26 > transposition.py:17
+  ADD(x15, x14, -768);
+  MOVK(x15, 0x600, 48);
+  AMX(3, x15); //  1047 sty y6, [s+57920]                    strips.py:26 > edges.py:43
+  ADD(x4, x2, 3904);
+  MOVK(x4, 0x1700, 48);
+  AMX(4, x4); //  1047 ldz z23, [s_t+23360]                 strips.py:26 > transposition.py:15
+  ADD(x7, x12, 6291456);
+  AMX(9, x7); //  1049 extrv y[0] = z[0::2, 8]              strips.py:26 > transposition.py:17
+  ADD(x16, x14, -704);
+  MOVK(x16, 0x400, 48);
+  AMX(3, x16); //  1048 sty y4, [s+57984]                    strips.py:26 > edges.py:43
+  ADD(x13, x3, 3904);
+  MOVK(x13, 0x1900, 48);
+  AMX(4, x13); //  1048 ldz z25, [s_t+25312]                 strips.py:26 > transposition.py:15
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(9, x9); //  1050 extrv x[128] = z[0::2, 9]            strips.py:26 > transposition.py:17
+  ADD(x12, x14, 128);
+  MOVK(x12, 0x100, 48);
+  AMX(3, x12); //  1065 sty y1, [s+58816]                    strips.py:26 > edges.py:43
+  ADD(x14, x4, 3904);
+  MOVK(x14, 0x1b00, 48);
+  AMX(4, x14); //  1049 ldz z27, [s_t+27264]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x540, 16);
+  AMX(9, x5); //  1051 extrv x[64] = z[0::2, 10]            strips.py:26 > transposition.py:17
+  ADD(x10, x12, -768);
+  MOVK(x10, 0x500, 48);
+  AMX(2, x10); //  1049 stx x5, [s+58048]                    strips.py:26 > edges.py:43
+  ADD(x2, x13, 3904);
+  MOVK(x2, 0x1d00, 48);
+  AMX(4, x2); //  1050 ldz z29, [s_t+29216]                 strips.py:26 > transposition.py:15
+  ADD(x11, x8, 8388608);
+  AMX(9, x11); //  1052 extrv y[64] = z[0::2, 11]            strips.py:26 > transposition.py:17
+  ADD(x6, x0, 1536);
+  ADD(x6, x6, 57344);
+  AMX(3, x6); //  1066 sty y0, [s+58880]                    strips.py:26 > edges.py:43
+  ADD(x3, x14, 3904);
+  MOVK(x3, 0x1f00, 48);
+  AMX(4, x3); //  1051 ldz z31, [s_t+31168]                 strips.py:26 > transposition.py:15
+  ADD(x8, x7, 8388608);
+  AMX(9, x8); //  1053 extrv y[0] = z[0::2, 12]             strips.py:26 > transposition.py:17
+  ADD(x15, x10, 64);
+  AMX(3, x15); //  1050 sty y5, [s+58112]                    strips.py:26 > edges.py:43
+  ADD(x4, x2, 3904);
+  MOVK(x4, 0x2100, 48);
+  AMX(4, x4); //  1052 ldz z33, [s_t+33120]                 strips.py:26 > transposition.py:15
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(9, x7); //  1054 extrv x[0] = z[0::2, 13]             strips.py:26 > transposition.py:17
+  ADD(x16, x6, 64);
+  MOVK(x16, 0x200, 48);
+  AMX(2, x16); //  1067 stx x2, [s+58944]                    strips.py:26 > edges.py:43
+  ADD(x13, x3, 3904);
+  MOVK(x13, 0x2300, 48);
+  AMX(4, x13); //  1053 ldz z35, [s_t+35072]                 strips.py:26 > transposition.py:15
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x5c0, 16);
+  AMX(9, x9); //  1055 extrv y[256] = z[0::2, 14]           strips.py:26 > transposition.py:17
+  ADD(x12, x6, -704);
+  MOVK(x12, 0x300, 48);
+  AMX(2, x12); //  1051 stx x3, [s+58176]                    strips.py:26 > edges.py:43
+  ADD(x14, x4, 3904);
+  MOVK(x14, 0x2500, 48);
+  AMX(4, x14); //  1054 ldz z37, [s_t+37024]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x10c0, 0);
+  MOVK(x5, 0x5e0, 16);
+  AMX(9, x5); //  1056 extrv x[192] = z[0::2, 15]           strips.py:26 > transposition.py:17
+  ADD(x10, x6, -640);
+  MOVK(x10, 0x400, 48);
+  AMX(2, x10); //  1052 stx x4, [s+58240]                    strips.py:26 > edges.py:43
+  ADD(x2, x13, 3904);
+  MOVK(x2, 0x2700, 48);
+  AMX(4, x2); //  1055 ldz z39, [s_t+38976]                 strips.py:26 > transposition.py:15
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x600, 16);
+  AMX(9, x11); //  1057 extrv x[128] = z[0::2, 16]           strips.py:26 > transposition.py:17
+  ADD(x6, x6, 128);
+  MOVK(x6, 0x100, 48);
+  AMX(2, x6); //  1068 stx x1, [s+59008]                    strips.py:26 > edges.py:43
+  ADD(x3, x2, 1952);
+  MOVK(x3, 0x2900, 48);
+  AMX(4, x3); //  1056 ldz z41, [s_t+40928]                 strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x620, 16);
+  AMX(9, x8); //  1058 extrv y[320] = z[0::2, 17]           strips.py:26 > transposition.py:17
+  ADD(x15, x16, -640);
+  AMX(3, x15); //  1053 sty y2, [s+58304]                    strips.py:26 > edges.py:43
+  ADD(x4, x2, 3904);
+  MOVK(x4, 0x2b00, 48);
+  AMX(4, x4); //  1057 ldz z43, [s_t+42880]                 strips.py:26 > transposition.py:15
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x640, 16);
+  AMX(9, x7); //  1059 extrv y[192] = z[0::2, 18]           strips.py:26 > transposition.py:17
+  ADD(x16, x6, 64);
+  AMX(3, x16); //  1069 sty y1, [s+59072]                    strips.py:26 > edges.py:43
+  ADD(x13, x3, 3904);
+  MOVK(x13, 0x2d00, 48);
+  AMX(4, x13); //  1058 ldz z45, [s_t+44832]                 strips.py:26 > transposition.py:15
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x660, 16);
+  AMX(9, x9); //  1060 extrv y[128] = z[0::2, 19]           strips.py:26 > transposition.py:17
+  ADD(x12, x0, 1792);
+  ADD(x12, x12, 57344);
+  AMX(3, x12); //  1070 sty y0, [s+59136]                    strips.py:26 > edges.py:43
+  ADD(x14, x4, 3904);
+  MOVK(x14, 0x2f00, 48);
+  AMX(4, x14); //  1059 ldz z47, [s_t+46784]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1040, 0);
+  MOVK(x5, 0x680, 16);
+  AMX(9, x5); //  1061 extrv x[64] = z[0::2, 20]            strips.py:26 > transposition.py:17
+  ADD(x10, x13, 3904);
+  MOVK(x10, 0x3100, 48);
+  AMX(4, x10); //  1060 ldz z49, [s_t+48736]                 strips.py:26 > transposition.py:15
+  MOVZ(x2, 0x1440, 0);
+  MOVK(x2, 0x6a0, 16);
+  AMX(9, x2); //  1062 extrv y[64] = z[0::2, 21]            strips.py:26 > transposition.py:17
+  ADD(x11, x12, 64);
+  AMX(2, x11); //  1071 stx x0, [s+59200]                    strips.py:26 > edges.py:43
+  ADD(x6, x14, 3904);
+  MOVK(x6, 0x3300, 48);
+  AMX(4, x6); //  1061 ldz z51, [s_t+50688]                 strips.py:26 > transposition.py:15
+  MOVZ(x3, 0x1400, 0);
+  MOVK(x3, 0x6c0, 16);
+  AMX(9, x3); //  1063 extrv y[0] = z[0::2, 22]             strips.py:26 > transposition.py:17
+  ADD(x8, x6, 1952);
+  MOVK(x8, 0x3500, 48);
+  AMX(4, x8); //  1062 ldz z53, [s_t+52640]                 strips.py:26 > transposition.py:15
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(9, x15); //  1064 extrv x[0] = z[0::2, 23]             strips.py:26 > transposition.py:17
+  ADD(x4, x12, 128);
+  MOVK(x4, 0x400, 48);
+  AMX(3, x4); //  1072 sty y4, [s+59264]                    strips.py:26 > edges.py:43
+  ADD(x7, x6, 3904);
+  MOVK(x7, 0x3700, 48);
+  AMX(4, x7); //  1063 ldz z55, [s_t+54592]                 strips.py:26 > transposition.py:15
+  MOVZ(x16, 0x15c0, 0);
+  MOVK(x16, 0x700, 16);
+  AMX(9, x16); //  1065 extrv y[448] = z[0::2, 24]           strips.py:26 > transposition.py:17
+  ADD(x13, x12, 192);
+  MOVK(x13, 0x300, 48);
+  AMX(2, x13); //  1073 stx x3, [s+59328]                    strips.py:26 > edges.py:43
+  ADD(x9, x7, 1952);
+  MOVK(x9, 0x3900, 48);
+  AMX(4, x9); //  1064 ldz z57, [s_t+56544]                 strips.py:26 > transposition.py:15
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x720, 16);
+  AMX(9, x12); //  1066 extrv y[384] = z[0::2, 25]           strips.py:26 > transposition.py:17
+  ADD(x14, x7, 3904);
+  MOVK(x14, 0x3b00, 48);
+  AMX(4, x14); //  1065 ldz z59, [s_t+58496]                 strips.py:26 > transposition.py:15
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x740, 16);
+  AMX(9, x5); //  1067 extrv y[256] = z[0::2, 26]           strips.py:26 > transposition.py:17
+  ADD(x10, x11, 192);
+  MOVK(x10, 0x200, 48);
+  AMX(2, x10); //  1074 stx x2, [s+59392]                    strips.py:26 > edges.py:43
+  ADD(x2, x9, 3904);
+  MOVK(x2, 0x3d00, 48);
+  AMX(4, x2); //  1066 ldz z61, [s_t+60448]                 strips.py:26 > transposition.py:15
+  MOVZ(x11, 0x1140, 0);
+  MOVK(x11, 0x760, 16);
+  AMX(9, x11); //  1068 extrv x[320] = z[0::2, 27]           strips.py:26 > transposition.py:17
+  ADD(x6, x4, 192);
+  MOVK(x6, 0x500, 48);
+  AMX(3, x6); //  1075 sty y5, [s+59456]                    strips.py:26 > edges.py:43
+  ADD(x3, x14, 3904);
+  MOVK(x3, 0x3f00, 48);
+  AMX(4, x3); //  1067 ldz z63, [s_t+62400]                 strips.py:26 > transposition.py:15
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x780, 16);
+  AMX(9, x8); //  1069 extrv y[320] = z[0::2, 28]           strips.py:26 > transposition.py:17
+  ADD(x15, x13, 192);
+  AMX(3, x15); //  1076 sty y3, [s+59520]                    strips.py:26 > edges.py:43
+  MOVZ(x4, 0x10c0, 0);
+  MOVK(x4, 0x7a0, 16);
+  AMX(9, x4); //  1070 extrv x[192] = z[0::2, 29]           strips.py:26 > transposition.py:17
+  ADD(x7, x10, 192);
+  AMX(3, x7); //  1077 sty y2, [s+59584]                    strips.py:26 > edges.py:43
+  MOVZ(x16, 0x1100, 0);
+  MOVK(x16, 0x7c0, 16);
+  AMX(9, x16); //  1071 extrv x[256] = z[0::2, 30]           strips.py:26 > transposition.py:17
+  ADD(x13, x13, 320);
+  MOVK(x13, 0x100, 48);
+  AMX(2, x13); //  1078 stx x1, [s+59648]                    strips.py:26 > edges.py:43
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x7e0, 16);
+  AMX(9, x9); //  1072 extrv y[128] = z[0::2, 31]           strips.py:26 > transposition.py:17
+  ADD(x12, x13, 64);
+  AMX(3, x12); //  1079 sty y1, [s+59712]                    strips.py:26 > edges.py:43
+  ADD(x14, x0, 2432);
+  ADD(x14, x14, 57344);
+  AMX(3, x14); //  1080 sty y0, [s+59776]                    strips.py:26 > edges.py:43
+  ADD(x5, x14, 64);
+  AMX(2, x5); //  1081 stx x0, [s+59840]                    strips.py:26 > edges.py:43
+  MOVZ(x10, 0x1040, 0);
+  MOVK(x10, 0x410, 16);
+  AMX(9, x10); //  1073 extrv x[64] = z[1::2, 0]             strips.py:26 > transposition.py:17
+  ADD(x2, x13, 768);
+  AMX(2, x2); //  1090 stx x1, [s+60416]                    strips.py:26 > edges.py:43
+  MOVZ(x11, 0x1000, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(9, x11); //  1074 extrv x[0] = z[1::2, 1]              strips.py:26 > transposition.py:17
+  ADD(x6, x14, 704);
+  AMX(2, x6); //  1091 stx x0, [s+60480]                    strips.py:26 > edges.py:43
+  ADD(x3, x11, 2097152);
+  AMX(9, x3); //  1075 extrv x[0] = z[1::2, 2]              strips.py:26 > transposition.py:17
+  ADD(x8, x14, 768);
+  AMX(2, x8); //  1092 stx x0, [s+60544]                    strips.py:26 > edges.py:43
+  ADD(x15, x11, 4194304);
+  AMX(9, x15); //  1076 extrv x[0] = z[1::2, 3]              strips.py:26 > transposition.py:17
+  ADD(x4, x14, 832);
+  AMX(2, x4); //  1093 stx x0, [s+60608]                    strips.py:26 > edges.py:43
+  ADD(x7, x11, 6291456);
+  AMX(9, x7); //  1077 extrv x[0] = z[1::2, 4]              strips.py:26 > transposition.py:17
+  ADD(x16, x14, 896);
+  AMX(2, x16); //  1094 stx x0, [s+60672]                    strips.py:26 > edges.py:43
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x4b0, 16);
+  AMX(9, x13); //  1078 extrv y[0] = z[1::2, 5]              strips.py:26 > transposition.py:17
+  ADD(x9, x14, 960);
+  AMX(3, x9); //  1095 sty y0, [s+60736]                    strips.py:26 > edges.py:43
+  ADD(x12, x14, 128);
+  MOVK(x12, 0x700, 48);
+  AMX(3, x12); //  1082 sty y7, [s+59904]                    strips.py:26 > edges.py:43
+  ADD(x14, x11, 10485760);
+  AMX(9, x14); //  1079 extrv x[0] = z[1::2, 6]              strips.py:26 > transposition.py:17
+  ADD(x5, x4, 192);
+  AMX(2, x5); //  1096 stx x0, [s+60800]                    strips.py:26 > edges.py:43
+  MOVZ(x10, 0x1440, 0);
+  MOVK(x10, 0x4f0, 16);
+  AMX(9, x10); //  1080 extrv y[64] = z[1::2, 7]             strips.py:26 > transposition.py:17
+  ADD(x2, x4, -640);
+  MOVK(x2, 0x600, 48);
+  AMX(3, x2); //  1083 sty y6, [s+59968]                    strips.py:26 > edges.py:43
+  ADD(x11, x13, 6291456);
+  AMX(9, x11); //  1081 extrv y[0] = z[1::2, 8]              strips.py:26 > transposition.py:17
+  ADD(x6, x4, -576);
+  MOVK(x6, 0x400, 48);
+  AMX(3, x6); //  1084 sty y4, [s+60032]                    strips.py:26 > edges.py:43
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x530, 16);
+  AMX(9, x3); //  1082 extrv x[128] = z[1::2, 9]            strips.py:26 > transposition.py:17
   ADD(x8, x4, 256);
-  AMX(3, x8); //  1291 sty y0,y1, [s+61696]                 strips.py:26 > edges.py:43
-  ADD(x3, x13, 256);
-  AMX(3, x3); //  1293 sty y2,y3, [s+61824]                 strips.py:26 > edges.py:43
-  ADD(x6, x4, 512);
-  MOVK(x6, 0x4400, 48);
-  AMX(2, x6); //  1295 stx x4,x5, [s+61952]                 strips.py:26 > edges.py:43
-  ADD(x12, x4, 640);
-  MOVK(x12, 0x4600, 48);
-  AMX(2, x12); //  1297 stx x6,x7, [s+62080]                 strips.py:26 > edges.py:43
-  ADD(x9, x6, 256);
-  AMX(3, x9); //  1299 sty y4,y5, [s+62208]                 strips.py:26 > edges.py:43
-  ADD(x11, x12, 256);
-  AMX(3, x11); //  1301 sty y6,y7, [s+62336]                 strips.py:26 > edges.py:43
+  MOVK(x8, 0x100, 48);
+  AMX(3, x8); //  1097 sty y1, [s+60864]                    strips.py:26 > edges.py:43
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(9, x15); //  1083 extrv x[64] = z[1::2, 10]            strips.py:26 > transposition.py:17
+  ADD(x4, x4, -512);
+  MOVK(x4, 0x500, 48);
+  AMX(2, x4); //  1085 stx x5, [s+60096]                    strips.py:26 > edges.py:43
+  ADD(x7, x10, 8388608);
+  AMX(9, x7); //  1084 extrv y[64] = z[1::2, 11]            strips.py:26 > transposition.py:17
+  ADD(x16, x9, 192);
+  AMX(3, x16); //  1098 sty y0, [s+60928]                    strips.py:26 > edges.py:43
+  ADD(x13, x13, 14680064);
+  AMX(9, x13); //  1085 extrv y[0] = z[1::2, 12]             strips.py:26 > transposition.py:17
+  ADD(x9, x4, 64);
+  AMX(3, x9); //  1086 sty y5, [s+60160]                    strips.py:26 > edges.py:43
+  ADD(x12, x14, 14680064);
+  AMX(9, x12); //  1086 extrv x[0] = z[1::2, 13]             strips.py:26 > transposition.py:17
+  ADD(x14, x5, 192);
+  MOVK(x14, 0x200, 48);
+  AMX(2, x14); //  1099 stx x2, [s+60992]                    strips.py:26 > edges.py:43
+  MOVZ(x5, 0x1500, 0);
+  MOVK(x5, 0x5d0, 16);
+  AMX(9, x5); //  1087 extrv y[256] = z[1::2, 14]           strips.py:26 > transposition.py:17
+  ADD(x10, x16, -704);
+  MOVK(x10, 0x300, 48);
+  AMX(2, x10); //  1087 stx x3, [s+60224]                    strips.py:26 > edges.py:43
+  MOVZ(x2, 0x10c0, 0);
+  MOVK(x2, 0x5f0, 16);
+  AMX(9, x2); //  1088 extrv x[192] = z[1::2, 15]           strips.py:26 > transposition.py:17
+  ADD(x11, x6, 256);
+  AMX(2, x11); //  1088 stx x4, [s+60288]                    strips.py:26 > edges.py:43
+  ADD(x6, x3, 14680064);
+  AMX(9, x6); //  1089 extrv x[128] = z[1::2, 16]           strips.py:26 > transposition.py:17
+  ADD(x3, x8, 192);
+  AMX(2, x3); //  1100 stx x1, [s+61056]                    strips.py:26 > edges.py:43
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x630, 16);
+  AMX(9, x8); //  1090 extrv y[320] = z[1::2, 17]           strips.py:26 > transposition.py:17
+  ADD(x15, x14, -640);
+  AMX(3, x15); //  1089 sty y2, [s+60352]                    strips.py:26 > edges.py:43
+  MOVZ(x4, 0x14c0, 0);
+  MOVK(x4, 0x650, 16);
+  AMX(9, x4); //  1091 extrv y[192] = z[1::2, 18]           strips.py:26 > transposition.py:17
+  ADD(x7, x3, 64);
+  AMX(3, x7); //  1101 sty y1, [s+61120]                    strips.py:26 > edges.py:43
+  MOVZ(x16, 0x1480, 0);
+  MOVK(x16, 0x670, 16);
+  AMX(9, x16); //  1092 extrv y[128] = z[1::2, 19]           strips.py:26 > transposition.py:17
+  ADD(x13, x0, 3840);
+  ADD(x13, x13, 57344);
+  AMX(3, x13); //  1102 sty y0, [s+61184]                    strips.py:26 > edges.py:43
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x690, 16);
+  AMX(9, x9); //  1093 extrv x[64] = z[1::2, 20]            strips.py:26 > transposition.py:17
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x6b0, 16);
+  AMX(9, x12); //  1094 extrv y[64] = z[1::2, 21]            strips.py:26 > transposition.py:17
+  ADD(x14, x13, 64);
+  AMX(2, x14); //  1103 stx x0, [s+61248]                    strips.py:26 > edges.py:43
+  MOVZ(x5, 0x1400, 0);
+  MOVK(x5, 0x6d0, 16);
+  AMX(9, x5); //  1095 extrv y[0] = z[1::2, 22]             strips.py:26 > transposition.py:17
+  MOVZ(x10, 0x1000, 0);
+  MOVK(x10, 0x6f0, 16);
+  AMX(9, x10); //  1096 extrv x[0] = z[1::2, 23]             strips.py:26 > transposition.py:17
+  ADD(x2, x11, 1024);
+  AMX(3, x2); //  1104 sty y4, [s+61312]                    strips.py:26 > edges.py:43
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x710, 16);
+  AMX(9, x11); //  1097 extrv y[448] = z[1::2, 24]           strips.py:26 > transposition.py:17
+  ADD(x6, x13, 192);
+  MOVK(x6, 0x300, 48);
+  AMX(2, x6); //  1105 stx x3, [s+61376]                    strips.py:26 > edges.py:43
+  MOVZ(x3, 0x1580, 0);
+  MOVK(x3, 0x730, 16);
+  AMX(9, x3); //  1098 extrv y[384] = z[1::2, 25]           strips.py:26 > transposition.py:17
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x750, 16);
+  AMX(9, x8); //  1099 extrv y[256] = z[1::2, 26]           strips.py:26 > transposition.py:17
+  ADD(x15, x15, 1088);
+  AMX(2, x15); //  1106 stx x2, [s+61440]                    strips.py:26 > edges.py:43
+  MOVZ(x4, 0x1140, 0);
+  MOVK(x4, 0x770, 16);
+  AMX(9, x4); //  1100 extrv x[320] = z[1::2, 27]           strips.py:26 > transposition.py:17
+  ADD(x7, x13, 320);
+  MOVK(x7, 0x500, 48);
+  AMX(3, x7); //  1107 sty y5, [s+61504]                    strips.py:26 > edges.py:43
+  MOVZ(x16, 0x1540, 0);
+  MOVK(x16, 0x790, 16);
+  AMX(9, x16); //  1101 extrv y[320] = z[1::2, 28]           strips.py:26 > transposition.py:17
+  ADD(x13, x6, 192);
+  AMX(3, x13); //  1108 sty y3, [s+61568]                    strips.py:26 > edges.py:43
+  MOVZ(x9, 0x10c0, 0);
+  MOVK(x9, 0x7b0, 16);
+  AMX(9, x9); //  1102 extrv x[192] = z[1::2, 29]           strips.py:26 > transposition.py:17
+  ADD(x12, x15, 192);
+  AMX(3, x12); //  1109 sty y2, [s+61632]                    strips.py:26 > edges.py:43
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x7d0, 16);
+  AMX(9, x14); //  1103 extrv x[256] = z[1::2, 30]           strips.py:26 > transposition.py:17
+  ADD(x5, x6, 320);
+  MOVK(x5, 0x100, 48);
+  AMX(2, x5); //  1110 stx x1, [s+61696]                    strips.py:26 > edges.py:43
+  MOVZ(x10, 0x1480, 0);
+  MOVK(x10, 0x7f0, 16);
+  AMX(9, x10); //  1104 extrv y[128] = z[1::2, 31]           strips.py:26 > transposition.py:17
+  ADD(x2, x5, 64);
+  AMX(3, x2); //  1111 sty y1, [s+61760]                    strips.py:26 > edges.py:43
+  ADD(x11, x0, 384);
+  ADD(x11, x11, 61440);
+  AMX(3, x11); //  1112 sty y0, [s+61824]                    strips.py:26 > edges.py:43
+  ADD(x6, x11, 64);
+  AMX(2, x6); //  1113 stx x0, [s+61888]                    strips.py:26 > edges.py:43
+  ADD(x3, x11, 128);
+  MOVK(x3, 0x700, 48);
+  AMX(3, x3); //  1114 sty y7, [s+61952]                    strips.py:26 > edges.py:43
+  ADD(x8, x11, 192);
+  MOVK(x8, 0x600, 48);
+  AMX(3, x8); //  1115 sty y6, [s+62016]                    strips.py:26 > edges.py:43
+  ADD(x15, x11, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(3, x15); //  1116 sty y4, [s+62080]                    strips.py:26 > edges.py:43
+  ADD(x4, x7, 640);
+  AMX(2, x4); //  1117 stx x5, [s+62144]                    strips.py:26 > edges.py:43
+  ADD(x7, x7, 704);
+  AMX(3, x7); //  1118 sty y5, [s+62208]                    strips.py:26 > edges.py:43
+  ADD(x16, x13, 704);
+  AMX(2, x16); //  1119 stx x3, [s+62272]                    strips.py:26 > edges.py:43
+  ADD(x13, x15, 256);
+  AMX(2, x13); //  1120 stx x4, [s+62336]                    strips.py:26 > edges.py:43
+  ADD(x9, x12, 768);
+  AMX(3, x9); //  1121 sty y2, [s+62400]                    strips.py:26 > edges.py:43
   if (switches) SET_OR_CLR(1);
 #ifdef AMXGEN_EMULATE
   amxgen_emulate_valid_on = 0;

@@ -2810,123 +2810,101 @@ RAW_ENTRY:
   movz x15, #0x3810, lsl #16
   .inst 0x002011cf //  1706 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   add x7, x1, #704
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  1696 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
   add x6, x2, #0
   movk x6, #0x5000, lsl #48
-  .inst 0x00201026 //  1697 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
-  movz x11, #0x15, lsl #16
-  .inst 0x002011cb //  1711 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  add x8, x1, #640
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  1701 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
-  sub x12, x7, #128
-  .inst 0x0020100c //  1702 ldx x5, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x40
-  movk x9, #0x11, lsl #16
-  .inst 0x002011c9 //  1716 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  sub x3, x8, #128
-  .inst 0x00201003 //  1703 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  add x13, x11, #128
-  .inst 0x002011cd //  1721 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
-  sub x14, x7, #256
-  .inst 0x0020100e //  1704 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  add x16, x9, #128
-  .inst 0x002011d0 //  1726 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
-  add x5, x6, #256
-  .inst 0x00201025 //  1705 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
-  .inst 0x002011cb //  1731 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  sub x10, x8, #256
-  .inst 0x0020100a //  1709 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  sub x15, x7, #384
-  .inst 0x0020100f //  1710 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c9 //  1735 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  sub x7, x8, #384
-  .inst 0x00201007 //  1711 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  1740 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
-  sub x6, x12, #384
-  .inst 0x00201006 //  1712 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011d0 //  1744 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
-  add x8, x5, #256
-  .inst 0x00201028 //  1713 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
-  .inst 0x002011cb //  1748 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  sub x12, x3, #384
-  .inst 0x0020100c //  1717 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  sub x3, x14, #384
-  .inst 0x00201003 //  1718 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  .inst 0x002011c9 //  1752 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  sub x14, x7, #256
-  .inst 0x0020100e //  1719 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  1756 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
-  .inst 0x002011d0 //  1760 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  movz x11, #0x10, lsl #16
+  movz x8, #0x40
+  movk x8, #0x11, lsl #16
+  movz x12, #0x80
+  movk x12, #0x12, lsl #16
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  movz x3, #0x3
+  32: // for i0 < 3
+    .inst 0x00201007 //  1696 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  1697 ldy y0,y1,y2,y3, [b+256*i0]          ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  1711 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x13, x7, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  1701 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  1716 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x14, x7, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1702 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  1721 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x16, x7, #192
+    movk x16, #0x300, lsl #48
+    .inst 0x00201010 //  1703 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  1726 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x7, x7, #256
+    add x6, x6, #256
+  subs x3, x3, #1
+  b.ne 32b
   add x5, x1, #1290
   .inst 0x00201005 //  1720 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x10, x2, #768
   .inst 0x0020102a //  1722 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
-  movz x15, #0x10, lsl #16
-  .inst 0x002011cf //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1226
-  add x6, x2, #832
-  sub x8, x13, #48, lsl #12
-  add x11, x16, #32, lsl #12
-  movz x12, #0x2
-  32: // for i0 < 2
-    .inst 0x00201007 //  1723 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
-    .inst 0x00201026 //  1725 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cf //  1768 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x3, x7, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  1726 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    add x14, x6, #64
-    movk x14, #0x4100, lsl #48
-    .inst 0x0020102e //  1728 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //  1772 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x13, x7, #128
-    movk x13, #0x200, lsl #48
-    .inst 0x0020100d //  1730 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //  1776 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x16, x7, #192
+  .inst 0x002011cb //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x15, x1, #1226
+  add x3, x2, #832
+  movz x7, #0x2
+  33: // for i0 < 2
+    .inst 0x0020100f //  1723 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x00201023 //  1725 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cb //  1768 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x6, x15, #64
+    movk x6, #0x100, lsl #48
+    .inst 0x00201006 //  1726 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    add x13, x3, #64
+    movk x13, #0x4100, lsl #48
+    .inst 0x0020102d //  1728 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  1772 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x14, x15, #128
+    movk x14, #0x200, lsl #48
+    .inst 0x0020100e //  1730 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1776 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x16, x15, #192
     movk x16, #0x300, lsl #48
     .inst 0x00201010 //  1732 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    add x5, x6, #192
+    add x5, x3, #192
     movk x5, #0x300, lsl #48
     .inst 0x00201025 //  1734 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  1780 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
-    add x6, x6, #256
-  subs x12, x12, #1
-  b.ne 32b
+    .inst 0x002011c9 //  1780 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x15, x15, #256
+    add x3, x3, #256
+  subs x7, x7, #1
+  b.ne 33b
   add x10, x1, #714
   .inst 0x0020100a //  1747 ldx x0, [a+714]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  .inst 0x0020102c //  1749 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  1800 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x7, #0x1040
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  1804 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x430, lsl #16
-  .inst 0x00201106 //  1806 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  sub x3, x8, #2176
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  1823 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x14, #0x10c0
-  movk x14, #0x440, lsl #16
-  .inst 0x0020110e //  1805 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  1807 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1808 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x470, lsl #16
-  .inst 0x00201108 //  1809 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movk x11, #0xf07a
-  movk x11, #0x1, lsl #48
-  .inst 0x0020124b //  1827 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  add x7, x2, #1344
+  .inst 0x00201027 //  1749 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x11, #0x45, lsl #32
+  .inst 0x002011cb //  1800 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  1804 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1080
+  movk x3, #0x430, lsl #16
+  .inst 0x00201103 //  1806 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  1823 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x6, #0x10c0
+  movk x6, #0x440, lsl #16
+  .inst 0x00201106 //  1805 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  1807 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  1808 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x470, lsl #16
+  .inst 0x0020110c //  1809 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movk x9, #0xf07a
+  movk x9, #0x1, lsl #48
+  .inst 0x00201249 //  1827 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x16, #0x1140
   movk x16, #0x480, lsl #16
   .inst 0x00201110 //  1810 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
@@ -2936,35 +2914,35 @@ RAW_ENTRY:
   movz x10, #0x14c0
   movk x10, #0x4a0, lsl #16
   .inst 0x0020110a //  1812 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  1813 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  add x15, x11, #124
-  add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  1831 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x7, #0x11c0
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  1814 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x1000
-  movk x6, #0x4d0, lsl #16
-  .inst 0x00201106 //  1815 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1540
-  movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  1816 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1580
-  movk x14, #0x4f0, lsl #16
-  .inst 0x0020110e //  1817 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  add x9, x11, #248
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  1835 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x13, x6, #768, lsl #12
-  .inst 0x0020110d //  1818 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x510, lsl #16
-  .inst 0x00201108 //  1819 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1400
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1820 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //  1813 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  add x11, x9, #124
+  add x11, x11, #31, lsl #12
+  .inst 0x0020124b //  1831 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  1814 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1000
+  movk x3, #0x4d0, lsl #16
+  .inst 0x00201103 //  1815 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //  1816 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1580
+  movk x6, #0x4f0, lsl #16
+  .inst 0x00201106 //  1817 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
+  add x13, x9, #248
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //  1835 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  add x14, x3, #768, lsl #12
+  .inst 0x0020110e //  1818 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x510, lsl #16
+  .inst 0x0020110c //  1819 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1400
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  1820 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x530, lsl #16
   .inst 0x00201110 //  1821 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
@@ -2974,105 +2952,105 @@ RAW_ENTRY:
   movz x10, #0x10c0
   movk x10, #0x550, lsl #16
   .inst 0x0020110a //  1823 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  1824 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  1825 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  1826 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x1140
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  1827 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1500
-  movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //  1828 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1540
-  movk x14, #0x5b0, lsl #16
-  .inst 0x0020110e //  1829 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  1830 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x11c0
-  movk x13, #0x5d0, lsl #16
-  .inst 0x0020110d //  1831 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  1832 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  movz x11, #0x15c0
-  movk x11, #0x5f0, lsl #16
-  .inst 0x0020110b //  1833 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //  1824 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //  1825 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  1826 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1140
+  movk x3, #0x590, lsl #16
+  .inst 0x00201103 //  1827 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //  1828 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1540
+  movk x6, #0x5b0, lsl #16
+  .inst 0x00201106 //  1829 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //  1830 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x11c0
+  movk x14, #0x5d0, lsl #16
+  .inst 0x0020110e //  1831 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //  1832 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x15c0
+  movk x9, #0x5f0, lsl #16
+  .inst 0x00201109 //  1833 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x16, #0xc02e
   movk x16, #0x10, lsl #16
   movk x16, #0x1, lsl #48
   movz x5, #0x1000
   movk x5, #0x600, lsl #16
   movz x10, #0x2
-  33: // for i0 < 2
+  34: // for i0 < 2
     .inst 0x00201250 //  1839 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
     .inst 0x00201105 //  1834 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    add x12, x5, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  1835 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    add x15, x5, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  1836 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    add x7, x5, #1088
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  1837 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    add x6, x16, #124
-    add x6, x6, #31, lsl #12
-    .inst 0x00201246 //  1843 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x3, x5, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  1838 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x14, x5, #192
-    add x14, x14, #1280, lsl #12
-    .inst 0x0020110e //  1839 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x9, x5, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  1840 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x13, x5, #1216
-    add x13, x13, #1792, lsl #12
-    .inst 0x0020110d //  1841 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x8, x16, #248
-    add x8, x8, #62, lsl #12
-    .inst 0x00201248 //  1847 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x11, x5, #256
-    add x11, x11, #2048, lsl #12
-    .inst 0x0020110b //  1842 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x12, x5, #320
-    add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //  1843 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x15, x5, #1280
-    add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  1844 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x7, x5, #1344
-    add x7, x7, #2816, lsl #12
-    .inst 0x00201107 //  1845 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x6, x16, #372
-    add x6, x6, #93, lsl #12
-    .inst 0x00201246 //  1851 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x3, x5, #384
-    add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  1846 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x14, x5, #448
-    add x14, x14, #3328, lsl #12
-    .inst 0x0020110e //  1847 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x9, x5, #1408
-    add x9, x9, #3584, lsl #12
-    .inst 0x00201109 //  1848 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    add x13, x5, #1472
-    add x13, x13, #3840, lsl #12
-    .inst 0x0020110d //  1849 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    add x7, x5, #64
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  1835 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    add x11, x5, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //  1836 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    add x15, x5, #1088
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  1837 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    add x3, x16, #124
+    add x3, x3, #31, lsl #12
+    .inst 0x00201243 //  1843 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    add x8, x5, #128
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  1838 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x6, x5, #192
+    add x6, x6, #1280, lsl #12
+    .inst 0x00201106 //  1839 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
+    add x13, x5, #1152
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020110d //  1840 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    add x14, x5, #1216
+    add x14, x14, #1792, lsl #12
+    .inst 0x0020110e //  1841 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    add x12, x16, #248
+    add x12, x12, #62, lsl #12
+    .inst 0x0020124c //  1847 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x9, x5, #256
+    add x9, x9, #2048, lsl #12
+    .inst 0x00201109 //  1842 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x7, x5, #320
+    add x7, x7, #2304, lsl #12
+    .inst 0x00201107 //  1843 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x11, x5, #1280
+    add x11, x11, #2560, lsl #12
+    .inst 0x0020110b //  1844 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x15, x5, #1344
+    add x15, x15, #2816, lsl #12
+    .inst 0x0020110f //  1845 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x3, x16, #372
+    add x3, x3, #93, lsl #12
+    .inst 0x00201243 //  1851 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    add x8, x5, #384
+    add x8, x8, #3072, lsl #12
+    .inst 0x00201108 //  1846 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x6, x5, #448
+    add x6, x6, #3328, lsl #12
+    .inst 0x00201106 //  1847 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
+    add x13, x5, #1408
+    add x13, x13, #3584, lsl #12
+    .inst 0x0020110d //  1848 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    add x14, x5, #1472
+    add x14, x14, #3840, lsl #12
+    .inst 0x0020110e //  1849 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x16, x16, #16
     sub x16, x16, #4, lsl #12
-    movz x8, #0x100, lsl #16
-    add x5, x5, x8
+    movz x12, #0x100, lsl #16
+    add x5, x5, x12
   subs x10, x10, #1
-  b.ne 33b
+  b.ne 34b
   movz x10, #0x400e
   movk x10, #0x10, lsl #16
   movk x10, #0x1, lsl #48
@@ -3083,3053 +3061,3053 @@ RAW_ENTRY:
   add x5, x10, #248
   add x5, x5, #62, lsl #12
   .inst 0x00201245 //  1885 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x11, x10, #372
-  add x11, x11, #93, lsl #12
-  .inst 0x0020124b //  1890 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x12, x0, #704
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  1899 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  add x15, x1, #768
-  .inst 0x0020100f //  1856 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  add x9, x10, #372
+  add x9, x9, #93, lsl #12
+  .inst 0x00201249 //  1890 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x7, x0, #704
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  1899 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  add x11, x1, #768
+  .inst 0x0020100b //  1856 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
   .inst 0x00201022 //  1857 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x7, #0x800, lsl #16
-  .inst 0x002011c7 //  1866 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x1, #704
-  add x3, x2, #64
-  movz x14, #0x0
-  movz x9, #0x40
-  movk x9, #0x1, lsl #16
-  movz x13, #0x80
-  movk x13, #0x2, lsl #16
-  movz x8, #0xc0
-  movk x8, #0x3, lsl #16
+  movz x15, #0x800, lsl #16
+  .inst 0x002011cf //  1866 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x3, x1, #704
+  add x8, x2, #64
+  movz x6, #0x0
+  movz x13, #0x40
+  movk x13, #0x1, lsl #16
+  movz x14, #0x80
+  movk x14, #0x2, lsl #16
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
   movz x10, #0x3
-  34: // for i0 < 3
-    .inst 0x00201006 //  1858 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201023 //  1859 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  1871 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x16, x6, #64
+  35: // for i0 < 3
+    .inst 0x00201003 //  1858 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201028 //  1859 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  1871 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x16, x3, #64
     movk x16, #0x100, lsl #48
     .inst 0x00201010 //  1860 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x5, x3, #64
+    add x5, x8, #64
     movk x5, #0x4100, lsl #48
     .inst 0x00201025 //  1861 ldy y1,y2, [b+256*i0+128]            ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  1876 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x11, x6, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  1863 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  1881 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x12, x6, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020100c //  1864 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x15, x3, #192
-    movk x15, #0x300, lsl #48
-    .inst 0x0020102f //  1865 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  1886 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x3, x3, #256
+    .inst 0x002011cd //  1876 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x9, x3, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  1863 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  1881 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x7, x3, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201007 //  1864 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x11, x8, #192
+    movk x11, #0x300, lsl #48
+    .inst 0x0020102b //  1865 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  1886 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x3, x3, #256
+    add x8, x8, #256
   subs x10, x10, #1
-  b.ne 34b
-  add x7, x1, #1290
+  b.ne 35b
+  add x15, x1, #1290
   add x10, x2, #832
-  movz x6, #0x2
-  35: // for i0 < 2
-    .inst 0x00201007 //  1882 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
+  movz x3, #0x2
+  36: // for i0 < 2
+    .inst 0x0020100f //  1882 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
     .inst 0x0020102a //  1884 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    .inst 0x002011ce //  1924 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x3, x7, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  1885 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c6 //  1924 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x8, x15, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  1885 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
     add x16, x10, #64
     movk x16, #0x4100, lsl #48
     .inst 0x00201030 //  1887 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
-    .inst 0x002011c9 //  1928 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x5, x7, #128
+    .inst 0x002011cd //  1928 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x5, x15, #128
     movk x5, #0x200, lsl #48
     .inst 0x00201005 //  1889 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    .inst 0x002011cd //  1932 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    sub x11, x7, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  1891 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    add x12, x10, #192
-    movk x12, #0x300, lsl #48
-    .inst 0x0020102c //  1893 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //  1936 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    sub x7, x7, #256
+    .inst 0x002011ce //  1932 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    sub x9, x15, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  1891 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    add x7, x10, #192
+    movk x7, #0x300, lsl #48
+    .inst 0x00201027 //  1893 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  1936 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    sub x15, x15, #256
     add x10, x10, #256
-  subs x6, x6, #1
-  b.ne 35b
-  add x15, x1, #778
-  .inst 0x0020100f //  1906 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
-  add x6, x2, #1344
-  .inst 0x00201026 //  1908 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x7, #0x45, lsl #32
-  .inst 0x002011c7 //  1956 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  subs x3, x3, #1
+  b.ne 36b
+  add x11, x1, #778
+  .inst 0x0020100b //  1906 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
+  add x3, x2, #1344
+  .inst 0x00201023 //  1908 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x15, #0x45, lsl #32
+  .inst 0x002011cf //  1956 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   movz x10, #0x1040
   movk x10, #0x430, lsl #16
   .inst 0x0020110a //  1960 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  1962 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  1979 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x3, #0x10c0
-  movk x3, #0x450, lsl #16
-  .inst 0x00201103 //  1961 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  1962 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movk x13, #0xf800
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  1979 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x8, #0x10c0
+  movk x8, #0x450, lsl #16
+  .inst 0x00201108 //  1961 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
   .inst 0x00201110 //  1963 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x470, lsl #16
   .inst 0x00201105 //  1964 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x13, #0x1480
-  movk x13, #0x460, lsl #16
-  .inst 0x0020110d //  1965 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movk x8, #0xf07a
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  1983 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x11, #0x1140
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  1966 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1180
-  movk x12, #0x480, lsl #16
-  .inst 0x0020110c //  1967 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  1968 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  1969 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  add x7, x8, #124
-  add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  1987 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1480
+  movk x14, #0x460, lsl #16
+  .inst 0x0020110e //  1965 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movk x12, #0xf07a
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  1983 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x9, #0x1140
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  1966 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1180
+  movk x7, #0x480, lsl #16
+  .inst 0x00201107 //  1967 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //  1968 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1500
+  movk x3, #0x4a0, lsl #16
+  .inst 0x00201103 //  1969 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  add x15, x12, #124
+  add x15, x15, #31, lsl #12
+  .inst 0x0020124f //  1987 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   movz x10, #0x11c0
   movk x10, #0x4d0, lsl #16
   .inst 0x0020110a //  1970 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  1971 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  1972 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1580
-  movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  1973 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  add x16, x8, #248
+  movz x6, #0x1000
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  1971 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //  1972 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //  1973 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  add x16, x12, #248
   add x16, x16, #62, lsl #12
   .inst 0x00201250 //  1991 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x5, x14, #1280, lsl #12
+  add x5, x6, #1280, lsl #12
   .inst 0x00201105 //  1974 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
-  movz x13, #0x1040
-  movk x13, #0x500, lsl #16
-  .inst 0x0020110d //  1975 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  1976 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  1977 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1080
-  movk x12, #0x550, lsl #16
-  .inst 0x0020110c //  1978 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x10c0
-  movk x15, #0x540, lsl #16
-  .inst 0x0020110f //  1979 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x1480
-  movk x6, #0x570, lsl #16
-  .inst 0x00201106 //  1980 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x560, lsl #16
-  .inst 0x00201107 //  1981 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1040
+  movk x14, #0x500, lsl #16
+  .inst 0x0020110e //  1975 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  1976 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  1977 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1080
+  movk x7, #0x550, lsl #16
+  .inst 0x00201107 //  1978 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x10c0
+  movk x11, #0x540, lsl #16
+  .inst 0x0020110b //  1979 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1480
+  movk x3, #0x570, lsl #16
+  .inst 0x00201103 //  1980 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x560, lsl #16
+  .inst 0x0020110f //  1981 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1100
   movk x10, #0x590, lsl #16
   .inst 0x0020110a //  1982 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  1983 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  1984 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1540
-  movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //  1985 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  1983 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //  1984 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //  1985 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1180
   movk x16, #0x5d0, lsl #16
   .inst 0x00201110 //  1986 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x5, #0x11c0
   movk x5, #0x5c0, lsl #16
   .inst 0x00201105 //  1987 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //  1988 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  1989 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
-  movz x11, #0xc02e
-  movk x11, #0x1, lsl #48
-  movz x12, #0x1000
-  movk x12, #0x610, lsl #16
-  movz x15, #0x2
-  36: // for i0 < 2
-    .inst 0x0020124b //  1995 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x0020110c //  1990 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    sub x6, x12, #4032
-    sub x6, x6, #255, lsl #12
-    .inst 0x00201106 //  1991 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    add x7, x12, #1024
-    add x7, x7, #512, lsl #12
-    .inst 0x00201107 //  1992 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    add x10, x12, #1088
+  movz x14, #0x1580
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //  1988 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //  1989 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x9, #0xc02e
+  movk x9, #0x1, lsl #48
+  movz x7, #0x1000
+  movk x7, #0x610, lsl #16
+  movz x11, #0x2
+  37: // for i0 < 2
+    .inst 0x00201249 //  1995 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201107 //  1990 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    sub x3, x7, #4032
+    sub x3, x3, #255, lsl #12
+    .inst 0x00201103 //  1991 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
+    add x15, x7, #1024
+    add x15, x15, #512, lsl #12
+    .inst 0x0020110f //  1992 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
+    add x10, x7, #1088
     add x10, x10, #256, lsl #12
     .inst 0x0020110a //  1993 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    add x14, x11, #124
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  1999 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x9, x12, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  1994 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x3, x12, #192
-    add x3, x3, #768, lsl #12
-    .inst 0x00201103 //  1995 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x16, x12, #1152
+    add x6, x9, #124
+    add x6, x6, #31, lsl #12
+    .inst 0x00201246 //  1999 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    add x13, x7, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  1994 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
+    add x8, x7, #192
+    add x8, x8, #768, lsl #12
+    .inst 0x00201108 //  1995 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x16, x7, #1152
     add x16, x16, #1536, lsl #12
     .inst 0x00201110 //  1996 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x5, x12, #1216
+    add x5, x7, #1216
     add x5, x5, #1280, lsl #12
     .inst 0x00201105 //  1997 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x13, x11, #248
-    add x13, x13, #62, lsl #12
-    .inst 0x0020124d //  2003 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x8, x12, #256
-    add x8, x8, #2048, lsl #12
-    .inst 0x00201108 //  1998 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x6, x12, #320
-    add x6, x6, #1792, lsl #12
-    .inst 0x00201106 //  1999 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x7, x12, #1280
-    add x7, x7, #2560, lsl #12
-    .inst 0x00201107 //  2000 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x10, x12, #1344
+    add x14, x9, #248
+    add x14, x14, #62, lsl #12
+    .inst 0x0020124e //  2003 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x12, x7, #256
+    add x12, x12, #2048, lsl #12
+    .inst 0x0020110c //  1998 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x3, x7, #320
+    add x3, x3, #1792, lsl #12
+    .inst 0x00201103 //  1999 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x15, x7, #1280
+    add x15, x15, #2560, lsl #12
+    .inst 0x0020110f //  2000 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x10, x7, #1344
     add x10, x10, #2304, lsl #12
     .inst 0x0020110a //  2001 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #372
-    add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  2007 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x9, x12, #384
-    add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //  2002 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x3, x12, #448
-    add x3, x3, #2816, lsl #12
-    .inst 0x00201103 //  2003 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x16, x12, #1408
+    add x6, x9, #372
+    add x6, x6, #93, lsl #12
+    .inst 0x00201246 //  2007 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    add x13, x7, #384
+    add x13, x13, #3072, lsl #12
+    .inst 0x0020110d //  2002 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
+    add x8, x7, #448
+    add x8, x8, #2816, lsl #12
+    .inst 0x00201108 //  2003 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x16, x7, #1408
     add x16, x16, #3584, lsl #12
     .inst 0x00201110 //  2004 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    add x5, x12, #1472
+    add x5, x7, #1472
     add x5, x5, #3328, lsl #12
     .inst 0x00201105 //  2005 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
-    sub x11, x11, #16
-    sub x11, x11, #4, lsl #12
-    movz x13, #0x100, lsl #16
-    add x12, x12, x13
-  subs x15, x15, #1
-  b.ne 36b
-  movz x15, #0x400e
-  movk x15, #0x1, lsl #48
-  .inst 0x0020124f //  2031 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x11, x15, #124
-  add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  2036 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x12, x15, #248
-  add x12, x12, #62, lsl #12
-  .inst 0x0020124c //  2041 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x8, x15, #372
-  add x8, x8, #93, lsl #12
-  .inst 0x00201248 //  2046 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x6, x0, #768
-  .inst 0x002010a6 //  2055 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  add x7, x1, #832
-  .inst 0x00201007 //  2012 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+    sub x9, x9, #16
+    sub x9, x9, #4, lsl #12
+    movz x14, #0x100, lsl #16
+    add x7, x7, x14
+  subs x11, x11, #1
+  b.ne 37b
+  movz x11, #0x400e
+  movk x11, #0x1, lsl #48
+  .inst 0x0020124b //  2031 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  add x9, x11, #124
+  add x9, x9, #31, lsl #12
+  .inst 0x00201249 //  2036 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  add x7, x11, #248
+  add x7, x7, #62, lsl #12
+  .inst 0x00201247 //  2041 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x12, x11, #372
+  add x12, x12, #93, lsl #12
+  .inst 0x0020124c //  2046 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x3, x0, #768
+  .inst 0x002010a3 //  2055 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  add x15, x1, #832
+  .inst 0x0020100f //  2012 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
   add x10, x2, #0
   movk x10, #0x4000, lsl #48
   .inst 0x0020102a //  2013 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
-  movz x14, #0x810, lsl #16
-  .inst 0x002011ce //  2022 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x9, x1, #768
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2015 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x40
-  movk x3, #0x11, lsl #16
-  .inst 0x002011c3 //  2027 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  movz x6, #0x810, lsl #16
+  .inst 0x002011c6 //  2022 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x13, x1, #768
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2015 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x40
+  movk x8, #0x11, lsl #16
+  .inst 0x002011c8 //  2027 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #704
   add x5, x2, #128
   movk x5, #0x5000, lsl #48
-  movz x13, #0x10, lsl #16
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  movz x11, #0xc0
-  movk x11, #0x13, lsl #16
-  movz x12, #0x3
-  37: // for i0 < 3
+  movz x14, #0x10, lsl #16
+  movz x11, #0x80
+  movk x11, #0x12, lsl #16
+  movz x9, #0xc0
+  movk x9, #0x13, lsl #16
+  movz x7, #0x3
+  38: // for i0 < 3
     .inst 0x00201010 //  2016 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
     .inst 0x00201025 //  2017 ldy y0,y1,y2,y3, [b+256*i0+128]      ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  2032 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x8, x16, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  2021 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2037 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x6, x16, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2022 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  2042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x7, x16, #192
-    movk x7, #0x300, lsl #48
-    .inst 0x00201007 //  2023 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2047 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  2032 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x12, x16, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  2021 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2037 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x16, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  2022 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x15, x16, #192
+    movk x15, #0x300, lsl #48
+    .inst 0x0020100f //  2023 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2047 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     sub x16, x16, #256
     add x5, x5, #256
-  subs x12, x12, #1
-  b.ne 37b
+  subs x7, x7, #1
+  b.ne 38b
   add x10, x1, #1290
   .inst 0x0020100a //  2040 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x14, x2, #896
-  .inst 0x0020102e //  2042 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  .inst 0x002011cd //  2084 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x9, x1, #1226
-  add x12, x2, #960
+  add x6, x2, #896
+  .inst 0x00201026 //  2042 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  .inst 0x002011ce //  2084 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x13, x1, #1226
+  add x7, x2, #960
   movz x16, #0x3
-  38: // for i0 < 3
-    .inst 0x00201009 //  2043 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102c //  2045 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cd //  2088 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x5, x9, #64
+  39: // for i0 < 3
+    .inst 0x0020100d //  2043 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x00201027 //  2045 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011ce //  2088 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x5, x13, #64
     movk x5, #0x100, lsl #48
     .inst 0x00201005 //  2046 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
-    add x8, x12, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201028 //  2048 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
-    .inst 0x002011c3 //  2092 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x9, x9, #128
-    add x12, x12, #128
+    add x12, x7, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020102c //  2048 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c8 //  2092 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x13, x13, #128
+    add x7, x7, #128
   subs x16, x16, #1
-  b.ne 38b
-  add x6, x1, #842
-  .inst 0x00201006 //  2061 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
-  add x15, x2, #1344
-  .inst 0x0020102f //  2063 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x13, #0x45, lsl #32
-  .inst 0x002011cd //  2112 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x7, #0x1040
-  movk x7, #0x420, lsl #16
-  .inst 0x00201107 //  2116 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x430, lsl #16
-  .inst 0x0020110b //  2118 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x3, #0xf800
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  2135 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  b.ne 39b
+  add x3, x1, #842
+  .inst 0x00201003 //  2061 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
+  add x11, x2, #1344
+  .inst 0x0020102b //  2063 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x14, #0x45, lsl #32
+  .inst 0x002011ce //  2112 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x15, #0x1040
+  movk x15, #0x420, lsl #16
+  .inst 0x0020110f //  2116 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x430, lsl #16
+  .inst 0x00201109 //  2118 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x8, #0xf800
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  2135 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x10c0
   movk x10, #0x440, lsl #16
   .inst 0x0020110a //  2117 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2119 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  2119 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x460, lsl #16
   .inst 0x00201110 //  2120 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1480
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2121 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x12, #0xf07a
-  movk x12, #0x13, lsl #16
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2139 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1480
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  2121 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x7, #0xf07a
+  movk x7, #0x13, lsl #16
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  2139 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1140
   movk x5, #0x480, lsl #16
   .inst 0x00201105 //  2122 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1180
-  movk x8, #0x490, lsl #16
-  .inst 0x00201108 //  2123 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x14c0
-  movk x6, #0x4a0, lsl #16
-  .inst 0x00201106 //  2124 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  2125 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  add x13, x12, #124
-  add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  2143 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x7, #0x11c0
-  movk x7, #0x4c0, lsl #16
-  .inst 0x00201107 //  2126 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
-  movz x11, #0x1000
-  movk x11, #0x4d0, lsl #16
-  .inst 0x0020110b //  2127 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1540
-  movk x3, #0x4e0, lsl #16
-  .inst 0x00201103 //  2128 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1180
+  movk x12, #0x490, lsl #16
+  .inst 0x0020110c //  2123 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x14c0
+  movk x3, #0x4a0, lsl #16
+  .inst 0x00201103 //  2124 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //  2125 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  add x14, x7, #124
+  add x14, x14, #31, lsl #12
+  .inst 0x0020124e //  2143 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x15, #0x11c0
+  movk x15, #0x4c0, lsl #16
+  .inst 0x0020110f //  2126 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1000
+  movk x9, #0x4d0, lsl #16
+  .inst 0x00201109 //  2127 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x4e0, lsl #16
+  .inst 0x00201108 //  2128 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x4f0, lsl #16
   .inst 0x0020110a //  2129 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  add x14, x12, #248
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  2147 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x16, x11, #768, lsl #12
+  add x6, x7, #248
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  2147 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  add x16, x9, #768, lsl #12
   .inst 0x00201110 //  2130 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1040
-  movk x9, #0x510, lsl #16
-  .inst 0x00201109 //  2131 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1400
-  movk x12, #0x520, lsl #16
-  .inst 0x0020110c //  2132 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1040
+  movk x13, #0x510, lsl #16
+  .inst 0x0020110d //  2131 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1400
+  movk x7, #0x520, lsl #16
+  .inst 0x00201107 //  2132 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x530, lsl #16
   .inst 0x00201105 //  2133 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x540, lsl #16
-  .inst 0x00201108 //  2134 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x10c0
-  movk x6, #0x550, lsl #16
-  .inst 0x00201106 //  2135 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  2136 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x14c0
-  movk x13, #0x570, lsl #16
-  .inst 0x0020110d //  2137 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x1100
-  movk x7, #0x580, lsl #16
-  .inst 0x00201107 //  2138 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
-  movz x11, #0x1140
-  movk x11, #0x590, lsl #16
-  .inst 0x0020110b //  2139 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1500
-  movk x3, #0x5a0, lsl #16
-  .inst 0x00201103 //  2140 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x540, lsl #16
+  .inst 0x0020110c //  2134 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x10c0
+  movk x3, #0x550, lsl #16
+  .inst 0x00201103 //  2135 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //  2136 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x14c0
+  movk x14, #0x570, lsl #16
+  .inst 0x0020110e //  2137 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1100
+  movk x15, #0x580, lsl #16
+  .inst 0x0020110f //  2138 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x590, lsl #16
+  .inst 0x00201109 //  2139 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x5a0, lsl #16
+  .inst 0x00201108 //  2140 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1540
   movk x10, #0x5b0, lsl #16
   .inst 0x0020110a //  2141 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  2142 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //  2142 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   movz x16, #0x11c0
   movk x16, #0x5d0, lsl #16
   .inst 0x00201110 //  2143 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x1580
-  movk x9, #0x5e0, lsl #16
-  .inst 0x00201109 //  2144 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x15c0
-  movk x12, #0x5f0, lsl #16
-  .inst 0x0020110c //  2145 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1580
+  movk x13, #0x5e0, lsl #16
+  .inst 0x0020110d //  2144 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x15c0
+  movk x7, #0x5f0, lsl #16
+  .inst 0x00201107 //  2145 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   movz x5, #0xc02e
   movk x5, #0x10, lsl #16
   movk x5, #0x1, lsl #48
-  movz x8, #0x1000
-  movk x8, #0x600, lsl #16
-  movz x6, #0x2
-  39: // for i0 < 2
+  movz x12, #0x1000
+  movk x12, #0x600, lsl #16
+  movz x3, #0x2
+  40: // for i0 < 2
     .inst 0x00201245 //  2151 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x00201108 //  2146 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    add x15, x8, #64
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  2147 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    add x13, x8, #1024
-    add x13, x13, #512, lsl #12
-    .inst 0x0020110d //  2148 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    add x7, x8, #1088
-    add x7, x7, #768, lsl #12
-    .inst 0x00201107 //  2149 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    add x11, x5, #124
-    add x11, x11, #31, lsl #12
-    .inst 0x0020124b //  2155 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x3, x8, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  2150 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x10, x8, #192
+    .inst 0x0020110c //  2146 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
+    add x11, x12, #64
+    add x11, x11, #256, lsl #12
+    .inst 0x0020110b //  2147 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    add x14, x12, #1024
+    add x14, x14, #512, lsl #12
+    .inst 0x0020110e //  2148 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    add x15, x12, #1088
+    add x15, x15, #768, lsl #12
+    .inst 0x0020110f //  2149 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    add x9, x5, #124
+    add x9, x9, #31, lsl #12
+    .inst 0x00201249 //  2155 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    add x8, x12, #128
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  2150 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x10, x12, #192
     add x10, x10, #1280, lsl #12
     .inst 0x0020110a //  2151 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x14, x8, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2152 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x16, x8, #1216
+    add x6, x12, #1152
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //  2152 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #1216
     add x16, x16, #1792, lsl #12
     .inst 0x00201110 //  2153 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x9, x5, #248
-    add x9, x9, #62, lsl #12
-    .inst 0x00201249 //  2159 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x12, x8, #256
-    add x12, x12, #2048, lsl #12
-    .inst 0x0020110c //  2154 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x15, x8, #320
-    add x15, x15, #2304, lsl #12
-    .inst 0x0020110f //  2155 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x13, x8, #1280
-    add x13, x13, #2560, lsl #12
-    .inst 0x0020110d //  2156 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x7, x8, #1344
-    add x7, x7, #2816, lsl #12
-    .inst 0x00201107 //  2157 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x11, x5, #372
-    add x11, x11, #93, lsl #12
-    .inst 0x0020124b //  2163 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x3, x8, #384
-    add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  2158 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x10, x8, #448
+    add x13, x5, #248
+    add x13, x13, #62, lsl #12
+    .inst 0x0020124d //  2159 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x7, x12, #256
+    add x7, x7, #2048, lsl #12
+    .inst 0x00201107 //  2154 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x11, x12, #320
+    add x11, x11, #2304, lsl #12
+    .inst 0x0020110b //  2155 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x14, x12, #1280
+    add x14, x14, #2560, lsl #12
+    .inst 0x0020110e //  2156 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x15, x12, #1344
+    add x15, x15, #2816, lsl #12
+    .inst 0x0020110f //  2157 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x9, x5, #372
+    add x9, x9, #93, lsl #12
+    .inst 0x00201249 //  2163 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    add x8, x12, #384
+    add x8, x8, #3072, lsl #12
+    .inst 0x00201108 //  2158 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x10, x12, #448
     add x10, x10, #3328, lsl #12
     .inst 0x0020110a //  2159 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x14, x8, #1408
-    add x14, x14, #3584, lsl #12
-    .inst 0x0020110e //  2160 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    add x16, x8, #1472
+    add x6, x12, #1408
+    add x6, x6, #3584, lsl #12
+    .inst 0x00201106 //  2160 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    add x16, x12, #1472
     add x16, x16, #3840, lsl #12
     .inst 0x00201110 //  2161 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     sub x5, x5, #16
     sub x5, x5, #4, lsl #12
-    movz x9, #0x100, lsl #16
-    add x8, x8, x9
-  subs x6, x6, #1
-  b.ne 39b
-  movz x6, #0x400e
-  movk x6, #0x10, lsl #16
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2187 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x5, x6, #124
+    movz x13, #0x100, lsl #16
+    add x12, x12, x13
+  subs x3, x3, #1
+  b.ne 40b
+  movz x3, #0x400e
+  movk x3, #0x10, lsl #16
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  2187 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  add x5, x3, #124
   add x5, x5, #31, lsl #12
   .inst 0x00201245 //  2192 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x8, x6, #248
-  add x8, x8, #62, lsl #12
-  .inst 0x00201248 //  2197 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x12, x6, #372
-  add x12, x12, #93, lsl #12
-  .inst 0x0020124c //  2202 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x15, x0, #832
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2211 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  add x13, x1, #896
-  .inst 0x0020100d //  2168 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  add x7, x2, #0
-  movk x7, #0x4000, lsl #48
-  .inst 0x00201027 //  2169 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
-  movz x11, #0x800, lsl #16
-  .inst 0x002011cb //  2178 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x3, x1, #832
-  movk x3, #0x100, lsl #48
-  .inst 0x00201003 //  2171 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  add x12, x3, #248
+  add x12, x12, #62, lsl #12
+  .inst 0x0020124c //  2197 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x7, x3, #372
+  add x7, x7, #93, lsl #12
+  .inst 0x00201247 //  2202 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x11, x0, #832
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  2211 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  add x14, x1, #896
+  .inst 0x0020100e //  2168 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  add x15, x2, #0
+  movk x15, #0x4000, lsl #48
+  .inst 0x0020102f //  2169 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
+  movz x9, #0x800, lsl #16
+  .inst 0x002011c9 //  2178 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x8, x1, #832
+  movk x8, #0x100, lsl #48
+  .inst 0x00201008 //  2171 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   movz x10, #0x40
   movk x10, #0x1, lsl #16
   .inst 0x002011ca //  2183 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x14, x1, #768
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2172 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  add x6, x1, #768
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2172 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   add x16, x2, #128
   movk x16, #0x200, lsl #48
   .inst 0x00201030 //  2173 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x80
-  movk x9, #0x2, lsl #16
-  .inst 0x002011c9 //  2188 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x6, x1, #704
+  movz x13, #0x80
+  movk x13, #0x2, lsl #16
+  .inst 0x002011cd //  2188 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x3, x1, #704
   add x5, x2, #192
-  movz x8, #0x0
-  movz x12, #0xc0
-  movk x12, #0x3, lsl #16
-  movz x15, #0x3
-  40: // for i0 < 3
-    .inst 0x00201006 //  2174 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x00201025 //  2175 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  2193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x13, x6, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2176 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    add x7, x5, #64
-    movk x7, #0x4100, lsl #48
-    .inst 0x00201027 //  2177 ldy y1,y2, [b+256*i0+256]            ntru.py:16 > scanning.py:56
-    .inst 0x002011ca //  2198 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x11, x6, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  2179 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  2203 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x3, x6, #192
-    movk x3, #0x300, lsl #48
-    .inst 0x00201003 //  2180 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    add x14, x5, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020102e //  2181 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  2207 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x6, x6, #256
-    add x5, x5, #256
-  subs x15, x15, #1
-  b.ne 40b
-  add x16, x1, #1290
-  add x15, x2, #960
-  movz x6, #0x3
+  movz x12, #0x0
+  movz x7, #0xc0
+  movk x7, #0x3, lsl #16
+  movz x11, #0x3
   41: // for i0 < 3
+    .inst 0x00201003 //  2174 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x00201025 //  2175 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  2193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x3, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  2176 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    add x15, x5, #64
+    movk x15, #0x4100, lsl #48
+    .inst 0x0020102f //  2177 ldy y1,y2, [b+256*i0+256]            ntru.py:16 > scanning.py:56
+    .inst 0x002011ca //  2198 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x9, x3, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  2179 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  2203 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x8, x3, #192
+    movk x8, #0x300, lsl #48
+    .inst 0x00201008 //  2180 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    add x6, x5, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201026 //  2181 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2207 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x3, x3, #256
+    add x5, x5, #256
+  subs x11, x11, #1
+  b.ne 41b
+  add x16, x1, #1290
+  add x11, x2, #960
+  movz x3, #0x3
+  42: // for i0 < 3
     .inst 0x00201010 //  2198 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102f //  2200 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //  2244 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    .inst 0x0020102b //  2200 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  2244 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     sub x5, x16, #64
     movk x5, #0x100, lsl #48
     .inst 0x00201005 //  2201 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
-    add x13, x15, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020102d //  2203 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    add x14, x11, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020102e //  2203 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
     .inst 0x002011ca //  2248 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     sub x16, x16, #128
-    add x15, x15, #128
-  subs x6, x6, #1
-  b.ne 41b
-  add x7, x1, #906
-  .inst 0x00201007 //  2216 ldx x0, [a+906]                      ntru.py:16 > scanning.py:58
-  add x11, x2, #1344
-  .inst 0x0020102b //  2218 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x9, #0x45, lsl #32
-  .inst 0x002011c9 //  2268 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x3, #0x1040
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  2272 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2274 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+    add x11, x11, #128
+  subs x3, x3, #1
+  b.ne 42b
+  add x15, x1, #906
+  .inst 0x0020100f //  2216 ldx x0, [a+906]                      ntru.py:16 > scanning.py:58
+  add x9, x2, #1344
+  .inst 0x00201029 //  2218 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x13, #0x45, lsl #32
+  .inst 0x002011cd //  2268 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x8, #0x1040
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  2272 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  2274 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x10, #0xf800
   movk x10, #0x5, lsl #32
   movk x10, #0x1, lsl #48
   .inst 0x0020124a //  2291 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2273 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2275 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  2273 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1100
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //  2275 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x470, lsl #16
   .inst 0x00201110 //  2276 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x460, lsl #16
-  .inst 0x0020110f //  2277 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x8, #0xf07a
-  movk x8, #0x3, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2295 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x11, #0x1480
+  movk x11, #0x460, lsl #16
+  .inst 0x0020110b //  2277 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf07a
+  movk x12, #0x3, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2295 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x5, #0x1140
   movk x5, #0x490, lsl #16
   .inst 0x00201105 //  2278 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x480, lsl #16
-  .inst 0x0020110d //  2279 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x14c0
-  movk x7, #0x4b0, lsl #16
-  .inst 0x00201107 //  2280 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
-  movz x11, #0x1500
-  movk x11, #0x4a0, lsl #16
-  .inst 0x0020110b //  2281 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  add x9, x8, #124
-  add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  2299 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x3, #0x11c0
-  movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //  2282 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  2283 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1180
+  movk x14, #0x480, lsl #16
+  .inst 0x0020110e //  2279 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x14c0
+  movk x15, #0x4b0, lsl #16
+  .inst 0x0020110f //  2280 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1500
+  movk x9, #0x4a0, lsl #16
+  .inst 0x00201109 //  2281 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  add x13, x12, #124
+  add x13, x13, #31, lsl #12
+  .inst 0x0020124d //  2299 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //  2282 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  2283 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1540
   movk x10, #0x4f0, lsl #16
   .inst 0x0020110a //  2284 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  2285 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  add x6, x8, #248
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  2303 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x16, x14, #1280, lsl #12
+  movz x7, #0x1580
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //  2285 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  add x3, x12, #248
+  add x3, x3, #62, lsl #12
+  .inst 0x00201243 //  2303 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  add x16, x6, #1280, lsl #12
   .inst 0x00201110 //  2286 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
-  movz x15, #0x1040
-  movk x15, #0x500, lsl #16
-  .inst 0x0020110f //  2287 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  2288 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x500, lsl #16
+  .inst 0x0020110b //  2287 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  2288 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1440
   movk x5, #0x520, lsl #16
   .inst 0x00201105 //  2289 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  2290 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x10c0
-  movk x7, #0x540, lsl #16
-  .inst 0x00201107 //  2291 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x570, lsl #16
-  .inst 0x0020110b //  2292 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x14c0
-  movk x9, #0x560, lsl #16
-  .inst 0x00201109 //  2293 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1100
-  movk x3, #0x590, lsl #16
-  .inst 0x00201103 //  2294 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  2295 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  2290 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x10c0
+  movk x15, #0x540, lsl #16
+  .inst 0x0020110f //  2291 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x570, lsl #16
+  .inst 0x00201109 //  2292 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x14c0
+  movk x13, #0x560, lsl #16
+  .inst 0x0020110d //  2293 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //  2294 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  2295 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x5b0, lsl #16
   .inst 0x0020110a //  2296 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  2297 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  2298 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201107 //  2297 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x5d0, lsl #16
+  .inst 0x00201103 //  2298 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   movz x16, #0x11c0
   movk x16, #0x5c0, lsl #16
   .inst 0x00201110 //  2299 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x1580
-  movk x15, #0x5f0, lsl #16
-  .inst 0x0020110f //  2300 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  2301 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1580
+  movk x11, #0x5f0, lsl #16
+  .inst 0x0020110b //  2300 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //  2301 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x5, #0xc02e
   movk x5, #0x1, lsl #48
-  movz x13, #0x1000
-  movk x13, #0x610, lsl #16
-  movz x7, #0x2
-  42: // for i0 < 2
+  movz x14, #0x1000
+  movk x14, #0x610, lsl #16
+  movz x15, #0x2
+  43: // for i0 < 2
     .inst 0x00201245 //  2307 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x0020110d //  2302 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    sub x11, x13, #4032
-    sub x11, x11, #255, lsl #12
-    .inst 0x0020110b //  2303 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    add x9, x13, #1024
-    add x9, x9, #512, lsl #12
-    .inst 0x00201109 //  2304 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    add x3, x13, #1088
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  2305 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    add x14, x5, #124
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2311 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x10, x13, #128
+    .inst 0x0020110e //  2302 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    sub x9, x14, #4032
+    sub x9, x9, #255, lsl #12
+    .inst 0x00201109 //  2303 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
+    add x13, x14, #1024
+    add x13, x13, #512, lsl #12
+    .inst 0x0020110d //  2304 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
+    add x8, x14, #1088
+    add x8, x8, #256, lsl #12
+    .inst 0x00201108 //  2305 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
+    add x6, x5, #124
+    add x6, x6, #31, lsl #12
+    .inst 0x00201246 //  2311 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    add x10, x14, #128
     add x10, x10, #1024, lsl #12
     .inst 0x0020110a //  2306 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x12, x13, #192
-    add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  2307 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x6, x13, #1152
-    add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2308 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x16, x13, #1216
+    add x7, x14, #192
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2307 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x3, x14, #1152
+    add x3, x3, #1536, lsl #12
+    .inst 0x00201103 //  2308 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #1216
     add x16, x16, #1280, lsl #12
     .inst 0x00201110 //  2309 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x15, x5, #248
-    add x15, x15, #62, lsl #12
-    .inst 0x0020124f //  2315 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x8, x13, #256
-    add x8, x8, #2048, lsl #12
-    .inst 0x00201108 //  2310 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x11, x13, #320
-    add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  2311 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x9, x13, #1280
-    add x9, x9, #2560, lsl #12
-    .inst 0x00201109 //  2312 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x3, x13, #1344
-    add x3, x3, #2304, lsl #12
-    .inst 0x00201103 //  2313 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x14, x5, #372
-    add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  2319 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x10, x13, #384
+    add x11, x5, #248
+    add x11, x11, #62, lsl #12
+    .inst 0x0020124b //  2315 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x12, x14, #256
+    add x12, x12, #2048, lsl #12
+    .inst 0x0020110c //  2310 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x9, x14, #320
+    add x9, x9, #1792, lsl #12
+    .inst 0x00201109 //  2311 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x13, x14, #1280
+    add x13, x13, #2560, lsl #12
+    .inst 0x0020110d //  2312 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x8, x14, #1344
+    add x8, x8, #2304, lsl #12
+    .inst 0x00201108 //  2313 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x6, x5, #372
+    add x6, x6, #93, lsl #12
+    .inst 0x00201246 //  2319 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    add x10, x14, #384
     add x10, x10, #3072, lsl #12
     .inst 0x0020110a //  2314 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x12, x13, #448
-    add x12, x12, #2816, lsl #12
-    .inst 0x0020110c //  2315 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x6, x13, #1408
-    add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  2316 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    add x16, x13, #1472
+    add x7, x14, #448
+    add x7, x7, #2816, lsl #12
+    .inst 0x00201107 //  2315 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x3, x14, #1408
+    add x3, x3, #3584, lsl #12
+    .inst 0x00201103 //  2316 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #1472
     add x16, x16, #3328, lsl #12
     .inst 0x00201110 //  2317 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x5, x5, #16
     sub x5, x5, #4, lsl #12
-    movz x15, #0x100, lsl #16
-    add x13, x13, x15
-  subs x7, x7, #1
-  b.ne 42b
-  movz x7, #0x400e
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  2343 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x5, x7, #124
+    movz x11, #0x100, lsl #16
+    add x14, x14, x11
+  subs x15, x15, #1
+  b.ne 43b
+  movz x15, #0x400e
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  2343 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  add x5, x15, #124
   add x5, x5, #31, lsl #12
   .inst 0x00201245 //  2348 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x13, x7, #248
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  2353 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x8, x7, #372
-  add x8, x8, #93, lsl #12
-  .inst 0x00201248 //  2358 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x11, x0, #896
-  .inst 0x002010ab //  2367 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  movz x9, #0x3810, lsl #16
-  .inst 0x002011c9 //  2334 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  add x3, x1, #960
-  .inst 0x00201003 //  2324 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #0
-  movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  2325 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
+  add x14, x15, #248
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  2353 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x12, x15, #372
+  add x12, x12, #93, lsl #12
+  .inst 0x0020124c //  2358 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x9, x0, #896
+  .inst 0x002010a9 //  2367 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  movz x13, #0x3810, lsl #16
+  .inst 0x002011cd //  2334 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  add x8, x1, #960
+  .inst 0x00201008 //  2324 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #0
+  movk x6, #0x5000, lsl #48
+  .inst 0x00201026 //  2325 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   movz x10, #0x10, lsl #16
   .inst 0x002011ca //  2339 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x12, x1, #896
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2329 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x40
-  movk x6, #0x11, lsl #16
-  .inst 0x002011c6 //  2344 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x7, x1, #896
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  2329 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x40
+  movk x3, #0x11, lsl #16
+  .inst 0x002011c3 //  2344 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x16, x1, #832
   movk x16, #0x200, lsl #48
   .inst 0x00201010 //  2330 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
-  movz x15, #0x80
-  movk x15, #0x12, lsl #16
-  .inst 0x002011cf //  2349 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x7, x1, #768
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2331 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
+  movz x11, #0x80
+  movk x11, #0x12, lsl #16
+  .inst 0x002011cb //  2349 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x15, x1, #768
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2331 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
   movz x5, #0xc0
   movk x5, #0x13, lsl #16
   .inst 0x002011c5 //  2354 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x13, x1, #704
-  movk x13, #0x400, lsl #48
-  .inst 0x0020100d //  2332 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
-  add x8, x2, #256
-  movk x8, #0x5400, lsl #48
-  .inst 0x00201028 //  2333 ldy y4,y5,y6,y7, [b+256]             ntru.py:16 > scanning.py:56
-  movz x11, #0x100
-  movk x11, #0x14, lsl #16
-  .inst 0x002011cb //  2359 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x9, x1, #640
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  2337 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x140
-  movk x3, #0x15, lsl #16
-  .inst 0x002011c3 //  2363 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x14, x1, #576
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2338 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x12, #0x180
-  movk x12, #0x16, lsl #16
-  .inst 0x002011cc //  2368 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x14, x1, #704
+  movk x14, #0x400, lsl #48
+  .inst 0x0020100e //  2332 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
+  add x12, x2, #256
+  movk x12, #0x5400, lsl #48
+  .inst 0x0020102c //  2333 ldy y4,y5,y6,y7, [b+256]             ntru.py:16 > scanning.py:56
+  movz x9, #0x100
+  movk x9, #0x14, lsl #16
+  .inst 0x002011c9 //  2359 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x13, x1, #640
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  2337 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x140
+  movk x8, #0x15, lsl #16
+  .inst 0x002011c8 //  2363 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x6, x1, #576
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  2338 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x7, #0x180
+  movk x7, #0x16, lsl #16
+  .inst 0x002011c7 //  2368 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x16, x1, #512
   movk x16, #0x700, lsl #48
   .inst 0x00201010 //  2339 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
-  add x7, x1, #448
-  .inst 0x00201007 //  2340 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #512
-  movk x13, #0x5000, lsl #48
-  .inst 0x0020102d //  2341 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
-  movz x8, #0x1c0
-  movk x8, #0x17, lsl #16
-  .inst 0x002011c8 //  2372 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x15, x1, #448
+  .inst 0x0020100f //  2340 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #512
+  movk x14, #0x5000, lsl #48
+  .inst 0x0020102e //  2341 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
+  movz x12, #0x1c0
+  movk x12, #0x17, lsl #16
+  .inst 0x002011cc //  2372 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   .inst 0x002011ca //  2376 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x9, x1, #384
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2345 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c6 //  2380 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x14, x1, #320
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2346 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cf //  2384 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x13, x1, #384
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2345 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  2380 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x6, x1, #320
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2346 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cb //  2384 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #256
   movk x16, #0x300, lsl #48
   .inst 0x00201010 //  2347 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
   .inst 0x002011c5 //  2388 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x7, x1, #192
-  movk x7, #0x400, lsl #48
-  .inst 0x00201007 //  2348 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  add x13, x2, #768
-  movk x13, #0x5400, lsl #48
-  .inst 0x0020102d //  2349 ldy y4,y5,y6,y7, [b+768]             ntru.py:16 > scanning.py:56
-  .inst 0x002011cb //  2392 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x9, x1, #128
-  movk x9, #0x500, lsl #48
-  .inst 0x00201009 //  2353 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c3 //  2396 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x14, x1, #64
-  movk x14, #0x600, lsl #48
-  .inst 0x0020100e //  2354 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  .inst 0x002011cc //  2400 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x15, x1, #0
-  movk x15, #0x700, lsl #48
-  .inst 0x0020100f //  2355 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  .inst 0x002011c8 //  2404 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x15, x1, #192
+  movk x15, #0x400, lsl #48
+  .inst 0x0020100f //  2348 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  add x14, x2, #768
+  movk x14, #0x5400, lsl #48
+  .inst 0x0020102e //  2349 ldy y4,y5,y6,y7, [b+768]             ntru.py:16 > scanning.py:56
+  .inst 0x002011c9 //  2392 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x13, x1, #128
+  movk x13, #0x500, lsl #48
+  .inst 0x0020100d //  2353 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  2396 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x6, x1, #64
+  movk x6, #0x600, lsl #48
+  .inst 0x00201006 //  2354 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  2400 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x11, x1, #0
+  movk x11, #0x700, lsl #48
+  .inst 0x0020100b //  2355 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2404 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   add x16, x1, #1290
   .inst 0x00201010 //  2356 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x5, x2, #1024
   .inst 0x00201025 //  2358 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
   .inst 0x002011ca //  2408 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x7, x1, #1226
-  add x13, x2, #1088
-  movz x11, #0x2
-  43: // for i0 < 2
-    .inst 0x00201007 //  2359 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
-    .inst 0x0020102d //  2361 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+  add x15, x1, #1226
+  add x14, x2, #1088
+  movz x9, #0x2
+  44: // for i0 < 2
+    .inst 0x0020100f //  2359 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102e //  2361 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
     .inst 0x002011ca //  2412 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x9, x7, #64
-    movk x9, #0x100, lsl #48
-    .inst 0x00201009 //  2362 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
-    add x3, x13, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201023 //  2364 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
-    .inst 0x002011c6 //  2416 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x7, x7, #128
-    add x13, x13, #128
-  subs x11, x11, #1
-  b.ne 43b
-  add x14, x1, #970
-  .inst 0x0020100e //  2371 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  .inst 0x0020102c //  2373 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+    sub x13, x15, #64
+    movk x13, #0x100, lsl #48
+    .inst 0x0020100d //  2362 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
+    add x8, x14, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201028 //  2364 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c3 //  2416 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x15, x15, #128
+    add x14, x14, #128
+  subs x9, x9, #1
+  b.ne 44b
+  add x6, x1, #970
+  .inst 0x00201006 //  2371 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
+  add x7, x2, #1344
+  .inst 0x00201027 //  2373 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movk x10, #0x45, lsl #32
   .inst 0x002011ca //  2428 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x15, #0x1040
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  2432 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1080
-  movk x8, #0x430, lsl #16
-  .inst 0x00201108 //  2434 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x6, #0xf800
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2451 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  2432 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1080
+  movk x12, #0x430, lsl #16
+  .inst 0x0020110c //  2434 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  movk x3, #0xf800
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  2451 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x10c0
   movk x16, #0x440, lsl #16
   .inst 0x00201110 //  2433 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x450, lsl #16
   .inst 0x00201105 //  2435 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x460, lsl #16
-  .inst 0x0020110b //  2436 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x470, lsl #16
-  .inst 0x00201107 //  2437 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x13, #0xf07a
-  movk x13, #0x13, lsl #16
-  movk x13, #0x1, lsl #48
-  .inst 0x0020124d //  2455 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x9, #0x1140
-  movk x9, #0x480, lsl #16
-  .inst 0x00201109 //  2438 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1180
-  movk x3, #0x490, lsl #16
-  .inst 0x00201103 //  2439 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x4a0, lsl #16
-  .inst 0x0020110e //  2440 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  2441 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  add x10, x13, #124
+  movz x9, #0x1440
+  movk x9, #0x460, lsl #16
+  .inst 0x00201109 //  2436 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x470, lsl #16
+  .inst 0x0020110f //  2437 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x14, #0xf07a
+  movk x14, #0x13, lsl #16
+  movk x14, #0x1, lsl #48
+  .inst 0x0020124e //  2455 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x13, #0x1140
+  movk x13, #0x480, lsl #16
+  .inst 0x0020110d //  2438 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1180
+  movk x8, #0x490, lsl #16
+  .inst 0x00201108 //  2439 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4a0, lsl #16
+  .inst 0x00201106 //  2440 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //  2441 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  add x10, x14, #124
   add x10, x10, #31, lsl #12
   .inst 0x0020124a //  2459 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x15, #0x11c0
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  2442 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x1000
-  movk x8, #0x4d0, lsl #16
-  .inst 0x00201108 //  2443 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  2444 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x11c0
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  2442 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1000
+  movk x12, #0x4d0, lsl #16
+  .inst 0x0020110c //  2443 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x4e0, lsl #16
+  .inst 0x00201103 //  2444 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1580
   movk x16, #0x4f0, lsl #16
   .inst 0x00201110 //  2445 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  add x5, x13, #248
+  add x5, x14, #248
   add x5, x5, #62, lsl #12
   .inst 0x00201245 //  2463 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x11, x8, #768, lsl #12
-  .inst 0x0020110b //  2446 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x510, lsl #16
-  .inst 0x00201107 //  2447 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1400
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  2448 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x530, lsl #16
-  .inst 0x00201109 //  2449 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1080
-  movk x3, #0x540, lsl #16
-  .inst 0x00201103 //  2450 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x550, lsl #16
-  .inst 0x0020110e //  2451 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  2452 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  add x9, x12, #768, lsl #12
+  .inst 0x00201109 //  2446 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x510, lsl #16
+  .inst 0x0020110f //  2447 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1400
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //  2448 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x530, lsl #16
+  .inst 0x0020110d //  2449 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1080
+  movk x8, #0x540, lsl #16
+  .inst 0x00201108 //  2450 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x550, lsl #16
+  .inst 0x00201106 //  2451 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //  2452 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   movz x10, #0x14c0
   movk x10, #0x570, lsl #16
   .inst 0x0020110a //  2453 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  2454 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x1140
-  movk x8, #0x590, lsl #16
-  .inst 0x00201108 //  2455 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //  2456 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //  2454 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1140
+  movk x12, #0x590, lsl #16
+  .inst 0x0020110c //  2455 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1500
+  movk x3, #0x5a0, lsl #16
+  .inst 0x00201103 //  2456 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
   .inst 0x00201110 //  2457 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x5c0, lsl #16
   .inst 0x00201105 //  2458 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x11, #0x11c0
-  movk x11, #0x5d0, lsl #16
-  .inst 0x0020110b //  2459 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //  2460 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x15c0
-  movk x13, #0x5f0, lsl #16
-  .inst 0x0020110d //  2461 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
-  movz x9, #0xc02e
-  movk x9, #0x10, lsl #16
-  movk x9, #0x1, lsl #48
-  movz x3, #0x1000
-  movk x3, #0x600, lsl #16
-  movz x14, #0x2
-  44: // for i0 < 2
-    .inst 0x00201249 //  2467 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x00201103 //  2462 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    add x12, x3, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  2463 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    add x10, x3, #1024
+  movz x9, #0x11c0
+  movk x9, #0x5d0, lsl #16
+  .inst 0x00201109 //  2459 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //  2460 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x15c0
+  movk x14, #0x5f0, lsl #16
+  .inst 0x0020110e //  2461 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x13, #0xc02e
+  movk x13, #0x10, lsl #16
+  movk x13, #0x1, lsl #48
+  movz x8, #0x1000
+  movk x8, #0x600, lsl #16
+  movz x6, #0x2
+  45: // for i0 < 2
+    .inst 0x0020124d //  2467 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201108 //  2462 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
+    add x7, x8, #64
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  2463 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    add x10, x8, #1024
     add x10, x10, #512, lsl #12
     .inst 0x0020110a //  2464 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    add x15, x3, #1088
-    add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  2465 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    add x8, x9, #124
-    add x8, x8, #31, lsl #12
-    .inst 0x00201248 //  2471 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x6, x3, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2466 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x16, x3, #192
+    add x11, x8, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  2465 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    add x12, x13, #124
+    add x12, x12, #31, lsl #12
+    .inst 0x0020124c //  2471 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    add x3, x8, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  2466 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x16, x8, #192
     add x16, x16, #1280, lsl #12
     .inst 0x00201110 //  2467 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #1152
+    add x5, x8, #1152
     add x5, x5, #1536, lsl #12
     .inst 0x00201105 //  2468 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x11, x3, #1216
-    add x11, x11, #1792, lsl #12
-    .inst 0x0020110b //  2469 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x7, x9, #248
-    add x7, x7, #62, lsl #12
-    .inst 0x00201247 //  2475 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x13, x3, #256
-    add x13, x13, #2048, lsl #12
-    .inst 0x0020110d //  2470 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x12, x3, #320
-    add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //  2471 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x10, x3, #1280
+    add x9, x8, #1216
+    add x9, x9, #1792, lsl #12
+    .inst 0x00201109 //  2469 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    add x15, x13, #248
+    add x15, x15, #62, lsl #12
+    .inst 0x0020124f //  2475 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x14, x8, #256
+    add x14, x14, #2048, lsl #12
+    .inst 0x0020110e //  2470 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x7, x8, #320
+    add x7, x7, #2304, lsl #12
+    .inst 0x00201107 //  2471 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x10, x8, #1280
     add x10, x10, #2560, lsl #12
     .inst 0x0020110a //  2472 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x15, x3, #1344
-    add x15, x15, #2816, lsl #12
-    .inst 0x0020110f //  2473 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x8, x9, #372
-    add x8, x8, #93, lsl #12
-    .inst 0x00201248 //  2479 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x6, x3, #384
-    add x6, x6, #3072, lsl #12
-    .inst 0x00201106 //  2474 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x16, x3, #448
+    add x11, x8, #1344
+    add x11, x11, #2816, lsl #12
+    .inst 0x0020110b //  2473 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x12, x13, #372
+    add x12, x12, #93, lsl #12
+    .inst 0x0020124c //  2479 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    add x3, x8, #384
+    add x3, x3, #3072, lsl #12
+    .inst 0x00201103 //  2474 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x16, x8, #448
     add x16, x16, #3328, lsl #12
     .inst 0x00201110 //  2475 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x5, x3, #1408
+    add x5, x8, #1408
     add x5, x5, #3584, lsl #12
     .inst 0x00201105 //  2476 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    add x11, x3, #1472
-    add x11, x11, #3840, lsl #12
-    .inst 0x0020110b //  2477 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
-    sub x9, x9, #16
-    sub x9, x9, #4, lsl #12
-    movz x7, #0x100, lsl #16
-    add x3, x3, x7
-  subs x14, x14, #1
-  b.ne 44b
-  movz x14, #0x400e
-  movk x14, #0x10, lsl #16
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2503 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x9, x14, #124
-  add x9, x9, #31, lsl #12
-  .inst 0x00201249 //  2508 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x3, x14, #248
-  add x3, x3, #62, lsl #12
-  .inst 0x00201243 //  2513 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x13, x14, #372
-  add x13, x13, #93, lsl #12
-  .inst 0x0020124d //  2518 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x12, x0, #960
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  2527 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+    add x9, x8, #1472
+    add x9, x9, #3840, lsl #12
+    .inst 0x00201109 //  2477 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    sub x13, x13, #16
+    sub x13, x13, #4, lsl #12
+    movz x15, #0x100, lsl #16
+    add x8, x8, x15
+  subs x6, x6, #1
+  b.ne 45b
+  movz x6, #0x400e
+  movk x6, #0x10, lsl #16
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2503 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  add x13, x6, #124
+  add x13, x13, #31, lsl #12
+  .inst 0x0020124d //  2508 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  add x8, x6, #248
+  add x8, x8, #62, lsl #12
+  .inst 0x00201248 //  2513 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x14, x6, #372
+  add x14, x14, #93, lsl #12
+  .inst 0x0020124e //  2518 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x7, x0, #960
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  2527 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   add x10, x1, #1024
   .inst 0x0020100a //  2484 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
   .inst 0x00201022 //  2485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  movz x15, #0x800, lsl #16
-  .inst 0x002011cf //  2494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x8, x1, #960
-  add x6, x2, #64
+  movz x11, #0x800, lsl #16
+  .inst 0x002011cb //  2494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x12, x1, #960
+  add x3, x2, #64
   movz x16, #0x0
   movz x5, #0x40
   movk x5, #0x1, lsl #16
-  movz x11, #0x80
-  movk x11, #0x2, lsl #16
-  movz x7, #0xc0
-  movk x7, #0x3, lsl #16
-  movz x14, #0x100
-  movk x14, #0x4, lsl #16
-  movz x9, #0x2
-  45: // for i0 < 2
-    .inst 0x00201008 //  2486 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201026 //  2487 ldy y0, [b+512*i0+64]                ntru.py:16 > scanning.py:56
+  movz x9, #0x80
+  movk x9, #0x2, lsl #16
+  movz x15, #0xc0
+  movk x15, #0x3, lsl #16
+  movz x6, #0x100
+  movk x6, #0x4, lsl #16
+  movz x13, #0x2
+  46: // for i0 < 2
+    .inst 0x0020100c //  2486 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x00201023 //  2487 ldy y0, [b+512*i0+64]                ntru.py:16 > scanning.py:56
     .inst 0x002011d0 //  2499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x3, x8, #64
-    movk x3, #0x100, lsl #48
-    .inst 0x00201003 //  2488 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
-    add x13, x6, #64
-    movk x13, #0x5100, lsl #48
-    .inst 0x0020102d //  2489 ldy y1,y2,y3,y4, [b+512*i0+128]      ntru.py:16 > scanning.py:56
+    sub x8, x12, #64
+    movk x8, #0x100, lsl #48
+    .inst 0x00201008 //  2488 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
+    add x14, x3, #64
+    movk x14, #0x5100, lsl #48
+    .inst 0x0020102e //  2489 ldy y1,y2,y3,y4, [b+512*i0+128]      ntru.py:16 > scanning.py:56
     .inst 0x002011c5 //  2504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x12, x8, #128
-    movk x12, #0x200, lsl #48
-    .inst 0x0020100c //  2493 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x10, x8, #192
+    sub x7, x12, #128
+    movk x7, #0x200, lsl #48
+    .inst 0x00201007 //  2493 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x10, x12, #192
     movk x10, #0x300, lsl #48
     .inst 0x0020100a //  2494 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c7 //  2514 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x15, x8, #256
-    movk x15, #0x400, lsl #48
-    .inst 0x0020100f //  2495 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  2519 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-    sub x3, x8, #320
-    movk x3, #0x500, lsl #48
-    .inst 0x00201003 //  2496 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
-    add x13, x6, #320
-    movk x13, #0x4500, lsl #48
-    .inst 0x0020102d //  2497 ldy y5,y6, [b+512*i0+384]            ntru.py:16 > scanning.py:56
-    movz x12, #0x140
-    movk x12, #0x5, lsl #16
-    .inst 0x002011cc //  2523 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-    sub x10, x8, #384
+    .inst 0x002011cf //  2514 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x11, x12, #256
+    movk x11, #0x400, lsl #48
+    .inst 0x0020100b //  2495 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  2519 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+    sub x8, x12, #320
+    movk x8, #0x500, lsl #48
+    .inst 0x00201008 //  2496 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
+    add x14, x3, #320
+    movk x14, #0x4500, lsl #48
+    .inst 0x0020102e //  2497 ldy y5,y6, [b+512*i0+384]            ntru.py:16 > scanning.py:56
+    movz x7, #0x140
+    movk x7, #0x5, lsl #16
+    .inst 0x002011c7 //  2523 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+    sub x10, x12, #384
     movk x10, #0x600, lsl #48
     .inst 0x0020100a //  2499 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
-    movz x15, #0x180
-    movk x15, #0x6, lsl #16
-    .inst 0x002011cf //  2528 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-    sub x3, x8, #448
-    movk x3, #0x700, lsl #48
-    .inst 0x00201003 //  2500 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
-    add x13, x6, #448
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  2501 ldy y7, [b+512*i0+512]               ntru.py:16 > scanning.py:56
-    movz x12, #0x1c0
-    movk x12, #0x7, lsl #16
-    .inst 0x002011cc //  2532 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-    sub x8, x8, #512
-    add x6, x6, #512
-  subs x9, x9, #1
-  b.ne 45b
-  add x9, x1, #1290
-  add x8, x2, #1088
-  movz x6, #0x2
-  46: // for i0 < 2
-    .inst 0x00201009 //  2518 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
-    .inst 0x00201028 //  2520 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
-    .inst 0x002011d0 //  2568 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x11, x9, #64
-    movk x11, #0x100, lsl #48
-    .inst 0x0020100b //  2521 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
-    add x7, x8, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201027 //  2523 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
-    .inst 0x002011c5 //  2572 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    sub x9, x9, #128
-    add x8, x8, #128
-  subs x6, x6, #1
+    movz x11, #0x180
+    movk x11, #0x6, lsl #16
+    .inst 0x002011cb //  2528 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+    sub x8, x12, #448
+    movk x8, #0x700, lsl #48
+    .inst 0x00201008 //  2500 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
+    add x14, x3, #448
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  2501 ldy y7, [b+512*i0+512]               ntru.py:16 > scanning.py:56
+    movz x7, #0x1c0
+    movk x7, #0x7, lsl #16
+    .inst 0x002011c7 //  2532 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+    sub x12, x12, #512
+    add x3, x3, #512
+  subs x13, x13, #1
   b.ne 46b
-  add x14, x1, #1034
-  .inst 0x0020100e //  2530 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
+  add x13, x1, #1290
+  add x12, x2, #1088
+  movz x3, #0x2
+  47: // for i0 < 2
+    .inst 0x0020100d //  2518 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
+    .inst 0x0020102c //  2520 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    .inst 0x002011d0 //  2568 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x9, x13, #64
+    movk x9, #0x100, lsl #48
+    .inst 0x00201009 //  2521 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    add x15, x12, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020102f //  2523 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    .inst 0x002011c5 //  2572 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    sub x13, x13, #128
+    add x12, x12, #128
+  subs x3, x3, #1
+  b.ne 47b
+  add x6, x1, #1034
+  .inst 0x00201006 //  2530 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1344
   .inst 0x0020102a //  2532 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x45, lsl #32
-  .inst 0x002011cf //  2584 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x3, #0x1040
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  2588 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x13, #0x1080
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  2590 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x45, lsl #32
+  .inst 0x002011cb //  2584 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x8, #0x1040
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  2588 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1080
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  2590 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movk x5, #0xf800
   movk x5, #0x5, lsl #32
   movk x5, #0x1, lsl #48
   .inst 0x00201245 //  2607 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x450, lsl #16
-  .inst 0x0020110c //  2589 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1100
-  movk x6, #0x440, lsl #16
-  .inst 0x00201106 //  2591 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x470, lsl #16
-  .inst 0x00201109 //  2592 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1480
-  movk x8, #0x460, lsl #16
-  .inst 0x00201108 //  2593 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x450, lsl #16
+  .inst 0x00201107 //  2589 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1100
+  movk x3, #0x440, lsl #16
+  .inst 0x00201103 //  2591 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x470, lsl #16
+  .inst 0x0020110d //  2592 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1480
+  movk x12, #0x460, lsl #16
+  .inst 0x0020110c //  2593 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   movz x16, #0xf07a
   movk x16, #0x3, lsl #16
   movk x16, #0x1, lsl #48
   .inst 0x00201250 //  2611 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x11, #0x1140
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  2594 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1180
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  2595 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x14c0
-  movk x14, #0x4b0, lsl #16
-  .inst 0x0020110e //  2596 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1140
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  2594 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1180
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  2595 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x14c0
+  movk x6, #0x4b0, lsl #16
+  .inst 0x00201106 //  2596 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1500
   movk x10, #0x4a0, lsl #16
   .inst 0x0020110a //  2597 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  add x15, x16, #124
-  add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  2615 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x3, #0x11c0
-  movk x3, #0x4d0, lsl #16
-  .inst 0x00201103 //  2598 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x1000
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  2599 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  add x11, x16, #124
+  add x11, x11, #31, lsl #12
+  .inst 0x0020124b //  2615 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x8, #0x11c0
+  movk x8, #0x4d0, lsl #16
+  .inst 0x00201108 //  2598 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1000
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  2599 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1540
   movk x5, #0x4f0, lsl #16
   .inst 0x00201105 //  2600 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x4e0, lsl #16
-  .inst 0x0020110c //  2601 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  add x6, x16, #248
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  2619 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x9, x13, #1280, lsl #12
-  .inst 0x00201109 //  2602 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1040
-  movk x8, #0x500, lsl #16
-  .inst 0x00201108 //  2603 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x4e0, lsl #16
+  .inst 0x00201107 //  2601 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  add x3, x16, #248
+  add x3, x3, #62, lsl #12
+  .inst 0x00201243 //  2619 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  add x13, x14, #1280, lsl #12
+  .inst 0x0020110d //  2602 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1040
+  movk x12, #0x500, lsl #16
+  .inst 0x0020110c //  2603 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   movz x16, #0x1400
   movk x16, #0x530, lsl #16
   .inst 0x00201110 //  2604 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1440
-  movk x11, #0x520, lsl #16
-  .inst 0x0020110b //  2605 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1080
-  movk x7, #0x550, lsl #16
-  .inst 0x00201107 //  2606 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x10c0
-  movk x14, #0x540, lsl #16
-  .inst 0x0020110e //  2607 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1440
+  movk x9, #0x520, lsl #16
+  .inst 0x00201109 //  2605 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1080
+  movk x15, #0x550, lsl #16
+  .inst 0x0020110f //  2606 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x10c0
+  movk x6, #0x540, lsl #16
+  .inst 0x00201106 //  2607 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x570, lsl #16
   .inst 0x0020110a //  2608 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  2609 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1100
-  movk x3, #0x590, lsl #16
-  .inst 0x00201103 //  2610 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  2611 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //  2609 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1100
+  movk x8, #0x590, lsl #16
+  .inst 0x00201108 //  2610 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  2611 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1500
   movk x5, #0x5b0, lsl #16
   .inst 0x00201105 //  2612 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x5a0, lsl #16
-  .inst 0x0020110c //  2613 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x5d0, lsl #16
-  .inst 0x00201106 //  2614 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x5c0, lsl #16
-  .inst 0x00201109 //  2615 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x5f0, lsl #16
-  .inst 0x00201108 //  2616 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x5a0, lsl #16
+  .inst 0x00201107 //  2613 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x5d0, lsl #16
+  .inst 0x00201103 //  2614 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x5c0, lsl #16
+  .inst 0x0020110d //  2615 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x5f0, lsl #16
+  .inst 0x0020110c //  2616 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   movz x16, #0x15c0
   movk x16, #0x5e0, lsl #16
   .inst 0x00201110 //  2617 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
-  movz x11, #0xc02e
-  movk x11, #0x1, lsl #48
-  movz x7, #0x1000
-  movk x7, #0x610, lsl #16
-  movz x14, #0x2
-  47: // for i0 < 2
-    .inst 0x0020124b //  2623 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x00201107 //  2618 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    sub x10, x7, #4032
+  movz x9, #0xc02e
+  movk x9, #0x1, lsl #48
+  movz x15, #0x1000
+  movk x15, #0x610, lsl #16
+  movz x6, #0x2
+  48: // for i0 < 2
+    .inst 0x00201249 //  2623 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x0020110f //  2618 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    sub x10, x15, #4032
     sub x10, x10, #255, lsl #12
     .inst 0x0020110a //  2619 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    add x15, x7, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  2620 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    add x3, x7, #1088
-    add x3, x3, #256, lsl #12
-    .inst 0x00201103 //  2621 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    add x13, x11, #124
-    add x13, x13, #31, lsl #12
-    .inst 0x0020124d //  2627 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x5, x7, #128
+    add x11, x15, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //  2620 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
+    add x8, x15, #1088
+    add x8, x8, #256, lsl #12
+    .inst 0x00201108 //  2621 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
+    add x14, x9, #124
+    add x14, x14, #31, lsl #12
+    .inst 0x0020124e //  2627 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    add x5, x15, #128
     add x5, x5, #1024, lsl #12
     .inst 0x00201105 //  2622 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x12, x7, #192
-    add x12, x12, #768, lsl #12
-    .inst 0x0020110c //  2623 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x6, x7, #1152
-    add x6, x6, #1536, lsl #12
-    .inst 0x00201106 //  2624 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x9, x7, #1216
-    add x9, x9, #1280, lsl #12
-    .inst 0x00201109 //  2625 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x8, x11, #248
-    add x8, x8, #62, lsl #12
-    .inst 0x00201248 //  2631 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x16, x7, #256
+    add x7, x15, #192
+    add x7, x7, #768, lsl #12
+    .inst 0x00201107 //  2623 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x3, x15, #1152
+    add x3, x3, #1536, lsl #12
+    .inst 0x00201103 //  2624 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
+    add x13, x15, #1216
+    add x13, x13, #1280, lsl #12
+    .inst 0x0020110d //  2625 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
+    add x12, x9, #248
+    add x12, x12, #62, lsl #12
+    .inst 0x0020124c //  2631 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x16, x15, #256
     add x16, x16, #2048, lsl #12
     .inst 0x00201110 //  2626 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x10, x7, #320
+    add x10, x15, #320
     add x10, x10, #1792, lsl #12
     .inst 0x0020110a //  2627 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x15, x7, #1280
-    add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  2628 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x3, x7, #1344
-    add x3, x3, #2304, lsl #12
-    .inst 0x00201103 //  2629 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x13, x11, #372
-    add x13, x13, #93, lsl #12
-    .inst 0x0020124d //  2635 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x5, x7, #384
+    add x11, x15, #1280
+    add x11, x11, #2560, lsl #12
+    .inst 0x0020110b //  2628 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x8, x15, #1344
+    add x8, x8, #2304, lsl #12
+    .inst 0x00201108 //  2629 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x14, x9, #372
+    add x14, x14, #93, lsl #12
+    .inst 0x0020124e //  2635 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    add x5, x15, #384
     add x5, x5, #3072, lsl #12
     .inst 0x00201105 //  2630 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x12, x7, #448
-    add x12, x12, #2816, lsl #12
-    .inst 0x0020110c //  2631 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x6, x7, #1408
-    add x6, x6, #3584, lsl #12
-    .inst 0x00201106 //  2632 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    add x9, x7, #1472
-    add x9, x9, #3328, lsl #12
-    .inst 0x00201109 //  2633 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
-    sub x11, x11, #16
-    sub x11, x11, #4, lsl #12
-    movz x8, #0x100, lsl #16
-    add x7, x7, x8
-  subs x14, x14, #1
-  b.ne 47b
-  movz x14, #0x400e
-  movk x14, #0x1, lsl #48
-  .inst 0x0020124e //  2659 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x11, x14, #124
-  add x11, x11, #31, lsl #12
-  .inst 0x0020124b //  2664 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x7, x14, #248
-  add x7, x7, #62, lsl #12
-  .inst 0x00201247 //  2669 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x16, x14, #372
+    add x7, x15, #448
+    add x7, x7, #2816, lsl #12
+    .inst 0x00201107 //  2631 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x3, x15, #1408
+    add x3, x3, #3584, lsl #12
+    .inst 0x00201103 //  2632 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
+    add x13, x15, #1472
+    add x13, x13, #3328, lsl #12
+    .inst 0x0020110d //  2633 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
+    sub x9, x9, #16
+    sub x9, x9, #4, lsl #12
+    movz x12, #0x100, lsl #16
+    add x15, x15, x12
+  subs x6, x6, #1
+  b.ne 48b
+  movz x6, #0x400e
+  movk x6, #0x1, lsl #48
+  .inst 0x00201246 //  2659 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  add x9, x6, #124
+  add x9, x9, #31, lsl #12
+  .inst 0x00201249 //  2664 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  add x15, x6, #248
+  add x15, x15, #62, lsl #12
+  .inst 0x0020124f //  2669 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x16, x6, #372
   add x16, x16, #93, lsl #12
   .inst 0x00201250 //  2674 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x10, x0, #1024
   .inst 0x002010aa //  2683 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  add x15, x1, #1088
-  .inst 0x0020100f //  2640 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  add x3, x2, #0
-  movk x3, #0x4000, lsl #48
-  .inst 0x00201023 //  2641 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
-  movz x13, #0x810, lsl #16
-  .inst 0x002011cd //  2650 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x11, x1, #1088
+  .inst 0x0020100b //  2640 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  add x8, x2, #0
+  movk x8, #0x4000, lsl #48
+  .inst 0x00201028 //  2641 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
+  movz x14, #0x810, lsl #16
+  .inst 0x002011ce //  2650 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   add x5, x1, #1024
   movk x5, #0x100, lsl #48
   .inst 0x00201005 //  2643 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x11, lsl #16
-  .inst 0x002011cc //  2655 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x6, x1, #960
-  .inst 0x00201006 //  2644 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x5000, lsl #48
-  .inst 0x00201029 //  2645 ldy y0,y1,y2,y3, [b+128]             ntru.py:16 > scanning.py:56
-  movz x8, #0x10, lsl #16
-  .inst 0x002011c8 //  2660 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  sub x14, x5, #128
-  .inst 0x0020100e //  2649 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cc //  2665 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #832
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2650 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
-  movz x7, #0x80
-  movk x7, #0x12, lsl #16
-  .inst 0x002011c7 //  2670 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x11, lsl #16
+  .inst 0x002011c7 //  2655 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x3, x1, #960
+  .inst 0x00201003 //  2644 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #128
+  movk x13, #0x5000, lsl #48
+  .inst 0x0020102d //  2645 ldy y0,y1,y2,y3, [b+128]             ntru.py:16 > scanning.py:56
+  movz x12, #0x10, lsl #16
+  .inst 0x002011cc //  2660 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  sub x6, x5, #128
+  .inst 0x00201006 //  2649 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  2665 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x9, x1, #832
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  2650 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
+  movz x15, #0x80
+  movk x15, #0x12, lsl #16
+  .inst 0x002011cf //  2670 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #768
   movk x16, #0x300, lsl #48
   .inst 0x00201010 //  2651 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
   movz x10, #0xc0
   movk x10, #0x13, lsl #16
   .inst 0x002011ca //  2675 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x15, x1, #704
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2652 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
-  add x3, x2, #384
-  movk x3, #0x5400, lsl #48
-  .inst 0x00201023 //  2653 ldy y4,y5,y6,y7, [b+384]             ntru.py:16 > scanning.py:56
-  movz x13, #0x100
-  movk x13, #0x14, lsl #16
-  .inst 0x002011cd //  2679 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x11, x1, #704
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  2652 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
+  add x8, x2, #384
+  movk x8, #0x5400, lsl #48
+  .inst 0x00201028 //  2653 ldy y4,y5,y6,y7, [b+384]             ntru.py:16 > scanning.py:56
+  movz x14, #0x100
+  movk x14, #0x14, lsl #16
+  .inst 0x002011ce //  2679 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x5, x1, #640
   movk x5, #0x500, lsl #48
   .inst 0x00201005 //  2657 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
-  movz x6, #0x140
-  movk x6, #0x15, lsl #16
-  .inst 0x002011c6 //  2684 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x9, x1, #576
-  movk x9, #0x600, lsl #48
-  .inst 0x00201009 //  2658 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x14, #0x180
-  movk x14, #0x16, lsl #16
-  .inst 0x002011ce //  2688 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x11, x1, #512
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  2659 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
+  movz x3, #0x140
+  movk x3, #0x15, lsl #16
+  .inst 0x002011c3 //  2684 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x13, x1, #576
+  movk x13, #0x600, lsl #48
+  .inst 0x0020100d //  2658 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x6, #0x180
+  movk x6, #0x16, lsl #16
+  .inst 0x002011c6 //  2688 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x9, x1, #512
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  2659 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
   add x16, x1, #448
   .inst 0x00201010 //  2660 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #640
-  movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //  2661 ldy y0,y1,y2,y3, [b+640]             ntru.py:16 > scanning.py:56
-  movz x3, #0x1c0
-  movk x3, #0x17, lsl #16
-  .inst 0x002011c3 //  2692 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  .inst 0x002011c8 //  2696 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x11, x2, #640
+  movk x11, #0x5000, lsl #48
+  .inst 0x0020102b //  2661 ldy y0,y1,y2,y3, [b+640]             ntru.py:16 > scanning.py:56
+  movz x8, #0x1c0
+  movk x8, #0x17, lsl #16
+  .inst 0x002011c8 //  2692 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  2696 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   add x5, x1, #384
   movk x5, #0x100, lsl #48
   .inst 0x00201005 //  2665 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cc //  2700 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x9, x1, #320
-  movk x9, #0x200, lsl #48
-  .inst 0x00201009 //  2666 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c7 //  2704 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x11, x1, #256
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  2667 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  2700 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x13, x1, #320
+  movk x13, #0x200, lsl #48
+  .inst 0x0020100d //  2666 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011cf //  2704 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x9, x1, #256
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  2667 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
   .inst 0x002011ca //  2708 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x16, x1, #192
   movk x16, #0x400, lsl #48
   .inst 0x00201010 //  2668 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  add x15, x2, #896
-  movk x15, #0x5400, lsl #48
-  .inst 0x0020102f //  2669 ldy y4,y5,y6,y7, [b+896]             ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  2712 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x11, x2, #896
+  movk x11, #0x5400, lsl #48
+  .inst 0x0020102b //  2669 ldy y4,y5,y6,y7, [b+896]             ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  2712 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   add x5, x1, #128
   movk x5, #0x500, lsl #48
   .inst 0x00201005 //  2673 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c6 //  2716 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x12, x1, #64
-  movk x12, #0x600, lsl #48
-  .inst 0x0020100c //  2674 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  .inst 0x002011ce //  2720 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x9, x1, #0
-  movk x9, #0x700, lsl #48
-  .inst 0x00201009 //  2675 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  .inst 0x002011c3 //  2724 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x7, x1, #1290
-  add x11, x2, #1152
+  .inst 0x002011c3 //  2716 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  add x7, x1, #64
+  movk x7, #0x600, lsl #48
+  .inst 0x00201007 //  2674 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011c6 //  2720 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x13, x1, #0
+  movk x13, #0x700, lsl #48
+  .inst 0x0020100d //  2675 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  2724 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x15, x1, #1290
+  add x9, x2, #1152
   movz x10, #0x3
-  48: // for i0 < 3
-    .inst 0x00201007 //  2676 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
-    .inst 0x0020102b //  2678 ldy y0, [b+64*i0+1152]               ntru.py:16 > scanning.py:58
-    .inst 0x002011c8 //  2728 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x7, x7, #64
-    add x11, x11, #64
+  49: // for i0 < 3
+    .inst 0x0020100f //  2676 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
+    .inst 0x00201029 //  2678 ldy y0, [b+64*i0+1152]               ntru.py:16 > scanning.py:58
+    .inst 0x002011cc //  2728 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x15, x15, #64
+    add x9, x9, #64
   subs x10, x10, #1
-  b.ne 48b
+  b.ne 49b
   add x16, x1, #1098
   .inst 0x00201010 //  2685 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
-  add x15, x2, #1344
-  .inst 0x0020102f //  2687 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movk x8, #0x45, lsl #32
-  .inst 0x002011c8 //  2740 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x13, #0x1040
-  movk x13, #0x420, lsl #16
-  .inst 0x0020110d //  2683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  add x11, x2, #1344
+  .inst 0x0020102b //  2687 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movk x12, #0x45, lsl #32
+  .inst 0x002011cc //  2740 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x14, #0x1040
+  movk x14, #0x420, lsl #16
+  .inst 0x0020110e //  2683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1080
   movk x5, #0x430, lsl #16
   .inst 0x00201105 //  2746 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x6, #0xf800
-  movk x6, #0x11, lsl #16
-  movk x6, #0x5, lsl #32
-  movk x6, #0x1, lsl #48
-  .inst 0x00201246 //  2763 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x12, #0x10c0
-  movk x12, #0x440, lsl #16
-  .inst 0x0020110c //  2744 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x450, lsl #16
-  .inst 0x0020110e //  2747 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1440
-  movk x9, #0x460, lsl #16
-  .inst 0x00201109 //  2745 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x470, lsl #16
-  .inst 0x00201103 //  2748 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x3, #0xf800
+  movk x3, #0x11, lsl #16
+  movk x3, #0x5, lsl #32
+  movk x3, #0x1, lsl #48
+  .inst 0x00201243 //  2763 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x7, #0x10c0
+  movk x7, #0x440, lsl #16
+  .inst 0x00201107 //  2744 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x450, lsl #16
+  .inst 0x00201106 //  2747 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1440
+  movk x13, #0x460, lsl #16
+  .inst 0x0020110d //  2745 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x470, lsl #16
+  .inst 0x00201108 //  2748 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   movz x10, #0xf07a
   movk x10, #0x13, lsl #16
   movk x10, #0x1, lsl #48
   .inst 0x0020124a //  2767 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x7, #0x1140
-  movk x7, #0x480, lsl #16
-  .inst 0x00201107 //  2749 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x490, lsl #16
-  .inst 0x0020110b //  2750 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1140
+  movk x15, #0x480, lsl #16
+  .inst 0x0020110f //  2749 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x490, lsl #16
+  .inst 0x00201109 //  2750 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x16, #0x14c0
   movk x16, #0x4a0, lsl #16
   .inst 0x00201110 //  2751 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x1500
-  movk x15, #0x4b0, lsl #16
-  .inst 0x0020110f //  2752 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  add x8, x10, #124
-  add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  2771 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x13, #0x11c0
-  movk x13, #0x4c0, lsl #16
-  .inst 0x0020110d //  2753 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1500
+  movk x11, #0x4b0, lsl #16
+  .inst 0x0020110b //  2752 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  add x12, x10, #124
+  add x12, x12, #31, lsl #12
+  .inst 0x0020124c //  2771 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x14, #0x11c0
+  movk x14, #0x4c0, lsl #16
+  .inst 0x0020110e //  2753 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1000
   movk x5, #0x4d0, lsl #16
   .inst 0x00201105 //  2754 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1540
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  2755 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1580
-  movk x12, #0x4f0, lsl #16
-  .inst 0x0020110c //  2756 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  add x14, x10, #248
-  add x14, x14, #62, lsl #12
-  .inst 0x0020124e //  2775 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x9, x5, #768, lsl #12
-  .inst 0x00201109 //  2757 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1040
-  movk x3, #0x510, lsl #16
-  .inst 0x00201103 //  2758 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1540
+  movk x3, #0x4e0, lsl #16
+  .inst 0x00201103 //  2755 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1580
+  movk x7, #0x4f0, lsl #16
+  .inst 0x00201107 //  2756 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
+  add x6, x10, #248
+  add x6, x6, #62, lsl #12
+  .inst 0x00201246 //  2775 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  add x13, x5, #768, lsl #12
+  .inst 0x0020110d //  2757 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1040
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //  2758 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1400
   movk x10, #0x520, lsl #16
   .inst 0x0020110a //  2759 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1440
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  2760 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x540, lsl #16
-  .inst 0x0020110b //  2761 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1440
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //  2760 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x540, lsl #16
+  .inst 0x00201109 //  2761 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x16, #0x10c0
   movk x16, #0x550, lsl #16
   .inst 0x00201110 //  2762 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x1480
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  2763 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x14c0
-  movk x8, #0x570, lsl #16
-  .inst 0x00201108 //  2764 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x580, lsl #16
-  .inst 0x0020110d //  2765 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1480
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //  2763 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x14c0
+  movk x12, #0x570, lsl #16
+  .inst 0x0020110c //  2764 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x580, lsl #16
+  .inst 0x0020110e //  2765 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1140
   movk x5, #0x590, lsl #16
   .inst 0x00201105 //  2766 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x1500
-  movk x6, #0x5a0, lsl #16
-  .inst 0x00201106 //  2767 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x5b0, lsl #16
-  .inst 0x0020110c //  2768 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1180
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  2769 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x11c0
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //  2770 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1580
-  movk x3, #0x5e0, lsl #16
-  .inst 0x00201103 //  2771 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x1500
+  movk x3, #0x5a0, lsl #16
+  .inst 0x00201103 //  2767 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x5b0, lsl #16
+  .inst 0x00201107 //  2768 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1180
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //  2769 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x11c0
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  2770 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1580
+  movk x8, #0x5e0, lsl #16
+  .inst 0x00201108 //  2771 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   movz x10, #0x15c0
   movk x10, #0x5f0, lsl #16
   .inst 0x0020110a //  2772 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
-  movz x7, #0xc02e
-  movk x7, #0x10, lsl #16
-  movk x7, #0x1, lsl #48
-  movz x11, #0x1000
-  movk x11, #0x600, lsl #16
+  movz x15, #0xc02e
+  movk x15, #0x10, lsl #16
+  movk x15, #0x1, lsl #48
+  movz x9, #0x1000
+  movk x9, #0x600, lsl #16
   movz x16, #0x2
-  49: // for i0 < 2
-    .inst 0x00201247 //  2779 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x0020110b //  2773 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    add x15, x11, #64
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  2774 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    add x8, x11, #1024
-    add x8, x8, #512, lsl #12
-    .inst 0x00201108 //  2775 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    add x13, x11, #1088
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  2776 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    add x5, x7, #124
+  50: // for i0 < 2
+    .inst 0x0020124f //  2779 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201109 //  2773 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
+    add x11, x9, #64
+    add x11, x11, #256, lsl #12
+    .inst 0x0020110b //  2774 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    add x12, x9, #1024
+    add x12, x12, #512, lsl #12
+    .inst 0x0020110c //  2775 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    add x14, x9, #1088
+    add x14, x14, #768, lsl #12
+    .inst 0x0020110e //  2776 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    add x5, x15, #124
     add x5, x5, #31, lsl #12
     .inst 0x00201245 //  2783 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x6, x11, #128
-    add x6, x6, #1024, lsl #12
-    .inst 0x00201106 //  2777 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x12, x11, #192
-    add x12, x12, #1280, lsl #12
-    .inst 0x0020110c //  2778 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #1152
-    add x14, x14, #1536, lsl #12
-    .inst 0x0020110e //  2779 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #1216
-    add x9, x9, #1792, lsl #12
-    .inst 0x00201109 //  2780 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x3, x7, #248
-    add x3, x3, #62, lsl #12
-    .inst 0x00201243 //  2787 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x10, x11, #256
+    add x3, x9, #128
+    add x3, x3, #1024, lsl #12
+    .inst 0x00201103 //  2777 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x7, x9, #192
+    add x7, x7, #1280, lsl #12
+    .inst 0x00201107 //  2778 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
+    add x6, x9, #1152
+    add x6, x6, #1536, lsl #12
+    .inst 0x00201106 //  2779 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    add x13, x9, #1216
+    add x13, x13, #1792, lsl #12
+    .inst 0x0020110d //  2780 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    add x8, x15, #248
+    add x8, x8, #62, lsl #12
+    .inst 0x00201248 //  2787 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x10, x9, #256
     add x10, x10, #2048, lsl #12
     .inst 0x0020110a //  2781 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x15, x11, #320
-    add x15, x15, #2304, lsl #12
-    .inst 0x0020110f //  2782 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x8, x11, #1280
-    add x8, x8, #2560, lsl #12
-    .inst 0x00201108 //  2783 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x13, x11, #1344
-    add x13, x13, #2816, lsl #12
-    .inst 0x0020110d //  2784 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x5, x7, #372
+    add x11, x9, #320
+    add x11, x11, #2304, lsl #12
+    .inst 0x0020110b //  2782 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x12, x9, #1280
+    add x12, x12, #2560, lsl #12
+    .inst 0x0020110c //  2783 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x14, x9, #1344
+    add x14, x14, #2816, lsl #12
+    .inst 0x0020110e //  2784 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x5, x15, #372
     add x5, x5, #93, lsl #12
     .inst 0x00201245 //  2791 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x6, x11, #384
-    add x6, x6, #3072, lsl #12
-    .inst 0x00201106 //  2785 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x12, x11, #448
-    add x12, x12, #3328, lsl #12
-    .inst 0x0020110c //  2786 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #1408
-    add x14, x14, #3584, lsl #12
-    .inst 0x0020110e //  2787 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #1472
-    add x9, x9, #3840, lsl #12
-    .inst 0x00201109 //  2788 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
-    sub x7, x7, #16
-    sub x7, x7, #4, lsl #12
-    movz x3, #0x100, lsl #16
-    add x11, x11, x3
+    add x3, x9, #384
+    add x3, x3, #3072, lsl #12
+    .inst 0x00201103 //  2785 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x7, x9, #448
+    add x7, x7, #3328, lsl #12
+    .inst 0x00201107 //  2786 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
+    add x6, x9, #1408
+    add x6, x6, #3584, lsl #12
+    .inst 0x00201106 //  2787 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    add x13, x9, #1472
+    add x13, x13, #3840, lsl #12
+    .inst 0x0020110d //  2788 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    sub x15, x15, #16
+    sub x15, x15, #4, lsl #12
+    movz x8, #0x100, lsl #16
+    add x9, x9, x8
   subs x16, x16, #1
-  b.ne 49b
+  b.ne 50b
   movz x16, #0x400e
   movk x16, #0x10, lsl #16
   movk x16, #0x1, lsl #48
   .inst 0x00201250 //  2814 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x7, x16, #124
-  add x7, x7, #31, lsl #12
-  .inst 0x00201247 //  2819 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x11, x16, #248
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  2824 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x15, x16, #124
+  add x15, x15, #31, lsl #12
+  .inst 0x0020124f //  2819 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  add x9, x16, #248
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //  2824 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   add x10, x16, #372
   add x10, x10, #93, lsl #12
   .inst 0x0020124a //  2829 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x15, x0, #1088
-  movk x15, #0x100, lsl #48
-  .inst 0x002010af //  2838 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  add x8, x1, #1152
-  .inst 0x00201008 //  2795 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  add x13, x2, #0
-  movk x13, #0x4000, lsl #48
-  .inst 0x0020102d //  2796 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
+  add x11, x0, #1088
+  movk x11, #0x100, lsl #48
+  .inst 0x002010ab //  2838 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  add x12, x1, #1152
+  .inst 0x0020100c //  2795 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  add x14, x2, #0
+  movk x14, #0x4000, lsl #48
+  .inst 0x0020102e //  2796 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   movz x5, #0x800, lsl #16
   .inst 0x002011c5 //  2805 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x6, x1, #1088
-  movk x6, #0x100, lsl #48
-  .inst 0x00201006 //  2798 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  movz x12, #0x40
-  movk x12, #0x1, lsl #16
-  .inst 0x002011cc //  2810 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x14, x1, #1024
-  movk x14, #0x200, lsl #48
-  .inst 0x0020100e //  2799 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  add x9, x2, #128
-  movk x9, #0x200, lsl #48
-  .inst 0x00201029 //  2800 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  2815 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x3, x1, #1088
+  movk x3, #0x100, lsl #48
+  .inst 0x00201003 //  2798 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  movz x7, #0x40
+  movk x7, #0x1, lsl #16
+  .inst 0x002011c7 //  2810 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x6, x1, #1024
+  movk x6, #0x200, lsl #48
+  .inst 0x00201006 //  2799 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x13, x2, #128
+  movk x13, #0x200, lsl #48
+  .inst 0x0020102d //  2800 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x80
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  2815 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x16, x1, #960
-  add x7, x2, #192
-  movz x11, #0x0
+  add x15, x2, #192
+  movz x9, #0x0
   movz x10, #0xc0
   movk x10, #0x3, lsl #16
-  movz x15, #0x100
-  movk x15, #0x4, lsl #16
-  movz x8, #0x2
-  50: // for i0 < 2
+  movz x11, #0x100
+  movk x11, #0x4, lsl #16
+  movz x12, #0x2
+  51: // for i0 < 2
     .inst 0x00201010 //  2801 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x00201027 //  2802 ldy y0, [b+512*i0+192]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cb //  2820 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x13, x16, #64
-    movk x13, #0x100, lsl #48
-    .inst 0x0020100d //  2803 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
-    add x5, x7, #64
+    .inst 0x0020102f //  2802 ldy y0, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c9 //  2820 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x14, x16, #64
+    movk x14, #0x100, lsl #48
+    .inst 0x0020100e //  2803 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
+    add x5, x15, #64
     movk x5, #0x5100, lsl #48
     .inst 0x00201025 //  2804 ldy y1,y2,y3,y4, [b+512*i0+256]      ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  2825 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x6, x16, #128
-    movk x6, #0x200, lsl #48
-    .inst 0x00201006 //  2808 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  2830 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x14, x16, #192
-    movk x14, #0x300, lsl #48
-    .inst 0x0020100e //  2809 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  2825 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    sub x3, x16, #128
+    movk x3, #0x200, lsl #48
+    .inst 0x00201003 //  2808 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  2830 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x6, x16, #192
+    movk x6, #0x300, lsl #48
+    .inst 0x00201006 //  2809 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     .inst 0x002011ca //  2834 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x9, x16, #256
-    movk x9, #0x400, lsl #48
-    .inst 0x00201009 //  2810 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cf //  2839 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-    sub x13, x16, #320
-    movk x13, #0x500, lsl #48
-    .inst 0x0020100d //  2811 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
-    add x5, x7, #320
+    sub x13, x16, #256
+    movk x13, #0x400, lsl #48
+    .inst 0x0020100d //  2810 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cb //  2839 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+    sub x14, x16, #320
+    movk x14, #0x500, lsl #48
+    .inst 0x0020100e //  2811 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
+    add x5, x15, #320
     movk x5, #0x4500, lsl #48
     .inst 0x00201025 //  2812 ldy y5,y6, [b+512*i0+512]            ntru.py:16 > scanning.py:56
-    movz x6, #0x140
-    movk x6, #0x5, lsl #16
-    .inst 0x002011c6 //  2843 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-    sub x14, x16, #384
-    movk x14, #0x600, lsl #48
-    .inst 0x0020100e //  2814 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
-    movz x9, #0x180
-    movk x9, #0x6, lsl #16
-    .inst 0x002011c9 //  2847 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-    sub x13, x16, #448
-    movk x13, #0x700, lsl #48
-    .inst 0x0020100d //  2815 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
-    add x5, x7, #448
+    movz x3, #0x140
+    movk x3, #0x5, lsl #16
+    .inst 0x002011c3 //  2843 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+    sub x6, x16, #384
+    movk x6, #0x600, lsl #48
+    .inst 0x00201006 //  2814 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
+    movz x13, #0x180
+    movk x13, #0x6, lsl #16
+    .inst 0x002011cd //  2847 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+    sub x14, x16, #448
+    movk x14, #0x700, lsl #48
+    .inst 0x0020100e //  2815 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
+    add x5, x15, #448
     movk x5, #0x700, lsl #48
     .inst 0x00201025 //  2816 ldy y7, [b+512*i0+640]               ntru.py:16 > scanning.py:56
-    movz x6, #0x1c0
-    movk x6, #0x7, lsl #16
-    .inst 0x002011c6 //  2851 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+    movz x3, #0x1c0
+    movk x3, #0x7, lsl #16
+    .inst 0x002011c3 //  2851 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     sub x16, x16, #512
-    add x7, x7, #512
-  subs x8, x8, #1
-  b.ne 50b
-  add x8, x1, #1290
-  add x16, x2, #1216
-  movz x7, #0x2
-  51: // for i0 < 2
-    .inst 0x00201008 //  2833 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
-    .inst 0x00201030 //  2835 ldy y0, [b+64*i0+1216]               ntru.py:16 > scanning.py:58
-    .inst 0x002011cb //  2887 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    sub x8, x8, #64
-    add x16, x16, #64
-  subs x7, x7, #1
+    add x15, x15, #512
+  subs x12, x12, #1
   b.ne 51b
-  add x12, x1, #1162
-  .inst 0x0020100c //  2839 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
-  add x3, x2, #1344
-  .inst 0x00201023 //  2841 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  add x12, x1, #1290
+  add x16, x2, #1216
+  movz x15, #0x2
+  52: // for i0 < 2
+    .inst 0x0020100c //  2833 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
+    .inst 0x00201030 //  2835 ldy y0, [b+64*i0+1216]               ntru.py:16 > scanning.py:58
+    .inst 0x002011c9 //  2887 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    sub x12, x12, #64
+    add x16, x16, #64
+  subs x15, x15, #1
+  b.ne 52b
+  add x7, x1, #1162
+  .inst 0x00201007 //  2839 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
+  add x8, x2, #1344
+  .inst 0x00201028 //  2841 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   movz x10, #0x45, lsl #32
   .inst 0x002011ca //  2895 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x15, #0x1040
-  movk x15, #0x430, lsl #16
-  .inst 0x0020110f //  2838 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2901 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf800
-  movk x9, #0x1, lsl #16
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  2918 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x13, #0x10c0
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  2899 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x11, #0x1040
+  movk x11, #0x430, lsl #16
+  .inst 0x0020110b //  2838 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  2901 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  movz x13, #0xf800
+  movk x13, #0x1, lsl #16
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  2918 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x14, #0x10c0
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  2899 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   movz x5, #0x1100
   movk x5, #0x440, lsl #16
   .inst 0x00201105 //  2902 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  2900 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1480
-  movk x7, #0x460, lsl #16
-  .inst 0x00201107 //  2903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x8, #0xf07a
-  movk x8, #0x3, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  2922 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x3, #0x1440
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  2900 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1480
+  movk x15, #0x460, lsl #16
+  .inst 0x0020110f //  2903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x12, #0xf07a
+  movk x12, #0x3, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  2922 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   movz x16, #0x1140
   movk x16, #0x490, lsl #16
   .inst 0x00201110 //  2904 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  2905 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x14c0
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  2906 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1500
-  movk x3, #0x4a0, lsl #16
-  .inst 0x00201103 //  2907 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  add x10, x8, #124
+  movz x9, #0x1180
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //  2905 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x14c0
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //  2906 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x4a0, lsl #16
+  .inst 0x00201108 //  2907 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  add x10, x12, #124
   add x10, x10, #31, lsl #12
   .inst 0x0020124a //  2926 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x15, #0x11c0
-  movk x15, #0x4d0, lsl #16
-  .inst 0x0020110f //  2908 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  2909 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x4f0, lsl #16
-  .inst 0x00201109 //  2910 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x1580
-  movk x13, #0x4e0, lsl #16
-  .inst 0x0020110d //  2911 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  add x5, x8, #248
+  movz x11, #0x11c0
+  movk x11, #0x4d0, lsl #16
+  .inst 0x0020110b //  2908 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  2909 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x4f0, lsl #16
+  .inst 0x0020110d //  2910 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1580
+  movk x14, #0x4e0, lsl #16
+  .inst 0x0020110e //  2911 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  add x5, x12, #248
   add x5, x5, #62, lsl #12
   .inst 0x00201245 //  2930 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x6, x14, #1280, lsl #12
-  .inst 0x00201106 //  2912 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
-  movz x7, #0x1040
-  movk x7, #0x500, lsl #16
-  .inst 0x00201107 //  2913 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1400
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  2914 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  add x3, x6, #1280, lsl #12
+  .inst 0x00201103 //  2912 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
+  movz x15, #0x1040
+  movk x15, #0x500, lsl #16
+  .inst 0x0020110f //  2913 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  movz x12, #0x1400
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  2914 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1440
   movk x16, #0x520, lsl #16
   .inst 0x00201110 //  2915 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  2916 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x10c0
-  movk x12, #0x540, lsl #16
-  .inst 0x0020110c //  2917 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  2918 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  2916 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x10c0
+  movk x7, #0x540, lsl #16
+  .inst 0x00201107 //  2917 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //  2918 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   movz x10, #0x14c0
   movk x10, #0x560, lsl #16
   .inst 0x0020110a //  2919 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x590, lsl #16
-  .inst 0x0020110f //  2920 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  2921 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x5b0, lsl #16
-  .inst 0x00201109 //  2922 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x1540
-  movk x13, #0x5a0, lsl #16
-  .inst 0x0020110d //  2923 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x590, lsl #16
+  .inst 0x0020110b //  2920 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  2921 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x5b0, lsl #16
+  .inst 0x0020110d //  2922 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  movz x14, #0x1540
+  movk x14, #0x5a0, lsl #16
+  .inst 0x0020110e //  2923 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1180
   movk x5, #0x5d0, lsl #16
   .inst 0x00201105 //  2924 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  2925 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //  2926 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x15c0
-  movk x8, #0x5e0, lsl #16
-  .inst 0x00201108 //  2927 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x11c0
+  movk x3, #0x5c0, lsl #16
+  .inst 0x00201103 //  2925 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  2926 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x15c0
+  movk x12, #0x5e0, lsl #16
+  .inst 0x0020110c //  2927 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   movz x16, #0xc02e
   movk x16, #0x1, lsl #48
-  movz x11, #0x1000
-  movk x11, #0x610, lsl #16
-  movz x12, #0x2
-  52: // for i0 < 2
+  movz x9, #0x1000
+  movk x9, #0x610, lsl #16
+  movz x7, #0x2
+  53: // for i0 < 2
     .inst 0x00201250 //  2934 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x0020110b //  2928 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    sub x3, x11, #4032
-    sub x3, x3, #255, lsl #12
-    .inst 0x00201103 //  2929 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    add x10, x11, #1024
+    .inst 0x00201109 //  2928 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    sub x8, x9, #4032
+    sub x8, x8, #255, lsl #12
+    .inst 0x00201108 //  2929 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
+    add x10, x9, #1024
     add x10, x10, #512, lsl #12
     .inst 0x0020110a //  2930 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    add x15, x11, #1088
-    add x15, x15, #256, lsl #12
-    .inst 0x0020110f //  2931 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    add x14, x16, #124
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  2938 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x9, x11, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  2932 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x13, x11, #192
-    add x13, x13, #768, lsl #12
-    .inst 0x0020110d //  2933 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x5, x11, #1152
+    add x11, x9, #1088
+    add x11, x11, #256, lsl #12
+    .inst 0x0020110b //  2931 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
+    add x6, x16, #124
+    add x6, x6, #31, lsl #12
+    .inst 0x00201246 //  2938 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    add x13, x9, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  2932 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
+    add x14, x9, #192
+    add x14, x14, #768, lsl #12
+    .inst 0x0020110e //  2933 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x5, x9, #1152
     add x5, x5, #1536, lsl #12
     .inst 0x00201105 //  2934 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x6, x11, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  2935 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x7, x16, #248
-    add x7, x7, #62, lsl #12
-    .inst 0x00201247 //  2942 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x8, x11, #256
-    add x8, x8, #2048, lsl #12
-    .inst 0x00201108 //  2936 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x3, x11, #320
-    add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  2937 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x10, x11, #1280
+    add x3, x9, #1216
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  2935 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
+    add x15, x16, #248
+    add x15, x15, #62, lsl #12
+    .inst 0x0020124f //  2942 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x12, x9, #256
+    add x12, x12, #2048, lsl #12
+    .inst 0x0020110c //  2936 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x8, x9, #320
+    add x8, x8, #1792, lsl #12
+    .inst 0x00201108 //  2937 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x10, x9, #1280
     add x10, x10, #2560, lsl #12
     .inst 0x0020110a //  2938 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x15, x11, #1344
-    add x15, x15, #2304, lsl #12
-    .inst 0x0020110f //  2939 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x14, x16, #372
-    add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  2946 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x9, x11, #384
-    add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //  2940 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x13, x11, #448
-    add x13, x13, #2816, lsl #12
-    .inst 0x0020110d //  2941 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x5, x11, #1408
+    add x11, x9, #1344
+    add x11, x11, #2304, lsl #12
+    .inst 0x0020110b //  2939 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x6, x16, #372
+    add x6, x6, #93, lsl #12
+    .inst 0x00201246 //  2946 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    add x13, x9, #384
+    add x13, x13, #3072, lsl #12
+    .inst 0x0020110d //  2940 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
+    add x14, x9, #448
+    add x14, x14, #2816, lsl #12
+    .inst 0x0020110e //  2941 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x5, x9, #1408
     add x5, x5, #3584, lsl #12
     .inst 0x00201105 //  2942 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    add x6, x11, #1472
-    add x6, x6, #3328, lsl #12
-    .inst 0x00201106 //  2943 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
+    add x3, x9, #1472
+    add x3, x3, #3328, lsl #12
+    .inst 0x00201103 //  2943 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     sub x16, x16, #16
     sub x16, x16, #4, lsl #12
-    movz x7, #0x100, lsl #16
-    add x11, x11, x7
-  subs x12, x12, #1
-  b.ne 52b
-  movz x12, #0x400e
-  movk x12, #0x1, lsl #48
-  .inst 0x0020124c //  2969 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x16, x12, #124
+    movz x15, #0x100, lsl #16
+    add x9, x9, x15
+  subs x7, x7, #1
+  b.ne 53b
+  movz x7, #0x400e
+  movk x7, #0x1, lsl #48
+  .inst 0x00201247 //  2969 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  add x16, x7, #124
   add x16, x16, #31, lsl #12
   .inst 0x00201250 //  2974 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x11, x12, #248
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  2979 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x8, x12, #372
-  add x8, x8, #93, lsl #12
-  .inst 0x00201248 //  2984 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x3, x0, #1152
-  .inst 0x002010a3 //  2993 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  add x9, x7, #248
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //  2979 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x12, x7, #372
+  add x12, x12, #93, lsl #12
+  .inst 0x0020124c //  2984 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x8, x0, #1152
+  .inst 0x002010a8 //  2993 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   add x10, x1, #1216
   .inst 0x0020100a //  2950 ldx x0, [a+1216]                     ntru.py:16 > scanning.py:56
-  add x15, x2, #0
-  movk x15, #0x5000, lsl #48
-  .inst 0x0020102f //  2951 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
-  movz x14, #0x810, lsl #16
-  .inst 0x002011ce //  2960 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x9, x1, #1152
-  movk x9, #0x100, lsl #48
-  .inst 0x00201009 //  2955 ldx x1, [a+1152]                     ntru.py:16 > scanning.py:56
-  movz x13, #0x40
-  movk x13, #0x11, lsl #16
-  .inst 0x002011cd //  2965 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x11, x2, #0
+  movk x11, #0x5000, lsl #48
+  .inst 0x0020102b //  2951 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
+  movz x6, #0x810, lsl #16
+  .inst 0x002011c6 //  2960 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  add x13, x1, #1152
+  movk x13, #0x100, lsl #48
+  .inst 0x0020100d //  2955 ldx x1, [a+1152]                     ntru.py:16 > scanning.py:56
+  movz x14, #0x40
+  movk x14, #0x11, lsl #16
+  .inst 0x002011ce //  2965 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   add x5, x1, #1088
   movk x5, #0x200, lsl #48
   .inst 0x00201005 //  2956 ldx x2, [a+1088]                     ntru.py:16 > scanning.py:56
-  movz x6, #0x80
-  movk x6, #0x12, lsl #16
-  .inst 0x002011c6 //  2970 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x7, x1, #1024
-  movk x7, #0x300, lsl #48
-  .inst 0x00201007 //  2957 ldx x3, [a+1024]                     ntru.py:16 > scanning.py:56
-  movz x12, #0xc0
-  movk x12, #0x13, lsl #16
-  .inst 0x002011cc //  2975 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  movz x3, #0x80
+  movk x3, #0x12, lsl #16
+  .inst 0x002011c3 //  2970 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x15, x1, #1024
+  movk x15, #0x300, lsl #48
+  .inst 0x0020100f //  2957 ldx x3, [a+1024]                     ntru.py:16 > scanning.py:56
+  movz x7, #0xc0
+  movk x7, #0x13, lsl #16
+  .inst 0x002011c7 //  2975 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   add x16, x1, #960
   .inst 0x00201010 //  2958 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
-  add x11, x15, #256
-  .inst 0x0020102b //  2959 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
-  movz x8, #0x10, lsl #16
-  .inst 0x002011c8 //  2980 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  sub x3, x9, #256
-  .inst 0x00201003 //  2963 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  2985 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x9, x11, #256
+  .inst 0x00201029 //  2959 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
+  movz x12, #0x10, lsl #16
+  .inst 0x002011cc //  2980 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  sub x8, x13, #256
+  .inst 0x00201008 //  2963 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  2985 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   sub x10, x5, #256
   .inst 0x0020100a //  2964 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c6 //  2989 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  sub x15, x7, #256
-  .inst 0x0020100f //  2965 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cc //  2994 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x14, x1, #704
-  movk x14, #0x400, lsl #48
-  .inst 0x0020100e //  2966 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
-  add x9, x2, #512
-  movk x9, #0x5400, lsl #48
-  .inst 0x00201029 //  2967 ldy y4,y5,y6,y7, [b+512]             ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  2989 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  sub x11, x15, #256
+  .inst 0x0020100b //  2965 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  2994 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x6, x1, #704
+  movk x6, #0x400, lsl #48
+  .inst 0x00201006 //  2966 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
+  add x13, x2, #512
+  movk x13, #0x5400, lsl #48
+  .inst 0x0020102d //  2967 ldy y4,y5,y6,y7, [b+512]             ntru.py:16 > scanning.py:56
   movz x5, #0x100
   movk x5, #0x14, lsl #16
   .inst 0x002011c5 //  2998 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x1, #640
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2971 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #640
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  2971 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
   movz x16, #0x140
   movk x16, #0x15, lsl #16
   .inst 0x002011d0 //  3002 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x11, x1, #576
-  movk x11, #0x600, lsl #48
-  .inst 0x0020100b //  2972 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  movz x3, #0x180
-  movk x3, #0x16, lsl #16
-  .inst 0x002011c3 //  3006 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x9, x1, #576
+  movk x9, #0x600, lsl #48
+  .inst 0x00201009 //  2972 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  movz x8, #0x180
+  movk x8, #0x16, lsl #16
+  .inst 0x002011c8 //  3006 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   add x10, x1, #512
   movk x10, #0x700, lsl #48
   .inst 0x0020100a //  2973 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
-  add x15, x1, #448
-  .inst 0x0020100f //  2974 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #768
-  movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  2975 ldy y0,y1,y2,y3, [b+768]             ntru.py:16 > scanning.py:56
-  movz x9, #0x1c0
-  movk x9, #0x17, lsl #16
-  .inst 0x002011c9 //  3010 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  .inst 0x002011c8 //  3014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  add x7, x1, #384
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  2979 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cd //  3018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x11, x1, #320
-  movk x11, #0x200, lsl #48
-  .inst 0x0020100b //  2980 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011c6 //  3022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x11, x1, #448
+  .inst 0x0020100b //  2974 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #768
+  movk x6, #0x5000, lsl #48
+  .inst 0x00201026 //  2975 ldy y0,y1,y2,y3, [b+768]             ntru.py:16 > scanning.py:56
+  movz x13, #0x1c0
+  movk x13, #0x17, lsl #16
+  .inst 0x002011cd //  3010 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  .inst 0x002011cc //  3014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  add x15, x1, #384
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  2979 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011ce //  3018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  add x9, x1, #320
+  movk x9, #0x200, lsl #48
+  .inst 0x00201009 //  2980 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  .inst 0x002011c3 //  3022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   add x10, x1, #256
   movk x10, #0x300, lsl #48
   .inst 0x0020100a //  2981 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  .inst 0x002011cc //  3026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x15, x1, #192
-  movk x15, #0x400, lsl #48
-  .inst 0x0020100f //  2982 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  add x14, x2, #1024
-  movk x14, #0x5400, lsl #48
-  .inst 0x0020102e //  2983 ldy y4,y5,y6,y7, [b+1024]            ntru.py:16 > scanning.py:56
+  .inst 0x002011c7 //  3026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x11, x1, #192
+  movk x11, #0x400, lsl #48
+  .inst 0x0020100b //  2982 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  add x6, x2, #1024
+  movk x6, #0x5400, lsl #48
+  .inst 0x00201026 //  2983 ldy y4,y5,y6,y7, [b+1024]            ntru.py:16 > scanning.py:56
   .inst 0x002011c5 //  3030 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x7, x1, #128
-  movk x7, #0x500, lsl #48
-  .inst 0x00201007 //  2987 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  add x15, x1, #128
+  movk x15, #0x500, lsl #48
+  .inst 0x0020100f //  2987 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
   .inst 0x002011d0 //  3034 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  add x13, x1, #64
-  movk x13, #0x600, lsl #48
-  .inst 0x0020100d //  2988 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  .inst 0x002011c3 //  3038 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  add x11, x1, #0
-  movk x11, #0x700, lsl #48
-  .inst 0x0020100b //  2989 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  .inst 0x002011c9 //  3042 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  add x6, x1, #1290
-  .inst 0x00201006 //  2990 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  add x14, x1, #64
+  movk x14, #0x600, lsl #48
+  .inst 0x0020100e //  2988 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  .inst 0x002011c8 //  3038 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  add x9, x1, #0
+  movk x9, #0x700, lsl #48
+  .inst 0x00201009 //  2989 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  .inst 0x002011cd //  3042 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  add x3, x1, #1290
+  .inst 0x00201003 //  2990 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   add x10, x2, #1280
   movk x10, #0x4000, lsl #48
   .inst 0x0020102a //  2992 ldy y0,y1, [b+1280]                  ntru.py:16 > scanning.py:58
-  .inst 0x002011c8 //  3046 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  add x12, x1, #1226
-  movk x12, #0x100, lsl #48
-  .inst 0x0020100c //  2994 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x40
-  movk x15, #0x11, lsl #16
-  movk x15, #0x45, lsl #32
-  .inst 0x002011cf //  3050 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  movz x14, #0x1080
-  movk x14, #0x420, lsl #16
-  .inst 0x0020110e //  2993 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  .inst 0x002011cc //  3046 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  add x7, x1, #1226
+  movk x7, #0x100, lsl #48
+  .inst 0x00201007 //  2994 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x40
+  movk x11, #0x11, lsl #16
+  movk x11, #0x45, lsl #32
+  .inst 0x002011cb //  3050 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  movz x6, #0x1080
+  movk x6, #0x420, lsl #16
+  .inst 0x00201106 //  2993 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   movz x5, #0x10c0
   movk x5, #0x430, lsl #16
   .inst 0x00201105 //  3056 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  movz x7, #0xf800
-  movk x7, #0x12, lsl #16
-  movk x7, #0x5, lsl #32
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3073 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  movz x15, #0xf800
+  movk x15, #0x12, lsl #16
+  movk x15, #0x5, lsl #32
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  3073 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   movz x16, #0x1100
   movk x16, #0x440, lsl #16
   .inst 0x00201110 //  3054 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1140
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  3057 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x3, #0x1480
-  movk x3, #0x460, lsl #16
-  .inst 0x00201103 //  3055 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x14c0
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  3058 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x9, #0xf0ba
-  movk x9, #0x14, lsl #16
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3077 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  movz x6, #0x1180
-  movk x6, #0x480, lsl #16
-  .inst 0x00201106 //  3059 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1140
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  3057 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x8, #0x1480
+  movk x8, #0x460, lsl #16
+  .inst 0x00201108 //  3055 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x14c0
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  3058 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x13, #0xf0ba
+  movk x13, #0x14, lsl #16
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  3077 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  movz x3, #0x1180
+  movk x3, #0x480, lsl #16
+  .inst 0x00201103 //  3059 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x10, #0x11c0
   movk x10, #0x490, lsl #16
   .inst 0x0020110a //  3060 extrh x[448] = z[9]                  ntru.py:16 > scanning.py:42
-  movz x8, #0x1500
-  movk x8, #0x4a0, lsl #16
-  .inst 0x00201108 //  3061 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1540
-  movk x12, #0x4b0, lsl #16
-  .inst 0x0020110c //  3062 extrh y[320] = z[11]                 ntru.py:16 > scanning.py:42
-  add x15, x9, #124
-  add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  3081 vecint z[1] += x[440] + y[310]       ntru.py:16 > scanning.py:26
-  movz x14, #0x1000
-  movk x14, #0x4c0, lsl #16
-  .inst 0x0020110e //  3063 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1500
+  movk x12, #0x4a0, lsl #16
+  .inst 0x0020110c //  3061 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1540
+  movk x7, #0x4b0, lsl #16
+  .inst 0x00201107 //  3062 extrh y[320] = z[11]                 ntru.py:16 > scanning.py:42
+  add x11, x13, #124
+  add x11, x11, #31, lsl #12
+  .inst 0x0020124b //  3081 vecint z[1] += x[440] + y[310]       ntru.py:16 > scanning.py:26
+  movz x6, #0x1000
+  movk x6, #0x4c0, lsl #16
+  .inst 0x00201106 //  3063 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   movz x5, #0x1040
   movk x5, #0x4d0, lsl #16
   .inst 0x00201105 //  3064 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1580
-  movk x7, #0x4e0, lsl #16
-  .inst 0x00201107 //  3065 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1580
+  movk x15, #0x4e0, lsl #16
+  .inst 0x0020110f //  3065 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   movz x16, #0x15c0
   movk x16, #0x4f0, lsl #16
   .inst 0x00201110 //  3066 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
-  sub x13, x9, #3848
-  sub x13, x13, #65, lsl #12
-  .inst 0x0020124d //  3085 vecint z[1] += x[52] + y[434]        ntru.py:16 > scanning.py:26
-  add x3, x14, #1024, lsl #12
-  .inst 0x00201103 //  3067 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  add x11, x5, #1024, lsl #12
-  .inst 0x0020110b //  3068 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1400
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  3069 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x530, lsl #16
-  .inst 0x00201106 //  3070 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  sub x14, x13, #3848
+  sub x14, x14, #65, lsl #12
+  .inst 0x0020124e //  3085 vecint z[1] += x[52] + y[434]        ntru.py:16 > scanning.py:26
+  add x8, x6, #1024, lsl #12
+  .inst 0x00201108 //  3067 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  add x9, x5, #1024, lsl #12
+  .inst 0x00201109 //  3068 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1400
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  3069 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x530, lsl #16
+  .inst 0x00201103 //  3070 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   movz x10, #0x1080
   movk x10, #0x540, lsl #16
   .inst 0x0020110a //  3071 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x10c0
-  movk x8, #0x550, lsl #16
-  .inst 0x00201108 //  3072 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x560, lsl #16
-  .inst 0x0020110c //  3073 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x570, lsl #16
-  .inst 0x0020110f //  3074 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x580, lsl #16
-  .inst 0x0020110e //  3075 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x10c0
+  movk x12, #0x550, lsl #16
+  .inst 0x0020110c //  3072 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x560, lsl #16
+  .inst 0x00201107 //  3073 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x570, lsl #16
+  .inst 0x0020110b //  3074 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x580, lsl #16
+  .inst 0x00201106 //  3075 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   movz x5, #0x1140
   movk x5, #0x590, lsl #16
   .inst 0x00201105 //  3076 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x1500
-  movk x7, #0x5a0, lsl #16
-  .inst 0x00201107 //  3077 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1500
+  movk x15, #0x5a0, lsl #16
+  .inst 0x0020110f //  3077 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1540
   movk x16, #0x5b0, lsl #16
   .inst 0x00201110 //  3078 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  3079 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x11c0
-  movk x3, #0x5d0, lsl #16
-  .inst 0x00201103 //  3080 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //  3081 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x15c0
-  movk x9, #0x5f0, lsl #16
-  .inst 0x00201109 //  3082 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
-  movz x6, #0xc02e
-  movk x6, #0x10, lsl #16
-  movk x6, #0x1, lsl #48
+  movz x14, #0x1180
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //  3079 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x11c0
+  movk x8, #0x5d0, lsl #16
+  .inst 0x00201108 //  3080 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //  3081 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x15c0
+  movk x13, #0x5f0, lsl #16
+  .inst 0x0020110d //  3082 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x3, #0xc02e
+  movk x3, #0x10, lsl #16
+  movk x3, #0x1, lsl #48
   movz x10, #0x1000
   movk x10, #0x600, lsl #16
-  movz x8, #0x2
-  53: // for i0 < 2
-    .inst 0x00201246 //  3089 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+  movz x12, #0x2
+  54: // for i0 < 2
+    .inst 0x00201243 //  3089 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
     .inst 0x0020110a //  3083 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    add x12, x10, #64
-    add x12, x12, #256, lsl #12
-    .inst 0x0020110c //  3084 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    add x15, x10, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  3085 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    add x14, x10, #1088
-    add x14, x14, #768, lsl #12
-    .inst 0x0020110e //  3086 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    add x5, x6, #124
+    add x7, x10, #64
+    add x7, x7, #256, lsl #12
+    .inst 0x00201107 //  3084 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    add x11, x10, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //  3085 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    add x6, x10, #1088
+    add x6, x6, #768, lsl #12
+    .inst 0x00201106 //  3086 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    add x5, x3, #124
     add x5, x5, #31, lsl #12
     .inst 0x00201245 //  3093 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x7, x10, #128
-    add x7, x7, #1024, lsl #12
-    .inst 0x00201107 //  3087 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x15, x10, #128
+    add x15, x15, #1024, lsl #12
+    .inst 0x0020110f //  3087 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     add x16, x10, #192
     add x16, x16, #1280, lsl #12
     .inst 0x00201110 //  3088 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x13, x10, #1152
-    add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  3089 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x3, x10, #1216
-    add x3, x3, #1792, lsl #12
-    .inst 0x00201103 //  3090 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x11, x6, #248
-    add x11, x11, #62, lsl #12
-    .inst 0x0020124b //  3097 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x9, x10, #256
-    add x9, x9, #2048, lsl #12
-    .inst 0x00201109 //  3091 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x12, x10, #320
-    add x12, x12, #2304, lsl #12
-    .inst 0x0020110c //  3092 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x15, x10, #1280
-    add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  3093 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x14, x10, #1344
-    add x14, x14, #2816, lsl #12
-    .inst 0x0020110e //  3094 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x5, x6, #372
+    add x14, x10, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  3089 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    add x8, x10, #1216
+    add x8, x8, #1792, lsl #12
+    .inst 0x00201108 //  3090 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    add x9, x3, #248
+    add x9, x9, #62, lsl #12
+    .inst 0x00201249 //  3097 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x13, x10, #256
+    add x13, x13, #2048, lsl #12
+    .inst 0x0020110d //  3091 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x7, x10, #320
+    add x7, x7, #2304, lsl #12
+    .inst 0x00201107 //  3092 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x11, x10, #1280
+    add x11, x11, #2560, lsl #12
+    .inst 0x0020110b //  3093 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x6, x10, #1344
+    add x6, x6, #2816, lsl #12
+    .inst 0x00201106 //  3094 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x5, x3, #372
     add x5, x5, #93, lsl #12
     .inst 0x00201245 //  3101 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x7, x10, #384
-    add x7, x7, #3072, lsl #12
-    .inst 0x00201107 //  3095 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x15, x10, #384
+    add x15, x15, #3072, lsl #12
+    .inst 0x0020110f //  3095 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     add x16, x10, #448
     add x16, x16, #3328, lsl #12
     .inst 0x00201110 //  3096 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x13, x10, #1408
-    add x13, x13, #3584, lsl #12
-    .inst 0x0020110d //  3097 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    add x3, x10, #1472
-    add x3, x3, #3840, lsl #12
-    .inst 0x00201103 //  3098 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
-    sub x6, x6, #16
-    sub x6, x6, #4, lsl #12
-    movz x11, #0x100, lsl #16
-    add x10, x10, x11
-  subs x8, x8, #1
-  b.ne 53b
-  movz x8, #0x400e
-  movk x8, #0x10, lsl #16
-  movk x8, #0x1, lsl #48
-  .inst 0x00201248 //  3124 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x6, x8, #124
-  add x6, x6, #31, lsl #12
-  .inst 0x00201246 //  3129 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x10, x8, #248
+    add x14, x10, #1408
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020110e //  3097 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    add x8, x10, #1472
+    add x8, x8, #3840, lsl #12
+    .inst 0x00201108 //  3098 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    sub x3, x3, #16
+    sub x3, x3, #4, lsl #12
+    movz x9, #0x100, lsl #16
+    add x10, x10, x9
+  subs x12, x12, #1
+  b.ne 54b
+  movz x12, #0x400e
+  movk x12, #0x10, lsl #16
+  movk x12, #0x1, lsl #48
+  .inst 0x0020124c //  3124 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  add x3, x12, #124
+  add x3, x3, #31, lsl #12
+  .inst 0x00201243 //  3129 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  add x10, x12, #248
   add x10, x10, #62, lsl #12
   .inst 0x0020124a //  3134 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x9, x8, #372
-  add x9, x9, #93, lsl #12
-  .inst 0x00201249 //  3139 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x12, x0, #1216
-  movk x12, #0x100, lsl #48
-  .inst 0x002010ac //  3148 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  add x15, x1, #1280
-  .inst 0x0020100f //  3105 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  add x14, x2, #0
-  movk x14, #0x5000, lsl #48
-  .inst 0x0020102e //  3106 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
+  add x13, x12, #372
+  add x13, x13, #93, lsl #12
+  .inst 0x0020124d //  3139 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x7, x0, #1216
+  movk x7, #0x100, lsl #48
+  .inst 0x002010a7 //  3148 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  add x11, x1, #1280
+  .inst 0x0020100b //  3105 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  add x6, x2, #0
+  movk x6, #0x5000, lsl #48
+  .inst 0x00201026 //  3106 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   movz x5, #0x800, lsl #16
   .inst 0x002011c5 //  3115 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  add x7, x1, #1216
-  movk x7, #0x100, lsl #48
-  .inst 0x00201007 //  3110 ldx x1, [a+1216]                     ntru.py:16 > scanning.py:56
+  add x15, x1, #1216
+  movk x15, #0x100, lsl #48
+  .inst 0x0020100f //  3110 ldx x1, [a+1216]                     ntru.py:16 > scanning.py:56
   movz x16, #0x40
   movk x16, #0x1, lsl #16
   .inst 0x002011d0 //  3120 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  add x13, x1, #1152
-  movk x13, #0x200, lsl #48
-  .inst 0x0020100d //  3111 ldx x2, [a+1152]                     ntru.py:16 > scanning.py:56
-  movz x3, #0x80
-  movk x3, #0x2, lsl #16
-  .inst 0x002011c3 //  3125 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  add x11, x1, #1088
-  movk x11, #0x300, lsl #48
-  .inst 0x0020100b //  3112 ldx x3, [a+1088]                     ntru.py:16 > scanning.py:56
-  movz x8, #0xc0
-  movk x8, #0x3, lsl #16
-  .inst 0x002011c8 //  3130 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  add x6, x1, #1024
-  movk x6, #0x400, lsl #48
-  .inst 0x00201006 //  3113 ldx x4, [a+1024]                     ntru.py:16 > scanning.py:56
+  add x14, x1, #1152
+  movk x14, #0x200, lsl #48
+  .inst 0x0020100e //  3111 ldx x2, [a+1152]                     ntru.py:16 > scanning.py:56
+  movz x8, #0x80
+  movk x8, #0x2, lsl #16
+  .inst 0x002011c8 //  3125 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  add x9, x1, #1088
+  movk x9, #0x300, lsl #48
+  .inst 0x00201009 //  3112 ldx x3, [a+1088]                     ntru.py:16 > scanning.py:56
+  movz x12, #0xc0
+  movk x12, #0x3, lsl #16
+  .inst 0x002011cc //  3130 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  add x3, x1, #1024
+  movk x3, #0x400, lsl #48
+  .inst 0x00201003 //  3113 ldx x4, [a+1024]                     ntru.py:16 > scanning.py:56
   add x10, x2, #256
   movk x10, #0x400, lsl #48
   .inst 0x0020102a //  3114 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  movz x9, #0x100
-  movk x9, #0x4, lsl #16
-  .inst 0x002011c9 //  3135 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  add x12, x1, #960
-  add x15, x2, #320
-  movz x14, #0x0
+  movz x13, #0x100
+  movk x13, #0x4, lsl #16
+  .inst 0x002011cd //  3135 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  add x7, x1, #960
+  add x11, x2, #320
+  movz x6, #0x0
   movz x5, #0x2
-  54: // for i0 < 2
-    .inst 0x0020100c //  3115 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
-    .inst 0x0020102f //  3116 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011ce //  3140 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    sub x7, x12, #64
-    movk x7, #0x100, lsl #48
-    .inst 0x00201007 //  3117 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
-    add x13, x15, #64
-    movk x13, #0x5100, lsl #48
-    .inst 0x0020102d //  3118 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
+  55: // for i0 < 2
+    .inst 0x00201007 //  3115 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    .inst 0x0020102b //  3116 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c6 //  3140 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    sub x15, x7, #64
+    movk x15, #0x100, lsl #48
+    .inst 0x0020100f //  3117 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
+    add x14, x11, #64
+    movk x14, #0x5100, lsl #48
+    .inst 0x0020102e //  3118 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
     .inst 0x002011d0 //  3144 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    sub x11, x12, #128
-    movk x11, #0x200, lsl #48
-    .inst 0x0020100b //  3122 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3149 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    sub x6, x12, #192
-    movk x6, #0x300, lsl #48
-    .inst 0x00201006 //  3123 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c8 //  3153 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    sub x10, x12, #256
+    sub x9, x7, #128
+    movk x9, #0x200, lsl #48
+    .inst 0x00201009 //  3122 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3149 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    sub x3, x7, #192
+    movk x3, #0x300, lsl #48
+    .inst 0x00201003 //  3123 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cc //  3153 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    sub x10, x7, #256
     movk x10, #0x400, lsl #48
     .inst 0x0020100a //  3124 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3157 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-    sub x7, x12, #320
-    movk x7, #0x500, lsl #48
-    .inst 0x00201007 //  3125 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
-    add x13, x15, #320
-    movk x13, #0x4500, lsl #48
-    .inst 0x0020102d //  3126 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
-    movz x11, #0x140
-    movk x11, #0x5, lsl #16
-    .inst 0x002011cb //  3161 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-    sub x6, x12, #384
-    movk x6, #0x600, lsl #48
-    .inst 0x00201006 //  3128 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3157 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+    sub x15, x7, #320
+    movk x15, #0x500, lsl #48
+    .inst 0x0020100f //  3125 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
+    add x14, x11, #320
+    movk x14, #0x4500, lsl #48
+    .inst 0x0020102e //  3126 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
+    movz x9, #0x140
+    movk x9, #0x5, lsl #16
+    .inst 0x002011c9 //  3161 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+    sub x3, x7, #384
+    movk x3, #0x600, lsl #48
+    .inst 0x00201003 //  3128 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     movz x10, #0x180
     movk x10, #0x6, lsl #16
     .inst 0x002011ca //  3165 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-    sub x7, x12, #448
-    movk x7, #0x700, lsl #48
-    .inst 0x00201007 //  3129 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
-    add x13, x15, #448
-    movk x13, #0x700, lsl #48
-    .inst 0x0020102d //  3130 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
-    movz x11, #0x1c0
-    movk x11, #0x7, lsl #16
-    .inst 0x002011cb //  3169 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-    sub x12, x12, #512
-    add x15, x15, #512
+    sub x15, x7, #448
+    movk x15, #0x700, lsl #48
+    .inst 0x0020100f //  3129 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
+    add x14, x11, #448
+    movk x14, #0x700, lsl #48
+    .inst 0x0020102e //  3130 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
+    movz x9, #0x1c0
+    movk x9, #0x7, lsl #16
+    .inst 0x002011c9 //  3169 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+    sub x7, x7, #512
+    add x11, x11, #512
   subs x5, x5, #1
-  b.ne 54b
+  b.ne 55b
   add x5, x1, #1290
   .inst 0x00201005 //  3147 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  add x12, x2, #1344
-  .inst 0x0020102c //  3149 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  movz x15, #0x45, lsl #32
-  .inst 0x002011cf //  3205 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  movz x14, #0x1040
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  add x7, x2, #1344
+  .inst 0x00201027 //  3149 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  movz x11, #0x45, lsl #32
+  .inst 0x002011cb //  3205 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  movz x6, #0x1040
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  3148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   movz x16, #0x1080
   movk x16, #0x420, lsl #16
   .inst 0x00201110 //  3211 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  sub x3, x3, #2176
-  movk x3, #0x5, lsl #32
-  movk x3, #0x1, lsl #48
-  .inst 0x00201243 //  3228 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  movz x8, #0x10c0
-  movk x8, #0x450, lsl #16
-  .inst 0x00201108 //  3209 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x9, #0x1100
-  movk x9, #0x440, lsl #16
-  .inst 0x00201109 //  3212 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1440
-  movk x6, #0x470, lsl #16
-  .inst 0x00201106 //  3210 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  sub x8, x8, #2176
+  movk x8, #0x5, lsl #32
+  movk x8, #0x1, lsl #48
+  .inst 0x00201248 //  3228 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movz x12, #0x10c0
+  movk x12, #0x450, lsl #16
+  .inst 0x0020110c //  3209 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x13, #0x1100
+  movk x13, #0x440, lsl #16
+  .inst 0x0020110d //  3212 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1440
+  movk x3, #0x470, lsl #16
+  .inst 0x00201103 //  3210 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1480
   movk x10, #0x460, lsl #16
   .inst 0x0020110a //  3213 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  movz x7, #0xf07a
-  movk x7, #0x3, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3232 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x13, #0x1140
-  movk x13, #0x490, lsl #16
-  .inst 0x0020110d //  3214 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1180
-  movk x11, #0x480, lsl #16
-  .inst 0x0020110b //  3215 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x15, #0xf07a
+  movk x15, #0x3, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  3232 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x14, #0x1140
+  movk x14, #0x490, lsl #16
+  .inst 0x0020110e //  3214 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1180
+  movk x9, #0x480, lsl #16
+  .inst 0x00201109 //  3215 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x4b0, lsl #16
   .inst 0x00201105 //  3216 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1500
-  movk x12, #0x4a0, lsl #16
-  .inst 0x0020110c //  3217 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  add x15, x7, #124
-  add x15, x15, #31, lsl #12
-  .inst 0x0020124f //  3236 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x14, #0x11c0
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  3218 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1500
+  movk x7, #0x4a0, lsl #16
+  .inst 0x00201107 //  3217 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  add x11, x15, #124
+  add x11, x11, #31, lsl #12
+  .inst 0x0020124b //  3236 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x6, #0x11c0
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //  3218 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1000
   movk x16, #0x4c0, lsl #16
   .inst 0x00201110 //  3219 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
-  movz x3, #0x1540
-  movk x3, #0x4f0, lsl #16
-  .inst 0x00201103 //  3220 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x1580
-  movk x8, #0x4e0, lsl #16
-  .inst 0x00201108 //  3221 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  add x9, x7, #248
-  add x9, x9, #62, lsl #12
-  .inst 0x00201249 //  3240 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x6, x16, #1280, lsl #12
-  .inst 0x00201106 //  3222 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
+  movz x8, #0x1540
+  movk x8, #0x4f0, lsl #16
+  .inst 0x00201108 //  3220 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1580
+  movk x12, #0x4e0, lsl #16
+  .inst 0x0020110c //  3221 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  add x13, x15, #248
+  add x13, x13, #62, lsl #12
+  .inst 0x0020124d //  3240 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  add x3, x16, #1280, lsl #12
+  .inst 0x00201103 //  3222 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   movz x10, #0x1040
   movk x10, #0x500, lsl #16
   .inst 0x0020110a //  3223 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x530, lsl #16
-  .inst 0x00201107 //  3224 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
-  movz x13, #0x1440
-  movk x13, #0x520, lsl #16
-  .inst 0x0020110d //  3225 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  movz x11, #0x1080
-  movk x11, #0x550, lsl #16
-  .inst 0x0020110b //  3226 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x530, lsl #16
+  .inst 0x0020110f //  3224 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  movz x14, #0x1440
+  movk x14, #0x520, lsl #16
+  .inst 0x0020110e //  3225 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  movz x9, #0x1080
+  movk x9, #0x550, lsl #16
+  .inst 0x00201109 //  3226 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   movz x5, #0x10c0
   movk x5, #0x540, lsl #16
   .inst 0x00201105 //  3227 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x1480
-  movk x12, #0x570, lsl #16
-  .inst 0x0020110c //  3228 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x14c0
-  movk x15, #0x560, lsl #16
-  .inst 0x0020110f //  3229 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1100
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  3230 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x1480
+  movk x7, #0x570, lsl #16
+  .inst 0x00201107 //  3228 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x14c0
+  movk x11, #0x560, lsl #16
+  .inst 0x0020110b //  3229 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1100
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //  3230 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1140
   movk x16, #0x580, lsl #16
   .inst 0x00201110 //  3231 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x1500
-  movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  3232 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x8, #0x1540
-  movk x8, #0x5a0, lsl #16
-  .inst 0x00201108 //  3233 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x1180
-  movk x9, #0x5d0, lsl #16
-  .inst 0x00201109 //  3234 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x6, #0x11c0
-  movk x6, #0x5c0, lsl #16
-  .inst 0x00201106 //  3235 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x1500
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //  3232 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  movz x12, #0x1540
+  movk x12, #0x5a0, lsl #16
+  .inst 0x0020110c //  3233 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1180
+  movk x13, #0x5d0, lsl #16
+  .inst 0x0020110d //  3234 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x3, #0x11c0
+  movk x3, #0x5c0, lsl #16
+  .inst 0x00201103 //  3235 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x5f0, lsl #16
   .inst 0x0020110a //  3236 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x5e0, lsl #16
-  .inst 0x00201107 //  3237 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
-  movz x13, #0xc02e
-  movk x13, #0x1, lsl #48
-  movz x11, #0x1000
-  movk x11, #0x610, lsl #16
+  movz x15, #0x15c0
+  movk x15, #0x5e0, lsl #16
+  .inst 0x0020110f //  3237 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x14, #0xc02e
+  movk x14, #0x1, lsl #48
+  movz x9, #0x1000
+  movk x9, #0x610, lsl #16
   movz x5, #0x2
-  55: // for i0 < 2
-    .inst 0x0020124d //  3244 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x0020110b //  3238 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    sub x12, x11, #4032
-    sub x12, x12, #255, lsl #12
-    .inst 0x0020110c //  3239 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    add x15, x11, #1024
-    add x15, x15, #512, lsl #12
-    .inst 0x0020110f //  3240 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    add x14, x11, #1088
-    add x14, x14, #256, lsl #12
-    .inst 0x0020110e //  3241 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    add x16, x13, #124
+  56: // for i0 < 2
+    .inst 0x0020124e //  3244 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201109 //  3238 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    sub x7, x9, #4032
+    sub x7, x7, #255, lsl #12
+    .inst 0x00201107 //  3239 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
+    add x11, x9, #1024
+    add x11, x11, #512, lsl #12
+    .inst 0x0020110b //  3240 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
+    add x6, x9, #1088
+    add x6, x6, #256, lsl #12
+    .inst 0x00201106 //  3241 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
+    add x16, x14, #124
     add x16, x16, #31, lsl #12
     .inst 0x00201250 //  3248 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x3, x11, #128
-    add x3, x3, #1024, lsl #12
-    .inst 0x00201103 //  3242 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x8, x11, #192
-    add x8, x8, #768, lsl #12
-    .inst 0x00201108 //  3243 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #1152
-    add x9, x9, #1536, lsl #12
-    .inst 0x00201109 //  3244 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x6, x11, #1216
-    add x6, x6, #1280, lsl #12
-    .inst 0x00201106 //  3245 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x10, x13, #248
+    add x8, x9, #128
+    add x8, x8, #1024, lsl #12
+    .inst 0x00201108 //  3242 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
+    add x12, x9, #192
+    add x12, x12, #768, lsl #12
+    .inst 0x0020110c //  3243 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x13, x9, #1152
+    add x13, x13, #1536, lsl #12
+    .inst 0x0020110d //  3244 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
+    add x3, x9, #1216
+    add x3, x3, #1280, lsl #12
+    .inst 0x00201103 //  3245 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
+    add x10, x14, #248
     add x10, x10, #62, lsl #12
     .inst 0x0020124a //  3252 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x7, x11, #256
-    add x7, x7, #2048, lsl #12
-    .inst 0x00201107 //  3246 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x12, x11, #320
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  3247 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x15, x11, #1280
-    add x15, x15, #2560, lsl #12
-    .inst 0x0020110f //  3248 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x14, x11, #1344
-    add x14, x14, #2304, lsl #12
-    .inst 0x0020110e //  3249 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x16, x13, #372
+    add x15, x9, #256
+    add x15, x15, #2048, lsl #12
+    .inst 0x0020110f //  3246 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
+    add x7, x9, #320
+    add x7, x7, #1792, lsl #12
+    .inst 0x00201107 //  3247 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x11, x9, #1280
+    add x11, x11, #2560, lsl #12
+    .inst 0x0020110b //  3248 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x6, x9, #1344
+    add x6, x6, #2304, lsl #12
+    .inst 0x00201106 //  3249 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x16, x14, #372
     add x16, x16, #93, lsl #12
     .inst 0x00201250 //  3256 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x3, x11, #384
-    add x3, x3, #3072, lsl #12
-    .inst 0x00201103 //  3250 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x8, x11, #448
-    add x8, x8, #2816, lsl #12
-    .inst 0x00201108 //  3251 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x9, x11, #1408
-    add x9, x9, #3584, lsl #12
-    .inst 0x00201109 //  3252 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    add x6, x11, #1472
-    add x6, x6, #3328, lsl #12
-    .inst 0x00201106 //  3253 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
-    sub x13, x13, #16
-    sub x13, x13, #4, lsl #12
+    add x8, x9, #384
+    add x8, x8, #3072, lsl #12
+    .inst 0x00201108 //  3250 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
+    add x12, x9, #448
+    add x12, x12, #2816, lsl #12
+    .inst 0x0020110c //  3251 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x13, x9, #1408
+    add x13, x13, #3584, lsl #12
+    .inst 0x0020110d //  3252 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
+    add x3, x9, #1472
+    add x3, x3, #3328, lsl #12
+    .inst 0x00201103 //  3253 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
+    sub x14, x14, #16
+    sub x14, x14, #4, lsl #12
     movz x10, #0x100, lsl #16
-    add x11, x11, x10
+    add x9, x9, x10
   subs x5, x5, #1
-  b.ne 55b
+  b.ne 56b
   movz x5, #0x400e
   movk x5, #0x1, lsl #48
   .inst 0x00201245 //  3279 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x13, x5, #124
-  add x13, x13, #31, lsl #12
-  .inst 0x0020124d //  3284 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x11, x5, #248
-  add x11, x11, #62, lsl #12
-  .inst 0x0020124b //  3289 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x7, x5, #372
-  add x7, x7, #93, lsl #12
-  .inst 0x00201247 //  3294 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  add x12, x0, #1280
-  .inst 0x002010ac //  3303 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  movz x15, #0x3810, lsl #16
-  .inst 0x002011cf //  3270 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  add x14, x1, #1344
-  .inst 0x0020100e //  3261 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  add x14, x5, #124
+  add x14, x14, #31, lsl #12
+  .inst 0x0020124e //  3284 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  add x9, x5, #248
+  add x9, x9, #62, lsl #12
+  .inst 0x00201249 //  3289 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x15, x5, #372
+  add x15, x15, #93, lsl #12
+  .inst 0x0020124f //  3294 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x7, x0, #1280
+  .inst 0x002010a7 //  3303 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  movz x11, #0x3810, lsl #16
+  .inst 0x002011cb //  3270 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  add x6, x1, #1344
+  .inst 0x00201006 //  3261 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
   add x16, x2, #0
   movk x16, #0x5000, lsl #48
   .inst 0x00201030 //  3262 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
-  movz x3, #0x10, lsl #16
-  movk x3, #0x8a00, lsl #32
-  .inst 0x002011c3 //  3275 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-  add x8, x1, #1280
-  movk x8, #0x100, lsl #48
-  .inst 0x00201008 //  3266 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
-  add x9, x3, #64
-  add x9, x9, #16, lsl #12
-  .inst 0x002011c9 //  3280 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
-  add x6, x1, #1216
-  movk x6, #0x200, lsl #48
-  .inst 0x00201006 //  3267 ldx x2, [a+1216]                     ntru.py:16 > scanning.py:56
-  add x10, x3, #128
+  movz x8, #0x10, lsl #16
+  movk x8, #0x8a00, lsl #32
+  .inst 0x002011c8 //  3275 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+  add x12, x1, #1280
+  movk x12, #0x100, lsl #48
+  .inst 0x0020100c //  3266 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
+  add x13, x8, #64
+  add x13, x13, #16, lsl #12
+  .inst 0x002011cd //  3280 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
+  add x3, x1, #1216
+  movk x3, #0x200, lsl #48
+  .inst 0x00201003 //  3267 ldx x2, [a+1216]                     ntru.py:16 > scanning.py:56
+  add x10, x8, #128
   add x10, x10, #32, lsl #12
   .inst 0x002011ca //  3285 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
   add x5, x1, #1152
   movk x5, #0x300, lsl #48
   .inst 0x00201005 //  3268 ldx x3, [a+1152]                     ntru.py:16 > scanning.py:56
-  add x13, x3, #192
-  add x13, x13, #48, lsl #12
-  .inst 0x002011cd //  3290 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
-  add x11, x1, #1088
-  movk x11, #0x400, lsl #48
-  .inst 0x0020100b //  3269 ldx x4, [a+1088]                     ntru.py:16 > scanning.py:56
-  add x7, x2, #256
-  movk x7, #0x400, lsl #48
-  .inst 0x00201027 //  3270 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  add x12, x3, #256
-  add x12, x12, #64, lsl #12
-  .inst 0x002011cc //  3295 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
-  add x15, x1, #1024
-  add x14, x2, #320
+  add x14, x8, #192
+  add x14, x14, #48, lsl #12
+  .inst 0x002011ce //  3290 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
+  add x9, x1, #1088
+  movk x9, #0x400, lsl #48
+  .inst 0x00201009 //  3269 ldx x4, [a+1088]                     ntru.py:16 > scanning.py:56
+  add x15, x2, #256
+  movk x15, #0x400, lsl #48
+  .inst 0x0020102f //  3270 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  add x7, x8, #256
+  add x7, x7, #64, lsl #12
+  .inst 0x002011c7 //  3295 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
+  add x11, x1, #1024
+  add x6, x2, #320
   movz x16, #0x2
-  56: // for i0 < 2
-    .inst 0x0020100f //  3271 ldx x0, [a-512*i0+1024]              ntru.py:16 > scanning.py:56
-    .inst 0x0020102e //  3272 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
-    .inst 0x002011c3 //  3299 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-    sub x8, x15, #64
-    movk x8, #0x100, lsl #48
-    .inst 0x00201008 //  3273 ldx x1, [a-512*i0+960]               ntru.py:16 > scanning.py:56
-    add x6, x14, #64
-    movk x6, #0x5100, lsl #48
-    .inst 0x00201026 //  3274 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
-    .inst 0x002011c9 //  3304 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
-    sub x5, x15, #128
+  57: // for i0 < 2
+    .inst 0x0020100b //  3271 ldx x0, [a-512*i0+1024]              ntru.py:16 > scanning.py:56
+    .inst 0x00201026 //  3272 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c8 //  3299 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+    sub x12, x11, #64
+    movk x12, #0x100, lsl #48
+    .inst 0x0020100c //  3273 ldx x1, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    add x3, x6, #64
+    movk x3, #0x5100, lsl #48
+    .inst 0x00201023 //  3274 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
+    .inst 0x002011cd //  3304 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
+    sub x5, x11, #128
     movk x5, #0x200, lsl #48
     .inst 0x00201005 //  3278 ldx x2, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     .inst 0x002011ca //  3308 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
-    sub x11, x15, #192
-    movk x11, #0x300, lsl #48
-    .inst 0x0020100b //  3279 ldx x3, [a-512*i0+832]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cd //  3312 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
-    sub x7, x15, #256
-    movk x7, #0x400, lsl #48
-    .inst 0x00201007 //  3280 ldx x4, [a-512*i0+768]               ntru.py:16 > scanning.py:56
-    .inst 0x002011cc //  3316 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
-    sub x8, x15, #320
-    movk x8, #0x500, lsl #48
-    .inst 0x00201008 //  3281 ldx x5, [a-512*i0+704]               ntru.py:16 > scanning.py:56
-    add x6, x14, #320
-    movk x6, #0x4500, lsl #48
-    .inst 0x00201026 //  3282 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
-    add x5, x3, #320
-    add x5, x5, #80, lsl #12
+    sub x9, x11, #192
+    movk x9, #0x300, lsl #48
+    .inst 0x00201009 //  3279 ldx x3, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    .inst 0x002011ce //  3312 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
+    sub x15, x11, #256
+    movk x15, #0x400, lsl #48
+    .inst 0x0020100f //  3280 ldx x4, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    .inst 0x002011c7 //  3316 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
+    sub x12, x11, #320
+    movk x12, #0x500, lsl #48
+    .inst 0x0020100c //  3281 ldx x5, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    add x3, x6, #320
+    movk x3, #0x4500, lsl #48
+    .inst 0x00201023 //  3282 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
+    add x5, x7, #64
+    add x5, x5, #16, lsl #12
     .inst 0x002011c5 //  3320 mac16 z[1::2] += x[320]{:5} (*) y[320] ntru.py:16 > scanning.py:56
-    sub x11, x15, #384
-    movk x11, #0x600, lsl #48
-    .inst 0x0020100b //  3284 ldx x6, [a-512*i0+640]               ntru.py:16 > scanning.py:56
-    add x7, x3, #384
-    add x7, x7, #96, lsl #12
-    .inst 0x002011c7 //  3324 mac16 z[1::2] += x[384]{:5} (*) y[384] ntru.py:16 > scanning.py:56
-    sub x8, x15, #448
-    movk x8, #0x700, lsl #48
-    .inst 0x00201008 //  3285 ldx x7, [a-512*i0+576]               ntru.py:16 > scanning.py:56
-    add x6, x14, #448
-    movk x6, #0x700, lsl #48
-    .inst 0x00201026 //  3286 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
-    add x5, x3, #448
-    add x5, x5, #112, lsl #12
+    sub x9, x11, #384
+    movk x9, #0x600, lsl #48
+    .inst 0x00201009 //  3284 ldx x6, [a-512*i0+640]               ntru.py:16 > scanning.py:56
+    add x15, x7, #128
+    add x15, x15, #32, lsl #12
+    .inst 0x002011cf //  3324 mac16 z[1::2] += x[384]{:5} (*) y[384] ntru.py:16 > scanning.py:56
+    sub x12, x11, #448
+    movk x12, #0x700, lsl #48
+    .inst 0x0020100c //  3285 ldx x7, [a-512*i0+576]               ntru.py:16 > scanning.py:56
+    add x3, x6, #448
+    movk x3, #0x700, lsl #48
+    .inst 0x00201023 //  3286 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
+    add x5, x7, #192
+    add x5, x5, #48, lsl #12
     .inst 0x002011c5 //  3328 mac16 z[1::2] += x[448]{:5} (*) y[448] ntru.py:16 > scanning.py:56
-    sub x15, x15, #512
-    add x14, x14, #512
+    sub x11, x11, #512
+    add x6, x6, #512
   subs x16, x16, #1
-  b.ne 56b
+  b.ne 57b
   .inst 0x00201001 //  3303 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   add x16, x2, #1344
   .inst 0x00201030 //  3304 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  movk x3, #0x8a45, lsl #32
-  .inst 0x002011c3 //  3364 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
-  movz x15, #0x1040
-  movk x15, #0x420, lsl #16
-  .inst 0x0020110f //  3303 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  movz x14, #0x1080
-  movk x14, #0x430, lsl #16
-  .inst 0x0020110e //  3370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  movk x9, #0xf800
-  movk x9, #0x5, lsl #32
-  movk x9, #0x1, lsl #48
-  .inst 0x00201249 //  3387 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  movk x8, #0x8a45, lsl #32
+  .inst 0x002011c8 //  3364 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
+  movz x11, #0x1040
+  movk x11, #0x420, lsl #16
+  .inst 0x0020110b //  3303 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  movz x6, #0x1080
+  movk x6, #0x430, lsl #16
+  .inst 0x00201106 //  3370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  sub x13, x10, #2176
+  movk x13, #0x5, lsl #32
+  movk x13, #0x1, lsl #48
+  .inst 0x0020124d //  3387 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   movz x10, #0x10c0
   movk x10, #0x440, lsl #16
   .inst 0x0020110a //  3368 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  movz x13, #0x1100
-  movk x13, #0x450, lsl #16
-  .inst 0x0020110d //  3371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  movz x12, #0x1440
-  movk x12, #0x460, lsl #16
-  .inst 0x0020110c //  3369 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1480
-  movk x11, #0x470, lsl #16
-  .inst 0x0020110b //  3372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  movz x7, #0xf07a
-  movk x7, #0x13, lsl #16
-  movk x7, #0x1, lsl #48
-  .inst 0x00201247 //  3391 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  movz x8, #0x1140
-  movk x8, #0x480, lsl #16
-  .inst 0x00201108 //  3373 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1180
-  movk x6, #0x490, lsl #16
-  .inst 0x00201106 //  3374 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  movz x14, #0x1100
+  movk x14, #0x450, lsl #16
+  .inst 0x0020110e //  3371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  movz x7, #0x1440
+  movk x7, #0x460, lsl #16
+  .inst 0x00201107 //  3369 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1480
+  movk x9, #0x470, lsl #16
+  .inst 0x00201109 //  3372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  movz x15, #0xf07a
+  movk x15, #0x13, lsl #16
+  movk x15, #0x1, lsl #48
+  .inst 0x0020124f //  3391 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  movz x12, #0x1140
+  movk x12, #0x480, lsl #16
+  .inst 0x0020110c //  3373 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1180
+  movk x3, #0x490, lsl #16
+  .inst 0x00201103 //  3374 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   movz x5, #0x14c0
   movk x5, #0x4a0, lsl #16
   .inst 0x00201105 //  3375 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1500
   movk x16, #0x4b0, lsl #16
   .inst 0x00201110 //  3376 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  add x3, x7, #124
-  add x3, x3, #31, lsl #12
-  .inst 0x00201243 //  3395 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  movz x15, #0x11c0
-  movk x15, #0x4c0, lsl #16
-  .inst 0x0020110f //  3377 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1000
-  movk x14, #0x4d0, lsl #16
-  .inst 0x0020110e //  3378 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  movz x9, #0x1540
-  movk x9, #0x4e0, lsl #16
-  .inst 0x00201109 //  3379 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  add x8, x15, #124
+  add x8, x8, #31, lsl #12
+  .inst 0x00201248 //  3395 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  movz x11, #0x11c0
+  movk x11, #0x4c0, lsl #16
+  .inst 0x0020110b //  3377 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1000
+  movk x6, #0x4d0, lsl #16
+  .inst 0x00201106 //  3378 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  movz x13, #0x1540
+  movk x13, #0x4e0, lsl #16
+  .inst 0x0020110d //  3379 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1580
   movk x10, #0x4f0, lsl #16
   .inst 0x0020110a //  3380 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  add x13, x7, #248
-  add x13, x13, #62, lsl #12
-  .inst 0x0020124d //  3399 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  add x12, x14, #768, lsl #12
-  .inst 0x0020110c //  3381 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  movz x11, #0x1040
-  movk x11, #0x510, lsl #16
-  .inst 0x0020110b //  3382 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  movz x7, #0x1400
-  movk x7, #0x520, lsl #16
-  .inst 0x00201107 //  3383 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
-  movz x8, #0x1440
-  movk x8, #0x530, lsl #16
-  .inst 0x00201108 //  3384 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
-  movz x6, #0x1080
-  movk x6, #0x540, lsl #16
-  .inst 0x00201106 //  3385 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  add x14, x15, #248
+  add x14, x14, #62, lsl #12
+  .inst 0x0020124e //  3399 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  add x7, x6, #768, lsl #12
+  .inst 0x00201107 //  3381 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  movz x9, #0x1040
+  movk x9, #0x510, lsl #16
+  .inst 0x00201109 //  3382 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  movz x15, #0x1400
+  movk x15, #0x520, lsl #16
+  .inst 0x0020110f //  3383 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  movz x12, #0x1440
+  movk x12, #0x530, lsl #16
+  .inst 0x0020110c //  3384 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  movz x3, #0x1080
+  movk x3, #0x540, lsl #16
+  .inst 0x00201103 //  3385 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   movz x5, #0x10c0
   movk x5, #0x550, lsl #16
   .inst 0x00201105 //  3386 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   movz x16, #0x1480
   movk x16, #0x560, lsl #16
   .inst 0x00201110 //  3387 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  movz x3, #0x14c0
-  movk x3, #0x570, lsl #16
-  .inst 0x00201103 //  3388 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  movz x15, #0x1100
-  movk x15, #0x580, lsl #16
-  .inst 0x0020110f //  3389 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
-  movz x14, #0x1140
-  movk x14, #0x590, lsl #16
-  .inst 0x0020110e //  3390 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  movz x9, #0x1500
-  movk x9, #0x5a0, lsl #16
-  .inst 0x00201109 //  3391 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  movz x8, #0x14c0
+  movk x8, #0x570, lsl #16
+  .inst 0x00201108 //  3388 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  movz x11, #0x1100
+  movk x11, #0x580, lsl #16
+  .inst 0x0020110b //  3389 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  movz x6, #0x1140
+  movk x6, #0x590, lsl #16
+  .inst 0x00201106 //  3390 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  movz x13, #0x1500
+  movk x13, #0x5a0, lsl #16
+  .inst 0x0020110d //  3391 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   movz x10, #0x1540
   movk x10, #0x5b0, lsl #16
   .inst 0x0020110a //  3392 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  movz x13, #0x1180
-  movk x13, #0x5c0, lsl #16
-  .inst 0x0020110d //  3393 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  movz x12, #0x11c0
-  movk x12, #0x5d0, lsl #16
-  .inst 0x0020110c //  3394 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  movz x11, #0x1580
-  movk x11, #0x5e0, lsl #16
-  .inst 0x0020110b //  3395 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  movz x7, #0x15c0
-  movk x7, #0x5f0, lsl #16
-  .inst 0x00201107 //  3396 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
-  movz x8, #0xc02e
-  movk x8, #0x10, lsl #16
-  movk x8, #0x1, lsl #48
-  movz x6, #0x1000
-  movk x6, #0x600, lsl #16
+  movz x14, #0x1180
+  movk x14, #0x5c0, lsl #16
+  .inst 0x0020110e //  3393 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  movz x7, #0x11c0
+  movk x7, #0x5d0, lsl #16
+  .inst 0x00201107 //  3394 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  movz x9, #0x1580
+  movk x9, #0x5e0, lsl #16
+  .inst 0x00201109 //  3395 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  movz x15, #0x15c0
+  movk x15, #0x5f0, lsl #16
+  .inst 0x0020110f //  3396 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  movz x12, #0xc02e
+  movk x12, #0x10, lsl #16
+  movk x12, #0x1, lsl #48
+  movz x3, #0x1000
+  movk x3, #0x600, lsl #16
   movz x5, #0x2
-  57: // for i0 < 2
-    .inst 0x00201248 //  3403 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    .inst 0x00201106 //  3397 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    add x16, x6, #64
+  58: // for i0 < 2
+    .inst 0x0020124c //  3403 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    .inst 0x00201103 //  3397 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
+    add x16, x3, #64
     add x16, x16, #256, lsl #12
     .inst 0x00201110 //  3398 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    add x3, x6, #1024
-    add x3, x3, #512, lsl #12
-    .inst 0x00201103 //  3399 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    add x15, x6, #1088
-    add x15, x15, #768, lsl #12
-    .inst 0x0020110f //  3400 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    add x14, x8, #124
-    add x14, x14, #31, lsl #12
-    .inst 0x0020124e //  3407 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    add x9, x6, #128
-    add x9, x9, #1024, lsl #12
-    .inst 0x00201109 //  3401 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    add x10, x6, #192
+    add x8, x3, #1024
+    add x8, x8, #512, lsl #12
+    .inst 0x00201108 //  3399 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    add x11, x3, #1088
+    add x11, x11, #768, lsl #12
+    .inst 0x0020110b //  3400 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    add x6, x12, #124
+    add x6, x6, #31, lsl #12
+    .inst 0x00201246 //  3407 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    add x13, x3, #128
+    add x13, x13, #1024, lsl #12
+    .inst 0x0020110d //  3401 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    add x10, x3, #192
     add x10, x10, #1280, lsl #12
     .inst 0x0020110a //  3402 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    add x13, x6, #1152
-    add x13, x13, #1536, lsl #12
-    .inst 0x0020110d //  3403 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    add x12, x6, #1216
-    add x12, x12, #1792, lsl #12
-    .inst 0x0020110c //  3404 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    add x11, x8, #248
-    add x11, x11, #62, lsl #12
-    .inst 0x0020124b //  3411 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    add x7, x6, #256
-    add x7, x7, #2048, lsl #12
-    .inst 0x00201107 //  3405 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    add x16, x6, #320
+    add x14, x3, #1152
+    add x14, x14, #1536, lsl #12
+    .inst 0x0020110e //  3403 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    add x7, x3, #1216
+    add x7, x7, #1792, lsl #12
+    .inst 0x00201107 //  3404 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    add x9, x12, #248
+    add x9, x9, #62, lsl #12
+    .inst 0x00201249 //  3411 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    add x15, x3, #256
+    add x15, x15, #2048, lsl #12
+    .inst 0x0020110f //  3405 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    add x16, x3, #320
     add x16, x16, #2304, lsl #12
     .inst 0x00201110 //  3406 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    add x3, x6, #1280
-    add x3, x3, #2560, lsl #12
-    .inst 0x00201103 //  3407 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    add x15, x6, #1344
-    add x15, x15, #2816, lsl #12
-    .inst 0x0020110f //  3408 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    add x14, x8, #372
-    add x14, x14, #93, lsl #12
-    .inst 0x0020124e //  3415 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    add x9, x6, #384
-    add x9, x9, #3072, lsl #12
-    .inst 0x00201109 //  3409 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    add x10, x6, #448
+    add x8, x3, #1280
+    add x8, x8, #2560, lsl #12
+    .inst 0x00201108 //  3407 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    add x11, x3, #1344
+    add x11, x11, #2816, lsl #12
+    .inst 0x0020110b //  3408 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    add x6, x12, #372
+    add x6, x6, #93, lsl #12
+    .inst 0x00201246 //  3415 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    add x13, x3, #384
+    add x13, x13, #3072, lsl #12
+    .inst 0x0020110d //  3409 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    add x10, x3, #448
     add x10, x10, #3328, lsl #12
     .inst 0x0020110a //  3410 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    add x13, x6, #1408
-    add x13, x13, #3584, lsl #12
-    .inst 0x0020110d //  3411 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    add x12, x6, #1472
-    add x12, x12, #3840, lsl #12
-    .inst 0x0020110c //  3412 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
-    sub x8, x8, #16
-    sub x8, x8, #4, lsl #12
-    movz x11, #0x100, lsl #16
-    add x6, x6, x11
+    add x14, x3, #1408
+    add x14, x14, #3584, lsl #12
+    .inst 0x0020110e //  3411 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    add x7, x3, #1472
+    add x7, x7, #3840, lsl #12
+    .inst 0x00201107 //  3412 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    sub x12, x12, #16
+    sub x12, x12, #4, lsl #12
+    movz x9, #0x100, lsl #16
+    add x3, x3, x9
   subs x5, x5, #1
-  b.ne 57b
+  b.ne 58b
   movz x5, #0x400e
   movk x5, #0x10, lsl #16
   movk x5, #0x1, lsl #48
   .inst 0x00201245 //  3435 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  add x8, x5, #124
-  add x8, x8, #31, lsl #12
-  .inst 0x00201248 //  3439 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  add x6, x5, #248
-  add x6, x6, #62, lsl #12
-  .inst 0x00201246 //  3443 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  add x7, x5, #372
-  add x7, x7, #93, lsl #12
-  .inst 0x00201247 //  3447 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  add x12, x5, #124
+  add x12, x12, #31, lsl #12
+  .inst 0x0020124c //  3439 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  add x3, x5, #248
+  add x3, x3, #62, lsl #12
+  .inst 0x00201243 //  3443 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  add x15, x5, #372
+  add x15, x15, #93, lsl #12
+  .inst 0x0020124f //  3447 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   add x16, x0, #1344
   movk x16, #0x100, lsl #48
   .inst 0x002010b0 //  3453 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
   .inst 0x00201000 //  3419 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  movz x3, #0x1400
-  movk x3, #0x430, lsl #16
-  .inst 0x00201103 //  3429 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  add x15, x4, #0
-  movk x15, #0x100, lsl #48
-  .inst 0x0020102f //  3420 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  add x14, x5, #4090
-  add x14, x14, #2555, lsl #12
-  .inst 0x0020124e //  3446 vecint z[11] += x[0] + y[8]          ntru.py:16 > scanning.py:69
-  movz x9, #0x1040
-  movk x9, #0x450, lsl #16
-  .inst 0x00201109 //  3430 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  movk x15, #0x200, lsl #48
-  .inst 0x0020100f //  3427 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  add x10, x3, #1024, lsl #12
+  movz x8, #0x1400
+  movk x8, #0x430, lsl #16
+  .inst 0x00201108 //  3429 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  add x11, x4, #0
+  movk x11, #0x100, lsl #48
+  .inst 0x0020102b //  3420 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  add x6, x5, #4090
+  add x6, x6, #2555, lsl #12
+  .inst 0x00201246 //  3446 vecint z[11] += x[0] + y[8]          ntru.py:16 > scanning.py:69
+  movz x13, #0x1040
+  movk x13, #0x450, lsl #16
+  .inst 0x0020110d //  3430 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  movk x11, #0x200, lsl #48
+  .inst 0x0020100b //  3427 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  add x10, x8, #1024, lsl #12
   .inst 0x0020110a //  3431 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  add x13, x5, #2038
-  add x13, x13, #2573, lsl #12
-  .inst 0x0020124d //  3450 vecint z[11] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  add x12, x9, #1024, lsl #12
-  .inst 0x0020110c //  3432 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  movz x11, #0x1480
-  movk x11, #0x4c0, lsl #16
-  .inst 0x0020110b //  3433 extrh y[128] = z[12]                 ntru.py:16 > scanning.py:68
+  add x14, x5, #2038
+  add x14, x14, #2573, lsl #12
+  .inst 0x0020124e //  3450 vecint z[11] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  add x7, x13, #1024, lsl #12
+  .inst 0x00201107 //  3432 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  movz x9, #0x1480
+  movk x9, #0x4c0, lsl #16
+  .inst 0x00201109 //  3433 extrh y[128] = z[12]                 ntru.py:16 > scanning.py:68
   movz x5, #0x14c0
   movk x5, #0x4d0, lsl #16
   .inst 0x00201105 //  3434 extrh y[192] = z[13]                 ntru.py:16 > scanning.py:68
-  sub x8, x13, #3910
-  .inst 0x00201248 //  3454 vecint z[11] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  movz x6, #0x10c0
-  movk x6, #0x4e0, lsl #16
-  .inst 0x00201106 //  3435 extrh x[192] = z[14]                 ntru.py:16 > scanning.py:68
-  movz x7, #0x1100
-  movk x7, #0x4f0, lsl #16
-  .inst 0x00201107 //  3436 extrh x[256] = z[15]                 ntru.py:16 > scanning.py:68
+  sub x12, x14, #3910
+  .inst 0x0020124c //  3454 vecint z[11] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  movz x3, #0x10c0
+  movk x3, #0x4e0, lsl #16
+  .inst 0x00201103 //  3435 extrh x[192] = z[14]                 ntru.py:16 > scanning.py:68
+  movz x15, #0x1100
+  movk x15, #0x4f0, lsl #16
+  .inst 0x0020110f //  3436 extrh x[256] = z[15]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1500
   movk x16, #0x500, lsl #16
   .inst 0x00201110 //  3437 extrh y[256] = z[16]                 ntru.py:16 > scanning.py:68
-  movz x3, #0x1540
-  movk x3, #0x510, lsl #16
-  .inst 0x00201103 //  3438 extrh y[320] = z[17]                 ntru.py:16 > scanning.py:68
-  add x14, x13, #2358
-  add x14, x14, #45, lsl #12
-  .inst 0x0020124e //  3458 vecint z[11] += x[252] + y[314]      ntru.py:16 > scanning.py:69
-  movz x9, #0x1140
-  movk x9, #0x520, lsl #16
-  .inst 0x00201109 //  3439 extrh x[320] = z[18]                 ntru.py:16 > scanning.py:68
-  movz x15, #0x1180
-  movk x15, #0x530, lsl #16
-  .inst 0x0020110f //  3440 extrh x[384] = z[19]                 ntru.py:16 > scanning.py:68
+  movz x8, #0x1540
+  movk x8, #0x510, lsl #16
+  .inst 0x00201108 //  3438 extrh y[320] = z[17]                 ntru.py:16 > scanning.py:68
+  add x6, x6, #306
+  add x6, x6, #63, lsl #12
+  .inst 0x00201246 //  3458 vecint z[11] += x[252] + y[314]      ntru.py:16 > scanning.py:69
+  movz x13, #0x1140
+  movk x13, #0x520, lsl #16
+  .inst 0x0020110d //  3439 extrh x[320] = z[18]                 ntru.py:16 > scanning.py:68
+  movz x11, #0x1180
+  movk x11, #0x530, lsl #16
+  .inst 0x0020110b //  3440 extrh x[384] = z[19]                 ntru.py:16 > scanning.py:68
   movz x10, #0x1580
   movk x10, #0x540, lsl #16
   .inst 0x0020110a //  3441 extrh y[384] = z[20]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x15c0
-  movk x13, #0x550, lsl #16
-  .inst 0x0020110d //  3442 extrh y[448] = z[21]                 ntru.py:16 > scanning.py:68
-  add x12, x8, #2296
-  add x12, x12, #77, lsl #12
-  .inst 0x0020124c //  3462 vecint z[11] += x[376] + y[438]      ntru.py:16 > scanning.py:69
-  movz x11, #0x11c0
-  movk x11, #0x560, lsl #16
-  .inst 0x0020110b //  3443 extrh x[448] = z[22]                 ntru.py:16 > scanning.py:68
+  movz x14, #0x15c0
+  movk x14, #0x550, lsl #16
+  .inst 0x0020110e //  3442 extrh y[448] = z[21]                 ntru.py:16 > scanning.py:68
+  add x7, x12, #2296
+  add x7, x7, #77, lsl #12
+  .inst 0x00201247 //  3462 vecint z[11] += x[376] + y[438]      ntru.py:16 > scanning.py:69
+  movz x9, #0x11c0
+  movk x9, #0x560, lsl #16
+  .inst 0x00201109 //  3443 extrh x[448] = z[22]                 ntru.py:16 > scanning.py:68
   movz x5, #0x1000
   movk x5, #0x570, lsl #16
   .inst 0x00201105 //  3444 extrh x[0] = z[23]                   ntru.py:16 > scanning.py:68
-  movz x8, #0x1440
-  movk x8, #0x580, lsl #16
-  .inst 0x00201108 //  3445 extrh y[64] = z[24]                  ntru.py:16 > scanning.py:68
-  movz x6, #0x1480
-  movk x6, #0x590, lsl #16
-  .inst 0x00201106 //  3446 extrh y[128] = z[25]                 ntru.py:16 > scanning.py:68
-  add x7, x14, #3896
-  add x7, x7, #61, lsl #12
-  .inst 0x00201247 //  3466 vecint z[11] += x[500] + y[114]      ntru.py:16 > scanning.py:69
+  movz x12, #0x1440
+  movk x12, #0x580, lsl #16
+  .inst 0x0020110c //  3445 extrh y[64] = z[24]                  ntru.py:16 > scanning.py:68
+  movz x3, #0x1480
+  movk x3, #0x590, lsl #16
+  .inst 0x00201103 //  3446 extrh y[128] = z[25]                 ntru.py:16 > scanning.py:68
+  add x15, x6, #3896
+  add x15, x15, #61, lsl #12
+  .inst 0x0020124f //  3466 vecint z[11] += x[500] + y[114]      ntru.py:16 > scanning.py:69
   movz x16, #0x1080
   movk x16, #0x5a0, lsl #16
   .inst 0x00201110 //  3447 extrh x[128] = z[26]                 ntru.py:16 > scanning.py:68
-  movz x3, #0x10c0
-  movk x3, #0x5b0, lsl #16
-  .inst 0x00201103 //  3448 extrh x[192] = z[27]                 ntru.py:16 > scanning.py:68
-  movz x14, #0x1400
-  movk x14, #0x5c0, lsl #16
-  .inst 0x0020110e //  3449 extrh y[0] = z[28]                   ntru.py:16 > scanning.py:68
-  add x9, x8, #1280, lsl #12
-  .inst 0x00201109 //  3450 extrh y[64] = z[29]                  ntru.py:16 > scanning.py:68
-  sub x15, x12, #392
-  sub x15, x15, #50, lsl #12
-  .inst 0x0020124f //  3470 vecint z[11] += x[176] + y[46]       ntru.py:16 > scanning.py:69
+  movz x8, #0x10c0
+  movk x8, #0x5b0, lsl #16
+  .inst 0x00201108 //  3448 extrh x[192] = z[27]                 ntru.py:16 > scanning.py:68
+  movz x6, #0x1400
+  movk x6, #0x5c0, lsl #16
+  .inst 0x00201106 //  3449 extrh y[0] = z[28]                   ntru.py:16 > scanning.py:68
+  add x13, x12, #1280, lsl #12
+  .inst 0x0020110d //  3450 extrh y[64] = z[29]                  ntru.py:16 > scanning.py:68
+  sub x11, x7, #392
+  sub x11, x11, #50, lsl #12
+  .inst 0x0020124b //  3470 vecint z[11] += x[176] + y[46]       ntru.py:16 > scanning.py:69
   movz x10, #0x1040
   movk x10, #0x5e0, lsl #16
   .inst 0x0020110a //  3451 extrh x[64] = z[30]                  ntru.py:16 > scanning.py:68
-  add x13, x16, #1280, lsl #12
-  .inst 0x0020110d //  3452 extrh x[128] = z[31]                 ntru.py:16 > scanning.py:68
-  movz x12, #0x14c0
-  movk x12, #0x600, lsl #16
-  .inst 0x0020110c //  3453 extrh y[192] = z[32]                 ntru.py:16 > scanning.py:68
-  movz x11, #0x1500
-  movk x11, #0x610, lsl #16
-  .inst 0x0020110b //  3454 extrh y[256] = z[33]                 ntru.py:16 > scanning.py:68
-  sub x5, x7, #3976
+  add x14, x16, #1280, lsl #12
+  .inst 0x0020110e //  3452 extrh x[128] = z[31]                 ntru.py:16 > scanning.py:68
+  movz x7, #0x14c0
+  movk x7, #0x600, lsl #16
+  .inst 0x00201107 //  3453 extrh y[192] = z[32]                 ntru.py:16 > scanning.py:68
+  movz x9, #0x1500
+  movk x9, #0x610, lsl #16
+  .inst 0x00201109 //  3454 extrh y[256] = z[33]                 ntru.py:16 > scanning.py:68
+  sub x5, x15, #3976
   sub x5, x5, #97, lsl #12
   .inst 0x00201245 //  3474 vecint z[11] += x[108] + y[234]      ntru.py:16 > scanning.py:69
-  movz x8, #0x1100
-  movk x8, #0x620, lsl #16
-  .inst 0x00201108 //  3455 extrh x[256] = z[34]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x1140
-  movk x6, #0x630, lsl #16
-  .inst 0x00201106 //  3456 extrh x[320] = z[35]                 ntru.py:16 > scanning.py:68
-  movz x7, #0x1540
-  movk x7, #0x640, lsl #16
-  .inst 0x00201107 //  3457 extrh y[320] = z[36]                 ntru.py:16 > scanning.py:68
+  movz x12, #0x1100
+  movk x12, #0x620, lsl #16
+  .inst 0x0020110c //  3455 extrh x[256] = z[34]                 ntru.py:16 > scanning.py:68
+  movz x3, #0x1140
+  movk x3, #0x630, lsl #16
+  .inst 0x00201103 //  3456 extrh x[320] = z[35]                 ntru.py:16 > scanning.py:68
+  movz x15, #0x1540
+  movk x15, #0x640, lsl #16
+  .inst 0x0020110f //  3457 extrh y[320] = z[36]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1580
   movk x16, #0x650, lsl #16
   .inst 0x00201110 //  3458 extrh y[384] = z[37]                 ntru.py:16 > scanning.py:68
-  add x3, x15, #312
-  add x3, x3, #30, lsl #12
-  .inst 0x00201243 //  3478 vecint z[11] += x[296] + y[358]      ntru.py:16 > scanning.py:69
-  movz x14, #0x1180
-  movk x14, #0x660, lsl #16
-  .inst 0x0020110e //  3459 extrh x[384] = z[38]                 ntru.py:16 > scanning.py:68
-  movz x9, #0x11c0
-  movk x9, #0x670, lsl #16
-  .inst 0x00201109 //  3460 extrh x[448] = z[39]                 ntru.py:16 > scanning.py:68
-  movz x15, #0x15c0
-  movk x15, #0x680, lsl #16
-  .inst 0x0020110f //  3461 extrh y[448] = z[40]                 ntru.py:16 > scanning.py:68
+  add x8, x11, #312
+  add x8, x8, #30, lsl #12
+  .inst 0x00201248 //  3478 vecint z[11] += x[296] + y[358]      ntru.py:16 > scanning.py:69
+  movz x6, #0x1180
+  movk x6, #0x660, lsl #16
+  .inst 0x00201106 //  3459 extrh x[384] = z[38]                 ntru.py:16 > scanning.py:68
+  movz x13, #0x11c0
+  movk x13, #0x670, lsl #16
+  .inst 0x0020110d //  3460 extrh x[448] = z[39]                 ntru.py:16 > scanning.py:68
+  movz x11, #0x15c0
+  movk x11, #0x680, lsl #16
+  .inst 0x0020110b //  3461 extrh y[448] = z[40]                 ntru.py:16 > scanning.py:68
   movz x10, #0x1400
   movk x10, #0x690, lsl #16
   .inst 0x0020110a //  3462 extrh y[0] = z[41]                   ntru.py:16 > scanning.py:68
-  add x13, x5, #248
-  add x13, x13, #78, lsl #12
-  .inst 0x0020124d //  3482 vecint z[11] += x[420] + y[482]      ntru.py:16 > scanning.py:69
-  movz x12, #0x1000
-  movk x12, #0x6a0, lsl #16
-  .inst 0x0020110c //  3463 extrh x[0] = z[42]                   ntru.py:16 > scanning.py:68
-  movz x11, #0x1040
-  movk x11, #0x6b0, lsl #16
-  .inst 0x0020110b //  3464 extrh x[64] = z[43]                  ntru.py:16 > scanning.py:68
+  add x14, x5, #248
+  add x14, x14, #78, lsl #12
+  .inst 0x0020124e //  3482 vecint z[11] += x[420] + y[482]      ntru.py:16 > scanning.py:69
+  movz x7, #0x1000
+  movk x7, #0x6a0, lsl #16
+  .inst 0x00201107 //  3463 extrh x[0] = z[42]                   ntru.py:16 > scanning.py:68
+  movz x9, #0x1040
+  movk x9, #0x6b0, lsl #16
+  .inst 0x00201109 //  3464 extrh x[64] = z[43]                  ntru.py:16 > scanning.py:68
   movz x5, #0x1480
   movk x5, #0x6c0, lsl #16
   .inst 0x00201105 //  3465 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x14c0
-  movk x8, #0x6d0, lsl #16
-  .inst 0x00201108 //  3466 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
-  sub x6, x3, #200
-  sub x6, x6, #66, lsl #12
-  .inst 0x00201246 //  3489 vecint z[11] += x[32] + y[158]       ntru.py:16 > scanning.py:69
-  movz x7, #0x10c0
-  movk x7, #0x6e0, lsl #16
-  .inst 0x00201107 //  3467 extrh x[192] = z[46]                 ntru.py:16 > scanning.py:68
+  movz x12, #0x14c0
+  movk x12, #0x6d0, lsl #16
+  .inst 0x0020110c //  3466 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
+  sub x3, x8, #200
+  sub x3, x3, #66, lsl #12
+  .inst 0x00201243 //  3489 vecint z[11] += x[32] + y[158]       ntru.py:16 > scanning.py:69
+  movz x15, #0x10c0
+  movk x15, #0x6e0, lsl #16
+  .inst 0x0020110f //  3467 extrh x[192] = z[46]                 ntru.py:16 > scanning.py:68
   movz x16, #0x1100
   movk x16, #0x6f0, lsl #16
   .inst 0x00201110 //  3468 extrh x[256] = z[47]                 ntru.py:16 > scanning.py:68
-  movz x3, #0x1440
-  movk x3, #0x700, lsl #16
-  .inst 0x00201103 //  3469 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
-  add x14, x5, #1280, lsl #12
-  .inst 0x0020110e //  3470 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
-  sub x9, x13, #392
-  sub x9, x9, #50, lsl #12
-  .inst 0x00201249 //  3494 vecint z[11] += x[220] + y[90]       ntru.py:16 > scanning.py:69
-  movz x15, #0x1080
-  movk x15, #0x720, lsl #16
-  .inst 0x0020110f //  3471 extrh x[128] = z[50]                 ntru.py:16 > scanning.py:68
-  add x10, x7, #1280, lsl #12
+  movz x8, #0x1440
+  movk x8, #0x700, lsl #16
+  .inst 0x00201108 //  3469 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
+  add x6, x5, #1280, lsl #12
+  .inst 0x00201106 //  3470 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
+  sub x13, x14, #392
+  sub x13, x13, #50, lsl #12
+  .inst 0x0020124d //  3494 vecint z[11] += x[220] + y[90]       ntru.py:16 > scanning.py:69
+  movz x11, #0x1080
+  movk x11, #0x720, lsl #16
+  .inst 0x0020110b //  3471 extrh x[128] = z[50]                 ntru.py:16 > scanning.py:68
+  add x10, x15, #1280, lsl #12
   .inst 0x0020110a //  3472 extrh x[192] = z[51]                 ntru.py:16 > scanning.py:68
-  movz x13, #0x1500
-  movk x13, #0x740, lsl #16
-  .inst 0x0020110d //  3473 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
-  movz x12, #0x1540
-  movk x12, #0x750, lsl #16
-  .inst 0x0020110c //  3474 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
-  add x11, x6, #120
-  add x11, x11, #30, lsl #12
-  .inst 0x0020124b //  3499 vecint z[11] += x[152] + y[278]      ntru.py:16 > scanning.py:69
+  movz x14, #0x1500
+  movk x14, #0x740, lsl #16
+  .inst 0x0020110e //  3473 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
+  movz x7, #0x1540
+  movk x7, #0x750, lsl #16
+  .inst 0x00201107 //  3474 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
+  add x9, x3, #120
+  add x9, x9, #30, lsl #12
+  .inst 0x00201249 //  3499 vecint z[11] += x[152] + y[278]      ntru.py:16 > scanning.py:69
   movz x5, #0x1140
   movk x5, #0x760, lsl #16
   .inst 0x00201105 //  3475 extrh x[320] = z[54]                 ntru.py:16 > scanning.py:68
-  movz x8, #0x1180
-  movk x8, #0x770, lsl #16
-  .inst 0x00201108 //  3476 extrh x[384] = z[55]                 ntru.py:16 > scanning.py:68
-  movz x6, #0x1580
-  movk x6, #0x780, lsl #16
-  .inst 0x00201106 //  3477 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
-  movz x7, #0x15c0
-  movk x7, #0x790, lsl #16
-  .inst 0x00201107 //  3478 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
-  add x16, x9, #312
+  movz x12, #0x1180
+  movk x12, #0x770, lsl #16
+  .inst 0x0020110c //  3476 extrh x[384] = z[55]                 ntru.py:16 > scanning.py:68
+  movz x3, #0x1580
+  movk x3, #0x780, lsl #16
+  .inst 0x00201103 //  3477 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
+  movz x15, #0x15c0
+  movk x15, #0x790, lsl #16
+  .inst 0x0020110f //  3478 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
+  add x16, x13, #312
   add x16, x16, #30, lsl #12
   .inst 0x00201250 //  3504 vecint z[11] += x[340] + y[402]      ntru.py:16 > scanning.py:69
-  movz x3, #0x11c0
-  movk x3, #0x7a0, lsl #16
-  .inst 0x00201103 //  3479 extrh x[448] = z[58]                 ntru.py:16 > scanning.py:68
-  movz x14, #0x1000
-  movk x14, #0x7b0, lsl #16
-  .inst 0x0020110e //  3480 extrh x[0] = z[59]                   ntru.py:16 > scanning.py:68
-  movz x9, #0x1400
-  movk x9, #0x7c0, lsl #16
-  .inst 0x00201109 //  3481 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  movz x15, #0x1440
-  movk x15, #0x7d0, lsl #16
-  .inst 0x0020110f //  3482 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
-  add x10, x11, #3832
+  movz x8, #0x11c0
+  movk x8, #0x7a0, lsl #16
+  .inst 0x00201108 //  3479 extrh x[448] = z[58]                 ntru.py:16 > scanning.py:68
+  movz x6, #0x1000
+  movk x6, #0x7b0, lsl #16
+  .inst 0x00201106 //  3480 extrh x[0] = z[59]                   ntru.py:16 > scanning.py:68
+  movz x13, #0x1400
+  movk x13, #0x7c0, lsl #16
+  .inst 0x0020110d //  3481 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  movz x11, #0x1440
+  movk x11, #0x7d0, lsl #16
+  .inst 0x0020110b //  3482 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  add x10, x9, #3832
   add x10, x10, #77, lsl #12
   .inst 0x0020124a //  3509 vecint z[11] += x[464] + y[14]       ntru.py:16 > scanning.py:69
-  movz x13, #0x1040
-  movk x13, #0x7e0, lsl #16
-  .inst 0x0020110d //  3483 extrh x[64] = z[62]                  ntru.py:16 > scanning.py:68
-  movz x12, #0x1080
-  movk x12, #0x7f0, lsl #16
-  .inst 0x0020110c //  3484 extrh x[128] = z[63]                 ntru.py:16 > scanning.py:68
-  movk x11, #0x3000
-  movk x11, #0xb1, lsl #16
-  movk x11, #0x5, lsl #32
-  .inst 0x0020124b //  3514 vecint z[11] += x[76] + 0            ntru.py:16 > scanning.py:69
+  movz x14, #0x1040
+  movk x14, #0x7e0, lsl #16
+  .inst 0x0020110e //  3483 extrh x[64] = z[62]                  ntru.py:16 > scanning.py:68
+  movz x7, #0x1080
+  movk x7, #0x7f0, lsl #16
+  .inst 0x00201107 //  3484 extrh x[128] = z[63]                 ntru.py:16 > scanning.py:68
+  movk x9, #0x3000
+  movk x9, #0xb1, lsl #16
+  movk x9, #0x5, lsl #32
+  .inst 0x00201249 //  3514 vecint z[11] += x[76] + 0            ntru.py:16 > scanning.py:69
   add x5, x0, #0
   movk x5, #0xb00, lsl #48
   .inst 0x002010a5 //  3523 stz z11, [c]                         ntru.py:16 > scanning.py:69

@@ -2777,122 +2777,99 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x15, 0x3810, 16);
   AMX(14, x15); //  1706 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
   ADD(x7, x1, 704);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  1696 ldx x5, [a+704]                      ntru.py:16 > scanning.py:56
   ADD(x6, x2, 0);
   MOVK(x6, 0x5000, 48);
-  AMX(1, x6); //  1697 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x15, 16);
-  AMX(14, x11); //  1711 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 640);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  1701 ldx x1, [a+640]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x7, -128);
-  AMX(0, x12); //  1702 ldx x5, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x11, 16);
-  AMX(14, x9); //  1716 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x3, x8, -128);
-  AMX(0, x3); //  1703 ldx x1, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x11, 128);
-  AMX(14, x13); //  1721 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x14, x7, -256);
-  AMX(0, x14); //  1704 ldx x5, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x16, x9, 128);
-  AMX(14, x16); //  1726 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
-  ADD(x5, x6, 256);
-  AMX(1, x5); //  1705 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
-  AMX(14, x11); //  1731 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x10, x8, -256);
-  AMX(0, x10); //  1709 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x7, -384);
-  AMX(0, x15); //  1710 ldx x5, [a+320]                      ntru.py:16 > scanning.py:56
-  AMX(14, x9); //  1735 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x7, x8, -384);
-  AMX(0, x7); //  1711 ldx x1, [a+256]                      ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  1740 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x6, x12, -384);
-  AMX(0, x6); //  1712 ldx x5, [a+192]                      ntru.py:16 > scanning.py:56
-  AMX(14, x16); //  1744 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
-  ADD(x8, x5, 256);
-  AMX(1, x8); //  1713 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
-  AMX(14, x11); //  1748 mac16 z[1::2] += x[320] (*) y[0]     ntru.py:16 > scanning.py:56
-  ADD(x12, x3, -384);
-  AMX(0, x12); //  1717 ldx x1, [a+128]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x14, -384);
-  AMX(0, x3); //  1718 ldx x5, [a+64]                       ntru.py:16 > scanning.py:56
-  AMX(14, x9); //  1752 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x14, x7, -256);
-  AMX(0, x14); //  1719 ldx x1, [a]                          ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  1756 mac16 z[1::2] += x[320] (*) y[128]   ntru.py:16 > scanning.py:56
-  AMX(14, x16); //  1760 mac16 z[1::2] += x[64] (*) y[192]    ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x10, 16);
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x11, 16);
+  MOVZ(x12, 0x80, 0);
+  MOVK(x12, 0x12, 16);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  MOVZ(x3, 0x3, 0);
+  do { // for i0 < 3
+    AMX(0, x7); //  1696 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  1697 ldy y0,y1,y2,y3, [b+256*i0]          ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  1711 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x13, x7, -64);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  1701 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  1716 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x14, x7, -128);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1702 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  1721 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x16, x7, -192);
+    MOVK(x16, 0x300, 48);
+    AMX(0, x16); //  1703 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  1726 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x7, x7, -256);
+    ADD(x6, x6, 256);
+  } while (AGAIN(x3));
   ADD(x5, x1, 1290);
   AMX(0, x5); //  1720 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 768);
   AMX(1, x10); //  1722 ldy y0, [b+768]                      ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x10, 16);
-  AMX(14, x15); //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1226);
-  ADD(x6, x2, 832);
-  ADD(x8, x13, -196608);
-  ADD(x11, x16, 131072);
-  MOVZ(x12, 0x2, 0);
+  AMX(14, x11); //  1764 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x15, x1, 1226);
+  ADD(x3, x2, 832);
+  MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //  1723 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
-    AMX(1, x6); //  1725 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    AMX(14, x15); //  1768 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x3, x7, -64);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  1726 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    ADD(x14, x6, 64);
-    MOVK(x14, 0x4100, 48);
-    AMX(1, x14); //  1728 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
-    AMX(14, x9); //  1772 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x13, x7, -128);
-    MOVK(x13, 0x200, 48);
-    AMX(0, x13); //  1730 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    AMX(14, x8); //  1776 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x16, x7, -192);
+    AMX(0, x15); //  1723 ldx x0, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x3); //  1725 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
+    AMX(14, x11); //  1768 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x6, x15, -64);
+    MOVK(x6, 0x100, 48);
+    AMX(0, x6); //  1726 ldx x1, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
+    ADD(x13, x3, 64);
+    MOVK(x13, 0x4100, 48);
+    AMX(1, x13); //  1728 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  1772 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x14, x15, -128);
+    MOVK(x14, 0x200, 48);
+    AMX(0, x14); //  1730 ldx x2, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1776 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x16, x15, -192);
     MOVK(x16, 0x300, 48);
     AMX(0, x16); //  1732 ldx x3, [a-256*i0+1034]              ntru.py:16 > scanning.py:58
-    ADD(x5, x6, 192);
+    ADD(x5, x3, 192);
     MOVK(x5, 0x300, 48);
     AMX(1, x5); //  1734 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  1780 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
-    ADD(x6, x6, 256);
-  } while (AGAIN(x12));
+    AMX(14, x9); //  1780 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x15, x15, -256);
+    ADD(x3, x3, 256);
+  } while (AGAIN(x7));
   ADD(x10, x1, 714);
   AMX(0, x10); //  1747 ldx x0, [a+714]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  AMX(1, x12); //  1749 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  1800 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  1804 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x430, 16);
-  AMX(8, x6); //  1806 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  ADD(x3, x8, -2176);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  1823 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x440, 16);
-  AMX(8, x14); //  1805 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  1807 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1808 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x470, 16);
-  AMX(8, x8); //  1809 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVK(x11, 0xf07a, 0);
-  MOVK(x11, 0x1, 48);
-  AMX(18, x11); //  1827 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  ADD(x7, x2, 1344);
+  AMX(1, x7); //  1749 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x11, 0x45, 32);
+  AMX(14, x11); //  1800 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  1804 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x430, 16);
+  AMX(8, x3); //  1806 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  1823 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x440, 16);
+  AMX(8, x6); //  1805 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  1807 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  1808 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x470, 16);
+  AMX(8, x12); //  1809 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVK(x9, 0xf07a, 0);
+  MOVK(x9, 0x1, 48);
+  AMX(18, x9); //  1827 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x480, 16);
   AMX(8, x16); //  1810 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
@@ -2902,35 +2879,35 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x4a0, 16);
   AMX(8, x10); //  1812 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  1813 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  ADD(x15, x11, 124);
-  ADD(x15, x15, 126976);
-  AMX(18, x15); //  1831 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  1814 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x4d0, 16);
-  AMX(8, x6); //  1815 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  1816 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1580, 0);
-  MOVK(x14, 0x4f0, 16);
-  AMX(8, x14); //  1817 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  ADD(x9, x11, 248);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //  1835 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x13, x6, 3145728);
-  AMX(8, x13); //  1818 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x510, 16);
-  AMX(8, x8); //  1819 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1400, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1820 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //  1813 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x9, 124);
+  ADD(x11, x11, 126976);
+  AMX(18, x11); //  1831 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  1814 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x4d0, 16);
+  AMX(8, x3); //  1815 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //  1816 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1580, 0);
+  MOVK(x6, 0x4f0, 16);
+  AMX(8, x6); //  1817 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x9, 248);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //  1835 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  ADD(x14, x3, 3145728);
+  AMX(8, x14); //  1818 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x510, 16);
+  AMX(8, x12); //  1819 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1400, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //  1820 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x530, 16);
   AMX(8, x16); //  1821 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
@@ -2940,36 +2917,36 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x550, 16);
   AMX(8, x10); //  1823 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  1824 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  1825 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  1826 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  1827 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //  1828 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1540, 0);
-  MOVK(x14, 0x5b0, 16);
-  AMX(8, x14); //  1829 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  1830 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x5d0, 16);
-  AMX(8, x13); //  1831 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  1832 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x15c0, 0);
-  MOVK(x11, 0x5f0, 16);
-  AMX(8, x11); //  1833 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //  1824 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //  1825 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  1826 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x590, 16);
+  AMX(8, x3); //  1827 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //  1828 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1540, 0);
+  MOVK(x6, 0x5b0, 16);
+  AMX(8, x6); //  1829 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //  1830 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x5d0, 16);
+  AMX(8, x14); //  1831 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //  1832 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x15c0, 0);
+  MOVK(x9, 0x5f0, 16);
+  AMX(8, x9); //  1833 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xc02e, 0);
   MOVK(x16, 0x10, 16);
   MOVK(x16, 0x1, 48);
@@ -2979,64 +2956,64 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   do { // for i0 < 2
     AMX(18, x16); //  1839 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
     AMX(8, x5); //  1834 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  1835 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    ADD(x15, x5, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  1836 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x5, 1088);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  1837 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    ADD(x6, x16, 124);
-    ADD(x6, x6, 126976);
-    AMX(18, x6); //  1843 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x5, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  1838 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 192);
-    ADD(x14, x14, 5242880);
-    AMX(8, x14); //  1839 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  1840 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x5, 1216);
-    ADD(x13, x13, 7340032);
-    AMX(8, x13); //  1841 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x16, 248);
-    ADD(x8, x8, 253952);
-    AMX(18, x8); //  1847 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x11, x5, 256);
-    ADD(x11, x11, 8388608);
-    AMX(8, x11); //  1842 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x5, 320);
-    ADD(x12, x12, 9437184);
-    AMX(8, x12); //  1843 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x5, 1280);
-    ADD(x15, x15, 10485760);
-    AMX(8, x15); //  1844 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x5, 1344);
-    ADD(x7, x7, 11534336);
-    AMX(8, x7); //  1845 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x16, 372);
-    ADD(x6, x6, 380928);
-    AMX(18, x6); //  1851 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x5, 384);
-    ADD(x3, x3, 12582912);
-    AMX(8, x3); //  1846 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 448);
-    ADD(x14, x14, 13631488);
-    AMX(8, x14); //  1847 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 1408);
-    ADD(x9, x9, 14680064);
-    AMX(8, x9); //  1848 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x5, 1472);
-    ADD(x13, x13, 15728640);
-    AMX(8, x13); //  1849 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x5, 64);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  1835 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x5, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //  1836 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x5, 1088);
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  1837 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 124);
+    ADD(x3, x3, 126976);
+    AMX(18, x3); //  1843 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x5, 128);
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  1838 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 192);
+    ADD(x6, x6, 5242880);
+    AMX(8, x6); //  1839 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x5, 1152);
+    ADD(x13, x13, 6291456);
+    AMX(8, x13); //  1840 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x5, 1216);
+    ADD(x14, x14, 7340032);
+    AMX(8, x14); //  1841 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x16, 248);
+    ADD(x12, x12, 253952);
+    AMX(18, x12); //  1847 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x9, x5, 256);
+    ADD(x9, x9, 8388608);
+    AMX(8, x9); //  1842 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x5, 320);
+    ADD(x7, x7, 9437184);
+    AMX(8, x7); //  1843 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x5, 1280);
+    ADD(x11, x11, 10485760);
+    AMX(8, x11); //  1844 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x5, 1344);
+    ADD(x15, x15, 11534336);
+    AMX(8, x15); //  1845 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x16, 372);
+    ADD(x3, x3, 380928);
+    AMX(18, x3); //  1851 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x5, 384);
+    ADD(x8, x8, 12582912);
+    AMX(8, x8); //  1846 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 448);
+    ADD(x6, x6, 13631488);
+    AMX(8, x6); //  1847 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x5, 1408);
+    ADD(x13, x13, 14680064);
+    AMX(8, x13); //  1848 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x5, 1472);
+    ADD(x14, x14, 15728640);
+    AMX(8, x14); //  1849 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x16, -16);
     ADD(x16, x16, -16384);
-    MOVZ(x8, 0x100, 16);
-    ADD_REGISTER(x5, x5, x8);
+    MOVZ(x12, 0x100, 16);
+    ADD_REGISTER(x5, x5, x12);
   } while (AGAIN(x10));
   MOVZ(x10, 0x400e, 0);
   MOVK(x10, 0x10, 16);
@@ -3048,3029 +3025,3029 @@ __attribute__((noinline)) static void amx_ntru_mul_677_paper_m3_body(uint64_t x0
   ADD(x5, x10, 248);
   ADD(x5, x5, 253952);
   AMX(18, x5); //  1885 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x11, x10, 372);
-  ADD(x11, x11, 380928);
-  AMX(18, x11); //  1890 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x12, x0, 704);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  1899 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
-  ADD(x15, x1, 768);
-  AMX(0, x15); //  1856 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x9, x10, 372);
+  ADD(x9, x9, 380928);
+  AMX(18, x9); //  1890 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 704);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  1899 stz z1, [c+704]                      ntru.py:16 > scanning.py:37
+  ADD(x11, x1, 768);
+  AMX(0, x11); //  1856 ldx x0, [a+768]                      ntru.py:16 > scanning.py:56
   AMX(1, x2); //  1857 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x800, 16);
-  AMX(14, x7); //  1866 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 704);
-  ADD(x3, x2, 64);
-  MOVZ(x14, 0x0, 0);
-  MOVZ(x9, 0x40, 0);
-  MOVK(x9, 0x1, 16);
-  MOVZ(x13, 0x80, 0);
-  MOVK(x13, 0x2, 16);
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x3, 16);
+  MOVZ(x15, 0x800, 16);
+  AMX(14, x15); //  1866 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 704);
+  ADD(x8, x2, 64);
+  MOVZ(x6, 0x0, 0);
+  MOVZ(x13, 0x40, 0);
+  MOVK(x13, 0x1, 16);
+  MOVZ(x14, 0x80, 0);
+  MOVK(x14, 0x2, 16);
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
   MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x6); //  1858 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(1, x3); //  1859 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  1871 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x16, x6, -64);
+    AMX(0, x3); //  1858 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(1, x8); //  1859 ldy y0, [b+256*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  1871 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x16, x3, -64);
     MOVK(x16, 0x100, 48);
     AMX(0, x16); //  1860 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x5, x3, 64);
+    ADD(x5, x8, 64);
     MOVK(x5, 0x4100, 48);
     AMX(1, x5); //  1861 ldy y1,y2, [b+256*i0+128]            ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  1876 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x11, x6, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  1863 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  1881 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x12, x6, -192);
-    MOVK(x12, 0x300, 48);
-    AMX(0, x12); //  1864 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x15, x3, 192);
-    MOVK(x15, 0x300, 48);
-    AMX(1, x15); //  1865 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  1886 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
-    ADD(x3, x3, 256);
+    AMX(14, x13); //  1876 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x9, x3, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  1863 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  1881 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x7, x3, -192);
+    MOVK(x7, 0x300, 48);
+    AMX(0, x7); //  1864 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x11, x8, 192);
+    MOVK(x11, 0x300, 48);
+    AMX(1, x11); //  1865 ldy y3, [b+256*i0+256]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  1886 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x3, x3, -256);
+    ADD(x8, x8, 256);
   } while (AGAIN(x10));
-  ADD(x7, x1, 1290);
+  ADD(x15, x1, 1290);
   ADD(x10, x2, 832);
-  MOVZ(x6, 0x2, 0);
+  MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //  1882 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
+    AMX(0, x15); //  1882 ldx x0, [a-256*i0+1290]              ntru.py:16 > scanning.py:58
     AMX(1, x10); //  1884 ldy y0, [b+256*i0+832]               ntru.py:16 > scanning.py:58
-    AMX(14, x14); //  1924 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x3, x7, -64);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  1885 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(14, x6); //  1924 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x8, x15, -64);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  1885 ldx x1, [a-256*i0+1226]              ntru.py:16 > scanning.py:58
     ADD(x16, x10, 64);
     MOVK(x16, 0x4100, 48);
     AMX(1, x16); //  1887 ldy y1,y2, [b+256*i0+896]            ntru.py:16 > scanning.py:58
-    AMX(14, x9); //  1928 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x5, x7, -128);
+    AMX(14, x13); //  1928 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x5, x15, -128);
     MOVK(x5, 0x200, 48);
     AMX(0, x5); //  1889 ldx x2, [a-256*i0+1162]              ntru.py:16 > scanning.py:58
-    AMX(14, x13); //  1932 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
-    ADD(x11, x7, -192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  1891 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
-    ADD(x12, x10, 192);
-    MOVK(x12, 0x300, 48);
-    AMX(1, x12); //  1893 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
-    AMX(14, x8); //  1936 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -256);
+    AMX(14, x14); //  1932 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:62
+    ADD(x9, x15, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  1891 ldx x3, [a-256*i0+1098]              ntru.py:16 > scanning.py:58
+    ADD(x7, x10, 192);
+    MOVK(x7, 0x300, 48);
+    AMX(1, x7); //  1893 ldy y3, [b+256*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  1936 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:62
+    ADD(x15, x15, -256);
     ADD(x10, x10, 256);
-  } while (AGAIN(x6));
-  ADD(x15, x1, 778);
-  AMX(0, x15); //  1906 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
-  ADD(x6, x2, 1344);
-  AMX(1, x6); //  1908 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x7, 0x45, 32);
-  AMX(14, x7); //  1956 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  } while (AGAIN(x3));
+  ADD(x11, x1, 778);
+  AMX(0, x11); //  1906 ldx x0, [a+778]                      ntru.py:16 > scanning.py:58
+  ADD(x3, x2, 1344);
+  AMX(1, x3); //  1908 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x15, 0x45, 32);
+  AMX(14, x15); //  1956 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x430, 16);
   AMX(8, x10); //  1960 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  1962 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  1979 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x450, 16);
-  AMX(8, x3); //  1961 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  1962 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVK(x13, 0xf800, 0);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  1979 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x450, 16);
+  AMX(8, x8); //  1961 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
   AMX(8, x16); //  1963 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x470, 16);
   AMX(8, x5); //  1964 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1480, 0);
-  MOVK(x13, 0x460, 16);
-  AMX(8, x13); //  1965 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVK(x8, 0xf07a, 0);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  1983 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  1966 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1180, 0);
-  MOVK(x12, 0x480, 16);
-  AMX(8, x12); //  1967 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  1968 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  1969 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  ADD(x7, x8, 124);
-  ADD(x7, x7, 126976);
-  AMX(18, x7); //  1987 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1480, 0);
+  MOVK(x14, 0x460, 16);
+  AMX(8, x14); //  1965 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVK(x12, 0xf07a, 0);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  1983 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  1966 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1180, 0);
+  MOVK(x7, 0x480, 16);
+  AMX(8, x7); //  1967 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //  1968 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x4a0, 16);
+  AMX(8, x3); //  1969 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x15, x12, 124);
+  ADD(x15, x15, 126976);
+  AMX(18, x15); //  1987 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x4d0, 16);
   AMX(8, x10); //  1970 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  1971 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  1972 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  1973 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  ADD(x16, x8, 248);
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  1971 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //  1972 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //  1973 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x16, x12, 248);
   ADD(x16, x16, 253952);
   AMX(18, x16); //  1991 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x5, x14, 5242880);
+  ADD(x5, x6, 5242880);
   AMX(8, x5); //  1974 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x500, 16);
-  AMX(8, x13); //  1975 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  1976 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  1977 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x550, 16);
-  AMX(8, x12); //  1978 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x10c0, 0);
-  MOVK(x15, 0x540, 16);
-  AMX(8, x15); //  1979 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x570, 16);
-  AMX(8, x6); //  1980 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x560, 16);
-  AMX(8, x7); //  1981 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x500, 16);
+  AMX(8, x14); //  1975 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  1976 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //  1977 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x550, 16);
+  AMX(8, x7); //  1978 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x10c0, 0);
+  MOVK(x11, 0x540, 16);
+  AMX(8, x11); //  1979 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x570, 16);
+  AMX(8, x3); //  1980 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x560, 16);
+  AMX(8, x15); //  1981 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1100, 0);
   MOVK(x10, 0x590, 16);
   AMX(8, x10); //  1982 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  1983 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  1984 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //  1985 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //  1983 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //  1984 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //  1985 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1180, 0);
   MOVK(x16, 0x5d0, 16);
   AMX(8, x16); //  1986 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x11c0, 0);
   MOVK(x5, 0x5c0, 16);
   AMX(8, x5); //  1987 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //  1988 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  1989 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xc02e, 0);
-  MOVK(x11, 0x1, 48);
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x610, 16);
-  MOVZ(x15, 0x2, 0);
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //  1988 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //  1989 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0xc02e, 0);
+  MOVK(x9, 0x1, 48);
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x610, 16);
+  MOVZ(x11, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x11); //  1995 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x12); //  1990 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    ADD(x6, x12, -4032);
-    ADD(x6, x6, -1044480);
-    AMX(8, x6); //  1991 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    ADD(x7, x12, 1024);
-    ADD(x7, x7, 2097152);
-    AMX(8, x7); //  1992 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x12, 1088);
+    AMX(18, x9); //  1995 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x7); //  1990 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    ADD(x3, x7, -4032);
+    ADD(x3, x3, -1044480);
+    AMX(8, x3); //  1991 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
+    ADD(x15, x7, 1024);
+    ADD(x15, x15, 2097152);
+    AMX(8, x15); //  1992 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x7, 1088);
     ADD(x10, x10, 1048576);
     AMX(8, x10); //  1993 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 124);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //  1999 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x12, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  1994 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x12, 192);
-    ADD(x3, x3, 3145728);
-    AMX(8, x3); //  1995 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x12, 1152);
+    ADD(x6, x9, 124);
+    ADD(x6, x6, 126976);
+    AMX(18, x6); //  1999 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x7, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  1994 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x7, 192);
+    ADD(x8, x8, 3145728);
+    AMX(8, x8); //  1995 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x7, 1152);
     ADD(x16, x16, 6291456);
     AMX(8, x16); //  1996 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x12, 1216);
+    ADD(x5, x7, 1216);
     ADD(x5, x5, 5242880);
     AMX(8, x5); //  1997 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 248);
-    ADD(x13, x13, 253952);
-    AMX(18, x13); //  2003 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x8, x12, 256);
-    ADD(x8, x8, 8388608);
-    AMX(8, x8); //  1998 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x12, 320);
-    ADD(x6, x6, 7340032);
-    AMX(8, x6); //  1999 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x12, 1280);
-    ADD(x7, x7, 10485760);
-    AMX(8, x7); //  2000 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x12, 1344);
+    ADD(x14, x9, 248);
+    ADD(x14, x14, 253952);
+    AMX(18, x14); //  2003 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x7, 256);
+    ADD(x12, x12, 8388608);
+    AMX(8, x12); //  1998 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x7, 320);
+    ADD(x3, x3, 7340032);
+    AMX(8, x3); //  1999 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x7, 1280);
+    ADD(x15, x15, 10485760);
+    AMX(8, x15); //  2000 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x7, 1344);
     ADD(x10, x10, 9437184);
     AMX(8, x10); //  2001 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 372);
-    ADD(x14, x14, 380928);
-    AMX(18, x14); //  2007 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x12, 384);
-    ADD(x9, x9, 12582912);
-    AMX(8, x9); //  2002 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x12, 448);
-    ADD(x3, x3, 11534336);
-    AMX(8, x3); //  2003 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x12, 1408);
+    ADD(x6, x9, 372);
+    ADD(x6, x6, 380928);
+    AMX(18, x6); //  2007 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x7, 384);
+    ADD(x13, x13, 12582912);
+    AMX(8, x13); //  2002 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x7, 448);
+    ADD(x8, x8, 11534336);
+    AMX(8, x8); //  2003 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x7, 1408);
     ADD(x16, x16, 14680064);
     AMX(8, x16); //  2004 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x12, 1472);
+    ADD(x5, x7, 1472);
     ADD(x5, x5, 13631488);
     AMX(8, x5); //  2005 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x11, -16);
-    ADD(x11, x11, -16384);
-    MOVZ(x13, 0x100, 16);
-    ADD_REGISTER(x12, x12, x13);
-  } while (AGAIN(x15));
-  MOVZ(x15, 0x400e, 0);
-  MOVK(x15, 0x1, 48);
-  AMX(18, x15); //  2031 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x11, x15, 124);
-  ADD(x11, x11, 126976);
-  AMX(18, x11); //  2036 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x12, x15, 248);
-  ADD(x12, x12, 253952);
-  AMX(18, x12); //  2041 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x8, x15, 372);
-  ADD(x8, x8, 380928);
-  AMX(18, x8); //  2046 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x6, x0, 768);
-  AMX(5, x6); //  2055 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
-  ADD(x7, x1, 832);
-  AMX(0, x7); //  2012 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
+    ADD(x9, x9, -16);
+    ADD(x9, x9, -16384);
+    MOVZ(x14, 0x100, 16);
+    ADD_REGISTER(x7, x7, x14);
+  } while (AGAIN(x11));
+  MOVZ(x11, 0x400e, 0);
+  MOVK(x11, 0x1, 48);
+  AMX(18, x11); //  2031 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  ADD(x9, x11, 124);
+  ADD(x9, x9, 126976);
+  AMX(18, x9); //  2036 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x7, x11, 248);
+  ADD(x7, x7, 253952);
+  AMX(18, x7); //  2041 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x12, x11, 372);
+  ADD(x12, x12, 380928);
+  AMX(18, x12); //  2046 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x3, x0, 768);
+  AMX(5, x3); //  2055 stz z0, [c+768]                      ntru.py:16 > scanning.py:37
+  ADD(x15, x1, 832);
+  AMX(0, x15); //  2012 ldx x0, [a+832]                      ntru.py:16 > scanning.py:56
   ADD(x10, x2, 0);
   MOVK(x10, 0x4000, 48);
   AMX(1, x10); //  2013 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x810, 16);
-  AMX(14, x14); //  2022 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 768);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2015 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x40, 0);
-  MOVK(x3, 0x11, 16);
-  AMX(14, x3); //  2027 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x810, 16);
+  AMX(14, x6); //  2022 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 768);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2015 ldx x1, [a+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x40, 0);
+  MOVK(x8, 0x11, 16);
+  AMX(14, x8); //  2027 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x16, x1, 704);
   ADD(x5, x2, 128);
   MOVK(x5, 0x5000, 48);
-  MOVZ(x13, 0x10, 16);
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  MOVZ(x11, 0xc0, 0);
-  MOVK(x11, 0x13, 16);
-  MOVZ(x12, 0x3, 0);
+  MOVZ(x14, 0x10, 16);
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x12, 16);
+  MOVZ(x9, 0xc0, 0);
+  MOVK(x9, 0x13, 16);
+  MOVZ(x7, 0x3, 0);
   do { // for i0 < 3
     AMX(0, x16); //  2016 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
     AMX(1, x5); //  2017 ldy y0,y1,y2,y3, [b+256*i0+128]      ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  2032 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x8, x16, -64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  2021 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2037 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x6, x16, -128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2022 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  2042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x7, x16, -192);
-    MOVK(x7, 0x300, 48);
-    AMX(0, x7); //  2023 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2047 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  2032 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x12, x16, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  2021 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2037 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x16, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  2022 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2042 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x15, x16, -192);
+    MOVK(x15, 0x300, 48);
+    AMX(0, x15); //  2023 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2047 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
     ADD(x16, x16, -256);
     ADD(x5, x5, 256);
-  } while (AGAIN(x12));
+  } while (AGAIN(x7));
   ADD(x10, x1, 1290);
   AMX(0, x10); //  2040 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x14, x2, 896);
-  AMX(1, x14); //  2042 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
-  AMX(14, x13); //  2084 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x9, x1, 1226);
-  ADD(x12, x2, 960);
+  ADD(x6, x2, 896);
+  AMX(1, x6); //  2042 ldy y0, [b+896]                      ntru.py:16 > scanning.py:58
+  AMX(14, x14); //  2084 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x13, x1, 1226);
+  ADD(x7, x2, 960);
   MOVZ(x16, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x9); //  2043 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
-    AMX(1, x12); //  2045 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
-    AMX(14, x13); //  2088 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x5, x9, -64);
+    AMX(0, x13); //  2043 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x7); //  2045 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x14); //  2088 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x5, x13, -64);
     MOVK(x5, 0x100, 48);
     AMX(0, x5); //  2046 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
-    ADD(x8, x12, 64);
-    MOVK(x8, 0x100, 48);
-    AMX(1, x8); //  2048 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
-    AMX(14, x3); //  2092 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x9, x9, -128);
-    ADD(x12, x12, 128);
+    ADD(x12, x7, 64);
+    MOVK(x12, 0x100, 48);
+    AMX(1, x12); //  2048 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    AMX(14, x8); //  2092 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x13, x13, -128);
+    ADD(x7, x7, 128);
   } while (AGAIN(x16));
-  ADD(x6, x1, 842);
-  AMX(0, x6); //  2061 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1344);
-  AMX(1, x15); //  2063 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x13, 0x45, 32);
-  AMX(14, x13); //  2112 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x420, 16);
-  AMX(8, x7); //  2116 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x430, 16);
-  AMX(8, x11); //  2118 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x3, 0xf800, 0);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  2135 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  ADD(x3, x1, 842);
+  AMX(0, x3); //  2061 ldx x0, [a+842]                      ntru.py:16 > scanning.py:58
+  ADD(x11, x2, 1344);
+  AMX(1, x11); //  2063 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x14, 0x45, 32);
+  AMX(14, x14); //  2112 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x420, 16);
+  AMX(8, x15); //  2116 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x430, 16);
+  AMX(8, x9); //  2118 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x8, 0xf800, 0);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  2135 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x440, 16);
   AMX(8, x10); //  2117 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  2119 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  2119 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x460, 16);
   AMX(8, x16); //  2120 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1480, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2121 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0xf07a, 0);
-  MOVK(x12, 0x13, 16);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2139 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1480, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  2121 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0xf07a, 0);
+  MOVK(x7, 0x13, 16);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2139 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x480, 16);
   AMX(8, x5); //  2122 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x490, 16);
-  AMX(8, x8); //  2123 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x14c0, 0);
-  MOVK(x6, 0x4a0, 16);
-  AMX(8, x6); //  2124 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  2125 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  ADD(x13, x12, 124);
-  ADD(x13, x13, 126976);
-  AMX(18, x13); //  2143 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x7, 0x11c0, 0);
-  MOVK(x7, 0x4c0, 16);
-  AMX(8, x7); //  2126 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x4d0, 16);
-  AMX(8, x11); //  2127 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x4e0, 16);
-  AMX(8, x3); //  2128 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x490, 16);
+  AMX(8, x12); //  2123 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x14c0, 0);
+  MOVK(x3, 0x4a0, 16);
+  AMX(8, x3); //  2124 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //  2125 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x7, 124);
+  ADD(x14, x14, 126976);
+  AMX(18, x14); //  2143 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x15, 0x11c0, 0);
+  MOVK(x15, 0x4c0, 16);
+  AMX(8, x15); //  2126 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x4d0, 16);
+  AMX(8, x9); //  2127 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x4e0, 16);
+  AMX(8, x8); //  2128 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x4f0, 16);
   AMX(8, x10); //  2129 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  ADD(x14, x12, 248);
-  ADD(x14, x14, 253952);
-  AMX(18, x14); //  2147 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x16, x11, 3145728);
+  ADD(x6, x7, 248);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  2147 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  ADD(x16, x9, 3145728);
   AMX(8, x16); //  2130 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x510, 16);
-  AMX(8, x9); //  2131 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1400, 0);
-  MOVK(x12, 0x520, 16);
-  AMX(8, x12); //  2132 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x510, 16);
+  AMX(8, x13); //  2131 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1400, 0);
+  MOVK(x7, 0x520, 16);
+  AMX(8, x7); //  2132 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x530, 16);
   AMX(8, x5); //  2133 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x540, 16);
-  AMX(8, x8); //  2134 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x550, 16);
-  AMX(8, x6); //  2135 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  2136 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x14c0, 0);
-  MOVK(x13, 0x570, 16);
-  AMX(8, x13); //  2137 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x580, 16);
-  AMX(8, x7); //  2138 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x590, 16);
-  AMX(8, x11); //  2139 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x5a0, 16);
-  AMX(8, x3); //  2140 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x540, 16);
+  AMX(8, x12); //  2134 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x550, 16);
+  AMX(8, x3); //  2135 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //  2136 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x14c0, 0);
+  MOVK(x14, 0x570, 16);
+  AMX(8, x14); //  2137 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x580, 16);
+  AMX(8, x15); //  2138 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x590, 16);
+  AMX(8, x9); //  2139 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5a0, 16);
+  AMX(8, x8); //  2140 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x5b0, 16);
   AMX(8, x10); //  2141 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  2142 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //  2142 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x5d0, 16);
   AMX(8, x16); //  2143 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1580, 0);
-  MOVK(x9, 0x5e0, 16);
-  AMX(8, x9); //  2144 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x15c0, 0);
-  MOVK(x12, 0x5f0, 16);
-  AMX(8, x12); //  2145 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1580, 0);
+  MOVK(x13, 0x5e0, 16);
+  AMX(8, x13); //  2144 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x15c0, 0);
+  MOVK(x7, 0x5f0, 16);
+  AMX(8, x7); //  2145 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xc02e, 0);
   MOVK(x5, 0x10, 16);
   MOVK(x5, 0x1, 48);
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x600, 16);
-  MOVZ(x6, 0x2, 0);
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x600, 16);
+  MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
     AMX(18, x5); //  2151 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x8); //  2146 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x8, 64);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  2147 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    ADD(x13, x8, 1024);
-    ADD(x13, x13, 2097152);
-    AMX(8, x13); //  2148 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    ADD(x7, x8, 1088);
-    ADD(x7, x7, 3145728);
-    AMX(8, x7); //  2149 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 124);
-    ADD(x11, x11, 126976);
-    AMX(18, x11); //  2155 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x8, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  2150 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x8, 192);
+    AMX(8, x12); //  2146 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 64);
+    ADD(x11, x11, 1048576);
+    AMX(8, x11); //  2147 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    ADD(x14, x12, 1024);
+    ADD(x14, x14, 2097152);
+    AMX(8, x14); //  2148 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 1088);
+    ADD(x15, x15, 3145728);
+    AMX(8, x15); //  2149 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    ADD(x9, x5, 124);
+    ADD(x9, x9, 126976);
+    AMX(18, x9); //  2155 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x12, 128);
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  2150 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x12, 192);
     ADD(x10, x10, 5242880);
     AMX(8, x10); //  2151 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2152 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x8, 1216);
+    ADD(x6, x12, 1152);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //  2152 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 1216);
     ADD(x16, x16, 7340032);
     AMX(8, x16); //  2153 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x5, 248);
-    ADD(x9, x9, 253952);
-    AMX(18, x9); //  2159 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x12, x8, 256);
-    ADD(x12, x12, 8388608);
-    AMX(8, x12); //  2154 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x8, 320);
-    ADD(x15, x15, 9437184);
-    AMX(8, x15); //  2155 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x8, 1280);
-    ADD(x13, x13, 10485760);
-    AMX(8, x13); //  2156 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x8, 1344);
-    ADD(x7, x7, 11534336);
-    AMX(8, x7); //  2157 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x5, 372);
-    ADD(x11, x11, 380928);
-    AMX(18, x11); //  2163 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x8, 384);
-    ADD(x3, x3, 12582912);
-    AMX(8, x3); //  2158 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x8, 448);
+    ADD(x13, x5, 248);
+    ADD(x13, x13, 253952);
+    AMX(18, x13); //  2159 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x7, x12, 256);
+    ADD(x7, x7, 8388608);
+    AMX(8, x7); //  2154 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x12, 320);
+    ADD(x11, x11, 9437184);
+    AMX(8, x11); //  2155 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x12, 1280);
+    ADD(x14, x14, 10485760);
+    AMX(8, x14); //  2156 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x12, 1344);
+    ADD(x15, x15, 11534336);
+    AMX(8, x15); //  2157 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x5, 372);
+    ADD(x9, x9, 380928);
+    AMX(18, x9); //  2163 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    ADD(x8, x12, 384);
+    ADD(x8, x8, 12582912);
+    AMX(8, x8); //  2158 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x12, 448);
     ADD(x10, x10, 13631488);
     AMX(8, x10); //  2159 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 1408);
-    ADD(x14, x14, 14680064);
-    AMX(8, x14); //  2160 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x8, 1472);
+    ADD(x6, x12, 1408);
+    ADD(x6, x6, 14680064);
+    AMX(8, x6); //  2160 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x12, 1472);
     ADD(x16, x16, 15728640);
     AMX(8, x16); //  2161 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x5, -16);
     ADD(x5, x5, -16384);
-    MOVZ(x9, 0x100, 16);
-    ADD_REGISTER(x8, x8, x9);
-  } while (AGAIN(x6));
-  MOVZ(x6, 0x400e, 0);
-  MOVK(x6, 0x10, 16);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2187 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x5, x6, 124);
+    MOVZ(x13, 0x100, 16);
+    ADD_REGISTER(x12, x12, x13);
+  } while (AGAIN(x3));
+  MOVZ(x3, 0x400e, 0);
+  MOVK(x3, 0x10, 16);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  2187 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  ADD(x5, x3, 124);
   ADD(x5, x5, 126976);
   AMX(18, x5); //  2192 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x8, x6, 248);
-  ADD(x8, x8, 253952);
-  AMX(18, x8); //  2197 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x12, x6, 372);
-  ADD(x12, x12, 380928);
-  AMX(18, x12); //  2202 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x15, x0, 832);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  2211 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
-  ADD(x13, x1, 896);
-  AMX(0, x13); //  2168 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 0);
-  MOVK(x7, 0x4000, 48);
-  AMX(1, x7); //  2169 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x800, 16);
-  AMX(14, x11); //  2178 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x3, x1, 832);
-  MOVK(x3, 0x100, 48);
-  AMX(0, x3); //  2171 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x3, 248);
+  ADD(x12, x12, 253952);
+  AMX(18, x12); //  2197 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x7, x3, 372);
+  ADD(x7, x7, 380928);
+  AMX(18, x7); //  2202 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x11, x0, 832);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  2211 stz z1, [c+832]                      ntru.py:16 > scanning.py:37
+  ADD(x14, x1, 896);
+  AMX(0, x14); //  2168 ldx x0, [a+896]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 0);
+  MOVK(x15, 0x4000, 48);
+  AMX(1, x15); //  2169 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x800, 16);
+  AMX(14, x9); //  2178 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x8, x1, 832);
+  MOVK(x8, 0x100, 48);
+  AMX(0, x8); //  2171 ldx x1, [a+832]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x40, 0);
   MOVK(x10, 0x1, 16);
   AMX(14, x10); //  2183 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 768);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2172 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 768);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2172 ldx x2, [a+768]                      ntru.py:16 > scanning.py:56
   ADD(x16, x2, 128);
   MOVK(x16, 0x200, 48);
   AMX(1, x16); //  2173 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x80, 0);
-  MOVK(x9, 0x2, 16);
-  AMX(14, x9); //  2188 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 704);
+  MOVZ(x13, 0x80, 0);
+  MOVK(x13, 0x2, 16);
+  AMX(14, x13); //  2188 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 704);
   ADD(x5, x2, 192);
-  MOVZ(x8, 0x0, 0);
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x3, 16);
-  MOVZ(x15, 0x3, 0);
+  MOVZ(x12, 0x0, 0);
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x3, 16);
+  MOVZ(x11, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x6); //  2174 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(0, x3); //  2174 ldx x0, [a-256*i0+704]               ntru.py:16 > scanning.py:56
     AMX(1, x5); //  2175 ldy y0, [b+256*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  2193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x13, x6, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  2176 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x7, x5, 64);
-    MOVK(x7, 0x4100, 48);
-    AMX(1, x7); //  2177 ldy y1,y2, [b+256*i0+256]            ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  2193 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x3, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  2176 ldx x1, [a-256*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x15, x5, 64);
+    MOVK(x15, 0x4100, 48);
+    AMX(1, x15); //  2177 ldy y1,y2, [b+256*i0+256]            ntru.py:16 > scanning.py:56
     AMX(14, x10); //  2198 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x11, x6, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  2179 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  2203 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x3, x6, -192);
-    MOVK(x3, 0x300, 48);
-    AMX(0, x3); //  2180 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x14, x5, 192);
-    MOVK(x14, 0x300, 48);
-    AMX(1, x14); //  2181 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  2207 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x6, x6, -256);
+    ADD(x9, x3, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  2179 ldx x2, [a-256*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  2203 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x8, x3, -192);
+    MOVK(x8, 0x300, 48);
+    AMX(0, x8); //  2180 ldx x3, [a-256*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x6, x5, 192);
+    MOVK(x6, 0x300, 48);
+    AMX(1, x6); //  2181 ldy y3, [b+256*i0+384]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2207 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x3, x3, -256);
     ADD(x5, x5, 256);
-  } while (AGAIN(x15));
+  } while (AGAIN(x11));
   ADD(x16, x1, 1290);
-  ADD(x15, x2, 960);
-  MOVZ(x6, 0x3, 0);
+  ADD(x11, x2, 960);
+  MOVZ(x3, 0x3, 0);
   do { // for i0 < 3
     AMX(0, x16); //  2198 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
-    AMX(1, x15); //  2200 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //  2244 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    AMX(1, x11); //  2200 ldy y0, [b+128*i0+960]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  2244 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
     ADD(x5, x16, -64);
     MOVK(x5, 0x100, 48);
     AMX(0, x5); //  2201 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
-    ADD(x13, x15, 64);
-    MOVK(x13, 0x100, 48);
-    AMX(1, x13); //  2203 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
+    ADD(x14, x11, 64);
+    MOVK(x14, 0x100, 48);
+    AMX(1, x14); //  2203 ldy y1, [b+128*i0+1024]              ntru.py:16 > scanning.py:58
     AMX(14, x10); //  2248 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
     ADD(x16, x16, -128);
-    ADD(x15, x15, 128);
-  } while (AGAIN(x6));
-  ADD(x7, x1, 906);
-  AMX(0, x7); //  2216 ldx x0, [a+906]                      ntru.py:16 > scanning.py:58
-  ADD(x11, x2, 1344);
-  AMX(1, x11); //  2218 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x9, 0x45, 32);
-  AMX(14, x9); //  2268 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  2272 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2274 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+    ADD(x11, x11, 128);
+  } while (AGAIN(x3));
+  ADD(x15, x1, 906);
+  AMX(0, x15); //  2216 ldx x0, [a+906]                      ntru.py:16 > scanning.py:58
+  ADD(x9, x2, 1344);
+  AMX(1, x9); //  2218 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x13, 0x45, 32);
+  AMX(14, x13); //  2268 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  2272 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  2274 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x10, 0xf800, 0);
   MOVK(x10, 0x5, 32);
   MOVK(x10, 0x1, 48);
   AMX(18, x10); //  2291 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2273 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2275 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  2273 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  2275 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x470, 16);
   AMX(8, x16); //  2276 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x460, 16);
-  AMX(8, x15); //  2277 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf07a, 0);
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2295 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x460, 16);
+  AMX(8, x11); //  2277 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf07a, 0);
+  MOVK(x12, 0x3, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2295 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x490, 16);
   AMX(8, x5); //  2278 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x480, 16);
-  AMX(8, x13); //  2279 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x14c0, 0);
-  MOVK(x7, 0x4b0, 16);
-  AMX(8, x7); //  2280 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x4a0, 16);
-  AMX(8, x11); //  2281 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  ADD(x9, x8, 124);
-  ADD(x9, x9, 126976);
-  AMX(18, x9); //  2299 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //  2282 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  2283 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x480, 16);
+  AMX(8, x14); //  2279 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x14c0, 0);
+  MOVK(x15, 0x4b0, 16);
+  AMX(8, x15); //  2280 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x4a0, 16);
+  AMX(8, x9); //  2281 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x12, 124);
+  ADD(x13, x13, 126976);
+  AMX(18, x13); //  2299 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  2282 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  2283 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x4f0, 16);
   AMX(8, x10); //  2284 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  2285 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  ADD(x6, x8, 248);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //  2303 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x16, x14, 5242880);
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //  2285 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x12, 248);
+  ADD(x3, x3, 253952);
+  AMX(18, x3); //  2303 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  ADD(x16, x6, 5242880);
   AMX(8, x16); //  2286 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x500, 16);
-  AMX(8, x15); //  2287 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  2288 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x500, 16);
+  AMX(8, x11); //  2287 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  2288 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1440, 0);
   MOVK(x5, 0x520, 16);
   AMX(8, x5); //  2289 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  2290 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x540, 16);
-  AMX(8, x7); //  2291 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x570, 16);
-  AMX(8, x11); //  2292 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x14c0, 0);
-  MOVK(x9, 0x560, 16);
-  AMX(8, x9); //  2293 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x590, 16);
-  AMX(8, x3); //  2294 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  2295 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  2290 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x540, 16);
+  AMX(8, x15); //  2291 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x570, 16);
+  AMX(8, x9); //  2292 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x14c0, 0);
+  MOVK(x13, 0x560, 16);
+  AMX(8, x13); //  2293 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //  2294 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //  2295 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x5b0, 16);
   AMX(8, x10); //  2296 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  2297 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  2298 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(8, x7); //  2297 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x5d0, 16);
+  AMX(8, x3); //  2298 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x11c0, 0);
   MOVK(x16, 0x5c0, 16);
   AMX(8, x16); //  2299 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1580, 0);
-  MOVK(x15, 0x5f0, 16);
-  AMX(8, x15); //  2300 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  2301 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1580, 0);
+  MOVK(x11, 0x5f0, 16);
+  AMX(8, x11); //  2300 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //  2301 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0xc02e, 0);
   MOVK(x5, 0x1, 48);
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x610, 16);
-  MOVZ(x7, 0x2, 0);
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x610, 16);
+  MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
     AMX(18, x5); //  2307 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x13); //  2302 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    ADD(x11, x13, -4032);
-    ADD(x11, x11, -1044480);
-    AMX(8, x11); //  2303 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 1024);
-    ADD(x9, x9, 2097152);
-    AMX(8, x9); //  2304 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x13, 1088);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  2305 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 124);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //  2311 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x13, 128);
+    AMX(8, x14); //  2302 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    ADD(x9, x14, -4032);
+    ADD(x9, x9, -1044480);
+    AMX(8, x9); //  2303 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
+    ADD(x13, x14, 1024);
+    ADD(x13, x13, 2097152);
+    AMX(8, x13); //  2304 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x14, 1088);
+    ADD(x8, x8, 1048576);
+    AMX(8, x8); //  2305 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 124);
+    ADD(x6, x6, 126976);
+    AMX(18, x6); //  2311 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x14, 128);
     ADD(x10, x10, 4194304);
     AMX(8, x10); //  2306 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 192);
-    ADD(x12, x12, 3145728);
-    AMX(8, x12); //  2307 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x13, 1152);
-    ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2308 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x13, 1216);
+    ADD(x7, x14, 192);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2307 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 1152);
+    ADD(x3, x3, 6291456);
+    AMX(8, x3); //  2308 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 1216);
     ADD(x16, x16, 5242880);
     AMX(8, x16); //  2309 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x5, 248);
-    ADD(x15, x15, 253952);
-    AMX(18, x15); //  2315 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x8, x13, 256);
-    ADD(x8, x8, 8388608);
-    AMX(8, x8); //  2310 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x13, 320);
-    ADD(x11, x11, 7340032);
-    AMX(8, x11); //  2311 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x13, 1280);
-    ADD(x9, x9, 10485760);
-    AMX(8, x9); //  2312 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x13, 1344);
-    ADD(x3, x3, 9437184);
-    AMX(8, x3); //  2313 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x5, 372);
-    ADD(x14, x14, 380928);
-    AMX(18, x14); //  2319 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x13, 384);
+    ADD(x11, x5, 248);
+    ADD(x11, x11, 253952);
+    AMX(18, x11); //  2315 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x14, 256);
+    ADD(x12, x12, 8388608);
+    AMX(8, x12); //  2310 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x14, 320);
+    ADD(x9, x9, 7340032);
+    AMX(8, x9); //  2311 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x14, 1280);
+    ADD(x13, x13, 10485760);
+    AMX(8, x13); //  2312 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x14, 1344);
+    ADD(x8, x8, 9437184);
+    AMX(8, x8); //  2313 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x5, 372);
+    ADD(x6, x6, 380928);
+    AMX(18, x6); //  2319 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x14, 384);
     ADD(x10, x10, 12582912);
     AMX(8, x10); //  2314 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x13, 448);
-    ADD(x12, x12, 11534336);
-    AMX(8, x12); //  2315 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x13, 1408);
-    ADD(x6, x6, 14680064);
-    AMX(8, x6); //  2316 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x13, 1472);
+    ADD(x7, x14, 448);
+    ADD(x7, x7, 11534336);
+    AMX(8, x7); //  2315 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x14, 1408);
+    ADD(x3, x3, 14680064);
+    AMX(8, x3); //  2316 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 1472);
     ADD(x16, x16, 13631488);
     AMX(8, x16); //  2317 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x5, x5, -16);
     ADD(x5, x5, -16384);
-    MOVZ(x15, 0x100, 16);
-    ADD_REGISTER(x13, x13, x15);
-  } while (AGAIN(x7));
-  MOVZ(x7, 0x400e, 0);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  2343 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x5, x7, 124);
+    MOVZ(x11, 0x100, 16);
+    ADD_REGISTER(x14, x14, x11);
+  } while (AGAIN(x15));
+  MOVZ(x15, 0x400e, 0);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  2343 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  ADD(x5, x15, 124);
   ADD(x5, x5, 126976);
   AMX(18, x5); //  2348 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x13, x7, 248);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //  2353 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x8, x7, 372);
-  ADD(x8, x8, 380928);
-  AMX(18, x8); //  2358 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x11, x0, 896);
-  AMX(5, x11); //  2367 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
-  MOVZ(x9, 0x3810, 16);
-  AMX(14, x9); //  2334 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
-  ADD(x3, x1, 960);
-  AMX(0, x3); //  2324 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  2325 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
+  ADD(x14, x15, 248);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //  2353 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x12, x15, 372);
+  ADD(x12, x12, 380928);
+  AMX(18, x12); //  2358 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x9, x0, 896);
+  AMX(5, x9); //  2367 stz z0, [c+896]                      ntru.py:16 > scanning.py:37
+  MOVZ(x13, 0x3810, 16);
+  AMX(14, x13); //  2334 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:52
+  ADD(x8, x1, 960);
+  AMX(0, x8); //  2324 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x5000, 48);
+  AMX(1, x6); //  2325 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   MOVZ(x10, 0x10, 16);
   AMX(14, x10); //  2339 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 896);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2329 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x40, 0);
-  MOVK(x6, 0x11, 16);
-  AMX(14, x6); //  2344 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 896);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  2329 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x40, 0);
+  MOVK(x3, 0x11, 16);
+  AMX(14, x3); //  2344 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x16, x1, 832);
   MOVK(x16, 0x200, 48);
   AMX(0, x16); //  2330 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x80, 0);
-  MOVK(x15, 0x12, 16);
-  AMX(14, x15); //  2349 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 768);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2331 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x80, 0);
+  MOVK(x11, 0x12, 16);
+  AMX(14, x11); //  2349 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 768);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2331 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
   MOVZ(x5, 0xc0, 0);
   MOVK(x5, 0x13, 16);
   AMX(14, x5); //  2354 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 704);
-  MOVK(x13, 0x400, 48);
-  AMX(0, x13); //  2332 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x8, x2, 256);
-  MOVK(x8, 0x5400, 48);
-  AMX(1, x8); //  2333 ldy y4,y5,y6,y7, [b+256]             ntru.py:16 > scanning.py:56
-  MOVZ(x11, 0x100, 0);
-  MOVK(x11, 0x14, 16);
-  AMX(14, x11); //  2359 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 640);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  2337 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x140, 0);
-  MOVK(x3, 0x15, 16);
-  AMX(14, x3); //  2363 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 576);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2338 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x180, 0);
-  MOVK(x12, 0x16, 16);
-  AMX(14, x12); //  2368 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 704);
+  MOVK(x14, 0x400, 48);
+  AMX(0, x14); //  2332 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x12, x2, 256);
+  MOVK(x12, 0x5400, 48);
+  AMX(1, x12); //  2333 ldy y4,y5,y6,y7, [b+256]             ntru.py:16 > scanning.py:56
+  MOVZ(x9, 0x100, 0);
+  MOVK(x9, 0x14, 16);
+  AMX(14, x9); //  2359 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 640);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  2337 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x140, 0);
+  MOVK(x8, 0x15, 16);
+  AMX(14, x8); //  2363 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 576);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  2338 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x180, 0);
+  MOVK(x7, 0x16, 16);
+  AMX(14, x7); //  2368 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 512);
   MOVK(x16, 0x700, 48);
   AMX(0, x16); //  2339 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 448);
-  AMX(0, x7); //  2340 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 512);
-  MOVK(x13, 0x5000, 48);
-  AMX(1, x13); //  2341 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x1c0, 0);
-  MOVK(x8, 0x17, 16);
-  AMX(14, x8); //  2372 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 448);
+  AMX(0, x15); //  2340 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 512);
+  MOVK(x14, 0x5000, 48);
+  AMX(1, x14); //  2341 ldy y0,y1,y2,y3, [b+512]             ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x1c0, 0);
+  MOVK(x12, 0x17, 16);
+  AMX(14, x12); //  2372 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   AMX(14, x10); //  2376 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 384);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2345 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(14, x6); //  2380 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 320);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2346 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  AMX(14, x15); //  2384 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 384);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2345 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  2380 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 320);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2346 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x11); //  2384 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 256);
   MOVK(x16, 0x300, 48);
   AMX(0, x16); //  2347 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
   AMX(14, x5); //  2388 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 192);
-  MOVK(x7, 0x400, 48);
-  AMX(0, x7); //  2348 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 768);
-  MOVK(x13, 0x5400, 48);
-  AMX(1, x13); //  2349 ldy y4,y5,y6,y7, [b+768]             ntru.py:16 > scanning.py:56
-  AMX(14, x11); //  2392 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 128);
-  MOVK(x9, 0x500, 48);
-  AMX(0, x9); //  2353 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  AMX(14, x3); //  2396 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 64);
-  MOVK(x14, 0x600, 48);
-  AMX(0, x14); //  2354 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  AMX(14, x12); //  2400 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 0);
-  MOVK(x15, 0x700, 48);
-  AMX(0, x15); //  2355 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  AMX(14, x8); //  2404 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 192);
+  MOVK(x15, 0x400, 48);
+  AMX(0, x15); //  2348 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 768);
+  MOVK(x14, 0x5400, 48);
+  AMX(1, x14); //  2349 ldy y4,y5,y6,y7, [b+768]             ntru.py:16 > scanning.py:56
+  AMX(14, x9); //  2392 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 128);
+  MOVK(x13, 0x500, 48);
+  AMX(0, x13); //  2353 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  2396 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 64);
+  MOVK(x6, 0x600, 48);
+  AMX(0, x6); //  2354 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  2400 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 0);
+  MOVK(x11, 0x700, 48);
+  AMX(0, x11); //  2355 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  2404 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 1290);
   AMX(0, x16); //  2356 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x5, x2, 1024);
   AMX(1, x5); //  2358 ldy y0, [b+1024]                     ntru.py:16 > scanning.py:58
   AMX(14, x10); //  2408 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x7, x1, 1226);
-  ADD(x13, x2, 1088);
-  MOVZ(x11, 0x2, 0);
+  ADD(x15, x1, 1226);
+  ADD(x14, x2, 1088);
+  MOVZ(x9, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x7); //  2359 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
-    AMX(1, x13); //  2361 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    AMX(0, x15); //  2359 ldx x0, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    AMX(1, x14); //  2361 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
     AMX(14, x10); //  2412 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x9, x7, -64);
-    MOVK(x9, 0x100, 48);
-    AMX(0, x9); //  2362 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
-    ADD(x3, x13, 64);
-    MOVK(x3, 0x100, 48);
-    AMX(1, x3); //  2364 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
-    AMX(14, x6); //  2416 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -128);
-    ADD(x13, x13, 128);
-  } while (AGAIN(x11));
-  ADD(x14, x1, 970);
-  AMX(0, x14); //  2371 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  AMX(1, x12); //  2373 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+    ADD(x13, x15, -64);
+    MOVK(x13, 0x100, 48);
+    AMX(0, x13); //  2362 ldx x1, [a-128*i0+1162]              ntru.py:16 > scanning.py:58
+    ADD(x8, x14, 64);
+    MOVK(x8, 0x100, 48);
+    AMX(1, x8); //  2364 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    AMX(14, x3); //  2416 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
+    ADD(x15, x15, -128);
+    ADD(x14, x14, 128);
+  } while (AGAIN(x9));
+  ADD(x6, x1, 970);
+  AMX(0, x6); //  2371 ldx x0, [a+970]                      ntru.py:16 > scanning.py:58
+  ADD(x7, x2, 1344);
+  AMX(1, x7); //  2373 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVK(x10, 0x45, 32);
   AMX(14, x10); //  2428 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  2432 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1080, 0);
-  MOVK(x8, 0x430, 16);
-  AMX(8, x8); //  2434 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x6, 0xf800, 0);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2451 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  2432 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1080, 0);
+  MOVK(x12, 0x430, 16);
+  AMX(8, x12); //  2434 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  MOVK(x3, 0xf800, 0);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  2451 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x440, 16);
   AMX(8, x16); //  2433 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x450, 16);
   AMX(8, x5); //  2435 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x460, 16);
-  AMX(8, x11); //  2436 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x470, 16);
-  AMX(8, x7); //  2437 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xf07a, 0);
-  MOVK(x13, 0x13, 16);
-  MOVK(x13, 0x1, 48);
-  AMX(18, x13); //  2455 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x480, 16);
-  AMX(8, x9); //  2438 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1180, 0);
-  MOVK(x3, 0x490, 16);
-  AMX(8, x3); //  2439 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4a0, 16);
-  AMX(8, x14); //  2440 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  2441 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  ADD(x10, x13, 124);
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x460, 16);
+  AMX(8, x9); //  2436 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x470, 16);
+  AMX(8, x15); //  2437 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xf07a, 0);
+  MOVK(x14, 0x13, 16);
+  MOVK(x14, 0x1, 48);
+  AMX(18, x14); //  2455 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x480, 16);
+  AMX(8, x13); //  2438 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1180, 0);
+  MOVK(x8, 0x490, 16);
+  AMX(8, x8); //  2439 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4a0, 16);
+  AMX(8, x6); //  2440 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //  2441 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x14, 124);
   ADD(x10, x10, 126976);
   AMX(18, x10); //  2459 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  2442 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1000, 0);
-  MOVK(x8, 0x4d0, 16);
-  AMX(8, x8); //  2443 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  2444 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  2442 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1000, 0);
+  MOVK(x12, 0x4d0, 16);
+  AMX(8, x12); //  2443 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x4e0, 16);
+  AMX(8, x3); //  2444 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x4f0, 16);
   AMX(8, x16); //  2445 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  ADD(x5, x13, 248);
+  ADD(x5, x14, 248);
   ADD(x5, x5, 253952);
   AMX(18, x5); //  2463 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x11, x8, 3145728);
-  AMX(8, x11); //  2446 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x510, 16);
-  AMX(8, x7); //  2447 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1400, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  2448 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x530, 16);
-  AMX(8, x9); //  2449 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1080, 0);
-  MOVK(x3, 0x540, 16);
-  AMX(8, x3); //  2450 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x550, 16);
-  AMX(8, x14); //  2451 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  2452 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  ADD(x9, x12, 3145728);
+  AMX(8, x9); //  2446 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x510, 16);
+  AMX(8, x15); //  2447 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1400, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //  2448 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x530, 16);
+  AMX(8, x13); //  2449 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1080, 0);
+  MOVK(x8, 0x540, 16);
+  AMX(8, x8); //  2450 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x550, 16);
+  AMX(8, x6); //  2451 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //  2452 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x570, 16);
   AMX(8, x10); //  2453 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  2454 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x590, 16);
-  AMX(8, x8); //  2455 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //  2456 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(8, x11); //  2454 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x590, 16);
+  AMX(8, x12); //  2455 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x5a0, 16);
+  AMX(8, x3); //  2456 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
   AMX(8, x16); //  2457 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x5c0, 16);
   AMX(8, x5); //  2458 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x5d0, 16);
-  AMX(8, x11); //  2459 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //  2460 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x5f0, 16);
-  AMX(8, x13); //  2461 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xc02e, 0);
-  MOVK(x9, 0x10, 16);
-  MOVK(x9, 0x1, 48);
-  MOVZ(x3, 0x1000, 0);
-  MOVK(x3, 0x600, 16);
-  MOVZ(x14, 0x2, 0);
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x5d0, 16);
+  AMX(8, x9); //  2459 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //  2460 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x5f0, 16);
+  AMX(8, x14); //  2461 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xc02e, 0);
+  MOVK(x13, 0x10, 16);
+  MOVK(x13, 0x1, 48);
+  MOVZ(x8, 0x1000, 0);
+  MOVK(x8, 0x600, 16);
+  MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x9); //  2467 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x3); //  2462 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x3, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  2463 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    ADD(x10, x3, 1024);
+    AMX(18, x13); //  2467 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x8); //  2462 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x8, 64);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  2463 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    ADD(x10, x8, 1024);
     ADD(x10, x10, 2097152);
     AMX(8, x10); //  2464 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 1088);
-    ADD(x15, x15, 3145728);
-    AMX(8, x15); //  2465 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 124);
-    ADD(x8, x8, 126976);
-    AMX(18, x8); //  2471 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x3, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2466 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x3, 192);
+    ADD(x11, x8, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  2465 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 124);
+    ADD(x12, x12, 126976);
+    AMX(18, x12); //  2471 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x8, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  2466 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x8, 192);
     ADD(x16, x16, 5242880);
     AMX(8, x16); //  2467 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 1152);
+    ADD(x5, x8, 1152);
     ADD(x5, x5, 6291456);
     AMX(8, x5); //  2468 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x3, 1216);
-    ADD(x11, x11, 7340032);
-    AMX(8, x11); //  2469 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x9, 248);
-    ADD(x7, x7, 253952);
-    AMX(18, x7); //  2475 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x13, x3, 256);
-    ADD(x13, x13, 8388608);
-    AMX(8, x13); //  2470 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x3, 320);
-    ADD(x12, x12, 9437184);
-    AMX(8, x12); //  2471 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x3, 1280);
+    ADD(x9, x8, 1216);
+    ADD(x9, x9, 7340032);
+    AMX(8, x9); //  2469 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x13, 248);
+    ADD(x15, x15, 253952);
+    AMX(18, x15); //  2475 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x14, x8, 256);
+    ADD(x14, x14, 8388608);
+    AMX(8, x14); //  2470 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x8, 320);
+    ADD(x7, x7, 9437184);
+    AMX(8, x7); //  2471 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x8, 1280);
     ADD(x10, x10, 10485760);
     AMX(8, x10); //  2472 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x3, 1344);
-    ADD(x15, x15, 11534336);
-    AMX(8, x15); //  2473 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x9, 372);
-    ADD(x8, x8, 380928);
-    AMX(18, x8); //  2479 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x3, 384);
-    ADD(x6, x6, 12582912);
-    AMX(8, x6); //  2474 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x3, 448);
+    ADD(x11, x8, 1344);
+    ADD(x11, x11, 11534336);
+    AMX(8, x11); //  2473 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x13, 372);
+    ADD(x12, x12, 380928);
+    AMX(18, x12); //  2479 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    ADD(x3, x8, 384);
+    ADD(x3, x3, 12582912);
+    AMX(8, x3); //  2474 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x8, 448);
     ADD(x16, x16, 13631488);
     AMX(8, x16); //  2475 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x3, 1408);
+    ADD(x5, x8, 1408);
     ADD(x5, x5, 14680064);
     AMX(8, x5); //  2476 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x3, 1472);
-    ADD(x11, x11, 15728640);
-    AMX(8, x11); //  2477 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x9, -16);
-    ADD(x9, x9, -16384);
-    MOVZ(x7, 0x100, 16);
-    ADD_REGISTER(x3, x3, x7);
-  } while (AGAIN(x14));
-  MOVZ(x14, 0x400e, 0);
-  MOVK(x14, 0x10, 16);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2503 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x9, x14, 124);
-  ADD(x9, x9, 126976);
-  AMX(18, x9); //  2508 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x3, x14, 248);
-  ADD(x3, x3, 253952);
-  AMX(18, x3); //  2513 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x13, x14, 372);
-  ADD(x13, x13, 380928);
-  AMX(18, x13); //  2518 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x12, x0, 960);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  2527 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
+    ADD(x9, x8, 1472);
+    ADD(x9, x9, 15728640);
+    AMX(8, x9); //  2477 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x13, -16);
+    ADD(x13, x13, -16384);
+    MOVZ(x15, 0x100, 16);
+    ADD_REGISTER(x8, x8, x15);
+  } while (AGAIN(x6));
+  MOVZ(x6, 0x400e, 0);
+  MOVK(x6, 0x10, 16);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2503 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  ADD(x13, x6, 124);
+  ADD(x13, x13, 126976);
+  AMX(18, x13); //  2508 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x8, x6, 248);
+  ADD(x8, x8, 253952);
+  AMX(18, x8); //  2513 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x14, x6, 372);
+  ADD(x14, x14, 380928);
+  AMX(18, x14); //  2518 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 960);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  2527 stz z1, [c+960]                      ntru.py:16 > scanning.py:37
   ADD(x10, x1, 1024);
   AMX(0, x10); //  2484 ldx x0, [a+1024]                     ntru.py:16 > scanning.py:56
   AMX(1, x2); //  2485 ldy y0, [b]                          ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x800, 16);
-  AMX(14, x15); //  2494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 960);
-  ADD(x6, x2, 64);
+  MOVZ(x11, 0x800, 16);
+  AMX(14, x11); //  2494 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 960);
+  ADD(x3, x2, 64);
   MOVZ(x16, 0x0, 0);
   MOVZ(x5, 0x40, 0);
   MOVK(x5, 0x1, 16);
-  MOVZ(x11, 0x80, 0);
-  MOVK(x11, 0x2, 16);
-  MOVZ(x7, 0xc0, 0);
-  MOVK(x7, 0x3, 16);
-  MOVZ(x14, 0x100, 0);
-  MOVK(x14, 0x4, 16);
-  MOVZ(x9, 0x2, 0);
+  MOVZ(x9, 0x80, 0);
+  MOVK(x9, 0x2, 16);
+  MOVZ(x15, 0xc0, 0);
+  MOVK(x15, 0x3, 16);
+  MOVZ(x6, 0x100, 0);
+  MOVK(x6, 0x4, 16);
+  MOVZ(x13, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x8); //  2486 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x6); //  2487 ldy y0, [b+512*i0+64]                ntru.py:16 > scanning.py:56
+    AMX(0, x12); //  2486 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x3); //  2487 ldy y0, [b+512*i0+64]                ntru.py:16 > scanning.py:56
     AMX(14, x16); //  2499 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x3, x8, -64);
-    MOVK(x3, 0x100, 48);
-    AMX(0, x3); //  2488 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x13, x6, 64);
-    MOVK(x13, 0x5100, 48);
-    AMX(1, x13); //  2489 ldy y1,y2,y3,y4, [b+512*i0+128]      ntru.py:16 > scanning.py:56
+    ADD(x8, x12, -64);
+    MOVK(x8, 0x100, 48);
+    AMX(0, x8); //  2488 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x14, x3, 64);
+    MOVK(x14, 0x5100, 48);
+    AMX(1, x14); //  2489 ldy y1,y2,y3,y4, [b+512*i0+128]      ntru.py:16 > scanning.py:56
     AMX(14, x5); //  2504 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x12, x8, -128);
-    MOVK(x12, 0x200, 48);
-    AMX(0, x12); //  2493 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x10, x8, -192);
+    ADD(x7, x12, -128);
+    MOVK(x7, 0x200, 48);
+    AMX(0, x7); //  2493 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2509 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x10, x12, -192);
     MOVK(x10, 0x300, 48);
     AMX(0, x10); //  2494 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
-    AMX(14, x7); //  2514 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x15, x8, -256);
-    MOVK(x15, 0x400, 48);
-    AMX(0, x15); //  2495 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  2519 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-    ADD(x3, x8, -320);
-    MOVK(x3, 0x500, 48);
-    AMX(0, x3); //  2496 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x13, x6, 320);
-    MOVK(x13, 0x4500, 48);
-    AMX(1, x13); //  2497 ldy y5,y6, [b+512*i0+384]            ntru.py:16 > scanning.py:56
-    MOVZ(x12, 0x140, 0);
-    MOVK(x12, 0x5, 16);
-    AMX(14, x12); //  2523 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-    ADD(x10, x8, -384);
+    AMX(14, x15); //  2514 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x11, x12, -256);
+    MOVK(x11, 0x400, 48);
+    AMX(0, x11); //  2495 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  2519 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+    ADD(x8, x12, -320);
+    MOVK(x8, 0x500, 48);
+    AMX(0, x8); //  2496 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x14, x3, 320);
+    MOVK(x14, 0x4500, 48);
+    AMX(1, x14); //  2497 ldy y5,y6, [b+512*i0+384]            ntru.py:16 > scanning.py:56
+    MOVZ(x7, 0x140, 0);
+    MOVK(x7, 0x5, 16);
+    AMX(14, x7); //  2523 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+    ADD(x10, x12, -384);
     MOVK(x10, 0x600, 48);
     AMX(0, x10); //  2499 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
-    MOVZ(x15, 0x180, 0);
-    MOVK(x15, 0x6, 16);
-    AMX(14, x15); //  2528 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-    ADD(x3, x8, -448);
-    MOVK(x3, 0x700, 48);
-    AMX(0, x3); //  2500 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x13, x6, 448);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  2501 ldy y7, [b+512*i0+512]               ntru.py:16 > scanning.py:56
-    MOVZ(x12, 0x1c0, 0);
-    MOVK(x12, 0x7, 16);
-    AMX(14, x12); //  2532 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-    ADD(x8, x8, -512);
-    ADD(x6, x6, 512);
-  } while (AGAIN(x9));
-  ADD(x9, x1, 1290);
-  ADD(x8, x2, 1088);
-  MOVZ(x6, 0x2, 0);
+    MOVZ(x11, 0x180, 0);
+    MOVK(x11, 0x6, 16);
+    AMX(14, x11); //  2528 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+    ADD(x8, x12, -448);
+    MOVK(x8, 0x700, 48);
+    AMX(0, x8); //  2500 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x14, x3, 448);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  2501 ldy y7, [b+512*i0+512]               ntru.py:16 > scanning.py:56
+    MOVZ(x7, 0x1c0, 0);
+    MOVK(x7, 0x7, 16);
+    AMX(14, x7); //  2532 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+    ADD(x12, x12, -512);
+    ADD(x3, x3, 512);
+  } while (AGAIN(x13));
+  ADD(x13, x1, 1290);
+  ADD(x12, x2, 1088);
+  MOVZ(x3, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x9); //  2518 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
-    AMX(1, x8); //  2520 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
+    AMX(0, x13); //  2518 ldx x0, [a-128*i0+1290]              ntru.py:16 > scanning.py:58
+    AMX(1, x12); //  2520 ldy y0, [b+128*i0+1088]              ntru.py:16 > scanning.py:58
     AMX(14, x16); //  2568 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x11, x9, -64);
-    MOVK(x11, 0x100, 48);
-    AMX(0, x11); //  2521 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
-    ADD(x7, x8, 64);
-    MOVK(x7, 0x100, 48);
-    AMX(1, x7); //  2523 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
+    ADD(x9, x13, -64);
+    MOVK(x9, 0x100, 48);
+    AMX(0, x9); //  2521 ldx x1, [a-128*i0+1226]              ntru.py:16 > scanning.py:58
+    ADD(x15, x12, 64);
+    MOVK(x15, 0x100, 48);
+    AMX(1, x15); //  2523 ldy y1, [b+128*i0+1152]              ntru.py:16 > scanning.py:58
     AMX(14, x5); //  2572 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:62
-    ADD(x9, x9, -128);
-    ADD(x8, x8, 128);
-  } while (AGAIN(x6));
-  ADD(x14, x1, 1034);
-  AMX(0, x14); //  2530 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
+    ADD(x13, x13, -128);
+    ADD(x12, x12, 128);
+  } while (AGAIN(x3));
+  ADD(x6, x1, 1034);
+  AMX(0, x6); //  2530 ldx x0, [a+1034]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1344);
   AMX(1, x10); //  2532 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x45, 32);
-  AMX(14, x15); //  2584 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  2588 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1080, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  2590 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x45, 32);
+  AMX(14, x11); //  2584 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  2588 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1080, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  2590 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVK(x5, 0xf800, 0);
   MOVK(x5, 0x5, 32);
   MOVK(x5, 0x1, 48);
   AMX(18, x5); //  2607 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x450, 16);
-  AMX(8, x12); //  2589 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1100, 0);
-  MOVK(x6, 0x440, 16);
-  AMX(8, x6); //  2591 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x470, 16);
-  AMX(8, x9); //  2592 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1480, 0);
-  MOVK(x8, 0x460, 16);
-  AMX(8, x8); //  2593 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x450, 16);
+  AMX(8, x7); //  2589 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1100, 0);
+  MOVK(x3, 0x440, 16);
+  AMX(8, x3); //  2591 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x470, 16);
+  AMX(8, x13); //  2592 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1480, 0);
+  MOVK(x12, 0x460, 16);
+  AMX(8, x12); //  2593 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xf07a, 0);
   MOVK(x16, 0x3, 16);
   MOVK(x16, 0x1, 48);
   AMX(18, x16); //  2611 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x11, 0x1140, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  2594 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1180, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2595 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x14c0, 0);
-  MOVK(x14, 0x4b0, 16);
-  AMX(8, x14); //  2596 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1140, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  2594 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1180, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  2595 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x14c0, 0);
+  MOVK(x6, 0x4b0, 16);
+  AMX(8, x6); //  2596 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1500, 0);
   MOVK(x10, 0x4a0, 16);
   AMX(8, x10); //  2597 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  ADD(x15, x16, 124);
-  ADD(x15, x15, 126976);
-  AMX(18, x15); //  2615 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x4d0, 16);
-  AMX(8, x3); //  2598 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1000, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  2599 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x16, 124);
+  ADD(x11, x11, 126976);
+  AMX(18, x11); //  2615 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x4d0, 16);
+  AMX(8, x8); //  2598 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1000, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  2599 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1540, 0);
   MOVK(x5, 0x4f0, 16);
   AMX(8, x5); //  2600 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4e0, 16);
-  AMX(8, x12); //  2601 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  ADD(x6, x16, 248);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //  2619 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x9, x13, 5242880);
-  AMX(8, x9); //  2602 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1040, 0);
-  MOVK(x8, 0x500, 16);
-  AMX(8, x8); //  2603 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4e0, 16);
+  AMX(8, x7); //  2601 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x3, x16, 248);
+  ADD(x3, x3, 253952);
+  AMX(18, x3); //  2619 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  ADD(x13, x14, 5242880);
+  AMX(8, x13); //  2602 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1040, 0);
+  MOVK(x12, 0x500, 16);
+  AMX(8, x12); //  2603 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1400, 0);
   MOVK(x16, 0x530, 16);
   AMX(8, x16); //  2604 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1440, 0);
-  MOVK(x11, 0x520, 16);
-  AMX(8, x11); //  2605 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1080, 0);
-  MOVK(x7, 0x550, 16);
-  AMX(8, x7); //  2606 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x10c0, 0);
-  MOVK(x14, 0x540, 16);
-  AMX(8, x14); //  2607 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1440, 0);
+  MOVK(x9, 0x520, 16);
+  AMX(8, x9); //  2605 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1080, 0);
+  MOVK(x15, 0x550, 16);
+  AMX(8, x15); //  2606 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x10c0, 0);
+  MOVK(x6, 0x540, 16);
+  AMX(8, x6); //  2607 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x570, 16);
   AMX(8, x10); //  2608 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  2609 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1100, 0);
-  MOVK(x3, 0x590, 16);
-  AMX(8, x3); //  2610 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  2611 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //  2609 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1100, 0);
+  MOVK(x8, 0x590, 16);
+  AMX(8, x8); //  2610 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  2611 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1500, 0);
   MOVK(x5, 0x5b0, 16);
   AMX(8, x5); //  2612 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5a0, 16);
-  AMX(8, x12); //  2613 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x5d0, 16);
-  AMX(8, x6); //  2614 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x5c0, 16);
-  AMX(8, x9); //  2615 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x5f0, 16);
-  AMX(8, x8); //  2616 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5a0, 16);
+  AMX(8, x7); //  2613 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x5d0, 16);
+  AMX(8, x3); //  2614 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x5c0, 16);
+  AMX(8, x13); //  2615 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x5f0, 16);
+  AMX(8, x12); //  2616 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x5e0, 16);
   AMX(8, x16); //  2617 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0xc02e, 0);
-  MOVK(x11, 0x1, 48);
-  MOVZ(x7, 0x1000, 0);
-  MOVK(x7, 0x610, 16);
-  MOVZ(x14, 0x2, 0);
+  MOVZ(x9, 0xc02e, 0);
+  MOVK(x9, 0x1, 48);
+  MOVZ(x15, 0x1000, 0);
+  MOVK(x15, 0x610, 16);
+  MOVZ(x6, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x11); //  2623 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x7); //  2618 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    ADD(x10, x7, -4032);
+    AMX(18, x9); //  2623 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x15); //  2618 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    ADD(x10, x15, -4032);
     ADD(x10, x10, -1044480);
     AMX(8, x10); //  2619 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    ADD(x15, x7, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  2620 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 1088);
-    ADD(x3, x3, 1048576);
-    AMX(8, x3); //  2621 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 124);
-    ADD(x13, x13, 126976);
-    AMX(18, x13); //  2627 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x7, 128);
+    ADD(x11, x15, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //  2620 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x15, 1088);
+    ADD(x8, x8, 1048576);
+    AMX(8, x8); //  2621 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 124);
+    ADD(x14, x14, 126976);
+    AMX(18, x14); //  2627 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x15, 128);
     ADD(x5, x5, 4194304);
     AMX(8, x5); //  2622 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x7, 192);
-    ADD(x12, x12, 3145728);
-    AMX(8, x12); //  2623 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x7, 1152);
-    ADD(x6, x6, 6291456);
-    AMX(8, x6); //  2624 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x7, 1216);
-    ADD(x9, x9, 5242880);
-    AMX(8, x9); //  2625 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 248);
-    ADD(x8, x8, 253952);
-    AMX(18, x8); //  2631 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x16, x7, 256);
+    ADD(x7, x15, 192);
+    ADD(x7, x7, 3145728);
+    AMX(8, x7); //  2623 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x15, 1152);
+    ADD(x3, x3, 6291456);
+    AMX(8, x3); //  2624 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 1216);
+    ADD(x13, x13, 5242880);
+    AMX(8, x13); //  2625 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 248);
+    ADD(x12, x12, 253952);
+    AMX(18, x12); //  2631 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x16, x15, 256);
     ADD(x16, x16, 8388608);
     AMX(8, x16); //  2626 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x7, 320);
+    ADD(x10, x15, 320);
     ADD(x10, x10, 7340032);
     AMX(8, x10); //  2627 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x7, 1280);
-    ADD(x15, x15, 10485760);
-    AMX(8, x15); //  2628 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 1344);
-    ADD(x3, x3, 9437184);
-    AMX(8, x3); //  2629 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 372);
-    ADD(x13, x13, 380928);
-    AMX(18, x13); //  2635 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x5, x7, 384);
+    ADD(x11, x15, 1280);
+    ADD(x11, x11, 10485760);
+    AMX(8, x11); //  2628 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x15, 1344);
+    ADD(x8, x8, 9437184);
+    AMX(8, x8); //  2629 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 372);
+    ADD(x14, x14, 380928);
+    AMX(18, x14); //  2635 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    ADD(x5, x15, 384);
     ADD(x5, x5, 12582912);
     AMX(8, x5); //  2630 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x7, 448);
-    ADD(x12, x12, 11534336);
-    AMX(8, x12); //  2631 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x7, 1408);
-    ADD(x6, x6, 14680064);
-    AMX(8, x6); //  2632 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x7, 1472);
-    ADD(x9, x9, 13631488);
-    AMX(8, x9); //  2633 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x11, -16);
-    ADD(x11, x11, -16384);
-    MOVZ(x8, 0x100, 16);
-    ADD_REGISTER(x7, x7, x8);
-  } while (AGAIN(x14));
-  MOVZ(x14, 0x400e, 0);
-  MOVK(x14, 0x1, 48);
-  AMX(18, x14); //  2659 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x11, x14, 124);
-  ADD(x11, x11, 126976);
-  AMX(18, x11); //  2664 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x7, x14, 248);
-  ADD(x7, x7, 253952);
-  AMX(18, x7); //  2669 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x16, x14, 372);
+    ADD(x7, x15, 448);
+    ADD(x7, x7, 11534336);
+    AMX(8, x7); //  2631 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x15, 1408);
+    ADD(x3, x3, 14680064);
+    AMX(8, x3); //  2632 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x15, 1472);
+    ADD(x13, x13, 13631488);
+    AMX(8, x13); //  2633 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x9, -16);
+    ADD(x9, x9, -16384);
+    MOVZ(x12, 0x100, 16);
+    ADD_REGISTER(x15, x15, x12);
+  } while (AGAIN(x6));
+  MOVZ(x6, 0x400e, 0);
+  MOVK(x6, 0x1, 48);
+  AMX(18, x6); //  2659 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  ADD(x9, x6, 124);
+  ADD(x9, x9, 126976);
+  AMX(18, x9); //  2664 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x15, x6, 248);
+  ADD(x15, x15, 253952);
+  AMX(18, x15); //  2669 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x16, x6, 372);
   ADD(x16, x16, 380928);
   AMX(18, x16); //  2674 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x10, x0, 1024);
   AMX(5, x10); //  2683 stz z0, [c+1024]                     ntru.py:16 > scanning.py:37
-  ADD(x15, x1, 1088);
-  AMX(0, x15); //  2640 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 0);
-  MOVK(x3, 0x4000, 48);
-  AMX(1, x3); //  2641 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x810, 16);
-  AMX(14, x13); //  2650 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 1088);
+  AMX(0, x11); //  2640 ldx x0, [a+1088]                     ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 0);
+  MOVK(x8, 0x4000, 48);
+  AMX(1, x8); //  2641 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x810, 16);
+  AMX(14, x14); //  2650 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1024);
   MOVK(x5, 0x100, 48);
   AMX(0, x5); //  2643 ldx x1, [a+1024]                     ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x11, 16);
-  AMX(14, x12); //  2655 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 960);
-  AMX(0, x6); //  2644 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x5000, 48);
-  AMX(1, x9); //  2645 ldy y0,y1,y2,y3, [b+128]             ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x10, 16);
-  AMX(14, x8); //  2660 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x14, x5, -128);
-  AMX(0, x14); //  2649 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
-  AMX(14, x12); //  2665 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 832);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2650 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
-  MOVZ(x7, 0x80, 0);
-  MOVK(x7, 0x12, 16);
-  AMX(14, x7); //  2670 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x11, 16);
+  AMX(14, x7); //  2655 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 960);
+  AMX(0, x3); //  2644 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x5000, 48);
+  AMX(1, x13); //  2645 ldy y0,y1,y2,y3, [b+128]             ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x10, 16);
+  AMX(14, x12); //  2660 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x6, x5, -128);
+  AMX(0, x6); //  2649 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  2665 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 832);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  2650 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
+  MOVZ(x15, 0x80, 0);
+  MOVK(x15, 0x12, 16);
+  AMX(14, x15); //  2670 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 768);
   MOVK(x16, 0x300, 48);
   AMX(0, x16); //  2651 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
   MOVZ(x10, 0xc0, 0);
   MOVK(x10, 0x13, 16);
   AMX(14, x10); //  2675 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 704);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2652 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x3, x2, 384);
-  MOVK(x3, 0x5400, 48);
-  AMX(1, x3); //  2653 ldy y4,y5,y6,y7, [b+384]             ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x100, 0);
-  MOVK(x13, 0x14, 16);
-  AMX(14, x13); //  2679 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 704);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  2652 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x8, x2, 384);
+  MOVK(x8, 0x5400, 48);
+  AMX(1, x8); //  2653 ldy y4,y5,y6,y7, [b+384]             ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x100, 0);
+  MOVK(x14, 0x14, 16);
+  AMX(14, x14); //  2679 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 640);
   MOVK(x5, 0x500, 48);
   AMX(0, x5); //  2657 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x140, 0);
-  MOVK(x6, 0x15, 16);
-  AMX(14, x6); //  2684 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 576);
-  MOVK(x9, 0x600, 48);
-  AMX(0, x9); //  2658 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x180, 0);
-  MOVK(x14, 0x16, 16);
-  AMX(14, x14); //  2688 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 512);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  2659 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x140, 0);
+  MOVK(x3, 0x15, 16);
+  AMX(14, x3); //  2684 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 576);
+  MOVK(x13, 0x600, 48);
+  AMX(0, x13); //  2658 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x180, 0);
+  MOVK(x6, 0x16, 16);
+  AMX(14, x6); //  2688 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 512);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  2659 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
   ADD(x16, x1, 448);
   AMX(0, x16); //  2660 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 640);
-  MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //  2661 ldy y0,y1,y2,y3, [b+640]             ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x1c0, 0);
-  MOVK(x3, 0x17, 16);
-  AMX(14, x3); //  2692 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  AMX(14, x8); //  2696 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 640);
+  MOVK(x11, 0x5000, 48);
+  AMX(1, x11); //  2661 ldy y0,y1,y2,y3, [b+640]             ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x1c0, 0);
+  MOVK(x8, 0x17, 16);
+  AMX(14, x8); //  2692 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  2696 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
   ADD(x5, x1, 384);
   MOVK(x5, 0x100, 48);
   AMX(0, x5); //  2665 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(14, x12); //  2700 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 320);
-  MOVK(x9, 0x200, 48);
-  AMX(0, x9); //  2666 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  AMX(14, x7); //  2704 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 256);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  2667 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  2700 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 320);
+  MOVK(x13, 0x200, 48);
+  AMX(0, x13); //  2666 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x15); //  2704 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 256);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  2667 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
   AMX(14, x10); //  2708 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 192);
   MOVK(x16, 0x400, 48);
   AMX(0, x16); //  2668 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 896);
-  MOVK(x15, 0x5400, 48);
-  AMX(1, x15); //  2669 ldy y4,y5,y6,y7, [b+896]             ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  2712 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 896);
+  MOVK(x11, 0x5400, 48);
+  AMX(1, x11); //  2669 ldy y4,y5,y6,y7, [b+896]             ntru.py:16 > scanning.py:56
+  AMX(14, x14); //  2712 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
   ADD(x5, x1, 128);
   MOVK(x5, 0x500, 48);
   AMX(0, x5); //  2673 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
-  AMX(14, x6); //  2716 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 64);
-  MOVK(x12, 0x600, 48);
-  AMX(0, x12); //  2674 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  AMX(14, x14); //  2720 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 0);
-  MOVK(x9, 0x700, 48);
-  AMX(0, x9); //  2675 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  AMX(14, x3); //  2724 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1290);
-  ADD(x11, x2, 1152);
+  AMX(14, x3); //  2716 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 64);
+  MOVK(x7, 0x600, 48);
+  AMX(0, x7); //  2674 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x6); //  2720 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 0);
+  MOVK(x13, 0x700, 48);
+  AMX(0, x13); //  2675 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  2724 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1290);
+  ADD(x9, x2, 1152);
   MOVZ(x10, 0x3, 0);
   do { // for i0 < 3
-    AMX(0, x7); //  2676 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
-    AMX(1, x11); //  2678 ldy y0, [b+64*i0+1152]               ntru.py:16 > scanning.py:58
-    AMX(14, x8); //  2728 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x7, x7, -64);
-    ADD(x11, x11, 64);
+    AMX(0, x15); //  2676 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
+    AMX(1, x9); //  2678 ldy y0, [b+64*i0+1152]               ntru.py:16 > scanning.py:58
+    AMX(14, x12); //  2728 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x15, x15, -64);
+    ADD(x9, x9, 64);
   } while (AGAIN(x10));
   ADD(x16, x1, 1098);
   AMX(0, x16); //  2685 ldx x0, [a+1098]                     ntru.py:16 > scanning.py:58
-  ADD(x15, x2, 1344);
-  AMX(1, x15); //  2687 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVK(x8, 0x45, 32);
-  AMX(14, x8); //  2740 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x420, 16);
-  AMX(8, x13); //  2683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  ADD(x11, x2, 1344);
+  AMX(1, x11); //  2687 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVK(x12, 0x45, 32);
+  AMX(14, x12); //  2740 mac16 z[1::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x420, 16);
+  AMX(8, x14); //  2683 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1080, 0);
   MOVK(x5, 0x430, 16);
   AMX(8, x5); //  2746 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xf800, 0);
-  MOVK(x6, 0x11, 16);
-  MOVK(x6, 0x5, 32);
-  MOVK(x6, 0x1, 48);
-  AMX(18, x6); //  2763 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x440, 16);
-  AMX(8, x12); //  2744 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x450, 16);
-  AMX(8, x14); //  2747 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1440, 0);
-  MOVK(x9, 0x460, 16);
-  AMX(8, x9); //  2745 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x470, 16);
-  AMX(8, x3); //  2748 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xf800, 0);
+  MOVK(x3, 0x11, 16);
+  MOVK(x3, 0x5, 32);
+  MOVK(x3, 0x1, 48);
+  AMX(18, x3); //  2763 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x440, 16);
+  AMX(8, x7); //  2744 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x450, 16);
+  AMX(8, x6); //  2747 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1440, 0);
+  MOVK(x13, 0x460, 16);
+  AMX(8, x13); //  2745 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x470, 16);
+  AMX(8, x8); //  2748 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0xf07a, 0);
   MOVK(x10, 0x13, 16);
   MOVK(x10, 0x1, 48);
   AMX(18, x10); //  2767 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x7, 0x1140, 0);
-  MOVK(x7, 0x480, 16);
-  AMX(8, x7); //  2749 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x490, 16);
-  AMX(8, x11); //  2750 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1140, 0);
+  MOVK(x15, 0x480, 16);
+  AMX(8, x15); //  2749 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x490, 16);
+  AMX(8, x9); //  2750 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x14c0, 0);
   MOVK(x16, 0x4a0, 16);
   AMX(8, x16); //  2751 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1500, 0);
-  MOVK(x15, 0x4b0, 16);
-  AMX(8, x15); //  2752 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  ADD(x8, x10, 124);
-  ADD(x8, x8, 126976);
-  AMX(18, x8); //  2771 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x11c0, 0);
-  MOVK(x13, 0x4c0, 16);
-  AMX(8, x13); //  2753 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1500, 0);
+  MOVK(x11, 0x4b0, 16);
+  AMX(8, x11); //  2752 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x12, x10, 124);
+  ADD(x12, x12, 126976);
+  AMX(18, x12); //  2771 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x11c0, 0);
+  MOVK(x14, 0x4c0, 16);
+  AMX(8, x14); //  2753 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x4d0, 16);
   AMX(8, x5); //  2754 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1540, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  2755 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1580, 0);
-  MOVK(x12, 0x4f0, 16);
-  AMX(8, x12); //  2756 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  ADD(x14, x10, 248);
-  ADD(x14, x14, 253952);
-  AMX(18, x14); //  2775 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x9, x5, 3145728);
-  AMX(8, x9); //  2757 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1040, 0);
-  MOVK(x3, 0x510, 16);
-  AMX(8, x3); //  2758 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1540, 0);
+  MOVK(x3, 0x4e0, 16);
+  AMX(8, x3); //  2755 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1580, 0);
+  MOVK(x7, 0x4f0, 16);
+  AMX(8, x7); //  2756 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
+  ADD(x6, x10, 248);
+  ADD(x6, x6, 253952);
+  AMX(18, x6); //  2775 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  ADD(x13, x5, 3145728);
+  AMX(8, x13); //  2757 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1040, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //  2758 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x520, 16);
   AMX(8, x10); //  2759 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1440, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  2760 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x540, 16);
-  AMX(8, x11); //  2761 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1440, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //  2760 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x540, 16);
+  AMX(8, x9); //  2761 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x10c0, 0);
   MOVK(x16, 0x550, 16);
   AMX(8, x16); //  2762 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1480, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  2763 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x570, 16);
-  AMX(8, x8); //  2764 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x580, 16);
-  AMX(8, x13); //  2765 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1480, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //  2763 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x570, 16);
+  AMX(8, x12); //  2764 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x580, 16);
+  AMX(8, x14); //  2765 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x590, 16);
   AMX(8, x5); //  2766 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1500, 0);
-  MOVK(x6, 0x5a0, 16);
-  AMX(8, x6); //  2767 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x5b0, 16);
-  AMX(8, x12); //  2768 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  2769 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  2770 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1580, 0);
-  MOVK(x3, 0x5e0, 16);
-  AMX(8, x3); //  2771 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1500, 0);
+  MOVK(x3, 0x5a0, 16);
+  AMX(8, x3); //  2767 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x5b0, 16);
+  AMX(8, x7); //  2768 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //  2769 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  2770 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1580, 0);
+  MOVK(x8, 0x5e0, 16);
+  AMX(8, x8); //  2771 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x15c0, 0);
   MOVK(x10, 0x5f0, 16);
   AMX(8, x10); //  2772 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xc02e, 0);
-  MOVK(x7, 0x10, 16);
-  MOVK(x7, 0x1, 48);
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x600, 16);
+  MOVZ(x15, 0xc02e, 0);
+  MOVK(x15, 0x10, 16);
+  MOVK(x15, 0x1, 48);
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x600, 16);
   MOVZ(x16, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x7); //  2779 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x11); //  2773 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x11, 64);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  2774 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 1024);
-    ADD(x8, x8, 2097152);
-    AMX(8, x8); //  2775 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 1088);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //  2776 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    ADD(x5, x7, 124);
+    AMX(18, x15); //  2779 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x9); //  2773 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 64);
+    ADD(x11, x11, 1048576);
+    AMX(8, x11); //  2774 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 1024);
+    ADD(x12, x12, 2097152);
+    AMX(8, x12); //  2775 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 1088);
+    ADD(x14, x14, 3145728);
+    AMX(8, x14); //  2776 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 124);
     ADD(x5, x5, 126976);
     AMX(18, x5); //  2783 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x11, 128);
-    ADD(x6, x6, 4194304);
-    AMX(8, x6); //  2777 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x11, 192);
-    ADD(x12, x12, 5242880);
-    AMX(8, x12); //  2778 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 1152);
-    ADD(x14, x14, 6291456);
-    AMX(8, x14); //  2779 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1216);
-    ADD(x9, x9, 7340032);
-    AMX(8, x9); //  2780 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x7, 248);
-    ADD(x3, x3, 253952);
-    AMX(18, x3); //  2787 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x10, x11, 256);
+    ADD(x3, x9, 128);
+    ADD(x3, x3, 4194304);
+    AMX(8, x3); //  2777 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x9, 192);
+    ADD(x7, x7, 5242880);
+    AMX(8, x7); //  2778 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x9, 1152);
+    ADD(x6, x6, 6291456);
+    AMX(8, x6); //  2779 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x9, 1216);
+    ADD(x13, x13, 7340032);
+    AMX(8, x13); //  2780 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x15, 248);
+    ADD(x8, x8, 253952);
+    AMX(18, x8); //  2787 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x10, x9, 256);
     ADD(x10, x10, 8388608);
     AMX(8, x10); //  2781 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x11, 320);
-    ADD(x15, x15, 9437184);
-    AMX(8, x15); //  2782 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 1280);
-    ADD(x8, x8, 10485760);
-    AMX(8, x8); //  2783 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 1344);
-    ADD(x13, x13, 11534336);
-    AMX(8, x13); //  2784 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x7, 372);
+    ADD(x11, x9, 320);
+    ADD(x11, x11, 9437184);
+    AMX(8, x11); //  2782 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 1280);
+    ADD(x12, x12, 10485760);
+    AMX(8, x12); //  2783 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 1344);
+    ADD(x14, x14, 11534336);
+    AMX(8, x14); //  2784 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x15, 372);
     ADD(x5, x5, 380928);
     AMX(18, x5); //  2791 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x6, x11, 384);
-    ADD(x6, x6, 12582912);
-    AMX(8, x6); //  2785 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x11, 448);
-    ADD(x12, x12, 13631488);
-    AMX(8, x12); //  2786 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 1408);
-    ADD(x14, x14, 14680064);
-    AMX(8, x14); //  2787 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1472);
-    ADD(x9, x9, 15728640);
-    AMX(8, x9); //  2788 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x7, -16);
-    ADD(x7, x7, -16384);
-    MOVZ(x3, 0x100, 16);
-    ADD_REGISTER(x11, x11, x3);
+    ADD(x3, x9, 384);
+    ADD(x3, x3, 12582912);
+    AMX(8, x3); //  2785 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x9, 448);
+    ADD(x7, x7, 13631488);
+    AMX(8, x7); //  2786 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x9, 1408);
+    ADD(x6, x6, 14680064);
+    AMX(8, x6); //  2787 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x9, 1472);
+    ADD(x13, x13, 15728640);
+    AMX(8, x13); //  2788 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x15, -16);
+    ADD(x15, x15, -16384);
+    MOVZ(x8, 0x100, 16);
+    ADD_REGISTER(x9, x9, x8);
   } while (AGAIN(x16));
   MOVZ(x16, 0x400e, 0);
   MOVK(x16, 0x10, 16);
   MOVK(x16, 0x1, 48);
   AMX(18, x16); //  2814 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x7, x16, 124);
-  ADD(x7, x7, 126976);
-  AMX(18, x7); //  2819 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x11, x16, 248);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  2824 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x15, x16, 124);
+  ADD(x15, x15, 126976);
+  AMX(18, x15); //  2819 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x9, x16, 248);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //  2824 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
   ADD(x10, x16, 372);
   ADD(x10, x10, 380928);
   AMX(18, x10); //  2829 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x15, x0, 1088);
-  MOVK(x15, 0x100, 48);
-  AMX(5, x15); //  2838 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
-  ADD(x8, x1, 1152);
-  AMX(0, x8); //  2795 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
-  ADD(x13, x2, 0);
-  MOVK(x13, 0x4000, 48);
-  AMX(1, x13); //  2796 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
+  ADD(x11, x0, 1088);
+  MOVK(x11, 0x100, 48);
+  AMX(5, x11); //  2838 stz z1, [c+1088]                     ntru.py:16 > scanning.py:37
+  ADD(x12, x1, 1152);
+  AMX(0, x12); //  2795 ldx x0, [a+1152]                     ntru.py:16 > scanning.py:56
+  ADD(x14, x2, 0);
+  MOVK(x14, 0x4000, 48);
+  AMX(1, x14); //  2796 ldy y0,y1, [b]                       ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x800, 16);
   AMX(14, x5); //  2805 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1088);
-  MOVK(x6, 0x100, 48);
-  AMX(0, x6); //  2798 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0x40, 0);
-  MOVK(x12, 0x1, 16);
-  AMX(14, x12); //  2810 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1024);
-  MOVK(x14, 0x200, 48);
-  AMX(0, x14); //  2799 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 128);
-  MOVK(x9, 0x200, 48);
-  AMX(1, x9); //  2800 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  2815 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 1088);
+  MOVK(x3, 0x100, 48);
+  AMX(0, x3); //  2798 ldx x1, [a+1088]                     ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0x40, 0);
+  MOVK(x7, 0x1, 16);
+  AMX(14, x7); //  2810 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1024);
+  MOVK(x6, 0x200, 48);
+  AMX(0, x6); //  2799 ldx x2, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 128);
+  MOVK(x13, 0x200, 48);
+  AMX(1, x13); //  2800 ldy y2, [b+128]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  2815 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 960);
-  ADD(x7, x2, 192);
-  MOVZ(x11, 0x0, 0);
+  ADD(x15, x2, 192);
+  MOVZ(x9, 0x0, 0);
   MOVZ(x10, 0xc0, 0);
   MOVK(x10, 0x3, 16);
-  MOVZ(x15, 0x100, 0);
-  MOVK(x15, 0x4, 16);
-  MOVZ(x8, 0x2, 0);
+  MOVZ(x11, 0x100, 0);
+  MOVK(x11, 0x4, 16);
+  MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
     AMX(0, x16); //  2801 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x7); //  2802 ldy y0, [b+512*i0+192]               ntru.py:16 > scanning.py:56
-    AMX(14, x11); //  2820 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x13, x16, -64);
-    MOVK(x13, 0x100, 48);
-    AMX(0, x13); //  2803 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x5, x7, 64);
+    AMX(1, x15); //  2802 ldy y0, [b+512*i0+192]               ntru.py:16 > scanning.py:56
+    AMX(14, x9); //  2820 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x14, x16, -64);
+    MOVK(x14, 0x100, 48);
+    AMX(0, x14); //  2803 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x5, x15, 64);
     MOVK(x5, 0x5100, 48);
     AMX(1, x5); //  2804 ldy y1,y2,y3,y4, [b+512*i0+256]      ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  2825 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x6, x16, -128);
-    MOVK(x6, 0x200, 48);
-    AMX(0, x6); //  2808 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  2830 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x14, x16, -192);
-    MOVK(x14, 0x300, 48);
-    AMX(0, x14); //  2809 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  2825 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+    ADD(x3, x16, -128);
+    MOVK(x3, 0x200, 48);
+    AMX(0, x3); //  2808 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  2830 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x6, x16, -192);
+    MOVK(x6, 0x300, 48);
+    AMX(0, x6); //  2809 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
     AMX(14, x10); //  2834 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x9, x16, -256);
-    MOVK(x9, 0x400, 48);
-    AMX(0, x9); //  2810 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(14, x15); //  2839 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-    ADD(x13, x16, -320);
-    MOVK(x13, 0x500, 48);
-    AMX(0, x13); //  2811 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x5, x7, 320);
+    ADD(x13, x16, -256);
+    MOVK(x13, 0x400, 48);
+    AMX(0, x13); //  2810 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    AMX(14, x11); //  2839 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+    ADD(x14, x16, -320);
+    MOVK(x14, 0x500, 48);
+    AMX(0, x14); //  2811 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x5, x15, 320);
     MOVK(x5, 0x4500, 48);
     AMX(1, x5); //  2812 ldy y5,y6, [b+512*i0+512]            ntru.py:16 > scanning.py:56
-    MOVZ(x6, 0x140, 0);
-    MOVK(x6, 0x5, 16);
-    AMX(14, x6); //  2843 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-    ADD(x14, x16, -384);
-    MOVK(x14, 0x600, 48);
-    AMX(0, x14); //  2814 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
-    MOVZ(x9, 0x180, 0);
-    MOVK(x9, 0x6, 16);
-    AMX(14, x9); //  2847 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-    ADD(x13, x16, -448);
-    MOVK(x13, 0x700, 48);
-    AMX(0, x13); //  2815 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x5, x7, 448);
+    MOVZ(x3, 0x140, 0);
+    MOVK(x3, 0x5, 16);
+    AMX(14, x3); //  2843 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+    ADD(x6, x16, -384);
+    MOVK(x6, 0x600, 48);
+    AMX(0, x6); //  2814 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
+    MOVZ(x13, 0x180, 0);
+    MOVK(x13, 0x6, 16);
+    AMX(14, x13); //  2847 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+    ADD(x14, x16, -448);
+    MOVK(x14, 0x700, 48);
+    AMX(0, x14); //  2815 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x5, x15, 448);
     MOVK(x5, 0x700, 48);
     AMX(1, x5); //  2816 ldy y7, [b+512*i0+640]               ntru.py:16 > scanning.py:56
-    MOVZ(x6, 0x1c0, 0);
-    MOVK(x6, 0x7, 16);
-    AMX(14, x6); //  2851 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+    MOVZ(x3, 0x1c0, 0);
+    MOVK(x3, 0x7, 16);
+    AMX(14, x3); //  2851 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
     ADD(x16, x16, -512);
-    ADD(x7, x7, 512);
-  } while (AGAIN(x8));
-  ADD(x8, x1, 1290);
+    ADD(x15, x15, 512);
+  } while (AGAIN(x12));
+  ADD(x12, x1, 1290);
   ADD(x16, x2, 1216);
-  MOVZ(x7, 0x2, 0);
+  MOVZ(x15, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x8); //  2833 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
+    AMX(0, x12); //  2833 ldx x0, [a-64*i0+1290]               ntru.py:16 > scanning.py:58
     AMX(1, x16); //  2835 ldy y0, [b+64*i0+1216]               ntru.py:16 > scanning.py:58
-    AMX(14, x11); //  2887 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-    ADD(x8, x8, -64);
+    AMX(14, x9); //  2887 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+    ADD(x12, x12, -64);
     ADD(x16, x16, 64);
-  } while (AGAIN(x7));
-  ADD(x12, x1, 1162);
-  AMX(0, x12); //  2839 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
-  ADD(x3, x2, 1344);
-  AMX(1, x3); //  2841 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  } while (AGAIN(x15));
+  ADD(x7, x1, 1162);
+  AMX(0, x7); //  2839 ldx x0, [a+1162]                     ntru.py:16 > scanning.py:58
+  ADD(x8, x2, 1344);
+  AMX(1, x8); //  2841 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
   MOVZ(x10, 0x45, 32);
   AMX(14, x10); //  2895 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x430, 16);
-  AMX(8, x15); //  2838 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2901 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf800, 0);
-  MOVK(x9, 0x1, 16);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  2918 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x13, 0x10c0, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  2899 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x430, 16);
+  AMX(8, x11); //  2838 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  2901 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xf800, 0);
+  MOVK(x13, 0x1, 16);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  2918 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x14, 0x10c0, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  2899 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1100, 0);
   MOVK(x5, 0x440, 16);
   AMX(8, x5); //  2902 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  2900 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1480, 0);
-  MOVK(x7, 0x460, 16);
-  AMX(8, x7); //  2903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xf07a, 0);
-  MOVK(x8, 0x3, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  2922 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  2900 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1480, 0);
+  MOVK(x15, 0x460, 16);
+  AMX(8, x15); //  2903 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xf07a, 0);
+  MOVK(x12, 0x3, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  2922 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x490, 16);
   AMX(8, x16); //  2904 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  2905 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  2906 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x4a0, 16);
-  AMX(8, x3); //  2907 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  ADD(x10, x8, 124);
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //  2905 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //  2906 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x4a0, 16);
+  AMX(8, x8); //  2907 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x10, x12, 124);
   ADD(x10, x10, 126976);
   AMX(18, x10); //  2926 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x4d0, 16);
-  AMX(8, x15); //  2908 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  2909 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x4f0, 16);
-  AMX(8, x9); //  2910 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1580, 0);
-  MOVK(x13, 0x4e0, 16);
-  AMX(8, x13); //  2911 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  ADD(x5, x8, 248);
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4d0, 16);
+  AMX(8, x11); //  2908 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  2909 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4f0, 16);
+  AMX(8, x13); //  2910 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1580, 0);
+  MOVK(x14, 0x4e0, 16);
+  AMX(8, x14); //  2911 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x5, x12, 248);
   ADD(x5, x5, 253952);
   AMX(18, x5); //  2930 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x6, x14, 5242880);
-  AMX(8, x6); //  2912 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1040, 0);
-  MOVK(x7, 0x500, 16);
-  AMX(8, x7); //  2913 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1400, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  2914 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  ADD(x3, x6, 5242880);
+  AMX(8, x3); //  2912 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1040, 0);
+  MOVK(x15, 0x500, 16);
+  AMX(8, x15); //  2913 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1400, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  2914 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1440, 0);
   MOVK(x16, 0x520, 16);
   AMX(8, x16); //  2915 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  2916 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x10c0, 0);
-  MOVK(x12, 0x540, 16);
-  AMX(8, x12); //  2917 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  2918 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //  2916 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x10c0, 0);
+  MOVK(x7, 0x540, 16);
+  AMX(8, x7); //  2917 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //  2918 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x14c0, 0);
   MOVK(x10, 0x560, 16);
   AMX(8, x10); //  2919 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x590, 16);
-  AMX(8, x15); //  2920 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  2921 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5b0, 16);
-  AMX(8, x9); //  2922 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1540, 0);
-  MOVK(x13, 0x5a0, 16);
-  AMX(8, x13); //  2923 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x590, 16);
+  AMX(8, x11); //  2920 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //  2921 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x5b0, 16);
+  AMX(8, x13); //  2922 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1540, 0);
+  MOVK(x14, 0x5a0, 16);
+  AMX(8, x14); //  2923 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1180, 0);
   MOVK(x5, 0x5d0, 16);
   AMX(8, x5); //  2924 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  2925 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //  2926 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x15c0, 0);
-  MOVK(x8, 0x5e0, 16);
-  AMX(8, x8); //  2927 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x5c0, 16);
+  AMX(8, x3); //  2925 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //  2926 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x15c0, 0);
+  MOVK(x12, 0x5e0, 16);
+  AMX(8, x12); //  2927 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0xc02e, 0);
   MOVK(x16, 0x1, 48);
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x610, 16);
-  MOVZ(x12, 0x2, 0);
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x610, 16);
+  MOVZ(x7, 0x2, 0);
   do { // for i0 < 2
     AMX(18, x16); //  2934 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x11); //  2928 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    ADD(x3, x11, -4032);
-    ADD(x3, x3, -1044480);
-    AMX(8, x3); //  2929 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    ADD(x10, x11, 1024);
+    AMX(8, x9); //  2928 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    ADD(x8, x9, -4032);
+    ADD(x8, x8, -1044480);
+    AMX(8, x8); //  2929 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
+    ADD(x10, x9, 1024);
     ADD(x10, x10, 2097152);
     AMX(8, x10); //  2930 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x11, 1088);
-    ADD(x15, x15, 1048576);
-    AMX(8, x15); //  2931 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 124);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //  2938 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x11, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  2932 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 192);
-    ADD(x13, x13, 3145728);
-    AMX(8, x13); //  2933 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x11, 1152);
+    ADD(x11, x9, 1088);
+    ADD(x11, x11, 1048576);
+    AMX(8, x11); //  2931 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 124);
+    ADD(x6, x6, 126976);
+    AMX(18, x6); //  2938 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x9, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  2932 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 192);
+    ADD(x14, x14, 3145728);
+    AMX(8, x14); //  2933 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1152);
     ADD(x5, x5, 6291456);
     AMX(8, x5); //  2934 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  2935 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x7, x16, 248);
-    ADD(x7, x7, 253952);
-    AMX(18, x7); //  2942 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x8, x11, 256);
-    ADD(x8, x8, 8388608);
-    AMX(8, x8); //  2936 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x11, 320);
-    ADD(x3, x3, 7340032);
-    AMX(8, x3); //  2937 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x11, 1280);
+    ADD(x3, x9, 1216);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  2935 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x16, 248);
+    ADD(x15, x15, 253952);
+    AMX(18, x15); //  2942 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x12, x9, 256);
+    ADD(x12, x12, 8388608);
+    AMX(8, x12); //  2936 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x9, 320);
+    ADD(x8, x8, 7340032);
+    AMX(8, x8); //  2937 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x9, 1280);
     ADD(x10, x10, 10485760);
     AMX(8, x10); //  2938 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x11, 1344);
-    ADD(x15, x15, 9437184);
-    AMX(8, x15); //  2939 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x16, 372);
-    ADD(x14, x14, 380928);
-    AMX(18, x14); //  2946 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x11, 384);
-    ADD(x9, x9, 12582912);
-    AMX(8, x9); //  2940 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x11, 448);
-    ADD(x13, x13, 11534336);
-    AMX(8, x13); //  2941 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x11, 1408);
+    ADD(x11, x9, 1344);
+    ADD(x11, x11, 9437184);
+    AMX(8, x11); //  2939 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x16, 372);
+    ADD(x6, x6, 380928);
+    AMX(18, x6); //  2946 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x9, 384);
+    ADD(x13, x13, 12582912);
+    AMX(8, x13); //  2940 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x9, 448);
+    ADD(x14, x14, 11534336);
+    AMX(8, x14); //  2941 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x9, 1408);
     ADD(x5, x5, 14680064);
     AMX(8, x5); //  2942 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1472);
-    ADD(x6, x6, 13631488);
-    AMX(8, x6); //  2943 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x9, 1472);
+    ADD(x3, x3, 13631488);
+    AMX(8, x3); //  2943 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x16, -16);
     ADD(x16, x16, -16384);
-    MOVZ(x7, 0x100, 16);
-    ADD_REGISTER(x11, x11, x7);
-  } while (AGAIN(x12));
-  MOVZ(x12, 0x400e, 0);
-  MOVK(x12, 0x1, 48);
-  AMX(18, x12); //  2969 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x16, x12, 124);
+    MOVZ(x15, 0x100, 16);
+    ADD_REGISTER(x9, x9, x15);
+  } while (AGAIN(x7));
+  MOVZ(x7, 0x400e, 0);
+  MOVK(x7, 0x1, 48);
+  AMX(18, x7); //  2969 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  ADD(x16, x7, 124);
   ADD(x16, x16, 126976);
   AMX(18, x16); //  2974 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x11, x12, 248);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  2979 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x8, x12, 372);
-  ADD(x8, x8, 380928);
-  AMX(18, x8); //  2984 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x3, x0, 1152);
-  AMX(5, x3); //  2993 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
+  ADD(x9, x7, 248);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //  2979 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x12, x7, 372);
+  ADD(x12, x12, 380928);
+  AMX(18, x12); //  2984 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x8, x0, 1152);
+  AMX(5, x8); //  2993 stz z0, [c+1152]                     ntru.py:16 > scanning.py:37
   ADD(x10, x1, 1216);
   AMX(0, x10); //  2950 ldx x0, [a+1216]                     ntru.py:16 > scanning.py:56
-  ADD(x15, x2, 0);
-  MOVK(x15, 0x5000, 48);
-  AMX(1, x15); //  2951 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
-  MOVZ(x14, 0x810, 16);
-  AMX(14, x14); //  2960 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x9, x1, 1152);
-  MOVK(x9, 0x100, 48);
-  AMX(0, x9); //  2955 ldx x1, [a+1152]                     ntru.py:16 > scanning.py:56
-  MOVZ(x13, 0x40, 0);
-  MOVK(x13, 0x11, 16);
-  AMX(14, x13); //  2965 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x11, x2, 0);
+  MOVK(x11, 0x5000, 48);
+  AMX(1, x11); //  2951 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
+  MOVZ(x6, 0x810, 16);
+  AMX(14, x6); //  2960 mac16 z[1::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
+  ADD(x13, x1, 1152);
+  MOVK(x13, 0x100, 48);
+  AMX(0, x13); //  2955 ldx x1, [a+1152]                     ntru.py:16 > scanning.py:56
+  MOVZ(x14, 0x40, 0);
+  MOVK(x14, 0x11, 16);
+  AMX(14, x14); //  2965 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1088);
   MOVK(x5, 0x200, 48);
   AMX(0, x5); //  2956 ldx x2, [a+1088]                     ntru.py:16 > scanning.py:56
-  MOVZ(x6, 0x80, 0);
-  MOVK(x6, 0x12, 16);
-  AMX(14, x6); //  2970 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1024);
-  MOVK(x7, 0x300, 48);
-  AMX(0, x7); //  2957 ldx x3, [a+1024]                     ntru.py:16 > scanning.py:56
-  MOVZ(x12, 0xc0, 0);
-  MOVK(x12, 0x13, 16);
-  AMX(14, x12); //  2975 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  MOVZ(x3, 0x80, 0);
+  MOVK(x3, 0x12, 16);
+  AMX(14, x3); //  2970 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1024);
+  MOVK(x15, 0x300, 48);
+  AMX(0, x15); //  2957 ldx x3, [a+1024]                     ntru.py:16 > scanning.py:56
+  MOVZ(x7, 0xc0, 0);
+  MOVK(x7, 0x13, 16);
+  AMX(14, x7); //  2975 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
   ADD(x16, x1, 960);
   AMX(0, x16); //  2958 ldx x0, [a+960]                      ntru.py:16 > scanning.py:56
-  ADD(x11, x15, 256);
-  AMX(1, x11); //  2959 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0x10, 16);
-  AMX(14, x8); //  2980 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x3, x9, -256);
-  AMX(0, x3); //  2963 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  2985 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x9, x11, 256);
+  AMX(1, x9); //  2959 ldy y0,y1,y2,y3, [b+256]             ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0x10, 16);
+  AMX(14, x12); //  2980 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x8, x13, -256);
+  AMX(0, x8); //  2963 ldx x1, [a+896]                      ntru.py:16 > scanning.py:56
+  AMX(14, x14); //  2985 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
   ADD(x10, x5, -256);
   AMX(0, x10); //  2964 ldx x2, [a+832]                      ntru.py:16 > scanning.py:56
-  AMX(14, x6); //  2989 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x15, x7, -256);
-  AMX(0, x15); //  2965 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
-  AMX(14, x12); //  2994 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 704);
-  MOVK(x14, 0x400, 48);
-  AMX(0, x14); //  2966 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
-  ADD(x9, x2, 512);
-  MOVK(x9, 0x5400, 48);
-  AMX(1, x9); //  2967 ldy y4,y5,y6,y7, [b+512]             ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  2989 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x11, x15, -256);
+  AMX(0, x11); //  2965 ldx x3, [a+768]                      ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  2994 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 704);
+  MOVK(x6, 0x400, 48);
+  AMX(0, x6); //  2966 ldx x4, [a+704]                      ntru.py:16 > scanning.py:56
+  ADD(x13, x2, 512);
+  MOVK(x13, 0x5400, 48);
+  AMX(1, x13); //  2967 ldy y4,y5,y6,y7, [b+512]             ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x100, 0);
   MOVK(x5, 0x14, 16);
   AMX(14, x5); //  2998 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 640);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2971 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 640);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  2971 ldx x5, [a+640]                      ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x140, 0);
   MOVK(x16, 0x15, 16);
   AMX(14, x16); //  3002 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 576);
-  MOVK(x11, 0x600, 48);
-  AMX(0, x11); //  2972 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x180, 0);
-  MOVK(x3, 0x16, 16);
-  AMX(14, x3); //  3006 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 576);
+  MOVK(x9, 0x600, 48);
+  AMX(0, x9); //  2972 ldx x6, [a+576]                      ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x180, 0);
+  MOVK(x8, 0x16, 16);
+  AMX(14, x8); //  3006 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
   ADD(x10, x1, 512);
   MOVK(x10, 0x700, 48);
   AMX(0, x10); //  2973 ldx x7, [a+512]                      ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 448);
-  AMX(0, x15); //  2974 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 768);
-  MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  2975 ldy y0,y1,y2,y3, [b+768]             ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x1c0, 0);
-  MOVK(x9, 0x17, 16);
-  AMX(14, x9); //  3010 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  AMX(14, x8); //  3014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 384);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  2979 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
-  AMX(14, x13); //  3018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 320);
-  MOVK(x11, 0x200, 48);
-  AMX(0, x11); //  2980 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
-  AMX(14, x6); //  3022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 448);
+  AMX(0, x11); //  2974 ldx x0, [a+448]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 768);
+  MOVK(x6, 0x5000, 48);
+  AMX(1, x6); //  2975 ldy y0,y1,y2,y3, [b+768]             ntru.py:16 > scanning.py:56
+  MOVZ(x13, 0x1c0, 0);
+  MOVK(x13, 0x17, 16);
+  AMX(14, x13); //  3010 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  AMX(14, x12); //  3014 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 384);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  2979 ldx x1, [a+384]                      ntru.py:16 > scanning.py:56
+  AMX(14, x14); //  3018 mac16 z[1::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 320);
+  MOVK(x9, 0x200, 48);
+  AMX(0, x9); //  2980 ldx x2, [a+320]                      ntru.py:16 > scanning.py:56
+  AMX(14, x3); //  3022 mac16 z[1::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
   ADD(x10, x1, 256);
   MOVK(x10, 0x300, 48);
   AMX(0, x10); //  2981 ldx x3, [a+256]                      ntru.py:16 > scanning.py:56
-  AMX(14, x12); //  3026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 192);
-  MOVK(x15, 0x400, 48);
-  AMX(0, x15); //  2982 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 1024);
-  MOVK(x14, 0x5400, 48);
-  AMX(1, x14); //  2983 ldy y4,y5,y6,y7, [b+1024]            ntru.py:16 > scanning.py:56
+  AMX(14, x7); //  3026 mac16 z[1::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 192);
+  MOVK(x11, 0x400, 48);
+  AMX(0, x11); //  2982 ldx x4, [a+192]                      ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 1024);
+  MOVK(x6, 0x5400, 48);
+  AMX(1, x6); //  2983 ldy y4,y5,y6,y7, [b+1024]            ntru.py:16 > scanning.py:56
   AMX(14, x5); //  3030 mac16 z[1::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 128);
-  MOVK(x7, 0x500, 48);
-  AMX(0, x7); //  2987 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 128);
+  MOVK(x15, 0x500, 48);
+  AMX(0, x15); //  2987 ldx x5, [a+128]                      ntru.py:16 > scanning.py:56
   AMX(14, x16); //  3034 mac16 z[1::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 64);
-  MOVK(x13, 0x600, 48);
-  AMX(0, x13); //  2988 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
-  AMX(14, x3); //  3038 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 0);
-  MOVK(x11, 0x700, 48);
-  AMX(0, x11); //  2989 ldx x7, [a]                          ntru.py:16 > scanning.py:56
-  AMX(14, x9); //  3042 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1290);
-  AMX(0, x6); //  2990 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
+  ADD(x14, x1, 64);
+  MOVK(x14, 0x600, 48);
+  AMX(0, x14); //  2988 ldx x6, [a+64]                       ntru.py:16 > scanning.py:56
+  AMX(14, x8); //  3038 mac16 z[1::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 0);
+  MOVK(x9, 0x700, 48);
+  AMX(0, x9); //  2989 ldx x7, [a]                          ntru.py:16 > scanning.py:56
+  AMX(14, x13); //  3042 mac16 z[1::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 1290);
+  AMX(0, x3); //  2990 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
   ADD(x10, x2, 1280);
   MOVK(x10, 0x4000, 48);
   AMX(1, x10); //  2992 ldy y0,y1, [b+1280]                  ntru.py:16 > scanning.py:58
-  AMX(14, x8); //  3046 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
-  ADD(x12, x1, 1226);
-  MOVK(x12, 0x100, 48);
-  AMX(0, x12); //  2994 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x40, 0);
-  MOVK(x15, 0x11, 16);
-  MOVK(x15, 0x45, 32);
-  AMX(14, x15); //  3050 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x420, 16);
-  AMX(8, x14); //  2993 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
+  AMX(14, x12); //  3046 mac16 z[1::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:62
+  ADD(x7, x1, 1226);
+  MOVK(x7, 0x100, 48);
+  AMX(0, x7); //  2994 ldx x1, [a+1226]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x40, 0);
+  MOVK(x11, 0x11, 16);
+  MOVK(x11, 0x45, 32);
+  AMX(14, x11); //  3050 mac16 z[1::2] += x[64] (*) y[64]{:5} ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x420, 16);
+  AMX(8, x6); //  2993 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x430, 16);
   AMX(8, x5); //  3056 extrh x[192] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf800, 0);
-  MOVK(x7, 0x12, 16);
-  MOVK(x7, 0x5, 32);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3073 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x15, 0xf800, 0);
+  MOVK(x15, 0x12, 16);
+  MOVK(x15, 0x5, 32);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  3073 vecint z[1] += x[190] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x440, 16);
   AMX(8, x16); //  3054 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  3057 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1480, 0);
-  MOVK(x3, 0x460, 16);
-  AMX(8, x3); //  3055 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x14c0, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  3058 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0xf0ba, 0);
-  MOVK(x9, 0x14, 16);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3077 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x480, 16);
-  AMX(8, x6); //  3059 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  3057 extrh x[320] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1480, 0);
+  MOVK(x8, 0x460, 16);
+  AMX(8, x8); //  3055 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x14c0, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  3058 extrh y[192] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0xf0ba, 0);
+  MOVK(x13, 0x14, 16);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  3077 vecint z[1] += x[316] + y[186]       ntru.py:16 > scanning.py:26
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x480, 16);
+  AMX(8, x3); //  3059 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x11c0, 0);
   MOVK(x10, 0x490, 16);
   AMX(8, x10); //  3060 extrh x[448] = z[9]                  ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1500, 0);
-  MOVK(x8, 0x4a0, 16);
-  AMX(8, x8); //  3061 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x4b0, 16);
-  AMX(8, x12); //  3062 extrh y[320] = z[11]                 ntru.py:16 > scanning.py:42
-  ADD(x15, x9, 124);
-  ADD(x15, x15, 126976);
-  AMX(18, x15); //  3081 vecint z[1] += x[440] + y[310]       ntru.py:16 > scanning.py:26
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4c0, 16);
-  AMX(8, x14); //  3063 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1500, 0);
+  MOVK(x12, 0x4a0, 16);
+  AMX(8, x12); //  3061 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x4b0, 16);
+  AMX(8, x7); //  3062 extrh y[320] = z[11]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x13, 124);
+  ADD(x11, x11, 126976);
+  AMX(18, x11); //  3081 vecint z[1] += x[440] + y[310]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4c0, 16);
+  AMX(8, x6); //  3063 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1040, 0);
   MOVK(x5, 0x4d0, 16);
   AMX(8, x5); //  3064 extrh x[64] = z[13]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1580, 0);
-  MOVK(x7, 0x4e0, 16);
-  AMX(8, x7); //  3065 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1580, 0);
+  MOVK(x15, 0x4e0, 16);
+  AMX(8, x15); //  3065 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x15c0, 0);
   MOVK(x16, 0x4f0, 16);
   AMX(8, x16); //  3066 extrh y[448] = z[15]                 ntru.py:16 > scanning.py:42
-  ADD(x13, x9, -3848);
-  ADD(x13, x13, -266240);
-  AMX(18, x13); //  3085 vecint z[1] += x[52] + y[434]        ntru.py:16 > scanning.py:26
-  ADD(x3, x14, 4194304);
-  AMX(8, x3); //  3067 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  ADD(x11, x5, 4194304);
-  AMX(8, x11); //  3068 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  3069 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x530, 16);
-  AMX(8, x6); //  3070 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  ADD(x14, x13, -3848);
+  ADD(x14, x14, -266240);
+  AMX(18, x14); //  3085 vecint z[1] += x[52] + y[434]        ntru.py:16 > scanning.py:26
+  ADD(x8, x6, 4194304);
+  AMX(8, x8); //  3067 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  ADD(x9, x5, 4194304);
+  AMX(8, x9); //  3068 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  3069 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x530, 16);
+  AMX(8, x3); //  3070 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1080, 0);
   MOVK(x10, 0x540, 16);
   AMX(8, x10); //  3071 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x550, 16);
-  AMX(8, x8); //  3072 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x560, 16);
-  AMX(8, x12); //  3073 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x570, 16);
-  AMX(8, x15); //  3074 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x580, 16);
-  AMX(8, x14); //  3075 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x550, 16);
+  AMX(8, x12); //  3072 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x560, 16);
+  AMX(8, x7); //  3073 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x570, 16);
+  AMX(8, x11); //  3074 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x580, 16);
+  AMX(8, x6); //  3075 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x590, 16);
   AMX(8, x5); //  3076 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1500, 0);
-  MOVK(x7, 0x5a0, 16);
-  AMX(8, x7); //  3077 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1500, 0);
+  MOVK(x15, 0x5a0, 16);
+  AMX(8, x15); //  3077 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1540, 0);
   MOVK(x16, 0x5b0, 16);
   AMX(8, x16); //  3078 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  3079 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x5d0, 16);
-  AMX(8, x3); //  3080 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //  3081 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x15c0, 0);
-  MOVK(x9, 0x5f0, 16);
-  AMX(8, x9); //  3082 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0xc02e, 0);
-  MOVK(x6, 0x10, 16);
-  MOVK(x6, 0x1, 48);
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(8, x14); //  3079 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x5d0, 16);
+  AMX(8, x8); //  3080 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //  3081 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x15c0, 0);
+  MOVK(x13, 0x5f0, 16);
+  AMX(8, x13); //  3082 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0xc02e, 0);
+  MOVK(x3, 0x10, 16);
+  MOVK(x3, 0x1, 48);
   MOVZ(x10, 0x1000, 0);
   MOVK(x10, 0x600, 16);
-  MOVZ(x8, 0x2, 0);
+  MOVZ(x12, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x6); //  3089 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(18, x3); //  3089 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
     AMX(8, x10); //  3083 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x10, 64);
-    ADD(x12, x12, 1048576);
-    AMX(8, x12); //  3084 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    ADD(x15, x10, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  3085 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 1088);
-    ADD(x14, x14, 3145728);
-    AMX(8, x14); //  3086 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 124);
+    ADD(x7, x10, 64);
+    ADD(x7, x7, 1048576);
+    AMX(8, x7); //  3084 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //  3085 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 1088);
+    ADD(x6, x6, 3145728);
+    AMX(8, x6); //  3086 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 124);
     ADD(x5, x5, 126976);
     AMX(18, x5); //  3093 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x10, 128);
-    ADD(x7, x7, 4194304);
-    AMX(8, x7); //  3087 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x10, 128);
+    ADD(x15, x15, 4194304);
+    AMX(8, x15); //  3087 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x10, 192);
     ADD(x16, x16, 5242880);
     AMX(8, x16); //  3088 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x10, 1152);
-    ADD(x13, x13, 6291456);
-    AMX(8, x13); //  3089 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x10, 1216);
-    ADD(x3, x3, 7340032);
-    AMX(8, x3); //  3090 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x6, 248);
-    ADD(x11, x11, 253952);
-    AMX(18, x11); //  3097 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x10, 256);
-    ADD(x9, x9, 8388608);
-    AMX(8, x9); //  3091 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x10, 320);
-    ADD(x12, x12, 9437184);
-    AMX(8, x12); //  3092 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x10, 1280);
-    ADD(x15, x15, 10485760);
-    AMX(8, x15); //  3093 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x10, 1344);
-    ADD(x14, x14, 11534336);
-    AMX(8, x14); //  3094 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x5, x6, 372);
+    ADD(x14, x10, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  3089 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 1216);
+    ADD(x8, x8, 7340032);
+    AMX(8, x8); //  3090 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x3, 248);
+    ADD(x9, x9, 253952);
+    AMX(18, x9); //  3097 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x10, 256);
+    ADD(x13, x13, 8388608);
+    AMX(8, x13); //  3091 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x10, 320);
+    ADD(x7, x7, 9437184);
+    AMX(8, x7); //  3092 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x10, 1280);
+    ADD(x11, x11, 10485760);
+    AMX(8, x11); //  3093 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x10, 1344);
+    ADD(x6, x6, 11534336);
+    AMX(8, x6); //  3094 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x5, x3, 372);
     ADD(x5, x5, 380928);
     AMX(18, x5); //  3101 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x10, 384);
-    ADD(x7, x7, 12582912);
-    AMX(8, x7); //  3095 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x15, x10, 384);
+    ADD(x15, x15, 12582912);
+    AMX(8, x15); //  3095 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
     ADD(x16, x10, 448);
     ADD(x16, x16, 13631488);
     AMX(8, x16); //  3096 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x10, 1408);
-    ADD(x13, x13, 14680064);
-    AMX(8, x13); //  3097 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x10, 1472);
-    ADD(x3, x3, 15728640);
-    AMX(8, x3); //  3098 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x6, -16);
-    ADD(x6, x6, -16384);
-    MOVZ(x11, 0x100, 16);
-    ADD_REGISTER(x10, x10, x11);
-  } while (AGAIN(x8));
-  MOVZ(x8, 0x400e, 0);
-  MOVK(x8, 0x10, 16);
-  MOVK(x8, 0x1, 48);
-  AMX(18, x8); //  3124 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x6, x8, 124);
-  ADD(x6, x6, 126976);
-  AMX(18, x6); //  3129 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x10, x8, 248);
+    ADD(x14, x10, 1408);
+    ADD(x14, x14, 14680064);
+    AMX(8, x14); //  3097 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    ADD(x8, x10, 1472);
+    ADD(x8, x8, 15728640);
+    AMX(8, x8); //  3098 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x3, -16);
+    ADD(x3, x3, -16384);
+    MOVZ(x9, 0x100, 16);
+    ADD_REGISTER(x10, x10, x9);
+  } while (AGAIN(x12));
+  MOVZ(x12, 0x400e, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x1, 48);
+  AMX(18, x12); //  3124 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
+  ADD(x3, x12, 124);
+  ADD(x3, x3, 126976);
+  AMX(18, x3); //  3129 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x10, x12, 248);
   ADD(x10, x10, 253952);
   AMX(18, x10); //  3134 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x9, x8, 372);
-  ADD(x9, x9, 380928);
-  AMX(18, x9); //  3139 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x12, x0, 1216);
-  MOVK(x12, 0x100, 48);
-  AMX(5, x12); //  3148 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
-  ADD(x15, x1, 1280);
-  AMX(0, x15); //  3105 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
-  ADD(x14, x2, 0);
-  MOVK(x14, 0x5000, 48);
-  AMX(1, x14); //  3106 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
+  ADD(x13, x12, 372);
+  ADD(x13, x13, 380928);
+  AMX(18, x13); //  3139 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 1216);
+  MOVK(x7, 0x100, 48);
+  AMX(5, x7); //  3148 stz z1, [c+1216]                     ntru.py:16 > scanning.py:37
+  ADD(x11, x1, 1280);
+  AMX(0, x11); //  3105 ldx x0, [a+1280]                     ntru.py:16 > scanning.py:56
+  ADD(x6, x2, 0);
+  MOVK(x6, 0x5000, 48);
+  AMX(1, x6); //  3106 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
   MOVZ(x5, 0x800, 16);
   AMX(14, x5); //  3115 mac16 z[0::2] = x[0] (*) y[0]        ntru.py:16 > scanning.py:56
-  ADD(x7, x1, 1216);
-  MOVK(x7, 0x100, 48);
-  AMX(0, x7); //  3110 ldx x1, [a+1216]                     ntru.py:16 > scanning.py:56
+  ADD(x15, x1, 1216);
+  MOVK(x15, 0x100, 48);
+  AMX(0, x15); //  3110 ldx x1, [a+1216]                     ntru.py:16 > scanning.py:56
   MOVZ(x16, 0x40, 0);
   MOVK(x16, 0x1, 16);
   AMX(14, x16); //  3120 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-  ADD(x13, x1, 1152);
-  MOVK(x13, 0x200, 48);
-  AMX(0, x13); //  3111 ldx x2, [a+1152]                     ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x80, 0);
-  MOVK(x3, 0x2, 16);
-  AMX(14, x3); //  3125 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1088);
-  MOVK(x11, 0x300, 48);
-  AMX(0, x11); //  3112 ldx x3, [a+1088]                     ntru.py:16 > scanning.py:56
-  MOVZ(x8, 0xc0, 0);
-  MOVK(x8, 0x3, 16);
-  AMX(14, x8); //  3130 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1024);
-  MOVK(x6, 0x400, 48);
-  AMX(0, x6); //  3113 ldx x4, [a+1024]                     ntru.py:16 > scanning.py:56
+  ADD(x14, x1, 1152);
+  MOVK(x14, 0x200, 48);
+  AMX(0, x14); //  3111 ldx x2, [a+1152]                     ntru.py:16 > scanning.py:56
+  MOVZ(x8, 0x80, 0);
+  MOVK(x8, 0x2, 16);
+  AMX(14, x8); //  3125 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x300, 48);
+  AMX(0, x9); //  3112 ldx x3, [a+1088]                     ntru.py:16 > scanning.py:56
+  MOVZ(x12, 0xc0, 0);
+  MOVK(x12, 0x3, 16);
+  AMX(14, x12); //  3130 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 1024);
+  MOVK(x3, 0x400, 48);
+  AMX(0, x3); //  3113 ldx x4, [a+1024]                     ntru.py:16 > scanning.py:56
   ADD(x10, x2, 256);
   MOVK(x10, 0x400, 48);
   AMX(1, x10); //  3114 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  MOVZ(x9, 0x100, 0);
-  MOVK(x9, 0x4, 16);
-  AMX(14, x9); //  3135 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-  ADD(x12, x1, 960);
-  ADD(x15, x2, 320);
-  MOVZ(x14, 0x0, 0);
+  MOVZ(x13, 0x100, 0);
+  MOVK(x13, 0x4, 16);
+  AMX(14, x13); //  3135 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+  ADD(x7, x1, 960);
+  ADD(x11, x2, 320);
+  MOVZ(x6, 0x0, 0);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x12); //  3115 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
-    AMX(1, x15); //  3116 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x14); //  3140 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
-    ADD(x7, x12, -64);
-    MOVK(x7, 0x100, 48);
-    AMX(0, x7); //  3117 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
-    ADD(x13, x15, 64);
-    MOVK(x13, 0x5100, 48);
-    AMX(1, x13); //  3118 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
+    AMX(0, x7); //  3115 ldx x0, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    AMX(1, x11); //  3116 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x6); //  3140 mac16 z[0::2] += x[0] (*) y[0]       ntru.py:16 > scanning.py:56
+    ADD(x15, x7, -64);
+    MOVK(x15, 0x100, 48);
+    AMX(0, x15); //  3117 ldx x1, [a-512*i0+896]               ntru.py:16 > scanning.py:56
+    ADD(x14, x11, 64);
+    MOVK(x14, 0x5100, 48);
+    AMX(1, x14); //  3118 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
     AMX(14, x16); //  3144 mac16 z[0::2] += x[64] (*) y[64]     ntru.py:16 > scanning.py:56
-    ADD(x11, x12, -128);
-    MOVK(x11, 0x200, 48);
-    AMX(0, x11); //  3122 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3149 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
-    ADD(x6, x12, -192);
-    MOVK(x6, 0x300, 48);
-    AMX(0, x6); //  3123 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
-    AMX(14, x8); //  3153 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
-    ADD(x10, x12, -256);
+    ADD(x9, x7, -128);
+    MOVK(x9, 0x200, 48);
+    AMX(0, x9); //  3122 ldx x2, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3149 mac16 z[0::2] += x[128] (*) y[128]   ntru.py:16 > scanning.py:56
+    ADD(x3, x7, -192);
+    MOVK(x3, 0x300, 48);
+    AMX(0, x3); //  3123 ldx x3, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    AMX(14, x12); //  3153 mac16 z[0::2] += x[192] (*) y[192]   ntru.py:16 > scanning.py:56
+    ADD(x10, x7, -256);
     MOVK(x10, 0x400, 48);
     AMX(0, x10); //  3124 ldx x4, [a-512*i0+704]               ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3157 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
-    ADD(x7, x12, -320);
-    MOVK(x7, 0x500, 48);
-    AMX(0, x7); //  3125 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x13, x15, 320);
-    MOVK(x13, 0x4500, 48);
-    AMX(1, x13); //  3126 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
-    MOVZ(x11, 0x140, 0);
-    MOVK(x11, 0x5, 16);
-    AMX(14, x11); //  3161 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
-    ADD(x6, x12, -384);
-    MOVK(x6, 0x600, 48);
-    AMX(0, x6); //  3128 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3157 mac16 z[0::2] += x[256] (*) y[256]   ntru.py:16 > scanning.py:56
+    ADD(x15, x7, -320);
+    MOVK(x15, 0x500, 48);
+    AMX(0, x15); //  3125 ldx x5, [a-512*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x14, x11, 320);
+    MOVK(x14, 0x4500, 48);
+    AMX(1, x14); //  3126 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
+    MOVZ(x9, 0x140, 0);
+    MOVK(x9, 0x5, 16);
+    AMX(14, x9); //  3161 mac16 z[0::2] += x[320] (*) y[320]   ntru.py:16 > scanning.py:56
+    ADD(x3, x7, -384);
+    MOVK(x3, 0x600, 48);
+    AMX(0, x3); //  3128 ldx x6, [a-512*i0+576]               ntru.py:16 > scanning.py:56
     MOVZ(x10, 0x180, 0);
     MOVK(x10, 0x6, 16);
     AMX(14, x10); //  3165 mac16 z[0::2] += x[384] (*) y[384]   ntru.py:16 > scanning.py:56
-    ADD(x7, x12, -448);
-    MOVK(x7, 0x700, 48);
-    AMX(0, x7); //  3129 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
-    ADD(x13, x15, 448);
-    MOVK(x13, 0x700, 48);
-    AMX(1, x13); //  3130 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
-    MOVZ(x11, 0x1c0, 0);
-    MOVK(x11, 0x7, 16);
-    AMX(14, x11); //  3169 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
-    ADD(x12, x12, -512);
-    ADD(x15, x15, 512);
+    ADD(x15, x7, -448);
+    MOVK(x15, 0x700, 48);
+    AMX(0, x15); //  3129 ldx x7, [a-512*i0+512]               ntru.py:16 > scanning.py:56
+    ADD(x14, x11, 448);
+    MOVK(x14, 0x700, 48);
+    AMX(1, x14); //  3130 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
+    MOVZ(x9, 0x1c0, 0);
+    MOVK(x9, 0x7, 16);
+    AMX(14, x9); //  3169 mac16 z[0::2] += x[448] (*) y[448]   ntru.py:16 > scanning.py:56
+    ADD(x7, x7, -512);
+    ADD(x11, x11, 512);
   } while (AGAIN(x5));
   ADD(x5, x1, 1290);
   AMX(0, x5); //  3147 ldx x0, [a+1290]                     ntru.py:16 > scanning.py:58
-  ADD(x12, x2, 1344);
-  AMX(1, x12); //  3149 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
-  MOVZ(x15, 0x45, 32);
-  AMX(14, x15); //  3205 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
-  MOVZ(x14, 0x1040, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
+  ADD(x7, x2, 1344);
+  AMX(1, x7); //  3149 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:58
+  MOVZ(x11, 0x45, 32);
+  AMX(14, x11); //  3205 mac16 z[0::2] += x[0] (*) y[0]{:5}   ntru.py:16 > scanning.py:62
+  MOVZ(x6, 0x1040, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  3148 extrh x[64] = z[3]                   ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x420, 16);
   AMX(8, x16); //  3211 extrh x[128] = z[2]                  ntru.py:16 > scanning.py:42
-  ADD(x3, x3, -2176);
-  MOVK(x3, 0x5, 32);
-  MOVK(x3, 0x1, 48);
-  AMX(18, x3); //  3228 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
-  MOVZ(x8, 0x10c0, 0);
-  MOVK(x8, 0x450, 16);
-  AMX(8, x8); //  3209 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1100, 0);
-  MOVK(x9, 0x440, 16);
-  AMX(8, x9); //  3212 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1440, 0);
-  MOVK(x6, 0x470, 16);
-  AMX(8, x6); //  3210 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
+  ADD(x8, x8, -2176);
+  MOVK(x8, 0x5, 32);
+  MOVK(x8, 0x1, 48);
+  AMX(18, x8); //  3228 vecint z[0] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVZ(x12, 0x10c0, 0);
+  MOVK(x12, 0x450, 16);
+  AMX(8, x12); //  3209 extrh x[192] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1100, 0);
+  MOVK(x13, 0x440, 16);
+  AMX(8, x13); //  3212 extrh x[256] = z[4]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1440, 0);
+  MOVK(x3, 0x470, 16);
+  AMX(8, x3); //  3210 extrh y[64] = z[7]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1480, 0);
   MOVK(x10, 0x460, 16);
   AMX(8, x10); //  3213 extrh y[128] = z[6]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf07a, 0);
-  MOVK(x7, 0x3, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3232 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x13, 0x1140, 0);
-  MOVK(x13, 0x490, 16);
-  AMX(8, x13); //  3214 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1180, 0);
-  MOVK(x11, 0x480, 16);
-  AMX(8, x11); //  3215 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0xf07a, 0);
+  MOVK(x15, 0x3, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  3232 vecint z[0] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x14, 0x1140, 0);
+  MOVK(x14, 0x490, 16);
+  AMX(8, x14); //  3214 extrh x[320] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1180, 0);
+  MOVK(x9, 0x480, 16);
+  AMX(8, x9); //  3215 extrh x[384] = z[8]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4b0, 16);
   AMX(8, x5); //  3216 extrh y[192] = z[11]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1500, 0);
-  MOVK(x12, 0x4a0, 16);
-  AMX(8, x12); //  3217 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
-  ADD(x15, x7, 124);
-  ADD(x15, x15, 126976);
-  AMX(18, x15); //  3236 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x14, 0x11c0, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  3218 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1500, 0);
+  MOVK(x7, 0x4a0, 16);
+  AMX(8, x7); //  3217 extrh y[256] = z[10]                 ntru.py:16 > scanning.py:42
+  ADD(x11, x15, 124);
+  ADD(x11, x11, 126976);
+  AMX(18, x11); //  3236 vecint z[0] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x6, 0x11c0, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //  3218 extrh x[448] = z[13]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1000, 0);
   MOVK(x16, 0x4c0, 16);
   AMX(8, x16); //  3219 extrh x[0] = z[12]                   ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x4f0, 16);
-  AMX(8, x3); //  3220 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1580, 0);
-  MOVK(x8, 0x4e0, 16);
-  AMX(8, x8); //  3221 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
-  ADD(x9, x7, 248);
-  ADD(x9, x9, 253952);
-  AMX(18, x9); //  3240 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x6, x16, 5242880);
-  AMX(8, x6); //  3222 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x4f0, 16);
+  AMX(8, x8); //  3220 extrh y[320] = z[15]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1580, 0);
+  MOVK(x12, 0x4e0, 16);
+  AMX(8, x12); //  3221 extrh y[384] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x13, x15, 248);
+  ADD(x13, x13, 253952);
+  AMX(18, x13); //  3240 vecint z[0] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  ADD(x3, x16, 5242880);
+  AMX(8, x3); //  3222 extrh x[0] = z[17]                   ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x500, 16);
   AMX(8, x10); //  3223 extrh x[64] = z[16]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x530, 16);
-  AMX(8, x7); //  3224 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1440, 0);
-  MOVK(x13, 0x520, 16);
-  AMX(8, x13); //  3225 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1080, 0);
-  MOVK(x11, 0x550, 16);
-  AMX(8, x11); //  3226 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x530, 16);
+  AMX(8, x15); //  3224 extrh y[0] = z[19]                   ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1440, 0);
+  MOVK(x14, 0x520, 16);
+  AMX(8, x14); //  3225 extrh y[64] = z[18]                  ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1080, 0);
+  MOVK(x9, 0x550, 16);
+  AMX(8, x9); //  3226 extrh x[128] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x540, 16);
   AMX(8, x5); //  3227 extrh x[192] = z[20]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1480, 0);
-  MOVK(x12, 0x570, 16);
-  AMX(8, x12); //  3228 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x14c0, 0);
-  MOVK(x15, 0x560, 16);
-  AMX(8, x15); //  3229 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1100, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  3230 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1480, 0);
+  MOVK(x7, 0x570, 16);
+  AMX(8, x7); //  3228 extrh y[128] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x14c0, 0);
+  MOVK(x11, 0x560, 16);
+  AMX(8, x11); //  3229 extrh y[192] = z[22]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1100, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  3230 extrh x[256] = z[25]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1140, 0);
   MOVK(x16, 0x580, 16);
   AMX(8, x16); //  3231 extrh x[320] = z[24]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x1500, 0);
-  MOVK(x3, 0x5b0, 16);
-  AMX(8, x3); //  3232 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1540, 0);
-  MOVK(x8, 0x5a0, 16);
-  AMX(8, x8); //  3233 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1180, 0);
-  MOVK(x9, 0x5d0, 16);
-  AMX(8, x9); //  3234 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x11c0, 0);
-  MOVK(x6, 0x5c0, 16);
-  AMX(8, x6); //  3235 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x1500, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //  3232 extrh y[256] = z[27]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1540, 0);
+  MOVK(x12, 0x5a0, 16);
+  AMX(8, x12); //  3233 extrh y[320] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1180, 0);
+  MOVK(x13, 0x5d0, 16);
+  AMX(8, x13); //  3234 extrh x[384] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x11c0, 0);
+  MOVK(x3, 0x5c0, 16);
+  AMX(8, x3); //  3235 extrh x[448] = z[28]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x5f0, 16);
   AMX(8, x10); //  3236 extrh y[384] = z[31]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x5e0, 16);
-  AMX(8, x7); //  3237 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0xc02e, 0);
-  MOVK(x13, 0x1, 48);
-  MOVZ(x11, 0x1000, 0);
-  MOVK(x11, 0x610, 16);
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x5e0, 16);
+  AMX(8, x15); //  3237 extrh y[448] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0xc02e, 0);
+  MOVK(x14, 0x1, 48);
+  MOVZ(x9, 0x1000, 0);
+  MOVK(x9, 0x610, 16);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x13); //  3244 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x11); //  3238 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
-    ADD(x12, x11, -4032);
-    ADD(x12, x12, -1044480);
-    AMX(8, x12); //  3239 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
-    ADD(x15, x11, 1024);
-    ADD(x15, x15, 2097152);
-    AMX(8, x15); //  3240 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 1088);
-    ADD(x14, x14, 1048576);
-    AMX(8, x14); //  3241 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
-    ADD(x16, x13, 124);
+    AMX(18, x14); //  3244 vecint z[0] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x9); //  3238 extrh x[0] = z[33] ...               ntru.py:16 > scanning.py:42
+    ADD(x7, x9, -4032);
+    ADD(x7, x7, -1044480);
+    AMX(8, x7); //  3239 extrh x[64] = z[32] ...              ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 1024);
+    ADD(x11, x11, 2097152);
+    AMX(8, x11); //  3240 extrh y[0] = z[35] ...               ntru.py:16 > scanning.py:42
+    ADD(x6, x9, 1088);
+    ADD(x6, x6, 1048576);
+    AMX(8, x6); //  3241 extrh y[64] = z[34] ...              ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 124);
     ADD(x16, x16, 126976);
     AMX(18, x16); //  3248 vecint z[0] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x11, 128);
-    ADD(x3, x3, 4194304);
-    AMX(8, x3); //  3242 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 192);
-    ADD(x8, x8, 3145728);
-    AMX(8, x8); //  3243 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1152);
-    ADD(x9, x9, 6291456);
-    AMX(8, x9); //  3244 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1216);
-    ADD(x6, x6, 5242880);
-    AMX(8, x6); //  3245 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x13, 248);
+    ADD(x8, x9, 128);
+    ADD(x8, x8, 4194304);
+    AMX(8, x8); //  3242 extrh x[128] = z[37] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 192);
+    ADD(x12, x12, 3145728);
+    AMX(8, x12); //  3243 extrh x[192] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x9, 1152);
+    ADD(x13, x13, 6291456);
+    AMX(8, x13); //  3244 extrh y[128] = z[39] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x9, 1216);
+    ADD(x3, x3, 5242880);
+    AMX(8, x3); //  3245 extrh y[192] = z[38] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x14, 248);
     ADD(x10, x10, 253952);
     AMX(18, x10); //  3252 vecint z[0] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x11, 256);
-    ADD(x7, x7, 8388608);
-    AMX(8, x7); //  3246 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x11, 320);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //  3247 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x11, 1280);
-    ADD(x15, x15, 10485760);
-    AMX(8, x15); //  3248 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x11, 1344);
-    ADD(x14, x14, 9437184);
-    AMX(8, x14); //  3249 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x13, 372);
+    ADD(x15, x9, 256);
+    ADD(x15, x15, 8388608);
+    AMX(8, x15); //  3246 extrh x[256] = z[41] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x9, 320);
+    ADD(x7, x7, 7340032);
+    AMX(8, x7); //  3247 extrh x[320] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x9, 1280);
+    ADD(x11, x11, 10485760);
+    AMX(8, x11); //  3248 extrh y[256] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x9, 1344);
+    ADD(x6, x6, 9437184);
+    AMX(8, x6); //  3249 extrh y[320] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x14, 372);
     ADD(x16, x16, 380928);
     AMX(18, x16); //  3256 vecint z[0] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x3, x11, 384);
-    ADD(x3, x3, 12582912);
-    AMX(8, x3); //  3250 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x11, 448);
-    ADD(x8, x8, 11534336);
-    AMX(8, x8); //  3251 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x9, x11, 1408);
-    ADD(x9, x9, 14680064);
-    AMX(8, x9); //  3252 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x6, x11, 1472);
-    ADD(x6, x6, 13631488);
-    AMX(8, x6); //  3253 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x13, -16);
-    ADD(x13, x13, -16384);
+    ADD(x8, x9, 384);
+    ADD(x8, x8, 12582912);
+    AMX(8, x8); //  3250 extrh x[384] = z[45] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x9, 448);
+    ADD(x12, x12, 11534336);
+    AMX(8, x12); //  3251 extrh x[448] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x13, x9, 1408);
+    ADD(x13, x13, 14680064);
+    AMX(8, x13); //  3252 extrh y[384] = z[47] ...             ntru.py:16 > scanning.py:42
+    ADD(x3, x9, 1472);
+    ADD(x3, x3, 13631488);
+    AMX(8, x3); //  3253 extrh y[448] = z[46] ...             ntru.py:16 > scanning.py:42
+    ADD(x14, x14, -16);
+    ADD(x14, x14, -16384);
     MOVZ(x10, 0x100, 16);
-    ADD_REGISTER(x11, x11, x10);
+    ADD_REGISTER(x9, x9, x10);
   } while (AGAIN(x5));
   MOVZ(x5, 0x400e, 0);
   MOVK(x5, 0x1, 48);
   AMX(18, x5); //  3279 vecint z[0] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x13, x5, 124);
-  ADD(x13, x13, 126976);
-  AMX(18, x13); //  3284 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x11, x5, 248);
-  ADD(x11, x11, 253952);
-  AMX(18, x11); //  3289 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x7, x5, 372);
-  ADD(x7, x7, 380928);
-  AMX(18, x7); //  3294 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
-  ADD(x12, x0, 1280);
-  AMX(5, x12); //  3303 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
-  MOVZ(x15, 0x3810, 16);
-  AMX(14, x15); //  3270 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
-  ADD(x14, x1, 1344);
-  AMX(0, x14); //  3261 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
+  ADD(x14, x5, 124);
+  ADD(x14, x14, 126976);
+  AMX(18, x14); //  3284 vecint z[0] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x9, x5, 248);
+  ADD(x9, x9, 253952);
+  AMX(18, x9); //  3289 vecint z[0] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x15, x5, 372);
+  ADD(x15, x15, 380928);
+  AMX(18, x15); //  3294 vecint z[0] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x7, x0, 1280);
+  AMX(5, x7); //  3303 stz z0, [c+1280]                     ntru.py:16 > scanning.py:37
+  MOVZ(x11, 0x3810, 16);
+  AMX(14, x11); //  3270 mac16 z[1::2] = 0 (*) 0              ntru.py:16 > scanning.py:56
+  ADD(x6, x1, 1344);
+  AMX(0, x6); //  3261 ldx x0, [a+1344]                     ntru.py:16 > scanning.py:56
   ADD(x16, x2, 0);
   MOVK(x16, 0x5000, 48);
   AMX(1, x16); //  3262 ldy y0,y1,y2,y3, [b]                 ntru.py:16 > scanning.py:56
-  MOVZ(x3, 0x10, 16);
-  MOVK(x3, 0x8a00, 32);
-  AMX(14, x3); //  3275 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-  ADD(x8, x1, 1280);
-  MOVK(x8, 0x100, 48);
-  AMX(0, x8); //  3266 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
-  ADD(x9, x3, 64);
-  ADD(x9, x9, 65536);
-  AMX(14, x9); //  3280 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
-  ADD(x6, x1, 1216);
-  MOVK(x6, 0x200, 48);
-  AMX(0, x6); //  3267 ldx x2, [a+1216]                     ntru.py:16 > scanning.py:56
-  ADD(x10, x3, 128);
+  MOVZ(x8, 0x10, 16);
+  MOVK(x8, 0x8a00, 32);
+  AMX(14, x8); //  3275 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+  ADD(x12, x1, 1280);
+  MOVK(x12, 0x100, 48);
+  AMX(0, x12); //  3266 ldx x1, [a+1280]                     ntru.py:16 > scanning.py:56
+  ADD(x13, x8, 64);
+  ADD(x13, x13, 65536);
+  AMX(14, x13); //  3280 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
+  ADD(x3, x1, 1216);
+  MOVK(x3, 0x200, 48);
+  AMX(0, x3); //  3267 ldx x2, [a+1216]                     ntru.py:16 > scanning.py:56
+  ADD(x10, x8, 128);
   ADD(x10, x10, 131072);
   AMX(14, x10); //  3285 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
   ADD(x5, x1, 1152);
   MOVK(x5, 0x300, 48);
   AMX(0, x5); //  3268 ldx x3, [a+1152]                     ntru.py:16 > scanning.py:56
-  ADD(x13, x3, 192);
-  ADD(x13, x13, 196608);
-  AMX(14, x13); //  3290 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
-  ADD(x11, x1, 1088);
-  MOVK(x11, 0x400, 48);
-  AMX(0, x11); //  3269 ldx x4, [a+1088]                     ntru.py:16 > scanning.py:56
-  ADD(x7, x2, 256);
-  MOVK(x7, 0x400, 48);
-  AMX(1, x7); //  3270 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
-  ADD(x12, x3, 256);
-  ADD(x12, x12, 262144);
-  AMX(14, x12); //  3295 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
-  ADD(x15, x1, 1024);
-  ADD(x14, x2, 320);
+  ADD(x14, x8, 192);
+  ADD(x14, x14, 196608);
+  AMX(14, x14); //  3290 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
+  ADD(x9, x1, 1088);
+  MOVK(x9, 0x400, 48);
+  AMX(0, x9); //  3269 ldx x4, [a+1088]                     ntru.py:16 > scanning.py:56
+  ADD(x15, x2, 256);
+  MOVK(x15, 0x400, 48);
+  AMX(1, x15); //  3270 ldy y4, [b+256]                      ntru.py:16 > scanning.py:56
+  ADD(x7, x8, 256);
+  ADD(x7, x7, 262144);
+  AMX(14, x7); //  3295 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
+  ADD(x11, x1, 1024);
+  ADD(x6, x2, 320);
   MOVZ(x16, 0x2, 0);
   do { // for i0 < 2
-    AMX(0, x15); //  3271 ldx x0, [a-512*i0+1024]              ntru.py:16 > scanning.py:56
-    AMX(1, x14); //  3272 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
-    AMX(14, x3); //  3299 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
-    ADD(x8, x15, -64);
-    MOVK(x8, 0x100, 48);
-    AMX(0, x8); //  3273 ldx x1, [a-512*i0+960]               ntru.py:16 > scanning.py:56
-    ADD(x6, x14, 64);
-    MOVK(x6, 0x5100, 48);
-    AMX(1, x6); //  3274 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
-    AMX(14, x9); //  3304 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
-    ADD(x5, x15, -128);
+    AMX(0, x11); //  3271 ldx x0, [a-512*i0+1024]              ntru.py:16 > scanning.py:56
+    AMX(1, x6); //  3272 ldy y0, [b+512*i0+320]               ntru.py:16 > scanning.py:56
+    AMX(14, x8); //  3299 mac16 z[1::2] += x[0]{:5} (*) y[0]   ntru.py:16 > scanning.py:56
+    ADD(x12, x11, -64);
+    MOVK(x12, 0x100, 48);
+    AMX(0, x12); //  3273 ldx x1, [a-512*i0+960]               ntru.py:16 > scanning.py:56
+    ADD(x3, x6, 64);
+    MOVK(x3, 0x5100, 48);
+    AMX(1, x3); //  3274 ldy y1,y2,y3,y4, [b+512*i0+384]      ntru.py:16 > scanning.py:56
+    AMX(14, x13); //  3304 mac16 z[1::2] += x[64]{:5} (*) y[64] ntru.py:16 > scanning.py:56
+    ADD(x5, x11, -128);
     MOVK(x5, 0x200, 48);
     AMX(0, x5); //  3278 ldx x2, [a-512*i0+896]               ntru.py:16 > scanning.py:56
     AMX(14, x10); //  3308 mac16 z[1::2] += x[128]{:5} (*) y[128] ntru.py:16 > scanning.py:56
-    ADD(x11, x15, -192);
-    MOVK(x11, 0x300, 48);
-    AMX(0, x11); //  3279 ldx x3, [a-512*i0+832]               ntru.py:16 > scanning.py:56
-    AMX(14, x13); //  3312 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
-    ADD(x7, x15, -256);
-    MOVK(x7, 0x400, 48);
-    AMX(0, x7); //  3280 ldx x4, [a-512*i0+768]               ntru.py:16 > scanning.py:56
-    AMX(14, x12); //  3316 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
-    ADD(x8, x15, -320);
-    MOVK(x8, 0x500, 48);
-    AMX(0, x8); //  3281 ldx x5, [a-512*i0+704]               ntru.py:16 > scanning.py:56
-    ADD(x6, x14, 320);
-    MOVK(x6, 0x4500, 48);
-    AMX(1, x6); //  3282 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
-    ADD(x5, x3, 320);
-    ADD(x5, x5, 327680);
+    ADD(x9, x11, -192);
+    MOVK(x9, 0x300, 48);
+    AMX(0, x9); //  3279 ldx x3, [a-512*i0+832]               ntru.py:16 > scanning.py:56
+    AMX(14, x14); //  3312 mac16 z[1::2] += x[192]{:5} (*) y[192] ntru.py:16 > scanning.py:56
+    ADD(x15, x11, -256);
+    MOVK(x15, 0x400, 48);
+    AMX(0, x15); //  3280 ldx x4, [a-512*i0+768]               ntru.py:16 > scanning.py:56
+    AMX(14, x7); //  3316 mac16 z[1::2] += x[256]{:5} (*) y[256] ntru.py:16 > scanning.py:56
+    ADD(x12, x11, -320);
+    MOVK(x12, 0x500, 48);
+    AMX(0, x12); //  3281 ldx x5, [a-512*i0+704]               ntru.py:16 > scanning.py:56
+    ADD(x3, x6, 320);
+    MOVK(x3, 0x4500, 48);
+    AMX(1, x3); //  3282 ldy y5,y6, [b+512*i0+640]            ntru.py:16 > scanning.py:56
+    ADD(x5, x7, 64);
+    ADD(x5, x5, 65536);
     AMX(14, x5); //  3320 mac16 z[1::2] += x[320]{:5} (*) y[320] ntru.py:16 > scanning.py:56
-    ADD(x11, x15, -384);
-    MOVK(x11, 0x600, 48);
-    AMX(0, x11); //  3284 ldx x6, [a-512*i0+640]               ntru.py:16 > scanning.py:56
-    ADD(x7, x3, 384);
-    ADD(x7, x7, 393216);
-    AMX(14, x7); //  3324 mac16 z[1::2] += x[384]{:5} (*) y[384] ntru.py:16 > scanning.py:56
-    ADD(x8, x15, -448);
-    MOVK(x8, 0x700, 48);
-    AMX(0, x8); //  3285 ldx x7, [a-512*i0+576]               ntru.py:16 > scanning.py:56
-    ADD(x6, x14, 448);
-    MOVK(x6, 0x700, 48);
-    AMX(1, x6); //  3286 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
-    ADD(x5, x3, 448);
-    ADD(x5, x5, 458752);
+    ADD(x9, x11, -384);
+    MOVK(x9, 0x600, 48);
+    AMX(0, x9); //  3284 ldx x6, [a-512*i0+640]               ntru.py:16 > scanning.py:56
+    ADD(x15, x7, 128);
+    ADD(x15, x15, 131072);
+    AMX(14, x15); //  3324 mac16 z[1::2] += x[384]{:5} (*) y[384] ntru.py:16 > scanning.py:56
+    ADD(x12, x11, -448);
+    MOVK(x12, 0x700, 48);
+    AMX(0, x12); //  3285 ldx x7, [a-512*i0+576]               ntru.py:16 > scanning.py:56
+    ADD(x3, x6, 448);
+    MOVK(x3, 0x700, 48);
+    AMX(1, x3); //  3286 ldy y7, [b+512*i0+768]               ntru.py:16 > scanning.py:56
+    ADD(x5, x7, 192);
+    ADD(x5, x5, 196608);
     AMX(14, x5); //  3328 mac16 z[1::2] += x[448]{:5} (*) y[448] ntru.py:16 > scanning.py:56
-    ADD(x15, x15, -512);
-    ADD(x14, x14, 512);
+    ADD(x11, x11, -512);
+    ADD(x6, x6, 512);
   } while (AGAIN(x16));
   AMX(0, x1); //  3303 ldx x0, [a]                          ntru.py:16 > scanning.py:56
   ADD(x16, x2, 1344);
   AMX(1, x16); //  3304 ldy y0, [b+1344]                     ntru.py:16 > scanning.py:56
-  MOVK(x3, 0x8a45, 32);
-  AMX(14, x3); //  3364 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
-  MOVZ(x15, 0x1040, 0);
-  MOVK(x15, 0x420, 16);
-  AMX(8, x15); //  3303 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1080, 0);
-  MOVK(x14, 0x430, 16);
-  AMX(8, x14); //  3370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
-  MOVK(x9, 0xf800, 0);
-  MOVK(x9, 0x5, 32);
-  MOVK(x9, 0x1, 48);
-  AMX(18, x9); //  3387 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
+  MOVK(x8, 0x8a45, 32);
+  AMX(14, x8); //  3364 mac16 z[1::2] += x[0]{:5} (*) y[0]{:5} ntru.py:16 > scanning.py:56
+  MOVZ(x11, 0x1040, 0);
+  MOVK(x11, 0x420, 16);
+  AMX(8, x11); //  3303 extrh x[64] = z[2]                   ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1080, 0);
+  MOVK(x6, 0x430, 16);
+  AMX(8, x6); //  3370 extrh x[128] = z[3]                  ntru.py:16 > scanning.py:42
+  ADD(x13, x10, -2176);
+  MOVK(x13, 0x5, 32);
+  MOVK(x13, 0x1, 48);
+  AMX(18, x13); //  3387 vecint z[1] += x[126] + 0            ntru.py:16 > scanning.py:23
   MOVZ(x10, 0x10c0, 0);
   MOVK(x10, 0x440, 16);
   AMX(8, x10); //  3368 extrh x[192] = z[4]                  ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1100, 0);
-  MOVK(x13, 0x450, 16);
-  AMX(8, x13); //  3371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x1440, 0);
-  MOVK(x12, 0x460, 16);
-  AMX(8, x12); //  3369 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x470, 16);
-  AMX(8, x11); //  3372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0xf07a, 0);
-  MOVK(x7, 0x13, 16);
-  MOVK(x7, 0x1, 48);
-  AMX(18, x7); //  3391 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
-  MOVZ(x8, 0x1140, 0);
-  MOVK(x8, 0x480, 16);
-  AMX(8, x8); //  3373 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1180, 0);
-  MOVK(x6, 0x490, 16);
-  AMX(8, x6); //  3374 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
+  MOVZ(x14, 0x1100, 0);
+  MOVK(x14, 0x450, 16);
+  AMX(8, x14); //  3371 extrh x[256] = z[5]                  ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x1440, 0);
+  MOVK(x7, 0x460, 16);
+  AMX(8, x7); //  3369 extrh y[64] = z[6]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x470, 16);
+  AMX(8, x9); //  3372 extrh y[128] = z[7]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0xf07a, 0);
+  MOVK(x15, 0x13, 16);
+  MOVK(x15, 0x1, 48);
+  AMX(18, x15); //  3391 vecint z[1] += x[252] + y[122]       ntru.py:16 > scanning.py:26
+  MOVZ(x12, 0x1140, 0);
+  MOVK(x12, 0x480, 16);
+  AMX(8, x12); //  3373 extrh x[320] = z[8]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1180, 0);
+  MOVK(x3, 0x490, 16);
+  AMX(8, x3); //  3374 extrh x[384] = z[9]                  ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4a0, 16);
   AMX(8, x5); //  3375 extrh y[192] = z[10]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x4b0, 16);
   AMX(8, x16); //  3376 extrh y[256] = z[11]                 ntru.py:16 > scanning.py:42
-  ADD(x3, x7, 124);
-  ADD(x3, x3, 126976);
-  AMX(18, x3); //  3395 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
-  MOVZ(x15, 0x11c0, 0);
-  MOVK(x15, 0x4c0, 16);
-  AMX(8, x15); //  3377 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x4d0, 16);
-  AMX(8, x14); //  3378 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1540, 0);
-  MOVK(x9, 0x4e0, 16);
-  AMX(8, x9); //  3379 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
+  ADD(x8, x15, 124);
+  ADD(x8, x8, 126976);
+  AMX(18, x8); //  3395 vecint z[1] += x[376] + y[246]       ntru.py:16 > scanning.py:26
+  MOVZ(x11, 0x11c0, 0);
+  MOVK(x11, 0x4c0, 16);
+  AMX(8, x11); //  3377 extrh x[448] = z[12]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x4d0, 16);
+  AMX(8, x6); //  3378 extrh x[0] = z[13]                   ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1540, 0);
+  MOVK(x13, 0x4e0, 16);
+  AMX(8, x13); //  3379 extrh y[320] = z[14]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x4f0, 16);
   AMX(8, x10); //  3380 extrh y[384] = z[15]                 ntru.py:16 > scanning.py:42
-  ADD(x13, x7, 248);
-  ADD(x13, x13, 253952);
-  AMX(18, x13); //  3399 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
-  ADD(x12, x14, 3145728);
-  AMX(8, x12); //  3381 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x510, 16);
-  AMX(8, x11); //  3382 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x1400, 0);
-  MOVK(x7, 0x520, 16);
-  AMX(8, x7); //  3383 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x530, 16);
-  AMX(8, x8); //  3384 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
-  MOVZ(x6, 0x1080, 0);
-  MOVK(x6, 0x540, 16);
-  AMX(8, x6); //  3385 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
+  ADD(x14, x15, 248);
+  ADD(x14, x14, 253952);
+  AMX(18, x14); //  3399 vecint z[1] += x[500] + y[370]       ntru.py:16 > scanning.py:26
+  ADD(x7, x6, 3145728);
+  AMX(8, x7); //  3381 extrh x[0] = z[16]                   ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x510, 16);
+  AMX(8, x9); //  3382 extrh x[64] = z[17]                  ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x1400, 0);
+  MOVK(x15, 0x520, 16);
+  AMX(8, x15); //  3383 extrh y[0] = z[18]                   ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x530, 16);
+  AMX(8, x12); //  3384 extrh y[64] = z[19]                  ntru.py:16 > scanning.py:42
+  MOVZ(x3, 0x1080, 0);
+  MOVK(x3, 0x540, 16);
+  AMX(8, x3); //  3385 extrh x[128] = z[20]                 ntru.py:16 > scanning.py:42
   MOVZ(x5, 0x10c0, 0);
   MOVK(x5, 0x550, 16);
   AMX(8, x5); //  3386 extrh x[192] = z[21]                 ntru.py:16 > scanning.py:42
   MOVZ(x16, 0x1480, 0);
   MOVK(x16, 0x560, 16);
   AMX(8, x16); //  3387 extrh y[128] = z[22]                 ntru.py:16 > scanning.py:42
-  MOVZ(x3, 0x14c0, 0);
-  MOVK(x3, 0x570, 16);
-  AMX(8, x3); //  3388 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
-  MOVZ(x15, 0x1100, 0);
-  MOVK(x15, 0x580, 16);
-  AMX(8, x15); //  3389 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
-  MOVZ(x14, 0x1140, 0);
-  MOVK(x14, 0x590, 16);
-  AMX(8, x14); //  3390 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
-  MOVZ(x9, 0x1500, 0);
-  MOVK(x9, 0x5a0, 16);
-  AMX(8, x9); //  3391 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
+  MOVZ(x8, 0x14c0, 0);
+  MOVK(x8, 0x570, 16);
+  AMX(8, x8); //  3388 extrh y[192] = z[23]                 ntru.py:16 > scanning.py:42
+  MOVZ(x11, 0x1100, 0);
+  MOVK(x11, 0x580, 16);
+  AMX(8, x11); //  3389 extrh x[256] = z[24]                 ntru.py:16 > scanning.py:42
+  MOVZ(x6, 0x1140, 0);
+  MOVK(x6, 0x590, 16);
+  AMX(8, x6); //  3390 extrh x[320] = z[25]                 ntru.py:16 > scanning.py:42
+  MOVZ(x13, 0x1500, 0);
+  MOVK(x13, 0x5a0, 16);
+  AMX(8, x13); //  3391 extrh y[256] = z[26]                 ntru.py:16 > scanning.py:42
   MOVZ(x10, 0x1540, 0);
   MOVK(x10, 0x5b0, 16);
   AMX(8, x10); //  3392 extrh y[320] = z[27]                 ntru.py:16 > scanning.py:42
-  MOVZ(x13, 0x1180, 0);
-  MOVK(x13, 0x5c0, 16);
-  AMX(8, x13); //  3393 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
-  MOVZ(x12, 0x11c0, 0);
-  MOVK(x12, 0x5d0, 16);
-  AMX(8, x12); //  3394 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
-  MOVZ(x11, 0x1580, 0);
-  MOVK(x11, 0x5e0, 16);
-  AMX(8, x11); //  3395 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x5f0, 16);
-  AMX(8, x7); //  3396 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
-  MOVZ(x8, 0xc02e, 0);
-  MOVK(x8, 0x10, 16);
-  MOVK(x8, 0x1, 48);
-  MOVZ(x6, 0x1000, 0);
-  MOVK(x6, 0x600, 16);
+  MOVZ(x14, 0x1180, 0);
+  MOVK(x14, 0x5c0, 16);
+  AMX(8, x14); //  3393 extrh x[384] = z[28]                 ntru.py:16 > scanning.py:42
+  MOVZ(x7, 0x11c0, 0);
+  MOVK(x7, 0x5d0, 16);
+  AMX(8, x7); //  3394 extrh x[448] = z[29]                 ntru.py:16 > scanning.py:42
+  MOVZ(x9, 0x1580, 0);
+  MOVK(x9, 0x5e0, 16);
+  AMX(8, x9); //  3395 extrh y[384] = z[30]                 ntru.py:16 > scanning.py:42
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x5f0, 16);
+  AMX(8, x15); //  3396 extrh y[448] = z[31]                 ntru.py:16 > scanning.py:42
+  MOVZ(x12, 0xc02e, 0);
+  MOVK(x12, 0x10, 16);
+  MOVK(x12, 0x1, 48);
+  MOVZ(x3, 0x1000, 0);
+  MOVK(x3, 0x600, 16);
   MOVZ(x5, 0x2, 0);
   do { // for i0 < 2
-    AMX(18, x8); //  3403 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
-    AMX(8, x6); //  3397 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 64);
+    AMX(18, x12); //  3403 vecint z[1] += x[48] + y[46] ...     ntru.py:16 > scanning.py:26
+    AMX(8, x3); //  3397 extrh x[0] = z[32] ...               ntru.py:16 > scanning.py:42
+    ADD(x16, x3, 64);
     ADD(x16, x16, 1048576);
     AMX(8, x16); //  3398 extrh x[64] = z[33] ...              ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 1024);
-    ADD(x3, x3, 2097152);
-    AMX(8, x3); //  3399 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1088);
-    ADD(x15, x15, 3145728);
-    AMX(8, x15); //  3400 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 124);
-    ADD(x14, x14, 126976);
-    AMX(18, x14); //  3407 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x6, 128);
-    ADD(x9, x9, 4194304);
-    AMX(8, x9); //  3401 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 192);
+    ADD(x8, x3, 1024);
+    ADD(x8, x8, 2097152);
+    AMX(8, x8); //  3399 extrh y[0] = z[34] ...               ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1088);
+    ADD(x11, x11, 3145728);
+    AMX(8, x11); //  3400 extrh y[64] = z[35] ...              ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 124);
+    ADD(x6, x6, 126976);
+    AMX(18, x6); //  3407 vecint z[1] += x[172] + y[170] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x3, 128);
+    ADD(x13, x13, 4194304);
+    AMX(8, x13); //  3401 extrh x[128] = z[36] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x3, 192);
     ADD(x10, x10, 5242880);
     AMX(8, x10); //  3402 extrh x[192] = z[37] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 1152);
-    ADD(x13, x13, 6291456);
-    AMX(8, x13); //  3403 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x6, 1216);
-    ADD(x12, x12, 7340032);
-    AMX(8, x12); //  3404 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
-    ADD(x11, x8, 248);
-    ADD(x11, x11, 253952);
-    AMX(18, x11); //  3411 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
-    ADD(x7, x6, 256);
-    ADD(x7, x7, 8388608);
-    AMX(8, x7); //  3405 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
-    ADD(x16, x6, 320);
+    ADD(x14, x3, 1152);
+    ADD(x14, x14, 6291456);
+    AMX(8, x14); //  3403 extrh y[128] = z[38] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 1216);
+    ADD(x7, x7, 7340032);
+    AMX(8, x7); //  3404 extrh y[192] = z[39] ...             ntru.py:16 > scanning.py:42
+    ADD(x9, x12, 248);
+    ADD(x9, x9, 253952);
+    AMX(18, x9); //  3411 vecint z[1] += x[296] + y[294] ...   ntru.py:16 > scanning.py:26
+    ADD(x15, x3, 256);
+    ADD(x15, x15, 8388608);
+    AMX(8, x15); //  3405 extrh x[256] = z[40] ...             ntru.py:16 > scanning.py:42
+    ADD(x16, x3, 320);
     ADD(x16, x16, 9437184);
     AMX(8, x16); //  3406 extrh x[320] = z[41] ...             ntru.py:16 > scanning.py:42
-    ADD(x3, x6, 1280);
-    ADD(x3, x3, 10485760);
-    AMX(8, x3); //  3407 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
-    ADD(x15, x6, 1344);
-    ADD(x15, x15, 11534336);
-    AMX(8, x15); //  3408 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
-    ADD(x14, x8, 372);
-    ADD(x14, x14, 380928);
-    AMX(18, x14); //  3415 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
-    ADD(x9, x6, 384);
-    ADD(x9, x9, 12582912);
-    AMX(8, x9); //  3409 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
-    ADD(x10, x6, 448);
+    ADD(x8, x3, 1280);
+    ADD(x8, x8, 10485760);
+    AMX(8, x8); //  3407 extrh y[256] = z[42] ...             ntru.py:16 > scanning.py:42
+    ADD(x11, x3, 1344);
+    ADD(x11, x11, 11534336);
+    AMX(8, x11); //  3408 extrh y[320] = z[43] ...             ntru.py:16 > scanning.py:42
+    ADD(x6, x12, 372);
+    ADD(x6, x6, 380928);
+    AMX(18, x6); //  3415 vecint z[1] += x[420] + y[418] ...   ntru.py:16 > scanning.py:26
+    ADD(x13, x3, 384);
+    ADD(x13, x13, 12582912);
+    AMX(8, x13); //  3409 extrh x[384] = z[44] ...             ntru.py:16 > scanning.py:42
+    ADD(x10, x3, 448);
     ADD(x10, x10, 13631488);
     AMX(8, x10); //  3410 extrh x[448] = z[45] ...             ntru.py:16 > scanning.py:42
-    ADD(x13, x6, 1408);
-    ADD(x13, x13, 14680064);
-    AMX(8, x13); //  3411 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
-    ADD(x12, x6, 1472);
-    ADD(x12, x12, 15728640);
-    AMX(8, x12); //  3412 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
-    ADD(x8, x8, -16);
-    ADD(x8, x8, -16384);
-    MOVZ(x11, 0x100, 16);
-    ADD_REGISTER(x6, x6, x11);
+    ADD(x14, x3, 1408);
+    ADD(x14, x14, 14680064);
+    AMX(8, x14); //  3411 extrh y[384] = z[46] ...             ntru.py:16 > scanning.py:42
+    ADD(x7, x3, 1472);
+    ADD(x7, x7, 15728640);
+    AMX(8, x7); //  3412 extrh y[448] = z[47] ...             ntru.py:16 > scanning.py:42
+    ADD(x12, x12, -16);
+    ADD(x12, x12, -16384);
+    MOVZ(x9, 0x100, 16);
+    ADD_REGISTER(x3, x3, x9);
   } while (AGAIN(x5));
   MOVZ(x5, 0x400e, 0);
   MOVK(x5, 0x10, 16);
   MOVK(x5, 0x1, 48);
   AMX(18, x5); //  3435 vecint z[1] += x[16] + y[14]         ntru.py:16 > scanning.py:26
-  ADD(x8, x5, 124);
-  ADD(x8, x8, 126976);
-  AMX(18, x8); //  3439 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
-  ADD(x6, x5, 248);
-  ADD(x6, x6, 253952);
-  AMX(18, x6); //  3443 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
-  ADD(x7, x5, 372);
-  ADD(x7, x7, 380928);
-  AMX(18, x7); //  3447 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
+  ADD(x12, x5, 124);
+  ADD(x12, x12, 126976);
+  AMX(18, x12); //  3439 vecint z[1] += x[140] + y[138]       ntru.py:16 > scanning.py:26
+  ADD(x3, x5, 248);
+  ADD(x3, x3, 253952);
+  AMX(18, x3); //  3443 vecint z[1] += x[264] + y[262]       ntru.py:16 > scanning.py:26
+  ADD(x15, x5, 372);
+  ADD(x15, x15, 380928);
+  AMX(18, x15); //  3447 vecint z[1] += x[388] + y[386]       ntru.py:16 > scanning.py:26
   ADD(x16, x0, 1344);
   MOVK(x16, 0x100, 48);
   AMX(5, x16); //  3453 stz z1, [c+1344]                     ntru.py:16 > scanning.py:37
   AMX(0, x0); //  3419 ldx x0, [c]                          ntru.py:16 > scanning.py:69
-  MOVZ(x3, 0x1400, 0);
-  MOVK(x3, 0x430, 16);
-  AMX(8, x3); //  3429 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
-  ADD(x15, x4, 0);
-  MOVK(x15, 0x100, 48);
-  AMX(1, x15); //  3420 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
-  ADD(x14, x5, 4090);
-  ADD(x14, x14, 10465280);
-  AMX(18, x14); //  3446 vecint z[11] += x[0] + y[8]          ntru.py:16 > scanning.py:69
-  MOVZ(x9, 0x1040, 0);
-  MOVK(x9, 0x450, 16);
-  AMX(8, x9); //  3430 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
-  MOVK(x15, 0x200, 48);
-  AMX(0, x15); //  3427 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
-  ADD(x10, x3, 4194304);
+  MOVZ(x8, 0x1400, 0);
+  MOVK(x8, 0x430, 16);
+  AMX(8, x8); //  3429 extrh y[0] = z[3]                    ntru.py:16 > scanning.py:68
+  ADD(x11, x4, 0);
+  MOVK(x11, 0x100, 48);
+  AMX(1, x11); //  3420 ldy y1, [constants]                  ntru.py:16 > scanning.py:68
+  ADD(x6, x5, 4090);
+  ADD(x6, x6, 10465280);
+  AMX(18, x6); //  3446 vecint z[11] += x[0] + y[8]          ntru.py:16 > scanning.py:69
+  MOVZ(x13, 0x1040, 0);
+  MOVK(x13, 0x450, 16);
+  AMX(8, x13); //  3430 extrh x[64] = z[5]                   ntru.py:16 > scanning.py:68
+  MOVK(x11, 0x200, 48);
+  AMX(0, x11); //  3427 ldx x2, [constants]                  ntru.py:16 > scanning.py:68
+  ADD(x10, x8, 4194304);
   AMX(8, x10); //  3431 extrh y[0] = z[7]                    ntru.py:16 > scanning.py:68
-  ADD(x13, x5, 2038);
-  ADD(x13, x13, 10539008);
-  AMX(18, x13); //  3450 vecint z[11] += x[70] + y[4]         ntru.py:16 > scanning.py:69
-  ADD(x12, x9, 4194304);
-  AMX(8, x12); //  3432 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1480, 0);
-  MOVK(x11, 0x4c0, 16);
-  AMX(8, x11); //  3433 extrh y[128] = z[12]                 ntru.py:16 > scanning.py:68
+  ADD(x14, x5, 2038);
+  ADD(x14, x14, 10539008);
+  AMX(18, x14); //  3450 vecint z[11] += x[70] + y[4]         ntru.py:16 > scanning.py:69
+  ADD(x7, x13, 4194304);
+  AMX(8, x7); //  3432 extrh x[64] = z[9]                   ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1480, 0);
+  MOVK(x9, 0x4c0, 16);
+  AMX(8, x9); //  3433 extrh y[128] = z[12]                 ntru.py:16 > scanning.py:68
   MOVZ(x5, 0x14c0, 0);
   MOVK(x5, 0x4d0, 16);
   AMX(8, x5); //  3434 extrh y[192] = z[13]                 ntru.py:16 > scanning.py:68
-  ADD(x8, x13, -3910);
-  AMX(18, x8); //  3454 vecint z[11] += x[66] + y[190]       ntru.py:16 > scanning.py:69
-  MOVZ(x6, 0x10c0, 0);
-  MOVK(x6, 0x4e0, 16);
-  AMX(8, x6); //  3435 extrh x[192] = z[14]                 ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x1100, 0);
-  MOVK(x7, 0x4f0, 16);
-  AMX(8, x7); //  3436 extrh x[256] = z[15]                 ntru.py:16 > scanning.py:68
+  ADD(x12, x14, -3910);
+  AMX(18, x12); //  3454 vecint z[11] += x[66] + y[190]       ntru.py:16 > scanning.py:69
+  MOVZ(x3, 0x10c0, 0);
+  MOVK(x3, 0x4e0, 16);
+  AMX(8, x3); //  3435 extrh x[192] = z[14]                 ntru.py:16 > scanning.py:68
+  MOVZ(x15, 0x1100, 0);
+  MOVK(x15, 0x4f0, 16);
+  AMX(8, x15); //  3436 extrh x[256] = z[15]                 ntru.py:16 > scanning.py:68
   MOVZ(x16, 0x1500, 0);
   MOVK(x16, 0x500, 16);
   AMX(8, x16); //  3437 extrh y[256] = z[16]                 ntru.py:16 > scanning.py:68
-  MOVZ(x3, 0x1540, 0);
-  MOVK(x3, 0x510, 16);
-  AMX(8, x3); //  3438 extrh y[320] = z[17]                 ntru.py:16 > scanning.py:68
-  ADD(x14, x13, 2358);
-  ADD(x14, x14, 184320);
-  AMX(18, x14); //  3458 vecint z[11] += x[252] + y[314]      ntru.py:16 > scanning.py:69
-  MOVZ(x9, 0x1140, 0);
-  MOVK(x9, 0x520, 16);
-  AMX(8, x9); //  3439 extrh x[320] = z[18]                 ntru.py:16 > scanning.py:68
-  MOVZ(x15, 0x1180, 0);
-  MOVK(x15, 0x530, 16);
-  AMX(8, x15); //  3440 extrh x[384] = z[19]                 ntru.py:16 > scanning.py:68
+  MOVZ(x8, 0x1540, 0);
+  MOVK(x8, 0x510, 16);
+  AMX(8, x8); //  3438 extrh y[320] = z[17]                 ntru.py:16 > scanning.py:68
+  ADD(x6, x6, 306);
+  ADD(x6, x6, 258048);
+  AMX(18, x6); //  3458 vecint z[11] += x[252] + y[314]      ntru.py:16 > scanning.py:69
+  MOVZ(x13, 0x1140, 0);
+  MOVK(x13, 0x520, 16);
+  AMX(8, x13); //  3439 extrh x[320] = z[18]                 ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x1180, 0);
+  MOVK(x11, 0x530, 16);
+  AMX(8, x11); //  3440 extrh x[384] = z[19]                 ntru.py:16 > scanning.py:68
   MOVZ(x10, 0x1580, 0);
   MOVK(x10, 0x540, 16);
   AMX(8, x10); //  3441 extrh y[384] = z[20]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x15c0, 0);
-  MOVK(x13, 0x550, 16);
-  AMX(8, x13); //  3442 extrh y[448] = z[21]                 ntru.py:16 > scanning.py:68
-  ADD(x12, x8, 2296);
-  ADD(x12, x12, 315392);
-  AMX(18, x12); //  3462 vecint z[11] += x[376] + y[438]      ntru.py:16 > scanning.py:69
-  MOVZ(x11, 0x11c0, 0);
-  MOVK(x11, 0x560, 16);
-  AMX(8, x11); //  3443 extrh x[448] = z[22]                 ntru.py:16 > scanning.py:68
+  MOVZ(x14, 0x15c0, 0);
+  MOVK(x14, 0x550, 16);
+  AMX(8, x14); //  3442 extrh y[448] = z[21]                 ntru.py:16 > scanning.py:68
+  ADD(x7, x12, 2296);
+  ADD(x7, x7, 315392);
+  AMX(18, x7); //  3462 vecint z[11] += x[376] + y[438]      ntru.py:16 > scanning.py:69
+  MOVZ(x9, 0x11c0, 0);
+  MOVK(x9, 0x560, 16);
+  AMX(8, x9); //  3443 extrh x[448] = z[22]                 ntru.py:16 > scanning.py:68
   MOVZ(x5, 0x1000, 0);
   MOVK(x5, 0x570, 16);
   AMX(8, x5); //  3444 extrh x[0] = z[23]                   ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1440, 0);
-  MOVK(x8, 0x580, 16);
-  AMX(8, x8); //  3445 extrh y[64] = z[24]                  ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1480, 0);
-  MOVK(x6, 0x590, 16);
-  AMX(8, x6); //  3446 extrh y[128] = z[25]                 ntru.py:16 > scanning.py:68
-  ADD(x7, x14, 3896);
-  ADD(x7, x7, 249856);
-  AMX(18, x7); //  3466 vecint z[11] += x[500] + y[114]      ntru.py:16 > scanning.py:69
+  MOVZ(x12, 0x1440, 0);
+  MOVK(x12, 0x580, 16);
+  AMX(8, x12); //  3445 extrh y[64] = z[24]                  ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1480, 0);
+  MOVK(x3, 0x590, 16);
+  AMX(8, x3); //  3446 extrh y[128] = z[25]                 ntru.py:16 > scanning.py:68
+  ADD(x15, x6, 3896);
+  ADD(x15, x15, 249856);
+  AMX(18, x15); //  3466 vecint z[11] += x[500] + y[114]      ntru.py:16 > scanning.py:69
   MOVZ(x16, 0x1080, 0);
   MOVK(x16, 0x5a0, 16);
   AMX(8, x16); //  3447 extrh x[128] = z[26]                 ntru.py:16 > scanning.py:68
-  MOVZ(x3, 0x10c0, 0);
-  MOVK(x3, 0x5b0, 16);
-  AMX(8, x3); //  3448 extrh x[192] = z[27]                 ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1400, 0);
-  MOVK(x14, 0x5c0, 16);
-  AMX(8, x14); //  3449 extrh y[0] = z[28]                   ntru.py:16 > scanning.py:68
-  ADD(x9, x8, 5242880);
-  AMX(8, x9); //  3450 extrh y[64] = z[29]                  ntru.py:16 > scanning.py:68
-  ADD(x15, x12, -392);
-  ADD(x15, x15, -204800);
-  AMX(18, x15); //  3470 vecint z[11] += x[176] + y[46]       ntru.py:16 > scanning.py:69
+  MOVZ(x8, 0x10c0, 0);
+  MOVK(x8, 0x5b0, 16);
+  AMX(8, x8); //  3448 extrh x[192] = z[27]                 ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1400, 0);
+  MOVK(x6, 0x5c0, 16);
+  AMX(8, x6); //  3449 extrh y[0] = z[28]                   ntru.py:16 > scanning.py:68
+  ADD(x13, x12, 5242880);
+  AMX(8, x13); //  3450 extrh y[64] = z[29]                  ntru.py:16 > scanning.py:68
+  ADD(x11, x7, -392);
+  ADD(x11, x11, -204800);
+  AMX(18, x11); //  3470 vecint z[11] += x[176] + y[46]       ntru.py:16 > scanning.py:69
   MOVZ(x10, 0x1040, 0);
   MOVK(x10, 0x5e0, 16);
   AMX(8, x10); //  3451 extrh x[64] = z[30]                  ntru.py:16 > scanning.py:68
-  ADD(x13, x16, 5242880);
-  AMX(8, x13); //  3452 extrh x[128] = z[31]                 ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x14c0, 0);
-  MOVK(x12, 0x600, 16);
-  AMX(8, x12); //  3453 extrh y[192] = z[32]                 ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1500, 0);
-  MOVK(x11, 0x610, 16);
-  AMX(8, x11); //  3454 extrh y[256] = z[33]                 ntru.py:16 > scanning.py:68
-  ADD(x5, x7, -3976);
+  ADD(x14, x16, 5242880);
+  AMX(8, x14); //  3452 extrh x[128] = z[31]                 ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x14c0, 0);
+  MOVK(x7, 0x600, 16);
+  AMX(8, x7); //  3453 extrh y[192] = z[32]                 ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1500, 0);
+  MOVK(x9, 0x610, 16);
+  AMX(8, x9); //  3454 extrh y[256] = z[33]                 ntru.py:16 > scanning.py:68
+  ADD(x5, x15, -3976);
   ADD(x5, x5, -397312);
   AMX(18, x5); //  3474 vecint z[11] += x[108] + y[234]      ntru.py:16 > scanning.py:69
-  MOVZ(x8, 0x1100, 0);
-  MOVK(x8, 0x620, 16);
-  AMX(8, x8); //  3455 extrh x[256] = z[34]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1140, 0);
-  MOVK(x6, 0x630, 16);
-  AMX(8, x6); //  3456 extrh x[320] = z[35]                 ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x1540, 0);
-  MOVK(x7, 0x640, 16);
-  AMX(8, x7); //  3457 extrh y[320] = z[36]                 ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x1100, 0);
+  MOVK(x12, 0x620, 16);
+  AMX(8, x12); //  3455 extrh x[256] = z[34]                 ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1140, 0);
+  MOVK(x3, 0x630, 16);
+  AMX(8, x3); //  3456 extrh x[320] = z[35]                 ntru.py:16 > scanning.py:68
+  MOVZ(x15, 0x1540, 0);
+  MOVK(x15, 0x640, 16);
+  AMX(8, x15); //  3457 extrh y[320] = z[36]                 ntru.py:16 > scanning.py:68
   MOVZ(x16, 0x1580, 0);
   MOVK(x16, 0x650, 16);
   AMX(8, x16); //  3458 extrh y[384] = z[37]                 ntru.py:16 > scanning.py:68
-  ADD(x3, x15, 312);
-  ADD(x3, x3, 122880);
-  AMX(18, x3); //  3478 vecint z[11] += x[296] + y[358]      ntru.py:16 > scanning.py:69
-  MOVZ(x14, 0x1180, 0);
-  MOVK(x14, 0x660, 16);
-  AMX(8, x14); //  3459 extrh x[384] = z[38]                 ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x11c0, 0);
-  MOVK(x9, 0x670, 16);
-  AMX(8, x9); //  3460 extrh x[448] = z[39]                 ntru.py:16 > scanning.py:68
-  MOVZ(x15, 0x15c0, 0);
-  MOVK(x15, 0x680, 16);
-  AMX(8, x15); //  3461 extrh y[448] = z[40]                 ntru.py:16 > scanning.py:68
+  ADD(x8, x11, 312);
+  ADD(x8, x8, 122880);
+  AMX(18, x8); //  3478 vecint z[11] += x[296] + y[358]      ntru.py:16 > scanning.py:69
+  MOVZ(x6, 0x1180, 0);
+  MOVK(x6, 0x660, 16);
+  AMX(8, x6); //  3459 extrh x[384] = z[38]                 ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x11c0, 0);
+  MOVK(x13, 0x670, 16);
+  AMX(8, x13); //  3460 extrh x[448] = z[39]                 ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x15c0, 0);
+  MOVK(x11, 0x680, 16);
+  AMX(8, x11); //  3461 extrh y[448] = z[40]                 ntru.py:16 > scanning.py:68
   MOVZ(x10, 0x1400, 0);
   MOVK(x10, 0x690, 16);
   AMX(8, x10); //  3462 extrh y[0] = z[41]                   ntru.py:16 > scanning.py:68
-  ADD(x13, x5, 248);
-  ADD(x13, x13, 319488);
-  AMX(18, x13); //  3482 vecint z[11] += x[420] + y[482]      ntru.py:16 > scanning.py:69
-  MOVZ(x12, 0x1000, 0);
-  MOVK(x12, 0x6a0, 16);
-  AMX(8, x12); //  3463 extrh x[0] = z[42]                   ntru.py:16 > scanning.py:68
-  MOVZ(x11, 0x1040, 0);
-  MOVK(x11, 0x6b0, 16);
-  AMX(8, x11); //  3464 extrh x[64] = z[43]                  ntru.py:16 > scanning.py:68
+  ADD(x14, x5, 248);
+  ADD(x14, x14, 319488);
+  AMX(18, x14); //  3482 vecint z[11] += x[420] + y[482]      ntru.py:16 > scanning.py:69
+  MOVZ(x7, 0x1000, 0);
+  MOVK(x7, 0x6a0, 16);
+  AMX(8, x7); //  3463 extrh x[0] = z[42]                   ntru.py:16 > scanning.py:68
+  MOVZ(x9, 0x1040, 0);
+  MOVK(x9, 0x6b0, 16);
+  AMX(8, x9); //  3464 extrh x[64] = z[43]                  ntru.py:16 > scanning.py:68
   MOVZ(x5, 0x1480, 0);
   MOVK(x5, 0x6c0, 16);
   AMX(8, x5); //  3465 extrh y[128] = z[44]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x14c0, 0);
-  MOVK(x8, 0x6d0, 16);
-  AMX(8, x8); //  3466 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
-  ADD(x6, x3, -200);
-  ADD(x6, x6, -270336);
-  AMX(18, x6); //  3489 vecint z[11] += x[32] + y[158]       ntru.py:16 > scanning.py:69
-  MOVZ(x7, 0x10c0, 0);
-  MOVK(x7, 0x6e0, 16);
-  AMX(8, x7); //  3467 extrh x[192] = z[46]                 ntru.py:16 > scanning.py:68
+  MOVZ(x12, 0x14c0, 0);
+  MOVK(x12, 0x6d0, 16);
+  AMX(8, x12); //  3466 extrh y[192] = z[45]                 ntru.py:16 > scanning.py:68
+  ADD(x3, x8, -200);
+  ADD(x3, x3, -270336);
+  AMX(18, x3); //  3489 vecint z[11] += x[32] + y[158]       ntru.py:16 > scanning.py:69
+  MOVZ(x15, 0x10c0, 0);
+  MOVK(x15, 0x6e0, 16);
+  AMX(8, x15); //  3467 extrh x[192] = z[46]                 ntru.py:16 > scanning.py:68
   MOVZ(x16, 0x1100, 0);
   MOVK(x16, 0x6f0, 16);
   AMX(8, x16); //  3468 extrh x[256] = z[47]                 ntru.py:16 > scanning.py:68
-  MOVZ(x3, 0x1440, 0);
-  MOVK(x3, 0x700, 16);
-  AMX(8, x3); //  3469 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
-  ADD(x14, x5, 5242880);
-  AMX(8, x14); //  3470 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
-  ADD(x9, x13, -392);
-  ADD(x9, x9, -204800);
-  AMX(18, x9); //  3494 vecint z[11] += x[220] + y[90]       ntru.py:16 > scanning.py:69
-  MOVZ(x15, 0x1080, 0);
-  MOVK(x15, 0x720, 16);
-  AMX(8, x15); //  3471 extrh x[128] = z[50]                 ntru.py:16 > scanning.py:68
-  ADD(x10, x7, 5242880);
+  MOVZ(x8, 0x1440, 0);
+  MOVK(x8, 0x700, 16);
+  AMX(8, x8); //  3469 extrh y[64] = z[48]                  ntru.py:16 > scanning.py:68
+  ADD(x6, x5, 5242880);
+  AMX(8, x6); //  3470 extrh y[128] = z[49]                 ntru.py:16 > scanning.py:68
+  ADD(x13, x14, -392);
+  ADD(x13, x13, -204800);
+  AMX(18, x13); //  3494 vecint z[11] += x[220] + y[90]       ntru.py:16 > scanning.py:69
+  MOVZ(x11, 0x1080, 0);
+  MOVK(x11, 0x720, 16);
+  AMX(8, x11); //  3471 extrh x[128] = z[50]                 ntru.py:16 > scanning.py:68
+  ADD(x10, x15, 5242880);
   AMX(8, x10); //  3472 extrh x[192] = z[51]                 ntru.py:16 > scanning.py:68
-  MOVZ(x13, 0x1500, 0);
-  MOVK(x13, 0x740, 16);
-  AMX(8, x13); //  3473 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x1540, 0);
-  MOVK(x12, 0x750, 16);
-  AMX(8, x12); //  3474 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
-  ADD(x11, x6, 120);
-  ADD(x11, x11, 122880);
-  AMX(18, x11); //  3499 vecint z[11] += x[152] + y[278]      ntru.py:16 > scanning.py:69
+  MOVZ(x14, 0x1500, 0);
+  MOVK(x14, 0x740, 16);
+  AMX(8, x14); //  3473 extrh y[256] = z[52]                 ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1540, 0);
+  MOVK(x7, 0x750, 16);
+  AMX(8, x7); //  3474 extrh y[320] = z[53]                 ntru.py:16 > scanning.py:68
+  ADD(x9, x3, 120);
+  ADD(x9, x9, 122880);
+  AMX(18, x9); //  3499 vecint z[11] += x[152] + y[278]      ntru.py:16 > scanning.py:69
   MOVZ(x5, 0x1140, 0);
   MOVK(x5, 0x760, 16);
   AMX(8, x5); //  3475 extrh x[320] = z[54]                 ntru.py:16 > scanning.py:68
-  MOVZ(x8, 0x1180, 0);
-  MOVK(x8, 0x770, 16);
-  AMX(8, x8); //  3476 extrh x[384] = z[55]                 ntru.py:16 > scanning.py:68
-  MOVZ(x6, 0x1580, 0);
-  MOVK(x6, 0x780, 16);
-  AMX(8, x6); //  3477 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
-  MOVZ(x7, 0x15c0, 0);
-  MOVK(x7, 0x790, 16);
-  AMX(8, x7); //  3478 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
-  ADD(x16, x9, 312);
+  MOVZ(x12, 0x1180, 0);
+  MOVK(x12, 0x770, 16);
+  AMX(8, x12); //  3476 extrh x[384] = z[55]                 ntru.py:16 > scanning.py:68
+  MOVZ(x3, 0x1580, 0);
+  MOVK(x3, 0x780, 16);
+  AMX(8, x3); //  3477 extrh y[384] = z[56]                 ntru.py:16 > scanning.py:68
+  MOVZ(x15, 0x15c0, 0);
+  MOVK(x15, 0x790, 16);
+  AMX(8, x15); //  3478 extrh y[448] = z[57]                 ntru.py:16 > scanning.py:68
+  ADD(x16, x13, 312);
   ADD(x16, x16, 122880);
   AMX(18, x16); //  3504 vecint z[11] += x[340] + y[402]      ntru.py:16 > scanning.py:69
-  MOVZ(x3, 0x11c0, 0);
-  MOVK(x3, 0x7a0, 16);
-  AMX(8, x3); //  3479 extrh x[448] = z[58]                 ntru.py:16 > scanning.py:68
-  MOVZ(x14, 0x1000, 0);
-  MOVK(x14, 0x7b0, 16);
-  AMX(8, x14); //  3480 extrh x[0] = z[59]                   ntru.py:16 > scanning.py:68
-  MOVZ(x9, 0x1400, 0);
-  MOVK(x9, 0x7c0, 16);
-  AMX(8, x9); //  3481 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
-  MOVZ(x15, 0x1440, 0);
-  MOVK(x15, 0x7d0, 16);
-  AMX(8, x15); //  3482 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
-  ADD(x10, x11, 3832);
+  MOVZ(x8, 0x11c0, 0);
+  MOVK(x8, 0x7a0, 16);
+  AMX(8, x8); //  3479 extrh x[448] = z[58]                 ntru.py:16 > scanning.py:68
+  MOVZ(x6, 0x1000, 0);
+  MOVK(x6, 0x7b0, 16);
+  AMX(8, x6); //  3480 extrh x[0] = z[59]                   ntru.py:16 > scanning.py:68
+  MOVZ(x13, 0x1400, 0);
+  MOVK(x13, 0x7c0, 16);
+  AMX(8, x13); //  3481 extrh y[0] = z[60]                   ntru.py:16 > scanning.py:68
+  MOVZ(x11, 0x1440, 0);
+  MOVK(x11, 0x7d0, 16);
+  AMX(8, x11); //  3482 extrh y[64] = z[61]                  ntru.py:16 > scanning.py:68
+  ADD(x10, x9, 3832);
   ADD(x10, x10, 315392);
   AMX(18, x10); //  3509 vecint z[11] += x[464] + y[14]       ntru.py:16 > scanning.py:69
-  MOVZ(x13, 0x1040, 0);
-  MOVK(x13, 0x7e0, 16);
-  AMX(8, x13); //  3483 extrh x[64] = z[62]                  ntru.py:16 > scanning.py:68
-  MOVZ(x12, 0x1080, 0);
-  MOVK(x12, 0x7f0, 16);
-  AMX(8, x12); //  3484 extrh x[128] = z[63]                 ntru.py:16 > scanning.py:68
-  MOVK(x11, 0x3000, 0);
-  MOVK(x11, 0xb1, 16);
-  MOVK(x11, 0x5, 32);
-  AMX(18, x11); //  3514 vecint z[11] += x[76] + 0            ntru.py:16 > scanning.py:69
+  MOVZ(x14, 0x1040, 0);
+  MOVK(x14, 0x7e0, 16);
+  AMX(8, x14); //  3483 extrh x[64] = z[62]                  ntru.py:16 > scanning.py:68
+  MOVZ(x7, 0x1080, 0);
+  MOVK(x7, 0x7f0, 16);
+  AMX(8, x7); //  3484 extrh x[128] = z[63]                 ntru.py:16 > scanning.py:68
+  MOVK(x9, 0x3000, 0);
+  MOVK(x9, 0xb1, 16);
+  MOVK(x9, 0x5, 32);
+  AMX(18, x9); //  3514 vecint z[11] += x[76] + 0            ntru.py:16 > scanning.py:69
   ADD(x5, x0, 0);
   MOVK(x5, 0xb00, 48);
   AMX(5, x5); //  3523 stz z11, [c]                         ntru.py:16 > scanning.py:69
